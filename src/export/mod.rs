@@ -1,0 +1,1 @@
+//! A snapshot in each output format.

@@ -1,0 +1,1 @@
+//! The past, kept in SQLite.

@@ -1,0 +1,12 @@
+//! A terminal monitor for Kubernetes fleet upgrades. `docs/architecture.md` is the map.
+
+mod action;
+mod cli;
+mod engine;
+mod export;
+mod history;
+mod model;
+mod platform;
+mod source;
+mod store;
+mod ui;

@@ -1,0 +1,218 @@
+//! Actions as data: what can be asked, what would be written, and what came of it.
+
+use std::fmt;
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{ClusterId, ObjectRef, Text, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verb {
+    Maintain,
+    Retry,
+    Reconcile,
+    Pause,
+    Resume,
+}
+
+impl Verb {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Maintain => "maintain",
+            Self::Retry => "retry",
+            Self::Reconcile => "reconcile",
+            Self::Pause => "pause",
+            Self::Resume => "resume",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request {
+    pub verb: Verb,
+    /// A pool, or for `retry` a machine. Whatever replaces machines is refused without one.
+    pub target: Option<Text>,
+}
+
+/// A request that the objects allow, to pick from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Offer {
+    #[serde(flatten)]
+    pub request: Request,
+    /// Such as `roll pool general (replaces 6 machines)`.
+    pub label: Text,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Availability {
+    pub available: bool,
+    /// What would be done, or the first obstacle.
+    pub why: Text,
+}
+
+impl<T: Into<Text>> From<Result<T, Refusal>> for Availability {
+    fn from(verdict: Result<T, Refusal>) -> Self {
+        Self { available: verdict.is_ok(), why: verdict.map_or_else(|refusal| refusal.0, Into::into) }
+    }
+}
+
+/// Judged from the objects alone. Rights, staleness and read-only mode are checked when a user asks.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Actions {
+    pub maintain: Availability,
+    pub retry: Availability,
+    pub offers: Vec<Offer>,
+}
+
+/// Why nothing was, or will be, written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(pub Text);
+
+impl Refusal {
+    pub fn new(why: impl Into<Text>) -> Self {
+        Self(why.into())
+    }
+}
+
+/// The object that a plan writes to, as it was when it was judged.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Target {
+    #[serde(flatten)]
+    pub object: ObjectRef,
+    pub generation: i64,
+    pub resource_version: Text,
+}
+
+/// A change without its preconditions, which [`Plan::body`] adds to every one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Patch {
+    Merge(Value),
+    Json(Vec<Value>),
+}
+
+/// The patch to use instead, where the dry run shows that the server drops the field at `pointer`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fallback {
+    pub pointer: &'static str,
+    pub patch: Patch,
+}
+
+/// One write. It holds no text that moves with the clock, so that two plans of an unchanged target are equal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plan {
+    pub request: Request,
+    pub target: Target,
+    pub patch: Patch,
+    pub fallback: Option<Fallback>,
+    /// One line, such as `Retry the failed Reconcile`.
+    pub summary: Text,
+    /// What will follow.
+    pub effects: Vec<Text>,
+    /// What cannot be undone, or should be mended first.
+    pub warnings: Vec<Text>,
+    /// How long a controller may take to pick the write up.
+    pub patience: TimeDelta,
+}
+
+impl Plan {
+    /// The exact body that is sent. With `uid` and `resourceVersion` in it, it fits one version of one object.
+    pub fn body(&self) -> Value {
+        let (uid, version) = (&self.target.object.uid, &self.target.resource_version);
+        match &self.patch {
+            Patch::Merge(change) => {
+                let mut body = change.clone();
+                body["metadata"]["uid"] = json!(uid);
+                body["metadata"]["resourceVersion"] = json!(version);
+                body
+            }
+            Patch::Json(steps) => [
+                json!({"op": "test", "path": "/metadata/uid", "value": uid}),
+                json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}),
+            ]
+            .into_iter()
+            .chain(steps.iter().cloned())
+            .collect(),
+        }
+    }
+}
+
+/// A plan that passed the server's dry run: what the user sees and confirms.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Preview {
+    pub cluster: ClusterId,
+    /// Of the cluster's own object, which need not be the plan's target.
+    pub cluster_uid: Text,
+    pub server: Text,
+    pub user: Text,
+    /// The time that any time in the patch was made from.
+    pub at: Time,
+    pub plan: Plan,
+    /// The server's own warnings.
+    pub notes: Vec<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// With the object as the server has it after the write.
+    Done(Value),
+    Refused(Refusal),
+    /// It may have been applied, so it is never sent again.
+    Unknown(Text),
+}
+
+/// How far an action has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    Queued,
+    Sending,
+    Sent,
+    PickedUp,
+    Finished,
+    Failed,
+    NotPickedUp,
+    Reverted,
+    Refused,
+    Unknown,
+    /// A bulk run stopped before its turn.
+    NotSent,
+}
+
+impl Stage {
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::Queued | Self::Sending | Self::Sent | Self::PickedUp)
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Queued => "queued",
+            Self::Sending => "sending",
+            Self::Sent => "sent",
+            Self::PickedUp => "picked up",
+            Self::Finished => "finished",
+            Self::Failed => "failed",
+            Self::NotPickedUp => "not picked up",
+            Self::Reverted => "reverted",
+            Self::Refused => "refused",
+            Self::Unknown => "outcome unknown",
+            Self::NotSent => "not sent",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    pub cluster: ClusterId,
+    pub verb: Verb,
+    pub stage: Stage,
+    pub message: Text,
+}

@@ -1,0 +1,307 @@
+//! One cluster's verdict. Its serialised form is a CLUSTER of the snapshot.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Actions, Code, Conditions, Labels, Level, Pool, Reason, Text, Time, Timeline};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PlatformName {
+    #[default]
+    ClusterApi,
+    GiantSwarm,
+    Gardener,
+    #[serde(rename = "openshift")]
+    OpenShift,
+}
+
+impl PlatformName {
+    pub const ALL: [Self; 4] = [Self::ClusterApi, Self::GiantSwarm, Self::Gardener, Self::OpenShift];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::ClusterApi => "cluster-api",
+            Self::GiantSwarm => "giant-swarm",
+            Self::Gardener => "gardener",
+            Self::OpenShift => "openshift",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    Failed,
+    Upgrading,
+    Pending,
+    #[default]
+    Unknown,
+    Creating,
+    Deleting,
+    Hibernated,
+    UpToDate,
+}
+
+impl State {
+    pub const ALL: [Self; 8] = [
+        Self::Failed,
+        Self::Upgrading,
+        Self::Pending,
+        Self::Unknown,
+        Self::Creating,
+        Self::Deleting,
+        Self::Hibernated,
+        Self::UpToDate,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Failed => "failed",
+            Self::Upgrading => "upgrading",
+            Self::Pending => "pending",
+            Self::Unknown => "unknown",
+            Self::Creating => "creating",
+            Self::Deleting => "deleting",
+            Self::Hibernated => "hibernated",
+            Self::UpToDate => "up-to-date",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ClusterId {
+    pub source: Text,
+    pub namespace: Option<Text>,
+    pub name: Text,
+    pub platform: PlatformName,
+}
+
+/// `[NAMESPACE/]NAME`, as commands take it.
+impl fmt::Display for ClusterId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => formatter.pad(&format!("{namespace}/{}", self.name)),
+            None => formatter.pad(&self.name),
+        }
+    }
+}
+
+/// Enough to fetch an object, or to name it to kubectl.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ObjectRef {
+    pub api_version: Text,
+    pub kind: Text,
+    pub namespace: Option<Text>,
+    pub name: Text,
+    pub uid: Text,
+}
+
+impl ObjectRef {
+    /// Empty for the core group.
+    pub fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+}
+
+/// `None` always means that the value cannot be known, or that the platform has no such thing.
+///
+/// A platform fills in all but the fields marked as the engine's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Cluster {
+    /// Its `source` is the engine's.
+    #[serde(flatten)]
+    pub id: ClusterId,
+    pub state: State,
+    pub paused: bool,
+    /// The engine's, from [`Pace::clock`].
+    pub stalled: bool,
+    /// The engine's: since when a source of this verdict has not been heard.
+    pub stale_since: Option<Time>,
+    /// Stands in for an `unknown` that is no problem, such as `reconciling 45%`.
+    pub aside: Option<Text>,
+    pub current_version: Option<Text>,
+    pub target_version: Option<Text>,
+    /// The engine's.
+    pub oldest_version: Option<Text>,
+    /// A vendor's release, where the versions above are those of Kubernetes.
+    pub release: Option<Text>,
+    /// When the running upgrade began, by the objects' own times; the engine adds what a watch saw.
+    pub began: Option<Time>,
+    /// Likewise, its latest step forward.
+    pub last_progress: Option<Time>,
+    /// The engine's.
+    pub eta: Option<Time>,
+    /// The engine's: seconds per machine in this cluster's latest rollout.
+    pub seconds_per_machine: Option<u32>,
+    /// The platform itself vouches that the spec is rolled out, even where no machine is in view.
+    pub proven: bool,
+    pub reasons: Vec<Reason>,
+    pub pools: Vec<Pool>,
+    pub conditions: Conditions,
+    pub timeline: Timeline,
+    pub actions: Actions,
+    pub schedule: Option<Schedule>,
+    pub operation: Option<Operation>,
+    pub maintenance: Option<Maintenance>,
+    pub operators: Option<Operators>,
+    pub steps: Option<Vec<Step>>,
+    pub labels: Labels,
+    /// The object that stands for the cluster.
+    pub object: ObjectRef,
+    #[serde(skip)]
+    pub pace: Pace,
+}
+
+impl Cluster {
+    pub fn has(&self, code: &Code) -> bool {
+        self.reasons.iter().any(|reason| reason.is(code))
+    }
+
+    /// The reason to show when there is room for one: the first of the highest level, a pool's too.
+    pub fn why(&self) -> Option<&Reason> {
+        let is_open = |pool: &&Pool| pool.complete == Some(false);
+        let of_pools = self.pools.iter().filter(is_open).flat_map(|pool| &pool.reasons);
+        self.reasons.iter().chain(of_pools).min_by_key(|reason| reason.level)
+    }
+
+    pub fn has_warnings(&self) -> bool {
+        self.why().is_some_and(|reason| reason.level < Level::Info)
+    }
+
+    /// The incomplete pool that holds the cluster back: a blocked one, else the one with most machines to go.
+    pub fn slowest_pool(&self) -> Option<&Pool> {
+        let is_blocked = |pool: &Pool| pool.reasons.iter().any(|reason| reason.level == Level::Blocker);
+        let open = self.pools.iter().rev().filter(|pool| pool.complete == Some(false));
+        open.max_by_key(|pool| (is_blocked(pool), pool.left()))
+    }
+
+    /// Machines done and machines that exist, over the pools that can be counted. `None` if none can.
+    pub fn machines_done(&self) -> Option<(u32, u32)> {
+        let counts = self.pools.iter().filter_map(|pool| Some((pool.updated.unwrap_or(0), pool.total?)));
+        let sum = counts.reduce(|sum, pool| (sum.0.saturating_add(pool.0), sum.1.saturating_add(pool.1)));
+        sum.filter(|_| self.pools.iter().any(|pool| pool.updated.is_some()))
+    }
+}
+
+/// What a platform tells the engine so that it can judge stalls and estimate the end.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pace {
+    pub clock: StallClock,
+    /// Pools take their turns one after another, not side by side.
+    pub sequential: bool,
+    /// The platform's own guess at the end of the running step, where machines do not show it.
+    pub step_ends: Option<Time>,
+    /// The engine's: the most that was done at any time in this upgrade, so that flapping is no progress.
+    pub high_water: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum StallClock {
+    /// From the last progress, unless all that is left is held.
+    #[default]
+    Progress,
+    /// The same with four times the patience, since the running step shows no machines.
+    Blind,
+    /// The platform's own rule: stalled once patience has passed since this time. The reason is then inserted at the index.
+    Since(Time, usize, Reason),
+    Never,
+}
+
+/// An upgrade or rollout that is set for a later time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Schedule {
+    pub at: Time,
+    pub version: Option<Text>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Operation {
+    #[serde(rename = "type")]
+    pub kind: Option<Text>,
+    pub state: Option<Text>,
+    pub progress: Option<u32>,
+    pub description: Option<Text>,
+}
+
+/// What the next maintenance would write.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Maintenance {
+    pub window: Window,
+    pub changes: Option<Vec<VersionChange>>,
+    pub errors: Vec<MaintenanceError>,
+    pub next_minor: Option<Text>,
+    /// The versions in use that have an expiry date, soonest first.
+    pub expiries: Vec<Expiry>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Window {
+    pub begin: Option<Text>,
+    pub end: Option<Text>,
+    pub next_start: Option<Time>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct VersionChange {
+    /// `None` for the control plane.
+    pub pool: Option<Text>,
+    /// `kubernetes` or `image`.
+    pub what: Text,
+    pub from: Text,
+    pub to: Text,
+    /// `auto-update`, `expired` or `not-in-profile`.
+    pub reason: Text,
+}
+
+impl fmt::Display for VersionChange {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { pool, what, from, to, reason } = self;
+        write!(formatter, "{}: {what} {from} > {to} ({reason})", pool.as_deref().unwrap_or("control plane"))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MaintenanceError {
+    pub pool: Option<Text>,
+    pub code: Text,
+    pub message: Text,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Expiry {
+    pub pool: Option<Text>,
+    pub what: Text,
+    pub version: Text,
+    pub at: Time,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Operators {
+    pub total: u32,
+    pub updated: u32,
+    pub updating: u32,
+    pub waiting: u32,
+    pub unavailable: u32,
+    pub degraded: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Step {
+    #[serde(rename = "type")]
+    pub kind: Text,
+    pub status: Text,
+    pub start: Option<Time>,
+    pub complete: Option<Time>,
+}

@@ -1,0 +1,29 @@
+//! What fleetwatch knows about a fleet, as plain data. Imports nothing else of ours.
+
+mod action;
+mod cluster;
+mod labels;
+mod pool;
+mod reason;
+mod snapshot;
+mod text;
+mod time;
+mod timeline;
+mod version;
+
+pub use action::{
+    Actions, Availability, Fallback, Offer, Outcome, Patch, Plan, Preview, Refusal, Report, Request, Stage, Target,
+    Verb,
+};
+pub use cluster::{
+    Cluster, ClusterId, Expiry, Maintenance, MaintenanceError, ObjectRef, Operation, Operators, Pace, PlatformName,
+    Schedule, StallClock, State, Step, VersionChange, Window,
+};
+pub use labels::{Labels, Selector};
+pub use pool::{Activity, Machine, Pool, Role};
+pub use reason::{Code, Level, NOT_VISIBLE, Reason};
+pub use snapshot::{Attention, SCHEMA_VERSION, Snapshot, Source, SourceState, Totals, Update};
+pub use text::Text;
+pub use time::{Now, Time, parse_span, span};
+pub use timeline::{Change, Condition, Conditions, Entry, Timeline, Tone, Trail};
+pub use version::Version;

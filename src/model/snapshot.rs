@@ -1,0 +1,232 @@
+//! The whole fleet at one instant. Cloning one, or changing one cluster in it, costs the same for any size of fleet.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Cluster, ClusterId, Level, PlatformName, State, Text, Time};
+
+pub const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SourceState {
+    Live,
+    #[default]
+    Syncing,
+    Stale,
+    Forbidden,
+    Unreachable,
+    File,
+}
+
+impl SourceState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Live => "live",
+            Self::Syncing => "syncing",
+            Self::Stale => "stale",
+            Self::Forbidden => "forbidden",
+            Self::Unreachable => "unreachable",
+            Self::File => "file",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Source {
+    /// A kube context or a path.
+    pub name: Text,
+    pub state: SourceState,
+    pub message: Option<Text>,
+    /// When it entered its state; for `stale`, when it was last heard; for a file, when it was captured.
+    pub since: Option<Time>,
+    /// Part of it could not be read: a kind is forbidden, a file is cut off, an object does not decode.
+    pub partial: bool,
+    pub warnings: Vec<Text>,
+    pub server: Option<Text>,
+    pub user: Option<Text>,
+    pub platforms: Vec<PlatformName>,
+    /// A credential plugin failed, and may work if it is lent the terminal.
+    pub login_needed: bool,
+}
+
+impl Source {
+    /// All of it was read, and it is as fresh as it can be.
+    pub fn is_whole(&self) -> bool {
+        matches!(self.state, SourceState::Live | SourceState::File) && !self.partial
+    }
+}
+
+/// How much a cluster needs an operator, most first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Attention {
+    Failed,
+    Stalled,
+    /// Its source has gone quiet, whatever it last said.
+    Stale,
+    Unknown,
+    Paused,
+    Upgrading,
+    Pending,
+    /// Creating or deleting.
+    Changing,
+    /// Not upgrading, but with warnings.
+    Warning,
+    /// Hibernated, or unknown for a harmless reason.
+    Quiet,
+    Healthy,
+}
+
+impl Cluster {
+    pub fn attention(&self) -> Attention {
+        match self.state {
+            State::Failed => Attention::Failed,
+            _ if self.stalled => Attention::Stalled,
+            _ if self.stale_since.is_some() => Attention::Stale,
+            State::Unknown if self.aside.is_none() => Attention::Unknown,
+            State::Upgrading | State::Pending if self.paused => Attention::Paused,
+            State::Upgrading => Attention::Upgrading,
+            State::Pending => Attention::Pending,
+            State::Creating | State::Deleting => Attention::Changing,
+            _ if self.has_warnings() => Attention::Warning,
+            State::Hibernated | State::Unknown => Attention::Quiet,
+            State::UpToDate => Attention::Healthy,
+        }
+    }
+
+    /// Worst first, then by name, so that rows stay put while they make progress.
+    fn order(&self, other: &Self) -> Ordering {
+        self.attention().cmp(&other.attention()).then_with(|| self.id.cmp(&other.id))
+    }
+}
+
+/// Counts over the whole fleet, kept up to date cluster by cluster. No count in a map is 0.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    /// Machines that were assessed one by one or counted by their pool.
+    pub machines: usize,
+    /// Leaves out `up-to-date` clusters whose data is stale.
+    pub states: BTreeMap<State, usize>,
+    pub attention: BTreeMap<Attention, usize>,
+    /// Clusters by the cause of their first blocker.
+    pub causes: BTreeMap<Text, usize>,
+    /// Upgrading clusters by their estimated end.
+    pub etas: imbl::OrdMap<Time, usize>,
+}
+
+impl Totals {
+    fn count(&mut self, cluster: &Cluster, sign: isize) {
+        fn bump<K: Ord + Clone>(counts: &mut BTreeMap<K, usize>, key: &K, sign: isize) {
+            match counts.get(key).unwrap_or(&0).saturating_add_signed(sign) {
+                0 => counts.remove(key),
+                count => counts.insert(key.clone(), count),
+            };
+        }
+        let machines: usize = cluster.pools.iter().filter_map(|pool| pool.total).map(|total| total as usize).sum();
+        self.machines = if sign > 0 { self.machines + machines } else { self.machines - machines };
+        if cluster.state != State::UpToDate || cluster.stale_since.is_none() {
+            bump(&mut self.states, &cluster.state, sign);
+        }
+        bump(&mut self.attention, &cluster.attention(), sign);
+        if let Some(blocker) = cluster.why().filter(|reason| reason.level == Level::Blocker) {
+            bump(&mut self.causes, &blocker.cause, sign);
+        }
+        if let Some(eta) = cluster.eta {
+            match self.etas.get(&eta).unwrap_or(&0).saturating_add_signed(sign) {
+                0 => self.etas.remove(&eta),
+                count => self.etas.insert(eta, count),
+            };
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    pub taken_at: Time,
+    pub sources: Arc<[Source]>,
+    /// The fleet's latest changes, oldest first.
+    pub recent: imbl::Vector<Change>,
+    clusters: imbl::Vector<Arc<Cluster>>,
+    by_id: imbl::HashMap<ClusterId, Arc<Cluster>>,
+    totals: Totals,
+}
+
+impl Snapshot {
+    pub fn new(taken_at: Time, sources: Arc<[Source]>, clusters: impl IntoIterator<Item = Arc<Cluster>>) -> Self {
+        let mut snapshot = Self { taken_at, sources, ..Self::default() };
+        for cluster in clusters {
+            snapshot.insert(cluster);
+        }
+        snapshot
+    }
+
+    /// Worst first.
+    pub fn clusters(&self) -> &imbl::Vector<Arc<Cluster>> {
+        &self.clusters
+    }
+
+    pub fn totals(&self) -> &Totals {
+        &self.totals
+    }
+
+    pub fn get(&self, id: &ClusterId) -> Option<&Arc<Cluster>> {
+        self.by_id.get(id)
+    }
+
+    /// The cluster's index in [`Self::clusters`].
+    pub fn position(&self, id: &ClusterId) -> Option<usize> {
+        let cluster = self.get(id)?;
+        self.clusters.binary_search_by(|other| other.order(cluster)).ok()
+    }
+
+    pub fn source(&self, name: &str) -> Option<&Source> {
+        self.sources.iter().find(|source| source.name == name)
+    }
+
+    /// Replaces the cluster with the same identity.
+    pub fn insert(&mut self, cluster: Arc<Cluster>) {
+        self.remove(&cluster.id);
+        self.totals.count(&cluster, 1);
+        self.by_id.insert(cluster.id.clone(), Arc::clone(&cluster));
+        let (Ok(index) | Err(index)) = self.clusters.binary_search_by(|other| other.order(&cluster));
+        self.clusters.insert(index, cluster);
+    }
+
+    pub fn remove(&mut self, id: &ClusterId) -> Option<Arc<Cluster>> {
+        let cluster = self.clusters.remove(self.position(id)?);
+        self.by_id.remove(id);
+        self.totals.count(&cluster, -1);
+        Some(cluster)
+    }
+
+    /// The same instant with only the chosen clusters and their changes.
+    pub fn only(&self, is_chosen: impl Fn(&Cluster) -> bool) -> Self {
+        let chosen = self.clusters.iter().filter(|cluster| is_chosen(cluster)).cloned();
+        let mut part = Self::new(self.taken_at, Arc::clone(&self.sources), chosen);
+        let is_kept = |change: &&Change| change.cluster.as_ref().is_none_or(|id| part.get(id).is_some());
+        part.recent = self.recent.iter().filter(is_kept).cloned().collect();
+        part
+    }
+}
+
+/// What one batch of events changed. The history gets every one of these.
+#[derive(Clone, Debug, Default)]
+pub struct Update {
+    pub at: Time,
+    pub changes: Vec<Change>,
+    /// The clusters that are new or differ, each with what it was before.
+    pub clusters: Vec<(Option<Arc<Cluster>>, Arc<Cluster>)>,
+    pub removed: Vec<ClusterId>,
+    /// Set if any source differs.
+    pub sources: Option<Arc<[Source]>>,
+}
+
+impl Update {
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.clusters.is_empty() && self.removed.is_empty() && self.sources.is_none()
+    }
+}

@@ -1,0 +1,218 @@
+//! What happened when: conditions, and the entries made of them and of what a watch sees.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{ClusterId, Text, Time};
+
+/// Conditions that are good when `False`, and mean that work is under way when `True`.
+const BUSY_WHEN_TRUE: &[&str] = &[
+    "Creating",
+    "Deleting",
+    "Paused",
+    "Progressing",
+    "Remediating",
+    "RollingOut",
+    "ScalingDown",
+    "ScalingUp",
+    "Updating",
+    "Upgrading",
+];
+const BAD_WHEN_TRUE: &[&str] = &["Degraded", "Failing", "Frozen", "NodeDegraded", "RenderDegraded"];
+
+/// Whether a status is good news.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Good,
+    Busy,
+    Bad,
+    Unknown,
+}
+
+impl Tone {
+    pub fn of(kind: &str, status: &str) -> Self {
+        match status {
+            "True" if BUSY_WHEN_TRUE.contains(&kind) => Self::Busy,
+            "True" if BAD_WHEN_TRUE.contains(&kind) => Self::Bad,
+            "False" if BUSY_WHEN_TRUE.contains(&kind) || BAD_WHEN_TRUE.contains(&kind) => Self::Good,
+            "True" | "Succeeded" | "Completed" | "Normal" | "up-to-date" | "done" | "live" => Self::Good,
+            "False" | "Failed" | "Error" | "Warning" | "failed" | "stalled" | "blocked" => Self::Bad,
+            "Unknown" | "unknown" | "lost" | "" => Self::Unknown,
+            _ => Self::Busy,
+        }
+    }
+}
+
+/// Decodes from an object's condition and from a saved snapshot's.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Condition {
+    #[serde(rename = "type")]
+    pub kind: Text,
+    pub status: Text,
+    pub reason: Option<Text>,
+    pub message: Option<Text>,
+    #[serde(alias = "lastTransitionTime")]
+    pub since: Option<Time>,
+}
+
+impl Condition {
+    pub fn is_true(&self) -> bool {
+        self.status == "True"
+    }
+
+    pub fn is_false(&self) -> bool {
+        self.status == "False"
+    }
+
+    pub fn reason(&self) -> &str {
+        self.reason.as_deref().unwrap_or_default()
+    }
+
+    pub fn message(&self) -> &str {
+        self.message.as_deref().unwrap_or_default()
+    }
+
+    pub fn entry(&self, at: Time, object: Text) -> Entry {
+        let Self { kind, status, reason, message, .. } = self.clone();
+        Entry { at, object, kind, status, reason, message }
+    }
+}
+
+/// A list of conditions, shared between an object and the timelines that show it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Conditions(Arc<[Condition]>);
+
+impl Conditions {
+    pub fn get(&self, kind: &str) -> Option<&Condition> {
+        self.iter().find(|condition| condition.kind == kind)
+    }
+
+    pub fn is_true(&self, kind: &str) -> bool {
+        self.get(kind).is_some_and(Condition::is_true)
+    }
+
+    pub fn is_false(&self, kind: &str) -> bool {
+        self.get(kind).is_some_and(Condition::is_false)
+    }
+}
+
+impl Deref for Conditions {
+    type Target = [Condition];
+
+    fn deref(&self) -> &[Condition] {
+        &self.0
+    }
+}
+
+impl FromIterator<Condition> for Conditions {
+    fn from_iter<I: IntoIterator<Item = Condition>>(conditions: I) -> Self {
+        Self(conditions.into_iter().collect())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Entry {
+    pub at: Time,
+    /// `Kind/name`.
+    pub object: Text,
+    #[serde(rename = "type")]
+    pub kind: Text,
+    pub status: Text,
+    pub reason: Option<Text>,
+    pub message: Option<Text>,
+}
+
+/// The types of the entries that fleetwatch makes itself. Each has a `message` that reads as a sentence.
+impl Entry {
+    /// `status` is the cluster's new state, `stalled`, `moving`, `added` or `removed`.
+    pub const STATE: &str = "State";
+    /// `status` is the new target version.
+    pub const TARGET: &str = "Target";
+    /// `status` is `began` or `done`.
+    pub const POOL: &str = "Pool";
+    /// `status` is `created`, `draining`, `blocked`, `failed`, `done` or `gone`.
+    pub const MACHINE: &str = "Machine";
+    /// `status` is `lost` or `live`. The time between the two is a gap that nobody observed.
+    pub const WATCH: &str = "Watch";
+    /// `status` is a stage of an action and `reason` its verb.
+    pub const ACTION: &str = "Action";
+
+    pub fn new(at: Time, object: impl Into<Text>, kind: &str, status: &str, message: impl Into<Text>) -> Self {
+        let message = message.into().present().cloned();
+        Self { at, object: object.into(), kind: kind.into(), status: status.into(), reason: None, message }
+    }
+
+    /// Tells the story of an upgrade, unlike most changes of a condition.
+    pub fn is_milestone(&self) -> bool {
+        [Self::STATE, Self::TARGET, Self::POOL, Self::MACHINE, Self::WATCH, Self::ACTION].contains(&self.kind.as_str())
+    }
+
+    fn identity(&self) -> (Time, Text, Text, Text, Option<Text>) {
+        (self.at, self.object.clone(), self.kind.clone(), self.status.clone(), self.reason.clone())
+    }
+}
+
+/// The conditions of one of a cluster's objects. A watch's changes to that object go to this cluster's timeline.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trail {
+    pub kind: Text,
+    pub name: Text,
+    pub uid: Text,
+    pub conditions: Conditions,
+}
+
+/// A cluster's timeline, kept in parts and put together only when it is asked for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Timeline {
+    /// Each condition gives one entry, at its last change.
+    pub trails: Vec<Trail>,
+    /// What else the objects remember: operations, histories, Events.
+    pub moments: Vec<Entry>,
+    /// What a watch saw, oldest first.
+    pub seen: imbl::Vector<Entry>,
+}
+
+impl Timeline {
+    /// Oldest first. What was seen keeps its order within a second, and is not repeated from the objects.
+    pub fn entries(&self) -> Vec<Entry> {
+        let seen: std::collections::HashSet<_> = self.seen.iter().map(Entry::identity).collect();
+        let remembered = self.trails.iter().flat_map(|trail| {
+            let object = Text::from(format!("{}/{}", trail.kind, trail.name));
+            trail.conditions.iter().filter_map(move |condition| Some(condition.entry(condition.since?, object.clone())))
+        });
+        let mut entries: Vec<Entry> =
+            remembered.chain(self.moments.iter().cloned()).filter(|entry| !seen.contains(&entry.identity())).collect();
+        entries.extend(self.seen.iter().cloned());
+        entries.sort_by_key(|entry| entry.at);
+        entries
+    }
+}
+
+impl Serialize for Timeline {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.entries().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Timeline {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self { moments: Vec::deserialize(deserializer)?, ..Self::default() })
+    }
+}
+
+/// An entry in the whole fleet's timeline.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Change {
+    #[serde(flatten)]
+    pub entry: Entry,
+    pub source: Text,
+    /// `None` for a change of the source itself.
+    pub cluster: Option<ClusterId>,
+    /// The same in every process that sees this change, where the objects allow it; else empty.
+    #[serde(skip)]
+    pub key: Text,
+}

@@ -1,0 +1,102 @@
+//! The rules of each platform. A new one is a folder, a line in [`ALL`] and a [`PlatformName`].
+
+mod cluster_api;
+mod gardener;
+mod giant_swarm;
+mod openshift;
+#[cfg(test)]
+pub mod testing;
+pub mod world;
+
+use serde_json::Value;
+
+use crate::model::{Cluster, ClusterId, Code, Now, Plan, PlatformName, Preview, Refusal, Request, Stage, Text, Time};
+use crate::store::{Kind, Object, Objects, Shelf, Store, Stored};
+use world::{Simulation, World};
+
+/// The first to claim a root has it, so Giant Swarm stands before Cluster API, whose kinds it shares.
+pub static ALL: &[&dyn Platform] =
+    &[&giant_swarm::GiantSwarm, &cluster_api::ClusterApi, &gardener::Gardener, &openshift::OpenShift];
+
+pub trait Platform: Sync {
+    fn name(&self) -> PlatformName;
+
+    fn kinds(&self) -> &'static [&'static Kind];
+
+    /// Every reason code that it gives, in their order.
+    fn codes(&self) -> &'static [&'static Code];
+
+    /// The verdict on the cluster that `root` stands for; `None` if it stands for none of this platform's.
+    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster>;
+
+    /// The write that `request` asks for, on a root that this platform claimed. Times in it come from `now`.
+    fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal>;
+
+    /// What has come of a write: `Sent`, `PickedUp`, `Finished`, `Failed` or `Reverted`, with a sentence.
+    fn follow(&self, write: &Written) -> (Stage, Text);
+
+    /// Puts its share of the demo fleet into `world`, and returns the controllers that move it.
+    fn demo(&self, world: &mut World, now: Time) -> Vec<Box<dyn Simulation>>;
+}
+
+/// A write that the server accepted, and what has been seen since.
+#[derive(Debug)]
+pub struct Written<'a> {
+    pub preview: &'a Preview,
+    /// The target as the write left it.
+    pub reply: &'a Value,
+    /// The target as it is now; `None` once it is gone.
+    pub current: Option<&'a Value>,
+    /// The verdict from a read made after `current` was fetched.
+    pub cluster: &'a Cluster,
+    /// The furthest stage so far.
+    pub stage: Stage,
+}
+
+pub fn named(name: PlatformName) -> Option<&'static dyn Platform> {
+    ALL.iter().copied().find(|platform| platform.name() == name)
+}
+
+pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
+    let mut cluster = ALL.iter().find_map(|platform| platform.assess(root, objects, now))?;
+    cluster.id.source = objects.source().name.clone();
+    Some(cluster)
+}
+
+/// Finds a cluster in a store and plans a write to it.
+pub fn plan(store: &Store, id: &ClusterId, request: &Request, at: Time) -> Result<(Cluster, Plan), Refusal> {
+    let (root, cluster) = find(store, id, at).ok_or_else(|| Refusal::new("the cluster is gone"))?;
+    let platform = named(id.platform).ok_or_else(|| Refusal::new("its platform is not supported"))?;
+    let objects = Objects::new(store, root);
+    let plan = platform.plan(&root.object, &objects, request, &Now::new(at))?;
+    match objects.doubts().first() {
+        Some(doubt) => Err(Refusal::new(format!("cannot tell what it would do: {doubt}"))),
+        None => Ok((cluster, plan)),
+    }
+}
+
+/// A cluster's root and verdict, by a search of the whole store.
+pub fn find<'a>(store: &'a Store, id: &ClusterId, at: Time) -> Option<(&'a Stored, Cluster)> {
+    store.roots().find_map(|root| {
+        let cluster = assess(&root.object, &Objects::new(store, root), &Now::new(at))?;
+        (cluster.id == *id).then_some((root, cluster))
+    })
+}
+
+/// The kinds of all platforms, each once.
+pub fn kinds() -> &'static [&'static Kind] {
+    static KINDS: std::sync::LazyLock<Vec<&'static Kind>> = std::sync::LazyLock::new(|| {
+        let mut seen = std::collections::HashSet::new();
+        ALL.iter().flat_map(|platform| platform.kinds()).copied().filter(|kind| seen.insert(kind.id)).collect()
+    });
+    &KINDS
+}
+
+/// Decodes an object from a file or the demo as each kind that reads it.
+pub fn decode(api_version: &str, name: &str, json: &[u8]) -> Vec<(Shelf, Object)> {
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let is_named = |kind: &Kind| kind.group == group && kind.name == name;
+    let is_known = kinds().iter().any(|kind| is_named(kind));
+    let readers = kinds().iter().filter(|kind| if is_known { is_named(kind) } else { (kind.stands_in)(group, name) });
+    readers.filter_map(|kind| Some((Shelf::new(kind, group, name), kind.decode(json)?))).collect()
+}

@@ -1,0 +1,53 @@
+//! What the platforms' tests share.
+
+use serde_json::Value;
+
+use crate::model::{Cluster, Now, Plan, Refusal, Request, Source, SourceState, Time};
+use crate::store::{Event, Objects, SourceId, Store};
+
+/// The instant at which tests judge.
+pub fn now() -> Time {
+    "2026-03-02T10:00:00Z".parse().unwrap()
+}
+
+pub fn minutes_ago(minutes: i64) -> Time {
+    now() - chrono::TimeDelta::minutes(minutes)
+}
+
+/// Live sources with these names and no objects.
+pub fn store(names: &[&str]) -> Store {
+    let source = |name: &&str| Source { name: (*name).into(), state: SourceState::Live, ..Source::default() };
+    Store::new(names.iter().map(source).collect())
+}
+
+pub fn put(store: &mut Store, source: usize, object: &Value, at: Time) {
+    let (api_version, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap());
+    for (shelf, decoded) in super::decode(api_version, kind, object.to_string().as_bytes()) {
+        assert_eq!(decoded.complaint(), None);
+        store.apply(SourceId(source), Event::Put(shelf, decoded), at);
+    }
+}
+
+/// One live source that holds `objects`.
+pub fn load(objects: &[Value]) -> Store {
+    let mut store = store(&["lab"]);
+    for object in objects {
+        put(&mut store, 0, object, now());
+    }
+    store
+}
+
+/// The platforms' verdicts, by name, before the engine adds to them.
+pub fn assess(store: &Store, at: Time) -> Vec<Cluster> {
+    let mut clusters: Vec<_> = store
+        .roots()
+        .filter_map(|root| super::assess(&root.object, &Objects::new(store, root), &Now::new(at)))
+        .collect();
+    clusters.sort_by(|a, b| a.id.cmp(&b.id));
+    clusters
+}
+
+pub fn plan(store: &Store, name: &str, request: &Request, at: Time) -> Result<Plan, Refusal> {
+    let cluster = assess(store, at).into_iter().find(|cluster| cluster.id.name == name).unwrap();
+    super::plan(store, &cluster.id, request, at).map(|(_, plan)| plan)
+}

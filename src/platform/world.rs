@@ -1,0 +1,99 @@
+//! The demo's stand-in for API servers: real objects as JSON, and the controllers that act on them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use crate::model::{Text, Time};
+
+/// A simulated controller. It is stepped about once a second, and learns of a user's writes from the objects.
+pub trait Simulation: Send {
+    fn step(&mut self, world: &mut World, now: Time);
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Address {
+    pub source: Text,
+    pub api_version: Text,
+    pub kind: Text,
+    pub namespace: Text,
+    pub name: Text,
+}
+
+impl Address {
+    pub fn of(source: &str, object: &Value) -> Self {
+        let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default().into();
+        Self {
+            source: source.into(),
+            api_version: text("/apiVersion"),
+            kind: text("/kind"),
+            namespace: text("/metadata/namespace"),
+            name: text("/metadata/name"),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct World {
+    /// Seeded, so that every demo tells the same story.
+    pub rng: fastrand::Rng,
+    objects: BTreeMap<Address, Value>,
+    changed: BTreeSet<Address>,
+    revision: u64,
+}
+
+impl World {
+    pub fn new(seed: u64) -> Self {
+        Self { rng: fastrand::Rng::with_seed(seed), objects: BTreeMap::new(), changed: BTreeSet::new(), revision: 0 }
+    }
+
+    /// Creates or replaces an object. Like a server, it keeps `uid`, `resourceVersion` and `generation`.
+    pub fn put(&mut self, source: &str, mut object: Value) -> Address {
+        let address = Address::of(source, &object);
+        let older = self.objects.get(&address);
+        let own = |field: &str| object["metadata"].get(field).cloned();
+        let kept = |field: &str| older.map(|older| older["metadata"][field].clone());
+        let uid = kept("uid").or_else(|| own("uid")).unwrap_or_else(|| json!(format!("demo-{:08x}", self.revision)));
+        let number = |generation: Option<Value>| generation.and_then(|generation| generation.as_i64());
+        let spec_changed = older.is_some_and(|older| older.get("spec") != object.get("spec"));
+        let least = number(kept("generation")).unwrap_or(1) + i64::from(spec_changed);
+        let generation = number(own("generation")).unwrap_or(1).max(least);
+        object["metadata"]["resourceVersion"] = kept("resourceVersion").unwrap_or_default();
+        object["metadata"]["uid"] = uid;
+        object["metadata"]["generation"] = json!(generation);
+        if older != Some(&object) {
+            self.revision += 1;
+            object["metadata"]["resourceVersion"] = json!(self.revision.to_string());
+            self.objects.insert(address.clone(), object);
+            self.changed.insert(address.clone());
+        }
+        address
+    }
+
+    pub fn get(&self, address: &Address) -> Option<&Value> {
+        self.objects.get(address)
+    }
+
+    /// Does nothing if the object is gone.
+    pub fn edit(&mut self, address: &Address, change: impl FnOnce(&mut Value)) {
+        if let Some(mut object) = self.get(address).cloned() {
+            change(&mut object);
+            self.put(&address.source, object);
+        }
+    }
+
+    pub fn delete(&mut self, address: &Address) {
+        if self.objects.remove(address).is_some() {
+            self.changed.insert(address.clone());
+        }
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = (&Address, &Value)> {
+        self.objects.iter()
+    }
+
+    /// What was put or deleted since the last call.
+    pub fn take_changed(&mut self) -> BTreeSet<Address> {
+        std::mem::take(&mut self.changed)
+    }
+}

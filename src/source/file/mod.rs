@@ -1,0 +1,1 @@
+//! Objects from files, folders, archives and stdin.

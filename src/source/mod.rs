@@ -1,0 +1,98 @@
+//! Where objects come from. Each source sends [`Event`]s, decoded through the same table of kinds.
+
+pub mod demo;
+pub mod file;
+pub mod live;
+
+use futures::future::BoxFuture;
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use crate::model::{ObjectRef, Text};
+use crate::store::{Event, Kind, SourceId};
+
+/// One source's end of the engine's queue. The queue is bounded, so a slow engine slows the sources and loses nothing.
+#[derive(Clone, Debug)]
+pub struct Sink {
+    pub source: SourceId,
+    pub queue: mpsc::Sender<(SourceId, Vec<Event>)>,
+}
+
+impl Sink {
+    /// The engine applies the events of one call together.
+    pub async fn send(&self, events: Vec<Event>) {
+        // The engine only goes away when the program ends.
+        self.queue.send((self.source, events)).await.ok();
+    }
+}
+
+/// How long a source goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Span {
+    /// One list of everything, with no second try.
+    Once,
+    Watch,
+}
+
+/// Why a request failed. No text in it holds a credential.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    /// The request never left this process.
+    #[error("{0}")]
+    NotSent(Text),
+    #[error("the server answered {code}: {message}")]
+    Answered { code: u16, message: Text },
+    /// The request may have arrived, but no answer did.
+    #[error("{0}")]
+    Lost(Text),
+}
+
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub object: Value,
+    /// The `Warning` headers.
+    pub warnings: Vec<Text>,
+}
+
+/// A source that can be asked and written to: a kube context, or the demo. Every call ends within a deadline.
+pub trait Server: Send + Sync {
+    fn name(&self) -> Text;
+
+    fn address(&self) -> Text;
+
+    /// Whom requests run as, impersonation included.
+    fn user(&self) -> Text;
+
+    /// Sends the source's state and its objects. With [`Span::Watch`] it never ends, whatever goes wrong.
+    fn feed(&self, sink: Sink, span: Span) -> BoxFuture<'_, ()>;
+
+    /// Lists `kinds` and what their objects want, in one namespace or all, most recent and not from a cache.
+    /// A kind that cannot be listed gives [`Event::Hidden`].
+    fn read<'a>(
+        &'a self,
+        kinds: &'a [&'static Kind],
+        namespace: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<Vec<Event>, Fault>>;
+
+    /// `None` if there is no such object.
+    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, Fault>>;
+
+    /// The core Events about an object.
+    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, Fault>>;
+
+    /// One request, never repeated: a JSON patch if `body` is an array, else a merge patch. Only `action` calls this.
+    fn patch<'a>(
+        &'a self,
+        object: &'a ObjectRef,
+        body: &'a Value,
+        dry_run: bool,
+    ) -> BoxFuture<'a, Result<Reply, Fault>>;
+
+    /// Cuts every back-off short.
+    fn retry_now(&self) {}
+
+    /// Runs the credential plugin with the terminal, which the caller has given up.
+    fn login(&self) -> BoxFuture<'_, Result<(), Fault>> {
+        Box::pin(async { Ok(()) })
+    }
+}

@@ -1,0 +1,116 @@
+//! The description of a kind of object: where to find it and how to decode it.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use super::decode::decode;
+use super::{Object, Resource};
+use crate::model::Text;
+
+/// What the absence of a kind's objects means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// Each object is offered to the platforms as a possible cluster.
+    Root,
+    /// Verdicts rest on it, so a source that may not list it is incomplete.
+    Verdict,
+    /// It adds detail or certainty, and many users may not read it.
+    Detail,
+}
+
+/// How a live source reads a kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Read {
+    Whole,
+    /// The bodies are huge or hold secrets.
+    MetadataOnly,
+    /// Only once another object asks for it through [`Resource::wants`].
+    WhenWanted,
+    /// Likewise, but by polling this path, which returns one bare object.
+    Polled(&'static str),
+}
+
+/// A kind as one platform reads it. Two platforms may each have their own for the same resource, such as Nodes.
+pub struct Kind {
+    /// Unique among all platforms.
+    pub id: &'static str,
+    pub group: &'static str,
+    /// Empty for a kind that decodes whatever resource is [`Wanted`].
+    pub name: &'static str,
+    pub plural: &'static str,
+    pub need: Need,
+    pub read: Read,
+    pub label_selector: &'static str,
+    pub field_selector: &'static str,
+    /// Read in this namespace alone, whatever the user chose.
+    pub namespace: &'static str,
+    /// Read only where the server has one of these kinds too; everywhere, if there are none.
+    pub beside: &'static [&'static Kind],
+    /// Names repeat between clusters, so objects from different files stay apart.
+    pub per_file: bool,
+    /// In files: whether an object of a group and kind that no [`Kind`] names could be one of these.
+    pub stands_in: fn(group: &str, name: &str) -> bool,
+    /// What a user gains with the right to read it.
+    pub purpose: &'static str,
+    pub decode: fn(&'static Kind, &[u8]) -> Option<Object>,
+}
+
+impl Kind {
+    /// A kind with the usual settings, to be adjusted by struct update.
+    pub const fn of<R: Resource>(
+        id: &'static str,
+        group: &'static str,
+        name: &'static str,
+        plural: &'static str,
+    ) -> Self {
+        Self {
+            id,
+            group,
+            name,
+            plural,
+            need: Need::Verdict,
+            read: Read::Whole,
+            label_selector: "",
+            field_selector: "",
+            namespace: "",
+            beside: &[],
+            per_file: false,
+            stands_in: |_, _| false,
+            purpose: "",
+            decode: decode::<R>,
+        }
+    }
+
+    /// `None` for an object that no rule would ever ask for.
+    pub fn decode(&'static self, json: &[u8]) -> Option<Object> {
+        (self.decode)(self, json)
+    }
+}
+
+impl PartialEq for Kind {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Kind {}
+
+impl Hash for Kind {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
+}
+
+impl fmt::Debug for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.id)
+    }
+}
+
+/// A resource that an object refers to, and the kind that decodes it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Wanted {
+    pub kind: &'static Kind,
+    pub group: Text,
+    pub name: Text,
+}

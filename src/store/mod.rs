@@ -1,0 +1,14 @@
+//! The objects of every source, filed so that a write knows which clusters to assess again.
+
+mod decode;
+mod event;
+mod kind;
+mod object;
+mod shelves;
+mod view;
+
+pub use event::{Event, Shelf, SourceId};
+pub use kind::{Kind, Need, Read, Wanted};
+pub use object::{Key, Meta, Object, ObjectId, Resource, Stored};
+pub use shelves::{Flip, RootId, Store};
+pub use view::{Found, Objects};

@@ -1,0 +1,184 @@
+//! What one assessment sees of the store. It notes all that is asked for, misses too, so no rule has to.
+
+use std::cell::RefCell;
+use std::ops::Deref;
+
+use super::shelves::{Sight, Slot};
+use super::{Kind, Need, Resource, SourceId, Store, Stored};
+use crate::model::{Source, SourceState, Text, Time};
+
+/// An object that a rule asked for, and where it came from.
+#[derive(Debug)]
+pub struct Found<'a, R> {
+    pub resource: &'a R,
+    pub source: SourceId,
+    /// Its file; empty when live.
+    pub place: &'a Text,
+}
+
+impl<R> Clone for Found<'_, R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R> Copy for Found<'_, R> {}
+
+impl<R> Deref for Found<'_, R> {
+    type Target = R;
+
+    fn deref(&self) -> &R {
+        self.resource
+    }
+}
+
+/// All that an assessment read, for [`Store::subscribe`].
+#[derive(Debug)]
+pub struct Reads(pub(super) Vec<Slot>);
+
+#[derive(Debug)]
+pub struct Objects<'a> {
+    store: &'a Store,
+    root: &'a Stored,
+    reads: RefCell<Vec<Slot>>,
+    sources: RefCell<Vec<SourceId>>,
+    doubts: RefCell<Vec<Text>>,
+}
+
+impl<'a> Objects<'a> {
+    pub fn new(store: &'a Store, root: &'a Stored) -> Self {
+        let objects = Self {
+            store,
+            root,
+            reads: RefCell::default(),
+            sources: vec![root.source].into(),
+            doubts: RefCell::default(),
+        };
+        let source = objects.source();
+        if source.state == SourceState::File && source.partial {
+            objects.doubt(format!("part of {} could not be read", source.name).into());
+        }
+        if let Some(Sight::Hidden(why)) = objects.sight(root.source, root.object.kind, &root.object.meta().namespace) {
+            objects.doubt(why);
+        }
+        root.object.complaint().into_iter().for_each(|complaint| objects.doubt(complaint));
+        objects
+    }
+
+    /// The root's source.
+    pub fn source(&self) -> &'a Source {
+        &self.store.sources[self.root.source.0]
+    }
+
+    /// The objects of the root's source under a [`Key::Local`](super::Key::Local), by namespace and name.
+    ///
+    /// `None` while the kind is forbidden or still listing: that is not the same as none. For a kind of
+    /// [`Need::Verdict`], the engine then keeps the cluster from reading as `up-to-date`.
+    pub fn list<R: Resource>(&self, kind: &'static Kind, key: &str) -> Option<Vec<Found<'a, R>>> {
+        let found = self.peek(kind, key);
+        let why = match self.sight(self.root.source, kind, &self.root.object.meta().namespace) {
+            None | Some(Sight::Listed) => return Some(found),
+            Some(Sight::Listing) => format!("{} are still being listed", kind.plural).into(),
+            Some(Sight::Hidden(why)) => why,
+        };
+        if kind.need == Need::Verdict {
+            self.doubt(why);
+        }
+        None
+    }
+
+    /// Like [`Self::list`], for a rule that needs one object and reads its absence as unknown.
+    /// It answers during a first list too, and leaves out what can no longer be read.
+    pub fn peek<R: Resource>(&self, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
+        self.filed(Slot::Filed(Some(self.root.source), kind, key.into()), |sight| !matches!(sight, Sight::Hidden(_)))
+    }
+
+    /// The objects of all sources under a [`Key::Global`](super::Key::Global), where their list is whole.
+    /// One that two sources both hold is given once.
+    pub fn across<R: Resource>(&self, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
+        let mut found: Vec<Found<'a, R>> =
+            self.filed(Slot::Filed(None, kind, key.into()), |sight| *sight == Sight::Listed);
+        found.dedup_by(|later, first| !first.meta().uid.is_empty() && first.meta() == later.meta());
+        found
+    }
+
+    /// Like [`Self::peek`], in another source.
+    pub fn within<R: Resource>(&self, source: SourceId, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
+        self.filed(Slot::Filed(Some(source), kind, key.into()), |sight| *sight == Sight::Listed)
+    }
+
+    /// What was asked for and could not be read. With any, the cluster cannot be called done.
+    pub fn doubts(&self) -> Vec<Text> {
+        self.doubts.borrow().clone()
+    }
+
+    /// Since when the oldest of the sources that were read has not been heard.
+    pub fn stale_since(&self) -> Option<Time> {
+        let sources = self.sources.borrow();
+        let states = sources.iter().map(|source| &self.store.sources[source.0]);
+        states.filter(|source| source.state == SourceState::Stale).filter_map(|source| source.since).min()
+    }
+
+    pub fn into_reads(self) -> Reads {
+        let mut reads = self.reads.into_inner();
+        reads.extend(self.sources.into_inner().into_iter().map(Slot::Sight));
+        Reads(reads)
+    }
+
+    fn doubt(&self, why: Text) {
+        let mut doubts = self.doubts.borrow_mut();
+        if !doubts.contains(&why) {
+            doubts.push(why);
+        }
+    }
+
+    fn filed<R: Resource>(&self, slot: Slot, is_usable: fn(&Sight) -> bool) -> Vec<Found<'a, R>> {
+        let filed = self.store.index.get(&slot).map_or(&[][..], Vec::as_slice);
+        self.reads.borrow_mut().push(slot);
+        let mut judged = None;
+        let mut found = Vec::with_capacity(filed.len());
+        for Stored { source, object } in filed.iter().map(AsRef::as_ref) {
+            let shelf = (*source, &object.meta().namespace, object.body.kind_name());
+            let usable = match judged {
+                Some((same, usable)) if same == shelf => usable,
+                _ => self.is_usable(*source, object, is_usable),
+            };
+            judged = Some((shelf, usable));
+            match (object.complaint(), object.get()) {
+                (Some(complaint), _) => self.doubt(complaint),
+                (None, Some(resource)) if usable => {
+                    found.push(Found { resource, source: *source, place: &object.place });
+                }
+                (None, _) => {}
+            }
+        }
+        found
+    }
+
+    fn is_usable(&self, source: SourceId, object: &super::Object, is_usable: fn(&Sight) -> bool) -> bool {
+        if !self.sources.borrow().contains(&source) {
+            self.sources.borrow_mut().push(source);
+        }
+        let name = object.body.kind_name().as_str();
+        self.store.shelves[source.0].iter().any(|(shelf, contents)| {
+            shelf.kind == object.kind
+                && covers(&shelf.namespace, &object.meta().namespace)
+                && (!object.kind.name.is_empty() || shelf.resource.split('.').next() == Some(name))
+                && is_usable(&contents.sight)
+        })
+    }
+
+    /// `None` for a kind that the source does not have.
+    fn sight(&self, source: SourceId, kind: &Kind, namespace: &str) -> Option<Sight> {
+        let mut shelves = self.store.shelves[source.0].iter().filter(|(shelf, _)| shelf.kind == kind).peekable();
+        shelves.peek()?;
+        let sights =
+            shelves.filter(|(shelf, _)| covers(&shelf.namespace, namespace)).map(|(_, contents)| &contents.sight);
+        let worst = sights.max_by_key(|sight| **sight != Sight::Listed).cloned();
+        worst.or_else(|| Some(Sight::Hidden(format!("{} in {namespace} are not read", kind.plural).into())))
+    }
+}
+
+fn covers(shelf: &str, namespace: &str) -> bool {
+    shelf.is_empty() || namespace.is_empty() || shelf == namespace
+}
