@@ -1,0 +1,89 @@
+//! The snapshot as JSON, written and read. `docs/snapshot.schema.json` describes it.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::model::{Change, Cluster, Entry, SCHEMA_VERSION, Snapshot, Source, Text, Time};
+
+/// As many of the fleet's changes as a reopened snapshot lists; each cluster keeps its whole timeline.
+const RECENT: usize = 10_000;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Document<Clusters> {
+    schema_version: u32,
+    taken_at: Time,
+    #[serde(default)]
+    sources: Arc<[Source]>,
+    /// What happened to the sources themselves, such as a lost watch.
+    #[serde(default)]
+    source_changes: Vec<Change>,
+    clusters: Clusters,
+}
+
+impl<Clusters> Document<Clusters> {
+    pub(super) fn new(snapshot: &Snapshot, clusters: Clusters) -> Self {
+        Self {
+            schema_version: SCHEMA_VERSION,
+            taken_at: snapshot.taken_at,
+            sources: Arc::clone(&snapshot.sources),
+            source_changes: snapshot.recent.iter().filter(|change| change.cluster.is_none()).cloned().collect(),
+            clusters,
+        }
+    }
+}
+
+struct Streamed<'a>(&'a Snapshot);
+
+impl Serialize for Streamed<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clusters())
+    }
+}
+
+pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, &Document::new(snapshot, Streamed(snapshot)))?;
+    writeln!(out)
+}
+
+/// A saved snapshot. Writing it again gives the same clusters.
+pub fn read(json: &[u8]) -> Result<Snapshot> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Head {
+        schema_version: u64,
+    }
+    let Head { schema_version } =
+        serde_json::from_slice(json).context("this is no snapshot; save one with `fleetwatch snapshot`")?;
+    ensure!(
+        schema_version <= u64::from(SCHEMA_VERSION),
+        "the snapshot has schemaVersion {schema_version} and this fleetwatch reads up to {SCHEMA_VERSION}; \
+         upgrade fleetwatch to open it"
+    );
+    let document: Document<Vec<Arc<Cluster>>> = serde_json::from_slice(json).context("the snapshot is damaged")?;
+    let mut snapshot = Snapshot::new(document.taken_at, document.sources, document.clusters);
+    snapshot.recent = recent(&snapshot, document.source_changes);
+    Ok(snapshot)
+}
+
+fn recent(snapshot: &Snapshot, of_sources: Vec<Change>) -> imbl::Vector<Change> {
+    let of_clusters = snapshot.clusters().iter().flat_map(|cluster| {
+        let own = cluster.timeline.moments.iter().filter(|entry| entry.kind != Entry::WATCH);
+        own.map(move |entry| (&cluster.id, entry))
+    });
+    let mut latest: Vec<_> = of_clusters.collect();
+    latest.sort_by_key(|(_, entry)| entry.at);
+    let latest = latest.iter().skip(latest.len().saturating_sub(RECENT)).map(|&(id, entry)| Change {
+        entry: entry.clone(),
+        source: id.source.clone(),
+        cluster: Some(id.clone()),
+        key: Text::default(),
+    });
+    let mut changes = of_sources;
+    changes.extend(latest);
+    changes.sort_by_key(|change| change.entry.at);
+    changes.into()
+}
