@@ -1,0 +1,45 @@
+//! Finds `kube-apiserver` and `etcd`, or installs them from conda-forge into the user's cache.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use etcetera::BaseStrategy;
+
+const REMEDY: &str = "set KUBEBUILDER_ASSETS to a folder with kube-apiserver and etcd, or install micromamba";
+
+/// The folder with both programs, or how to get them.
+pub fn programs() -> Result<&'static Path, &'static str> {
+    static FOUND: LazyLock<Result<PathBuf, String>> =
+        LazyLock::new(|| find().map_err(|cause| format!("{cause}: {REMEDY}")));
+    FOUND.as_deref().map_err(String::as_str)
+}
+
+fn find() -> anyhow::Result<PathBuf> {
+    let is_whole = |folder: &Path| ["kube-apiserver", "etcd"].iter().all(|name| folder.join(name).is_file());
+    if let Some(folder) = std::env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from) {
+        anyhow::ensure!(is_whole(&folder), "{} lacks kube-apiserver or etcd", folder.display());
+        return Ok(folder);
+    }
+    let cache = etcetera::choose_base_strategy()?.cache_dir();
+    let prefix = cache.join("fleetwatch-lab");
+    fs::create_dir_all(&cache)?;
+    // Several test binaries may start at once.
+    let turn = File::create(prefix.with_extension("lock"))?;
+    turn.lock()?;
+    let folder = prefix.join("bin");
+    let mut cause = "there is no API server to test against".to_owned();
+    for installer in ["micromamba", "mamba", "conda"] {
+        if is_whole(&folder) {
+            break;
+        }
+        let mut command = Command::new(installer);
+        command.args(["create", "-y", "-q", "-c", "conda-forge", "-p"]).arg(&prefix);
+        if let Ok(output) = command.args(["kubernetes-server=1.34", "etcd"]).output() {
+            cause = format!("{installer} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+        }
+    }
+    anyhow::ensure!(is_whole(&folder), cause);
+    Ok(folder)
+}

@@ -1,0 +1,163 @@
+//! A plain-HTTP front for the real server. It notes every request, and answers chosen ones as the server would not.
+
+use std::sync::{Arc, Mutex};
+
+use anyhow::bail;
+use http::{Request, Response};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper_util::rt::TokioIo;
+use kube::client::Body;
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio::task::{JoinHandle, JoinSet};
+
+use super::{ApiServer, RUNTIME, lock};
+
+/// A request as the client sent it.
+#[derive(Clone, Debug)]
+pub struct Seen {
+    pub method: String,
+    pub path: String,
+    pub query: String,
+    pub headers: http::HeaderMap,
+    pub body: String,
+}
+
+impl Seen {
+    pub fn is_watch(&self) -> bool {
+        self.query.contains("watch=true")
+    }
+
+    pub fn is_list_of(&self, plural: &str) -> bool {
+        self.method == "GET" && !self.is_watch() && self.is_for(plural)
+    }
+
+    /// A list or a watch of that resource.
+    pub fn is_for(&self, plural: &str) -> bool {
+        self.path.rsplit('/').next() == Some(plural)
+    }
+
+    /// A patch that is no dry run.
+    pub fn is_write(&self) -> bool {
+        self.method == "PATCH" && !self.query.contains("dryRun")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Forward,
+    /// This status code, and the server never sees the request.
+    Refuse(u16),
+    /// The server carries the request out, and the client gets this status code.
+    ForwardThen(u16),
+    /// The server carries the request out, and the connection breaks before the answer.
+    ForwardThenCut,
+    /// 200 with this body, and the server never sees the request.
+    Body(String),
+}
+
+type Rule = Box<dyn FnMut(&Seen) -> Answer + Send>;
+
+struct State {
+    rule: Rule,
+    seen: Vec<Seen>,
+}
+
+pub struct Front {
+    url: String,
+    state: Arc<Mutex<State>>,
+    task: JoinHandle<()>,
+}
+
+impl Front {
+    pub fn to(server: &ApiServer) -> Self {
+        let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).expect("a free port");
+        let url = format!("http://{}", listener.local_addr().expect("its address"));
+        let state = Arc::new(Mutex::new(State { rule: Box::new(|_| Answer::Forward), seen: Vec::new() }));
+        let shared = (server.client.clone(), Arc::clone(&state));
+        let task = RUNTIME.spawn(async move {
+            let mut connections = JoinSet::new();
+            while let Ok((stream, _)) = listener.accept().await {
+                stream.set_nodelay(true).ok();
+                let (client, state) = shared.clone();
+                let service = hyper::service::service_fn(move |request| serve(request, client.clone(), state.clone()));
+                connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+                while connections.try_join_next().is_some() {}
+            }
+        });
+        Self { url, state, task }
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Decides on every request from now on. The rule may call the [`ApiServer`], to change an object under a request.
+    pub fn answer(&self, rule: impl FnMut(&Seen) -> Answer + Send + 'static) {
+        lock(&self.state).rule = Box::new(rule);
+    }
+
+    pub fn heal(&self) {
+        self.answer(|_| Answer::Forward);
+    }
+
+    pub fn seen(&self) -> Vec<Seen> {
+        lock(&self.state).seen.clone()
+    }
+
+    pub fn count(&self, test: impl Fn(&Seen) -> bool) -> usize {
+        lock(&self.state).seen.iter().filter(|seen| test(seen)).count()
+    }
+}
+
+impl Drop for Front {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+async fn serve(
+    request: Request<Incoming>,
+    client: kube::Client,
+    state: Arc<Mutex<State>>,
+) -> anyhow::Result<Response<Body>> {
+    let (mut head, body) = request.into_parts();
+    let body = body.collect().await?.to_bytes();
+    let seen = Seen {
+        method: head.method.to_string(),
+        path: head.uri.path().to_owned(),
+        query: head.uri.query().unwrap_or_default().to_owned(),
+        headers: head.headers.clone(),
+        body: String::from_utf8_lossy(&body).into_owned(),
+    };
+    let decide = move || {
+        let mut state = lock(&state);
+        let answer = (state.rule)(&seen);
+        state.seen.push(seen);
+        answer
+    };
+    let answer = tokio::task::spawn_blocking(decide).await?;
+    head.headers.remove("host");
+    let forward = client.send(Request::from_parts(head, body.into()));
+    match answer {
+        Answer::Forward => Ok(forward.await?),
+        Answer::Refuse(code) => failure(code),
+        Answer::Body(body) => Ok(Response::new(body.into_bytes().into())),
+        Answer::ForwardThen(code) => {
+            forward.await?;
+            failure(code)
+        }
+        Answer::ForwardThenCut => {
+            forward.await?;
+            bail!("the connection is cut")
+        }
+    }
+}
+
+fn failure(code: u16) -> anyhow::Result<Response<Body>> {
+    let reason = http::StatusCode::from_u16(code)?.canonical_reason();
+    let status = json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code, "message": reason});
+    Ok(Response::builder().status(code).header("retry-after", "1").body(status.to_string().into_bytes().into())?)
+}

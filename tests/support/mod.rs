@@ -1,0 +1,86 @@
+//! What the end-to-end tests share: a real API server, the real binary, a terminal, and a network that can be broken.
+
+#![allow(dead_code, unused_imports, unused_macros, reason = "each test binary uses its own part of this module")]
+
+mod api;
+mod assets;
+mod crds;
+mod front;
+mod kubeconfig;
+mod proxy;
+mod sandbox;
+mod server;
+mod terminal;
+
+use std::process::ExitCode;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+pub use api::{User, path_of};
+pub use assets::programs;
+pub use crds::Crd;
+pub use front::{Answer, Front, Seen};
+pub use kubeconfig::Kubeconfig;
+use libtest_mimic::{Arguments, Completion, Trial};
+pub use proxy::Proxy;
+pub use sandbox::{Ran, Running, Sandbox};
+pub use server::ApiServer;
+pub use terminal::Terminal;
+
+/// How long any wait may take. Only a failing test waits this long, so it is generous.
+pub const PATIENCE: Duration = Duration::from_secs(90);
+
+static RUNTIME: LazyLock<tokio::runtime::Runtime> =
+    LazyLock::new(|| tokio::runtime::Runtime::new().expect("a runtime for the test's own networking"));
+
+pub type Test = (&'static str, fn());
+
+/// Names each function after its path: `tests![outages::a_killed_server_is_stale]`.
+macro_rules! tests {
+    ($($test:path),* $(,)?) => { [$((stringify!($test), $test as fn())),*] };
+}
+pub(crate) use tests;
+
+/// The `main` of a test binary. With no API server to be had, its tests are skipped, or fail under `CI=true`.
+pub fn run(tests: &[Test]) -> ExitCode {
+    let trial = |&(name, test): &Test| {
+        Trial::ignorable_test(name, move || match programs() {
+            Ok(_) => {
+                test();
+                Ok(Completion::Completed)
+            }
+            Err(remedy) if std::env::var("CI").is_ok_and(|value| value == "true") => Err(remedy.into()),
+            Err(remedy) => Ok(Completion::ignored_with(remedy)),
+        })
+    };
+    let mut arguments = Arguments::from_args();
+    // These tests mostly wait, so more of them fit than there are cores.
+    arguments.test_threads = arguments.test_threads.or(Some(4));
+    let conclusion = libtest_mimic::run(&arguments, tests.iter().map(trial).collect());
+    ApiServer::end_shared();
+    conclusion.exit_code()
+}
+
+/// Asks until there is an answer.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(answer) = ask() {
+            return answer;
+        }
+        assert!(start.elapsed() < PATIENCE, "waited in vain for {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// Sends a signal such as `TERM` or `STOP` to a process that the test started.
+fn signal(process: u32, name: &str) {
+    let status = std::process::Command::new("sh").arg("-c").arg(format!("kill -{name} {process}")).status();
+    assert!(status.is_ok_and(|status| status.success()), "cannot send {name} to {process}");
+}
+
+/// A test that fails while it holds a lock must not fail the others.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,148 @@
+//! Runs the real binary with a home of its own, and none of the user's settings, proxies or credentials.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+use tempfile::{NamedTempFile, TempDir};
+
+use super::{Kubeconfig, Terminal, eventually};
+
+pub struct Sandbox {
+    home: TempDir,
+    pub program: PathBuf,
+    pub environment: BTreeMap<&'static str, OsString>,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        let home = TempDir::new().expect("a scratch folder");
+        let environment = BTreeMap::from([
+            ("HOME", home.path().into()),
+            ("XDG_CONFIG_HOME", home.path().join("config").into()),
+            ("XDG_STATE_HOME", home.path().join("state").into()),
+            ("PATH", std::env::var_os("PATH").unwrap_or_default()),
+            ("TERM", "xterm-256color".into()),
+            ("LANG", "C.UTF-8".into()),
+        ]);
+        Self { home, program: env!("CARGO_BIN_EXE_fleetwatch").into(), environment }
+    }
+}
+
+impl Sandbox {
+    /// With this as `~/.kube/config`.
+    pub fn new(kubeconfig: &Kubeconfig) -> Self {
+        let sandbox = Self::default();
+        sandbox.write(".kube/config", &kubeconfig.0.to_string());
+        sandbox
+    }
+
+    /// Also the working folder. Settings are in `config/fleetwatch`, stored data in `state/fleetwatch`.
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    pub fn write(&self, name: &str, contents: &str) -> PathBuf {
+        let path = self.home().join(name);
+        fs::create_dir_all(path.parent().expect("a folder")).expect("a folder made");
+        fs::write(&path, contents).expect("a file written");
+        path
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(arguments).env_clear().envs(&self.environment).current_dir(self.home()).stdin(Stdio::null());
+        command
+    }
+
+    pub fn spawn(&self, arguments: &[&str]) -> Running {
+        let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().expect("a scratch file"));
+        let writer = |file: &NamedTempFile| file.reopen().expect("a second handle");
+        let child = self.command(arguments).stdout(writer(&stdout)).stderr(writer(&stderr)).spawn();
+        Running { child: child.expect("the program starts"), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        self.spawn(arguments).finish()
+    }
+
+    /// In a terminal of 160 by 48.
+    pub fn terminal(&self, arguments: &[&str]) -> Terminal {
+        Terminal::open(&self.command(arguments), 160, 48)
+    }
+}
+
+/// A run without a terminal. It is killed when dropped.
+pub struct Running {
+    child: Child,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+impl Running {
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn signal(&self, name: &str) {
+        super::signal(self.id(), name);
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    pub fn stdout(&self) -> String {
+        fs::read_to_string(&self.stdout).unwrap_or_default()
+    }
+
+    pub fn stderr(&self) -> String {
+        fs::read_to_string(&self.stderr).unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn finish(mut self) -> Ran {
+        let status = eventually("the program to end", || self.child.try_wait().expect("its status"));
+        Ran { code: status.code(), stdout: self.stdout(), stderr: self.stderr() }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.child.kill().ok();
+        self.child.wait().ok();
+    }
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// On either stream.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        let Self { stdout, stderr, .. } = &self;
+        assert!(stdout.contains(text) || stderr.contains(text), "no `{text}` in:\n{stdout}\n{stderr}");
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:#?}"))
+    }
+}
