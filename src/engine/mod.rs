@@ -1,1 +1,123 @@
-//! Turns events into snapshots.
+//! Turns events into snapshots. It is synchronous: [`Engine::apply`] each event, then [`Engine::settle`] the batch.
+
+mod changes;
+mod estimate;
+mod fleet;
+mod progress;
+pub mod run;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::model::{Change, Cluster, ClusterId, Now, Snapshot, Source, SourceState, Text, Time, Update};
+use crate::platform;
+use crate::store::{Event, Flip, Objects, RootId, SourceId, Store};
+use fleet::Fleet;
+use verdict::{Memory, Verdict};
+
+pub struct Engine {
+    store: Store,
+    /// How long an upgrade may go without progress.
+    patience: TimeDelta,
+    fleet: Fleet,
+    /// When a verdict will change with no event.
+    wakes: BTreeSet<(Time, RootId)>,
+    /// Clusters from the history that have not been met again yet.
+    recalled: FxHashMap<ClusterId, Cluster>,
+    notes: Vec<Change>,
+}
+
+impl Engine {
+    pub fn new(sources: Vec<Source>, patience: TimeDelta) -> Self {
+        Self {
+            fleet: Fleet::new(sources.as_slice().into()),
+            store: Store::new(sources),
+            patience,
+            wakes: BTreeSet::new(),
+            recalled: FxHashMap::default(),
+            notes: Vec::new(),
+        }
+    }
+
+    pub fn apply(&mut self, source: SourceId, event: Event, now: Time) {
+        self.store.apply(source, event, now);
+    }
+
+    /// Takes stall clocks, pace and timelines from the clusters as an earlier run left them.
+    pub fn recall(&mut self, clusters: Vec<Cluster>) {
+        self.recalled = clusters.into_iter().map(|cluster| (cluster.id.clone(), cluster)).collect();
+        self.store.dirty_all();
+    }
+
+    /// Adds something that no object shows, such as an action, to the timelines.
+    pub fn note(&mut self, change: Change) {
+        if let Some(root) = change.cluster.as_ref().and_then(|id| self.fleet.root_of(id)) {
+            self.store.dirty(root);
+        }
+        self.notes.push(change);
+    }
+
+    /// Assesses what was touched or has come due, and nothing else.
+    pub fn settle(&mut self, now: Time) -> Update {
+        let mut dirty = self.store.take_dirty();
+        dirty.extend(self.wakes.iter().take_while(|(wake, _)| *wake <= now).map(|(_, root)| *root));
+        let mut flips: FxHashMap<Text, Vec<Flip>> = FxHashMap::default();
+        for flip in self.store.take_flips() {
+            flips.entry(flip.uid.clone()).or_default().push(flip);
+        }
+        let verdicts = sorted(dirty).into_iter().map(|root| (root, self.judge(root, &flips, now))).collect();
+        self.fleet.update(verdicts, self.store.take_sources(), std::mem::take(&mut self.notes), now)
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        self.fleet.snapshot()
+    }
+
+    fn judge(&mut self, root: RootId, flips: &FxHashMap<Text, Vec<Flip>>, time: Time) -> Option<(Verdict, Vec<Change>)> {
+        let previous = self.fleet.verdict(root);
+        if let Some(wake) = previous.and_then(|previous| previous.wake) {
+            self.wakes.remove(&(wake, root));
+        }
+        let stored = self.store.root(root)?;
+        let (objects, now) = (Objects::new(&self.store, stored), Now::new(time));
+        let judged = platform::assess(&stored.object, &objects, &now).map(|cluster| {
+            let memory = Memory {
+                previous: previous.filter(|previous| previous.cluster.object.uid == cluster.object.uid),
+                recalled: self.recalled.remove(&cluster.id).filter(|old| old.object.uid == cluster.object.uid),
+                was_live: self.fleet.snapshot().sources[stored.source.0].state == SourceState::Live,
+                flips,
+                notes: &self.notes,
+            };
+            verdict::finish(cluster, stored, &objects, memory, self.patience, &now)
+        });
+        let reads = objects.into_reads();
+        self.store.subscribe(root, reads);
+        self.wakes.extend(judged.as_ref().and_then(|(verdict, _)| verdict.wake).map(|wake| (wake, root)));
+        judged
+    }
+}
+
+/// Judges objects that will not change, such as files or a fresh read.
+pub fn once(sources: Vec<(Source, Vec<Event>)>, patience: TimeDelta, now: Time) -> Arc<Snapshot> {
+    let (sources, events): (Vec<_>, Vec<_>) = sources.into_iter().unzip();
+    let mut engine = Engine::new(sources, patience);
+    for (source, events) in events.into_iter().enumerate() {
+        for event in events {
+            engine.apply(SourceId(source), event, now);
+        }
+    }
+    engine.settle(now);
+    Arc::new(engine.snapshot().clone())
+}
+
+fn sorted(roots: FxHashSet<RootId>) -> Vec<RootId> {
+    let mut roots = Vec::from_iter(roots);
+    roots.sort_unstable();
+    roots
+}

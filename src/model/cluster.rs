@@ -125,7 +125,7 @@ pub struct Cluster {
     pub aside: Option<Text>,
     pub current_version: Option<Text>,
     pub target_version: Option<Text>,
-    /// The engine's.
+    /// The engine's, from the machines. A platform gives it only for machines that it can count but not list.
     pub oldest_version: Option<Text>,
     /// A vendor's release, where the versions above are those of Kubernetes.
     pub release: Option<Text>,

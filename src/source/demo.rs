@@ -1,1 +1,180 @@
-//! A simulated fleet.
+//! A simulated fleet. Its objects pass through the same decoding and rules as a server's, and it takes the same patches.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use serde_json::Value;
+
+use super::{Fault, Reply, Server, Sink, Span};
+use crate::model::{ObjectRef, Source, SourceState, Text, Time};
+use crate::platform::world::{Address, Simulation, World};
+use crate::platform::{self, ALL};
+use crate::store::{Event, Kind, Object, ObjectId, Shelf};
+
+const SEED: u64 = 1;
+const USER: &str = "demo";
+const ADDRESS: &str = "the simulation (no real server)";
+
+/// The world and its controllers.
+pub struct Demo {
+    world: World,
+    simulations: Vec<Box<dyn Simulation>>,
+    stepped: Time,
+    /// What each source has yet to send.
+    unsent: BTreeMap<Text, BTreeSet<Address>>,
+    /// Where each object was put, to delete it there.
+    shelved: BTreeMap<Address, Vec<(Shelf, ObjectId)>>,
+}
+
+impl Demo {
+    pub fn new(now: Time) -> Self {
+        let mut world = World::new(SEED);
+        let simulations = ALL.iter().flat_map(|platform| platform.demo(&mut world, now)).collect();
+        Self { world, simulations, stepped: now, unsent: BTreeMap::new(), shelved: BTreeMap::new() }
+    }
+
+    pub fn sources(&self) -> Vec<Source> {
+        let names: BTreeSet<&Text> = self.world.objects().map(|(address, _)| &address.source).collect();
+        let source = |name: &Text| Source {
+            name: name.clone(),
+            state: SourceState::Live,
+            message: Some("a simulation".into()),
+            since: Some(self.stepped),
+            server: Some(ADDRESS.into()),
+            user: Some(USER.into()),
+            ..Source::default()
+        };
+        names.into_iter().map(source).collect()
+    }
+
+    /// Steps the controllers, at most once a second, and returns what changed in one source.
+    pub fn advance(&mut self, source: &str, now: Time) -> Vec<Event> {
+        if now > self.stepped {
+            self.stepped = now;
+            self.simulations.iter_mut().for_each(|simulation| simulation.step(&mut self.world, now));
+        }
+        for address in self.world.take_changed() {
+            self.unsent.entry(address.source.clone()).or_default().insert(address);
+        }
+        let mut events = Vec::new();
+        for address in self.unsent.remove(source).unwrap_or_default() {
+            let decoded = self.world.get(&address).map(|object| decode(&address, object)).unwrap_or_default();
+            let places: Vec<_> = decoded.iter().map(|(shelf, object)| (shelf.clone(), object.id())).collect();
+            let gone = self.shelved.remove(&address).into_iter().flatten().filter(|place| !places.contains(place));
+            events.extend(gone.map(|(shelf, id)| Event::Delete(shelf, id)));
+            events.extend(decoded.into_iter().map(|(shelf, object)| Event::Put(shelf, object)));
+            self.shelved.extend((!places.is_empty()).then_some((address, places)));
+        }
+        events
+    }
+
+    /// All that one source holds.
+    pub fn list(&self, source: &str) -> impl Iterator<Item = (Shelf, Object)> {
+        let own = self.world.objects().filter(move |(address, _)| address.source == source);
+        own.flat_map(|(address, object)| decode(address, object))
+    }
+
+    fn patch(&mut self, address: &Address, body: &Value, dry_run: bool) -> Result<Value, Fault> {
+        let refuse = |code, message: &str| Fault::Answered { code, message: message.into() };
+        let stored = self.world.get(address).ok_or_else(|| refuse(404, "not found"))?;
+        let mut object = stored.clone();
+        match serde_json::from_value::<json_patch::Patch>(body.clone()) {
+            Ok(steps) => json_patch::patch(&mut object, &steps).map_err(|error| refuse(422, &error.to_string()))?,
+            Err(_) => json_patch::merge(&mut object, body),
+        }
+        if ["uid", "resourceVersion"].iter().any(|field| object["metadata"][field] != stored["metadata"][field]) {
+            return Err(refuse(409, "the object has been modified"));
+        }
+        if dry_run {
+            return Ok(object);
+        }
+        self.world.put(&address.source, object);
+        self.world.get(address).cloned().ok_or_else(|| refuse(404, "not found"))
+    }
+}
+
+fn decode(address: &Address, object: &Value) -> Vec<(Shelf, Object)> {
+    platform::decode(&address.api_version, &address.kind, object.to_string().as_bytes())
+}
+
+/// One of the demo's sources.
+struct DemoServer {
+    source: Source,
+    demo: Arc<Mutex<Demo>>,
+}
+
+pub fn servers(now: Time) -> Vec<Arc<dyn Server>> {
+    let demo = Demo::new(now);
+    let sources = demo.sources();
+    let demo = Arc::new(Mutex::new(demo));
+    sources.into_iter().map(|source| Arc::new(DemoServer { source, demo: Arc::clone(&demo) }) as Arc<dyn Server>).collect()
+}
+
+impl DemoServer {
+    fn demo(&self) -> MutexGuard<'_, Demo> {
+        self.demo.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn locate(&self, object: &ObjectRef) -> Address {
+        let ObjectRef { api_version, kind, namespace, name, .. } = object.clone();
+        Address { source: self.name(), api_version, kind, namespace: namespace.unwrap_or_default(), name }
+    }
+}
+
+impl Server for DemoServer {
+    fn name(&self) -> Text {
+        self.source.name.clone()
+    }
+
+    fn address(&self) -> Text {
+        ADDRESS.into()
+    }
+
+    fn user(&self) -> Text {
+        USER.into()
+    }
+
+    fn feed(&self, sink: Sink, span: Span) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            let mut first = self.demo().advance(&self.source.name, Time::present());
+            first.push(Event::Source(self.source.clone()));
+            sink.send(first).await;
+            if span == Span::Once {
+                return;
+            }
+            loop {
+                tokio::time::sleep(Duration::from_millis(250)).await;
+                let events = self.demo().advance(&self.source.name, Time::present());
+                if !events.is_empty() {
+                    sink.send(events).await;
+                }
+            }
+        })
+    }
+
+    fn read<'a>(&'a self, _: &'a [&'static Kind], _: Option<&'a str>) -> BoxFuture<'a, Result<Vec<Event>, Fault>> {
+        let events = self.demo().list(&self.source.name).map(|(shelf, object)| Event::Put(shelf, object)).collect();
+        Box::pin(async { Ok(events) })
+    }
+
+    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, Fault>> {
+        Box::pin(async { Ok(self.demo().world.get(&self.locate(object)).cloned()) })
+    }
+
+    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, Fault>> {
+        let is_about = |(address, event): &(&Address, &Value)| {
+            let about = &event["involvedObject"];
+            address.source == self.source.name && about["kind"] == *object.kind && about["name"] == *object.name
+        };
+        let events = self.demo().world.objects().filter(is_about).map(|(_, event)| event.clone()).collect();
+        Box::pin(async { Ok(events) })
+    }
+
+    fn patch<'a>(&'a self, object: &'a ObjectRef, body: &'a Value, dry_run: bool) -> BoxFuture<'a, Result<Reply, Fault>> {
+        Box::pin(async move {
+            Ok(Reply { object: self.demo().patch(&self.locate(object), body, dry_run)?, warnings: Vec::new() })
+        })
+    }
+}

@@ -110,6 +110,14 @@ impl Store {
         std::mem::take(&mut self.dirty)
     }
 
+    pub fn dirty(&mut self, root: RootId) {
+        self.dirty.insert(root);
+    }
+
+    pub fn dirty_all(&mut self) {
+        self.dirty.extend(self.roots.keys());
+    }
+
     pub fn take_flips(&mut self) -> Vec<Flip> {
         std::mem::take(&mut self.flips)
     }

@@ -119,6 +119,12 @@ impl<'a> Objects<'a> {
         states.filter(|source| source.state == SourceState::Stale).filter_map(|source| source.since).min()
     }
 
+    /// The sources that gave an object, the root's first. `None` while one of them is on its first list.
+    pub fn heard_from(&self) -> Option<Vec<SourceId>> {
+        let sources = self.sources.borrow();
+        sources.iter().all(|source| self.store.sources[source.0].state != SourceState::Syncing).then(|| sources.clone())
+    }
+
     pub fn into_reads(self) -> Reads {
         let mut reads = self.reads.into_inner();
         reads.extend(self.sources.into_inner().into_iter().map(Slot::Sight));

@@ -1,0 +1,162 @@
+//! Timeline entries for what a watch sees happen.
+
+use chrono::TimeDelta;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::model::{Activity, Change, Cluster, Entry, Machine, Pool, Source, SourceState, State, Text, Time, span};
+use crate::store::Flip;
+
+/// An object's own time that is older than this belongs to something else than the change just seen.
+const RECENT: TimeDelta = TimeDelta::minutes(2);
+
+pub fn of(cluster: &Cluster, entry: Entry) -> Change {
+    Change { entry, source: cluster.id.source.clone(), cluster: Some(cluster.id.clone()), key: Text::default() }
+}
+
+pub fn source_title(name: &str) -> String {
+    format!("Source/{name}")
+}
+
+/// The condition changes of the objects that are, or just were, this cluster's.
+pub fn flips(cluster: &Cluster, previous: Option<&Cluster>, flips: &FxHashMap<Text, Vec<Flip>>) -> Vec<Change> {
+    if flips.is_empty() {
+        return Vec::new();
+    }
+    let mut met = FxHashSet::default();
+    let trails = std::iter::once(cluster).chain(previous).flat_map(|cluster| &cluster.timeline.trails);
+    let own = trails.filter_map(|trail| flips.get_key_value(&trail.uid)).filter(|(uid, _)| met.insert(*uid));
+    own.flat_map(|(_, flips)| flips).map(|flip| Change { key: flip.key.clone(), ..of(cluster, flip.entry.clone()) }).collect()
+}
+
+/// `status` is `added` or `removed`.
+pub fn presence(cluster: &Cluster, status: &str, now: Time) -> Change {
+    of(cluster, Entry::new(now, title(cluster), Entry::STATE, status, format!("cluster {status}")))
+}
+
+/// The edge of a time in which this cluster was not observed.
+pub fn gap(previous: Option<&Cluster>, cluster: &Cluster, now: Time) -> Option<Entry> {
+    let before = previous?.stale_since;
+    (before.is_some() != cluster.stale_since.is_some()).then(|| watch(&cluster.id.source, cluster.stale_since, None, now))
+}
+
+pub fn of_source(before: &Source, after: &Source, now: Time) -> Option<Change> {
+    let lost = match (before.state, after.state) {
+        (SourceState::Live, SourceState::Stale) => Some(after.since.unwrap_or(now)),
+        (SourceState::Stale, SourceState::Live) => None,
+        _ => return None,
+    };
+    let entry = watch(&after.name, lost, after.message.as_deref(), now);
+    Some(Change { entry, source: after.name.clone(), cluster: None, key: Text::default() })
+}
+
+fn watch(source: &str, lost: Option<Time>, why: Option<&str>, now: Time) -> Entry {
+    let (at, status, message) = match lost {
+        Some(since) => (since, "lost", format!("not observed: {}", why.unwrap_or("changes from here on may be missing"))),
+        None => (now, "live", "watching again".to_owned()),
+    };
+    Entry::new(at, source_title(source), Entry::WATCH, status, message)
+}
+
+/// The milestones between two verdicts. Machines are compared only under an unbroken watch.
+pub fn between(before: &Cluster, after: &Cluster, is_unbroken: bool, now: Time) -> Vec<Change> {
+    let mut entries = Vec::new();
+    if let (Some(from), Some(to)) = (&before.target_version, &after.target_version)
+        && from != to
+    {
+        entries.push(Entry::new(now, title(after), Entry::TARGET, to, format!("target changed from {from} to {to}")));
+    }
+    for (old, new) in pool_pairs(before, after).filter(|(old, new)| old != new) {
+        if is_unbroken {
+            entries.extend(machines(after, old, new, now));
+        }
+        if before.state == State::Upgrading || after.state == State::Upgrading {
+            entries.extend(pool(old, new, now));
+        }
+    }
+    entries.extend(state(before, after, now));
+    entries.into_iter().map(|entry| of(after, entry)).collect()
+}
+
+pub fn pool_pairs<'a>(before: &'a Cluster, after: &'a Cluster) -> impl Iterator<Item = (&'a Pool, &'a Pool)> {
+    after.pools.iter().filter_map(|new| {
+        Some((before.pools.iter().find(|old| (&old.name, old.role) == (&new.name, new.role))?, new))
+    })
+}
+
+fn title(cluster: &Cluster) -> String {
+    format!("{}/{}", cluster.object.kind, cluster.object.name)
+}
+
+fn state(before: &Cluster, after: &Cluster, now: Time) -> Vec<Entry> {
+    let entry = |status: &str, message: String| Entry::new(now, title(after), Entry::STATE, status, message);
+    let why = after.why().map(|reason| format!(": {}", reason.message)).unwrap_or_default();
+    let mut entries = Vec::new();
+    // A routine run that only hides the verdict for a while is no news.
+    let is_routine = |cluster: &Cluster| cluster.aside.is_some() || cluster.state == State::UpToDate;
+    if before.state != after.state && !(is_routine(before) && is_routine(after)) {
+        let state = after.state.as_str();
+        let message = match (after.state, before.began, &after.target_version) {
+            (State::UpToDate, Some(began), _) => format!("{state} after {}", span(now - began)),
+            (State::Upgrading, _, Some(target)) => format!("{state} to {target}"),
+            (State::Failed | State::Unknown | State::Pending, ..) => format!("{state}{why}"),
+            _ => state.to_owned(),
+        };
+        entries.push(entry(state, message));
+    }
+    match (before.stalled, after.stalled) {
+        (false, true) => entries.push(entry("stalled", format!("stalled{why}"))),
+        (true, false) if before.state == after.state => entries.push(entry("moving", "no longer stalled".to_owned())),
+        _ => {}
+    }
+    entries
+}
+
+fn pool(old: &Pool, new: &Pool, now: Time) -> Option<Entry> {
+    let name = &new.name;
+    let (status, message) = match (old.complete, new.complete, old.began) {
+        (Some(false), Some(true), Some(began)) => ("done", format!("{name} complete after {}", span(now - began))),
+        (_, Some(false), None) if new.began.is_some() => ("began", format!("{name} began")),
+        _ => return None,
+    };
+    let kind = new.object.as_ref().map_or("Pool", |object| object.kind.as_str());
+    Some(Entry::new(now, format!("{kind}/{name}"), Entry::POOL, status, message))
+}
+
+fn machines(cluster: &Cluster, old: &Pool, new: &Pool, now: Time) -> Vec<Entry> {
+    let entry = |machine: &Machine, own_time: Option<Time>, status: &str, what: String| {
+        let at = own_time.filter(|since| *since <= now && now - *since < RECENT).unwrap_or(now);
+        let trail = cluster.timeline.trails.iter().rev().find(|trail| trail.name == machine.name);
+        let object = format!("{}/{}", trail.map_or("Machine", |trail| trail.kind.as_str()), machine.name);
+        Entry::new(at, object, Entry::MACHINE, status, format!("{} {what}", machine.name))
+    };
+    let mut before: FxHashMap<&Text, &Machine> = old.machines.iter().map(|machine| (&machine.name, machine)).collect();
+    let mut entries = Vec::new();
+    for machine in &new.machines {
+        let was = before.remove(&machine.name).map(|machine| machine.activity);
+        if was.is_none() {
+            entries.push(entry(machine, machine.since, "created", format!("created in {}", new.name)));
+        }
+        let why = || machine.message.as_ref().map(|message| format!(": {message}")).unwrap_or_default();
+        let (status, what) = match machine.activity {
+            activity if was == Some(activity) => continue,
+            Activity::Draining => ("draining", "is draining".to_owned()),
+            Activity::Blocked => ("blocked", format!("is blocked{}", why())),
+            Activity::Failed => ("failed", format!("failed{}", why())),
+            Activity::Done => ("done", done(machine, new)),
+            _ => continue,
+        };
+        // These times are often those of an earlier activity, and would put the entry out of order.
+        entries.push(entry(machine, machine.since.filter(|_| status == "draining"), status, what));
+    }
+    let gone = old.machines.iter().filter(|machine| before.contains_key(&machine.name));
+    entries.extend(gone.map(|machine| entry(machine, None, "gone", "is gone".to_owned())));
+    entries
+}
+
+fn done(machine: &Machine, pool: &Pool) -> String {
+    let version = machine.version.as_ref().map_or_else(|| "is done".to_owned(), |version| format!("is on {version}"));
+    match (pool.updated, pool.size()) {
+        (Some(updated), Some(size)) => format!("{version} ({updated}/{size})"),
+        _ => version,
+    }
+}

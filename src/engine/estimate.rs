@@ -1,0 +1,84 @@
+//! When an upgrade will end, from the pace of its machines.
+
+use chrono::TimeDelta;
+
+use super::progress::open_pools;
+use crate::model::{Activity, Cluster, Now, Pool, Role, State, Time};
+
+/// One machine says too little about the next.
+const FEWEST_MACHINES: i64 = 2;
+
+/// The machines that a pool has finished in this upgrade.
+#[derive(Clone, Copy, Debug)]
+struct Run {
+    machines: i64,
+    seconds: i64,
+    latest: Time,
+}
+
+impl Run {
+    fn of(pool: &Pool, cluster: &Cluster) -> Option<Self> {
+        let began = pool.began?;
+        let done = pool.machines.iter().filter(|machine| machine.activity == Activity::Done);
+        let times = done.filter_map(|machine| machine.since).filter(|since| *since > began);
+        let (machines, latest) = match (pool.updated, cluster.last_progress) {
+            (Some(updated @ 1..), Some(latest)) if pool.machines.is_empty() && pool.complete == Some(false) => {
+                (i64::from(updated), latest.max(began))
+            }
+            _ => times.fold((0, began), |(count, latest), since| (count + 1, latest.max(since))),
+        };
+        Some(Self { machines, seconds: (latest - began).num_seconds(), latest })
+    }
+}
+
+pub fn fill(cluster: &mut Cluster, before: Option<&Cluster>, now: &Now) {
+    let runs = cluster.pools.iter().filter(|_| cluster.state == State::Upgrading).filter_map(|pool| Run::of(pool, cluster));
+    let (machines, seconds) = runs.fold((0, 0), |(machines, seconds), run| (machines + run.machines, seconds + run.seconds));
+    let measured = (machines >= FEWEST_MACHINES && seconds > 0).then(|| u32::try_from((seconds / machines).max(1)).ok());
+    cluster.seconds_per_machine = measured.flatten().or_else(|| before?.seconds_per_machine);
+    let is_moving = cluster.state == State::Upgrading && !cluster.stalled && !cluster.paused;
+    cluster.eta = if is_moving && cluster.stale_since.is_none() { end(cluster, now) } else { None };
+}
+
+fn end(cluster: &Cluster, now: &Now) -> Option<Time> {
+    let step_ends = cluster.pace.step_ends.filter(|ends| !now.reached(*ends));
+    let usual = cluster.seconds_per_machine.map(i64::from);
+    let (mut first_stage_ends, mut running_ends, mut queued) = (step_ends, step_ends, Vec::new());
+    for pool in open_pools(cluster) {
+        if pool.held {
+            return None;
+        }
+        if pool.role == Role::ControlPlane && step_ends.is_some() && pool.began.is_none() {
+            continue;
+        }
+        let (left, usual) = (i64::from(pool.left()?), usual?);
+        let Some(run) = Run::of(pool, cluster) else {
+            queued.push(usual.checked_mul(left)?);
+            continue;
+        };
+        // The whole cluster's pace counts as one more machine, which steadies a pool that has just begun.
+        let pace = ((run.seconds + usual) / (run.machines + 1)).max(1);
+        let ends = next_machine(run.latest, pace, now) + TimeDelta::try_seconds(pace.checked_mul((left - 1).max(0))?)?;
+        running_ends = running_ends.max(Some(ends));
+        if pool.role == Role::ControlPlane {
+            first_stage_ends = first_stage_ends.max(Some(ends));
+        }
+    }
+    let (start, rest) = if cluster.pace.sequential {
+        (running_ends, queued.iter().copied().reduce(i64::saturating_add))
+    } else {
+        (first_stage_ends, queued.iter().copied().max())
+    };
+    let Some(rest) = rest else { return running_ends };
+    let start = start.or_else(|| Some(next_machine(cluster.last_progress?, 1, now)))?;
+    running_ends.max(Some(start + TimeDelta::try_seconds(rest)?))
+}
+
+/// When the machine under way will be done. Once it is overdue the time moves on in steps, so it never lies in the past.
+fn next_machine(latest: Time, pace: i64, now: &Now) -> Time {
+    let step = (pace / 4).max(15);
+    let late = (now.time() - latest).num_seconds() - pace;
+    let due = latest + TimeDelta::seconds(if late < 0 { pace } else { pace + (late / step + 1) * step });
+    now.reached(due);
+    due
+}

@@ -1,0 +1,164 @@
+//! Keeps the snapshot in step with the verdicts, showing a cluster once however many contexts reach it.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use rustc_hash::FxHashMap;
+
+use super::changes;
+use super::verdict::Verdict;
+use crate::model::{Change, Cluster, ClusterId, Entry, Snapshot, Source, Text, Time, Update};
+use crate::store::RootId;
+
+const MOST_RECENT: usize = 1000;
+const RECENT: TimeDelta = TimeDelta::hours(24);
+
+/// What two verdicts on the same cluster share. Files stay apart: they may show one cluster at two times.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Identity {
+    Served { uid: Text, namespace: Option<Text>, kind: Text, name: Text },
+    Alone(RootId),
+}
+
+impl Identity {
+    fn of(root: RootId, verdict: &Verdict) -> Self {
+        let object = verdict.cluster.object.clone();
+        if verdict.is_live && !object.uid.is_empty() {
+            Self::Served { uid: object.uid, namespace: object.namespace, kind: object.kind, name: object.name }
+        } else {
+            Self::Alone(root)
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+struct Twins {
+    roots: Vec<RootId>,
+    shown: Option<Arc<Cluster>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Fleet {
+    verdicts: FxHashMap<RootId, Verdict>,
+    twins: FxHashMap<Identity, Twins>,
+    snapshot: Snapshot,
+}
+
+impl Fleet {
+    pub fn new(sources: Arc<[Source]>) -> Self {
+        Self { snapshot: Snapshot::new(Time::default(), sources, []), ..Self::default() }
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    pub fn verdict(&self, root: RootId) -> Option<&Verdict> {
+        self.verdicts.get(&root)
+    }
+
+    /// A search of the whole fleet, for what happens at the pace of a user.
+    pub fn root_of(&self, id: &ClusterId) -> Option<RootId> {
+        self.verdicts.iter().find(|(_, verdict)| verdict.cluster.id == *id).map(|(root, _)| *root)
+    }
+
+    pub fn update(
+        &mut self,
+        verdicts: Vec<(RootId, Option<(Verdict, Vec<Change>)>)>,
+        sources: Option<Arc<[Source]>>,
+        notes: Vec<Change>,
+        now: Time,
+    ) -> Update {
+        let mut update = Update { at: now, changes: notes, ..Update::default() };
+        if let Some(sources) = &sources {
+            let pairs = self.snapshot.sources.iter().zip(sources.iter());
+            update.changes.extend(pairs.filter_map(|(before, after)| changes::of_source(before, after, now)));
+            self.snapshot.sources = Arc::clone(sources);
+        }
+        update.sources = sources;
+
+        let (mut touched, mut found) = (Vec::new(), FxHashMap::default());
+        for (root, judged) in verdicts {
+            let (verdict, changes) = judged.unzip();
+            found.extend(changes.filter(|changes| !changes.is_empty()).map(|changes| (root, changes)));
+            self.replace(root, verdict, &mut touched, now);
+        }
+        let (mut left, mut entered) = (Vec::new(), Vec::new());
+        for identity in touched {
+            let Some(twins) = self.twins.get_mut(&identity) else { continue };
+            let verdicts = twins.roots.iter().filter_map(|root| Some((root, self.verdicts.get(root)?)));
+            let best = verdicts.min_by_key(|(_, verdict)| (verdict.cluster.stale_since.is_some(), verdict.has_doubts, verdict.source));
+            update.changes.extend(best.and_then(|(root, _)| found.remove(root)).into_iter().flatten());
+            let best = best.map(|(_, verdict)| Arc::clone(&verdict.cluster));
+            let shown = std::mem::replace(&mut twins.shown, best.clone());
+            if best.is_none() {
+                self.twins.remove(&identity);
+            }
+            if shown.as_ref().map(Arc::as_ptr) != best.as_ref().map(Arc::as_ptr) {
+                left.extend(shown.clone().map(|shown| (shown, best.is_none())));
+                entered.extend(best.map(|best| (shown.filter(|shown| shown.id == best.id), best)));
+            }
+        }
+        self.show(&left, &entered, &mut update);
+        update.clusters = entered;
+        for change in &update.changes {
+            self.add_recent(change.clone());
+        }
+        self.snapshot.taken_at = now;
+        update
+    }
+
+    fn replace(&mut self, root: RootId, verdict: Option<Verdict>, touched: &mut Vec<Identity>, now: Time) {
+        let old = self.verdicts.remove(&root);
+        if let Some(identity) = old.as_ref().map(|old| Identity::of(root, old)) {
+            self.twins.entry(identity.clone()).or_default().roots.retain(|other| *other != root);
+            touched.push(identity);
+        }
+        let Some(verdict) = verdict else { return };
+        let identity = Identity::of(root, &verdict);
+        let twins = self.twins.entry(identity.clone()).or_default();
+        twins.roots.push(root);
+        let is_first_whole = |old: &Option<Verdict>| old.as_ref().is_none_or(|old| !old.has_settled) && verdict.has_settled;
+        if twins.roots.len() == 1 && is_first_whole(&old) {
+            self.seed_recent(&verdict.cluster, now);
+        }
+        touched.push(identity);
+        self.verdicts.insert(root, verdict);
+    }
+
+    /// All leave before any enters, since a cluster can pass from one root to another within a batch.
+    fn show(&mut self, left: &[(Arc<Cluster>, bool)], entered: &[(Option<Arc<Cluster>>, Arc<Cluster>)], update: &mut Update) {
+        for (cluster, _) in left {
+            self.snapshot.remove(&cluster.id);
+        }
+        for (_, cluster) in entered {
+            self.snapshot.insert(Arc::clone(cluster));
+        }
+        for (cluster, is_gone) in left.iter().filter(|(cluster, _)| self.snapshot.get(&cluster.id).is_none()) {
+            update.removed.push(cluster.id.clone());
+            update.changes.extend(is_gone.then(|| changes::presence(cluster, "removed", update.at)));
+        }
+    }
+
+    /// What the objects and the history remember, so that the first screen already says what changed lately.
+    fn seed_recent(&mut self, cluster: &Cluster, now: Time) {
+        let entries = cluster.timeline.moments.iter().chain(cluster.timeline.seen.iter().filter(|entry| entry.kind != Entry::WATCH));
+        for entry in entries.filter(|entry| now - entry.at < RECENT) {
+            self.add_recent(changes::of(cluster, entry.clone()));
+        }
+    }
+
+    fn add_recent(&mut self, change: Change) {
+        let recent = &mut self.snapshot.recent;
+        if recent.back().is_none_or(|last| last.entry.at <= change.entry.at) {
+            recent.push_back(change);
+        } else {
+            let after = |other: &Change| other.entry.at.cmp(&change.entry.at).then(std::cmp::Ordering::Less);
+            let (Ok(index) | Err(index)) = recent.binary_search_by(after);
+            recent.insert(index, change);
+        }
+        if recent.len() > MOST_RECENT {
+            recent.pop_front();
+        }
+    }
+}

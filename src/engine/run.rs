@@ -1,0 +1,58 @@
+//! The task that drives the engine: it waits for events or the next second, and publishes what changed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, MissedTickBehavior};
+
+use super::Engine;
+use crate::model::{Change, Cluster, Snapshot, Time, Update};
+use crate::store::{Event, SourceId};
+
+/// The longest that a flood of events may keep the next snapshot back.
+const LONGEST_BATCH: Duration = Duration::from_millis(50);
+
+/// What reaches the engine from elsewhere than a source.
+#[derive(Debug)]
+pub enum Aside {
+    Recalled(Vec<Cluster>),
+    Note(Change),
+}
+
+pub struct Inbox {
+    pub events: mpsc::Receiver<(SourceId, Vec<Event>)>,
+    pub asides: mpsc::UnboundedReceiver<Aside>,
+}
+
+/// Runs until every source has ended. The latest snapshot wins; `record` gets every update.
+pub async fn run(mut engine: Engine, mut inbox: Inbox, snapshots: watch::Sender<Arc<Snapshot>>, record: impl Fn(Update)) {
+    // Wake-ups are compared with the wall clock each second, since a timer does not count the time a laptop sleeps.
+    let mut seconds = tokio::time::interval(Duration::from_secs(1));
+    seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut is_open = true;
+    while is_open {
+        tokio::select! {
+            batch = inbox.events.recv() => {
+                is_open = batch.is_some();
+                let (started, now) = (Instant::now(), Time::present());
+                let queued = std::iter::from_fn(|| (started.elapsed() < LONGEST_BATCH).then(|| inbox.events.try_recv().ok())?);
+                for (source, events) in batch.into_iter().chain(queued) {
+                    for event in events {
+                        engine.apply(source, event, now);
+                    }
+                }
+            }
+            Some(aside) = inbox.asides.recv() => match aside {
+                Aside::Recalled(clusters) => engine.recall(clusters),
+                Aside::Note(change) => engine.note(change),
+            },
+            _ = seconds.tick() => {}
+        }
+        let update = engine.settle(Time::present());
+        if !update.is_empty() {
+            snapshots.send_replace(Arc::new(engine.snapshot().clone()));
+            record(update);
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The rules above the platforms' own: unseen is not done, and old data says that it is old.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use rustc_hash::FxHashMap;
+
+use super::{changes, estimate, progress};
+use crate::model::{Change, Cluster, Entry, NOT_VISIBLE, Now, SourceState, State, Text, Time, Version};
+use crate::store::{Flip, Objects, SourceId, Stored};
+
+/// The history has the rest.
+const MOST_SEEN: usize = 500;
+
+/// A root's cluster, and what its next assessment is compared with.
+#[derive(Debug)]
+pub struct Verdict {
+    pub cluster: Arc<Cluster>,
+    pub source: SourceId,
+    pub is_live: bool,
+    pub has_doubts: bool,
+    /// Its sources have finished their first list.
+    pub has_settled: bool,
+    pub wake: Option<Time>,
+    pub baseline: Option<Baseline>,
+}
+
+/// The last verdict that was made from fresh and whole lists.
+#[derive(Clone, Debug)]
+pub struct Baseline {
+    pub cluster: Arc<Cluster>,
+    /// The sources that have been watched without a break since; `None` after a gap or with something hidden.
+    heard_from: Option<Vec<SourceId>>,
+}
+
+/// What the engine knows of a cluster beyond its objects.
+pub struct Memory<'a> {
+    pub previous: Option<&'a Verdict>,
+    pub recalled: Option<Cluster>,
+    /// The source was live before this batch, so a cluster that appears now is new, not merely newly listed.
+    pub was_live: bool,
+    /// By the `uid` of their object.
+    pub flips: &'a FxHashMap<Text, Vec<Flip>>,
+    pub notes: &'a [Change],
+}
+
+/// Completes a platform's verdict, and returns it with the changes that it shows.
+pub fn finish(
+    mut cluster: Cluster,
+    root: &Stored,
+    objects: &Objects,
+    memory: Memory,
+    patience: TimeDelta,
+    now: &Now,
+) -> (Verdict, Vec<Change>) {
+    let previous = memory.previous.map(|previous| previous.cluster.as_ref());
+    let doubts = objects.doubts();
+    cluster.stale_since = objects.stale_since();
+    cluster.oldest_version = oldest_version(&cluster);
+    withhold_done(&mut cluster, root, &doubts, previous);
+
+    let mut seen = previous.map(|previous| previous.timeline.seen.clone()).unwrap_or_default();
+    let mut baseline = memory.previous.and_then(|previous| previous.baseline.clone());
+    if let Some(recalled) = memory.recalled {
+        let resumed = Entry::new(now.time(), changes::source_title(&cluster.id.source), Entry::WATCH, "live", "watching again");
+        seen = recalled.timeline.seen.clone() + imbl::vector![resumed] + seen;
+        baseline = Some(Baseline { cluster: Arc::new(recalled), heard_from: None });
+    }
+
+    let heard_from = objects.heard_from().filter(|_| cluster.stale_since.is_none());
+    let is_settled = heard_from.is_some();
+    let heard_from = heard_from.filter(|_| doubts.is_empty());
+    let before = baseline.as_ref().map(|baseline| baseline.cluster.as_ref());
+    let is_unbroken = heard_from.is_some() && baseline.as_ref().is_some_and(|baseline| baseline.heard_from == heard_from);
+    progress::track(&mut cluster, before, is_unbroken, now.time());
+    progress::judge_stall(&mut cluster, previous.is_some_and(|previous| previous.stalled), patience, now);
+    estimate::fill(&mut cluster, before, now);
+
+    let mut found = changes::flips(&cluster, previous, memory.flips);
+    match before {
+        Some(before) if is_settled => found.extend(changes::between(before, &cluster, is_unbroken, now.time())),
+        None if memory.was_live && previous.is_none() => found.push(changes::presence(&cluster, "added", now.time())),
+        _ => {}
+    }
+    let noted = memory.notes.iter().filter(|note| note.cluster.as_ref() == Some(&cluster.id));
+    seen.extend(changes::gap(previous, &cluster, now.time()));
+    seen.extend(found.iter().chain(noted).map(|change| change.entry.clone()));
+    cluster.timeline.seen = if seen.len() > MOST_SEEN { seen.skip(seen.len() - MOST_SEEN) } else { seen };
+
+    let unchanged = memory.previous.map(|previous| &previous.cluster).filter(|previous| ***previous == cluster);
+    let cluster = unchanged.cloned().unwrap_or_else(|| Arc::new(cluster));
+    let baseline = if is_settled {
+        Some(Baseline { cluster: Arc::clone(&cluster), heard_from })
+    } else {
+        baseline.map(|baseline| Baseline { heard_from: None, ..baseline })
+    };
+    let (is_live, has_doubts) = (objects.source().state != SourceState::File, !doubts.is_empty());
+    let has_settled = is_settled || memory.previous.is_some_and(|previous| previous.has_settled);
+    (Verdict { cluster, source: root.source, is_live, has_doubts, has_settled, wake: now.wake(), baseline }, found)
+}
+
+/// Keeps a cluster from reading as done on less than whole and fresh lists.
+fn withhold_done(cluster: &mut Cluster, root: &Stored, doubts: &[Text], previous: Option<&Cluster>) {
+    if let Some(complaint) = root.object.complaint() {
+        // Whatever the platform made of the remains is a guess.
+        let (id, object, stale_since) = (cluster.id.clone(), cluster.object.clone(), cluster.stale_since);
+        *cluster = Cluster { id, object, stale_since, reasons: vec![NOT_VISIBLE.because(complaint)], ..Cluster::default() };
+        return;
+    }
+    // Kinds are listed again one by one, so a stale source can show a mixture that never existed.
+    let is_newly_done = cluster.state == State::UpToDate && previous.is_none_or(|previous| previous.state != State::UpToDate);
+    let is_unconfirmed = cluster.stale_since.is_some() && is_newly_done;
+    let why = match doubts {
+        [] if is_unconfirmed => "its source is stale".into(),
+        [] => return,
+        doubts => doubts.iter().take(3).map(Text::as_str).collect::<Vec<_>>().join("; "),
+    };
+    let reason = NOT_VISIBLE.because(why);
+    match cluster.reasons.iter().position(|other| other.is(&NOT_VISIBLE)) {
+        Some(index) => cluster.reasons[index] = reason,
+        None if cluster.state == State::UpToDate => cluster.reasons.insert(0, reason),
+        None => cluster.reasons.push(reason),
+    }
+    cluster.aside = None;
+    if cluster.state == State::UpToDate {
+        cluster.state = State::Unknown;
+    }
+}
+
+fn oldest_version(cluster: &Cluster) -> Option<Text> {
+    let mut versions: Vec<&Text> = cluster.current_version.iter().chain(&cluster.oldest_version).collect();
+    for version in cluster.pools.iter().flat_map(|pool| &pool.machines).filter_map(|machine| machine.version.as_ref()) {
+        if !version.is_empty() && !versions.contains(&version) {
+            versions.push(version);
+        }
+    }
+    Version::lowest(versions).cloned()
+}
