@@ -10,3 +10,5 @@ mod platform;
 mod source;
 mod store;
 mod ui;
+
+pub use cli::main;

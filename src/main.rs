@@ -1,1 +1,5 @@
-fn main() {}
+//! The program is its library's one export.
+
+fn main() -> std::process::ExitCode {
+    fleetwatch::main()
+}

@@ -1,1 +1,149 @@
 //! Arguments, settings and the wiring of each command.
+
+mod act;
+mod args;
+mod completions;
+mod config;
+mod diff;
+mod doctor;
+mod files;
+mod forecast;
+mod history;
+mod log;
+mod monitor;
+mod paths;
+mod record;
+mod select;
+mod session;
+mod settings;
+mod snapshot;
+mod status;
+mod table;
+mod wait;
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use args::{Cli, Command, Options};
+use config::Config;
+
+use crate::model::{Snapshot, Source, Text, Verb};
+
+/// The exit codes that scripts depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Error = 1,
+    WrongCall = 2,
+    Failed = 3,
+    OutOfTime = 4,
+    CannotTell = 5,
+}
+
+/// An error with another exit code than 1.
+#[derive(Debug, thiserror::Error)]
+#[error("{1}")]
+struct Stop(Exit, String);
+
+/// What every command is given.
+struct Invocation {
+    options: Options,
+    config: Config,
+}
+
+/// Runs fleetwatch with the process's arguments.
+#[must_use]
+pub fn main() -> ExitCode {
+    let exit = start(Cli::read()).unwrap_or_else(|error| {
+        if is_closed_pipe(&error) {
+            return Exit::Done;
+        }
+        for line in format!("error: {error:#}").lines() {
+            let indent = line.len() - line.trim_start_matches(' ').len();
+            say(format_args!("{:indent$}{}", "", Text::new(line.trim_start())));
+        }
+        error.downcast_ref::<Stop>().map_or(Exit::Error, |stop| stop.0)
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn start(cli: Cli) -> anyhow::Result<Exit> {
+    let config = Config::load(cli.options.config.as_deref())?;
+    let invocation = Invocation { options: cli.options, config };
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let exit = runtime.block_on(run(&invocation, cli.command));
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    exit
+}
+
+async fn run(invocation: &Invocation, command: Option<Command>) -> anyhow::Result<Exit> {
+    match command {
+        None if io::stdout().is_terminal() => monitor::run(invocation).await,
+        None => status::run(invocation, &status::Args::default()).await,
+        Some(Command::Status(args)) => status::run(invocation, &args).await,
+        Some(Command::Snapshot(args)) => snapshot::run(invocation, &args).await,
+        Some(Command::Forecast(args)) => forecast::run(invocation, &args).await,
+        Some(Command::Maintain(args)) => act::run(invocation, Verb::Maintain, args.pool, &args.common).await,
+        Some(Command::Retry(args)) => act::run(invocation, Verb::Retry, args.machine, &args.common).await,
+        Some(Command::Reconcile(args)) => act::run(invocation, Verb::Reconcile, None, &args).await,
+        Some(Command::Pause(args)) => act::run(invocation, Verb::Pause, args.pool, &args.common).await,
+        Some(Command::Resume(args)) => act::run(invocation, Verb::Resume, args.pool, &args.common).await,
+        Some(Command::Wait(args)) => wait::run(invocation, &args).await,
+        Some(Command::Record(args)) => record::run(invocation, &args).await,
+        Some(Command::History(args)) => history::run(invocation, &args).await,
+        Some(Command::Diff(args)) => diff::run(invocation, &args).await,
+        Some(Command::Doctor(args)) => doctor::run(invocation, &args).await,
+        Some(Command::Completions(args)) => completions::script(&args),
+        Some(Command::Man) => completions::man_page(),
+        Some(Command::Contexts) => completions::contexts(invocation),
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let kind = |cause: &(dyn std::error::Error + 'static)| {
+        cause
+            .downcast_ref::<io::Error>()
+            .map(io::Error::kind)
+            .or_else(|| cause.downcast_ref::<serde_json::Error>()?.io_error_kind())
+    };
+    error.chain().any(|cause| kind(cause) == Some(io::ErrorKind::BrokenPipe))
+}
+
+/// A line on stderr. Unlike `eprintln`, it does not panic once the terminal has gone.
+fn say(line: impl std::fmt::Display) {
+    writeln!(io::stderr(), "{line}").ok();
+}
+
+/// Warns of each source that could not be read whole, and gives the exit code of a command that printed the rest.
+fn report_sources(snapshot: &Snapshot) -> Exit {
+    for source in snapshot.sources.iter() {
+        let cause = source.message.as_ref().filter(|message| !source.is_whole() && !source.warnings.contains(message));
+        if !source.is_whole() && (cause.is_some() || source.warnings.is_empty()) {
+            let state = if source.partial { "incomplete" } else { source.state.as_str() };
+            say(format_args!(
+                "warning: {} is {state}: {}",
+                source.name,
+                cause.map_or("not all of it was read", Text::as_str)
+            ));
+        }
+        for warning in &source.warnings {
+            say(format_args!("warning: {}: {warning}", source.name));
+        }
+    }
+    if snapshot.sources.iter().all(Source::is_whole) { Exit::Done } else { Exit::CannotTell }
+}
+
+/// Resolves on Ctrl-C, SIGTERM or a hang-up. The handlers are in place when this returns, before it is awaited.
+fn interrupted() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate, mut hangup) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}

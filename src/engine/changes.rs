@@ -25,7 +25,9 @@ pub fn flips(cluster: &Cluster, previous: Option<&Cluster>, flips: &FxHashMap<Te
     let mut met = FxHashSet::default();
     let trails = std::iter::once(cluster).chain(previous).flat_map(|cluster| &cluster.timeline.trails);
     let own = trails.filter_map(|trail| flips.get_key_value(&trail.uid)).filter(|(uid, _)| met.insert(*uid));
-    own.flat_map(|(_, flips)| flips).map(|flip| Change { key: flip.key.clone(), ..of(cluster, flip.entry.clone()) }).collect()
+    own.flat_map(|(_, flips)| flips)
+        .map(|flip| Change { key: flip.key.clone(), ..of(cluster, flip.entry.clone()) })
+        .collect()
 }
 
 /// `status` is `added` or `removed`.
@@ -36,7 +38,8 @@ pub fn presence(cluster: &Cluster, status: &str, now: Time) -> Change {
 /// The edge of a time in which this cluster was not observed.
 pub fn gap(previous: Option<&Cluster>, cluster: &Cluster, now: Time) -> Option<Entry> {
     let before = previous?.stale_since;
-    (before.is_some() != cluster.stale_since.is_some()).then(|| watch(&cluster.id.source, cluster.stale_since, None, now))
+    (before.is_some() != cluster.stale_since.is_some())
+        .then(|| watch(&cluster.id.source, cluster.stale_since, None, now))
 }
 
 pub fn of_source(before: &Source, after: &Source, now: Time) -> Option<Change> {
@@ -51,7 +54,9 @@ pub fn of_source(before: &Source, after: &Source, now: Time) -> Option<Change> {
 
 fn watch(source: &str, lost: Option<Time>, why: Option<&str>, now: Time) -> Entry {
     let (at, status, message) = match lost {
-        Some(since) => (since, "lost", format!("not observed: {}", why.unwrap_or("changes from here on may be missing"))),
+        Some(since) => {
+            (since, "lost", format!("not observed: {}", why.unwrap_or("changes from here on may be missing")))
+        }
         None => (now, "live", "watching again".to_owned()),
     };
     Entry::new(at, source_title(source), Entry::WATCH, status, message)
@@ -78,9 +83,10 @@ pub fn between(before: &Cluster, after: &Cluster, is_unbroken: bool, now: Time) 
 }
 
 pub fn pool_pairs<'a>(before: &'a Cluster, after: &'a Cluster) -> impl Iterator<Item = (&'a Pool, &'a Pool)> {
-    after.pools.iter().filter_map(|new| {
-        Some((before.pools.iter().find(|old| (&old.name, old.role) == (&new.name, new.role))?, new))
-    })
+    after
+        .pools
+        .iter()
+        .filter_map(|new| Some((before.pools.iter().find(|old| (&old.name, old.role) == (&new.name, new.role))?, new)))
 }
 
 fn title(cluster: &Cluster) -> String {

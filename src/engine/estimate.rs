@@ -32,9 +32,12 @@ impl Run {
 }
 
 pub fn fill(cluster: &mut Cluster, before: Option<&Cluster>, now: &Now) {
-    let runs = cluster.pools.iter().filter(|_| cluster.state == State::Upgrading).filter_map(|pool| Run::of(pool, cluster));
-    let (machines, seconds) = runs.fold((0, 0), |(machines, seconds), run| (machines + run.machines, seconds + run.seconds));
-    let measured = (machines >= FEWEST_MACHINES && seconds > 0).then(|| u32::try_from((seconds / machines).max(1)).ok());
+    let runs =
+        cluster.pools.iter().filter(|_| cluster.state == State::Upgrading).filter_map(|pool| Run::of(pool, cluster));
+    let (machines, seconds) =
+        runs.fold((0, 0), |(machines, seconds), run| (machines + run.machines, seconds + run.seconds));
+    let measured =
+        (machines >= FEWEST_MACHINES && seconds > 0).then(|| u32::try_from((seconds / machines).max(1)).ok());
     cluster.seconds_per_machine = measured.flatten().or_else(|| before?.seconds_per_machine);
     let is_moving = cluster.state == State::Upgrading && !cluster.stalled && !cluster.paused;
     cluster.eta = if is_moving && cluster.stale_since.is_none() { end(cluster, now) } else { None };

@@ -87,7 +87,8 @@ impl Fleet {
         for identity in touched {
             let Some(twins) = self.twins.get_mut(&identity) else { continue };
             let verdicts = twins.roots.iter().filter_map(|root| Some((root, self.verdicts.get(root)?)));
-            let best = verdicts.min_by_key(|(_, verdict)| (verdict.cluster.stale_since.is_some(), verdict.has_doubts, verdict.source));
+            let best = verdicts
+                .min_by_key(|(_, verdict)| (verdict.cluster.stale_since.is_some(), verdict.has_doubts, verdict.source));
             update.changes.extend(best.and_then(|(root, _)| found.remove(root)).into_iter().flatten());
             let best = best.map(|(_, verdict)| Arc::clone(&verdict.cluster));
             let shown = std::mem::replace(&mut twins.shown, best.clone());
@@ -118,7 +119,8 @@ impl Fleet {
         let identity = Identity::of(root, &verdict);
         let twins = self.twins.entry(identity.clone()).or_default();
         twins.roots.push(root);
-        let is_first_whole = |old: &Option<Verdict>| old.as_ref().is_none_or(|old| !old.has_settled) && verdict.has_settled;
+        let is_first_whole =
+            |old: &Option<Verdict>| old.as_ref().is_none_or(|old| !old.has_settled) && verdict.has_settled;
         if twins.roots.len() == 1 && is_first_whole(&old) {
             self.seed_recent(&verdict.cluster, now);
         }
@@ -127,7 +129,12 @@ impl Fleet {
     }
 
     /// All leave before any enters, since a cluster can pass from one root to another within a batch.
-    fn show(&mut self, left: &[(Arc<Cluster>, bool)], entered: &[(Option<Arc<Cluster>>, Arc<Cluster>)], update: &mut Update) {
+    fn show(
+        &mut self,
+        left: &[(Arc<Cluster>, bool)],
+        entered: &[(Option<Arc<Cluster>>, Arc<Cluster>)],
+        update: &mut Update,
+    ) {
         for (cluster, _) in left {
             self.snapshot.remove(&cluster.id);
         }
@@ -142,7 +149,11 @@ impl Fleet {
 
     /// What the objects and the history remember, so that the first screen already says what changed lately.
     fn seed_recent(&mut self, cluster: &Cluster, now: Time) {
-        let entries = cluster.timeline.moments.iter().chain(cluster.timeline.seen.iter().filter(|entry| entry.kind != Entry::WATCH));
+        let entries = cluster
+            .timeline
+            .moments
+            .iter()
+            .chain(cluster.timeline.seen.iter().filter(|entry| entry.kind != Entry::WATCH));
         for entry in entries.filter(|entry| now - entry.at < RECENT) {
             self.add_recent(changes::of(cluster, entry.clone()));
         }

@@ -10,7 +10,6 @@ mod tests;
 mod verdict;
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use chrono::TimeDelta;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -79,7 +78,12 @@ impl Engine {
         self.fleet.snapshot()
     }
 
-    fn judge(&mut self, root: RootId, flips: &FxHashMap<Text, Vec<Flip>>, time: Time) -> Option<(Verdict, Vec<Change>)> {
+    fn judge(
+        &mut self,
+        root: RootId,
+        flips: &FxHashMap<Text, Vec<Flip>>,
+        time: Time,
+    ) -> Option<(Verdict, Vec<Change>)> {
         let previous = self.fleet.verdict(root);
         if let Some(wake) = previous.and_then(|previous| previous.wake) {
             self.wakes.remove(&(wake, root));
@@ -104,7 +108,7 @@ impl Engine {
 }
 
 /// Judges objects that will not change, such as files or a fresh read.
-pub fn once(sources: Vec<(Source, Vec<Event>)>, patience: TimeDelta, now: Time) -> Arc<Snapshot> {
+pub fn once(sources: Vec<(Source, Vec<Event>)>, patience: TimeDelta, now: Time) -> Snapshot {
     let (sources, events): (Vec<_>, Vec<_>) = sources.into_iter().unzip();
     let mut engine = Engine::new(sources, patience);
     for (source, events) in events.into_iter().enumerate() {
@@ -113,7 +117,7 @@ pub fn once(sources: Vec<(Source, Vec<Event>)>, patience: TimeDelta, now: Time) 
         }
     }
     engine.settle(now);
-    Arc::new(engine.snapshot().clone())
+    engine.snapshot().clone()
 }
 
 fn sorted(roots: FxHashSet<RootId>) -> Vec<RootId> {

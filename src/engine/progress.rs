@@ -47,7 +47,8 @@ pub fn judge_stall(cluster: &mut Cluster, was_stalled: bool, patience: TimeDelta
         StallClock::Never => None,
     };
     // Silence from a stale source is no sign that nothing moves.
-    cluster.stalled = (was_stalled || cluster.stale_since.is_none()) && deadline.is_some_and(|deadline| now.passed(deadline));
+    cluster.stalled =
+        (was_stalled || cluster.stale_since.is_none()) && deadline.is_some_and(|deadline| now.passed(deadline));
     if let (true, StallClock::Since(_, index, reason)) = (cluster.stalled, &cluster.pace.clock) {
         cluster.reasons.insert((*index).min(cluster.reasons.len()), reason.clone());
     }
@@ -77,7 +78,8 @@ fn done(cluster: &Cluster) -> u32 {
 /// Only in a pool that is being upgraded: an autoscaler in a finished one must not hide a stall.
 fn machines_came_or_went(before: &Cluster, after: &Cluster) -> bool {
     changes::pool_pairs(before, after).filter(|(before, _)| is_behind(before)).any(|(before, after)| {
-        before.total != after.total || before.machines.iter().zip(&after.machines).any(|(old, new)| old.name != new.name)
+        before.total != after.total
+            || before.machines.iter().zip(&after.machines).any(|(old, new)| old.name != new.name)
     })
 }
 

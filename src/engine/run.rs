@@ -26,13 +26,24 @@ pub struct Inbox {
 }
 
 /// Runs until every source has ended. The latest snapshot wins; `record` gets every update.
-pub async fn run(mut engine: Engine, mut inbox: Inbox, snapshots: watch::Sender<Arc<Snapshot>>, record: impl Fn(Update)) {
+pub async fn run(
+    mut engine: Engine,
+    mut inbox: Inbox,
+    snapshots: watch::Sender<Arc<Snapshot>>,
+    mut record: impl FnMut(Update),
+) {
     // Wake-ups are compared with the wall clock each second, since a timer does not count the time a laptop sleeps.
     let mut seconds = tokio::time::interval(Duration::from_secs(1));
     seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut is_open = true;
     while is_open {
         tokio::select! {
+            // An action's last note must be taken before the end of the sources ends this loop.
+            biased;
+            Some(aside) = inbox.asides.recv() => match aside {
+                Aside::Recalled(clusters) => engine.recall(clusters),
+                Aside::Note(change) => engine.note(change),
+            },
             batch = inbox.events.recv() => {
                 is_open = batch.is_some();
                 let (started, now) = (Instant::now(), Time::present());
@@ -43,10 +54,6 @@ pub async fn run(mut engine: Engine, mut inbox: Inbox, snapshots: watch::Sender<
                     }
                 }
             }
-            Some(aside) = inbox.asides.recv() => match aside {
-                Aside::Recalled(clusters) => engine.recall(clusters),
-                Aside::Note(change) => engine.note(change),
-            },
             _ = seconds.tick() => {}
         }
         let update = engine.settle(Time::present());

@@ -62,7 +62,8 @@ pub fn finish(
     let mut seen = previous.map(|previous| previous.timeline.seen.clone()).unwrap_or_default();
     let mut baseline = memory.previous.and_then(|previous| previous.baseline.clone());
     if let Some(recalled) = memory.recalled {
-        let resumed = Entry::new(now.time(), changes::source_title(&cluster.id.source), Entry::WATCH, "live", "watching again");
+        let resumed =
+            Entry::new(now.time(), changes::source_title(&cluster.id.source), Entry::WATCH, "live", "watching again");
         seen = recalled.timeline.seen.clone() + imbl::vector![resumed] + seen;
         baseline = Some(Baseline { cluster: Arc::new(recalled), heard_from: None });
     }
@@ -71,7 +72,8 @@ pub fn finish(
     let is_settled = heard_from.is_some();
     let heard_from = heard_from.filter(|_| doubts.is_empty());
     let before = baseline.as_ref().map(|baseline| baseline.cluster.as_ref());
-    let is_unbroken = heard_from.is_some() && baseline.as_ref().is_some_and(|baseline| baseline.heard_from == heard_from);
+    let is_unbroken =
+        heard_from.is_some() && baseline.as_ref().is_some_and(|baseline| baseline.heard_from == heard_from);
     progress::track(&mut cluster, before, is_unbroken, now.time());
     progress::judge_stall(&mut cluster, previous.is_some_and(|previous| previous.stalled), patience, now);
     estimate::fill(&mut cluster, before, now);
@@ -104,11 +106,13 @@ fn withhold_done(cluster: &mut Cluster, root: &Stored, doubts: &[Text], previous
     if let Some(complaint) = root.object.complaint() {
         // Whatever the platform made of the remains is a guess.
         let (id, object, stale_since) = (cluster.id.clone(), cluster.object.clone(), cluster.stale_since);
-        *cluster = Cluster { id, object, stale_since, reasons: vec![NOT_VISIBLE.because(complaint)], ..Cluster::default() };
+        *cluster =
+            Cluster { id, object, stale_since, reasons: vec![NOT_VISIBLE.because(complaint)], ..Cluster::default() };
         return;
     }
     // Kinds are listed again one by one, so a stale source can show a mixture that never existed.
-    let is_newly_done = cluster.state == State::UpToDate && previous.is_none_or(|previous| previous.state != State::UpToDate);
+    let is_newly_done =
+        cluster.state == State::UpToDate && previous.is_none_or(|previous| previous.state != State::UpToDate);
     let is_unconfirmed = cluster.stale_since.is_some() && is_newly_done;
     let why = match doubts {
         [] if is_unconfirmed => "its source is stale".into(),

@@ -50,6 +50,8 @@ pub struct Source {
     pub server: Option<Text>,
     pub user: Option<Text>,
     pub platforms: Vec<PlatformName>,
+    /// The namespaces that are read, where that is not all of them.
+    pub namespaces: Vec<Text>,
     /// A credential plugin failed, and may work if it is lent the terminal.
     pub login_needed: bool,
 }

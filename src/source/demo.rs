@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-use super::{Fault, Reply, Server, Sink, Span};
+use super::{Fault, Reply, Server, Sink, Span, apply_patch};
 use crate::model::{ObjectRef, Source, SourceState, Text, Time};
 use crate::platform::world::{Address, Simulation, World};
 use crate::platform::{self, ALL};
@@ -79,11 +79,7 @@ impl Demo {
     fn patch(&mut self, address: &Address, body: &Value, dry_run: bool) -> Result<Value, Fault> {
         let refuse = |code, message: &str| Fault::Answered { code, message: message.into() };
         let stored = self.world.get(address).ok_or_else(|| refuse(404, "not found"))?;
-        let mut object = stored.clone();
-        match serde_json::from_value::<json_patch::Patch>(body.clone()) {
-            Ok(steps) => json_patch::patch(&mut object, &steps).map_err(|error| refuse(422, &error.to_string()))?,
-            Err(_) => json_patch::merge(&mut object, body),
-        }
+        let object = apply_patch(stored, body).map_err(|error| refuse(422, &error.to_string()))?;
         if ["uid", "resourceVersion"].iter().any(|field| object["metadata"][field] != stored["metadata"][field]) {
             return Err(refuse(409, "the object has been modified"));
         }
@@ -109,7 +105,10 @@ pub fn servers(now: Time) -> Vec<Arc<dyn Server>> {
     let demo = Demo::new(now);
     let sources = demo.sources();
     let demo = Arc::new(Mutex::new(demo));
-    sources.into_iter().map(|source| Arc::new(DemoServer { source, demo: Arc::clone(&demo) }) as Arc<dyn Server>).collect()
+    sources
+        .into_iter()
+        .map(|source| Arc::new(DemoServer { source, demo: Arc::clone(&demo) }) as Arc<dyn Server>)
+        .collect()
 }
 
 impl DemoServer {
@@ -172,7 +171,12 @@ impl Server for DemoServer {
         Box::pin(async { Ok(events) })
     }
 
-    fn patch<'a>(&'a self, object: &'a ObjectRef, body: &'a Value, dry_run: bool) -> BoxFuture<'a, Result<Reply, Fault>> {
+    fn patch<'a>(
+        &'a self,
+        object: &'a ObjectRef,
+        body: &'a Value,
+        dry_run: bool,
+    ) -> BoxFuture<'a, Result<Reply, Fault>> {
         Box::pin(async move {
             Ok(Reply { object: self.demo().patch(&self.locate(object), body, dry_run)?, warnings: Vec::new() })
         })

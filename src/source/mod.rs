@@ -96,3 +96,14 @@ pub trait Server: Send + Sync {
         Box::pin(async { Ok(()) })
     }
 }
+
+/// What a server would make of `object`, given the `body` of [`Server::patch`].
+pub fn apply_patch(object: &Value, body: &Value) -> anyhow::Result<Value> {
+    let mut patched = object.clone();
+    if body.is_array() {
+        json_patch::patch(&mut patched, &serde_json::from_value::<json_patch::Patch>(body.clone())?)?;
+    } else {
+        json_patch::merge(&mut patched, body);
+    }
+    Ok(patched)
+}

@@ -1,0 +1,1 @@
+//! The path of a write, against the demo behind a server that fails on cue.

@@ -1,0 +1,238 @@
+//! Wires sources, the engine, the history and the desk together for one command.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use tokio::sync::{mpsc, watch};
+use tokio::task::{JoinHandle, JoinSet};
+
+use super::log::Log;
+use super::{Invocation, files, paths, say};
+use crate::action::{Audit, Desk};
+use crate::engine::run::{Aside, Inbox};
+use crate::engine::{self, Engine};
+use crate::history::{self, Recorder, Retention};
+use crate::model::{Snapshot, Source, SourceState, Text, Time, span};
+use crate::source::demo::{self, Demo};
+use crate::source::{Server, Sink, Span, live};
+use crate::store::SourceId;
+
+/// Batches of events that may wait for the engine.
+const QUEUE: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Live,
+    Demo,
+    Files,
+    Past,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// One list of every source.
+    Once,
+    /// Watch, and store nothing.
+    Look,
+    /// Watch and keep the history, with warnings on stderr.
+    Act,
+    /// Watch and keep the history, with warnings in [`Session::notices`] alone.
+    Monitor,
+}
+
+pub struct Session {
+    /// The whole fleet; [`Invocation::select`] narrows it.
+    pub snapshots: watch::Receiver<Arc<Snapshot>>,
+    pub origin: Origin,
+    pub desk: Arc<Desk>,
+    /// The latest warning that belongs to no source, such as a history that cannot be written.
+    pub notices: watch::Receiver<Option<Text>>,
+    servers: Vec<Arc<dyn Server>>,
+    history: Option<PathBuf>,
+    feeds: JoinSet<()>,
+    engine: Option<JoinHandle<Option<Recorder>>>,
+    /// Keeps the channel of a fleet that never changes open.
+    _fixed: Option<watch::Sender<Arc<Snapshot>>>,
+}
+
+impl Session {
+    /// Returns at once for live sources, which are then `syncing`.
+    pub fn open(invocation: &Invocation, purpose: Purpose) -> anyhow::Result<Self> {
+        let offline = &invocation.options.offline;
+        let keeps_history = invocation.config.history && !invocation.options.no_history;
+        match (offline.at, offline.now) {
+            (Some(at), _) => {
+                let path = paths::history()?;
+                let past = invocation.narrow(&history::snapshot_at(&path, at)?, true);
+                Ok(Self { history: Some(path), ..Self::fixed(Origin::Past, past) })
+            }
+            (None, now) if !offline.from.is_empty() => {
+                let fleet = files::read(&offline.from, now, invocation.patience())?;
+                Ok(Self::fixed(Origin::Files, invocation.narrow(&fleet, false)))
+            }
+            (None, Some(now)) => Ok(Self::fixed(Origin::Files, demo_at(now, invocation.patience()))),
+            (None, None) if offline.demo => {
+                Ok(Self::watch(invocation, Origin::Demo, demo::servers(Time::present()), purpose, None, None))
+            }
+            (None, None) => {
+                let contexts = live::connect(&invocation.live_options())?;
+                let servers = contexts.into_iter().map(|context| context as Arc<dyn Server>).collect();
+                let stores = matches!(purpose, Purpose::Act | Purpose::Monitor);
+                let history = (stores && keeps_history).then(paths::history).transpose()?;
+                let audit = stores.then(paths::audit_log).transpose()?;
+                Ok(Self::watch(invocation, Origin::Live, servers, purpose, history, audit))
+            }
+        }
+    }
+
+    fn fixed(origin: Origin, snapshot: Snapshot) -> Self {
+        let (sender, snapshots) = watch::channel(Arc::new(snapshot));
+        let desk = Desk::new(Vec::new(), [].into(), snapshots.clone(), Audit::new(None, drop), drop);
+        let (_, notices) = watch::channel(None);
+        let (servers, feeds) = (Vec::new(), JoinSet::new());
+        Self {
+            snapshots,
+            origin,
+            desk: Arc::new(desk),
+            notices,
+            servers,
+            history: None,
+            feeds,
+            engine: None,
+            _fixed: Some(sender),
+        }
+    }
+
+    fn watch(
+        invocation: &Invocation,
+        origin: Origin,
+        servers: Vec<Arc<dyn Server>>,
+        purpose: Purpose,
+        history: Option<PathBuf>,
+        audit: Option<PathBuf>,
+    ) -> Self {
+        let started = Time::present();
+        let source =
+            |server: &Arc<dyn Server>| Source { name: server.name(), since: Some(started), ..Source::default() };
+        let engine = Engine::new(servers.iter().map(source).collect(), invocation.patience());
+        let (publisher, snapshots) = watch::channel(Arc::new(engine.snapshot().clone()));
+        let (queue, events) = mpsc::channel(QUEUE);
+        let (aside, asides) = mpsc::unbounded_channel();
+        let (notice, notices) = watch::channel(None);
+        let log = Log::start(audit.is_some());
+        let warn = {
+            let log = log.clone();
+            move |warning: Text| {
+                log.line(&warning);
+                if purpose != Purpose::Monitor {
+                    say(format_args!("warning: {warning}"));
+                }
+                notice.send_replace(Some(warning));
+            }
+        };
+
+        let mut feeds = JoinSet::new();
+        let extent = if purpose == Purpose::Once { Span::Once } else { Span::Watch };
+        for (index, server) in servers.iter().cloned().enumerate() {
+            let sink = Sink { source: SourceId(index), queue: queue.clone() };
+            feeds.spawn(async move { server.feed(sink, extent).await });
+        }
+        let recorder = history.clone().map(|path| {
+            let (file, aside, names) =
+                (path.clone(), aside.clone(), Vec::from_iter(servers.iter().map(|server| server.name())));
+            // A file that cannot be read is the recorder's to report.
+            tokio::task::spawn_blocking(move || {
+                aside.send(Aside::Recalled(history::recall(&file, &names, started).ok()?)).ok()
+            });
+            let retention = Retention {
+                max_age: invocation.config.history_max_age,
+                max_bytes: invocation.config.history_max_bytes,
+            };
+            Recorder::start(path, retention, warn.clone())
+        });
+        let engine = tokio::spawn(async move {
+            let mut recorder = recorder;
+            engine::run::run(engine, Inbox { events, asides }, publisher, |update| {
+                log.update(&update);
+                if let Some(recorder) = &mut recorder {
+                    recorder.record(update);
+                }
+            })
+            .await;
+            recorder
+        });
+
+        let read_only =
+            servers.iter().map(|server| server.name()).filter(|name| invocation.is_read_only(name)).collect();
+        let note = move |change| drop(aside.send(Aside::Note(change)));
+        let desk = Arc::new(Desk::new(servers.clone(), read_only, snapshots.clone(), Audit::new(audit, warn), note));
+        Self { snapshots, origin, desk, notices, servers, history, feeds, engine: Some(engine), _fixed: None }
+    }
+
+    pub fn servers(&self) -> &[Arc<dyn Server>] {
+        &self.servers
+    }
+
+    pub fn server(&self, source: &str) -> Option<Arc<dyn Server>> {
+        self.desk.server(source).cloned()
+    }
+
+    /// The fleet as the history recorded it. The future borrows nothing, so it can be spawned.
+    pub fn past(&self, at: Time) -> impl Future<Output = anyhow::Result<Snapshot>> + Send + use<> {
+        let path = self.history.clone();
+        async move {
+            let path =
+                path.ok_or_else(|| anyhow::anyhow!("no history is kept of files, of the demo, or with --no-history"))?;
+            tokio::task::spawn_blocking(move || history::snapshot_at(&path, at)).await?
+        }
+    }
+
+    /// The fleet once no source is on its first list, or as it stands at the deadline.
+    pub async fn listed(&self, deadline: TimeDelta) -> Arc<Snapshot> {
+        let mut snapshots = self.snapshots.clone();
+        let is_listed =
+            |snapshot: &Arc<Snapshot>| snapshot.sources.iter().all(|source| source.state != SourceState::Syncing);
+        if self.engine.is_some() {
+            let listed = async { snapshots.wait_for(is_listed).await.is_ok() };
+            tokio::time::timeout(deadline.to_std().unwrap_or_default(), listed).await.ok();
+        }
+        Arc::clone(&self.snapshots.borrow())
+    }
+
+    /// Ends the sources, lets the engine finish what they sent, and flushes the history.
+    pub async fn close(mut self) {
+        self.feeds.shutdown().await;
+        let Some(engine) = self.engine else { return };
+        if let Ok(Some(recorder)) = engine.await {
+            tokio::task::spawn_blocking(move || recorder.finish()).await.ok();
+        }
+    }
+}
+
+/// The whole fleet from one list of every source, or from files or the history.
+pub async fn read_once(invocation: &Invocation) -> anyhow::Result<Snapshot> {
+    let session = Session::open(invocation, Purpose::Once)?;
+    let mut snapshot = Snapshot::clone(&*session.listed(invocation.options.deadline).await);
+    if session.engine.is_some() {
+        let late = Text::from(format!(
+            "not read whole within {}; --deadline allows longer",
+            span(invocation.options.deadline)
+        ));
+        let explain = |source: &Source| match source.state {
+            SourceState::Syncing => Source { message: Some(late.clone()), ..source.clone() },
+            _ => source.clone(),
+        };
+        (snapshot.sources, snapshot.taken_at) = (snapshot.sources.iter().map(explain).collect(), Time::present());
+    }
+    Ok(snapshot)
+}
+
+fn demo_at(now: Time, patience: TimeDelta) -> Snapshot {
+    let mut demo = Demo::new(now);
+    let sources = demo.sources().into_iter().map(|source| {
+        let events = demo.advance(&source.name, now);
+        (source, events)
+    });
+    engine::once(sources.collect(), patience, now)
+}

@@ -1,0 +1,61 @@
+//! What holds for this call: the options where they are given, else the config.
+
+use chrono::TimeDelta;
+use wildmatch::WildMatch;
+
+use super::Invocation;
+use crate::model::{Snapshot, Text};
+use crate::source::live;
+
+impl Invocation {
+    pub fn patience(&self) -> TimeDelta {
+        self.options.stall_after.unwrap_or(self.config.stall_after)
+    }
+
+    pub fn live_options(&self) -> live::Options {
+        let (given, config) = (&self.options.contexts, &self.config);
+        let names = if given.names.is_empty() && !given.all_contexts { &config.contexts } else { &given.names };
+        let namespaces =
+            if given.namespaces.is_empty() && !given.all_namespaces { &config.namespaces } else { &given.namespaces };
+        live::Options {
+            kubeconfig: given.kubeconfig.clone(),
+            contexts: self.without_groups(names).cloned().collect(),
+            all_contexts: given.all_contexts,
+            namespaces: namespaces.clone(),
+            all_namespaces: given.all_namespaces,
+            as_user: given.as_user.clone(),
+            as_groups: given.as_groups.clone(),
+            watch_period: config.watch_period,
+            connect_timeout: config.connect_timeout,
+        }
+    }
+
+    /// Puts each group's contexts and globs in the place of its name.
+    fn without_groups<'a>(&'a self, names: &'a [String]) -> impl Iterator<Item = &'a String> {
+        names.iter().flat_map(|name| self.config.groups.get(name).map_or(std::slice::from_ref(name), Vec::as_slice))
+    }
+
+    pub fn is_read_only(&self, context: &str) -> bool {
+        // A context that shares a group's name stays protected.
+        let listed = &self.config.read_only_contexts;
+        let mut globs = listed.iter().chain(self.without_groups(listed));
+        self.options.read_only || self.config.read_only || globs.any(|glob| WildMatch::new(glob).matches(context))
+    }
+
+    /// Applies `-n`, and for the history `--context`, to a fleet that was not read with them.
+    pub fn narrow(&self, fleet: &Snapshot, by_context: bool) -> Snapshot {
+        let given = &self.options.contexts;
+        let is_source = |name: &str| {
+            !by_context
+                || given.names.is_empty()
+                || self.without_groups(&given.names).any(|glob| WildMatch::new(glob).matches(name))
+        };
+        let is_namespace = |namespace: &Text| {
+            given.namespaces.is_empty() || given.namespaces.iter().any(|name| namespace == name.as_str())
+        };
+        let mut part = fleet
+            .only(|cluster| is_source(&cluster.id.source) && cluster.id.namespace.as_ref().is_none_or(is_namespace));
+        part.sources = fleet.sources.iter().filter(|source| is_source(&source.name)).cloned().collect();
+        part
+    }
+}

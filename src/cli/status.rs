@@ -1,0 +1,176 @@
+//! `fleetwatch status`: the fleet as a plain table, or named clusters in full.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use super::{Exit, Invocation, report_sources, session, table};
+use crate::model::{Activity, Cluster, Pool, Snapshot, Source, SourceState, State, Time, span};
+
+const LONGEST_WHY: usize = 120;
+
+#[derive(Debug, Default, clap::Args)]
+pub struct Args {
+    /// Clusters to show in full, as [NAMESPACE/]NAME
+    #[arg(value_name = "CLUSTER")]
+    clusters: Vec<String>,
+}
+
+pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
+    let snapshot = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
+    let mut out = BufWriter::new(io::stdout().lock());
+    write_sources(&mut out, &snapshot)?;
+    if args.clusters.is_empty() {
+        write_fleet(&mut out, &snapshot)?;
+    } else {
+        snapshot.clusters().iter().try_for_each(|cluster| write_cluster(&mut out, cluster, snapshot.taken_at))?;
+    }
+    out.flush()?;
+    Ok(report_sources(&snapshot))
+}
+
+fn write_sources(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
+    let is_plain = |source: &&Source| source.state == SourceState::Live && source.message.is_none();
+    let live = snapshot.sources.iter().filter(is_plain).map(|source| source.name.as_str()).collect::<Vec<_>>();
+    writeln!(out, "As of {}", snapshot.taken_at)?;
+    if !live.is_empty() {
+        writeln!(out, "{}: live", live.join(", "))?;
+    }
+    for source in snapshot.sources.iter().filter(|source| !is_plain(source)) {
+        let message = source.message.as_ref().map(|message| format!(", {message}")).unwrap_or_default();
+        writeln!(out, "{}: {}{message}", source.name, source.state.as_str())?;
+    }
+    Ok(())
+}
+
+fn write_fleet(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
+    let (clusters, totals) = (snapshot.clusters(), snapshot.totals());
+    if clusters.is_empty() {
+        let is_whole = snapshot.sources.iter().all(Source::is_whole);
+        return writeln!(out, "{}", if is_whole { "No clusters." } else { "No clusters in what could be read." });
+    }
+    let states: Vec<_> = totals.states.iter().map(|(state, count)| format!("{count} {}", state.as_str())).collect();
+    writeln!(
+        out,
+        "{}, {}: {}\n",
+        counted(clusters.len(), "cluster"),
+        counted(totals.machines, "machine"),
+        states.join(", ")
+    )?;
+    let now = snapshot.taken_at;
+    let row = |cluster: &Cluster| {
+        let why = cluster.why().filter(|_| cluster.state != State::UpToDate || cluster.has_warnings());
+        [
+            state(cluster),
+            cluster.id.source.to_string(),
+            cluster.id.to_string(),
+            versions(cluster),
+            cluster.machines_done().map_or_else(|| "?".to_owned(), |(done, total)| format!("{done}/{total}")),
+            or_dash(cluster.slowest_pool().map(|pool| format!("{} {}", pool.name, counts(pool)))),
+            or_dash(cluster.last_progress.map(|since| span(now - since))),
+            or_dash(cluster.eta.map(|eta| format!("~{}", span(eta - now)))),
+            why.map(|why| shortened(&why.message)).unwrap_or_default(),
+        ]
+    };
+    let rows: Vec<_> = clusters.iter().map(|cluster| row(cluster)).collect();
+    table::write(
+        out,
+        "",
+        ["STATE", "SOURCE", "CLUSTER", "VERSION", "DONE", "SLOWEST POOL", "IDLE", "ETA", "WHY"],
+        &rows,
+    )
+}
+
+fn write_cluster(out: &mut impl Write, cluster: &Cluster, now: Time) -> io::Result<()> {
+    let id = &cluster.id;
+    writeln!(out, "\n{id} in {} ({}): {}, {}", id.source, id.platform.as_str(), state(cluster), versions(cluster))?;
+    for (name, time) in
+        [("began", cluster.began), ("last progress", cluster.last_progress), ("estimated end", cluster.eta)]
+    {
+        time.map_or(Ok(()), |time| writeln!(out, "  {name}: {time}"))?;
+    }
+    for reason in &cluster.reasons {
+        writeln!(out, "  {}: {}", reason.code, reason.message)?;
+    }
+    if let Some(why) = cluster.why().filter(|why| cluster.has_warnings() && !why.advice.is_empty()) {
+        writeln!(out, "  next: {}", why.advice)?;
+    }
+    let row = |pool: &Pool| {
+        let complete = pool.complete.map_or("?", |complete| if complete { "yes" } else { "no" });
+        let reasons: Vec<_> = pool.reasons.iter().map(|reason| reason.code.as_str()).collect();
+        let (name, target) = (pool.name.to_string(), known(pool.target_version.as_ref()));
+        [
+            name,
+            target,
+            known(pool.updated),
+            known(pool.total),
+            known(pool.desired),
+            complete.to_owned(),
+            reasons.join(", "),
+        ]
+    };
+    writeln!(out)?;
+    let pools: Vec<_> = cluster.pools.iter().map(row).collect();
+    table::write(out, "  ", ["POOL", "TARGET", "DONE", "EXIST", "DESIRED", "COMPLETE", "REASONS"], &pools)?;
+
+    let machines =
+        cluster.pools.iter().flat_map(|pool| &pool.machines).filter(|machine| machine.activity < Activity::Waiting);
+    let machines: Vec<_> = machines
+        .map(|machine| {
+            let (since, message) =
+                (machine.since.map(|since| span(now - since)), machine.message.as_deref().unwrap_or_default());
+            [
+                machine.name.to_string(),
+                known(machine.version.as_ref()),
+                known(machine.phase.as_ref()),
+                or_dash(since),
+                message.to_owned(),
+            ]
+        })
+        .collect();
+    if !machines.is_empty() {
+        writeln!(out)?;
+        table::write(out, "  ", ["MACHINE", "VERSION", "PHASE", "FOR", "MESSAGE"], &machines)?;
+    }
+    writeln!(out)?;
+    for (verb, action) in [("maintain", &cluster.actions.maintain), ("retry", &cluster.actions.retry)] {
+        writeln!(out, "  {verb}: {}: {}", if action.available { "available" } else { "not available" }, action.why)?;
+    }
+    Ok(())
+}
+
+/// One word without spaces wherever it can be, for `awk` and `grep`.
+pub fn state(cluster: &Cluster) -> String {
+    let flags = [(cluster.stalled, "stalled"), (cluster.paused, "paused"), (cluster.stale_since.is_some(), "stale")];
+    let flags = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, word)| word);
+    std::iter::once(cluster.state.as_str()).chain(flags).collect::<Vec<_>>().join(",")
+}
+
+fn versions(cluster: &Cluster) -> String {
+    match (&cluster.oldest_version, &cluster.target_version) {
+        (Some(from), Some(to)) if from == to => to.to_string(),
+        (from, to) => format!("{} > {}", known(from.as_ref()), known(to.as_ref())),
+    }
+}
+
+pub fn counts(pool: &Pool) -> String {
+    format!("{}/{}", known(pool.updated), known(pool.total))
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn shortened(message: &str) -> String {
+    message
+        .char_indices()
+        .nth(LONGEST_WHY)
+        .map_or_else(|| message.to_owned(), |(end, _)| format!("{}...", &message[..end]))
+}
+
+fn known(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "?".to_owned(), |value| value.to_string())
+}
+
+fn or_dash(value: Option<String>) -> String {
+    value.unwrap_or_else(|| "-".to_owned())
+}

@@ -1,0 +1,79 @@
+//! What `wait` shows on stderr meanwhile: live bars on a terminal, else a line per change.
+
+use std::collections::BTreeMap;
+use std::io::{self, IsTerminal, Write};
+
+use crossterm::{cursor, queue, terminal};
+
+use super::Row;
+use crate::cli::say;
+use crate::cli::status::{shortened, state};
+use crate::model::Time;
+
+const BAR: u32 = 16;
+
+#[derive(Debug, Default)]
+pub struct Board {
+    /// By row name.
+    lines: BTreeMap<String, String>,
+    drawn: u16,
+}
+
+impl Board {
+    pub fn show(&mut self, rows: &[Row]) {
+        let lines: BTreeMap<_, _> = rows.iter().map(|row| (row.name.clone(), line(row))).collect();
+        if lines == self.lines {
+            return;
+        }
+        if io::stderr().is_terminal() {
+            self.draw(rows).ok();
+        } else {
+            let changed = lines.iter().filter(|(name, line)| self.lines.get(*name) != Some(line));
+            changed.for_each(|(name, line)| say(format_args!("{} {name} {line}", Time::present())));
+        }
+        self.lines = lines;
+    }
+
+    pub fn clear(&mut self) {
+        if self.drawn > 0 {
+            self.draw(&[]).ok();
+        }
+    }
+
+    fn draw(&mut self, rows: &[Row]) -> io::Result<()> {
+        let room = terminal::size().map_or(20, |(_, height)| usize::from(height.saturating_sub(3)));
+        let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
+        let mut lines: Vec<_> =
+            rows.iter().take(room).map(|row| format!("{:width$} {} {}", row.name, bar(row), line(row))).collect();
+        lines.extend((rows.len() > room).then(|| format!("and {} more", rows.len() - room)));
+        let mut frame = Vec::new();
+        if self.drawn > 0 {
+            queue!(
+                frame,
+                cursor::MoveToPreviousLine(self.drawn),
+                terminal::Clear(terminal::ClearType::FromCursorDown)
+            )?;
+        }
+        queue!(frame, terminal::DisableLineWrap)?;
+        lines.iter().try_for_each(|line| writeln!(frame, "{line}"))?;
+        queue!(frame, terminal::EnableLineWrap)?;
+        self.drawn = u16::try_from(lines.len()).unwrap_or(u16::MAX);
+        io::stderr().write_all(&frame)
+    }
+}
+
+fn line(row: &Row) -> String {
+    let Some(cluster) = &row.cluster else { return row.why.clone() };
+    let counts = cluster.machines_done().map(|(done, total)| format!(" {done}/{total}")).unwrap_or_default();
+    format!("{}{counts}: {}", state(cluster), shortened(&row.why))
+}
+
+fn bar(row: &Row) -> String {
+    let counts = row.cluster.as_ref().and_then(|cluster| cluster.machines_done());
+    let filled = match counts {
+        _ if row.standing == super::Standing::Passed => BAR,
+        Some((done, total)) => done.saturating_mul(BAR).checked_div(total).unwrap_or(0).min(BAR - 1),
+        None => return format!("[{}]", "?".repeat(BAR as usize)),
+    };
+    format!("[{}{}]", "#".repeat(filled as usize), ".".repeat((BAR - filled) as usize))
+}
