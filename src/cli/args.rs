@@ -106,8 +106,8 @@ pub struct Contexts {
     #[arg(long = "context", global = true, value_name = "NAME")]
     pub names: Vec<String>,
     /// Every context of the kubeconfig
-    #[arg(long, global = true, conflicts_with = "names")]
-    pub all_contexts: bool,
+    #[arg(long = "all-contexts", global = true, conflicts_with = "names")]
+    pub all: bool,
     /// Only this namespace; repeatable [default: all, or the context's own where that is forbidden]
     #[arg(short = 'n', long = "namespace", global = true, value_name = "NAMESPACE")]
     pub namespaces: Vec<String>,
@@ -175,7 +175,7 @@ impl Options {
     /// Checked here, since clap misses a conflict between options on both sides of a command.
     fn clash(&self) -> Option<&'static str> {
         let Offline { from, demo, now, at } = &self.offline;
-        let has_contexts = self.contexts.all_contexts || !self.contexts.names.is_empty();
+        let has_contexts = self.contexts.all || !self.contexts.names.is_empty();
         if [!from.is_empty(), *demo, at.is_some()].iter().filter(|given| **given).count() > 1 {
             Some("--from, --demo and --at each name the whole fleet; give one of them")
         } else if has_contexts && (*demo || !from.is_empty()) {

@@ -3,10 +3,11 @@
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::sync::Arc;
 use std::sync::mpsc::{self, SyncSender};
 
 use super::paths;
-use crate::model::{Source, Time, Update};
+use crate::model::{Source, Text, Time, Update};
 
 const MOST_BYTES: u64 = 4 << 20;
 
@@ -16,7 +17,7 @@ pub struct Log(Option<SyncSender<Entry>>);
 #[derive(Debug)]
 enum Entry {
     Line(String),
-    Sources(std::sync::Arc<[Source]>),
+    Sources(Arc<[Source]>),
 }
 
 impl Log {
@@ -64,7 +65,7 @@ fn write_all(entries: mpsc::Receiver<Entry>) {
 }
 
 fn describe(source: &Source) -> String {
-    let notes: Vec<_> = source.message.iter().chain(&source.warnings).map(|note| note.as_str()).collect();
+    let notes: Vec<_> = source.message.iter().chain(&source.warnings).map(Text::as_str).collect();
     format!("{} {} {}", source.name, source.state.as_str(), notes.join("; "))
 }
 

@@ -6,6 +6,7 @@ mod completions;
 mod config;
 mod diff;
 mod doctor;
+mod early;
 mod files;
 mod forecast;
 mod history;

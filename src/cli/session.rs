@@ -7,12 +7,12 @@ use chrono::TimeDelta;
 use tokio::sync::{mpsc, watch};
 use tokio::task::{JoinHandle, JoinSet};
 
+use super::early::{self as history, Recorder, Retention};
 use super::log::Log;
 use super::{Invocation, files, paths, say};
 use crate::action::{Audit, Desk};
 use crate::engine::run::{Aside, Inbox};
 use crate::engine::{self, Engine};
-use crate::history::{self, Recorder, Retention};
 use crate::model::{Snapshot, Source, SourceState, Text, Time, span};
 use crate::source::demo::{self, Demo};
 use crate::source::{Server, Sink, Span, live};
@@ -140,7 +140,7 @@ impl Session {
         }
         let recorder = history.clone().map(|path| {
             let (file, aside, names) =
-                (path.clone(), aside.clone(), Vec::from_iter(servers.iter().map(|server| server.name())));
+                (path.clone(), aside.clone(), servers.iter().map(|server| server.name()).collect::<Vec<_>>());
             // A file that cannot be read is the recorder's to report.
             tokio::task::spawn_blocking(move || {
                 aside.send(Aside::Recalled(history::recall(&file, &names, started).ok()?)).ok()

@@ -14,13 +14,13 @@ impl Invocation {
 
     pub fn live_options(&self) -> live::Options {
         let (given, config) = (&self.options.contexts, &self.config);
-        let names = if given.names.is_empty() && !given.all_contexts { &config.contexts } else { &given.names };
+        let names = if given.names.is_empty() && !given.all { &config.contexts } else { &given.names };
         let namespaces =
             if given.namespaces.is_empty() && !given.all_namespaces { &config.namespaces } else { &given.namespaces };
         live::Options {
             kubeconfig: given.kubeconfig.clone(),
             contexts: self.without_groups(names).cloned().collect(),
-            all_contexts: given.all_contexts,
+            all_contexts: given.all,
             namespaces: namespaces.clone(),
             all_namespaces: given.all_namespaces,
             as_user: given.as_user.clone(),

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use rustc_hash::FxHashMap;
 
 use super::changes;
-use super::verdict::Verdict;
+use super::verdict::{Judged, Verdict};
 use crate::model::{Change, Cluster, ClusterId, Entry, Snapshot, Source, Text, Time, Update};
 use crate::store::RootId;
 
@@ -64,7 +64,7 @@ impl Fleet {
 
     pub fn update(
         &mut self,
-        verdicts: Vec<(RootId, Option<(Verdict, Vec<Change>)>)>,
+        verdicts: Vec<(RootId, Option<Judged>)>,
         sources: Option<Arc<[Source]>>,
         notes: Vec<Change>,
         now: Time,

@@ -18,7 +18,7 @@ use crate::model::{Change, Cluster, ClusterId, Now, Snapshot, Source, SourceStat
 use crate::platform;
 use crate::store::{Event, Flip, Objects, RootId, SourceId, Store};
 use fleet::Fleet;
-use verdict::{Memory, Verdict};
+use verdict::{Judged, Memory};
 
 pub struct Engine {
     store: Store,
@@ -78,12 +78,7 @@ impl Engine {
         self.fleet.snapshot()
     }
 
-    fn judge(
-        &mut self,
-        root: RootId,
-        flips: &FxHashMap<Text, Vec<Flip>>,
-        time: Time,
-    ) -> Option<(Verdict, Vec<Change>)> {
+    fn judge(&mut self, root: RootId, flips: &FxHashMap<Text, Vec<Flip>>, time: Time) -> Option<Judged> {
         let previous = self.fleet.verdict(root);
         if let Some(wake) = previous.and_then(|previous| previous.wake) {
             self.wakes.remove(&(wake, root));

@@ -25,6 +25,9 @@ pub struct Verdict {
     pub baseline: Option<Baseline>,
 }
 
+/// A verdict, and the changes that it shows.
+pub type Judged = (Verdict, Vec<Change>);
+
 /// The last verdict that was made from fresh and whole lists.
 #[derive(Clone, Debug)]
 pub struct Baseline {
@@ -44,7 +47,7 @@ pub struct Memory<'a> {
     pub notes: &'a [Change],
 }
 
-/// Completes a platform's verdict, and returns it with the changes that it shows.
+/// Completes a platform's verdict.
 pub fn finish(
     mut cluster: Cluster,
     root: &Stored,
@@ -52,7 +55,7 @@ pub fn finish(
     memory: Memory,
     patience: TimeDelta,
     now: &Now,
-) -> (Verdict, Vec<Change>) {
+) -> Judged {
     let previous = memory.previous.map(|previous| previous.cluster.as_ref());
     let doubts = objects.doubts();
     cluster.stale_since = objects.stale_since();

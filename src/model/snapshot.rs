@@ -52,6 +52,9 @@ pub struct Source {
     pub platforms: Vec<PlatformName>,
     /// The namespaces that are read, where that is not all of them.
     pub namespaces: Vec<Text>,
+    /// For files, the name of the folder that places are relative to.
+    #[serde(skip)]
+    pub folder: Text,
     /// A credential plugin failed, and may work if it is lent the terminal.
     pub login_needed: bool,
 }

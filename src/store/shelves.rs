@@ -157,7 +157,8 @@ impl Store {
     }
 
     fn set_sight(&mut self, source: SourceId, shelf: &Shelf, sight: Sight) {
-        if std::mem::replace(&mut self.contents(source, shelf).sight, sight.clone()) != sight {
+        if self.contents(source, shelf).sight != sight {
+            self.contents(source, shelf).sight = sight;
             self.touch(&Slot::Sight(source));
         }
     }

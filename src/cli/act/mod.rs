@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, watch};
 use super::session::{Purpose, Session};
 use super::status::counted;
 use super::{Exit, Invocation, Stop, interrupted, report_sources, say};
-use crate::model::{ClusterId, Preview, Request, Snapshot, Stage, Text, Verb};
+use crate::model::{ClusterId, Preview, Report, Request, Snapshot, Stage, Text, Verb};
 
 /// How many previews are made side by side.
 const PREVIEWS_AT_ONCE: usize = 8;
@@ -147,7 +147,7 @@ fn print_preview(preview: &Preview) -> io::Result<()> {
 
 async fn send(session: &Session, previews: Vec<Preview>, at_once: usize) -> anyhow::Result<Exit> {
     let (count, is_paced) = (previews.len(), at_once < previews.len());
-    let (reporter, mut reports) = mpsc::unbounded_channel();
+    let (reporter, mut reports) = mpsc::unbounded_channel::<Report>();
     let (stop, stopped) = watch::channel(false);
     let mut interrupt = std::pin::pin!(interrupted()?);
     let mut stages: BTreeMap<ClusterId, Stage> = BTreeMap::new();
