@@ -1,9 +1,28 @@
-//! The rules of `ClusterApi`.
+//! Cluster API, from v1alpha3 to v1beta2, with control planes of any provider.
+//!
+//! `join` finds a Cluster's pools, `pool` and `machine` judge them, and `survey` decides the state.
+//! `assess` and `actions` both start from that survey, so what is offered is what can be planned.
+
+mod actions;
+pub(super) mod assess;
+pub(super) mod codes;
+pub(super) mod join;
+pub(super) mod kinds;
+mod machine;
+pub(super) mod objects;
+mod pool;
+mod pool_reasons;
+mod progress;
+pub(super) mod schedule;
+mod survey;
+mod topology;
+mod versions;
 
 use super::world::{Simulation, World};
 use super::{Platform, Written};
 use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects};
+use survey::Survey;
 
 pub struct ClusterApi;
 
@@ -13,26 +32,38 @@ impl Platform for ClusterApi {
     }
 
     fn kinds(&self) -> &'static [&'static Kind] {
-        &[]
+        kinds::ALL
     }
 
     fn codes(&self) -> &'static [&'static Code] {
-        &[]
+        codes::ALL
     }
 
-    fn assess(&self, _: &Object, _: &Objects, _: &Now) -> Option<Cluster> {
-        None
+    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
+        let cluster = root.get()?;
+        Some(match root.complaint() {
+            Some(complaint) => assess::damaged(cluster, self.name(), complaint),
+            None => assess::assess(cluster, objects, now),
+        })
     }
 
-    fn plan(&self, _: &Object, _: &Objects, _: &Request, _: &Now) -> Result<Plan, Refusal> {
-        Err(Refusal::new("this platform has no actions"))
+    fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
+        actions::plan(&Survey::new(sound_cluster(root)?, objects, now), objects, request, now)
     }
 
     fn follow(&self, write: &Written) -> (Stage, Text) {
-        (write.stage, Text::default())
+        actions::follow(write)
     }
 
     fn demo(&self, _: &mut World, _: Time) -> Vec<Box<dyn Simulation>> {
         Vec::new()
+    }
+}
+
+/// Nothing is planned from what is left of a Cluster that did not decode.
+pub(super) fn sound_cluster(root: &Object) -> Result<&objects::ClusterObject, Refusal> {
+    match root.complaint() {
+        Some(complaint) => Err(Refusal(complaint)),
+        None => root.get().ok_or_else(|| Refusal::new(format!("{} is no Cluster", root.title()))),
     }
 }

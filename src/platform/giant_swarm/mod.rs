@@ -1,9 +1,20 @@
-//! The rules of `GiantSwarm`.
+//! Giant Swarm's vintage Azure clusters: Cluster API's kinds, run by another operator and upgraded by release.
 
+mod assess;
+mod codes;
+mod objects;
+mod pools;
+
+use super::cluster_api::schedule::{self, Schedule};
+use super::cluster_api::{self, kinds};
 use super::world::{Simulation, World};
 use super::{Platform, Written};
-use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
+use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Verb};
 use crate::store::{Kind, Object, Objects};
+use assess::Provider;
+
+static KINDS: &[&Kind] =
+    &[&kinds::CLUSTERS, &kinds::MACHINE_POOLS, &kinds::EXP_MACHINE_POOLS, &objects::AZURE_MACHINES];
 
 pub struct GiantSwarm;
 
@@ -13,23 +24,41 @@ impl Platform for GiantSwarm {
     }
 
     fn kinds(&self) -> &'static [&'static Kind] {
-        &[]
+        KINDS
     }
 
     fn codes(&self) -> &'static [&'static Code] {
-        &[]
+        codes::ALL
     }
 
-    fn assess(&self, _: &Object, _: &Objects, _: &Now) -> Option<Cluster> {
-        None
+    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
+        let cluster = root.get()?;
+        let (provider, release) = assess::vintage(cluster)?;
+        Some(match (root.complaint(), provider) {
+            (Some(complaint), _) => cluster_api::assess::damaged(cluster, self.name(), complaint),
+            (None, Provider::Aws) => assess::unsupported(cluster, release),
+            (None, Provider::Azure) => assess::assess(cluster, release, objects, now),
+        })
     }
 
-    fn plan(&self, _: &Object, _: &Objects, _: &Request, _: &Now) -> Result<Plan, Refusal> {
-        Err(Refusal::new("this platform has no actions"))
+    fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
+        let cluster = cluster_api::sound_cluster(root)?;
+        let Some((Provider::Azure, release)) = assess::vintage(cluster) else {
+            return Err(Refusal::new(assess::UNSUPPORTED));
+        };
+        match (request.verb, &request.target) {
+            (Verb::Maintain, None) => {
+                let schedule = Schedule::of(cluster).ok_or_else(|| Refusal::new(assess::NO_SCHEDULE))?;
+                schedule.plan(assess::assess(cluster, release, objects, now).state, now)
+            }
+            (Verb::Maintain, Some(_)) => Err(Refusal::new("a release upgrades the whole cluster, so leave out --pool")),
+            (Verb::Retry, _) => Err(Refusal::new(assess::NO_RETRY)),
+            (verb, _) => Err(Refusal::new(format!("Giant Swarm's operator reads no request to {}", verb.as_str()))),
+        }
     }
 
     fn follow(&self, write: &Written) -> (Stage, Text) {
-        (write.stage, Text::default())
+        schedule::follow(write)
     }
 
     fn demo(&self, _: &mut World, _: Time) -> Vec<Box<dyn Simulation>> {

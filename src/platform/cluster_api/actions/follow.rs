@@ -1,0 +1,132 @@
+//! What has come of a write: whether a controller took it up, finished it, or another tool undid it.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::{Activity, Patch, Pool, Stage, State, Text, Verb};
+use crate::platform::Written;
+use crate::platform::cluster_api::machine::words_of;
+use crate::platform::cluster_api::objects::{Health, MachineObject};
+use crate::platform::cluster_api::progress::REVISION;
+use crate::platform::cluster_api::{codes, schedule};
+
+const UNDONE: &str = "the edit was undone, perhaps by a GitOps tool";
+
+pub fn follow(write: &Written) -> (Stage, Text) {
+    let plan = &write.preview.plan;
+    let (stage, message) = match (plan.request.verb, &plan.request.target, write.current) {
+        (Verb::Maintain, None, _) => return schedule::follow(write),
+        (Verb::Retry, _, None) => (Stage::Finished, "the Machine is gone, and its owner makes another".to_owned()),
+        (_, _, None) => (Stage::Failed, format!("{} {} is gone", plan.target.object.kind, plan.target.object.name)),
+        (_, _, Some(current)) if is_undone(&plan.patch, write.reply, current) => (Stage::Reverted, UNDONE.to_owned()),
+        (Verb::Retry, _, Some(current)) => remediation(current),
+        (Verb::Maintain, Some(name), Some(current)) => match pool_of(write, name) {
+            None => (Stage::Failed, format!("pool {name} is gone")),
+            Some(pool) if is_release(&plan.patch) => release(write, pool),
+            Some(pool) => roll(write, pool, current),
+        },
+        (verb, _, Some(current)) => pause(write, verb, current),
+    };
+    (stage, message.into())
+}
+
+/// Plans name their pool as offers do: by its name, or as `Kind/name`.
+fn pool_of<'a>(write: &Written<'a>, name: &str) -> Option<&'a Pool> {
+    let (kind, name) = name.split_once('/').map_or((None, name), |(kind, name)| (Some(kind), name));
+    let is_of_kind =
+        |pool: &Pool| kind.is_none_or(|kind| pool.object.as_ref().is_some_and(|object| object.kind == kind));
+    write.cluster.pools.iter().find(|pool| pool.name == name && is_of_kind(pool))
+}
+
+fn is_release(patch: &Patch) -> bool {
+    matches!(patch, Patch::Json(steps) if steps.iter().any(|step| step["op"] == "remove"))
+}
+
+/// A field that the patch set is no longer as the write left it.
+fn is_undone(patch: &Patch, reply: &Value, current: &Value) -> bool {
+    fn differs(change: &Value, reply: &Value, current: &Value) -> bool {
+        // Go leaves `false` out when it writes an object back.
+        let is_unset = |value: &Value| value.is_null() || *value == false;
+        match change {
+            Value::Object(fields) => fields.iter().any(|(name, part)| differs(part, &reply[name], &current[name])),
+            _ => reply != current && !(is_unset(reply) && is_unset(current)),
+        }
+    }
+
+    let holds = |step: &&Value| step["path"].as_str().and_then(|path| current.pointer(path)) == Some(&step["value"]);
+    match patch {
+        Patch::Merge(change) => differs(change, reply, current),
+        // Where a guard fails the entry has moved, and the path no longer says anything about it.
+        Patch::Json(steps) => {
+            steps.iter().filter(|step| step["op"] == "test").all(|step| holds(&step))
+                && steps.iter().filter(|step| step["op"] == "replace").any(|step| !holds(&step))
+        }
+    }
+}
+
+fn release(write: &Written, pool: &Pool) -> (Stage, String) {
+    if pool.has(&codes::UPGRADE_DEFERRED) {
+        (Stage::Reverted, format!("pool {} is deferred again: {UNDONE}", pool.name))
+    } else if pool.has(&codes::UPGRADE_QUEUED) {
+        (Stage::Sent, format!("pool {} is released, and waits for its turn", pool.name))
+    } else {
+        rollout(write, pool)
+    }
+}
+
+fn roll(write: &Written, pool: &Pool, current: &Value) -> (Stage, String) {
+    let at = write.preview.at;
+    let is_observed =
+        current["status"]["observedGeneration"].as_i64() >= write.reply["metadata"]["generation"].as_i64();
+    let has_new_set = (write.cluster.timeline.moments.iter())
+        .any(|entry| entry.kind == REVISION && entry.reason.as_ref() == Some(&pool.name) && entry.at >= at);
+    let has_new_machine = (pool.machines.iter())
+        .any(|machine| matches!(machine.activity, Activity::Joining | Activity::Done) && machine.since >= Some(at));
+    let shows_in_counters = pool.machines.is_empty() && pool.has(&codes::SPEC_OUTDATED);
+    if write.stage == Stage::PickedUp || (is_observed && (has_new_set || has_new_machine || shows_in_counters)) {
+        rollout(write, pool)
+    } else {
+        (Stage::Sent, format!("pool {} has not begun to roll", pool.name))
+    }
+}
+
+fn rollout(write: &Written, pool: &Pool) -> (Stage, String) {
+    let failure = pool.reasons.iter().find(|reason| reason.is(&codes::MACHINE_FAILED));
+    match (failure.filter(|_| write.cluster.state == State::Failed), pool.updated.zip(pool.size())) {
+        _ if pool.complete == Some(true) => (Stage::Finished, format!("pool {} is complete", pool.name)),
+        (Some(failure), _) => (Stage::Failed, failure.message.to_string()),
+        (None, Some((done, size))) => (Stage::PickedUp, format!("pool {} is rolling: {done}/{size} done", pool.name)),
+        (None, None) => (Stage::PickedUp, format!("pool {} is rolling", pool.name)),
+    }
+}
+
+fn remediation(current: &Value) -> (Stage, String) {
+    let machine = MachineObject::deserialize(current).unwrap_or_default();
+    let health = &machine.status.health;
+    if machine.metadata.is_deleting() {
+        return (Stage::PickedUp, "the Machine is being deleted".to_owned());
+    }
+    if !health.is_false("HealthCheckSucceeded") {
+        return (Stage::Sent, "no health check has seen the annotation yet".to_owned());
+    }
+    let owner = health.when_false("OwnerRemediated").and_then(|owner| Some((owner.reason(), words_of(owner)?)));
+    let message = match owner {
+        Some((reason, words)) if *words != reason => format!("found unhealthy; its owner says {reason}: {words}"),
+        Some((reason, _)) => format!("found unhealthy; its owner says {reason}"),
+        None => "found unhealthy by its health check".to_owned(),
+    };
+    (Stage::PickedUp, message)
+}
+
+fn pause(write: &Written, verb: Verb, current: &Value) -> (Stage, String) {
+    let object = &write.preview.plan.target.object;
+    let health = Health::deserialize(&current["status"]).unwrap_or_default();
+    // The condition came in v1.9. A MachineDeployment's `spec.paused` does not set it, and a paused Cluster keeps it true.
+    let is_telling = object.kind != "MachineDeployment" && !(verb == Verb::Resume && write.cluster.paused);
+    let lags = is_telling && health.get("Paused").is_some_and(|paused| paused.is_true() != (verb == Verb::Pause));
+    match verb {
+        _ if lags => (Stage::Sent, "the controller has not noticed yet".to_owned()),
+        Verb::Pause => (Stage::Finished, format!("{} {} is paused", object.kind, object.name)),
+        _ => (Stage::Finished, format!("{} {} is resumed", object.kind, object.name)),
+    }
+}

@@ -1,0 +1,125 @@
+//! Remediating a Machine: an annotation asks its health check to have it replaced.
+
+use chrono::TimeDelta;
+use serde_json::json;
+
+use super::{any_of, offer};
+use crate::model::{Now, Offer, Patch, Plan, Refusal, Request, Text, Verb};
+use crate::platform::cluster_api::kinds::HEALTH_CHECKS;
+use crate::platform::cluster_api::machine::{Life, Machine, words_of};
+use crate::platform::cluster_api::objects::{HealthCheck, PAUSED, PoolObject, Shape, cluster_key};
+use crate::platform::cluster_api::pool::Pool;
+use crate::platform::cluster_api::survey::Survey;
+use crate::store::{Found, Objects, Resource};
+
+pub const REMEDIATE: &str = "cluster.x-k8s.io/remediate-machine";
+const SKIP: &str = "cluster.x-k8s.io/skip-remediation";
+
+pub fn offers(survey: &Survey, objects: &Objects, now: &Now) -> Result<Vec<Offer>, Refusal> {
+    let mut ailing: Vec<_> =
+        members(survey).filter(|(_, machine)| !matches!(machine.life, Life::Ready | Life::Deleting(..))).collect();
+    // A failed Machine is the likeliest target, so its obstacle is the one to report.
+    ailing.sort_by_key(|(_, machine)| machine.life != Life::Failed);
+    let checks = if ailing.is_empty() { None } else { health_checks(survey, objects) };
+    let verdicts = ailing.into_iter().map(|(pool, machine)| {
+        check(pool, machine, checks.as_deref(), now)?;
+        let label = format!("remediate Machine {} of pool {}", machine.name(), pool.name);
+        Ok(offer(Verb::Retry, Some(machine.name().clone()), label))
+    });
+    any_of(verdicts, "no machine needs replacing")
+}
+
+pub fn plan(survey: &Survey, objects: &Objects, name: &Text, now: &Now) -> Result<Plan, Refusal> {
+    let found = members(survey).find(|(_, machine)| machine.name() == name);
+    let (pool, machine) = found.ok_or_else(|| Refusal::new(format!("the cluster has no Machine {name}")))?;
+    let check = check(pool, machine, health_checks(survey, objects).as_deref(), now)?;
+    let outcome = match check.external_template() {
+        Some(template) => {
+            format!("The provider then acts by {} {}, perhaps with a reboot.", template.kind, template.name)
+        }
+        None => format!("The Machine is then drained and deleted, and pool {} makes another.", pool.name),
+    };
+    let mut warnings: Vec<Text> = vec![
+        "The annotation stays: a remediation that is refused or deferred still fires later, even on a Machine that \
+         has recovered, until somebody removes it."
+            .into(),
+    ];
+    let failure = machine.explanation().filter(|_| machine.life == Life::Failed);
+    warnings.extend(failure.map(|why| format!("Mend the cause first, or the next machine fails too: {why}").into()));
+    Ok(Plan {
+        request: Request { verb: Verb::Retry, target: Some(name.clone()) },
+        target: machine.object.target(),
+        patch: Patch::Merge(json!({"metadata": {"annotations": {REMEDIATE: ""}}})),
+        fallback: None,
+        summary: format!("Remediate Machine {name} of pool {}", pool.name).into(),
+        effects: vec![format!("MachineHealthCheck {} marks it unhealthy.", check.metadata.name).into(), outcome.into()],
+        warnings,
+        patience: TimeDelta::minutes(5),
+    })
+}
+
+fn members<'a, 'b>(survey: &'b Survey<'a>) -> impl Iterator<Item = (&'b Pool<'a>, &'b Machine<'a>)> {
+    survey.pools.iter().flat_map(|pool| pool.machines.iter().map(move |machine| (pool, machine)))
+}
+
+fn health_checks<'a>(survey: &Survey, objects: &Objects<'a>) -> Option<Vec<Found<'a, HealthCheck>>> {
+    let meta = &survey.cluster.metadata;
+    objects.list(&HEALTH_CHECKS, &cluster_key(&meta.namespace, &meta.name))
+}
+
+/// The health check that would act on the annotation.
+fn check<'a>(
+    pool: &Pool,
+    machine: &Machine,
+    checks: Option<&[Found<'a, HealthCheck>]>,
+    now: &Now,
+) -> Result<&'a HealthCheck, Refusal> {
+    let refuse = |why: &str| Refusal::new(format!("Machine {} {why}", machine.name()));
+    if let Some(why) = obstacle_in_machine(machine, now).or_else(|| obstacle_in_pool(pool, machine)) {
+        return Err(refuse(why));
+    }
+    let checks = checks.ok_or_else(|| refuse("may have no health check: machinehealthchecks cannot be listed"))?;
+    let mut obstacle = None;
+    for check in checks.iter().filter(|check| check.spec.selector.matches(&machine.object.metadata.labels)) {
+        let why = match check.status.when_false("RemediationAllowed") {
+            _ if check.metadata.annotations.has(PAUSED) => "is paused".to_owned(),
+            Some(limit) => format!("allows no more remediation: {}", words_of(limit).map_or("", Text::as_str)),
+            None => return Ok(check.resource),
+        };
+        obstacle.get_or_insert_with(|| format!("has the MachineHealthCheck {}, which {why}", check.metadata.name));
+    }
+    Err(refuse(obstacle.as_deref().unwrap_or("is selected by no MachineHealthCheck, so nothing would replace it")))
+}
+
+fn obstacle_in_machine(machine: &Machine, now: &Now) -> Option<&'static str> {
+    let (health, annotations) = (&machine.object.status.health, &machine.object.metadata.annotations);
+    let is_failed = machine.life == Life::Failed;
+    // Then every sound Machine of the cluster reads as not ready.
+    let is_unseen = health.get("NodeHealthy").is_some_and(|c| matches!(c.reason(), "ConnectionDown" | "InternalError"));
+    Some(match machine.life {
+        _ if !machine.object.has_new_style_status() => "may be under a Cluster API too old to read the annotation",
+        Life::Deleting(..) => "is already being deleted",
+        Life::Ready => "is ready",
+        _ if !is_failed && machine.is_young(now) => "is under 10 minutes old, and may still come up",
+        _ if !is_failed && machine.in_place.is_some() => "is being updated in place",
+        _ if health.is_false("HealthCheckSucceeded") => "has already been found unhealthy by its health check",
+        _ if is_unseen => "may be sound: the controller cannot see its node",
+        _ if annotations.has(REMEDIATE) => "is already marked for remediation",
+        _ if annotations.has(SKIP) => "has the annotation cluster.x-k8s.io/skip-remediation",
+        _ if annotations.has(PAUSED) => "is paused",
+        _ => return None,
+    })
+}
+
+fn obstacle_in_pool(pool: &Pool, machine: &Machine) -> Option<&'static str> {
+    Some(match pool.object.map(PoolObject::shape) {
+        _ if pool.paused_by().is_some() => "is in a paused pool",
+        Some(Shape::Deployment | Shape::Set) if machine.has_old_spec() => {
+            "has an old spec, and only the rollout replaces it"
+        }
+        Some(Shape::Kubeadm) if pool.machines.len() < 2 => "is the only one of its control plane",
+        Some(Shape::Kubeadm) if pool.waiting => "is in a control plane that waits for its next version",
+        Some(Shape::Deployment | Shape::Set | Shape::Kubeadm) => return None,
+        _ => "has no owner in view that is known to remediate",
+    })
+}

@@ -1,0 +1,109 @@
+//! Rolling a pool: every Machine is replaced on the same spec, as `clusterctl alpha rollout restart` does.
+
+use chrono::TimeDelta;
+use serde_json::json;
+
+use super::{GITOPS, guard};
+use crate::model::{Fallback, Patch, Plan, Refusal, Request, State, Text, Time};
+use crate::platform::cluster_api::objects::{PoolObject, Shape};
+use crate::platform::cluster_api::pool::Pool;
+use crate::platform::cluster_api::pool_reasons::{machines, or_unknown};
+use crate::platform::cluster_api::survey::Survey;
+use crate::platform::cluster_api::versions::{is_skewed, minors_differ};
+use crate::store::Resource;
+
+pub fn label(survey: &Survey, pool: &Pool) -> Result<String, Refusal> {
+    let (_, size) = check(survey, pool)?;
+    Ok(format!("roll pool {} (replaces {})", pool.name, machines(size)))
+}
+
+pub fn plan(survey: &Survey, pool: &Pool, request: &Request, at: Time) -> Result<Plan, Refusal> {
+    let (object, size) = check(survey, pool)?;
+    let (target, (patch, fallback)) = match through_topology(survey, pool, at) {
+        Some(patch) => (survey.cluster.target(), (patch, None)),
+        None => (object.target(), on_pool(object, at)),
+    };
+    let mut effects: Vec<Text> = vec![
+        format!("Pool {} replaces its {}, and stays on {}.", pool.name, machines(size), or_unknown(pool.own)).into(),
+        "Each old node is drained first, within its disruption budgets.".into(),
+    ];
+    let mut warnings: Vec<Text> = vec!["Replaced machines do not come back, nor does data on their own disks.".into()];
+    if object.shape() == Shape::Kubeadm {
+        effects.extend(object.surges().then(|| "The provider needs room for one more control plane machine.".into()));
+        if size == 1 {
+            warnings.push("With one replica, etcd passes through two members: losing either stops the API.".into());
+            warnings.push("The cluster's endpoint must not be the old machine's own address.".into());
+        }
+    } else if survey.server_version().is_none() {
+        warnings.push("The control plane's version is not in view, so its preflight checks cannot be foreseen.".into());
+    }
+    warnings.push(GITOPS.into());
+    Ok(Plan {
+        request: request.clone(),
+        target,
+        patch,
+        fallback,
+        summary: format!("Roll pool {}", pool.name).into(),
+        effects,
+        warnings,
+        patience: TimeDelta::minutes(5),
+    })
+}
+
+/// The pool's object and size, if it can be rolled.
+fn check<'a>(survey: &Survey, pool: &Pool<'a>) -> Result<(&'a PoolObject, u32), Refusal> {
+    let refuse = |why: &str| Err(Refusal::new(format!("pool {} {why}", pool.name)));
+    match survey.state {
+        State::UpToDate | State::Unknown => {}
+        State::Upgrading if survey.pools.iter().any(|pool| pool.deferred_by().is_some()) => {
+            return refuse("is not deferred, and an upgrade is running");
+        }
+        State::Upgrading => return Err(Refusal::new("an upgrade is running, and no pool is deferred")),
+        state => return Err(Refusal::new(format!("no pool is rolled while the cluster is {}", state.as_str()))),
+    }
+    let Some(object) = pool.object.filter(|object| matches!(object.shape(), Shape::Deployment | Shape::Kubeadm)) else {
+        return refuse("is no MachineDeployment or KubeadmControlPlane, so it has no rollout time to set");
+    };
+    let server = survey.server_version();
+    match pool.desired {
+        _ if pool.complete() != Some(true) => refuse("is not complete"),
+        _ if pool.paused_by().is_some() => refuse("is paused"),
+        None | Some(0) => refuse("asks for no machines"),
+        Some(size) if object.shape() == Shape::Kubeadm => Ok((object, size)),
+        _ if object.replaces_on_delete() => refuse("has the strategy OnDelete, so nothing would be replaced"),
+        _ if is_skewed(pool.own, server) => {
+            refuse("is outside the supported version skew, so new machines are blocked")
+        }
+        _ if object.joins_by_kubeadm() && minors_differ(pool.own, server) => {
+            refuse("is not on the control plane's minor: old machines would go, and kubeadm's check block new ones")
+        }
+        Some(size) => Ok((object, size)),
+    }
+}
+
+/// Where the topology sets a rollout time, its controller would put that one back on the pool.
+fn through_topology(survey: &Survey, pool: &Pool, at: Time) -> Option<Patch> {
+    let (entry, path, guard) = match pool.place {
+        Some(place) => (place.entry, place.path(), Some(guard(&place))),
+        None if pool.is(Shape::Kubeadm) => {
+            (&survey.cluster.spec.topology.as_ref()?.control_plane, "/spec/topology/controlPlane".to_owned(), None)
+        }
+        None => return None,
+    };
+    let replace = json!({"op": "replace", "path": format!("{path}/rollout/after"), "value": at});
+    entry.rollout.after.map(|_| Patch::Json(guard.into_iter().chain([replace]).collect()))
+}
+
+fn on_pool(object: &PoolObject, at: Time) -> (Patch, Option<Fallback>) {
+    let spec = |spec| Patch::Merge(json!({"spec": spec}));
+    match (object.api_version.rsplit('/').next(), object.shape()) {
+        (Some("v1beta2"), _) => (spec(json!({"rollout": {"after": at}})), None),
+        (Some("v1alpha3"), Shape::Kubeadm) => (spec(json!({"upgradeAfter": at})), None),
+        (_, shape) => {
+            // Before v1.4 a MachineDeployment has no such field, and the server drops it without a word.
+            let patch = spec(json!({"template": {"metadata": {"annotations": {"cluster.x-k8s.io/restartedAt": at}}}}));
+            let fallback = (shape == Shape::Deployment).then_some(Fallback { pointer: "/spec/rolloutAfter", patch });
+            (spec(json!({"rolloutAfter": at})), fallback)
+        }
+    }
+}

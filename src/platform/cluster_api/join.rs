@@ -1,0 +1,199 @@
+//! Finds a Cluster's pools, and gives each Machine to one of them.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::kinds::{CONTROL_PLANES, DEPLOYMENTS, EXP_MACHINE_POOLS, MACHINE_POOLS, MACHINES, SETS};
+use super::objects::{ClusterObject, MachineObject, PoolObject, Shape, cluster_key};
+use super::topology::{self, Place};
+use crate::model::{Role, Text};
+use crate::store::{Kind, Objects, Resource};
+
+const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
+const DEPLOYMENT_LABEL: &str = "cluster.x-k8s.io/deployment-name";
+const POOL_LABEL: &str = "cluster.x-k8s.io/pool-name";
+const LONGEST_LABEL: usize = 63;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Origin<'a> {
+    Object(&'a PoolObject),
+    /// The Cluster names it, but its object is not in view.
+    Unseen,
+    /// Machines that nothing owns.
+    Bare,
+}
+
+/// A pool's objects, before any is judged.
+#[derive(Debug)]
+pub struct Members<'a> {
+    pub name: Text,
+    pub role: Role,
+    pub origin: Origin<'a>,
+    /// Its worker entry in the topology.
+    pub place: Option<Place<'a>>,
+    pub sets: Vec<&'a PoolObject>,
+    /// Each with its MachineSet, if that is in view.
+    pub machines: Vec<(&'a MachineObject, Option<&'a PoolObject>)>,
+}
+
+impl<'a> Members<'a> {
+    fn new(name: impl Into<Text>, role: Role, origin: Origin<'a>) -> Self {
+        Self { name: name.into(), role, origin, place: None, sets: Vec::new(), machines: Vec::new() }
+    }
+
+    pub fn object(&self) -> Option<&'a PoolObject> {
+        if let Origin::Object(object) = self.origin { Some(object) } else { None }
+    }
+}
+
+/// Reads the objects filed under one cluster, and notes the kinds that could not be listed.
+pub struct Reader<'a, 'b> {
+    objects: &'b Objects<'a>,
+    key: String,
+    pub hidden: Vec<&'static Kind>,
+}
+
+impl<'a, 'b> Reader<'a, 'b> {
+    pub fn new(cluster: &ClusterObject, objects: &'b Objects<'a>) -> Self {
+        Self { objects, key: cluster_key(&cluster.metadata.namespace, &cluster.metadata.name), hidden: Vec::new() }
+    }
+
+    pub fn list<R: Resource>(&mut self, kind: &'static Kind) -> Vec<&'a R> {
+        let found = self.objects.list::<R>(kind, &self.key);
+        self.hidden.extend(found.is_none().then_some(kind));
+        found.into_iter().flatten().map(|found| found.resource).collect()
+    }
+
+    /// A migration can leave a copy in the older group, which is dropped.
+    pub fn machine_pools(&mut self) -> Vec<&'a PoolObject> {
+        let mut pools: Vec<&PoolObject> = self.list(&MACHINE_POOLS);
+        pools.extend(self.list::<PoolObject>(&EXP_MACHINE_POOLS));
+        pools.sort_by_key(|pool| &pool.metadata.name);
+        pools.dedup_by_key(|pool| &pool.metadata.name);
+        pools
+    }
+}
+
+/// The control plane first, then the topology's entries in their order, then the other workers by name.
+pub fn pools<'a>(cluster: &'a ClusterObject, reader: &mut Reader<'a, '_>) -> Vec<Members<'a>> {
+    let is_ours = |object: &&PoolObject| object.cluster_name() == Some(&cluster.metadata.name);
+    let sets: Vec<&PoolObject> = reader.list(&SETS).into_iter().filter(is_ours).collect();
+    let mut objects: Vec<&PoolObject> = reader.list(&DEPLOYMENTS);
+    objects.extend(sets.iter().filter(|set| set.metadata.owner("MachineDeployment").is_none()));
+    objects.extend(reader.machine_pools());
+    objects.retain(is_ours);
+    objects.sort_by_key(|object| &object.metadata.name);
+
+    let mut pools = vec![control_plane(cluster, reader.objects)];
+    pools.extend(workers(cluster, &objects));
+    pools.push(Members::new("standalone", Role::Worker, Origin::Bare));
+    let directory = Directory::new(&pools, &sets);
+    for set in &sets {
+        if let Some(pool) = directory.owner_of(set) {
+            pools[pool].sets.push(set);
+        }
+    }
+    let standalone = pools.len() - 1;
+    for machine in reader.list::<MachineObject>(&MACHINES) {
+        let set = machine.metadata.owner("MachineSet").and_then(|name| directory.sets.get(name.as_str())).copied();
+        pools[directory.pool_of(machine, set).unwrap_or(standalone)].machines.push((machine, set));
+    }
+    pools.retain(|pool| !matches!(pool.origin, Origin::Bare) || !pool.machines.is_empty());
+    pools
+}
+
+fn control_plane<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> Members<'a> {
+    let Some(reference) = cluster.control_plane_ref() else {
+        return Members::new("control-plane", Role::ControlPlane, Origin::Bare);
+    };
+    let key = PoolObject::control_plane_key(&cluster.metadata.namespace, &reference.kind, &reference.name);
+    let found =
+        objects.peek::<PoolObject>(&CONTROL_PLANES, &key).into_iter().find(|found| found.is_named_by(reference));
+    let origin = found.map_or(Origin::Unseen, |found| Origin::Object(found.resource));
+    Members::new(&reference.name, Role::ControlPlane, origin)
+}
+
+fn workers<'a>(cluster: &'a ClusterObject, objects: &[&'a PoolObject]) -> Vec<Members<'a>> {
+    let worker = |object: &'a PoolObject| Members::new(&object.metadata.name, Role::Worker, Origin::Object(object));
+    let mut pools = Vec::with_capacity(objects.len());
+    let mut managed = FxHashSet::default();
+    let mut labelled: FxHashMap<(&str, &str), Vec<usize>> = FxHashMap::default();
+    if cluster.spec.topology.is_some() {
+        for (index, object) in objects.iter().enumerate() {
+            for (label, value) in object.metadata.labels.iter() {
+                labelled.entry((label, value)).or_default().push(index);
+            }
+        }
+    }
+    for place in cluster.spec.topology.iter().flat_map(topology::places) {
+        let before = pools.len();
+        for &index in labelled.get(&(place.list.label, place.entry.name.as_str())).into_iter().flatten() {
+            if objects[index].shape() == place.list.shape && managed.insert(index) {
+                pools.push(Members { place: Some(place), ..worker(objects[index]) });
+            }
+        }
+        if pools.len() == before {
+            pools.push(Members { place: Some(place), ..Members::new(&place.entry.name, Role::Worker, Origin::Unseen) });
+        }
+    }
+    let unmanaged = objects.iter().enumerate().filter(|(index, _)| !managed.contains(index));
+    pools.extend(unmanaged.map(|(_, object)| worker(object)));
+    pools
+}
+
+/// Finds a pool's index by the names that Machines and MachineSets use for it.
+#[derive(Default)]
+struct Directory<'a> {
+    deployments: FxHashMap<Text, usize>,
+    bare_sets: FxHashMap<Text, usize>,
+    machine_pools: FxHashMap<Text, usize>,
+    /// Entries whose object is not in view, by label and then by name.
+    unseen: FxHashMap<&'static str, FxHashMap<Text, usize>>,
+    sets: FxHashMap<&'a str, &'a PoolObject>,
+}
+
+impl<'a> Directory<'a> {
+    fn new(pools: &[Members<'a>], sets: &[&'a PoolObject]) -> Self {
+        let mut directory =
+            Self { sets: sets.iter().map(|set| (set.metadata.name.as_str(), *set)).collect(), ..Self::default() };
+        for (index, pool) in pools.iter().enumerate() {
+            let names = match (pool.object().map(PoolObject::shape), pool.place) {
+                (Some(Shape::Deployment), _) => &mut directory.deployments,
+                (Some(Shape::Set), _) => &mut directory.bare_sets,
+                (Some(Shape::MachinePool), _) => &mut directory.machine_pools,
+                (None, Some(place)) => directory.unseen.entry(place.list.label).or_default(),
+                _ => continue,
+            };
+            names.insert(pool.name.clone(), index);
+            if pool.name.len() > LONGEST_LABEL {
+                names.insert(hashed_label(&pool.name).into(), index);
+            }
+        }
+        directory
+    }
+
+    fn owner_of(&self, set: &PoolObject) -> Option<usize> {
+        self.deployments.get(set.metadata.owner("MachineDeployment")?).copied()
+    }
+
+    fn pool_of(&self, machine: &MachineObject, set: Option<&PoolObject>) -> Option<usize> {
+        let (meta, labels) = (&machine.metadata, &machine.metadata.labels);
+        let find = |names: &FxHashMap<Text, usize>, name: Option<&Text>| names.get(name?).copied();
+        set.and_then(|set| self.owner_of(set))
+            .or_else(|| find(&self.deployments, labels.get(DEPLOYMENT_LABEL)))
+            .or_else(|| find(&self.bare_sets, meta.owner("MachineSet")))
+            .or_else(|| find(&self.machine_pools, meta.owner("MachinePool")))
+            .or_else(|| find(&self.machine_pools, labels.get(POOL_LABEL)))
+            .or_else(|| labels.has(CONTROL_PLANE_LABEL).then_some(0))
+            .or_else(|| self.unseen.iter().find_map(|(label, names)| find(names, labels.get(label))))
+    }
+}
+
+/// What stands in a label for a name that is too long: its 32-bit FNV-1a hash in URL-safe base64.
+fn hashed_label(name: &str) -> String {
+    const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+
+    let hash = name.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    let padded = u64::from(hash) << 4;
+    let digit = |place: u32| char::from(DIGITS[usize::from((padded >> (6 * place)).to_le_bytes()[0] & 63)]);
+    format!("hash_{}_z", (0..6).rev().map(digit).collect::<String>())
+}

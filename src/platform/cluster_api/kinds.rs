@@ -1,0 +1,61 @@
+//! The resources that Cluster API's rules read.
+
+use super::objects::{ClusterObject, HealthCheck, MachineObject, PoolObject};
+use crate::store::{Kind, Need, Read};
+
+const GROUP: &str = "cluster.x-k8s.io";
+
+pub static ALL: &[&Kind] =
+    &[&CLUSTERS, &CONTROL_PLANES, &DEPLOYMENTS, &SETS, &MACHINE_POOLS, &EXP_MACHINE_POOLS, &MACHINES, &HEALTH_CHECKS];
+
+pub static CLUSTERS: Kind = Kind {
+    need: Need::Root,
+    purpose: "the clusters themselves, their topologies and conditions",
+    ..Kind::of::<ClusterObject>("capi-cluster", GROUP, "Cluster", "clusters")
+};
+
+pub static CONTROL_PLANES: Kind = Kind {
+    read: Read::WhenWanted,
+    stands_in: may_be_control_plane,
+    purpose: "the version that each control plane runs, and the one it should",
+    ..Kind::of::<PoolObject>("capi-control-plane", "controlplane.cluster.x-k8s.io", "", "control planes")
+};
+
+pub static DEPLOYMENTS: Kind = Kind {
+    purpose: "worker pools and their target versions",
+    ..Kind::of::<PoolObject>("capi-machine-deployment", GROUP, "MachineDeployment", "machinedeployments")
+};
+
+pub static SETS: Kind = Kind {
+    purpose: "which Machines come from an old template",
+    ..Kind::of::<PoolObject>("capi-machine-set", GROUP, "MachineSet", "machinesets")
+};
+
+pub static MACHINE_POOLS: Kind = Kind {
+    purpose: "worker pools that a cloud scales",
+    ..Kind::of::<PoolObject>("capi-machine-pool", GROUP, "MachinePool", "machinepools")
+};
+
+pub static EXP_MACHINE_POOLS: Kind = Kind {
+    beside: &[&CLUSTERS],
+    purpose: "the same pools on Cluster API v0.3 and older Giant Swarm releases",
+    ..Kind::of::<PoolObject>("capi-exp-machine-pool", "exp.cluster.x-k8s.io", "MachinePool", "machinepools")
+};
+
+pub static MACHINES: Kind = Kind {
+    purpose: "proof that every node runs its target, and what holds one back",
+    ..Kind::of::<MachineObject>("capi-machine", GROUP, "Machine", "machines")
+};
+
+pub static HEALTH_CHECKS: Kind = Kind {
+    need: Need::Detail,
+    purpose: "whether a Machine can be remediated",
+    ..Kind::of::<HealthCheck>("capi-health-check", GROUP, "MachineHealthCheck", "machinehealthchecks")
+};
+
+/// A file is read before it is known what its Clusters refer to. Some providers use their `...Cluster` for both roles.
+fn may_be_control_plane(group: &str, kind: &str) -> bool {
+    let is_part = ["Template", "Machine", "Config", "List"].iter().any(|ending| kind.ends_with(ending));
+    let is_of_provider = group.ends_with(".cluster.x-k8s.io") && kind.ends_with("Cluster");
+    !is_part && (kind.contains("ControlPlane") || group.starts_with("controlplane.") || is_of_provider)
+}

@@ -1,0 +1,195 @@
+//! One Machine, judged against its pool.
+
+use chrono::TimeDelta;
+
+use super::objects::MachineObject;
+use crate::model::{self, Activity, Condition, Now, Text, Time};
+
+/// Until this age a Machine that is not ready is still coming up.
+pub const STARTUP: TimeDelta = TimeDelta::minutes(10);
+
+/// How a Machine stands to its pool's own spec. The first that fits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fit {
+    OldVersion,
+    /// An old template or rollout time, on the right version.
+    OldSpec,
+    Current,
+}
+
+/// Where a Machine is in its life. The first that fits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Life<'a> {
+    Deleting(Step, Option<&'a Condition>),
+    Failed,
+    Provisioning,
+    NotReady(&'a Condition),
+    Ready,
+}
+
+/// What a deletion waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Budget,
+    Drain,
+    Volumes,
+    Hook,
+    Other,
+}
+
+#[derive(Debug)]
+pub struct Machine<'a> {
+    pub object: &'a MachineObject,
+    pub life: Life<'a>,
+    pub fit: Fit,
+    /// Its kubelet does not match the pool's own version.
+    pub wrong_kubelet: bool,
+    /// One of its versions is text that cannot be compared.
+    pub unreadable: bool,
+    /// `Updating`, while it is true.
+    pub in_place: Option<&'a Condition>,
+}
+
+impl<'a> Life<'a> {
+    pub fn of(machine: &'a MachineObject) -> Self {
+        if machine.metadata.is_deleting() {
+            let (step, condition) = deletion_step(machine);
+            let is_blocked = condition.is_some_and(|condition| condition.message().contains("disruption budget"));
+            Self::Deleting(if step == Step::Drain && is_blocked { Step::Budget } else { step }, condition)
+        } else if machine.is_failed() {
+            Self::Failed
+        } else if machine.has_node() {
+            machine.unready_condition().map_or(Self::Ready, Self::NotReady)
+        } else {
+            Self::Provisioning
+        }
+    }
+}
+
+fn deletion_step(machine: &MachineObject) -> (Step, Option<&Condition>) {
+    /// Each step, with its new-style reason and the old-style condition that is false meanwhile.
+    const STEPS: [(Step, &str, &str); 4] = [
+        (Step::Drain, "DrainingNode", "DrainingSucceeded"),
+        (Step::Volumes, "WaitingForVolumeDetach", "VolumeDetachSucceeded"),
+        (Step::Hook, "WaitingForPreDrainHook", "PreDrainDeleteHookSucceeded"),
+        (Step::Hook, "WaitingForPreTerminateHook", "PreTerminateDeleteHookSucceeded"),
+    ];
+
+    let health = &machine.status.health;
+    let deleting = health.get("Deleting");
+    let found = STEPS.iter().find_map(|&(step, reason, old_style)| match deleting {
+        Some(condition) => (condition.reason() == reason).then_some((step, deleting)),
+        None => health.when_false(old_style).map(|condition| (step, Some(condition))),
+    });
+    found.unwrap_or((Step::Other, deleting))
+}
+
+impl<'a> Machine<'a> {
+    pub fn name(&self) -> &'a Text {
+        &self.object.metadata.name
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        matches!(self.life, Life::Deleting(..))
+    }
+
+    pub fn has_old_spec(&self) -> bool {
+        self.fit != Fit::Current
+    }
+
+    /// A Machine that asks for no version is judged by its kubelet.
+    pub fn has_old_version(&self) -> bool {
+        self.fit == Fit::OldVersion || (self.wrong_kubelet && self.object.spec.version.is_none())
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        self.has_old_spec() || self.wrong_kubelet || self.in_place.is_some()
+    }
+
+    /// Ready on its pool's own spec, which need not be the target yet.
+    pub fn is_settled(&self) -> bool {
+        self.life == Life::Ready && !self.is_outdated()
+    }
+
+    pub fn is_young(&self, now: &Now) -> bool {
+        self.object.created().is_some_and(|created| !now.reached(created + STARTUP))
+    }
+
+    /// When it came onto its present spec.
+    pub fn arrived(&self) -> Option<Time> {
+        self.object.changed_in_place().or(self.object.created())
+    }
+
+    pub fn done_at(&self) -> Option<Time> {
+        self.object.changed_in_place().or_else(|| self.object.joined())
+    }
+
+    /// What its conditions say of the step that it is in.
+    pub fn explanation(&self) -> Option<&'a Text> {
+        let health = &self.object.status.health;
+        let of_condition = match self.life {
+            Life::Deleting(_, condition) => condition,
+            Life::Failed if self.object.failed_update().is_some() => self.object.failed_update(),
+            Life::Failed if health.failure.is_some() => return health.failure.as_ref(),
+            Life::Failed | Life::Provisioning => self.object.unready_condition(),
+            Life::NotReady(condition) => self.in_place.or(Some(condition)),
+            Life::Ready => self.in_place,
+        };
+        of_condition.and_then(words_of)
+    }
+
+    /// `updated` is `None` where its pool cannot tell.
+    pub fn to_model(&self, updated: Option<bool>, now: &Now) -> model::Machine {
+        let object = self.object;
+        let deleting_since = object.status.deletion_step.or(object.metadata.deletion_timestamp);
+        let (activity, since) = match (self.life, self.in_place) {
+            (Life::Deleting(Step::Budget, _), _) => (Activity::Blocked, deleting_since),
+            (Life::Deleting(..), _) => (Activity::Draining, deleting_since),
+            (Life::Failed, _) => {
+                let condition = object.failed_update().or_else(|| object.unready_condition());
+                (Activity::Failed, condition.and_then(|condition| condition.since).or(object.created()))
+            }
+            (_, Some(updating)) => (Activity::Joining, updating.since),
+            (Life::NotReady(condition), _) if object.joined().is_some() || !self.is_young(now) => {
+                (Activity::NotReady, condition.since)
+            }
+            (Life::Provisioning | Life::NotReady(_), _) => (Activity::Joining, object.created()),
+            (Life::Ready, _) => match updated {
+                Some(true) => (Activity::Done, self.done_at()),
+                Some(false) => (Activity::Waiting, object.created()),
+                None => (Activity::Unknown, object.created()),
+            },
+        };
+        let message = self.explanation().map(|message| match self.life {
+            Life::Deleting(Step::Budget, _) => format!("{}: {message}", blocked_pods(message)).into(),
+            _ => message.clone(),
+        });
+        model::Machine {
+            name: self.name().clone(),
+            version: object.version().cloned(),
+            updated,
+            phase: object.status.phase.present().cloned(),
+            activity,
+            since,
+            message,
+        }
+    }
+}
+
+/// A condition's message, else its reason.
+pub fn words_of(condition: &Condition) -> Option<&Text> {
+    [&condition.message, &condition.reason].into_iter().flatten().find_map(Text::present)
+}
+
+/// The essence of a blocked drain's long message, such as `pod shop/cart-0, budget cart`.
+pub fn blocked_pods(message: &str) -> String {
+    let item = message.split("* ").find(|item| item.contains("disruption budget")).unwrap_or_default();
+    let pods = item.strip_prefix("Pod").and_then(|rest| rest.split_once(": ")).map(|(pods, _)| pods);
+    let budget = item.split_once("The disruption budget ").and_then(|(_, rest)| rest.split(' ').next());
+    match (pods, budget) {
+        (Some(pods), Some(budget)) => format!("pod{pods}, budget {budget}"),
+        (Some(pods), None) => format!("pod{pods}, held by a budget"),
+        (None, Some(budget)) => format!("budget {budget} blocks a drain"),
+        (None, None) => "a disruption budget blocks a drain".to_owned(),
+    }
+}

@@ -1,0 +1,148 @@
+//! The Cluster, and the topology that it may describe.
+
+use serde::Deserialize;
+
+use super::status::RawStatus;
+use super::{Health, PAUSED, Reference, Rollout, identity};
+use crate::model::{self, Condition, Labels, PlatformName, Text, Time};
+use crate::platform::cluster_api::kinds::CONTROL_PLANES;
+use crate::store::{Key, Meta, Resource, Wanted};
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClusterObject {
+    api_version: Text,
+    kind: Text,
+    pub metadata: Meta,
+    pub spec: Spec,
+    pub status: Status,
+    /// When a watch saw the topology controller's error appear. The condition's own time may be an upgrade's start.
+    #[serde(skip)]
+    pub topology_error_seen: Option<Time>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    paused: bool,
+    control_plane_ref: Reference,
+    pub infrastructure_ref: Reference,
+    pub topology: Option<Topology>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Topology {
+    #[serde(deserialize_with = "super::version")]
+    pub version: Option<Text>,
+    pub control_plane: TopologyEntry,
+    pub workers: Workers,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Workers {
+    pub machine_deployments: Vec<TopologyEntry>,
+    pub machine_pools: Vec<TopologyEntry>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct TopologyEntry {
+    pub name: Text,
+    pub metadata: EntryMeta,
+    pub rollout: Rollout,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct EntryMeta {
+    pub labels: Labels,
+    pub annotations: Labels,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "RawStatus")]
+pub struct Status {
+    pub health: Health,
+    pub has_phase: bool,
+    pub control_plane_is_up: bool,
+}
+
+impl From<RawStatus> for Status {
+    fn from(raw: RawStatus) -> Self {
+        let has_phase = !raw.phase.is_empty();
+        let is_flagged =
+            raw.initialization.control_plane_initialized || raw.control_plane_initialized || raw.control_plane_ready;
+        let health = Health::from(raw);
+        Self { has_phase, control_plane_is_up: is_flagged || health.is_true("ControlPlaneInitialized"), health }
+    }
+}
+
+impl ClusterObject {
+    pub fn is_paused(&self) -> bool {
+        self.paused_by().is_some()
+    }
+
+    pub fn paused_by(&self) -> Option<&'static str> {
+        super::pool::paused_by(self.spec.paused, &self.metadata)
+    }
+
+    pub fn has_pause_annotation(&self) -> bool {
+        self.metadata.annotations.has(PAUSED)
+    }
+
+    pub fn control_plane_ref(&self) -> Option<&Reference> {
+        Some(&self.spec.control_plane_ref).filter(|reference| !reference.name.is_empty())
+    }
+
+    pub fn topology_error(&self) -> Option<&Condition> {
+        let unreconciled = self.status.health.when_false("TopologyReconciled");
+        unreconciled.filter(|condition| matches!(condition.reason(), "ReconcileFailed" | "TopologyReconcileFailed"))
+    }
+
+    /// A verdict with all that the Cluster alone tells, in the state `unknown`.
+    pub fn outline(&self, platform: PlatformName) -> model::Cluster {
+        let Meta { name, namespace, labels, .. } = &self.metadata;
+        model::Cluster {
+            id: model::ClusterId {
+                namespace: namespace.present().cloned(),
+                name: name.clone(),
+                platform,
+                ..model::ClusterId::default()
+            },
+            paused: self.is_paused(),
+            conditions: self.status.health.shown.clone(),
+            timeline: model::Timeline {
+                trails: vec![self.trail(&self.status.health.shown)],
+                ..model::Timeline::default()
+            },
+            labels: labels.clone(),
+            object: self.reference(),
+            ..model::Cluster::default()
+        }
+    }
+}
+
+impl Resource for ClusterObject {
+    identity!();
+
+    /// Giant Swarm asks whether another namespace has a Cluster of the same name.
+    fn keys(&self) -> Vec<Key> {
+        vec![super::filed_under(&self.metadata, &self.metadata.name)]
+    }
+
+    fn conditions(&self) -> &[Condition] {
+        &self.status.health.shown
+    }
+
+    fn wants(&self) -> Option<Wanted> {
+        let reference = self.control_plane_ref().filter(|reference| !reference.kind.is_empty())?;
+        Some(Wanted { kind: &CONTROL_PLANES, group: reference.group().into(), name: reference.kind.clone() })
+    }
+
+    fn remember(&mut self, older: &Self, now: Time) {
+        let seen = if older.topology_error().is_some() { older.topology_error_seen } else { Some(now) };
+        self.topology_error_seen = self.topology_error().and(seen);
+    }
+}

@@ -1,0 +1,131 @@
+//! The Machine, and what can be said of it without its pool.
+
+use chrono::TimeDelta;
+use serde::Deserialize;
+
+use super::status::RawStatus;
+use super::{Health, identity};
+use crate::model::{Condition, Text, Time};
+use crate::store::{Key, Meta, Resource};
+
+/// EKS Anywhere's external etcd, whose Machines never become nodes.
+const ETCD_CLUSTER: &str = "cluster.x-k8s.io/etcd-cluster";
+/// A node that turns ready this long after its infrastructure did has been ready before.
+const LONGEST_JOIN: TimeDelta = TimeDelta::minutes(30);
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MachineObject {
+    api_version: Text,
+    kind: Text,
+    pub metadata: Meta,
+    pub spec: Spec,
+    pub status: Status,
+    /// When it first joined, once a watch has seen its readiness change since.
+    #[serde(skip)]
+    first_joined: Option<Time>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    cluster_name: Text,
+    #[serde(deserialize_with = "super::version")]
+    pub version: Option<Text>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "RawStatus")]
+pub struct Status {
+    pub health: Health,
+    pub phase: Text,
+    pub kubelet: Option<Text>,
+    /// When the present step of its deletion began.
+    pub deletion_step: Option<Time>,
+    has_node: bool,
+    has_new_style: bool,
+}
+
+impl From<RawStatus> for Status {
+    fn from(mut raw: RawStatus) -> Self {
+        Self {
+            phase: std::mem::take(&mut raw.phase),
+            kubelet: raw.node_info.kubelet_version.take(),
+            deletion_step: raw.deletion.wait_for_node_volume_detach_start_time.or(raw.deletion.node_drain_start_time),
+            has_node: raw.node_ref.is_some(),
+            has_new_style: raw.v1beta2.is_some(),
+            health: raw.into(),
+        }
+    }
+}
+
+impl MachineObject {
+    pub fn version(&self) -> Option<&Text> {
+        self.status.kubelet.as_ref().or(self.spec.version.as_ref())
+    }
+
+    pub fn created(&self) -> Option<Time> {
+        self.metadata.creation_timestamp
+    }
+
+    pub fn has_node(&self) -> bool {
+        self.status.has_node || (self.status.phase == "Running" && self.metadata.labels.has(ETCD_CLUSTER))
+    }
+
+    /// Nothing else in the objects proves that the controllers are v1.9 or later.
+    pub fn has_new_style_status(&self) -> bool {
+        self.status.has_new_style || self.api_version.ends_with("/v1beta2")
+    }
+
+    pub fn failed_update(&self) -> Option<&Condition> {
+        self.status.health.get("Updating").filter(|updating| updating.reason() == "InPlaceUpdateFailed")
+    }
+
+    /// A failure is never cleared, so one on a Machine that has recovered does not count.
+    pub fn is_failed(&self) -> bool {
+        let Status { health, phase, .. } = &self.status;
+        let has_recovered = || health.is_true("Ready") && health.is_true("NodeHealthy");
+        self.failed_update().is_some() || ((health.failure.is_some() || *phase == "Failed") && !has_recovered())
+    }
+
+    /// The old-style `Ready` ignores the node, so `NodeHealthy` is asked too.
+    pub fn unready_condition(&self) -> Option<&Condition> {
+        let asked = ["Ready", "NodeHealthy"].into_iter().filter_map(|kind| self.status.health.get(kind));
+        asked.into_iter().find(|condition| !condition.is_true())
+    }
+
+    /// When it first became a ready node, as nearly as the object tells. A later flap does not move it.
+    pub fn joined(&self) -> Option<Time> {
+        if self.first_joined.is_some() || !self.has_node() || self.unready_condition().is_some() {
+            return self.first_joined;
+        }
+        let since = |kind| self.status.health.when_true(kind).and_then(|condition| condition.since);
+        let provisioned = self.created().max(since("InfrastructureReady"));
+        let is_first = |ready: &Time| provisioned.is_none_or(|provisioned| *ready <= provisioned + LONGEST_JOIN);
+        ["Ready", "NodeHealthy"].into_iter().filter_map(since).filter(is_first).max().max(provisioned)
+    }
+
+    /// When an update in place began or, once it is over, ended.
+    pub fn changed_in_place(&self) -> Option<Time> {
+        let updating = self.status.health.get("Updating")?;
+        updating.since.filter(|since| updating.is_true() || self.joined().is_some_and(|joined| *since > joined))
+    }
+}
+
+impl Resource for MachineObject {
+    identity!();
+
+    fn keys(&self) -> Vec<Key> {
+        let cluster = super::cluster_of(&self.metadata, &self.spec.cluster_name);
+        cluster.map(|cluster| super::filed_under(&self.metadata, cluster)).into_iter().collect()
+    }
+
+    fn conditions(&self) -> &[Condition] {
+        &self.status.health.shown
+    }
+
+    fn remember(&mut self, older: &Self, _: Time) {
+        let joined = older.joined();
+        self.first_joined = joined.filter(|_| older.first_joined.is_some() || joined != self.joined());
+    }
+}

@@ -1,0 +1,95 @@
+//! Cluster API's objects, from v1alpha3 to v1beta2. Fields are read by path, never by API version.
+
+mod cluster;
+mod health_check;
+mod machine;
+mod pool;
+mod status;
+
+use serde::{Deserialize, Deserializer};
+
+pub use cluster::{ClusterObject, Topology, TopologyEntry};
+pub use health_check::HealthCheck;
+pub use machine::MachineObject;
+pub use pool::{PoolObject, Shape};
+pub use status::Health;
+
+use crate::model::{Text, Time};
+use crate::store::{Key, Meta};
+
+pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
+pub const PAUSED: &str = "cluster.x-k8s.io/paused";
+
+/// Implements the part of `Resource` that is the same for every struct with the three usual fields.
+macro_rules! identity {
+    () => {
+        fn meta(&self) -> &$crate::store::Meta {
+            &self.metadata
+        }
+
+        fn type_meta(&self) -> (&$crate::model::Text, &$crate::model::Text) {
+            (&self.api_version, &self.kind)
+        }
+    };
+}
+pub(in crate::platform) use identity;
+
+/// A reference in either style: with `apiVersion` up to v1beta1, with `apiGroup` since.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Reference {
+    api_version: Text,
+    api_group: Text,
+    pub kind: Text,
+    pub name: Text,
+}
+
+impl Reference {
+    pub fn group(&self) -> &str {
+        self.api_group.present().map_or_else(|| group_of(&self.api_version), Text::as_str)
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Rollout {
+    pub after: Option<Time>,
+    strategy: Strategy,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Strategy {
+    #[serde(rename = "type")]
+    kind: Text,
+    rolling_update: RollingUpdate,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RollingUpdate {
+    max_surge: Text,
+}
+
+/// Where the objects of a cluster are filed.
+pub fn cluster_key(namespace: &str, cluster: &str) -> String {
+    [namespace, "/", cluster].concat()
+}
+
+/// The label stands in where an object is so damaged that its spec is lost.
+fn cluster_of<'a>(meta: &'a Meta, cluster_name: &'a Text) -> Option<&'a Text> {
+    cluster_name.present().or_else(|| meta.labels.get(CLUSTER_NAME))
+}
+
+fn filed_under(meta: &Meta, cluster: &Text) -> Key {
+    Key::Local(cluster_key(&meta.namespace, cluster).into())
+}
+
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// Drops the `v` while decoding, so that no assessment has to.
+fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Text>, D::Error> {
+    Ok(Text::deserialize(deserializer)?.as_version())
+}

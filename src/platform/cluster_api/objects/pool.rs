@@ -1,0 +1,238 @@
+//! Whatever owns Machines: a MachineDeployment, MachineSet, MachinePool or control plane. They share their paths.
+
+use serde::Deserialize;
+
+use super::status::{RawStatus, VersionCount};
+use super::{CLUSTER_NAME, Health, PAUSED, Reference, Rollout, Strategy, identity};
+use crate::model::{Condition, Text, Time};
+use crate::store::{Key, Meta, Resource};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Deployment,
+    Set,
+    MachinePool,
+    Kubeadm,
+    /// Another provider's control plane.
+    Provider,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PoolObject {
+    pub api_version: Text,
+    pub kind: Text,
+    pub metadata: Meta,
+    pub spec: Spec,
+    pub status: Status,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    cluster_name: Text,
+    pub replicas: Option<u32>,
+    paused: bool,
+    #[serde(deserialize_with = "super::version")]
+    version: Option<Text>,
+    pub template: Template,
+    rollout: Rollout,
+    rollout_after: Option<Time>,
+    upgrade_after: Option<Time>,
+    strategy: Strategy,
+    rollout_strategy: Strategy,
+}
+
+/// Exactly the fields whose change replaces Machines, so two templates can be compared whole.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Template {
+    metadata: TemplateMeta,
+    spec: TemplateSpec,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct TemplateMeta {
+    annotations: Restart,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Restart {
+    #[serde(rename = "cluster.x-k8s.io/restartedAt")]
+    at: Text,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct TemplateSpec {
+    #[serde(deserialize_with = "super::version")]
+    version: Option<Text>,
+    failure_domain: Text,
+    bootstrap: Bootstrap,
+    infrastructure_ref: Named,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Bootstrap {
+    data_secret_name: Text,
+    config_ref: Named,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Named {
+    kind: Text,
+    name: Text,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "RawStatus")]
+pub struct Status {
+    pub health: Health,
+    /// A controller has written something.
+    pub is_written: bool,
+    pub is_up: bool,
+    pub versions: Box<[VersionCount]>,
+    version: Option<Text>,
+    observed_generation: Option<i64>,
+    replicas: Option<u32>,
+    ready: Option<u32>,
+    old_style_ready: Option<u32>,
+    up_to_date: Option<u32>,
+}
+
+impl From<RawStatus> for Status {
+    fn from(mut raw: RawStatus) -> Self {
+        let old = &raw.deprecated.v1beta1;
+        let new_style = raw.v1beta2.as_ref().and_then(|new| new.up_to_date_replicas).or(raw.up_to_date_replicas);
+        Self {
+            is_written: raw != RawStatus::default(),
+            is_up: raw.initialized || raw.initialization.control_plane_initialized,
+            observed_generation: raw.observed_generation,
+            replicas: raw.replicas,
+            ready: raw.ready_replicas,
+            old_style_ready: old.ready_replicas,
+            // The new-style counters miss Machines that have no conditions yet, so they come last.
+            up_to_date: raw.updated_replicas.or(old.updated_replicas).or(new_style),
+            version: raw.version.take(),
+            versions: std::mem::take(&mut raw.versions).into(),
+            health: raw.into(),
+        }
+    }
+}
+
+pub(super) fn paused_by(in_spec: bool, meta: &Meta) -> Option<&'static str> {
+    let by_annotation = || meta.annotations.has(PAUSED).then_some("the annotation cluster.x-k8s.io/paused");
+    in_spec.then_some("spec.paused").or_else(by_annotation)
+}
+
+impl PoolObject {
+    pub fn control_plane_key(namespace: &str, kind: &str, name: &str) -> String {
+        [namespace, kind, name].join("/")
+    }
+
+    pub fn shape(&self) -> Shape {
+        match self.kind.as_str() {
+            "MachineDeployment" => Shape::Deployment,
+            "MachineSet" => Shape::Set,
+            "MachinePool" => Shape::MachinePool,
+            "KubeadmControlPlane" => Shape::Kubeadm,
+            _ => Shape::Provider,
+        }
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        matches!(self.shape(), Shape::Kubeadm | Shape::Provider)
+    }
+
+    pub fn is_named_by(&self, reference: &Reference) -> bool {
+        reference.group().is_empty() || reference.group() == super::group_of(&self.api_version)
+    }
+
+    pub fn cluster_name(&self) -> Option<&Text> {
+        super::cluster_of(&self.metadata, &self.spec.cluster_name)
+    }
+
+    pub fn own_version(&self) -> Option<&Text> {
+        if self.is_control_plane() { self.spec.version.as_ref() } else { self.spec.template.spec.version.as_ref() }
+    }
+
+    /// What the status says is running, oldest first.
+    pub fn reported_versions(&self) -> impl Iterator<Item = &Text> {
+        let single = self.status.version.as_ref().filter(|_| self.status.versions.is_empty());
+        self.status.versions.iter().filter_map(|entry| entry.version.as_ref()).chain(single)
+    }
+
+    pub fn paused_by(&self) -> Option<&'static str> {
+        paused_by(self.spec.paused, &self.metadata)
+    }
+
+    pub fn rollout_time(&self) -> Option<Time> {
+        self.spec.rollout.after.or(self.spec.rollout_after).or(self.spec.upgrade_after)
+    }
+
+    fn strategies(&self) -> impl Iterator<Item = &Strategy> {
+        [&self.spec.rollout.strategy, &self.spec.strategy, &self.spec.rollout_strategy].into_iter()
+    }
+
+    pub fn replaces_on_delete(&self) -> bool {
+        self.strategies().any(|strategy| strategy.kind == "OnDelete")
+    }
+
+    pub fn surges(&self) -> bool {
+        !self.strategies().any(|strategy| matches!(strategy.rolling_update.max_surge.as_str(), "0" | "0%"))
+    }
+
+    pub fn joins_by_kubeadm(&self) -> bool {
+        self.spec.template.spec.bootstrap.config_ref.kind == "KubeadmConfigTemplate"
+    }
+
+    /// The status describes an earlier spec.
+    pub fn is_stale(&self) -> bool {
+        match self.status.observed_generation {
+            Some(observed) => observed < self.metadata.generation,
+            None => self.status.replicas.is_none() && self.shape() != Shape::Provider,
+        }
+    }
+
+    pub fn replicas(&self) -> Option<u32> {
+        self.counter(self.status.replicas)
+    }
+
+    pub fn up_to_date(&self) -> Option<u32> {
+        if self.shape() == Shape::Set { self.replicas() } else { self.counter(self.status.up_to_date) }
+    }
+
+    pub fn ready(&self) -> Option<u32> {
+        // Without Machines, a MachinePool's new-style counter is a copy of `status.replicas`.
+        let preferred = self.status.old_style_ready.filter(|_| self.shape() == Shape::MachinePool);
+        let ready = self.counter(preferred.or(self.status.ready))?;
+        Some(self.replicas().map_or(ready, |replicas| ready.min(replicas)))
+    }
+
+    /// Cluster API's own controllers leave zeroes out.
+    fn counter(&self, written: Option<u32>) -> Option<u32> {
+        written.or((self.status.observed_generation.is_some() && self.shape() != Shape::Provider).then_some(0))
+    }
+}
+
+impl Resource for PoolObject {
+    identity!();
+
+    fn keys(&self) -> Vec<Key> {
+        let meta = &self.metadata;
+        if self.is_control_plane() {
+            return vec![Key::Local(Self::control_plane_key(&meta.namespace, &self.kind, &meta.name).into())];
+        }
+        // Giant Swarm joins by the label alone.
+        let by_label = meta.labels.get(CLUSTER_NAME).filter(|label| Some(*label) != self.cluster_name());
+        self.cluster_name().into_iter().chain(by_label).map(|cluster| super::filed_under(meta, cluster)).collect()
+    }
+
+    fn conditions(&self) -> &[Condition] {
+        &self.status.health.shown
+    }
+}

@@ -1,0 +1,287 @@
+//! One pool: what it should run, how far it has come, and whether it is complete.
+
+use super::join::{Members, Origin};
+use super::machine::{Fit, Life, Machine};
+use super::objects::{MachineObject, PoolObject, Shape};
+use super::topology::Place;
+use super::versions::{is_higher, is_unreadable, matches, rank};
+use crate::model::{Now, Role, Text, Time};
+
+/// What a pool's counts rest on. The first that fits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Basis {
+    /// Its object is not in view.
+    #[default]
+    Unseen,
+    Machines,
+    /// It is scaled to zero.
+    Empty,
+    /// A MachinePool's `status.versions`, which it may lack.
+    VersionList,
+    Counters,
+    /// Only a version is reported, as by a hosted control plane.
+    Version,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Motion {
+    #[default]
+    Still,
+    /// Something is not on the pool's own spec, and nothing has been replaced yet.
+    Due,
+    Begun,
+}
+
+impl Motion {
+    fn of(rolling: bool, begun: bool) -> Self {
+        match (rolling, begun) {
+            (false, _) => Self::Still,
+            (true, false) => Self::Due,
+            (true, true) => Self::Begun,
+        }
+    }
+}
+
+/// What a pool needs to know of its cluster.
+#[derive(Clone, Copy, Debug)]
+pub struct Context<'a> {
+    pub topology_version: Option<&'a Text>,
+    /// The service upgraded its control plane past the spec, as AKS does, and its MachinePools with it.
+    pub self_upgraded: bool,
+    pub machines_hidden: bool,
+}
+
+/// Why it cannot be told whether a pool is complete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gap<'a> {
+    Object,
+    Machines,
+    Version,
+    Unreadable(&'a Text),
+}
+
+#[derive(Debug, Default)]
+pub struct Pool<'a> {
+    pub name: Text,
+    pub role: Role,
+    pub object: Option<&'a PoolObject>,
+    pub place: Option<Place<'a>>,
+    pub sets: Vec<&'a PoolObject>,
+    pub machines: Vec<Machine<'a>>,
+    pub own: Option<&'a Text>,
+    pub target: Option<&'a Text>,
+    pub basis: Basis,
+    pub motion: Motion,
+    pub desired: Option<u32>,
+    pub total: Option<u32>,
+    pub updated: Option<u32>,
+    /// Without Machines: a reported version that should have been replaced.
+    pub lagging: Option<&'a Text>,
+    /// Its rollout time, while that is ahead.
+    pub scheduled: Option<Time>,
+    pub gap: Option<Gap<'a>>,
+    /// Its own version is not yet its target.
+    pub waiting: bool,
+    /// A version above its own counts as a match.
+    may_run_ahead: bool,
+    /// Its counts are whole, were there no gap.
+    is_whole: bool,
+}
+
+impl<'a> Pool<'a> {
+    pub fn judge(members: Members<'a>, context: Context<'a>, now: &Now) -> Self {
+        let object = members.object();
+        let Members { name, role, origin, place, sets, machines } = members;
+        let own = match (origin, role) {
+            (Origin::Bare, Role::ControlPlane) => {
+                let asked = machines.iter().filter_map(|(machine, _)| machine.spec.version.as_ref());
+                asked.max_by_key(|version| rank(Some(version)))
+            }
+            _ => object.and_then(PoolObject::own_version),
+        };
+        let is_managed = role == Role::ControlPlane || place.is_some();
+        let target = context.topology_version.filter(|_| is_managed).or(own);
+        let mut pool = Self { name, role, object, place, sets, own, target, ..Self::default() };
+        pool.waiting = !matches(own, target);
+        pool.scheduled = object.and_then(PoolObject::rollout_time).filter(|time| !now.reached(*time));
+        pool.may_run_ahead = context.self_upgraded && pool.is(Shape::MachinePool);
+        pool.machines = machines.into_iter().map(|(machine, set)| pool.judge_machine(machine, set, origin)).collect();
+        pool.outdate_by_counters();
+        pool.desired = match origin {
+            Origin::Bare => Some(pool.count(|machine| !machine.is_deleting())),
+            Origin::Object(object) if object.metadata.is_deleting() => Some(0),
+            _ => object.and_then(|object| object.spec.replicas),
+        };
+        match origin {
+            Origin::Unseen => pool.total = Some(pool.count(|_| true)).filter(|total| *total > 0),
+            Origin::Object(object) if pool.machines.is_empty() => pool.count_by_status(object),
+            _ => pool.count_machines(),
+        }
+        pool.is_whole = pool.basis == Basis::Version
+            || (pool.updated == pool.total && pool.desired.is_none_or(|desired| Some(desired) == pool.total));
+        pool.gap = pool.find_gap(context);
+        pool
+    }
+
+    pub fn complete(&self) -> Option<bool> {
+        self.gap.is_none().then(|| !self.waiting && !self.is_rolling() && !self.is_stale() && self.is_whole)
+    }
+
+    /// `None` where it cannot be told whether the Machine is done.
+    pub fn is_updated(&self, machine: &Machine) -> Option<bool> {
+        let is_done = machine.is_settled() && !self.waiting;
+        (self.basis != Basis::Unseen && !(is_done && machine.unreadable)).then_some(is_done)
+    }
+
+    pub fn is(&self, shape: Shape) -> bool {
+        self.object.is_some_and(|object| object.shape() == shape)
+    }
+
+    pub fn is_rolling(&self) -> bool {
+        self.motion != Motion::Still
+    }
+
+    pub fn is_stale(&self) -> bool {
+        self.object.is_some_and(PoolObject::is_stale)
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        self.object.is_some_and(|object| object.metadata.is_deleting())
+    }
+
+    pub fn paused_by(&self) -> Option<&'static str> {
+        self.object?.paused_by()
+    }
+
+    /// The annotation that keeps it waiting, and the entry that has it.
+    pub fn deferred_by(&self) -> Option<(&'static str, &Text)> {
+        self.place.as_ref().filter(|_| self.waiting)?.deferred_by()
+    }
+
+    pub fn has_old_version(&self) -> bool {
+        self.lagging.is_some() || self.machines.iter().any(Machine::has_old_version)
+    }
+
+    fn count(&self, test: impl Fn(&Machine) -> bool) -> u32 {
+        u32::try_from(self.machines.iter().filter(|machine| test(machine)).count()).unwrap_or(u32::MAX)
+    }
+
+    fn accepts(&self, version: Option<&Text>, own: Option<&Text>) -> bool {
+        matches(version, own) || (self.may_run_ahead && is_higher(version, own))
+    }
+
+    fn judge_machine(&self, object: &'a MachineObject, set: Option<&PoolObject>, origin: Origin) -> Machine<'a> {
+        let (asked, kubelet) = (object.spec.version.as_ref(), object.status.kubelet.as_ref());
+        let own = if matches!((origin, self.role), (Origin::Bare, Role::Worker)) { asked } else { self.own };
+        let fit = if !self.accepts(asked, own) {
+            Fit::OldVersion
+        } else if !self.is(Shape::MachinePool) && self.is_of_old_spec(object, set) {
+            Fit::OldSpec
+        } else {
+            Fit::Current
+        };
+        Machine {
+            object,
+            life: Life::of(object),
+            fit,
+            wrong_kubelet: !self.accepts(kubelet, own),
+            unreadable: [asked, kubelet].into_iter().flatten().any(is_unreadable),
+            in_place: object.status.health.when_true("Updating"),
+        }
+    }
+
+    fn is_of_old_spec(&self, machine: &MachineObject, set: Option<&PoolObject>) -> bool {
+        // With the reason `Updating` it is false for ever on a kubelet with a vendor's suffix.
+        if machine.status.health.when_false("UpToDate").is_some_and(|condition| condition.reason() != "Updating") {
+            return true;
+        }
+        let Some(object) = self.object else { return false };
+        let set = set.filter(|_| object.shape() == Shape::Deployment);
+        // A MachineSet is older than its Machines, so where it is not in view they stand in for it.
+        let created = set.map_or(&machine.metadata, |set| &set.metadata).creation_timestamp;
+        let rollout = object.rollout_time().filter(|_| self.scheduled.is_none());
+        set.is_some_and(|set| set.spec.template != object.spec.template)
+            || created.zip(rollout).is_some_and(|(created, rollout)| created < rollout)
+    }
+
+    /// Before v1.9 only the counters show a new template, and controllers replace the oldest Machines first.
+    fn outdate_by_counters(&mut self) {
+        let Some(object) = self.object.filter(|object| !object.is_stale()) else { return };
+        let lacks_sets = object.is_control_plane() || (object.shape() == Shape::Deployment && self.sets.is_empty());
+        let old = object.replicas().zip(object.up_to_date()).map_or(0, |(all, new)| all.saturating_sub(new));
+        let tells_itself = |machine: &Machine| machine.object.status.health.get("UpToDate").is_some();
+        if old == 0 || !lacks_sets || self.machines.iter().any(tells_itself) {
+            return;
+        }
+        let mut by_age: Vec<_> = self.machines.iter_mut().collect();
+        by_age.sort_by_key(|machine| machine.object.created());
+        for (machine, _) in by_age.into_iter().zip(0..old).filter(|(machine, _)| machine.fit == Fit::Current) {
+            machine.fit = Fit::OldSpec;
+        }
+    }
+
+    fn count_machines(&mut self) {
+        self.basis = Basis::Machines;
+        self.total = Some(self.count(|_| true));
+        self.updated = Some(self.count(|machine| self.is_updated(machine) == Some(true)));
+        self.motion = Motion::of(
+            self.machines.iter().any(Machine::is_outdated),
+            self.machines.iter().any(|machine| machine.is_deleting() || !machine.has_old_spec()),
+        );
+    }
+
+    fn count_by_status(&mut self, object: &'a PoolObject) {
+        let (total, is_fresh) = (object.replicas(), !object.is_stale());
+        if total == Some(0) && object.shape() != Shape::Provider {
+            (self.basis, self.total, self.updated) = (Basis::Empty, total, total);
+            return;
+        }
+        // A service that upgraded itself past its spec is not behind.
+        let is_ahead = |version| object.is_control_plane() && is_higher(Some(version), self.own);
+        self.lagging =
+            object.reported_versions().find(|version| !self.accepts(Some(version), self.own) && !is_ahead(version));
+        let is_behind = object.is_control_plane() && self.lagging.is_some();
+        let (up_to_date, rolling, begun);
+        if object.shape() == Shape::MachinePool {
+            let listed = &object.status.versions;
+            let matching = listed.iter().filter(|entry| self.accepts(entry.version.as_ref(), self.own));
+            let sum = matching.clone().fold(0_u32, |sum, entry| sum.saturating_add(entry.replicas));
+            up_to_date = (!listed.is_empty()).then_some(sum);
+            (rolling, begun) = (self.lagging.is_some(), matching.count() > 0);
+            self.basis = Basis::VersionList;
+        } else if let Some((total, counted)) = total.zip(object.up_to_date()) {
+            up_to_date = Some(if is_behind && counted >= total { 0 } else { counted });
+            (rolling, begun) = (counted < total || is_behind, counted > 0);
+            self.basis = Basis::Counters;
+        } else {
+            (self.basis, self.motion) = (Basis::Version, Motion::of(is_behind, is_fresh));
+            return;
+        }
+        // At worst, every machine that is not ready is one of the new ones.
+        let updated = total.zip(up_to_date).filter(|_| is_fresh).map(|(total, up_to_date)| {
+            up_to_date.min(total).saturating_sub(total.saturating_sub(object.ready().unwrap_or(total)))
+        });
+        self.total = total;
+        self.updated = if self.waiting { Some(0) } else { updated };
+        self.motion = Motion::of(rolling, begun && is_fresh);
+    }
+
+    fn find_gap(&self, context: Context) -> Option<Gap<'a>> {
+        let mut reported = self.object.into_iter().flat_map(PoolObject::reported_versions).peekable();
+        let is_unreported = reported.peek().is_none();
+        let of_machines =
+            self.machines.iter().filter(|machine| machine.unreadable).flat_map(|machine| {
+                [&machine.object.status.kubelet, &machine.object.spec.version].into_iter().flatten()
+            });
+        let mut versions = self.target.into_iter().chain(self.own).chain(reported).chain(of_machines);
+        match self.basis {
+            Basis::Unseen => Some(Gap::Object),
+            _ if self.waiting || self.is_rolling() => None,
+            Basis::VersionList if is_unreported => Some(Gap::Version),
+            _ if self.is_stale() => None,
+            Basis::Version if is_unreported => Some(Gap::Version),
+            basis if context.machines_hidden && basis != Basis::Version && self.is_whole => Some(Gap::Machines),
+            _ => versions.find(|version| is_unreadable(version)).map(Gap::Unreadable),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Giant Swarm's scheduled upgrades, which its vintage clusters and its plain Cluster API ones share.
+
+use chrono::{NaiveDateTime, TimeDelta};
+use serde_json::{Value, json};
+
+use super::codes::UPGRADE_SCHEDULED;
+use super::objects::ClusterObject;
+use crate::model::{self, Now, Offer, Patch, Plan, Reason, Refusal, Request, Stage, State, Text, Time, Verb, Version};
+use crate::platform::Written;
+use crate::store::Resource;
+
+/// The label with the release that is wanted.
+pub const RELEASE: &str = "release.giantswarm.io/version";
+pub const TARGET_RELEASE: &str = "alpha.giantswarm.io/update-schedule-target-release";
+pub const TARGET_TIME: &str = "alpha.giantswarm.io/update-schedule-target-time";
+pub const ANNOUNCEMENT: &str = "alpha.giantswarm.io/update-schedule-upgrade-announcement";
+const TIME_FORMAT: &str = "%d %b %y %H:%M UTC";
+/// Admission refuses a time under 16 minutes ahead.
+const LEAD: TimeDelta = TimeDelta::minutes(17);
+/// A schedule that is closer than this cannot gain anything.
+const CLOSEST: TimeDelta = TimeDelta::minutes(20);
+
+/// A schedule that stands. It may be overdue.
+#[derive(Clone, Copy, Debug)]
+pub struct Schedule<'a> {
+    cluster: &'a ClusterObject,
+    pub release: &'a Text,
+    pub at: Time,
+}
+
+pub fn parse_time(text: &str) -> Option<Time> {
+    Some(NaiveDateTime::parse_from_str(text, TIME_FORMAT).ok()?.and_utc().into())
+}
+
+pub fn format_time(time: Time) -> String {
+    time.format(TIME_FORMAT).to_string()
+}
+
+impl<'a> Schedule<'a> {
+    pub fn of(cluster: &'a ClusterObject) -> Option<Self> {
+        let meta = &cluster.metadata;
+        let release = meta.annotations.get(TARGET_RELEASE)?;
+        let is_higher = Version::parse(release)? > Version::parse(meta.labels.get(RELEASE)?)?;
+        is_higher.then_some(Self { cluster, release, at: parse_time(meta.annotations.get(TARGET_TIME)?)? })
+    }
+
+    pub fn reason(&self) -> Reason {
+        UPGRADE_SCHEDULED.because(format!("release {} is scheduled for {}", self.release, format_time(self.at)))
+    }
+
+    pub fn to_model(self) -> model::Schedule {
+        model::Schedule { at: self.at, version: self.release.as_version() }
+    }
+
+    /// The offer to bring it forward, on a cluster in that state.
+    pub fn offer(&self, state: State, now: &Now) -> Result<Offer, Refusal> {
+        if self.cluster.is_paused() {
+            Err(Refusal::new("the cluster is paused, so no schedule is applied"))
+        } else if state != State::Pending {
+            Err(Refusal::new(format!("a schedule is brought forward only while pending, not {}", state.as_str())))
+        } else if now.reached(self.at - CLOSEST) {
+            Err(Refusal::new(format!("the upgrade is due by {}, and cannot start sooner", format_time(self.at))))
+        } else {
+            let label = format!("bring the upgrade to release {} forward", self.release).into();
+            Ok(Offer { request: Request { verb: Verb::Maintain, target: None }, label })
+        }
+    }
+
+    pub fn plan(&self, state: State, now: &Now) -> Result<Plan, Refusal> {
+        let Offer { request, .. } = self.offer(state, now)?;
+        let earliest = (now.time() + LEAD).timestamp();
+        let time = format_time(Time::from_unix(earliest + (-earliest).rem_euclid(60)));
+        let release = self.release;
+        Ok(Plan {
+            request,
+            target: self.cluster.target(),
+            patch: Patch::Merge(json!({"metadata": {"annotations": {TARGET_TIME: time}}})),
+            fallback: None,
+            summary: format!("Bring the upgrade to release {release} forward to {time}").into(),
+            effects: vec![
+                format!("At {time}, the earliest that admission accepts, an operator applies release {release}.")
+                    .into(),
+                "The control plane is then replaced, and after it each node pool.".into(),
+            ],
+            warnings: vec![format!("This overwrites the agreed time, {}.", format_time(self.at)).into()],
+            // An announcement left by an earlier schedule hides the new one, and then only the release tells.
+            patience: LEAD + TimeDelta::minutes(10),
+        })
+    }
+}
+
+pub fn follow(write: &Written) -> (Stage, Text) {
+    let Some(current) = write.current else { return (Stage::Failed, "the cluster is gone".into()) };
+    let read = |object: &Value, map: &str, key: &str| object["metadata"][map][key].as_str().map(Text::from);
+    let release = read(current, "labels", RELEASE);
+    let time = read(write.reply, "annotations", TARGET_TIME).unwrap_or_default();
+    let is_announced = |object| read(object, "annotations", ANNOUNCEMENT).is_some();
+    if release != read(write.reply, "labels", RELEASE) {
+        (Stage::Finished, format!("the upgrade to release {} has begun", release.unwrap_or_default()).into())
+    } else if read(current, "annotations", TARGET_TIME).as_ref() != Some(&time) {
+        (Stage::Reverted, "the scheduled time was changed again, perhaps by a GitOps tool".into())
+    } else if is_announced(current) && !is_announced(write.reply) {
+        (Stage::PickedUp, format!("the upgrade is announced for {time}").into())
+    } else {
+        (Stage::Sent, format!("the upgrade is set for {time}").into())
+    }
+}

@@ -1,0 +1,83 @@
+//! Managed topologies: the lists of worker entries, and the annotations that defer them.
+
+use super::objects::{ClusterObject, Shape, Topology, TopologyEntry};
+use crate::model::Text;
+
+pub const DEFER: &str = "topology.cluster.x-k8s.io/defer-upgrade";
+pub const HOLD: &str = "topology.cluster.x-k8s.io/hold-upgrade-sequence";
+const STEP: &str = "topology.internal.cluster.x-k8s.io/upgrade-step";
+const CONCURRENCY: &str = "topology.cluster.x-k8s.io/upgrade-concurrency";
+const HOOK_PREFIX: &str = "before-upgrade.hook.cluster.cluster.x-k8s.io";
+
+/// One of the two lists under `spec.topology.workers`.
+#[derive(Clone, Copy, Debug)]
+pub struct List<'a> {
+    pub entries: &'a [TopologyEntry],
+    pub shape: Shape,
+    pub field: &'static str,
+    /// Carries an entry's name, on its object and its Machines.
+    pub label: &'static str,
+}
+
+/// An entry and its place in its list.
+#[derive(Clone, Copy, Debug)]
+pub struct Place<'a> {
+    pub list: List<'a>,
+    pub index: usize,
+    pub entry: &'a TopologyEntry,
+    /// The first entry, up to this one, that holds the sequence.
+    pub held_by: Option<&'a TopologyEntry>,
+}
+
+pub fn places(topology: &Topology) -> impl Iterator<Item = Place<'_>> {
+    let deployments = List {
+        entries: &topology.workers.machine_deployments,
+        shape: Shape::Deployment,
+        field: "machineDeployments",
+        label: "topology.cluster.x-k8s.io/deployment-name",
+    };
+    let pools = List {
+        entries: &topology.workers.machine_pools,
+        shape: Shape::MachinePool,
+        field: "machinePools",
+        label: "topology.cluster.x-k8s.io/pool-name",
+    };
+    deployments.places().chain(pools.places())
+}
+
+impl<'a> List<'a> {
+    pub fn places(self) -> impl Iterator<Item = Place<'a>> {
+        self.entries.iter().enumerate().scan(None, move |held_by, (index, entry)| {
+            *held_by = held_by.or(entry.metadata.annotations.has(HOLD).then_some(entry));
+            Some(Place { list: self, index, entry, held_by: *held_by })
+        })
+    }
+}
+
+impl Place<'_> {
+    /// The annotation that defers it, and the name of the entry that has it.
+    pub fn deferred_by(&self) -> Option<(&'static str, &Text)> {
+        let own = self.entry.metadata.annotations.has(DEFER).then_some((DEFER, &self.entry.name));
+        own.or_else(|| Some((HOLD, &self.held_by?.name)))
+    }
+
+    /// As a JSON pointer into the Cluster.
+    pub fn path(&self) -> String {
+        format!("/spec/topology/workers/{}/{}", self.list.field, self.index)
+    }
+}
+
+/// Some releases leave the step's annotation behind, so it counts only while the topology is unreconciled.
+pub fn is_stepping(cluster: &ClusterObject) -> bool {
+    !cluster.metadata.annotations.value(STEP).is_empty() && !cluster.status.health.is_true("TopologyReconciled")
+}
+
+pub fn is_sequential(cluster: &ClusterObject) -> bool {
+    let at_once = cluster.metadata.annotations.value(CONCURRENCY).parse::<u32>().unwrap_or(1);
+    cluster.spec.topology.is_some() && at_once <= 1
+}
+
+/// Unlike an extension's hook, this one stays until somebody removes it.
+pub fn has_hook_annotation(cluster: &ClusterObject) -> bool {
+    cluster.metadata.annotations.iter().any(|(key, _)| key.starts_with(HOOK_PREFIX))
+}

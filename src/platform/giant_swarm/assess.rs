@@ -1,0 +1,167 @@
+//! The verdict on a vintage cluster, which is upgraded by release and one pool at a time.
+
+use chrono::TimeDelta;
+
+use super::codes;
+use super::objects::{AZURE_MACHINES, AZURE_OPERATOR, AzureMachine, deployed, wanted};
+use super::pools::{self, Part};
+use crate::model::{
+    Actions, Cluster, Code, Now, Offer, PlatformName, Pool, Reason, Refusal, Role, StallClock, State, Text, Time,
+};
+use crate::platform::cluster_api::assess::{add_reasons_of_pools, not_listed, paused};
+use crate::platform::cluster_api::join::Reader;
+use crate::platform::cluster_api::kinds::CLUSTERS;
+use crate::platform::cluster_api::objects::{CLUSTER_NAME, ClusterObject, cluster_key};
+use crate::platform::cluster_api::schedule::Schedule;
+use crate::store::{Objects, Resource};
+
+/// The operator calls no upgrade complete sooner, lest it judge pools that have not been told yet.
+const GRACE_PERIOD: TimeDelta = TimeDelta::minutes(5);
+const MIGRATION: &str = "release.giantswarm.io/upgrading-to-node-pools";
+pub const NO_RETRY: &str = "Giant Swarm's operator tries again by itself, and reads no request to do so";
+pub const NO_SCHEDULE: &str = "no upgrade is scheduled, so there is none to bring forward";
+pub const UNSUPPORTED: &str = "vintage AWS clusters are not supported";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provider {
+    Azure,
+    Aws,
+}
+
+/// The provider and the wanted release of a vintage cluster. Today's have the same label, but are plain Cluster API.
+pub fn vintage(cluster: &ClusterObject) -> Option<(Provider, &Text)> {
+    let meta = &cluster.metadata;
+    let release = wanted(meta).filter(|_| meta.labels.value("cluster.x-k8s.io/watch-filter") != "capi")?;
+    if meta.labels.has(AZURE_OPERATOR) || deployed(meta).is_some() {
+        return Some((Provider::Azure, release));
+    }
+    (cluster.spec.infrastructure_ref.group() == "infrastructure.giantswarm.io").then_some((Provider::Aws, release))
+}
+
+pub fn unsupported(object: &ClusterObject, release: &Text) -> Cluster {
+    let refused = || Err::<Text, _>(Refusal::new(UNSUPPORTED)).into();
+    Cluster {
+        target_version: release.as_version(),
+        reasons: vec![codes::UNSUPPORTED_PROVIDER.because(UNSUPPORTED)],
+        actions: Actions { maintain: refused(), retry: refused(), offers: Vec::new() },
+        ..object.outline(PlatformName::GiantSwarm)
+    }
+}
+
+pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &Now) -> Cluster {
+    let mut reader = Reader::new(object, objects);
+    let mut node_pools = reader.machine_pools();
+    node_pools.retain(|pool| pool.metadata.labels.get(CLUSTER_NAME) == Some(&object.metadata.name));
+    let machines = azure_machines(object, objects);
+    reader.hidden.extend(machines.is_none().then_some(&AZURE_MACHINES));
+    let machines = machines.unwrap_or_default();
+
+    let mut cluster = object.outline(PlatformName::GiantSwarm);
+    cluster.pools = vec![pools::control_plane(&machines, object, release)];
+    cluster.pools.extend(node_pools.iter().map(|pool| pools::node_pool(pool, release)));
+    let schedule = Schedule::of(object);
+    let (state, own_reason) = decide(object, release, &cluster.pools, now);
+    let next = schedule.filter(|_| state == State::UpToDate);
+    cluster.state = if next.is_some() { State::Pending } else { state };
+    cluster.current_version = deployed(&object.metadata).and_then(Text::as_version);
+    cluster.target_version = next.map_or(release, |schedule| schedule.release).as_version();
+    cluster.schedule = schedule.map(Schedule::to_model);
+
+    // With a list missing, it cannot be said that every pool is done.
+    let own_reason = own_reason.filter(|reason| reader.hidden.is_empty() || !reason.is(&codes::AWAITING_OPERATOR));
+    let own = [own_reason, paused(object), schedule.map(|schedule| schedule.reason()), not_listed(&reader.hidden)];
+    cluster.reasons = own.into_iter().flatten().collect();
+    add_reasons_of_pools(&mut cluster.reasons, &cluster.pools);
+    cluster.reasons.sort_by_key(|reason| codes::ALL.iter().position(|code| reason.is(code)));
+
+    let trails = &mut cluster.timeline.trails;
+    trails.extend(machines.iter().map(|machine| machine.trail(&machine.status.conditions)));
+    trails.extend(node_pools.iter().map(|pool| pool.trail(&pool.status.health.shown)));
+    let of_machines = machines.iter().map(|machine| Part::of_machine(machine, object).last_change()).collect();
+    let of_pools = node_pools.iter().map(|pool| vec![Part::of_pool(pool).last_change()]);
+    fill_progress(&mut cluster, object, &std::iter::once(of_machines).chain(of_pools).collect::<Vec<_>>());
+
+    let offer =
+        schedule.ok_or_else(|| Refusal::new(NO_SCHEDULE)).and_then(|schedule| schedule.offer(cluster.state, now));
+    cluster.actions = Actions {
+        maintain: offer.clone().map(|Offer { label, .. }| label).into(),
+        retry: Err::<Text, _>(Refusal::new(NO_RETRY)).into(),
+        offers: offer.into_iter().collect(),
+    };
+    cluster
+}
+
+/// Those of every namespace, but for one that has its own Cluster of this name.
+fn azure_machines<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> Option<Vec<&'a AzureMachine>> {
+    let name = &cluster.metadata.name;
+    let is_ours = |machine: &&AzureMachine| {
+        let namespace = &machine.metadata.namespace;
+        *namespace == cluster.metadata.namespace
+            || objects.peek::<ClusterObject>(&CLUSTERS, &cluster_key(namespace, name)).is_empty()
+    };
+    Some(objects.list(&AZURE_MACHINES, name)?.into_iter().map(|found| found.resource).filter(is_ours).collect())
+}
+
+/// The state, leaving any schedule aside, and the cluster's own reason for it.
+fn decide(cluster: &ClusterObject, release: &Text, pools: &[Pool], now: &Now) -> (State, Option<Reason>) {
+    let (meta, health) = (&cluster.metadata, &cluster.status.health);
+    let deployed = deployed(meta);
+    // The first upgrade to a release with node pools, during which nothing is recorded as deployed.
+    let is_migrating = meta.annotations.value(MIGRATION).eq_ignore_ascii_case("true");
+    let any_has = |code: &Code| pools.iter().any(|pool| pool.has(code));
+    let is_new = !health.is_false("Creating") && deployed.is_none() && !is_migrating;
+    let is_requested = is_migrating || deployed.is_some_and(|deployed| deployed != release);
+    let because = |code: &Code, message: &str| Some(code.because(message));
+    if meta.is_deleting() {
+        (State::Deleting, because(&codes::DELETING, "the cluster is being deleted"))
+    } else if health.is_true("Creating") || is_new {
+        (State::Creating, because(&codes::CREATING, "the cluster is being created"))
+    } else if let Some(upgrading) = health.when_true("Upgrading") {
+        let reason = if upgrading.since.is_some_and(|since| !now.reached(since + GRACE_PERIOD)) {
+            because(&codes::GRACE_PERIOD, "the upgrade began under 5 minutes ago")
+        } else if pools.iter().all(|pool| pool.complete == Some(true)) {
+            because(&codes::AWAITING_OPERATOR, "every pool is done; the operator has yet to record it")
+        } else {
+            None
+        };
+        (State::Upgrading, reason)
+    } else if any_has(&codes::UPGRADING) {
+        (State::Upgrading, None)
+    } else if is_requested || any_has(&codes::NOT_STARTED) || any_has(&codes::NOT_DEPLOYED) {
+        (
+            State::Pending,
+            because(&codes::UPGRADE_REQUESTED, &format!("release {release} is asked for, and not started")),
+        )
+    } else if deployed.is_none() {
+        (State::Unknown, because(&codes::VERSION_UNKNOWN, "the Cluster records no deployed release"))
+    } else {
+        (State::UpToDate, None)
+    }
+}
+
+/// `changes` holds, for each pool, when the `Upgrading` of each of its objects last changed.
+fn fill_progress(cluster: &mut Cluster, object: &ClusterObject, changes: &[Vec<Option<Time>>]) {
+    cluster.pace.sequential = true;
+    for pool in &mut cluster.pools {
+        pool.held = cluster.paused;
+    }
+    if cluster.state != State::Upgrading {
+        return;
+    }
+    let asked = object.status.health.when_true("Upgrading").and_then(|upgrading| upgrading.since);
+    let running = cluster.pools.iter().zip(changes).filter(|(pool, _)| pool.has(&codes::UPGRADING));
+    cluster.began = asked.or_else(|| running.flat_map(|(_, times)| times.iter().flatten().copied()).min());
+    let Some(began) = cluster.began else { return };
+    let in_this_upgrade = |times: &[Option<Time>]| times.iter().flatten().copied().filter(|time| *time >= began).max();
+    let ends: Vec<_> = changes.iter().map(|times| in_this_upgrade(times)).collect();
+    cluster.last_progress = ends.iter().flatten().copied().max().or(Some(began));
+    for (pool, change) in cluster.pools.iter_mut().zip(&ends) {
+        // A finished pool remembers only its end. Its turn began when the one before it ended.
+        let previous = |end| ends.iter().flatten().copied().filter(|other| *other < end).max().unwrap_or(began);
+        pool.began = if pool.complete == Some(true) { change.map(previous) } else { *change };
+    }
+    let is_due = |pool: &&Pool| pool.complete == Some(false);
+    if cluster.pools.iter().find(is_due).is_some_and(|pool| pool.role == Role::Worker) {
+        cluster.pace.clock = StallClock::Blind;
+    }
+}

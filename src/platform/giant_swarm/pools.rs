@@ -1,0 +1,110 @@
+//! The control plane and the node pools of a vintage cluster, each judged by release.
+
+use super::codes;
+use super::objects::{AzureMachine, deployed, wanted};
+use crate::model::{Activity, Code, Condition, Machine, NOT_VISIBLE, Pool, Reason, Role, Text, Time};
+use crate::platform::cluster_api::objects::{ClusterObject, PoolObject};
+use crate::store::{Meta, Resource};
+
+/// An AzureMachine or a MachinePool, which one rule judges alike.
+pub struct Part<'a> {
+    meta: &'a Meta,
+    /// After inheritance.
+    deployed: Option<&'a Text>,
+    creating: Option<&'a Condition>,
+    upgrading: Option<&'a Condition>,
+}
+
+impl<'a> Part<'a> {
+    /// One with no record of its own takes the Cluster's deployed release, as the operator would write it.
+    pub fn of_machine(machine: &'a AzureMachine, cluster: &'a ClusterObject) -> Self {
+        let (meta, conditions) = (&machine.metadata, &machine.status.conditions);
+        let deployed = deployed(meta).or_else(|| deployed(&cluster.metadata));
+        Self { meta, deployed, creating: conditions.get("Creating"), upgrading: conditions.get("Upgrading") }
+    }
+
+    pub fn of_pool(pool: &'a PoolObject) -> Self {
+        let (meta, health) = (&pool.metadata, &pool.status.health);
+        Self { meta, deployed: deployed(meta), creating: health.get("Creating"), upgrading: health.get("Upgrading") }
+    }
+
+    /// When its own upgrade last began or ended.
+    pub fn last_change(&self) -> Option<Time> {
+        self.upgrading.filter(|upgrading| upgrading.reason() != "UpgradeNotStarted")?.since
+    }
+
+    /// Why it is not done.
+    fn obstacle(&self, release: &Text) -> Option<(&'static Code, String)> {
+        Some(match self.deployed {
+            _ if self.creating.is_some_and(Condition::is_true) => (&codes::CREATING, "being created".to_owned()),
+            _ if self.upgrading.is_some_and(Condition::is_true) => {
+                (&codes::UPGRADING, format!("upgrading to {release}"))
+            }
+            _ if wanted(self.meta) != Some(release) => {
+                (&codes::NOT_STARTED, format!("waits for its turn to get {release}"))
+            }
+            None => (&codes::NEVER_DEPLOYED, "no release was ever deployed".to_owned()),
+            Some(old) if old.is_empty() => (&codes::NOT_DEPLOYED, format!("{release} is not deployed yet")),
+            Some(old) if old != release => (&codes::NOT_DEPLOYED, format!("still on {old}, not {release}")),
+            Some(_) => return None,
+        })
+    }
+}
+
+pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, release: &Text) -> Pool {
+    let mut pool = Pool {
+        name: "control-plane".into(),
+        role: Role::ControlPlane,
+        target_version: release.as_version(),
+        ..Pool::default()
+    };
+    if machines.is_empty() {
+        pool.reasons.push(NOT_VISIBLE.because("no AzureMachine is in view (pool control-plane)"));
+        return pool;
+    }
+    let (mut total, mut updated) = (0_u32, 0_u32);
+    for machine in machines {
+        let (part, name) = (Part::of_machine(machine, cluster), &machine.metadata.name);
+        let obstacle = part.obstacle(release);
+        let (activity, since) = match &obstacle {
+            None => (Activity::Done, part.last_change().or(part.meta.creation_timestamp)),
+            Some((code, _)) if **code == codes::CREATING => (Activity::Joining, part.meta.creation_timestamp),
+            Some((code, _)) if **code == codes::UPGRADING => (Activity::Joining, part.last_change()),
+            Some(_) => (Activity::Waiting, None),
+        };
+        total = total.saturating_add(1);
+        updated = updated.saturating_add(obstacle.is_none().into());
+        if let Some((code, why)) = obstacle.as_ref().filter(|(code, _)| !pool.has(code)) {
+            pool.reasons.push(code.because(format!("{why} (pool control-plane, AzureMachine {name})")));
+        }
+        pool.machines.push(Machine {
+            name: name.clone(),
+            version: part.deployed.and_then(Text::as_version),
+            updated: Some(obstacle.is_none()),
+            phase: machine.status.vm_state.present().cloned(),
+            activity,
+            since,
+            message: obstacle.map(|(_, why)| why.into()),
+        });
+    }
+    Pool { desired: Some(total), total: Some(total), updated: Some(updated), complete: Some(updated == total), ..pool }
+}
+
+pub fn node_pool(object: &PoolObject, release: &Text) -> Pool {
+    let name = &object.metadata.name;
+    let obstacle = Part::of_pool(object).obstacle(release);
+    let total = object.replicas().or(object.status.is_written.then_some(0));
+    let reason = |(code, why): &(&Code, String)| -> Reason { code.because(format!("{why} (pool {name})")) };
+    Pool {
+        name: name.clone(),
+        target_version: release.as_version(),
+        desired: object.spec.replicas,
+        total,
+        // While it rolls, only the workload cluster knows how many nodes are done.
+        updated: obstacle.as_ref().map_or(total, |(code, _)| (**code == codes::NOT_STARTED).then_some(0)),
+        complete: Some(obstacle.is_none()),
+        reasons: obstacle.iter().map(reason).collect(),
+        object: Some(object.reference()),
+        ..Pool::default()
+    }
+}
