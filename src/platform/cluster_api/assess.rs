@@ -4,7 +4,7 @@ use super::machine::words_of;
 use super::objects::ClusterObject;
 use super::pool::Pool;
 use super::pool_reasons::{self, or_unknown};
-use super::schedule::RELEASE;
+use super::schedule::{RELEASE, Schedule};
 use super::survey::Survey;
 use super::versions::{is_higher, is_skewed, matches};
 use super::{actions, codes, progress};
@@ -26,7 +26,7 @@ pub fn assess<'a>(object: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -
     add_reasons_of_pools(&mut cluster.reasons, &cluster.pools);
     codes::sort(&mut cluster.reasons);
     let rollout = survey.lasting().filter_map(|pool| pool.scheduled).min();
-    let release = survey.schedule.map(|schedule| schedule.to_model());
+    let release = survey.schedule.map(Schedule::to_model);
     cluster.schedule = release.or(rollout.map(|at| model::Schedule { at, version: None }));
     cluster.timeline.trails.reserve(survey.pools.iter().map(|pool| pool.machines.len() + 1).sum());
     for pool in &survey.pools {

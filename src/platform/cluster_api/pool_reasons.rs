@@ -36,7 +36,7 @@ struct Hit<'a> {
     count: usize,
 }
 
-fn hit<'a>(machines: &[&'a Machine<'a>], test: impl Fn(&Machine) -> bool) -> Option<Hit<'a>> {
+fn hit<'a>(machines: &[&'a Machine<'a>], test: impl Fn(&Machine<'a>) -> bool) -> Option<Hit<'a>> {
     let mut found = machines.iter().filter(|machine| test(machine));
     Some(Hit { first: found.next()?, count: found.count() + 1 })
 }
@@ -190,7 +190,7 @@ impl Reasons<'_> {
             let (runs, asked) = (or_unknown(object.version()), or_unknown(object.spec.version.as_ref()));
             self.add_hit(&codes::KUBELET_MISMATCH, format_args!("kubelet is {runs}, not {asked}"), &hit, None);
         }
-        if let Some(hit) = hit(notable, |machine| machine.has_old_version()) {
+        if let Some(hit) = hit(notable, Machine::has_old_version) {
             let essence = format!("{} still on {}", machines(hit.count), or_unknown(hit.first.object.version()));
             self.add_hit(&codes::VERSION_OUTDATED, essence, &hit, None);
         }
