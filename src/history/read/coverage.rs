@@ -1,0 +1,109 @@
+//! When each source was watched by any process, and so the gaps in which none did.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use chrono::TimeDelta;
+use rusqlite::Connection;
+
+use crate::model::{Change, ClusterId, Entry, Source, SourceState, Text, Time, span};
+
+/// A process that runs is heard every second, so one heard this lately counts as watching still.
+const HEARTBEAT_SLACK: TimeDelta = TimeDelta::seconds(2);
+const NOBODY: &str = "fleetwatch was not running";
+
+struct Span {
+    since: Time,
+    until: Time,
+    source: Source,
+}
+
+/// The time after `lost`, up to `returned` if that has come.
+#[derive(Clone)]
+pub(super) struct Gap {
+    pub lost: Time,
+    pub returned: Option<Time>,
+    why: Text,
+}
+
+impl Gap {
+    pub fn entries(&self, source: &Text) -> impl Iterator<Item = Entry> + use<> {
+        let entry =
+            |at, status, message: String| Entry::new(at, format!("Source/{source}"), Entry::WATCH, status, message);
+        let lost = entry(self.lost, "lost", format!("not observed: {}", self.why));
+        let live = self.returned.map(|at| entry(at, "live", format!("observed again after {}", span(at - self.lost))));
+        [lost].into_iter().chain(live)
+    }
+}
+
+/// The spans that had begun by one instant, oldest first.
+pub(super) struct Coverage {
+    at: Time,
+    spans: BTreeMap<Text, Vec<Span>>,
+}
+
+impl Coverage {
+    pub fn load(db: &Connection, at: Time) -> Result<Self> {
+        let mut query = db.prepare(
+            "SELECT since, until, heard, body FROM spans JOIN runs ON runs.id = run WHERE since <= ? ORDER BY since, spans.id",
+        )?;
+        let (mut rows, present) = (query.query([at])?, Time::present());
+        let mut spans = BTreeMap::<_, Vec<_>>::new();
+        while let Some(row) = rows.next()? {
+            let (since, until, heard, body): (Time, Option<Time>, Time, String) = row.try_into()?;
+            let until = until.unwrap_or(if present - heard <= HEARTBEAT_SLACK { present.max(heard) } else { heard });
+            let source: Source = serde_json::from_str(&body)?;
+            spans.entry(source.name.clone()).or_default().push(Span { since, until, source });
+        }
+        Ok(Self { at, spans })
+    }
+
+    /// Of a whole source, or of the part of it that holds one cluster.
+    pub fn gaps(&self, source: &Text, cluster: Option<&ClusterId>) -> Vec<Gap> {
+        let spans = self.spans.get(source).map_or(&[][..], Vec::as_slice);
+        let gap = |lost: Time, returned: Option<Time>| {
+            let begun = &spans[..spans.partition_point(|span| span.since <= lost)];
+            let trouble = begun.last().filter(|span| span.until >= lost && span.source.state != SourceState::Live);
+            let why = trouble.map(|span| span.source.message.clone().unwrap_or_else(|| "the watch was lost".into()));
+            Gap { lost, returned, why: why.unwrap_or_else(|| NOBODY.into()) }
+        };
+        let is_watching =
+            |span: &&Span| span.source.state == SourceState::Live && cluster.is_none_or(|id| covers(&span.source, id));
+        let (mut gaps, mut covered) = (Vec::new(), None);
+        for span in spans.iter().filter(is_watching) {
+            gaps.extend(covered.filter(|&until| until < span.since).map(|until| gap(until, Some(span.since))));
+            covered = covered.max(Some(span.until));
+        }
+        gaps.extend(covered.filter(|&until| until < self.at).map(|until| gap(until, None)));
+        gaps
+    }
+
+    /// Every source's gaps that reach beyond `since`, as changes.
+    pub fn changes_after(&self, since: Time) -> impl Iterator<Item = Change> {
+        self.spans.keys().flat_map(move |source| {
+            let gaps =
+                self.gaps(source, None).into_iter().filter(move |gap| gap.returned.is_none_or(|end| end >= since));
+            let entries = gaps.flat_map(|gap| gap.entries(source));
+            entries.map(|entry| Change { entry, source: source.clone(), cluster: None, key: Text::default() })
+        })
+    }
+
+    /// Each source as the process with the best view of it saw it; stale where none did.
+    pub fn sources(&self) -> impl Iterator<Item = Source> {
+        self.spans.iter().filter_map(|(name, spans)| {
+            let gap = self.gaps(name, None).pop().filter(|gap| gap.returned.is_none());
+            let view = |span: &&Span| (span.source.state == SourceState::Live, span.source.is_whole());
+            if let Some(span) = spans.iter().filter(|span| span.until >= self.at).max_by_key(view) {
+                return Some(span.source.clone());
+            }
+            let last = spans.iter().max_by_key(|span| span.until)?;
+            let since = Some(gap.map_or(last.until, |gap| gap.lost));
+            Some(Source { state: SourceState::Stale, since, message: Some(NOBODY.into()), ..last.source.clone() })
+        })
+    }
+}
+
+/// Whether a process that sees the source in this way would see the cluster.
+pub(in crate::history) fn covers(source: &Source, id: &ClusterId) -> bool {
+    source.namespaces.is_empty() || id.namespace.as_ref().is_none_or(|namespace| source.namespaces.contains(namespace))
+}

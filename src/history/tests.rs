@@ -1,0 +1,1 @@
+//! The history against a real SQLite file, with time as an argument.

@@ -1,0 +1,75 @@
+//! Stores each change once, however many processes see it.
+
+use anyhow::Result;
+use chrono::TimeDelta;
+use rusqlite::Connection;
+use rustc_hash::FxHashMap;
+
+use super::spans::Sight;
+use crate::history::frame::hash;
+use crate::model::{Change, Entry, Time};
+
+/// How far apart two processes may see the same change.
+const LAG: TimeDelta = TimeDelta::seconds(30);
+/// What comes this soon after a source has returned was learnt from a list, and may have happened long before.
+const CATCHING_UP: TimeDelta = TimeDelta::seconds(2);
+
+#[derive(Default)]
+pub(super) struct Changes {
+    run: i64,
+    now: Time,
+    /// When any other run was last heard.
+    others_heard: Option<Time>,
+    /// Rows of other runs that stand for a change of ours. Each does so once, so that a flap stays a flap.
+    matched: FxHashMap<i64, Time>,
+}
+
+impl Changes {
+    pub fn prepare(&mut self, db: &Connection, run: i64, now: Time) -> Result<()> {
+        (self.run, self.now) = (run, now);
+        let mut query = db.prepare_cached("SELECT max(heard) FROM runs WHERE id <> ?")?;
+        self.others_heard = query.query_row([run], |row| row.get(0))?;
+        self.matched.retain(|_, matched| now - *matched <= LAG * 2);
+        Ok(())
+    }
+
+    pub fn store(&mut self, db: &Connection, cluster: i64, change: &Change, sight: Sight) -> Result<()> {
+        if self.is_repeat(db, cluster, change, sight)? {
+            return Ok(());
+        }
+        let Entry { at, object, kind, status, reason, message } = &change.entry;
+        let key = change.key.present().map(|key| hash((cluster, key)));
+        db.prepare_cached(
+            "INSERT OR IGNORE INTO changes (run, cluster, at, object, type, status, reason, message, key)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        )?
+        .execute((self.run, cluster, at, object, kind, status, reason, message, key))?;
+        Ok(())
+    }
+
+    /// Whether another run has stored a change of the same meaning that this one must be a second sight of.
+    fn is_repeat(&mut self, db: &Connection, cluster: i64, change: &Change, sight: Sight) -> Result<bool> {
+        let Entry { at, object, kind, status, reason, .. } = &change.entry;
+        let earliest = match sight.live_since.filter(|&since| self.now - since > CATCHING_UP) {
+            // Only the process that acted knows of an action.
+            _ if *kind == Entry::ACTION => return Ok(false),
+            Some(_) if !change.key.is_empty() => return Ok(false),
+            Some(live_since) => live_since.max(*at - LAG),
+            None => sight.lost.min(*at),
+        };
+        if self.others_heard < Some(earliest) {
+            return Ok(false);
+        }
+        let mut query = db.prepare_cached(
+            "SELECT id FROM changes WHERE cluster = ? AND at BETWEEN ? AND ? AND run <> ?
+             AND object = ? AND type = ? AND status = ? AND reason IS ? ORDER BY at, id",
+        )?;
+        let mut rows = query.query((cluster, earliest, *at + LAG, self.run, object, kind, status, reason))?;
+        while let Some(row) = rows.next()? {
+            if self.matched.insert(row.get(0)?, self.now).is_none() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

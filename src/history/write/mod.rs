@@ -1,0 +1,175 @@
+//! Turns batches into rows, one transaction at a time. After an error a writer is of no further use.
+
+mod changes;
+mod retention;
+mod spans;
+mod upgrades;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use chrono::TimeDelta;
+use rusqlite::Connection;
+use rustc_hash::FxHashMap;
+
+use super::batch::Batch;
+use super::database::{self, MIGRATIONS};
+use super::frame::{self, Frame, Packer};
+use crate::model::{Change, Cluster, ClusterId, Entry, Source, Text, Time};
+use changes::Changes;
+use spans::Spans;
+
+pub use retention::Retention;
+
+const PRUNE_EVERY: TimeDelta = TimeDelta::minutes(1);
+
+pub(super) struct Writer {
+    path: PathBuf,
+    db: Connection,
+    retention: Retention,
+    pruned: Option<Time>,
+    /// The fleet as the engine has it, whether or not its sources are live.
+    clusters: FxHashMap<ClusterId, Arc<Cluster>>,
+    spans: Spans,
+    changes: Changes,
+    packer: Packer,
+}
+
+impl Writer {
+    pub fn open(path: &Path, retention: Retention) -> Result<Self> {
+        Ok(Self {
+            path: path.into(),
+            db: database::open_to_write(path, MIGRATIONS)?,
+            retention,
+            pruned: None,
+            clusters: FxHashMap::default(),
+            spans: Spans::default(),
+            changes: Changes::default(),
+            packer: Packer::new(),
+        })
+    }
+
+    /// Also notes that this process is still watching at `now`.
+    pub fn write(&mut self, batches: &[Batch], now: Time) -> Result<()> {
+        if batches.is_empty() && self.spans.heard() == Some(now) {
+            return Ok(());
+        }
+        ensure!(self.path.exists(), "it was removed; a new one will be started");
+        self.db.execute_batch("BEGIN IMMEDIATE")?;
+        database::version(&self.db, MIGRATIONS)?;
+        for batch in batches {
+            self.apply(batch)?;
+        }
+        self.apply(&Batch { at: now, ..Batch::default() })?;
+        if self.pruned.is_none_or(|pruned| (now - pruned).abs() >= PRUNE_EVERY) {
+            self.pruned = Some(now);
+            self.retention.enforce(&self.db, now)?;
+        }
+        Ok(self.db.execute_batch("COMMIT")?)
+    }
+
+    pub fn close(self, now: Time) -> Result<()> {
+        self.spans.close(&self.db, now)
+    }
+
+    /// The whole fleet, for the writer that takes over.
+    pub fn into_backlog(self) -> Batch {
+        let clusters = self.clusters.into_iter().map(|(id, cluster)| (id, Some(cluster))).collect();
+        Batch { sources: Some(self.spans.into_sources()), clusters, ..Batch::default() }
+    }
+
+    fn apply(&mut self, batch: &Batch) -> Result<()> {
+        let returned = self.spans.advance(&self.db, batch.at, batch.sources.as_ref())?;
+        for (id, cluster) in &batch.clusters {
+            match cluster {
+                Some(cluster) => self.clusters.insert(id.clone(), Arc::clone(cluster)),
+                None => self.clusters.remove(id),
+            };
+        }
+        self.store_changes(&batch.changes, batch.at)?;
+        for id in batch.clusters.keys() {
+            if self.spans.is_live(&id.source) && !returned.iter().any(|source| source.name == id.source) {
+                self.store_frame(id, batch.at, false)?;
+            }
+        }
+        returned.iter().try_for_each(|source| self.catch_up(source, batch.at))
+    }
+
+    fn store_changes(&mut self, changes: &[Change], now: Time) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        self.changes.prepare(&self.db, self.spans.run(), now)?;
+        // The spans say when a watch was lost, and know whether another process went on watching.
+        for change in changes.iter().filter(|change| change.entry.kind != Entry::WATCH) {
+            let Some(id) = &change.cluster else { continue };
+            self.changes.store(&self.db, row_of(&self.db, id)?, change, self.spans.sight(&id.source))?;
+        }
+        Ok(())
+    }
+
+    /// Brings the file up to date with a source that has become live.
+    fn catch_up(&mut self, source: &Source, at: Time) -> Result<()> {
+        let held: Vec<_> = self.clusters.keys().filter(|id| id.source == source.name).cloned().collect();
+        for id in held {
+            self.store_frame(&id, at, true)?;
+        }
+        if !source.is_whole() {
+            return Ok(());
+        }
+        for (row, id) in database::clusters(&self.db, Some(&source.name))? {
+            let is_missing = super::read::covers(source, &id) && !self.clusters.contains_key(&id);
+            let Some(last) = Frame::at(&self.db, row, at)?.filter(|_| is_missing) else { continue };
+            let object = last.load(&self.db)?.object;
+            self.store_frame(&id, at, true)?;
+            // A cluster that two contexts reach is shown under one of them, and not always the same.
+            if !object.uid.is_empty() && self.clusters.values().any(|cluster| cluster.object.uid == object.uid) {
+                continue;
+            }
+            let title = format!("{}/{}", object.kind, object.name);
+            let entry = Entry::new(at, title, Entry::STATE, "removed", "cluster removed while nobody watched");
+            self.store_changes(
+                &[Change { entry, source: id.source.clone(), cluster: Some(id), key: Text::default() }],
+                at,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Compares with the file and not with memory, since another process may have written since.
+    fn store_frame(&mut self, id: &ClusterId, at: Time, after_gap: bool) -> Result<()> {
+        let (db, cluster) = (&self.db, self.clusters.get(id));
+        let row = row_of(db, id)?;
+        let previous = Frame::at(db, row, at)?;
+        let digest = cluster.map(|cluster| frame::digest(cluster)).transpose()?;
+        if digest == previous.map(|frame| frame.digest) {
+            return Ok(());
+        }
+        let (base, body) = cluster.map(|cluster| self.packer.pack(db, previous, cluster)).transpose()?.unzip();
+        db.prepare_cached("INSERT INTO frames (cluster, at, digest, base, body) VALUES (?, ?, ?, ?, ?)")?.execute((
+            row,
+            at,
+            digest,
+            base.flatten(),
+            body,
+        ))?;
+        match cluster {
+            Some(cluster) => upgrades::follow(db, row, previous, cluster, at, after_gap),
+            None => upgrades::abandon(db, row),
+        }
+    }
+}
+
+/// Never cached, since another process's retention may remove the row.
+fn row_of(db: &Connection, id: &ClusterId) -> Result<i64> {
+    let key = (&id.source, id.namespace.as_deref().unwrap_or_default(), &id.name, id.platform.as_str());
+    let mut query =
+        db.prepare_cached("SELECT id FROM clusters WHERE source = ? AND namespace = ? AND name = ? AND platform = ?")?;
+    match query.query_row(key, |row| row.get(0)) {
+        Err(rusqlite::Error::QueryReturnedNoRows) => Ok(db
+            .prepare_cached("INSERT INTO clusters (source, namespace, name, platform) VALUES (?, ?, ?, ?)")?
+            .insert(key)?),
+        found => Ok(found?),
+    }
+}
