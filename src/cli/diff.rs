@@ -1,10 +1,68 @@
-//! `fleetwatch diff`.
+//! `fleetwatch diff`: what happened between two snapshots.
 
-use super::{Exit, Invocation};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use super::{Exit, Invocation, files, report_sources, say, session, table};
+use crate::export::diff::{self, Difference, Side};
+use crate::model::{Snapshot, span};
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A saved snapshot, or anything else that --from reads
+    old: PathBuf,
+    /// A later one [default: the present]
+    new: Option<PathBuf>,
+    /// Print JSON in place of a table
+    #[arg(short, long, value_name = "FORMAT", value_parser = ["json"])]
+    output: Option<String>,
+}
 
-pub async fn run(_: &Invocation, _: &Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("this command is not built yet")
+pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
+    let open = |path: &Path| {
+        let fleet = files::read(&[path.into()], None, invocation.patience())?;
+        anyhow::Ok(invocation.narrow(&fleet, true))
+    };
+    let old = open(&args.old)?;
+    let new = match &args.new {
+        Some(path) => open(path)?,
+        None => session::read_once(invocation).await?,
+    };
+    if new.taken_at < old.taken_at {
+        say("warning: the second snapshot is older than the first, so the changes run backwards");
+    }
+    // A cluster that has left the chosen state has changed, and is not gone.
+    let (chosen_before, chosen_after) = (invocation.select(&old, &[])?, invocation.select(&new, &[])?);
+    let mut differences = diff::between(&old, &new);
+    differences.retain(|found| chosen_before.get(found.cluster).or(chosen_after.get(found.cluster)).is_some());
+
+    let mut out = BufWriter::new(io::stdout().lock());
+    if args.output.is_some() {
+        serde_json::to_writer_pretty(&mut out, &differences)?;
+        writeln!(out)?;
+    } else {
+        print(&old, &new, &differences, &mut out)?;
+    }
+    out.flush()?;
+    let exits = [report_sources(&old), report_sources(&new)];
+    Ok(if exits.contains(&Exit::CannotTell) { Exit::CannotTell } else { Exit::Done })
+}
+
+fn print(old: &Snapshot, new: &Snapshot, differences: &[Difference], out: &mut impl Write) -> io::Result<()> {
+    let groups = differences.chunk_by(|one, other| one.change == other.change);
+    let counts: Vec<_> = groups.map(|group| format!("{} {}", group.len(), <&str>::from(group[0].change))).collect();
+    let counts = if counts.is_empty() { "nothing changed".into() } else { counts.join(", ") };
+    writeln!(out, "{} to {} ({}): {counts}", old.taken_at, new.taken_at, span((new.taken_at - old.taken_at).abs()))?;
+    if differences.is_empty() {
+        return Ok(());
+    }
+    let summary = |side: Option<&Side>| side.map_or("-".into(), |side| side.summary.clone());
+    let row = |Difference { change, cluster, before, after, why }: &Difference| {
+        let (before, after) = (summary(before.as_ref()), summary(after.as_ref()));
+        let why = why.map(ToString::to_string).unwrap_or_default();
+        [<&str>::from(*change).into(), cluster.source.to_string(), cluster.to_string(), before, after, why]
+    };
+    writeln!(out)?;
+    let rows: Vec<_> = differences.iter().map(row).collect();
+    table::write(out, "", ["CHANGE", "SOURCE", "CLUSTER", "BEFORE", "AFTER", "WHY"], &rows)
 }

@@ -1,10 +1,146 @@
-//! `fleetwatch history`.
+//! `fleetwatch history`: recorded changes and past upgrades.
 
-use super::{Exit, Invocation};
+use std::io::{self, BufWriter, Write};
+
+use chrono::TimeDelta;
+use serde::Serialize;
+
+use super::args::parse_time;
+use super::{Exit, Invocation, Stop, paths, report_sources, session, table};
+use crate::export::wording::{counted, happened, journey};
+use crate::history::{self, Period, Upgrade};
+use crate::model::{Change, ClusterId, Entry, Snapshot, Source, SourceState, Text, Time, span};
+
+const USUAL_PERIOD: TimeDelta = TimeDelta::hours(24);
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Clusters, as [NAMESPACE/]NAME [default: all that are selected]
+    #[arg(value_name = "CLUSTER")]
+    clusters: Vec<String>,
+    /// From this time: RFC 3339, or 1h for an hour ago [default: a day of changes, and all upgrades]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    since: Option<Time>,
+    /// Up to this time [default: now]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    until: Option<Time>,
+    /// Print a JSON list of timeline entries, each with its cluster
+    #[arg(short, long, value_name = "FORMAT", value_parser = ["json"])]
+    output: Option<String>,
+}
 
-pub async fn run(_: &Invocation, _: &Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("this command is not built yet")
+/// An item of the JSON list. A finished upgrade is an entry of the type `Upgrade`, with its record.
+#[derive(Serialize)]
+struct Item<'a> {
+    #[serde(flatten)]
+    change: Change,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    upgrade: Option<&'a Upgrade>,
+}
+
+pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
+    let offline = &invocation.options.offline;
+    let until = args.until.or(offline.at).unwrap_or_else(Time::present).min(Time::present());
+    if args.since > Some(until) {
+        return Err(
+            Stop(Exit::WrongCall, format!("--since must not be later than {until}, where the period ends")).into()
+        );
+    }
+    let (period, exit) = if offline.demo || !offline.from.is_empty() {
+        let fleet = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
+        (timelines(&fleet, args.since, args.until), report_sources(&fleet))
+    } else if invocation.options.no_history {
+        return Err(Stop(Exit::WrongCall, "this command reads the history; leave out --no-history".into()).into());
+    } else {
+        (recorded(invocation, args, until)?, Exit::Done)
+    };
+    let mut out = BufWriter::new(io::stdout().lock());
+    if args.output.is_some() {
+        print_json(period, &mut out)?;
+    } else {
+        print_changes(&period.changes, &mut out)?;
+        period.upgrades.iter().try_for_each(|(id, upgrade)| print_upgrade(id, upgrade, &mut out))?;
+    }
+    out.flush()?;
+    Ok(exit)
+}
+
+fn recorded(invocation: &Invocation, args: &Args, until: Time) -> anyhow::Result<Period> {
+    let choose = |fleet: Snapshot| {
+        let mut fleet = invocation.narrow(&fleet, true);
+        // The file is read whole, whatever state its sources were left in.
+        let whole = |source: &Source| Source { state: SourceState::File, partial: false, ..source.clone() };
+        fleet.sources = fleet.sources.iter().map(whole).collect();
+        let mut chosen = invocation.select(&fleet, &args.clusters)?;
+        if chosen.clusters().len() < fleet.clusters().len() {
+            let is_used = |source: &&Source| chosen.clusters().iter().any(|cluster| cluster.id.source == source.name);
+            chosen.sources = fleet.sources.iter().filter(is_used).cloned().collect();
+        }
+        Ok(chosen)
+    };
+    let mut period = history::between(&paths::history()?, (args.since.unwrap_or(until - USUAL_PERIOD), until), choose)?;
+    period.upgrades.retain(|(_, upgrade)| upgrade.ended >= args.since);
+    Ok(period)
+}
+
+/// What files and the demo remember, since no history is kept of them.
+fn timelines(fleet: &Snapshot, since: Option<Time>, until: Option<Time>) -> Period {
+    let mut changes = Vec::new();
+    for cluster in fleet.clusters() {
+        let is_wanted = |entry: &Entry| Some(entry.at) >= since && until.is_none_or(|until| entry.at <= until);
+        changes
+            .extend(cluster.timeline.entries().into_iter().filter(is_wanted).map(|entry| change(&cluster.id, entry)));
+    }
+    changes.sort_by_key(|change| change.entry.at);
+    Period { changes, upgrades: Vec::new() }
+}
+
+fn change(id: &ClusterId, entry: Entry) -> Change {
+    Change { entry, source: id.source.clone(), cluster: Some(id.clone()), key: Text::default() }
+}
+
+fn print_json(period: Period, out: &mut impl Write) -> io::Result<()> {
+    let mut items: Vec<_> = period.changes.into_iter().map(|change| Item { change, upgrade: None }).collect();
+    for (id, upgrade) in &period.upgrades {
+        let entry = Entry::new(upgrade.ended.unwrap_or_default(), &upgrade.object, "Upgrade", "done", outline(upgrade));
+        items.push(Item { change: change(id, entry), upgrade: Some(upgrade) });
+    }
+    items.sort_by_key(|item| item.change.entry.at);
+    serde_json::to_writer_pretty(&mut *out, &items)?;
+    writeln!(out)
+}
+
+fn print_changes(changes: &[Change], out: &mut impl Write) -> io::Result<()> {
+    if changes.is_empty() {
+        return writeln!(out, "No change is recorded in this period; --since goes further back.");
+    }
+    let row = |Change { entry, source, cluster, .. }: &Change| {
+        let cluster = cluster.as_ref().map_or("-".into(), ToString::to_string);
+        [entry.at.to_string(), source.to_string(), cluster, happened(entry)]
+    };
+    table::write(out, "", ["TIME", "SOURCE", "CLUSTER", "CHANGE"], &changes.iter().map(row).collect::<Vec<_>>())
+}
+
+fn print_upgrade(id: &ClusterId, upgrade: &Upgrade, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "\nUpgrade of {id} in {}: {}", id.source, outline(upgrade))?;
+    for turn in &upgrade.pools {
+        let machines = turn.machines.map(|count| format!(", {}", counted(count as usize, "machine")));
+        let took = turn.took().map_or("an unknown time".into(), span);
+        writeln!(out, "  pool {} took {took}{}", turn.name, machines.unwrap_or_default())?;
+    }
+    for stall in &upgrade.stalls {
+        let (what, took) = (if stall.failed { "failed" } else { "stalled" }, stall.ended.map(|end| end - stall.began));
+        let why = stall.message.as_deref().unwrap_or("no cause was seen");
+        writeln!(out, "  {what} for {} from {}: {why}", span(took.unwrap_or_default()), stall.began)?;
+    }
+    upgrade.actions.iter().try_for_each(|action| writeln!(out, "  at {}, {}", action.at, happened(action)))
+}
+
+fn outline(upgrade: &Upgrade) -> String {
+    let (versions, ended) = (journey(upgrade.from.as_ref(), upgrade.to.as_ref()), upgrade.ended.unwrap_or_default());
+    match (upgrade.began, upgrade.ended_unseen) {
+        (Some(began), false) => format!("{versions} in {}, from {began} to {ended}", span(ended - began)),
+        (Some(began), true) => format!("{versions} from {began}; it ended unobserved, before {ended}"),
+        (None, _) => format!("{versions}, unobserved, before {ended}"),
+    }
 }

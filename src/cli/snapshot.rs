@@ -1,6 +1,6 @@
 //! `fleetwatch snapshot`: the fleet in an export format.
 
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::PathBuf;
 
 use super::args::one_of;
@@ -12,9 +12,9 @@ pub struct Args {
     /// Clusters, as [NAMESPACE/]NAME [default: all that are selected]
     #[arg(value_name = "CLUSTER")]
     clusters: Vec<String>,
-    /// The format
-    #[arg(short, long, value_name = "FORMAT", default_value = "json", value_parser = one_of(&Format::ALL, Format::as_str))]
-    output: Format,
+    /// The format [default: json, or the one that the ending of --file names]
+    #[arg(short, long, value_name = "FORMAT", value_parser = one_of(&Format::ALL, Format::as_str))]
+    output: Option<Format>,
     /// Write to this file, atomically, in place of stdout
     #[arg(long, value_name = "PATH")]
     file: Option<PathBuf>,
@@ -22,12 +22,13 @@ pub struct Args {
 
 pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     let snapshot = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
+    let ending = args.file.as_ref().and_then(|path| path.extension());
+    let named = Format::ALL.into_iter().find(|format| ending.is_some_and(|ending| ending == format.extension()));
+    let format = args.output.or(named).unwrap_or_default();
     if let Some(path) = &args.file {
-        export::save(args.output, &snapshot, path)?;
+        export::save(format, &snapshot, path)?;
     } else {
-        let mut out = BufWriter::new(io::stdout().lock());
-        export::write(args.output, &snapshot, &mut out)?;
-        out.flush()?;
+        export::write(format, &snapshot, &mut io::stdout().lock())?;
     }
     Ok(report_sources(&snapshot))
 }

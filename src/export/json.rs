@@ -11,9 +11,10 @@ use crate::model::{Change, Cluster, Entry, SCHEMA_VERSION, Snapshot, Source, Tex
 /// As many of the fleet's changes as a reopened snapshot lists; each cluster keeps its whole timeline.
 const RECENT: usize = 10_000;
 
+/// All of a snapshot but its clusters.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Document<Clusters> {
+pub(super) struct Head {
     schema_version: u32,
     taken_at: Time,
     #[serde(default)]
@@ -21,19 +22,24 @@ pub(super) struct Document<Clusters> {
     /// What happened to the sources themselves, such as a lost watch.
     #[serde(default)]
     source_changes: Vec<Change>,
-    clusters: Clusters,
 }
 
-impl<Clusters> Document<Clusters> {
-    pub(super) fn new(snapshot: &Snapshot, clusters: Clusters) -> Self {
+impl Head {
+    pub fn of(snapshot: &Snapshot) -> Self {
         Self {
             schema_version: SCHEMA_VERSION,
             taken_at: snapshot.taken_at,
             sources: Arc::clone(&snapshot.sources),
             source_changes: snapshot.recent.iter().filter(|change| change.cluster.is_none()).cloned().collect(),
-            clusters,
         }
     }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Document<Clusters> {
+    #[serde(flatten)]
+    head: Head,
+    clusters: Clusters,
 }
 
 struct Streamed<'a>(&'a Snapshot);
@@ -45,7 +51,7 @@ impl Serialize for Streamed<'_> {
 }
 
 pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, &Document::new(snapshot, Streamed(snapshot)))?;
+    serde_json::to_writer_pretty(&mut *out, &Document { head: Head::of(snapshot), clusters: Streamed(snapshot) })?;
     writeln!(out)
 }
 
@@ -53,19 +59,20 @@ pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()>
 pub fn read(json: &[u8]) -> Result<Snapshot> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
-    struct Head {
+    struct Version {
         schema_version: u64,
     }
-    let Head { schema_version } =
+    let Version { schema_version } =
         serde_json::from_slice(json).context("this is no snapshot; save one with `fleetwatch snapshot`")?;
     ensure!(
         schema_version <= u64::from(SCHEMA_VERSION),
         "the snapshot has schemaVersion {schema_version} and this fleetwatch reads up to {SCHEMA_VERSION}; \
          upgrade fleetwatch to open it"
     );
-    let document: Document<Vec<Arc<Cluster>>> = serde_json::from_slice(json).context("the snapshot is damaged")?;
-    let mut snapshot = Snapshot::new(document.taken_at, document.sources, document.clusters);
-    snapshot.recent = recent(&snapshot, document.source_changes);
+    let Document::<Vec<Arc<Cluster>>> { head, clusters } =
+        serde_json::from_slice(json).context("the snapshot is damaged")?;
+    let mut snapshot = Snapshot::new(head.taken_at, head.sources, clusters);
+    snapshot.recent = recent(&snapshot, head.source_changes);
     Ok(snapshot)
 }
 

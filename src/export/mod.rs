@@ -1,13 +1,23 @@
 //! A snapshot in the formats that people and programs read, and a saved one read back.
 
+mod csv;
+pub mod diff;
+mod handover;
+mod html;
 mod json;
+mod markdown;
+mod prometheus;
+pub mod wording;
+mod yaml;
 
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::model::Snapshot;
+use handover::Handover;
 
 pub use json::read;
 
@@ -51,7 +61,11 @@ pub fn write(format: Format, snapshot: &Snapshot, out: &mut dyn Write) -> Result
     let mut out = BufWriter::with_capacity(64 * 1024, out);
     match format {
         Format::Json => json::write(snapshot, &mut out)?,
-        other => anyhow::bail!("{} cannot be written", other.as_str()),
+        Format::Yaml => yaml::write(snapshot, &mut out)?,
+        Format::Csv => csv::write(snapshot, &mut out)?,
+        Format::Markdown => markdown::write(&Handover::of(snapshot), &mut out)?,
+        Format::Html => html::write(&Handover::of(snapshot), &mut out)?,
+        Format::Prometheus => prometheus::write(snapshot, &mut out)?,
     }
     Ok(out.flush()?)
 }
@@ -59,11 +73,21 @@ pub fn write(format: Format, snapshot: &Snapshot, out: &mut dyn Write) -> Result
 /// Whoever reads `path` sees the old file or the whole new one.
 pub fn save(format: Format, snapshot: &Snapshot, path: &Path) -> Result<()> {
     let replace = || -> Result<()> {
+        // A rename would replace a link, or a device such as /dev/stdout, instead of writing to it.
+        if path.metadata().is_ok_and(|found| !found.is_file()) {
+            return write(format, snapshot, &mut File::options().write(true).open(path)?);
+        }
+        let path = path.canonicalize().unwrap_or_else(|_| path.into());
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let mut draft = tempfile::Builder::new().prefix(".fleetwatch-").tempfile_in(folder)?;
-        write(format, snapshot, &mut draft)?;
+        ensure!(folder.is_dir(), "there is no folder {}", folder.display());
+        let mut draft =
+            tempfile::Builder::new().prefix(".fleetwatch-").make_in(folder, |name| File::create_new(name))?;
+        if let Ok(replaced) = path.metadata() {
+            draft.as_file().set_permissions(replaced.permissions())?;
+        }
+        write(format, snapshot, draft.as_file_mut())?;
         draft.as_file().sync_all()?;
-        draft.persist(path).map_err(|failure| failure.error)?;
+        draft.persist(&path).map_err(|failure| failure.error)?;
         Ok(())
     };
     replace().with_context(|| format!("cannot write {}", path.display()))

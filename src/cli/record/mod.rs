@@ -1,0 +1,113 @@
+//! `fleetwatch record`: watch without a screen.
+
+mod serve;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use anyhow::Context;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+
+use super::select::trouble;
+use super::session::{Purpose, Session};
+use super::{Exit, Invocation, Stop, interrupted, paths, say};
+use crate::model::{Snapshot, Source, SourceState, Time};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Serve /metrics and /healthz at IP:PORT; a bare port means loopback
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+    listen: Option<SocketAddr>,
+}
+
+pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
+    let offline = &invocation.options.offline;
+    let is_live = !offline.demo && offline.from.is_empty() && offline.at.is_none();
+    let keeps_history = is_live && invocation.config.history && !invocation.options.no_history;
+    if !keeps_history && args.listen.is_none() {
+        let why = if is_live { "the history is turned off" } else { "only live sources are recorded" };
+        return Err(
+            Stop(Exit::WrongCall, format!("{why}, so there is nothing to do; add --listen to serve metrics")).into()
+        );
+    }
+    let interrupted = interrupted()?;
+    let listener = match args.listen {
+        Some(address) => Some(listen(address).await?),
+        None => None,
+    };
+    let session = Session::open(invocation, Purpose::Act)?;
+    if keeps_history {
+        say(format_args!("recording to {}", paths::history()?.display()));
+    }
+    let serving = async {
+        match listener {
+            Some(listener) => serve::run(listener, &session.snapshots, invocation).await,
+            None => std::future::pending().await,
+        }
+    };
+    let exit = tokio::select! {
+        () = interrupted => Ok(Exit::Done),
+        () = serving => Ok(Exit::Error),
+        () = announce(session.snapshots.clone()) => Err(anyhow::anyhow!("the watch ended unexpectedly; start it again")),
+    };
+    session.close().await;
+    exit
+}
+
+async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    let listener = TcpListener::bind(address).await;
+    let listener = listener.with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
+    say(format_args!("serving http://{}/metrics", listener.local_addr()?));
+    Ok(listener)
+}
+
+/// Says when a source changes its state, until the engine ends.
+async fn announce(mut snapshots: watch::Receiver<Arc<Snapshot>>) {
+    let mut before = Arc::<[_]>::default();
+    loop {
+        let sources = Arc::clone(&snapshots.borrow_and_update().sources);
+        for (index, source) in sources.iter().enumerate().filter(|(_, source)| source.state != SourceState::Syncing) {
+            if before.get(index).is_none_or(|old: &Source| (old.state, old.partial) != (source.state, source.partial)) {
+                let state = if source.is_whole() {
+                    format!("{} is {}", source.name, source.state.as_str())
+                } else {
+                    trouble(source)
+                };
+                say(format_args!("{} {state}", Time::present()));
+            }
+        }
+        before = sources;
+        if snapshots.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+fn parse_address(text: &str) -> Result<SocketAddr, String> {
+    let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text).parse::<u16>();
+    port.map(|port| (Ipv4Addr::LOCALHOST, port).into())
+        .or_else(|_| text.parse())
+        .map_err(|_| "write a port such as 9184 for loopback, or an IP address with one, such as 0.0.0.0:9184".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_loopback_unless_it_says_otherwise() {
+        for (text, want) in [
+            ("9184", Some("127.0.0.1:9184")),
+            (":9184", Some("127.0.0.1:9184")),
+            ("localhost:9184", Some("127.0.0.1:9184")),
+            ("0.0.0.0:9184", Some("0.0.0.0:9184")),
+            ("[::1]:9184", Some("[::1]:9184")),
+            ("70000", None),
+            ("127.0.0.1", None),
+            ("", None),
+        ] {
+            assert_eq!(parse_address(text).ok().map(|address| address.to_string()).as_deref(), want, "{text}");
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! `/metrics` and `/healthz`.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use http::header::{ALLOW, CONTENT_TYPE};
+use http::{HeaderValue, Method, Request, Response, StatusCode};
+use http_body_util::Full;
+use hyper::body::Bytes;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+
+use crate::cli::Invocation;
+use crate::export::{self, Format};
+use crate::model::{Snapshot, SourceState, Time};
+
+/// Clients that connect and say nothing must not use up the files that the watches need.
+const MOST_CONNECTIONS: usize = 64;
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Never returns.
+pub async fn run(listener: TcpListener, snapshots: &watch::Receiver<Arc<Snapshot>>, invocation: &Invocation) {
+    let connections = futures::stream::unfold(listener, |listener| async {
+        loop {
+            match listener.accept().await {
+                Ok((stream, _)) => return Some((stream, listener)),
+                // Most likely out of files, which passes.
+                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+            }
+        }
+    });
+    let serve = |stream| async move {
+        let service = service_fn(|request| {
+            let snapshot = Arc::clone(&snapshots.borrow());
+            std::future::ready(Ok::<_, Infallible>(respond(&request, || metrics(&snapshot, invocation))))
+        });
+        let connection = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
+        tokio::time::timeout(PATIENCE, connection).await.ok();
+    };
+    connections.for_each_concurrent(MOST_CONNECTIONS, serve).await;
+}
+
+fn respond<B>(request: &Request<B>, metrics: impl FnOnce() -> anyhow::Result<Vec<u8>>) -> Response<Full<Bytes>> {
+    let (status, body) = match request.uri().path() {
+        _ if ![Method::GET, Method::HEAD].contains(request.method()) => {
+            (StatusCode::METHOD_NOT_ALLOWED, "use GET\n".into())
+        }
+        "/metrics" => match metrics() {
+            Ok(text) => (StatusCode::OK, text),
+            Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}\n").into()),
+        },
+        // A restart would not bring a lost source back, so the sources' health is left to the metrics.
+        "/healthz" => (StatusCode::OK, "ok\n".into()),
+        _ => (StatusCode::NOT_FOUND, "fleetwatch serves /metrics and /healthz\n".into()),
+    };
+    let mut response = Response::new(Full::from(body));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8"));
+    response.headers_mut().insert(ALLOW, HeaderValue::from_static("GET, HEAD"));
+    response
+}
+
+fn metrics(fleet: &Snapshot, invocation: &Invocation) -> anyhow::Result<Vec<u8>> {
+    let mut chosen = invocation.select(fleet, &[])?;
+    // A watched fleet in which nothing changes is current all the same.
+    if invocation.options.offline.at.is_none() && chosen.sources.iter().all(|source| source.state != SourceState::File)
+    {
+        chosen.taken_at = Time::present();
+    }
+    let mut text = Vec::new();
+    export::write(Format::Prometheus, &chosen, &mut text)?;
+    Ok(text)
+}

@@ -1,0 +1,82 @@
+//! A row per pool, for spreadsheets. An empty cell is a value that cannot be known.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use crate::model::{Cluster, Pool, Reason, Role, Snapshot, Text};
+
+type Column<T> = (&'static str, fn(&T) -> String);
+
+const CLUSTER: &[Column<Cluster>] = &[
+    ("source", |cluster| cluster.id.source.to_string()),
+    ("namespace", |cluster| cell(cluster.id.namespace.as_ref())),
+    ("cluster", |cluster| cluster.id.name.to_string()),
+    ("platform", |cluster| cluster.id.platform.as_str().into()),
+    ("state", |cluster| cluster.state.as_str().into()),
+    ("stalled", |cluster| cluster.stalled.to_string()),
+    ("paused", |cluster| cluster.paused.to_string()),
+    ("stale_since", |cluster| cell(cluster.stale_since)),
+    ("oldest_version", |cluster| cell(cluster.oldest_version.as_ref())),
+    ("current_version", |cluster| cell(cluster.current_version.as_ref())),
+    ("target_version", |cluster| cell(cluster.target_version.as_ref())),
+    ("last_progress", |cluster| cell(cluster.last_progress)),
+    ("eta", |cluster| cell(cluster.eta)),
+    ("reasons", |cluster| joined(&cluster.reasons, |reason| &reason.code)),
+    ("why", |cluster| cell(cluster.why().map(|reason| &reason.message))),
+];
+
+const POOL: &[Column<Pool>] = &[
+    ("pool", |pool| pool.name.to_string()),
+    ("role", |pool| role(pool.role).into()),
+    ("pool_target_version", |pool| cell(pool.target_version.as_ref())),
+    ("desired", |pool| cell(pool.desired)),
+    ("total", |pool| cell(pool.total)),
+    ("updated", |pool| cell(pool.updated)),
+    ("complete", |pool| cell(pool.complete)),
+    ("pool_reasons", |pool| joined(&pool.reasons, |reason| &reason.code)),
+    ("pool_why", |pool| joined(&pool.reasons, |reason| &reason.message)),
+];
+
+pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(out);
+    let names = CLUSTER.iter().map(|column| column.0).chain(POOL.iter().map(|column| column.0));
+    table.write_record(names).map_err(io_error)?;
+    for cluster in snapshot.clusters() {
+        let shared: Vec<_> = CLUSTER.iter().map(|column| defuse(column.1(cluster))).collect();
+        // A cluster whose pools cannot be seen must not drop out of the table.
+        for pool in cluster.pools.iter().map(Some).chain(cluster.pools.is_empty().then_some(None)) {
+            let own: Vec<_> = POOL.iter().map(|column| defuse(pool.map(column.1).unwrap_or_default())).collect();
+            table.write_record(shared.iter().chain(&own)).map_err(io_error)?;
+        }
+    }
+    table.flush()
+}
+
+pub(super) fn role(role: Role) -> &'static str {
+    match role {
+        Role::ControlPlane => "control-plane",
+        Role::Worker => "worker",
+    }
+}
+
+fn cell(value: Option<impl Display>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn joined(reasons: &[Reason], part: fn(&Reason) -> &Text) -> String {
+    reasons.iter().map(|reason| part(reason).as_str()).collect::<Vec<_>>().join("; ")
+}
+
+/// A spreadsheet runs a cell that begins with one of these signs, and shows one that begins with `'` as text.
+fn defuse(cell: String) -> String {
+    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    if is_formula { format!("'{cell}") } else { cell }
+}
+
+/// The crate's own conversion hides the kind, by which a closed pipe is known.
+fn io_error(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    }
+}

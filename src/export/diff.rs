@@ -1,0 +1,171 @@
+//! What happened to each cluster between two snapshots.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+use super::wording;
+use crate::model::{Cluster, ClusterId, Snapshot, Source, SourceState, State, Text};
+
+/// In the order in which they are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(into = "&str")]
+pub enum Kind {
+    Failed,
+    Stalled,
+    /// It was seen before, and now nobody can tell.
+    Unseen,
+    Finished,
+    Began,
+    /// No longer failed or stalled.
+    Resumed,
+    Progressed,
+    /// Another state or version, in none of the ways above.
+    Changed,
+    Came,
+    Went,
+}
+
+impl From<Kind> for &str {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::Failed => "failed",
+            Kind::Stalled => "stalled",
+            Kind::Unseen => "unseen",
+            Kind::Finished => "finished",
+            Kind::Began => "began",
+            Kind::Resumed => "resumed",
+            Kind::Progressed => "progressed",
+            Kind::Changed => "changed",
+            Kind::Came => "came",
+            Kind::Went => "went",
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Difference<'a> {
+    pub change: Kind,
+    pub cluster: &'a ClusterId,
+    pub before: Option<Side>,
+    pub after: Option<Side>,
+    pub why: Option<&'a Text>,
+}
+
+/// A cluster in one of the snapshots.
+#[derive(Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Side {
+    state: State,
+    stalled: bool,
+    paused: bool,
+    stale: bool,
+    current_version: Option<Text>,
+    target_version: Option<Text>,
+    machines_done: Option<u32>,
+    /// The same in a few words.
+    #[serde(skip)]
+    pub summary: String,
+}
+
+impl Side {
+    fn of(cluster: &Cluster) -> Self {
+        let is_running = matches!(cluster.state, State::Upgrading | State::Failed);
+        let done = cluster.machines_done().filter(|_| is_running);
+        let machines = done.map(|(done, total)| format!(", {done}/{total}")).unwrap_or_default();
+        Self {
+            state: cluster.state,
+            stalled: cluster.stalled,
+            paused: cluster.paused,
+            stale: cluster.stale_since.is_some(),
+            current_version: cluster.current_version.clone(),
+            target_version: cluster.target_version.clone(),
+            machines_done: done.map(|(done, _)| done),
+            summary: format!("{} {}{machines}", wording::status(cluster), wording::versions(cluster)),
+        }
+    }
+}
+
+/// Worst first. Clusters to which nothing happened are left out.
+pub fn between<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<Difference<'a>> {
+    let mut differences = Vec::new();
+    for (before, after) in pairs(old, new) {
+        let Some(cluster) = after.or(before) else { continue };
+        let change = match (before, after) {
+            (Some(before), Some(after)) => judge(before, after),
+            (None, _) => Some(Kind::Came),
+            (_, None) => Some(if would_show(old, new, &cluster.id) { Kind::Went } else { Kind::Unseen }),
+        };
+        let why = after.and_then(Cluster::why).map(|reason| &reason.message);
+        let (before, after) = (before.map(Side::of), after.map(Side::of));
+        differences.extend(change.map(|change| Difference { change, cluster: &cluster.id, before, after, why }));
+    }
+    differences.sort_by_key(|difference| (difference.change, difference.cluster));
+    differences
+}
+
+/// By identity. Two dumps of one fleet differ in their paths, so what is left is paired without its source.
+fn pairs<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<(Option<&'a Cluster>, Option<&'a Cluster>)> {
+    let key =
+        |cluster: &Cluster| (ClusterId { source: Text::default(), ..cluster.id.clone() }, cluster.object.uid.clone());
+    let mut strays = FxHashMap::<_, Vec<&Cluster>>::default();
+    for cluster in old.clusters().iter().filter(|cluster| new.get(&cluster.id).is_none()) {
+        strays.entry(key(cluster)).or_default().push(cluster);
+    }
+    let (mut pairs, mut paired) = (Vec::new(), FxHashSet::default());
+    for after in new.clusters() {
+        let same_name = old.get(&after.id).map(AsRef::as_ref);
+        let uids = |before: &Cluster| before.object.uid.present().cloned().zip(after.object.uid.present());
+        // A cluster that was deleted and made again went and came.
+        let before = same_name.filter(|before| uids(before).is_none_or(|(before, after)| before == *after));
+        let before = before.or_else(|| strays.get_mut(&key(after)).filter(|found| found.len() == 1)?.pop());
+        paired.extend(before.map(|before| &before.id));
+        pairs.push((before, Some(after.as_ref())));
+    }
+    let missing = old.clusters().iter().filter(|before| !paired.contains(&before.id));
+    pairs.extend(missing.map(|before| (Some(before.as_ref()), None)));
+    pairs
+}
+
+/// Whether the cluster would be in `new` if it still existed.
+fn would_show(old: &Snapshot, new: &Snapshot, id: &ClusterId) -> bool {
+    let was_file = old.source(&id.source).is_some_and(|source| source.state == SourceState::File);
+    let is_read = |source: &Source| id.namespace.as_ref().is_none_or(|namespace| source.namespaces.contains(namespace));
+    let shows = |source: &Source| source.is_whole() && (source.namespaces.is_empty() || is_read(source));
+    match new.source(&id.source) {
+        Some(source) => shows(source),
+        None => was_file && new.sources.iter().all(shows),
+    }
+}
+
+fn judge(before: &Cluster, after: &Cluster) -> Option<Kind> {
+    let is_seen = |cluster: &Cluster| {
+        cluster.stale_since.is_none() && (cluster.state != State::Unknown || cluster.aside.is_some())
+    };
+    let is_routine = |cluster: &Cluster| cluster.state == State::UpToDate || cluster.aside.is_some();
+    let was_running = matches!(before.state, State::Upgrading | State::Failed);
+    let differ = |version: fn(&Cluster) -> &Option<Text>| {
+        version(before).as_ref().zip(version(after).as_ref()).is_some_and(|(before, after)| before != after)
+    };
+    let (has_moved, is_retargeted) =
+        (differ(|cluster| &cluster.current_version), differ(|cluster| &cluster.target_version));
+    let (old, new) = (Side::of(before), Side::of(after));
+    Some(match after.state {
+        State::Failed if before.state != State::Failed => Kind::Failed,
+        _ if after.stalled && !before.stalled => Kind::Stalled,
+        _ if !is_seen(after) => return is_seen(before).then_some(Kind::Unseen),
+        State::UpToDate if was_running || before.state == State::Pending && !is_retargeted || has_moved => {
+            Kind::Finished
+        }
+        State::Upgrading if !was_running || is_retargeted => Kind::Began,
+        State::Upgrading if !after.stalled && !after.paused && (before.stalled || before.state == State::Failed) => {
+            Kind::Resumed
+        }
+        State::Upgrading if new.machines_done > old.machines_done || has_moved => Kind::Progressed,
+        _ if is_routine(before) && is_routine(after) && is_seen(before) && !has_moved && !is_retargeted => return None,
+        _ if (old.state, old.stalled, old.paused, old.stale) != (new.state, new.stalled, new.paused, new.stale) => {
+            Kind::Changed
+        }
+        _ if has_moved || is_retargeted => Kind::Changed,
+        _ => return None,
+    })
+}

@@ -1,0 +1,194 @@
+//! The hand-over's plain tables: changes, actions, what is due, what was not seen, and the rest of the fleet.
+
+use std::collections::BTreeMap;
+
+use chrono::TimeDelta;
+
+use super::LOOK_BACK;
+use crate::export::wording::{self, clock, counted, happened, when};
+use crate::model::{Attention, Cluster, ClusterId, Entry, Snapshot, Source, State, Text, Time, Tone, span};
+
+/// A ticket has room for this many rows of one table.
+const MOST_ROWS: usize = 60;
+const MOST_NAMES: usize = 40;
+const EXPIRES_SOON: TimeDelta = TimeDelta::days(30);
+
+type Row = [String; 3];
+
+pub struct Section {
+    pub title: String,
+    pub columns: [&'static str; 3],
+    pub rows: Vec<Row>,
+    /// Says that there are no rows, or that some were left out.
+    pub remark: Option<String>,
+}
+
+impl Section {
+    fn new(title: impl Into<String>, columns: [&'static str; 3], mut rows: Vec<Row>, none: &str, rest: &str) -> Self {
+        let remark = match rows.len().saturating_sub(MOST_ROWS) {
+            0 => rows.is_empty().then(|| none.to_owned()),
+            more => Some(format!("{more} more are left out here; fleetwatch {rest} lists them all.")),
+        };
+        rows.truncate(MOST_ROWS);
+        Self { title: title.into(), columns, rows, remark }
+    }
+}
+
+pub fn sections(snapshot: &Snapshot) -> Vec<Section> {
+    let now = snapshot.taken_at;
+    let (mut changes, mut actions, mut due, mut warnings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for cluster in snapshot.clusters() {
+        for entry in news(cluster, now) {
+            let list = if entry.kind == Entry::ACTION { &mut actions } else { &mut changes };
+            list.push((entry.at, name(&cluster.id), happened(&entry)));
+        }
+        due.extend(upcoming(cluster, now).into_iter().map(|(at, what)| (at, name(&cluster.id), what)));
+        let warning = cluster.why().filter(|_| cluster.attention() == Attention::Warning);
+        warnings.extend(warning.map(|why| [name(&cluster.id), wording::status(cluster), why.message.to_string()]));
+    }
+    // Clusters that are gone have no timeline to tell of it.
+    for change in snapshot.recent.iter().filter(|change| change.entry.at >= now - LOOK_BACK) {
+        let gone = change.cluster.as_ref().filter(|id| snapshot.get(id).is_none() && change.entry.kind == Entry::STATE);
+        changes.extend(gone.map(|id| (change.entry.at, name(id), happened(&change.entry))));
+    }
+    let rows = |mut notes: Vec<(Time, String, String)>, time: fn(Time, Time) -> String| -> Vec<Row> {
+        notes.sort_by_key(|note| note.0);
+        notes.into_iter().map(|(at, cluster, what)| [time(at, now), cluster, what]).collect()
+    };
+    let newest_first = |notes| rows(notes, clock).into_iter().rev().collect();
+    let (timed, hours) = (["When", "Cluster", "What"], LOOK_BACK.num_hours());
+    let mut sections = vec![
+        Section::new(
+            format!("What changed in the last {hours} hours"),
+            timed,
+            newest_first(changes),
+            "No change is known.",
+            "history",
+        ),
+        Section::new("Actions taken", timed, newest_first(actions), "None is recorded.", "history"),
+        Section::new("Due next", timed, rows(due, when), "Nothing is scheduled.", "forecast"),
+        Section::new(
+            "What could not be seen",
+            ["What", "When", "Why"],
+            unseen(snapshot),
+            "Every source was read in full.",
+            "status",
+        ),
+    ];
+    let optional = [
+        Section::new("Warnings", ["Cluster", "State", "Warning"], warnings, "", "status"),
+        Section::new("At rest", ["State", "Version", "Clusters"], at_rest(snapshot), "", "status"),
+    ];
+    sections.extend(optional.into_iter().filter(|section| !section.rows.is_empty()));
+    sections
+}
+
+pub fn is_unseen(cluster: &Cluster) -> bool {
+    cluster.stale_since.is_some() || cluster.attention() == Attention::Unknown
+}
+
+fn name(id: &ClusterId) -> String {
+    format!("{id} ({})", id.source)
+}
+
+/// The milestones that matter to a reader who was away. Where nobody watched, what the objects remember stands in.
+fn news(cluster: &Cluster, now: Time) -> Vec<Entry> {
+    let mut entries = cluster.timeline.entries();
+    entries.retain(|entry| (now - LOOK_BACK..=now).contains(&entry.at) && entry.kind != Entry::WATCH);
+    let title = format!("{}/{}", cluster.object.kind, cluster.object.name);
+    let is_untold = |began: &Time| {
+        *began >= now - LOOK_BACK
+            && !entries.iter().any(|entry| entry.kind == Entry::STATE && entry.status == "upgrading")
+    };
+    let began = cluster.began.filter(is_untold);
+    entries.retain(|entry| {
+        let is_bad = Tone::of(&entry.kind, &entry.status) == Tone::Bad;
+        match entry.kind.as_str() {
+            Entry::MACHINE => is_bad,
+            Entry::POOL => entry.status == "done",
+            _ if entry.is_milestone() => true,
+            kind => entry.object == *title && (is_bad || cluster.conditions.get(kind).is_none()),
+        }
+    });
+    let message = || format!("upgrade began: {}", wording::versions(cluster));
+    entries.extend(began.map(|began| Entry::new(began, title, Entry::STATE, "upgrading", message())));
+    entries
+}
+
+fn upcoming(cluster: &Cluster, now: Time) -> Vec<(Time, String)> {
+    let mut due = Vec::new();
+    if let Some(schedule) = &cluster.schedule {
+        let what = schedule.version.as_ref().map_or("rollout".into(), |version| format!("upgrade to {version}"));
+        due.push((schedule.at, format!("scheduled {what}")));
+    }
+    let Some(maintenance) = &cluster.maintenance else { return due };
+    let changes = maintenance.changes.iter().flatten().map(ToString::to_string);
+    let errors = maintenance.errors.iter().map(|error| format!("will fail: {}", error.message));
+    let plan: Vec<_> = changes.chain(errors).collect();
+    let start = maintenance.window.next_start.filter(|_| !plan.is_empty());
+    due.extend(start.map(|start| (start, format!("maintenance: {}", plan.join("; ").replace(" > ", " → ")))));
+    for expiry in maintenance.expiries.iter().filter(|expiry| expiry.at <= now + EXPIRES_SOON) {
+        let (pool, verb) = (expiry.pool.as_deref(), if expiry.at > now { "expires" } else { "has expired" });
+        due.push((
+            expiry.at,
+            format!("{} {} of {} {verb}", expiry.what, expiry.version, pool.unwrap_or("the control plane")),
+        ));
+    }
+    due
+}
+
+fn unseen(snapshot: &Snapshot) -> Vec<Row> {
+    let now = snapshot.taken_at;
+    let since = |time: Option<Time>| time.map_or("now".into(), |time| format!("since {}", when(time, now)));
+    let describe = |source: &Source| {
+        let state = if source.partial { "read in part" } else { source.state.as_str() };
+        let others = source.warnings.iter().filter(|warning| Some(*warning) != source.message.as_ref());
+        let causes: Vec<_> = source.message.iter().chain(others).map(Text::as_str).collect();
+        let why = if causes.is_empty() { state.into() } else { format!("{state}: {}", causes.join("; ")) };
+        [format!("source {}", source.name), since(source.since.filter(|_| !source.partial)), why]
+    };
+    let mut rows: Vec<_> = snapshot.sources.iter().filter(|source| !source.is_whole()).map(describe).collect();
+    for ((source, returned), (lost, why)) in gaps(snapshot).into_iter().filter(|((_, end), _)| *end >= now - LOOK_BACK)
+    {
+        let period = format!("{} to {} ({})", clock(lost, now), clock(returned, now), span(returned - lost));
+        rows.push([format!("source {source}"), period, why]);
+    }
+    for cluster in snapshot.clusters().iter().filter(|cluster| is_unseen(cluster)) {
+        let why = cluster.why().filter(|_| cluster.stale_since.is_none()).map(|why| why.message.to_string());
+        rows.push([name(&cluster.id), since(cluster.stale_since), why.unwrap_or_else(|| wording::status(cluster))]);
+    }
+    rows
+}
+
+/// The gaps that have ended, by source and end, with their start and cause.
+fn gaps(snapshot: &Snapshot) -> BTreeMap<(&Text, Time), (Time, String)> {
+    let mut gaps = BTreeMap::new();
+    for cluster in snapshot.clusters() {
+        let mut lost = None;
+        for entry in
+            cluster.timeline.moments.iter().chain(&cluster.timeline.seen).filter(|entry| entry.kind == Entry::WATCH)
+        {
+            if entry.status == "lost" {
+                lost = lost.or(Some(entry));
+            } else if let Some(lost) = lost.take() {
+                gaps.entry((&cluster.id.source, entry.at)).or_insert_with(|| (lost.at, happened(lost)));
+            }
+        }
+    }
+    gaps
+}
+
+fn at_rest(snapshot: &Snapshot) -> Vec<Row> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for cluster in snapshot.clusters().iter().filter(|cluster| !is_unseen(cluster)) {
+        if matches!(cluster.state, State::UpToDate | State::Hibernated | State::Unknown) {
+            groups.entry((wording::status(cluster), wording::versions(cluster))).or_default().push(&cluster.id);
+        }
+    }
+    let row = |((state, version), ids): ((String, String), Vec<&ClusterId>)| {
+        let mut names: Vec<_> = ids.iter().take(MOST_NAMES).map(ToString::to_string).collect();
+        names.extend((ids.len() > MOST_NAMES).then(|| format!("and {}", counted(ids.len() - MOST_NAMES, "other"))));
+        [state, version, names.join(", ")]
+    };
+    groups.into_iter().rev().map(row).collect()
+}

@@ -1,0 +1,99 @@
+//! The hand-over, ready to paste into a ticket.
+
+use std::fmt::{self, Write as _};
+use std::io::{self, Write};
+
+use super::handover::{self, Handover};
+use super::wording;
+use crate::model::Cluster;
+
+pub(super) fn write(report: &Handover, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "# Fleet hand-over, {}\n", report.taken())?;
+    let totals: Vec<_> = report.totals.iter().map(|(word, count)| format!("{count} {word}")).collect();
+    let totals = if totals.is_empty() { String::new() } else { format!(": **{}**", totals.join(", ")) };
+    writeln!(out, "{}{totals}.", Plain(&report.scope()))?;
+    for sentence in &report.outlook {
+        writeln!(out, "\n{}", Plain(sentence))?;
+    }
+    if let Some(caveat) = &report.caveat {
+        writeln!(out, "\n> **{caveat}**")?;
+    }
+    writeln!(out, "\n## Blocked")?;
+    if report.blocked.is_empty() {
+        writeln!(out, "\nNothing is known to be blocked.")?;
+    }
+    for cluster in &report.blocked {
+        blocked(report, cluster, out)?;
+    }
+    if !report.under_way.is_empty() {
+        writeln!(out, "\n## Under way")?;
+        let columns = ["Cluster", "State", "Version", "Machines done", "Slowest pool", "Expected end", "Why"];
+        table(columns, report.under_way.iter().map(|cluster| under_way(report, cluster)), out)?;
+    }
+    for section in &report.sections {
+        writeln!(out, "\n## {}", section.title)?;
+        table(section.columns, section.rows.iter().cloned(), out)?;
+        if let Some(remark) = &section.remark {
+            writeln!(out, "\n{remark}")?;
+        }
+    }
+    Ok(())
+}
+
+fn blocked(report: &Handover, cluster: &Cluster, out: &mut impl Write) -> io::Result<()> {
+    let title = format!("{} ({}): {}", cluster.id, cluster.id.source, wording::status(cluster));
+    writeln!(out, "\n### {}\n\nVersion {}\n", Plain(&title), Plain(&report.facts(cluster)))?;
+    for reason in handover::reasons(cluster) {
+        writeln!(out, "- **Why:** {}", Plain(&reason.message))?;
+    }
+    if let Some(advice) = handover::advice(cluster) {
+        writeln!(out, "- **Next:** {}", Plain(advice))?;
+    }
+    let pools = cluster.pools.iter().filter(|pool| pool.complete == Some(false));
+    let rows = pools.map(|pool| [pool.name.to_string(), wording::pool_machines(pool), wording::pool_note(pool).into()]);
+    table(["Pool", "Machines done", "Why not complete"], rows, out)
+}
+
+fn under_way(report: &Handover, cluster: &Cluster) -> [String; 7] {
+    let slowest = cluster.slowest_pool().map(|pool| format!("{} {}", pool.name, wording::pool_machines(pool)));
+    [
+        format!("{} ({})", cluster.id, cluster.id.source),
+        wording::status(cluster),
+        wording::versions(cluster),
+        wording::machines(cluster),
+        slowest.unwrap_or_default(),
+        cluster.eta.map(|eta| wording::when(eta, report.now)).unwrap_or_default(),
+        cluster.why().map(|why| why.message.to_string()).unwrap_or_default(),
+    ]
+}
+
+/// Writes nothing if there are no rows.
+fn table<const N: usize>(
+    columns: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    for (index, row) in rows.enumerate() {
+        if index == 0 {
+            writeln!(out, "\n| {} |\n|{}", columns.join(" | "), " --- |".repeat(N))?;
+        }
+        writeln!(out, "| {} |", row.map(|cell| Plain(&cell).to_string()).join(" | "))?;
+    }
+    Ok(())
+}
+
+/// Text that no Markdown reader takes for markup. It must not begin a line, where digits and dashes start lists.
+struct Plain<'a>(&'a str);
+
+impl fmt::Display for Plain<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|character| match character {
+            // Some dialects know no backslash before these.
+            '<' => formatter.write_str("&lt;"),
+            '>' => formatter.write_str("&gt;"),
+            '&' => formatter.write_str("&amp;"),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' => write!(formatter, "\\{character}"),
+            _ => formatter.write_char(character),
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! Gauges per source, cluster and pool, in Prometheus's text format. What cannot be known has no series.
+
+use std::io::{self, Write};
+
+use rustc_hash::FxHashSet;
+
+use super::csv::role;
+use crate::model::{Cluster, Level, Pool, Snapshot, Source, SourceState, State, Text, Time};
+
+type Labels<'a> = Vec<(&'static str, &'a str)>;
+type Series<'a> = Vec<(Labels<'a>, i64)>;
+/// A name, its help, and how it is read.
+type Gauge<Read> = (&'static str, &'static str, Read);
+type OfSource = fn(&Source) -> Series;
+type OfCluster = fn(&Cluster) -> Series;
+type OfPool = fn(&Cluster, &Pool) -> Option<i64>;
+
+const SOURCE: &[Gauge<OfSource>] = &[
+    ("up", "Whether the source is live, or a file.", |source| {
+        flag(matches!(source.state, SourceState::Live | SourceState::File))
+    }),
+    ("state", "The source's state, as a label.", |source| vec![(vec![("state", source.state.as_str())], 1)]),
+    ("partial", "Whether part of the source cannot be read.", |source| flag(source.partial)),
+];
+
+const CLUSTER: &[Gauge<OfCluster>] = &[
+    ("state", "The cluster's state, as a label. A stale up-to-date reads unknown.", |cluster| {
+        let is_unconfirmed = cluster.state == State::UpToDate && cluster.stale_since.is_some();
+        vec![(vec![("state", if is_unconfirmed { State::Unknown } else { cluster.state }.as_str())], 1)]
+    }),
+    ("info", "The cluster's versions, as labels.", |cluster| {
+        let Cluster { oldest_version: oldest, current_version: current, target_version: target, .. } = cluster;
+        let versions = [("oldest_version", oldest), ("current_version", current), ("target_version", target)];
+        vec![(versions.map(|(name, version)| (name, or_empty(version.as_ref()))).into(), 1)]
+    }),
+    ("stalled", "Whether the upgrade has made no progress for too long.", |cluster| flag(cluster.stalled)),
+    ("paused", "Whether the cluster is paused.", |cluster| flag(cluster.paused)),
+    ("stale", "Whether the cluster's data is old.", |cluster| flag(cluster.stale_since.is_some())),
+    ("blocked", "The first blocker of a cluster that has one, as labels.", |cluster| {
+        let blocker = cluster.why().filter(|reason| reason.level == Level::Blocker);
+        blocker.iter().map(|reason| (vec![("code", &*reason.code), ("cause", &*reason.cause)], 1)).collect()
+    }),
+    ("last_progress_timestamp_seconds", "The upgrade's latest step forward.", |cluster| time(cluster.last_progress)),
+    ("eta_timestamp_seconds", "The upgrade's estimated end.", |cluster| time(cluster.eta)),
+    ("version_expiry_timestamp_seconds", "When a version in use expires.", |cluster| {
+        let expiries = cluster.maintenance.iter().flat_map(|maintenance| &maintenance.expiries);
+        let series = expiries.map(|expiry| {
+            let pool = or_empty(expiry.pool.as_ref());
+            (vec![("pool", pool), ("what", &*expiry.what), ("version", &*expiry.version)], expiry.at.timestamp())
+        });
+        series.collect()
+    }),
+];
+
+const POOL: &[Gauge<OfPool>] = &[
+    ("machines", "Machines that exist.", |_, pool| pool.total.map(i64::from)),
+    ("machines_desired", "Machines asked for.", |_, pool| pool.desired.map(i64::from)),
+    ("machines_updated", "Machines that are done.", |_, pool| pool.updated.map(i64::from)),
+    ("complete", "Whether every machine is at the pool's target.", |_, pool| pool.complete.map(i64::from)),
+    ("stalled", "Whether the pool holds a stalled upgrade back.", |cluster, pool| {
+        Some(is_stalled(cluster, pool).into())
+    }),
+];
+
+pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()> {
+    let taken = [(Vec::new(), snapshot.taken_at.timestamp())];
+    family(out, "snapshot_timestamp_seconds", "When these values were taken.", [(Vec::new(), taken.into())])?;
+    for (name, help, read) in SOURCE {
+        let groups = snapshot.sources.iter().map(|source| (vec![("source", &*source.name)], read(source)));
+        family(out, &format!("source_{name}"), help, groups)?;
+    }
+    for (name, help, read) in CLUSTER {
+        let groups = snapshot.clusters().iter().map(|cluster| (identity(cluster), read(cluster)));
+        family(out, &format!("cluster_{name}"), help, groups)?;
+    }
+    for (name, help, read) in POOL {
+        let groups = snapshot.clusters().iter().map(|cluster| {
+            let series = cluster.pools.iter().filter_map(|pool| {
+                let kind = or_empty(pool.object.as_ref().map(|object| &object.kind));
+                Some((vec![("pool", &*pool.name), ("role", role(pool.role)), ("kind", kind)], read(cluster, pool)?))
+            });
+            (identity(cluster), series.collect())
+        });
+        family(out, &format!("pool_{name}"), help, groups)?;
+    }
+    Ok(())
+}
+
+/// Each group is the labels of one source or cluster, with its series.
+fn family<'a>(
+    out: &mut impl Write,
+    name: &str,
+    help: &str,
+    groups: impl IntoIterator<Item = (Labels<'a>, Series<'a>)>,
+) -> io::Result<()> {
+    writeln!(out, "# HELP fleetwatch_{name} {help}\n# TYPE fleetwatch_{name} gauge")?;
+    for (shared, series) in groups {
+        // Prometheus refuses a repeated series.
+        let mut written = FxHashSet::default();
+        for (own, value) in series.iter().filter(|(own, _)| written.insert(own)) {
+            write!(out, "fleetwatch_{name}")?;
+            let mut separator = '{';
+            for (label, text) in shared.iter().chain(own).filter(|(_, text)| !text.is_empty()) {
+                write!(out, "{separator}{label}=\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))?;
+                separator = ',';
+            }
+            writeln!(out, "{} {value}", if separator == ',' { "}" } else { "" })?;
+        }
+    }
+    Ok(())
+}
+
+fn identity(cluster: &Cluster) -> Labels<'_> {
+    let id = &cluster.id;
+    let namespace = or_empty(id.namespace.as_ref());
+    vec![("source", &id.source), ("namespace", namespace), ("cluster", &id.name), ("platform", id.platform.as_str())]
+}
+
+/// Not a pool that is held, or that only waits for its turn.
+fn is_stalled(cluster: &Cluster, pool: &Pool) -> bool {
+    let is_blocked = pool.reasons.iter().any(|reason| reason.level == Level::Blocker);
+    cluster.stalled && pool.complete == Some(false) && !pool.held && (pool.began.is_some() || is_blocked)
+}
+
+fn or_empty(text: Option<&Text>) -> &str {
+    text.map_or("", Text::as_str)
+}
+
+fn flag(value: bool) -> Series<'static> {
+    vec![(Vec::new(), value.into())]
+}
+
+fn time(value: Option<Time>) -> Series<'static> {
+    value.iter().map(|time| (Vec::new(), time.timestamp())).collect()
+}
