@@ -1,15 +1,37 @@
 //! Kube contexts as sources.
+//!
+//! The list-and-watch loop is our own, on kube's client. kube's `watcher` cannot tell a quiet watch from a dead one,
+//! says nothing when it has recovered, and resumes in silence against a cluster that was rebuilt. Here each watch is
+//! short, so that its punctual end is a heartbeat on that very connection, and every break leads to a new list.
+//!
+//! A [`Context`] has one `link` to its server. Its `feed` finds the kinds by `discovery`, makes a `plan` of shelves,
+//! runs one `reader` for each, and sums up their `health` as the source's state.
+
+mod checkup;
+mod context;
+mod discovery;
+mod feed;
+mod health;
+mod items;
+mod kubeconfig;
+mod link;
+mod pace;
+mod plan;
+mod plugin;
+mod reader;
+mod roster;
+mod settings;
+mod transfer;
+mod trouble;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::BoxFuture;
-use serde_json::Value;
-
-use super::{Fault, Reply, Server, Sink, Span};
-use crate::model::{ObjectRef, Text};
-use crate::store::{Event, Kind};
+pub use checkup::{Access, Checkup};
+pub use context::Context;
+use kubeconfig::Files;
+use settings::Settings;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -21,47 +43,32 @@ pub struct Options {
     pub all_namespaces: bool,
     pub as_user: Option<String>,
     pub as_groups: Vec<String>,
+    /// How long each watch lasts. A dead connection is noticed a few seconds after that.
     pub watch_period: Duration,
     pub connect_timeout: Duration,
 }
 
-pub struct Context;
-
-pub fn connect(_: &Options) -> anyhow::Result<Vec<Arc<Context>>> {
-    anyhow::bail!("the live source is not built yet")
+/// The chosen contexts. Nothing is sent and no plugin runs yet; a context that is set up wrongly fails when it is used.
+pub fn connect(options: &Options) -> anyhow::Result<Vec<Arc<Context>>> {
+    anyhow::ensure!(options.as_groups.is_empty() || options.as_user.is_some(), "--as-group needs a user: add --as");
+    // Each watch holds a connection. Where this fails, the error of the first one too many names the limit.
+    rlimit::increase_nofile_limit(u64::MAX).ok();
+    let files = Arc::new(Files::find(options));
+    let context = |name: &str, settings| Arc::new(Context::new(name, settings, Arc::clone(&files), options));
+    if files.are_absent()
+        && options.contexts.is_empty()
+        && options.kubeconfig.is_none()
+        && let Some(settings) = Settings::in_cluster(options)
+    {
+        return Ok(vec![context("in-cluster", settings)]);
+    }
+    let merged = files.merged()?;
+    let names = files.choose(&merged, options)?;
+    Ok(names.into_iter().map(|name| context(name, Settings::of(&merged, name, options))).collect())
 }
 
-pub fn context_names(_: &Options) -> Vec<String> {
-    Vec::new()
-}
-
-fn unbuilt<'a, T>() -> BoxFuture<'a, Result<T, Fault>> {
-    Box::pin(async { Err(Fault::NotSent("the live source is not built yet".into())) })
-}
-
-impl Server for Context {
-    fn name(&self) -> Text {
-        Text::default()
-    }
-    fn address(&self) -> Text {
-        Text::default()
-    }
-    fn user(&self) -> Text {
-        Text::default()
-    }
-    fn feed(&self, _: Sink, _: Span) -> BoxFuture<'_, ()> {
-        Box::pin(async {})
-    }
-    fn read<'a>(&'a self, _: &'a [&'static Kind], _: Option<&'a str>) -> BoxFuture<'a, Result<Vec<Event>, Fault>> {
-        unbuilt()
-    }
-    fn get<'a>(&'a self, _: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, Fault>> {
-        unbuilt()
-    }
-    fn events<'a>(&'a self, _: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, Fault>> {
-        unbuilt()
-    }
-    fn patch<'a>(&'a self, _: &'a ObjectRef, _: &'a Value, _: bool) -> BoxFuture<'a, Result<Reply, Fault>> {
-        unbuilt()
-    }
+/// Every context that the kubeconfig offers.
+pub fn context_names(options: &Options) -> Vec<String> {
+    let contexts = Files::find(options).merged().map(|merged| merged.contexts).unwrap_or_default();
+    contexts.into_iter().map(|context| context.name).collect()
 }

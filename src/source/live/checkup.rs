@@ -1,0 +1,108 @@
+//! What a context's server has, and which rights its user lacks there.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::link::Link;
+use super::plan::{self, Target};
+use super::transfer::Call;
+use super::trouble::Trouble;
+use super::{Context, discovery};
+use crate::model::{PlatformName, Text};
+use crate::platform;
+use crate::source::{Fault, Server};
+use crate::store::{Event, Kind, Need, Read};
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Checkup {
+    pub kubernetes_version: Option<Text>,
+    pub platforms: Vec<PlatformName>,
+    /// Groups that do not answer, and the like.
+    pub warnings: Vec<Text>,
+    pub resources: Vec<Access>,
+    /// The name that RBAC knows the user by, if the server tells it.
+    #[serde(skip)]
+    pub subject: Option<Text>,
+    /// An API that verdicts rest on is unavailable.
+    #[serde(skip)]
+    pub has_outage: bool,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Access {
+    #[serde(skip)]
+    pub kind: &'static Kind,
+    pub group: Text,
+    pub version: Text,
+    pub resource: Text,
+    /// `None` for all namespaces.
+    pub namespace: Option<Text>,
+    /// The one object that is read, if there is only one.
+    pub name: Option<Text>,
+    pub missing_verbs: Vec<&'static str>,
+}
+
+impl Context {
+    /// `verbs` says which rights to ask about for a kind.
+    pub async fn checkup(&self, verbs: impl Fn(&Kind) -> &'static [&'static str]) -> Result<Checkup, Fault> {
+        let catalog = discovery::discover(&self.link).await?;
+        let version = Call::get("/version").fetch::<Value>(&self.link).await.unwrap_or_default();
+        let mut plan = self.plan(platform::kinds());
+        // The roots show which further kinds they want, and whether only the context's namespace is open.
+        let roots: Vec<_> = platform::kinds().iter().copied().filter(|kind| kind.need == Need::Root).collect();
+        let mut namespace = None;
+        for event in self.read(&roots, None).await? {
+            match event {
+                Event::Put(_, object) => plan.wanted.extend(object.wants()),
+                Event::Dropped(_) => namespace = Some(self.link.namespace()),
+                _ => {}
+            }
+        }
+        let targets = plan.within(namespace.as_deref()).targets(&catalog);
+        let platforms = plan::platforms(targets.iter().map(|target| &target.shelf));
+        let listed = targets.iter().filter(|target| !matches!(target.shelf.kind.read, Read::Polled(_)));
+        let (served, broken): (Vec<&Target>, Vec<_>) = listed.partition(|target| target.served.is_some());
+        let unavailable = broken.iter().map(|target| format!("the API of {} is unavailable", target.title()).into());
+        let reviews: Vec<_> =
+            served.iter().map(|target| access(&self.link, target, verbs(target.shelf.kind))).collect();
+        Ok(Checkup {
+            kubernetes_version: version["gitVersion"].as_str().and_then(|version| Text::new(version).as_version()),
+            warnings: unavailable.chain(platforms.is_empty().then(plan::sought)).collect(),
+            platforms,
+            subject: self.link.identity.get().cloned(),
+            has_outage: broken.iter().any(|target| target.is_essential()),
+            resources: futures::stream::iter(reviews).buffered(4).try_collect().await?,
+        })
+    }
+}
+
+async fn access(link: &Arc<Link>, target: &Target, verbs: &[&'static str]) -> Result<Access, Trouble> {
+    let kind = target.shelf.kind;
+    let (api_version, plural) = target.served.as_ref().map_or(("", ""), |served| (&served.api_version, &served.plural));
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let mut access = Access {
+        kind,
+        group: group.into(),
+        version: version.into(),
+        resource: plural.into(),
+        namespace: target.shelf.namespace.present().cloned(),
+        name: kind.field_selector.strip_prefix("metadata.name=").map(Text::new),
+        missing_verbs: Vec::new(),
+    };
+    for verb in verbs {
+        let Access { namespace, name, .. } = &access;
+        let attributes =
+            json!({"group": group, "resource": plural, "namespace": namespace, "name": name, "verb": verb});
+        let review = json!({"spec": {"resourceAttributes": attributes}});
+        let call = Call::post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &review);
+        if call.fetch::<Value>(link).await?["status"]["allowed"] != true {
+            access.missing_verbs.push(verb);
+        }
+    }
+    Ok(access)
+}

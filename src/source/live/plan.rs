@@ -1,0 +1,137 @@
+//! From the platforms' kinds and a server's catalog to the shelves that are read.
+
+use rustc_hash::FxHashSet;
+
+use super::Options;
+use super::discovery::{Catalog, Served};
+use super::transfer::escaped;
+use crate::model::{PlatformName, Text};
+use crate::platform;
+use crate::store::{Kind, Need, Read, Shelf, Wanted};
+
+/// One shelf, and where its objects come from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub shelf: Shelf,
+    /// `None` while its group does not say what it serves.
+    pub served: Option<Served>,
+    /// Where to read instead, if all namespaces are forbidden.
+    pub fallback: Option<Text>,
+}
+
+impl Target {
+    /// Verdicts rest on it.
+    pub fn is_essential(&self) -> bool {
+        self.shelf.kind.need != Need::Detail
+    }
+
+    /// The path with the kind's selectors, to which further parameters are appended.
+    pub fn query(&self, namespace: &str) -> String {
+        let kind = self.shelf.kind;
+        let selectors = [("labelSelector", kind.label_selector), ("fieldSelector", kind.field_selector)];
+        let path = self.served.as_ref().map(|served| served.path(namespace)).unwrap_or_default();
+        let used = selectors.iter().filter(|(_, selector)| !selector.is_empty());
+        used.fold(path + "?", |query, (name, selector)| format!("{query}{name}={}&", escaped(selector)))
+    }
+
+    /// As kubectl names it: `machines.cluster.x-k8s.io in team-a`.
+    pub fn title(&self) -> String {
+        let (name, group) = self.shelf.resource.split_once('.').unwrap_or((&self.shelf.resource, ""));
+        let plural = self.served.as_ref().map(|served| served.plural.as_str());
+        let plural = plural.unwrap_or(if self.shelf.kind.name.is_empty() { name } else { self.shelf.kind.plural });
+        let scope = self.shelf.namespace.present().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
+        format!("{plural}{}{group}{scope}", if group.is_empty() { "" } else { "." })
+    }
+}
+
+/// What a feed reads. It grows as objects want further kinds.
+#[derive(Debug)]
+pub struct Plan {
+    kinds: Vec<&'static Kind>,
+    /// All of them, if there are none.
+    namespaces: Vec<Text>,
+    fallback: Option<Text>,
+    pub wanted: FxHashSet<Wanted>,
+    /// Shelves over all namespaces that proved forbidden, where the fallback is not.
+    pub narrowed: FxHashSet<Shelf>,
+}
+
+impl Plan {
+    pub fn new(kinds: &[&'static Kind], options: &Options, own_namespace: Text) -> Self {
+        let chosen = options.namespaces.iter().filter(|_| !options.all_namespaces);
+        let mut namespaces: Vec<Text> = chosen.map(|name| name.as_str().into()).collect();
+        namespaces.sort();
+        namespaces.dedup();
+        let fallback = (namespaces.is_empty() && !options.all_namespaces).then_some(own_namespace);
+        Self {
+            kinds: kinds.to_vec(),
+            namespaces,
+            fallback,
+            wanted: FxHashSet::default(),
+            narrowed: FxHashSet::default(),
+        }
+    }
+
+    pub fn within(self, namespace: Option<&str>) -> Self {
+        match namespace {
+            Some(namespace) => Self { namespaces: vec![namespace.into()], fallback: None, ..self },
+            None => self,
+        }
+    }
+
+    /// The namespaces whose clusters are read, where that is not all of them.
+    pub fn namespaces(&self) -> Vec<Text> {
+        let is_narrowed = self.narrowed.iter().any(|shelf| shelf.kind.need == Need::Root);
+        self.namespaces.iter().chain(self.fallback.iter().filter(|_| is_narrowed)).cloned().collect()
+    }
+
+    /// Roots come first, so that rows appear at once.
+    pub fn targets(&self, catalog: &Catalog) -> Vec<Target> {
+        let may_exist = |kind: &&Kind| catalog.find(kind.group, kind.name).is_some() || catalog.is_broken(kind.group);
+        let named = self.kinds.iter().filter(|kind| matches!(kind.read, Read::Whole | Read::MetadataOnly));
+        let named = named.filter(|kind| kind.beside.is_empty() || kind.beside.iter().any(may_exist));
+        let wanted = self.wanted.iter().map(|wanted| (wanted.kind, wanted.group.as_str(), wanted.name.as_str()));
+        let resources = named.map(|kind| (*kind, kind.group, kind.name)).chain(wanted);
+        let mut targets: Vec<_> =
+            resources.flat_map(|(kind, group, name)| self.shelves(catalog, kind, group, name)).collect();
+        let mut met = FxHashSet::default();
+        targets.retain(|target| met.insert(target.shelf.clone()));
+        targets.sort_by_key(|target| (target.shelf.kind.need != Need::Root, !target.is_essential()));
+        targets
+    }
+
+    fn shelves(&self, catalog: &Catalog, kind: &'static Kind, group: &str, name: &str) -> Vec<Target> {
+        let (shelf, served) = (Shelf::new(kind, group, name), catalog.find(group, name));
+        let target = |namespace: Text, fallback| Target {
+            shelf: Shelf { namespace, ..shelf.clone() },
+            served: served.cloned(),
+            fallback,
+        };
+        match served {
+            _ if matches!(kind.read, Read::Polled(_)) => vec![target(Text::default(), None)],
+            None if !catalog.is_broken(group) || name.is_empty() => Vec::new(),
+            None | Some(Served { namespaced: false, .. }) => vec![target(Text::default(), None)],
+            _ if !kind.namespace.is_empty() => vec![target(kind.namespace.into(), None)],
+            _ if self.narrowed.contains(&shelf) => vec![target(self.fallback.clone().unwrap_or_default(), None)],
+            _ if self.namespaces.is_empty() => vec![target(Text::default(), self.fallback.clone())],
+            _ => self.namespaces.iter().map(|namespace| target(namespace.clone(), None)).collect(),
+        }
+    }
+}
+
+/// A root that two platforms share counts for the more general one, since only its objects can tell them apart.
+pub fn platforms<'a>(shelves: impl Iterator<Item = &'a Shelf>) -> Vec<PlatformName> {
+    let owner = |kind| platform::ALL.iter().rev().find(|platform| platform.kinds().contains(&kind));
+    let roots = shelves.filter(|shelf| shelf.kind.need == Need::Root);
+    let mut names: Vec<_> = roots.filter_map(|shelf| Some(owner(shelf.kind)?.name())).collect();
+    names.sort();
+    names.dedup();
+    names
+}
+
+/// For a server with no platform.
+pub fn sought() -> Text {
+    let roots = platform::kinds().iter().filter(|kind| kind.need == Need::Root);
+    let names: Vec<_> = roots.map(|kind| format!("{}.{}", kind.plural, kind.group)).collect();
+    format!("it serves none of the kinds that were sought: {}", names.join(", ")).into()
+}

@@ -1,0 +1,75 @@
+//! One list of a shelf, decoded and passed on while it arrives.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{Mode, News, Reader, SLACK};
+use crate::source::live::items::{Page, Splitter};
+use crate::source::live::transfer::{Call, escaped};
+use crate::source::live::trouble::Trouble;
+use crate::store::{Event, Read};
+
+const BATCH: usize = 256;
+const LONGEST_HOLD: Duration = Duration::from_millis(50);
+
+impl Reader {
+    pub(super) async fn list(&mut self) -> Result<(), Trouble> {
+        let shelf = self.target.shelf.clone();
+        if let Read::Polled(path) = shelf.kind.read {
+            let object = self.decode(&Call::get(path).send(&self.link).await?.bytes().await?);
+            let put = object.map(|object| Event::Put(shelf.clone(), object));
+            let events = [Some(Event::Listing(shelf.clone())), put, Some(Event::Listed(shelf))];
+            self.line.tell(News::Events(events.into_iter().flatten().collect())).await;
+            return Ok(());
+        }
+        // The cache answers several times faster than etcd, and the watch catches up with what it lacks.
+        let mut version = self.pages(self.mode != Mode::Fresh).await?;
+        if version.parse().is_ok_and(|new: u64| self.version.parse().is_ok_and(|seen: u64| new < seen)) {
+            // Either that cache lags, and would turn the clock back, or the cluster was rebuilt.
+            version = self.pages(false).await?;
+        }
+        self.link.hear();
+        self.line.tell(News::Listed(version.clone())).await;
+        self.version = version;
+        Ok(())
+    }
+
+    /// Returns the list's version. A cache ignores the limit; a kind that has none comes in pages.
+    async fn pages(&self, from_cache: bool) -> Result<String, Trouble> {
+        let query = self.target.query(&self.target.shelf.namespace);
+        let mut start = if from_cache { "&resourceVersion=0".to_owned() } else { String::new() };
+        let mut batch = vec![Event::Listing(self.target.shelf.clone())];
+        loop {
+            let page = self.page(&format!("{query}limit=500{start}"), &mut batch).await?;
+            if page.r#continue.is_empty() {
+                self.line.tell(News::Events(batch)).await;
+                return Ok(page.resource_version);
+            }
+            start = format!("&continue={}", escaped(&page.r#continue));
+        }
+    }
+
+    async fn page(&self, path: &str, batch: &mut Vec<Event>) -> Result<Page, Trouble> {
+        // Older servers encode a whole list before they send its first byte, so each try waits longer.
+        let patience =
+            (self.period() + SLACK) * if self.mode == Mode::Watch { 1 << self.list_failures.min(2) } else { 2 };
+        let accept = self.accept("PartialObjectMetadataList");
+        let mut transfer = Call { accept: &accept, patience, ..Call::get(path) }.send(&self.link).await?;
+        let warnings = transfer.warnings();
+        if !warnings.is_empty() {
+            self.line.tell(News::Warnings(warnings)).await;
+        }
+        let (mut splitter, mut passed_on) = (Splitter::default(), Instant::now());
+        while let Some(piece) = transfer.next(patience).await? {
+            let put = |object| Event::Put(self.target.shelf.clone(), object);
+            splitter.push(&piece, |item| batch.extend(self.decode(item).map(put)))?;
+            if batch.len() >= BATCH || !batch.is_empty() && passed_on.elapsed() > LONGEST_HOLD {
+                self.link.hear();
+                self.line.tell(News::Events(std::mem::take(batch))).await;
+                passed_on = Instant::now();
+            }
+        }
+        splitter.finish()
+    }
+}

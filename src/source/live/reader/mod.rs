@@ -1,0 +1,220 @@
+//! Keeps one shelf current: it lists, watches, and decides what each failure means.
+
+mod list;
+mod watch;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use super::health::Phase;
+use super::link::Link;
+use super::pace::back_off;
+use super::plan::Target;
+use super::transfer::{Call, JSON, probe};
+use super::trouble::Trouble;
+use super::{discovery::Catalog, items};
+use crate::model::Text;
+use crate::store::{Event, Object, Read};
+
+/// A server that has just started refuses a request or two. Only this many failures in a row count as lasting.
+const TRIES: u32 = 3;
+
+/// How late the end of a watch may be.
+const SLACK: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Watch,
+    /// One list, from the server's cache.
+    Once,
+    /// One list, most recent.
+    Fresh,
+}
+
+/// What a feed hears from its tasks.
+#[derive(Debug)]
+pub enum News {
+    Events(Vec<Event>),
+    /// A list is whole, at this version.
+    Listed(String),
+    /// A watch has come this far.
+    Reached(String),
+    Phase(Phase),
+    /// The server's, such as that of a deprecated version.
+    Warnings(Vec<Text>),
+    /// The resource answered 404.
+    Missing,
+    /// All namespaces are forbidden, and the fallback is not.
+    Narrow,
+    Catalog(Arc<Catalog>),
+    /// The whole server is out of reach.
+    Lost(Trouble),
+}
+
+/// Each task's news carries its number, so that the last words of one that was replaced can be ignored.
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub number: u64,
+    pub feed: mpsc::Sender<(u64, News)>,
+}
+
+impl Line {
+    pub async fn tell(&self, news: News) {
+        // A feed that no longer listens has ended this task too.
+        self.feed.send((self.number, news)).await.ok();
+    }
+}
+
+pub struct Reader {
+    link: Arc<Link>,
+    target: Target,
+    mode: Mode,
+    line: Line,
+    /// The latest `resourceVersion` of this shelf; empty if it was never listed.
+    version: String,
+    list_failures: u32,
+    watch_failures: u32,
+    /// Why lists stand in for the watch.
+    unwatched: Option<Text>,
+}
+
+impl Reader {
+    pub fn new(link: Arc<Link>, target: Target, mode: Mode, line: Line, version: String) -> Self {
+        Self { link, target, mode, line, version, list_failures: 0, watch_failures: 0, unwatched: None }
+    }
+
+    pub async fn run(mut self) {
+        loop {
+            let began = Instant::now();
+            let pause = match self.list().await {
+                Ok(()) if self.mode != Mode::Watch => return self.enter(Phase::Current).await,
+                Ok(()) => {
+                    self.list_failures = 0;
+                    self.follow(began.elapsed()).await.map(Some)
+                }
+                Err(trouble) => self.after_failed_list(trouble).await,
+            };
+            match pause {
+                Ok(Some(pause)) => self.link.pause(pause).await,
+                Ok(None) => return,
+                Err(trouble) => return self.line.tell(News::Lost(trouble)).await,
+            }
+        }
+    }
+
+    /// Watches for as long as that goes well, and says how long to wait before the next list.
+    async fn follow(&mut self, list_time: Duration) -> Result<Duration, Trouble> {
+        if let Read::Polled(_) = self.target.shelf.kind.read {
+            self.enter(Phase::Current).await;
+            return Ok(self.period() * 4);
+        }
+        // Polling must not keep the server busy, however large the list.
+        let interval = (self.period() / 2).max(list_time * 10);
+        self.enter_polling(interval).await;
+        let mut is_first = true;
+        let trouble = loop {
+            if let Err(trouble) = self.watch(is_first && self.unwatched.is_none()).await {
+                break trouble;
+            }
+            (is_first, self.watch_failures) = (false, 0);
+            if self.unwatched.take().is_some() {
+                self.enter(Phase::Current).await;
+            }
+        };
+        self.give_up_on_silence(&trouble)?;
+        self.watch_failures += 1;
+        let is_forbidden = matches!(trouble.code(), Some(403 | 405));
+        let is_lasting = is_first && (is_forbidden || self.watch_failures >= TRIES);
+        let why = self.blame("watch", &trouble);
+        if !is_lasting {
+            self.enter(Phase::Behind(why.clone())).await;
+        }
+        probe(&self.link, &trouble).await?;
+        self.unwatched = is_lasting.then_some(why);
+        self.enter_polling(interval).await;
+        Ok(if is_lasting { interval } else { back_off(self.watch_failures, &trouble) })
+    }
+
+    /// How long to wait before the next try; `None` if there is to be none.
+    async fn after_failed_list(&mut self, trouble: Trouble) -> Result<Option<Duration>, Trouble> {
+        self.list_failures += 1;
+        if self.unwatched.is_some() {
+            self.give_up_on_silence(&trouble)?;
+        }
+        let is_forbidden = trouble.code() == Some(403);
+        let was_never_allowed = is_forbidden && self.version.is_empty();
+        if was_never_allowed && self.may_list_fallback().await {
+            self.line.tell(News::Narrow).await;
+            return Ok(None);
+        }
+        let why = self.blame("list", &trouble);
+        let is_worth_a_retry = self.mode == Mode::Watch || matches!(trouble.code(), Some(410 | 429));
+        let is_lasting = was_never_allowed || !is_worth_a_retry || self.list_failures >= TRIES;
+        self.enter(Phase::Behind(why.clone())).await;
+        probe(&self.link, &trouble).await?;
+        if trouble.code() == Some(404) {
+            self.line.tell(News::Missing).await;
+        }
+        if is_lasting {
+            self.enter(Phase::Hidden { why, is_forbidden }).await;
+        }
+        Ok((self.mode == Mode::Watch || !is_lasting).then(|| back_off(self.list_failures, &trouble)))
+    }
+
+    /// If one connection died without a word, the other watches cannot be trusted either.
+    fn give_up_on_silence(&self, trouble: &Trouble) -> Result<(), Trouble> {
+        match trouble {
+            Trouble::Silent(_) if self.target.is_essential() => Err(Trouble::Silent(self.period() + SLACK)),
+            _ => Ok(()),
+        }
+    }
+
+    async fn may_list_fallback(&self) -> bool {
+        let Some(namespace) = &self.target.fallback else { return false };
+        let path = format!("{}limit=1", self.target.query(namespace));
+        Call::get(&path).fetch::<serde::de::IgnoredAny>(&self.link).await.is_ok()
+    }
+
+    fn blame(&self, verb: &str, trouble: &Trouble) -> Text {
+        let title = self.target.title();
+        match trouble.code() {
+            Some(403) => format!("forbidden to {verb} {title}").into(),
+            _ => format!("cannot {verb} {title}: {trouble}").into(),
+        }
+    }
+
+    async fn enter_polling(&self, interval: Duration) {
+        if let Some(why) = &self.unwatched {
+            self.enter(Phase::Polled(format!("{why}; listed every {}s instead", interval.as_secs().max(1)).into()))
+                .await;
+        }
+    }
+
+    async fn enter(&self, phase: Phase) {
+        self.line.tell(News::Phase(phase)).await;
+    }
+
+    /// In whole seconds, as the server takes it.
+    fn period(&self) -> Duration {
+        Duration::from_secs(self.link.options.watch_period.as_secs().clamp(1, 3600))
+    }
+
+    /// `form` is what the server calls bare metadata in this kind of answer.
+    fn accept(&self, form: &str) -> String {
+        match self.target.shelf.kind.read {
+            Read::MetadataOnly => format!("{JSON};as={form};g=meta.k8s.io;v=v1,{JSON}"),
+            _ => JSON.to_owned(),
+        }
+    }
+
+    fn decode(&self, item: &[u8]) -> Option<Object> {
+        let kind = self.target.shelf.kind;
+        match &self.target.served {
+            Some(served) => kind.decode(&items::typed(item, served, kind.read == Read::MetadataOnly)),
+            None => kind.decode(item),
+        }
+    }
+}
