@@ -1,1 +1,0 @@
-//! The history against a real SQLite file, with time as an argument.

@@ -1,0 +1,133 @@
+//! What one process records comes back.
+
+use super::*;
+use crate::history::{Recorder, recall};
+
+#[test]
+fn every_second_of_an_upgrade_is_replayed_as_it_was() {
+    let file = File::new();
+    let mut process = file.watch(0, &[cluster("pay", None)]);
+    for done in 0..=20 {
+        process.see(10 + i64::from(done) * 2, cluster("pay", Some(done)));
+    }
+    process.quit(60);
+    for second in 0..=60_u32 {
+        let want = cluster("pay", second.checked_sub(10).map(|elapsed| (elapsed / 2).min(20)));
+        let found = Cluster::clone(&file.snapshot(second.into()).clusters()[0]);
+        assert_eq!(Cluster { timeline: want.timeline.clone(), ..found }, want, "at {second}");
+    }
+    assert!(file.rows("frames WHERE base IS NULL") < 8, "most frames are differences");
+}
+
+#[test]
+fn time_that_nobody_watched_is_a_gap_and_stale() {
+    let file = File::new();
+    file.watch(10, &[cluster("pay", None)]).quit(20);
+    file.watch(50, &[cluster("pay", None)]).idle_until(60);
+    assert_eq!(file.story(100), "20 lost, 50 live, 60 lost");
+    for (second, stale_since) in [(10, None), (20, None), (21, Some(20)), (49, Some(20)), (50, None), (99, Some(60))] {
+        let snapshot = file.snapshot(second);
+        assert_eq!(snapshot.clusters()[0].stale_since, stale_since.map(at), "at {second}");
+        assert_eq!(snapshot.sources[0].state == SourceState::Stale, stale_since.is_some(), "at {second}");
+    }
+    let error = snapshot_at(&file.path(), at(9)).unwrap_err().to_string();
+    assert!(error.contains(&format!("the history begins at {}", at(10))), "{error}");
+}
+
+#[test]
+fn a_sleep_is_a_gap_from_the_last_heartbeat() {
+    let file = File::new();
+    let mut process = file.watch(0, &[cluster("pay", None)]);
+    process.idle_until(10);
+    process.second = 5000;
+    process.scribe.flush(Vec::new(), at(5000));
+    process.list(5002, Source { since: Some(at(10)), ..source(SourceState::Stale) }, &[]);
+    process.list(5004, source(SourceState::Live), &[]);
+    process.quit(5010);
+    assert_eq!(file.story(5010), "10 lost, 5004 live");
+}
+
+#[test]
+fn a_lost_watch_is_a_gap_from_when_it_was_last_heard_and_names_its_cause() {
+    let file = File::new();
+    let mut process = file.watch(0, &[cluster("pay", None)]);
+    process.list(
+        30,
+        Source { since: Some(at(12)), message: Some("no route".into()), ..source(SourceState::Stale) },
+        &[],
+    );
+    process.list(40, source(SourceState::Live), &[]);
+    process.quit(50);
+    assert_eq!(file.story(50), "12 lost, 40 live");
+    assert_eq!(file.period(50).changes[0].entry.message, Some("not observed: no route".into()));
+}
+
+#[test]
+fn a_restart_with_nothing_changed_stores_no_frame() {
+    let file = File::new();
+    file.watch(0, &[cluster("pay", None)]).quit(5);
+    let mut process = file.process(10, ROOMY);
+    process.list(10, source(SourceState::Syncing), &[Cluster { state: State::Unknown, ..cluster("pay", None) }]);
+    process.see(11, cluster("pay", None));
+    process.list(12, source(SourceState::Live), &[]);
+    process.quit(15);
+    assert_eq!((file.rows("frames"), file.rows("changes")), (1, 0));
+}
+
+#[test]
+fn only_a_source_that_would_show_a_cluster_says_that_it_is_gone() {
+    let live = source(SourceState::Live);
+    for (case, view, is_gone) in [
+        ("whole", live.clone(), true),
+        ("its namespace", Source { namespaces: vec!["team".into()], ..live.clone() }, true),
+        ("another namespace", Source { namespaces: vec!["other".into()], ..live.clone() }, false),
+        ("partly forbidden", Source { partial: true, ..live }, false),
+        ("unreachable", source(SourceState::Unreachable), false),
+    ] {
+        let file = File::new();
+        file.watch(0, &[cluster("pay", None)]).quit(5);
+        let mut process = file.process(10, ROOMY);
+        process.list(10, view, &[]);
+        process.quit(15);
+        let snapshot = file.snapshot(12);
+        assert_eq!(
+            (snapshot.clusters().is_empty(), file.story(15).contains("10 removed")),
+            (is_gone, is_gone),
+            "{case}"
+        );
+        assert!(snapshot.clusters().iter().all(|cluster| cluster.stale_since == Some(at(5))), "{case}");
+        assert_eq!(file.snapshot(4).clusters().len(), 1, "{case}");
+    }
+}
+
+#[test]
+fn recall_gives_the_clocks_and_a_timeline_that_ends_in_the_gap() {
+    let file = File::new();
+    let mut moving = Cluster { last_progress: Some(at(11)), ..cluster("pay", Some(3)) };
+    moving.pace.high_water = 4;
+    let mut process = file.watch(10, &[moving]);
+    process.note(12, &[change(12, "Available", "False", "a")]);
+    process.quit(20);
+    let [recalled] = &recall(&file.path(), &["eu".into()], at(99)).unwrap()[..] else { panic!("one cluster") };
+    assert_eq!((recalled.last_progress, recalled.pace.high_water), (Some(at(11)), 4));
+    let seen: Vec<_> = recalled.timeline.seen.iter().map(|entry| (entry.at, entry.status.as_str())).collect();
+    assert_eq!(seen, [(at(12), "False"), (at(20), "lost")]);
+    assert_eq!(recall(&file.path(), &["us".into()], at(99)).unwrap(), []);
+    assert_eq!(recall(&File::new().path(), &["eu".into()], at(99)).unwrap(), []);
+}
+
+#[test]
+fn the_thread_loses_no_change_in_a_flood() {
+    let file = File::new();
+    let recorder = Recorder::start(file.path(), ROOMY, |warning| panic!("{warning}"));
+    let (now, live) = (Time::present(), source(SourceState::Live));
+    recorder.record(Update { at: now, sources: Some([live].into()), ..Update::default() });
+    let pay = update(&[cluster("pay", None)]);
+    let mut flip = change(0, "Available", "True", "");
+    for index in 0..20_000 {
+        (flip.entry.at, flip.key) = (now, index.to_string().into());
+        recorder.record(Update { at: now, changes: vec![flip.clone()], ..pay.clone() });
+    }
+    recorder.finish();
+    assert_eq!((file.rows("changes"), file.rows("frames")), (20_000, 1));
+}

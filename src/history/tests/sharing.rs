@@ -1,0 +1,83 @@
+//! Several processes on one file.
+
+use super::*;
+
+fn two(file: &File) -> [Process; 2] {
+    [(); 2].map(|()| file.watch(0, &[cluster("pay", None)]))
+}
+
+#[test]
+fn a_flap_within_one_second_is_stored_once_and_in_order() {
+    for keys in [["1", "2", "3"], ["", "", ""]] {
+        let file = File::new();
+        let [mut one, mut other] = two(&file);
+        let flap = [("False", keys[0]), ("True", keys[1]), ("False", keys[2])]
+            .map(|(status, key)| change(10, "Ready", status, key));
+        one.note(10, &flap[..1]);
+        other.note(10, &flap);
+        one.note(10, &flap[1..]);
+        assert_eq!(file.story(10), "10 False, 10 True, 10 False", "{keys:?}");
+    }
+}
+
+#[test]
+fn a_change_that_is_stamped_a_little_later_is_the_same_change() {
+    let file = File::new();
+    let [mut one, mut other] = two(&file);
+    one.note(10, &[change(10, Entry::STATE, "upgrading", "")]);
+    other.note(12, &[change(12, Entry::STATE, "upgrading", "")]);
+    one.note(13, &[change(13, Entry::ACTION, "sent", "")]);
+    other.note(13, &[change(13, Entry::ACTION, "sent", "")]);
+    assert_eq!(file.story(13), "10 upgrading, 13 sent, 13 sent", "but two actions are two");
+}
+
+#[test]
+fn what_a_returning_process_learns_from_its_list_is_no_news() {
+    let file = File::new();
+    let [mut recorder, mut laptop] = two(&file);
+    laptop.list(20, Source { since: Some(at(10)), ..source(SourceState::Stale) }, &[]);
+    recorder.note(100, &[change(100, "Ready", "False", "1"), change(100, Entry::STATE, "failed", "")]);
+    recorder.idle_until(500);
+    let changes = vec![change(100, "Ready", "False", "7"), change(500, Entry::STATE, "failed", "")];
+    laptop.send(500, Update { changes, sources: Some([source(SourceState::Live)].into()), ..Update::default() });
+    assert_eq!(file.story(500), "100 False, 100 failed", "and its gap is none");
+}
+
+#[test]
+fn the_same_change_after_a_restart_is_a_new_one() {
+    let file = File::new();
+    let mut first = file.watch(0, &[cluster("pay", None)]);
+    first.note(5, &[change(5, Entry::STATE, "failed", ""), change(5, Entry::STATE, "upgrading", "")]);
+    first.quit(6);
+    file.watch(7, &[cluster("pay", None)]).note(11, &[change(11, Entry::STATE, "failed", "")]);
+    assert_eq!(file.story(11), "5 failed, 5 upgrading, 6 lost, 7 live, 11 failed");
+}
+
+#[test]
+fn frames_and_upgrades_are_not_repeated_by_a_process_that_lags() {
+    let file = File::new();
+    let [mut one, mut other] = two(&file);
+    one.see(10, cluster("pay", Some(0)));
+    other.see(11, cluster("pay", Some(0)));
+    assert_eq!(file.rows("frames"), 2);
+    one.see(20, cluster("pay", Some(20)));
+    other.see(20, cluster("pay", Some(19)));
+    other.see(21, cluster("pay", Some(20)));
+    assert_eq!((file.rows("upgrades"), file.snapshot(21).clusters()[0].state), (1, State::UpToDate));
+}
+
+#[test]
+fn processes_that_start_together_on_no_file_all_record() {
+    let file = File::new();
+    std::thread::scope(|scope| {
+        for index in 0..6 {
+            let file = &file;
+            scope.spawn(move || {
+                let mut process = file.watch(0, &[cluster("pay", None)]);
+                process.note(5, &[change(5, "Ready", "True", &index.to_string())]);
+                process.quit(6);
+            });
+        }
+    });
+    assert_eq!((file.rows("changes"), file.rows("frames")), (6, 1));
+}
