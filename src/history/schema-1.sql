@@ -22,7 +22,8 @@ CREATE TABLE spans (
     source TEXT NOT NULL,
     since INTEGER NOT NULL,
     until INTEGER, -- null: until the run was last heard
-    body TEXT NOT NULL -- a SOURCE of the snapshot
+    body TEXT NOT NULL, -- a SOURCE of the snapshot
+    unseen TEXT NOT NULL DEFAULT '[]' -- JSON: the clusters that a source read only in part did not show
 );
 CREATE INDEX spans_by_source ON spans (source, run);
 

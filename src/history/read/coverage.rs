@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use chrono::TimeDelta;
 use rusqlite::Connection;
+use rustc_hash::FxHashSet;
 
 use crate::model::{Change, ClusterId, Entry, Source, SourceState, Text, Time, span};
 
@@ -16,6 +17,7 @@ struct Span {
     since: Time,
     until: Time,
     source: Source,
+    unseen: FxHashSet<i64>,
 }
 
 /// The time after `lost`, up to `returned` if that has come.
@@ -45,21 +47,22 @@ pub(super) struct Coverage {
 impl Coverage {
     pub fn load(db: &Connection, at: Time) -> Result<Self> {
         let mut query = db.prepare(
-            "SELECT since, until, heard, body FROM spans JOIN runs ON runs.id = run WHERE since <= ? ORDER BY since, spans.id",
+            "SELECT since, until, heard, body, unseen FROM spans JOIN runs ON runs.id = run WHERE since <= ? ORDER BY since, spans.id",
         )?;
         let (mut rows, present) = (query.query([at])?, Time::present());
         let mut spans = BTreeMap::<_, Vec<_>>::new();
         while let Some(row) = rows.next()? {
-            let (since, until, heard, body): (Time, Option<Time>, Time, String) = row.try_into()?;
+            let (since, until, heard, body, unseen): (Time, Option<Time>, Time, String, String) = row.try_into()?;
             let until = until.unwrap_or(if present - heard <= HEARTBEAT_SLACK { present.max(heard) } else { heard });
             let source: Source = serde_json::from_str(&body)?;
-            spans.entry(source.name.clone()).or_default().push(Span { since, until, source });
+            let unseen = serde_json::from_str(&unseen)?;
+            spans.entry(source.name.clone()).or_default().push(Span { since, until, source, unseen });
         }
         Ok(Self { at, spans })
     }
 
-    /// Of a whole source, or of the part of it that holds one cluster.
-    pub fn gaps(&self, source: &Text, cluster: Option<&ClusterId>) -> Vec<Gap> {
+    /// Of a whole source, or of the part of it that holds one cluster, given with its row.
+    pub fn gaps(&self, source: &Text, cluster: Option<(i64, &ClusterId)>) -> Vec<Gap> {
         let spans = self.spans.get(source).map_or(&[][..], Vec::as_slice);
         let gap = |lost: Time, returned: Option<Time>| {
             let begun = &spans[..spans.partition_point(|span| span.since <= lost)];
@@ -67,8 +70,10 @@ impl Coverage {
             let why = trouble.map(|span| span.source.message.clone().unwrap_or_else(|| "the watch was lost".into()));
             Gap { lost, returned, why: why.unwrap_or_else(|| NOBODY.into()) }
         };
-        let is_watching =
-            |span: &&Span| span.source.state == SourceState::Live && cluster.is_none_or(|id| covers(&span.source, id));
+        let is_watching = |span: &&Span| {
+            span.source.state == SourceState::Live
+                && cluster.is_none_or(|(row, id)| covers(&span.source, id) && !span.unseen.contains(&row))
+        };
         let (mut gaps, mut covered) = (Vec::new(), None);
         for span in spans.iter().filter(is_watching) {
             gaps.extend(covered.filter(|&until| until < span.since).map(|until| gap(until, Some(span.since))));

@@ -141,7 +141,7 @@ fn cluster_at(db: &Connection, coverage: &Coverage, row: i64, at: Time) -> Resul
     seen.reverse();
     let first_seen: Time =
         db.prepare_cached("SELECT min(at) FROM frames WHERE cluster = ?")?.query_row([row], |row| row.get(0))?;
-    let gaps = coverage.gaps(&cluster.id.source, Some(&cluster.id));
+    let gaps = coverage.gaps(&cluster.id.source, Some((row, &cluster.id)));
     cluster.stale_since = gaps.last().filter(|gap| gap.returned.is_none()).map(|gap| gap.lost).or(cluster.stale_since);
     let own = gaps.iter().skip(gaps.len().saturating_sub(usize::from(TIMELINE) / 10));
     let own = own.filter(|gap| gap.returned.is_none_or(|returned| returned > first_seen));

@@ -115,12 +115,13 @@ impl Writer {
         for id in held {
             self.store_frame(&id, at, true)?;
         }
+        let mut missing = database::clusters(&self.db, Some(&source.name))?;
+        missing.retain(|(_, id)| super::read::covers(source, id) && !self.clusters.contains_key(id));
         if !source.is_whole() {
-            return Ok(());
+            return self.spans.exclude(&self.db, &source.name, &Vec::from_iter(missing.iter().map(|(row, _)| *row)));
         }
-        for (row, id) in database::clusters(&self.db, Some(&source.name))? {
-            let is_missing = super::read::covers(source, &id) && !self.clusters.contains_key(&id);
-            let Some(last) = Frame::at(&self.db, row, at)?.filter(|_| is_missing) else { continue };
+        for (row, id) in missing {
+            let Some(last) = Frame::at(&self.db, row, at)? else { continue };
             let object = last.load(&self.db)?.object;
             self.store_frame(&id, at, true)?;
             // A cluster that two contexts reach is shown under one of them, and not always the same.

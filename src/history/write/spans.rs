@@ -107,6 +107,13 @@ impl Spans {
         Ok(())
     }
 
+    /// Notes that the source's present span says nothing of these clusters.
+    pub fn exclude(&self, db: &Connection, source: &Text, clusters: &[i64]) -> Result<()> {
+        let statement = "UPDATE spans SET unseen = ? WHERE source = ? AND run = ? AND until IS NULL";
+        db.execute(statement, (serde_json::to_string(clusters)?, source, self.run))?;
+        Ok(())
+    }
+
     pub fn close(&self, db: &Connection, at: Time) -> Result<()> {
         db.execute("UPDATE spans SET until = max(since, ?) WHERE run = ? AND until IS NULL", (at, self.run))?;
         Ok(())
