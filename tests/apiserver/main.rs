@@ -1,8 +1,49 @@
 //! The main jobs, with the real binary against a real API server.
 
+mod actions;
+mod agreement;
+mod bulk;
+mod deploy;
+mod gate;
+mod guards;
+mod lab;
+mod monitor;
+mod objects;
 #[path = "../support/mod.rs"]
 mod support;
 
 fn main() -> std::process::ExitCode {
-    support::run(&support::tests![])
+    support::run(&support::tests![
+        deploy::the_viewer_sees_all_and_writes_nothing_and_the_operator_takes_every_action,
+        agreement::every_platform_reads_the_same_live_and_from_files,
+        actions::gardener_takes_maintain_retry_and_reconcile,
+        actions::cluster_api_rolls_a_named_pool,
+        actions::cluster_api_releases_a_deferred_pool,
+        actions::cluster_api_remediates_a_named_machine,
+        actions::cluster_api_pauses_and_resumes,
+        actions::giant_swarm_brings_a_schedule_forward,
+        actions::openshift_starts_its_upgrade_and_pauses_a_pool,
+        guards::each_refusal_gives_its_reason_and_writes_nothing,
+        guards::missing_rights_are_found_by_the_dry_run,
+        guards::with_no_audit_record_nothing_is_sent,
+        guards::a_write_with_a_lost_answer_is_read_back_and_never_repeated,
+        guards::a_write_that_a_controller_consumed_stays_unknown,
+        guards::a_conflict_with_a_status_write_is_tried_again,
+        guards::a_target_that_changed_after_the_preview_is_not_written_to,
+        guards::a_cluster_recreated_under_the_write_itself_is_not_written_to,
+        guards::only_the_typed_name_confirms_maintenance,
+        bulk::a_selector_lists_what_it_skips_and_sends_the_rest,
+        bulk::a_paced_run_starts_the_next_when_one_has_finished_and_stops_at_a_failure,
+        bulk::a_paced_run_stops_at_a_stall,
+        bulk::an_interrupted_run_says_which_were_sent,
+        gate::it_passes_only_when_every_machine_runs_the_version,
+        gate::each_ending_has_its_exit_code,
+        gate::it_does_not_pass_on_machines_that_it_may_not_read,
+        gate::it_rides_out_a_lost_connection,
+        gate::it_does_not_pass_on_a_list_from_an_old_cache,
+        monitor::a_pool_is_done_only_after_its_last_old_machine_has_gone,
+        monitor::r_retries_a_failed_shoot_after_a_preview,
+        monitor::m_maintains_a_shoot_once_its_name_is_typed,
+        monitor::a_write_is_refused_while_the_source_is_stale,
+    ])
 }

@@ -1,1 +1,0 @@
-//! The engine against the demo fleet.

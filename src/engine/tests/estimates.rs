@@ -1,0 +1,60 @@
+//! Estimates, and their error on simulated rollouts.
+
+use super::*;
+
+fn started(size: usize) -> Rig {
+    let mut rig = Rig::with(&PAY.steady(OLD, size));
+    rig.put(&PAY.pool(NEW, size));
+    rig
+}
+
+#[test]
+fn an_even_pace_gives_the_exact_end_once_two_machines_are_done() {
+    let mut rig = started(5);
+    rig.replace(0, 300);
+    assert_eq!(rig.pay().eta, None, "too early");
+    rig.replace(1, 300);
+    assert_eq!(rig.pay().eta, Some(rig.now + TimeDelta::seconds(900)));
+    for _ in 0..25 {
+        rig.pass(TimeDelta::minutes(1));
+        assert!(rig.pay().eta.unwrap() > rig.now + TimeDelta::seconds(600), "two machines have not begun");
+    }
+}
+
+#[test]
+fn the_pace_of_an_earlier_rollout_serves_until_there_is_a_new_one() {
+    let mut rig = started(3);
+    (0..3).for_each(|index| rig.replace(index, 240));
+    assert_eq!(rig.pay().seconds_per_machine, Some(240));
+    rig.pass(TimeDelta::days(30));
+    rig.put(&PAY.pool("v1.33.6", 3));
+    rig.put(&with(PAY.worker("next", "v1.33.6"), &json!({"metadata": {"creationTimestamp": rig.now}, "status": null})));
+    assert_eq!(rig.pay().eta, Some(rig.now + TimeDelta::seconds(720)));
+}
+
+/// The median error at half way, as a share of the time left.
+fn median_error(size: usize) -> f64 {
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut rollout = || {
+        // Three to seven minutes, and one machine in ten takes twice as long.
+        let mut machine = || random.i64(180..=420) * if random.u8(..10) == 0 { 2 } else { 1 };
+        let durations: Vec<i64> = (0..size).map(|_| machine()).collect();
+        let (done, left) = durations.split_at(size / 2);
+        let mut rig = started(size);
+        done.iter().enumerate().for_each(|(index, seconds)| rig.replace(index, *seconds));
+        let (guess, truth) = ((rig.pay().eta.unwrap() - rig.now).num_seconds(), left.iter().sum::<i64>());
+        (guess - truth).abs() as f64 / truth as f64
+    };
+    let mut errors: Vec<f64> = (0..201).map(|_| rollout()).collect();
+    errors.sort_by(f64::total_cmp);
+    errors[errors.len() / 2]
+}
+
+#[test]
+fn the_median_error_at_half_way_is_small() {
+    for (size, limit) in [(6, 0.25), (12, 0.15), (20, 0.15), (40, 0.15)] {
+        let error = median_error(size);
+        println!("{size} machines: {:.1}%", error * 100.0);
+        assert!(error < limit, "{size} machines: {error}");
+    }
+}

@@ -1,0 +1,161 @@
+//! After any order of events, relists and clock steps, the incremental result equals one from scratch.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::model::Snapshot;
+use crate::platform::world::{Address, World};
+
+/// Every version that each of the demo's objects goes through in two minutes, on all platforms.
+static VERSIONS: LazyLock<Vec<(Address, Vec<Value>)>> = LazyLock::new(|| {
+    let (mut world, start) = (World::new(3), testing::now());
+    let mut simulations: Vec<_> = platform::ALL.iter().flat_map(|platform| platform.demo(&mut world, start)).collect();
+    let mut versions: BTreeMap<Address, Vec<Value>> = BTreeMap::new();
+    for second in 1..120 {
+        for address in world.take_changed() {
+            versions.entry(address.clone()).or_default().extend(world.get(&address).cloned());
+        }
+        simulations.iter_mut().for_each(|simulation| simulation.step(&mut world, start + TimeDelta::seconds(second)));
+    }
+    versions
+        .into_iter()
+        .filter(|(_, versions)| versions.first().is_some_and(|first| !decode(first).is_empty()))
+        .collect()
+});
+
+#[derive(Clone, Debug)]
+enum Step {
+    Put(usize, usize),
+    Delete(usize),
+    /// Lists the object's kind again, without that object.
+    Relist(usize),
+    Hide(usize),
+    Pass(i64),
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let object = 0..VERSIONS.len();
+    prop_oneof![
+        8 => (object.clone(), any::<usize>()).prop_map(|(object, version)| Step::Put(object, version)),
+        4 => object.clone().prop_map(Step::Delete),
+        1 => object.clone().prop_map(Step::Relist),
+        1 => object.prop_map(Step::Hide),
+        4 => prop_oneof![0..5_i64, 0..4000_i64, 0..200_000_i64].prop_map(Step::Pass),
+    ]
+}
+
+/// What the sources hold, beside an engine that was told of it bit by bit.
+struct Mirror {
+    rig: Rig,
+    sources: Vec<crate::model::Text>,
+    held: BTreeMap<usize, &'static Value>,
+    hidden: Vec<(usize, Shelf)>,
+}
+
+impl Mirror {
+    fn aim(&mut self, object: usize) -> &'static Value {
+        let (address, versions) = &VERSIONS[object];
+        self.rig.source = self.sources.binary_search(&address.source).unwrap();
+        &versions[0]
+    }
+
+    fn take(&mut self, step: &Step) {
+        match *step {
+            Step::Put(object, version) => {
+                self.aim(object);
+                let versions = &VERSIONS[object].1;
+                self.held.insert(object, &versions[version % versions.len()]);
+                self.rig.put(self.held[&object]);
+            }
+            Step::Delete(object) => {
+                let value = self.aim(object);
+                self.held.remove(&object);
+                self.rig.delete(value);
+            }
+            Step::Relist(object) => {
+                let shelves: Vec<_> = decode(self.aim(object)).into_iter().map(|(shelf, _)| shelf).collect();
+                let at = &VERSIONS[object].0;
+                self.held.remove(&object);
+                shelves.iter().for_each(|shelf| self.rig.send(Event::Listing(shelf.clone())));
+                for (_, value) in self.held.iter().filter(|(other, _)| {
+                    (&VERSIONS[**other].0.source, &VERSIONS[**other].0.kind) == (&at.source, &at.kind)
+                }) {
+                    self.rig.put(value);
+                }
+                self.hidden.retain(|(source, shelf)| *source != self.rig.source || !shelves.contains(shelf));
+                shelves.into_iter().for_each(|shelf| self.rig.send(Event::Listed(shelf)));
+            }
+            Step::Hide(object) => {
+                let shelf = shelf_of(self.aim(object));
+                self.hidden.push((self.rig.source, shelf.clone()));
+                self.rig.send(Event::Hidden(shelf, "forbidden".into()));
+            }
+            Step::Pass(seconds) => drop(self.rig.pass(TimeDelta::seconds(seconds))),
+        }
+    }
+}
+
+fn mirror() -> Mirror {
+    let mut sources: Vec<_> = VERSIONS.iter().map(|(address, _)| address.source.clone()).collect();
+    sources.dedup();
+    Mirror { rig: Rig::new(sources.len()), sources, held: BTreeMap::new(), hidden: Vec::new() }
+}
+
+/// All that does not rest on what only a watch can know.
+fn verdicts(snapshot: &Snapshot) -> BTreeMap<String, Value> {
+    let verdict = |cluster: &Cluster| {
+        json!([
+            cluster.current_version,
+            cluster.target_version,
+            cluster.oldest_version,
+            cluster.pools,
+            cluster.maintenance,
+            cluster.operators
+        ])
+    };
+    snapshot.clusters().iter().map(|cluster| (format!("{:?}", cluster.id), verdict(cluster))).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_incremental_result_equals_one_from_scratch(steps in prop::collection::vec(step(), 1..200)) {
+        let mut live = mirror();
+        (0..VERSIONS.len()).for_each(|object| live.take(&Step::Put(object, 0)));
+        live.rig.settle();
+        steps.iter().for_each(|step| live.take(step));
+        live.rig.settle();
+        let incremental = live.rig.engine.snapshot().clone();
+
+        // With the same memory of the watch, assessing every cluster again changes nothing at all.
+        live.rig.engine.store.dirty_all();
+        let again = live.rig.settle();
+        prop_assert_eq!(again.clusters.first().map(|(before, _)| before.clone()), again.clusters.first().map(|(_, after)| Some(after.clone())));
+        prop_assert!(again.is_empty());
+        let rebuilt = Snapshot::new(incremental.taken_at, incremental.sources.clone(), incremental.clusters().iter().rev().cloned());
+        prop_assert_eq!((rebuilt.clusters(), rebuilt.totals()), (incremental.clusters(), incremental.totals()));
+
+        // With no memory, a new engine that is given only the final objects agrees.
+        let mut scratch = mirror();
+        scratch.rig.now = live.rig.now;
+        for (object, value) in live.held.iter().rev() {
+            scratch.aim(*object);
+            scratch.rig.put(value);
+        }
+        for (source, shelf) in live.hidden {
+            scratch.rig.source = source;
+            scratch.rig.send(Event::Hidden(shelf, "forbidden".into()));
+        }
+        scratch.rig.settle();
+        let (want, got) = (verdicts(scratch.rig.engine.snapshot()), verdicts(&incremental));
+        prop_assert_eq!(want.keys().collect::<Vec<_>>(), got.keys().collect::<Vec<_>>());
+        for (id, verdict) in want {
+            prop_assert_eq!(&verdict, &got[&id], "{}", id);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The engine, driven through real objects and the real rules.
+
+mod estimates;
+mod incremental;
+#[path = "../../../tests/apiserver/objects.rs"]
+mod objects;
+mod progress;
+mod sight;
+mod timeline;
+
+use chrono::TimeDelta;
+use serde_json::{Value, json};
+
+use super::Engine;
+use crate::model::{Cluster, Source, SourceState, Time, Update};
+use crate::platform::{self, testing};
+use crate::store::{Event, Object, Shelf, SourceId};
+use objects::{Capi, NEW, OLD, condition, with};
+
+const PATIENCE: TimeDelta = TimeDelta::minutes(30);
+const PAY: Capi = Capi { namespace: "team", name: "pay" };
+
+fn decode(object: &Value) -> Vec<(Shelf, Object)> {
+    let text = |field: &str| object[field].as_str().unwrap();
+    platform::decode(text("apiVersion"), text("kind"), object.to_string().as_bytes())
+}
+
+fn shelf_of(object: &Value) -> Shelf {
+    decode(object).remove(0).0
+}
+
+fn source(name: &str, state: SourceState, since: Time) -> Source {
+    Source { name: name.into(), state, since: Some(since), ..Source::default() }
+}
+
+/// An engine with live sources named `0`, `1` and so on, and a clock that a test moves.
+struct Rig {
+    engine: Engine,
+    now: Time,
+    /// The one that events are sent from.
+    source: usize,
+}
+
+impl Rig {
+    fn new(sources: usize) -> Self {
+        let now = testing::now();
+        let sources = (0..sources).map(|index| source(&index.to_string(), SourceState::Live, now)).collect();
+        Self { engine: Engine::new(sources, PATIENCE), now, source: 0 }
+    }
+
+    fn with(objects: &[Value]) -> Self {
+        let mut rig = Self::new(1);
+        objects.iter().for_each(|object| rig.put(object));
+        rig.settle();
+        rig
+    }
+
+    /// `pay`, whose first of `size` workers has just been replaced.
+    fn rolling(size: usize) -> Self {
+        let mut rig = Self::with(&PAY.steady(OLD, size));
+        rig.put(&PAY.pool(NEW, size));
+        rig.replace(0, 0);
+        rig
+    }
+
+    fn send(&mut self, event: Event) {
+        self.engine.apply(SourceId(self.source), event, self.now);
+    }
+
+    fn put(&mut self, object: &Value) {
+        decode(object).into_iter().for_each(|(shelf, object)| self.send(Event::Put(shelf, object)));
+    }
+
+    fn delete(&mut self, object: &Value) {
+        decode(object).into_iter().for_each(|(shelf, object)| self.send(Event::Delete(shelf, object.id())));
+    }
+
+    fn set_state(&mut self, state: SourceState) {
+        self.send(Event::Source(source(&self.source.to_string(), state, self.now)));
+    }
+
+    fn settle(&mut self) -> Update {
+        self.engine.settle(self.now)
+    }
+
+    fn pass(&mut self, span: TimeDelta) -> Update {
+        self.now = self.now + span;
+        self.settle()
+    }
+
+    fn pay(&mut self) -> Cluster {
+        self.settle();
+        let clusters = self.engine.snapshot().clusters();
+        Cluster::clone(clusters.iter().find(|cluster| cluster.id.name == "pay").unwrap())
+    }
+
+    /// A new worker comes, takes `seconds` to get ready, and an old one goes.
+    fn replace(&mut self, index: usize, seconds: i64) {
+        let created = json!({"metadata": {"creationTimestamp": self.now}});
+        let machine = with(PAY.worker(&format!("new-{index}"), NEW), &created);
+        self.put(&with(machine.clone(), &json!({"status": null})));
+        self.settle();
+        self.pass(TimeDelta::seconds(seconds));
+        let ready = condition("Ready", "True", "Ready", &self.now.to_string());
+        self.put(&with(machine, &json!({"status": {"conditions": [ready]}})));
+        self.delete(&PAY.worker(&format!("old-{index}"), OLD));
+        self.settle();
+    }
+}

@@ -1,0 +1,95 @@
+//! Progress and stalls.
+
+use super::*;
+use crate::model::State;
+
+const MINUTE: TimeDelta = TimeDelta::minutes(1);
+
+#[test]
+fn a_rollout_stalls_when_patience_runs_out_with_no_event() {
+    let mut rig = Rig::rolling(3);
+    assert_eq!((rig.pay().last_progress, rig.pay().oldest_version), (Some(rig.now), Some("1.32.9".into())));
+    rig.pass(PATIENCE);
+    assert!(!rig.pay().stalled);
+    rig.pass(TimeDelta::seconds(1));
+    assert_eq!((rig.pay().stalled, rig.pay().eta), (true, None));
+    rig.replace(1, 60);
+    assert_eq!((rig.pay().stalled, rig.pay().last_progress), (false, Some(rig.now)));
+    rig.replace(2, 60);
+    assert_eq!((rig.pay().state, rig.pay().last_progress, rig.pay().eta), (State::UpToDate, None, None));
+}
+
+#[test]
+fn a_heartbeat_and_a_flapping_machine_are_no_progress() {
+    let mut rig = Rig::rolling(3);
+    let moved = rig.now;
+    rig.pass(MINUTE * 90);
+    rig.put(&with(
+        PAY.worker("old-1", OLD),
+        &json!({"metadata": {"resourceVersion": "9"}, "status": {"lastUpdated": rig.now}}),
+    ));
+    assert!(rig.settle().is_empty());
+    for status in ["False", "True"] {
+        let ready = condition("Ready", status, "Flap", &rig.now.to_string());
+        let flap = json!({"metadata": {"creationTimestamp": moved}, "status": {"conditions": [ready]}});
+        rig.put(&with(PAY.worker("new-0", NEW), &flap));
+        assert_eq!((rig.pay().last_progress, rig.pay().stalled), (Some(moved), true), "{status}");
+    }
+}
+
+#[test]
+fn a_machine_that_goes_is_progress_which_only_a_watch_sees() {
+    let mut rig = Rig::rolling(3);
+    rig.pass(MINUTE * 20);
+    rig.delete(&PAY.worker("old-1", OLD));
+    let (seen, recalled) = (rig.now, rig.pay());
+    assert_eq!(recalled.last_progress, Some(seen));
+
+    let mut objects = PAY.steady(OLD, 0);
+    let started = json!({"metadata": {"creationTimestamp": testing::now()}});
+    objects.extend([PAY.pool(NEW, 3), PAY.worker("old-2", OLD), with(PAY.worker("new-0", NEW), &started)]);
+    let mut restarted = Rig::with(&objects);
+    restarted.pass(MINUTE * 40);
+    assert!(restarted.pay().stalled, "by the objects' own times");
+    restarted.engine.recall(vec![recalled]);
+    assert_eq!((restarted.pay().last_progress, restarted.pay().stalled), (Some(seen), false));
+}
+
+#[test]
+fn a_pause_is_no_stall_and_restarts_the_clock() {
+    for (paused, resumed) in [
+        (with(PAY.cluster(), &json!({"spec": {"paused": true}})), PAY.cluster()),
+        (with(PAY.pool(NEW, 3), &json!({"spec": {"paused": true}})), PAY.pool(NEW, 3)),
+    ] {
+        let mut rig = Rig::rolling(3);
+        rig.replace(1, 60);
+        rig.put(&paused);
+        rig.pass(MINUTE * 600);
+        assert_eq!((rig.pay().stalled, rig.pay().eta), (false, None));
+        rig.put(&resumed);
+        assert_eq!((rig.pay().stalled, rig.pay().last_progress), (false, Some(rig.now)));
+    }
+}
+
+#[test]
+fn a_stale_source_starts_no_stall_and_ends_none() {
+    let mut rig = Rig::rolling(3);
+    rig.set_state(SourceState::Stale);
+    rig.pass(MINUTE * 60);
+    assert!(!rig.pay().stalled);
+    rig.set_state(SourceState::Live);
+    assert!(rig.pay().stalled);
+    rig.set_state(SourceState::Stale);
+    assert!(rig.pay().stalled);
+}
+
+#[test]
+fn a_step_that_shows_no_machines_gets_four_times_as_long() {
+    let mut cluster = Cluster { state: State::Upgrading, last_progress: Some(testing::now()), ..Cluster::default() };
+    cluster.pace.clock = crate::model::StallClock::Blind;
+    for (minutes, want) in [(120, false), (121, true)] {
+        let now = crate::model::Now::new(testing::now() + MINUTE * minutes);
+        crate::engine::progress::judge_stall(&mut cluster, false, PATIENCE, &now);
+        assert_eq!(cluster.stalled, want, "{minutes}");
+    }
+}

@@ -1,0 +1,110 @@
+//! Unseen is not done, and old data says that it is old.
+
+use super::*;
+use crate::model::{NOT_VISIBLE, State};
+
+#[test]
+fn a_kind_that_is_listing_or_hidden_keeps_a_cluster_from_being_done() {
+    let objects = PAY.steady(NEW, 1);
+    for kind in ["Machine", "MachineDeployment", "KubeadmControlPlane", "Cluster"] {
+        let shelf = shelf_of(objects::of_kind(&objects, kind));
+        let mut rig = Rig::with(&objects);
+        assert_eq!(rig.pay().state, State::UpToDate);
+        rig.send(Event::Hidden(shelf.clone(), "forbidden".into()));
+        assert_eq!((rig.pay().state, rig.pay().has(&NOT_VISIBLE)), (State::Unknown, true), "{kind}");
+        rig.send(Event::Listed(shelf));
+        assert_eq!(rig.pay().state, State::UpToDate, "{kind}");
+    }
+    let mut rig = Rig::new(1);
+    rig.send(Event::Listing(shelf_of(&objects[0])));
+    objects.iter().for_each(|object| rig.put(object));
+    assert_eq!(rig.pay().state, State::Unknown);
+}
+
+#[test]
+fn machines_read_in_another_namespace_only_are_not_in_view() {
+    let mut rig = Rig::new(1);
+    let objects = PAY.steady(NEW, 1);
+    rig.send(Event::Listed(Shelf { namespace: "other".into(), ..shelf_of(&objects[0]) }));
+    objects.iter().filter(|object| object["kind"] != "Machine").for_each(|object| rig.put(object));
+    assert_eq!(rig.pay().state, State::Unknown);
+}
+
+#[test]
+fn an_object_that_does_not_decode_taints_its_own_cluster_alone() {
+    let web = Capi { name: "web", ..PAY };
+    for broken in [
+        with(PAY.worker("old-0", NEW), &json!({"status": {"conditions": "none"}})),
+        with(PAY.worker("old-0", NEW), &json!({"spec": 7, "metadata": {"generation": "x"}})),
+        with(PAY.pool(NEW, 1), &json!({"spec": {"replicas": "many"}})),
+        with(PAY.control_plane(), &json!({"status": []})),
+        with(PAY.cluster(), &json!({"spec": {"paused": []}})),
+    ] {
+        let mut rig = Rig::with(&[PAY.steady(NEW, 1), web.steady(NEW, 1), vec![broken.clone()]].concat());
+        let snapshot = rig.engine.snapshot().clone();
+        let states: Vec<_> =
+            snapshot.clusters().iter().map(|cluster| (cluster.id.name.as_str(), cluster.state)).collect();
+        assert_eq!(states, [("pay", State::Unknown), ("web", State::UpToDate)], "{broken}");
+        assert!(snapshot.sources[0].warnings[0].contains(broken["metadata"]["name"].as_str().unwrap()));
+        PAY.steady(NEW, 1).iter().for_each(|object| rig.put(object));
+        assert_eq!((rig.pay().state, rig.engine.snapshot().sources[0].partial), (State::UpToDate, false));
+    }
+}
+
+#[test]
+fn null_fields_and_deep_nesting_are_no_damage() {
+    let deep = format!("{}1{}", "[".repeat(150), "]".repeat(150));
+    let machine = PAY.worker("old-0", NEW).to_string();
+    let machine =
+        machine.replacen("\"metadata\":{", &format!("\"deep\":{deep},\"metadata\":{{\"annotations\":null,"), 1);
+    let decoded = platform::decode("cluster.x-k8s.io/v1beta2", "Machine", machine.as_bytes());
+    assert_eq!(decoded[0].1.complaint(), None);
+}
+
+#[test]
+fn a_stale_source_marks_its_clusters_and_finishes_none() {
+    let mut rig = Rig::rolling(2);
+    rig.set_state(SourceState::Stale);
+    assert_eq!((rig.pay().state, rig.pay().stale_since), (State::Upgrading, Some(rig.now)));
+    rig.replace(1, 10);
+    assert_eq!(rig.pay().state, State::Unknown);
+    rig.set_state(SourceState::Live);
+    assert_eq!((rig.pay().state, rig.pay().stale_since), (State::UpToDate, None));
+
+    rig.set_state(SourceState::Stale);
+    assert_eq!(rig.pay().state, State::UpToDate);
+    assert_eq!(rig.engine.snapshot().totals().states.get(&State::UpToDate), None, "not counted as done");
+}
+
+#[test]
+fn part_of_a_file_proves_nothing() {
+    let file = Source { partial: true, ..source("dump", SourceState::File, testing::now()) };
+    let events = PAY.steady(NEW, 1).iter().flat_map(decode).map(|(shelf, object)| Event::Put(shelf, object)).collect();
+    assert_eq!(crate::engine::once(vec![(file, events)], PATIENCE, testing::now()).clusters()[0].state, State::Unknown);
+}
+
+#[test]
+fn a_relist_changes_nothing_until_it_is_whole() {
+    let mut rig = Rig::rolling(2);
+    let shelf = shelf_of(&PAY.worker("old-0", OLD));
+    rig.send(Event::Listing(shelf.clone()));
+    for machine in [PAY.worker("new-0", NEW), PAY.worker("new-1", NEW), PAY.steady(NEW, 0).remove(0)] {
+        rig.put(&machine);
+        assert!(rig.settle().is_empty());
+    }
+    rig.send(Event::Listed(shelf));
+    assert_eq!((rig.pay().state, rig.pay().machines_done()), (State::UpToDate, Some((3, 3))));
+}
+
+#[test]
+fn a_cluster_that_two_contexts_reach_is_shown_once_from_the_better() {
+    let mut rig = Rig::new(2);
+    for source in [1, 0] {
+        rig.source = source;
+        PAY.steady(NEW, 1).iter().for_each(|object| rig.put(object));
+    }
+    assert_eq!(rig.pay().id.source, "0");
+    rig.set_state(SourceState::Stale);
+    assert_eq!((rig.pay().id.source.as_str(), rig.pay().stale_since), ("1", None));
+    assert_eq!((rig.engine.snapshot().clusters().len(), rig.engine.snapshot().totals().machines), (1, 2));
+}

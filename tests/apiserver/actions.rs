@@ -1,0 +1,113 @@
+//! What each action writes on each platform.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, NaiveDateTime, Utc};
+use serde_json::{Value, json};
+
+use crate::lab::Lab;
+use crate::objects::{NEW, OLD, giant_swarm, of_kind, openshift, with};
+use crate::support::{ApiServer, User};
+
+fn minutes_ahead(time: DateTime<Utc>) -> i64 {
+    (time - Utc::now()).num_minutes()
+}
+
+fn time(field: &Value) -> DateTime<Utc> {
+    field.as_str().and_then(|text| text.parse().ok()).unwrap_or_else(|| panic!("{field} is no time"))
+}
+
+pub fn gardener_takes_maintain_retry_and_reconcile() {
+    let lab = Lab::new("gardener");
+    for (verb, state) in [("maintain", "Succeeded"), ("retry", "Failed"), ("reconcile", "Succeeded")] {
+        let shoot = lab.shoot(verb, state);
+        lab.run(&format!("{verb} {verb} --dry-run")).exits(0).says(lab.front.url()).says("gardener.cloud/operation");
+        assert_eq!(lab.operation(&shoot), Value::Null);
+        lab.run(&format!("{verb} {verb} --yes")).exits(0).says("sent");
+        assert_eq!(lab.operation(&shoot), verb);
+    }
+    assert_eq!(lab.writes(), 3);
+    assert_eq!(lab.audit_words(), ["intent", "done"].repeat(3));
+    assert!(lab.audit()[0]["effects"].to_string().contains("1.33.6"), "the forecast is on record");
+}
+
+pub fn cluster_api_rolls_a_named_pool() {
+    let lab = Lab::new("roll");
+    let pay = lab.capi("pay");
+    lab.server.apply_all(&pay.steady(NEW, 2));
+    lab.run("maintain pay --yes").exits(1).says("--pool");
+    lab.run("maintain --platform cluster-api --yes").exits(1).says("skipped");
+    assert_eq!(lab.writes(), 0);
+    lab.run("maintain pay --pool pay-general --yes").exits(0);
+    assert!((-2..=0).contains(&minutes_ahead(time(&lab.field(&pay.pool(NEW, 2), "/spec/rollout/after")))));
+}
+
+pub fn cluster_api_releases_a_deferred_pool() {
+    let lab = Lab::new("release");
+    let pay = lab.capi("pay");
+    lab.server.apply_all(&pay.steady(OLD, 1));
+    let deferred =
+        json!({"name": "general", "metadata": {"annotations": {"topology.cluster.x-k8s.io/defer-upgrade": ""}}});
+    let topology = json!({"version": NEW, "workers": {"machineDeployments": [deferred]}});
+    lab.server.patch(&pay.cluster(), &json!({"spec": {"topology": topology}}));
+    let managed = json!({"metadata": {"labels": {"topology.cluster.x-k8s.io/deployment-name": "general"}}});
+    lab.server.patch(&pay.pool(OLD, 1), &managed);
+    lab.run("maintain pay --pool pay-general --yes").exits(0);
+    assert_eq!(lab.field(&pay.cluster(), "/spec/topology/workers/machineDeployments"), json!([{"name": "general"}]));
+}
+
+pub fn cluster_api_remediates_a_named_machine() {
+    let lab = Lab::new("remediate");
+    let pay = lab.capi("pay");
+    lab.server.apply_all(&pay.steady(NEW, 2));
+    let failed = json!({"status": {"phase": "Failed", "conditions": null}});
+    let machine = lab.server.apply(&with(pay.worker("old-0", NEW), &failed));
+    lab.run("retry pay --machine pay-old-0 --yes").exits(1).says("MachineHealthCheck");
+    lab.server.apply(&pay.health_check());
+    lab.run("retry pay --yes").exits(1).says("--machine");
+    lab.run("retry pay --machine pay-old-1 --yes").exits(1);
+    assert_eq!(lab.writes(), 0);
+    lab.run("retry pay --machine pay-old-0 --yes").exits(0);
+    assert_eq!(lab.field(&machine, "/metadata/annotations"), json!({"cluster.x-k8s.io/remediate-machine": ""}));
+}
+
+pub fn cluster_api_pauses_and_resumes() {
+    let lab = Lab::new("pause");
+    let pay = lab.capi("pay");
+    lab.server.apply_all(&pay.steady(NEW, 1));
+    for (target, object) in [("", pay.cluster()), ("--pool pay-general", pay.pool(NEW, 1))] {
+        for (verb, want) in [("pause", true), ("resume", false)] {
+            lab.run(&format!("{verb} pay {target} --yes")).exits(0);
+            assert_eq!(lab.field(&object, "/spec/paused"), want, "{verb} {target}");
+        }
+    }
+}
+
+pub fn giant_swarm_brings_a_schedule_forward() {
+    let lab = Lab::new("vintage");
+    let objects = giant_swarm(lab.namespace, "x7k2p");
+    lab.server.apply_all(&objects);
+    lab.run("retry x7k2p --yes").exits(1).says("by itself");
+    lab.run("maintain x7k2p --yes").exits(0);
+    let annotations = lab.field(of_kind(&objects, "Cluster"), "/metadata/annotations");
+    let written = annotations["alpha.giantswarm.io/update-schedule-target-time"].as_str().expect("a time");
+    let at = NaiveDateTime::parse_from_str(written, "%d %b %y %H:%M UTC").expect("the operator's format");
+    assert!((15..=18).contains(&minutes_ahead(at.and_utc())), "{written}");
+    assert_eq!(lab.writes(), 1);
+}
+
+pub fn openshift_starts_its_upgrade_and_pauses_a_pool() {
+    let lab = Lab::on(Arc::new(ApiServer::own()), "", &User::admin());
+    let objects = openshift();
+    lab.server.apply_all(&objects);
+    let (upgrade, pool) = (of_kind(&objects, "UpgradeConfig"), of_kind(&objects, "MachineConfigPool"));
+    for (verb, want) in [("pause", true), ("resume", false)] {
+        lab.run(&format!("{verb} retail --pool worker --yes")).exits(0);
+        assert_eq!(lab.field(pool, "/spec/paused"), want);
+    }
+    lab.run("maintain retail --yes").exits(0).says("cannot be undone");
+    assert!((-2..=0).contains(&minutes_ahead(time(&lab.field(upgrade, "/spec/upgradeAt")))));
+    lab.server.patch_status(upgrade, &json!({"history": [{"version": "4.19.10", "phase": "Failed"}]}));
+    lab.run("retry retail --yes").exits(1).says("UpgradeConfig");
+    assert_eq!(lab.writes(), 3);
+}

@@ -1,0 +1,183 @@
+//! Nothing is written that was not seen and confirmed, and nothing is written twice.
+
+use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::lab::Lab;
+use crate::objects::{OPERATION, shoot};
+use crate::support::{Answer, ApiServer, Terminal};
+
+pub fn each_refusal_gives_its_reason_and_writes_nothing() {
+    let lab = Lab::new("refusals");
+    let failed = lab.shoot("ledger", "Failed");
+    lab.shoot("fine", "Succeeded");
+    lab.server
+        .patch(&lab.shoot("busy", "Failed"), &json!({"metadata": {"annotations": {OPERATION: "rotate-ca-start"}}}));
+    lab.sandbox.write("dump.json", &failed.to_string());
+    lab.sandbox.write("guarded.toml", "read_only_contexts = [\"l*\"]\n");
+    for (line, code, says) in [
+        ("retry ledger", 2, "--yes"),
+        ("retry --yes", 2, "name a cluster"),
+        ("retry legder --yes", 1, "did you mean refusals/ledger"),
+        ("retry fine --yes", 1, "skipped"),
+        ("retry busy --yes", 1, "rotate-ca-start"),
+        ("retry ledger --yes --read-only", 1, "read-only"),
+        ("retry ledger --yes --config guarded.toml", 1, "read-only"),
+        ("retry ledger --yes --from dump.json", 1, "files"),
+        ("retry -l team=none --yes", 1, "no cluster matches"),
+    ] {
+        lab.run(line).exits(code).says(says);
+    }
+    assert_eq!((lab.front.count(|request| request.method == "PATCH"), lab.audit().len()), (0, 0));
+}
+
+pub fn missing_rights_are_found_by_the_dry_run() {
+    let server = ApiServer::shared();
+    let viewer = server.new_user();
+    let lab = Lab::on(server, "rights", &viewer);
+    lab.shoot("ledger", "Failed");
+    lab.server.grant(&viewer, None, &["get", "list", "watch"], &["*"]);
+    lab.run("retry ledger --yes").exits(1).says("may not patch Shoot/ledger");
+    assert_eq!(lab.writes(), 0);
+}
+
+pub fn with_no_audit_record_nothing_is_sent() {
+    let lab = Lab::new("audit");
+    lab.shoot("ledger", "Failed");
+    let log = lab.sandbox.home().join("state/fleetwatch/audit.jsonl");
+    std::fs::create_dir_all(&log).expect("a folder in the log's place");
+    lab.run("retry ledger --yes").exits(1).says("audit log");
+    assert_eq!(lab.writes(), 0);
+
+    std::fs::remove_dir(&log).expect("to clear the way");
+    let (sender, at_the_write) = std::sync::mpsc::channel();
+    let path = log.clone();
+    lab.front.answer(move |request| {
+        if request.is_write() {
+            sender.send(std::fs::read_to_string(&path).unwrap_or_default()).ok();
+        }
+        Answer::Forward
+    });
+    lab.run("retry ledger --yes").exits(0);
+    let intent: Value =
+        serde_json::from_str(&at_the_write.recv().expect("a write")).expect("one line, before the write");
+    assert_eq!(intent["patch"]["metadata"]["annotations"][OPERATION], "retry");
+    assert_eq!(log.metadata().expect("the log").permissions().mode() & 0o777, 0o600);
+
+    // Every field of the first version keeps its name.
+    let released = include_str!("../fixtures/audit-1.jsonl");
+    for (old, new) in released.lines().zip(lab.audit()) {
+        let old: serde_json::Map<String, Value> = serde_json::from_str(old).expect("a line of JSON");
+        assert!(old.keys().all(|field| new.get(field).is_some()), "{new}");
+        assert_eq!((&old["version"], &old["event"]), (&new["version"], &new["event"]));
+    }
+}
+
+pub fn a_write_with_a_lost_answer_is_read_back_and_never_repeated() {
+    let lab = Lab::new("lost");
+    let cases: [(&str, fn() -> Answer, i32, &str, Value); 4] = [
+        ("applied-504", || Answer::ForwardThen(504), 0, "done", json!("retry")),
+        ("applied-cut", || Answer::ForwardThenCut, 0, "done", json!("retry")),
+        ("dropped-504", || Answer::Refuse(504), 5, "unknown", Value::Null),
+        ("dropped-503", || Answer::Refuse(503), 1, "refused", Value::Null),
+    ];
+    for (index, (name, answer, code, outcome, annotation)) in cases.into_iter().enumerate() {
+        let shoot = lab.shoot(name, "Failed");
+        lab.front.answer(move |request| if request.is_write() { answer() } else { Answer::Forward });
+        lab.run(&format!("retry {name} --yes")).exits(code);
+        assert_eq!((lab.writes(), lab.operation(&shoot)), (index + 1, annotation), "{name}");
+        assert_eq!(lab.audit_words()[index * 2..], ["intent", outcome], "{name}");
+    }
+}
+
+pub fn a_write_that_a_controller_consumed_stays_unknown() {
+    let lab = Lab::new("consumed");
+    let shoot = lab.shoot("ledger", "Failed");
+    let (server, mut has_written) = (Arc::clone(&lab.server), false);
+    lab.front.answer(move |request| {
+        if has_written {
+            server.patch(&shoot, &json!({"metadata": {"annotations": {OPERATION: null}}}));
+        }
+        has_written |= request.is_write();
+        if request.is_write() { Answer::ForwardThen(504) } else { Answer::Forward }
+    });
+    lab.run("retry ledger --yes").exits(5).says("not sent again");
+    assert_eq!(lab.writes(), 1);
+}
+
+pub fn a_conflict_with_a_status_write_is_tried_again() {
+    let lab = Lab::new("conflict");
+    let shoot = lab.shoot("ledger", "Failed");
+    let (server, mut beat) = (Arc::clone(&lab.server), Some(shoot.clone()));
+    lab.front.answer(move |request| {
+        if let Some(shoot) = beat.take_if(|_| request.is_write()) {
+            server.patch_status(&shoot, &json!({"heartbeat": 1}));
+        }
+        Answer::Forward
+    });
+    lab.run("retry ledger --yes").exits(0);
+    assert_eq!(lab.operation(&shoot), "retry");
+    assert_eq!(lab.audit_words(), ["intent", "refused", "intent", "done"]);
+}
+
+fn asked(lab: &Lab, line: &str) -> Terminal {
+    let terminal = lab.terminal(line);
+    terminal.wait_for("to cancel");
+    terminal
+}
+
+pub fn a_target_that_changed_after_the_preview_is_not_written_to() {
+    let lab = Lab::new("changed");
+    let recreate = |stored: &Value| {
+        lab.server.delete(stored);
+        lab.shoot("ledger", "Failed");
+    };
+    let edit = |stored: &Value| {
+        lab.server.patch(stored, &json!({"spec": {"purpose": "production"}}));
+        lab.end_run(stored, "Failed");
+    };
+    let take = |stored: &Value| {
+        drop(lab.server.patch(stored, &json!({"metadata": {"annotations": {OPERATION: "rotate-ca-start"}}})))
+    };
+    let changes: [(&dyn Fn(&Value), &str); 3] =
+        [(&recreate, "created again"), (&edit, "edited"), (&take, "rotate-ca-start")];
+    let stored = lab.shoot("ledger", "Failed");
+    for (change, says) in changes {
+        let mut terminal = asked(&lab, "retry ledger");
+        change(&stored);
+        terminal.send("yes\r");
+        terminal.wait_for(says);
+        assert_eq!((terminal.finish(), lab.writes()), (Some(1), 0), "{says}");
+    }
+}
+
+pub fn a_cluster_recreated_under_the_write_itself_is_not_written_to() {
+    let lab = Lab::new("recreated");
+    let stored = lab.shoot("ledger", "Failed");
+    let server = Arc::clone(&lab.server);
+    lab.front.answer(move |request| {
+        if request.is_write() {
+            let fresh = shoot("recreated", "ledger", "Failed");
+            server.delete(&fresh);
+            server.apply(&fresh);
+        }
+        Answer::Forward
+    });
+    lab.run("retry ledger --yes").exits(1);
+    assert_eq!((lab.writes(), lab.operation(&stored)), (1, Value::Null));
+}
+
+pub fn only_the_typed_name_confirms_maintenance() {
+    let lab = Lab::new("typed");
+    let shoot = lab.shoot("search", "Succeeded");
+    for keys in ["\r", "yes\r", "\x1b[200~search\x1b[201~\r", "search\x03"] {
+        let mut terminal = asked(&lab, "maintain search");
+        terminal.send(keys);
+        assert_eq!((terminal.finish(), lab.writes()), (Some(1), 0), "{keys:?}");
+    }
+    let mut terminal = asked(&lab, "maintain search");
+    terminal.send("search\r");
+    assert_eq!((terminal.finish(), lab.operation(&shoot)), (Some(0), json!("maintain")));
+}

@@ -1,0 +1,90 @@
+//! A namespace of its own on the shared server, reached through a front that counts the writes.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::objects::{Capi, OPERATION, cloud_profile, shoot, shoot_run};
+use crate::support::{ApiServer, Front, Kubeconfig, Ran, Running, Sandbox, Seen, Terminal, User, eventually};
+
+pub struct Lab {
+    pub server: Arc<ApiServer>,
+    pub front: Front,
+    pub sandbox: Sandbox,
+    pub namespace: &'static str,
+}
+
+impl Lab {
+    pub fn new(namespace: &'static str) -> Self {
+        Self::on(ApiServer::shared(), namespace, &User::admin())
+    }
+
+    pub fn on(server: Arc<ApiServer>, namespace: &'static str, user: &User) -> Self {
+        let front = Front::to(&server);
+        let sandbox = Sandbox::new(&Kubeconfig::default().context("lab", &server, front.url(), user));
+        Self { server, front, sandbox, namespace }
+    }
+
+    pub fn capi(&self, name: &'static str) -> Capi<'static> {
+        Capi { namespace: self.namespace, name }
+    }
+
+    pub fn shoot(&self, name: &str, state: &str) -> Value {
+        // Another test may be creating the same profile.
+        self.server.request("POST", "/apis/core.gardener.cloud/v1beta1/cloudprofiles", Some(&cloud_profile()));
+        self.server.apply(&shoot(self.namespace, name, state))
+    }
+
+    fn arguments<'a>(&'a self, line: &'a str) -> Vec<&'a str> {
+        let scope = ["-n", self.namespace].into_iter().filter(|_| !self.namespace.is_empty());
+        line.split_whitespace().chain(scope).collect()
+    }
+
+    pub fn run(&self, line: &str) -> Ran {
+        self.sandbox.run(&self.arguments(line))
+    }
+
+    pub fn spawn(&self, line: &str) -> Running {
+        self.sandbox.spawn(&self.arguments(line))
+    }
+
+    pub fn terminal(&self, line: &str) -> Terminal {
+        self.sandbox.terminal(&self.arguments(line))
+    }
+
+    pub fn writes(&self) -> usize {
+        self.front.count(Seen::is_write)
+    }
+
+    pub fn field(&self, object: &Value, pointer: &str) -> Value {
+        self.server.get(object).and_then(|stored| stored.pointer(pointer).cloned()).unwrap_or_default()
+    }
+
+    pub fn operation(&self, shoot: &Value) -> Value {
+        self.field(shoot, "/metadata/annotations")[OPERATION].clone()
+    }
+
+    /// Plays Gardener: waits for the annotation, consumes it, and starts a run.
+    pub fn pick_up(&self, shoot: &Value) {
+        eventually("the annotation", || self.operation(shoot).is_string().then_some(()));
+        let consume = json!({"metadata": {"annotations": {OPERATION: null}}, "spec": {"run": fastrand::u32(..)}});
+        self.server.patch(shoot, &consume);
+        self.end_run(shoot, "Processing");
+    }
+
+    pub fn end_run(&self, shoot: &Value, state: &str) {
+        let generation = self.field(shoot, "/metadata/generation").as_i64().expect("a generation");
+        self.server.patch_status(shoot, &shoot_run(state, generation));
+    }
+
+    pub fn audit(&self) -> Vec<Value> {
+        let log = std::fs::read_to_string(self.sandbox.home().join("state/fleetwatch/audit.jsonl")).unwrap_or_default();
+        log.lines().map(|line| serde_json::from_str(line).expect("a line of JSON")).collect()
+    }
+
+    /// `intent`, or the outcome, of each line.
+    pub fn audit_words(&self) -> Vec<String> {
+        let word = |line: &Value| line["outcome"].as_str().or(line["event"].as_str()).map(str::to_owned);
+        self.audit().iter().filter_map(word).collect()
+    }
+}

@@ -1,0 +1,118 @@
+//! The screen, on a live fleet.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::{Value, json};
+
+use crate::lab::Lab;
+use crate::objects::{NEW, OLD, with};
+use crate::support::{Answer, Seen, Terminal, eventually};
+
+pub fn a_pool_is_done_only_after_its_last_old_machine_has_gone() {
+    let lab = Lab::new("rollout");
+    let pay = lab.capi("pay");
+    lab.server.apply_all(&pay.steady(OLD, 3));
+    lab.server.apply(&with(pay.pool(NEW, 3), &json!({"status": {"observedGeneration": 2}})));
+    let screen = lab.terminal("");
+    screen.wait_for_line(&["pay", "pending", "1/4"]);
+    let was_done = Arc::new(AtomicBool::new(false));
+    let witness = Arc::clone(&was_done);
+    screen.observe(move |text| {
+        witness.fetch_or(text.contains("1 up-to-date"), Ordering::SeqCst);
+    });
+
+    let mut bars = Vec::new();
+    for index in 0..3 {
+        lab.server.apply(&pay.worker(&format!("new-{index}"), NEW));
+        let done = index + 2;
+        let text = screen.wait_for_line(&["pay", "upgrading", &format!("{done}/5")]);
+        bars.push(bar(&text, &format!("{done}/5")));
+        if index < 2 {
+            lab.server.delete(&pay.worker(&format!("old-{index}"), OLD));
+            screen.wait_for_line(&["pay", "upgrading", &format!("{done}/4")]);
+        }
+    }
+    assert!(bars.is_sorted_by(|less, more| less < more), "the bar did not fill: {bars:?}");
+    assert!(!was_done.load(Ordering::SeqCst), "it read as done while an old machine was left");
+    lab.server.delete(&pay.worker("old-2", OLD));
+    screen.wait_for("1 up-to-date");
+    assert_eq!(lab.writes(), 0);
+}
+
+/// The filled cells on the row that shows `counts`.
+fn bar(screen: &str, counts: &str) -> usize {
+    let row = screen.lines().find(|line| line.contains("upgrading") && line.contains(counts)).expect("the row");
+    row.chars().filter(|cell| "█━#".contains(*cell)).count()
+}
+
+fn preview(lab: &Lab, name: &str, key: &str) -> Terminal {
+    let screen = lab.terminal("");
+    screen.wait_for("lab live");
+    screen.wait_for(name);
+    screen.send(key);
+    screen.wait_for("gardener.cloud/operation");
+    screen
+}
+
+fn annotation(lab: &Lab, shoot: &Value) -> Value {
+    eventually("the annotation", || Some(lab.operation(shoot)).filter(Value::is_string))
+}
+
+pub fn r_retries_a_failed_shoot_after_a_preview() {
+    let lab = Lab::new("key-retry");
+    let shoot = lab.shoot("ledger", "Failed");
+    let screen = preview(&lab, "ledger", "r");
+    // Cancel has the focus.
+    screen.send("\r");
+    screen.wait_for_no("gardener.cloud/operation");
+    screen.send("r");
+    screen.wait_for("gardener.cloud/operation");
+    assert_eq!((lab.writes(), lab.operation(&shoot)), (0, Value::Null));
+
+    screen.send("\t");
+    screen.send("\r");
+    assert_eq!(annotation(&lab, &shoot), "retry");
+    screen.wait_for("sent");
+    lab.pick_up(&shoot);
+    screen.wait_for("picked up");
+    lab.end_run(&shoot, "Succeeded");
+    screen.wait_for("finished");
+    let writes: Vec<_> = lab.front.seen().into_iter().filter(Seen::is_write).collect();
+    let [write] = &writes[..] else { panic!("{} writes", writes.len()) };
+    let sent: Value = serde_json::from_str(&write.body).expect("a patch");
+    for field in ["uid", "resourceVersion"] {
+        assert_eq!(sent["metadata"][field], shoot["metadata"][field], "{field}");
+    }
+}
+
+pub fn m_maintains_a_shoot_once_its_name_is_typed() {
+    let lab = Lab::new("key-maintain");
+    let shoot = lab.shoot("search", "Succeeded");
+    let screen = preview(&lab, "search", "m");
+    screen.wait_for("1.33.6");
+    screen.send("\x1b");
+    screen.wait_for_no("gardener.cloud/operation");
+    screen.send("m");
+    screen.wait_for("gardener.cloud/operation");
+    assert_eq!(lab.writes(), 0);
+
+    screen.send("search\r");
+    assert_eq!(annotation(&lab, &shoot), "maintain");
+    screen.wait_for("sent");
+    assert_eq!(lab.writes(), 1);
+}
+
+pub fn a_write_is_refused_while_the_source_is_stale() {
+    let lab = Lab::new("key-stale");
+    lab.shoot("ledger", "Failed");
+    let screen = lab.terminal("");
+    screen.wait_for("lab live");
+    lab.front.answer(|request| {
+        if request.is_for("shoots") && request.method == "GET" { Answer::Refuse(503) } else { Answer::Forward }
+    });
+    screen.wait_for("lab stale");
+    screen.send("r");
+    screen.wait_for("live again");
+    assert_eq!(lab.front.count(|request| request.method == "PATCH"), 0);
+}
