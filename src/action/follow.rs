@@ -9,6 +9,7 @@ use crate::model::{Cluster, Preview, Stage, Text, Time, span};
 use crate::platform::{self, Written};
 
 const POLL: Duration = Duration::from_secs(1);
+const LOOKS_AT_A_REVERT: u32 = 5;
 
 impl Desk {
     /// Reports each stage on the way, and returns the last. A lost connection only delays it.
@@ -16,6 +17,7 @@ impl Desk {
         let (sent, mut stage) = (Time::present(), Stage::Sent);
         // The write may be the remedy for a stall that had begun already.
         let mut has_moved = false;
+        let mut reverted_looks = 0;
         loop {
             tokio::time::sleep(POLL).await;
             let snapshot = self.snapshots.borrow().clone();
@@ -25,6 +27,11 @@ impl Desk {
             };
             let Some((next, message)) = self.look(preview, reply, cluster, stage).await else { continue };
             has_moved |= !cluster.stalled;
+            // A controller that takes the write up in two steps looks, between them, like one that undid it.
+            reverted_looks = if next == Stage::Reverted { reverted_looks + 1 } else { 0 };
+            if (1..LOOKS_AT_A_REVERT).contains(&reverted_looks) {
+                continue;
+            }
             if next.is_final() {
                 return (next, message);
             } else if next != stage {

@@ -6,7 +6,6 @@ mod completions;
 mod config;
 mod diff;
 mod doctor;
-mod early;
 mod files;
 mod forecast;
 mod history;
@@ -28,7 +27,7 @@ use std::process::ExitCode;
 use args::{Cli, Command, Options};
 use config::Config;
 
-use crate::model::{Snapshot, Source, Text, Verb};
+use crate::model::{Snapshot, Source, SourceState, Text, Verb};
 
 /// The exit codes that scripts depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +126,14 @@ fn report_sources(snapshot: &Snapshot) -> Exit {
                 source.name,
                 cause.map_or("not all of it was read", Text::as_str)
             ));
+        }
+        // It has none of the kinds, and its message says which were sought.
+        if let Some(note) = source
+            .message
+            .as_ref()
+            .filter(|_| source.state == SourceState::Live && source.is_whole() && source.platforms.is_empty())
+        {
+            say(format_args!("warning: {}: {note}", source.name));
         }
         for warning in &source.warnings {
             say(format_args!("warning: {}: {warning}", source.name));

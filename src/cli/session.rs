@@ -7,12 +7,12 @@ use chrono::TimeDelta;
 use tokio::sync::{mpsc, watch};
 use tokio::task::{JoinHandle, JoinSet};
 
-use super::early::{self as history, Recorder, Retention};
 use super::log::Log;
 use super::{Invocation, files, paths, say};
 use crate::action::{Audit, Desk};
 use crate::engine::run::{Aside, Inbox};
 use crate::engine::{self, Engine};
+use crate::history::{self, Recorder, Retention};
 use crate::model::{Snapshot, Source, SourceState, Text, Time, span};
 use crate::source::demo::{self, Demo};
 use crate::source::{Server, Sink, Span, live};
@@ -39,6 +39,12 @@ pub enum Purpose {
     Act,
     /// Watch and keep the history, with warnings in [`Session::notices`] alone.
     Monitor,
+}
+
+impl Purpose {
+    fn stores(self) -> bool {
+        matches!(self, Self::Act | Self::Monitor)
+    }
 }
 
 pub struct Session {
@@ -78,9 +84,8 @@ impl Session {
             (None, None) => {
                 let contexts = live::connect(&invocation.live_options())?;
                 let servers = contexts.into_iter().map(|context| context as Arc<dyn Server>).collect();
-                let stores = matches!(purpose, Purpose::Act | Purpose::Monitor);
-                let history = (stores && keeps_history).then(paths::history).transpose()?;
-                let audit = stores.then(paths::audit_log).transpose()?;
+                let history = paths::history().ok().filter(|_| keeps_history);
+                let audit = purpose.stores().then(paths::audit_log).transpose()?;
                 Ok(Self::watch(invocation, Origin::Live, servers, purpose, history, audit))
             }
         }
@@ -138,20 +143,22 @@ impl Session {
             let sink = Sink { source: SourceId(index), queue: queue.clone() };
             feeds.spawn(async move { server.feed(sink, extent).await });
         }
-        let recorder = history.clone().map(|path| {
-            let (file, aside, names) =
-                (path.clone(), aside.clone(), servers.iter().map(|server| server.name()).collect::<Vec<_>>());
+        let recall = history.clone().map(|path| {
+            let (aside, names) = (aside.clone(), servers.iter().map(|server| server.name()).collect::<Vec<_>>());
             // A file that cannot be read is the recorder's to report.
             tokio::task::spawn_blocking(move || {
-                aside.send(Aside::Recalled(history::recall(&file, &names, started).ok()?)).ok()
-            });
-            let retention = Retention {
-                max_age: invocation.config.history_max_age,
-                max_bytes: invocation.config.history_max_bytes,
-            };
-            Recorder::start(path, retention, warn.clone())
+                aside.send(Aside::Recalled(history::recall(&path, &names, started).ok()?)).ok()
+            })
         });
+        let config = &invocation.config;
+        let retention = Retention { max_age: config.history_max_age, max_bytes: config.history_max_bytes };
+        let recorder =
+            history.clone().filter(|_| purpose.stores()).map(|path| Recorder::start(path, retention, warn.clone()));
         let engine = tokio::spawn(async move {
+            // The screen never waits for the disk, but a command's one answer must have the stall clocks in it.
+            if let Some(recall) = recall.filter(|_| purpose != Purpose::Monitor) {
+                recall.await.ok();
+            }
             let mut recorder = recorder;
             engine::run::run(engine, Inbox { events, asides }, publisher, |update| {
                 log.update(&update);
@@ -225,6 +232,7 @@ pub async fn read_once(invocation: &Invocation) -> anyhow::Result<Snapshot> {
         };
         (snapshot.sources, snapshot.taken_at) = (snapshot.sources.iter().map(explain).collect(), Time::present());
     }
+    session.close().await;
     Ok(snapshot)
 }
 

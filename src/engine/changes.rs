@@ -44,8 +44,8 @@ pub fn gap(previous: Option<&Cluster>, cluster: &Cluster, now: Time) -> Option<E
 
 pub fn of_source(before: &Source, after: &Source, now: Time) -> Option<Change> {
     let lost = match (before.state, after.state) {
-        (SourceState::Live, SourceState::Stale) => Some(after.since.unwrap_or(now)),
-        (SourceState::Stale, SourceState::Live) => None,
+        (SourceState::Live, _) if after.is_lost() => Some(after.since.unwrap_or(now)),
+        (SourceState::Stale | SourceState::Forbidden, SourceState::Live) => None,
         _ => return None,
     };
     let entry = watch(&after.name, lost, after.message.as_deref(), now);

@@ -67,7 +67,7 @@ pub fn finish(
     if let Some(recalled) = memory.recalled {
         let resumed =
             Entry::new(now.time(), changes::source_title(&cluster.id.source), Entry::WATCH, "live", "watching again");
-        seen = recalled.timeline.seen.clone() + imbl::vector![resumed] + seen;
+        seen = recalled.timeline.seen.clone() + recalled.stale_since.map(|_| resumed).into_iter().collect() + seen;
         baseline = Some(Baseline { cluster: Arc::new(recalled), heard_from: None });
     }
 

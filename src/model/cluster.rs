@@ -236,6 +236,8 @@ pub struct Maintenance {
     pub changes: Option<Vec<VersionChange>>,
     pub errors: Vec<MaintenanceError>,
     pub next_minor: Option<Text>,
+    /// What the pinned pools would do in the step to `next_minor`.
+    pub next_minor_pools: Vec<VersionChange>,
     /// The versions in use that have an expiry date, soonest first.
     pub expiries: Vec<Expiry>,
 }

@@ -60,6 +60,16 @@ pub struct Source {
 }
 
 impl Source {
+    /// Whether the cluster lies in the part of the source that is read.
+    pub fn covers(&self, id: &ClusterId) -> bool {
+        self.namespaces.is_empty() || id.namespace.as_ref().is_none_or(|namespace| self.namespaces.contains(namespace))
+    }
+
+    /// Whatever it sent before is no longer kept current.
+    pub fn is_lost(&self) -> bool {
+        matches!(self.state, SourceState::Stale | SourceState::Forbidden | SourceState::Unreachable)
+    }
+
     /// All of it was read, and it is as fresh as it can be.
     pub fn is_whole(&self) -> bool {
         matches!(self.state, SourceState::Live | SourceState::File) && !self.partial

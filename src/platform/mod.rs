@@ -35,6 +35,12 @@ pub trait Platform: Sync {
     /// What has come of a write: `Sent`, `PickedUp`, `Finished`, `Failed` or `Reverted`, with a sentence.
     fn follow(&self, write: &Written) -> (Stage, Text);
 
+    /// Looks over all that a file source holds, in path order, and returns what its user should be told.
+    /// It may give objects other places, to keep apart what would replace each other.
+    fn review(&self, _objects: &mut [(Shelf, Object)]) -> Option<Text> {
+        None
+    }
+
     /// Puts its share of the demo fleet into `world`, and returns the controllers that move it.
     fn demo(&self, world: &mut World, now: Time) -> Vec<Box<dyn Simulation>>;
 }

@@ -60,6 +60,8 @@ pub enum Key {
     Local(Text),
     /// Over all sources, for [`Objects::across`](super::Objects::across).
     Global(Text),
+    /// Within its source, under the name of its file, for [`Objects::within`](super::Objects::within).
+    Place,
 }
 
 /// The struct that a kind decodes into. Give every field a default: a damaged object is filed by what is left of it.

@@ -289,6 +289,7 @@ fn rank(stored: &Stored) -> (&Text, &Text, SourceId, &Text, &Text) {
 fn slots(stored: &Stored) -> impl Iterator<Item = Slot> {
     stored.object.body.filed_under().into_iter().map(|key| match key {
         Key::Local(key) => Slot::Filed(Some(stored.source), stored.object.kind, key),
+        Key::Place => Slot::Filed(Some(stored.source), stored.object.kind, stored.object.place.clone()),
         Key::Global(key) => Slot::Filed(None, stored.object.kind, key),
     })
 }

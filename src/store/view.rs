@@ -116,7 +116,7 @@ impl<'a> Objects<'a> {
     pub fn stale_since(&self) -> Option<Time> {
         let sources = self.sources.borrow();
         let states = sources.iter().map(|source| &self.store.sources[source.0]);
-        states.filter(|source| source.state == SourceState::Stale).filter_map(|source| source.since).min()
+        states.filter(|source| source.is_lost()).filter_map(|source| source.since).min()
     }
 
     /// The sources that gave an object, the root's first. `None` while one of them is on its first list.
