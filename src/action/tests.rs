@@ -14,6 +14,9 @@ use crate::store::{Event, Kind};
 /// What happens to a write: whether it is applied, and the answer in place of the real one.
 type Cue = (bool, Fault);
 
+/// A named change.
+type Edit<T> = (&'static str, fn(&mut T));
+
 struct Faulty {
     real: Arc<dyn Server>,
     cues: Mutex<VecDeque<Cue>>,
@@ -145,7 +148,7 @@ async fn only_a_conflict_is_ever_sent_again() {
 
 #[tokio::test]
 async fn a_guard_that_closes_after_the_preview_stops_the_write() {
-    let guards: [(&str, fn(&mut Rig)); 4] = [
+    let guards: [Edit<Rig>; 4] = [
         ("read-only", |rig| rig.desk.read_only.extend([rig.server.name()])),
         ("stale source", |rig| rig.show(SourceState::Stale, None)),
         ("another source of the verdict is stale", |rig| rig.show(SourceState::Live, Some(Time::default()))),
@@ -161,7 +164,7 @@ async fn a_guard_that_closes_after_the_preview_stops_the_write() {
 
 #[tokio::test]
 async fn only_the_plan_that_was_shown_is_sent() {
-    let differences: [(&str, fn(&mut Preview)); 5] = [
+    let differences: [Edit<Preview>; 5] = [
         ("another cluster", |preview| preview.cluster_uid = "other".into()),
         ("another target", |preview| preview.plan.target.object.uid = "other".into()),
         ("another generation", |preview| preview.plan.target.generation -= 1),

@@ -77,8 +77,8 @@ pub fn with_no_audit_record_nothing_is_sent() {
 
 pub fn a_write_with_a_lost_answer_is_read_back_and_never_repeated() {
     let lab = Lab::new("lost");
-    let cases: [(&str, fn() -> Answer, i32, &str, Value); 4] = [
-        ("applied-504", || Answer::ForwardThen(504), 0, "done", json!("retry")),
+    let cases = [
+        ("applied-504", (|| Answer::ForwardThen(504)) as fn() -> Answer, 0, "done", json!("retry")),
         ("applied-cut", || Answer::ForwardThenCut, 0, "done", json!("retry")),
         ("dropped-504", || Answer::Refuse(504), 5, "unknown", Value::Null),
         ("dropped-503", || Answer::Refuse(503), 1, "refused", Value::Null),
@@ -139,10 +139,9 @@ pub fn a_target_that_changed_after_the_preview_is_not_written_to() {
         lab.end_run(stored, "Failed");
     };
     let take = |stored: &Value| {
-        drop(lab.server.patch(stored, &json!({"metadata": {"annotations": {OPERATION: "rotate-ca-start"}}})))
+        lab.server.patch(stored, &json!({"metadata": {"annotations": {OPERATION: "rotate-ca-start"}}}));
     };
-    let changes: [(&dyn Fn(&Value), &str); 3] =
-        [(&recreate, "created again"), (&edit, "edited"), (&take, "rotate-ca-start")];
+    let changes = [(&recreate as &dyn Fn(&Value), "created again"), (&edit, "edited"), (&take, "rotate-ca-start")];
     let stored = lab.shoot("ledger", "Failed");
     for (change, says) in changes {
         let mut terminal = asked(&lab, "retry ledger");

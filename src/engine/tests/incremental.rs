@@ -19,7 +19,9 @@ static VERSIONS: LazyLock<Vec<(Address, Vec<Value>)>> = LazyLock::new(|| {
         for address in world.take_changed() {
             versions.entry(address.clone()).or_default().extend(world.get(&address).cloned());
         }
-        simulations.iter_mut().for_each(|simulation| simulation.step(&mut world, start + TimeDelta::seconds(second)));
+        for simulation in &mut simulations {
+            simulation.step(&mut world, start + TimeDelta::seconds(second));
+        }
     }
     versions
         .into_iter()
@@ -80,14 +82,18 @@ impl Mirror {
                 let shelves: Vec<_> = decode(self.aim(object)).into_iter().map(|(shelf, _)| shelf).collect();
                 let at = &VERSIONS[object].0;
                 self.held.remove(&object);
-                shelves.iter().for_each(|shelf| self.rig.send(Event::Listing(shelf.clone())));
+                for shelf in &shelves {
+                    self.rig.send(Event::Listing(shelf.clone()));
+                }
                 for (_, value) in self.held.iter().filter(|(other, _)| {
                     (&VERSIONS[**other].0.source, &VERSIONS[**other].0.kind) == (&at.source, &at.kind)
                 }) {
                     self.rig.put(value);
                 }
                 self.hidden.retain(|(source, shelf)| *source != self.rig.source || !shelves.contains(shelf));
-                shelves.into_iter().for_each(|shelf| self.rig.send(Event::Listed(shelf)));
+                for shelf in shelves {
+                    self.rig.send(Event::Listed(shelf));
+                }
             }
             Step::Hide(object) => {
                 let shelf = shelf_of(self.aim(object));
@@ -128,7 +134,7 @@ proptest! {
         let mut live = mirror();
         (0..VERSIONS.len()).for_each(|object| live.take(&Step::Put(object, 0)));
         live.rig.settle();
-        steps.iter().for_each(|step| live.take(step));
+        for step in &steps { live.take(step); }
         live.rig.settle();
         let incremental = live.rig.engine.snapshot().clone();
 

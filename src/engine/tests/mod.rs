@@ -50,7 +50,9 @@ impl Rig {
 
     fn with(objects: &[Value]) -> Self {
         let mut rig = Self::new(1);
-        objects.iter().for_each(|object| rig.put(object));
+        for object in objects {
+            rig.put(object);
+        }
         rig.settle();
         rig
     }
@@ -68,11 +70,15 @@ impl Rig {
     }
 
     fn put(&mut self, object: &Value) {
-        decode(object).into_iter().for_each(|(shelf, object)| self.send(Event::Put(shelf, object)));
+        for (shelf, object) in decode(object) {
+            self.send(Event::Put(shelf, object));
+        }
     }
 
     fn delete(&mut self, object: &Value) {
-        decode(object).into_iter().for_each(|(shelf, object)| self.send(Event::Delete(shelf, object.id())));
+        for (shelf, object) in decode(object) {
+            self.send(Event::Delete(shelf, object.id()));
+        }
     }
 
     fn set_state(&mut self, state: SourceState) {

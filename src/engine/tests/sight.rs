@@ -17,7 +17,9 @@ fn a_kind_that_is_listing_or_hidden_keeps_a_cluster_from_being_done() {
     }
     let mut rig = Rig::new(1);
     rig.send(Event::Listing(shelf_of(&objects[0])));
-    objects.iter().for_each(|object| rig.put(object));
+    for object in &objects {
+        rig.put(object);
+    }
     assert_eq!(rig.pay().state, State::Unknown);
 }
 
