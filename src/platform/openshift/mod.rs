@@ -1,9 +1,27 @@
-//! The rules of OpenShift.
+//! The rules of OpenShift: the ClusterVersion, its operators and pools, and a managed cluster's UpgradeConfig.
+
+mod actions;
+mod assess;
+mod codes;
+mod demo;
+mod facts;
+mod follow;
+mod node;
+mod objects;
+mod operators;
+mod pools;
+mod progress;
+mod reasons;
+mod roots;
+mod state;
+mod timeline;
+mod upgrade_config;
 
 use super::world::{Simulation, World};
 use super::{Platform, Written};
 use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
-use crate::store::{Kind, Object, Objects};
+use crate::store::{Kind, Object, Objects, Shelf};
+use facts::Facts;
 
 pub struct OpenShift;
 
@@ -13,26 +31,31 @@ impl Platform for OpenShift {
     }
 
     fn kinds(&self) -> &'static [&'static Kind] {
-        &[]
+        objects::KINDS
     }
 
     fn codes(&self) -> &'static [&'static Code] {
-        &[]
+        codes::ALL
     }
 
-    fn assess(&self, _: &Object, _: &Objects, _: &Now) -> Option<Cluster> {
-        None
+    fn review(&self, objects: &mut [(Shelf, Object)]) -> Option<Text> {
+        roots::review(objects)
     }
 
-    fn plan(&self, _: &Object, _: &Objects, _: &Request, _: &Now) -> Result<Plan, Refusal> {
-        Err(Refusal::new("this platform has no actions"))
+    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
+        Some(assess::cluster(&Facts::gather(root, objects)?, now))
+    }
+
+    fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
+        let facts = Facts::gather(root, objects).ok_or_else(|| Refusal::new("the cluster is gone"))?;
+        actions::plan(&facts, state::Basis::of(&facts, &pools::judge(&facts)).state(), request, now)
     }
 
     fn follow(&self, write: &Written) -> (Stage, Text) {
-        (write.stage, Text::default())
+        follow::follow(write)
     }
 
-    fn demo(&self, _: &mut World, _: Time) -> Vec<Box<dyn Simulation>> {
-        Vec::new()
+    fn demo(&self, world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
+        demo::fleet(world, now)
     }
 }

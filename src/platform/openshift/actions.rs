@@ -1,0 +1,191 @@
+//! Starting a scheduled upgrade now, and pausing or resuming a pool. No OpenShift controller reads an annotation.
+
+use chrono::TimeDelta;
+use serde_json::json;
+
+use super::facts::Facts;
+use super::objects::{ClusterVersion, ConfigPool};
+use super::pools::{self, Judged};
+use super::reasons;
+use super::upgrade_config::{CONFIG_MAP_NAME, ConfigMap, MANAGED_NAME, Phase, Settings, UpgradeConfig};
+use crate::model::{Actions, Now, Offer, Patch, Plan, Refusal, Request, Role, State, Text, Verb, span};
+use crate::store::Resource;
+
+/// The operator passes at least every five minutes, and takes one more from `New`.
+const START_PATIENCE: TimeDelta = TimeDelta::minutes(6);
+const POOL_PATIENCE: TimeDelta = TimeDelta::minutes(2);
+
+pub fn available(facts: &Facts, pools: &[Judged], state: State, now: &Now) -> Actions {
+    let maintain = startable(facts, state, now).map(|config| format!("start the upgrade to {} now", config.goal()));
+    let start = maintain
+        .iter()
+        .map(|label| Offer { request: Request { verb: Verb::Maintain, target: None }, label: label.as_str().into() });
+    let switches =
+        pools.iter().filter(|it| it.pool.held || it.pool.role == Role::Worker).map(|Judged { pool, .. }| {
+            let verb = if pool.held { Verb::Resume } else { Verb::Pause };
+            let label = format!("{} pool {}", verb.as_str(), pool.name).into();
+            Offer { request: Request { verb, target: Some(pool.name.clone()) }, label }
+        });
+    Actions {
+        offers: start.chain(switches).collect(),
+        maintain: maintain.into(),
+        retry: Err::<&str, _>(no_retry(facts)).into(),
+    }
+}
+
+pub fn plan(facts: &Facts, state: State, request: &Request, now: &Now) -> Result<Plan, Refusal> {
+    match request.verb {
+        Verb::Maintain if request.target.is_some() => {
+            Err(Refusal::new("an OpenShift upgrade starts for the whole cluster; leave the pool out"))
+        }
+        Verb::Maintain => Ok(start(facts, startable(facts, state, now)?, request, now)),
+        Verb::Retry => Err(no_retry(facts)),
+        Verb::Reconcile => Err(Refusal::new("OpenShift's operators reconcile by themselves, and take no request to")),
+        Verb::Pause | Verb::Resume => switch(facts, request),
+    }
+}
+
+fn refuse<T>(why: impl Into<Text>) -> Result<T, Refusal> {
+    Err(Refusal::new(why))
+}
+
+/// The UpgradeConfig whose time can be brought forward, or the first obstacle.
+fn startable<'a>(facts: &Facts<'a>, state: State, now: &Now) -> Result<&'a UpgradeConfig, Refusal> {
+    let config = waiting(facts, state)?;
+    if let Some(defect) = config.defect() {
+        return refuse(format!("the UpgradeConfig is invalid: {defect}"));
+    }
+    if let Some(version) = facts.unoffered() {
+        return refuse(format!(
+            "{version} is not offered in {}, so the upgrade would not start",
+            config.spec.desired.channel
+        ));
+    }
+    if config.upgrade_at().is_some_and(|at| now.reached(at)) {
+        return refuse("its time has come already; the operator starts it as soon as it can");
+    }
+    edit_would_hold(facts.config_map)?;
+    match facts.bar() {
+        Some(bar) => {
+            refuse(format!("the cluster is not upgradeable ({}), so the upgrade could not proceed", bar.reason()))
+        }
+        None => Ok(config),
+    }
+}
+
+fn waiting<'a>(facts: &Facts<'a>, state: State) -> Result<&'a UpgradeConfig, Refusal> {
+    let Some(config) = facts.config.filter(|config| config.is_managed()) else {
+        return refuse(format!("no upgrade is scheduled: there is no UpgradeConfig named {MANAGED_NAME}"));
+    };
+    if state != State::Pending {
+        refuse(format!("no upgrade is waiting: the cluster is {}", state.as_str()))
+    } else if facts.is_stale() {
+        refuse("the UpgradeConfig is stale: the cluster has reached its release")
+    } else if config.attempt().is_none() {
+        refuse("the operator has not yet taken note of the UpgradeConfig")
+    } else if config.phase() != Phase::Waiting {
+        refuse("the UpgradeConfig is not waiting")
+    } else if facts.version.and_then(ClusterVersion::requested).is_some() {
+        refuse("the ClusterVersion asks for an update already")
+    } else {
+        Ok(config)
+    }
+}
+
+/// The operator fetches the UpgradeConfig from its source once more just before it starts.
+fn edit_would_hold(map: Option<&ConfigMap>) -> Result<(), Refusal> {
+    let cannot_tell = |why| Refusal::new(format!("ConfigMap {CONFIG_MAP_NAME} {why}, so an edit is not known to hold"));
+    let settings =
+        map.ok_or_else(|| cannot_tell("is not visible"))?.settings().ok_or_else(|| cannot_tell("does not parse"))?;
+    match settings.source().as_str() {
+        "" => Ok(()),
+        "OCM" => refuse("the schedule comes from OCM, and an edit would be undone; reschedule the upgrade there"),
+        _ if settings.is_its_own_source() => Ok(()),
+        "LOCAL" => refuse(format!("the operator's localConfigName is not {MANAGED_NAME}, so an edit would be undone")),
+        other => refuse(format!("the operator's source is {other}, so an edit is not known to hold")),
+    }
+}
+
+fn start(facts: &Facts, config: &UpgradeConfig, request: &Request, now: &Now) -> Plan {
+    let effects = [
+        format!("upgradeAt moves from {} to now", config.spec.upgrade_at),
+        "the operator checks the cluster, upgrades the control plane, then drains and reboots every worker".into(),
+    ];
+    let time_out = facts.settings().time_out().filter(|_| config.spec.flavour == "OSD").map(|limit| {
+        format!(
+            "the operator's timeOut starts to run: if its checks block for {}, the upgrade is Failed for good",
+            span(limit)
+        )
+    });
+    Plan {
+        request: request.clone(),
+        target: config.target(),
+        patch: Patch::Merge(json!({"spec": {"upgradeAt": now.time().to_string()}})),
+        fallback: None,
+        summary: format!("Start the upgrade to {} now", config.goal()).into(),
+        effects: effects.into_iter().chain(reasons::terms(config)).map(Into::into).collect(),
+        warnings: ["an upgrade that has commenced cannot be undone".into()]
+            .into_iter()
+            .chain(time_out.map(Into::into))
+            .collect(),
+        patience: START_PATIENCE,
+    }
+}
+
+fn no_retry(facts: &Facts) -> Refusal {
+    const IN_OCM: &str = "schedule a new upgrade in OCM";
+    const AFRESH: &str = "delete the UpgradeConfig and create it again";
+
+    if facts.config.is_none_or(|config| config.phase() != Phase::Failed) {
+        return Refusal::new(
+            "there is nothing to retry: controllers retry steps, the ClusterVersion and drains anyway",
+        );
+    }
+    let way_out = match facts.config_map.and_then(ConfigMap::settings).map(Settings::source).as_deref() {
+        Some("OCM") => IN_OCM.into(),
+        Some("LOCAL" | "") => AFRESH.into(),
+        _ => format!("{IN_OCM} or, with a LOCAL source or none, {AFRESH}"),
+    };
+    Refusal::new(format!("the operator never takes up a failed upgrade again; {way_out}"))
+}
+
+fn switch(facts: &Facts, request: &Request) -> Result<Plan, Refusal> {
+    let (pool, pauses) = (chosen(facts, request)?, request.verb == Verb::Pause);
+    let name = &pool.metadata.name;
+    if pool.spec.paused == pauses {
+        return refuse(format!("pool {name} is {}", if pauses { "paused already" } else { "not paused" }));
+    }
+    if pauses && pools::role(pool) == Role::ControlPlane {
+        return refuse(format!("{name} is a control-plane pool, and pausing it would block the upgrade"));
+    }
+    let (summary, effect, warning) = if pauses {
+        let holds = name == "worker" && facts.config.is_some();
+        let effect = "no further node of it starts to update; one that is under way finishes".to_owned();
+        ("Pause", effect, holds.then_some("a managed upgrade waits at WorkerNodesUpgraded until the pool is resumed"))
+    } else {
+        let at_once = pool.spec.max_unavailable.present().map_or("1", |count| count);
+        let effect = format!("its nodes take up the pool's config, {at_once} at a time");
+        ("Resume", effect, Some("its outdated nodes will drain and reboot"))
+    };
+    Ok(Plan {
+        request: request.clone(),
+        target: pool.target(),
+        patch: Patch::Merge(json!({"spec": {"paused": pauses}})),
+        fallback: None,
+        summary: format!("{summary} pool {name}").into(),
+        effects: vec![effect.into()],
+        warnings: warning.into_iter().map(Into::into).collect(),
+        patience: POOL_PATIENCE,
+    })
+}
+
+fn chosen<'a>(facts: &Facts<'a>, request: &Request) -> Result<&'a ConfigPool, Refusal> {
+    let found = facts.pools.iter().find(|pool| request.target.as_ref() == Some(&pool.metadata.name));
+    let names = facts.pools.iter().map(|pool| pool.metadata.name.as_str()).collect::<Vec<_>>().join(", ");
+    match (found, &request.target) {
+        (Some(pool), _) => Ok(pool),
+        _ if names.is_empty() => refuse("no MachineConfigPool is visible"),
+        (None, Some(name)) => refuse(format!("there is no pool {name}; the pools are {names}")),
+        (None, None) => refuse(format!("name the pool with --pool: {names}")),
+    }
+}

@@ -1,0 +1,62 @@
+//! Puts one cluster's verdict together.
+
+use super::facts::Facts;
+use super::state::Basis;
+use super::upgrade_config::{Phase, UpgradeConfig};
+use super::{actions, operators, pools, progress, reasons, timeline};
+use crate::model::{Cluster, ClusterId, Labels, Now, Pace, PlatformName, Schedule, Text};
+use crate::store::Resource;
+
+pub fn cluster(facts: &Facts, now: &Now) -> Cluster {
+    let pools = pools::judge(facts);
+    let basis = Basis::of(facts, &pools);
+    let guess = (basis == Basis::Applying).then(|| operators::guess_end(facts, now)).flatten();
+    let began = progress::began(facts, basis);
+    let schedule = |config: &UpgradeConfig| {
+        Some(Schedule { at: config.upgrade_at()?, version: config.spec.desired.version.as_version() })
+    };
+    Cluster {
+        id: ClusterId { name: facts.name.clone(), platform: PlatformName::OpenShift, ..ClusterId::default() },
+        state: basis.state(),
+        paused: pools.iter().any(|judged| judged.pool.held && judged.pool.total > Some(0)),
+        current_version: facts.current_version().and_then(Text::as_version),
+        target_version: basis.target(facts).and_then(Text::as_version),
+        began,
+        last_progress: began.map(|began| progress::last_progress(facts, &pools, began)),
+        reasons: reasons::all(facts, &pools, basis, guess, now),
+        conditions: facts.version.map_or_else(
+            || facts.config.into_iter().flat_map(UpgradeConfig::step_conditions).cloned().collect(),
+            |version| version.status.conditions.clone(),
+        ),
+        timeline: timeline::of(facts),
+        actions: actions::available(facts, &pools, basis.state(), now),
+        schedule: facts.config_in(Phase::Waiting).and_then(schedule),
+        operators: operators::counts(facts),
+        steps: facts.config.map(UpgradeConfig::steps),
+        labels: labels(facts),
+        object: facts.version.map(Resource::reference).or(facts.config.map(Resource::reference)).unwrap_or_default(),
+        pace: Pace { clock: progress::clock(facts, &pools, basis), step_ends: guess, ..Pace::default() },
+        pools: pools.into_iter().map(|judged| judged.pool).collect(),
+        ..Cluster::default()
+    }
+}
+
+/// The root's own labels, and what tells clusters apart, so that `-l` can select by it.
+fn labels(facts: &Facts) -> Labels {
+    let infrastructure = facts.infrastructure.map(|infrastructure| &infrastructure.status);
+    let spec = facts.config.map(|config| &config.spec);
+    let derived = [
+        ("channel", facts.version.map(|version| version.spec.channel.clone())),
+        ("provider", infrastructure.map(|status| status.platform_status.name.clone())),
+        ("topology", infrastructure.map(|status| status.control_plane_topology.clone())),
+        ("upgrade-type", spec.map(|spec| spec.flavour.clone())),
+        ("drain-timeout", spec.and_then(|spec| Some(format!("{}m", spec.drain_timeout?).into()))),
+        ("capacity-reservation", spec.map(|spec| spec.capacity_reservation.to_string().into())),
+    ];
+    let derived = derived
+        .into_iter()
+        .filter_map(|(key, value)| Some((format!("openshift/{key}").into(), value?.present()?.clone())));
+    let meta = facts.version.map(Resource::meta).or(facts.config.map(Resource::meta));
+    let own = meta.into_iter().flat_map(|meta| meta.labels.iter()).map(|(key, value)| (key.clone(), value.clone()));
+    own.chain(derived).collect()
+}

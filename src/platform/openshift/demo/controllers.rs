@@ -1,0 +1,195 @@
+//! The three operators that upgrade a cluster, sped up. They keep their state in the objects, as the real ones do.
+
+use chrono::TimeDelta;
+use serde_json::{Value, json};
+
+use super::samples::{self, note, set_condition, set_notes};
+use super::{NEW, OLD};
+use crate::model::Time;
+use crate::platform::openshift::upgrade_config::{COMMENCED, CONTROL_PLANE_UPGRADED, STEPS, WORKERS_UPGRADED};
+use crate::platform::world::{Address, Simulation, World};
+
+const BEAT: TimeDelta = TimeDelta::seconds(3);
+
+pub struct Controllers {
+    pub source: &'static str,
+    pub version: Address,
+    pub operators: Vec<Address>,
+    pub pools: Vec<PoolOfNodes>,
+    pub config: Option<Address>,
+    pub due: Time,
+}
+
+pub struct PoolOfNodes {
+    pub name: &'static str,
+    pub address: Address,
+    pub nodes: Vec<Address>,
+}
+
+impl Simulation for Controllers {
+    fn step(&mut self, world: &mut World, now: Time) {
+        if now < self.due {
+            return;
+        }
+        self.due = now + BEAT;
+        for pool in &self.pools {
+            pool.roll(world, now);
+        }
+        self.apply_release(world, now);
+        self.run_steps(world, now);
+    }
+}
+
+fn read(world: &World, address: &Address) -> Value {
+    world.get(address).cloned().unwrap_or_default()
+}
+
+fn prepend(list: &mut Value, entry: Value) {
+    *list = [entry].into_iter().chain(list.as_array().into_iter().flatten().cloned()).collect();
+}
+
+impl Controllers {
+    pub fn schedule(&mut self, world: &mut World, config_source: &str, at: Time) {
+        world.put(self.source, samples::operator_settings(config_source));
+        self.config = Some(world.put(self.source, samples::upgrade_config(OLD, NEW, at)));
+    }
+
+    fn is_done(&self, world: &World, name: &str) -> bool {
+        let is_new = |pool: &PoolOfNodes| {
+            read(world, &pool.address)["status"]["configuration"]["name"] == samples::rendered(name, NEW)
+        };
+        self.pools.iter().any(|pool| pool.name == name && is_new(pool))
+    }
+
+    /// The managed-upgrade-operator: each pass goes as far through the steps as it can.
+    fn run_steps(&self, world: &mut World, now: Time) {
+        let Some(address) = &self.config else { return };
+        let mut config = read(world, address);
+        let is_due =
+            config["spec"]["upgradeAt"].as_str().and_then(|at| at.parse::<Time>().ok()).is_some_and(|at| at <= now);
+        let attempt = &mut config["status"]["history"][0];
+        if attempt["phase"] == "Pending" && is_due {
+            (attempt["phase"], attempt["startTime"]) = (json!("Upgrading"), json!(now));
+        }
+        if attempt["phase"] != "Upgrading" {
+            return;
+        }
+        let held = STEPS.iter().find(|&&step| {
+            let passes = match step {
+                COMMENCED => {
+                    world.edit(&self.version, |version| version["spec"]["desiredUpdate"] = json!({"version": NEW}));
+                    true
+                }
+                CONTROL_PLANE_UPGRADED => {
+                    let latest = &read(world, &self.version)["status"]["history"][0];
+                    latest["version"] == NEW && latest["state"] == "Completed"
+                }
+                WORKERS_UPGRADED => self.is_done(world, "worker"),
+                _ => true,
+            };
+            record(&mut attempt["conditions"], step, passes, now);
+            !passes
+        });
+        if held.is_none() {
+            (attempt["phase"], attempt["completeTime"]) = (json!("Upgraded"), json!(now));
+        }
+        world.put(self.source, config);
+    }
+
+    /// The cluster version operator: one operator after another, the last of them with the control plane's nodes.
+    fn apply_release(&self, world: &mut World, now: Time) {
+        let mut version = read(world, &self.version);
+        if version["spec"]["desiredUpdate"]["version"] == NEW && version["status"]["desired"]["version"] != NEW {
+            (version["status"]["desired"], version["status"]["availableUpdates"]) = (samples::release(NEW), json!([]));
+            prepend(&mut version["status"]["history"], samples::update(NEW, now, None));
+        }
+        if version["status"]["history"][0]["state"] != "Partial" {
+            return;
+        }
+        let is_applying = self.operators.iter().any(|operator| !self.update_operator(world, operator, now));
+        if !is_applying {
+            let latest = &mut version["status"]["history"][0];
+            (latest["state"], latest["completionTime"]) = (json!("Completed"), json!(now));
+        }
+        set_condition(&mut version, "Progressing", is_applying, now);
+        world.put(self.source, version);
+    }
+
+    /// Takes one step with an operator, and says whether it is done.
+    fn update_operator(&self, world: &mut World, address: &Address, now: Time) -> bool {
+        let mut operator = read(world, address);
+        if operator["status"]["versions"][0]["version"] == NEW {
+            return true;
+        }
+        let conditions = operator["status"]["conditions"].as_array().into_iter().flatten();
+        let mut is_done = conditions.filter(|it| it["type"] == "Progressing").any(|it| it["status"] == "True");
+        if address.name == "machine-config" {
+            for pool in &self.pools {
+                world.put(self.source, samples::machine_config(pool.name, NEW));
+                world.edit(&pool.address, |it| {
+                    it["spec"]["configuration"]["name"] = json!(samples::rendered(pool.name, NEW))
+                });
+            }
+            is_done = self.is_done(world, "master");
+        }
+        if is_done {
+            operator["status"]["versions"][0]["version"] = json!(NEW);
+        }
+        set_condition(&mut operator, "Progressing", !is_done, now);
+        world.put(self.source, operator);
+        is_done
+    }
+}
+
+/// Notes a step's outcome. Conditions are stored newest first.
+fn record(conditions: &mut Value, step: &str, passes: bool, now: Time) {
+    if !conditions.as_array().into_iter().flatten().any(|condition| condition["type"] == step) {
+        prepend(conditions, json!({"type": step, "status": "False", "startTime": now, "lastTransitionTime": now}));
+    }
+    let latest = &mut conditions[0];
+    if passes && latest["type"] == step && latest["status"] == "False" {
+        (latest["status"], latest["completeTime"], latest["lastTransitionTime"]) =
+            (json!("True"), json!(now), json!(now));
+    }
+}
+
+impl PoolOfNodes {
+    /// The Machine Config Operator: one node at a time, and none started while the pool is paused.
+    fn roll(&self, world: &mut World, now: Time) {
+        let mut pool = read(world, &self.address);
+        let goal = pool["spec"]["configuration"]["name"].as_str().unwrap_or_default().to_owned();
+        let is_paused = pool["spec"]["paused"] == true;
+        let is_old = |world: &World, node| world.get(node).is_some_and(|node| note(node, "currentConfig") != goal);
+        if let Some(node) = self.nodes.iter().find(|node| is_old(world, node)) {
+            world.edit(node, |node| advance(node, &goal, is_paused, now));
+        }
+        let left = self.nodes.iter().filter(|node| is_old(world, node)).count();
+        pool["status"]["observedGeneration"] = pool["metadata"]["generation"].clone();
+        pool["status"]["updatedMachineCount"] = json!(self.nodes.len() - left);
+        if left == 0 {
+            pool["status"]["configuration"]["name"] = json!(goal);
+        }
+        set_condition(&mut pool, "Updated", left == 0, now);
+        set_condition(&mut pool, "Updating", left > 0 && !is_paused, now);
+        world.put(&self.address.source, pool);
+    }
+}
+
+fn advance(node: &mut Value, goal: &str, is_paused: bool, now: Time) {
+    let (drain, uncordon) = (format!("drain-{goal}"), format!("uncordon-{goal}"));
+    if note(node, "desiredConfig") != goal {
+        if !is_paused {
+            set_notes(node, &[("desiredConfig", goal), ("state", "Working"), ("desiredDrain", &drain)]);
+            let cordon = json!({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule", "timeAdded": now});
+            node["spec"] = json!({"unschedulable": true, "taints": [cordon]});
+        }
+    } else if note(node, "lastAppliedDrain") == drain {
+        set_notes(node, &[("currentConfig", goal), ("state", "Done"), ("post-config-action", "")]);
+        set_notes(node, &[("desiredDrain", &uncordon), ("lastAppliedDrain", &uncordon)]);
+        node["spec"] = json!({});
+        set_condition(node, "Ready", true, now);
+    } else {
+        set_notes(node, &[("lastAppliedDrain", &drain), ("post-config-action", "Rebooting")]);
+        set_condition(node, "Ready", false, now);
+    }
+}

@@ -1,0 +1,134 @@
+//! One cluster's objects, and the terms that the rules are written in.
+
+use super::node::Node;
+use super::objects::{
+    CONFIG_MAPS, ClusterVersion, ConfigPool, EVENTS, Event, INFRASTRUCTURES, Infrastructure, MACHINE_CONFIGS,
+    MachineConfig, NODES, OPERATORS, Operator, POOLS,
+};
+use super::roots::Root;
+use super::upgrade_config::{COMMENCED, ConfigMap, Phase, Settings, UpgradeConfig};
+use crate::model::{Condition, Text};
+use crate::store::{Object, Objects};
+
+/// An empty list means that the kind is not visible.
+pub struct Facts<'a> {
+    pub name: Text,
+    pub version: Option<&'a ClusterVersion>,
+    /// The UpgradeConfig that counts, stale or not.
+    pub config: Option<&'a UpgradeConfig>,
+    pub all_configs: Vec<&'a UpgradeConfig>,
+    pub config_map: Option<&'a ConfigMap>,
+    pub infrastructure: Option<&'a Infrastructure>,
+    /// The platform's operators; `None` if no operator at all is visible.
+    pub operators: Option<Vec<&'a Operator>>,
+    pub pools: Vec<&'a ConfigPool>,
+    /// By name.
+    pub machine_configs: Vec<&'a MachineConfig>,
+    pub nodes: Vec<&'a Node>,
+    pub events: Vec<&'a Event>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn gather(root: &'a Object, objects: &Objects<'a>) -> Option<Self> {
+        let root = Root::of(root, objects)?;
+        let config = root.config();
+        let is_beside = |map: &&ConfigMap| config.is_some_and(|it| it.metadata.namespace == map.metadata.namespace);
+        let operators: Vec<&Operator> = root.all(&OPERATORS, objects);
+        Some(Self {
+            version: root.version,
+            config,
+            config_map: root.all(&CONFIG_MAPS, objects).into_iter().find(is_beside),
+            infrastructure: root.all(&INFRASTRUCTURES, objects).pop(),
+            operators: (!operators.is_empty()).then(|| operators.into_iter().filter(|it| it.is_platform()).collect()),
+            pools: root.all(&POOLS, objects),
+            machine_configs: root.all(&MACHINE_CONFIGS, objects),
+            nodes: root.all(&NODES, objects),
+            events: root.all(&EVENTS, objects),
+            name: root.name,
+            all_configs: root.configs,
+        })
+    }
+
+    pub fn platform_operators(&self) -> &[&'a Operator] {
+        self.operators.as_deref().unwrap_or_default()
+    }
+
+    pub fn condition(&self, kind: &str) -> Option<&'a Condition> {
+        self.version?.status.conditions.get(kind)
+    }
+
+    pub fn is_migrating(&self) -> bool {
+        self.version.is_some_and(ClusterVersion::is_migrating)
+    }
+
+    pub fn current_version(&self) -> Option<&'a Text> {
+        self.version.map_or_else(|| self.config?.current_version(), ClusterVersion::current_version)
+    }
+
+    /// What the cluster is applying or has applied, as opposed to what is only scheduled.
+    pub fn pool_target(&self) -> Option<&'a Text> {
+        match (self.version, self.config) {
+            (Some(version), _) => version.latest()?.version.present(),
+            (None, Some(config)) if config.phase() == Phase::Upgraded || self.has_commenced() => config.version(),
+            _ => self.current_version(),
+        }
+    }
+
+    /// The release that a rendered config was made from.
+    pub fn release_of(&self, name: &str) -> Option<&'a Text> {
+        let index = self.machine_configs.binary_search_by(|config| config.metadata.name.as_str().cmp(name)).ok()?;
+        self.machine_configs[index].release()
+    }
+
+    /// The ClusterVersion has been told to upgrade, after which nothing fails by time.
+    pub fn has_commenced(&self) -> bool {
+        let Some(config) = self.config else { return false };
+        let asked = self.version.and_then(|version| version.spec.desired_update.as_ref());
+        config.has_passed(COMMENCED)
+            || asked.is_some_and(|asked| match config.spec.desired.image.present() {
+                Some(image) => asked.image == *image,
+                None => config.version() == Some(&asked.version),
+            })
+    }
+
+    /// The UpgradeConfig waits or has failed, but the cluster got there some other way.
+    pub fn is_stale(&self) -> bool {
+        let Some((version, config)) = self.version.zip(self.config) else { return false };
+        let is_there = match config.spec.desired.image.present() {
+            Some(image) => version.latest().is_some_and(|update| update.is_completed() && update.image == *image),
+            None => {
+                self.current_and_desired().is_some_and(|(current, desired)| current.cmp_precedence(&desired).is_ge())
+            }
+        };
+        is_there && matches!(config.phase(), Phase::Waiting | Phase::Failed)
+    }
+
+    /// The UpgradeConfig, if it is in that phase and not stale.
+    pub fn config_in(&self, phase: Phase) -> Option<&'a UpgradeConfig> {
+        self.config.filter(|config| config.phase() == phase && !self.is_stale())
+    }
+
+    /// The condition that bars the minor upgrade which the UpgradeConfig has yet to commence.
+    pub fn bar(&self) -> Option<&'a Condition> {
+        self.config_in(Phase::Waiting).or(self.config_in(Phase::Upgrading)).filter(|_| !self.has_commenced())?;
+        let (current, desired) = self.current_and_desired()?;
+        let is_minor = (desired.major, desired.minor) > (current.major, current.minor);
+        self.condition("Upgradeable").filter(|upgradeable| is_minor && upgradeable.is_false())
+    }
+
+    /// The waiting version, if its channel is the cluster's and does not offer it.
+    pub fn unoffered(&self) -> Option<&'a Text> {
+        let (config, cluster) = self.config_in(Phase::Waiting).zip(self.version)?;
+        let is_comparable = config.spec.desired.image.is_empty() && config.spec.desired.channel == cluster.spec.channel;
+        config.version().filter(|version| is_comparable && !cluster.offers(version))
+    }
+
+    pub fn settings(&self) -> &'a Settings {
+        self.config_map.and_then(ConfigMap::settings).unwrap_or(Settings::ASSUMED)
+    }
+
+    fn current_and_desired(&self) -> Option<(semver::Version, semver::Version)> {
+        let parse = |version: &Text| semver::Version::parse(&version.as_version()?).ok();
+        Some((parse(self.current_version()?)?, parse(self.config?.version()?)?))
+    }
+}

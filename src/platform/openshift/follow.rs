@@ -1,0 +1,59 @@
+//! What has come of a write.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::upgrade_config::{Phase, UpgradeConfig};
+use crate::model::{Stage, State, Text, Verb};
+use crate::platform::Written;
+
+pub fn follow(write: &Written) -> (Stage, Text) {
+    let current = write.current.filter(|current| current["metadata"]["uid"] == write.reply["metadata"]["uid"]);
+    match write.preview.plan.request.verb {
+        Verb::Maintain => start(write, current),
+        verb => switch(write, current, verb == Verb::Pause),
+    }
+}
+
+fn start(write: &Written, current: Option<&Value>) -> (Stage, Text) {
+    let cluster = write.cluster;
+    let running =
+        || (Stage::PickedUp, cluster.why().map_or_else(|| "the upgrade is running".into(), |why| why.message.clone()));
+    let wanted = write.reply["spec"]["desired"]["version"].as_str();
+    let has_arrived = wanted.is_none_or(|wanted| cluster.current_version.as_deref() == Some(wanted));
+    // The next upgrade may be scheduled already.
+    let is_done = has_arrived && matches!(cluster.state, State::UpToDate | State::Pending);
+    let finished = (Stage::Finished, "the upgrade is done".into());
+    let Some(current) = current else {
+        // The operator deletes the UpgradeConfig once it has served.
+        return match write.stage {
+            _ if is_done && (wanted.is_some() || write.stage == Stage::PickedUp) => finished,
+            Stage::PickedUp if matches!(cluster.state, State::Upgrading | State::Unknown) => running(),
+            _ => (Stage::Reverted, "the UpgradeConfig was deleted or replaced; another tool may own it".into()),
+        };
+    };
+    let is_changed = current["spec"]["upgradeAt"] != write.reply["spec"]["upgradeAt"];
+    match UpgradeConfig::deserialize(current).map_or(Phase::Unlisted, |config| config.phase()) {
+        Phase::Failed => (Stage::Failed, "the upgrade did not commence in time, and has failed for good".into()),
+        Phase::Upgraded if is_done => finished,
+        Phase::Upgrading | Phase::Upgraded => running(),
+        _ if is_changed => (Stage::Reverted, "upgradeAt was changed again; another tool may own it".into()),
+        Phase::Waiting | Phase::Unlisted => (write.stage, "waiting for the operator's next pass".into()),
+    }
+}
+
+fn switch(write: &Written, current: Option<&Value>, pauses: bool) -> (Stage, Text) {
+    let Some(current) = current else { return (Stage::Reverted, "the pool was deleted or replaced".into()) };
+    let name = &write.preview.plan.target.object.name;
+    let is_seen = current["status"]["observedGeneration"].as_i64() >= write.reply["metadata"]["generation"].as_i64();
+    let open = write.cluster.pools.iter().find(|pool| pool.name == *name && pool.complete == Some(false));
+    match open {
+        _ if current["spec"]["paused"].as_bool().unwrap_or(false) != pauses => {
+            (Stage::Reverted, "spec.paused was changed again; another tool may own it".into())
+        }
+        _ if !is_seen => (Stage::Sent, "waiting for the Machine Config Operator".into()),
+        _ if pauses => (Stage::Finished, format!("pool {name} is paused").into()),
+        Some(pool) => (Stage::PickedUp, format!("pool {name} is resumed, {} to go", pool.left().unwrap_or(1)).into()),
+        None => (Stage::Finished, format!("pool {name} is resumed").into()),
+    }
+}

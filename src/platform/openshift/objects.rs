@@ -1,0 +1,316 @@
+//! OpenShift's own objects, with only the fields that rules read, and where each kind is found.
+
+use serde::{Deserialize, Deserializer};
+
+use super::upgrade_config::{ConfigMap, UpgradeConfig};
+use crate::model::{Condition, Conditions, Selector, Text, Time};
+use crate::store::{Key, Kind, Meta, Need, Read, Resource};
+
+const CONFIG: &str = "config.openshift.io";
+const MACHINE_CONFIGURATION: &str = "machineconfiguration.openshift.io";
+pub const OPERATOR_NAMESPACE: &str = "openshift-managed-upgrade-operator";
+/// A source is one cluster, so all objects of a kind are filed together. Files are told apart by their places.
+pub const EVERY: &str = "";
+
+pub static KINDS: &[&Kind] = &[
+    &CLUSTER_VERSIONS,
+    &UPGRADE_CONFIGS,
+    &INFRASTRUCTURES,
+    &OPERATORS,
+    &POOLS,
+    &MACHINE_CONFIGS,
+    &NODES,
+    &CONFIG_MAPS,
+    &EVENTS,
+];
+static ROOTS: &[&Kind] = &[&CLUSTER_VERSIONS, &UPGRADE_CONFIGS];
+
+pub static CLUSTER_VERSIONS: Kind = Kind {
+    need: Need::Root,
+    per_file: true,
+    purpose: "the release that an OpenShift cluster runs and is asked to run",
+    ..Kind::of::<ClusterVersion>("openshift/clusterversions", CONFIG, "ClusterVersion", "clusterversions")
+};
+pub static UPGRADE_CONFIGS: Kind = Kind {
+    need: Need::Root,
+    per_file: true,
+    purpose: "the schedule and the steps of a managed upgrade",
+    ..Kind::of::<UpgradeConfig>(
+        "openshift/upgradeconfigs",
+        "upgrade.managed.openshift.io",
+        "UpgradeConfig",
+        "upgradeconfigs",
+    )
+};
+pub static INFRASTRUCTURES: Kind = detail::<Infrastructure>(
+    "openshift/infrastructures",
+    CONFIG,
+    "Infrastructure",
+    "infrastructures",
+    "the cluster's name",
+);
+pub static OPERATORS: Kind = detail::<Operator>(
+    "openshift/clusteroperators",
+    CONFIG,
+    "ClusterOperator",
+    "clusteroperators",
+    "how far the control plane is, and which operators are unwell",
+);
+pub static POOLS: Kind = Kind {
+    need: Need::Verdict,
+    ..detail::<ConfigPool>(
+        "openshift/machineconfigpools",
+        MACHINE_CONFIGURATION,
+        "MachineConfigPool",
+        "machineconfigpools",
+        "the pools, without which no upgrade is known to be done",
+    )
+};
+pub static MACHINE_CONFIGS: Kind = Kind {
+    need: Need::Verdict,
+    read: Read::MetadataOnly,
+    ..detail::<MachineConfig>(
+        "openshift/machineconfigs",
+        MACHINE_CONFIGURATION,
+        "MachineConfig",
+        "machineconfigs",
+        "the release that each node runs (names and annotations only)",
+    )
+};
+pub static NODES: Kind = detail::<super::node::Node>("openshift/nodes", "", "Node", "nodes", "what each node is doing");
+pub static CONFIG_MAPS: Kind = Kind {
+    namespace: OPERATOR_NAMESPACE,
+    field_selector: "metadata.name=managed-upgrade-operator-config",
+    beside: &[&UPGRADE_CONFIGS],
+    ..detail::<ConfigMap>("openshift/configmaps", "", "ConfigMap", "configmaps", "starting a scheduled upgrade now")
+};
+pub static EVENTS: Kind = Kind {
+    // A selector cannot ask for one of three kinds, but it can leave out the bulk.
+    field_selector: "involvedObject.kind!=Pod",
+    ..detail::<Event>("openshift/events", "", "Event", "events", "drains and reboots in the timeline")
+};
+
+const fn detail<R: Resource>(
+    id: &'static str,
+    group: &'static str,
+    name: &'static str,
+    plural: &'static str,
+    purpose: &'static str,
+) -> Kind {
+    Kind { need: Need::Detail, per_file: true, beside: ROOTS, purpose, ..Kind::of::<R>(id, group, name, plural) }
+}
+
+/// Declares an object's struct and its [`Resource`]. It is kept if `$is_used` says so.
+macro_rules! resource {
+    ($(#[$doc:meta])* $name:ident { $($fields:tt)* }, $is_used:expr $(, $($methods:tt)*)?) => {
+        $(#[$doc])*
+        #[derive(Debug, Default, PartialEq, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        pub struct $name {
+            api_version: Text,
+            kind: Text,
+            pub metadata: Meta,
+            $($fields)*
+        }
+
+        impl Resource for $name {
+            fn meta(&self) -> &Meta {
+                &self.metadata
+            }
+
+            fn type_meta(&self) -> (&Text, &Text) {
+                (&self.api_version, &self.kind)
+            }
+
+            fn keys(&self) -> Vec<Key> {
+                let is_used: fn(&Self) -> bool = $is_used;
+                is_used(self).then(|| Key::Local(EVERY.into())).into_iter().collect()
+            }
+
+            $($($methods)*)?
+        }
+    };
+}
+pub(super) use resource;
+
+/// Declares the parts of objects, in which any field may be missing.
+macro_rules! parts {
+    ($($(#[$doc:meta])* $name:ident { $($fields:tt)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Default, PartialEq, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        pub struct $name { $($fields)* }
+    )*};
+}
+pub(super) use parts;
+
+resource!(
+    ClusterVersion { pub spec: VersionSpec, pub status: VersionStatus },
+    |it| it.metadata.name == "version",
+    fn conditions(&self) -> &[Condition] {
+        &self.status.conditions
+    }
+);
+
+resource!(Infrastructure { pub status: InfrastructureStatus }, |it| it.metadata.name == "cluster");
+
+resource!(
+    Operator {
+        pub status: OperatorStatus,
+        /// When a watch saw it reach its version. Later flaps of `Progressing` do not move it.
+        #[serde(skip)]
+        finished: Option<Time>,
+    },
+    |_| true,
+    fn conditions(&self) -> &[Condition] {
+        &self.status.conditions
+    }
+
+    fn remember(&mut self, older: &Self, now: Time) {
+        let finished = if older.version() == self.version() { older.finished_at() } else { Some(now) };
+        self.finished = finished.filter(|finished| older.finished.is_some() || Some(*finished) != self.finished_at());
+    }
+);
+
+resource!(
+    /// A MachineConfigPool.
+    ConfigPool { pub spec: PoolSpec, pub status: PoolStatus },
+    |_| true,
+    fn conditions(&self) -> &[Condition] {
+        &self.status.conditions
+    }
+);
+
+resource!(
+    /// Its `spec` holds pull secrets, and is never decoded.
+    MachineConfig {},
+    |_| true
+);
+
+resource!(
+    Event {
+        pub involved_object: Involved,
+        #[serde(rename = "type")]
+        pub severity: Text,
+        pub reason: Text,
+        pub message: Text,
+        pub last_timestamp: Option<Time>,
+        pub event_time: Option<Time>,
+    },
+    |it| ["ClusterVersion", "MachineConfigPool", "Node"].contains(&it.involved_object.kind.as_str())
+);
+
+parts! {
+    Release { pub version: Text, pub image: Text }
+    VersionSpec {
+        #[serde(rename = "clusterID")]
+        pub cluster_id: Text,
+        pub channel: Text,
+        pub desired_update: Option<Release>,
+    }
+    VersionStatus {
+        pub desired: Release,
+        /// Newest first.
+        pub history: Vec<Update>,
+        pub conditions: Conditions,
+        pub available_updates: Option<Vec<Release>>,
+        pub conditional_updates: Option<Vec<ConditionalUpdate>>,
+    }
+    ConditionalUpdate { pub release: Release }
+    Update {
+        pub state: Text,
+        pub version: Text,
+        pub image: Text,
+        pub started_time: Option<Time>,
+        pub completion_time: Option<Time>,
+    }
+    InfrastructureStatus { pub infrastructure_name: Text, pub platform_status: Provider, pub control_plane_topology: Text }
+    Provider {
+        #[serde(rename = "type")]
+        pub name: Text,
+    }
+    OperatorStatus {
+        pub versions: Vec<Operand>,
+        #[serde(deserialize_with = "main_conditions")]
+        pub conditions: Conditions,
+    }
+    Operand { pub name: Text, pub version: Text }
+    PoolSpec { pub node_selector: Selector, pub paused: bool, pub max_unavailable: Text, pub configuration: Named }
+    PoolStatus {
+        pub configuration: Named,
+        pub observed_generation: i64,
+        pub machine_count: Option<u32>,
+        pub updated_machine_count: u32,
+        pub conditions: Conditions,
+    }
+    Named { pub name: Text }
+    Involved { pub kind: Text, pub name: Text }
+}
+
+fn main_conditions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Conditions, D::Error> {
+    let is_main = |condition: &Condition| ["Available", "Progressing", "Degraded"].contains(&condition.kind.as_str());
+    Ok(Vec::deserialize(deserializer)?.into_iter().filter(is_main).collect())
+}
+
+impl Update {
+    /// The operators and the control plane's nodes are done. The workers need not be.
+    pub fn is_completed(&self) -> bool {
+        self.state == "Completed"
+    }
+}
+
+impl ClusterVersion {
+    pub fn latest(&self) -> Option<&Update> {
+        self.status.history.first()
+    }
+
+    pub fn current_version(&self) -> Option<&Text> {
+        self.status.history.iter().find(|update| update.is_completed())?.version.present()
+    }
+
+    pub fn is_applying(&self) -> bool {
+        self.latest().is_some_and(|update| !update.is_completed()) || self.status.conditions.is_true("Progressing")
+    }
+
+    /// The update that the spec asks for, until the cluster has accepted it.
+    pub fn requested(&self) -> Option<&Release> {
+        self.spec.desired_update.as_ref().filter(|asked| match asked.version.present() {
+            Some(version) => *version != self.status.desired.version,
+            None => !asked.image.is_empty() && asked.image != self.status.desired.image,
+        })
+    }
+
+    /// To the multi-architecture image of the same release.
+    pub fn is_migrating(&self) -> bool {
+        self.status.conditions.is_true("Progressing")
+            && matches!(&*self.status.history, [new, old, ..] if new.version == old.version && new.image != old.image)
+    }
+
+    pub fn offers(&self, version: &Text) -> bool {
+        let conditional = self.status.conditional_updates.iter().flatten().map(|update| &update.release);
+        self.status.available_updates.iter().flatten().chain(conditional).any(|release| release.version == *version)
+    }
+}
+
+impl Operator {
+    /// Part of the release, as opposed to an add-on.
+    pub fn is_platform(&self) -> bool {
+        let marks = ["include.release.openshift.io/", "exclude.release.openshift.io/"];
+        self.metadata.annotations.iter().any(|(key, _)| marks.iter().any(|mark| key.starts_with(mark)))
+    }
+
+    pub fn version(&self) -> Option<&Text> {
+        self.status.versions.iter().find(|operand| operand.name == "operator")?.version.present()
+    }
+
+    /// When it reached the version that it has.
+    pub fn finished_at(&self) -> Option<Time> {
+        self.finished.or_else(|| self.status.conditions.get("Progressing").filter(|it| it.is_false())?.since)
+    }
+}
+
+impl MachineConfig {
+    pub fn release(&self) -> Option<&Text> {
+        self.metadata.annotations.get("machineconfiguration.openshift.io/release-image-version")?.present()
+    }
+}

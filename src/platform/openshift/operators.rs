@@ -1,0 +1,86 @@
+//! How far the control plane's operators are, and the guess of `oc adm upgrade status` at when they will be done.
+
+use chrono::TimeDelta;
+
+use super::facts::Facts;
+use super::objects::{ClusterVersion, Operator};
+use super::pools::count;
+use crate::model::{Now, Operators, Time};
+
+const MACHINE_CONFIG: &str = "machine-config";
+
+pub fn is_updated(operator: &Operator, version: &ClusterVersion) -> bool {
+    // In a migration every operator has the right version from the start, and this one finishes last.
+    let is_migrating = version.is_migrating() && operator.metadata.name == MACHINE_CONFIG;
+    operator.version() == Some(&version.status.desired.version) && !is_migrating
+}
+
+pub fn is_updating(operator: &Operator, version: &ClusterVersion) -> bool {
+    !is_updated(operator, version) && operator.status.conditions.is_true("Progressing")
+}
+
+pub fn counts(facts: &Facts) -> Option<Operators> {
+    let (version, operators) = facts.version.zip(facts.operators.as_ref())?;
+    let those = |test: &dyn Fn(&Operator) -> bool| count(operators.iter().filter(|operator| test(operator)));
+    let is_available = |operator: &Operator| operator.status.conditions.is_true("Available");
+    Some(Operators {
+        total: those(&|_| true),
+        updated: those(&|operator| is_updated(operator, version)),
+        updating: those(&|operator| is_updating(operator, version)),
+        waiting: those(&|operator| {
+            !is_updated(operator, version) && operator.status.conditions.is_false("Progressing")
+        }),
+        unavailable: those(&|operator| !is_available(operator)),
+        degraded: those(&|operator| is_available(operator) && operator.status.conditions.is_true("Degraded")),
+    })
+}
+
+/// The guess at the control plane's end, which lies in the past for a slow update. It moves once a minute.
+pub fn guess_end(facts: &Facts, now: &Now) -> Option<Time> {
+    let version = facts.version.filter(|version| version.is_applying() && !version.is_migrating())?;
+    let done = counts(facts).filter(|counts| counts.updated < counts.total)?;
+    let start = version.latest()?.started_time?;
+    let run = TimeDelta::minutes((now.time() - start).num_minutes().max(0));
+    now.reached(start + run + TimeDelta::minutes(1));
+
+    let elapsed = last_change(facts, version).filter(|last| *last > start).map_or(run, |last| last - start);
+    let share = share_of_time(f64::from(done.updated) / f64::from(done.total));
+    let whole = if done.updated > 0 && share > 0.0 && elapsed > TimeDelta::minutes(5) {
+        elapsed.as_seconds_f64() / share
+    } else {
+        usual_length(version).as_seconds_f64()
+    };
+    let left = whole - run.as_seconds_f64();
+    let length =
+        std::time::Duration::try_from_secs_f64(run.as_seconds_f64() + if left > 0.0 { left * 1.2 } else { left / 1.2 });
+    Some(start + TimeDelta::from_std(length.ok()?).ok()?)
+}
+
+/// The last operator waits for the control plane's nodes, while the others flap as each of those reboots.
+fn last_change(facts: &Facts, version: &ClusterVersion) -> Option<Time> {
+    let changed = |operator: &&Operator| operator.status.conditions.get("Progressing")?.since;
+    let open: Vec<_> = facts.platform_operators().iter().filter(|operator| !is_updated(operator, version)).collect();
+    match open[..] {
+        [last] if last.metadata.name == MACHINE_CONFIG && is_updating(last, version) => changed(last),
+        _ => facts.platform_operators().iter().filter_map(changed).max(),
+    }
+}
+
+/// The share of an update's time that has passed when this share of the operators is done: oc's fitted curve.
+fn share_of_time(done: f64) -> f64 {
+    let coefficients: &[f64] = match done {
+        ..0.25 => &[-0.030_787_88, 2.628_86, -3.823_954],
+        0.25..0.9 => &[0.185_121_5, 1.649_94, -4.676_898, 5.451_824, -2.125_286],
+        _ => &[25_053.32, -107_394.3, 172_527.2, -123_107.0, 32_921.81],
+    };
+    coefficients.iter().rev().fold(0.0, |sum, coefficient| sum * done + coefficient)
+}
+
+/// Of the previous update. The oldest entry is the installation, which says nothing of updates.
+fn usual_length(version: &ClusterVersion) -> TimeDelta {
+    let earlier = match &*version.status.history {
+        [_, earlier @ .., _] => earlier.iter().find(|update| update.is_completed()),
+        _ => None,
+    };
+    earlier.and_then(|update| Some(update.completion_time? - update.started_time?)).unwrap_or(TimeDelta::hours(1))
+}

@@ -1,0 +1,65 @@
+//! What the objects remember of past upgrades.
+
+use super::facts::Facts;
+use super::objects::{ClusterVersion, Event};
+use super::upgrade_config::UpgradeConfig;
+use crate::model::{Entry, Text, Time, Timeline};
+use crate::store::Resource;
+
+/// A large cluster's nodes make thousands of Events in one upgrade.
+const MOST_EVENTS: usize = 1000;
+
+pub fn of(facts: &Facts) -> Timeline {
+    let mut trails: Vec<_> = facts.version.iter().map(|it| it.trail(&it.status.conditions)).collect();
+    trails.extend(facts.pools.iter().map(|it| it.trail(&it.status.conditions)));
+    trails.extend(facts.platform_operators().iter().map(|it| it.trail(&it.status.conditions)));
+    let mut events: Vec<_> = facts.events.iter().filter_map(|it| event(it)).collect();
+    events.sort();
+    let mut moments = facts.version.map(updates).unwrap_or_default();
+    moments.extend(facts.config.into_iter().flat_map(attempts));
+    moments.extend(events.drain(events.len().saturating_sub(MOST_EVENTS)..));
+    Timeline { trails, moments, ..Timeline::default() }
+}
+
+/// Oldest first, so that entries within one second keep their order.
+fn updates(version: &ClusterVersion) -> Vec<Entry> {
+    let object = format!("ClusterVersion/{}", version.metadata.name);
+    let entries = version.status.history.iter().rev().flat_map(|update| {
+        let entry =
+            |at: Option<Time>, status| Some(Entry::new(at?, object.as_str(), "Update", status, &update.version));
+        [entry(update.started_time, "Started"), entry(update.completion_time, &update.state)]
+    });
+    entries.flatten().collect()
+}
+
+fn attempts(config: &UpgradeConfig) -> Vec<Entry> {
+    let object = Text::from(format!("UpgradeConfig/{}", config.metadata.name));
+    let mut entries = Vec::new();
+    for attempt in config.status.history.iter().rev() {
+        let entry = |at: Option<Time>, kind, status| Some(Entry::new(at?, &object, kind, status, &attempt.version));
+        entries.push(entry(attempt.start_time, "Upgrade", "Started"));
+        for step in attempt.conditions.iter().rev() {
+            for (at, status) in [(step.start_time, "False"), (step.complete_time, "True")] {
+                // A reason and a message tell of the present status only.
+                entries.push(at.map(|at| {
+                    if step.condition.status == status {
+                        step.condition.entry(at, object.clone())
+                    } else {
+                        Entry::new(at, &object, &step.condition.kind, status, "")
+                    }
+                }));
+            }
+        }
+        entries.push(entry(attempt.worker_start_time, "Workers", "Started"));
+        entries.push(entry(attempt.worker_complete_time, "Workers", "Completed"));
+        entries.push(entry(attempt.complete_time, "Upgrade", "Completed"));
+    }
+    entries.into_iter().flatten().collect()
+}
+
+fn event(event: &Event) -> Option<Entry> {
+    let object = format!("{}/{}", event.involved_object.kind, event.involved_object.name);
+    let entry =
+        Entry::new(event.last_timestamp.or(event.event_time)?, object, "Event", &event.severity, &event.message);
+    Some(Entry { reason: event.reason.present().cloned(), ..entry })
+}
