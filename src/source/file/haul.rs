@@ -27,7 +27,7 @@ struct Trouble {
 pub struct Haul {
     /// The path as it was given.
     pub name: String,
-    /// What places are relative to: the folder or the archive itself, or a loose file's folder.
+    /// The path itself if it is a folder, else the folder that it lies in.
     pub base: PathBuf,
     /// The place of the path itself, if it is no folder.
     pub own_place: Text,
@@ -176,6 +176,7 @@ impl Haul {
             since: Some(since),
             partial,
             warnings,
+            folder: self.base.file_name().unwrap_or_default().to_string_lossy().into_owned().into(),
             ..Source::default()
         };
         self.objects.sort_by(|(_, one), (_, other)| one.place.cmp(&other.place));
