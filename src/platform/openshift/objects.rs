@@ -195,7 +195,8 @@ resource!(
         pub reason: Text,
         pub message: Text,
         pub last_timestamp: Option<Time>,
-        pub event_time: Option<Time>,
+        #[serde(rename = "eventTime")]
+        pub observed: Option<Time>,
     },
     |it| ["ClusterVersion", "MachineConfigPool", "Node"].contains(&it.involved_object.kind.as_str())
 );

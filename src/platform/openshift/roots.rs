@@ -135,7 +135,7 @@ fn with_root<'a, R: Resource>(kind: &'static Kind, root: &'a Object, objects: &O
     all
 }
 
-/// Keeps the ClusterVersions of different clusters in one file apart, and says if a folder holds several.
+/// Keeps apart each ClusterVersion of a file that holds several clusters, and says if a folder holds several.
 pub fn review(objects: &mut [(Shelf, Object)]) -> Option<Text> {
     let mut first_ids: BTreeMap<Text, Text> = BTreeMap::new();
     for (_, object) in &mut *objects {

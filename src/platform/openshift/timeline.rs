@@ -59,7 +59,6 @@ fn attempts(config: &UpgradeConfig) -> Vec<Entry> {
 
 fn event(event: &Event) -> Option<Entry> {
     let object = format!("{}/{}", event.involved_object.kind, event.involved_object.name);
-    let entry =
-        Entry::new(event.last_timestamp.or(event.event_time)?, object, "Event", &event.severity, &event.message);
+    let entry = Entry::new(event.last_timestamp.or(event.observed)?, object, "Event", &event.severity, &event.message);
     Some(Entry { reason: event.reason.present().cloned(), ..entry })
 }

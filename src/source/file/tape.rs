@@ -6,7 +6,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::fault::{Cause, FILE_BYTES, Fault, HELD_BYTES, OBJECT_BYTES};
 
-const CHUNK: usize = 32 * 1024;
+const CHUNK: usize = 16 * 1024;
 /// Enough to tell what a line is.
 const GLANCE: usize = 1024;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

@@ -127,7 +127,7 @@ impl Controllers {
             for pool in &self.pools {
                 world.put(self.source, samples::machine_config(pool.name, NEW));
                 world.edit(&pool.address, |it| {
-                    it["spec"]["configuration"]["name"] = json!(samples::rendered(pool.name, NEW))
+                    it["spec"]["configuration"]["name"] = json!(samples::rendered(pool.name, NEW));
                 });
             }
             is_done = self.is_done(world, "master");
