@@ -1,0 +1,142 @@
+use super::*;
+use crate::model::{Patch, Plan, Preview, Refusal, Request, Stage, Verb};
+use crate::platform::{Platform, Written};
+
+fn plan(lab: &Lab, verb: Verb, target: Option<&str>) -> Result<Plan, Refusal> {
+    testing::plan(&lab.store(), "harbor", &Request { verb, target: target.map(Into::into) }, now())
+}
+
+#[test]
+fn maintain_moves_the_time_and_nothing_else() {
+    for lab in [Lab::scheduled(), Lab::scheduled().settings(""), Lab::scheduled().settings("configManager: {source: local, localConfigName: managed-upgrade-config}")] {
+        let plan = plan(&lab, Verb::Maintain, None).unwrap();
+        assert_eq!(plan.patch, Patch::Merge(json!({"spec": {"upgradeAt": "2026-03-02T10:00:00Z"}})));
+        assert_eq!(plan.target.object.kind, "UpgradeConfig");
+        assert!(plan.warnings[0].contains("cannot be undone") && lab.cluster().actions.maintain.available);
+    }
+}
+
+#[test]
+fn only_the_patch_of_a_plan_holds_the_time() {
+    let first = plan(&Lab::scheduled(), Verb::Maintain, None).unwrap();
+    let later = testing::plan(&Lab::scheduled().store(), "harbor", &first.request, minutes_ago(-3)).unwrap();
+    assert_eq!(Plan { patch: first.patch.clone(), ..later }, first);
+}
+
+#[test]
+fn only_osd_is_warned_of_its_time_out() {
+    let warnings = |lab| plan(&lab, Verb::Maintain, None).unwrap().warnings;
+    assert!(warnings(Lab::scheduled())[1].contains("timeOut"));
+    assert_eq!(warnings(Lab::scheduled().config("/spec/type", "ARO")).len(), 1);
+}
+
+#[test]
+fn maintain_is_refused_with_the_first_obstacle() {
+    let lab = Lab::scheduled;
+    let requested = |lab: Lab| lab.version("/spec/desiredUpdate/version", "4.17.11");
+    for (lab, want) in [
+        (Lab::settled(), "no UpgradeConfig"),
+        (lab().config("/metadata/name", "mine"), "no UpgradeConfig named"),
+        (Lab::started(5), "the cluster is upgrading"),
+        (requested(lab().config("/spec/desired/version", OLD)), "stale"),
+        (lab().config("/status", ()), "not yet taken note"),
+        (requested(lab().phase("Upgraded")), "not waiting"),
+        (requested(lab()), "asks for an update already"),
+        (lab().config("/spec/desired/channel", ""), "invalid"),
+        (lab().version("/status/availableUpdates", ()), "not offered"),
+        (lab().config("/spec/upgradeAt", now()), "has come already"),
+        (lab().without("ConfigMap"), "not visible"),
+        (lab().set("ConfigMap/managed-upgrade-operator-config", "/metadata/namespace", "other"), "not visible"),
+        (lab().settings("configManager: ["), "does not parse"),
+        (lab().settings("configManager: {source: ocm}").barred(), "OCM"),
+        (lab().settings("configManager: {source: LOCAL, localConfigName: other}"), "localConfigName"),
+        (lab().settings("configManager: {source: hub}"), "HUB"),
+        (lab().barred(), "AdminAckRequired"),
+    ] {
+        let (refusal, shown) = (plan(&lab, Verb::Maintain, None).unwrap_err().0, lab.cluster().actions.maintain);
+        assert!(refusal.contains(want), "{want}: {refusal}");
+        assert_eq!((shown.available, shown.why), (false, refusal));
+    }
+}
+
+#[test]
+fn every_other_refusal_says_what_to_do() {
+    let failed = || Lab::scheduled().phase("Failed");
+    for (lab, verb, target, want) in [
+        (failed(), Verb::Retry, None, "; delete the UpgradeConfig and create it again"),
+        (failed().settings("configManager: {source: OCM}"), Verb::Retry, None, "a new upgrade in OCM"),
+        (failed().without("ConfigMap"), Verb::Retry, None, "in OCM or, with a LOCAL source"),
+        (Lab::applying(), Verb::Retry, None, "anyway"),
+        (Lab::settled(), Verb::Reconcile, None, "by themselves"),
+        (Lab::scheduled(), Verb::Maintain, Some("worker"), "whole cluster"),
+        (Lab::settled(), Verb::Pause, None, "--pool: master, worker"),
+        (Lab::settled(), Verb::Pause, Some("gpu"), "no pool gpu"),
+        (Lab::settled(), Verb::Pause, Some("master"), "block the upgrade"),
+        (Lab::settled().pause("worker"), Verb::Pause, Some("worker"), "paused already"),
+        (Lab::settled(), Verb::Resume, Some("worker"), "not paused"),
+        (Lab::settled().without("MachineConfigPool"), Verb::Resume, Some("worker"), "is visible"),
+    ] {
+        let refusal = plan(&lab, verb, target).unwrap_err().0;
+        assert!(refusal.contains(want), "{want}: {refusal}");
+        assert!(!lab.cluster().actions.retry.available);
+    }
+}
+
+#[test]
+fn workers_can_be_paused_and_any_paused_pool_resumed() {
+    let lab = Lab::settled().pause("master");
+    let offers = lab.cluster().actions.offers;
+    assert_eq!(offers.iter().map(|offer| offer.label.as_str()).collect::<Vec<_>>(), ["resume pool master", "pause pool worker"]);
+    let [resume, pause] = [0, 1].map(|index| testing::plan(&lab.store(), "harbor", &offers[index].request, now()).unwrap());
+    assert_eq!((pause.target.object.name.as_str(), pause.patch), ("worker", Patch::Merge(json!({"spec": {"paused": true}}))));
+    assert_eq!(resume.patch, Patch::Merge(json!({"spec": {"paused": false}})));
+    assert!(resume.warnings[0].contains("drain and reboot"));
+}
+
+/// The stage of a write that left `title` as in `written`, when the cluster has become `later`.
+fn follow(plan: Plan, title: &str, mut written: Lab, later: &Lab, stage: Stage) -> Stage {
+    let cluster = later.cluster();
+    let (server, user, cluster_uid) = Default::default();
+    let preview = Preview { cluster: cluster.id.clone(), cluster_uid, server, user, at: now(), plan, notes: Vec::new() };
+    let reply = written.get(title);
+    let current = later.0.iter().find(|it| it["kind"] == reply["kind"] && it["metadata"]["name"] == reply["metadata"]["name"]);
+    super::super::OpenShift.follow(&Written { preview: &preview, reply, current, cluster: &cluster, stage }).0
+}
+
+#[test]
+fn a_start_is_followed_to_its_end() {
+    let lab = Lab::scheduled;
+    let done = || Lab::on_workers().arrive("worker-0", 2).arrive("worker-1", 1);
+    let upgraded = |lab: Lab| lab.and(samples::upgrade_config(OLD, NEW, minutes_ago(-120))).phase("Upgraded");
+    for (case, later, stage, want) in [
+        ("no pass yet", lab(), Stage::Sent, Stage::Sent),
+        ("upgrading", Lab::started(0), Stage::Sent, Stage::PickedUp),
+        ("a pool is behind", upgraded(Lab::on_workers()), Stage::PickedUp, Stage::PickedUp),
+        ("upgraded", upgraded(done()), Stage::PickedUp, Stage::Finished),
+        ("deleted after the upgrade", done(), Stage::PickedUp, Stage::Finished),
+        ("failed", lab().phase("Failed"), Stage::PickedUp, Stage::Failed),
+        ("the time was put back", lab().config("/spec/upgradeAt", minutes_ago(-500)), Stage::Sent, Stage::Reverted),
+        ("created again", lab().config("/metadata/uid", "other"), Stage::Sent, Stage::Reverted),
+        ("deleted", Lab::settled(), Stage::Sent, Stage::Reverted),
+    ] {
+        let plan = plan(&lab(), Verb::Maintain, None).unwrap();
+        assert_eq!(follow(plan, "UpgradeConfig/managed-upgrade-config", lab(), &later, stage), want, "{case}");
+    }
+}
+
+#[test]
+fn a_pause_and_a_resume_are_acknowledged_by_the_generation() {
+    let pool = "MachineConfigPool/worker";
+    let (running, paused) = (Lab::on_workers, || Lab::on_workers().pause("worker"));
+    let seen = |lab: Lab| lab.set(pool, "/status/observedGeneration", 2);
+    for (verb, before, later, want) in [
+        (Verb::Pause, running(), paused(), Stage::Sent),
+        (Verb::Pause, running(), seen(paused()), Stage::Finished),
+        (Verb::Pause, running(), seen(running()), Stage::Reverted),
+        (Verb::Resume, paused(), seen(running()), Stage::PickedUp),
+        (Verb::Resume, paused(), seen(running()).arrive("worker-0", 2).arrive("worker-1", 1), Stage::Finished),
+    ] {
+        let plan = plan(&before, verb, Some("worker")).unwrap();
+        assert_eq!(follow(plan, pool, before.set(pool, "/metadata/generation", 2), &later, Stage::Sent), want, "{verb:?}");
+    }
+}

@@ -1,0 +1,182 @@
+//! A small cluster that each test bends into shape.
+
+mod actions;
+mod dumps;
+mod pools;
+mod progress;
+mod reasons;
+mod states;
+
+use chrono::TimeDelta;
+use serde_json::{Value, json};
+
+use super::demo::samples;
+use crate::model::{Cluster, Pool, Reason, Text};
+use crate::platform::testing::{self, minutes_ago, now};
+use crate::store::Store;
+
+const OLD: &str = "4.17.9";
+const NEW: &str = "4.17.10";
+const LONG_AGO: i64 = 10_000;
+
+/// Objects by their kind and name.
+#[derive(Clone)]
+struct Lab(Vec<Value>);
+
+impl Lab {
+    /// One master and two workers, all on [`OLD`].
+    fn settled() -> Self {
+        let at = minutes_ago(LONG_AGO);
+        let mut objects = vec![samples::cluster_version(1, OLD, NEW, at, TimeDelta::minutes(50)), samples::infrastructure("harbor")];
+        objects.extend(["etcd", "dns", "machine-config"].map(|name| samples::operator(name, OLD, at)));
+        for (pool, size) in [("master", 1), ("worker", 2)] {
+            objects.extend([samples::pool(pool, OLD, size, at), samples::machine_config(pool, OLD), samples::machine_config(pool, NEW)]);
+            objects.extend((0..size).map(|index| samples::node(&format!("{pool}-{index}"), pool, OLD, at)));
+        }
+        Self(objects)
+    }
+
+    /// It took up [`NEW`] 40 minutes ago, and nothing has moved since.
+    fn applying() -> Self {
+        let lab = Self::settled().version("/status/desired", samples::release(NEW));
+        lab.edit("ClusterVersion/version", |version| {
+            version["status"]["history"].as_array_mut().unwrap().insert(0, samples::update(NEW, minutes_ago(40), None));
+        })
+    }
+
+    /// The control plane finished 20 minutes ago, and the workers have had their turn since 25.
+    fn on_workers() -> Self {
+        let lab = Self::applying().version("/status/history/0", samples::update(NEW, minutes_ago(40), Some(minutes_ago(20))));
+        let lab = lab.arrive("master-0", 22).aim("master").aim("worker");
+        lab.condition("MachineConfigPool/worker", "Updating", true, 25)
+    }
+
+    /// Set for two hours from now, with a local source.
+    fn scheduled() -> Self {
+        Self::settled().and(samples::upgrade_config(OLD, NEW, minutes_ago(-120))).and(samples::operator_settings("LOCAL"))
+    }
+
+    /// Started so many minutes ago, and held by the health check.
+    fn started(minutes: i64) -> Self {
+        let at = minutes_ago(minutes);
+        let conditions = json!([
+            {"type": "ClusterHealthyBeforeUpgrade", "status": "False", "message": "2 critical alerts", "startTime": at},
+            {"type": "StartedNotificationSent", "status": "True", "startTime": at, "completeTime": at},
+        ]);
+        Self::scheduled().config("/status/history/0", json!({"version": NEW, "phase": "Upgrading", "startTime": at, "conditions": conditions}))
+    }
+
+    fn migrating() -> Self {
+        let mut update = samples::update(OLD, minutes_ago(10), None);
+        update["image"] = json!("images.example/ocp/release:multi");
+        let lab = Self::applying().version("/status/history/0", update).version("/status/desired/version", OLD);
+        lab.condition("ClusterVersion/version", "Progressing", true, 10)
+    }
+
+    fn and(mut self, object: Value) -> Self {
+        self.0.push(object);
+        self
+    }
+
+    fn without(mut self, kind: &str) -> Self {
+        self.0.retain(|object| object["kind"] != kind);
+        self
+    }
+
+    fn get(&mut self, title: &str) -> &mut Value {
+        let (kind, name) = title.split_once('/').unwrap();
+        self.0.iter_mut().find(|object| object["kind"] == kind && object["metadata"]["name"] == name).unwrap()
+    }
+
+    fn edit(mut self, title: &str, change: impl FnOnce(&mut Value)) -> Self {
+        change(self.get(title));
+        self
+    }
+
+    fn set(self, title: &str, pointer: &str, value: impl serde::Serialize) -> Self {
+        self.edit(title, |object| {
+            let field = pointer.split('/').skip(1).fold(object, |parent, key| match key.parse::<usize>() {
+                Ok(index) => &mut parent[index],
+                Err(_) => &mut parent[key],
+            });
+            *field = json!(value);
+        })
+    }
+
+    fn version(self, pointer: &str, value: impl serde::Serialize) -> Self {
+        self.set("ClusterVersion/version", pointer, value)
+    }
+
+    fn config(self, pointer: &str, value: impl serde::Serialize) -> Self {
+        self.set("UpgradeConfig/managed-upgrade-config", pointer, value)
+    }
+
+    fn phase(self, phase: &str) -> Self {
+        self.config("/status/history/0/phase", phase)
+    }
+
+    fn settings(self, yaml: &str) -> Self {
+        self.set("ConfigMap/managed-upgrade-operator-config", "/data/config.yaml", yaml)
+    }
+
+    fn condition(self, title: &str, kind: &str, holds: bool, minutes: i64) -> Self {
+        self.edit(title, |object| samples::set_condition(object, kind, holds, minutes_ago(minutes)))
+    }
+
+    fn notes(self, node: &str, notes: &[(&str, &str)]) -> Self {
+        self.edit(&format!("Node/{node}"), |node| samples::set_notes(node, notes))
+    }
+
+    /// Gives a pool the config of [`NEW`].
+    fn aim(self, pool: &str) -> Self {
+        self.set(&format!("MachineConfigPool/{pool}"), "/spec/configuration/name", samples::rendered(pool, NEW))
+    }
+
+    fn pause(self, pool: &str) -> Self {
+        self.set(&format!("MachineConfigPool/{pool}"), "/spec/paused", true)
+    }
+
+    /// A node came back on [`NEW`] so many minutes ago.
+    fn arrive(self, node: &str, minutes: i64) -> Self {
+        let pool = node.split_once('-').unwrap().0;
+        self.edit(&format!("Node/{node}"), |object| *object = samples::node(node, pool, NEW, minutes_ago(minutes)))
+    }
+
+    /// `worker-0` is told to take the config of [`NEW`].
+    fn moving(self, notes: &[(&str, &str)]) -> Self {
+        let goal = samples::rendered("worker", NEW);
+        self.notes("worker-0", &[("desiredConfig", &goal), ("state", "Working")]).notes("worker-0", notes)
+    }
+
+    /// The schedule is for the next minor version, which the cluster bars.
+    fn barred(self) -> Self {
+        let lab = self.config("/spec/desired/version", "4.18.1").config("/status/history/0/version", "4.18.1");
+        let bar = json!({"type": "Upgradeable", "status": "False", "reason": "AdminAckRequired"});
+        lab.version("/status/availableUpdates/0/version", "4.18.1").version("/status/conditions/1", bar)
+    }
+
+    fn store(&self) -> Store {
+        testing::load(&self.0)
+    }
+
+    fn cluster(&self) -> Cluster {
+        only(&self.store())
+    }
+
+    fn pool(&self, name: &str) -> Pool {
+        self.cluster().pools.into_iter().find(|pool| pool.name == name).unwrap()
+    }
+}
+
+fn only(store: &Store) -> Cluster {
+    let [cluster] = testing::assess(store, now()).try_into().unwrap();
+    cluster
+}
+
+fn codes(reasons: &[Reason]) -> Vec<&str> {
+    reasons.iter().map(|reason| reason.code.as_str()).collect()
+}
+
+fn text(text: Option<&Text>) -> &str {
+    text.map_or("-", Text::as_str)
+}

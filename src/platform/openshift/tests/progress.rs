@@ -1,0 +1,121 @@
+use super::*;
+use crate::model::{Now, StallClock, State};
+use crate::platform::world::World;
+use crate::store::Objects;
+
+fn finish(lab: Lab, operator: &str, minutes: i64) -> Lab {
+    lab.edit(&format!("ClusterOperator/{operator}"), |it| *it = samples::operator(operator, NEW, minutes_ago(minutes)))
+}
+
+#[test]
+fn progress_comes_from_the_objects_own_times() {
+    let scaled = Lab::on_workers().condition("MachineConfigPool/master", "Updated", false, 30);
+    let scaled = scaled.condition("MachineConfigPool/master", "Updated", true, 21).arrive("master-0", 1);
+    for (case, lab, began, last) in [
+        ("only the start", Lab::applying(), 40, 40),
+        ("an operator finished", finish(Lab::applying(), "etcd", 12), 40, 12),
+        ("an operator began", Lab::applying().condition("ClusterOperator/dns", "Progressing", true, 2), 40, 40),
+        ("the control plane finished", finish(Lab::on_workers(), "etcd", 1), 40, 20),
+        ("a node arrived", Lab::on_workers().arrive("worker-1", 7), 40, 7),
+        ("a node changed in a finished pool", scaled, 40, 20),
+        ("a node rebooted before the upgrade commenced", Lab::started(50).edit("Node/worker-0", |it| *it = samples::node("worker-0", "worker", OLD, now())).without("MachineConfigPool").and(samples::pool("worker", OLD, 2, now())), 50, 50),
+        ("a step passed", Lab::started(50).config("/status/history/0/conditions/1/completeTime", minutes_ago(45)), 50, 45),
+    ] {
+        let cluster = lab.cluster();
+        assert_eq!((cluster.began, cluster.last_progress), (Some(minutes_ago(began)), Some(minutes_ago(last))), "{case}");
+    }
+    assert_eq!(Lab::applying().pool("worker").began, None);
+    assert_eq!(Lab::on_workers().pool("worker").began, Some(minutes_ago(25)));
+}
+
+#[test]
+fn flapping_under_a_watch_is_no_progress() {
+    let lab = finish(Lab::applying(), "etcd", 35).aim("worker").arrive("worker-0", 33);
+    let mut store = lab.store();
+    let mut lab = lab;
+    for (title, kind, at_rest) in [("ClusterOperator/etcd", "Progressing", false), ("Node/worker-0", "Ready", true)] {
+        for (holds, minutes) in [(!at_rest, 2), (at_rest, 1)] {
+            lab = lab.condition(title, kind, holds, minutes);
+            testing::put(&mut store, 0, lab.get(title), minutes_ago(minutes));
+        }
+    }
+    assert_eq!(only(&store).last_progress, Some(minutes_ago(33)));
+}
+
+#[test]
+fn patience_is_longer_where_the_running_step_shows_nothing() {
+    for (case, lab, want) in [
+        ("operators", Lab::applying().without("Node"), StallClock::Progress),
+        ("no operators", Lab::applying().without("ClusterOperator"), StallClock::Blind),
+        ("hosted", Lab::applying().set("Infrastructure/cluster", "/status/controlPlaneTopology", "External"), StallClock::Blind),
+        ("nodes", Lab::on_workers(), StallClock::Progress),
+        ("no nodes", Lab::on_workers().without("Node").set("MachineConfigPool/worker", "/status/updatedMachineCount", 0), StallClock::Blind),
+        ("a check", Lab::started(5), StallClock::Progress),
+    ] {
+        assert_eq!(lab.cluster().pace.clock, want, "{case}");
+    }
+}
+
+#[test]
+fn the_control_planes_end_is_guessed_as_oc_does() {
+    let seconds_left = |lab: Lab| lab.cluster().pace.step_ends.map(|end| (end - now()).num_seconds());
+    // The previous update took 50 minutes, of which 40 have passed: 10 minutes times 1.2.
+    assert_eq!(seconds_left(Lab::applying()), Some(720));
+    // A third of the operators stands for 0.39113 of the time: (30 / 0.39113 - 40) minutes times 1.2.
+    assert_eq!(seconds_left(finish(Lab::applying(), "etcd", 10)), Some(2642));
+    // (10 / 0.39113 - 40) minutes over 1.2.
+    assert_eq!(seconds_left(finish(Lab::applying(), "etcd", 30)), Some(-722));
+    assert_eq!(seconds_left(Lab::migrating()), None);
+}
+
+#[test]
+fn a_rule_that_waits_for_a_time_asks_to_be_woken() {
+    let store = Lab::settled().condition("ClusterOperator/dns", "Degraded", true, 2).store();
+    let (root, clock) = (store.roots().next().unwrap(), Now::new(now()));
+    crate::platform::assess(&root.object, &Objects::new(&store, root), &clock);
+    assert_eq!(clock.wake(), Some(minutes_ago(-3)));
+}
+
+#[test]
+fn the_timeline_has_histories_steps_and_events() {
+    let event = |kind: &str| {
+        json!({"apiVersion": "v1", "kind": "Event", "metadata": {"name": kind, "namespace": "default"}, "type": "Normal",
+            "involvedObject": {"kind": kind, "name": "worker-0"}, "lastTimestamp": null, "eventTime": minutes_ago(2)})
+    };
+    let lab = Lab::started(5).config("/status/history/0/workerStartTime", minutes_ago(3)).and(event("Node")).and(event("Pod"));
+    let entries = lab.cluster().timeline.entries();
+    let lines: Vec<_> = entries.iter().map(|it| format!("{} {} {}", it.object, it.kind, it.status)).collect();
+    assert_eq!(lines[..2], ["ClusterVersion/version Update Started", "ClusterVersion/version Update Completed"]);
+    assert!(lines.contains(&"ClusterOperator/dns Available True".into()));
+    let latest: Vec<_> = lines[lines.len() - 6..].iter().map(|line| line.trim_start_matches("UpgradeConfig/managed-upgrade-config ")).collect();
+    let want = ["Upgrade Started", "StartedNotificationSent False", "StartedNotificationSent True", "ClusterHealthyBeforeUpgrade False", "Workers Started", "Node/worker-0 Event Normal"];
+    assert_eq!(latest, want);
+}
+
+#[test]
+fn the_demo_upgrades_to_the_end_and_obeys_a_pause_and_a_start() {
+    let mut world = World::new(1);
+    let mut simulations = super::super::demo::fleet(&mut world, now());
+    let mut time = now();
+    let mut run = |world: &mut World, seconds| {
+        for _ in 0..seconds {
+            time = time + TimeDelta::seconds(1);
+            simulations.iter_mut().for_each(|simulation| simulation.step(world, time));
+        }
+        ["ocp-payments", "ocp-retail", "ocp-tools"].map(|name| {
+            let own: Vec<_> = world.objects().filter(|(at, _)| at.source == name).map(|(_, it)| it.clone()).collect();
+            let cluster = testing::assess(&testing::load(&own), time).remove(0);
+            (cluster.state, cluster.machines_done().unwrap().0)
+        })
+    };
+    let set = |world: &mut World, source: &str, name: &str, field: &str, value: Value| {
+        let address = world.objects().find(|(at, _)| at.source == source && at.name == name).unwrap().0.clone();
+        world.edit(&address, |object| object["spec"][field] = value);
+    };
+    assert_eq!(run(&mut world, 1), [(State::Pending, 7), (State::Upgrading, 0), (State::UpToDate, 6)]);
+    set(&mut world, "ocp-retail", "worker", "paused", json!(true));
+    set(&mut world, "ocp-payments", "managed-upgrade-config", "upgradeAt", json!(now()));
+    assert_eq!(run(&mut world, 150)[..2], [(State::UpToDate, 7), (State::Upgrading, 6)]);
+    set(&mut world, "ocp-retail", "worker", "paused", json!(false));
+    assert_eq!(run(&mut world, 150)[1], (State::UpToDate, 18));
+}

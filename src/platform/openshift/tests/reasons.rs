@@ -1,0 +1,119 @@
+//! One test for each reason code: a cluster that has it, what its message says, and the nearest one that has not.
+
+use super::*;
+
+const VERSION: &str = "ClusterVersion/version";
+
+fn messages(lab: &Lab, code: &str) -> Vec<Text> {
+    let cluster = lab.cluster();
+    let of_pools = cluster.pools.iter().flat_map(|pool| &pool.reasons);
+    cluster.reasons.iter().chain(of_pools).filter(|reason| reason.code == code).map(|it| it.message.clone()).collect()
+}
+
+macro_rules! codes {
+    ($($name:ident: $has:expr, $says:expr, $lacks:expr;)*) => {
+        $(#[test]
+        fn $name() {
+            let code = stringify!($name).replace('_', "-");
+            let found = messages(&$has, &code);
+            assert!(found.iter().any(|message| message.contains($says)), "{found:?}");
+            assert_eq!(messages(&$lacks, &code), Vec::<Text>::new());
+        })*
+
+        #[test]
+        fn every_code_has_a_test() {
+            let names: Vec<_> = super::super::codes::ALL.iter().map(|code| code.name.replace('-', "_")).collect();
+            assert_eq!(names, [$(stringify!($name)),*]);
+        }
+    };
+}
+
+fn blocked() -> Lab {
+    Lab::on_workers().moving(&[("state", "Degraded"), ("reason", "failed to drain node: worker-0\nafter 1 hour")])
+}
+
+fn with_condition(kind: &str, status: &str) -> Lab {
+    Lab::applying().version("/status/conditions/1", json!({"type": kind, "status": status, "reason": "Why", "message": "how"}))
+}
+
+fn due(minutes: i64) -> Lab {
+    Lab::scheduled().config("/spec/upgradeAt", minutes_ago(minutes))
+}
+
+fn unoffered() -> Lab {
+    Lab::scheduled().version("/status/availableUpdates", ())
+}
+
+fn by_image(image: &Value) -> Lab {
+    Lab::scheduled().config("/spec/desired", json!({"image": image}))
+}
+
+fn rolling(lab: Lab) -> Lab {
+    lab.set("MachineConfigPool/worker", "/status/updatedMachineCount", 1)
+}
+
+codes! {
+    upgrade_failed: Lab::started(200).phase("Failed"), "ClusterHealthyBeforeUpgrade: 2 critical alerts",
+        Lab::started(200).phase("Failed").version("/status/history/0/version", NEW);
+    invalid_upgrade_config: Lab::scheduled().config("/spec/upgradeAt", "2026-03-02 12:00:00Z"), "RFC 3339",
+        by_image(&json!("other")).config("/spec/upgradeAt", "2026-03-02T14:00:00+02:00");
+    release_not_accepted: with_condition("ReleaseAccepted", "False"), "how", Lab::applying();
+    cluster_version_failing: with_condition("Failing", "Unknown"), "Why", with_condition("Failing", "False");
+    operator_unavailable: Lab::settled().condition("ClusterOperator/dns", "Available", false, 5), "dns",
+        Lab::settled().condition("ClusterOperator/dns", "Available", false, 4);
+    operator_degraded: Lab::settled().condition("ClusterOperator/dns", "Degraded", true, 5), "dns",
+        Lab::settled().condition("ClusterOperator/dns", "Degraded", true, 4);
+    pool_degraded: blocked(), "worker", blocked().notes("worker-0", &[("desiredConfig", "")]);
+    pool_paused: Lab::on_workers().pause("worker"), "worker", Lab::settled().pause("worker");
+    upgrade_window_missed: Lab::started(121).without("ConfigMap"), "2h00m", Lab::started(120);
+    start_delayed: Lab::started(31), "30m", Lab::started(121);
+    version_not_offered: unoffered(), NEW,
+        unoffered().version("/status/conditionalUpdates", [json!({"release": {"version": NEW}})]);
+    not_upgradeable: Lab::scheduled().barred(), "AdminAckRequired",
+        Lab::scheduled().condition(VERSION, "Upgradeable", false, 1);
+    upgrade_overdue: due(11), NEW, due(10);
+    installing: Lab::settled().version("/status/history", [samples::update(OLD, now(), None)]), OLD, Lab::applying();
+    control_plane_updating: Lab::applying(), "0/3", Lab::on_workers();
+    multi_arch_migration: Lab::migrating(), OLD, Lab::applying().condition(VERSION, "Progressing", true, 1);
+    previous_update_partial: Lab::applying().version("/status/history/1/state", "Partial"), OLD,
+        Lab::on_workers().version("/status/history/1/state", "Partial");
+    step_in_progress: Lab::started(1), "ClusterHealthyBeforeUpgrade: 2 critical alerts", Lab::scheduled();
+    pool_outdated: Lab::on_workers(), "worker: 0/2", Lab::scheduled();
+    update_requested: Lab::settled().version("/spec/desiredUpdate/version", NEW), NEW,
+        Lab::settled().version("/spec/desiredUpdate", json!({"version": OLD, "image": "other"}));
+    upgrade_scheduled: due(10), "after 60m", due(11);
+    upgrade_config_stale: by_image(&samples::release(OLD)["image"]), "outdated", by_image(&json!("other"));
+    upgrade_config_ignored: Lab::scheduled().config("/metadata/name", "mine"), "mine", Lab::scheduled();
+    config_rollout: rolling(Lab::settled()), "worker", rolling(Lab::on_workers());
+    pools_not_visible: Lab::settled().without("MachineConfigPool"), "MachineConfigPool", Lab::settled().without("Node");
+    no_status: Lab::settled().version("/status/history", json!([])), "history", Lab::scheduled().phase("Unknown");
+    drain_blocked: blocked(), "worker-0", blocked().notes("worker-0", &[("reason", "disk full")]);
+    node_degraded: Lab::on_workers().moving(&[("state", "Unreconcilable"), ("reason", "bad file")]), "bad file", blocked();
+    node_unavailable: Lab::on_workers().set("Node/worker-1", "/spec/unschedulable", true), "cordoned",
+        Lab::settled().set("Node/worker-1", "/spec/unschedulable", true);
+    nodes_updating: Lab::on_workers().moving(&[]), "worker-0", Lab::on_workers();
+    nodes_pending: Lab::applying().without("Node"), "worker: 2 nodes",
+        Lab::applying().without("Node").pause("worker").pause("master");
+    not_visible: Lab::settled().without("MachineConfig"), "worker", Lab::settled();
+}
+
+#[test]
+fn the_window_holds_only_on_osd_before_commencing_and_while_switched_on() {
+    let passed = json!([{"type": "UpgradeCommenced", "status": "True"}]);
+    for (case, lab) in [
+        ("ARO", Lab::started(200).config("/spec/type", "ARO")),
+        ("the ClusterVersion was told", Lab::started(200).version("/spec/desiredUpdate/version", NEW)),
+        ("the step has passed", Lab::started(200).config("/status/history/0/conditions", passed)),
+        ("switched off", Lab::started(200).settings("upgradeWindow: {timeOut: 0}")),
+    ] {
+        assert_eq!([messages(&lab, "upgrade-window-missed"), messages(&lab, "start-delayed")].concat(), [""; 0], "{case}");
+    }
+}
+
+#[test]
+fn reasons_keep_their_order_and_a_blocked_drain_is_the_one_to_show() {
+    let cluster = blocked().pause("worker").condition(VERSION, "Failing", true, 1).cluster();
+    assert_eq!(codes(&cluster.reasons), ["cluster-version-failing", "pool-degraded", "pool-paused", "pool-outdated"]);
+    assert_eq!(codes(&cluster.pools[1].reasons), ["drain-blocked", "pool-paused"]);
+    assert_eq!(cluster.why().unwrap().code, "drain-blocked");
+}
