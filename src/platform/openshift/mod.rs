@@ -14,13 +14,15 @@ mod progress;
 mod reasons;
 mod roots;
 mod state;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod upgrade_config;
 
 use super::world::{Simulation, World};
 use super::{Platform, Written};
 use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
-use crate::store::{Kind, Object, Objects};
+use crate::store::{Kind, Object, Objects, Shelf};
 use facts::Facts;
 
 pub struct OpenShift;
@@ -36,6 +38,10 @@ impl Platform for OpenShift {
 
     fn codes(&self) -> &'static [&'static Code] {
         codes::ALL
+    }
+
+    fn review(&self, objects: &mut [(Shelf, Object)]) -> Option<Text> {
+        roots::review(objects)
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {

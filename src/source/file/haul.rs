@@ -11,6 +11,7 @@ use super::fault::{Cause, Fault};
 use super::layout::{self, Sort};
 use super::{Content, Input};
 use crate::model::{Source, SourceState, Text, Time};
+use crate::platform;
 use crate::store::{Need, Object, Shelf};
 
 const MOST_WARNINGS: usize = 20;
@@ -133,7 +134,6 @@ impl Haul {
         let mut losses: Vec<Text> = troubles.iter().map(|trouble| describe(trouble).into()).collect();
         losses.dedup();
         self.losses = losses;
-        self.objects.sort_by(|(_, one), (_, other)| one.place.cmp(&other.place));
         Ok(())
     }
 
@@ -160,10 +160,13 @@ impl Haul {
             (.., Some(time)) => (time, "the newest file's time"),
             _ => (Time::present(), "the present, since a stream has no time"),
         };
-        let message = self.losses.first().cloned().unwrap_or_else(|| format!("captured {since} ({origin})").into());
+        self.objects.sort_by(|(_, one), (_, other)| one.place.cmp(&other.place));
+        let remarks: Vec<_> = platform::ALL.iter().filter_map(|platform| platform.review(&mut self.objects)).collect();
+        let said: Vec<_> = self.losses.first().into_iter().chain(&remarks).map(Text::as_str).collect();
+        let message = if said.is_empty() { format!("captured {since} ({origin})") } else { said.join("; ") };
         let partial = !self.losses.is_empty();
         let mut warnings = self.losses;
-        warnings.append(&mut self.notes);
+        warnings.extend(remarks.into_iter().chain(self.notes));
         if warnings.len() > MOST_WARNINGS {
             let more = warnings.split_off(MOST_WARNINGS).len();
             warnings.push(format!("{more} more files have faults").into());
@@ -172,14 +175,13 @@ impl Haul {
         let source = Source {
             name: name.into(),
             state: SourceState::File,
-            message: Some(message),
+            message: Some(message.into()),
             since: Some(since),
             partial,
             warnings,
             folder: self.base.file_name().unwrap_or_default().to_string_lossy().into_owned().into(),
             ..Source::default()
         };
-        self.objects.sort_by(|(_, one), (_, other)| one.place.cmp(&other.place));
         Input { source, content: saved.map_or(Content::Objects(self.objects), |saved| Content::Saved(saved.json)) }
     }
 

@@ -8,7 +8,11 @@ fn plan(lab: &Lab, verb: Verb, target: Option<&str>) -> Result<Plan, Refusal> {
 
 #[test]
 fn maintain_moves_the_time_and_nothing_else() {
-    for lab in [Lab::scheduled(), Lab::scheduled().settings(""), Lab::scheduled().settings("configManager: {source: local, localConfigName: managed-upgrade-config}")] {
+    for lab in [
+        Lab::scheduled(),
+        Lab::scheduled().settings(""),
+        Lab::scheduled().settings("configManager: {source: local, localConfigName: managed-upgrade-config}"),
+    ] {
         let plan = plan(&lab, Verb::Maintain, None).unwrap();
         assert_eq!(plan.patch, Patch::Merge(json!({"spec": {"upgradeAt": "2026-03-02T10:00:00Z"}})));
         assert_eq!(plan.target.object.kind, "UpgradeConfig");
@@ -86,9 +90,16 @@ fn every_other_refusal_says_what_to_do() {
 fn workers_can_be_paused_and_any_paused_pool_resumed() {
     let lab = Lab::settled().pause("master");
     let offers = lab.cluster().actions.offers;
-    assert_eq!(offers.iter().map(|offer| offer.label.as_str()).collect::<Vec<_>>(), ["resume pool master", "pause pool worker"]);
-    let [resume, pause] = [0, 1].map(|index| testing::plan(&lab.store(), "harbor", &offers[index].request, now()).unwrap());
-    assert_eq!((pause.target.object.name.as_str(), pause.patch), ("worker", Patch::Merge(json!({"spec": {"paused": true}}))));
+    assert_eq!(
+        offers.iter().map(|offer| offer.label.as_str()).collect::<Vec<_>>(),
+        ["resume pool master", "pause pool worker"]
+    );
+    let [resume, pause] =
+        [0, 1].map(|index| testing::plan(&lab.store(), "harbor", &offers[index].request, now()).unwrap());
+    assert_eq!(
+        (pause.target.object.name.as_str(), pause.patch),
+        ("worker", Patch::Merge(json!({"spec": {"paused": true}})))
+    );
     assert_eq!(resume.patch, Patch::Merge(json!({"spec": {"paused": false}})));
     assert!(resume.warnings[0].contains("drain and reboot"));
 }
@@ -97,9 +108,11 @@ fn workers_can_be_paused_and_any_paused_pool_resumed() {
 fn follow(plan: Plan, title: &str, mut written: Lab, later: &Lab, stage: Stage) -> Stage {
     let cluster = later.cluster();
     let (server, user, cluster_uid) = Default::default();
-    let preview = Preview { cluster: cluster.id.clone(), cluster_uid, server, user, at: now(), plan, notes: Vec::new() };
+    let preview =
+        Preview { cluster: cluster.id.clone(), cluster_uid, server, user, at: now(), plan, notes: Vec::new() };
     let reply = written.get(title);
-    let current = later.0.iter().find(|it| it["kind"] == reply["kind"] && it["metadata"]["name"] == reply["metadata"]["name"]);
+    let current =
+        later.0.iter().find(|it| it["kind"] == reply["kind"] && it["metadata"]["name"] == reply["metadata"]["name"]);
     super::super::OpenShift.follow(&Written { preview: &preview, reply, current, cluster: &cluster, stage }).0
 }
 
@@ -137,6 +150,10 @@ fn a_pause_and_a_resume_are_acknowledged_by_the_generation() {
         (Verb::Resume, paused(), seen(running()).arrive("worker-0", 2).arrive("worker-1", 1), Stage::Finished),
     ] {
         let plan = plan(&before, verb, Some("worker")).unwrap();
-        assert_eq!(follow(plan, pool, before.set(pool, "/metadata/generation", 2), &later, Stage::Sent), want, "{verb:?}");
+        assert_eq!(
+            follow(plan, pool, before.set(pool, "/metadata/generation", 2), &later, Stage::Sent),
+            want,
+            "{verb:?}"
+        );
     }
 }

@@ -9,17 +9,25 @@ fn read(files: &[(&str, &Lab)]) -> (Vec<(String, State, usize)>, Option<Text>) {
     let mut objects = Vec::new();
     for (place, object) in files.iter().flat_map(|(place, lab)| lab.0.iter().map(move |object| (place, object))) {
         let field = |name: &str| object[name].as_str().unwrap();
-        for (shelf, mut decoded) in crate::platform::decode(field("apiVersion"), field("kind"), object.to_string().as_bytes()) {
+        for (shelf, mut decoded) in
+            crate::platform::decode(field("apiVersion"), field("kind"), object.to_string().as_bytes())
+        {
             decoded.place = (*place).into();
             objects.push((shelf, decoded));
         }
     }
     let remark = super::super::roots::review(&mut objects);
-    let mut store = Store::new(vec![Source { name: ".".into(), folder: "dumps".into(), state: SourceState::File, ..Source::default() }]);
+    let mut store = Store::new(vec![Source {
+        name: ".".into(),
+        folder: "dumps".into(),
+        state: SourceState::File,
+        ..Source::default()
+    }]);
     for (shelf, object) in objects {
         store.apply(SourceId(0), Event::Put(shelf, object), now());
     }
-    let summary = |it: Cluster| (it.id.name.to_string(), it.state, it.pools.iter().map(|pool| pool.machines.len()).sum());
+    let summary =
+        |it: Cluster| (it.id.name.to_string(), it.state, it.pools.iter().map(|pool| pool.machines.len()).sum());
     (testing::assess(&store, now()).into_iter().map(summary).collect(), remark)
 }
 
@@ -51,12 +59,16 @@ fn the_nearest_root_owns_an_object_and_equal_names_get_their_paths() {
 
 #[test]
 fn an_object_that_comes_twice_counts_once_and_the_last_wins() {
-    assert_eq!(read(&[("1.yaml", &Lab::settled()), ("2.yaml", &Lab::applying())]).0, [("harbor".into(), State::Upgrading, 3)]);
+    assert_eq!(
+        read(&[("1.yaml", &Lab::settled()), ("2.yaml", &Lab::applying())]).0,
+        [("harbor".into(), State::Upgrading, 3)]
+    );
 }
 
 #[test]
 fn different_clusters_in_one_folder_or_file_are_shown_from_their_versions_alone() {
-    let (one, two) = (Lab::scheduled().version("/spec/clusterID", "one"), Lab::applying().version("/spec/clusterID", "two"));
+    let (one, two) =
+        (Lab::scheduled().version("/spec/clusterID", "one"), Lab::applying().version("/spec/clusterID", "two"));
     for second_file in ["a.yaml", "b.yaml"] {
         let (found, remark) = read(&[("a.yaml", &one), (second_file, &two)]);
         assert_eq!(found, [("one".into(), State::UpToDate, 0), ("two".into(), State::Upgrading, 0)]);
@@ -66,7 +78,8 @@ fn different_clusters_in_one_folder_or_file_are_shown_from_their_versions_alone(
 
 #[test]
 fn another_upgrade_config_serves_only_where_there_is_nothing_else() {
-    let other = || just("UpgradeConfig").config("/status/history/0/phase", "Failed").config("/metadata/name", "a").0.remove(0);
+    let other =
+        || just("UpgradeConfig").config("/status/history/0/phase", "Failed").config("/metadata/name", "a").0.remove(0);
     assert_eq!(Lab(vec![other()]).cluster().state, State::Failed);
     assert_eq!(just("UpgradeConfig").and(other()).cluster().state, State::Pending);
     assert_eq!(Lab::settled().and(other()).cluster().state, State::UpToDate);
@@ -74,5 +87,8 @@ fn another_upgrade_config_serves_only_where_there_is_nothing_else() {
 
 #[test]
 fn a_damaged_cluster_version_still_stands_for_its_cluster() {
-    assert_eq!(read(&[("all.yaml", &Lab::settled().version("/status/history", "text"))]).0[0], ("harbor".into(), State::Unknown, 3));
+    assert_eq!(
+        read(&[("all.yaml", &Lab::settled().version("/status/history", "text"))]).0[0],
+        ("harbor".into(), State::Unknown, 3)
+    );
 }

@@ -27,10 +27,15 @@ impl Lab {
     /// One master and two workers, all on [`OLD`].
     fn settled() -> Self {
         let at = minutes_ago(LONG_AGO);
-        let mut objects = vec![samples::cluster_version(1, OLD, NEW, at, TimeDelta::minutes(50)), samples::infrastructure("harbor")];
+        let mut objects =
+            vec![samples::cluster_version(1, OLD, NEW, at, TimeDelta::minutes(50)), samples::infrastructure("harbor")];
         objects.extend(["etcd", "dns", "machine-config"].map(|name| samples::operator(name, OLD, at)));
         for (pool, size) in [("master", 1), ("worker", 2)] {
-            objects.extend([samples::pool(pool, OLD, size, at), samples::machine_config(pool, OLD), samples::machine_config(pool, NEW)]);
+            objects.extend([
+                samples::pool(pool, OLD, size, at),
+                samples::machine_config(pool, OLD),
+                samples::machine_config(pool, NEW),
+            ]);
             objects.extend((0..size).map(|index| samples::node(&format!("{pool}-{index}"), pool, OLD, at)));
         }
         Self(objects)
@@ -46,14 +51,17 @@ impl Lab {
 
     /// The control plane finished 20 minutes ago, and the workers have had their turn since 25.
     fn on_workers() -> Self {
-        let lab = Self::applying().version("/status/history/0", samples::update(NEW, minutes_ago(40), Some(minutes_ago(20))));
+        let lab =
+            Self::applying().version("/status/history/0", samples::update(NEW, minutes_ago(40), Some(minutes_ago(20))));
         let lab = lab.arrive("master-0", 22).aim("master").aim("worker");
         lab.condition("MachineConfigPool/worker", "Updating", true, 25)
     }
 
     /// Set for two hours from now, with a local source.
     fn scheduled() -> Self {
-        Self::settled().and(samples::upgrade_config(OLD, NEW, minutes_ago(-120))).and(samples::operator_settings("LOCAL"))
+        Self::settled()
+            .and(samples::upgrade_config(OLD, NEW, minutes_ago(-120)))
+            .and(samples::operator_settings("LOCAL"))
     }
 
     /// Started so many minutes ago, and held by the health check.
@@ -63,7 +71,10 @@ impl Lab {
             {"type": "ClusterHealthyBeforeUpgrade", "status": "False", "message": "2 critical alerts", "startTime": at},
             {"type": "StartedNotificationSent", "status": "True", "startTime": at, "completeTime": at},
         ]);
-        Self::scheduled().config("/status/history/0", json!({"version": NEW, "phase": "Upgrading", "startTime": at, "conditions": conditions}))
+        Self::scheduled().config(
+            "/status/history/0",
+            json!({"version": NEW, "phase": "Upgrading", "startTime": at, "conditions": conditions}),
+        )
     }
 
     fn migrating() -> Self {

@@ -9,18 +9,46 @@ fn a_nodes_phase_is_the_first_that_fits() {
         ("degraded", lab().moving(&[("state", "Degraded")]), "degraded", false, Activity::Failed),
         ("just chosen", lab().moving(&[("state", "Done")]), "draining", false, Activity::Draining),
         ("drain asked for", lab().moving(&[("desiredDrain", "drain-new")]), "draining", false, Activity::Draining),
-        ("never drained before", lab().moving(&[("desiredDrain", "drain-new"), ("lastAppliedDrain", "")]), "updating", false, Activity::Joining),
+        (
+            "never drained before",
+            lab().moving(&[("desiredDrain", "drain-new"), ("lastAppliedDrain", "")]),
+            "updating",
+            false,
+            Activity::Joining,
+        ),
         ("rebooting", lab().moving(&[("post-config-action", "Rebooting")]), "rebooting", false, Activity::Joining),
-        ("moving to another config", lab().moving(&[("desiredConfig", "other")]), "unavailable", false, Activity::NotReady),
+        (
+            "moving to another config",
+            lab().moving(&[("desiredConfig", "other")]),
+            "unavailable",
+            false,
+            Activity::NotReady,
+        ),
         ("of unknown version", lab().moving(&[("currentConfig", "gone")]), "unavailable", false, Activity::NotReady),
-        ("updated but under pressure", done().condition("Node/worker-0", "DiskPressure", true, 1), "unavailable", true, Activity::NotReady),
-        ("updated but for its image", done().notes("worker-0", &[("desiredImage", "new")]), "unavailable", true, Activity::NotReady),
+        (
+            "updated but under pressure",
+            done().condition("Node/worker-0", "DiskPressure", true, 1),
+            "unavailable",
+            true,
+            Activity::NotReady,
+        ),
+        (
+            "updated but for its image",
+            done().notes("worker-0", &[("desiredImage", "new")]),
+            "unavailable",
+            true,
+            Activity::NotReady,
+        ),
         ("updated in a paused pool", done().pause("worker"), "updated", true, Activity::Done),
         ("paused", lab().pause("worker"), "paused", false, Activity::Waiting),
         ("pending", lab(), "pending", false, Activity::Waiting),
     ] {
         let machine = lab.pool("worker").machines.remove(0);
-        assert_eq!((text(machine.phase.as_ref()), machine.updated, machine.activity), (phase, Some(updated), activity), "{case}");
+        assert_eq!(
+            (text(machine.phase.as_ref()), machine.updated, machine.activity),
+            (phase, Some(updated), activity),
+            "{case}"
+        );
     }
 }
 
@@ -41,7 +69,12 @@ fn each_node_belongs_to_one_pool() {
     };
     let mut lab = Lab::settled().without("Node");
     lab.0.extend(["infra", "gpu", "arbiter", "all"].map(|name| samples::pool(name, OLD, 0, now())));
-    lab.0.extend([node("compact", &["master", "gpu"]), node("twice", &["infra", "gpu"]), node("plain", &[]), node("win", &[])]);
+    lab.0.extend([
+        node("compact", &["master", "gpu"]),
+        node("twice", &["infra", "gpu"]),
+        node("plain", &[]),
+        node("win", &[]),
+    ]);
     let lab = lab.set("MachineConfigPool/all", "/spec/nodeSelector", json!({}));
     let lab = lab.edit("Node/win", |node| node["metadata"]["labels"]["kubernetes.io/os"] = json!("windows"));
     let pools = lab.cluster().pools;
@@ -60,7 +93,11 @@ fn a_pools_own_counts_serve_only_without_nodes_and_for_the_target() {
         ("still on the old config", Lab::applying().without("Node"), (Some(2), Some(0), Some(false))),
         ("under way", half(), (Some(2), Some(1), Some(false))),
         ("the status is behind", half().set(worker, "/metadata/generation", 2), (Some(2), Some(0), Some(false))),
-        ("arrived", half().set(worker, "/status/configuration/name", samples::rendered("worker", NEW)), (Some(2), Some(2), Some(true))),
+        (
+            "arrived",
+            half().set(worker, "/status/configuration/name", samples::rendered("worker", NEW)),
+            (Some(2), Some(2), Some(true)),
+        ),
         ("no status", half().set(worker, "/status", ()), (None, None, None)),
         ("no configs", Lab::applying().without("MachineConfig"), (Some(2), None, None)),
     ] {
@@ -79,7 +116,8 @@ fn without_configs_only_a_degraded_phase_is_known() {
 #[test]
 fn pools_aim_at_what_is_applied_and_not_at_what_is_scheduled() {
     let alone = || Lab::started(5).without("ClusterVersion").config("/status/history/0/precedingVersion", OLD);
-    let commenced = alone().config("/status/history/0/conditions/0", json!({"type": "UpgradeCommenced", "status": "True"}));
+    let commenced =
+        alone().config("/status/history/0/conditions/0", json!({"type": "UpgradeCommenced", "status": "True"}));
     for (lab, want) in [(Lab::scheduled(), OLD), (Lab::applying(), NEW), (alone(), OLD), (commenced, NEW)] {
         assert_eq!(text(lab.pool("worker").target_version.as_ref()), want);
     }

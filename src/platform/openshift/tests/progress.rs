@@ -18,11 +18,28 @@ fn progress_comes_from_the_objects_own_times() {
         ("the control plane finished", finish(Lab::on_workers(), "etcd", 1), 40, 20),
         ("a node arrived", Lab::on_workers().arrive("worker-1", 7), 40, 7),
         ("a node changed in a finished pool", scaled, 40, 20),
-        ("a node rebooted before the upgrade commenced", Lab::started(50).edit("Node/worker-0", |it| *it = samples::node("worker-0", "worker", OLD, now())).without("MachineConfigPool").and(samples::pool("worker", OLD, 2, now())), 50, 50),
-        ("a step passed", Lab::started(50).config("/status/history/0/conditions/1/completeTime", minutes_ago(45)), 50, 45),
+        (
+            "a node rebooted before the upgrade commenced",
+            Lab::started(50)
+                .edit("Node/worker-0", |it| *it = samples::node("worker-0", "worker", OLD, now()))
+                .without("MachineConfigPool")
+                .and(samples::pool("worker", OLD, 2, now())),
+            50,
+            50,
+        ),
+        (
+            "a step passed",
+            Lab::started(50).config("/status/history/0/conditions/1/completeTime", minutes_ago(45)),
+            50,
+            45,
+        ),
     ] {
         let cluster = lab.cluster();
-        assert_eq!((cluster.began, cluster.last_progress), (Some(minutes_ago(began)), Some(minutes_ago(last))), "{case}");
+        assert_eq!(
+            (cluster.began, cluster.last_progress),
+            (Some(minutes_ago(began)), Some(minutes_ago(last))),
+            "{case}"
+        );
     }
     assert_eq!(Lab::applying().pool("worker").began, None);
     assert_eq!(Lab::on_workers().pool("worker").began, Some(minutes_ago(25)));
@@ -47,9 +64,17 @@ fn patience_is_longer_where_the_running_step_shows_nothing() {
     for (case, lab, want) in [
         ("operators", Lab::applying().without("Node"), StallClock::Progress),
         ("no operators", Lab::applying().without("ClusterOperator"), StallClock::Blind),
-        ("hosted", Lab::applying().set("Infrastructure/cluster", "/status/controlPlaneTopology", "External"), StallClock::Blind),
+        (
+            "hosted",
+            Lab::applying().set("Infrastructure/cluster", "/status/controlPlaneTopology", "External"),
+            StallClock::Blind,
+        ),
         ("nodes", Lab::on_workers(), StallClock::Progress),
-        ("no nodes", Lab::on_workers().without("Node").set("MachineConfigPool/worker", "/status/updatedMachineCount", 0), StallClock::Blind),
+        (
+            "no nodes",
+            Lab::on_workers().without("Node").set("MachineConfigPool/worker", "/status/updatedMachineCount", 0),
+            StallClock::Blind,
+        ),
         ("a check", Lab::started(5), StallClock::Progress),
     ] {
         assert_eq!(lab.cluster().pace.clock, want, "{case}");
@@ -82,13 +107,26 @@ fn the_timeline_has_histories_steps_and_events() {
         json!({"apiVersion": "v1", "kind": "Event", "metadata": {"name": kind, "namespace": "default"}, "type": "Normal",
             "involvedObject": {"kind": kind, "name": "worker-0"}, "lastTimestamp": null, "eventTime": minutes_ago(2)})
     };
-    let lab = Lab::started(5).config("/status/history/0/workerStartTime", minutes_ago(3)).and(event("Node")).and(event("Pod"));
+    let lab = Lab::started(5)
+        .config("/status/history/0/workerStartTime", minutes_ago(3))
+        .and(event("Node"))
+        .and(event("Pod"));
     let entries = lab.cluster().timeline.entries();
     let lines: Vec<_> = entries.iter().map(|it| format!("{} {} {}", it.object, it.kind, it.status)).collect();
     assert_eq!(lines[..2], ["ClusterVersion/version Update Started", "ClusterVersion/version Update Completed"]);
     assert!(lines.contains(&"ClusterOperator/dns Available True".into()));
-    let latest: Vec<_> = lines[lines.len() - 6..].iter().map(|line| line.trim_start_matches("UpgradeConfig/managed-upgrade-config ")).collect();
-    let want = ["Upgrade Started", "StartedNotificationSent False", "StartedNotificationSent True", "ClusterHealthyBeforeUpgrade False", "Workers Started", "Node/worker-0 Event Normal"];
+    let latest: Vec<_> = lines[lines.len() - 6..]
+        .iter()
+        .map(|line| line.trim_start_matches("UpgradeConfig/managed-upgrade-config "))
+        .collect();
+    let want = [
+        "Upgrade Started",
+        "StartedNotificationSent False",
+        "StartedNotificationSent True",
+        "ClusterHealthyBeforeUpgrade False",
+        "Workers Started",
+        "Node/worker-0 Event Normal",
+    ];
     assert_eq!(latest, want);
 }
 

@@ -33,7 +33,8 @@ fn blocked() -> Lab {
 }
 
 fn with_condition(kind: &str, status: &str) -> Lab {
-    Lab::applying().version("/status/conditions/1", json!({"type": kind, "status": status, "reason": "Why", "message": "how"}))
+    Lab::applying()
+        .version("/status/conditions/1", json!({"type": kind, "status": status, "reason": "Why", "message": "how"}))
 }
 
 fn due(minutes: i64) -> Lab {
@@ -106,7 +107,11 @@ fn the_window_holds_only_on_osd_before_commencing_and_while_switched_on() {
         ("the step has passed", Lab::started(200).config("/status/history/0/conditions", passed)),
         ("switched off", Lab::started(200).settings("upgradeWindow: {timeOut: 0}")),
     ] {
-        assert_eq!([messages(&lab, "upgrade-window-missed"), messages(&lab, "start-delayed")].concat(), [""; 0], "{case}");
+        assert_eq!(
+            [messages(&lab, "upgrade-window-missed"), messages(&lab, "start-delayed")].concat(),
+            [""; 0],
+            "{case}"
+        );
     }
 }
 

@@ -17,8 +17,20 @@ fn the_first_matching_rule_gives_the_state_and_the_target() {
         ("no history", Lab::settled().version("/status/history", ()), State::Unknown, "-", OLD),
         ("installing", installing, State::Creating, "-", OLD),
         ("applying", Lab::applying(), State::Upgrading, OLD, NEW),
-        ("progressing", Lab::settled().condition("ClusterVersion/version", "Progressing", true, 1), State::Upgrading, OLD, OLD),
-        ("failing is no failure", Lab::applying().condition("ClusterVersion/version", "Failing", true, 1), State::Upgrading, OLD, NEW),
+        (
+            "progressing",
+            Lab::settled().condition("ClusterVersion/version", "Progressing", true, 1),
+            State::Upgrading,
+            OLD,
+            OLD,
+        ),
+        (
+            "failing is no failure",
+            Lab::applying().condition("ClusterVersion/version", "Failing", true, 1),
+            State::Upgrading,
+            OLD,
+            NEW,
+        ),
         ("failed", requested(Lab::scheduled().phase("Failed")), State::Failed, OLD, NEW),
         ("checks before the start", Lab::started(5), State::Upgrading, OLD, NEW),
         ("only workers left", requested(Lab::on_workers()), State::Upgrading, NEW, NEW),
@@ -27,7 +39,13 @@ fn the_first_matching_rule_gives_the_state_and_the_target() {
         ("requested by image", Lab::settled().version("/spec/desiredUpdate/image", "other"), State::Pending, OLD, "-"),
         ("scheduled", Lab::scheduled(), State::Pending, OLD, NEW),
         ("stale schedule", Lab::scheduled().config("/spec/desired/version", "4.17.9-rc.1"), State::UpToDate, OLD, OLD),
-        ("a version that does not parse", Lab::scheduled().config("/spec/desired/version", "4.16"), State::Pending, OLD, "4.16"),
+        (
+            "a version that does not parse",
+            Lab::scheduled().config("/spec/desired/version", "4.16"),
+            State::Pending,
+            OLD,
+            "4.16",
+        ),
         ("done", Lab::on_workers().arrive("worker-0", 9).arrive("worker-1", 3), State::UpToDate, NEW, NEW),
     ] {
         let cluster = lab.cluster();
@@ -59,10 +77,15 @@ fn only_a_paused_pool_with_nodes_pauses_the_cluster() {
 
 #[test]
 fn steps_are_all_listed_in_running_order() {
-    let names = |lab: Lab| lab.cluster().steps.unwrap().into_iter().map(|it| format!("{}={}", it.kind, it.status)).collect::<Vec<_>>();
+    let names = |lab: Lab| {
+        lab.cluster().steps.unwrap().into_iter().map(|it| format!("{}={}", it.kind, it.status)).collect::<Vec<_>>()
+    };
     let osd = names(Lab::started(5));
     assert_eq!(osd.len(), 16);
-    assert_eq!(osd[..3], ["StartedNotificationSent=True", "IsClusterUpgradable=Unknown", "ClusterHealthyBeforeUpgrade=False"]);
+    assert_eq!(
+        osd[..3],
+        ["StartedNotificationSent=True", "IsClusterUpgradable=Unknown", "ClusterHealthyBeforeUpgrade=False"]
+    );
     let renamed = json!([{"type": "Later", "status": "False"}, {"type": "Earlier", "status": "True"}]);
     let aro = names(Lab::started(5).config("/spec/type", "ARO").config("/status/history/0/conditions", renamed));
     assert_eq!(aro[13..], ["CompletedNotificationSent=Unknown", "Earlier=True", "Later=False"]);
@@ -74,8 +97,18 @@ fn operators_are_counted_against_the_desired_version() {
     let mut add_on = samples::operator("add-on", OLD, now());
     add_on["metadata"]["annotations"] = json!({});
     let lab = Lab::applying().and(add_on).set("ClusterOperator/etcd", "/status/versions/0/version", NEW);
-    let lab = lab.condition("ClusterOperator/dns", "Progressing", true, 1).condition("ClusterOperator/etcd", "Degraded", true, 1);
-    let lab = lab.condition("ClusterOperator/dns", "Available", false, 1).condition("ClusterOperator/dns", "Degraded", true, 1);
+    let lab = lab.condition("ClusterOperator/dns", "Progressing", true, 1).condition(
+        "ClusterOperator/etcd",
+        "Degraded",
+        true,
+        1,
+    );
+    let lab = lab.condition("ClusterOperator/dns", "Available", false, 1).condition(
+        "ClusterOperator/dns",
+        "Degraded",
+        true,
+        1,
+    );
     let want = json!({"total": 3, "updated": 1, "updating": 1, "waiting": 1, "unavailable": 1, "degraded": 1});
     assert_eq!(json!(lab.cluster().operators), want);
     assert_eq!(Lab::migrating().cluster().operators.unwrap().updated, 2);
