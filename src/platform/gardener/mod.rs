@@ -1,4 +1,24 @@
-//! The rules of Gardener.
+//! The rules of Gardener. One Shoot is one cluster; seed objects and Nodes from any source add certainty.
+
+mod actions;
+mod assess;
+mod codes;
+mod constraint;
+mod errors;
+mod follow;
+mod forecast;
+mod join;
+mod kinds;
+mod machines;
+mod objects;
+mod pools;
+mod reasons;
+mod state;
+mod timeline;
+mod window;
+
+pub use constraint::Constraint;
+pub use window::TimeWindow;
 
 use super::world::{Simulation, World};
 use super::{Platform, Written};
@@ -13,23 +33,28 @@ impl Platform for Gardener {
     }
 
     fn kinds(&self) -> &'static [&'static Kind] {
-        &[]
+        kinds::ALL
     }
 
     fn codes(&self) -> &'static [&'static Code] {
-        &[]
+        codes::ALL
     }
 
-    fn assess(&self, _: &Object, _: &Objects, _: &Now) -> Option<Cluster> {
-        None
+    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
+        let shoot = root.get()?;
+        Some(match root.complaint() {
+            Some(complaint) => assess::unreadable(shoot, complaint),
+            None => assess::cluster(shoot, objects, now),
+        })
     }
 
-    fn plan(&self, _: &Object, _: &Objects, _: &Request, _: &Now) -> Result<Plan, Refusal> {
-        Err(Refusal::new("this platform has no actions"))
+    fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
+        let shoot = root.get().ok_or_else(|| Refusal::new("it is no Shoot"))?;
+        actions::plan(shoot, join::profile(shoot, objects), request, now)
     }
 
     fn follow(&self, write: &Written) -> (Stage, Text) {
-        (write.stage, Text::default())
+        follow::follow(write)
     }
 
     fn demo(&self, _: &mut World, _: Time) -> Vec<Box<dyn Simulation>> {

@@ -1,0 +1,85 @@
+//! Puts the verdict on one Shoot together.
+
+use super::codes::NO_PROGRESS;
+use super::join::{self, Joined};
+use super::objects::Shoot;
+use super::state::{self, Verdict};
+use super::{actions, forecast, pools, reasons, timeline};
+use crate::model::{
+    Actions, Availability, Cluster, ClusterId, NOT_VISIBLE, Now, Operation, Pace, PlatformName, StallClock, State, Text,
+};
+use crate::store::{Objects, Resource};
+
+pub fn cluster(shoot: &Shoot, objects: &Objects, now: &Now) -> Cluster {
+    let (profile, joined) = (join::profile(shoot, objects), Joined::find(shoot, objects));
+    let pools = pools::pools(shoot, &joined);
+    let Verdict { state, aside, is_due } = state::verdict(shoot, &pools, joined.seen_version.is_some());
+
+    let mut reasons = reasons::of_errors(shoot);
+    let clock = stall_clock(shoot, is_due, reasons.len());
+    reasons.extend(reasons::others(shoot, state, &pools, profile, now));
+
+    let status = &shoot.status;
+    let mut cluster = Cluster {
+        state,
+        aside,
+        paused: shoot.is_ignored(),
+        current_version: joined.seen_version.clone().or(shoot.version().as_version().filter(|_| shoot.is_proven())),
+        target_version: shoot.version().as_version(),
+        // A run succeeds without the pools that wait for a person.
+        proven: shoot.is_proven() && !pools.iter().any(|pool| pool.held || pools::is_moving(pool)),
+        reasons,
+        pools,
+        conditions: status.conditions.iter().chain(&*status.constraints).cloned().collect(),
+        timeline: timeline::timeline(shoot, objects),
+        actions: actions::available(shoot),
+        operation: operation(shoot),
+        maintenance: Some(forecast::maintenance(shoot, profile, now)),
+        pace: Pace { clock, ..Pace::default() },
+        ..identity(shoot)
+    };
+    if state == State::Upgrading {
+        timeline::date_upgrade(&mut cluster, shoot, &joined);
+    }
+    if cluster.paused || state == State::Pending && shoot.is_confined() {
+        cluster.pools.iter_mut().for_each(|pool| pool.held |= pool.complete == Some(false));
+    }
+    cluster
+}
+
+/// A Shoot that did not decode has lost its status, and would read as one that is being created.
+pub fn unreadable(shoot: &Shoot, complaint: Text) -> Cluster {
+    let refused = Availability { available: false, why: complaint.clone() };
+    Cluster {
+        reasons: vec![NOT_VISIBLE.because(complaint)],
+        actions: Actions { maintain: refused.clone(), retry: refused, offers: Vec::new() },
+        pace: Pace { clock: StallClock::Never, ..Pace::default() },
+        ..identity(shoot)
+    }
+}
+
+fn identity(shoot: &Shoot) -> Cluster {
+    let object = shoot.reference();
+    let (namespace, name) = (object.namespace.clone(), object.name.clone());
+    let id = ClusterId { source: Text::default(), namespace, name, platform: PlatformName::Gardener };
+    Cluster { id, labels: shoot.metadata.labels.clone(), object, ..Cluster::default() }
+}
+
+/// Large pools roll for hours and pass through Error on the way, so only silence means a stall.
+fn stall_clock(shoot: &Shoot, is_due: bool, index: usize) -> StallClock {
+    let run = &shoot.status.last_operation;
+    match run.last_update_time.filter(|_| is_due && !shoot.is_ignored()) {
+        Some(since) => {
+            let essence =
+                if shoot.is_busy() { "Gardener has gone silent" } else { "the run ended, yet pools are behind" };
+            StallClock::Since(since, index, NO_PROGRESS.because(format!("{essence}; last report at {since}")))
+        }
+        None => StallClock::Never,
+    }
+}
+
+fn operation(shoot: &Shoot) -> Option<Operation> {
+    let run = &shoot.status.last_operation;
+    let [kind, state, description] = [&run.kind, &run.state, &run.description].map(|text| text.present().cloned());
+    Some(Operation { kind, state, progress: run.progress, description }).filter(|found| *found != Operation::default())
+}

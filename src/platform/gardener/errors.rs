@@ -1,0 +1,82 @@
+//! Gardener's error codes that no further attempt can mend, and what mends each.
+
+use super::objects::{LastError, Shoot};
+
+pub struct FinalError {
+    pub code: &'static str,
+    /// What clusters are grouped by.
+    pub cause: &'static str,
+    pub essence: &'static str,
+    pub advice: &'static str,
+}
+
+const FINAL_ERRORS: &[FinalError] = &[
+    FinalError {
+        code: "ERR_INFRA_UNAUTHENTICATED",
+        cause: "credentials",
+        essence: "credentials rejected",
+        advice: "Renew the cloud credentials that the Shoot is bound to, then retry.",
+    },
+    FinalError {
+        code: "ERR_INFRA_UNAUTHORIZED",
+        cause: "credentials",
+        essence: "credentials lack rights",
+        advice: "Grant the cloud account the right that the error names, then retry.",
+    },
+    FinalError {
+        code: "ERR_INFRA_QUOTA_EXCEEDED",
+        cause: "quota",
+        essence: "quota exceeded",
+        advice: "Raise the cloud quota, or lower the pool's size or surge, then retry.",
+    },
+    FinalError {
+        code: "ERR_INFRA_DEPENDENCIES",
+        cause: "cloud dependencies",
+        essence: "blocked by other cloud resources",
+        advice: "Remove or mend the cloud resource that the error names, then retry.",
+    },
+    FinalError {
+        code: "ERR_CONFIGURATION_PROBLEM",
+        cause: "configuration",
+        essence: "bad configuration",
+        advice: "Correct the setting that the error names. A change of the spec starts a run by itself.",
+    },
+    FinalError {
+        code: "ERR_PROBLEMATIC_WEBHOOK",
+        cause: "webhook",
+        essence: "blocked by a webhook",
+        advice: "Keep the shoot's admission webhooks away from system objects, then retry.",
+    },
+    FinalError {
+        code: "ERR_INFRA_RATE_LIMITS_EXCEEDED",
+        cause: "rate limit",
+        essence: "rate limit exceeded",
+        advice: "Let the cloud's rate limit recover. Gardener retries by itself after about ten minutes.",
+    },
+];
+
+fn find(code: &str) -> Option<&'static FinalError> {
+    FINAL_ERRORS.iter().find(|known| known.code == code)
+}
+
+/// Each once, in the Shoot's order.
+pub fn final_errors(shoot: &Shoot) -> Vec<&'static FinalError> {
+    let mut found: Vec<&FinalError> = Vec::new();
+    for known in shoot.status.last_errors.iter().flat_map(|error| &error.codes).filter_map(|code| find(code)) {
+        if found.iter().all(|earlier| earlier.code != known.code) {
+            found.push(known);
+        }
+    }
+    found
+}
+
+/// The text of the error that matters most, with its codes; failing that, the operation's own.
+pub fn latest_error(shoot: &Shoot) -> String {
+    let errors = &shoot.status.last_errors;
+    let is_final = |error: &&LastError| error.codes.iter().any(|code| find(code).is_some());
+    match errors.iter().find(is_final).or(errors.first()) {
+        Some(error) if error.codes.is_empty() => error.description.to_string(),
+        Some(error) => format!("{} [{}]", error.description, error.codes.join(", ")),
+        None => shoot.status.last_operation.description.to_string(),
+    }
+}

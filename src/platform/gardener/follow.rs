@@ -1,0 +1,92 @@
+//! What has come of an operation that was written to a Shoot.
+//!
+//! The API server takes `retry` and `reconcile` away within the request and raises the generation; the maintenance
+//! controller takes `maintain` away later. A run is ours once the operation has moved since the write.
+
+use serde_json::Value;
+
+use super::actions::effect;
+use super::errors::latest_error;
+use super::kinds::SHOOT;
+use super::objects::Shoot;
+use super::reasons::sentence;
+use crate::model::{Stage, State, Text, Verb};
+use crate::platform::Written;
+use crate::store::Object;
+
+pub fn follow(write: &Written) -> (Stage, Text) {
+    let Some(current) = write.current else { return gone(write) };
+    let (reply, current) = (decode(write.reply), decode(current));
+    let (Some(reply), Some(shoot)) =
+        (reply.as_ref().and_then(Object::get), current.as_ref().and_then(Object::get::<Shoot>))
+    else {
+        return (write.stage, "the Shoot cannot be decoded".into());
+    };
+    if shoot.metadata.uid != write.preview.plan.target.object.uid {
+        return gone(write);
+    }
+    let (stage, message) = progress(write, reply, shoot);
+    (stage, message.into())
+}
+
+fn decode(object: &Value) -> Option<Object> {
+    SHOOT.decode(object.to_string().as_bytes()).filter(|object| object.damage.is_none())
+}
+
+fn gone(write: &Written) -> (Stage, Text) {
+    let was_deleting = write.reply.pointer("/metadata/deletionTimestamp").is_some_and(Value::is_string);
+    (if was_deleting { Stage::Finished } else { Stage::Failed }, "the Shoot is gone".into())
+}
+
+fn progress(write: &Written, reply: &Shoot, shoot: &Shoot) -> (Stage, String) {
+    let plan = &write.preview.plan;
+    let verb = plan.request.verb;
+    let is_maintain = verb == Verb::Maintain;
+    let is_raised = shoot.metadata.generation > plan.target.generation;
+    // With a change of the spec in the same request, the server takes `reconcile` away only later.
+    if shoot.waiting_operation() == verb.as_str() && (is_maintain || !is_raised) {
+        return (Stage::Sent, format!("`{}` waits in the annotation; nothing has started", verb.as_str()));
+    }
+
+    let (before, after) = (&reply.status.last_maintenance, &shoot.status.last_maintenance);
+    let was_maintained = is_maintain && before.triggered_time != after.triggered_time;
+    if let Some(why) = after.failure().filter(|_| was_maintained) {
+        return (Stage::Failed, sentence("maintenance failed, perhaps only in part", why));
+    }
+    let has_run = shoot.is_observed() && shoot.status.last_operation != reply.status.last_operation;
+    if has_run {
+        return run(write, shoot);
+    }
+    if is_maintain && shoot.is_failed() && !is_raised && undone_change(write).is_none() {
+        return (Stage::Finished, "maintenance changed nothing, and the Shoot stays failed until a retry".to_owned());
+    }
+    match (is_raised || was_maintained, is_maintain) {
+        (true, true) => (Stage::PickedUp, "maintained; its run has not started yet".to_owned()),
+        (true, false) => (Stage::Sent, "accepted; the seed has not started the run yet".to_owned()),
+        (false, _) => (Stage::Reverted, format!("`{}` was taken away, and nothing has started", verb.as_str())),
+    }
+}
+
+fn run(write: &Written, shoot: &Shoot) -> (Stage, String) {
+    let operation = &shoot.status.last_operation;
+    let kind = &operation.kind;
+    match shoot.run_state() {
+        "Failed" => (Stage::Failed, sentence(&format!("{kind} failed"), &latest_error(shoot))),
+        "Error" | "Aborted" => (Stage::PickedUp, sentence("Gardener tries again", &latest_error(shoot))),
+        "Succeeded" => match (undone_change(write), write.cluster.state) {
+            (Some(change), _) => (Stage::Reverted, format!("the run ended, but the spec lacks {change}")),
+            (None, State::Upgrading) => (Stage::PickedUp, "the run ended, but pools are still behind".to_owned()),
+            (None, _) => (Stage::Finished, format!("{kind} succeeded")),
+        },
+        _ => {
+            let percent = operation.progress.unwrap_or(0);
+            (Stage::PickedUp, sentence(&format!("{kind} {percent}%"), &operation.description))
+        }
+    }
+}
+
+/// A change that the user confirmed and that is still ahead, as when a GitOps tool puts the old version back.
+fn undone_change(write: &Written) -> Option<Text> {
+    let ahead = write.cluster.maintenance.as_ref()?.changes.as_ref()?;
+    ahead.iter().map(effect).find(|change| write.preview.plan.effects.contains(change))
+}

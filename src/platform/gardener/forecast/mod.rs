@@ -1,0 +1,189 @@
+//! What one maintenance would write now: one step, not the end of a chain.
+
+mod fit;
+mod pick;
+mod refusal;
+
+use fit::Needs;
+use pick::{Choice, Trigger};
+
+use super::TimeWindow;
+use super::objects::{Listed, Profile, Shoot, WorkerPool};
+use crate::model::{Expiry, Maintenance, MaintenanceError, Now, Text, Version, VersionChange, Window};
+
+pub const KUBERNETES: &str = "kubernetes";
+const IMAGE: &str = "image";
+
+pub fn maintenance(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Maintenance {
+    let mut maintenance = Maintenance { window: window(shoot, now), ..Maintenance::default() };
+    if let Some(profile) = profile {
+        maintenance.next_minor = next_minor(shoot.version(), profile, now).cloned();
+        maintenance.expiries = expiries(shoot, profile);
+    }
+    match profile {
+        _ if shoot.metadata.is_deleting() => maintenance.changes = Some(Vec::new()),
+        Some(profile) => {
+            let Forecast { changes, errors, .. } = Forecast::new(shoot, profile, now);
+            (maintenance.changes, maintenance.errors) = (Some(changes), errors);
+        }
+        None => maintenance.errors.push(error(None, "profile-missing", "its cloud profile is not visible".into())),
+    }
+    maintenance
+}
+
+/// A version in a Shoot's spec that its profile lists.
+pub struct InUse<'a> {
+    pub pool: Option<&'a WorkerPool>,
+    pub what: &'static str,
+    pub listed: &'a Listed,
+}
+
+pub fn in_use<'a>(shoot: &'a Shoot, profile: &'a Profile) -> impl Iterator<Item = InUse<'a>> {
+    let of_pools = shoot.pools().iter().flat_map(|pool| {
+        let pinned = pool.pinned().and_then(|version| profile.kubernetes_version(version));
+        [(Some(pool), KUBERNETES, pinned), (Some(pool), IMAGE, profile.image_version(&pool.machine.image))]
+    });
+    let all = [(None, KUBERNETES, profile.kubernetes_version(shoot.version()))].into_iter().chain(of_pools);
+    all.filter_map(|(pool, what, listed)| Some(InUse { pool, what, listed: listed? }))
+}
+
+fn expiries(shoot: &Shoot, profile: &Profile) -> Vec<Expiry> {
+    let expiry = |InUse { pool, what, listed }| {
+        Some(Expiry { pool: name(pool), what: what.into(), version: listed.version.clone(), at: listed.expires()? })
+    };
+    let mut expiries: Vec<_> = in_use(shoot, profile).filter_map(expiry).collect();
+    expiries.sort_by_key(|expiry| expiry.at);
+    expiries
+}
+
+fn window(shoot: &Shoot, now: &Now) -> Window {
+    let text = &shoot.spec.maintenance.time_window;
+    TimeWindow::of(shoot).map_or_else(Window::default, |window| Window {
+        begin: Some(text.begin.clone()),
+        end: Some(text.end.clone()),
+        next_start: Some(window.next_start(now)),
+    })
+}
+
+fn next_minor<'a>(current: &'a str, profile: &'a Profile, now: &Now) -> Option<&'a Text> {
+    Choice::new(current, &profile.kubernetes.versions, now)?.next_minor()
+}
+
+fn name(pool: Option<&WorkerPool>) -> Option<Text> {
+    pool.map(|pool| pool.name.clone())
+}
+
+fn error(pool: Option<&WorkerPool>, code: &str, message: String) -> MaintenanceError {
+    MaintenanceError { pool: name(pool), code: code.into(), message: message.into() }
+}
+
+fn change(pool: Option<&WorkerPool>, what: &str, from: &Text, to: &Text, reason: &str) -> VersionChange {
+    let printed = |version: &Text| version.as_version().unwrap_or_default();
+    VersionChange { pool: name(pool), what: what.into(), from: printed(from), to: printed(to), reason: reason.into() }
+}
+
+struct Forecast<'a> {
+    shoot: &'a Shoot,
+    profile: &'a Profile,
+    now: &'a Now,
+    changes: Vec<VersionChange>,
+    errors: Vec<MaintenanceError>,
+}
+
+/// The versions that a pool would be left with.
+struct Planned<'a> {
+    pool: &'a WorkerPool,
+    kubernetes: &'a Text,
+    /// `None` if it stays.
+    new_image: Option<&'a Text>,
+}
+
+impl<'a> Forecast<'a> {
+    /// Images are chosen for the present Kubernetes versions, so the order of the steps does not matter here.
+    fn new(shoot: &'a Shoot, profile: &'a Profile, now: &'a Now) -> Self {
+        let mut forecast = Self { shoot, profile, now, changes: Vec::new(), errors: Vec::new() };
+        let control_plane = forecast.kubernetes(None, shoot.version(), None);
+        let mut planned = Vec::new();
+        for pool in shoot.pools() {
+            let own = pool.pinned().map(|pinned| forecast.kubernetes(Some(pool), pinned, Some(control_plane)));
+            planned.push(Planned { pool, kubernetes: own.unwrap_or(control_plane), new_image: None });
+        }
+        forecast.images(&mut planned);
+        forecast.refuse_if_invalid(control_plane, &planned);
+        forecast
+    }
+
+    /// The version that the control plane or a pinned pool is left with.
+    fn kubernetes(&mut self, pool: Option<&WorkerPool>, current: &'a Text, cap: Option<&'a Text>) -> &'a Text {
+        let auto_update = self.shoot.spec.maintenance.updates_kubernetes();
+        let Some(trigger) = Trigger::of(self.profile.kubernetes_version(current), auto_update, self.now) else {
+            return current;
+        };
+        let choice = Choice::new(current, &self.profile.kubernetes.versions, self.now);
+        let Some(target) = choice.and_then(|choice| choice.kubernetes(trigger)) else {
+            if trigger.is_forced() {
+                let message = format!(
+                    "Kubernetes {current} must go ({}), but the profile has no higher patch and no released next minor",
+                    trigger.as_str()
+                );
+                self.errors.push(error(pool, "no-kubernetes-target", message));
+            }
+            return current;
+        };
+        let target = cap.filter(|cap| Version::parse(cap) < Version::parse(target)).unwrap_or(target);
+        if Version::parse(target) <= Version::parse(current) {
+            return current;
+        }
+        self.changes.push(change(pool, KUBERNETES, current, target, trigger.as_str()));
+        target
+    }
+
+    /// Gardener gives up on all later pools at the first unknown machine type or image.
+    fn images(&mut self, planned: &mut [Planned<'a>]) {
+        let mut culprit = None;
+        for Planned { pool, new_image, .. } in planned {
+            if let Some(culprit) = culprit {
+                let message = format!("its image is not maintained, since Gardener stops at pool {culprit}");
+                self.errors.push(error(Some(pool), "image-skipped", message));
+                continue;
+            }
+            match self.image(pool) {
+                Ok(version) => *new_image = version,
+                Err(unknown) => {
+                    self.errors.push(unknown);
+                    culprit = Some(&pool.name);
+                }
+            }
+        }
+    }
+
+    fn image(&mut self, pool: &'a WorkerPool) -> Result<Option<&'a Text>, MaintenanceError> {
+        let (profile, machine) = (self.profile, &pool.machine);
+        let (name, current) = (&machine.image.name, &machine.image.version);
+        let unknown = |code, what: String| error(Some(pool), code, format!("{what} is not in the profile"));
+        let machine_type = profile.machine_types.iter().find(|known| known.name == machine.kind);
+        let machine_type = machine_type
+            .ok_or_else(|| unknown("machine-type-not-in-profile", format!("machine type {}", machine.kind)))?;
+        let image = profile.image(name).ok_or_else(|| unknown("image-not-in-profile", format!("image {name}")))?;
+
+        let needs =
+            Needs { profile, pool, capabilities: &machine_type.capabilities, kubelet: self.shoot.target_of(pool) };
+        let fitting: Vec<_> = image.versions.iter().filter(|listed| needs.are_met_by(listed)).collect();
+        let own = fitting.iter().copied().find(|listed| listed.version == *current);
+        let Some(trigger) = Trigger::of(own, self.shoot.spec.maintenance.updates_images(), self.now) else {
+            return Ok(None);
+        };
+        let target =
+            Choice::new(current, fitting, self.now).and_then(|choice| choice.image(&image.update_strategy, trigger));
+        match target {
+            Some(target) => self.changes.push(change(Some(pool), IMAGE, current, target, trigger.as_str())),
+            None if trigger.is_forced() => {
+                let message =
+                    format!("{name} {current} must go ({}), but no higher version fits the pool", trigger.as_str());
+                self.errors.push(error(Some(pool), "no-image-target", message));
+            }
+            None => {}
+        }
+        Ok(target)
+    }
+}

@@ -1,0 +1,115 @@
+//! Which version maintenance picks from a profile's list, and why.
+
+use std::cmp::Reverse;
+
+use crate::model::{Now, Text, Version};
+use crate::platform::gardener::objects::{Class, Listed};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trigger {
+    NotInProfile,
+    Expired,
+    AutoUpdate,
+}
+
+impl Trigger {
+    /// `listed` is the current version's own entry in the list.
+    pub fn of(listed: Option<&Listed>, auto_update: bool, now: &Now) -> Option<Self> {
+        match listed {
+            None => Some(Self::NotInProfile),
+            Some(listed) if listed.class(now) == Class::Expired => Some(Self::Expired),
+            Some(_) => auto_update.then_some(Self::AutoUpdate),
+        }
+    }
+
+    pub fn is_forced(self) -> bool {
+        self != Self::AutoUpdate
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::NotInProfile => "not-in-profile",
+            Self::Expired => "expired",
+            Self::AutoUpdate => "auto-update",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Candidate<'a> {
+    text: &'a Text,
+    version: Version<'a>,
+    class: Class,
+}
+
+impl Candidate<'_> {
+    fn is_usable(&self) -> bool {
+        !matches!(self.class, Class::Preview | Class::Expired)
+    }
+}
+
+/// The listed versions above a current one.
+pub struct Choice<'a> {
+    current: Version<'a>,
+    above: Vec<Candidate<'a>>,
+}
+
+impl<'a> Choice<'a> {
+    /// `None` if `current` is no version, so that nothing is above it.
+    pub fn new(current: &'a str, list: impl IntoIterator<Item = &'a Listed>, now: &Now) -> Option<Self> {
+        let current = Version::parse(current)?;
+        let candidate = |listed: &'a Listed| {
+            let version = Version::parse(&listed.version).filter(|version| *version > current)?;
+            Some(Candidate { text: &listed.version, version, class: listed.class(now) })
+        };
+        Some(Self { current, above: list.into_iter().filter_map(candidate).collect() })
+    }
+
+    pub fn kubernetes(&self, trigger: Trigger) -> Option<&'a Text> {
+        self.best_patch().or_else(|| self.next_minor().filter(|_| trigger.is_forced()))
+    }
+
+    /// Kubernetes cannot skip a minor, so an expired version will do where there is no other.
+    pub fn next_minor(&self) -> Option<&'a Text> {
+        let series = (self.current.major, self.current.minor.checked_add(1)?);
+        self.highest(|next| next.version.series() == series && next.is_usable())
+            .or_else(|| self.highest(|next| next.version.series() == series && next.class == Class::Expired))
+    }
+
+    pub fn image(&self, strategy: &str, trigger: Trigger) -> Option<&'a Text> {
+        let Version { major, minor, .. } = self.current;
+        let if_forced = |version: Option<&'a Text>| version.filter(|_| trigger.is_forced());
+        self.best_patch().or_else(|| match strategy {
+            "patch" => if_forced(self.next(|next| (next.major == major && next.minor > minor).then_some(next.minor))),
+            "minor" => self
+                .best(|next| next.major == major)
+                .or_else(|| if_forced(self.next(|next| (next.major > major).then_some(next.major)))),
+            _ => self.best(|_| true),
+        })
+    }
+
+    fn best_patch(&self) -> Option<&'a Text> {
+        self.best(|next| next.series() == self.current.series())
+    }
+
+    /// A deprecated version comes last, however high it is.
+    fn best(&self, is_within: impl Fn(&Version) -> bool) -> Option<&'a Text> {
+        self.highest(|next| is_within(&next.version) && next.is_usable() && next.class != Class::Deprecated)
+            .or_else(|| self.highest(|next| is_within(&next.version) && next.is_usable()))
+    }
+
+    /// From the lowest group, or the lowest that has more than previews. Versions with no group are left out.
+    fn next(&self, group: impl Fn(&Version) -> Option<u64>) -> Option<&'a Text> {
+        let lowest = self.above.iter().filter_map(|next| group(&next.version)).min()?;
+        self.highest(|next| group(&next.version) == Some(lowest) && next.is_usable()).or_else(|| {
+            let released = self.above.iter().filter(|next| next.class != Class::Preview);
+            let lowest = released.filter_map(|next| group(&next.version)).min()?;
+            self.highest(|next| group(&next.version) == Some(lowest) && next.class != Class::Preview)
+        })
+    }
+
+    /// Among equals, the first listed.
+    fn highest(&self, qualifies: impl Fn(&Candidate) -> bool) -> Option<&'a Text> {
+        self.above.iter().filter(|next| qualifies(next)).min_by_key(|next| Reverse(next.version)).map(|next| next.text)
+    }
+}

@@ -1,0 +1,49 @@
+//! All or nothing: Gardener dry-runs what maintenance would write, and writes none of it if that is refused.
+
+use super::fit::allows_kubelet;
+use super::{Forecast, Planned, error};
+use crate::model::Version;
+use crate::platform::gardener::objects::{Class, Image};
+
+/// How many minors a kubelet may be behind the API server.
+const MOST_SKEW: u64 = 3;
+
+impl Forecast<'_> {
+    pub(super) fn refuse_if_invalid(&mut self, control_plane: &str, planned: &[Planned]) {
+        if self.changes.is_empty() {
+            return;
+        }
+        let of_shoot = self.shoot.is_migrating().then(|| (None, "the Shoot is migrating".to_owned()));
+        let of_pools = planned.iter().filter_map(|plan| Some((Some(plan.pool), self.fault(plan, control_plane)?)));
+        let faults: Vec<_> = of_shoot.into_iter().chain(of_pools).collect();
+        if faults.is_empty() {
+            return;
+        }
+        let blocked = self.changes.drain(..).map(|change| change.to_string()).collect::<Vec<_>>().join("; ");
+        for (pool, fault) in faults {
+            let message = format!("{fault}, so nothing is written. Blocked: {blocked}");
+            self.errors.push(error(pool, "update-rejected", message));
+        }
+    }
+
+    fn fault(&self, &Planned { pool, kubernetes, new_image }: &Planned, control_plane: &str) -> Option<String> {
+        let Image { name, version } = &pool.machine.image;
+        let version = new_image.unwrap_or(version);
+        let listed = self.profile.image_version(&Image { name: name.clone(), version: version.clone() });
+        let skew = Version::parse(control_plane).zip(Version::parse(kubernetes));
+        let skew = skew.map_or(0, |(server, kubelet)| server.minor.saturating_sub(kubelet.minor));
+        let is_pending = self.shoot.awaits_automatic_update(&pool.name) || self.shoot.awaits_manual_update(&pool.name);
+
+        if skew > MOST_SKEW {
+            Some(format!("{kubernetes} would be {skew} minors behind the control plane's {control_plane}"))
+        } else if new_image.and(listed).is_some_and(|listed| listed.class(self.now) == Class::Unavailable) {
+            Some(format!("{name} {version} is not available yet"))
+        } else if let Some(listed) = listed.filter(|listed| !allows_kubelet(listed, kubernetes)) {
+            Some(format!("{name} {version} needs a kubelet {}, not {kubernetes}", listed.kubelet_version_constraint))
+        } else if is_pending && (new_image.is_some() || kubernetes != self.shoot.target_of(pool)) {
+            Some("an earlier in-place update is still pending".to_owned())
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! Finds a Shoot's profile, seed objects and Nodes. Every step is a look-up by key, whatever the size of the fleet.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::kinds::{
+    DEPLOYMENT, MACHINE, NAMESPACED_PROFILE, NODE, PROFILE, SERVER_VERSION, SET, SHOOT, SHOOT_INFO, WORKER,
+};
+use super::objects::{
+    CloudProfile, Machine, MachineDeployment, MachineSet, NamespacedCloudProfile, Node, Profile, ServerVersion, Shoot,
+    ShootInfo, WHOLE_SOURCE, Worker, path, same_core,
+};
+use crate::model::Text;
+use crate::store::{Found, Kind, Objects, Resource, SourceId};
+
+pub fn profile<'a>(shoot: &Shoot, objects: &Objects<'a>) -> Option<&'a Profile> {
+    let reference = &shoot.spec.cloud_profile;
+    if reference.kind == "NamespacedCloudProfile" && !reference.name.is_empty() {
+        let key = path(&shoot.metadata.namespace, &reference.name);
+        return objects.peek::<NamespacedCloudProfile>(&NAMESPACED_PROFILE, &key).first()?.resource.merged();
+    }
+    let name = reference.name.present().unwrap_or(&shoot.spec.cloud_profile_name);
+    Some(&objects.peek::<CloudProfile>(&PROFILE, name).first()?.resource.spec)
+}
+
+/// What is visible of a Shoot beyond the garden.
+#[derive(Default)]
+pub struct Joined<'a> {
+    /// What the control plane was seen to run.
+    pub seen_version: Option<Text>,
+    pub worker: Option<&'a Worker>,
+    /// By the pool's name, which the spec need not have.
+    pub pools: BTreeMap<Text, Parts<'a>>,
+}
+
+#[derive(Default)]
+pub struct Parts<'a> {
+    pub deployments: Vec<&'a MachineDeployment>,
+    pub hosts: Vec<Host<'a>>,
+}
+
+/// One machine: a Machine, a Node or both.
+#[derive(Clone, Copy, Default)]
+pub struct Host<'a> {
+    pub machine: Option<&'a Machine>,
+    pub node: Option<&'a Node>,
+    pub deployment: Option<&'a MachineDeployment>,
+    pub set: Option<&'a MachineSet>,
+}
+
+type ByName<'a, R> = BTreeMap<&'a str, &'a R>;
+
+impl<'a> Joined<'a> {
+    pub fn find(shoot: &Shoot, objects: &Objects<'a>) -> Self {
+        let search = Search::new(shoot, objects);
+        let infos = search.infos();
+        let (deployments, sets) = (search.seed(&DEPLOYMENT), search.seed::<MachineSet>(&SET));
+        let machines = search.seed::<Machine>(&MACHINE);
+        let mut joined = Self {
+            seen_version: search.seen_version(&infos),
+            worker: search.seed(&WORKER).get(shoot.metadata.name.as_str()).copied(),
+            pools: BTreeMap::new(),
+        };
+
+        let mut pool_of = FxHashMap::default();
+        for (name, deployment) in &deployments {
+            if let Some(pool) = pool_of_deployment(shoot, deployment) {
+                joined.pools.entry(pool.clone()).or_default().deployments.push(deployment);
+                pool_of.insert(*name, pool);
+            }
+        }
+        for mut host in pair(&machines, &search.nodes(&machines, &infos)) {
+            let mut pool = None;
+            if let Some(machine) = host.machine {
+                host.deployment = deployments.get(machine.deployment_name()).copied();
+                host.set = machine.metadata.owner("MachineSet").and_then(|name| sets.get(name.as_str())).copied();
+                pool = pool_of.get(machine.deployment_name()).or(machine.spec.pool());
+            }
+            if let Some(pool) = pool.or(host.node.and_then(Node::pool)) {
+                joined.pools.entry(pool.clone()).or_default().hosts.push(host);
+            }
+        }
+        joined
+    }
+
+    pub fn hosts(&self) -> impl Iterator<Item = &Host<'a>> {
+        self.pools.values().flat_map(|parts| &parts.hosts)
+    }
+}
+
+/// By label, or else by its name: `ID-POOL` with an optional `-zN`, where a pool's own name may end like a zone.
+fn pool_of_deployment(shoot: &Shoot, deployment: &MachineDeployment) -> Option<Text> {
+    deployment.labelled_pool().cloned().or_else(|| {
+        let whole = deployment.metadata.name.strip_prefix(shoot.status.technical_id.as_str())?.strip_prefix('-')?;
+        let zoned = whole.rsplit_once("-z").and_then(|(pool, zone)| Some((pool, zone.parse::<usize>().ok()?)));
+        let Some((short, zone)) = zoned else { return Some(whole.into()) };
+        let has_zone = shoot.pools().iter().any(|pool| pool.name == short && (1..=pool.zones.len()).contains(&zone));
+        let is_whole = !has_zone && shoot.pools().iter().any(|pool| pool.name == whole);
+        Some(if is_whole { whole } else { short }.into())
+    })
+}
+
+/// Each Machine with its Node, then the Nodes that have no Machine. All are known to be one Shoot's.
+fn pair<'a>(machines: &ByName<'a, Machine>, nodes: &ByName<'a, Node>) -> Vec<Host<'a>> {
+    let mut labelled: FxHashMap<&str, &Node> = nodes.values().map(|node| (node.machine_name(), *node)).collect();
+    let mut left = nodes.clone();
+    let mut hosts: Vec<Host> =
+        machines.values().map(|machine| Host { machine: Some(machine), ..Host::default() }).collect();
+    let mut attach = |name_of_node: &mut dyn FnMut(&'a Machine) -> Option<&'a str>| {
+        for host in hosts.iter_mut().filter(|host| host.node.is_none()) {
+            host.node = host.machine.and_then(&mut *name_of_node).and_then(|name| left.remove(name));
+        }
+    };
+    attach(&mut |machine| Some(&labelled.remove(machine.metadata.name.as_str())?.metadata.name));
+    attach(&mut |machine| {
+        nodes.get(machine.node_name()).filter(|node| is_same_host(machine, node)).map(|_| machine.node_name())
+    });
+    attach(&mut |machine| Some(machine.node_name()));
+    hosts.extend(left.into_values().map(|node| Host { node: Some(node), ..Host::default() }));
+    hosts
+}
+
+fn is_same_host(machine: &Machine, node: &Node) -> bool {
+    node.metadata.name == machine.node_name()
+        && !node.spec.provider_id.is_empty()
+        && node.spec.provider_id == machine.spec.provider_id
+}
+
+/// What one rule says of a Node. `None` where the rule does not apply, else whether the Node is this Shoot's.
+type Claim = Option<bool>;
+
+struct Search<'s, 'a> {
+    shoot: &'s Shoot,
+    objects: &'s Objects<'a>,
+    /// Its technical ID, unless another Shoot has it too.
+    id: Option<&'s Text>,
+}
+
+impl<'s, 'a> Search<'s, 'a> {
+    fn new(shoot: &'s Shoot, objects: &'s Objects<'a>) -> Self {
+        let is_alone = |id: &&Text| objects.across::<Shoot>(&SHOOT, id).iter().all(|other| shoot.is(other));
+        Self { shoot, objects, id: shoot.status.technical_id.present().filter(is_alone) }
+    }
+
+    fn seed<R: Resource>(&self, kind: &'static Kind) -> ByName<'a, R> {
+        let Some(id) = self.id else { return ByName::new() };
+        let own = self.objects.across::<R>(kind, id).into_iter().filter(|found| found.meta().namespace == *id);
+        own.map(|found| (found.resource.meta().name.as_str(), found.resource)).collect()
+    }
+
+    fn infos(&self) -> Vec<Found<'a, ShootInfo>> {
+        let names = self.shoot.names();
+        let found = names.iter().filter_map(Text::present).flat_map(|key| self.objects.across(&SHOOT_INFO, key));
+        found.filter(|info| self.named_by(info) == Some(true)).collect()
+    }
+
+    /// Where sources disagree, one that differs from the target counts: it is never called done too early.
+    fn seen_version(&self, infos: &[Found<'a, ShootInfo>]) -> Option<Text> {
+        let version = |info: &Found<ShootInfo>| {
+            let served = self.objects.within::<ServerVersion>(info.source, &SERVER_VERSION, WHOLE_SOURCE);
+            let served = served.first().and_then(|served| served.git_version.as_version());
+            served.or_else(|| info.data.kubernetes_version.as_version())
+        };
+        infos.iter().filter_map(version).min_by_key(|version| same_core(version, self.shoot.version()))
+    }
+
+    /// Gathers every Node that a rule could give to this Shoot, and keeps those that no earlier rule gives to another.
+    fn nodes(&self, machines: &ByName<'a, Machine>, infos: &[Found<'a, ShootInfo>]) -> ByName<'a, Node> {
+        let of_machines = machines.values().flat_map(|machine| [&machine.metadata.name, &machine.spec.provider_id]);
+        let keys = of_machines.chain(self.id).filter_map(Text::present);
+        let named = keys.flat_map(|key| self.objects.across::<Node>(&NODE, key));
+        let beside = infos.iter().flat_map(|info| {
+            let is_alone = self.infos_in(info.source, WHOLE_SOURCE).len() == 1;
+            self.objects
+                .within(info.source, &NODE, WHOLE_SOURCE)
+                .into_iter()
+                .filter(move |node| is_alone || node.place == info.place)
+        });
+
+        let mut places = FxHashMap::default();
+        let mut by_info = |source, place: &'a str| {
+            *places.entry((source, place)).or_insert_with(|| match self.infos_in(source, place)[..] {
+                [only] => self.named_by(&only),
+                _ => None,
+            })
+        };
+        let mut nodes = ByName::new();
+        for node in named.chain(beside) {
+            let name = node.resource.metadata.name.as_str();
+            let mut claim = || {
+                self.by_machine(&node)
+                    .or_else(|| by_info(node.source, node.place))
+                    .or_else(|| self.by_technical_id(&node))
+                    // A folder may hold the dumps of several shoots, so a `shoot-info` in another file proves least.
+                    .or_else(|| by_info(node.source, WHOLE_SOURCE))
+            };
+            if !nodes.contains_key(name) && claim() == Some(true) {
+                nodes.insert(name, node.resource);
+            }
+        }
+        nodes
+    }
+
+    fn infos_in(&self, source: SourceId, place: &str) -> Vec<Found<'a, ShootInfo>> {
+        let mut infos = self.objects.within(source, &SHOOT_INFO, WHOLE_SOURCE);
+        infos.retain(|info: &Found<ShootInfo>| place == WHOLE_SOURCE || info.place == place);
+        infos
+    }
+
+    fn by_machine(&self, node: &Node) -> Claim {
+        let claim = |key: &str, is_match: &dyn Fn(&Machine) -> bool| {
+            let machines = self.objects.across::<Machine>(&MACHINE, key);
+            let mut namespaces = machines.iter().filter(|found| is_match(found)).map(|found| &found.metadata.namespace);
+            let first = namespaces.next()?;
+            let is_ours = *first == self.shoot.status.technical_id;
+            let is_clear = namespaces.all(|other| other == first) && (!is_ours || self.id.is_some());
+            is_clear.then_some(is_ours)
+        };
+        claim(node.machine_name(), &|machine| machine.metadata.name == node.machine_name())
+            .or_else(|| claim(&node.spec.provider_id, &|machine| is_same_host(machine, node)))
+    }
+
+    fn by_technical_id(&self, node: &Node) -> Claim {
+        let shoots = node.technical_ids().flat_map(|id| self.objects.across::<Shoot>(&SHOOT, id));
+        self.only(shoots)
+    }
+
+    fn named_by(&self, info: &ShootInfo) -> Claim {
+        let shoots = self.objects.across::<Shoot>(&SHOOT, &info.shoot_key());
+        self.only(shoots.into_iter().filter(|shoot| info.names(shoot)))
+    }
+
+    /// A rule applies only where it leads to exactly one Shoot.
+    fn only(&self, mut shoots: impl Iterator<Item = Found<'a, Shoot>>) -> Claim {
+        let first = shoots.next()?;
+        shoots.all(|other| first.is(&other)).then(|| self.shoot.is(&first))
+    }
+}

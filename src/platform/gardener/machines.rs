@@ -1,0 +1,139 @@
+//! The tests that each machine of a pool must pass to count as updated.
+
+use super::codes::{
+    IMAGE_MISMATCH, KUBE_PROXY_MISMATCH, KUBELET_MISMATCH, MACHINE_FAILED, MACHINE_NOT_READY, OLD_MACHINES,
+    POOL_REMOVED, SPEC_NOT_APPLIED,
+};
+use super::join::Host;
+use super::objects::{self, Node, WorkerPool, same_core};
+use crate::model::{Activity, Code, Machine, Text, Time, Version};
+
+/// What the machines of one pool should be.
+#[derive(Clone, Copy)]
+pub struct Goal<'a> {
+    pub pool: &'a WorkerPool,
+    pub version: &'a str,
+    /// The seed is not known to work from an older spec.
+    pub is_applied: bool,
+}
+
+/// A test that a machine failed, in a few words.
+pub struct Fault {
+    pub code: &'static Code,
+    pub what: Text,
+}
+
+fn fault(code: &'static Code, what: impl Into<Text>) -> Fault {
+    Fault { code, what: what.into() }
+}
+
+/// A machine's entry and the tests that it fails. There is no goal in a pool that left the spec.
+pub fn judge(host: &Host, goal: Option<Goal>) -> (Machine, Vec<Fault>) {
+    let mut faults = goal.map_or_else(|| vec![fault(&POOL_REMOVED, "its pool was removed")], |goal| lag(host, goal));
+    let trouble = trouble(host);
+    let (activity, since) = match &trouble {
+        Some((activity, since, _)) => (*activity, *since),
+        None if faults.is_empty() => (Activity::Done, host.ready_since()),
+        None if host.is_being_updated() => (Activity::Joining, None),
+        None => (Activity::Waiting, None),
+    };
+    faults.extend(trouble.map(|(.., fault)| fault));
+    let message = if activity <= Activity::Joining { faults.last() } else { faults.first() };
+    let node_phase = |node: &Node| if node.status.ready.is_true() { "Ready" } else { "NotReady" }.into();
+    let phase = host.machine.and_then(|machine| machine.status.current_status.phase.present().cloned());
+    let entry = Machine {
+        name: host.metadata().next().map(|meta| meta.name.clone()).unwrap_or_default(),
+        version: host.node.and_then(|node| node.status.node_info.kubelet_version.as_version()),
+        updated: Some(faults.is_empty()),
+        phase: phase.or_else(|| host.node.map(node_phase)),
+        activity,
+        since,
+        message: message.map(|fault| fault.what.clone()),
+    };
+    (entry, faults)
+}
+
+/// In what the machine is behind its pool. A test whose objects are not visible is skipped.
+fn lag(host: &Host, goal: Goal) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    if let Some(node) = host.node {
+        let (info, image) = (&node.status.node_info, &goal.pool.machine.image);
+        let differs = |code, name: &str, actual: &str, wanted: &str| {
+            let shown = Some(actual.trim_start_matches('v')).filter(|bare| !bare.is_empty()).unwrap_or("unknown");
+            (!same_core(actual, wanted)).then(|| fault(code, format!("{name} {shown}, not {wanted}")))
+        };
+        faults.extend(differs(&KUBELET_MISMATCH, "kubelet", &info.kubelet_version, goal.version));
+        if let Some(proxy) = info.kube_proxy_version.present() {
+            faults.extend(differs(&KUBE_PROXY_MISMATCH, "kube-proxy", proxy, goal.version));
+        }
+        if let Some(running) = garden_linux(node).filter(|_| image.name == "gardenlinux" && !image.version.is_empty()) {
+            faults.extend(differs(&IMAGE_MISMATCH, "Garden Linux", running, &image.version));
+        }
+    }
+    if has_old_class(host, goal.pool) || host.node.is_some_and(Node::is_marked_old) {
+        faults.push(fault(&OLD_MACHINES, if goal.pool.is_in_place() { "to be updated" } else { "to be replaced" }));
+    }
+    if !goal.is_applied {
+        faults.push(fault(&SPEC_NOT_APPLIED, "the seed has an older spec"));
+    }
+    faults
+}
+
+/// No other system's `osImage` maps to the version of its image.
+fn garden_linux(node: &Node) -> Option<&str> {
+    let number = node.status.node_info.os_image.strip_prefix("Garden Linux ")?;
+    let is_dotted = number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    (is_dotted && Version::parse(number).is_some()).then_some(number)
+}
+
+/// A Machine that was updated in place moves to the new set, but keeps its old class.
+fn has_old_class(host: &Host, pool: &WorkerPool) -> bool {
+    let own = host.machine.filter(|_| !pool.is_in_place()).map(|machine| &machine.spec.class.name);
+    let class = host.set.map(|set| set.spec.class()).or(own);
+    class.zip(host.deployment).is_some_and(|(class, deployment)| class != deployment.spec.class())
+}
+
+/// Why the machine does not serve, and since when.
+fn trouble(host: &Host) -> Option<(Activity, Option<Time>, Fault)> {
+    let phase = host.machine.map(objects::Machine::phase);
+    let changed = host.machine.and_then(|machine| machine.status.current_status.last_update_time);
+    let said = host.machine.and_then(|machine| machine.status.last_operation.description.present());
+    let words = |otherwise: &str| said.cloned().unwrap_or_else(|| otherwise.into());
+    let deleted = host.metadata().find_map(|meta| meta.deletion_timestamp);
+    let (activity, since, what) = match phase {
+        Some(phase @ ("Failed" | "CrashLoopBackOff" | "InPlaceUpdateFailed")) => {
+            return Some((Activity::Failed, changed, fault(&MACHINE_FAILED, words(phase))));
+        }
+        Some("Terminating") => (Activity::Draining, deleted.or(changed), words("terminating")),
+        _ if deleted.is_some() => (Activity::Draining, deleted, "being deleted".into()),
+        Some("Unknown") => (Activity::NotReady, changed, words("not reporting")),
+        Some("InPlaceUpdating") => (Activity::Joining, changed, words("updating in place")),
+        Some("Running") | None => {
+            let ready = &host.node.filter(|node| !node.status.ready.is_true())?.status.ready;
+            (Activity::NotReady, ready.since, ready.message.clone().unwrap_or_else(|| "its Node is not ready".into()))
+        }
+        Some(_) => (Activity::Joining, host.created().or(changed), words("joining")),
+    };
+    Some((activity, since, fault(&MACHINE_NOT_READY, what)))
+}
+
+impl Host<'_> {
+    pub fn is_being_updated(&self) -> bool {
+        self.machine.is_some_and(|machine| machine.phase() == "InPlaceUpdating")
+            || self.node.is_some_and(Node::is_selected_for_update)
+    }
+
+    pub fn created(&self) -> Option<Time> {
+        self.metadata().find_map(|meta| meta.creation_timestamp)
+    }
+
+    fn ready_since(&self) -> Option<Time> {
+        let of_machine = || self.machine?.status.current_status.last_update_time;
+        self.node.and_then(|node| node.status.ready.since).or_else(of_machine)
+    }
+
+    /// The Machine's, then the Node's.
+    fn metadata(&self) -> impl Iterator<Item = &crate::store::Meta> {
+        self.machine.map(|machine| &machine.metadata).into_iter().chain(self.node.map(|node| &node.metadata))
+    }
+}

@@ -1,0 +1,53 @@
+//! Events about Shoots, in the shape of either API group.
+
+use serde::Deserialize;
+
+use super::path;
+use crate::model::{Entry, ObjectRef, Text, Time};
+use crate::store::{Key, Meta, Resource};
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Event {
+    api_version: Text,
+    kind: Text,
+    metadata: Meta,
+    #[serde(alias = "regarding")]
+    pub involved_object: ObjectRef,
+    #[serde(rename = "type")]
+    severity: Text,
+    reason: Text,
+    #[serde(alias = "note")]
+    message: Text,
+    series: Option<Series>,
+    #[serde(alias = "deprecatedLastTimestamp")]
+    last_timestamp: Option<Time>,
+    #[serde(rename = "eventTime")]
+    first_observed: Option<Time>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Series {
+    last_observed_time: Option<Time>,
+}
+
+impl Event {
+    /// `None` for one that has no time at all.
+    pub fn entry(&self, object: &Text) -> Option<Entry> {
+        let repeated = self.series.as_ref().and_then(|series| series.last_observed_time);
+        let at = repeated.or(self.last_timestamp).or(self.first_observed).or(self.metadata.creation_timestamp)?;
+        let reason = self.reason.present().cloned();
+        Some(Entry { reason, ..Entry::new(at, object, "Event", &self.severity, &self.message) })
+    }
+}
+
+impl Resource for Event {
+    identified!();
+
+    fn keys(&self) -> Vec<Key> {
+        let ObjectRef { kind, namespace, name, .. } = &self.involved_object;
+        let namespace = namespace.as_ref().unwrap_or(&self.metadata.namespace);
+        (kind == "Shoot").then(|| Key::Local(path(namespace, name))).into_iter().collect()
+    }
+}

@@ -1,0 +1,60 @@
+//! Gardener's objects, cut down to what the rules read.
+
+/// The part of [`Resource`](crate::store::Resource) that is the same for every kind.
+macro_rules! identified {
+    () => {
+        fn meta(&self) -> &Meta {
+            &self.metadata
+        }
+
+        fn type_meta(&self) -> (&Text, &Text) {
+            (&self.api_version, &self.kind)
+        }
+    };
+}
+
+mod event;
+mod node;
+mod profile;
+mod seed;
+mod shoot;
+mod spec;
+mod watched;
+
+use serde::Deserialize;
+
+pub use event::Event;
+pub use node::{Node, ServerVersion, ShootInfo, WHOLE_SOURCE};
+pub use profile::{Capabilities, Class, CloudProfile, Listed, NamespacedCloudProfile, Profile};
+pub use seed::{Machine, MachineDeployment, MachineSet, Worker};
+pub use shoot::{LastError, OPERATION, Shoot};
+pub use spec::{Cri, Image, WorkerPool};
+
+use crate::model::{Text, Version};
+use crate::store::Key;
+
+pub const POOL_LABEL: &str = "worker.gardener.cloud/pool";
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Named {
+    pub name: Text,
+}
+
+/// Whether two versions have the same three numbers. Text that is no version equals only itself.
+pub fn same_core(one: &str, other: &str) -> bool {
+    match (Version::parse(one), Version::parse(other)) {
+        (Some(one), Some(other)) => one.core() == other.core(),
+        _ => one == other,
+    }
+}
+
+/// The key of a namespaced object.
+pub fn path(namespace: &str, name: &str) -> Text {
+    format!("{namespace}/{name}").into()
+}
+
+/// Keys over all sources, less the empty ones, which would join everything that lacks a field.
+fn global(keys: impl IntoIterator<Item = Text>) -> Vec<Key> {
+    keys.into_iter().filter(|key| !key.is_empty()).map(Key::Global).collect()
+}

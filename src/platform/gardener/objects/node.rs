@@ -1,0 +1,170 @@
+//! What a shoot's own API server tells: its Nodes, which Shoot it is, and its version.
+
+use serde::{Deserialize, Deserializer};
+
+use super::{POOL_LABEL, Shoot, global, path};
+use crate::model::{Condition, Text};
+use crate::platform::gardener::kinds::SERVER_VERSION;
+use crate::store::{Key, Meta, Resource, Wanted};
+
+/// The key of all of a source's objects of a kind. No file has this name.
+pub const WHOLE_SOURCE: &str = "/";
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Node {
+    api_version: Text,
+    kind: Text,
+    pub metadata: Meta,
+    pub spec: NodeSpec,
+    pub status: NodeStatus,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct NodeSpec {
+    #[serde(rename = "providerID")]
+    pub provider_id: Text,
+    taints: Vec<Taint>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Taint {
+    key: Text,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeStatus {
+    pub node_info: NodeInfo,
+    #[serde(rename = "conditions", deserialize_with = "only_ready")]
+    pub ready: Condition,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeInfo {
+    pub kubelet_version: Text,
+    pub kube_proxy_version: Text,
+    pub os_image: Text,
+}
+
+fn only_ready<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Condition, D::Error> {
+    let conditions = Vec::<Condition>::deserialize(deserializer)?;
+    Ok(conditions.into_iter().find(|condition| condition.kind == "Ready").unwrap_or_default())
+}
+
+impl Node {
+    pub fn pool(&self) -> Option<&Text> {
+        self.metadata.labels.get(POOL_LABEL)?.present()
+    }
+
+    pub fn machine_name(&self) -> &str {
+        self.metadata.labels.value("node.gardener.cloud/machine-name")
+    }
+
+    /// Each ID for which its Machine's name starts with `ID-POOL-z` and a digit.
+    pub fn technical_ids(&self) -> impl Iterator<Item = &str> {
+        let (name, pool) = (self.machine_name(), self.metadata.labels.value(POOL_LABEL));
+        name.match_indices('-').filter_map(move |(index, _)| {
+            let (id, rest) = name.split_at(index);
+            let zone = rest.strip_prefix('-')?.strip_prefix(pool)?.strip_prefix("-z")?;
+            zone.starts_with(|first: char| first.is_ascii_digit()).then_some(id)
+        })
+    }
+
+    /// The machine controller has marked it to be replaced or updated.
+    pub fn is_marked_old(&self) -> bool {
+        self.spec.taints.iter().any(|taint| taint.key == "deployment.machine.sapcloud.io/prefer-no-schedule")
+            || self.metadata.labels.has("node.machine.sapcloud.io/candidate-for-update")
+    }
+
+    pub fn is_selected_for_update(&self) -> bool {
+        self.metadata.labels.has("node.machine.sapcloud.io/selected-for-update")
+    }
+}
+
+impl Resource for Node {
+    identified!();
+
+    fn keys(&self) -> Vec<Key> {
+        if self.pool().is_none() {
+            return Vec::new();
+        }
+        let names = self.technical_ids().chain([self.machine_name(), &self.spec.provider_id]);
+        let mut keys = global(names.map(Text::new));
+        keys.push(Key::Local(WHOLE_SOURCE.into()));
+        keys
+    }
+}
+
+/// The ConfigMap `kube-system/shoot-info`.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ShootInfo {
+    api_version: Text,
+    kind: Text,
+    metadata: Meta,
+    pub data: InfoData,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct InfoData {
+    shoot_name: Text,
+    shoot_namespace: Text,
+    project_name: Text,
+    uid: Text,
+    pub kubernetes_version: Text,
+}
+
+impl ShootInfo {
+    /// One of the [`Shoot::names`]. Older ones lack the namespace.
+    pub fn shoot_key(&self) -> Text {
+        let InfoData { shoot_name, shoot_namespace, project_name, .. } = &self.data;
+        match shoot_namespace.present() {
+            Some(namespace) => path(namespace, shoot_name),
+            None => format!("shoot--{project_name}--{shoot_name}").into(),
+        }
+    }
+
+    pub fn names(&self, shoot: &Shoot) -> bool {
+        self.data.shoot_name == shoot.metadata.name
+            && self.data.uid.present().is_none_or(|uid| *uid == shoot.metadata.uid)
+            && shoot.names().contains(&self.shoot_key())
+    }
+}
+
+impl Resource for ShootInfo {
+    identified!();
+
+    fn keys(&self) -> Vec<Key> {
+        if self.metadata.name != "shoot-info" || self.metadata.namespace != "kube-system" {
+            return Vec::new();
+        }
+        vec![Key::Global(self.shoot_key()), Key::Local(WHOLE_SOURCE.into())]
+    }
+
+    fn wants(&self) -> Option<Wanted> {
+        Some(Wanted { kind: &SERVER_VERSION, group: Text::default(), name: SERVER_VERSION.name.into() })
+    }
+}
+
+/// The answer of `/version`, which has no metadata.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServerVersion {
+    api_version: Text,
+    kind: Text,
+    metadata: Meta,
+    pub git_version: Text,
+}
+
+impl Resource for ServerVersion {
+    identified!();
+
+    fn keys(&self) -> Vec<Key> {
+        vec![Key::Local(WHOLE_SOURCE.into())]
+    }
+}

@@ -1,0 +1,199 @@
+//! What a seed holds for each Shoot, in the namespace that the Shoot's technical ID names.
+
+use serde::Deserialize;
+
+use super::{Image, Named, POOL_LABEL, global};
+use crate::model::{Conditions, Labels, Text, Time};
+use crate::store::{Key, Meta, Resource};
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Worker {
+    api_version: Text,
+    kind: Text,
+    metadata: Meta,
+    pub spec: WorkerSpec,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct WorkerSpec {
+    pub pools: Vec<AppliedPool>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AppliedPool {
+    pub name: Text,
+    pub kubernetes_version: Text,
+    pub machine_image: Image,
+}
+
+impl Resource for Worker {
+    identified!();
+
+    fn keys(&self) -> Vec<Key> {
+        global([self.metadata.namespace.clone()])
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MachineDeployment {
+    api_version: Text,
+    kind: Text,
+    pub metadata: Meta,
+    pub spec: Replicated,
+    pub status: DeploymentStatus,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Replicated {
+    pub replicas: u32,
+    template: Template,
+}
+
+impl Replicated {
+    pub fn class(&self) -> &Text {
+        &self.template.spec.class.name
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Template {
+    spec: MachineSpec,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DeploymentStatus {
+    pub replicas: u32,
+    pub updated_replicas: u32,
+    pub ready_replicas: u32,
+    pub failed_machines: Vec<FailedMachine>,
+    conditions: Conditions,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FailedMachine {
+    pub name: Text,
+    pub last_operation: Described,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Described {
+    pub description: Text,
+}
+
+impl MachineDeployment {
+    pub fn labelled_pool(&self) -> Option<&Text> {
+        self.metadata.labels.get(POOL_LABEL).and_then(Text::present).or_else(|| self.spec.template.spec.pool())
+    }
+
+    pub fn is_frozen(&self) -> bool {
+        self.metadata.labels.value("freeze") == "True" || self.status.conditions.is_true("Frozen")
+    }
+}
+
+impl Resource for MachineDeployment {
+    identified!();
+
+    fn keys(&self) -> Vec<Key> {
+        global([self.metadata.namespace.clone()])
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MachineSet {
+    api_version: Text,
+    kind: Text,
+    metadata: Meta,
+    pub spec: Replicated,
+}
+
+impl Resource for MachineSet {
+    identified!();
+
+    fn keys(&self) -> Vec<Key> {
+        global([self.metadata.namespace.clone()])
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Machine {
+    api_version: Text,
+    kind: Text,
+    pub metadata: Meta,
+    pub spec: MachineSpec,
+    pub status: MachineStatus,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MachineSpec {
+    pub class: Named,
+    #[serde(rename = "providerID")]
+    pub provider_id: Text,
+    node_template: NodeTemplate,
+}
+
+impl MachineSpec {
+    pub fn pool(&self) -> Option<&Text> {
+        self.node_template.metadata.labels.get(POOL_LABEL)?.present()
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct NodeTemplate {
+    metadata: Labelled,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Labelled {
+    labels: Labels,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MachineStatus {
+    pub current_status: CurrentStatus,
+    pub last_operation: Described,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CurrentStatus {
+    pub phase: Text,
+    pub last_update_time: Option<Time>,
+}
+
+impl Machine {
+    pub fn phase(&self) -> &str {
+        &self.status.current_status.phase
+    }
+
+    pub fn node_name(&self) -> &str {
+        self.metadata.labels.value("node")
+    }
+
+    pub fn deployment_name(&self) -> &str {
+        self.metadata.labels.value("name")
+    }
+}
+
+impl Resource for Machine {
+    identified!();
+
+    /// A Shoot finds it by its namespace, and a Node by the other two.
+    fn keys(&self) -> Vec<Key> {
+        global([&self.metadata.namespace, &self.metadata.name, &self.spec.provider_id].map(Text::clone))
+    }
+}

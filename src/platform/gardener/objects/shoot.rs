@@ -1,0 +1,252 @@
+//! The Shoot, and the terms in which the rules speak of it.
+
+use serde::{Deserialize, Deserializer};
+
+use super::spec::{Credentials, Spec, WorkerPool};
+use super::watched::Watched;
+use super::{Named, global, path};
+use crate::model::{Condition, Conditions, Text, Time};
+use crate::store::{Key, Meta, Resource};
+
+/// The annotation through which every action is asked for.
+pub const OPERATION: &str = "gardener.cloud/operation";
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Shoot {
+    api_version: Text,
+    kind: Text,
+    pub metadata: Meta,
+    pub spec: Spec,
+    #[serde(deserialize_with = "with_story")]
+    pub status: Status,
+    #[serde(skip)]
+    pub watched: Watched,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    pub conditions: Conditions,
+    pub constraints: Conditions,
+    pub credentials: CredentialsStatus,
+    pub hibernated: bool,
+    in_place_updates: InPlaceUpdates,
+    pub last_errors: Vec<LastError>,
+    pub last_maintenance: LastMaintenance,
+    pub last_operation: LastOperation,
+    manual_worker_pool_rollout: ManualRollout,
+    pub observed_generation: i64,
+    pub retry_cycle_start_time: Option<Time>,
+    pub seed_name: Text,
+    #[serde(rename = "technicalID")]
+    pub technical_id: Text,
+    /// The conditions and constraints, with the last operation, maintenance and first error in the same shape,
+    /// so that a watch records their changes too.
+    #[serde(skip)]
+    pub story: Conditions,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LastOperation {
+    #[serde(rename = "type")]
+    pub kind: Text,
+    pub state: Text,
+    pub progress: Option<u32>,
+    pub description: Text,
+    pub last_update_time: Option<Time>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LastError {
+    pub description: Text,
+    pub codes: Vec<Text>,
+    last_update_time: Option<Time>,
+}
+
+impl LastError {
+    pub fn as_condition(&self) -> Condition {
+        condition("LastError", &"Error".into(), self.codes.first(), &self.description, self.last_update_time)
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LastMaintenance {
+    pub state: Text,
+    pub description: Text,
+    failure_reason: Text,
+    pub triggered_time: Option<Time>,
+}
+
+impl LastMaintenance {
+    /// What went wrong, if it failed.
+    pub fn failure(&self) -> Option<&Text> {
+        (self.state == "Failed").then(|| self.failure_reason.present().unwrap_or(&self.description))
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct CredentialsStatus {
+    pub rotation: Credentials<Rotation>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Rotation {
+    pub last_completion_time: Option<Time>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct InPlaceUpdates {
+    pending_worker_updates: PendingUpdates,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PendingUpdates {
+    auto_in_place_update: Vec<Text>,
+    manual_in_place_update: Vec<Text>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ManualRollout {
+    pending_workers_rollouts: Vec<Named>,
+}
+
+fn with_story<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Status, D::Error> {
+    let mut status = Status::deserialize(deserializer)?;
+    let (run, care) = (&status.last_operation, &status.last_maintenance);
+    let made = [
+        condition("LastOperation", &run.state, run.kind.present(), &run.description, run.last_update_time),
+        condition("LastMaintenance", &care.state, None, &care.description, care.triggered_time),
+    ];
+    let made = made.into_iter().filter(|condition| !condition.status.is_empty());
+    let error = status.last_errors.first().map(LastError::as_condition);
+    status.story = status.conditions.iter().chain(&*status.constraints).cloned().chain(made).chain(error).collect();
+    Ok(status)
+}
+
+fn condition(kind: &str, status: &Text, reason: Option<&Text>, message: &Text, since: Option<Time>) -> Condition {
+    let (reason, message) = (reason.cloned(), message.present().cloned());
+    Condition { kind: kind.into(), status: status.clone(), reason, message, since }
+}
+
+impl Shoot {
+    pub fn version(&self) -> &Text {
+        &self.spec.kubernetes.version
+    }
+
+    pub fn pools(&self) -> &[WorkerPool] {
+        &self.spec.provider.workers
+    }
+
+    pub fn target_of<'a>(&'a self, pool: &'a WorkerPool) -> &'a Text {
+        pool.pinned().unwrap_or(self.version())
+    }
+
+    /// What waits in the operation annotation; empty if nothing does.
+    pub fn waiting_operation(&self) -> &str {
+        self.metadata.annotations.value(OPERATION).trim()
+    }
+
+    /// The state of the last operation; empty if there is none.
+    pub fn run_state(&self) -> &str {
+        &self.status.last_operation.state
+    }
+
+    /// The type of the last operation; empty if there is none.
+    pub fn run_type(&self) -> &str {
+        &self.status.last_operation.kind
+    }
+
+    pub fn is_failed(&self) -> bool {
+        self.run_state() == "Failed"
+    }
+
+    /// A run of the present generation has started.
+    pub fn is_observed(&self) -> bool {
+        self.metadata.generation == self.status.observed_generation
+    }
+
+    pub fn is_busy(&self) -> bool {
+        matches!(self.run_state(), "Processing" | "Error" | "Aborted" | "Pending")
+    }
+
+    /// A change of its spec raises no generation, and waits for the maintenance window.
+    pub fn is_confined(&self) -> bool {
+        self.spec.maintenance.confine_spec_update_rollout
+    }
+
+    /// The last run rolled out what it read as the present generation.
+    pub fn has_succeeded(&self) -> bool {
+        self.is_observed() && self.run_state() == "Succeeded" && !matches!(self.run_type(), "Migrate" | "Delete")
+    }
+
+    /// The present spec is rolled out, by the object's own word or by what a watch saw.
+    pub fn is_proven(&self) -> bool {
+        self.has_succeeded() && !self.is_confined() || self.watched.rolled_out
+    }
+
+    pub fn is_migrating(&self) -> bool {
+        let (wanted, actual) = (&self.spec.seed_name, &self.status.seed_name);
+        self.run_type() == "Migrate"
+            || matches!(self.run_type(), "Restore" | "LiveMigrate") && self.run_state() != "Succeeded"
+            || !wanted.is_empty() && !actual.is_empty() && wanted != actual
+    }
+
+    pub fn is_ignored(&self) -> bool {
+        self.is_annotated_true("shoot.gardener.cloud/ignore")
+    }
+
+    /// By the spellings that Go reads as true.
+    pub fn is_annotated_true(&self, annotation: &str) -> bool {
+        matches!(self.metadata.annotations.value(annotation), "1" | "t" | "T" | "true" | "TRUE" | "True")
+    }
+
+    pub fn awaits_automatic_update(&self, pool: &Text) -> bool {
+        self.status.in_place_updates.pending_worker_updates.auto_in_place_update.contains(pool)
+    }
+
+    pub fn awaits_manual_update(&self, pool: &Text) -> bool {
+        self.status.in_place_updates.pending_worker_updates.manual_in_place_update.contains(pool)
+    }
+
+    pub fn awaits_rollout(&self, pool: &Text) -> bool {
+        self.status.manual_worker_pool_rollout.pending_workers_rollouts.iter().any(|rollout| rollout.name == *pool)
+    }
+
+    /// Also when it is seen through another source.
+    pub fn is(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.metadata, &other.metadata);
+        std::ptr::eq(self, other)
+            || !ours.uid.is_empty()
+                && (&ours.uid, &ours.namespace, &ours.name) == (&theirs.uid, &theirs.namespace, &theirs.name)
+    }
+
+    /// The keys under which it is filed, and under which its `shoot-info` is.
+    pub fn names(&self) -> [Text; 2] {
+        [path(&self.metadata.namespace, &self.metadata.name), self.status.technical_id.clone()]
+    }
+}
+
+impl Resource for Shoot {
+    identified!();
+
+    fn keys(&self) -> Vec<Key> {
+        global(self.names())
+    }
+
+    fn conditions(&self) -> &[Condition] {
+        &self.status.story
+    }
+
+    fn remember(&mut self, older: &Self, _: Time) {
+        self.watched = Watched::between(older, self);
+    }
+}

@@ -1,0 +1,183 @@
+//! What a Shoot asks for.
+
+use serde::Deserialize;
+
+use crate::model::Text;
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    pub addons: Option<Addons>,
+    pub cloud_profile: ProfileRef,
+    pub cloud_profile_name: Text,
+    pub hibernation: Switch,
+    pub kubernetes: Kubernetes,
+    pub maintenance: Maintenance,
+    pub provider: Provider,
+    pub seed_name: Text,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Addons {
+    pub nginx_ingress: Switch,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Switch {
+    pub enabled: bool,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct ProfileRef {
+    pub kind: Text,
+    pub name: Text,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Kubernetes {
+    pub version: Text,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Maintenance {
+    auto_update: Option<AutoUpdate>,
+    pub auto_rotation: AutoRotation,
+    pub confine_spec_update_rollout: bool,
+    pub time_window: WindowText,
+}
+
+impl Maintenance {
+    pub fn updates_kubernetes(&self) -> bool {
+        self.auto_update.as_ref().is_none_or(|auto| auto.kubernetes_version)
+    }
+
+    pub fn updates_images(&self) -> bool {
+        self.auto_update.as_ref().and_then(|auto| auto.machine_image_version).unwrap_or(true)
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct AutoUpdate {
+    kubernetes_version: bool,
+    machine_image_version: Option<bool>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct AutoRotation {
+    pub credentials: Credentials<RotationRule>,
+}
+
+/// The credentials that maintenance can rotate.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Credentials<T> {
+    observability: Option<T>,
+    ssh_keypair: Option<T>,
+    etcd_encryption_key: Option<T>,
+}
+
+impl<T> Credentials<T> {
+    pub fn each(&self) -> [(&'static str, Option<&T>); 3] {
+        [
+            ("the observability passwords", self.observability.as_ref()),
+            ("the SSH key pair", self.ssh_keypair.as_ref()),
+            ("the etcd encryption key", self.etcd_encryption_key.as_ref()),
+        ]
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RotationRule {
+    pub rotation_period: Text,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct WindowText {
+    pub begin: Text,
+    pub end: Text,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Provider {
+    pub workers: Vec<WorkerPool>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WorkerPool {
+    pub name: Text,
+    pub cri: Cri,
+    kubernetes: Kubernetes,
+    pub machine: MachineSpec,
+    pub minimum: u32,
+    pub maximum: u32,
+    update_strategy: Text,
+    pub zones: Vec<Text>,
+}
+
+impl WorkerPool {
+    /// Its own Kubernetes version, if it does not follow the control plane.
+    pub fn pinned(&self) -> Option<&Text> {
+        self.kubernetes.version.present()
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        matches!(self.update_strategy.as_str(), "AutoInPlaceUpdate" | "ManualInPlaceUpdate")
+    }
+
+    pub fn architecture(&self) -> &str {
+        self.machine.architecture.present().map_or("amd64", Text::as_str)
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct MachineSpec {
+    architecture: Text,
+    pub image: Image,
+    #[serde(rename = "type")]
+    pub kind: Text,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Image {
+    pub name: Text,
+    pub version: Text,
+}
+
+/// A container runtime interface, as a pool asks for it or an image offers it.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Cri {
+    name: Text,
+    container_runtimes: Vec<Runtime>,
+}
+
+impl Cri {
+    pub fn covers(&self, wanted: &Self) -> bool {
+        self.name() == wanted.name()
+            && wanted.container_runtimes.iter().all(|runtime| self.container_runtimes.contains(runtime))
+    }
+
+    fn name(&self) -> &str {
+        self.name.present().map_or("containerd", Text::as_str)
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Runtime {
+    #[serde(rename = "type")]
+    kind: Text,
+}

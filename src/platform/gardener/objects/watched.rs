@@ -1,0 +1,43 @@
+//! What only a watch can know of a Shoot, since the object keeps no history.
+
+use super::Shoot;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Watched {
+    /// A Kubernetes or image version in the spec changed, and no run of that spec has succeeded since.
+    pub version_changed: bool,
+    /// A run of the present spec succeeded earlier, which the object forgets as soon as the next one starts.
+    pub rolled_out: bool,
+    /// The run under way began with the present spec. A confined Shoot's generation does not tell.
+    run_has_spec: bool,
+}
+
+impl Watched {
+    pub fn between(older: &Shoot, newer: &Shoot) -> Self {
+        let same_spec = older.spec == newer.spec;
+        let run_has_spec = same_spec && (older.run_state() != "Processing" || older.watched.run_has_spec);
+        let rolled_out = if newer.is_confined() {
+            let has_ended = newer.has_succeeded() && older.status.last_operation != newer.status.last_operation;
+            same_spec && older.is_proven() || has_ended && run_has_spec
+        } else {
+            // A succeeded run speaks for itself, and must compare equal to the same object from a list.
+            let same_generation = older.metadata.generation == newer.metadata.generation;
+            same_spec && same_generation && older.is_proven() && newer.is_busy()
+        };
+        let is_done = rolled_out || newer.has_succeeded() && !newer.is_confined();
+        Self {
+            version_changed: !is_done && (older.watched.version_changed || versions_differ(older, newer)),
+            rolled_out,
+            run_has_spec: run_has_spec && newer.is_confined() && newer.run_state() == "Processing",
+        }
+    }
+}
+
+fn versions_differ(older: &Shoot, newer: &Shoot) -> bool {
+    older.version() != newer.version()
+        || newer.pools().iter().any(|pool| {
+            older.pools().iter().filter(|before| before.name == pool.name).any(|before| {
+                older.target_of(before) != newer.target_of(pool) || before.machine.image != pool.machine.image
+            })
+        })
+}

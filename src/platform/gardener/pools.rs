@@ -1,0 +1,211 @@
+//! A Shoot's pools: the control plane, the workers of the spec, and those that have left it but still have machines.
+
+use super::codes::{
+    BEHIND, CONTROL_PLANE_MISMATCH, IMAGE_MISMATCH, IN_PLACE_PENDING, KUBE_PROXY_MISMATCH, KUBELET_MISMATCH,
+    MACHINE_FAILED, MACHINE_NOT_READY, MACHINES_MISSING, MANUAL_UPDATE_PENDING, OLD_MACHINES, POOL_REMOVED,
+    ROLLOUT_FROZEN, ROLLOUT_REQUESTED, SPEC_NOT_APPLIED,
+};
+use super::join::{Host, Joined, Parts};
+use super::machines::{Fault, Goal, judge};
+use super::objects::{Image, MachineDeployment, Shoot, Worker, WorkerPool, same_core};
+use crate::model::{Code, Machine, NOT_VISIBLE, Pool, Reason, Role, Text};
+use crate::store::Resource;
+
+/// The most telling objects that are visible in any of a Shoot's pools.
+#[derive(Clone, Copy, PartialEq)]
+enum Sight {
+    Nodes,
+    Machines,
+    Deployments,
+    Nothing,
+}
+
+/// A pool is `held` here only while it waits for a person to pick its nodes.
+pub fn pools(shoot: &Shoot, joined: &Joined) -> Vec<Pool> {
+    let sight = if joined.hosts().any(|host| host.node.is_some()) {
+        Sight::Nodes
+    } else if joined.hosts().next().is_some() {
+        Sight::Machines
+    } else if joined.pools.is_empty() {
+        Sight::Nothing
+    } else {
+        Sight::Deployments
+    };
+    let no_parts = Parts::default();
+    let workers = shoot.pools().iter().map(|spec| {
+        let parts = joined.pools.get(&spec.name).unwrap_or(&no_parts);
+        worker(shoot, spec, parts, joined.worker, sight)
+    });
+    let left_over = joined.pools.iter().filter(|(name, _)| shoot.pools().iter().all(|spec| spec.name != **name));
+    let removed = left_over.map(|(name, parts)| removed(name, parts, sight));
+    [control_plane(shoot, joined.seen_version.as_ref())].into_iter().chain(workers).chain(removed).collect()
+}
+
+/// Behind, and not waiting for a person.
+pub fn is_moving(pool: &Pool) -> bool {
+    !pool.held && BEHIND.iter().any(|code| pool.has(code))
+}
+
+fn control_plane(shoot: &Shoot, seen: Option<&Text>) -> Pool {
+    let target = shoot.version();
+    let complete = seen.map(|seen| same_core(seen, target)).or(shoot.is_proven().then_some(true));
+    let reason = match (complete, seen) {
+        (Some(false), Some(seen)) => Some(CONTROL_PLANE_MISMATCH.because(format!("runs {seen}, not {target}"))),
+        (None, _) => Some(NOT_VISIBLE.because("the shoot's own context or its shoot-info would tell what it runs")),
+        _ => None,
+    };
+    Pool {
+        name: "control-plane".into(),
+        role: Role::ControlPlane,
+        target_version: target.as_version(),
+        complete,
+        reasons: reason.into_iter().collect(),
+        ..Pool::default()
+    }
+}
+
+fn worker(shoot: &Shoot, spec: &WorkerPool, parts: &Parts, applied: Option<&Worker>, sight: Sight) -> Pool {
+    let version = shoot.target_of(spec);
+    let unapplied = applied.and_then(|worker| unapplied(worker, spec, version));
+    let goal = Goal { pool: spec, version, is_applied: unapplied.is_none() };
+    let (machines, faults): (Vec<_>, Vec<_>) = parts.hosts.iter().map(|host| judge(host, Some(goal))).unzip();
+
+    let mut pool = counted(&spec.name, parts, machines, sight);
+    pool.target_version = version.as_version();
+    if sight != Sight::Nothing {
+        pool.desired = pool.desired.or((spec.minimum == spec.maximum).then_some(spec.minimum));
+        pool.updated = pool.updated.filter(|_| goal.is_applied).or(Some(0));
+    }
+    pool.held = shoot.awaits_manual_update(&spec.name) && !parts.hosts.iter().any(Host::is_being_updated);
+    pool.reasons = Findings { pool: &pool, parts, faults: &faults, sight }.reasons(shoot, spec, unapplied);
+    pool.complete = match sight {
+        _ if !pool.reasons.is_empty() => Some(false),
+        Sight::Nodes => Some(true),
+        Sight::Machines | Sight::Deployments => shoot.is_proven().then_some(true),
+        Sight::Nothing => None,
+    };
+    if pool.complete.is_none() {
+        pool.reasons.push(NOT_VISIBLE.because(match sight {
+            Sight::Nothing => "the shoot's Nodes or the seed's Machines would tell",
+            _ => "the shoot's Nodes would tell: Machines do not show a patch version",
+        }));
+    }
+    pool
+}
+
+fn removed(name: &Text, parts: &Parts, sight: Sight) -> Pool {
+    let machines = parts.hosts.iter().map(|host| judge(host, None).0).collect();
+    let pool = counted(name, parts, machines, sight);
+    let reason = POOL_REMOVED.because(format!("no longer in the spec; machines left: {}", pool.total.unwrap_or(0)));
+    Pool { updated: Some(0), complete: Some(false), reasons: vec![reason], ..pool }
+}
+
+fn counted(name: &Text, parts: &Parts, machines: Vec<Machine>, sight: Sight) -> Pool {
+    let count = |number: usize| u32::try_from(number).ok();
+    let (total, updated) = match sight {
+        Sight::Nodes | Sight::Machines => {
+            (count(machines.len()), count(machines.iter().filter(|machine| machine.updated == Some(true)).count()))
+        }
+        Sight::Deployments => {
+            (Some(parts.sum(|each| each.status.replicas)), Some(parts.sum(|each| each.status.updated_replicas)))
+        }
+        Sight::Nothing => (None, None),
+    };
+    let first = parts.deployments.first();
+    let desired = first.map(|_| parts.sum(|each| each.spec.replicas));
+    let object = first.map(|deployment| deployment.reference());
+    Pool { name: name.clone(), desired, total, updated, machines, object, ..Pool::default() }
+}
+
+/// How the seed's copy of a pool differs from the Shoot's.
+fn unapplied(worker: &Worker, spec: &WorkerPool, version: &str) -> Option<String> {
+    let Some(applied) = worker.spec.pools.iter().find(|applied| applied.name == spec.name) else {
+        return Some("the seed does not have this pool yet".to_owned());
+    };
+    if applied.kubernetes_version.present().is_some_and(|applied| !same_core(applied, version)) {
+        return Some(format!("the seed still has Kubernetes {}", applied.kubernetes_version));
+    }
+    let (Image { name, version }, wanted) = (&applied.machine_image, &spec.machine.image);
+    (*name != wanted.name || !same_core(version, &wanted.version))
+        .then(|| format!("the seed still has the image {name} {version}"))
+}
+
+impl Parts<'_> {
+    fn sum(&self, number: impl Fn(&MachineDeployment) -> u32) -> u32 {
+        self.deployments.iter().map(|deployment| number(deployment)).fold(0, u32::saturating_add)
+    }
+}
+
+/// What is known of one worker pool, to be put into reasons.
+struct Findings<'a> {
+    pool: &'a Pool,
+    parts: &'a Parts<'a>,
+    /// Of each of the pool's machines, in their order.
+    faults: &'a [Vec<Fault>],
+    sight: Sight,
+}
+
+impl Findings<'_> {
+    fn reasons(&self, shoot: &Shoot, spec: &WorkerPool, unapplied: Option<String>) -> Vec<Reason> {
+        let name = &spec.name;
+        let frozen = self.parts.deployments.iter().find(|deployment| deployment.is_frozen());
+        let reasons = [
+            self.shared(&KUBELET_MISMATCH),
+            self.shared(&KUBE_PROXY_MISMATCH),
+            self.shared(&IMAGE_MISMATCH),
+            unapplied.map(|difference| SPEC_NOT_APPLIED.because(difference)),
+            self.shared(&OLD_MACHINES).or_else(|| self.old_by_count()),
+            shoot.awaits_automatic_update(name).then(|| IN_PLACE_PENDING.because("is being updated in place")),
+            shoot
+                .awaits_manual_update(name)
+                .then(|| MANUAL_UPDATE_PENDING.because("a person must label each Node selected-for-update")),
+            shoot.awaits_rollout(name).then(|| ROLLOUT_REQUESTED.because("a rollout of its machines was asked for")),
+            self.singled_out(&MACHINE_FAILED, "failed").or_else(|| self.failed_by_count()),
+            self.singled_out(&MACHINE_NOT_READY, "not ready").or_else(|| self.not_ready_by_count()),
+            self.missing(spec.minimum),
+            frozen.map(|frozen| ROLLOUT_FROZEN.because(format!("frozen for safety: {}", frozen.metadata.name))),
+        ];
+        reasons.into_iter().flatten().collect()
+    }
+
+    /// How many machines fail a test, and the first of them.
+    fn failing(&self, code: &Code) -> Option<(usize, &Machine, &Text)> {
+        let mut failing = self.pool.machines.iter().zip(self.faults).filter_map(|(machine, faults)| {
+            Some((machine, &faults.iter().find(|fault| fault.code.name == code.name)?.what))
+        });
+        let (machine, what) = failing.next()?;
+        Some((failing.count() + 1, machine, what))
+    }
+
+    fn shared(&self, code: &Code) -> Option<Reason> {
+        let (count, _, what) = self.failing(code)?;
+        Some(code.because(format!("{count} of {}: {what}", self.faults.len())))
+    }
+
+    fn singled_out(&self, code: &Code, word: &str) -> Option<Reason> {
+        let (count, machine, what) = self.failing(code)?;
+        Some(code.because(format!("{count} {word}: {what} ({})", machine.name)))
+    }
+
+    fn old_by_count(&self) -> Option<Reason> {
+        let old = self.parts.sum(|each| each.status.replicas.saturating_sub(each.status.updated_replicas));
+        (old > 0).then(|| OLD_MACHINES.because(format!("{old} of an older class")))
+    }
+
+    fn failed_by_count(&self) -> Option<Reason> {
+        let mut failed = self.parts.deployments.iter().flat_map(|deployment| &deployment.status.failed_machines);
+        let first = failed.next().filter(|_| self.sight == Sight::Deployments)?;
+        let (count, what) = (failed.count() + 1, &first.last_operation.description);
+        Some(MACHINE_FAILED.because(format!("{count} failed: {what} ({})", first.name)))
+    }
+
+    fn not_ready_by_count(&self) -> Option<Reason> {
+        let count = self.parts.sum(|each| each.status.replicas.saturating_sub(each.status.ready_replicas));
+        (count > 0 && self.sight == Sight::Deployments).then(|| MACHINE_NOT_READY.because(format!("{count} not ready")))
+    }
+
+    fn missing(&self, minimum: u32) -> Option<Reason> {
+        let (total, wanted) = (self.pool.total?, self.pool.desired.unwrap_or(minimum));
+        (total < wanted).then(|| MACHINES_MISSING.because(format!("only {total} of {wanted} machines exist")))
+    }
+}

@@ -1,0 +1,134 @@
+//! The reasons of a Shoot as a whole. Every one whose rule holds is given, whatever the state.
+
+use chrono::TimeDelta;
+
+use super::TimeWindow;
+use super::codes::{
+    CREATING, DELETING, HIBERNATED, HIBERNATING, IN_MAINTENANCE_WINDOW, MAINTENANCE_FAILED, MAINTENANCE_PRECONDITIONS,
+    MAINTENANCE_REQUESTED, MANUAL_UPDATE_PENDING, MIGRATING, NON_RETRYABLE_ERROR, OPERATION_ERROR, OPERATION_FAILED,
+    OPERATION_WAITING, POOLS_BEHIND, RECONCILIATION_IGNORED, RECONCILING, ROLLOUT_CONFINED, SPEC_NOT_OBSERVED,
+    UNHEALTHY, VERSION_EXPIRED, VERSION_EXPIRING, WAKING_UP,
+};
+use super::errors::{final_errors, latest_error};
+use super::forecast::{InUse, KUBERNETES, in_use};
+use super::objects::{Class, Profile, Shoot};
+use super::pools::is_moving;
+use crate::model::{Code, Condition, Now, Pool, Reason, Role, State};
+
+const EXPIRY_NOTICE: TimeDelta = TimeDelta::days(14);
+
+/// The reasons that stand before `no-progress`.
+pub fn of_errors(shoot: &Shoot) -> Vec<Reason> {
+    let known = final_errors(shoot);
+    let caused = |reason: Reason| match known.first() {
+        Some(known) => Reason { cause: known.cause.into(), advice: known.advice.into(), ..reason },
+        None => reason,
+    };
+    let error = latest_error(shoot);
+    let operation = match shoot.run_state() {
+        "Failed" => {
+            let essence =
+                known.first().map_or_else(|| format!("{} failed", shoot.run_type()), |known| known.essence.into());
+            Some(caused(OPERATION_FAILED.because(sentence(&essence, &error))))
+        }
+        "Error" | "Aborted" => Some(OPERATION_ERROR.because(sentence("retrying", &error))),
+        _ => None,
+    };
+    let codes = known.iter().map(|known| known.code).collect::<Vec<_>>().join(", ");
+    let non_retryable = known.first().map(|first| {
+        caused(NON_RETRYABLE_ERROR.because(format!("{}, which Gardener cannot mend: {codes}", first.essence)))
+    });
+    operation.into_iter().chain(non_retryable).collect()
+}
+
+/// The reasons that stand after `no-progress`.
+pub fn others(shoot: &Shoot, state: State, pools: &[Pool], profile: Option<&Profile>, now: &Now) -> Vec<Reason> {
+    let (status, run) = (&shoot.status, &shoot.status.last_operation);
+    let doing = |verb: &str| match run.progress.filter(|_| shoot.is_busy()) {
+        Some(progress) => sentence(&format!("{verb} {progress}%"), &run.description),
+        None => verb.to_owned(),
+    };
+    let precondition = status.constraints.get("MaintenancePreconditionsSatisfied").filter(|found| found.is_false());
+    let reasons = [
+        (state == State::Deleting).then(|| DELETING.because(doing("deleting"))),
+        (state == State::Creating).then(|| CREATING.because(doing("creating"))),
+        shoot.is_migrating().then(|| MIGRATING.because(doing("moving to another seed"))),
+        hibernation(shoot),
+        shoot.is_ignored().then(|| RECONCILIATION_IGNORED.because("annotated to be ignored, so nothing may roll out")),
+        behind(pools),
+        manual(pools),
+        (!shoot.is_observed()).then(|| {
+            SPEC_NOT_OBSERVED.because(format!("no run of generation {} has started yet", shoot.metadata.generation))
+        }),
+        match shoot.waiting_operation() {
+            "" => None,
+            "maintain" => Some(MAINTENANCE_REQUESTED.because("maintenance was asked for")),
+            other => Some(OPERATION_WAITING.because(format!("`{other}` waits in the operation annotation"))),
+        },
+        (run.kind == "Reconcile" && run.state == "Processing").then(|| RECONCILING.because(doing("reconciling"))),
+        status.last_maintenance.failure().map(|why| MAINTENANCE_FAILED.because(sentence("maintenance failed", why))),
+        unhealthy(&status.conditions),
+        precondition
+            .map(|found| MAINTENANCE_PRECONDITIONS.because(sentence("maintenance is at risk", found.message()))),
+        profile.and_then(|profile| expiry(shoot, profile, &VERSION_EXPIRED, now)),
+        profile.and_then(|profile| expiry(shoot, profile, &VERSION_EXPIRING, now)),
+        shoot.is_confined().then(|| ROLLOUT_CONFINED.because("changes of the spec wait for the maintenance window")),
+        TimeWindow::of(shoot)
+            .filter(|window| window.is_open(now))
+            .map(|_| IN_MAINTENANCE_WINDOW.because("its maintenance window is open")),
+    ];
+    reasons.into_iter().flatten().collect()
+}
+
+/// The essence first, since the column is narrow.
+pub fn sentence(essence: &str, detail: &str) -> String {
+    if detail.is_empty() { essence.to_owned() } else { format!("{essence}: {detail}") }
+}
+
+fn hibernation(shoot: &Shoot) -> Option<Reason> {
+    match (shoot.spec.hibernation.enabled, shoot.status.hibernated) {
+        (true, true) => Some(HIBERNATED.because("hibernated")),
+        (true, false) => Some(HIBERNATING.because("going into hibernation")),
+        (false, true) => Some(WAKING_UP.because("waking up")),
+        (false, false) => None,
+    }
+}
+
+fn behind(pools: &[Pool]) -> Option<Reason> {
+    let describe = |pool: &Pool| match pool.left() {
+        Some(left) if pool.role == Role::Worker => format!("{} ({left} to go)", pool.name),
+        _ => pool.name.to_string(),
+    };
+    let moving: Vec<_> = pools.iter().filter(|pool| is_moving(pool)).map(describe).collect();
+    (!moving.is_empty()).then(|| POOLS_BEHIND.because(format!("behind: {}", moving.join(", "))))
+}
+
+fn manual(pools: &[Pool]) -> Option<Reason> {
+    let names: Vec<_> = pools.iter().filter(|pool| pool.has(&MANUAL_UPDATE_PENDING)).map(|pool| &*pool.name).collect();
+    (!names.is_empty()).then(|| MANUAL_UPDATE_PENDING.because(format!("to be updated by hand: {}", names.join(", "))))
+}
+
+fn unhealthy(conditions: &[Condition]) -> Option<Reason> {
+    let bad: Vec<_> = conditions.iter().filter(|found| found.is_false() || found.status == "Unknown").collect();
+    let names: Vec<_> = bad.iter().map(|found| format!("{} is {}", found.kind, found.status)).collect();
+    bad.first().map(|first| UNHEALTHY.because(sentence(&names.join(", "), first.message())))
+}
+
+/// The versions in the spec that have expired, or those that soon will.
+fn expiry(shoot: &Shoot, profile: &Profile, code: &Code, now: &Now) -> Option<Reason> {
+    let is_past = *code == VERSION_EXPIRED;
+    let mut phrases = Vec::new();
+    for InUse { pool, what, listed } in in_use(shoot, profile) {
+        let has_expired = listed.class(now) == Class::Expired;
+        if has_expired != is_past || !is_past && listed.class_in(EXPIRY_NOTICE, now) != Class::Expired {
+            continue;
+        }
+        let name = pool.filter(|_| what != KUBERNETES).map_or("Kubernetes", |pool| &pool.machine.image.name);
+        let date = listed.expires().map(|at| format!(" on {}", at.date_naive())).unwrap_or_default();
+        let phrase = format!("{name} {} {}{date}", listed.version, if is_past { "expired" } else { "expires" });
+        if !phrases.contains(&phrase) {
+            phrases.push(phrase);
+        }
+    }
+    (!phrases.is_empty()).then(|| code.because(phrases.join("; ")))
+}
