@@ -6,6 +6,7 @@
 mod actions;
 pub(super) mod assess;
 pub(super) mod codes;
+mod demo;
 pub(super) mod join;
 pub(super) mod kinds;
 mod machine;
@@ -22,6 +23,7 @@ use super::world::{Simulation, World};
 use super::{Platform, Written};
 use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects};
+pub use demo::fleet;
 use survey::Survey;
 
 pub struct ClusterApi;
@@ -55,8 +57,8 @@ impl Platform for ClusterApi {
         actions::follow(write)
     }
 
-    fn demo(&self, _: &mut World, _: Time) -> Vec<Box<dyn Simulation>> {
-        Vec::new()
+    fn demo(&self, world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
+        demo::populate(world, now)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod assess;
 mod codes;
+mod demo;
 mod objects;
 mod pools;
 
@@ -61,7 +62,7 @@ impl Platform for GiantSwarm {
         schedule::follow(write)
     }
 
-    fn demo(&self, _: &mut World, _: Time) -> Vec<Box<dyn Simulation>> {
-        Vec::new()
+    fn demo(&self, world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
+        demo::populate(world, now)
     }
 }

@@ -9,6 +9,7 @@ mod roll;
 use serde_json::{Value, json};
 
 pub use follow::follow;
+pub use remediate::REMEDIATE;
 
 use super::pool::Pool;
 use super::survey::Survey;

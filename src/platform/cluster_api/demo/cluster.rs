@@ -1,0 +1,159 @@
+//! A simulated cluster: it hands a version to its pools in turn, and asks for the next one after a rest.
+
+use chrono::TimeDelta;
+
+use super::pool::{Flag, Pool, Release, Stage, Trouble};
+use crate::model::Time;
+
+pub const OLD: Release = Release(32, 9);
+pub const NEW: Release = Release(33, 5);
+/// From the end of one upgrade to the start of the next.
+const REST: TimeDelta = TimeDelta::minutes(25);
+const HOSTED_UPGRADE: TimeDelta = TimeDelta::minutes(2);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// A ClusterClass hands the version to one pool at a time.
+    Topology,
+    /// Every pool is bumped at once, and the workers roll side by side after the control plane.
+    Plain,
+    /// The same, in the v1beta1 API.
+    OldApi,
+    /// The same, under a control plane that a cloud runs.
+    Hosted,
+}
+
+#[derive(Debug)]
+pub struct Cluster {
+    pub namespace: String,
+    pub name: String,
+    pub labels: [(&'static str, &'static str); 2],
+    pub style: Style,
+    pub born: Time,
+    pub version: Release,
+    /// The control plane first.
+    pub pools: Vec<Pool>,
+    pub paused: Flag,
+    pub upgrading: Flag,
+    pub rolling: Flag,
+    pub workers_short: Flag,
+    pub next_upgrade: Option<Time>,
+    /// What a hosted control plane reports.
+    pub hosted_version: Release,
+}
+
+impl Cluster {
+    /// `path` is `NAMESPACE/NAME`, and `pace` the usual seconds per machine.
+    pub fn new(path: &str, style: Style, version: Release, workers: &[(&str, usize)], pace: i64, now: Time) -> Self {
+        let (namespace, name) = path.split_once('/').unwrap_or(("default", path));
+        let born = now - TimeDelta::days(31);
+        let control_plane = ("cp", if style == Style::Hosted { 0 } else { 3 });
+        let pool = |&(entry, size): &(&str, usize)| {
+            Pool::new(format!("{name}-{entry}"), entry.to_owned(), size, version, pace, born)
+        };
+        Self {
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+            labels: [("env", "prod"), ("team", "platform")],
+            style,
+            born,
+            version,
+            pools: std::iter::once(&control_plane).chain(workers).map(pool).collect(),
+            paused: Flag::unset(born),
+            upgrading: Flag::unset(born),
+            rolling: Flag::unset(born),
+            workers_short: Flag::unset(born),
+            next_upgrade: None,
+            hosted_version: version,
+        }
+    }
+
+    pub fn labelled(self, env: &'static str, team: &'static str) -> Self {
+        Self { labels: [("env", env), ("team", team)], ..self }
+    }
+
+    pub fn troubled(mut self, entry: &str, after: usize, trouble: Trouble) -> Self {
+        self.pools.iter_mut().filter(|pool| pool.entry == entry).for_each(|pool| pool.trouble = Some((after, trouble)));
+        self
+    }
+
+    pub fn deferring(mut self, entry: &str) -> Self {
+        self.pools.iter_mut().for_each(|pool| pool.deferred |= pool.entry == entry);
+        self
+    }
+
+    pub fn upgraded_at(self, time: Time) -> Self {
+        Self { next_upgrade: Some(time), ..self }
+    }
+
+    pub fn paused_at(self, time: Time) -> Self {
+        let mut cluster = self.played_until(time);
+        cluster.paused.set(true, time);
+        cluster
+    }
+
+    /// Plays an upgrade that began in the past, so that every time in its objects fits every other.
+    pub fn played_until(mut self, end: Time) -> Self {
+        let mut next = self.next_upgrade;
+        while let Some(time) = next.filter(|time| *time <= end) {
+            let soonest = time + TimeDelta::seconds(1);
+            next = if self.tick(time) { Some(soonest) } else { self.next_due().map(|due| due.max(soonest)) };
+        }
+        self
+    }
+
+    fn next_due(&self) -> Option<Time> {
+        let of_machines = self.pools.iter().flat_map(|pool| &pool.machines).filter_map(|machine| machine.due);
+        of_machines.chain(self.next_upgrade).chain(self.hosted_due()).min()
+    }
+
+    fn hosted_due(&self) -> Option<Time> {
+        (self.style == Style::Hosted && self.hosted_version != self.version)
+            .then(|| self.upgrading.since + HOSTED_UPGRADE)
+    }
+
+    /// Whether anything changed.
+    pub fn tick(&mut self, now: Time) -> bool {
+        if self.paused.is_set {
+            return false;
+        }
+        let mut changed = self.begin_upgrade(now) | self.hand_over(now);
+        if self.hosted_due().is_some_and(|due| due <= now) {
+            (self.hosted_version, changed) = (self.version, true);
+        }
+        let workers_may_go = self.pools[0].is_settled() && self.hosted_due().is_none();
+        for (index, pool) in self.pools.iter_mut().enumerate() {
+            changed |= pool.tick(index == 0 || workers_may_go, now);
+        }
+        let is_done = self.pools.iter().all(|pool| pool.revision.version == self.version && pool.is_settled());
+        if is_done && self.upgrading.set(false, now) {
+            (self.next_upgrade, changed) = (Some(now + REST), true);
+        }
+        let is_stuck = |pool: &Pool| pool.machines.iter().any(|machine| matches!(machine.stage, Stage::Stuck(_)));
+        changed |= self.workers_short.set(self.pools.iter().any(is_stuck), now);
+        changed | self.rolling.set(self.pools.iter().any(|pool| pool.rolling.is_set), now)
+    }
+
+    fn begin_upgrade(&mut self, now: Time) -> bool {
+        if self.next_upgrade.is_none_or(|time| time > now) || !self.pools.iter().all(Pool::is_settled) {
+            return false;
+        }
+        self.next_upgrade = None;
+        self.version = if self.version < NEW { NEW } else { Release(self.version.0, self.version.1 + 1) };
+        self.upgrading.set(true, now)
+    }
+
+    fn hand_over(&mut self, now: Time) -> bool {
+        let version = self.version;
+        let is_due = |pool: &Pool| pool.revision.version != version && !pool.deferred;
+        let Some(index) = self.pools.iter().position(is_due) else { return false };
+        if self.style != Style::Topology {
+            self.pools.iter_mut().for_each(|pool| pool.revise(version, now));
+        } else if self.pools.iter().all(Pool::is_settled) {
+            self.pools[index].revise(version, now);
+        } else {
+            return false;
+        }
+        true
+    }
+}

@@ -1,0 +1,175 @@
+//! The demo's Cluster API fleet, and the controller that ties each simulated cluster to its objects.
+
+mod cluster;
+mod old_api;
+mod pool;
+mod render;
+
+use chrono::TimeDelta;
+use serde_json::{Value, json};
+
+use super::actions::REMEDIATE;
+use super::objects::PAUSED;
+use super::topology::DEFER;
+use crate::model::Time;
+use crate::platform::world::{Address, Simulation, World};
+use cluster::{Cluster, NEW, OLD, Style};
+use pool::Trouble;
+use render::Part;
+
+pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
+    let start = |(source, cluster): (&'static str, Cluster)| {
+        let mut controller = Controller { source, cluster: cluster.played_until(now), written: Vec::new() };
+        controller.write(world);
+        Box::new(controller) as Box<dyn Simulation>
+    };
+    upgrading(now).into_iter().chain(resting(now)).map(start).collect()
+}
+
+/// The objects of a fleet of any size, for benchmarks. Every fifth cluster is in mid-upgrade.
+pub fn fleet(clusters: usize, machines_each: usize, now: Time) -> impl Iterator<Item = Value> {
+    const PACE: i64 = 60;
+    const LARGEST_POOL: usize = 100;
+
+    (0..clusters).flat_map(move |index| {
+        let workers = machines_each.saturating_sub(3);
+        let count = workers.div_ceil(LARGEST_POOL).max(2);
+        let names: Vec<_> = (0..count).map(|pool| format!("md-{pool}")).collect();
+        let pools: Vec<_> =
+            names.iter().zip(0..).map(|(name, pool)| (name.as_str(), (workers + pool) / count)).collect();
+        let path = format!("org-{:02}/cluster-{index:04}", index % 40);
+        let is_rolling = index % 5 == 0;
+        let mut cluster = Cluster::new(&path, Style::Plain, if is_rolling { OLD } else { NEW }, &pools, PACE, now);
+        let control_plane = &mut cluster.pools[0];
+        control_plane.replicas = machines_each.min(3);
+        control_plane.machines.truncate(machines_each);
+        if is_rolling {
+            let turns = i64::try_from(control_plane.replicas + workers / count).unwrap_or_default();
+            let began = now - TimeDelta::seconds(turns * PACE / 2);
+            cluster = cluster.upgraded_at(began).played_until(now);
+        }
+        render::parts(&cluster).into_iter().map(move |part| render::object(&cluster, part))
+    })
+}
+
+fn upgrading(now: Time) -> Vec<(&'static str, Cluster)> {
+    use Style::{Plain, Topology};
+
+    let ago = |seconds| now - TimeDelta::seconds(seconds);
+    let began = |seconds, path, style, workers: &[_], pace| {
+        Cluster::new(path, style, OLD, workers, pace, now).upgraded_at(ago(seconds))
+    };
+    let budget = |pod, budget| Trouble::Budget { pod, budget };
+    let pay = began(8400, "org-a/pay", Plain, &[("general", 6), ("batch", 12)], 300)
+        .troubled("general", 2, budget("payments/ledger-1", "ledger"))
+        .troubled("batch", 1, budget("payments/ledger-0", "ledger"));
+    let web = began(7800, "org-c/web", Topology, &[("edge", 4), ("general", 6)], 200);
+    let web = web.troubled("general", 3, budget("shop/cache-2", "cache"));
+    let edge = began(3900, "org-a/edge", Topology, &[("ingress", 12), ("general", 7)], 70);
+    let ml = began(11_500, "org-a/ml", Topology, &[("general", 6), ("batch", 4)], 90).paused_at(ago(10_920));
+    let vision = began(5400, "org-b/vision", Topology, &[("general", 5), ("gpu", 4)], 24).deferring("gpu");
+    let api = began(330, "org-a/api", Topology, &[("general", 10), ("gateway", 4)], 130);
+    let spot = began(640, "org-a/spot", Topology, &[("general", 12), ("spot", 9)], 30);
+    let data = began(560, "org-c/data", Plain, &[("general", 14), ("kafka", 9)], 75);
+    let logs = began(900, "org-c/logs", Topology, &[("ingest", 8), ("store", 36)], 45);
+    vec![
+        ("eu", pay.labelled("prod", "payments")),
+        ("us", web.labelled("prod", "shop")),
+        ("eu", edge.troubled("general", 1, Trouble::Quota)),
+        ("eu", ml.labelled("dev", "ml")),
+        ("eu", vision.labelled("prod", "ml")),
+        ("eu", api),
+        ("eu", spot.labelled("staging", "platform")),
+        ("us", data.labelled("prod", "data")),
+        ("us", logs.labelled("prod", "data")),
+    ]
+}
+
+fn resting(now: Time) -> Vec<(&'static str, Cluster)> {
+    use Style::{Hosted, OldApi, Plain, Topology};
+
+    let next_in = |minutes, path, style, version, workers: &[_]| {
+        Cluster::new(path, style, version, workers, 24, now).upgraded_at(now + TimeDelta::minutes(minutes))
+    };
+    vec![
+        ("eu", next_in(5, "org-a/dev", Topology, OLD, &[("general", 6), ("batch", 12)]).labelled("dev", "platform")),
+        ("eu", next_in(34, "org-a/web", Topology, NEW, &[("edge", 4), ("general", 6)]).labelled("prod", "shop")),
+        ("eu", next_in(22, "org-b/billing", Plain, NEW, &[("general", 5)]).labelled("prod", "payments")),
+        ("eu", next_in(16, "org-b/legacy", OldApi, OLD, &[("general", 4)]).labelled("prod", "shop")),
+        ("us", next_in(28, "org-c/ci", Topology, NEW, &[("runners", 8), ("cache", 2)]).labelled("dev", "platform")),
+        ("us", next_in(40, "org-c/auth", Plain, NEW, &[("general", 3)])),
+        ("us", next_in(11, "org-d/store", Hosted, OLD, &[("general", 8)]).labelled("prod", "shop")),
+        ("us", next_in(46, "org-d/mail", Topology, NEW, &[("general", 4)]).labelled("staging", "shop")),
+    ]
+}
+
+struct Controller {
+    source: &'static str,
+    cluster: Cluster,
+    written: Vec<(Part, Address)>,
+}
+
+impl Simulation for Controller {
+    fn step(&mut self, world: &mut World, now: Time) {
+        if self.read(world, now) | self.cluster.tick(now) {
+            self.write(world);
+        }
+    }
+}
+
+impl Controller {
+    /// Takes in what the user wrote. Whether there was anything.
+    fn read(&mut self, world: &World, now: Time) -> bool {
+        let mut changed = false;
+        for (part, object) in self.written.iter().filter_map(|(part, address)| Some((*part, world.get(address)?))) {
+            let (spec, annotations) = (&object["spec"], &object["metadata"]["annotations"]);
+            let is_paused = spec["paused"] == true || annotations.get(PAUSED).is_some();
+            let pools = &mut self.cluster.pools;
+            match part {
+                Part::Cluster => {
+                    changed |= self.cluster.paused.set(is_paused, now);
+                    for (index, pool) in pools.iter_mut().skip(1).enumerate() {
+                        let entry = &spec["topology"]["workers"]["machineDeployments"][index];
+                        let is_deferred = entry["metadata"]["annotations"].get(DEFER).is_some();
+                        changed |= std::mem::replace(&mut pool.deferred, is_deferred) != is_deferred;
+                    }
+                }
+                Part::Pool(index) => {
+                    let pool = &mut pools[index];
+                    changed |= pool.paused.set(is_paused, now);
+                    let after = spec["rollout"]["after"].as_str().or(spec["rolloutAfter"].as_str());
+                    let after = after.and_then(|time| time.parse().ok());
+                    if after != pool.rollout_after {
+                        pool.revise(pool.revision.version, now);
+                        (pool.rollout_after, changed) = (after, true);
+                    }
+                }
+                Part::Machine(pool, index) => {
+                    if annotations.get(REMEDIATE).is_some() && pools[pool].machines[index].marked.is_none() {
+                        pools[pool].mark(index, now);
+                        changed = true;
+                    }
+                }
+                Part::HealthCheck | Part::Set { .. } => {}
+            }
+        }
+        changed
+    }
+
+    fn write(&mut self, world: &mut World) {
+        let mut put = |part| {
+            let mut object = render::object(&self.cluster, part);
+            if let Some(older) = world.get(&Address::of(self.source, &object)) {
+                let generation = older["metadata"]["generation"].as_i64().unwrap_or(1);
+                object["status"]["observedGeneration"] = json!(generation + i64::from(older["spec"] != object["spec"]));
+            }
+            (part, world.put(self.source, object))
+        };
+        let written: Vec<_> = render::parts(&self.cluster).into_iter().map(&mut put).collect();
+        for (_, address) in std::mem::replace(&mut self.written, written) {
+            if self.written.iter().all(|(_, kept)| *kept != address) {
+                world.delete(&address);
+            }
+        }
+    }
+}

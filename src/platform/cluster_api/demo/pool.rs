@@ -1,0 +1,239 @@
+//! A simulated pool, which replaces its machines one at a time: surge, join, drain.
+
+use std::fmt;
+
+use chrono::TimeDelta;
+use fastrand::Rng;
+
+use crate::model::Time;
+
+/// A Kubernetes version, by minor and patch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Release(pub u32, pub u32);
+
+impl fmt::Display for Release {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "v1.{}.{}", self.0, self.1)
+    }
+}
+
+/// A condition's status, and when it last changed.
+#[derive(Clone, Copy, Debug)]
+pub struct Flag {
+    pub is_set: bool,
+    pub since: Time,
+}
+
+impl Flag {
+    pub fn unset(since: Time) -> Self {
+        Self { is_set: false, since }
+    }
+
+    /// Whether that changed it.
+    pub fn set(&mut self, is_set: bool, now: Time) -> bool {
+        let changes = self.is_set != is_set;
+        if changes {
+            *self = Self { is_set, since: now };
+        }
+        changes
+    }
+}
+
+/// What goes wrong in a rollout, once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trouble {
+    /// A drain never ends.
+    Budget { pod: &'static str, budget: &'static str },
+    /// A new machine fails.
+    Quota,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Provisioning,
+    Joining,
+    Running,
+    Draining,
+    Stuck(Trouble),
+}
+
+#[derive(Clone, Debug)]
+pub struct Revision {
+    pub name: String,
+    pub version: Release,
+    pub created: Time,
+}
+
+#[derive(Debug)]
+pub struct Machine {
+    pub name: String,
+    pub revision: Revision,
+    pub created: Time,
+    pub joined: Option<Time>,
+    pub stage: Stage,
+    pub since: Time,
+    /// When it leaves its stage.
+    pub due: Option<Time>,
+    /// When its health check saw the annotation that asks for remediation.
+    pub marked: Option<Time>,
+}
+
+#[derive(Debug)]
+pub struct Pool {
+    pub name: String,
+    pub entry: String,
+    pub replicas: usize,
+    /// The one before, if any, and the present one.
+    pub previous: Option<Revision>,
+    pub revision: Revision,
+    pub machines: Vec<Machine>,
+    pub rollout_after: Option<Time>,
+    pub paused: Flag,
+    pub rolling: Flag,
+    pub deferred: bool,
+    /// Strikes once this many machines are new.
+    pub trouble: Option<(usize, Trouble)>,
+    /// The usual seconds per machine.
+    pace: i64,
+    rng: Rng,
+}
+
+impl Pool {
+    pub fn new(name: String, entry: String, replicas: usize, version: Release, pace: i64, born: Time) -> Self {
+        let mut rng = Rng::with_seed(fingerprint(&name));
+        let revision = Revision { name: format!("{name}-{}", suffix(&mut rng)), version, created: born };
+        let mut pool = Self {
+            name,
+            entry,
+            replicas,
+            previous: None,
+            revision,
+            machines: Vec::new(),
+            rollout_after: None,
+            paused: Flag::unset(born),
+            rolling: Flag::unset(born),
+            deferred: false,
+            trouble: None,
+            pace,
+            rng,
+        };
+        for _ in 0..replicas {
+            let joined = born + pool.share(60);
+            let machine = pool.new_machine(born);
+            pool.machines.push(Machine {
+                joined: Some(joined),
+                stage: Stage::Running,
+                since: joined,
+                due: None,
+                ..machine
+            });
+        }
+        pool
+    }
+
+    pub fn is_old(&self, machine: &Machine) -> bool {
+        machine.revision.name != self.revision.name
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.machines.len() == self.replicas
+            && self.machines.iter().all(|machine| machine.stage == Stage::Running && !self.is_old(machine))
+    }
+
+    pub fn revise(&mut self, version: Release, now: Time) {
+        let revision = Revision { name: format!("{}-{}", self.name, suffix(&mut self.rng)), version, created: now };
+        self.previous = Some(std::mem::replace(&mut self.revision, revision));
+    }
+
+    pub fn mark(&mut self, index: usize, now: Time) {
+        let machine = &mut self.machines[index];
+        (machine.marked, machine.due) = (Some(now), Some(now + TimeDelta::seconds(3)));
+    }
+
+    /// Whether anything changed.
+    pub fn tick(&mut self, may_replace: bool, now: Time) -> bool {
+        let due = self.machines.iter().position(|machine| machine.due.is_some_and(|due| due <= now));
+        if let Some(index) = due {
+            self.advance(index, now);
+        }
+        let started = may_replace && !self.paused.is_set && self.start_step(now);
+        let is_rolling = self.machines.iter().any(|machine| self.is_old(machine));
+        let flipped = may_replace && self.rolling.set(is_rolling, now);
+        due.is_some() || started || flipped
+    }
+
+    fn advance(&mut self, index: usize, now: Time) {
+        let Machine { stage, marked, .. } = self.machines[index];
+        match stage {
+            Stage::Draining => drop(self.machines.remove(index)),
+            _ if marked.is_some() => self.enter(index, Stage::Draining, Some(15), now),
+            Stage::Provisioning => match self.strike(|trouble| trouble == Trouble::Quota) {
+                Some(trouble) => self.enter(index, Stage::Stuck(trouble), None, now),
+                None => self.enter(index, Stage::Joining, Some(20), now),
+            },
+            _ => {
+                self.machines[index].joined = Some(now);
+                self.enter(index, Stage::Running, None, now);
+            }
+        }
+    }
+
+    fn start_step(&mut self, now: Time) -> bool {
+        if self.machines.iter().any(|machine| machine.stage != Stage::Running) {
+            return false;
+        }
+        match self.machines.iter().position(|machine| self.is_old(machine)) {
+            Some(index) if self.machines.len() > self.replicas => {
+                match self.strike(|trouble| trouble != Trouble::Quota) {
+                    Some(trouble) => self.enter(index, Stage::Stuck(trouble), None, now),
+                    None => self.enter(index, Stage::Draining, Some(35), now),
+                }
+            }
+            None if self.machines.len() >= self.replicas => return false,
+            _ => {
+                let machine = self.new_machine(now);
+                self.machines.push(machine);
+            }
+        }
+        true
+    }
+
+    fn strike(&mut self, fits: impl Fn(Trouble) -> bool) -> Option<Trouble> {
+        let new = self.machines.iter().filter(|machine| !self.is_old(machine)).count();
+        self.trouble.take_if(|(after, trouble)| new >= *after && fits(*trouble)).map(|(_, trouble)| trouble)
+    }
+
+    fn enter(&mut self, index: usize, stage: Stage, percent_of_pace: Option<i64>, now: Time) {
+        let due = percent_of_pace.map(|percent| now + self.share(percent));
+        let machine = &mut self.machines[index];
+        (machine.stage, machine.since, machine.due) = (stage, now, due);
+    }
+
+    fn new_machine(&mut self, now: Time) -> Machine {
+        Machine {
+            name: format!("{}-{}", self.name, suffix(&mut self.rng)),
+            revision: self.revision.clone(),
+            created: now,
+            joined: None,
+            stage: Stage::Provisioning,
+            since: now,
+            due: Some(now + self.share(45)),
+            marked: None,
+        }
+    }
+
+    /// That part of the pace, give or take two fifths.
+    fn share(&mut self, percent: i64) -> TimeDelta {
+        TimeDelta::seconds((self.pace * percent * self.rng.i64(60..=140) / 10_000).max(1))
+    }
+}
+
+/// Seeds and uids come from names, so that a cluster's story does not depend on the others.
+pub fn fingerprint(name: &str) -> u64 {
+    std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, name)
+}
+
+/// Five characters of those that Kubernetes generates names from.
+fn suffix(rng: &mut Rng) -> String {
+    (0..5).filter_map(|_| rng.choice(b"bcdfghjklmnpqrstvwxz2456789")).copied().map(char::from).collect()
+}

@@ -1,0 +1,303 @@
+//! A simulated cluster as the v1beta2 objects that its controllers would write.
+
+use serde_json::{Value, json};
+
+use super::cluster::{Cluster, Style};
+use super::old_api;
+use super::pool::{Flag, Machine, Pool, Release, Revision, Stage, Trouble, fingerprint};
+use crate::model::Time;
+use crate::platform::cluster_api::actions::REMEDIATE;
+use crate::platform::cluster_api::objects::{CLUSTER_NAME, PAUSED};
+use crate::platform::cluster_api::topology::DEFER;
+
+const CORE: &str = "cluster.x-k8s.io/v1beta2";
+const CONTROL_PLANE: &str = "controlplane.cluster.x-k8s.io/v1beta2";
+const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io";
+const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
+const QUOTA: &str = "vCPU quota exceeded: 192 of 192 are in use for this instance family";
+
+/// One of a cluster's objects. Pools and machines are given by their index.
+#[derive(Clone, Copy, Debug)]
+pub enum Part {
+    Cluster,
+    HealthCheck,
+    Pool(usize),
+    Set { pool: usize, is_previous: bool },
+    Machine(usize, usize),
+}
+
+pub fn parts(cluster: &Cluster) -> Vec<Part> {
+    let mut parts = vec![Part::Cluster, Part::HealthCheck];
+    for (index, pool) in cluster.pools.iter().enumerate() {
+        parts.push(Part::Pool(index));
+        let sets =
+            [false, true].into_iter().filter(|is_previous| index > 0 && (!is_previous || pool.previous.is_some()));
+        parts.extend(sets.map(|is_previous| Part::Set { pool: index, is_previous }));
+        parts.extend((0..pool.machines.len()).map(|machine| Part::Machine(index, machine)));
+    }
+    parts
+}
+
+pub fn object(cluster: &Cluster, part: Part) -> Value {
+    let object = match part {
+        Part::Cluster => root(cluster),
+        Part::HealthCheck => health_check(cluster),
+        Part::Pool(0) => control_plane(cluster),
+        Part::Pool(index) => deployment(cluster, &cluster.pools[index]),
+        Part::Set { pool, is_previous } => {
+            let pool = &cluster.pools[pool];
+            set(cluster, pool, pool.previous.as_ref().filter(|_| is_previous).unwrap_or(&pool.revision))
+        }
+        Part::Machine(pool, index) => machine(cluster, pool, &cluster.pools[pool].machines[index]),
+    };
+    if cluster.style == Style::OldApi { old_api::convert(object) } else { object }
+}
+
+fn uid(cluster: &Cluster, kind: &str, name: &str) -> String {
+    let [high, low] = [fingerprint(&[&cluster.namespace, kind, name].join("/")), fingerprint(name)];
+    let digits = format!("{high:016x}{low:016x}");
+    [&digits[..8], &digits[8..12], &digits[12..16], &digits[16..20], &digits[20..]].join("-")
+}
+
+fn shell(cluster: &Cluster, api_version: &str, kind: &str, name: &str, created: Time) -> Value {
+    json!({
+        "apiVersion": api_version,
+        "kind": kind,
+        "metadata": {
+            "name": name, "namespace": cluster.namespace, "uid": uid(cluster, kind, name), "resourceVersion": "1",
+            "generation": 1, "creationTimestamp": created, "labels": {CLUSTER_NAME: cluster.name},
+        },
+    })
+}
+
+fn owned_by(cluster: &Cluster, api_version: &str, kind: &str, name: &str) -> Value {
+    json!([{"apiVersion": api_version, "kind": kind, "name": name, "uid": uid(cluster, kind, name), "controller": true}])
+}
+
+fn condition(kind: &str, holds: bool, reason: &str, message: &str, since: Time) -> Value {
+    let status = if holds { "True" } else { "False" };
+    json!({"type": kind, "status": status, "reason": reason, "message": message, "lastTransitionTime": since})
+}
+
+/// A condition whose reason is its type, or `Not` and its type.
+fn flagged(kind: &str, holds: bool, since: Time) -> Value {
+    condition(kind, holds, &format!("{}{kind}", if holds { "" } else { "Not" }), "", since)
+}
+
+fn shown(kind: &str, flag: Flag) -> Value {
+    flagged(kind, flag.is_set, flag.since)
+}
+
+fn control_plane_kind(cluster: &Cluster) -> &'static str {
+    if cluster.style == Style::Hosted { "AWSManagedControlPlane" } else { "KubeadmControlPlane" }
+}
+
+fn root(cluster: &Cluster) -> Value {
+    let Cluster { name, born, upgrading, workers_short, .. } = cluster;
+    let mut object = shell(cluster, CORE, "Cluster", name, *born);
+    for (key, value) in cluster.labels {
+        object["metadata"]["labels"][key] = json!(value);
+    }
+    object["spec"] = json!({
+        "paused": cluster.paused.is_set,
+        "controlPlaneRef":
+            {"apiGroup": "controlplane.cluster.x-k8s.io", "kind": control_plane_kind(cluster), "name": cluster.pools[0].name},
+        "infrastructureRef": {"apiGroup": INFRASTRUCTURE, "kind": "AWSCluster", "name": name},
+    });
+    let mut conditions = vec![
+        flagged("Available", true, *born),
+        condition("InfrastructureReady", true, "Ready", "", *born),
+        condition("ControlPlaneInitialized", true, "Initialized", "", *born),
+        flagged("WorkersAvailable", !workers_short.is_set, workers_short.since),
+        shown("RollingOut", cluster.rolling),
+        shown("Paused", cluster.paused),
+    ];
+    if cluster.style == Style::Topology {
+        object["spec"]["topology"] = topology(cluster);
+        let reason = if upgrading.is_set { "ClusterUpgrading" } else { "ReconcileSucceeded" };
+        conditions.push(condition("TopologyReconciled", !upgrading.is_set, reason, "", upgrading.since));
+    }
+    object["status"] = json!({
+        "phase": "Provisioned", "observedGeneration": 1, "conditions": conditions,
+        "initialization": {"infrastructureProvisioned": true, "controlPlaneInitialized": true},
+    });
+    object
+}
+
+fn topology(cluster: &Cluster) -> Value {
+    let entry = |pool: &Pool| {
+        let mut entry = json!({"class": "worker", "name": pool.entry, "replicas": pool.replicas});
+        if pool.deferred {
+            entry["metadata"] = json!({"annotations": {DEFER: ""}});
+        }
+        entry
+    };
+    json!({
+        "classRef": {"name": "standard"},
+        "version": cluster.version.to_string(),
+        "workers": {"machineDeployments": cluster.pools.iter().skip(1).map(entry).collect::<Vec<_>>()},
+    })
+}
+
+fn health_check(cluster: &Cluster) -> Value {
+    let mut object = shell(cluster, CORE, "MachineHealthCheck", &cluster.name, cluster.born);
+    object["spec"] = json!({"clusterName": cluster.name, "selector": {"matchLabels": {CLUSTER_NAME: cluster.name}}});
+    object["status"] =
+        json!({"observedGeneration": 1, "conditions": [flagged("RemediationAllowed", true, cluster.born)]});
+    object
+}
+
+/// The status of a pool, or of the part of it that `is_counted`.
+fn counters(pool: &Pool, is_counted: impl Fn(&Machine) -> bool) -> Value {
+    let counted = || pool.machines.iter().filter(|machine| is_counted(machine));
+    json!({
+        "observedGeneration": 1,
+        "replicas": counted().count(),
+        "readyReplicas": counted().filter(|machine| machine.stage == Stage::Running).count(),
+        "upToDateReplicas": counted().filter(|machine| !pool.is_old(machine)).count(),
+    })
+}
+
+fn control_plane(cluster: &Cluster) -> Value {
+    let pool = &cluster.pools[0];
+    let mut object = shell(cluster, CONTROL_PLANE, control_plane_kind(cluster), &pool.name, cluster.born);
+    object["metadata"]["ownerReferences"] = owned_by(cluster, CORE, "Cluster", &cluster.name);
+    object["spec"] = json!({"version": pool.revision.version.to_string()});
+    if cluster.style == Style::Hosted {
+        object["status"] = json!({"version": cluster.hosted_version.to_string(), "ready": true, "initialized": true});
+        return object;
+    }
+    if pool.paused.is_set {
+        object["metadata"]["annotations"] = json!({PAUSED: "true"});
+    }
+    object["spec"]["replicas"] = json!(pool.replicas);
+    object["spec"]["machineTemplate"] = json!({"spec": {"infrastructureRef": machine_template(pool)}});
+    if let Some(after) = pool.rollout_after {
+        object["spec"]["rollout"] = json!({"after": after});
+    }
+    let lowest = pool.machines.iter().map(|machine| machine.revision.version).min();
+    let paused = if cluster.paused.is_set { cluster.paused } else { pool.paused };
+    object["status"] = counters(pool, |_| true);
+    object["status"]["version"] = json!(lowest.unwrap_or(pool.revision.version).to_string());
+    object["status"]["initialization"] = json!({"controlPlaneInitialized": true});
+    object["status"]["conditions"] =
+        json!([flagged("Available", true, cluster.born), shown("RollingOut", pool.rolling), shown("Paused", paused)]);
+    object
+}
+
+fn machine_template(pool: &Pool) -> Value {
+    json!({"apiGroup": INFRASTRUCTURE, "kind": "AWSMachineTemplate", "name": pool.name})
+}
+
+fn worker_spec(cluster: &Cluster, pool: &Pool, replicas: usize, version: Release) -> Value {
+    let labels = json!({CLUSTER_NAME: cluster.name, DEPLOYMENT_NAME: pool.name});
+    let config = json!({"apiGroup": "bootstrap.cluster.x-k8s.io", "kind": "KubeadmConfigTemplate", "name": pool.name});
+    json!({
+        "clusterName": cluster.name,
+        "replicas": replicas,
+        "selector": {"matchLabels": labels},
+        "template": {
+            "metadata": {"labels": labels},
+            "spec": {
+                "clusterName": cluster.name, "version": version.to_string(),
+                "bootstrap": {"configRef": config}, "infrastructureRef": machine_template(pool),
+            },
+        },
+    })
+}
+
+fn deployment(cluster: &Cluster, pool: &Pool) -> Value {
+    let mut object = shell(cluster, CORE, "MachineDeployment", &pool.name, cluster.born);
+    object["metadata"]["ownerReferences"] = owned_by(cluster, CORE, "Cluster", &cluster.name);
+    if cluster.style == Style::Topology {
+        object["metadata"]["labels"]["topology.cluster.x-k8s.io/deployment-name"] = json!(pool.entry);
+    }
+    object["spec"] = worker_spec(cluster, pool, pool.replicas, pool.revision.version);
+    object["spec"]["paused"] = json!(pool.paused.is_set);
+    if let Some(after) = pool.rollout_after {
+        object["spec"]["rollout"] = json!({"after": after});
+    }
+    object["status"] = counters(pool, |_| true);
+    object["status"]["conditions"] =
+        json!([flagged("Available", true, cluster.born), shown("RollingOut", pool.rolling)]);
+    object
+}
+
+fn set(cluster: &Cluster, pool: &Pool, revision: &Revision) -> Value {
+    let is_own = |machine: &Machine| machine.revision.name == revision.name;
+    let mut object = shell(cluster, CORE, "MachineSet", &revision.name, revision.created);
+    object["metadata"]["labels"][DEPLOYMENT_NAME] = json!(pool.name);
+    object["metadata"]["ownerReferences"] = owned_by(cluster, CORE, "MachineDeployment", &pool.name);
+    object["spec"] = worker_spec(cluster, pool, pool.machines.iter().filter(|m| is_own(m)).count(), revision.version);
+    object["status"] = counters(pool, is_own);
+    object
+}
+
+fn machine(cluster: &Cluster, pool_index: usize, machine: &Machine) -> Value {
+    let (pool, name, version) = (&cluster.pools[pool_index], &machine.name, machine.revision.version.to_string());
+    let mut object = shell(cluster, CORE, "Machine", name, machine.created);
+    let metadata = &mut object["metadata"];
+    if pool_index == 0 {
+        metadata["labels"]["cluster.x-k8s.io/control-plane"] = json!("");
+        metadata["ownerReferences"] = owned_by(cluster, CONTROL_PLANE, control_plane_kind(cluster), &pool.name);
+    } else {
+        metadata["labels"][DEPLOYMENT_NAME] = json!(pool.name);
+        metadata["ownerReferences"] = owned_by(cluster, CORE, "MachineSet", &machine.revision.name);
+    }
+    if machine.marked.is_some() {
+        metadata["annotations"] = json!({REMEDIATE: ""});
+    }
+    object["spec"] = json!({
+        "clusterName": cluster.name,
+        "version": version,
+        "bootstrap": {"configRef": {"apiGroup": "bootstrap.cluster.x-k8s.io", "kind": "KubeadmConfig", "name": name}},
+        "infrastructureRef": {"apiGroup": INFRASTRUCTURE, "kind": "AWSMachine", "name": name},
+    });
+    let phase = match machine.stage {
+        Stage::Provisioning => "Provisioning",
+        Stage::Joining | Stage::Running => "Running",
+        Stage::Draining | Stage::Stuck(Trouble::Budget { .. }) => "Deleting",
+        Stage::Stuck(Trouble::Quota) => "Failed",
+    };
+    object["status"] = json!({"phase": phase, "observedGeneration": 1, "conditions": conditions(pool, machine)});
+    match phase {
+        "Deleting" => object["metadata"]["deletionTimestamp"] = json!(machine.since),
+        "Failed" => object["status"]["deprecated"] = json!({"v1beta1": {"failureMessage": QUOTA}}),
+        _ => {}
+    }
+    if machine.joined.is_some() || machine.stage == Stage::Joining {
+        object["status"]["nodeRef"] = json!({"name": name});
+        object["status"]["nodeInfo"] = json!({
+            "kubeletVersion": version, "kubeProxyVersion": "", "architecture": "amd64", "operatingSystem": "linux",
+            "osImage": "Ubuntu 24.04 LTS", "kernelVersion": "6.8.0", "containerRuntimeVersion": "containerd://2.1.4",
+            "bootID": "", "machineID": "", "systemUUID": "",
+        });
+    }
+    object
+}
+
+fn conditions(pool: &Pool, machine: &Machine) -> Vec<Value> {
+    let Machine { created, since, .. } = *machine;
+    let unready = |message| condition("Ready", false, "NotReady", message, created);
+    let drain = |detail: &str| {
+        let message = format!("Drain not completed yet (started at {since}):\n* {detail}");
+        let leaving = condition("Ready", false, "NotReady", "The Machine is being deleted", since);
+        (leaving, condition("Deleting", true, "DrainingNode", &message, since))
+    };
+    let staying = flagged("Deleting", false, created);
+    let (ready, deleting) = match machine.stage {
+        Stage::Provisioning => (unready("Waiting for the instance to start"), staying),
+        Stage::Joining => (unready("The node's network is not ready"), staying),
+        Stage::Running => (flagged("Ready", true, since), staying),
+        Stage::Stuck(Trouble::Quota) => (unready(QUOTA), staying),
+        Stage::Draining => drain("Some pods are still terminating"),
+        Stage::Stuck(Trouble::Budget { pod, budget }) => drain(&format!(
+            "Pod {pod}: cannot evict pod as it would violate the pod's disruption budget. \
+             The disruption budget {budget} needs 3 healthy pods and has 3 currently"
+        )),
+    };
+    let is_old = pool.is_old(machine);
+    let up_to_date = flagged("UpToDate", !is_old, if is_old { pool.revision.created } else { created });
+    let marked = machine.marked.map(|at| condition("HealthCheckSucceeded", false, "HasRemediateAnnotation", "", at));
+    [ready, up_to_date, deleting].into_iter().chain(marked).collect()
+}
