@@ -69,7 +69,7 @@ fn upgrading(now: Time) -> Vec<(&'static str, Cluster)> {
     let ml = began(11_500, "org-a/ml", Topology, &[("general", 6), ("batch", 4)], 90).paused_at(ago(10_920));
     let vision = began(5400, "org-b/vision", Topology, &[("general", 5), ("gpu", 4)], 24).deferring("gpu");
     let api = began(330, "org-a/api", Topology, &[("general", 10), ("gateway", 4)], 130);
-    let spot = began(640, "org-a/spot", Topology, &[("general", 12), ("spot", 9)], 30);
+    let spot = began(570, "org-a/spot", Topology, &[("general", 12), ("spot", 9)], 30);
     let data = began(560, "org-c/data", Plain, &[("general", 14), ("kafka", 9)], 75);
     let logs = began(900, "org-c/logs", Topology, &[("ingest", 8), ("store", 36)], 45);
     vec![
