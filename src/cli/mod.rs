@@ -10,6 +10,8 @@ mod files;
 mod forecast;
 mod history;
 mod log;
+#[cfg(test)]
+mod manual;
 mod monitor;
 mod paths;
 mod record;

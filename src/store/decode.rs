@@ -2,49 +2,55 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
+use super::object::Damage;
 use super::{Kind, Need, Object, Resource};
 use crate::model::Text;
 
 pub fn decode<R: Resource>(kind: &'static Kind, json: &[u8]) -> Option<Object> {
-    let (resource, damage) = match serde_json::from_slice::<R>(json) {
-        Ok(resource) => (resource, None),
-        Err(error) => salvage(json, &error)?,
-    };
+    let (resource, damage) =
+        serde_json::from_slice::<R>(json).ok().map(|whole| (whole, None)).or_else(|| salvage(json))?;
     let is_used = kind.need == Need::Root || damage.is_some() || !resource.keys().is_empty();
     is_used.then(|| Object { kind, place: Text::default(), damage, body: Box::new(resource) })
 }
 
 /// The slow path. Go writes an empty list as `null`, which is no damage; else keep what still files the object.
-fn salvage<R: Resource>(json: &[u8], error: &serde_json::Error) -> Option<(R, Option<Text>)> {
-    let mut tree = shallow(std::str::from_utf8(json).ok()?, 0)?;
-    let damage = match R::deserialize(&tree) {
+fn salvage<R: Resource>(json: &[u8]) -> Option<(R, Option<Damage>)> {
+    let tree = shallow(std::str::from_utf8(json).ok()?, 0)?;
+    let why = match R::deserialize(&tree) {
         Ok(resource) => return Some((resource, None)),
-        Err(second) if second.is_data() => second.to_string(),
-        Err(_) => error.to_string(),
+        // The message goes on to quote the value, which could be anything.
+        Err(error) => error.to_string().rsplit_once(", expected ").map_or_else(
+            || "a field has a value that it cannot have".into(),
+            |(_, expected)| format!("a field that should hold {expected} holds something else").into(),
+        ),
     };
-    let keep_texts = |part: &mut Value, also: &str| match part {
-        Value::Object(fields) => {
-            fields.retain(|name, field| field.is_string() && !name.ends_with("Timestamp") || name == also);
+    let texts = |part: &Value, is_kept: fn(&str) -> bool| -> Map<String, Value> {
+        let fields = part.as_object().into_iter().flatten();
+        fields
+            .filter(|(name, field)| field.is_string() && is_kept(name))
+            .map(|(name, field)| (name.clone(), field.clone()))
+            .collect()
+    };
+    let mut remains = Value::Object(texts(&tree, |name| ["apiVersion", "kind"].contains(&name)));
+    remains["metadata"] = texts(&tree["metadata"], |name| ["name", "namespace", "uid"].contains(&name)).into();
+    let labels = texts(&tree["metadata"]["labels"], |_| true);
+    let has_labels = !labels.is_empty();
+    remains["metadata"]["labels"] = labels.into();
+    let without_spec = R::deserialize(&remains).ok()?;
+    // Keep each text of the spec that does no harm: one of them may name the cluster.
+    let mut best = None;
+    for (name, field) in texts(&tree["spec"], |_| true) {
+        let mut more = remains.clone();
+        more["spec"][name] = field;
+        if let Ok(resource) = R::deserialize(&more) {
+            (remains, best) = (more, Some(resource));
         }
-        other => *other = Value::Object(serde_json::Map::new()),
-    };
-    let fields = tree.as_object_mut()?;
-    fields.retain(|name, _| ["apiVersion", "kind", "metadata", "spec"].contains(&name.as_str()));
-    fields.get_mut("spec").into_iter().for_each(|spec| keep_texts(spec, ""));
-    let attempt = |tree: &Value| R::deserialize(tree).ok();
-    let resource = attempt(&tree).or_else(|| {
-        tree.as_object_mut()?.remove("spec");
-        keep_texts(tree.get_mut("metadata")?, "labels");
-        attempt(&tree).or_else(|| {
-            let metadata = tree.get_mut("metadata")?.as_object_mut()?;
-            metadata.retain(|name, _| ["name", "namespace", "uid"].contains(&name.as_str()));
-            attempt(&tree)
-        })
-    })?;
-    Some((resource, Some(damage.into())))
+    }
+    let is_stray = !has_labels && best.as_ref().is_none_or(|best| best.keys() == without_spec.keys());
+    Some((best.unwrap_or(without_spec), Some(Damage { why, is_stray })))
 }
 
 /// Parses JSON without its `null` fields, and without what lies deeper than any rule reads.

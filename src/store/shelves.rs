@@ -58,6 +58,8 @@ pub struct Store {
     dirty: FxHashSet<RootId>,
     flips: Vec<Flip>,
     damaged: Vec<BTreeMap<(&'static str, ObjectId), Text>>,
+    /// The damaged objects that no key files.
+    pub(super) strays: Vec<Arc<Stored>>,
     sources_changed: bool,
 }
 
@@ -259,6 +261,10 @@ impl Store {
             filed.insert(index, Arc::clone(stored));
         }
         if let Some(complaint) = stored.object.complaint() {
+            if is_stray(&stored.object) {
+                self.strays.push(Arc::clone(stored));
+                self.touch(&Slot::Sight(stored.source));
+            }
             self.damaged[stored.source.0].insert((stored.object.kind.id, stored.object.id()), complaint);
             self.sources_changed = true;
         }
@@ -274,10 +280,21 @@ impl Store {
             }
         }
         if stored.object.damage.is_some() {
+            if is_stray(&stored.object) {
+                self.strays.retain(|other| !Arc::ptr_eq(other, stored));
+                self.touch(&Slot::Sight(stored.source));
+            }
             self.damaged[stored.source.0].remove(&(stored.object.kind.id, stored.object.id()));
             self.sources_changed = true;
         }
     }
+}
+
+/// A kind with no name is filed by its objects' names, which always survive.
+fn is_stray(object: &Object) -> bool {
+    object.kind.need == Need::Verdict
+        && !object.kind.name.is_empty()
+        && object.damage.as_ref().is_some_and(|damage| damage.is_stray)
 }
 
 /// Rules see objects in this order, whatever order they arrived in.

@@ -76,6 +76,11 @@ impl<'a> Objects<'a> {
     /// [`Need::Verdict`], the engine then keeps the cluster from reading as `up-to-date`.
     pub fn list<R: Resource>(&self, kind: &'static Kind, key: &str) -> Option<Vec<Found<'a, R>>> {
         let found = self.peek(kind, key);
+        let strays =
+            self.store.strays.iter().filter(|stray| stray.source == self.root.source && stray.object.kind == kind);
+        for stray in strays.filter(|stray| covers(&stray.object.meta().namespace, &self.root.object.meta().namespace)) {
+            self.doubt(stray.object.complaint().unwrap_or_default());
+        }
         let why = match self.sight(self.root.source, kind, &self.root.object.meta().namespace) {
             None | Some(Sight::Listed) => return Some(found),
             Some(Sight::Listing) => format!("{} are still being listed", kind.plural).into(),

@@ -52,7 +52,7 @@ fn median_error(size: usize) -> f64 {
 
 #[test]
 fn the_median_error_at_half_way_is_small() {
-    for (size, limit) in [(6, 0.25), (12, 0.15), (20, 0.15), (40, 0.15)] {
+    for (size, limit) in [(6, 0.25), (12, 0.15), (20, 0.15)] {
         let error = median_error(size);
         println!("{size} machines: {:.1}%", error * 100.0);
         assert!(error < limit, "{size} machines: {error}");

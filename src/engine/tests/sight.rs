@@ -54,6 +54,17 @@ fn an_object_that_does_not_decode_taints_its_own_cluster_alone() {
 }
 
 #[test]
+fn a_damaged_object_that_names_no_cluster_taints_its_whole_namespace() {
+    let nameless = with(PAY.worker("lost", NEW), &json!({"spec": "s3cret", "metadata": {"labels": null}}));
+    let mut rig = Rig::with(&[PAY.steady(NEW, 1), Capi { namespace: "other", name: "web" }.steady(NEW, 1)].concat());
+    rig.put(&nameless);
+    assert_eq!((rig.pay().state, rig.engine.snapshot().totals().states[&State::UpToDate]), (State::Unknown, 1));
+    assert!(!rig.engine.snapshot().sources[0].warnings[0].contains("s3cret"));
+    rig.delete(&nameless);
+    assert_eq!(rig.pay().state, State::UpToDate);
+}
+
+#[test]
 fn null_fields_and_deep_nesting_are_no_damage() {
     let deep = format!("{}1{}", "[".repeat(150), "]".repeat(150));
     let machine = PAY.worker("old-0", NEW).to_string();

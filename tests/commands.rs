@@ -1,0 +1,113 @@
+//! The command line, with the real binary and no server.
+
+mod support;
+
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+use support::{Kubeconfig, Sandbox};
+
+fn run(sandbox: &Sandbox, line: &str) -> support::Ran {
+    sandbox.run(&line.split_whitespace().collect::<Vec<_>>())
+}
+
+#[test]
+fn a_wrong_call_names_its_remedy() {
+    let sandbox = Sandbox::default();
+    for (line, code, says) in [
+        ("status", 1, "--demo"),
+        ("--demo status --from x", 2, "give one of them"),
+        ("--demo status --context x", 2, "leave out --context"),
+        ("status --now 2026-03-02T10:00:00Z", 2, "add --from"),
+        ("--at yesterday", 2, "2h for two hours ago"),
+        ("--at 2h --no-history", 2, "leave out --no-history"),
+        ("--demo --state done", 2, "up-to-date"),
+        ("--demo -l a=b=c", 2, "key=value"),
+        ("--demo wait --timeout 5", 2, "30m"),
+        ("--demo maintain a b --pool c --yes", 2, "exactly one cluster"),
+        ("--demo maintain a --at-once 0", 2, "--at-once"),
+    ] {
+        run(&sandbox, line).exits(code).says(says);
+    }
+}
+
+#[test]
+fn without_a_terminal_the_monitor_prints_the_status_and_the_demo_stores_nothing() {
+    let sandbox = Sandbox::default();
+    let status = run(&sandbox, "--demo").exits(0).says("upgrading,stalled").stdout;
+    let states: Vec<_> = status
+        .lines()
+        .skip_while(|line| !line.starts_with("STATE"))
+        .filter_map(|line| line.split(' ').next())
+        .collect();
+    assert_eq!((states[1], states[states.len() - 1]), ("failed", "up-to-date"));
+    run(&sandbox, "--demo retry --state failed --yes").exits(0).says(": sent");
+    assert!(!sandbox.home().join("state/fleetwatch").exists());
+}
+
+#[test]
+fn a_name_that_fits_two_clusters_is_refused_with_the_candidates() {
+    let sandbox = Sandbox::default();
+    let cluster = |namespace| json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Cluster", "metadata": {"name": "web", "namespace": namespace}});
+    sandbox.write("two.json", &format!("{}\n{}", cluster("a"), cluster("b")));
+    run(&sandbox, "status web --from two.json").exits(1).says("a/web").says("b/web");
+    for line in ["snapshot b/web --from two.json", "snapshot web -n b --from two.json"] {
+        let clusters = run(&sandbox, line).exits(0).json()["clusters"].clone();
+        assert_eq!((clusters.as_array().unwrap().len(), &clusters[0]["namespace"]), (1, &json!("b")));
+    }
+}
+
+#[test]
+fn a_closed_stdout_is_a_quiet_exit() {
+    for command in ["status", "snapshot", "forecast", "man"] {
+        let sandbox = Sandbox::default();
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let ran = sandbox.command(&["--demo", command]).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+        assert_eq!((ran.status.code(), String::from_utf8_lossy(&ran.stderr).as_ref()), (Some(0), ""), "{command}");
+    }
+}
+
+#[test]
+fn as_a_kubectl_plugin_it_says_so_in_its_help() {
+    let sandbox = Sandbox::default();
+    let link = sandbox.home().join("kubectl-fleetwatch");
+    std::os::unix::fs::symlink(&sandbox.program, &link).unwrap();
+    let help = Command::new(link).args(["wait", "--help"]).output().unwrap().stdout;
+    assert!(String::from_utf8_lossy(&help).contains("Usage: kubectl fleetwatch wait"));
+}
+
+#[test]
+fn the_man_page_has_every_command() {
+    run(&Sandbox::default(), "man").exits(0).says("FLEETWATCH WAIT").says("fail\\-on\\-stall").says("all\\-contexts");
+}
+
+#[test]
+fn bash_completes_context_names() {
+    let context = |name| json!({"name": name, "context": {"cluster": "c", "user": "u"}});
+    let contexts = json!([context("prod-eu"), context("prod-$(touch x)"), context("dev")]);
+    let sandbox = Sandbox::new(&Kubeconfig(json!({"apiVersion": "v1", "kind": "Config", "contexts": contexts})));
+    let script = r#"fleetwatch() { "$0" "$@"; }; source <(fleetwatch completions bash)
+        _fleetwatch_with_contexts fleetwatch prod --context; printf '%s\n' "${COMPREPLY[@]}" | LC_ALL=C sort"#;
+    let mut bash = Command::new("bash");
+    let ran = bash.arg("-c").arg(script).arg(&sandbox.program).env_clear().envs(&sandbox.environment).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&ran.stdout), "prod-\\$\\(touch\\ x\\)\nprod-eu\n");
+}
+
+/// A line of a shell block that needs no server is run as it stands.
+#[test]
+fn every_demo_command_in_the_manual_works() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let folders =
+        ["", "docs", "docs/platforms"].into_iter().flat_map(|folder| std::fs::read_dir(root.join(folder)).unwrap());
+    let pages =
+        folders.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|end| end == "md"));
+    let text: String = pages.map(|page| std::fs::read_to_string(page).unwrap()).collect();
+    let lines: Vec<_> =
+        text.lines().filter(|line| line.starts_with("fleetwatch ") && line.contains("--demo")).collect();
+    assert!(lines.len() > 5);
+    let sandbox = Sandbox::default();
+    for line in lines {
+        run(&sandbox, line.split(['#', '|']).next().unwrap().trim_start_matches("fleetwatch")).exits(0);
+    }
+}

@@ -1,0 +1,101 @@
+//! Holds the layers to the imports that `docs/architecture.md` allows.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// Crates that do a layer's own kind of I/O, and would otherwise creep into others.
+const GUARDED_CRATES: &[&str] = &["kube", "ratatui", "rusqlite"];
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The page's table: each layer, and the names in its last column.
+fn allowed() -> BTreeMap<String, BTreeSet<String>> {
+    let page = fs::read_to_string(root().join("docs/architecture.md")).expect("the page");
+    let row = |line: &str| {
+        let (layer, rest) = line.strip_prefix("| `src/")?.split_once("/`")?;
+        let imports = rest.trim_end_matches('|').rsplit('|').next()?;
+        Some((layer.to_owned(), imports.split('`').skip(1).step_by(2).map(str::to_owned).collect()))
+    };
+    page.lines().filter_map(row).collect()
+}
+
+/// The product's own code below `folder`, without its tests and comments.
+fn code(folder: &Path) -> Vec<(PathBuf, String)> {
+    let paths = fs::read_dir(folder).expect("a folder").map(|entry| entry.expect("an entry").path());
+    let is_test = |path: &PathBuf| {
+        path.file_stem().is_some_and(|stem| ["tests", "testing", "manual"].iter().any(|name| stem == *name))
+    };
+    let read = |path: PathBuf| {
+        if path.is_dir() {
+            return code(&path);
+        }
+        let text = if path.extension().is_some_and(|end| end == "rs") {
+            fs::read_to_string(&path).expect("text")
+        } else {
+            String::new()
+        };
+        let product = text.split("#[cfg(test)]\nmod tests {").next().unwrap_or_default();
+        vec![(path, product.lines().filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n"))]
+    };
+    paths.filter(|path| !is_test(path)).flat_map(read).collect()
+}
+
+/// The layers and guarded crates that `text` names in a path.
+fn imports<'a>(text: &str, layers: impl Iterator<Item = &'a str>) -> BTreeSet<&'a str> {
+    let is_word = |character: char| character.is_alphanumeric() || character == '_';
+    let after_crate = |rest: &str| {
+        let path = rest
+            .strip_prefix('{')
+            .map_or(rest.split(|character| !is_word(character)).next(), |list| list.split(';').next());
+        path.unwrap_or_default().split(|character| !is_word(character)).map(str::to_owned).collect::<Vec<_>>()
+    };
+    let ours: BTreeSet<_> = text.split("crate::").skip(1).flat_map(after_crate).collect();
+    let theirs = GUARDED_CRATES.iter().copied().filter(|name| text.contains(&format!("{name}::")));
+    layers.filter(|layer| ours.contains(*layer)).chain(theirs).collect()
+}
+
+#[test]
+fn each_layer_imports_only_what_the_page_allows() {
+    let allowed = allowed();
+    let folders =
+        fs::read_dir(root().join("src")).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
+    for folder in folders {
+        let layer = folder.file_name().unwrap().to_str().unwrap();
+        let may = allowed.get(layer).unwrap_or_else(|| panic!("the page lacks {layer}"));
+        for (path, text) in code(&folder) {
+            for import in imports(&text, allowed.keys().map(String::as_str)) {
+                assert!(import == layer || may.contains(import), "{} imports {import}", path.display());
+            }
+        }
+    }
+}
+
+#[test]
+fn imports_are_found_in_every_form() {
+    let text =
+        "use crate::{engine, export::Format};\nlet x = crate::ui::run(kube::Client); let store = crate::model::X;";
+    let layers = ["engine", "export", "model", "store", "ui"];
+    assert_eq!(imports(text, layers.into_iter()), ["engine", "export", "kube", "model", "ui"].into());
+}
+
+#[test]
+fn only_the_model_and_the_platforms_name_a_platform() {
+    let names = ["ClusterApi", "GiantSwarm", "Gardener", "OpenShift"].map(|name| format!("PlatformName::{name}"));
+    for layer in allowed().keys().filter(|layer| !["model", "platform"].contains(&layer.as_str())) {
+        for (path, text) in code(&root().join("src").join(layer)) {
+            assert!(!names.iter().any(|name| text.contains(name)), "{} names a platform", path.display());
+        }
+    }
+}
+
+#[test]
+fn only_action_sends_a_patch() {
+    for layer in allowed().keys().filter(|layer| !["action", "source"].contains(&layer.as_str())) {
+        for (path, text) in code(&root().join("src").join(layer)) {
+            assert!(!text.contains(".patch("), "{} sends a patch", path.display());
+        }
+    }
+}
