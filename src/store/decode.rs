@@ -5,22 +5,21 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::object::Damage;
 use super::{Kind, Need, Object, Resource};
 use crate::model::Text;
 
 pub fn decode<R: Resource>(kind: &'static Kind, json: &[u8]) -> Option<Object> {
-    let (resource, damage) =
-        serde_json::from_slice::<R>(json).ok().map(|whole| (whole, None)).or_else(|| salvage(json))?;
+    let whole = serde_json::from_slice::<R>(json).ok().map(|whole| (whole, None, false));
+    let (resource, damage, is_stray) = whole.or_else(|| salvage(json))?;
     let is_used = kind.need == Need::Root || damage.is_some() || !resource.keys().is_empty();
-    is_used.then(|| Object { kind, place: Text::default(), damage, body: Box::new(resource) })
+    is_used.then(|| Object { kind, place: Text::default(), damage, is_stray, body: Box::new(resource) })
 }
 
 /// The slow path. Go writes an empty list as `null`, which is no damage; else keep what still files the object.
-fn salvage<R: Resource>(json: &[u8]) -> Option<(R, Option<Damage>)> {
+fn salvage<R: Resource>(json: &[u8]) -> Option<(R, Option<Text>, bool)> {
     let tree = shallow(std::str::from_utf8(json).ok()?, 0)?;
     let why = match R::deserialize(&tree) {
-        Ok(resource) => return Some((resource, None)),
+        Ok(resource) => return Some((resource, None, false)),
         // The message goes on to quote the value, which could be anything.
         Err(error) => error.to_string().rsplit_once(", expected ").map_or_else(
             || "a field has a value that it cannot have".into(),
@@ -50,7 +49,7 @@ fn salvage<R: Resource>(json: &[u8]) -> Option<(R, Option<Damage>)> {
         }
     }
     let is_stray = !has_labels && best.as_ref().is_none_or(|best| best.keys() == without_spec.keys());
-    Some((best.unwrap_or(without_spec), Some(Damage { why, is_stray })))
+    Some((best.unwrap_or(without_spec), Some(why), is_stray))
 }
 
 /// Parses JSON without its `null` fields, and without what lies deeper than any rule reads.

@@ -156,16 +156,11 @@ pub struct Object {
     pub kind: &'static Kind,
     /// The file that it came from, below the source's path and with `/` between folders. Empty when live.
     pub place: Text,
-    /// If it did not decode, the body holds little more than what files it, and no rule is given it.
-    pub damage: Option<Damage>,
-    pub(super) body: Box<dyn Body>,
-}
-
-#[derive(Debug)]
-pub struct Damage {
-    pub(super) why: Text,
-    /// Nothing that is left tells whose it is, so it could be any cluster's in its namespace.
+    /// Why it did not decode. The body then holds little more than what files it, and no rule is given it.
+    pub damage: Option<Text>,
+    /// Nothing that is left of it tells whose it is, so it could be any cluster's in its namespace.
     pub(super) is_stray: bool,
+    pub(super) body: Box<dyn Body>,
 }
 
 impl Object {
@@ -189,9 +184,7 @@ impl Object {
     /// The warning for an object that did not decode.
     pub fn complaint(&self) -> Option<Text> {
         let namespace = self.meta().namespace.present().map(|name| format!(" in {name}")).unwrap_or_default();
-        self.damage
-            .as_ref()
-            .map(|damage| format!("{}{namespace} cannot be decoded: {}", self.title(), damage.why).into())
+        self.damage.as_ref().map(|damage| format!("{}{namespace} cannot be decoded: {damage}", self.title()).into())
     }
 
     pub fn id(&self) -> ObjectId {

@@ -292,9 +292,7 @@ impl Store {
 
 /// A kind with no name is filed by its objects' names, which always survive.
 fn is_stray(object: &Object) -> bool {
-    object.kind.need == Need::Verdict
-        && !object.kind.name.is_empty()
-        && object.damage.as_ref().is_some_and(|damage| damage.is_stray)
+    object.kind.need == Need::Verdict && !object.kind.name.is_empty() && object.is_stray
 }
 
 /// Rules see objects in this order, whatever order they arrived in.
