@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::model::Snapshot;
+use crate::model::{Pool, Snapshot, Text};
 use crate::platform::world::{Address, World};
 
 /// Every version that each of the demo's objects goes through in two minutes, on all platforms.
@@ -53,7 +53,7 @@ fn step() -> impl Strategy<Value = Step> {
 /// What the sources hold, beside an engine that was told of it bit by bit.
 struct Mirror {
     rig: Rig,
-    sources: Vec<crate::model::Text>,
+    sources: Vec<Text>,
     held: BTreeMap<usize, &'static Value>,
     hidden: Vec<(usize, Shelf)>,
 }
@@ -113,15 +113,17 @@ fn mirror() -> Mirror {
 
 /// All that does not rest on what only a watch can know.
 fn verdicts(snapshot: &Snapshot) -> BTreeMap<String, Value> {
+    let pool = |pool: &Pool| {
+        let machines: Value = pool.machines.iter().map(|m| json!([m.name, m.version, m.updated, m.phase])).collect();
+        let codes: Vec<_> = pool.reasons.iter().map(|reason| &reason.code).collect();
+        json!([pool.name, pool.target_version, pool.desired, pool.total, pool.updated, pool.complete, codes, machines])
+    };
     let verdict = |cluster: &Cluster| {
-        json!([
-            cluster.current_version,
-            cluster.target_version,
-            cluster.oldest_version,
-            cluster.pools,
-            cluster.maintenance,
-            cluster.operators
-        ])
+        // A Shoot's state draws on runs that a watch saw succeed.
+        let state =
+            cluster.operation.is_none().then_some((cluster.state, &cluster.current_version, &cluster.oldest_version));
+        let pools: Value = cluster.pools.iter().map(pool).collect();
+        json!([state, cluster.target_version, pools, cluster.maintenance, cluster.operators])
     };
     snapshot.clusters().iter().map(|cluster| (format!("{:?}", cluster.id), verdict(cluster))).collect()
 }

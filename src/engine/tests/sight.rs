@@ -39,7 +39,7 @@ fn an_object_that_does_not_decode_taints_its_own_cluster_alone() {
         with(PAY.worker("old-0", NEW), &json!({"status": {"conditions": "none"}})),
         with(PAY.worker("old-0", NEW), &json!({"spec": 7, "metadata": {"generation": "x"}})),
         with(PAY.pool(NEW, 1), &json!({"spec": {"replicas": "many"}})),
-        with(PAY.control_plane(), &json!({"status": []})),
+        with(PAY.control_plane(), &json!({"status": 7})),
         with(PAY.cluster(), &json!({"spec": {"paused": []}})),
     ] {
         let mut rig = Rig::with(&[PAY.steady(NEW, 1), web.steady(NEW, 1), vec![broken.clone()]].concat());
