@@ -1,1 +1,29 @@
-//! The screen. It owns only its own state, and does no I/O outside `run`.
+//! The monitor's screen. [`update`] and [`App::draw`] do no I/O; [`run`] connects them to a terminal and a [`Host`].
+
+mod alerts;
+mod app;
+mod cursor;
+mod describe;
+mod detail;
+mod dialog;
+mod filter;
+mod keys;
+mod message;
+mod overlay;
+mod rows;
+mod run;
+mod terminal;
+mod text;
+mod theme;
+mod update;
+mod view;
+
+pub use app::{App, Options, Origin};
+pub use keys::{Key, Keymap};
+pub use message::{Effect, Job, Mouse, Msg, Ticket};
+pub use rows::{Group, Sort};
+pub use run::{Host, Inputs, run};
+pub use terminal::Abilities;
+pub use text::{count, unknown};
+pub use theme::{Depth, Palette, Theme};
+pub use update::update;

@@ -1,0 +1,69 @@
+//! A versioned TOML file whose errors name the line, and the nearest valid word.
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, anyhow, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+
+pub const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 1 << 20;
+/// A longer list of valid words is left out: the nearest says more.
+const MAX_LISTED: usize = 12;
+
+pub struct Document {
+    pub name: String,
+    pub text: String,
+}
+
+impl Document {
+    pub fn open(path: &Path) -> anyhow::Result<Self> {
+        let (name, mut text) = (path.display().to_string(), String::new());
+        let read = File::open(path).and_then(|file| file.take(MAX_BYTES).read_to_string(&mut text));
+        let length = read.with_context(|| format!("cannot read {name}"))?;
+        ensure!((length as u64) < MAX_BYTES, "{name} is over 1 MiB, which no settings are");
+        Ok(Self { name, text })
+    }
+
+    /// The version is judged first, since a newer file may well have keys that are unknown here.
+    pub fn parse<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: Option<Spanned<u32>>,
+        }
+        let explain = |error: toml::de::Error| self.error(error.span(), error.message());
+        let Versioned { version } = toml::from_str(&self.text).map_err(explain)?;
+        if let Some(version) = version.filter(|version| *version.get_ref() != VERSION) {
+            let why =
+                format!("this fleetwatch reads version {VERSION} of this file, not {version}; upgrade fleetwatch");
+            return Err(self.error(Some(version.span()), &why));
+        }
+        toml::from_str(&self.text).map_err(explain)
+    }
+
+    pub fn error(&self, span: Option<Range<usize>>, message: &str) -> anyhow::Error {
+        let before = span.and_then(|span| self.text.get(..span.start));
+        let line = before.map(|before| format!(", line {}", before.matches('\n').count() + 1));
+        anyhow!("{}{}: {}", self.name, line.unwrap_or_default(), with_nearest(message))
+    }
+}
+
+/// Adds to serde's ``unknown field `a`, expected one of `b`, `c` `` the word that was likely meant.
+pub fn with_nearest(message: &str) -> String {
+    let Some((complaint, expected)) = message.rsplit_once(", expected ").filter(|_| message.starts_with("unknown "))
+    else {
+        return message.into();
+    };
+    let word = complaint.split('`').nth(1).unwrap_or_default();
+    let valid: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
+    let likeness = |name: &str| strsim::jaro_winkler(word, name) + strsim::normalized_damerau_levenshtein(word, name);
+    let Some(nearest) = valid.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) else { return message.into() };
+    let complaint =
+        complaint.replacen("unknown field", "unknown key", 1).replacen("unknown variant", "unknown value", 1);
+    let all = if valid.len() > MAX_LISTED { String::new() } else { format!(" Valid: {}", valid.join(", ")) };
+    format!("{complaint}; did you mean `{nearest}`?{all}")
+}

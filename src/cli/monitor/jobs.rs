@@ -1,0 +1,177 @@
+//! Turns what the screen asks for into tasks, whose answers go back to it as messages.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Context;
+use futures::StreamExt;
+use futures::future::BoxFuture;
+use serde_json::Value;
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinSet;
+
+use crate::cli::session::{Origin, Session};
+use crate::cli::{Invocation, say};
+use crate::export::{self, Format};
+use crate::model::{Cluster, ClusterId, ObjectRef, Preview, Request, Snapshot, Text};
+use crate::source::Server;
+use crate::ui::{Host, Job, Msg, Ticket};
+
+const DRY_RUNS_AT_ONCE: usize = 4;
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+pub struct Jobs<'a> {
+    invocation: &'a Invocation,
+    session: &'a Session,
+    answers: mpsc::UnboundedSender<Msg>,
+    /// Writes and exports, which are waited for at the end.
+    lasting: JoinSet<()>,
+    stops: HashMap<Ticket, watch::Sender<bool>>,
+    /// Dropping a set ends its task: only the newest dialog and the newest step in time need an answer.
+    previewing: JoinSet<()>,
+    recalling: JoinSet<()>,
+}
+
+impl<'a> Jobs<'a> {
+    pub fn new(invocation: &'a Invocation, session: &'a Session, answers: mpsc::UnboundedSender<Msg>) -> Self {
+        let [lasting, previewing, recalling] = [(); 3].map(|()| JoinSet::new());
+        Self { invocation, session, answers, lasting, stops: HashMap::new(), previewing, recalling }
+    }
+
+    /// Sends nothing more, and waits for the writes that are under way, so that each has its outcome.
+    pub async fn finish(self) {
+        self.stops.values().for_each(|stop| stop.send_modify(|stop| *stop = true));
+        self.lasting.join_all().await;
+    }
+
+    fn answered(&self, work: impl Future<Output = Msg> + Send + 'static) -> impl Future<Output = ()> + Send + 'static {
+        let answers = self.answers.clone();
+        async move { drop(answers.send(work.await)) }
+    }
+
+    fn server(&self, source: &str) -> Result<Arc<dyn Server>, Text> {
+        self.session.server(source).ok_or_else(|| format!("{source} has no server").into())
+    }
+
+    fn preview(&mut self, ticket: Ticket, clusters: Vec<Arc<Cluster>>, request: Request) {
+        let (desk, answers) = (Arc::clone(&self.session.desk), self.answers.clone());
+        self.previewing = JoinSet::new();
+        self.previewing.spawn(async move {
+            let (desk, answers, clusters, request) = (&desk, &answers, &clusters, &request);
+            let one = |index: usize| async move {
+                let result = Box::new(desk.preview(&clusters[index], request).await);
+                answers.send(Msg::Previewed { ticket, index, result }).ok();
+            };
+            futures::stream::iter(0..clusters.len()).for_each_concurrent(DRY_RUNS_AT_ONCE, one).await;
+        });
+    }
+
+    fn send(&mut self, ticket: Ticket, previews: Vec<Preview>, at_once: usize) {
+        let (desk, answers) = (Arc::clone(&self.session.desk), self.answers.clone());
+        let ((stop, stopped), (reporter, mut reports)) = (watch::channel(false), mpsc::unbounded_channel());
+        self.stops.insert(ticket, stop);
+        self.lasting.spawn(async move {
+            let relay = async {
+                while let Some(report) = reports.recv().await {
+                    answers.send(Msg::Reported(ticket, report)).ok();
+                }
+            };
+            tokio::join!(desk.run(previews, at_once, reporter, stopped), relay);
+        });
+    }
+}
+
+impl Host for Jobs<'_> {
+    fn start(&mut self, job: Job) {
+        match job {
+            Job::Preview { ticket, clusters, request } => self.preview(ticket, clusters, request),
+            Job::Send { ticket, previews, at_once } => self.send(ticket, previews, at_once),
+            Job::Stop(ticket) => {
+                self.stops.get(&ticket).into_iter().for_each(|stop| stop.send_modify(|stop| *stop = true))
+            }
+            Job::Yaml { ticket, source, object } => {
+                let server = self.server(&source);
+                tokio::spawn(
+                    self.answered(async move { Msg::Yaml(ticket, async { yaml(&*server?, &object).await }.await) }),
+                );
+            }
+            Job::Events { ticket, source, object } => {
+                let server = self.server(&source);
+                let events = async move { server?.events(&object).await.map_err(|fault| fault.to_string().into()) };
+                tokio::spawn(self.answered(async move { Msg::Events(ticket, events.await) }));
+            }
+            Job::Export { format, snapshot, only } => {
+                let (answers, is_demo) = (self.answers.clone(), self.session.origin == Origin::Demo);
+                self.lasting.spawn_blocking(move || {
+                    let outcome = save(format, &snapshot, only.as_ref(), is_demo);
+                    answers.send(Msg::Told(outcome.map_err(|error| format!("{error:#}").into()))).ok();
+                });
+            }
+            Job::Past(ticket, at) => {
+                let past = self.session.past(at);
+                let work = self.answered(async move {
+                    Msg::Past(ticket, past.await.map(Arc::new).map_err(|error| format!("{error:#}").into()))
+                });
+                self.recalling = JoinSet::new();
+                self.recalling.spawn(work);
+            }
+            Job::Reconnect(sources) => {
+                sources.iter().flat_map(|source| self.server(source)).for_each(|server| server.retry_now())
+            }
+        }
+    }
+
+    fn login(&self, source: Text) -> BoxFuture<'static, Result<(), Text>> {
+        let server = self.server(&source);
+        Box::pin(async move {
+            say(format_args!("Logging in to {source}. The monitor returns afterwards; ctrl-c quits."));
+            server?.login().await.map_err(|fault| format!("{source}: {fault}").into())
+        })
+    }
+
+    fn select(&self, snapshot: Arc<Snapshot>) -> Arc<Snapshot> {
+        let selection = &self.invocation.options.selection;
+        if selection.is_empty() { snapshot } else { Arc::new(snapshot.only(|cluster| selection.admits(cluster))) }
+    }
+
+    fn select_past(&self, snapshot: &Snapshot) -> Arc<Snapshot> {
+        self.select(Arc::new(self.invocation.narrow(snapshot, true)))
+    }
+}
+
+/// Without the bookkeeping, and without the last applied copy, which may hold credentials.
+async fn yaml(server: &dyn Server, object: &ObjectRef) -> Result<String, Text> {
+    let found = server.get(object).await.map_err(|fault| fault.to_string())?;
+    let mut found = found.ok_or_else(|| format!("{} has no such object", server.name()))?;
+    for (parent, key) in [("/metadata", "managedFields"), ("/metadata/annotations", LAST_APPLIED)] {
+        found.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|fields| fields.remove(key));
+    }
+    serde_saphyr::to_string(&found).map_err(|error| error.to_string().into())
+}
+
+/// Into the current folder, under a name that is not taken.
+fn save(format: &str, snapshot: &Snapshot, only: Option<&HashSet<ClusterId>>, is_demo: bool) -> anyhow::Result<Text> {
+    /// Two exports in one second must not choose the same name.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let format = Format::ALL.into_iter().find(|known| known.as_str() == format).context("there is no such format")?;
+    let snapshot = only.map_or_else(|| snapshot.clone(), |ids| snapshot.only(|cluster| ids.contains(&cluster.id)));
+    let folder = std::env::current_dir().context("cannot find the current folder")?;
+    let stem = format!(
+        "fleetwatch-{}{}",
+        if is_demo { "demo-" } else { "" },
+        snapshot.taken_at.to_string().replace([':', '-'], "")
+    );
+    let path = |copy: u32| -> PathBuf {
+        folder.join(format!(
+            "{stem}{}.{}",
+            if copy > 1 { format!("-{copy}") } else { String::new() },
+            format.extension()
+        ))
+    };
+    let path =
+        (1..1000).map(path).find(|path| path.symlink_metadata().is_err()).context("too many exports of this second")?;
+    export::save(format, &snapshot, &path)?;
+    Ok(format!("Saved {} to {}", crate::ui::count(snapshot.clusters().len(), "cluster"), path.display()).into())
+}

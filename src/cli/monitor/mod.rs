@@ -1,0 +1,69 @@
+//! The monitor: sets the screen up from the settings and the terminal, runs it, and winds up after it.
+
+mod jobs;
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use tokio::sync::mpsc;
+
+use self::jobs::Jobs;
+use super::session::{self, Purpose, Session};
+use super::{Exit, Invocation, interrupted, say};
+use crate::export::Format;
+use crate::ui::{self, Abilities, App, Host, Inputs, Options, Origin, Theme};
+
+pub async fn run(invocation: &Invocation) -> anyhow::Result<Exit> {
+    let abilities = abilities(invocation);
+    let (palette, light) = invocation.config.palettes(invocation.options.theme.as_deref())?;
+    let session = Session::open(invocation, Purpose::Monitor)?;
+    let (screen, desk) = (&invocation.config.screen, Arc::clone(&session.desk));
+    let options = Options {
+        origin: match session.origin {
+            session::Origin::Live => Origin::Live,
+            session::Origin::Demo => Origin::Demo,
+            session::Origin::Files => Origin::Files,
+            session::Origin::Past => Origin::Past,
+        },
+        theme: Theme::new(&palette, abilities.depth),
+        light_theme: light.map(|palette| Theme::new(&palette, abilities.depth)),
+        ascii: !abilities.unicode,
+        keymap: invocation.config.keymap.clone(),
+        sort: screen.sort.clone(),
+        group: screen.group.clone(),
+        columns: screen.columns.clone(),
+        formats: Format::ALL.map(Format::as_str).into(),
+        is_read_only: Box::new(move |source| desk.is_read_only(source)),
+    };
+
+    let (sender, mut answers) = mpsc::unbounded_channel();
+    let mut jobs = Jobs::new(invocation, &session, sender);
+    let mut snapshots = session.snapshots.clone();
+    let first = Arc::clone(&snapshots.borrow_and_update());
+    let mut app = App::new(jobs.select(first), options);
+    let shutdown = Box::pin(interrupted()?);
+    let inputs = Inputs { snapshots, notices: session.notices.clone(), answers: &mut answers, shutdown };
+    let shown = ui::run(&mut app, inputs, &mut jobs, &abilities).await;
+
+    // The screen has gone, so what was and was not sent is said where it stays.
+    jobs.finish().await;
+    while let Ok(answer) = answers.try_recv() {
+        ui::update(&mut app, answer);
+    }
+    app.outcomes().for_each(say);
+    session.close().await;
+    shown.context("cannot use this terminal; `fleetwatch status` needs none")?;
+    Ok(Exit::Done)
+}
+
+fn abilities(invocation: &Invocation) -> Abilities {
+    let (found, screen) = (Abilities::detect(|name| std::env::var(name).ok()), &invocation.config.screen);
+    Abilities {
+        depth: screen.colors.unwrap_or(found.depth),
+        unicode: screen.ascii.map_or(found.unicode, |ascii| !ascii),
+        mouse: screen.mouse.unwrap_or(found.mouse),
+        bell: screen.bell.unwrap_or(found.bell),
+        notification: found.notification.filter(|_| screen.notifications != Some(false)),
+        ..found
+    }
+}

@@ -1,0 +1,204 @@
+//! A cluster in plain words: for the details pane, `d`, and the clipboard.
+
+use serde_json::Value;
+
+use super::text::{clock, or_unknown, relative};
+use crate::model::{Availability, Cluster, Condition, Level, Machine, Maintenance, Pool, Source, Text, Time, Tone};
+
+/// A heading and its lines. A line's tone, where it has one, only stresses what its words say.
+pub type Section = (&'static str, Vec<(Option<Tone>, String)>);
+
+fn plain(lines: impl IntoIterator<Item = String>) -> Vec<(Option<Tone>, String)> {
+    lines.into_iter().map(|line| (None, line)).collect()
+}
+
+/// What the tables leave out: the platform's own part, the actions, every reason, and the labels.
+pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
+    let when = |time| format!("{} ({})", clock(time, now), relative(time, now));
+    let operation = cluster.operation.iter().flat_map(|operation| {
+        let (kind, state) = (or_unknown(operation.kind.as_ref()), or_unknown(operation.state.as_ref()));
+        let head = format!("{kind} {state}, {}%", or_unknown(operation.progress));
+        let description = operation.description.iter().map(|text| (None, text.to_string()));
+        [(Some(Tone::of("", &state)), head)].into_iter().chain(description)
+    });
+    let operators = cluster.operators.iter().flat_map(|all| {
+        let progress =
+            format!("{} of {} updated, {} updating, {} waiting", all.updated, all.total, all.updating, all.waiting);
+        let tone = (all.unavailable > 0 || all.degraded > 0).then_some(Tone::Bad);
+        [(None, progress), (tone, format!("{} unavailable, {} degraded", all.unavailable, all.degraded))]
+    });
+    let steps = cluster.steps.iter().flatten().map(|step| match (step.status.as_str(), step.complete, step.start) {
+        ("True", at, _) => {
+            (Some(Tone::Good), format!("{}: done {}", step.kind, at.map(|at| clock(at, now)).unwrap_or_default()))
+        }
+        (_, _, Some(start)) => (Some(Tone::Busy), format!("{}: since {}", step.kind, when(start))),
+        ("False", ..) => (Some(Tone::Busy), format!("{}: not done", step.kind)),
+        _ => (None, format!("{}: not reached", step.kind)),
+    });
+    let schedule = cluster.schedule.iter().map(|schedule| match &schedule.version {
+        Some(version) => format!("upgrade to {version} at {}", when(schedule.at)),
+        None => format!("rollout at {}", when(schedule.at)),
+    });
+    let action = |verb: &str, Availability { available, why }: &Availability| match available {
+        true => (Some(Tone::Good), format!("{verb}: {why}")),
+        false => (None, format!("{verb}: not available: {why}")),
+    };
+    let reasons = cluster.reasons.iter().map(|reason| {
+        ((reason.level == Level::Blocker).then_some(Tone::Bad), format!("{}: {}", reason.code, reason.message))
+    });
+    let sections = [
+        ("Operation", operation.collect()),
+        ("Operators", operators.collect()),
+        ("Steps", steps.collect()),
+        ("Scheduled", plain(schedule)),
+        ("Next maintenance", cluster.maintenance.iter().flat_map(|next| forecast(next, now)).collect()),
+        ("Actions", vec![action("retry", &cluster.actions.retry), action("maintain", &cluster.actions.maintain)]),
+        ("Reasons", reasons.collect()),
+        ("Labels", plain(cluster.labels.iter().map(|(key, value)| format!("{key}={value}")))),
+    ];
+    sections.into_iter().filter(|(_, lines)| !lines.is_empty()).collect()
+}
+
+fn forecast(next: &Maintenance, now: Time) -> Vec<(Option<Tone>, String)> {
+    let start = next.window.next_start.map(|at| format!("{} ({})", clock(at, now), relative(at, now)));
+    let mut lines = vec![(None, format!("window: {}", or_unknown(start)))];
+    match next.changes.as_deref() {
+        None => lines.push((Some(Tone::Unknown), "what it changes cannot be known from here".into())),
+        Some([]) => lines.push((None, "no version changes".into())),
+        Some(changes) => lines.extend(changes.iter().map(|change| (Some(Tone::Busy), change.to_string()))),
+    }
+    lines.extend(next.errors.iter().map(|error| (Some(Tone::Bad), format!("would be refused: {}", error.message))));
+    lines.extend(next.expiries.iter().map(|expiry| {
+        let (tone, verb) = if expiry.at > now { (None, "expires") } else { (Some(Tone::Bad), "expired") };
+        let owner = expiry.pool.as_deref().unwrap_or("control plane");
+        (tone, format!("{owner}: {} {} {verb} {}", expiry.what, expiry.version, relative(expiry.at, now)))
+    }));
+    lines.extend(next.next_minor.iter().map(|version| (None, format!("next minor: {version}"))));
+    lines
+}
+
+/// `Name: value` on a line each, for the values that there are.
+fn fields<const N: usize>(fields: [(&str, Option<String>); N]) -> String {
+    let lines: Vec<_> = fields.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}", value?))).collect();
+    lines.join("\n")
+}
+
+fn shown(value: Option<&impl ToString>) -> Option<String> {
+    value.map(ToString::to_string)
+}
+
+pub fn cluster(cluster: &Cluster, now: Time) -> String {
+    let flags = [(cluster.stalled, ", stalled"), (cluster.paused, ", paused")];
+    let flags: String = flags.iter().filter(|(is_set, _)| *is_set).map(|(_, word)| *word).collect();
+    let mut text = fields([
+        ("Name", shown(Some(&cluster.id))),
+        ("Source", shown(Some(&cluster.id.source))),
+        ("Platform", Some(cluster.id.platform.as_str().into())),
+        ("Object", Some(format!("{} {}, UID {}", cluster.object.api_version, cluster.object.kind, cluster.object.uid))),
+        ("State", Some(format!("{}{flags}", cluster.state.as_str()))),
+        ("Stale since", shown(cluster.stale_since.as_ref())),
+        ("Release", shown(cluster.release.as_ref())),
+        ("Oldest version", shown(cluster.oldest_version.as_ref())),
+        ("Control plane", shown(cluster.current_version.as_ref())),
+        ("Target", shown(cluster.target_version.as_ref())),
+        ("Began", shown(cluster.began.as_ref())),
+        ("Last progress", shown(cluster.last_progress.as_ref())),
+    ]);
+    let conditions = cluster
+        .conditions
+        .iter()
+        .map(|each| format!("{}: {} {} {}", each.kind, each.status, each.reason(), each.message()));
+    let tables = [("Pools", plain(cluster.pools.iter().map(pool))), ("Conditions", plain(conditions))];
+    for (title, lines) in tables.into_iter().chain(details(cluster, now)).filter(|(_, lines)| !lines.is_empty()) {
+        text.extend(["\n\n", title, ":"]);
+        text.extend(lines.iter().flat_map(|(_, line)| ["\n  ", line]));
+    }
+    text
+}
+
+fn pool(pool: &Pool) -> String {
+    let reasons = pool.reasons.iter().flat_map(|reason| ["; ", &reason.message]).collect::<String>();
+    let (done, total, target) =
+        (or_unknown(pool.updated), or_unknown(pool.total), or_unknown(pool.target_version.as_ref()));
+    format!("{}: {done} of {total} machines done, target {target}{reasons}", pool.name)
+}
+
+pub fn machine(machine: &Machine) -> String {
+    fields([
+        ("Machine", shown(Some(&machine.name))),
+        ("Version", shown(machine.version.as_ref())),
+        ("Phase", shown(machine.phase.as_ref())),
+        ("Since", shown(machine.since.as_ref())),
+        ("Message", shown(machine.message.as_ref())),
+    ])
+}
+
+pub fn condition(condition: &Condition) -> String {
+    fields([
+        (&condition.kind, shown(Some(&condition.status))),
+        ("Since", shown(condition.since.as_ref())),
+        ("Reason", shown(condition.reason.as_ref())),
+        ("Message", shown(condition.message.as_ref())),
+    ])
+}
+
+pub fn source(source: &Source) -> String {
+    let mut text = fields([
+        ("Source", shown(Some(&source.name))),
+        ("State", Some(format!("{}{}", source.state.as_str(), if source.partial { ", partly read" } else { "" }))),
+        ("Since", shown(source.since.as_ref())),
+        ("Server", shown(source.server.as_ref())),
+        ("User", shown(source.user.as_ref())),
+        ("Message", shown(source.message.as_ref())),
+    ]);
+    text.extend(source.warnings.iter().flat_map(|warning| ["\nWarning: ", warning]));
+    text
+}
+
+/// Core Events, newest first.
+pub fn events(events: &[Value], now: Time) -> String {
+    let time = |event: &Value| {
+        let paths = ["/series/lastObservedTime", "/lastTimestamp", "/eventTime", "/metadata/creationTimestamp"];
+        paths.iter().find_map(|path| event.pointer(path)?.as_str()?.parse::<Time>().ok())
+    };
+    let mut events: Vec<_> = events.iter().collect();
+    events.sort_by_key(|event| std::cmp::Reverse(time(event)));
+    let line = |event: &Value| {
+        let [kind, reason, message] =
+            ["type", "reason", "message"].map(|key| Text::new(event[key].as_str().unwrap_or_default()));
+        let repeats = event["count"].as_u64().filter(|count| *count > 1).map(|count| format!(" (x{count})"));
+        let age = or_unknown(time(event).map(|at| relative(at, now)));
+        format!("  {age}  {kind} {reason}{}: {message}", repeats.unwrap_or_default())
+    };
+    if events.is_empty() { "  none".into() } else { events.into_iter().map(line).collect::<Vec<_>>().join("\n") }
+}
+
+/// Shows what holds the cluster back. Every name in it is quoted for a shell.
+pub fn kubectl(cluster: &Cluster, has_context: bool) -> String {
+    let object = cluster.slowest_pool().and_then(|pool| pool.object.as_ref()).unwrap_or(&cluster.object);
+    let resource = format!("{}.{}", object.kind.to_lowercase(), object.group());
+    let mut words = vec!["kubectl"];
+    words.extend(has_context.then_some(["--context", &cluster.id.source]).into_iter().flatten());
+    words.extend(object.namespace.iter().flat_map(|namespace| ["-n", namespace]));
+    words.extend(["describe", resource.trim_end_matches('.')]);
+    words.extend(object.name.starts_with('-').then_some("--"));
+    words.push(&object.name);
+    words.into_iter().map(quoted).collect::<Vec<_>>().join(" ")
+}
+
+fn quoted(word: &str) -> String {
+    let is_plain =
+        !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@".contains(&byte));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+/// For a chat or a ticket. All but the command is a comment, so the whole can be pasted into a shell too.
+pub fn summary(cluster: &Cluster, has_context: bool) -> String {
+    let stale = cluster.stale_since.map(|since| format!(" as of {since}; no data since")).unwrap_or_default();
+    let state = if cluster.stalled { "stalled" } else { cluster.state.as_str() };
+    let mut lines = vec![format!("# {} ({}): {state}{stale}", cluster.id, cluster.id.source)];
+    let said = cluster.why().into_iter().flat_map(|why| [&why.message, &why.advice]);
+    lines.extend(said.filter(|text| !text.is_empty()).map(|text| format!("# {text}")));
+    lines.push(kubectl(cluster, has_context));
+    lines.join("\n")
+}

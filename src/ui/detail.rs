@@ -1,0 +1,172 @@
+//! The open cluster: its panes' rows, built when it changes and not when a key is pressed.
+
+use std::sync::Arc;
+
+use super::cursor::Cursor;
+use super::rows::{Story, stories};
+use super::text::holds_words;
+use crate::model::{Change, Cluster, Condition, Entry, Machine, Pool, Snapshot, Text, Time, Tone};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pane {
+    Pools,
+    Machines,
+    Conditions,
+    Timeline,
+    Details,
+}
+
+impl Pane {
+    pub const ALL: [Self; 5] = [Self::Pools, Self::Machines, Self::Conditions, Self::Timeline, Self::Details];
+
+    pub fn title(self) -> &'static str {
+        ["Pools", "Machines", "Conditions", "Timeline", "Details"][self as usize]
+    }
+}
+
+/// One condition over time.
+pub struct Lane {
+    pub condition: Condition,
+    /// Oldest first. Each holds until the next.
+    pub turns: Vec<(Time, Tone)>,
+}
+
+pub struct Detail {
+    /// As it was last seen.
+    pub cluster: Arc<Cluster>,
+    pub is_gone: bool,
+    pub pane: Pane,
+    pub cursors: [Cursor; Pane::ALL.len()],
+    pub search: String,
+    /// Indexes into the selected pool's machines, the blocking ones first.
+    machines: Vec<usize>,
+    pub lanes: Vec<Lane>,
+    /// When nobody watched: from, and until if it has ended.
+    pub gaps: Vec<(Time, Option<Time>)>,
+    pub stories: Vec<Story>,
+}
+
+impl Detail {
+    /// Opens on the named pool, else on the one that holds the cluster back.
+    pub fn new(cluster: Arc<Cluster>, pool: Option<&Text>) -> Self {
+        let pool = pool.or(cluster.slowest_pool().map(|pool| &pool.name));
+        let mut cursors = <[Cursor; Pane::ALL.len()]>::default();
+        cursors[Pane::Pools as usize].index =
+            cluster.pools.iter().position(|each| Some(&each.name) == pool).unwrap_or(0);
+        let mut detail = Self {
+            cluster,
+            is_gone: false,
+            pane: Pane::Pools,
+            cursors,
+            search: String::new(),
+            machines: Vec::new(),
+            lanes: Vec::new(),
+            gaps: Vec::new(),
+            stories: Vec::new(),
+        };
+        detail.build();
+        detail
+    }
+
+    pub fn cursor(&self, pane: Pane) -> Cursor {
+        self.cursors[pane as usize]
+    }
+
+    pub fn pool(&self) -> Option<&Pool> {
+        self.cluster.pools.get(self.cursor(Pane::Pools).index)
+    }
+
+    pub fn machine(&self, row: usize) -> Option<&Machine> {
+        self.pool()?.machines.get(*self.machines.get(row)?)
+    }
+
+    pub fn selected_machine(&self) -> Option<&Machine> {
+        self.machine(self.cursor(Pane::Machines).index)
+    }
+
+    /// The details are wrapped text, so only a frame knows how many rows they have.
+    pub fn len(&self, pane: Pane) -> usize {
+        [self.cluster.pools.len(), self.machines.len(), self.lanes.len(), self.stories.len(), 0][pane as usize]
+    }
+
+    pub fn select(&mut self, pane: Pane, index: usize) {
+        let before = std::mem::replace(&mut self.cursors[pane as usize].index, index);
+        if pane == Pane::Pools && before != index {
+            self.cursors[Pane::Machines as usize] = Cursor::default();
+            self.sort_machines();
+        }
+    }
+
+    /// Keeps to the same object, and each cursor to the same row.
+    pub fn follow(&mut self, snapshot: &Snapshot) {
+        let same = snapshot.get(&self.cluster.id).filter(|cluster| cluster.object.uid == self.cluster.object.uid);
+        self.is_gone = same.is_none();
+        let Some(cluster) = same.filter(|cluster| !Arc::ptr_eq(cluster, &self.cluster)) else { return };
+        let pool = self.pool().and_then(|old| cluster.pools.iter().position(|pool| pool.name == old.name));
+        // Unless it is being read, the list stays at its top, where the blocking machines are.
+        let machine =
+            self.selected_machine().filter(|_| self.pane == Pane::Machines).map(|machine| machine.name.clone());
+        let read = self.cursor(Pane::Timeline).index;
+        let story = self.stories.get(read).filter(|_| read > 0).cloned();
+        self.cluster = Arc::clone(cluster);
+        self.land(Pane::Pools, pool);
+        self.build();
+        let is_it = |row: &usize| self.machine(*row).map(|machine| &machine.name) == machine.as_ref();
+        self.land(Pane::Machines, (0..self.machines.len()).find(is_it));
+        self.land(Pane::Timeline, story.and_then(|old| self.stories.iter().position(|story| story.is(&old))));
+    }
+
+    fn land(&mut self, pane: Pane, found: Option<usize>) {
+        let len = self.len(pane);
+        self.cursors[pane as usize].land(found, len);
+    }
+
+    pub fn build(&mut self) {
+        self.sort_machines();
+        let cluster = &self.cluster;
+        let entries = cluster.timeline.entries();
+        let own = format!("{}/{}", cluster.object.kind, cluster.object.name);
+        self.lanes = cluster.conditions.iter().map(|condition| lane(condition, &own, &entries)).collect();
+        self.gaps = gaps(&entries, cluster.stale_since);
+        let change = |entry| Change { entry, source: cluster.id.source.clone(), cluster: None, key: Text::default() };
+        let changes: Vec<_> = entries.into_iter().map(change).collect();
+        self.stories = stories(changes.iter().rev());
+        self.stories.retain(|story| story.holds(&self.search));
+        for pane in [Pane::Machines, Pane::Conditions, Pane::Timeline] {
+            self.land(pane, None);
+        }
+    }
+
+    fn sort_machines(&mut self) {
+        let machines = self.pool().map_or(&[][..], |pool| &pool.machines);
+        let text = |machine: &Machine| format!("{} {}", machine.name, machine.message.as_deref().unwrap_or_default());
+        let is_found = |index: &usize| self.search.is_empty() || holds_words(&text(&machines[*index]), &self.search);
+        let mut order: Vec<_> = (0..machines.len()).filter(is_found).collect();
+        order.sort_by_key(|&index| (machines[index].activity, &machines[index].name));
+        self.machines = order;
+    }
+}
+
+fn lane(condition: &Condition, object: &str, entries: &[Entry]) -> Lane {
+    let own = entries.iter().filter(|entry| entry.kind == condition.kind && entry.object == object);
+    let mut turns: Vec<_> = own.map(|entry| (entry.at, Tone::of(&entry.kind, &entry.status))).collect();
+    let tone = Tone::of(&condition.kind, &condition.status);
+    if let Some(since) = condition.since.filter(|_| turns.last().is_none_or(|(_, last)| *last != tone)) {
+        turns.push((turns.last().map_or(since, |(last, _)| since.max(*last)), tone));
+    }
+    Lane { condition: condition.clone(), turns }
+}
+
+fn gaps(entries: &[Entry], stale_since: Option<Time>) -> Vec<(Time, Option<Time>)> {
+    let mut gaps = Vec::new();
+    let mut lost = None;
+    for entry in entries.iter().filter(|entry| entry.kind == Entry::WATCH) {
+        if entry.status == "lost" {
+            lost = lost.or(Some(entry.at));
+        } else if let Some(from) = lost.take() {
+            gaps.push((from, Some(entry.at)));
+        }
+    }
+    gaps.extend(lost.or(stale_since).map(|from| (from, None)));
+    gaps
+}

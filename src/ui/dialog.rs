@@ -1,0 +1,149 @@
+//! An action between asking and sending. [`Dialog::confirm`] is the one gate that every write passes.
+
+use std::sync::Arc;
+
+use tui_input::Input;
+
+use super::cursor::Motion;
+use super::message::Ticket;
+use crate::model::{Cluster, Preview, Refusal, Request, Snapshot, Verb};
+
+pub struct Item {
+    pub cluster: Arc<Cluster>,
+    /// `None` until the dry run returns.
+    pub answer: Option<Result<Preview, Refusal>>,
+}
+
+/// The part of a dialog's text that a frame held.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shown {
+    pub top: usize,
+    pub height: usize,
+    pub total: usize,
+    pub width: usize,
+}
+
+pub struct Dialog {
+    pub ticket: Ticket,
+    pub request: Request,
+    pub items: Vec<Item>,
+    pub at_once: usize,
+    pub on_confirm: bool,
+    pub typed: Input,
+    pub top: usize,
+    /// Why the last key or paste did nothing.
+    pub objection: Option<&'static str>,
+    /// `None` before the first frame, and while the terminal is too small.
+    shown: Option<Shown>,
+    /// How many lines, from the first on and without a hole, have been on screen.
+    seen: usize,
+}
+
+impl Dialog {
+    pub fn new(ticket: Ticket, request: Request, clusters: &[Arc<Cluster>]) -> Self {
+        Self {
+            ticket,
+            at_once: if request.verb == Verb::Maintain { 1 } else { clusters.len() },
+            request,
+            items: clusters.iter().map(|cluster| Item { cluster: Arc::clone(cluster), answer: None }).collect(),
+            on_confirm: false,
+            typed: Input::default(),
+            top: 0,
+            objection: None,
+            shown: None,
+            seen: 0,
+        }
+    }
+
+    pub fn is_bulk(&self) -> bool {
+        self.items.len() > 1
+    }
+
+    pub fn is_checking(&self) -> bool {
+        self.items.iter().any(|item| item.answer.is_none())
+    }
+
+    pub fn previews(&self) -> impl Iterator<Item = &Preview> {
+        self.items.iter().filter_map(|item| item.answer.as_ref()?.as_ref().ok())
+    }
+
+    pub fn is_refused(&self) -> bool {
+        !self.is_checking() && self.previews().next().is_none()
+    }
+
+    /// How many clusters may be in flight together.
+    pub fn in_flight(&self) -> usize {
+        self.at_once.min(self.previews().count()).max(1)
+    }
+
+    /// What must be typed, where Tab and Enter are not enough.
+    pub fn password(&self) -> Option<String> {
+        match self.items.as_slice() {
+            [only] => (self.request.verb == Verb::Maintain).then(|| only.cluster.id.name.to_string()),
+            _ => Some(self.previews().count().to_string()),
+        }
+    }
+
+    /// Whether Enter would try to send.
+    pub fn is_armed(&self) -> bool {
+        self.password().map_or(self.on_confirm, |password| !password.is_empty() && password == self.typed.value())
+    }
+
+    /// A refusal is final. New text has not been seen, whatever was seen before.
+    pub fn answer(&mut self, index: usize, answer: Result<Preview, Refusal>) {
+        let is_open = |item: &&mut Item| item.answer.as_ref().is_none_or(|old| old.is_ok() && answer.is_err());
+        if let Some(item) = self.items.get_mut(index).filter(is_open) {
+            item.answer = Some(answer);
+            (self.top, self.seen, self.shown, self.objection) = (0, 0, None, None);
+        }
+    }
+
+    /// Drops the clusters that are no longer the ones asked about.
+    pub fn follow(&mut self, snapshot: &Snapshot) {
+        for index in 0..self.items.len() {
+            let asked = &self.items[index].cluster;
+            let why = match snapshot.get(&asked.id) {
+                None => "it was deleted after you asked",
+                Some(now) if now.object.uid != asked.object.uid => "it was replaced by another of the same name",
+                Some(now) if now.stale_since.is_some() && asked.stale_since.is_none() => "its source has gone stale",
+                Some(_) => continue,
+            };
+            self.answer(index, Err(Refusal::new(why)));
+        }
+    }
+
+    pub fn note_shown(&mut self, shown: Option<Shown>) {
+        let before = std::mem::replace(&mut self.shown, shown);
+        let Some(shown) = shown else { return };
+        // Lines that are wrapped anew are other lines.
+        if before.is_none_or(|before| (before.width, before.total) != (shown.width, shown.total)) {
+            self.seen = 0;
+        }
+        self.top = shown.top;
+        if shown.top <= self.seen {
+            self.seen = self.seen.max(shown.top + shown.height);
+        } else {
+            self.top = 0;
+        }
+    }
+
+    /// Never past what has been seen, so keys that come faster than frames skip nothing.
+    pub fn scroll(&mut self, motion: Motion) {
+        if let Some(shown) = self.shown {
+            self.top = motion.apply(self.top, shown.total.saturating_sub(shown.height).min(self.seen), shown.height);
+        }
+    }
+
+    /// What to send, or what is still missing.
+    pub fn confirm(&self) -> Result<Vec<Preview>, &'static str> {
+        if self.is_checking() {
+            Err("Wait for the dry run.")
+        } else if self.is_refused() || !self.is_armed() {
+            Err("That does not match.")
+        } else if self.shown.is_none_or(|shown| self.seen < shown.total) {
+            Err("Read to the end first: down or pgdn scrolls.")
+        } else {
+            Ok(self.previews().cloned().collect())
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! The filter: words that match names, and terms such as `state:failed`, `version<1.33` and `team=pay`.
+
+use std::cmp::{Ordering, Reverse};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Config, Matcher, Utf32Str};
+
+use super::text::unknown;
+use crate::model::{Cluster, PlatformName, Selector, Snapshot, State, Text, Version};
+
+type Test = fn(&Cluster, &str) -> bool;
+
+/// States and platforms may be cut short, so that the list narrows while one is typed.
+const FIELDS: [(&str, Test); 8] = [
+    ("state", has_state),
+    ("platform", |cluster, value| cluster.id.platform.as_str().starts_with(value)),
+    ("reason", has_reason),
+    ("source", |cluster, value| cluster.id.source.contains(value)),
+    ("namespace", in_namespace),
+    ("ns", in_namespace),
+    ("pool", |cluster, value| cluster.pools.iter().any(|pool| pool.name.contains(value))),
+    ("label", |cluster, value| cluster.labels.has(value)),
+];
+
+/// What `state:` takes beside the states themselves.
+const FLAGS: [(&str, fn(&Cluster) -> bool); 4] = [
+    ("stalled", |cluster| cluster.stalled),
+    ("paused", |cluster| cluster.paused),
+    ("stale", |cluster| cluster.stale_since.is_some()),
+    ("warning", Cluster::has_warnings),
+];
+
+const COMPARISONS: [(&str, fn(Ordering) -> bool); 7] = [
+    ("<=", Ordering::is_le),
+    (">=", Ordering::is_ge),
+    ("!=", Ordering::is_ne),
+    ("<", Ordering::is_lt),
+    (">", Ordering::is_gt),
+    ("=", Ordering::is_eq),
+    (":", Ordering::is_eq),
+];
+
+fn has_state(cluster: &Cluster, value: &str) -> bool {
+    // Stale data vouches for nothing, here as in the totals.
+    let is_vouched = cluster.state != State::UpToDate || cluster.stale_since.is_none();
+    (is_vouched && cluster.state.as_str().starts_with(value))
+        || FLAGS.iter().any(|(name, is_set)| name.starts_with(value) && is_set(cluster))
+}
+
+fn has_reason(cluster: &Cluster, value: &str) -> bool {
+    let mut reasons = cluster.reasons.iter().chain(cluster.pools.iter().flat_map(|pool| &pool.reasons));
+    reasons.any(|reason| reason.code.contains(value) || reason.cause.contains(value))
+}
+
+fn in_namespace(cluster: &Cluster, value: &str) -> bool {
+    cluster.id.namespace.as_ref().is_some_and(|namespace| namespace.contains(value))
+}
+
+/// Every version that the control plane or a machine runs, some more than once.
+pub fn running_versions(cluster: &Cluster) -> impl Iterator<Item = &Text> {
+    let machines = cluster.pools.iter().flat_map(|pool| pool.machines.chunk_by(|a, b| a.version == b.version));
+    let machines = machines.filter_map(|alike| alike.first()?.version.as_ref());
+    cluster.oldest_version.iter().chain(&cluster.current_version).chain(machines)
+}
+
+/// Compares as many numbers as `wanted` has, so that 1.33.5 is `=1.33` and not `>1.33`.
+fn compare(running: &str, wanted: &str) -> Option<Ordering> {
+    let Some((running, wanted)) = Version::parse(running).zip(Version::parse(wanted)) else {
+        return (running == wanted).then_some(Ordering::Equal);
+    };
+    Some(match wanted.parts {
+        1 => running.major.cmp(&wanted.major),
+        2 => running.series().cmp(&wanted.series()),
+        _ if wanted.pre.is_empty() => running.core().cmp(&wanted.core()),
+        _ => running.cmp(&wanted),
+    })
+}
+
+#[derive(Clone, Debug)]
+enum Term {
+    /// Holds if any of the values does.
+    Field(Test, Vec<String>),
+    Version(fn(Ordering) -> bool, String),
+    Labels(Selector),
+    Not(Box<Term>),
+}
+
+impl Term {
+    /// `None` for a plain word.
+    fn parse(word: &str) -> Result<Option<Self>, String> {
+        if let Some(rest) = word.strip_prefix('!').filter(|rest| !rest.is_empty() && !rest.starts_with('!')) {
+            let by_name = || Self::Field(|cluster, word| cluster.id.to_string().contains(word), vec![rest.into()]);
+            return Ok(Some(Self::Not(Box::new(Self::parse(rest)?.unwrap_or_else(by_name)))));
+        }
+        for (sign, holds) in COMPARISONS {
+            if let Some(wanted) = word.strip_prefix("version").and_then(|rest| rest.strip_prefix(sign)) {
+                let is_ordered = holds(Ordering::Less) != holds(Ordering::Greater);
+                if wanted.is_empty() || (is_ordered && Version::parse(wanted).is_none()) {
+                    return Err(format!("`{word}` needs a version, as in version{sign}1.33"));
+                }
+                return Ok(Some(Self::Version(holds, wanted.into())));
+            }
+        }
+        if word.contains('=') {
+            return Ok(Some(Self::Labels(word.strip_prefix("label:").unwrap_or(word).parse()?)));
+        }
+        word.split_once(':').map(|(field, values)| Self::field(field, values)).transpose()
+    }
+
+    fn field(field: &str, values: &str) -> Result<Self, String> {
+        let names = FIELDS.iter().map(|(name, _)| *name).chain(["version"]);
+        let (_, test) = FIELDS.iter().find(|(name, _)| *name == field).ok_or_else(|| unknown("term", field, names))?;
+        let valid: Vec<&str> = match field {
+            "state" => State::ALL.map(State::as_str).into_iter().chain(FLAGS.map(|(name, _)| name)).collect(),
+            "platform" => PlatformName::ALL.map(PlatformName::as_str).into(),
+            _ => Vec::new(),
+        };
+        match values.split(',').find(|value| !valid.is_empty() && !valid.iter().any(|name| name.starts_with(value))) {
+            Some(value) => Err(unknown(field, value, valid)),
+            None => Ok(Self::Field(*test, values.split_terminator(',').map(String::from).collect())),
+        }
+    }
+
+    fn holds(&self, cluster: &Cluster) -> bool {
+        match self {
+            Self::Field(test, values) => values.is_empty() || values.iter().any(|value| test(cluster, value)),
+            Self::Version(holds, wanted) => {
+                running_versions(cluster).any(|running| compare(running, wanted).is_some_and(holds))
+            }
+            Self::Labels(selector) => selector.matches(&cluster.labels),
+            Self::Not(term) => !term.holds(cluster),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub text: String,
+    terms: Vec<Term>,
+    /// In lower case.
+    words: Vec<String>,
+}
+
+impl FromStr for Filter {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut filter = Self { text: text.trim().into(), ..Self::default() };
+        for word in text.split_whitespace() {
+            match Term::parse(word)? {
+                Some(term) => filter.terms.push(term),
+                None => filter.words.push(word.to_lowercase()),
+            }
+        }
+        Ok(filter)
+    }
+}
+
+impl Filter {
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    /// The names that hold the words, an exact one first. Only if there is none, the fuzzy matches, best first:
+    /// whoever types a cluster's name and then acts must get that cluster.
+    pub fn select<'a>(&self, snapshot: &'a Snapshot) -> Vec<&'a Arc<Cluster>> {
+        let candidates =
+            || snapshot.clusters().iter().filter(|cluster| self.terms.iter().all(|term| term.holds(cluster)));
+        if self.words.is_empty() {
+            return candidates().collect();
+        }
+        let mut name = String::new();
+        let ranked = |score: &mut dyn FnMut(&Cluster) -> Option<u32>| {
+            let mut found: Vec<_> =
+                candidates().filter_map(|cluster| Some((Reverse(score(cluster)?), cluster))).collect();
+            found.sort_by_key(|(score, _)| *score);
+            found.into_iter().map(|(_, cluster)| cluster).collect::<Vec<_>>()
+        };
+        let found = ranked(&mut |cluster| {
+            write_name(cluster, &mut name);
+            let is_exact = || self.words.iter().any(|word| *word == name || cluster.id.name == word.as_str());
+            self.words.iter().all(|word| name.contains(word)).then(|| u32::from(is_exact()))
+        });
+        if !found.is_empty() {
+            return found;
+        }
+        let pattern = Pattern::new(&self.words.join(" "), CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+        let (mut matcher, mut characters) = (Matcher::new(Config::DEFAULT), Vec::new());
+        ranked(&mut |cluster| {
+            write_name(cluster, &mut name);
+            pattern.score(Utf32Str::new(&name, &mut characters), &mut matcher)
+        })
+    }
+}
+
+/// Into one buffer, since this runs for every cluster on every key.
+fn write_name(cluster: &Cluster, name: &mut String) {
+    name.clear();
+    name.extend(cluster.id.namespace.iter().flat_map(|namespace| [namespace.as_str(), "/"]));
+    name.push_str(&cluster.id.name);
+    name.make_ascii_lowercase();
+}

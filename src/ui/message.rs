@@ -1,0 +1,94 @@
+//! What goes into [`super::update`], and what it asks to be done.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use ratatui::layout::Position;
+use serde_json::Value;
+
+use super::Key;
+use crate::model::{Cluster, ClusterId, ObjectRef, Preview, Refusal, Report, Request, Snapshot, Text, Time};
+
+/// Ties an answer to its question, so that a late one cannot fill a later dialog.
+pub type Ticket = u64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mouse {
+    Click,
+    WheelUp,
+    WheelDown,
+}
+
+#[derive(Clone, Debug)]
+pub enum Msg {
+    Key(Key),
+    Paste(String),
+    Mouse(Mouse, Position),
+    /// The wall clock.
+    Tick(Time),
+    /// The terminal has told its background colour.
+    Background {
+        is_light: bool,
+    },
+    Snapshot(Arc<Snapshot>),
+    /// A lasting warning, or its end.
+    Notice(Option<Text>),
+    /// The dry run for the cluster at `index` of a [`Job::Preview`].
+    Previewed {
+        ticket: Ticket,
+        index: usize,
+        result: Box<Result<Preview, Refusal>>,
+    },
+    Reported(Ticket, Report),
+    Yaml(Ticket, Result<String, Text>),
+    Events(Ticket, Result<Vec<Value>, Text>),
+    Past(Ticket, Result<Arc<Snapshot>, Text>),
+    /// How a job without an answer of its own ended.
+    Told(Result<Text, Text>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    Quit,
+    Copy(String),
+    /// The bell and a desktop notification.
+    Alert(Text),
+    /// Lend the terminal to this source's credential plugin.
+    Login(Text),
+    Start(Job),
+}
+
+/// Work for the [`super::Host`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum Job {
+    Preview {
+        ticket: Ticket,
+        clusters: Vec<Arc<Cluster>>,
+        request: Request,
+    },
+    /// The only job that writes to a cluster.
+    Send {
+        ticket: Ticket,
+        previews: Vec<Preview>,
+        at_once: usize,
+    },
+    /// Send nothing more of this run.
+    Stop(Ticket),
+    Yaml {
+        ticket: Ticket,
+        source: Text,
+        object: ObjectRef,
+    },
+    Events {
+        ticket: Ticket,
+        source: Text,
+        object: ObjectRef,
+    },
+    Export {
+        format: &'static str,
+        snapshot: Arc<Snapshot>,
+        only: Option<HashSet<ClusterId>>,
+    },
+    Past(Ticket, Time),
+    Reconnect(Vec<Text>),
+}

@@ -1,0 +1,129 @@
+//! What lies over a view and takes its keys: a menu, the help, a document, a line being typed.
+
+use crossterm::event::{KeyCode, KeyModifiers};
+use tui_input::{Input, InputRequest};
+
+use super::Key;
+use super::cursor::Cursor;
+use super::dialog::Dialog;
+use super::message::Ticket;
+use super::rows::{Group, Sort};
+use super::text::{clean_line, holds_words, wrap};
+use crate::model::{Cluster, Request};
+
+const MAX_INPUT_BYTES: usize = 512;
+
+pub enum Overlay {
+    /// With its first line in view.
+    Help(usize),
+    Menu(Menu),
+    Dialog(Dialog),
+}
+
+pub struct Menu {
+    pub title: String,
+    pub items: Vec<(String, Choice)>,
+    pub cursor: Cursor,
+}
+
+#[derive(Clone)]
+pub enum Choice {
+    Sort(Sort),
+    Group(Group),
+    Export(&'static str),
+    /// Holds its cluster, whatever the rows below do meanwhile.
+    Ask(std::sync::Arc<Cluster>, Request),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Filter,
+    Search,
+    Command,
+}
+
+pub struct Prompt {
+    pub purpose: Purpose,
+    pub input: Input,
+    /// Why the text cannot be used as it stands.
+    pub problem: Option<String>,
+}
+
+/// Line editing with the keys of a shell.
+pub fn edit(input: &mut Input, key: Key) {
+    let request = match (key.code, key.modifiers == KeyModifiers::CONTROL) {
+        (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => InputRequest::DeletePrevChar,
+        (KeyCode::Delete, _) => InputRequest::DeleteNextChar,
+        (KeyCode::Left, _) => InputRequest::GoToPrevChar,
+        (KeyCode::Right, _) => InputRequest::GoToNextChar,
+        (KeyCode::Home, _) | (KeyCode::Char('a'), true) => InputRequest::GoToStart,
+        (KeyCode::End, _) | (KeyCode::Char('e'), true) => InputRequest::GoToEnd,
+        (KeyCode::Char('w'), true) => InputRequest::DeletePrevWord,
+        (KeyCode::Char('u'), true) => InputRequest::DeleteLine,
+        (KeyCode::Char('k'), true) => InputRequest::DeleteTillEnd,
+        _ => return key.character().into_iter().for_each(|character| insert(input, character)),
+    };
+    input.handle(request);
+}
+
+pub fn insert(input: &mut Input, character: char) {
+    if input.value().len() < MAX_INPUT_BYTES {
+        input.handle(InputRequest::InsertChar(character));
+    }
+}
+
+/// A document to read: YAML, a description, or a row's whole text.
+#[derive(Default)]
+pub struct Pager {
+    pub title: String,
+    /// Set while the rest of it is being fetched.
+    pub awaits: Option<Ticket>,
+    pub lines: Vec<String>,
+    /// The lines wrapped to `width`, each with whether it begins one.
+    pub rows: Vec<(String, bool)>,
+    width: usize,
+    pub top: usize,
+    pub search: String,
+}
+
+impl Pager {
+    pub fn new(title: String, text: &str, awaits: Option<Ticket>) -> Self {
+        let mut pager = Self { title, ..Self::default() };
+        pager.append(text);
+        Self { awaits, ..pager }
+    }
+
+    pub fn append(&mut self, text: &str) {
+        self.lines.extend(text.lines().map(clean_line));
+        (self.awaits, self.width) = (None, 0);
+    }
+
+    /// Wraps once per width, not per frame: an object can be over a megabyte.
+    pub fn fit(&mut self, width: usize) {
+        if std::mem::replace(&mut self.width, width) == width {
+            return;
+        }
+        self.rows.clear();
+        for line in &self.lines {
+            let body = line.trim_start();
+            let indent = (line.len() - body.len()).min(width / 2);
+            let parts = wrap(body, width.saturating_sub(indent + 2)).into_iter().enumerate();
+            let indented = |(index, part)| {
+                (" ".repeat(if index == 0 { indent } else { indent + 2 }) + &format!("{part}"), index == 0)
+            };
+            self.rows.extend(parts.map(indented));
+        }
+    }
+
+    pub fn matches(&self, row: &str) -> bool {
+        !self.search.is_empty() && holds_words(row, &self.search)
+    }
+
+    /// Goes to the first match at or after `from`, round the end. False if there is none.
+    pub fn find(&mut self, from: usize) -> bool {
+        let len = self.rows.len();
+        let found = (from..len).chain(0..from.min(len)).find(|&index| self.matches(&self.rows[index].0));
+        self.top = found.unwrap_or(self.top);
+        found.is_some()
+    }
+}

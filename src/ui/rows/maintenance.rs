@@ -1,0 +1,55 @@
+//! What is coming, in time order: scheduled upgrades, what each window will do, and what expires.
+
+use std::sync::Arc;
+
+use super::{Row, Rows};
+use crate::model::{Cluster, Time};
+
+/// An index is into the list of that name in the cluster's `maintenance`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Plan {
+    Scheduled,
+    Change(usize),
+    Error(usize),
+    Expiry(usize),
+    /// A window that changes no version.
+    Nothing,
+    /// A window whose changes cannot be known.
+    Unknown,
+}
+
+#[derive(Clone)]
+pub struct Due {
+    pub cluster: Arc<Cluster>,
+    pub at: Option<Time>,
+    pub plan: Plan,
+}
+
+fn plans(cluster: &Cluster) -> Vec<(Option<Time>, Plan)> {
+    let mut plans: Vec<_> = cluster.schedule.iter().map(|schedule| (Some(schedule.at), Plan::Scheduled)).collect();
+    let Some(next) = &cluster.maintenance else { return plans };
+    let at = next.window.next_start;
+    match next.changes.as_deref() {
+        None => plans.push((at, Plan::Unknown)),
+        Some([]) if next.errors.is_empty() => plans.push((at, Plan::Nothing)),
+        Some(changes) => plans.extend((0..changes.len()).map(|index| (at, Plan::Change(index)))),
+    }
+    plans.extend((0..next.errors.len()).map(|index| (at, Plan::Error(index))));
+    // Pools that share a version share its expiry.
+    let expiries = next.expiries.iter().enumerate().filter(|(index, expiry)| {
+        !next.expiries[..*index].iter().any(|other| (&other.what, &other.version) == (&expiry.what, &expiry.version))
+    });
+    plans.extend(expiries.map(|(index, expiry)| (Some(expiry.at), Plan::Expiry(index))));
+    plans
+}
+
+/// The windows in which nothing happens come last.
+pub fn rows(clusters: &[&Arc<Cluster>]) -> Rows {
+    let due = |&cluster: &&Arc<Cluster>| {
+        let cluster = Arc::clone(cluster);
+        plans(&cluster).into_iter().map(move |(at, plan)| Due { cluster: Arc::clone(&cluster), at, plan })
+    };
+    let mut all: Vec<_> = clusters.iter().flat_map(due).collect();
+    all.sort_by_key(|due| (due.plan == Plan::Nothing, due.at.is_none(), due.at));
+    all.into_iter().map(Row::Due).collect()
+}

@@ -1,0 +1,230 @@
+//! The rows of the fleet-wide views. They are built when the fleet changes, so moving through them costs nothing.
+
+mod fleet;
+mod maintenance;
+mod timeline;
+mod versions;
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::fmt;
+use std::sync::Arc;
+
+pub use fleet::{Column, Group, Sort};
+pub use maintenance::{Due, Plan};
+pub use timeline::{Story, stories};
+pub use versions::Usage;
+
+use super::App;
+use super::cursor::Cursor;
+use super::message::Ticket;
+use crate::model::{Cluster, ClusterId, Level, Pool, Report, Snapshot, Source, SourceState, Stage, Text, Time, Tone};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tab {
+    Fleet,
+    Pools,
+    Timeline,
+    Maintenance,
+    Versions,
+    Sources,
+    Actions,
+}
+
+impl Tab {
+    pub const ALL: [Self; 7] =
+        [Self::Fleet, Self::Pools, Self::Timeline, Self::Maintenance, Self::Versions, Self::Sources, Self::Actions];
+
+    pub fn title(self) -> &'static str {
+        ["Fleet", "Pools", "Timeline", "Maintenance", "Versions", "Sources", "Actions"][self as usize]
+    }
+}
+
+/// One cluster's part of a confirmed run.
+#[derive(Clone)]
+pub struct Action {
+    pub run: Ticket,
+    pub at: Time,
+    pub report: Report,
+}
+
+impl Action {
+    pub fn tone(&self) -> Tone {
+        match self.report.stage {
+            Stage::Queued | Stage::Sending | Stage::Sent | Stage::PickedUp => Tone::Busy,
+            Stage::Finished => Tone::Good,
+            Stage::NotSent => Tone::Unknown,
+            Stage::Failed | Stage::NotPickedUp | Stage::Reverted | Stage::Refused | Stage::Unknown => Tone::Bad,
+        }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Report { cluster, verb, stage, message } = &self.report;
+        write!(formatter, "{} {cluster}: {stage}", verb.as_str())?;
+        message.present().map_or(Ok(()), |message| write!(formatter, " ({message})"))
+    }
+}
+
+#[derive(Clone)]
+pub enum Row {
+    Cluster(Arc<Cluster>),
+    /// The heading of this many clusters.
+    Group(Text, usize),
+    /// Stands for this many healthy clusters.
+    Folded(usize),
+    Pool(Arc<Cluster>, usize),
+    Story(Box<Story>),
+    Due(Due),
+    Version(Usage),
+    Source(Box<Source>),
+    Action(Box<Action>),
+}
+
+impl Row {
+    pub fn cluster_id(&self) -> Option<&ClusterId> {
+        match self {
+            Self::Cluster(cluster) | Self::Pool(cluster, _) | Self::Due(Due { cluster, .. }) => Some(&cluster.id),
+            Self::Story(story) => story.change.cluster.as_ref(),
+            Self::Action(action) => Some(&action.report.cluster),
+            Self::Group(..) | Self::Folded(_) | Self::Version(_) | Self::Source(_) => None,
+        }
+    }
+
+    pub fn pool(&self) -> Option<&Pool> {
+        let Self::Pool(cluster, index) = self else { return None };
+        cluster.pools.get(*index)
+    }
+
+    /// The same thing, at another time.
+    fn is(&self, other: &Self) -> bool {
+        self.cluster_id() == other.cluster_id()
+            && match (self, other) {
+                (Self::Cluster(_), Self::Cluster(_)) | (Self::Folded(_), Self::Folded(_)) => true,
+                (Self::Group(a, _), Self::Group(b, _)) => a == b,
+                (Self::Pool(..), Self::Pool(..)) => {
+                    self.pool().map(|pool| &pool.name) == other.pool().map(|pool| &pool.name)
+                }
+                (Self::Story(a), Self::Story(b)) => a.is(b),
+                (Self::Due(a), Self::Due(b)) => a.plan == b.plan,
+                (Self::Version(a), Self::Version(b)) => (a.platform, &a.version) == (b.platform, &b.version),
+                (Self::Source(a), Self::Source(b)) => a.name == b.name,
+                (Self::Action(a), Self::Action(b)) => a.run == b.run,
+                _ => false,
+            }
+    }
+}
+
+/// A snapshot's first clusters as they stand, then rows that were built. The default view needs only the first kind,
+/// so it costs the same for any size of fleet.
+#[derive(Default)]
+pub struct Rows {
+    clusters: imbl::Vector<Arc<Cluster>>,
+    leading: usize,
+    built: Vec<Row>,
+}
+
+impl FromIterator<Row> for Rows {
+    fn from_iter<I: IntoIterator<Item = Row>>(rows: I) -> Self {
+        Self { built: rows.into_iter().collect(), ..Self::default() }
+    }
+}
+
+impl Rows {
+    pub fn len(&self) -> usize {
+        self.leading + self.built.len()
+    }
+
+    pub fn get(&self, index: usize) -> Option<Cow<'_, Row>> {
+        match index.checked_sub(self.leading) {
+            Some(index) => self.built.get(index).map(Cow::Borrowed),
+            None => self.clusters.get(index).map(|cluster| Cow::Owned(Row::Cluster(Arc::clone(cluster)))),
+        }
+    }
+
+    /// A cluster that has been folded away is found at the fold.
+    fn find(&self, row: &Row, snapshot: &Snapshot) -> Option<usize> {
+        let position = if let Row::Cluster(cluster) = row { snapshot.position(&cluster.id) } else { None };
+        let fold = || position.and(matches!(self.built.last()?, Row::Folded(_)).then(|| self.len() - 1));
+        let built = || Some(self.leading + self.built.iter().position(|built| built.is(row))?);
+        position.filter(|position| *position < self.leading).or_else(built).or_else(fold)
+    }
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub rows: Rows,
+    pub cursor: Cursor,
+    /// The user has put the cursor somewhere.
+    pub is_placed: bool,
+    /// A source was still listing when the rows were built.
+    was_loading: bool,
+}
+
+impl Listing {
+    pub fn selected(&self) -> Option<Cow<'_, Row>> {
+        self.rows.get(self.cursor.index)
+    }
+
+    /// The cursor follows its row. One that nobody has placed never drags the view away from the worst rows.
+    pub fn replace(&mut self, rows: Rows, snapshot: &Snapshot, page: usize) {
+        let selected = self.selected();
+        let is_newest = self.cursor.index == 0 && matches!(selected.as_deref(), Some(Row::Story(_) | Row::Action(_)));
+        let mut found = selected.and_then(|row| rows.find(&row, snapshot));
+        if !self.is_placed || is_newest {
+            let is_open = |index: &usize| *index < page && !matches!(rows.get(*index).as_deref(), Some(Row::Folded(_)));
+            found = found.filter(|index| is_open(index) && !self.was_loading && !is_newest).or(Some(0));
+        }
+        self.cursor.land(found, rows.len());
+        self.rows = rows;
+        self.was_loading = is_loading(snapshot);
+    }
+}
+
+pub fn is_loading(snapshot: &Snapshot) -> bool {
+    snapshot.sources.iter().any(|source| source.state == SourceState::Syncing)
+}
+
+/// Those in trouble first.
+pub fn sources(snapshot: &Snapshot) -> Vec<&Source> {
+    let mut sources: Vec<_> = snapshot.sources.iter().collect();
+    sources.sort_by_key(|source| (source.is_whole(), source.state == SourceState::Syncing));
+    sources
+}
+
+pub fn build(app: &App) -> Rows {
+    let snapshot = app.snapshot();
+    let chosen = || app.filter.select(snapshot);
+    match app.tab {
+        Tab::Fleet => fleet::rows(snapshot, &app.filter, &app.arrangement),
+        Tab::Pools => pools(&chosen()),
+        Tab::Timeline => timeline::rows(snapshot, &app.filter, &app.search),
+        Tab::Maintenance => maintenance::rows(&chosen()),
+        Tab::Versions => versions::rows(&chosen()),
+        Tab::Sources => sources(snapshot).into_iter().map(|source| Row::Source(Box::new(source.clone()))).collect(),
+        Tab::Actions => {
+            let runs = app.actions.chunk_by(|a, b| a.run == b.run).rev();
+            runs.flatten().map(|action| Row::Action(Box::new(action.clone()))).collect()
+        }
+    }
+}
+
+/// Furthest behind first: the blocked ones, then by machines to go, then those that cannot be seen, then the rest.
+fn pools(clusters: &[&Arc<Cluster>]) -> Rows {
+    let rank = |cluster: &Cluster, pool: &Pool| match pool.complete {
+        Some(false) if pool.reasons.iter().any(|reason| reason.level == Level::Blocker) => 0,
+        Some(false) => 1,
+        Some(true) if cluster.stale_since.is_none() => 3,
+        _ => 2,
+    };
+    let mut pools: Vec<_> = clusters
+        .iter()
+        .flat_map(|&cluster| {
+            let ranked = move |(index, pool)| ((rank(cluster, pool), Reverse(Pool::left(pool))), cluster, index);
+            cluster.pools.iter().enumerate().map(ranked)
+        })
+        .collect();
+    pools.sort_by_key(|(rank, ..)| *rank);
+    pools.into_iter().map(|(_, cluster, index)| Row::Pool(Arc::clone(cluster), index)).collect()
+}

@@ -1,0 +1,92 @@
+//! Changes as they are read: newest first, with a flapping condition folded into one line.
+
+use std::collections::{HashMap, HashSet};
+
+use chrono::TimeDelta;
+
+use super::{Row, Rows};
+use crate::model::{Change, Entry, Snapshot, Text, Time, Tone, span};
+use crate::ui::filter::Filter;
+use crate::ui::text::holds_words;
+
+/// Changes of one condition that are no further apart than this are one flap.
+const FLAP: TimeDelta = TimeDelta::minutes(5);
+
+#[derive(Clone)]
+pub struct Story {
+    /// The newest.
+    pub change: Change,
+    /// The statuses before it, newest first.
+    earlier: Vec<Text>,
+    began: Time,
+}
+
+impl Story {
+    pub fn is(&self, other: &Self) -> bool {
+        self.began == other.began && subject(&self.change) == subject(&other.change)
+    }
+
+    pub fn tone(&self) -> Tone {
+        Tone::of(&self.change.entry.kind, &self.change.entry.status)
+    }
+
+    pub fn sentence(&self) -> String {
+        let Entry { at, object, kind, status, reason, message } = &self.change.entry;
+        if let Some(message) = message.as_ref().filter(|_| self.change.entry.is_milestone()) {
+            return message.to_string();
+        }
+        let course = match self.earlier.len() {
+            0 => status.to_string(),
+            1 | 2 => {
+                let before: String = self.earlier.iter().rev().flat_map(|status| [status, " → "]).collect();
+                format!("{before}{status} within {}", span(*at - self.began))
+            }
+            flips => format!("flapped {} times within {}, now {status}", flips + 1, span(*at - self.began)),
+        };
+        let why = message.iter().chain(reason).find_map(Text::present).map(|why| format!(": {why}"));
+        format!("{object} {kind} {course}{}", why.unwrap_or_default())
+    }
+
+    pub fn holds(&self, search: &str) -> bool {
+        let Change { entry, source, cluster, .. } = &self.change;
+        let cluster = || cluster.as_ref().map(ToString::to_string).unwrap_or_default();
+        search.is_empty()
+            || holds_words(&format!("{source} {} {} {}", cluster(), entry.status, self.sentence()), search)
+    }
+}
+
+fn subject(change: &Change) -> impl Eq + std::hash::Hash {
+    (&change.source, &change.cluster, &change.entry.object, &change.entry.kind)
+}
+
+/// Takes the changes newest first.
+pub fn stories<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<Story> {
+    let mut stories: Vec<Story> = Vec::new();
+    let mut open = HashMap::new();
+    for change in changes {
+        if !change.entry.is_milestone() {
+            let index = open.entry(subject(change)).or_insert(stories.len());
+            if let Some(story) = stories.get_mut(*index).filter(|story| story.began - change.entry.at <= FLAP) {
+                // Another reason for the same status is no flip.
+                if *story.earlier.last().unwrap_or(&story.change.entry.status) != change.entry.status {
+                    story.earlier.push(change.entry.status.clone());
+                    story.began = change.entry.at;
+                    continue;
+                }
+            }
+            *index = stories.len();
+        }
+        stories.push(Story { change: change.clone(), earlier: Vec::new(), began: change.entry.at });
+    }
+    stories
+}
+
+pub fn rows(snapshot: &Snapshot, filter: &Filter, search: &str) -> Rows {
+    let chosen: Option<HashSet<_>> =
+        (!filter.is_empty()).then(|| filter.select(snapshot).into_iter().map(|cluster| &cluster.id).collect());
+    let is_chosen =
+        |change: &&Change| chosen.as_ref().zip(change.cluster.as_ref()).is_none_or(|(all, id)| all.contains(id));
+    let mut stories = stories(snapshot.recent.iter().rev().filter(is_chosen));
+    stories.sort_by_key(|story| std::cmp::Reverse(story.change.entry.at));
+    stories.into_iter().filter(|story| story.holds(search)).map(|story| Row::Story(Box::new(story))).collect()
+}

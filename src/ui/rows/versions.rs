@@ -1,0 +1,52 @@
+//! How many clusters and machines run each version.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Row, Rows};
+use crate::model::{Cluster, PlatformName, Text, Time, Version};
+use crate::ui::filter::running_versions;
+
+#[derive(Clone, Default)]
+pub struct Usage {
+    pub platform: PlatformName,
+    pub version: Text,
+    /// Those whose control plane or any machine runs it.
+    pub clusters: usize,
+    pub machines: usize,
+    /// Of `clusters`, those that have another target.
+    pub leaving: usize,
+    pub expires: Option<Time>,
+    /// The most clusters that any version has, to scale a bar by.
+    pub most: usize,
+}
+
+/// Per platform, since one's release 4.19 is not another's; the newest first.
+pub fn rows(clusters: &[&Arc<Cluster>]) -> Rows {
+    let mut all = BTreeMap::<_, Usage>::new();
+    for cluster in clusters {
+        let platform = cluster.id.platform;
+        for version in running_versions(cluster).collect::<BTreeSet<_>>() {
+            let usage = all.entry((platform, version)).or_insert_with(|| Usage {
+                platform,
+                version: version.clone(),
+                ..Usage::default()
+            });
+            let machines = cluster.pools.iter().flat_map(|pool| &pool.machines);
+            let expiries = cluster.maintenance.iter().flat_map(|next| &next.expiries);
+            let is_left = |target: &Text| {
+                cluster.oldest_version.as_ref() == Some(version) && Version::parse(target) > Version::parse(version)
+            };
+            usage.clusters += 1;
+            usage.machines += machines.filter(|machine| machine.version.as_ref() == Some(version)).count();
+            usage.leaving += usize::from(cluster.target_version.as_ref().is_some_and(is_left));
+            usage.expires =
+                expiries.filter(|expiry| expiry.version == *version).map(|expiry| expiry.at).chain(usage.expires).min();
+        }
+    }
+    let most = all.values().map(|usage| usage.clusters).max().unwrap_or(0);
+    let mut all: Vec<_> = all.into_iter().collect();
+    all.sort_by_key(|((platform, version), _)| (*platform, Reverse(Version::parse(version))));
+    all.into_iter().map(|(_, usage)| Row::Version(Usage { most, ..usage })).collect()
+}

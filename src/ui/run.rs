@@ -1,0 +1,146 @@
+//! The loop: wait for something to happen, take all that is queued, draw once.
+
+use std::io;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use crossterm::event::{Event, EventStream};
+use futures::StreamExt;
+use futures::future::BoxFuture;
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
+
+use super::terminal::{self, Decoder, Terminal};
+use super::{Abilities, App, Effect, Job, Msg, update};
+use crate::model::{Snapshot, Text, Time};
+
+/// A busy fleet gets a frame this often. Keys never wait for it.
+const FRAME_GAP: Duration = Duration::from_millis(100);
+/// After a quiet spell, this many changes are drawn without any gap.
+const BURST: u32 = 5;
+
+/// Does the work that the screen asks for, and answers through [`Inputs::answers`].
+pub trait Host {
+    /// Must not block.
+    fn start(&mut self, job: Job);
+
+    /// Runs while the terminal is given up.
+    fn login(&self, source: Text) -> BoxFuture<'static, Result<(), Text>>;
+
+    /// The part of the fleet that the command line asked for.
+    fn select(&self, snapshot: Arc<Snapshot>) -> Arc<Snapshot>;
+
+    /// Likewise of the history, which also holds what other runs watched.
+    fn select_past(&self, snapshot: &Snapshot) -> Arc<Snapshot>;
+}
+
+pub struct Inputs<'a> {
+    pub snapshots: watch::Receiver<Arc<Snapshot>>,
+    pub notices: watch::Receiver<Option<Text>>,
+    pub answers: &'a mut mpsc::UnboundedReceiver<Msg>,
+    /// Ends the screen, as a signal does.
+    pub shutdown: BoxFuture<'a, ()>,
+}
+
+enum Leave {
+    Quit,
+    Login(Text),
+}
+
+/// Shows the screen until the user quits, `shutdown` ends or the terminal goes away.
+///
+/// # Errors
+/// If the terminal cannot be taken over.
+pub async fn run(app: &mut App, mut inputs: Inputs<'_>, host: &mut impl Host, abilities: &Abilities) -> io::Result<()> {
+    inputs.notices.mark_changed();
+    loop {
+        let screen = Terminal::take(abilities)?;
+        // A terminal that can no longer be read or written has hung up, and there is nobody to tell.
+        let Ok(Leave::Login(source)) = show(app, screen, &mut inputs, host, abilities).await else { return Ok(()) };
+        let outcome = tokio::select! {
+            outcome = host.login(source.clone()) => outcome,
+            () = &mut inputs.shutdown => return Ok(()),
+        };
+        update(app, Msg::Told(outcome.map(|()| format!("Logged in to {source}").into())));
+    }
+}
+
+async fn show(
+    app: &mut App,
+    mut screen: Terminal,
+    inputs: &mut Inputs<'_>,
+    host: &mut impl Host,
+    abilities: &Abilities,
+) -> io::Result<Leave> {
+    if abilities.answers && app.options.light_theme.is_some() {
+        terminal::ask_background()?;
+    }
+    let (mut events, mut decoder) = (EventStream::new(), Decoder::default());
+    let mut seconds = interval(Duration::from_secs(1));
+    seconds.set_missed_tick_behavior(MissedTickBehavior::Skip);
+    let mut next_snapshot = Instant::now();
+    loop {
+        let next = async {
+            tokio::select! {
+                biased;
+                () = &mut inputs.shutdown => None,
+                event = events.next() => Some(Woken::Terminal(event?.ok()?)),
+                Some(answer) = inputs.answers.recv() => Some(Woken::Message(answer)),
+                Ok(()) = inputs.notices.changed() => Some(Woken::Message(Msg::Notice(inputs.notices.borrow().clone()))),
+                Some(snapshot) = paced(&mut inputs.snapshots, &mut next_snapshot) => Some(Woken::Message(Msg::Snapshot(snapshot))),
+                _ = seconds.tick() => Some(Woken::Clock),
+            }
+        };
+        let Some(first) = next.await else { return Ok(Leave::Quit) };
+        update(app, Msg::Tick(Time::present()));
+        let mut queued = Some(first);
+        while let Some(woken) = queued {
+            let message = match woken {
+                Woken::Terminal(Event::Resize(width, height)) => {
+                    screen.resize(width, height)?;
+                    // At once, so that the next key is judged by what fits now.
+                    screen.draw(app).map(|()| None)?
+                }
+                Woken::Terminal(event) => decoder.decode(event),
+                Woken::Message(Msg::Snapshot(snapshot)) => Some(Msg::Snapshot(host.select(snapshot))),
+                Woken::Message(Msg::Past(ticket, past)) => {
+                    Some(Msg::Past(ticket, past.map(|past| host.select_past(&past))))
+                }
+                Woken::Message(message) => Some(message),
+                Woken::Clock => None,
+            };
+            for effect in message.map(|message| update(app, message)).unwrap_or_default() {
+                match effect {
+                    Effect::Quit => return Ok(Leave::Quit),
+                    Effect::Login(source) => return Ok(Leave::Login(source)),
+                    Effect::Copy(text) => terminal::copy(&text)?,
+                    Effect::Alert(text) => terminal::alert(abilities, &text)?,
+                    Effect::Start(job) => host.start(job),
+                }
+            }
+            queued = match futures::poll!(events.next()) {
+                Poll::Ready(Some(event)) => Some(Woken::Terminal(event?)),
+                _ => inputs.answers.try_recv().ok().map(Woken::Message),
+            };
+        }
+        screen.draw(app)?;
+    }
+}
+
+enum Woken {
+    Terminal(Event),
+    Message(Msg),
+    Clock,
+}
+
+/// The next snapshot: at once after a quiet spell, else no sooner than `earliest`, which it moves on.
+async fn paced(snapshots: &mut watch::Receiver<Arc<Snapshot>>, earliest: &mut Instant) -> Option<Arc<Snapshot>> {
+    if *earliest > Instant::now() {
+        sleep_until(*earliest).await;
+    }
+    snapshots.changed().await.ok()?;
+    let credit = Instant::now().checked_sub(FRAME_GAP * BURST).unwrap_or(*earliest);
+    *earliest = credit.max(*earliest) + FRAME_GAP;
+    Some(Arc::clone(&snapshots.borrow_and_update()))
+}

@@ -1,0 +1,120 @@
+//! The real terminal: taking it over, writing to it, and giving it back whatever happens.
+
+mod abilities;
+mod input;
+mod paint;
+
+use std::io::{self, Write};
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use abilities::Abilities;
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::cursor::{Hide, Show};
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::style::Print;
+use crossterm::terminal::{
+    self, Clear, ClearType, DisableLineWrap, EnableLineWrap, EnterAlternateScreen, LeaveAlternateScreen,
+};
+use crossterm::{execute, queue};
+pub use input::Decoder;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::App;
+
+/// Buttons and the wheel only: crossterm's own command also reports every movement.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+const ASK_BACKGROUND: &str = "\x1b]11;?\x07";
+const MAX_NOTIFICATION_BYTES: usize = 200;
+
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Holds the terminal until it is dropped.
+pub struct Terminal {
+    shown: Buffer,
+    next: Buffer,
+}
+
+impl Terminal {
+    pub fn take(abilities: &Abilities) -> io::Result<Self> {
+        static HOOK: Once = Once::new();
+        HOOK.call_once(|| {
+            let report = std::panic::take_hook();
+            std::panic::set_hook(Box::new(move |panic| {
+                let was_taken = give_back();
+                report(panic);
+                // A screen that went on without the task that feeds it would look live and be wrong.
+                if was_taken {
+                    std::process::exit(101);
+                }
+            }));
+        });
+        terminal::enable_raw_mode()?;
+        IS_TAKEN.store(true, Ordering::SeqCst);
+        let mut taken = Self { shown: Buffer::default(), next: Buffer::default() };
+        let mouse = if abilities.mouse { MOUSE_ON } else { "" };
+        queue!(io::stdout(), EnterAlternateScreen, Hide, DisableLineWrap, EnableBracketedPaste, Print(mouse))?;
+        // A terminal that does not know its size says 0.
+        let (width, height) =
+            terminal::size().ok().filter(|(width, height)| *width > 0 && *height > 0).unwrap_or((80, 24));
+        taken.resize(width, height)?;
+        Ok(taken)
+    }
+
+    pub fn resize(&mut self, width: u16, height: u16) -> io::Result<()> {
+        self.shown = Buffer::empty(Rect::new(0, 0, width, height));
+        self.next = self.shown.clone();
+        queue!(io::stdout(), Clear(ClearType::All))
+    }
+
+    /// Writes only the cells that differ, so a frame like the last writes nothing.
+    pub fn draw(&mut self, app: &mut App) -> io::Result<()> {
+        self.next.reset();
+        app.draw(&mut self.next);
+        let bytes = paint::changes(&self.shown, &self.next)?;
+        std::mem::swap(&mut self.shown, &mut self.next);
+        let mut out = io::stdout().lock();
+        out.write_all(&bytes)?;
+        out.flush()
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        give_back();
+    }
+}
+
+/// Whether it had been taken. Errors are dropped: after a hang-up there is nothing left to restore.
+fn give_back() -> bool {
+    let was_taken = IS_TAKEN.swap(false, Ordering::SeqCst);
+    if was_taken {
+        execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, EnableLineWrap, LeaveAlternateScreen, Show)
+            .ok();
+        terminal::disable_raw_mode().ok();
+    }
+    was_taken
+}
+
+/// The answer comes among the keys, where [`Decoder`] finds it. So nothing waits for a terminal that never answers.
+pub fn ask_background() -> io::Result<()> {
+    execute!(io::stdout(), Print(ASK_BACKGROUND))
+}
+
+/// Through the terminal, so that it works over SSH.
+pub fn copy(text: &str) -> io::Result<()> {
+    execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))
+}
+
+pub fn alert(abilities: &Abilities, text: &crate::model::Text) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    if let Some(opening) = abilities.notification {
+        write!(out, "{opening}{}\x1b\\", &text[..text.floor_char_boundary(MAX_NOTIFICATION_BYTES)])?;
+    }
+    if abilities.bell {
+        out.write_all(b"\x07")?;
+    }
+    out.flush()
+}

@@ -1,0 +1,127 @@
+//! Measuring, wrapping and wording. Widths are terminal cells, and no character is ever cut in two.
+
+use std::fmt::Display;
+
+use ratatui::buffer::CellWidth;
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::model::{Text, Time, span};
+
+/// Longer than any real emoji sequence: beyond this, it is a pile of combining marks.
+const MAX_GRAPHEME_BYTES: usize = 40;
+
+/// What each cell or pair of cells will hold, with its width.
+pub fn cells(text: &str) -> impl Iterator<Item = (&str, usize)> {
+    // Nearly all text is ASCII, which needs no tables.
+    let (ascii, other) = if text.is_ascii() { (text, "") } else { ("", text) };
+    let bytes = (0..ascii.len()).map(|index| &ascii[index..=index]);
+    let symbols = bytes.chain(other.graphemes(true)).filter(|symbol| !symbol.contains(char::is_control));
+    let symbols = symbols.map(|symbol| if symbol.len() > MAX_GRAPHEME_BYTES { "?" } else { symbol });
+    symbols.map(|symbol| (symbol, usize::from(symbol.cell_width()))).filter(|(_, width)| *width > 0)
+}
+
+pub fn width(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { cells(text).map(|(_, width)| width).sum() }
+}
+
+/// Breaks at spaces, and within a word only if it is wider than a line. Loses nothing but spaces at the breaks.
+pub fn wrap(text: &str, limit: usize) -> Vec<String> {
+    let (mut lines, mut line, mut used) = (Vec::new(), String::new(), 0);
+    for word in text.split_inclusive(' ') {
+        let needed = width(word.trim_end());
+        let mut must_break = used + needed > limit && needed <= limit;
+        for (symbol, cell) in cells(word) {
+            if symbol != " " && used > 0 && (must_break || used + cell > limit) {
+                lines.push(line.trim_end().to_owned());
+                (line, used) = (String::new(), 0);
+            }
+            must_break = false;
+            line.push_str(symbol);
+            used += cell;
+        }
+    }
+    lines.push(line.trim_end().to_owned());
+    lines
+}
+
+/// Makes one line of a document harmless, and keeps its indentation.
+pub fn clean_line(line: &str) -> String {
+    let body = line.trim_start_matches(' ');
+    format!("{}{}", &line[..line.len() - body.len()], Text::new(body))
+}
+
+/// `2,000`.
+pub fn thousands(number: usize) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
+    }
+}
+
+/// `1 cluster`, `2,000 machines`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn or_unknown(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "?".into(), |value| value.to_string())
+}
+
+/// The time of day in UTC, with the date if it is another day's.
+pub fn clock(time: Time, now: Time) -> String {
+    let stamp = time.to_string();
+    let (date, rest) = stamp.split_once('T').unwrap_or_default();
+    let minute = rest.get(..5).unwrap_or_default();
+    if time.date_naive() == now.date_naive() { minute.into() } else { format!("{date} {minute}") }
+}
+
+/// `in 2h05m` or `12m ago`.
+pub fn relative(time: Time, now: Time) -> String {
+    if time > now { format!("in {}", span(time - now)) } else { format!("{} ago", span(now - time)) }
+}
+
+/// Whether `text` holds every word of `search`, in any case.
+pub fn holds_words(text: &str, search: &str) -> bool {
+    search.is_empty() || {
+        let text = text.to_lowercase();
+        search.to_lowercase().split_whitespace().all(|word| text.contains(word))
+    }
+}
+
+/// The one form of this complaint, which is also serde's. The settings add the nearest valid word to it.
+pub fn unknown<'a>(what: &str, word: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
+    let valid: Vec<_> = valid.into_iter().map(|name| format!("`{name}`")).collect();
+    format!("unknown {what} `{word}`, expected one of {}", valid.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wrapping_keeps_words_whole_and_within_the_width() {
+        for (text, limit, want) in [
+            ("one two three", 7, vec!["one two", "three"]),
+            ("a abcdefgh", 4, vec!["a ab", "cdef", "gh"]),
+            ("日本語です", 5, vec!["日本", "語で", "す"]),
+            ("  key: value", 8, vec!["  key:", "value"]),
+            ("", 4, vec![""]),
+            ("ab", 0, vec!["a", "b"]),
+        ] {
+            assert_eq!(wrap(text, limit), want, "{text}");
+        }
+    }
+
+    #[test]
+    fn counts_are_grouped_in_thousands() {
+        assert_eq!(
+            [1, 999, 2000, 1_000_005].map(|n| count(n, "pod")),
+            ["1 pod", "999 pods", "2,000 pods", "1,000,005 pods"]
+        );
+    }
+
+    #[test]
+    fn a_cleaned_line_keeps_its_indentation() {
+        assert_eq!(clean_line("    name: a\x1b[2J\u{202e}b"), "    name: a[2Jb");
+    }
+}

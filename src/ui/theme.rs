@@ -1,0 +1,206 @@
+//! Colours. A [`Palette`] is a theme file; a [`Theme`] is what a terminal can show of it.
+
+use std::collections::BTreeMap;
+
+use ratatui::style::{Color, Modifier, Style};
+use serde::Deserialize;
+
+use super::text::unknown;
+use crate::model::{Level, Tone};
+
+/// The terminal's own sixteen, in the order of their numbers.
+const ANSI: [&str; 16] = [
+    "black",
+    "red",
+    "green",
+    "yellow",
+    "blue",
+    "magenta",
+    "cyan",
+    "white",
+    "bright-black",
+    "bright-red",
+    "bright-green",
+    "bright-yellow",
+    "bright-blue",
+    "bright-magenta",
+    "bright-cyan",
+    "bright-white",
+];
+
+/// How many colours the terminal has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum Depth {
+    #[serde(rename = "none")]
+    None,
+    #[serde(rename = "16")]
+    Ansi,
+    #[serde(rename = "256")]
+    Indexed,
+    #[serde(rename = "true")]
+    True,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Role {
+    Muted,
+    Border,
+    Accent,
+    Good,
+    Busy,
+    Warning,
+    Stalled,
+    Bad,
+    Unknown,
+    Selection,
+    SelectionText,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct Paint(Color);
+
+impl TryFrom<String> for Paint {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if let Some(digits) = text.strip_prefix('#') {
+            let is_hex = digits.len() == 6 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
+            let rgb = u32::from_str_radix(digits, 16).ok().filter(|_| is_hex);
+            return rgb.map(|rgb| Self(Color::from_u32(rgb))).ok_or(format!("`{text}` needs six hexadecimal digits"));
+        }
+        match (0..).zip(ANSI).find(|(_, name)| *name == text) {
+            Some((number, _)) => Ok(Self(Color::Indexed(number))),
+            None if text == "default" => Ok(Self(Color::Reset)),
+            None => Err(unknown("colour", &text, ANSI.into_iter().chain(["default", "#rrggbb"]))),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Palette {
+    #[serde(rename = "version")]
+    _version: u32,
+    colors: BTreeMap<Role, Paint>,
+    ansi: BTreeMap<Role, Paint>,
+}
+
+impl Palette {
+    pub const BUILT_IN: [(&str, &str); 4] = [
+        ("dark", include_str!("../../themes/dark.toml")),
+        ("light", include_str!("../../themes/light.toml")),
+        ("high-contrast", include_str!("../../themes/high-contrast.toml")),
+        ("colour-blind", include_str!("../../themes/colour-blind.toml")),
+    ];
+
+    #[must_use]
+    pub fn built_in(name: &str) -> Option<Self> {
+        toml::from_str(Self::BUILT_IN.iter().find(|(known, _)| *known == name)?.1).ok()
+    }
+
+    fn color(&self, role: Role, depth: Depth) -> Option<Color> {
+        let Paint(color) = *if depth == Depth::Ansi { &self.ansi } else { &self.colors }.get(&role)?;
+        Some(match (depth, color) {
+            (Depth::None, _) | (Depth::Ansi, Color::Rgb(..)) => Color::Reset,
+            (Depth::Indexed, Color::Rgb(red, green, blue)) => nearest_indexed([red, green, blue]),
+            _ => color,
+        })
+    }
+}
+
+/// The nearest of xterm's colour cube and grey ramp.
+fn nearest_indexed(rgb: [u8; 3]) -> Color {
+    let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
+    let value = |index: u8| match index {
+        232.. => [8 + 10 * (index - 232); 3],
+        _ => [(index - 16) / 36, (index - 16) / 6 % 6, (index - 16) % 6].map(level),
+    };
+    let distance =
+        |index: &u8| value(*index).iter().zip(rgb).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
+    (16..=255).min_by_key(distance).map_or(Color::Reset, Color::Indexed)
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Theme {
+    pub(super) muted: Style,
+    pub(super) border: Style,
+    pub(super) accent: Style,
+    pub(super) good: Style,
+    pub(super) busy: Style,
+    pub(super) warning: Style,
+    pub(super) stalled: Style,
+    pub(super) bad: Style,
+    pub(super) unknown: Style,
+    pub(super) selection: Style,
+}
+
+impl Theme {
+    /// What the palette leaves out comes from the dark theme.
+    #[must_use]
+    pub fn new(palette: &Palette, depth: Depth) -> Self {
+        let base = Palette::built_in("dark").unwrap_or_default();
+        let color = |role| palette.color(role, depth).or_else(|| base.color(role, depth)).unwrap_or(Color::Reset);
+        let ink = |role| Style::new().fg(color(role));
+        Self {
+            muted: ink(Role::Muted),
+            border: ink(Role::Border),
+            accent: ink(Role::Accent),
+            good: ink(Role::Good),
+            busy: ink(Role::Busy),
+            warning: ink(Role::Warning),
+            stalled: ink(Role::Stalled),
+            bad: ink(Role::Bad),
+            unknown: ink(Role::Unknown),
+            selection: match color(Role::Selection) {
+                Color::Reset => Style::new().fg(Color::Reset).add_modifier(Modifier::REVERSED),
+                background => ink(Role::SelectionText).bg(background),
+            },
+        }
+    }
+
+    pub(super) fn tone(&self, tone: Tone) -> Style {
+        match tone {
+            Tone::Good => self.good,
+            Tone::Busy => self.busy,
+            Tone::Bad => self.bad,
+            Tone::Unknown => self.unknown,
+        }
+    }
+
+    pub(super) fn level(&self, level: Level) -> Style {
+        match level {
+            Level::Blocker => self.stalled,
+            Level::Warning => self.warning,
+            Level::Info => Style::new(),
+        }
+    }
+}
+
+impl Default for Theme {
+    fn default() -> Self {
+        Self::new(&Palette::default(), Depth::True)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_theme_sets_every_colour() {
+        for (name, _) in Palette::BUILT_IN {
+            let palette = Palette::built_in(name).unwrap();
+            assert_eq!((palette.colors.len(), palette.ansi.len()), (11, 9), "{name}");
+        }
+    }
+
+    #[test]
+    fn colours_fall_back_to_what_the_terminal_has() {
+        let palette: Palette = toml::from_str("colors.bad = '#ff0000'").unwrap();
+        let bad =
+            [Depth::True, Depth::Indexed, Depth::Ansi, Depth::None].map(|depth| Theme::new(&palette, depth).bad.fg);
+        assert_eq!(bad, [Color::Rgb(255, 0, 0), Color::Indexed(196), Color::Indexed(9), Color::Reset].map(Some));
+    }
+}

@@ -1,0 +1,170 @@
+//! Actions: picking a target, the preview's keys, and what is reported afterwards.
+
+use std::sync::Arc;
+
+use crossterm::event::{KeyCode, KeyModifiers};
+
+use super::{lists, menu};
+use crate::model::{Cluster, Offer, Preview, Refusal, Report, Request, Stage, Text, Tone, Verb};
+use crate::ui::cursor::Motion;
+use crate::ui::detail::Pane;
+use crate::ui::dialog::Dialog;
+use crate::ui::message::Ticket;
+use crate::ui::overlay::{self, Choice, Overlay};
+use crate::ui::rows::{Action, Tab};
+use crate::ui::{App, Effect, Job, Key, Origin};
+
+/// The open cluster, else the marked ones, else the selected one.
+fn subjects(app: &App) -> Vec<Arc<Cluster>> {
+    if app.detail.is_some() || app.marks.is_empty() {
+        return app.cluster().into_iter().collect();
+    }
+    app.marks.keys().filter_map(|id| app.snapshot().get(id).cloned()).collect()
+}
+
+pub fn ask(app: &mut App, verb: Verb) -> Option<Effect> {
+    let clusters = subjects(app);
+    if let [cluster] = clusters.as_slice() {
+        let offers: Vec<_> = cluster.actions.offers.iter().filter(|offer| offer.request.verb == verb).collect();
+        if offers.iter().any(|offer| offer.request.target.is_some()) && obstacle(app, cluster).is_none() {
+            pick(app, format!("{} {}: which?", verb.as_str(), cluster.id), cluster, &offers);
+            return None;
+        }
+    }
+    preview(app, clusters, Request { verb, target: None })
+}
+
+pub fn list_offers(app: &mut App) {
+    let Some(cluster) = app.cluster() else { return };
+    let actions = &cluster.actions;
+    if actions.offers.is_empty() {
+        let why = format!(
+            "Nothing to do for {}. retry: {}; maintain: {}",
+            cluster.id, actions.retry.why, actions.maintain.why
+        );
+        return app.tell(Tone::Unknown, why);
+    }
+    pick(app, format!("Preview for {}", cluster.id), &cluster, &actions.offers.iter().collect::<Vec<_>>());
+}
+
+/// Starts on the machine or pool that the cursor is on.
+fn pick(app: &mut App, title: String, cluster: &Arc<Cluster>, offers: &[&Offer]) {
+    let pointed = match &app.detail {
+        Some(detail) if detail.pane == Pane::Machines => detail.selected_machine().map(|machine| machine.name.clone()),
+        Some(detail) => detail.pool().map(|pool| pool.name.clone()),
+        None => app.listing().selected().and_then(|row| Some(row.pool()?.name.clone())),
+    };
+    let start = offers.iter().position(|offer| pointed.is_some() && offer.request.target == pointed);
+    let item = |offer: &&Offer| (offer.label.to_string(), Choice::Ask(Arc::clone(cluster), offer.request.clone()));
+    menu::open(app, title, offers.iter().map(item).collect(), start);
+}
+
+/// What the screen knows to stand in the way. The write's own checks do not rely on this.
+fn obstacle(app: &App, cluster: &Cluster) -> Option<&'static str> {
+    match app.origin() {
+        Origin::Past => Some("this is the past, where actions are off"),
+        Origin::Files => Some("this fleet was read from files, so there is no server to write to"),
+        _ if (app.options.is_read_only)(&cluster.id.source) => {
+            Some("its source is read-only, by --read-only or the settings")
+        }
+        _ => None,
+    }
+}
+
+pub fn preview(app: &mut App, clusters: Vec<Arc<Cluster>>, request: Request) -> Option<Effect> {
+    if clusters.is_empty() {
+        app.tell(Tone::Unknown, format!("Select a cluster to {}", request.verb.as_str()));
+        return None;
+    }
+    let ticket = app.ticket();
+    let mut dialog = Dialog::new(ticket, request.clone(), &clusters);
+    for (index, cluster) in clusters.iter().enumerate() {
+        if let Some(why) = obstacle(app, cluster) {
+            dialog.answer(index, Err(Refusal::new(why)));
+        }
+    }
+    dialog.follow(&app.latest);
+    let effect = dialog.is_checking().then_some(Effect::Start(Job::Preview { ticket, clusters, request }));
+    app.overlay = Some(Overlay::Dialog(dialog));
+    app.listing_mut().is_placed = true;
+    effect
+}
+
+pub fn previewed(app: &mut App, ticket: Ticket, index: usize, result: Result<Preview, Refusal>) {
+    if let Some(Overlay::Dialog(dialog)) = &mut app.overlay
+        && dialog.ticket == ticket
+    {
+        dialog.answer(index, result);
+    }
+}
+
+/// These keys are fixed, so that no setting can make confirming easier.
+pub fn press(app: &mut App, key: Key) -> Option<Effect> {
+    let Some(Overlay::Dialog(dialog)) = &mut app.overlay else { return None };
+    dialog.objection = None;
+    let is_typing = dialog.password().is_some() && !dialog.is_refused();
+    match (key.code, key.modifiers == KeyModifiers::CONTROL) {
+        (KeyCode::Enter, _) if dialog.is_refused() => app.overlay = None,
+        (KeyCode::Enter, _) if dialog.on_confirm || !dialog.typed.value().is_empty() => return send(app),
+        (KeyCode::Enter | KeyCode::Esc, _) => cancel(app),
+        (KeyCode::Char('q'), false) if !is_typing => cancel(app),
+        (KeyCode::Tab | KeyCode::BackTab, _) if !is_typing => dialog.on_confirm ^= true,
+        (KeyCode::Down, _) => dialog.scroll(Motion::Down),
+        (KeyCode::Up, _) => dialog.scroll(Motion::Up),
+        (KeyCode::Char('j'), false) if !is_typing => dialog.scroll(Motion::Down),
+        (KeyCode::Char('k'), false) if !is_typing => dialog.scroll(Motion::Up),
+        (KeyCode::PageDown, _) | (KeyCode::Char('f'), true) => dialog.scroll(Motion::PageDown),
+        (KeyCode::PageUp, _) | (KeyCode::Char('b'), true) => dialog.scroll(Motion::PageUp),
+        (KeyCode::Left, _) if dialog.is_bulk() => dialog.at_once = (dialog.in_flight() - 1).max(1),
+        (KeyCode::Right, _) if dialog.is_bulk() => dialog.at_once = dialog.in_flight() + 1,
+        _ if is_typing => overlay::edit(&mut dialog.typed, key),
+        _ => {}
+    }
+    None
+}
+
+fn cancel(app: &mut App) {
+    app.overlay = None;
+    app.tell(Tone::Unknown, "Nothing was written");
+}
+
+/// The dialog closes with the sending, so it cannot send twice.
+fn send(app: &mut App) -> Option<Effect> {
+    let Some(Overlay::Dialog(dialog)) = &mut app.overlay else { return None };
+    let previews = dialog.confirm().map_err(|why| dialog.objection = Some(why)).ok()?;
+    let (ticket, verb, at_once, is_bulk) = (dialog.ticket, dialog.request.verb, dialog.in_flight(), dialog.is_bulk());
+    app.overlay = None;
+    for preview in &previews {
+        let report = Report { cluster: preview.cluster.clone(), verb, stage: Stage::Queued, message: Text::default() };
+        app.marks.remove(&report.cluster);
+        app.actions.push(Action { run: ticket, at: app.clock, report });
+    }
+    if is_bulk {
+        app.marks.clear();
+        lists::show(app, Tab::Actions);
+    }
+    Some(Effect::Start(Job::Send { ticket, previews, at_once }))
+}
+
+pub fn reported(app: &mut App, run: Ticket, report: Report) {
+    let is_it = |action: &&mut Action| action.run == run && action.report.cluster == report.cluster;
+    let Some(action) = app.actions.iter_mut().rev().find(is_it) else { return };
+    *action = Action { run, at: app.clock, report };
+    let (tone, text) = (action.tone(), action.to_string());
+    if app.tab == Tab::Actions && app.detail.is_none() {
+        app.refresh();
+    } else if tone == Tone::Bad || app.toast.as_ref().is_none_or(|toast| toast.until.is_some()) {
+        app.tell(tone, text);
+    }
+}
+
+pub fn stop(app: &mut App) -> Vec<Effect> {
+    let queued = app.actions.iter().filter(|action| action.report.stage == Stage::Queued);
+    let mut runs: Vec<_> = queued.map(|action| action.run).collect();
+    runs.dedup();
+    app.tell(
+        Tone::Unknown,
+        if runs.is_empty() { "Nothing is waiting to be sent" } else { "Nothing more will be sent" },
+    );
+    runs.into_iter().map(|run| Effect::Start(Job::Stop(run))).collect()
+}

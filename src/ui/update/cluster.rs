@@ -1,0 +1,47 @@
+//! Keys on an open cluster.
+
+use super::neighbour;
+use crate::ui::detail::{Detail, Pane};
+use crate::ui::keys::Command;
+use crate::ui::overlay::Pager;
+use crate::ui::{App, describe};
+
+pub fn obey(app: &mut App, command: Command) {
+    let Some(detail) = &mut app.detail else { return };
+    let pane = detail.pane;
+    match command {
+        Command::Move(motion) => {
+            let last = if pane == Pane::Details { app.drawn.last_top } else { detail.len(pane).saturating_sub(1) };
+            detail.select(pane, motion.apply(detail.cursor(pane).index, last, app.drawn.page));
+        }
+        Command::Next | Command::Previous => detail.pane = neighbour(&Pane::ALL, pane as usize, command),
+        Command::Open if pane == Pane::Pools => detail.pane = Pane::Machines,
+        Command::Open => {
+            app.pager = whole_text(detail).map(|text| Pager::new(detail.cluster.id.to_string(), &text, None))
+        }
+        Command::Back | Command::Close if !detail.search.is_empty() => search(detail, ""),
+        Command::Back | Command::Close => {
+            app.detail = None;
+            app.refresh();
+        }
+        _ => {}
+    }
+}
+
+pub fn search(detail: &mut Detail, words: &str) {
+    words.clone_into(&mut detail.search);
+    detail.build();
+}
+
+/// Of the selected row, which a table may have cut short.
+fn whole_text(detail: &Detail) -> Option<String> {
+    let index = detail.cursor(detail.pane).index;
+    match detail.pane {
+        Pane::Machines => detail.selected_machine().map(describe::machine),
+        Pane::Conditions => detail.lanes.get(index).map(|lane| describe::condition(&lane.condition)),
+        Pane::Timeline => {
+            detail.stories.get(index).map(|story| format!("{}\n{}", story.change.entry.at, story.sentence()))
+        }
+        Pane::Pools | Pane::Details => None,
+    }
+}

@@ -1,0 +1,117 @@
+//! The fleet as data: new snapshots, the past, exports, and the sources' connections.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+
+use crate::model::{Snapshot, Source, Text, Time, Tone};
+use crate::ui::message::Ticket;
+use crate::ui::overlay::Overlay;
+use crate::ui::rows::Row;
+use crate::ui::text::count;
+use crate::ui::{App, Effect, Job, Origin};
+
+pub fn arrive(app: &mut App, snapshot: Arc<Snapshot>) -> Option<Effect> {
+    let before = std::mem::replace(&mut app.latest, snapshot);
+    let marked = app.marks.len();
+    app.marks.retain(|id, uid| app.latest.get(id).is_some_and(|cluster| cluster.object.uid == *uid));
+    if app.marks.len() < marked {
+        app.tell(Tone::Bad, format!("{} went away", count(marked - app.marks.len(), "marked cluster")));
+    }
+    if let Some(Overlay::Dialog(dialog)) = &mut app.overlay {
+        dialog.follow(&app.latest);
+    }
+    if app.past.is_none() {
+        app.refresh();
+    }
+    let news = app.alerts.news(&before, &app.latest);
+    let ((tone, first), others) = news.split_first()?;
+    let text =
+        Text::from(if others.is_empty() { first.clone() } else { format!("{first} (and {} more)", others.len()) });
+    // What the user's own key led to matters more.
+    if app.toast.is_none() {
+        app.tell(*tone, &text);
+    }
+    Some(Effect::Alert(text))
+}
+
+pub fn step(app: &mut App, minutes: i64) -> Option<Effect> {
+    let from = app.seeking.map_or(app.now(), |(_, time)| time);
+    travel(app, from + TimeDelta::minutes(minutes))
+}
+
+pub fn travel(app: &mut App, to: Time) -> Option<Effect> {
+    if app.options.origin == Origin::Files {
+        app.tell(Tone::Unknown, "Files hold one instant, so there is no past to step through");
+        return None;
+    }
+    if to >= app.clock {
+        present(app);
+        return None;
+    }
+    let ticket = app.ticket();
+    app.seeking = Some((ticket, to));
+    Some(Effect::Start(Job::Past(ticket, to)))
+}
+
+pub fn present(app: &mut App) {
+    (app.past, app.seeking) = (None, None);
+    if app.options.origin == Origin::Past {
+        app.tell(Tone::Unknown, "Back at the time of --at; start without it to watch the present");
+    }
+    app.refresh();
+}
+
+pub fn recall(app: &mut App, ticket: Ticket, past: Result<Arc<Snapshot>, Text>) {
+    if app.seeking.take_if(|(asked, _)| *asked == ticket).is_none() {
+        return;
+    }
+    match past {
+        Ok(past) => {
+            app.past = Some(past);
+            // Actions are off in the past, even one that was asked for on the way there.
+            app.overlay.take_if(|overlay| !matches!(overlay, Overlay::Help(_)));
+            app.refresh();
+        }
+        Err(why) => app.tell(Tone::Bad, why),
+    }
+}
+
+/// Of the marked clusters, else of those that pass the filter.
+pub fn export(app: &mut App, format: &'static str) -> Effect {
+    let only = if app.marks.is_empty() {
+        let chosen = || app.filter.select(app.snapshot()).into_iter().map(|cluster| cluster.id.clone()).collect();
+        (!app.filter.is_empty()).then(chosen)
+    } else {
+        Some(app.marks.keys().cloned().collect())
+    };
+    let mut snapshot = Snapshot::clone(app.snapshot());
+    snapshot.taken_at = app.now();
+    Effect::Start(Job::Export { format, snapshot: Arc::new(snapshot), only })
+}
+
+pub fn reconnect(app: &mut App) -> Option<Effect> {
+    if matches!(app.options.origin, Origin::Files | Origin::Past) {
+        app.tell(Tone::Unknown, "There is no connection to try again");
+        return None;
+    }
+    let troubled = app.latest.sources.iter().filter(|source| !source.is_whole());
+    let names: Vec<_> = troubled.map(|source| source.name.clone()).collect();
+    if names.is_empty() {
+        app.tell(Tone::Good, "Every source is live: changes appear as they happen");
+        return None;
+    }
+    app.tell(Tone::Busy, format!("Trying {} again", count(names.len(), "source")));
+    Some(Effect::Start(Job::Reconnect(names)))
+}
+
+/// To the selected source if that needs it, else to the first that does.
+pub fn login(app: &mut App) -> Option<Effect> {
+    let is_selected = |source: &Source| matches!(app.listing().selected().as_deref(), Some(Row::Source(row)) if row.name == source.name);
+    let needy = app.latest.sources.iter().filter(|source| source.login_needed);
+    let name = needy.min_by_key(|source| !is_selected(source)).map(|source| source.name.clone());
+    if name.is_none() {
+        app.tell(Tone::Good, "No source needs a login");
+    }
+    name.map(Effect::Login)
+}

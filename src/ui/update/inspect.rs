@@ -1,0 +1,77 @@
+//! Looking closer: the YAML, the description, paging through them, and copying.
+
+use crate::model::{ObjectRef, Text, Tone};
+use crate::ui::keys::Command;
+use crate::ui::message::Ticket;
+use crate::ui::overlay::Pager;
+use crate::ui::rows::Row;
+use crate::ui::{App, Effect, Job, Origin, describe};
+
+fn has_server(app: &App) -> bool {
+    matches!(app.origin(), Origin::Live | Origin::Demo)
+}
+
+fn title(object: &ObjectRef) -> String {
+    format!("{} {}", object.kind, object.name)
+}
+
+/// Of the selected pool in the pools view, else of the cluster.
+pub fn yaml(app: &mut App) -> Option<Effect> {
+    let cluster = app.cluster()?;
+    if !has_server(app) {
+        app.tell(Tone::Unknown, "YAML is fetched from the server, and files and the past have none");
+        return None;
+    }
+    let pool = app.listing().selected().filter(|_| app.detail.is_none()).and_then(|row| row.pool()?.object.clone());
+    let (ticket, object) = (app.ticket(), pool.unwrap_or_else(|| cluster.object.clone()));
+    app.pager = Some(Pager::new(title(&object), "", Some(ticket)));
+    Some(Effect::Start(Job::Yaml { ticket, source: cluster.id.source.clone(), object }))
+}
+
+pub fn describe(app: &mut App) -> Option<Effect> {
+    let Some(cluster) = app.cluster() else {
+        if matches!(app.listing().selected().as_deref(), Some(Row::Source(_))) {
+            super::lists::open(app);
+        }
+        return None;
+    };
+    let ticket = has_server(app).then(|| app.ticket());
+    let text = describe::cluster(&cluster, app.now()) + if ticket.is_some() { "\n\nEvents:" } else { "" };
+    app.pager = Some(Pager::new(title(&cluster.object), &text, ticket));
+    Some(Effect::Start(Job::Events {
+        ticket: ticket?,
+        source: cluster.id.source.clone(),
+        object: cluster.object.clone(),
+    }))
+}
+
+pub fn fetched(app: &mut App, ticket: Ticket, text: Result<String, Text>) {
+    if let Some(pager) = app.pager.as_mut().filter(|pager| pager.awaits == Some(ticket)) {
+        pager.append(&text.unwrap_or_else(|why| format!("  could not be fetched: {why}")));
+    }
+}
+
+pub fn page(app: &mut App, command: Command) {
+    let Some(pager) = &mut app.pager else { return };
+    match command {
+        Command::Move(motion) => pager.top = motion.apply(pager.top, app.drawn.last_top, app.drawn.page),
+        Command::NextMatch if !pager.find(pager.top + 1) => app.tell(Tone::Unknown, "No match"),
+        Command::Back | Command::Close => app.pager = None,
+        _ => {}
+    }
+}
+
+pub fn copy(app: &mut App) -> Option<Effect> {
+    let selected = app.listing().selected().filter(|_| app.detail.is_none());
+    let (what, text) = match (&app.pager, selected.as_deref()) {
+        (Some(pager), _) => ("this text", pager.lines.join("\n")),
+        (_, Some(Row::Story(story))) => ("this change", format!("{} {}", story.change.entry.at, story.sentence())),
+        (_, Some(Row::Source(source))) => ("this source's state", describe::source(source)),
+        _ => (
+            "the verdict and a kubectl command",
+            describe::summary(&*app.cluster()?, app.options.origin != Origin::Files),
+        ),
+    };
+    app.tell(Tone::Good, format!("Copied {what}"));
+    Some(Effect::Copy(text))
+}

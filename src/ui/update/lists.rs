@@ -1,0 +1,150 @@
+//! Keys on the fleet-wide views.
+
+use super::neighbour;
+use crate::model::Tone;
+use crate::ui::cursor::{Cursor, Motion};
+use crate::ui::detail::{Detail, Pane};
+use crate::ui::filter::Filter;
+use crate::ui::keys::Command;
+use crate::ui::overlay::Pager;
+use crate::ui::rows::{Group, Listing, Row, Sort, Tab};
+use crate::ui::{App, Effect, describe};
+
+pub fn obey(app: &mut App, command: Command) -> Option<Effect> {
+    match command {
+        Command::Move(motion) => go(app, motion),
+        Command::Open => open(app),
+        Command::Back | Command::Close => return (!back(app) && command == Command::Close).then_some(Effect::Quit),
+        Command::Next | Command::Previous => show(app, neighbour(&Tab::ALL, app.tab as usize, command)),
+        Command::ClearFilter => filter(app, Filter::default()),
+        Command::Fold => {
+            app.arrangement.unfolded ^= true;
+            app.refresh();
+        }
+        Command::Wide => app.arrangement.wide ^= true,
+        Command::Mark => mark(app),
+        Command::MarkAll => mark_all(app),
+        _ => {}
+    }
+    None
+}
+
+fn go(app: &mut App, motion: Motion) {
+    let page = app.drawn.page;
+    let listing = app.listing_mut();
+    listing.cursor.go(motion, listing.rows.len(), page);
+    listing.is_placed = true;
+}
+
+pub fn show(app: &mut App, tab: Tab) {
+    (app.tab, app.detail, app.pager) = (tab, None, None);
+    app.refresh();
+}
+
+/// Starts from the top, where the best match is. Without a filter, the cursor stays on the row that was found.
+pub fn filter(app: &mut App, filter: Filter) {
+    if filter.text == app.filter.text {
+        return;
+    }
+    if !filter.is_empty() {
+        app.listings = Default::default();
+    }
+    app.filter = filter;
+    app.refresh();
+}
+
+/// The same column again reverses the order.
+pub fn sort(app: &mut App, sort: Sort) {
+    app.arrangement.reversed = app.arrangement.sort == sort && !app.arrangement.reversed;
+    app.arrangement.sort = sort;
+    rearrange(app);
+}
+
+pub fn group(app: &mut App, group: Group) {
+    app.arrangement.group = group;
+    rearrange(app);
+}
+
+fn rearrange(app: &mut App) {
+    app.listings[Tab::Fleet as usize] = Listing::default();
+    show(app, Tab::Fleet);
+}
+
+/// Undoes one thing. False if there is nothing left to undo.
+fn back(app: &mut App) -> bool {
+    if app.tab == Tab::Timeline && !app.search.is_empty() {
+        app.search.clear();
+        app.refresh();
+    } else if app.tab != Tab::Fleet {
+        show(app, Tab::Fleet);
+    } else if !app.filter.is_empty() {
+        filter(app, Filter::default());
+    } else if !app.marks.is_empty() {
+        app.marks.clear();
+    } else if app.past.is_some() {
+        super::data::present(app);
+    } else {
+        return false;
+    }
+    true
+}
+
+pub fn open(app: &mut App) {
+    let Some(row) = app.listing().selected().map(std::borrow::Cow::into_owned) else { return };
+    app.listing_mut().is_placed = true;
+    match (&row, app.cluster()) {
+        (Row::Action(action), _) => app.pager = Some(Pager::new("Action".into(), &action.to_string(), None)),
+        (_, Some(cluster)) => {
+            let mut detail = Detail::new(cluster, row.pool().map(|pool| &pool.name));
+            detail.pane = match row {
+                Row::Story(_) => Pane::Timeline,
+                Row::Due(_) => Pane::Details,
+                _ => Pane::Pools,
+            };
+            app.detail = Some(detail);
+        }
+        (Row::Folded(_), _) => {
+            app.arrangement.unfolded = true;
+            app.refresh();
+        }
+        (Row::Story(story), _) => {
+            app.pager = Some(Pager::new(story.change.entry.at.to_string(), &story.sentence(), None))
+        }
+        (Row::Source(source), _) => {
+            app.pager = Some(Pager::new(source.name.to_string(), &describe::source(source), None))
+        }
+        (Row::Version(usage), _) => {
+            let terms = format!("{} platform:{} version={}", app.filter.text, usage.platform.as_str(), usage.version);
+            match terms.parse() {
+                Ok(terms) => {
+                    app.tab = Tab::Fleet;
+                    filter(app, terms);
+                }
+                Err(problem) => app.tell(Tone::Bad, problem),
+            }
+        }
+        _ => {}
+    }
+}
+
+fn mark(app: &mut App) {
+    let Some(cluster) = app.cluster() else { return };
+    if app.marks.remove(&cluster.id).is_none() {
+        app.marks.insert(cluster.id.clone(), cluster.object.uid.clone());
+    }
+    go(app, Motion::Down);
+}
+
+fn mark_all(app: &mut App) {
+    let rows = &app.listing().rows;
+    let listed = (0..rows.len()).filter_map(|index| app.snapshot().get(rows.get(index)?.cluster_id()?));
+    let all = listed.map(|cluster| (cluster.id.clone(), cluster.object.uid.clone())).collect();
+    app.marks = if app.marks == all { std::collections::BTreeMap::new() } else { all };
+}
+
+pub fn search(app: &mut App, words: &str) {
+    words.clone_into(&mut app.search);
+    let listing = app.listing_mut();
+    (listing.cursor, listing.is_placed) = (Cursor::default(), false);
+    app.refresh();
+}

@@ -1,0 +1,94 @@
+//! How each message changes the [`App`]. A key goes to whatever lies on top.
+
+mod act;
+mod cluster;
+mod data;
+mod inspect;
+mod lists;
+mod menu;
+mod mouse;
+mod prompt;
+
+use super::keys::Command;
+use super::overlay::{Overlay, Purpose};
+use super::rows::Sort;
+use super::{App, Effect, Key, Msg};
+use crate::model::Tone;
+
+pub fn update(app: &mut App, message: Msg) -> Vec<Effect> {
+    let mut effect = None;
+    match message {
+        Msg::Key(key) => return press(app, key),
+        Msg::Mouse(mouse, position) => return mouse::handle(app, mouse, position),
+        Msg::Paste(text) => prompt::paste(app, &text),
+        Msg::Tick(time) => {
+            app.clock = time;
+            app.toast.take_if(|toast| toast.until.is_some_and(|until| until <= time));
+        }
+        Msg::Background { is_light } => {
+            if let Some(theme) = app.options.light_theme.take().filter(|_| is_light) {
+                app.options.theme = theme;
+            }
+        }
+        Msg::Snapshot(snapshot) => effect = data::arrive(app, snapshot),
+        Msg::Notice(notice) => app.notice = notice,
+        Msg::Previewed { ticket, index, result } => act::previewed(app, ticket, index, *result),
+        Msg::Reported(ticket, report) => act::reported(app, ticket, report),
+        Msg::Yaml(ticket, yaml) => inspect::fetched(app, ticket, yaml),
+        Msg::Events(ticket, events) => {
+            inspect::fetched(app, ticket, events.map(|events| super::describe::events(&events, app.clock)));
+        }
+        Msg::Past(ticket, past) => data::recall(app, ticket, past),
+        Msg::Told(Ok(text)) => app.tell(Tone::Good, text),
+        Msg::Told(Err(text)) => app.tell(Tone::Bad, text),
+    }
+    effect.into_iter().collect()
+}
+
+fn press(app: &mut App, key: Key) -> Vec<Effect> {
+    if key == Key::INTERRUPT {
+        return vec![Effect::Quit];
+    }
+    app.toast = None;
+    match (&app.overlay, &app.prompt) {
+        (Some(Overlay::Dialog(_)), _) => act::press(app, key).into_iter().collect(),
+        (_, Some(_)) => prompt::press(app, key),
+        _ => app.options.keymap.command(key).map(|command| obey(app, command)).unwrap_or_default(),
+    }
+}
+
+fn obey(app: &mut App, command: Command) -> Vec<Effect> {
+    let mut effect = None;
+    match command {
+        Command::Quit => effect = Some(Effect::Quit),
+        _ if app.overlay.is_some() => effect = menu::obey(app, command),
+        Command::Help => app.overlay = Some(Overlay::Help(0)),
+        Command::Prompt => prompt::open(app, Purpose::Command),
+        Command::Filter => prompt::open_filter(app),
+        Command::Show(tab) => lists::show(app, tab),
+        Command::Copy => effect = inspect::copy(app),
+        Command::Export(format) => effect = Some(data::export(app, format)),
+        Command::ExportMenu => menu::formats(app),
+        Command::Reconnect => effect = data::reconnect(app),
+        Command::Login => effect = data::login(app),
+        Command::Stop => return act::stop(app),
+        _ if app.pager.is_some() => inspect::page(app, command),
+        Command::Travel(minutes) => effect = data::step(app, minutes),
+        Command::Present => data::present(app),
+        Command::Describe => effect = inspect::describe(app),
+        Command::Yaml => effect = inspect::yaml(app),
+        Command::Ask(verb) => effect = act::ask(app, verb),
+        Command::ActionMenu => act::list_offers(app),
+        _ if app.detail.is_some() => cluster::obey(app, command),
+        Command::SortMenu => menu::sorts(app),
+        Command::GroupMenu => menu::groups(app),
+        Command::SortBy(column) => lists::sort(app, Sort::Column(column)),
+        _ => effect = lists::obey(app, command),
+    }
+    effect.into_iter().collect()
+}
+
+/// The neighbour of `all[index]` that [`Command::Next`] or [`Command::Previous`] leads to, round the ends.
+fn neighbour<T: Copy>(all: &[T], index: usize, command: Command) -> T {
+    all[(index + if command == Command::Next { 1 } else { all.len() - 1 }) % all.len()]
+}

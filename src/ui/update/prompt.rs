@@ -1,0 +1,124 @@
+//! The line at the bottom: a filter or search that works as it is typed, or a `:` command.
+
+use crossterm::event::KeyCode;
+use tui_input::Input;
+
+use super::{cluster, data, lists, obey};
+use crate::model::{Text, Time, Tone, parse_span};
+use crate::ui::cursor::Motion;
+use crate::ui::keys::{Command, bindings};
+use crate::ui::overlay::{self, Overlay, Prompt, Purpose};
+use crate::ui::rows::Tab;
+use crate::ui::text::unknown;
+use crate::ui::{App, Effect, Key};
+
+pub fn open(app: &mut App, purpose: Purpose) {
+    app.prompt = Some(Prompt { purpose, input: Input::default(), problem: None });
+}
+
+/// As in vim and k9s, `/` starts afresh. Up brings back the filter in force.
+pub fn open_filter(app: &mut App) {
+    let is_search = app.pager.is_some() || app.detail.is_some() || app.tab == Tab::Timeline;
+    if !is_search && matches!(app.tab, Tab::Sources | Tab::Actions) {
+        lists::show(app, Tab::Fleet);
+    }
+    open(app, if is_search { Purpose::Search } else { Purpose::Filter });
+}
+
+/// Pasted text is only ever text in a prompt: it presses no key and confirms nothing.
+pub fn paste(app: &mut App, text: &str) {
+    if let Some(Overlay::Dialog(dialog)) = &mut app.overlay {
+        dialog.objection = Some("Pasted text confirms nothing.");
+    } else if let Some(prompt) = &mut app.prompt {
+        Text::new(text).chars().for_each(|character| overlay::insert(&mut prompt.input, character));
+        apply(app);
+    }
+}
+
+pub fn press(app: &mut App, key: Key) -> Vec<Effect> {
+    let Some(prompt) = &mut app.prompt else { return Vec::new() };
+    match key.code {
+        KeyCode::Enter if prompt.purpose == Purpose::Command => {
+            let line = prompt.input.value_and_reset();
+            app.prompt = None;
+            return run(app, line.trim()).unwrap_or_else(|problem| {
+                app.tell(Tone::Bad, problem);
+                Vec::new()
+            });
+        }
+        KeyCode::Up if prompt.purpose == Purpose::Filter && prompt.input.value().is_empty() => {
+            prompt.input = Input::new(app.filter.text.clone());
+        }
+        KeyCode::Up => return obey(app, Command::Move(Motion::Up)),
+        KeyCode::Down => return obey(app, Command::Move(Motion::Down)),
+        KeyCode::Esc => prompt.input.reset(),
+        _ => overlay::edit(&mut prompt.input, key),
+    }
+    apply(app);
+    if matches!(key.code, KeyCode::Enter | KeyCode::Esc) {
+        app.prompt.take_if(|prompt| prompt.problem.is_none());
+    }
+    Vec::new()
+}
+
+fn apply(app: &mut App) {
+    let Some(prompt) = &mut app.prompt else { return };
+    let text = prompt.input.value().trim().to_owned();
+    match (prompt.purpose, &mut app.pager, &mut app.detail) {
+        (Purpose::Command, ..) => {}
+        (Purpose::Filter, ..) => match text.parse() {
+            Ok(filter) => {
+                prompt.problem = None;
+                lists::filter(app, filter);
+            }
+            Err(problem) => prompt.problem = Some(problem),
+        },
+        (Purpose::Search, Some(pager), _) => {
+            pager.search = text;
+            pager.find(pager.top);
+        }
+        (Purpose::Search, _, Some(detail)) => cluster::search(detail, &text),
+        (Purpose::Search, ..) => lists::search(app, &text),
+    }
+}
+
+fn run(app: &mut App, line: &str) -> Result<Vec<Effect>, String> {
+    let (name, argument) = line.split_once(' ').map_or((line, ""), |(name, argument)| (name, argument.trim()));
+    match (name, argument) {
+        ("", _) => {}
+        ("q" | "q!" | "qa" | "exit", _) => return Ok(vec![Effect::Quit]),
+        ("columns", keys) => {
+            app.arrangement.columns = keys.split([',', ' ']).filter(|key| !key.is_empty()).map(Text::new).collect();
+        }
+        ("at", time) => {
+            let to = time.parse::<Time>().or_else(|_| parse_span(time).map(|ago| app.clock - ago))?;
+            return Ok(data::travel(app, to).into_iter().collect());
+        }
+        (name, "") => return Ok(obey(app, named(name)?)),
+        ("sort", column) => lists::sort(app, column.to_owned().try_into()?),
+        ("group", group) => lists::group(app, group.to_owned().try_into()?),
+        ("ns", namespace) => lists::filter(app, format!("ns:{namespace}").parse()?),
+        ("export", format) => {
+            let formats = || app.options.formats.iter().copied();
+            let format =
+                formats().find(|known| *known == format).ok_or_else(|| unknown("format", format, formats()))?;
+            return Ok(vec![data::export(app, format)]);
+        }
+        _ => return Err(format!("`{name}` takes no argument; sort, group, columns, ns, export and at do")),
+    }
+    Ok(Vec::new())
+}
+
+/// By its name, or by a beginning that only it has.
+fn named(name: &str) -> Result<Command, String> {
+    let fitting: Vec<_> = bindings().filter(|binding| binding.name.starts_with(name)).collect();
+    match (fitting.iter().find(|binding| binding.name == name), fitting.as_slice()) {
+        (Some(binding), _) | (None, [binding]) => Ok(binding.command),
+        (None, []) => {
+            let nearest =
+                bindings().map(|binding| binding.name).min_by_key(|known| strsim::damerau_levenshtein(known, name));
+            Err(format!("There is no command `{name}`; the nearest is `{}`", nearest.unwrap_or_default()))
+        }
+        (None, _) => Err(unknown("command", name, fitting.iter().map(|binding| binding.name))),
+    }
+}

@@ -1,0 +1,250 @@
+//! The few strokes that every view is made of. All of them clip, so no size and no text can make them panic.
+
+use std::fmt::Display;
+
+use ratatui::buffer::{Buffer, CellWidth};
+use ratatui::layout::{HorizontalAlignment, Margin, Rect};
+use ratatui::style::{Color, Style};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType, Clear, Widget};
+
+use super::{Drawn, Spot};
+use crate::model::Time;
+use crate::ui::{App, Theme, text};
+
+/// Each symbol's stand-in where the locale has only ASCII.
+const ASCII: [(&str, char); 16] = [
+    ("╭╮╰╯", '+'),
+    ("─", '-'),
+    ("│", '|'),
+    ("━╸■┃", '#'),
+    ("→›▸", '>'),
+    ("←", '<'),
+    ("▲↑", '^'),
+    ("▼↓", 'v'),
+    ("✕", 'x'),
+    ("●◆", '*'),
+    ("○◌", 'o'),
+    ("□·", '.'),
+    ("…≈", '~'),
+    ("‖", '='),
+    ("△", '!'),
+    ("┄", '?'),
+];
+
+pub fn ink(text: impl Display, style: Style) -> Span<'static> {
+    Span::styled(text.to_string(), style)
+}
+
+pub fn plain(text: impl Display) -> Span<'static> {
+    ink(text, Style::new())
+}
+
+pub fn width(line: &Line) -> usize {
+    line.spans.iter().map(|span| text::width(&span.content)).sum()
+}
+
+/// A count as a size on screen.
+pub fn cells(count: usize) -> u16 {
+    u16::try_from(count).unwrap_or(u16::MAX)
+}
+
+/// `text` wrapped to `limit`, with `label` before its first line and as much space before the others.
+pub fn hanging(label: &Span<'static>, text: &str, style: Style, limit: usize) -> Vec<Line<'static>> {
+    let indent = text::width(&label.content);
+    let lead = |index| if index == 0 { label.clone() } else { plain(" ".repeat(indent)) };
+    let parts = text::wrap(text, limit.saturating_sub(indent)).into_iter().enumerate();
+    parts.map(|(index, part)| Line::from(vec![lead(index), ink(part, style)])).collect()
+}
+
+/// Sets items side by side on at most `most` lines. Those that do not fit are left out, so the first matter most.
+pub fn flow(
+    items: impl IntoIterator<Item = Line<'static>>,
+    gap: &str,
+    limit: usize,
+    most: usize,
+) -> Vec<Line<'static>> {
+    let mut lines: Vec<Line> = Vec::new();
+    for item in items {
+        let is_last = lines.len() == most;
+        match lines.last_mut() {
+            Some(line) if width(line) + text::width(gap) + width(&item) <= limit => {
+                line.spans.push(plain(gap));
+                line.spans.extend(item.spans);
+            }
+            _ if is_last => break,
+            _ => lines.push(item),
+        }
+    }
+    lines
+}
+
+pub struct Canvas<'a> {
+    pub app: &'a App,
+    pub theme: &'a Theme,
+    pub now: Time,
+    pub drawn: Drawn,
+    buffer: &'a mut Buffer,
+}
+
+impl<'a> Canvas<'a> {
+    pub fn new(app: &'a App, buffer: &'a mut Buffer) -> Self {
+        Self { app, theme: &app.options.theme, now: app.now(), drawn: Drawn::default(), buffer }
+    }
+
+    pub fn finish(self) -> Drawn {
+        if self.app.options.ascii {
+            for cell in self.buffer.content.iter_mut().filter(|cell| !cell.symbol().is_ascii()) {
+                let known = ASCII.iter().find(|(symbols, _)| symbols.contains(cell.symbol()));
+                cell.set_char(known.map_or('?', |(_, ascii)| *ascii));
+            }
+        }
+        self.drawn
+    }
+
+    /// On the first row of `area`, ending in an ellipsis if it is too long.
+    pub fn line(&mut self, area: Rect, line: &Line) {
+        let area = area.intersection(self.buffer.area);
+        if area.is_empty() {
+            return;
+        }
+        let needed = cells(width(line));
+        let spare = area.width.saturating_sub(needed);
+        let mut x = area.x
+            + match line.alignment {
+                Some(HorizontalAlignment::Right) => spare,
+                Some(HorizontalAlignment::Center) => spare / 2,
+                _ => 0,
+            };
+        let end = area.right() - u16::from(needed > area.width);
+        for span in &line.spans {
+            for (symbol, width) in text::cells(&span.content) {
+                let next = x.saturating_add(cells(width));
+                self.buffer[(x, area.y)].set_symbol(if next > end { "…" } else { symbol }).set_style(span.style);
+                if next > end {
+                    return;
+                }
+                x = next;
+            }
+        }
+    }
+
+    pub fn lines(&mut self, area: Rect, lines: &[Line]) {
+        for (row, line) in area.rows().zip(lines) {
+            self.line(row, line);
+        }
+    }
+
+    /// Text from line `top` on, as far as that can be scrolled. It has the keys, so its size is noted.
+    pub fn scrolled(&mut self, area: Rect, top: usize, total: usize) -> std::ops::Range<usize> {
+        let page = usize::from(area.height);
+        (self.drawn.page, self.drawn.last_top) = (page, total.saturating_sub(page));
+        let top = top.min(self.drawn.last_top);
+        self.scrollbar(area, top, total);
+        top..total.min(top + page)
+    }
+
+    /// On the right edge of the panel whose inside is `area`.
+    pub fn scrollbar(&mut self, area: Rect, top: usize, total: usize) {
+        let page = usize::from(area.height);
+        if total > page && page > 0 {
+            let length = (page * page / total).max(1);
+            let start = ((page - length) * top).div_ceil(total - page);
+            for row in area.rows().skip(start).take(length) {
+                self.line(Rect { x: row.right() + 1, width: 1, ..row }, &ink('┃', self.theme.muted).into());
+            }
+        }
+    }
+
+    /// Shows that a row inside a panel is the selected one.
+    pub fn point(&mut self, row: Rect, has_focus: bool) {
+        let row = row.outer(Margin::new(1, 0));
+        self.line(Rect { width: 1, ..row }, &ink('▸', self.theme.accent).into());
+        if has_focus {
+            self.highlight(row);
+        }
+    }
+
+    /// A row keeps its colours where the theme gives the selection a background.
+    pub fn highlight(&mut self, area: Rect) {
+        let selection = self.theme.selection;
+        for position in area.intersection(self.buffer.area).positions() {
+            let cell = &mut self.buffer[position];
+            let is_own = selection.bg.is_some() && cell.fg != Color::Reset;
+            cell.set_style(if is_own { Style { fg: None, ..selection } } else { selection });
+        }
+    }
+
+    /// Draws a box and returns the room inside, a space away from its sides.
+    pub fn panel(&mut self, area: Rect, title: Line<'static>, has_focus: bool) -> Rect {
+        let edge = if has_focus { self.theme.muted } else { self.theme.border };
+        Block::bordered().border_type(BorderType::Rounded).border_style(edge).render(area, self.buffer);
+        self.edge(Rect { height: area.height.min(1), ..area }, title);
+        area.inner(Margin::new(2, 1))
+    }
+
+    /// Notes at the right of a panel's lower edge.
+    pub fn caption(&mut self, area: Rect, notes: Vec<Span<'static>>) {
+        let line = flow(notes.into_iter().map(Line::from), "  ", usize::MAX, 1).pop().unwrap_or_default();
+        self.lower_edge(area, line.right_aligned());
+    }
+
+    pub fn lower_edge(&mut self, area: Rect, line: Line<'static>) {
+        self.edge(area.rows().next_back().unwrap_or_default(), line);
+    }
+
+    fn edge(&mut self, row: Rect, mut line: Line<'static>) {
+        if !line.spans.is_empty() {
+            line.spans.insert(0, plain(' '));
+            line.spans.push(plain(' '));
+            line.spans.iter_mut().for_each(|span| span.style = Style::reset().patch(span.style));
+            self.line(row.inner(Margin::new(1, 0)), &line);
+        }
+    }
+
+    /// Each a key and a title, in a panel's upper edge. Where there is no room for all, only the active one has its title.
+    pub fn tabs(&mut self, area: Rect, tabs: &[(String, &str, Spot)], active: usize) {
+        let room = usize::from(area.width.saturating_sub(2));
+        let needed: usize =
+            tabs.iter().map(|(key, title, _)| key.len() + title.len() + 2 + usize::from(!key.is_empty())).sum();
+        let mut row = Rect { height: area.height.min(1), ..area }.inner(Margin::new(1, 0));
+        for (index, (key, title, spot)) in tabs.iter().enumerate() {
+            let title = if needed <= room || index == active || key.is_empty() { title } else { "" };
+            let (key, title) =
+                (format!(" {key}"), format!("{}{title} ", if key.is_empty() || title.is_empty() { "" } else { " " }));
+            let styles = match index == active {
+                true => [self.theme.accent.reversed().bold(); 2],
+                false => [self.theme.accent, Style::reset()],
+            };
+            let line = Line::from(vec![ink(key, styles[0]), ink(title, styles[1])]);
+            let taken = cells(width(&line)).min(row.width);
+            self.line(row, &line);
+            self.drawn.spots.push((Rect { width: taken, ..row }, spot.clone()));
+            (row.x, row.width) = (row.x + taken, row.width - taken);
+        }
+    }
+
+    pub fn clear(&mut self, area: Rect) {
+        let area = area.intersection(self.buffer.area);
+        // A wide character just left of the area would reach into it.
+        for row in area.rows().filter(|row| row.x > 0) {
+            let cell = &mut self.buffer[(row.x - 1, row.y)];
+            if cell.symbol().cell_width() > 1 {
+                cell.set_char(' ');
+            }
+        }
+        Clear.render(area, self.buffer);
+    }
+
+    /// Fades what is drawn, and opens a box over the middle of it. Returns the box, and the room inside.
+    pub fn popup(&mut self, screen: Rect, width: usize, height: usize, title: Line<'static>) -> (Rect, Rect) {
+        self.buffer.set_style(screen, Style::reset().patch(self.theme.border));
+        let (width, height) = (cells(width + 4).min(screen.width), cells(height + 2).min(screen.height));
+        let area =
+            Rect::new(screen.x + (screen.width - width) / 2, screen.y + (screen.height - height) / 2, width, height);
+        self.clear(area.outer(Margin::new(1, 0)));
+        Block::bordered().border_type(BorderType::Rounded).border_style(self.theme.accent).render(area, self.buffer);
+        self.edge(Rect { height: 1, ..area }, title);
+        (area, area.inner(Margin::new(2, 1)))
+    }
+}

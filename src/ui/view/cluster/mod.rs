@@ -1,0 +1,122 @@
+//! One cluster: why it is not done and what to do next, then its panes, as many at a time as there is room for.
+
+mod lanes;
+mod panes;
+
+use ratatui::layout::Constraint::{Fill, Length, Percentage};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use super::canvas::{Canvas, cells as size, flow, hanging, ink, plain};
+use super::{Spot, cells};
+use crate::model::{Attention, Cluster, Level, State, span};
+use crate::ui::detail::{Detail, Pane};
+use crate::ui::keys::Command;
+use crate::ui::text::{clock, relative};
+use crate::ui::{Origin, Theme, describe};
+
+pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail) {
+    let has_room_for_all = area.width >= 120 && area.height >= 32;
+    let mut summary = summary(canvas, detail, super::inner_width(area), if area.height >= 26 { 3 } else { 2 });
+    summary.truncate(usize::from(area.height / 3).saturating_sub(usize::from(area.height < 18)));
+    let [top, rest] = Layout::vertical([Length(size(summary.len() + 2)), Fill(1)]).areas(area);
+    let (id, theme) = (&detail.cluster.id, canvas.theme);
+    let title =
+        vec![ink(id, theme.accent.bold()), ink(format!("  {} · {}", id.platform.as_str(), id.source), theme.muted)];
+    let inner = canvas.panel(top, title.into(), false);
+    canvas.lines(inner, &summary);
+
+    let rows = |pane: Pane, most: u16| Length(size(detail.len(pane).max(1) + 3).min(most.max(4)));
+    if has_room_for_all {
+        let [left, right] = Layout::horizontal([Percentage(58), Fill(1)]).areas(rest);
+        let third = rest.height / 3;
+        let [pools, machines, lanes] =
+            Layout::vertical([rows(Pane::Pools, third), Fill(1), rows(Pane::Conditions, third + 2)]).areas(left);
+        let wanted = size(panes::details(canvas, detail, super::inner_width(right)).len() + 2);
+        let [details, timeline] = Layout::vertical([Length(wanted.min(rest.height / 2)), Fill(1)]).areas(right);
+        for (pane, area) in Pane::ALL.into_iter().zip([pools, machines, lanes, timeline, details]) {
+            panes::draw(canvas, area, detail, pane, false);
+        }
+    } else if rest.height >= 11 {
+        let [pools, other] = Layout::vertical([rows(Pane::Pools, rest.height * 2 / 5 + 1), Fill(1)]).areas(rest);
+        panes::draw(canvas, pools, detail, Pane::Pools, false);
+        tabbed(canvas, other, detail, &Pane::ALL[1..]);
+    } else {
+        tabbed(canvas, rest, detail, &Pane::ALL);
+    }
+}
+
+/// One of `panes`: that with the keys, else the first.
+fn tabbed(canvas: &mut Canvas, area: Rect, detail: &Detail, panes: &[Pane]) {
+    let active = panes.iter().position(|pane| *pane == detail.pane).unwrap_or(0);
+    panes::draw(canvas, area, detail, panes[active], true);
+    let fits = panes.iter().map(|pane| pane.title().len() + 2).sum::<usize>() + 2 <= area.width.into();
+    let (panes, active) = if fits { (panes, active) } else { (&panes[active..=active], 0) };
+    let tabs: Vec<_> = panes.iter().map(|pane| (String::new(), pane.title(), Spot::Pane(*pane))).collect();
+    canvas.tabs(area, &tabs, active);
+}
+
+/// Why, and what to do next, in at most `most` lines each.
+pub fn verdict(cluster: &Cluster, theme: &Theme, limit: usize, most: usize) -> Vec<Line<'static>> {
+    let Some(why) = cluster.why() else { return Vec::new() };
+    let style =
+        if cluster.state == State::Failed && why.level == Level::Blocker { theme.bad } else { theme.level(why.level) };
+    let said = [("WHY   ", &why.message, style), ("NEXT  ", &why.advice, Style::new())];
+    let paragraph = |(label, text, style): (&str, &crate::model::Text, Style)| {
+        let mut lines = hanging(&ink(label, theme.muted.bold()), text, style, limit);
+        // What is cut off runs on in the last line, which then ends in an ellipsis.
+        if let Some(next) = lines.get(most).map(|line| line.spans[1].content.to_string()) {
+            lines[most - 1].push_span(ink(format!(" {next}"), style));
+        }
+        lines.into_iter().take(most)
+    };
+    said.into_iter().filter(|(_, text, _)| !text.is_empty()).flat_map(paragraph).collect()
+}
+
+fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<Line<'static>> {
+    let (app, theme, now, cluster) = (canvas.app, canvas.theme, canvas.now, &detail.cluster);
+    let mut lines = Vec::new();
+    if detail.is_gone {
+        lines.push(
+            ink("This cluster is no longer there. What follows is how it was last seen.", theme.bad.bold()).into(),
+        );
+    } else if let Some(since) = cluster.stale_since {
+        let note =
+            format!("Stale for {}: it was {} at {}.", span(now - since), cluster.state.as_str(), clock(since, now));
+        lines.push(ink(note, theme.unknown.bold()).into());
+    }
+    let fact = |label: &str, value: String| Line::from(vec![ink(format!("{label} "), theme.muted), plain(value)]);
+    let is_running = cluster.state == State::Upgrading;
+    let eta = match (cluster.eta, cluster.attention()) {
+        (Some(at), _) => format!("{} ({})", clock(at.max(now), now), cells::eta(at, now)),
+        (None, Attention::Stalled) => "none while stalled".into(),
+        (None, Attention::Paused) => "none while paused".into(),
+        (None, _) => "none yet".into(),
+    };
+    let facts = [
+        Some(cells::state(cluster, theme).into()),
+        (cluster.paused && cluster.attention() != Attention::Paused).then(|| ink("‖ paused", theme.warning).into()),
+        Some(cells::versions(cluster, theme)),
+        Some(cells::cluster_progress(cluster, (limit / 7).min(24), theme)),
+        cells::idle(cluster, now).map(|idle| fact("idle", idle)),
+        is_running.then(|| fact("ETA", eta)),
+        cluster.began.map(|at| fact("began", clock(at, now))),
+        cluster.schedule.as_ref().map(|schedule| fact("scheduled", relative(schedule.at, now))),
+        cluster.release.as_ref().map(|release| fact("release", release.to_string())),
+    ];
+    lines.extend(flow(facts.into_iter().flatten(), "   ", limit, 2));
+    lines.extend(verdict(cluster, theme, limit, most));
+    let command = describe::kubectl(cluster, app.options.origin != Origin::Files);
+    let key = app.options.keymap.hint(Command::Copy);
+    lines.push(
+        vec![
+            ink("LOOK  ", theme.muted.bold()),
+            ink(command, theme.muted),
+            ink(format!("  {key}"), theme.accent.bold()),
+            ink(" copies", theme.muted),
+        ]
+        .into(),
+    );
+    lines
+}

@@ -1,0 +1,126 @@
+//! A cluster's panes.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use super::lanes;
+use crate::model::{Activity, span};
+use crate::ui::describe;
+use crate::ui::detail::{Detail, Pane};
+use crate::ui::text::{clock, or_unknown};
+use crate::ui::view::canvas::{Canvas, hanging, ink, plain};
+use crate::ui::view::table::{ALWAYS, Cells, List, heading};
+use crate::ui::view::{Spot, cells};
+
+/// `has_tabs` leaves the upper edge free for them.
+pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail, pane: Pane, has_tabs: bool) {
+    let (theme, has_focus) = (canvas.theme, detail.pane == pane);
+    let style = if has_focus { theme.accent.bold() } else { Style::new().bold() };
+    let inner = canvas.panel(area, if has_tabs { Line::default() } else { ink(pane.title(), style).into() }, has_focus);
+    canvas.drawn.spots.push((inner, Spot::Pane(pane)));
+    let is_searched = !detail.search.is_empty() && matches!(pane, Pane::Machines | Pane::Timeline);
+    let search = is_searched.then(|| ink(format!("/{}", detail.search), theme.accent.bold()));
+    let pool =
+        detail.pool().filter(|_| pane == Pane::Machines).map(|pool| ink(format!("of {}", pool.name), theme.muted));
+    canvas.caption(area, search.into_iter().chain(pool).collect());
+
+    let list = List { pane: Some(pane), cursor: detail.cursor(pane), len: detail.len(pane), has_focus };
+    match pane {
+        Pane::Details => {
+            let lines = details(canvas, detail, inner.width.into());
+            let (page, last_top) = (canvas.drawn.page, canvas.drawn.last_top);
+            let shown = canvas.scrolled(inner, list.cursor.index, lines.len());
+            if !has_focus {
+                (canvas.drawn.page, canvas.drawn.last_top) = (page, last_top);
+            }
+            canvas.lines(inner, &lines[shown]);
+        }
+        _ if list.len == 0 => {
+            canvas.line(inner, &cells::muted(if is_searched { "Nothing matches." } else { "None in view." }, theme))
+        }
+        Pane::Pools => pools(canvas, inner, detail, &list),
+        Pane::Machines => machines(canvas, inner, detail, &list),
+        Pane::Conditions => {
+            canvas.lower_edge(area, lanes::legend(theme));
+            lanes::draw(canvas, inner, detail, &list);
+        }
+        Pane::Timeline => timeline(canvas, inner, detail, &list),
+    }
+}
+
+fn pools(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
+    let (theme, cluster) = (canvas.theme, &detail.cluster);
+    let headings = [
+        heading("POOL", 24, ALWAYS),
+        heading("TARGET", 20, 2),
+        heading("DONE/EXIST", 30, ALWAYS),
+        heading("DESIRED", 7, 1),
+        heading("WHY", 18, 3),
+    ];
+    let row = |pool: &crate::model::Pool| {
+        Cells::Columns(vec![
+            plain(cells::pool_name(cluster, pool)).into(),
+            cells::muted(or_unknown(pool.target_version.as_ref()), theme),
+            cells::pool_progress(cluster, pool, usize::from(area.width / 8).min(16), theme),
+            cells::muted(or_unknown(pool.desired), theme).right_aligned(),
+            cells::pool_why(cluster, pool, theme),
+        ])
+    };
+    list.draw(canvas, area, &headings, &cluster.pools[list.window(area)].iter().map(row).collect::<Vec<_>>());
+}
+
+fn machines(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
+    let (theme, now) = (canvas.theme, canvas.now);
+    let headings = [
+        heading("STATE", 11, ALWAYS),
+        heading("MACHINE", usize::from(area.width / 3).max(20), ALWAYS),
+        heading("VERSION", 20, 4),
+        heading("PHASE", 16, 1),
+        heading("FOR", 7, 3),
+        heading("MESSAGE", 20, 2),
+    ];
+    let row = |machine: &crate::model::Machine| {
+        let (symbol, word, style) = cells::activity(machine.activity, theme);
+        let message = machine.message.as_deref().unwrap_or_default();
+        Cells::Columns(vec![
+            ink(format!("{symbol} {word}"), style).into(),
+            plain(&machine.name).into(),
+            cells::muted(or_unknown(machine.version.as_ref()), theme),
+            cells::muted(machine.phase.as_deref().unwrap_or_default(), theme),
+            cells::muted(machine.since.map(|since| span(now - since)).unwrap_or_default(), theme).right_aligned(),
+            ink(message, if machine.activity <= Activity::Blocked { style.not_bold() } else { Style::new() }).into(),
+        ])
+    };
+    let rows: Vec<_> = list.window(area).filter_map(|index| detail.machine(index)).map(row).collect();
+    list.draw(canvas, area, &headings, &rows);
+}
+
+fn timeline(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
+    let (theme, now) = (canvas.theme, canvas.now);
+    let row = |story: &crate::ui::rows::Story| {
+        // A date would take a fifth of the pane from every row.
+        let at = story.change.entry.at;
+        let when = if (now - at).num_hours() < 20 { clock(at, at) } else { span(now - at) };
+        Cells::Columns(vec![cells::muted(when, theme).right_aligned(), cells::story(story, theme)])
+    };
+    let rows: Vec<_> = detail.stories[list.window(area)].iter().map(row).collect();
+    list.draw(canvas, area, &[heading("WHEN", 7, ALWAYS), heading("CHANGE", 20, ALWAYS)], &rows);
+}
+
+pub fn details(canvas: &Canvas, detail: &Detail, limit: usize) -> Vec<Line<'static>> {
+    let theme = canvas.theme;
+    let mut lines = Vec::new();
+    for (title, facts) in describe::details(&detail.cluster, canvas.now) {
+        lines.push(ink(title.to_uppercase(), theme.muted.bold()).into());
+        for (tone, fact) in facts {
+            lines.extend(hanging(
+                &ink("· ", theme.muted),
+                &fact,
+                tone.map(|tone| theme.tone(tone)).unwrap_or_default(),
+                limit,
+            ));
+        }
+    }
+    lines
+}

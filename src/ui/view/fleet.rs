@@ -1,0 +1,240 @@
+//! The fleet: a row per cluster, and below it the selected one's pools and the latest changes.
+
+use std::collections::HashSet;
+
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use super::canvas::{Canvas, cells as size, hanging, ink, plain};
+use super::table::{self, ALWAYS, Cells, Heading, heading};
+use super::{cells, tabbed};
+use crate::model::{Attention, Cluster, Level, Stage, State, span};
+use crate::ui::App;
+use crate::ui::keys::Command;
+use crate::ui::rows::{Column, Row, Sort, stories};
+use crate::ui::text::{clock, count, or_unknown, relative, thousands};
+
+/// How far back the panel of latest changes looks for its few lines.
+const LATEST: usize = 200;
+/// How long the end of an action stays on its cluster's row, in minutes.
+const ACTION_LINGERS: i64 = 5;
+
+pub fn draw(canvas: &mut Canvas, area: Rect) {
+    let app = canvas.app;
+    let spare = area.height.saturating_sub(size(app.listing().rows.len() + 3));
+    let below =
+        if app.arrangement.wide || area.height < 17 { 0 } else { spare.clamp(area.height / 3, area.height / 2) };
+    let [main, below] = Layout::vertical([Constraint::Fill(1), Constraint::Length(below)]).areas(area);
+    let inner = tabbed(canvas, main, "No clusters in these sources.");
+    let limit = usize::from(inner.width);
+    table::listing(canvas, inner, &headings(app, limit, inner.height), |row| self::row(app, row, limit));
+
+    let halves = [Constraint::Percentage(55), Constraint::Fill(1)];
+    let [left, right] = match (below.width, below.height) {
+        (120.., _) => Layout::horizontal(halves).areas(below),
+        (_, 12..) => Layout::vertical(halves).areas(below),
+        _ => [below, Rect::ZERO],
+    };
+    match app.cluster() {
+        Some(cluster) => {
+            selected(canvas, left, &cluster);
+            latest(canvas, right);
+        }
+        None => latest(canvas, below),
+    }
+}
+
+fn name_limit(limit: usize) -> usize {
+    (limit / 4).max(22)
+}
+
+fn headings(app: &App, limit: usize, height: u16) -> Vec<Heading> {
+    let arrangement = &app.arrangement;
+    let sortable = |title: &str, sort: Sort, most, need: u8| {
+        let is_chosen = sort == arrangement.sort && (sort != Sort::default() || arrangement.reversed);
+        let arrow = if !is_chosen {
+            ""
+        } else if arrangement.reversed {
+            "↑"
+        } else {
+            "↓"
+        };
+        let need = if is_chosen { need.max(ALWAYS - 1) } else { need };
+        Heading { sort: Some(sort), ..heading(format!("{title}{arrow}"), most, need) }
+    };
+    let column = |title, column, most, need| sortable(title, Sort::Column(column), most, need);
+    // Namesakes in view can only be told apart by their source.
+    let (listing, mut names) = (app.listing(), HashSet::new());
+    let in_view = listing
+        .cursor
+        .window(listing.rows.len(), height.into())
+        .filter_map(|index| listing.rows.get(index)?.cluster_id().cloned());
+    let has_namesakes = !in_view.into_iter().all(|id| names.insert((id.namespace, id.name)));
+    let mut headings = vec![
+        column("STATE", Column::State, 18, ALWAYS),
+        column(
+            "SOURCE",
+            Column::Source,
+            if arrangement.wide { 40 } else { 16 },
+            cells::source_need(app, if has_namesakes { ALWAYS } else { 2 }),
+        ),
+        column("CLUSTER", Column::Name, name_limit(limit), ALWAYS),
+        column("PLATFORM", Column::Platform, 11, if arrangement.wide { 7 } else { 0 }),
+    ];
+    let label = |key: &crate::model::Text| {
+        sortable(&key.rsplit('/').next().unwrap_or(key).to_uppercase(), Sort::Label(key.clone()), 20, 9)
+    };
+    headings.extend(arrangement.columns.iter().map(label));
+    headings.extend([
+        column("VERSION", Column::Version, 30, 6),
+        column("MACHINES", Column::Machines, 26, ALWAYS),
+        column("SLOWEST POOL", Column::Pool, 26, 5),
+        column("IDLE", Column::Idle, 7, 3),
+        column("ETA", Column::Eta, 7, 4),
+        column("WHY", Column::Why, (limit / 6).max(12), if arrangement.wide { 1 } else { 8 }),
+    ]);
+    headings
+}
+
+fn row(app: &App, row: &Row, limit: usize) -> Option<Cells> {
+    let (theme, now) = (&app.options.theme, app.now());
+    let cluster = match row {
+        Row::Cluster(cluster) => cluster,
+        Row::Group(name, clusters) => {
+            return Some(Cells::Across(
+                vec![ink(name, theme.accent.bold()), ink(format!("  {}", count(*clusters, "cluster")), theme.muted)]
+                    .into(),
+            ));
+        }
+        Row::Folded(clusters) => {
+            let more = ink(format!("  ({} shows them)", app.options.keymap.hint(Command::Fold)), theme.muted);
+            return Some(Cells::Across(
+                vec![ink(format!("● {} more, all healthy", thousands(*clusters)), theme.good), more].into(),
+            ));
+        }
+        _ => return None,
+    };
+    let slowest = cluster.slowest_pool().map(|pool| {
+        let counts = format!(" {}/{}", or_unknown(pool.updated), or_unknown(pool.total));
+        Line::from(vec![plain(cells::pool_name(cluster, pool)), ink(counts, theme.muted)])
+    });
+    let idle =
+        cells::idle(cluster, now).map(|idle| ink(idle, if cluster.stalled { theme.stalled } else { theme.muted }));
+    let mut columns = vec![
+        cells::state(cluster, theme).into(),
+        cells::muted(&cluster.id.source, theme),
+        cells::listed_name(app, &cluster.id, name_limit(limit)),
+        cells::muted(cluster.id.platform.as_str(), theme),
+    ];
+    columns.extend(
+        app.arrangement.columns.iter().map(|key| Line::from(plain(cluster.labels.get(key).map_or("-", |value| value)))),
+    );
+    columns.extend([
+        cells::versions(cluster, theme),
+        cells::cluster_progress(cluster, (limit / 13).clamp(4, 14), theme),
+        slowest.unwrap_or_default(),
+        idle.map(|idle| Line::from(idle).right_aligned()).unwrap_or_default(),
+        cluster.eta.map(|at| Line::from(ink(cells::eta(at, now), theme.busy)).right_aligned()).unwrap_or_default(),
+        why(app, cluster, limit < 110),
+    ]);
+    Some(Cells::Columns(columns))
+}
+
+/// Old data and the user's own action come before the reason. A narrow row has room for the cause alone.
+fn why(app: &App, cluster: &Cluster, is_narrow: bool) -> Line<'static> {
+    let (theme, now) = (&app.options.theme, app.now());
+    let mut line = Line::default();
+    if let Some(since) = cluster.stale_since {
+        let was = if cluster.attention() == Attention::Stale {
+            format!(", was {}", cluster.state.as_str())
+        } else {
+            String::new()
+        };
+        line.push_span(ink(format!("stale {}{was}  ", span(now - since)), theme.unknown));
+    }
+    let action = app.actions.iter().rev().find(|action| action.report.cluster == cluster.id).filter(|action| {
+        let is_current = !action.report.stage.is_final() || (now - action.at).num_minutes() < ACTION_LINGERS;
+        is_current && app.past.is_none() && action.report.stage != Stage::NotSent
+    });
+    line.extend(action.map(|action| {
+        ink(format!("[{} {}] ", action.report.verb.as_str(), action.report.stage), theme.tone(action.tone()).bold())
+    }));
+    match (cluster.why(), &cluster.schedule) {
+        (Some(why), _) => {
+            let style = match why.level {
+                Level::Blocker if cluster.state == State::Failed => theme.bad,
+                Level::Info => theme.muted,
+                level => theme.level(level),
+            };
+            line.push_span(ink(why.cause.present().filter(|_| is_narrow).unwrap_or(&why.message), style));
+        }
+        (None, Some(schedule)) => line.push_span(ink(format!("scheduled {}", relative(schedule.at, now)), theme.muted)),
+        (None, None) => {}
+    }
+    line
+}
+
+fn selected(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
+    let theme = canvas.theme;
+    let mut title = cells::name(&cluster.id, theme);
+    title.spans.iter_mut().for_each(|span| span.style = Style::new().bold());
+    title.push_span(ink(format!("  {} · {}", cluster.id.platform.as_str(), cluster.id.source), theme.muted));
+    let inner = canvas.panel(area, title, false);
+    let (limit, height) = (usize::from(inner.width), usize::from(inner.height));
+
+    let mut lines = super::cluster::verdict(cluster, theme, limit, if height > 6 { 2 } else { 1 });
+    lines.truncate(height.saturating_sub(cluster.pools.len()).max(1 + usize::from(height > 4)));
+    if cluster.pools.is_empty() {
+        lines.extend(hanging(&plain(""), "No pools in view.", theme.muted, limit));
+    } else if !lines.is_empty() && lines.len() + cluster.pools.len() < height {
+        lines.push(Line::default());
+    }
+    canvas.lines(inner, &lines);
+
+    let room = height.saturating_sub(lines.len());
+    let mut pools: Vec<_> = cluster.pools.iter().collect();
+    if pools.len() > room {
+        let slowest = cluster.slowest_pool().map(|pool| &pool.name);
+        pools.sort_by_key(|pool| (Some(&pool.name) != slowest, pool.complete == Some(true)));
+        canvas.caption(area, vec![ink(format!("+{}", count(pools.len() - room, "more pool")), theme.muted)]);
+    }
+    let row = |pool: &crate::model::Pool| {
+        let progress = cells::pool_progress(cluster, pool, (limit / 7).min(16), theme);
+        Cells::Columns(vec![
+            plain(cells::pool_name(cluster, pool)).into(),
+            progress,
+            cells::pool_why(cluster, pool, theme),
+        ])
+    };
+    let rows: Vec<_> = pools.into_iter().take(room).map(row).collect();
+    let area = Rect { y: inner.bottom() - size(room), height: size(room), ..inner };
+    table::draw(canvas, area, &[heading("", 22, ALWAYS), heading("", 28, ALWAYS), heading("", 10, 1)], &rows);
+}
+
+/// The milestones if there are any: the turns of conditions would crowd them out.
+fn latest(canvas: &mut Canvas, area: Rect) {
+    let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
+    let inner = canvas.panel(area, ink("Latest changes", Style::new().bold()).into(), false);
+    if inner.is_empty() {
+        return;
+    }
+    let recent = || app.snapshot().recent.iter().rev().take(LATEST);
+    let mut latest = stories(recent().filter(|change| change.entry.is_milestone()).take(inner.height.into()));
+    if latest.is_empty() {
+        latest = stories(recent());
+    }
+    let row = |story: &crate::ui::rows::Story| {
+        let name = story.change.cluster.as_ref().map_or(&story.change.source, |id| &id.name);
+        Cells::Columns(vec![
+            cells::muted(clock(story.change.entry.at, now), theme),
+            plain(name).into(),
+            cells::story(story, theme),
+        ])
+    };
+    let mut rows: Vec<_> = latest.iter().take(inner.height.into()).map(row).collect();
+    if rows.is_empty() {
+        rows.push(Cells::Across(cells::muted("No change seen yet.", theme)));
+    }
+    table::draw(canvas, inner, &[heading("", 16, 1), heading("", 20, ALWAYS), heading("", 16, ALWAYS)], &rows);
+}

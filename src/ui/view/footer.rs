@@ -1,0 +1,134 @@
+//! The last line: the keys that matter here, or what is being typed, or a passing message.
+
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use tui_input::Input;
+
+use super::canvas::{Canvas, cells, flow, hanging, ink, plain, width};
+use crate::model::{Tone, Verb};
+use crate::ui::App;
+use crate::ui::cursor::Motion;
+use crate::ui::keys::Command;
+use crate::ui::overlay::{Overlay, Prompt, Purpose};
+use crate::ui::rows::Tab;
+
+const MAX_MESSAGE_LINES: usize = 4;
+
+pub fn draw(canvas: &mut Canvas, screen: Rect) {
+    let (app, theme) = (canvas.app, canvas.theme);
+    let limit = usize::from(screen.width) - 2;
+    let message = |symbol: char, text: &str, style: Style| {
+        let mut lines = hanging(&ink(format!("{symbol} "), style), text, style, limit);
+        lines.truncate(MAX_MESSAGE_LINES);
+        lines
+    };
+    let lines = match (&app.prompt, &app.toast) {
+        (Some(prompt), _) => {
+            let problem = prompt.problem.iter().flat_map(|problem| message('△', problem, theme.warning));
+            problem.chain([typing(app, prompt, limit)]).collect()
+        }
+        (None, Some(toast)) if toast.tone == Tone::Unknown => message('›', &toast.text, Style::new()),
+        (None, Some(toast)) => message(['●', '›', '✕'][toast.tone as usize], &toast.text, theme.tone(toast.tone)),
+        (None, None) => vec![hints(app, limit)],
+    };
+    let height = cells(lines.len());
+    let area = Rect { y: screen.bottom() - height, height, ..screen };
+    canvas.clear(area);
+    canvas.lines(area.inner(Margin::new(1, 0)), &lines);
+}
+
+/// The text with a block for its cursor, scrolled so that this is within `limit`.
+pub fn input(input: &Input, limit: usize) -> [Span<'static>; 3] {
+    let mut characters = input.value().chars();
+    let before: String = characters.by_ref().take(input.cursor()).collect();
+    let shown =
+        before.char_indices().map(|(index, _)| &before[index..]).find(|tail| crate::ui::text::width(tail) + 2 < limit);
+    let cursor = ink(characters.next().unwrap_or(' '), Style::new().reversed());
+    [plain(shown.unwrap_or_default()), cursor, plain(characters.as_str())]
+}
+
+fn typing(app: &App, prompt: &Prompt, limit: usize) -> Line<'static> {
+    let theme = &app.options.theme;
+    let (sign, example) = match prompt.purpose {
+        Purpose::Filter => ('/', "a name, state:failed, reason:drain, version<1.33, platform:gardener, team=pay"),
+        Purpose::Search => ('/', "words to find"),
+        Purpose::Command => (':', "q, sort eta, group source, columns LABEL, export html, at 2h"),
+    };
+    let example = prompt.input.value().is_empty().then(|| ink(example, theme.muted));
+    [ink(sign, theme.accent.bold())].into_iter().chain(input(&prompt.input, limit - 1)).chain(example).collect()
+}
+
+fn hints(app: &App, limit: usize) -> Line<'static> {
+    use Command::{Ask, Back, Copy, Describe, Export, Filter, Mark, Open, Yaml};
+    let (retry, maintain, save) =
+        ((Ask(Verb::Retry), "retry"), (Ask(Verb::Maintain), "maintain"), (Export("json"), "save"));
+    let hints: &[_] = match (&app.overlay, app.tab) {
+        (Some(Overlay::Dialog(_)), _) => return Line::default(),
+        (Some(Overlay::Help(_)), _) => &[(Back, "close"), (Command::Move(Motion::Down), "scroll")],
+        (Some(Overlay::Menu(_)), _) => &[(Open, "choose"), (Back, "cancel")],
+        _ if app.pager.is_some() => &[(Back, "back"), (Filter, "search"), (Command::NextMatch, "next"), (Copy, "copy")],
+        _ if app.detail.is_some() => &[
+            (Back, "back"),
+            (Command::Next, "pane"),
+            retry,
+            maintain,
+            (Describe, "describe"),
+            (Yaml, "yaml"),
+            (Copy, "copy"),
+            (Command::ActionMenu, "act"),
+            (Filter, "search"),
+            save,
+        ],
+        (_, Tab::Fleet) => &[
+            (Open, "open"),
+            (Filter, "filter"),
+            retry,
+            maintain,
+            (Mark, "mark"),
+            save,
+            (Export("markdown"), "hand-over"),
+            (Command::SortMenu, "sort"),
+            (Command::GroupMenu, "group"),
+            (Command::Travel(-5), "past"),
+            (Command::Close, "quit"),
+        ],
+        (_, Tab::Pools | Tab::Maintenance) => {
+            &[(Open, "open"), (Filter, "filter"), maintain, (Mark, "mark"), (Yaml, "yaml"), (Back, "back")]
+        }
+        (_, Tab::Timeline) => &[
+            (Open, "open"),
+            (Filter, "search"),
+            (Command::Travel(-5), "past"),
+            (Export("markdown"), "hand-over"),
+            (Back, "back"),
+        ],
+        (_, Tab::Versions) => &[(Open, "list its clusters"), (Filter, "filter"), (Back, "back")],
+        (_, Tab::Sources) => &[
+            (Open, "whole message"),
+            (Command::Reconnect, "try again now"),
+            (Command::Login, "log in"),
+            (Back, "back"),
+        ],
+        (_, Tab::Actions) => &[(Open, "whole message"), (Command::Stop, "stop sending"), (Back, "back")],
+    };
+    let theme = &app.options.theme;
+    let hint = |(command, word): &(Command, &str)| {
+        Line::from(vec![
+            ink(app.options.keymap.hint(*command), theme.accent.bold()),
+            ink(format!(" {word}"), theme.muted),
+        ])
+    };
+    let needs_login = app.tab != Tab::Sources && app.latest.sources.iter().any(|source| source.login_needed);
+    let login = needs_login.then_some(&(Command::Login, "log in"));
+    let help = hint(&(Command::Help, "help"));
+    let gap = if limit > 110 { "   " } else { "  " };
+    let mut line = flow(login.into_iter().chain(hints).map(hint), gap, limit.saturating_sub(width(&help) + 2), 1)
+        .pop()
+        .unwrap_or_default();
+    if app.overlay.is_none() {
+        line.push_span(plain(" ".repeat(limit.saturating_sub(width(&line) + width(&help)))));
+        line.extend(help.spans);
+    }
+    line
+}

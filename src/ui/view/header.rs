@@ -1,0 +1,151 @@
+//! The top of every screen: where the data comes from and how fresh it is, the totals, shared causes, and the end.
+
+use std::cmp::Reverse;
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::canvas::{flow, ink, plain, width};
+use super::cells;
+use crate::model::{Attention, Source, State};
+use crate::ui::keys::Command;
+use crate::ui::rows::{self, Tab};
+use crate::ui::text::{clock, count, relative, thousands};
+use crate::ui::{App, Origin};
+
+const MAX_SOURCE_NAME: usize = 40;
+
+pub fn lines(app: &App, limit: usize, height: u16) -> Vec<Line<'static>> {
+    let theme = &app.options.theme;
+    let mut lines = vec![title(app, limit)];
+    lines.extend(past(app));
+    lines.extend(app.notice.iter().map(|notice| ink(format!("△ {notice}"), theme.warning).into()));
+    let is_roomy = height >= 30;
+    let is_overview = app.detail.is_none() && app.pager.is_none();
+    if is_overview || is_roomy {
+        let gap = if limit > 110 { "   " } else { "  " };
+        lines.extend(flow(totals(app), gap, limit, if height >= 20 { 2 } else { 1 }));
+    }
+    if is_overview && (is_roomy || (app.tab == Tab::Fleet && height >= 20)) {
+        lines.extend(outlook(app, limit));
+    }
+    lines
+}
+
+fn apart(mut left: Line<'static>, right: Line<'static>, limit: usize) -> Line<'static> {
+    left.spans.push(plain(" ".repeat(limit.saturating_sub(width(&left) + width(&right)).max(1))));
+    left.spans.extend(right.spans);
+    left
+}
+
+fn title(app: &App, limit: usize) -> Line<'static> {
+    let (theme, snapshot) = (&app.options.theme, app.snapshot());
+    let mut left = Line::from(ink("fleetwatch", theme.accent.bold()));
+    if app.options.origin == Origin::Demo {
+        left.extend([plain(' '), ink(" demo ", theme.warning.reversed())]);
+    }
+    let is_read_only =
+        !snapshot.sources.is_empty() && snapshot.sources.iter().all(|source| (app.options.is_read_only)(&source.name));
+    let right = match app.origin() {
+        Origin::Files | Origin::Past => vec![ink(format!("as of {}", app.now()), theme.warning)],
+        _ => {
+            let time = ink(format!("{} UTC", clock(app.now(), app.now())), theme.muted);
+            is_read_only.then(|| ink("read-only  ", theme.warning)).into_iter().chain([time]).collect()
+        }
+    };
+    let mut right = Line::from(right);
+    let sources = rows::sources(snapshot);
+    let chips = || sources.iter().map(|source| chip(app, source));
+    let room = |right: &Line| limit.saturating_sub(width(&left) + width(right) + 1);
+    // The wall clock is the least of it.
+    if matches!(app.origin(), Origin::Live | Origin::Demo)
+        && chips().map(|chip| width(&chip)).sum::<usize>() > room(&right)
+    {
+        right.spans.pop();
+    }
+    let mut room = room(&right);
+    for (index, chip) in chips().enumerate() {
+        let rest = &sources[index..];
+        let reserve = if rest.len() > 1 { "  +999 not live".len() } else { 0 };
+        let all_fit = || rest.len() < 8 && chips().skip(index).map(|chip| width(&chip)).sum::<usize>() <= room;
+        if index > 0 && width(&chip) + reserve > room && !all_fit() {
+            left.push_span(match rest.iter().filter(|source| !source.is_whole()).count() {
+                0 => ink(format!("  +{} {}", rest.len(), rest[0].state.as_str()), theme.muted),
+                troubled => ink(format!("  +{troubled} not live"), theme.bad),
+            });
+            break;
+        }
+        room = room.saturating_sub(width(&chip));
+        left.extend(chip.spans);
+    }
+    apart(left, right, limit)
+}
+
+/// A long name keeps its end, which is where paths and cloud contexts differ.
+fn chip(app: &App, source: &Source) -> Line<'static> {
+    let excess = source.name.chars().count().saturating_sub(MAX_SOURCE_NAME);
+    let name: String = (excess > 0).then_some('…').into_iter().chain(source.name.chars().skip(excess)).collect();
+    vec![plain(format!("  {name} ")), cells::source_state(source, app.now(), &app.options.theme)].into()
+}
+
+fn past(app: &App) -> Option<Line<'static>> {
+    let style = app.options.theme.unknown;
+    let [back, on, now] =
+        [Command::Travel(-5), Command::Travel(5), Command::Present].map(|command| app.options.keymap.hint(command));
+    let note = match app.seeking {
+        Some((_, time)) => format!(" reading the history at {}…", clock(time, app.clock)),
+        None if app.origin() == Origin::Past => {
+            format!(" {}; actions are off.  {back} earlier  {on} later  {now} return", relative(app.now(), app.clock))
+        }
+        None => return None,
+    };
+    Some(vec![ink(" THE PAST ", style.reversed().bold()), ink(note, style)].into())
+}
+
+fn totals(app: &App) -> Vec<Line<'static>> {
+    let (theme, snapshot) = (&app.options.theme, app.snapshot());
+    let totals = snapshot.totals();
+    let counted = |number: Option<&usize>, word: &str, attention| -> Option<Span> {
+        Some(ink(format!("{} {word}", thousands(*number?)), cells::attention(attention, theme).1))
+    };
+    let state = |state: State, attention| counted(totals.states.get(&state), state.as_str(), attention);
+    let flag = |word, attention| counted(totals.attention.get(&attention), word, attention);
+    let items = [
+        Some(ink(count(snapshot.clusters().len(), "cluster"), Style::new().bold())),
+        Some(plain(count(totals.machines, "machine"))),
+        state(State::UpToDate, Attention::Healthy),
+        state(State::Failed, Attention::Failed),
+        flag("stale", Attention::Stale),
+        state(State::Upgrading, Attention::Upgrading),
+        flag("stalled", Attention::Stalled),
+        flag("paused", Attention::Paused),
+        state(State::Pending, Attention::Pending),
+        state(State::Unknown, Attention::Unknown),
+        state(State::Creating, Attention::Changing),
+        state(State::Deleting, Attention::Changing),
+        state(State::Hibernated, Attention::Quiet),
+    ];
+    items.into_iter().flatten().map(Line::from).collect()
+}
+
+/// What blocks several clusters, and when the moving ones will be done.
+fn outlook(app: &App, limit: usize) -> Option<Line<'static>> {
+    let (theme, totals, now) = (&app.options.theme, app.snapshot().totals(), app.now());
+    let mut end = Line::default();
+    if let Some((last, _)) = totals.etas.get_max() {
+        let upgrading = totals.states.get(&State::Upgrading).copied().unwrap_or(0);
+        let estimated: usize = totals.etas.values().sum();
+        let share = if estimated < upgrading { format!("{estimated} of {upgrading}") } else { "all".into() };
+        end.push_span(ink(format!("{share} {}done by ", if limit > 110 { "upgrades " } else { "" }), theme.muted));
+        end.push_span(ink(format!("{} ({})", clock((*last).max(now), now), cells::eta(*last, now)), theme.busy));
+    }
+    let mut causes: Vec<_> = totals.causes.iter().collect();
+    causes.sort_by_key(|(_, clusters)| Reverse(**clusters));
+    let label = (!causes.is_empty()).then(|| cells::muted(if limit > 110 { "blocked by" } else { "causes" }, theme));
+    let causes = causes
+        .into_iter()
+        .map(|(cause, clusters)| vec![ink(cause, theme.stalled), plain(format!(" x{clusters}"))].into());
+    let start =
+        flow(label.into_iter().chain(causes), "  ", limit.saturating_sub(width(&end) + 2), 1).pop().unwrap_or_default();
+    (width(&start) + width(&end) > 0).then(|| apart(start, end, limit))
+}

@@ -1,0 +1,202 @@
+//! The views that are one table each: timeline, maintenance, versions, sources and actions.
+
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::canvas::{Canvas, ink, plain};
+use super::table::{self, ALWAYS, Cells, heading};
+use super::{cells, tabbed};
+use crate::model::{Text, Time, span};
+use crate::ui::Theme;
+use crate::ui::rows::{Due, Plan, Row};
+use crate::ui::text::{clock, or_unknown, relative, thousands};
+
+const MAX_NAME: usize = 28;
+/// An expiry nearer than this many days is stressed.
+const SOON: i64 = 30;
+
+fn name_limit(area: Rect) -> usize {
+    usize::from(area.width / 4).max(18)
+}
+
+pub fn timeline(canvas: &mut Canvas, area: Rect) {
+    let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
+    let inner = tabbed(canvas, area, "No change seen yet.");
+    let headings = [
+        heading("UTC", 16, 3),
+        heading("AGO", 7, 2),
+        heading("SOURCE", 16, cells::source_need(app, 1)),
+        heading("CLUSTER", name_limit(inner), ALWAYS),
+        heading("CHANGE", name_limit(inner) * 2, ALWAYS),
+    ];
+    table::listing(canvas, inner, &headings, |row| {
+        let Row::Story(story) = row else { return None };
+        let (at, source) = (story.change.entry.at, &story.change.source);
+        let of_source = || ink(format!("source {source}"), theme.accent).into();
+        Some(Cells::Columns(vec![
+            cells::muted(clock(at, now), theme),
+            cells::muted(span(now - at), theme).right_aligned(),
+            cells::muted(source, theme),
+            story.change.cluster.as_ref().map_or_else(of_source, |id| cells::listed_name(app, id, name_limit(inner))),
+            cells::story(story, theme),
+        ]))
+    });
+}
+
+pub fn maintenance(canvas: &mut Canvas, area: Rect) {
+    let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
+    let inner = tabbed(canvas, area, "No window, scheduled upgrade or expiry is known for these clusters.");
+    let headings = [
+        heading("WHEN", 11, ALWAYS),
+        heading("UTC", 16, 2),
+        heading("SOURCE", 16, cells::source_need(app, 1)),
+        heading("CLUSTER", name_limit(inner), ALWAYS),
+        heading("KIND", 12, 3),
+        heading("WHAT", name_limit(inner) + 14, ALWAYS),
+    ];
+    table::listing(canvas, inner, &headings, |row| {
+        let Row::Due(due) = row else { return None };
+        let (kind, what) = plan(due, now, theme)?;
+        Some(Cells::Columns(vec![
+            plain(or_unknown(due.at.map(|at| relative(at, now)))).into(),
+            due.at.map(|at| cells::muted(clock(at, now), theme).right_aligned()).unwrap_or_default(),
+            cells::muted(&due.cluster.id.source, theme),
+            cells::listed_name(app, &due.cluster.id, name_limit(inner)),
+            kind.into(),
+            what,
+        ]))
+    });
+}
+
+fn plan(due: &Due, now: Time, theme: &Theme) -> Option<(Span<'static>, Line<'static>)> {
+    let next = due.cluster.maintenance.as_ref();
+    let owner = |pool: &Option<Text>| pool.as_ref().map(|pool| format!("{pool}: ")).unwrap_or_default();
+    Some(match due.plan {
+        Plan::Scheduled => {
+            let version = due.cluster.schedule.as_ref()?.version.as_ref();
+            (
+                ink("○ scheduled", theme.accent),
+                plain(version.map_or("rollout".into(), |to| format!("upgrade to {to}"))).into(),
+            )
+        }
+        Plan::Change(index) => {
+            let change = next?.changes.as_ref()?.get(index)?;
+            let kind = if change.reason == "auto-update" {
+                ink("▲ update", theme.busy)
+            } else {
+                ink("▲ forced", theme.stalled)
+            };
+            let what = plain(format!("{}{} {} → {}", owner(&change.pool), change.what, change.from, change.to));
+            (kind, vec![what, ink(format!("  {}", change.reason), theme.muted)].into())
+        }
+        Plan::Error(index) => {
+            let error = next?.errors.get(index)?;
+            (ink("✕ refused", theme.bad), ink(format!("{}{}", owner(&error.pool), error.message), theme.bad).into())
+        }
+        Plan::Expiry(index) => {
+            let expiry = next?.expiries.get(index)?;
+            let kind =
+                ink(if expiry.at > now { "△ expires" } else { "△ expired" }, expiry_style(expiry.at, now, theme));
+            (kind, plain(format!("{} {}", expiry.what, expiry.version)).into())
+        }
+        Plan::Nothing => (ink("· window", theme.muted), cells::muted("no version changes", theme)),
+        Plan::Unknown => {
+            (ink("? window", theme.unknown), cells::muted("what it changes cannot be known from here", theme))
+        }
+    })
+}
+
+fn expiry_style(at: Time, now: Time, theme: &Theme) -> ratatui::style::Style {
+    match (at - now).num_days() {
+        _ if at <= now => theme.bad,
+        ..SOON => theme.warning,
+        _ => theme.muted,
+    }
+}
+
+pub fn versions(canvas: &mut Canvas, area: Rect) {
+    let (theme, now) = (canvas.theme, canvas.now);
+    let inner = tabbed(canvas, area, "No version is known for these clusters.");
+    let length = usize::from(inner.width / 6);
+    let headings = [
+        heading("PLATFORM", 11, 3),
+        heading("VERSION", MAX_NAME, ALWAYS),
+        heading("CLUSTERS", length + 8, ALWAYS),
+        heading("MACHINES", 9, ALWAYS),
+        heading("LEAVING", 7, 1),
+        heading("EXPIRES", 12, 2),
+    ];
+    table::listing(canvas, inner, &headings, |row| {
+        let Row::Version(usage) = row else { return None };
+        let number =
+            |count: usize| Line::from(plain(if count == 0 { "-".into() } else { thousands(count) })).right_aligned();
+        let [bar, _] =
+            cells::bar(usage.clusters, usage.most, usage.clusters == usage.most, length, theme.accent, theme);
+        Some(Cells::Columns(vec![
+            cells::muted(usage.platform.as_str(), theme),
+            plain(&usage.version).into(),
+            vec![plain(format!("{:>width$} ", thousands(usage.clusters), width = thousands(usage.most).len())), bar]
+                .into(),
+            number(usage.machines),
+            number(usage.leaving),
+            usage.expires.map(|at| ink(relative(at, now), expiry_style(at, now, theme)).into()).unwrap_or_default(),
+        ]))
+    });
+}
+
+pub fn sources(canvas: &mut Canvas, area: Rect) {
+    let (theme, now) = (canvas.theme, canvas.now);
+    let inner = tabbed(canvas, area, "No sources.");
+    let headings = [
+        heading("SOURCE", name_limit(inner), ALWAYS),
+        heading("STATE", 30, ALWAYS),
+        heading("FOR", 7, 5),
+        heading("WRITES", 6, 1),
+        heading("USER", MAX_NAME, 3),
+        heading("PLATFORMS", 34, 4),
+        heading("SERVER", 36, 2),
+        heading("LAST ERROR", name_limit(inner), 6),
+    ];
+    let options = &canvas.app.options;
+    table::listing(canvas, inner, &headings, |row| {
+        let Row::Source(source) = row else { return None };
+        let platforms: Vec<_> = source.platforms.iter().map(|platform| platform.as_str()).collect();
+        let said: Vec<_> = source.message.iter().chain(&source.warnings).take(8).map(Text::as_str).collect();
+        let is_off = source.state == crate::model::SourceState::File || (options.is_read_only)(&source.name);
+        Some(Cells::Columns(vec![
+            plain(&source.name).into(),
+            cells::source_state(source, now, theme).into(),
+            cells::muted(source.since.map(|since| span(now - since)).unwrap_or_default(), theme).right_aligned(),
+            cells::muted(if is_off { "off" } else { "on" }, theme),
+            cells::optional(source.user.as_ref()),
+            plain(platforms.join(" ")).into(),
+            cells::muted(source.server.as_deref().unwrap_or_default(), theme),
+            ink(said.join("; "), theme.warning).into(),
+        ]))
+    });
+}
+
+pub fn actions(canvas: &mut Canvas, area: Rect) {
+    let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
+    let inner = tabbed(canvas, area, "What you confirm is followed up here.");
+    let headings = [
+        heading("UTC", 16, 2),
+        heading("ACTION", 9, ALWAYS),
+        heading("SOURCE", 16, cells::source_need(app, 1)),
+        heading("CLUSTER", name_limit(inner), ALWAYS),
+        heading("STAGE", 15, ALWAYS),
+        heading("MESSAGE", name_limit(inner), 3),
+    ];
+    table::listing(canvas, inner, &headings, |row| {
+        let Row::Action(action) = row else { return None };
+        let report = &action.report;
+        Some(Cells::Columns(vec![
+            cells::muted(clock(action.at, now), theme),
+            plain(report.verb.as_str()).into(),
+            cells::muted(&report.cluster.source, theme),
+            cells::listed_name(app, &report.cluster, name_limit(inner)),
+            ink(report.stage, theme.tone(action.tone()).bold()).into(),
+            plain(&report.message).into(),
+        ]))
+    });
+}

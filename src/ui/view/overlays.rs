@@ -1,0 +1,80 @@
+//! The help, menus and documents.
+
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
+use ratatui::text::Line;
+
+use super::canvas::{Canvas, cells, ink, plain, width};
+use crate::ui::keys::{Binding, SECTIONS};
+use crate::ui::overlay::{Menu, Pager};
+use crate::ui::text::{self, thousands};
+
+const COLUMN_GAP: usize = 2;
+
+fn bold(text: &str) -> Line<'static> {
+    ink(text, Style::new().bold()).into()
+}
+
+/// In as many columns as fit. Each section goes to the shortest, so the first sections are at the top.
+pub fn help(canvas: &mut Canvas, screen: Rect, top: usize) {
+    let (keymap, theme) = (&canvas.app.options.keymap, canvas.theme);
+    let is_roomy = screen.width >= 100;
+    let keys = |binding: &Binding| {
+        let keys: Vec<_> = keymap.keys(binding.command).map(|key| key.to_string()).collect();
+        if is_roomy && !keys.is_empty() { keys.join(" ") } else { keymap.hint(binding.command) }
+    };
+    let section = |(title, bindings): &(&str, &[Binding])| {
+        let room = bindings.iter().map(|binding| text::width(&keys(binding))).max().unwrap_or(0);
+        let line = |binding: &Binding| {
+            Line::from(vec![ink(format!("{:room$} ", keys(binding)), theme.accent), plain(binding.help)])
+        };
+        [bold(title)].into_iter().chain(bindings.iter().map(line)).chain([Line::default()]).collect::<Vec<_>>()
+    };
+    let sections: Vec<_> = SECTIONS.iter().map(section).collect();
+    let column_width = sections.iter().flatten().map(width).max().unwrap_or(0) + COLUMN_GAP;
+    let mut columns = vec![Vec::new(); ((super::inner_width(screen) + COLUMN_GAP) / column_width).clamp(1, 3)];
+    for section in sections {
+        if let Some(shortest) = columns.iter_mut().min_by_key(|column| column.len()) {
+            shortest.extend(section);
+        }
+    }
+    let total = columns.iter().map(Vec::len).max().unwrap_or(1) - 1;
+    let (_, inner) = canvas.popup(screen, column_width * columns.len() - COLUMN_GAP, total, bold("Keys"));
+    let shown = canvas.scrolled(inner, top, total);
+    for (index, column) in columns.iter().enumerate() {
+        let area = Rect { x: inner.x + cells(index * column_width), width: cells(column_width), ..inner };
+        canvas.lines(area.intersection(inner), column.get(shown.start..).unwrap_or_default());
+    }
+}
+
+pub fn menu(canvas: &mut Canvas, screen: Rect, menu: &Menu) {
+    let widest = menu.items.iter().map(|(label, _)| label).chain([&menu.title]).map(|label| text::width(label)).max();
+    let above_footer = Rect { height: screen.height - 1, ..screen };
+    let (_, inner) = canvas.popup(above_footer, widest.unwrap_or(0).max(24) + 2, menu.items.len(), bold(&menu.title));
+    let shown = menu.cursor.window(menu.items.len(), inner.height.into());
+    canvas.scrolled(inner, shown.start, menu.items.len());
+    for (row, index) in inner.rows().zip(shown) {
+        canvas.line(row, &plain(&menu.items[index].0).into());
+        if index == menu.cursor.index {
+            canvas.point(row, true);
+        }
+    }
+}
+
+pub fn pager(canvas: &mut Canvas, area: Rect, pager: &Pager) {
+    let theme = canvas.theme;
+    let inner = canvas.panel(area, bold(&pager.title), true);
+    let shown = canvas.scrolled(inner, pager.top, pager.rows.len());
+    let mut notes = vec![ink(format!("{} of {}", thousands(shown.end), thousands(pager.rows.len())), theme.muted)];
+    notes.splice(0..0, pager.awaits.map(|_| ink("fetching…", theme.busy)));
+    notes.splice(0..0, (!pager.search.is_empty()).then(|| ink(format!("/{}", pager.search), theme.accent.bold())));
+    canvas.caption(area, notes);
+    for (row, (text, is_start)) in inner.rows().zip(&pager.rows[shown]) {
+        let key = text.find(": ").or(text.strip_suffix(':').map(str::len)).filter(|_| *is_start);
+        let (key, value) = text.split_at(key.map_or(0, |end| end + 1));
+        canvas.line(row, &vec![ink(key, theme.accent), plain(value)].into());
+        if pager.matches(text) {
+            canvas.highlight(row.outer(Margin::new(1, 0)));
+        }
+    }
+}

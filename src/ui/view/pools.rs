@@ -1,0 +1,50 @@
+//! Every pool of the fleet, with a cell per machine, so that a rollout can be watched moving.
+
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::canvas::{Canvas, flow, ink, plain};
+use super::table::{self, ALWAYS, Cells, heading};
+use super::{cells, tabbed};
+use crate::ui::rows::Row;
+use crate::ui::text::or_unknown;
+
+pub fn draw(canvas: &mut Canvas, area: Rect) {
+    let (app, theme) = (canvas.app, canvas.theme);
+    let inner = tabbed(canvas, area, "No pools in these sources.");
+    let limit = usize::from(inner.width);
+    let (names, machines) = ((limit / 5).max(18), (limit / 4).max(12));
+    let headings = [
+        heading("SOURCE", 16, cells::source_need(app, 1)),
+        heading("CLUSTER", names, ALWAYS),
+        heading("POOL", (limit / 6).max(12), ALWAYS),
+        heading("TARGET", 20, 2),
+        heading("DONE", 11, ALWAYS),
+        heading("MACHINES", machines, ALWAYS),
+        heading("WHY", 12, 3),
+    ];
+    table::listing(canvas, inner, &headings, |row| {
+        let (Row::Pool(cluster, _), pool) = (row, row.pool()?) else { return None };
+        let unlisted = || cells::muted(if pool.total == Some(0) { "none" } else { "not listed" }, theme);
+        Some(Cells::Columns(vec![
+            cells::muted(&cluster.id.source, theme),
+            cells::listed_name(app, &cluster.id, names),
+            plain(cells::pool_name(cluster, pool)).into(),
+            cells::muted(or_unknown(pool.target_version.as_ref()), theme),
+            vec![
+                plain(format!("{:>2}", or_unknown(pool.updated))),
+                ink(format!("/{}", or_unknown(pool.total)), theme.muted),
+            ]
+            .into(),
+            if pool.machines.is_empty() { unlisted() } else { cells::machines(pool, machines, theme) },
+            cells::pool_why(cluster, pool, theme),
+        ]))
+    });
+    let legend = cells::ACTIVITIES.into_iter().map(|each| {
+        let (symbol, word, style) = cells::activity(each, theme);
+        Line::from(vec![ink(symbol, style), ink(format!(" {word}"), theme.muted)])
+    });
+    if app.filter.is_empty() && app.marks.is_empty() {
+        canvas.lower_edge(area, flow(legend, "  ", limit.saturating_sub(16), 1).pop().unwrap_or_default());
+    }
+}
