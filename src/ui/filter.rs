@@ -10,6 +10,8 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 use super::text::unknown;
 use crate::model::{Cluster, PlatformName, Selector, Snapshot, State, Text, Version};
 
+type Flag = fn(&Cluster) -> bool;
+type Comparison = fn(Ordering) -> bool;
 type Test = fn(&Cluster, &str) -> bool;
 
 /// States and platforms may be cut short, so that the list narrows while one is typed.
@@ -25,14 +27,14 @@ const FIELDS: [(&str, Test); 8] = [
 ];
 
 /// What `state:` takes beside the states themselves.
-const FLAGS: [(&str, fn(&Cluster) -> bool); 4] = [
+const FLAGS: [(&str, Flag); 4] = [
     ("stalled", |cluster| cluster.stalled),
     ("paused", |cluster| cluster.paused),
     ("stale", |cluster| cluster.stale_since.is_some()),
     ("warning", Cluster::has_warnings),
 ];
 
-const COMPARISONS: [(&str, fn(Ordering) -> bool); 7] = [
+const COMPARISONS: [(&str, Comparison); 7] = [
     ("<=", Ordering::is_le),
     (">=", Ordering::is_ge),
     ("!=", Ordering::is_ne),
@@ -82,7 +84,7 @@ fn compare(running: &str, wanted: &str) -> Option<Ordering> {
 enum Term {
     /// Holds if any of the values does.
     Field(Test, Vec<String>),
-    Version(fn(Ordering) -> bool, String),
+    Version(Comparison, String),
     Labels(Selector),
     Not(Box<Term>),
 }

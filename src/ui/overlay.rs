@@ -108,8 +108,8 @@ impl Pager {
             let body = line.trim_start();
             let indent = (line.len() - body.len()).min(width / 2);
             let parts = wrap(body, width.saturating_sub(indent + 2)).into_iter().enumerate();
-            let indented = |(index, part)| {
-                (" ".repeat(if index == 0 { indent } else { indent + 2 }) + &format!("{part}"), index == 0)
+            let indented = |(index, part): (usize, String)| {
+                (" ".repeat(if index == 0 { indent } else { indent + 2 }) + &part, index == 0)
             };
             self.rows.extend(parts.map(indented));
         }
