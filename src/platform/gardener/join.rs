@@ -172,10 +172,7 @@ impl<'s, 'a> Search<'s, 'a> {
         let named = keys.flat_map(|key| self.objects.across::<Node>(&NODE, key));
         let beside = infos.iter().flat_map(|info| {
             let is_alone = self.infos_in(info.source, WHOLE_SOURCE).len() == 1;
-            self.objects
-                .within(info.source, &NODE, WHOLE_SOURCE)
-                .into_iter()
-                .filter(move |node| is_alone || node.place == info.place)
+            self.objects.within(info.source, &NODE, if is_alone { WHOLE_SOURCE } else { info.place })
         });
 
         let mut places = FxHashMap::default();
@@ -203,9 +200,7 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     fn infos_in(&self, source: SourceId, place: &str) -> Vec<Found<'a, ShootInfo>> {
-        let mut infos = self.objects.within(source, &SHOOT_INFO, WHOLE_SOURCE);
-        infos.retain(|info: &Found<ShootInfo>| place == WHOLE_SOURCE || info.place == place);
-        infos
+        self.objects.within(source, &SHOOT_INFO, place)
     }
 
     fn by_machine(&self, node: &Node) -> Claim {

@@ -4,6 +4,7 @@ mod actions;
 mod assess;
 mod codes;
 mod constraint;
+mod demo;
 mod errors;
 mod follow;
 mod forecast;
@@ -57,7 +58,7 @@ impl Platform for Gardener {
         follow::follow(write)
     }
 
-    fn demo(&self, _: &mut World, _: Time) -> Vec<Box<dyn Simulation>> {
-        Vec::new()
+    fn demo(&self, world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
+        demo::populate(world, now)
     }
 }

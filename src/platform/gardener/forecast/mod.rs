@@ -8,7 +8,7 @@ use fit::Needs;
 use pick::{Choice, Trigger};
 
 use super::TimeWindow;
-use super::objects::{Listed, Profile, Shoot, WorkerPool};
+use super::objects::{Listed, Profile, Shoot, WorkerPool, same_core};
 use crate::model::{Expiry, Maintenance, MaintenanceError, Now, Text, Version, VersionChange, Window};
 
 pub const KUBERNETES: &str = "kubernetes";
@@ -18,6 +18,9 @@ pub fn maintenance(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Maint
     let mut maintenance = Maintenance { window: window(shoot, now), ..Maintenance::default() };
     if let Some(profile) = profile {
         maintenance.next_minor = next_minor(shoot.version(), profile, now).cloned();
+        if let Some(next) = &maintenance.next_minor {
+            maintenance.next_minor_pools = next_minor_pools(shoot, next, profile, now);
+        }
         maintenance.expiries = expiries(shoot, profile);
     }
     match profile {
@@ -67,6 +70,16 @@ fn window(shoot: &Shoot, now: &Now) -> Window {
 
 fn next_minor<'a>(current: &'a str, profile: &'a Profile, now: &Now) -> Option<&'a Text> {
     Choice::new(current, &profile.kubernetes.versions, now)?.next_minor()
+}
+
+/// A pool that is pinned to the control plane's version moves with it; any other takes its own next minor.
+fn next_minor_pools(shoot: &Shoot, next: &Text, profile: &Profile, now: &Now) -> Vec<VersionChange> {
+    let step = |pool: &WorkerPool| {
+        let from = pool.pinned()?;
+        let to = if same_core(from, shoot.version()) { next } else { next_minor(from, profile, now)? };
+        Some(change(Some(pool), KUBERNETES, from, to, "next-minor"))
+    };
+    shoot.pools().iter().filter_map(step).collect()
 }
 
 fn name(pool: Option<&WorkerPool>) -> Option<Text> {

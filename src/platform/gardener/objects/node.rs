@@ -94,7 +94,7 @@ impl Resource for Node {
         }
         let names = self.technical_ids().chain([self.machine_name(), &self.spec.provider_id]);
         let mut keys = global(names.map(Text::new));
-        keys.push(Key::Local(WHOLE_SOURCE.into()));
+        keys.extend([Key::Place, Key::Local(WHOLE_SOURCE.into())]);
         keys
     }
 }
@@ -143,7 +143,7 @@ impl Resource for ShootInfo {
         if self.metadata.name != "shoot-info" || self.metadata.namespace != "kube-system" {
             return Vec::new();
         }
-        vec![Key::Global(self.shoot_key()), Key::Local(WHOLE_SOURCE.into())]
+        vec![Key::Global(self.shoot_key()), Key::Place, Key::Local(WHOLE_SOURCE.into())]
     }
 
     fn wants(&self) -> Option<Wanted> {
