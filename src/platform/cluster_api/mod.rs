@@ -16,6 +16,8 @@ mod pool_reasons;
 mod progress;
 pub(super) mod schedule;
 mod survey;
+#[cfg(test)]
+pub(super) mod tests;
 mod topology;
 mod versions;
 

@@ -5,6 +5,8 @@ mod codes;
 mod demo;
 mod objects;
 mod pools;
+#[cfg(test)]
+mod tests;
 
 use super::cluster_api::schedule::{self, Schedule};
 use super::cluster_api::{self, kinds};

@@ -1,0 +1,228 @@
+//! What each action writes, and when it is refused.
+
+use serde_json::{Value, json};
+
+use super::lab::{Lab, V1BETA1, annotated, asks_for, bumped, core, deferred, hosted, managed, queued, rolling, steady};
+use crate::model::{Patch, Plan, Text, Verb};
+use crate::platform::cluster_api::actions::REMEDIATE;
+use crate::platform::cluster_api::kinds::HEALTH_CHECKS;
+use crate::platform::cluster_api::objects::PAUSED;
+use crate::platform::cluster_api::topology::{DEFER, HOLD};
+use crate::platform::testing::{minutes_ago, now};
+
+fn refuses<const N: usize>(verb: Verb, cases: [(Lab, Option<&str>, &str); N]) {
+    for (lab, target, words) in cases {
+        let refusal = lab.plan(verb, target).expect_err(words);
+        assert!(refusal.0.contains(words), "{refusal}, not: {words}");
+    }
+}
+
+fn mentions(texts: &[Text], words: &str) -> bool {
+    texts.iter().any(|text| text.contains(words))
+}
+
+fn released(entries: &Value) -> (Plan, Value) {
+    let lab = queued().entries(entries);
+    let plan = lab.plan(Verb::Maintain, Some("md")).unwrap();
+    let after = lab.apply(&plan);
+    assert_eq!(after.reason("upgrade-deferred"), None);
+    (plan, after.get("tea").unwrap()["spec"]["topology"]["workers"]["machineDeployments"].clone())
+}
+
+#[test]
+fn release_removes_what_defers_and_leaves_no_empty_map() {
+    for (metadata, left) in [
+        (json!({"annotations": {DEFER: "", HOLD: ""}}), json!(null)),
+        (json!({"annotations": {DEFER: ""}, "labels": {"a": "b"}}), json!({"labels": {"a": "b"}})),
+        (json!({"annotations": {DEFER: "", HOLD: "", "a": "b"}}), json!({"annotations": {"a": "b"}})),
+    ] {
+        assert_eq!(released(&json!([{"name": "main", "metadata": metadata}])).1[0]["metadata"], left);
+    }
+    let path = "/spec/topology/workers/machineDeployments/0";
+    let steps = vec![
+        json!({"op": "test", "path": format!("{path}/name"), "value": "main"}),
+        json!({"op": "remove", "path": format!("{path}/metadata")}),
+    ];
+    let by_entry = deferred().plan(Verb::Maintain, Some("main")).unwrap();
+    assert_eq!((by_entry.patch, by_entry.request.target.unwrap()), (Patch::Json(steps), "md".into()));
+}
+
+#[test]
+fn releasing_a_hold_names_the_other_entries_that_it_frees() {
+    let entry = |name, key| json!({"name": name, "metadata": {"annotations": {key: ""}}});
+    let plain = |name| json!({"name": name});
+    let (plan, after) = released(&json!([
+        plain("free"),
+        entry("a", HOLD),
+        entry("own", DEFER),
+        plain("main"),
+        plain("b"),
+        entry("later", HOLD),
+        plain("c"),
+    ]));
+    assert!(mentions(&plan.effects, "also frees a, b."), "{:?}", plan.effects);
+    assert_eq!([&after[1], &after[2], &after[5]], [&plain("a"), &entry("own", DEFER), &entry("later", HOLD)]);
+}
+
+#[test]
+fn roll_sets_the_field_of_the_api_version_that_was_read() {
+    let at = now();
+    for (pool, version, spec, has_fallback) in [
+        ("md", "cluster.x-k8s.io/v1beta2", json!({"rollout": {"after": at}}), false),
+        ("md", V1BETA1, json!({"rolloutAfter": at}), true),
+        ("cp", "controlplane.cluster.x-k8s.io/v1beta1", json!({"rolloutAfter": at}), false),
+        ("cp", "controlplane.cluster.x-k8s.io/v1alpha3", json!({"upgradeAfter": at}), false),
+    ] {
+        let lab = managed("v1.33.2").with(pool, &json!({"apiVersion": version}));
+        let plan = lab.plan(Verb::Maintain, Some(pool)).unwrap();
+        assert_eq!((&plan.patch, plan.fallback.is_some()), (&Patch::Merge(json!({"spec": spec})), has_fallback));
+        let second = plan.fallback.clone().map(|fallback| Plan { patch: fallback.patch, ..plan.clone() });
+        for plan in second.into_iter().chain([plan]) {
+            assert_eq!(lab.apply(&plan).pool(pool).updated, Some(0), "{version}");
+        }
+    }
+}
+
+#[test]
+fn roll_replaces_a_time_that_the_topology_sets() {
+    let rollout = json!({"after": minutes_ago(900_000)});
+    let lab = managed("v1.33.2").entries(&json!([{"name": "main", "rollout": rollout}]));
+    let lab = lab.spec("tea", &json!({"topology": {"controlPlane": {"rollout": rollout}}}));
+    for (pool, place) in [("md", "workers/machineDeployments/0"), ("cp", "controlPlane")] {
+        let after = lab.apply(&lab.plan(Verb::Maintain, Some(pool)).unwrap());
+        let written = after.get("tea").unwrap().pointer(&format!("/spec/topology/{place}/rollout/after"));
+        assert_eq!(written, Some(&json!(now())));
+    }
+}
+
+#[test]
+fn rolling_a_control_plane_warns_of_room_and_etcd() {
+    let plan = |lab: Lab| lab.plan(Verb::Maintain, Some("cp")).unwrap();
+    let single = plan(steady().without(&["cp-2"]).spec("cp", &json!({"replicas": 1})));
+    assert!(
+        mentions(&single.warnings, "etcd")
+            && mentions(&single.warnings, "endpoint")
+            && mentions(&single.effects, "room")
+    );
+    let no_surge = plan(steady().spec("cp", &json!({"rolloutStrategy": {"rollingUpdate": {"maxSurge": 0}}})));
+    assert!(!mentions(&no_surge.warnings, "etcd") && !mentions(&no_surge.effects, "room"));
+}
+
+#[test]
+fn maintain_is_refused() {
+    let left_on = |version| {
+        let lab = steady().with("md", &asks_for(version)).with("set", &asks_for(version));
+        lab.running("w-1", version).running("w-2", version)
+    };
+    let kubeadm = json!({"template": {"spec": {"bootstrap": {"configRef": {"kind": "KubeadmConfigTemplate"}}}}});
+    let empty =
+        steady().without(&["w-1", "w-2"]).with("md", &json!({"spec": {"replicas": 0}, "status": {"replicas": 0}}));
+    assert!(left_on("v1.32.6").plan(Verb::Maintain, Some("md")).is_ok());
+    refuses(
+        Verb::Maintain,
+        [
+            (steady(), None, "--pool: cp, md"),
+            (deferred(), None, "--pool: md"),
+            (steady(), Some("gpu"), "no pool gpu; it has cp, md"),
+            (deferred().paused("tea"), Some("md"), "cluster is paused"),
+            (steady().deleting("tea", 1), Some("md"), "being deleted"),
+            (steady().status("cp", &json!({"initialized": false})), Some("md"), "being created"),
+            (rolling(), Some("cp"), "an upgrade is running, and no pool is deferred"),
+            (deferred(), Some("cp"), "is not deferred"),
+            (bumped(), None, "while the cluster is pending"),
+            (hosted("v1.33.2", Some("v1.33.2")), Some("cp"), "no rollout time"),
+            (steady().says("w-1", "Ready False"), Some("md"), "not complete"),
+            (steady().paused("md"), Some("md"), "pool md is paused"),
+            (empty, Some("md"), "no machines"),
+            (steady().spec("md", &json!({"strategy": {"type": "OnDelete"}})), Some("md"), "OnDelete"),
+            (left_on("v1.29.0"), Some("md"), "version skew"),
+            (left_on("v1.32.6").spec("md", &kubeadm).spec("set", &kubeadm), Some("md"), "control plane's minor"),
+        ],
+    );
+}
+
+#[test]
+fn pools_of_one_name_are_told_apart_by_kind() {
+    let lab = steady().and(core("MachineDeployment", "cp", &json!({})));
+    refuses(Verb::Maintain, [(lab.clone(), Some("cp"), "KubeadmControlPlane/cp, MachineDeployment/cp")]);
+    assert_eq!(
+        lab.plan(Verb::Maintain, Some("KubeadmControlPlane/cp")).unwrap().target.object.kind,
+        "KubeadmControlPlane"
+    );
+}
+
+#[test]
+fn remediate_annotates_the_machine_and_says_that_this_stays() {
+    let lab = rolling().failed("w-3").born("w-3", 1);
+    let plan = lab.plan(Verb::Retry, Some("w-3")).unwrap();
+    assert_eq!((plan.target.object.name.as_str(), &plan.patch), ("w-3", &Patch::Merge(annotated(REMEDIATE))));
+    assert!(mentions(&plan.warnings, "annotation stays") && mentions(&plan.warnings, "out of quota"));
+    assert_eq!(lab.verdict().actions.retry.why, "remediate Machine w-3 of pool md");
+
+    let external = lab.spec("check", &json!({"remediationTemplate": {"kind": "Reboot", "name": "bmc"}}));
+    assert!(mentions(&external.plan(Verb::Retry, Some("w-3")).unwrap().effects, "by Reboot bmc"));
+    assert!(steady().says("cp-1", "Ready False").born("cp-1", 10).plan(Verb::Retry, Some("cp-1")).is_ok());
+}
+
+#[test]
+fn retry_is_refused() {
+    let sick = || steady().says("w-1", "Ready False").says("cp-1", "Ready False");
+    let (worker, server) = (Some("w-1"), Some("cp-1"));
+    let elsewhere = json!({"selector": {"matchExpressions": [{"key": "gpu", "operator": "Exists"}]}});
+    refuses(
+        Verb::Retry,
+        [
+            (sick(), None, "--machine: cp-1, w-1"),
+            (steady(), None, "no machine needs replacing"),
+            (sick(), Some("w-9"), "no Machine w-9"),
+            (sick().paused("tea"), worker, "cluster is paused"),
+            (sick().with("w-1", &json!({"apiVersion": V1BETA1})), worker, "too old"),
+            (sick().deleting("w-1", 1), worker, "being deleted"),
+            (steady(), worker, "is ready"),
+            (sick().born("w-1", 9), worker, "under 10 minutes"),
+            (sick().says("w-1", "Updating True"), worker, "in place"),
+            (sick().says("w-1", "HealthCheckSucceeded False"), worker, "already been found"),
+            (sick().says("w-1", "NodeHealthy Unknown ConnectionDown"), worker, "cannot see its node"),
+            (sick().with("w-1", &annotated(REMEDIATE)), worker, "already marked"),
+            (sick().with("w-1", &annotated("cluster.x-k8s.io/skip-remediation")), worker, "skip-remediation"),
+            (sick().with("w-1", &annotated(PAUSED)), worker, "w-1 is paused"),
+            (sick().paused("md"), worker, "paused pool"),
+            (rolling().failed("w-1"), worker, "old spec"),
+            (sick().without(&["cp-2"]), server, "only one"),
+            (managed("v1.34.0").failed("cp-1"), server, "waits for its next version"),
+            (sick().without(&["md", "set"]), worker, "no owner"),
+            (sick().without(&["check"]), worker, "no MachineHealthCheck"),
+            (sick().spec("check", &elsewhere), worker, "no MachineHealthCheck"),
+            (sick().with("check", &annotated(PAUSED)), worker, "check, which is paused"),
+            (sick().says("check", "RemediationAllowed False TooManyUnhealthy"), worker, "TooManyUnhealthy"),
+            (sick().hiding(&HEALTH_CHECKS), worker, "cannot be listed"),
+        ],
+    );
+}
+
+#[test]
+fn pause_and_resume_write_what_each_controller_reads() {
+    let (pause, resume) = (json!({"spec": {"paused": true}}), json!({"spec": {"paused": false}}));
+    let note = |value: Value| json!({"metadata": {"annotations": {PAUSED: value}}});
+    for (target, pausing, resuming) in
+        [(None, &pause, &resume), (Some("md"), &pause, &resume), (Some("cp"), &note(json!("true")), &note(json!(null)))]
+    {
+        let plan = rolling().plan(Verb::Pause, target).unwrap();
+        assert_eq!(plan.patch, Patch::Merge(pausing.clone()));
+        let plan = rolling().apply(&plan).plan(Verb::Resume, target).unwrap();
+        assert_eq!(plan.patch, Patch::Merge(resuming.clone()));
+        assert_eq!(mentions(&plan.warnings, "clusterctl move"), target.is_none());
+    }
+    let by_annotation = steady().with("tea", &annotated(PAUSED));
+    assert!(!by_annotation.apply(&by_annotation.plan(Verb::Resume, None).unwrap()).verdict().paused);
+}
+
+#[test]
+fn what_would_change_nothing_is_refused() {
+    refuses(
+        Verb::Pause,
+        [(steady().paused("tea"), None, "already paused"), (hosted("v1.33.2", None), Some("cp"), "no pause")],
+    );
+    refuses(Verb::Resume, [(steady(), Some("md"), "pool md is not paused")]);
+    refuses(Verb::Reconcile, [(steady(), None, "by itself")]);
+}

@@ -1,0 +1,92 @@
+//! What is reported after a write.
+
+use serde_json::json;
+
+use super::lab::{Lab, asks_for, deferred, managed, owned_by, rolling, steady};
+use crate::model::{Stage, Verb};
+use crate::platform::testing::minutes_ago;
+
+type Then = fn(Lab) -> Lab;
+
+fn goes(lab: &Lab, verb: Verb, target: Option<&str>, cases: &[(Then, Stage)]) {
+    for (index, (then, want)) in cases.iter().enumerate() {
+        let (stage, message) = lab.follow(verb, target, then);
+        assert_eq!(stage, *want, "case {index}: {message}");
+    }
+}
+
+fn new_set(lab: Lab) -> Lab {
+    lab.and_set("set-2", "v1.33.2").born("set-2", 0).with("md", &asks_for("v1.33.2"))
+}
+
+fn new_machines(lab: Lab) -> Lab {
+    let add = |lab: Lab, name: &&str| lab.and_machine(name, &owned_by("MachineSet", "set-2"), "v1.33.2").born(name, 0);
+    ["w-3", "w-4"].iter().fold(new_set(lab), add)
+}
+
+#[test]
+fn a_release_is_picked_up_once_the_pool_no_longer_waits() {
+    let cases: [(Then, _); 6] = [
+        (|lab| lab, Stage::Sent),
+        (new_set, Stage::PickedUp),
+        (|lab| new_machines(lab).without(&["w-1", "w-2"]), Stage::Finished),
+        (|lab| new_machines(lab).failed("w-3"), Stage::Failed),
+        (|_| deferred(), Stage::Reverted),
+        (|lab| lab.without(&["md"]), Stage::Failed),
+    ];
+    goes(&deferred(), Verb::Maintain, Some("md"), &cases);
+}
+
+#[test]
+fn a_roll_is_picked_up_once_something_new_exists() {
+    let cases: [(Then, _); 6] = [
+        (|lab| lab, Stage::Sent),
+        (|lab| new_machines(lab).status("md", &json!({"observedGeneration": 0})), Stage::Sent),
+        (new_set, Stage::PickedUp),
+        (new_machines, Stage::PickedUp),
+        (|lab| new_machines(lab).without(&["w-1", "w-2"]), Stage::Finished),
+        (|_| steady(), Stage::Reverted),
+    ];
+    goes(&steady(), Verb::Maintain, Some("md"), &cases);
+}
+
+#[test]
+fn a_roll_through_the_topology_is_not_finished_before_it_begins() {
+    fn timed(lab: Lab) -> Lab {
+        lab.entries(&json!([{"name": "main", "rollout": {"after": minutes_ago(900_000)}}]))
+    }
+
+    let lab = timed(managed("v1.33.2")).status("tea", &json!({"observedGeneration": 1}));
+    goes(&lab, Verb::Maintain, Some("md"), &[(|lab| lab, Stage::Sent), (timed, Stage::Reverted)]);
+}
+
+#[test]
+fn a_remediation_ends_with_the_machine() {
+    fn marked(lab: Lab) -> Lab {
+        lab.says("w-3", "HealthCheckSucceeded False HasRemediateAnnotation")
+    }
+
+    let lab = rolling().failed("w-3");
+    let cases: [(Then, _); 5] = [
+        (|lab| lab, Stage::Sent),
+        (marked, Stage::PickedUp),
+        (|lab| lab.deleting("w-3", 0), Stage::PickedUp),
+        (|lab| lab.without(&["w-3"]), Stage::Finished),
+        (|_| rolling(), Stage::Reverted),
+    ];
+    goes(&lab, Verb::Retry, Some("w-3"), &cases);
+    let put_off = |lab| marked(lab).says("w-3", "OwnerRemediated False RemediationDeferred etcd lacks quorum");
+    assert!(lab.follow(Verb::Retry, Some("w-3"), put_off).1.ends_with("RemediationDeferred: etcd lacks quorum"));
+}
+
+#[test]
+fn a_pause_is_finished_when_its_condition_follows() {
+    let cases: [(Then, _); 3] = [
+        (|lab| lab, Stage::Sent),
+        (|lab| lab.says("tea", "Paused True"), Stage::Finished),
+        (|_| steady(), Stage::Reverted),
+    ];
+    goes(&steady().says("tea", "Paused False"), Verb::Pause, None, &cases);
+    goes(&steady().says("md", "Paused False"), Verb::Pause, Some("md"), &[(|lab| lab, Stage::Finished)]);
+    goes(&steady().paused("tea"), Verb::Resume, None, &[(|_| steady(), Stage::Finished)]);
+}

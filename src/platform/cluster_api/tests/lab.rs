@@ -1,0 +1,299 @@
+//! A sound cluster as JSON, and ways to spoil it.
+
+use serde_json::{Value, json};
+
+use crate::model::{Cluster, Plan, Pool, Preview, Reason, Refusal, Request, Stage, Text, Verb};
+use crate::platform::testing::{self, minutes_ago, now};
+use crate::platform::{self, Written};
+use crate::source::apply_patch;
+use crate::store::{Event, Kind, Shelf, SourceId, Store};
+
+pub const V1BETA1: &str = "cluster.x-k8s.io/v1beta1";
+/// The age of all that a test does not date, in minutes.
+pub const LONG_AGO: i64 = 60 * 24 * 30;
+
+#[derive(Clone, Default)]
+pub struct Lab {
+    pub objects: Vec<Value>,
+    hidden: Vec<&'static Kind>,
+}
+
+pub fn object(api_version: &str, kind: &str, name: &str, rest: &Value) -> Value {
+    let metadata = json!({"name": name, "namespace": "lab", "uid": name, "generation": 1, "creationTimestamp": minutes_ago(LONG_AGO)});
+    let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
+    json_patch::merge(&mut object, rest);
+    object
+}
+
+pub fn core(kind: &str, name: &str, rest: &Value) -> Value {
+    let mut object = object("cluster.x-k8s.io/v1beta2", kind, name, rest);
+    object["spec"]["clusterName"] = json!("tea");
+    object
+}
+
+pub fn owned_by(kind: &str, name: &str) -> Value {
+    json!({"metadata": {"ownerReferences": [{"kind": kind, "name": name}]}})
+}
+
+pub fn asks_for(version: &str) -> Value {
+    json!({"spec": {"template": {"spec": {"version": version}}}})
+}
+
+pub fn annotated(key: &str) -> Value {
+    json!({"metadata": {"annotations": {key: ""}}})
+}
+
+fn counted(replicas: u32) -> Value {
+    json!({
+        "spec": {"replicas": replicas},
+        "status": {"observedGeneration": 1, "replicas": replicas, "readyReplicas": replicas, "upToDateReplicas": replicas},
+    })
+}
+
+/// The Cluster `tea` on 1.33.2: the control plane `cp` with `cp-1` and `cp-2`, and the MachineDeployment `md` with
+/// the MachineSet `set` and `w-1` and `w-2`. The MachineHealthCheck `check` selects them all.
+pub fn steady() -> Lab {
+    let reference = json!({"apiGroup": "controlplane.cluster.x-k8s.io", "kind": "KubeadmControlPlane", "name": "cp"});
+    let cluster = json!({"spec": {"controlPlaneRef": reference}, "status": {"phase": "Provisioned"}});
+    let lab = Lab::default()
+        .and(object("cluster.x-k8s.io/v1beta2", "Cluster", "tea", &cluster))
+        .and(object("controlplane.cluster.x-k8s.io/v1beta2", "KubeadmControlPlane", "cp", &counted(2)))
+        .with("cp", &json!({"spec": {"version": "v1.33.2"}, "status": {"version": "v1.33.2", "initialized": true}}))
+        .and(core("MachineDeployment", "md", &counted(2)))
+        .with("md", &asks_for("v1.33.2"))
+        .and_set("set", "v1.33.2")
+        .and(core("MachineHealthCheck", "check", &json!({})));
+    let of_control_plane = json!({"metadata": {"labels": {"cluster.x-k8s.io/control-plane": ""}}});
+    let lab = ["cp-1", "cp-2"].iter().fold(lab, |lab, name| lab.and_machine(name, &of_control_plane, "v1.33.2"));
+    ["w-1", "w-2"].iter().fold(lab, |lab, name| lab.and_machine(name, &owned_by("MachineSet", "set"), "v1.33.2"))
+}
+
+/// `md` is asked for 1.33.3, and has no machine on it yet.
+pub fn bumped() -> Lab {
+    steady().with("md", &asks_for("v1.33.3"))
+}
+
+/// The same, after `w-3` came 20 minutes ago and was ready 15 minutes ago.
+pub fn rolling() -> Lab {
+    bumped()
+        .and_set("set-2", "v1.33.3")
+        .born("set-2", 20)
+        .and_machine("w-3", &owned_by("MachineSet", "set-2"), "v1.33.3")
+        .born("w-3", 20)
+        .since("w-3", "Ready True", 15)
+}
+
+/// A topology whose entry `main` is `md`.
+pub fn managed(version: &str) -> Lab {
+    steady()
+        .with("tea", &json!({"spec": {"topology": {"version": version}}}))
+        .entries(&json!([{"name": "main"}]))
+        .with("md", &json!({"metadata": {"labels": {"topology.cluster.x-k8s.io/deployment-name": "main"}}}))
+}
+
+/// The control plane has the topology's version, and `md` has not been handed it.
+pub fn queued() -> Lab {
+    let lab = managed("v1.33.2").with("md", &asks_for("v1.32.6")).with("set", &asks_for("v1.32.6"));
+    lab.running("w-1", "v1.32.6").running("w-2", "v1.32.6")
+}
+
+pub fn deferred() -> Lab {
+    let annotations = json!({"topology.cluster.x-k8s.io/defer-upgrade": ""});
+    queued().entries(&json!([{"name": "main", "metadata": {"annotations": annotations}}]))
+}
+
+/// A control plane that a cloud runs, with no workers.
+pub fn hosted(asked: &str, reported: Option<&str>) -> Lab {
+    let rest = json!({"spec": {"version": asked}, "status": {"version": reported, "initialized": true}});
+    let reference = json!({"apiGroup": "clouds.example.com", "kind": "CloudControlPlane"});
+    let lab = steady().without(&["cp", "cp-1", "cp-2", "md", "set", "w-1", "w-2"]);
+    lab.with("tea", &json!({"spec": {"controlPlaneRef": reference}})).and(object(
+        "clouds.example.com/v1",
+        "CloudControlPlane",
+        "cp",
+        &rest,
+    ))
+}
+
+impl Lab {
+    pub fn and(mut self, object: Value) -> Self {
+        self.objects.push(object);
+        self
+    }
+
+    pub fn and_set(self, name: &str, version: &str) -> Self {
+        let lab = self.and(core("MachineSet", name, &counted(2)));
+        lab.with(name, &asks_for(version)).with(name, &owned_by("MachineDeployment", "md"))
+    }
+
+    pub fn and_machine(self, name: &str, tie: &Value, version: &str) -> Self {
+        let lab = self.and(core("Machine", name, tie)).running(name, version);
+        lab.with(name, &json!({"status": {"phase": "Running", "nodeRef": {"name": name}}})).says(name, "Ready True")
+    }
+
+    /// The MachinePool `mp` of three on 1.33.2, with no Machines.
+    pub fn and_machine_pool(self, versions: &Value) -> Self {
+        let lab = self.and(core("MachinePool", "mp", &counted(3))).with("mp", &asks_for("v1.33.2"));
+        lab.with("mp", &json!({"status": {"versions": versions}}))
+    }
+
+    pub fn without(mut self, names: &[&str]) -> Self {
+        self.objects.retain(|object| !names.iter().any(|name| object["metadata"]["name"] == *name));
+        self
+    }
+
+    pub fn hiding(mut self, kind: &'static Kind) -> Self {
+        self.hidden.push(kind);
+        self
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.objects.iter().find(|object| object["metadata"]["name"] == name)
+    }
+
+    fn get_mut(&mut self, name: &str) -> &mut Value {
+        self.objects.iter_mut().find(|object| object["metadata"]["name"] == name).unwrap()
+    }
+
+    /// Applies a merge patch.
+    pub fn with(mut self, name: &str, patch: &Value) -> Self {
+        json_patch::merge(self.get_mut(name), patch);
+        self
+    }
+
+    pub fn spec(self, name: &str, spec: &Value) -> Self {
+        self.with(name, &json!({"spec": spec}))
+    }
+
+    pub fn status(self, name: &str, status: &Value) -> Self {
+        self.with(name, &json!({"status": status}))
+    }
+
+    pub fn entries(self, entries: &Value) -> Self {
+        self.spec("tea", &json!({"topology": {"workers": {"machineDeployments": entries}}}))
+    }
+
+    pub fn running(self, name: &str, version: &str) -> Self {
+        self.spec(name, &json!({"version": version})).kubelet(name, version)
+    }
+
+    pub fn kubelet(self, name: &str, version: &str) -> Self {
+        self.status(name, &json!({"nodeInfo": {"kubeletVersion": version}}))
+    }
+
+    pub fn born(self, name: &str, minutes: i64) -> Self {
+        self.with(name, &json!({"metadata": {"creationTimestamp": minutes_ago(minutes)}}))
+    }
+
+    pub fn deleting(self, name: &str, minutes: i64) -> Self {
+        self.with(name, &json!({"metadata": {"deletionTimestamp": minutes_ago(minutes)}}))
+    }
+
+    pub fn stale(self, name: &str) -> Self {
+        self.with(name, &json!({"metadata": {"generation": 2}}))
+    }
+
+    pub fn paused(self, name: &str) -> Self {
+        self.spec(name, &json!({"paused": true}))
+    }
+
+    pub fn failed(self, name: &str) -> Self {
+        self.status(name, &json!({"failureMessage": "out of quota"})).says(name, "Ready False")
+    }
+
+    /// Sets a condition, written as `TYPE STATUS [REASON [MESSAGE]]`.
+    pub fn says(self, name: &str, condition: &str) -> Self {
+        self.since(name, condition, LONG_AGO)
+    }
+
+    pub fn since(mut self, name: &str, condition: &str, minutes: i64) -> Self {
+        let mut words = condition.splitn(4, ' ');
+        let [kind, status, reason, message] = std::array::from_fn(|_| words.next());
+        let list = &mut self.get_mut(name)["status"]["conditions"];
+        let others = list.as_array().into_iter().flatten().filter(|other| other["type"].as_str() != kind).cloned();
+        let since = minutes_ago(minutes);
+        let new =
+            json!({"type": kind, "status": status, "reason": reason, "message": message, "lastTransitionTime": since});
+        *list = others.chain([new]).collect();
+        self
+    }
+
+    pub fn store(&self) -> Store {
+        let mut store = testing::load(&self.objects);
+        for kind in &self.hidden {
+            store.apply(SourceId(0), Event::Hidden(Shelf::new(kind, kind.group, kind.name), "forbidden".into()), now());
+        }
+        store
+    }
+
+    pub fn verdict(&self) -> Cluster {
+        testing::assess(&self.store(), now()).remove(0)
+    }
+
+    pub fn pool(&self, name: &str) -> Pool {
+        self.verdict().pools.into_iter().find(|pool| pool.name == name).unwrap()
+    }
+
+    pub fn reason(&self, code: &str) -> Option<Reason> {
+        self.verdict().reasons.into_iter().find(|reason| reason.code == code)
+    }
+
+    /// Also holds every plan and refusal to what the verdict offers.
+    pub fn plan(&self, verb: Verb, target: Option<&str>) -> Result<Plan, Refusal> {
+        let request = Request { verb, target: target.map(Text::from) };
+        let plan = testing::plan(&self.store(), "tea", &request, now());
+        let request = plan.as_ref().map_or(&request, |plan| &plan.request);
+        let is_offered = self.verdict().actions.offers.iter().any(|offer| offer.request == *request);
+        assert_eq!(is_offered, plan.is_ok(), "{plan:?}");
+        plan
+    }
+
+    /// The objects after the plan's body was applied as a server would.
+    pub fn apply(&self, plan: &Plan) -> Self {
+        let name = plan.target.object.name.as_str();
+        let mut lab = self.clone().with(name, &json!({"metadata": {"resourceVersion": "7"}}));
+        let object = lab.get_mut(name);
+        *object = apply_patch(object, &plan.body()).unwrap();
+        lab
+    }
+
+    /// What has come of a request, once `then` has happened to the objects that it left.
+    pub fn follow(&self, verb: Verb, target: Option<&str>, then: impl FnOnce(Self) -> Self) -> (Stage, Text) {
+        let plan = self.plan(verb, target).unwrap();
+        let (written, name) = (self.apply(&plan), plan.target.object.name.clone());
+        let later = then(written.clone());
+        let cluster = later.verdict();
+        let preview = Preview {
+            cluster: cluster.id.clone(),
+            cluster_uid: cluster.object.uid.clone(),
+            server: Text::default(),
+            user: Text::default(),
+            at: now(),
+            plan,
+            notes: Vec::new(),
+        };
+        let (reply, current) = (written.get(&name).unwrap(), later.get(&name));
+        let write = Written { preview: &preview, reply, current, cluster: &cluster, stage: Stage::Sent };
+        platform::named(cluster.id.platform).unwrap().follow(&write)
+    }
+}
+
+/// Makes one test for each reason code, named after it, and one that none is left out.
+macro_rules! reason_tests {
+    ($all:expr, $sound:expr, $($code:ident: $lab:expr => $words:expr,)*) => {
+        $(#[test]
+        fn $code() {
+            let code = stringify!($code).replace('_', "-");
+            assert_eq!($sound.reason(&code), None);
+            let message = $lab.reason(&code).expect("the code is given").message;
+            assert!(message.contains($words), "{message}");
+        })*
+
+        #[test]
+        fn every_code_has_its_test() {
+            let names: Vec<_> = $all.iter().map(|code| code.name.replace('-', "_")).collect();
+            assert_eq!(names, [$(stringify!($code)),*]);
+        }
+    };
+}
+pub(in crate::platform) use reason_tests;

@@ -1,0 +1,120 @@
+//! Each reason code, and the near misses that must not give it.
+
+use serde_json::json;
+
+use super::lab::{Lab, annotated, asks_for, bumped, deferred, hosted, queued, reason_tests, rolling, steady};
+use crate::model::Level;
+use crate::platform::cluster_api::codes;
+use crate::platform::cluster_api::schedule::{RELEASE, TARGET_RELEASE, TARGET_TIME};
+use crate::platform::testing::minutes_ago;
+
+const BUDGET: &str = "Deleting True DrainingNode Drain not completed yet:\n* Pod web/slow-0: still terminating\n\
+    * Pods shop/cart-0, shop/cart-1: cannot evict pod as it would violate the pod's disruption budget. \
+    The disruption budget cart needs 2 healthy pods and has 2 currently";
+
+fn leaving(condition: &str) -> Lab {
+    rolling().deleting("w-1", 5).says("w-1", condition)
+}
+
+fn scheduled() -> Lab {
+    let annotations = json!({TARGET_RELEASE: "30.1.0", TARGET_TIME: "05 Mar 26 08:00 UTC"});
+    steady().with("tea", &json!({"metadata": {"labels": {RELEASE: "29.0.0"}, "annotations": annotations}}))
+}
+
+reason_tests! {
+    codes::ALL, steady(),
+    deleting: steady().deleting("md", 1) => "(pool md)",
+    terminal_failure: steady().failed("cp") => "out of quota (KubeadmControlPlane cp)",
+    topology_failed: steady().says("tea", "TopologyReconciled False ReconcileFailed no such class") => "no such class",
+    creating: steady().status("cp", &json!({"initialized": false})) => "not up yet",
+    paused: steady().with("md", &annotated("cluster.x-k8s.io/paused")) => "cluster.x-k8s.io/paused (pool md)",
+    hook_blocking: queued().says("tea", "TopologyReconciled False ClusterUpgrading these hooks are blocking: backup") => "backup",
+    machine_failed: steady().failed("w-1") => "out of quota (pool md, Machine w-1)",
+    drain_blocked: leaving(BUDGET) => "pods shop/cart-0, shop/cart-1, budget cart (pool md, Machine w-1): Drain not",
+    draining: leaving("DrainingSucceeded False Draining evicting pods") => "Machine w-1): evicting pods",
+    volume_detach: leaving("Deleting True WaitingForVolumeDetach pv-7 is attached") => "pv-7",
+    delete_hook: leaving("PreTerminateDeleteHookSucceeded False WaitingExternalHook") => "WaitingExternalHook",
+    machine_deleting: leaving("Deleting True WaitingForInfrastructureDeletion") => "1 machine being deleted",
+    scaling_blocked: bumped().says("set", "ScalingUp True ScalingUp scaling is blocked by skew") => "by skew",
+    remediating: steady().says("w-2", "HealthCheckSucceeded False UnhealthyNode disk pressure") => "w-2): disk pressure",
+    upgrade_deferred: deferred() => "defer-upgrade on main",
+    on_delete: bumped().spec("md", &json!({"strategy": {"type": "OnDelete"}})) => "somebody deletes",
+    in_place_updating: steady().kubelet("w-1", "v1.33.1").says("w-1", "Updating True") => "Machine w-1",
+    kubelet_mismatch: steady().kubelet("w-1", "v1.33.1") => "kubelet is 1.33.1, not 1.33.2",
+    machine_provisioning: steady().status("w-1", &json!({"nodeRef": null})) => "1 machine provisioning",
+    machine_not_ready: steady().says("w-1", "NodeHealthy Unknown NodeDown kubelet stopped") => "kubelet stopped",
+    version_outdated: rolling() => "2 machines still on 1.33.2 (pool md, Machine w-1 and 1 more)",
+    spec_outdated: steady().says("cp-1", "UpToDate False NotUpToDate its template changed") => "its template changed",
+    upgrade_queued: queued() => "1.33.2",
+    status_stale: steady().stale("md") => "(pool md)",
+    rollout_scheduled: steady().spec("md", &json!({"rolloutAfter": minutes_ago(-60)})) => "2026-03-02T11:00:00Z",
+    upgrade_scheduled: scheduled() => "release 30.1.0 is scheduled for 05 Mar 26 08:00 UTC",
+    scaling: steady().spec("md", &json!({"replicas": 5})) => "from 2 to 5 machines",
+    not_visible: steady().without(&["cp"]) => "(pool cp)",
+    version_unknown: hosted("v1.33.2", None) => "(pool cp)",
+    version_skew: steady().with("md", &asks_for("v1.34.0")) => "1.34.0 are not supported under 1.33.2",
+    workers_behind: steady().with("md", &asks_for("v1.32.6")) => "left on 1.32.6",
+}
+
+#[test]
+fn a_near_miss_gives_no_code() {
+    let blocked = || steady().says("cp", "ScalingDown True ScalingDown scaling down is blocked by etcd");
+    let eks = hosted("v1.33.0", Some("v1.33.5-eks-abc")).and_machine_pool(&json!([])).with("mp", &asks_for("v1.33.0"));
+    for (case, lab, code) in [
+        ("a blocked drain", leaving(BUDGET), "draining"),
+        (
+            "the new style wins",
+            leaving("Deleting True DeletingNode").says("w-1", "DrainingSucceeded False"),
+            "draining",
+        ),
+        ("a hook on a Machine that stays", steady().says("w-1", "PreDrainDeleteHookSucceeded False"), "delete-hook"),
+        ("a failed Machine that is leaving", rolling().failed("w-1").deleting("w-1", 1), "machine-failed"),
+        (
+            "a recovered Machine",
+            steady().failed("w-1").says("w-1", "Ready True").says("w-1", "NodeHealthy True"),
+            "machine-failed",
+        ),
+        ("a control plane with a young Machine", blocked().born("cp-1", 9), "scaling-blocked"),
+        ("a control plane with one leaving", blocked().deleting("cp-1", 60), "scaling-blocked"),
+        ("not scaling", steady().says("md", "ScalingUp False NotScalingUp it is blocked if needed"), "scaling-blocked"),
+        ("an update in place", steady().kubelet("w-1", "v1.33.1").says("w-1", "Updating True"), "kubelet-mismatch"),
+        ("a vendor's suffix", steady().says("w-1", "UpToDate False Updating"), "spec-outdated"),
+        ("an old version", rolling(), "spec-outdated"),
+        ("a surge", rolling(), "scaling"),
+        ("a deferred pool", deferred(), "upgrade-queued"),
+        ("OnDelete at rest", steady().spec("md", &json!({"strategy": {"type": "OnDelete"}})), "on-delete"),
+        ("a service ahead of its spec", hosted("v1.32.6", Some("v1.33.2")), "version-outdated"),
+        ("a patch that EKS picked", eks, "workers-behind"),
+    ] {
+        assert_eq!(lab.reason(code), None, "{case}");
+    }
+    assert!(blocked().born("cp-1", 10).reason("scaling-blocked").is_some());
+}
+
+#[test]
+fn a_cluster_has_each_code_once_and_in_order() {
+    let lab = leaving(BUDGET).paused("tea").paused("md").stale("md").stale("cp");
+    let codes: Vec<_> = lab.verdict().reasons.into_iter().map(|reason| reason.code).collect();
+    assert_eq!(codes, ["paused", "drain-blocked", "version-outdated", "status-stale"]);
+    assert!(lab.reason("status-stale").unwrap().message.ends_with("(pool cp); likewise 1 other pool"));
+}
+
+#[test]
+fn what_is_no_cause_for_alarm_has_a_lower_level() {
+    let level = |lab: Lab, code| lab.reason(code).unwrap().level;
+    assert_eq!(level(steady().failed("tea"), "terminal-failure"), Level::Blocker);
+    assert_eq!(
+        level(steady().failed("tea").says("tea", "InfrastructureReady True"), "terminal-failure"),
+        Level::Warning
+    );
+    assert_eq!(level(rolling().says("w-3", "Ready False"), "machine-not-ready"), Level::Warning);
+    assert_eq!(level(rolling().says("w-3", "Ready False").born("w-3", 2), "machine-not-ready"), Level::Info);
+}
+
+#[test]
+fn a_schedule_changes_no_version_of_a_plain_cluster() {
+    let cluster = scheduled().verdict();
+    let texts = [cluster.target_version, cluster.release, cluster.schedule.unwrap().version].map(Option::unwrap);
+    assert_eq!(texts, ["1.33.2", "29.0.0", "30.1.0"]);
+    assert_eq!((cluster.state.as_str(), cluster.actions.maintain.available), ("pending", true));
+}

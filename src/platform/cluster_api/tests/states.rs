@@ -1,0 +1,158 @@
+//! Which state a cluster is in, and which versions it shows.
+
+use serde_json::json;
+
+use super::lab::{Lab, annotated, asks_for, bumped, core, deferred, hosted, managed, queued, rolling, steady};
+use crate::model::State;
+use crate::platform::cluster_api::kinds::{DEPLOYMENTS, HEALTH_CHECKS, MACHINE_POOLS, MACHINES, SETS};
+use crate::platform::testing::{self, minutes_ago, now};
+
+const TOPOLOGY_ERROR: &str = "TopologyReconciled False ReconcileFailed";
+
+fn all_are<const N: usize>(state: State, cases: [(&str, Lab); N]) {
+    for (case, lab) in cases {
+        assert_eq!(lab.verdict().state, state, "{case}");
+    }
+}
+
+fn not_up() -> Lab {
+    steady().status("cp", &json!({"initialized": null}))
+}
+
+fn stepping() -> Lab {
+    let step = json!({"topology.internal.cluster.x-k8s.io/upgrade-step": "v1.33.2"});
+    managed("v1.35.0").with("tea", &json!({"metadata": {"annotations": step}}))
+}
+
+#[test]
+fn deletion_outranks_all_else() {
+    all_are(State::Deleting, [("in a failed rollout", rolling().failed("cp").deleting("tea", 1))]);
+}
+
+#[test]
+fn failed() {
+    all_are(
+        State::Failed,
+        [
+            ("the control plane's failure", steady().failed("cp")),
+            ("the Cluster's failure, even while creating", not_up().failed("tea")),
+            ("5 minutes of topology errors", steady().since("tea", TOPOLOGY_ERROR, 5)),
+            ("a failed Machine in a rolling pool", rolling().failed("w-3")),
+            ("a failed update in place", steady().says("w-1", "Updating True InPlaceUpdateFailed")),
+        ],
+    );
+}
+
+#[test]
+fn creating() {
+    all_are(State::Creating, [("nothing is up", not_up()), ("paused, with a phase", not_up().paused("tea"))]);
+    assert_eq!(not_up().verdict().current_version, None);
+}
+
+#[test]
+fn upgrading() {
+    all_are(
+        State::Upgrading,
+        [
+            ("a new Machine", rolling()),
+            ("an old Machine leaves first", bumped().deleting("w-1", 1)),
+            ("paused on the way", rolling().paused("tea")),
+            ("between the steps of a chain", stepping()),
+            ("a managed pool waits", queued()),
+            ("only a deferred pool is left", deferred()),
+            ("a managed pool was just handed it", queued().with("md", &asks_for("v1.33.2"))),
+            ("a hosted control plane is behind", hosted("v1.33.2", Some("1.32"))),
+            ("a wrong kubelet", steady().kubelet("w-1", "v1.32.6")),
+        ],
+    );
+}
+
+#[test]
+fn pending() {
+    all_are(
+        State::Pending,
+        [
+            ("nothing is replaced yet", bumped()),
+            ("the control plane waits", managed("v1.34.0")),
+            ("a step left behind", stepping().says("tea", "TopologyReconciled True")),
+            ("a stale control plane", steady().stale("cp")),
+            ("a stale pool with no MachineSet", steady().without(&["set", "w-1", "w-2"]).stale("md")),
+            ("a rollout time ahead", steady().spec("cp", &json!({"rollout": {"after": minutes_ago(-1)}}))),
+            (
+                "a hosted one has not noticed",
+                hosted("v1.33.2", Some("1.32")).stale("cp").status("cp", &json!({"observedGeneration": 1})),
+            ),
+        ],
+    );
+}
+
+#[test]
+fn unknown() {
+    let up = json!({"controlPlaneReady": true});
+    let no_control_plane = steady().without(&["cp", "cp-1", "cp-2"]).spec("tea", &json!({"controlPlaneRef": null}));
+    all_are(
+        State::Unknown,
+        [
+            ("copied by clusterctl move", not_up().paused("tea").status("tea", &json!({"phase": null}))),
+            ("the control plane is not in view", steady().without(&["cp"]).status("tea", &up)),
+            ("there is none", no_control_plane.status("tea", &up)),
+            ("an entry has no object", managed("v1.33.2").entries(&json!([{"name": "main"}, {"name": "gpu"}]))),
+            ("a MachinePool tells nothing", steady().and_machine_pool(&json!(null))),
+            ("a kubelet's version is no version", steady().kubelet("w-1", "latest")),
+            ("a control plane's is none", hosted("stable", Some("stable"))),
+        ],
+    );
+    for kind in [&DEPLOYMENTS, &SETS, &MACHINE_POOLS, &MACHINES] {
+        let lab = steady().hiding(kind);
+        assert_eq!(lab.verdict().state, State::Unknown, "{kind:?}");
+        assert!(lab.reason("not-visible").unwrap().message.starts_with(kind.plural));
+    }
+}
+
+#[test]
+fn up_to_date() {
+    all_are(
+        State::UpToDate,
+        [
+            ("steady", steady()),
+            ("paused", steady().with("tea", &annotated("cluster.x-k8s.io/paused"))),
+            ("up by the Cluster's word", not_up().says("tea", "ControlPlaneInitialized True")),
+            ("an old failure", steady().failed("tea").says("tea", "InfrastructureReady True")),
+            ("a passing topology error", steady().since("tea", TOPOLOGY_ERROR, 4)),
+            ("a failed Machine outside a rollout", steady().failed("w-1")),
+            ("an autoscaler's edit", steady().spec("md", &json!({"replicas": 3})).stale("md")),
+            ("a rolling pool that is being deleted", rolling().deleting("md", 1)),
+            ("an unmanaged pool beside a topology", queued().entries(&json!([]))),
+            ("a service ahead of its spec", hosted("v1.32.6", Some("v1.33.2"))),
+            ("health checks are forbidden", steady().hiding(&HEALTH_CHECKS)),
+            (
+                "another cluster's pool",
+                steady().and(core("MachineDeployment", "x", &json!({}))).spec("x", &json!({"clusterName": "coffee"})),
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_topology_error_counts_from_when_a_watch_saw_it() {
+    let mut store = queued().since("tea", "TopologyReconciled False ClusterUpgrading", 60).store();
+    let erring = queued().since("tea", TOPOLOGY_ERROR, 60);
+    for seen in [now(), minutes_ago(-3)] {
+        testing::put(&mut store, 0, erring.get("tea").unwrap(), seen);
+    }
+    let states = [4, 5].map(|minutes| testing::assess(&store, minutes_ago(-minutes))[0].state);
+    assert_eq!(states, [State::Upgrading, State::Failed]);
+}
+
+#[test]
+fn the_current_version_is_the_lowest_that_the_control_plane_runs() {
+    let listed = json!({"versions": [{"version": "v1.32.6", "replicas": 1}, {"version": "v1.33.2", "replicas": 1}]});
+    for (case, lab, want) in [
+        ("reported", steady().kubelet("cp-2", "v1.31.0"), "1.33.2"),
+        ("listed", steady().status("cp", &listed), "1.32.6"),
+        ("from Machines", steady().status("cp", &json!({"version": null})).kubelet("cp-2", "v1.9.1+k0s"), "1.9.1+k0s"),
+    ] {
+        assert_eq!(lab.verdict().current_version.unwrap(), want, "{case}");
+    }
+    assert_eq!(managed("v1.34.0").verdict().target_version.unwrap(), "1.34.0");
+}

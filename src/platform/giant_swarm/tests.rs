@@ -1,0 +1,246 @@
+//! Giant Swarm's rules, tried on objects that pass through the real decoding.
+
+use serde_json::{Value, json};
+
+use super::objects::{AZURE_MACHINES, AZURE_OPERATOR, DEPLOYED};
+use super::{GiantSwarm, codes};
+use crate::model::{Patch, PlatformName, Request, Stage, StallClock, State, Verb};
+use crate::platform::cluster_api::objects::CLUSTER_NAME;
+use crate::platform::cluster_api::schedule::{ANNOUNCEMENT, RELEASE, TARGET_RELEASE, TARGET_TIME};
+use crate::platform::cluster_api::tests::lab::{Lab, V1BETA1, annotated, object, reason_tests};
+use crate::platform::cluster_api::tests::simulation::Rehearsal;
+use crate::platform::testing::{self, minutes_ago, now};
+
+const AZURE: &str = "infrastructure.cluster.x-k8s.io/v1beta1";
+
+fn label(key: &str, value: impl Into<Value>) -> Value {
+    json!({"metadata": {"labels": {key: value.into()}}})
+}
+
+fn note(key: &str, value: impl Into<Value>) -> Value {
+    json!({"metadata": {"annotations": {key: value.into()}}})
+}
+
+fn part(api_version: &str, kind: &str, name: &str) -> Value {
+    let labels = json!({CLUSTER_NAME: "tea", RELEASE: "19.0.0", AZURE_OPERATOR: "8.2.0"});
+    object(api_version, kind, name, &json!({"metadata": {"labels": labels, "annotations": {DEPLOYED: "19.0.0"}}}))
+}
+
+/// The Cluster `tea` on 19.0.0, with the AzureMachine `master` and the MachinePool `np`.
+fn steady() -> Lab {
+    let lab = Lab::default().and(part(V1BETA1, "Cluster", "tea")).says("tea", "Creating False");
+    let lab = lab.and(part(AZURE, "AzureMachine", "master")).and(part(V1BETA1, "MachinePool", "np"));
+    lab.with("np", &json!({"spec": {"replicas": 3}, "status": {"replicas": 3}}))
+}
+
+fn requested() -> Lab {
+    steady().with("tea", &label(RELEASE, "20.0.0"))
+}
+
+fn given(lab: Lab, name: &str, minutes: i64) -> Lab {
+    lab.with(name, &label(RELEASE, "20.0.0")).since(name, "Upgrading True", minutes)
+}
+
+fn finished(lab: Lab, name: &str, minutes: i64) -> Lab {
+    given(lab, name, 0).with(name, &note(DEPLOYED, "20.0.0")).since(name, "Upgrading False UpgradeCompleted", minutes)
+}
+
+fn all_done(began: i64) -> Lab {
+    finished(finished(given(steady(), "tea", began), "master", 2), "np", 1)
+}
+
+fn scheduled(release: &str, time: &str) -> Lab {
+    steady().with("tea", &note(TARGET_RELEASE, release)).with("tea", &note(TARGET_TIME, time))
+}
+
+fn tomorrow() -> Lab {
+    scheduled("20.0.0", "03 Mar 26 08:00 UTC")
+}
+
+fn unrecorded() -> Lab {
+    steady().with("tea", &note(DEPLOYED, Value::Null))
+}
+
+fn aws() -> Lab {
+    let reference = json!({"infrastructureRef": {"apiVersion": "infrastructure.giantswarm.io/v1alpha3"}});
+    unrecorded().with("tea", &label(AZURE_OPERATOR, Value::Null)).spec("tea", &reference)
+}
+
+reason_tests! {
+    codes::ALL, steady(),
+    unsupported_provider: aws() => "AWS",
+    deleting: steady().deleting("tea", 1) => "being deleted",
+    creating: steady().says("np", "Creating True") => "(pool np)",
+    paused: steady().paused("tea") => "spec.paused",
+    grace_period: all_done(4) => "under 5 minutes",
+    awaiting_operator: all_done(5) => "every pool is done",
+    upgrading: given(requested(), "master", 1) => "AzureMachine master",
+    upgrade_requested: requested() => "release 20.0.0",
+    not_started: steady().with("np", &label(RELEASE, Value::Null)) => "(pool np)",
+    never_deployed: steady().with("np", &note(DEPLOYED, Value::Null)) => "(pool np)",
+    not_deployed: steady().with("master", &note(DEPLOYED, "18.0.0")) => "still on 18.0.0",
+    upgrade_scheduled: given(tomorrow().with("tea", &note(TARGET_RELEASE, "21.0.0")), "tea", 9) => "21.0.0",
+    not_visible: steady().without(&["master"]) => "no AzureMachine",
+    version_unknown: unrecorded() => "no deployed release",
+}
+
+#[test]
+fn only_vintage_clusters_belong_here() {
+    for (case, lab, want) in [
+        ("the operator's label", unrecorded(), PlatformName::GiantSwarm),
+        ("a deployed release", steady().with("tea", &label(AZURE_OPERATOR, Value::Null)), PlatformName::GiantSwarm),
+        ("AWS", aws(), PlatformName::GiantSwarm),
+        ("no release", steady().with("tea", &label(RELEASE, Value::Null)), PlatformName::ClusterApi),
+        (
+            "the watch filter",
+            steady().with("tea", &label("cluster.x-k8s.io/watch-filter", "capi")),
+            PlatformName::ClusterApi,
+        ),
+        ("a release alone", unrecorded().with("tea", &label(AZURE_OPERATOR, Value::Null)), PlatformName::ClusterApi),
+    ] {
+        assert_eq!(lab.verdict().id.platform, want, "{case}");
+    }
+}
+
+#[test]
+fn the_first_state_that_fits_is_taken() {
+    let is_new = || unrecorded().says("tea", "Creating Unknown");
+    let migrating = note("release.giantswarm.io/upgrading-to-node-pools", "True");
+    for (case, lab, want) in [
+        ("deleted in mid-upgrade", all_done(9).deleting("tea", 1), State::Deleting),
+        ("creating", all_done(9).says("tea", "Creating True"), State::Creating),
+        ("no record and no condition", is_new(), State::Creating),
+        ("done but not recorded", all_done(9), State::Upgrading),
+        ("only a pool says so", steady().says("np", "Upgrading True"), State::Upgrading),
+        ("asked for", requested(), State::Pending),
+        ("a downgrade", steady().with("tea", &label(RELEASE, "18.0.0")), State::Pending),
+        ("a migration", is_new().with("tea", &migrating), State::Pending),
+        ("an empty record is not inherited over", steady().with("master", &note(DEPLOYED, "")), State::Pending),
+        ("no record", unrecorded(), State::Unknown),
+        ("AWS", aws(), State::Unknown),
+        ("scheduled", tomorrow(), State::Pending),
+        ("overdue", scheduled("20.0.0", "01 Jan 26 08:00 UTC"), State::Pending),
+        ("scheduled, but no higher", scheduled("19.0.0", "03 Mar 26 08:00 UTC"), State::UpToDate),
+        ("scheduled at no time", scheduled("20.0.0", "2026-03-03T08:00:00Z"), State::UpToDate),
+        ("an inherited record", steady().with("master", &note(DEPLOYED, Value::Null)), State::UpToDate),
+        ("a new node pool", steady().says("np", "Creating True"), State::UpToDate),
+        ("no control plane in view", steady().without(&["master"]), State::UpToDate),
+    ] {
+        assert_eq!(lab.verdict().state, want, "{case}");
+    }
+}
+
+#[test]
+fn a_schedule_is_the_target_only_when_nothing_else_is_going_on() {
+    let cluster = tomorrow().verdict();
+    assert_eq!(
+        [&cluster.target_version, &cluster.pools[1].target_version].map(Option::as_deref),
+        [Some("20.0.0"), Some("19.0.0")]
+    );
+    assert_eq!(tomorrow().with("tea", &label(RELEASE, "19.1.0")).verdict().target_version.unwrap(), "19.1.0");
+}
+
+#[test]
+fn a_node_pool_is_counted_only_where_its_objects_tell() {
+    for (case, lab, want) in [
+        ("done, whatever the replicas", steady().status("np", &json!({"replicas": 5})), (Some(5), Some(5), true)),
+        ("not started", requested(), (Some(0), Some(3), false)),
+        ("rolling", given(requested(), "np", 1), (None, Some(3), false)),
+        (
+            "zero left out",
+            steady().status("np", &json!({"replicas": null, "bootstrapReady": false})),
+            (Some(0), Some(0), true),
+        ),
+        ("an empty status", steady().status("np", &json!({"replicas": null})), (None, None, true)),
+    ] {
+        let pool = lab.pool("np");
+        assert_eq!((pool.updated, pool.total, pool.complete.unwrap()), want, "{case}");
+    }
+}
+
+#[test]
+fn azure_machines_are_found_in_every_namespace_without_a_namesake() {
+    let elsewhere = |mut object: Value| {
+        object["metadata"]["namespace"] = json!("other");
+        object
+    };
+    let lab = steady().and(elsewhere(part(AZURE, "AzureMachine", "far")));
+    assert_eq!(lab.pool("control-plane").total, Some(2));
+    assert_eq!(lab.and(elsewhere(part(V1BETA1, "Cluster", "tea"))).pool("control-plane").total, Some(1));
+}
+
+#[test]
+fn a_node_pool_in_both_groups_is_read_from_the_newer() {
+    let old = |name| part("exp.cluster.x-k8s.io/v1alpha3", "MachinePool", name);
+    let pools = steady().and(old("np")).and(old("ancient")).verdict().pools;
+    let found: Vec<_> = pools.iter().map(|pool| (pool.name.as_str(), pool.desired)).collect();
+    assert_eq!(found, [("control-plane", Some(1)), ("ancient", None), ("np", Some(3))]);
+}
+
+#[test]
+fn an_upgrade_is_not_called_complete_while_a_list_is_missing() {
+    let lab = all_done(9).hiding(&AZURE_MACHINES);
+    assert_eq!((lab.reason("awaiting-operator"), lab.pool("control-plane").complete), (None, None));
+}
+
+#[test]
+fn progress_is_each_pools_turn_and_a_node_pool_gets_more_patience() {
+    let first = given(given(steady(), "tea", 50), "master", 49);
+    let cluster = first.verdict();
+    assert_eq!((cluster.last_progress, cluster.pace.clock), (Some(minutes_ago(49)), StallClock::Progress));
+    let cluster = given(finished(first, "master", 30), "np", 29).verdict();
+    assert_eq!((cluster.last_progress, cluster.pace.clock), (Some(minutes_ago(29)), StallClock::Blind));
+    let began = [cluster.began, cluster.pools[0].began, cluster.pools[1].began];
+    assert_eq!(began, [50, 50, 29].map(|minutes| Some(minutes_ago(minutes))));
+}
+
+#[test]
+fn maintain_sets_the_first_whole_minute_that_admission_takes() {
+    let request = Request { verb: Verb::Maintain, target: None };
+    for (seconds, want) in [(0, "02 Mar 26 10:17 UTC"), (1, "02 Mar 26 10:18 UTC")] {
+        let plan =
+            testing::plan(&tomorrow().store(), "tea", &request, now() + chrono::TimeDelta::seconds(seconds)).unwrap();
+        assert_eq!(plan.patch, Patch::Merge(note(TARGET_TIME, want)));
+        assert!(plan.warnings[0].contains("03 Mar 26 08:00 UTC"));
+    }
+    assert!(scheduled("20.0.0", "02 Mar 26 10:21 UTC").plan(Verb::Maintain, None).is_ok());
+}
+
+#[test]
+fn all_else_is_refused() {
+    for (lab, verb, target, words) in [
+        (steady(), Verb::Maintain, None, "no upgrade is scheduled"),
+        (scheduled("20.0.0", "02 Mar 26 10:20 UTC"), Verb::Maintain, None, "cannot start sooner"),
+        (tomorrow().paused("tea"), Verb::Maintain, None, "paused"),
+        (tomorrow().says("tea", "Upgrading True"), Verb::Maintain, None, "not upgrading"),
+        (tomorrow(), Verb::Maintain, Some("np"), "--pool"),
+        (aws(), Verb::Maintain, None, "AWS"),
+        (steady(), Verb::Retry, None, "by itself"),
+        (steady(), Verb::Pause, None, "no request to pause"),
+    ] {
+        let refusal = lab.plan(verb, target).unwrap_err();
+        assert!(refusal.0.contains(words), "{refusal}");
+    }
+}
+
+#[test]
+fn a_schedule_is_followed_to_the_new_release() {
+    let stage = |lab: Lab, patch: Value| lab.follow(Verb::Maintain, None, |lab| lab.with("tea", &patch)).0;
+    assert_eq!(stage(tomorrow(), json!({})), Stage::Sent);
+    assert_eq!(stage(tomorrow(), annotated(ANNOUNCEMENT)), Stage::PickedUp);
+    assert_eq!(stage(tomorrow().with("tea", &annotated(ANNOUNCEMENT)), json!({})), Stage::Sent);
+    assert_eq!(stage(tomorrow(), label(RELEASE, "20.0.0")), Stage::Finished);
+    assert_eq!(stage(tomorrow(), note(TARGET_TIME, "03 Mar 26 08:00 UTC")), Stage::Reverted);
+}
+
+#[test]
+fn the_demo_upgrades_and_takes_a_schedule_brought_forward() {
+    let mut demo = Rehearsal::new(&GiantSwarm);
+    let states: Vec<_> = demo.verdicts().iter().map(|cluster| cluster.state).collect();
+    assert_eq!(states, [State::Upgrading, State::Pending, State::UpToDate]);
+    demo.ask("m4q9z", Verb::Maintain, None);
+    assert_eq!(demo.until("m4q9z", State::Upgrading), 17);
+    demo.until("m4q9z", State::UpToDate);
+    assert!(demo.verdicts().iter().all(|cluster| cluster.current_version.as_deref() == Some("20.1.0")));
+    demo.until("t5n8c", State::Pending);
+}
