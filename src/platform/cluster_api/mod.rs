@@ -26,7 +26,6 @@ use super::{Platform, Written};
 use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects};
 pub use demo::fleet;
-use survey::Survey;
 
 pub struct ClusterApi;
 
@@ -52,7 +51,7 @@ impl Platform for ClusterApi {
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
-        actions::plan(&Survey::new(sound_cluster(root)?, objects, now), objects, request, now)
+        actions::plan(sound_cluster(root)?, objects, request, now)
     }
 
     fn follow(&self, write: &Written) -> (Stage, Text) {

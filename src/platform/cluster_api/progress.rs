@@ -33,6 +33,7 @@ pub fn fill(cluster: &mut Cluster, survey: &Survey) {
     for (pool, held) in cluster.pools.iter_mut().zip(&held) {
         pool.held = *held;
     }
+    cluster.timeline.moments.extend(survey.lasting().filter(|pool| pool.is_rolling()).filter_map(revision));
     if !matches!(survey.state, State::Upgrading | State::Failed) {
         return;
     }
@@ -45,7 +46,7 @@ pub fn fill(cluster: &mut Cluster, survey: &Survey) {
     let asked = asked.filter(|_| survey.state == State::Upgrading);
     cluster.began = spans.iter().flatten().map(|span| span.first).min().or(asked);
     cluster.last_progress = spans.iter().flatten().map(|span| span.last).max().or(asked);
-    cluster.timeline.moments = moments(survey, &spans);
+    cluster.timeline.moments.extend(moments(survey, &spans));
 }
 
 fn is_open(pool: &Pool) -> bool {
@@ -117,21 +118,25 @@ fn running_span(pool: &Pool) -> Option<Span> {
     let last_old = old().filter_map(|machine| machine.object.created()).max();
     let arrivals = || new().filter_map(Machine::arrived).filter(|time| Some(*time) >= last_old);
     let departures = || pool.machines.iter().filter_map(|machine| machine.object.metadata.deletion_timestamp);
-    // Providers name theirs in the same way, such as `EKSControlPlaneUpdating`.
-    let is_busy = |kind: &str| ["RollingOut", "Updating", "Upgrading"].iter().any(|word| kind.ends_with(word));
-    let conditions = pool.object.iter().flat_map(|object| object.status.health.shown.iter());
-    let announced =
-        conditions.filter(|c| c.is_true() && is_busy(&c.kind)).filter_map(|condition| condition.since).min();
+    let announced = busy_since(pool, "True").min();
     let revised = newest_set(pool).and_then(|set| set.metadata.creation_timestamp);
     let first = arrivals().chain(departures()).chain(announced).chain(revised).min()?;
     let done = new().filter_map(Machine::done_at);
     Some(Span { first, last: arrivals().chain(departures()).chain(done).chain(revised).fold(first, Time::max) })
 }
 
+/// When the pool's conditions of being at work took that status.
+fn busy_since<'a>(pool: &Pool<'a>, status: &'a str) -> impl Iterator<Item = Time> + use<'a> {
+    // Providers name theirs in the same way, such as `EKSControlPlaneUpdating`.
+    let is_busy = |kind: &str| ["RollingOut", "Updating", "Upgrading"].iter().any(|word| kind.ends_with(word));
+    let conditions = pool.object.into_iter().flat_map(|object| object.status.health.shown.iter());
+    conditions.filter(move |busy| busy.status == status && is_busy(&busy.kind)).filter_map(|busy| busy.since)
+}
+
 fn finished_span(pool: &Pool) -> Option<Span> {
-    let first = pool.machines.iter().filter_map(Machine::arrived).min()?;
     // The end of the rollout, where it is known, keeps an autoscaler's later Machines from counting as progress.
-    let ended = pool.object.and_then(|object| object.status.health.when_false("RollingOut")?.since);
+    let ended = busy_since(pool, "False").max();
+    let first = pool.machines.iter().filter_map(Machine::arrived).min().or(ended)?;
     let last = ended.filter(|ended| *ended > first).or_else(|| pool.machines.iter().filter_map(Machine::done_at).max());
     Some(Span { first, last: last.unwrap_or(first) })
 }
@@ -144,16 +149,16 @@ fn newest_set<'a>(pool: &Pool<'a>) -> Option<&'a PoolObject> {
     (pool.sets.len() > 1 && !is_due && newest.spec.template == object.spec.template).then_some(newest)
 }
 
+fn revision(pool: &Pool) -> Option<Entry> {
+    let set = &newest_set(pool)?.metadata;
+    let message = format!("{} has a new MachineSet on {}", pool.name, or_unknown(pool.own));
+    let entry = Entry::new(set.creation_timestamp?, format!("MachineSet/{}", set.name), REVISION, "created", message);
+    Some(Entry { reason: Some(pool.name.clone()), ..entry })
+}
+
 fn moments(survey: &Survey, spans: &[Option<Span>]) -> Vec<Entry> {
-    let mut entries = Vec::new();
     let mut steps = Vec::new();
     for (pool, span) in survey.pools.iter().zip(spans).filter_map(|(pool, span)| Some((pool, (*span)?))) {
-        entries.extend(newest_set(pool).and_then(|set| {
-            let (at, name) = (set.metadata.creation_timestamp?, &set.metadata.name);
-            let message = format!("{} has a new MachineSet on {}", pool.name, or_unknown(pool.own));
-            let entry = Entry::new(at, format!("MachineSet/{name}"), REVISION, "created", message);
-            Some(Entry { reason: Some(pool.name.clone()), ..entry })
-        }));
         for machine in &pool.machines {
             let done = machine.is_settled().then(|| machine.done_at()).flatten();
             let leaving = if matches!(machine.life, Life::Deleting(Step::Budget, _)) { "blocked" } else { "draining" };
@@ -171,7 +176,7 @@ fn moments(survey: &Survey, spans: &[Option<Span>]) -> Vec<Entry> {
         steps.select_nth_unstable_by_key(MOST_MOMENTS, |(at, step, machine)| Reverse((*at, machine.name(), *step)));
         steps.truncate(MOST_MOMENTS);
     }
-    entries.extend(steps.into_iter().map(|(at, step, machine)| {
+    let entry = |(at, step, machine): (Time, &str, &Machine)| {
         let (name, version) = (machine.name(), or_unknown(machine.object.version()));
         let message = match step {
             "created" => format!("{name} was created"),
@@ -180,6 +185,6 @@ fn moments(survey: &Survey, spans: &[Option<Span>]) -> Vec<Entry> {
             _ => format!("{name} began to drain"),
         };
         Entry::new(at, format!("Machine/{name}"), Entry::MACHINE, step, message)
-    }));
-    entries
+    };
+    steps.into_iter().map(entry).collect()
 }

@@ -6,11 +6,14 @@ mod release;
 mod remediate;
 mod roll;
 
+use std::cell::LazyCell;
+
 use serde_json::{Value, json};
 
 pub use follow::follow;
 pub use remediate::REMEDIATE;
 
+use super::objects::ClusterObject;
 use super::pool::Pool;
 use super::survey::Survey;
 use super::topology::Place;
@@ -37,7 +40,14 @@ pub fn offered(survey: &Survey, objects: &Objects, now: &Now) -> Actions {
     }
 }
 
-pub fn plan(survey: &Survey, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
+pub fn plan<'a>(
+    cluster: &'a ClusterObject,
+    objects: &Objects<'a>,
+    request: &Request,
+    now: &Now,
+) -> Result<Plan, Refusal> {
+    // Pausing a Cluster reads nothing else, so it works where its pools or Machines cannot be listed.
+    let survey = &LazyCell::new(|| Survey::new(cluster, objects, now));
     match (request.verb, &request.target) {
         (Verb::Maintain, Some(name)) => {
             unhindered(survey)?;
@@ -65,7 +75,7 @@ pub fn plan(survey: &Survey, objects: &Objects, request: &Request, now: &Now) ->
                 None => Err(needs_target("--machine", &remediate::offers(survey, objects, now)?)),
             }
         }
-        (Verb::Pause | Verb::Resume, None) => pause::of_cluster(survey.cluster, request),
+        (Verb::Pause | Verb::Resume, None) => pause::of_cluster(cluster, request),
         (Verb::Pause | Verb::Resume, Some(name)) => pause::of_pool(find_pool(survey, name)?, request),
         (Verb::Reconcile, _) => Err(Refusal::new("Cluster API reconciles by itself, and reads no request to do so")),
     }

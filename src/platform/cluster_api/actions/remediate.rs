@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{any_of, offer};
 use crate::model::{Now, Offer, Patch, Plan, Refusal, Request, Text, Verb};
-use crate::platform::cluster_api::kinds::HEALTH_CHECKS;
+use crate::platform::cluster_api::kinds::{HEALTH_CHECKS, MACHINES};
 use crate::platform::cluster_api::machine::{Life, Machine, words_of};
 use crate::platform::cluster_api::objects::{HealthCheck, PAUSED, PoolObject, Shape, cluster_key};
 use crate::platform::cluster_api::pool::Pool;
@@ -26,7 +26,10 @@ pub fn offers(survey: &Survey, objects: &Objects, now: &Now) -> Result<Vec<Offer
         let label = format!("remediate Machine {} of pool {}", machine.name(), pool.name);
         Ok(offer(Verb::Retry, Some(machine.name().clone()), label))
     });
-    any_of(verdicts, "no machine needs replacing")
+    any_of(
+        verdicts,
+        if survey.hidden.contains(&&MACHINES) { "Machines cannot be listed" } else { "no machine needs replacing" },
+    )
 }
 
 pub fn plan(survey: &Survey, objects: &Objects, name: &Text, now: &Now) -> Result<Plan, Refusal> {

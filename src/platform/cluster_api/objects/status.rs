@@ -21,7 +21,6 @@ const READ_BY_RULES: &[&str] = &[
     "PreTerminateDeleteHookSucceeded",
     "Ready",
     "RemediationAllowed",
-    "RollingOut",
     "ScalingDown",
     "ScalingUp",
     "TopologyReconciled",

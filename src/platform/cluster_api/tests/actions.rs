@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::lab::{Lab, V1BETA1, annotated, asks_for, bumped, core, deferred, hosted, managed, queued, rolling, steady};
 use crate::model::{Patch, Plan, Text, Verb};
 use crate::platform::cluster_api::actions::REMEDIATE;
-use crate::platform::cluster_api::kinds::HEALTH_CHECKS;
+use crate::platform::cluster_api::kinds::{HEALTH_CHECKS, MACHINES};
 use crate::platform::cluster_api::objects::PAUSED;
 use crate::platform::cluster_api::topology::{DEFER, HOLD};
 use crate::platform::testing::{minutes_ago, now};
@@ -49,7 +49,7 @@ fn release_removes_what_defers_and_leaves_no_empty_map() {
 
 #[test]
 fn releasing_a_hold_names_the_other_entries_that_it_frees() {
-    let entry = |name, key| json!({"name": name, "metadata": {"annotations": {key: ""}}});
+    let entry = |name: &str, key: &str| json!({"name": name, "metadata": {"annotations": {key: ""}}});
     let plain = |name| json!({"name": name});
     let (plan, after) = released(&json!([
         plain("free"),
@@ -174,6 +174,7 @@ fn retry_is_refused() {
         [
             (sick(), None, "--machine: cp-1, w-1"),
             (steady(), None, "no machine needs replacing"),
+            (sick().hiding(&MACHINES), None, "Machines cannot be listed"),
             (sick(), Some("w-9"), "no Machine w-9"),
             (sick().paused("tea"), worker, "cluster is paused"),
             (sick().with("w-1", &json!({"apiVersion": V1BETA1})), worker, "too old"),
@@ -213,6 +214,7 @@ fn pause_and_resume_write_what_each_controller_reads() {
         assert_eq!(plan.patch, Patch::Merge(resuming.clone()));
         assert_eq!(mentions(&plan.warnings, "clusterctl move"), target.is_none());
     }
+    assert!(steady().hiding(&MACHINES).plan(Verb::Pause, None).is_ok());
     let by_annotation = steady().with("tea", &annotated(PAUSED));
     assert!(!by_annotation.apply(&by_annotation.plan(Verb::Resume, None).unwrap()).verdict().paused);
 }

@@ -28,6 +28,7 @@ fn the_objects_own_times_date_an_upgrade() {
         ("slow infrastructure", flapped.since("w-3", "InfrastructureReady True", 5), Some((120, 1))),
         ("a topology opens with its control plane", control_plane_done(queued(), 600), Some((620, 600))),
         ("a finished pool grows", autoscaled, Some((80, 55))),
+        ("counters alone", queued().without(&["cp-1", "cp-2"]).since("cp", "RollingOut False", 3), Some((3, 3))),
         ("in place", in_place, Some((6, 4))),
         ("hosted", hosted("v1.33.2", Some("1.32")).since("cp", "CloudUpdating True", 9), Some((9, 9))),
     ] {
