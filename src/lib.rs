@@ -5,6 +5,9 @@ mod cli;
 mod engine;
 mod export;
 mod history;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
 mod model;
 mod platform;
 mod source;

@@ -13,6 +13,8 @@ use serde_json::Value;
 use crate::model::{Cluster, ClusterId, Code, Now, Plan, PlatformName, Preview, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects, Shelf, Store, Stored};
 use world::{Simulation, World};
+#[cfg(feature = "internals")]
+pub use {cluster_api::fleet, gardener::Constraint, gardener::TimeWindow};
 
 /// The first to claim a root has it, so Giant Swarm stands before Cluster API, whose kinds it shares.
 pub static ALL: &[&dyn Platform] =

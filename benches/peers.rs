@@ -1,0 +1,193 @@
+//! The real binary on a real API server, beside a bare download and whichever peers are installed:
+//! `cargo bench --features internals --bench peers`. `CLUSTERS` sets the size of the fleet.
+
+mod measure;
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::thread::{scope, sleep};
+use std::time::{Duration, Instant};
+
+use fleetwatch::internals::fleet;
+use serde_json::{Value, json};
+use support::{ApiServer, Crd, Sandbox, Terminal, User, path_of};
+
+const SECOND: Duration = Duration::from_secs(1);
+
+struct Track {
+    server: ApiServer,
+    sandbox: Sandbox,
+    crds: Vec<Crd>,
+    machines: Vec<Value>,
+    /// A Cluster and a Machine to copy under new names.
+    samples: Vec<Value>,
+}
+
+fn main() {
+    let clusters = std::env::var("CLUSTERS").map_or(1_000, |count| count.parse().expect("a number of clusters"));
+    let track = Track::load(clusters);
+    let machines = track.machines.len();
+    let download = (0..3).map(|_| track.download()).min().expect("three tries");
+    println!("{clusters} clusters, {machines} machines; bare download {download:.2?}");
+
+    let kinds: Vec<_> = track.crds.iter().map(|crd| format!("{}.{}", crd.plural(), crd.group)).collect();
+    let own = track.sandbox.program.clone();
+    let get = ["get", &kinds.join(","), "-A", "-o", "json"];
+    for (program, arguments) in [(Some(own.clone()), &["snapshot"][..]), (installed("kubectl"), &get)] {
+        program.into_iter().for_each(|program| track.whole(track.command(&program, arguments)));
+    }
+    track.sandbox.write("config/sofka/config.toml", "update_check = false\n");
+    track.sandbox.write("config/k9s/config.yaml", "k9s:\n  skipLatestRevCheck: true\n");
+    track.sandbox.write("config/k9s/aliases.yaml", "aliases:\n  fleet: cluster.x-k8s.io/v1beta2/machines\n");
+    let screens = [
+        (Some(own), &[][..]),
+        (installed("sofka"), &["machines.cluster.x-k8s.io", "-A"]),
+        (installed("k9s"), &["--splashless", "-A", "-c", "fleet"]),
+    ];
+    for (run, (program, arguments)) in screens.into_iter().enumerate() {
+        program.into_iter().for_each(|program| track.screen(&track.command(&program, arguments), run));
+    }
+}
+
+fn installed(name: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).map(|folder| folder.join(name)).find(|file| file.is_file())
+}
+
+fn title(command: &Command) -> String {
+    PathBuf::from(command.get_program()).file_name().unwrap_or_default().display().to_string()
+}
+
+impl Track {
+    fn load(clusters: usize) -> Self {
+        let objects: Vec<Value> = fleet(clusters, 20).collect();
+        let crds: Vec<_> = Crd::of("cluster.x-k8s.io")
+            .into_iter()
+            .filter(|crd| objects.iter().any(|object| object["kind"] == crd.kind))
+            .collect();
+        let server = ApiServer::bare(&[]);
+        for crd in &crds {
+            // With no status subresource, one request stores a whole object.
+            let mut definition = crd.definition();
+            definition["spec"]["versions"][0]["subresources"] = Value::Null;
+            server.apply(&definition);
+        }
+        server.await_served(&crds);
+        scope(|threads| {
+            for part in objects.chunks(objects.len().div_ceil(8)) {
+                threads.spawn(|| server.apply_all(part.iter()));
+            }
+        });
+        let of_kind = |kind: &'static str| objects.iter().filter(move |object| object["kind"] == kind).cloned();
+        let samples = of_kind("Cluster").take(1).chain(of_kind("Machine").take(1)).collect();
+        Self {
+            sandbox: Sandbox::new(&server.kubeconfig()),
+            machines: of_kind("Machine").collect(),
+            server,
+            crds,
+            samples,
+        }
+    }
+
+    fn command(&self, program: &Path, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments).env_clear().envs(&self.sandbox.environment).current_dir(self.sandbox.home());
+        command
+    }
+
+    /// The limit: every list, side by side, from the server's cache, thrown away.
+    fn download(&self) -> Duration {
+        let began = Instant::now();
+        let fetch = |crd: &Crd| {
+            let url =
+                format!("{}/apis/{}/{}/{}?resourceVersion=0", self.server.url(), crd.group, crd.version, crd.plural());
+            let mut curl = Command::new("curl");
+            curl.args(["-sSf", "--noproxy", "*", "-o", "/dev/null", "--oauth2-bearer", &User::admin().token, &url]);
+            curl.arg("--cacert").arg(self.server.certificate_authority()).spawn().expect("curl")
+        };
+        for mut curl in self.crds.iter().map(fetch).collect::<Vec<_>>() {
+            assert!(curl.wait().expect("curl").success());
+        }
+        began.elapsed()
+    }
+
+    fn whole(&self, mut command: Command) {
+        let (began, mut peak) = (Instant::now(), 0.0);
+        let mut child = command.current_dir(self.sandbox.home()).stdout(Stdio::null()).spawn().expect("a program");
+        while let Some(so_far) = measure::mebibytes(child.id(), "VmHWM") {
+            peak = so_far;
+            sleep(Duration::from_millis(5));
+        }
+        assert!(child.wait().expect("its end").success());
+        println!("{} as JSON: {:.2?}, {peak:.0} MiB", title(&command), began.elapsed());
+    }
+
+    fn screen(&self, command: &Command, run: usize) {
+        const CANARIES: usize = 7;
+        let began = Instant::now();
+        let terminal = Terminal::open(command, 160, 45);
+        terminal.wait_for("cluster-0");
+        let first_rows = began.elapsed();
+        let total = self.machines.len();
+        let counts = [
+            format!("[{total}]"),
+            format!("[{},{:03}]", total / 1000, total % 1000),
+            format!("{},{:03} machines", total / 1000, total % 1000),
+        ];
+        terminal.wait_until("the total", |screen| counts.iter().any(|count| screen.contains(count)));
+        let everything = began.elapsed();
+
+        let cpu_percent = |during: &dyn Fn()| {
+            let (before, began) = (measure::cpu_seconds(terminal.id()), Instant::now());
+            during();
+            (measure::cpu_seconds(terminal.id()) - before) * 100.0 / began.elapsed().as_secs_f64()
+        };
+        sleep(SECOND * 3);
+        let (idle, busy) = (cpu_percent(&|| sleep(SECOND * 10)), cpu_percent(&|| self.churn(run)));
+
+        terminal.send("/");
+        sleep(SECOND);
+        terminal.send("canary\r");
+        sleep(SECOND * 3);
+        let mut delays: Vec<_> =
+            (0..CANARIES).map(|index| self.canary(&terminal, &format!("canary{run}{index}"))).collect();
+        delays.sort();
+        let peak = measure::mebibytes(terminal.id(), "VmHWM").expect("a running program");
+        println!(
+            "{}: first rows {first_rows:.2?}, everything {everything:.2?}, peak {peak:.0} MiB, CPU idle {idle:.1}% and at 100 updates a second {busy:.1}%, change to screen {:.1?}",
+            title(command),
+            delays[CANARIES / 2],
+        );
+    }
+
+    /// Ten seconds of heartbeats.
+    fn churn(&self, run: usize) {
+        let began = Instant::now();
+        for (beat, machine) in (0..1000).zip(self.machines.iter().cycle()) {
+            sleep((began + SECOND / 100 * beat).saturating_duration_since(Instant::now()));
+            self.server.patch(machine, &json!({"status": {"heartbeat": run}}));
+        }
+    }
+
+    /// From the first request to the name on the screen.
+    fn canary(&self, terminal: &Terminal, name: &str) -> Duration {
+        let rename = |sample: &Value| {
+            let mut object = sample.clone();
+            json_patch::merge(&mut object, &json!({"metadata": {"name": name}, "spec": {"clusterName": name}}));
+            object
+        };
+        let objects: Vec<_> = self.samples.iter().map(rename).collect();
+        let began = Instant::now();
+        for object in &objects {
+            self.server.request("POST", path_of(object).trim_end_matches(name).trim_end_matches('/'), Some(object));
+        }
+        terminal.wait_for(name);
+        let delay = began.elapsed();
+        // The next program must find the same total.
+        objects.iter().for_each(|object| self.server.delete(object));
+        sleep(SECOND);
+        delay
+    }
+}

@@ -1,0 +1,95 @@
+//! A flood of real changes through the engine's task and the history, while keys are pressed.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use chrono::TimeDelta;
+use serde_json::Value;
+use tokio::sync::{mpsc, watch};
+
+use super::{Monitor, Wire};
+use crate::engine::run::{Inbox, run};
+use crate::history::{self, Recorder, Retention};
+use crate::model::{Time, Update};
+use crate::store::SourceId;
+
+const BATCHES_A_SECOND: usize = 100;
+
+#[derive(Debug, Default)]
+pub struct Burst {
+    pub sent: usize,
+    pub recorded: usize,
+    /// Until the last update was taken, which is longer than planned if the engine fell behind.
+    pub took: Duration,
+    /// From when each key was due to its frame.
+    pub keys: Vec<Duration>,
+}
+
+/// Flips the `Ready` of `machines` in turn, `rate` times a second. `each_second` can take the memory's measure.
+pub fn burst(
+    monitor: Monitor,
+    machines: Vec<Value>,
+    (rate, seconds): (usize, usize),
+    file: &Path,
+    mut each_second: impl FnMut(),
+) -> anyhow::Result<Burst> {
+    let Monitor { engine, mut screen } = monitor;
+    let (since, fleet) = (Time::present() - TimeDelta::days(365), engine.snapshot().clone());
+    let retention = Retention { max_age: TimeDelta::days(999), max_bytes: u64::MAX };
+    let recorder = Recorder::start(file.to_owned(), retention, |warning| eprintln!("{warning}"));
+    let clusters = fleet.clusters().iter().map(|cluster| (None, Arc::clone(cluster))).collect();
+    recorder.record(Update {
+        at: Time::present(),
+        clusters,
+        sources: Some(fleet.sources.clone()),
+        ..Update::default()
+    });
+
+    let (queue, events) = mpsc::channel(32);
+    let (publisher, mut snapshots) = watch::channel(Arc::new(fleet));
+    let runtime = tokio::runtime::Runtime::new()?;
+    let engine = runtime.spawn(async move {
+        run(engine, Inbox { events, asides: mpsc::unbounded_channel().1 }, publisher, |update| recorder.record(update))
+            .await;
+        recorder
+    });
+    let start = Instant::now();
+    let sent = rate * seconds;
+    let source = std::thread::spawn(move || {
+        // Made once, so that the source costs what decoding costs.
+        let flips =
+            ["False", "True"].map(|status| machines.iter().map(move |machine| Wire::flipped(machine, status, 0)));
+        let flips: Vec<Wire> = flips.into_iter().flatten().collect();
+        let mut updates = flips.iter().cycle().zip(1..).take(sent).map(|(wire, version): (_, usize)| {
+            let json = wire.json.replacen(r#""resourceVersion":"0""#, &format!(r#""resourceVersion":"{version}""#), 1);
+            Wire { json, ..wire.clone() }
+        });
+        let start = Instant::now();
+        for due in (0..).map(|batch| start + Duration::from_secs(batch) / 100).take(seconds * BATCHES_A_SECOND) {
+            std::thread::sleep(due.saturating_duration_since(Instant::now()));
+            let batch = updates.by_ref().take(rate / BATCHES_A_SECOND).flat_map(|wire| wire.events()).collect();
+            queue.blocking_send((SourceId(0), batch)).ok();
+        }
+        start.elapsed()
+    });
+
+    let mut keys = Vec::new();
+    for (due, key) in (1..).map(|press| start + Duration::from_millis(100) * press).zip(["j", "k"].iter().cycle()) {
+        std::thread::sleep(due.saturating_duration_since(Instant::now()));
+        // The worst case: the key arrives just behind a snapshot.
+        screen.show(Arc::clone(&snapshots.borrow_and_update()));
+        screen.press(key);
+        keys.push(due.elapsed());
+        if keys.len() % 10 == 0 {
+            each_second();
+        }
+        if source.is_finished() {
+            break;
+        }
+    }
+    let took = source.join().map_err(|_| anyhow::anyhow!("the source panicked"))?;
+    runtime.block_on(engine)?.finish();
+    let changes = history::between(file, (since, Time::present()), Ok)?.changes;
+    Ok(Burst { sent, recorded: changes.iter().filter(|change| change.entry.kind == "Ready").count(), took, keys })
+}

@@ -1,0 +1,90 @@
+//! What the benchmarks and fuzz targets call. It is no stable interface.
+
+#![allow(clippy::must_use_candidate, clippy::missing_errors_doc, reason = "nobody else calls these")]
+
+mod burst;
+mod monitor;
+
+use chrono::TimeDelta;
+use serde_json::Value;
+
+pub use burst::{Burst, burst};
+pub use monitor::Monitor;
+
+use crate::model::{Labels, Now, Selector, Time, Version};
+use crate::platform::{self, Constraint, TimeWindow};
+use crate::source::file::{self, Content};
+use crate::store::Event;
+
+const SOME_DAY: &str = "2026-03-02T10:00:00Z";
+const PATIENCE: TimeDelta = TimeDelta::minutes(30);
+
+/// The objects of a Cluster API fleet in which every fifth cluster is in mid-upgrade.
+pub fn fleet(clusters: usize, machines_each: usize) -> impl Iterator<Item = Value> {
+    platform::fleet(clusters, machines_each, Time::present())
+}
+
+/// An object as it arrives.
+#[derive(Clone)]
+pub struct Wire {
+    api_version: String,
+    kind: String,
+    pub json: String,
+}
+
+impl Wire {
+    pub fn new(object: &Value) -> Self {
+        let text = |field: &str| object[field].as_str().unwrap_or_default().to_owned();
+        Self { api_version: text("apiVersion"), kind: text("kind"), json: object.to_string() }
+    }
+
+    /// The machine as it would be after its `Ready` condition turned to `status`.
+    pub fn flipped(machine: &Value, status: &str, version: usize) -> Self {
+        let mut machine = machine.clone();
+        machine["metadata"]["resourceVersion"] = version.to_string().into();
+        let conditions = machine["status"]["conditions"].as_array_mut().into_iter().flatten();
+        conditions.filter(|condition| condition["type"] == "Ready").for_each(|ready| ready["status"] = status.into());
+        Self::new(&machine)
+    }
+
+    /// The number of structs that it decodes into.
+    pub fn decode(&self) -> usize {
+        self.events().len()
+    }
+
+    fn events(&self) -> Vec<Event> {
+        let decoded = platform::decode(&self.api_version, &self.kind, self.json.as_bytes());
+        decoded.into_iter().map(|(shelf, object)| Event::Put(shelf, object)).collect()
+    }
+}
+
+/// Reads and judges, so that the rules meet odd objects too.
+pub fn read_bytes(bytes: &[u8]) {
+    for input in file::read_bytes("fuzz.yaml", bytes).into_iter().flatten() {
+        match input.content {
+            Content::Objects(objects) => {
+                let events = objects.into_iter().map(|(shelf, object)| Event::Put(shelf, object)).collect();
+                crate::engine::once(vec![(input.source, events)], PATIENCE, SOME_DAY.parse().unwrap_or_default());
+            }
+            Content::Saved(json) => drop(crate::export::read(&json)),
+        }
+    }
+}
+
+pub fn parse_version(text: &str) -> bool {
+    Version::parse(text) > Version::parse("1.30.2-rc.1")
+}
+
+pub fn parse_constraint(text: &str) -> bool {
+    text.parse::<Constraint>().is_ok_and(|constraint| constraint.allows("1.30.2"))
+}
+
+pub fn parse_window(text: &str) -> bool {
+    let (now, (begin, end)) =
+        (Now::new(SOME_DAY.parse().unwrap_or_default()), text.split_once(' ').unwrap_or((text, text)));
+    TimeWindow::parse(begin, end).is_some_and(|window| window.is_open(&now) || window.next_start(&now) > now.time())
+}
+
+pub fn parse_selector(text: &str) -> bool {
+    text.parse::<Selector>().is_ok_and(|selector| selector.matches(&Labels::from_iter([("a", "b")])))
+}

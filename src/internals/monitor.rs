@@ -1,0 +1,85 @@
+//! The engine and the screen with no terminal, network or thread between them.
+
+use std::sync::Arc;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::{PATIENCE, Wire};
+use crate::engine::Engine;
+use crate::model::{Snapshot, Source, SourceState, Time};
+use crate::store::{Event, SourceId};
+use crate::ui::{self, App, Msg};
+
+pub struct Monitor {
+    pub(super) engine: Engine,
+    pub(super) screen: Screen,
+}
+
+pub(super) struct Screen {
+    app: App,
+    buffer: Buffer,
+}
+
+fn source(state: SourceState) -> Source {
+    Source { name: "lab".into(), state, ..Source::default() }
+}
+
+impl Default for Monitor {
+    fn default() -> Self {
+        let engine = Engine::new(vec![source(SourceState::Syncing)], PATIENCE);
+        let app = App::new(Arc::new(engine.snapshot().clone()), ui::Options::default());
+        Self { engine, screen: Screen { app, buffer: Buffer::empty(Rect::new(0, 0, 160, 45)) } }
+    }
+}
+
+impl Monitor {
+    pub fn apply(&mut self, object: &Wire) {
+        let now = Time::present();
+        for event in object.events() {
+            self.engine.apply(SourceId(0), event, now);
+        }
+    }
+
+    /// Ends the first list, and draws.
+    pub fn go_live(&mut self) {
+        self.engine.apply(SourceId(0), Event::Source(source(SourceState::Live)), Time::present());
+        self.assess();
+        self.publish();
+    }
+
+    /// The number of clusters that changed.
+    pub fn assess(&mut self) -> usize {
+        self.engine.settle(Time::present()).clusters.len()
+    }
+
+    /// Hands the screen a snapshot, and draws it.
+    pub fn publish(&mut self) {
+        self.screen.show(Arc::new(self.engine.snapshot().clone()));
+    }
+
+    /// From a key to its frame.
+    pub fn press(&mut self, key: &str) {
+        self.screen.press(key);
+    }
+
+    pub fn machines(&self) -> usize {
+        self.engine.snapshot().totals().machines
+    }
+}
+
+impl Screen {
+    pub fn show(&mut self, snapshot: Arc<Snapshot>) {
+        self.take(Msg::Snapshot(snapshot));
+    }
+
+    pub fn press(&mut self, key: &str) {
+        self.take(Msg::Key(key.parse().expect("a key")));
+    }
+
+    fn take(&mut self, message: Msg) {
+        ui::update(&mut self.app, message);
+        self.buffer.reset();
+        self.app.draw(&mut self.buffer);
+    }
+}
