@@ -36,7 +36,9 @@ fn main() {
     let own = track.sandbox.program.clone();
     let get = ["get", &kinds.join(","), "-A", "-o", "json"];
     for (program, arguments) in [(Some(own.clone()), &["snapshot"][..]), (installed("kubectl"), &get)] {
-        program.into_iter().for_each(|program| track.whole(track.command(&program, arguments)));
+        if let Some(program) = program {
+            track.whole(track.command(&program, arguments));
+        }
     }
     track.sandbox.write("config/sofka/config.toml", "update_check = false\n");
     track.sandbox.write("config/k9s/config.yaml", "k9s:\n  skipLatestRevCheck: true\n");
@@ -47,7 +49,9 @@ fn main() {
         (installed("k9s"), &["--splashless", "-A", "-c", "fleet"]),
     ];
     for (run, (program, arguments)) in screens.into_iter().enumerate() {
-        program.into_iter().for_each(|program| track.screen(&track.command(&program, arguments), run));
+        if let Some(program) = program {
+            track.screen(&track.command(&program, arguments), run);
+        }
     }
 }
 
@@ -186,7 +190,9 @@ impl Track {
         terminal.wait_for(name);
         let delay = began.elapsed();
         // The next program must find the same total.
-        objects.iter().for_each(|object| self.server.delete(object));
+        for object in &objects {
+            self.server.delete(object);
+        }
         sleep(SECOND);
         delay
     }

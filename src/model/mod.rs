@@ -22,7 +22,7 @@ pub use cluster::{
 pub use labels::{Labels, Selector};
 pub use pool::{Activity, Machine, Pool, Role};
 pub use reason::{Code, Level, NOT_VISIBLE, Reason};
-pub use snapshot::{Attention, SCHEMA_VERSION, Snapshot, Source, SourceState, Totals, Update};
+pub use snapshot::{Attention, SCHEMA_VERSION, Snapshot, Source, SourceState, Update};
 pub use text::Text;
 pub use time::{Now, Time, parse_span, span};
 pub use timeline::{Change, Condition, Conditions, Entry, Timeline, Tone, Trail};
