@@ -53,7 +53,9 @@ impl Operator {
             ]);
             let metadata = json!({
                 "name": name, "namespace": namespace, "creationTimestamp": born, "annotations": {DEPLOYED: release},
-                "labels": {CLUSTER_NAME: cluster, RELEASE: release, AZURE_OPERATOR: "8.2.0", "env": "prod", "team": "erp"},
+                "labels": {
+                    CLUSTER_NAME: cluster, RELEASE: release, AZURE_OPERATOR: "8.2.0", "env": "prod", "team": "erp",
+                },
             });
             let object =
                 json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec, "status": status});

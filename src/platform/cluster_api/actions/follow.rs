@@ -121,7 +121,8 @@ fn remediation(current: &Value) -> (Stage, String) {
 fn pause(write: &Written, verb: Verb, current: &Value) -> (Stage, String) {
     let object = &write.preview.plan.target.object;
     let health = Health::deserialize(&current["status"]).unwrap_or_default();
-    // The condition came in v1.9. A MachineDeployment's `spec.paused` does not set it, and a paused Cluster keeps it true.
+    // The condition came in v1.9. A MachineDeployment's `spec.paused` does not set it,
+    // and on a pool it stays true while the Cluster is paused.
     let is_telling = object.kind != "MachineDeployment" && !(verb == Verb::Resume && write.cluster.paused);
     let lags = is_telling && health.get("Paused").is_some_and(|paused| paused.is_true() != (verb == Verb::Pause));
     match verb {

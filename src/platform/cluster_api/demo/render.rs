@@ -71,7 +71,8 @@ fn shell(cluster: &Cluster, api_version: &str, kind: &str, name: &str, created: 
 }
 
 fn owned_by(cluster: &Cluster, api_version: &str, kind: &str, name: &str) -> Value {
-    json!([{"apiVersion": api_version, "kind": kind, "name": name, "uid": uid(cluster, kind, name), "controller": true}])
+    let uid = uid(cluster, kind, name);
+    json!([{"apiVersion": api_version, "kind": kind, "name": name, "uid": uid, "controller": true}])
 }
 
 fn condition(kind: &str, holds: bool, reason: &str, message: &str, since: Time) -> Value {
@@ -100,8 +101,11 @@ fn root(cluster: &Cluster) -> Value {
     }
     object["spec"] = json!({
         "paused": cluster.paused.is_set,
-        "controlPlaneRef":
-            {"apiGroup": "controlplane.cluster.x-k8s.io", "kind": control_plane_kind(cluster), "name": cluster.pools[0].name},
+        "controlPlaneRef": {
+            "apiGroup": "controlplane.cluster.x-k8s.io",
+            "kind": control_plane_kind(cluster),
+            "name": cluster.pools[0].name,
+        },
         "infrastructureRef": {"apiGroup": INFRASTRUCTURE, "kind": "AWSCluster", "name": name},
     });
     let mut conditions = vec![

@@ -19,7 +19,8 @@ pub struct Lab {
 }
 
 pub fn object(api_version: &str, kind: &str, name: &str, rest: &Value) -> Value {
-    let metadata = json!({"name": name, "namespace": "lab", "uid": name, "generation": 1, "creationTimestamp": minutes_ago(LONG_AGO)});
+    let born = minutes_ago(LONG_AGO);
+    let metadata = json!({"name": name, "namespace": "lab", "uid": name, "generation": 1, "creationTimestamp": born});
     let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
     json_patch::merge(&mut object, rest);
     object
@@ -46,7 +47,9 @@ pub fn annotated(key: &str) -> Value {
 fn counted(replicas: u32) -> Value {
     json!({
         "spec": {"replicas": replicas},
-        "status": {"observedGeneration": 1, "replicas": replicas, "readyReplicas": replicas, "upToDateReplicas": replicas},
+        "status": {
+            "observedGeneration": 1, "replicas": replicas, "readyReplicas": replicas, "upToDateReplicas": replicas,
+        },
     })
 }
 
