@@ -1,10 +1,11 @@
 //! `fleetwatch status`: the fleet as a plain table, or named clusters in full.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
 use super::{Exit, Invocation, report_sources, session, table};
-use crate::model::{Activity, Cluster, Pool, Snapshot, Source, SourceState, State, Time, span};
+use crate::model::{Activity, Cluster, Pool, Snapshot, Source, State, Time, span};
 
 const LONGEST_WHY: usize = 120;
 
@@ -28,18 +29,15 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     Ok(report_sources(&snapshot))
 }
 
+/// Sources that have the same to say share a line.
 fn write_sources(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
-    let is_plain = |source: &&Source| source.state == SourceState::Live && source.message.is_none();
-    let live = snapshot.sources.iter().filter(is_plain).map(|source| source.name.as_str()).collect::<Vec<_>>();
-    writeln!(out, "As of {}", snapshot.taken_at)?;
-    if !live.is_empty() {
-        writeln!(out, "{}: live", live.join(", "))?;
-    }
-    for source in snapshot.sources.iter().filter(|source| !is_plain(source)) {
+    let mut lines: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for source in snapshot.sources.iter() {
         let message = source.message.as_ref().map(|message| format!(", {message}")).unwrap_or_default();
-        writeln!(out, "{}: {}{message}", source.name, source.state.as_str())?;
+        lines.entry(format!("{}{message}", source.state.as_str())).or_default().push(&source.name);
     }
-    Ok(())
+    writeln!(out, "As of {}", snapshot.taken_at)?;
+    lines.iter().try_for_each(|(state, names)| writeln!(out, "{}: {state}", names.join(", ")))
 }
 
 fn write_fleet(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {

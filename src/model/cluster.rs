@@ -172,11 +172,11 @@ impl Cluster {
         self.why().is_some_and(|reason| reason.level < Level::Info)
     }
 
-    /// The incomplete pool that holds the cluster back: a blocked one, else the one with most machines to go.
+    /// The incomplete pool that holds the cluster back: a blocked one, else a rolling one, with most machines to go.
     pub fn slowest_pool(&self) -> Option<&Pool> {
         let is_blocked = |pool: &Pool| pool.reasons.iter().any(|reason| reason.level == Level::Blocker);
         let open = self.pools.iter().rev().filter(|pool| pool.complete == Some(false));
-        open.max_by_key(|pool| (is_blocked(pool), pool.left()))
+        open.max_by_key(|pool| (is_blocked(pool), pool.began.is_some(), pool.left()))
     }
 
     /// Machines done and machines that exist, over the pools that can be counted. `None` if none can.

@@ -8,7 +8,7 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 
 use super::{Fault, Reply, Server, Sink, Span, apply_patch};
-use crate::model::{ObjectRef, Source, SourceState, Text, Time};
+use crate::model::{ObjectRef, PlatformName, Source, SourceState, Text, Time};
 use crate::platform::world::{Address, Simulation, World};
 use crate::platform::{self, ALL};
 use crate::store::{Event, Kind, Object, ObjectId, Shelf};
@@ -21,6 +21,8 @@ const ADDRESS: &str = "the simulation (no real server)";
 pub struct Demo {
     world: World,
     simulations: Vec<Box<dyn Simulation>>,
+    /// By source.
+    platforms: BTreeMap<Text, PlatformName>,
     stepped: Time,
     /// What each source has yet to send.
     unsent: BTreeMap<Text, BTreeSet<Address>>,
@@ -30,14 +32,19 @@ pub struct Demo {
 
 impl Demo {
     pub fn new(now: Time) -> Self {
-        let mut world = World::new(SEED);
-        let simulations = ALL.iter().flat_map(|platform| platform.demo(&mut world, now)).collect();
-        Self { world, simulations, stepped: now, unsent: BTreeMap::new(), shelved: BTreeMap::new() }
+        let (mut world, mut simulations, mut platforms) = (World::new(SEED), Vec::new(), BTreeMap::new());
+        for platform in ALL {
+            simulations.extend(platform.demo(&mut world, now));
+            for (address, _) in world.objects() {
+                platforms.entry(address.source.clone()).or_insert_with(|| platform.name());
+            }
+        }
+        Self { world, simulations, platforms, stepped: now, unsent: BTreeMap::new(), shelved: BTreeMap::new() }
     }
 
     pub fn sources(&self) -> Vec<Source> {
-        let names: BTreeSet<&Text> = self.world.objects().map(|(address, _)| &address.source).collect();
-        let source = |name: &Text| Source {
+        let source = |(name, platform): (&Text, &PlatformName)| Source {
+            platforms: vec![*platform],
             name: name.clone(),
             state: SourceState::Live,
             message: Some("a simulation".into()),
@@ -46,7 +53,7 @@ impl Demo {
             user: Some(USER.into()),
             ..Source::default()
         };
-        names.into_iter().map(source).collect()
+        self.platforms.iter().map(source).collect()
     }
 
     /// Steps the controllers, at most once a second, and returns what changed in one source.
