@@ -7,12 +7,13 @@ use super::objects::{
 };
 use super::roots::Root;
 use super::upgrade_config::{COMMENCED, ConfigMap, Phase, Settings, UpgradeConfig};
-use crate::model::{Condition, Text};
+use crate::model::{Condition, SourceState, Text};
 use crate::store::{Object, Objects};
 
 /// An empty list means that the kind is not visible.
 pub struct Facts<'a> {
     pub name: Text,
+    pub is_from_files: bool,
     pub version: Option<&'a ClusterVersion>,
     /// The UpgradeConfig that counts, stale or not.
     pub config: Option<&'a UpgradeConfig>,
@@ -35,6 +36,7 @@ impl<'a> Facts<'a> {
         let is_beside = |map: &&ConfigMap| config.is_some_and(|it| it.metadata.namespace == map.metadata.namespace);
         let operators: Vec<&Operator> = root.all(&OPERATORS, objects);
         Some(Self {
+            is_from_files: objects.source().state == SourceState::File,
             version: root.version,
             config,
             config_map: root.all(&CONFIG_MAPS, objects).into_iter().find(is_beside),

@@ -15,6 +15,8 @@ pub struct Judged<'a> {
     pub object: &'a ConfigPool,
     /// In the order of the pool's machines.
     pub nodes: Vec<&'a Node>,
+    /// The pool counts more nodes than are in view, and does not say itself that it is done.
+    pub lacks_nodes: bool,
 }
 
 impl Judged<'_> {
@@ -66,8 +68,9 @@ fn judge_one<'a>(facts: &Facts<'a>, object: &'a ConfigPool, nodes: Vec<&'a Node>
         release_of: &|name| facts.release_of(name),
     };
     let machines: Vec<_> = nodes.iter().map(|node| node.machine(&aim)).collect();
+    let (own_total, own_updated) = own_counts(object, &aim);
     let (total, updated) = if facts.nodes.is_empty() {
-        own_counts(object, &aim)
+        (own_total, own_updated)
     } else {
         (Some(count(machines.iter())), count(machines.iter().filter(|machine| machine.updated == Some(true))))
     };
@@ -85,7 +88,8 @@ fn judge_one<'a>(facts: &Facts<'a>, object: &'a ConfigPool, nodes: Vec<&'a Node>
         ..Pool::default()
     };
     pool.reasons = if pool.complete == Some(true) { Vec::new() } else { reasons(&pool) };
-    let mut judged = Judged { pool, object, nodes };
+    let lacks_nodes = aim.target.is_some() && own_total > total && own_total > Some(own_updated);
+    let mut judged = Judged { pool, object, nodes, lacks_nodes };
     judged.pool.began = began(facts, &judged, &aim);
     judged
 }

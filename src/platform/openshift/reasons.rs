@@ -9,7 +9,7 @@ use super::operators;
 use super::pools::{self, Judged};
 use super::state::Basis;
 use super::upgrade_config::{Phase, UpgradeConfig};
-use crate::model::{Code, Condition, Level, Now, Reason, State, Text, Time, span};
+use crate::model::{Code, Condition, Level, NOT_VISIBLE, Now, Reason, State, Text, Time, span};
 
 /// Operators come and go for moments whenever a node reboots.
 const OPERATOR_GRACE: TimeDelta = TimeDelta::minutes(5);
@@ -29,7 +29,7 @@ pub fn all(facts: &Facts, pools: &[Judged], basis: Basis, guess: Option<Time>, n
     of_health(&mut reasons, facts, basis, now);
     of_release(&mut reasons, facts, basis, guess, now);
     of_config(&mut reasons, facts, now);
-    of_pools(&mut reasons, pools);
+    of_pools(&mut reasons, pools, basis);
     reasons.0.sort_by_key(|reason| codes::ALL.iter().position(|code| reason.is(code)));
     reasons.0
 }
@@ -80,7 +80,10 @@ fn of_release(reasons: &mut Reasons, facts: &Facts, basis: Basis, guess: Option<
     } else {
         "the UpgradeConfig's phase is not known"
     };
-    reasons.add(&codes::NO_STATUS, (basis.state() == State::Unknown).then(|| silent.into()));
+    reasons.add(
+        &codes::NO_STATUS,
+        matches!(basis, Basis::NoHistory | Basis::ConfigAlone(Phase::Unlisted)).then(|| silent.into()),
+    );
 }
 
 fn control_plane(facts: &Facts, target: &str, guess: Option<Time>, now: &Now) -> String {
@@ -173,8 +176,8 @@ pub fn terms(config: &UpgradeConfig) -> Vec<String> {
     forced.into_iter().chain([spare.into()]).collect()
 }
 
-fn of_pools(reasons: &mut Reasons, pools: &[Judged]) {
-    for Judged { pool, object, .. } in pools {
+fn of_pools(reasons: &mut Reasons, pools: &[Judged], basis: Basis) {
+    for Judged { pool, object, lacks_nodes, .. } in pools {
         let (name, is_open) = (&pool.name, pool.complete == Some(false));
         let degraded = pool.machines.iter().filter(|machine| NodePhase::Degraded.of(machine)).count();
         let counts = format!("{}/{}", pool.updated.unwrap_or(0), pool.total.unwrap_or(0));
@@ -187,13 +190,20 @@ fn of_pools(reasons: &mut Reasons, pools: &[Judged]) {
             &codes::CONFIG_ROLLOUT,
             (!is_open && done < all).then(|| format!("{name}: {done}/{all} nodes have its new config")),
         );
+        let is_lost = *lacks_nodes && basis == Basis::NodesLost;
+        reasons.add(
+            &NOT_VISIBLE,
+            is_lost.then(|| format!("{name} is unfinished, and the files lack some of its {all} nodes")),
+        );
     }
     let unseen = if pools.is_empty() {
         Some("no MachineConfigPool is visible, so nothing is known of the nodes")
     } else {
         pools.iter().any(|judged| judged.pool.complete.is_none()).then_some("the release of the nodes cannot be told")
     };
-    reasons.add(&codes::POOLS_NOT_VISIBLE, unseen.map(str::to_owned));
+    // It qualifies a verdict of done. Beside any other, the reason for that verdict matters more.
+    let level = if basis.state() == State::UpToDate { Level::Warning } else { Level::Info };
+    reasons.0.extend(unseen.map(|message| Reason { level, ..codes::POOLS_NOT_VISIBLE.because(message) }));
 }
 
 /// `what`, then whatever the condition gives of a reason and a message.

@@ -18,6 +18,8 @@ pub enum Basis {
     PoolsBehind,
     Requested,
     Scheduled,
+    /// It would be settled, but the files lack nodes of an unfinished pool. A cut between two objects leaves no other sign.
+    NodesLost,
     Settled,
 }
 
@@ -35,13 +37,14 @@ impl Basis {
             _ if pools.iter().any(Judged::is_behind) => Self::PoolsBehind,
             _ if version.requested().is_some() => Self::Requested,
             _ if facts.config_in(Phase::Waiting).is_some() => Self::Scheduled,
+            _ if facts.is_from_files && pools.iter().any(|pool| pool.lacks_nodes) => Self::NodesLost,
             _ => Self::Settled,
         }
     }
 
     pub fn state(self) -> State {
         match self {
-            Self::ConfigAlone(Phase::Unlisted) | Self::NoHistory => State::Unknown,
+            Self::ConfigAlone(Phase::Unlisted) | Self::NoHistory | Self::NodesLost => State::Unknown,
             Self::Installing => State::Creating,
             Self::ConfigAlone(Phase::Failed) | Self::ConfigFailed => State::Failed,
             Self::ConfigAlone(Phase::Upgrading) | Self::Applying | Self::ConfigUpgrading | Self::PoolsBehind => {
@@ -59,7 +62,9 @@ impl Basis {
             }
             Self::NoHistory => facts.version?.status.desired.version.present(),
             Self::Requested => facts.version?.requested()?.version.present(),
-            Self::Installing | Self::Applying | Self::PoolsBehind | Self::Settled => facts.pool_target(),
+            Self::Installing | Self::Applying | Self::PoolsBehind | Self::NodesLost | Self::Settled => {
+                facts.pool_target()
+            }
         }
     }
 }

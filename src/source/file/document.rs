@@ -10,7 +10,7 @@ use super::fault::{Cause, Fault, HELD_BYTES};
 use super::{json, scalar, yaml};
 use crate::model::{Text, Time};
 use crate::platform;
-use crate::store::{Object, Shelf};
+use crate::store::{Kind, Object, Shelf};
 
 /// `jq -s` puts lists in a list; nothing ordinary goes deeper.
 const DEEPEST_LIST: usize = 4;
@@ -249,6 +249,9 @@ impl<'a> Document<'a> {
                     .at(line))
             }
             _ if kind.ends_with("List") && fields.has("items") => self.list(&fields, line, depth),
+            _ if fields.has("metadata") && is_misspelt(&api_version, &kind) => {
+                Err(Cause::malformed("an object's `apiVersion` or `kind` is misspelt").at(line))
+            }
             _ if !is_read(&api_version, &kind) => Ok(()),
             _ if fields.metadata("name").is_empty() => {
                 Err(Cause::malformed("an object has no `metadata.name`, so it may be cut off").at(line))
@@ -276,7 +279,9 @@ impl<'a> Document<'a> {
         let place = &self.catch.place;
         for (shelf, mut object) in decoded {
             object.place = place.clone();
-            object.damage = object.damage.map(|damage| format!("{damage} ({place}, line {line})").into());
+            object.damage = object
+                .damage
+                .map(|damage| format!("{damage} ({place}, line {line}); mend it, or save it again").into());
             self.catch.objects.push((shelf, object));
         }
     }
@@ -289,8 +294,21 @@ impl Drop for Document<'_> {
     }
 }
 
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// Such an object would pass for one of a kind that no rule reads, and be lost without a word.
+fn is_misspelt(api_version: &str, name: &str) -> bool {
+    let is_other_case =
+        |kind: &&Kind| kind.group == group_of(api_version) && kind.name != name && kind.name.eq_ignore_ascii_case(name);
+    !api_version.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-' | b'/'))
+        || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        || platform::kinds().iter().any(is_other_case)
+}
+
 fn is_read(api_version: &str, name: &str) -> bool {
-    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let group = group_of(api_version);
     platform::kinds().iter().any(|kind| kind.group == group && kind.name == name || (kind.stands_in)(group, name))
 }
 

@@ -24,7 +24,9 @@ pub fn read(tape: &mut Tape, catch: &mut Catch) -> Result<(), Fault> {
         mark = expect(tape, b"}", &mut rest)?;
     }
     while mark != b'}' {
-        next(tape, &mut rest)?;
+        if next(tape, &mut rest)? != b'"' {
+            return Err(Cause::malformed("expected a key in quotes; JSON allows no comma after the last").at(tape.line));
+        }
         let key = value(tape)?;
         rest.extend_from_slice(&key);
         expect(tape, b":", &mut rest)?;

@@ -71,7 +71,7 @@ fn opens_data(text: &str, first_word: &str) -> bool {
 
 /// Whether reading can start again here after a fault: at a document, or an item of kubectl's list.
 pub fn is_fresh_start(line: &[u8]) -> bool {
-    [&b"---"[..], b"- ", b"apiVersion:", b"{"].iter().any(|head| line.starts_with(head))
+    [&b"---"[..], b"- ", b"  - apiVersion:", b"apiVersion:", b"{"].iter().any(|head| line.starts_with(head))
 }
 
 /// JSON, as opposed to YAML in braces such as `kubectl -o kyaml` writes.

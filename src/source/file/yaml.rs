@@ -13,6 +13,8 @@ use super::lines::Line;
 use super::scalar::{self, write_string};
 use super::tape::Tape;
 
+const NO_BREAK: char = '\u{a0}';
+
 /// Reads up to the next `---`.
 pub fn read(tape: &mut Tape, catch: &mut Catch) -> Result<(), Fault> {
     let first_line = tape.line;
@@ -281,6 +283,9 @@ impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
     fn key(&mut self) -> Result<Option<String>, Fault> {
         match self.next()? {
             Event::MappingEnd => Ok(None),
+            Event::Scalar(key, ..) if key.starts_with(NO_BREAK) || key.ends_with(NO_BREAK) => {
+                Err(self.malformed("a no-break space, as from a web page, stands where YAML needs a space"))
+            }
             Event::Scalar(key, ..) => Ok(Some(key.into_owned())),
             _ => Err(self.malformed("a key is no plain text")),
         }

@@ -92,3 +92,11 @@ fn a_damaged_cluster_version_still_stands_for_its_cluster() {
         ("harbor".into(), State::Unknown, 3)
     );
 }
+
+#[test]
+fn losing_the_outdated_nodes_from_a_file_does_not_finish_an_upgrade() {
+    let mut lab =
+        Lab::on_workers().arrive("worker-0", 5).set("MachineConfigPool/worker", "/status/updatedMachineCount", 1);
+    lab.0.retain(|object| object["metadata"]["name"] != "worker-1");
+    assert_eq!(read(&[("all.yaml", &lab)]).0, [("harbor".into(), State::Unknown, 2)]);
+}
