@@ -10,7 +10,7 @@ use super::fault::{Cause, Fault, HELD_BYTES};
 use super::{json, scalar, yaml};
 use crate::model::{Text, Time};
 use crate::platform;
-use crate::store::{Kind, Object, Shelf};
+use crate::store::{Kind, Need, Object, Read, Shelf};
 
 /// `jq -s` puts lists in a list; nothing ordinary goes deeper.
 const DEEPEST_LIST: usize = 4;
@@ -190,7 +190,10 @@ impl<'a> Document<'a> {
     fn cut(&self, fields: &Fields, is_list: bool) -> Option<&'static str> {
         let latest = self.latest.as_ref().and_then(|(json, line)| Fields::parse(json, *line).ok());
         let last = latest.as_ref().unwrap_or(fields);
-        let lacks_status = !last.has("status") && self.catch.had_status == Some(last.text("kind"));
+        let name = last.text("kind");
+        let is_evidence = |kind: &&Kind| name == kind.name && kind.need == Need::Verdict && kind.read == Read::Whole;
+        let needs_status = self.catch.had_status.as_ref() == Some(&name) || platform::kinds().iter().any(is_evidence);
+        let lacks_status = needs_status && !last.has("status");
         if is_list
             && (!fields.has("kind") || "List".starts_with(&*fields.text("kind")) && fields.text("kind") != "List")
         {

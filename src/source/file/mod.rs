@@ -12,6 +12,8 @@ mod layout;
 mod lines;
 mod scalar;
 mod tape;
+#[cfg(test)]
+mod tests;
 mod text;
 mod walk;
 mod yaml;

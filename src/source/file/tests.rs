@@ -1,0 +1,282 @@
+//! Every spelling of the same objects reads the same, and no damage goes unreported.
+
+use std::io::Write;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use super::{Content, Input, read_bytes};
+
+const VERSION: &str = "\
+apiVersion: config.openshift.io/v1
+kind: ClusterVersion
+metadata:
+  name: version
+status:
+  conditions:
+  - message: für später
+    status: \"True\"
+    type: Available
+  desired:
+    version: \"1.30\"
+";
+const NODE: &str = "apiVersion: v1\nkind: Node\nmetadata:\n  name: worker-0\nspec:\n  unschedulable: true\n";
+
+fn values() -> [Value; 2] {
+    [VERSION, NODE].map(|yaml| serde_saphyr::from_str(yaml).unwrap())
+}
+
+fn items(documents: &[&str]) -> String {
+    documents
+        .iter()
+        .flat_map(|document| ["- ", &document.trim_end().replace('\n', "\n  "), "\n"].map(str::to_owned))
+        .collect()
+}
+
+/// As kubectl prints it.
+fn list(documents: &[&str]) -> String {
+    format!("apiVersion: v1\nitems:\n{}kind: List\nmetadata:\n  resourceVersion: \"\"\n", items(documents))
+}
+
+fn json_list() -> String {
+    format!("{:#}\n", json!({"apiVersion": "v1", "items": values(), "kind": "List"}))
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn tar(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut builder = tar::Builder::new(Vec::new());
+    for (path, bytes) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(bytes.len() as u64);
+        header.set_mtime(1_700_000_000);
+        builder.append_data(&mut header, path, *bytes).unwrap();
+    }
+    builder.into_inner().unwrap()
+}
+
+fn read(bytes: impl AsRef<[u8]>) -> Input {
+    read_bytes("dump", bytes.as_ref()).unwrap().remove(0)
+}
+
+/// Each object with all that was decoded of it. Other platforms may read Nodes too.
+fn decoded(input: &Input) -> Vec<String> {
+    let Content::Objects(objects) = &input.content else { panic!("a saved snapshot") };
+    let own = objects.iter().map(|(_, object)| object).filter(|object| object.kind.id.starts_with("openshift"));
+    own.map(|object| format!("{object:?}").split_once("damage").unwrap().1.to_owned()).collect()
+}
+
+#[test]
+fn every_spelling_of_the_same_objects_reads_the_same() {
+    let plain = list(&[VERSION, NODE]);
+    let [version, node] = values();
+    let utf16 =
+        |order: fn(u16) -> [u8; 2]| format!("\u{feff}{plain}").encode_utf16().flat_map(order).collect::<Vec<_>>();
+    let typed = "apiVersion: v1\nitems:\n- metadata: {name: worker-0}\n  spec: {unschedulable: true}\nkind: NodeList\n";
+    let typed_json = json!({"kind": "NodeList", "apiVersion": "v1", "items": [{"metadata": node["metadata"], "spec": node["spec"]}]});
+    let merged = "base: &base {name: other}\napiVersion: v1\nkind: Node\nmetadata: {<<: *base, name: worker-0}\nspec: {<<: [{unschedulable: true}]}\n";
+    let spellings: [(&str, Vec<u8>); 24] = [
+        ("documents", format!("---\n{VERSION}--- # next\n{NODE}...\n---\n").into()),
+        ("appended without a marker", format!("{}{}", list(&[VERSION]), list(&[NODE])).into()),
+        ("appended objects", format!("{VERSION}{NODE}").into()),
+        ("a typed list", format!("{VERSION}---\n{typed}").into()),
+        ("a typed list in JSON", format!("{VERSION}---\n{typed_json}").into()),
+        ("a bare sequence", items(&[VERSION, NODE]).into()),
+        ("JSON", json_list().into()),
+        ("JSON Lines", format!("{version}\n{node}").into()),
+        ("JSON end to end", format!("{version:#}{node}").into()),
+        ("lists in an array", format!("[{}]", json_list()).into()),
+        ("JSON with a number and a boolean", json_list().replace("\"1.30\"", "1.30").replace("\"True\"", "true").into()),
+        ("YAML in braces", format!("{VERSION}---\n{{\n  apiVersion: \"v1\", kind: \"Node\",\n  metadata: {{name: \"worker-0\",}}, spec: {{unschedulable: true,}},\n}}\n").into()),
+        ("no quotes", plain.replace("\"1.30\"", "1.30").replace("\"True\"", "True").replace("true", "True").into()),
+        ("anchors and merges", format!("{VERSION}---\n{merged}").into()),
+        ("Windows", format!("\u{feff}{}---\r\n\u{feff}{NODE}", VERSION.replace('\n', "\r\n")).into()),
+        ("UTF-16", utf16(u16::to_le_bytes)),
+        ("UTF-16, big end first", utf16(u16::to_be_bytes)),
+        ("a pasted session", format!("[sre@bastion ~]$ oc get all -o yaml\nWarning: v1 is deprecated\n{plain}sre@bastion:~$ ").into()),
+        ("a Markdown fence", format!("The dump:\n```json\nPS C:\\> kubectl get -o json\n{}```\n", json_list()).into()),
+        ("indented", plain.lines().flat_map(|line| ["    ", line, "\n"]).collect::<String>().into()),
+        ("no final line break", plain.trim_end().into()),
+        ("empty lists too", format!("{plain}---\napiVersion: v1\nitems: null\nkind: EventList\n").into()),
+        ("gzip", gzip(plain.as_bytes())),
+        ("tar.gz", gzip(&tar(&[("./b.json.gz", &gzip(node.to_string().as_bytes())), ("a.yaml", VERSION.as_bytes()), ("._a.yaml", b"\0")]))),
+    ];
+    let want = decoded(&read(&plain));
+    assert!(want.len() == 2 && want[0].contains("\"1.30\"") && want[1].contains("unschedulable: true"), "{want:?}");
+    for (case, bytes) in spellings {
+        let input = read(bytes);
+        assert_eq!((&input.source.warnings[..], decoded(&input)), (&[][..], want.clone()), "{case}");
+    }
+}
+
+#[test]
+fn unquoted_text_keeps_its_spelling() {
+    let node = NODE.replace("worker-0", "010\n  labels: {a: no, b: True, c: -1, d: 1e3, e: 0x1F}");
+    let want = r#"Labels([("a", "no"), ("b", "True"), ("c", "-1"), ("d", "1e3"), ("e", "0x1F")])"#;
+    let found = decoded(&read(node)).remove(0);
+    assert!(found.contains("name: \"010\"") && found.contains(want), "{found}");
+}
+
+#[test]
+fn damage_is_named_with_its_line_and_the_rest_is_kept() {
+    let plain = list(&[VERSION, NODE]);
+    let [version, node] = values();
+    let after = |damage: &str| format!("{NODE}---\n{damage}");
+    for (case, text, want, kept) in [
+        ("a list without its end", plain[..plain.find("  spec:").unwrap()].to_owned(), "line 17: cut off", 1),
+        ("an object without its kind", after("apiVersion: v1\n"), "line 8: cut off", 1),
+        ("a key without its value", after(&VERSION[..VERSION.find("  conditions").unwrap()]), "line 12: cut off", 1),
+        (
+            "a half-written item",
+            format!("kind: List\napiVersion: v1\nitems:\n{}- apiVersion: v1\n  kind: No", items(&[NODE])),
+            "line 11: cut off",
+            1,
+        ),
+        ("no name", after("apiVersion: v1\nkind: Node\n"), "line 8: malformed: an object has no `metadata.name`", 1),
+        (
+            "a misspelt kind",
+            after(&NODE.replace("Node", "node")),
+            "line 8: malformed: an object's `apiVersion` or `kind`",
+            1,
+        ),
+        (
+            "a repeated key",
+            format!("{NODE}  unschedulable: false\n---\n{VERSION}"),
+            "line 7: malformed: a key comes twice",
+            1,
+        ),
+        (
+            "a repeated key in JSON",
+            format!("{version}\n{}", node.to_string().replace("true", "true,\"unschedulable\":false")),
+            "line 2: malformed: a key comes twice",
+            1,
+        ),
+        ("one bad item", list(&[NODE, "a: b: c", VERSION]), "line 9: malformed", 2),
+        (
+            "JSON that ends early",
+            json_list()[..json_list().find("worker-0").unwrap()].to_owned(),
+            "line 28: cut off",
+            1,
+        ),
+        ("one bad line of JSON", format!("{}\n{version}\n", &node.to_string()[..20]), "line 1: malformed", 1),
+        ("kubectl's error", format!("Error from server (Forbidden): nodes\n{VERSION}"), "line 1: incomplete", 1),
+        ("one page", plain.replace("resourceVersion: \"\"", "continue: abc"), "line 1: incomplete", 2),
+        ("zeros from a crash", format!("{NODE}---\n{VERSION}\0\0\0"), "line 19: malformed", 1),
+    ] {
+        let input = read(text);
+        let message = input.source.message.clone().unwrap();
+        assert!(input.source.partial && message.starts_with(&format!("dump, {want}")), "{case}: {message}");
+        assert_eq!(decoded(&input).len(), kept, "{case}");
+    }
+}
+
+#[test]
+fn a_cut_at_any_byte_of_kubectls_output_is_noticed() {
+    let yaml = list(&[VERSION, NODE]);
+    let archive = tar(&[("a.yaml", VERSION.as_bytes()), ("b.yaml", NODE.as_bytes())]);
+    for whole in [yaml.as_bytes(), json_list().as_bytes(), &gzip(yaml.as_bytes()), &archive, &gzip(&archive)] {
+        let want = decoded(&read(whole));
+        for length in 0..whole.len() {
+            let Ok(inputs) = read_bytes("dump", &whole[..length]) else { continue };
+            assert!(inputs[0].source.partial || decoded(&inputs[0]) == want, "{length} of {}", whole.len());
+        }
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let aliases =
+        (0..12).map(|level| format!("k{}: &a{} [{}]\n", level + 1, level + 1, format!("*a{level}, ").repeat(9)));
+    let bomb = format!("k0: &a0 {}\n{}", "x".repeat(1000), aliases.collect::<String>());
+    let mut huge = tar::Header::new_gnu();
+    huge.set_path("big.log").unwrap();
+    huge.set_size(1 << 40);
+    huge.set_cksum();
+    for (bytes, want) in [
+        (bomb.into_bytes(), "64 MiB for what aliases expand to"),
+        (format!("a: {}", "[".repeat(100_000)).into_bytes(), "128 levels"),
+        (format!("{{\"a\": {}", "[".repeat(100_000)).into_bytes(), "128 levels"),
+        (vec![b' '; 33 << 20], "32 MiB for one object"),
+        (huge.as_bytes().to_vec(), "65536 MiB for an unpacked archive"),
+    ] {
+        let source = read(bytes).source;
+        assert!(source.partial && source.warnings[0].contains(want), "{want}: {:?}", source.warnings);
+    }
+}
+
+#[test]
+fn what_holds_no_objects_is_an_error_with_the_command_that_makes_some() {
+    for (text, want) in [
+        ("$ kubectl get nodes\nNAME    STATUS\nworker-0   Ready\n", "table"),
+        ("Name:         worker-0\nLabels:       a=b\n  zone: a\n", "description"),
+        ("", "no Kubernetes objects"),
+        ("replicas: 3\n", "no Kubernetes objects"),
+        ("\x7fELF\0\0", "no Kubernetes objects"),
+    ] {
+        let error = read_bytes("dump", text.as_bytes()).unwrap_err().to_string();
+        assert!(error.contains(want) && error.contains("-o yaml"), "{error}");
+    }
+}
+
+#[test]
+fn no_message_quotes_the_file() {
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\ndata:\n";
+    for rest in [
+        "  hunter2: a\n  hunter2: b\n",
+        "  a: \"hunter2",
+        "  a: *hunter2\n",
+        "  a: b\n hunter2\n",
+        "---\n{\"a\": hunter2}",
+    ] {
+        let source = read(format!("{secret}{rest}")).source;
+        assert!(source.partial && !format!("{source:?}").contains("hunter2"), "{source:?}");
+    }
+}
+
+#[test]
+fn a_must_gather_gives_its_objects_and_its_time_and_its_other_files_do_no_harm() {
+    let files = |stamp: &'static str| {
+        tar(&[
+            ("mg/image/cluster-scoped-resources/core/nodes/worker-0.yaml", NODE.as_bytes()),
+            ("mg/image/namespaces/a/pods/p/p.yaml", b"apiVersion: [" as &[u8]),
+            ("mg/image/namespaces/a/core/secrets.yaml", b"apiVersion: ["),
+            ("mg/image/monitoring/rules.json", b"{\"cut"),
+            ("mg/image/version", b"openshift/must-gather\n4.17\n"),
+            ("mg/image/timestamp", stamp.as_bytes()),
+        ])
+    };
+    let input = read(files("2026-03-02 10:00:00.5 +0100 CET m=+0.1\n2026-03-02 10:07:00 +0100 CET m=+420\n"));
+    assert_eq!((decoded(&input).len(), input.source.partial), (1, false));
+    assert_eq!(input.source.message.unwrap(), "captured 2026-03-02T09:07:00Z (the must-gather's timestamp)");
+    assert_eq!(read(files("")).source.message.unwrap(), "captured 2023-11-14T22:13:20Z (the newest file's time)");
+}
+
+#[test]
+fn a_saved_snapshot_is_handed_on_as_json() {
+    let want = json!({"schemaVersion": 1, "takenAt": "2026-03-02T10:00:00Z", "clusters": [{"currentVersion": "1.30"}]});
+    let yaml = "schemaVersion: 1\ntakenAt: 2026-03-02T10:00:00Z\nclusters:\n- currentVersion: 1.30\n";
+    for input in [read(yaml), read(want.to_string())] {
+        let Content::Saved(json) = input.content else { panic!("objects") };
+        assert_eq!(serde_json::from_slice::<Value>(&json).unwrap(), want);
+        assert_eq!(json!(input.source.since), want["takenAt"]);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_line_of_noise_loses_no_object_in_silence(is_json: bool, at: prop::sample::Index, noise in "[-{}\\[\\]:,\"'&*!|>#%? a\t]{1,6}") {
+        let whole = if is_json { json_list() } else { list(&[VERSION, NODE]) };
+        let mut lines: Vec<_> = whole.lines().collect();
+        lines.insert(at.index(lines.len()), &noise);
+        if let Ok(inputs) = read_bytes("dump", (lines.join("\n") + "\n").as_bytes()) {
+            prop_assert!(inputs[0].source.partial || decoded(&inputs[0]).len() == 2);
+        }
+    }
+}
