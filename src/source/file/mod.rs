@@ -5,6 +5,7 @@
 
 mod document;
 mod fault;
+mod feed;
 mod haul;
 mod join;
 mod json;

@@ -107,6 +107,13 @@ impl<'a> Tape<'a> {
         }
     }
 
+    /// Undoes the latest [`Self::take_line`].
+    pub fn put_back(&mut self, line: &[u8]) {
+        self.buffer.splice(..std::mem::take(&mut self.start), line.iter().copied());
+        self.line -= usize::from(line.ends_with(b"\n"));
+        self.at_line_start = true;
+    }
+
     /// Starts the budget of a new object.
     pub fn begin_object(&mut self) {
         self.allowance = (self.taken, OBJECT_BYTES);

@@ -160,7 +160,7 @@ fn damage_is_named_with_its_line_and_the_rest_is_kept() {
         (
             "JSON that ends early",
             json_list()[..json_list().find("worker-0").unwrap()].to_owned(),
-            "line 28: cut off",
+            "line 27: cut off",
             1,
         ),
         ("one bad line of JSON", format!("{}\n{version}\n", &node.to_string()[..20]), "line 1: malformed", 1),

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::document::{Catch, Document, Format};
 use super::fault::{ALIAS_BYTES, Cause, DEPTH, Fault};
-use super::lines::Line;
+use super::feed::{Characters, Feed};
 use super::scalar::{self, write_string};
 use super::tape::Tape;
 
@@ -18,10 +18,13 @@ const NO_BREAK: char = '\u{a0}';
 /// Reads up to the next `---`.
 pub fn read(tape: &mut Tape, catch: &mut Catch) -> Result<(), Fault> {
     let first_line = tape.line;
-    let feed = RefCell::new(Feed { tape, failure: None, complaints: Vec::new() });
+    let feed = RefCell::new(Feed::new(tape));
     let mut transcoder = Transcoder::new(&feed, first_line, catch.copied);
     let outcome = transcoder.documents(catch);
     catch.copied = transcoder.copied;
+    if let Err(fault) = &outcome {
+        feed.borrow_mut().rewind_after(fault.line);
+    }
     for &line in &feed.borrow().complaints {
         catch.complaint(line);
     }
@@ -31,7 +34,7 @@ pub fn read(tape: &mut Tape, catch: &mut Catch) -> Result<(), Fault> {
 /// Rewrites one JSON object by the rules for YAML, which keep a fraction's digits and refuse a repeated key.
 pub fn rewrite(json: &[u8], first_line: usize) -> Result<Vec<u8>, Fault> {
     let mut tape = Tape::new(json);
-    let feed = RefCell::new(Feed { tape: &mut tape, failure: None, complaints: Vec::new() });
+    let feed = RefCell::new(Feed::new(&mut tape));
     let mut transcoder = Transcoder::new(&feed, first_line, 0);
     let mut out = Vec::new();
     while out.is_empty() {
@@ -41,60 +44,6 @@ pub fn rewrite(json: &[u8], first_line: usize) -> Result<Vec<u8>, Fault> {
         }
     }
     Ok(out)
-}
-
-/// The lines of one document, with a terminal's chatter blanked.
-struct Feed<'t, 'r> {
-    tape: &'t mut Tape<'r>,
-    failure: Option<Fault>,
-    complaints: Vec<usize>,
-}
-
-impl Feed<'_, '_> {
-    fn line(&mut self) -> Result<Option<String>, Fault> {
-        let (number, at_line_start) = (self.tape.line, self.tape.at_line_start);
-        let sort = match self.tape.peek()?.first() {
-            None => return Ok(None),
-            Some(b' ') => Line::Data,
-            Some(_) => self.tape.peek_line()?.filter(|_| at_line_start).map_or(Line::Data, Line::of),
-        };
-        if sort == Line::Marker {
-            return Ok(None);
-        }
-        let bytes = self.tape.take_line()?;
-        self.complaints.extend((sort == Line::Complaint).then_some(number));
-        match sort {
-            Line::Chatter | Line::Complaint => Ok(Some("\n".into())),
-            _ if bytes.contains(&0) => Err(Cause::malformed("it holds bytes that are no text").at(number)),
-            _ => Ok(Some(String::from_utf8_lossy(&bytes).into_owned())),
-        }
-    }
-}
-
-struct Characters<'f, 't, 'r> {
-    feed: &'f RefCell<Feed<'t, 'r>>,
-    line: String,
-    at: usize,
-}
-
-impl Iterator for Characters<'_, '_, '_> {
-    type Item = Result<char, ErrorKind>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        if self.at == self.line.len() {
-            let mut feed = self.feed.borrow_mut();
-            match feed.line() {
-                Ok(line) => (self.line, self.at) = (line?, 0),
-                Err(fault) => {
-                    feed.failure = Some(fault);
-                    return Some(Err(ErrorKind::UnexpectedEof));
-                }
-            }
-        }
-        let character = self.line[self.at..].chars().next()?;
-        self.at += character.len_utf8();
-        Some(Ok(character))
-    }
 }
 
 /// Where in an object a node stands.
@@ -127,7 +76,7 @@ struct Transcoder<'f, 't, 'r> {
 
 impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
     fn new(feed: &'f RefCell<Feed<'t, 'r>>, first_line: usize, copied: u64) -> Self {
-        let characters = Characters { feed, line: String::new(), at: 0 };
+        let characters = Characters::new(feed);
         let options = granit_parser::options! { emit_comments: false };
         let parser = Parser::new_from_fallible_iter_with_options(characters, options);
         Self { feed, parser, first_line, line: first_line, anchors: FxHashMap::default(), copied, dangles: false }

@@ -138,7 +138,9 @@ fn the_demo_upgrades_to_the_end_and_obeys_a_pause_and_a_start() {
     let mut run = |world: &mut World, seconds| {
         for _ in 0..seconds {
             time = time + TimeDelta::seconds(1);
-            simulations.iter_mut().for_each(|simulation| simulation.step(world, time));
+            for simulation in &mut simulations {
+                simulation.step(world, time);
+            }
         }
         ["ocp-payments", "ocp-retail", "ocp-tools"].map(|name| {
             let own: Vec<_> = world.objects().filter(|(at, _)| at.source == name).map(|(_, it)| it.clone()).collect();
