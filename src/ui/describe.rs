@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::text::{clock, or_unknown, relative};
-use crate::model::{Availability, Cluster, Condition, Level, Machine, Maintenance, Pool, Source, Text, Time, Tone};
+use crate::model::{Availability, Cluster, Condition, Machine, Maintenance, Pool, Source, Text, Time, Tone};
 
 /// A heading and its lines. A line's tone, where it has one, only stresses what its words say.
 pub type Section = (&'static str, Vec<(Option<Tone>, String)>);
@@ -43,9 +43,7 @@ pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
         true => (Some(Tone::Good), format!("{verb}: {why}")),
         false => (None, format!("{verb}: not available: {why}")),
     };
-    let reasons = cluster.reasons.iter().map(|reason| {
-        ((reason.level == Level::Blocker).then_some(Tone::Bad), format!("{}: {}", reason.code, reason.message))
-    });
+    let reasons = cluster.reasons.iter().map(|reason| format!("{}: {}", reason.code, reason.message));
     let sections = [
         ("Operation", operation.collect()),
         ("Operators", operators.collect()),
@@ -53,7 +51,7 @@ pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
         ("Scheduled", plain(schedule)),
         ("Next maintenance", cluster.maintenance.iter().flat_map(|next| forecast(next, now)).collect()),
         ("Actions", vec![action("retry", &cluster.actions.retry), action("maintain", &cluster.actions.maintain)]),
-        ("Reasons", reasons.collect()),
+        ("Reasons", plain(reasons)),
         ("Labels", plain(cluster.labels.iter().map(|(key, value)| format!("{key}={value}")))),
     ];
     sections.into_iter().filter(|(_, lines)| !lines.is_empty()).collect()

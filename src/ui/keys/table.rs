@@ -131,7 +131,7 @@ pub const SECTIONS: &[(&str, &[Binding])] = &[
     (
         "Arrange",
         &[
-            bind("z ctrl-z", "fold", Command::Fold, "Show or fold healthy clusters"),
+            bind("z ctrl-z", "fold", Command::Fold, "Show or fold what is routine"),
             bind("ctrl-w", "wide", Command::Wide, "More columns, no panels"),
             bind("0", "all", Command::ClearFilter, "Clear the filter"),
             bind("b", "group", Command::GroupMenu, "Group by source, label, ..."),

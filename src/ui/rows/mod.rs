@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use fleet::{Column, Group, Sort};
 pub use maintenance::{Due, Plan};
-pub use timeline::{Story, stories};
+pub use timeline::{Story, is_routine, stories};
 pub use versions::Usage;
 
 use super::App;
@@ -199,7 +199,7 @@ pub fn build(app: &App) -> Rows {
     match app.tab {
         Tab::Fleet => fleet::rows(snapshot, &app.filter, &app.arrangement),
         Tab::Pools => pools(&chosen()),
-        Tab::Timeline => timeline::rows(snapshot, &app.filter, &app.search),
+        Tab::Timeline => timeline::rows(snapshot, &app.filter, &app.search, app.arrangement.unfolded),
         Tab::Maintenance => maintenance::rows(&chosen()),
         Tab::Versions => versions::rows(&chosen()),
         Tab::Sources => sources(snapshot).into_iter().map(|source| Row::Source(Box::new(source.clone()))).collect(),

@@ -35,14 +35,16 @@ impl Story {
         if let Some(message) = message.as_ref().filter(|_| self.change.entry.is_milestone()) {
             return message.to_string();
         }
+        let within = if *at > self.began { format!(" within {}", span(*at - self.began)) } else { String::new() };
         let course = match self.earlier.len() {
             0 => status.to_string(),
             1 | 2 => {
                 let before: String = self.earlier.iter().rev().flat_map(|status| [status, " → "]).collect();
-                format!("{before}{status} within {}", span(*at - self.began))
+                format!("{before}{status}{within}")
             }
-            flips => format!("flapped {} times within {}, now {status}", flips + 1, span(*at - self.began)),
+            flips => format!("flapped {} times{within}, now {status}", flips + 1),
         };
+        let reason = reason.iter().filter(|reason| reason.trim_start_matches("Not") != kind.as_str());
         let why = message.iter().chain(reason).find_map(Text::present).map(|why| format!(": {why}"));
         format!("{object} {kind} {course}{}", why.unwrap_or_default())
     }
@@ -81,12 +83,24 @@ pub fn stories<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<Story> {
     stories
 }
 
-pub fn rows(snapshot: &Snapshot, filter: &Filter, search: &str) -> Rows {
+/// The small steps of replacing one machine, which would bury all else.
+pub fn is_routine(change: &Change) -> bool {
+    let Entry { object, kind, status, .. } = &change.entry;
+    if kind == Entry::MACHINE {
+        status == "created" || status == "gone"
+    } else {
+        object.starts_with("Machine/") && !change.entry.is_milestone()
+    }
+}
+
+/// A search finds routine changes too.
+pub fn rows(snapshot: &Snapshot, filter: &Filter, search: &str, unfolded: bool) -> Rows {
     let chosen: Option<HashSet<_>> =
         (!filter.is_empty()).then(|| filter.select(snapshot).into_iter().map(|cluster| &cluster.id).collect());
     let is_chosen =
         |change: &&Change| chosen.as_ref().zip(change.cluster.as_ref()).is_none_or(|(all, id)| all.contains(id));
-    let mut stories = stories(snapshot.recent.iter().rev().filter(is_chosen));
-    stories.sort_by_key(|story| std::cmp::Reverse(story.change.entry.at));
+    let is_shown = |change: &&Change| unfolded || !search.is_empty() || !is_routine(change);
+    let stories = stories(snapshot.recent.iter().rev().filter(is_chosen).filter(is_shown));
+
     stories.into_iter().filter(|story| story.holds(search)).map(|story| Row::Story(Box::new(story))).collect()
 }

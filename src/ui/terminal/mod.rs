@@ -26,6 +26,9 @@ use super::App;
 /// Buttons and the wheel only: crossterm's own command also reports every movement.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+/// A terminal that knows these shows a frame whole; the others pass over them.
+const FRAME_BEGIN: &[u8] = b"\x1b[?2026h";
+const FRAME_END: &[u8] = b"\x1b[?2026l";
 const ASK_BACKGROUND: &str = "\x1b]11;?\x07";
 const MAX_NOTIFICATION_BYTES: usize = 200;
 
@@ -76,7 +79,9 @@ impl Terminal {
         let bytes = paint::changes(&self.shown, &self.next)?;
         std::mem::swap(&mut self.shown, &mut self.next);
         let mut out = io::stdout().lock();
-        out.write_all(&bytes)?;
+        if !bytes.is_empty() {
+            out.write_all(&[FRAME_BEGIN, &bytes, FRAME_END].concat())?;
+        }
         out.flush()
     }
 }

@@ -17,8 +17,8 @@ const ASCII: [(&str, char); 16] = [
     ("╭╮╰╯", '+'),
     ("─", '-'),
     ("│", '|'),
-    ("━╸■┃", '#'),
-    ("→›▸", '>'),
+    ("━╾■┃", '#'),
+    ("→›▌", '>'),
     ("←", '<'),
     ("▲↑", '^'),
     ("▼↓", 'v'),
@@ -159,7 +159,7 @@ impl<'a> Canvas<'a> {
     /// Shows that a row inside a panel is the selected one.
     pub fn point(&mut self, row: Rect, has_focus: bool) {
         let row = row.outer(Margin::new(1, 0));
-        self.line(Rect { width: 1, ..row }, &ink('▸', self.theme.accent).into());
+        self.line(Rect { width: 1, ..row }, &ink('▌', self.theme.accent).into());
         if has_focus {
             self.highlight(row);
         }

@@ -80,7 +80,7 @@ pub fn bar(
     let halves = length * 2;
     let share = (done.saturating_mul(halves)).checked_div(total).unwrap_or(0).max(usize::from(done > 0) * 2);
     let halves = if is_complete { halves } else { share.min(halves.saturating_sub(2)) };
-    let filled = "━".repeat(halves / 2) + &"╸".repeat(halves % 2);
+    let filled = "━".repeat(halves / 2) + &"╾".repeat(halves % 2);
     [ink(filled, style), ink("─".repeat(length - halves.div_ceil(2)), theme.border)]
 }
 
@@ -101,10 +101,14 @@ fn progress(
 }
 
 pub fn cluster_progress(cluster: &Cluster, length: usize, theme: &Theme) -> Line<'static> {
-    let is_done = cluster.state == State::UpToDate || cluster.pools.iter().all(|pool| pool.complete == Some(true));
-    let is_complete =
-        is_done && cluster.stale_since.is_none() && cluster.pools.iter().all(|pool| pool.complete != Some(false));
-    progress(cluster.machines_done(), is_complete, length, attention(cluster.attention(), theme).1.not_bold(), theme)
+    let counts = cluster.machines_done();
+    let has_open_pool = cluster.pools.iter().any(|pool| pool.complete == Some(false));
+    // The pools are complete for the old target, which must not read as progress towards the new one.
+    if let Some((_, total)) = counts.filter(|_| cluster.state == State::Pending && !has_open_pool) {
+        return vec![ink("─".repeat(length), theme.border), ink(format!("  -/{total}"), theme.muted)].into();
+    }
+    let is_complete = cluster.state == State::UpToDate && cluster.stale_since.is_none() && !has_open_pool;
+    progress(counts, is_complete, length, attention(cluster.attention(), theme).1.not_bold(), theme)
 }
 
 pub fn pool_progress(cluster: &Cluster, pool: &Pool, length: usize, theme: &Theme) -> Line<'static> {
@@ -164,14 +168,22 @@ pub fn activity(activity: Activity, theme: &Theme) -> (char, &'static str, Style
     }
 }
 
-/// A cell per machine, the done ones first. A pool with more than `limit` is scaled down, and keeps every activity.
-pub fn machines(pool: &Pool, limit: usize, theme: &Theme) -> Line<'static> {
+/// A cell per machine, listed or only counted, the done ones first.
+/// A pool with more than `limit` is scaled down, and keeps every activity.
+pub fn machines(cluster: &Cluster, pool: &Pool, limit: usize, theme: &Theme) -> Line<'static> {
     let mut counts = [0_usize; ACTIVITIES.len()];
+    if pool.machines.is_empty() {
+        let (done, total) = (pool.updated.unwrap_or(0), pool.total.unwrap_or(0));
+        let rest = if pool.updated.is_some() { Activity::Waiting } else { Activity::Unknown };
+        counts[Activity::Done as usize] = done.min(total) as usize;
+        counts[rest as usize] = total.saturating_sub(done) as usize;
+    }
     pool.machines.iter().for_each(|machine| counts[machine.activity as usize] += 1);
-    let (total, kinds) = (pool.machines.len(), counts.iter().filter(|count| **count > 0).count());
+    let (total, kinds) = (counts.iter().sum::<usize>(), counts.iter().filter(|count| **count > 0).count());
     let run = |each: Activity| {
         let ((symbol, _, style), count) = (activity(each, theme), counts[each as usize]);
         let scaled = if total > limit { (count * limit.saturating_sub(kinds)).div_ceil(total) } else { count };
+        let style = if cluster.stale_since.is_some() { theme.unknown } else { style };
         (count > 0).then(|| ink(symbol.to_string().repeat(scaled.max(1)), style))
     };
     ACTIVITIES.into_iter().filter_map(run).collect()

@@ -9,10 +9,10 @@ use ratatui::text::Line;
 use super::canvas::{Canvas, cells as size, hanging, ink, plain};
 use super::table::{self, ALWAYS, Cells, Heading, heading};
 use super::{cells, tabbed};
-use crate::model::{Attention, Cluster, Level, Stage, State, span};
+use crate::model::{Activity, Attention, Cluster, Level, Machine, Pool, Stage, State, Text, span};
 use crate::ui::App;
 use crate::ui::keys::Command;
-use crate::ui::rows::{Column, Row, Sort, stories};
+use crate::ui::rows::{Column, Row, Sort, Story, is_routine, stories};
 use crate::ui::text::{clock, count, or_unknown, relative, thousands};
 
 /// How far back the panel of latest changes looks for its few lines.
@@ -24,7 +24,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     let app = canvas.app;
     let spare = area.height.saturating_sub(size(app.listing().rows.len() + 3));
     let below =
-        if app.arrangement.wide || area.height < 17 { 0 } else { spare.clamp(area.height / 3, area.height / 2) };
+        if app.arrangement.wide || area.height < 17 { 0 } else { spare.clamp(area.height / 3, area.height * 2 / 5) };
     let [main, below] = Layout::vertical([Constraint::Fill(1), Constraint::Length(below)]).areas(area);
     let inner = tabbed(canvas, main, "No clusters in these sources.");
     let limit = usize::from(inner.width);
@@ -82,9 +82,8 @@ fn headings(app: &App, limit: usize, height: u16) -> Vec<Heading> {
         column("CLUSTER", Column::Name, name_limit(limit), ALWAYS),
         column("PLATFORM", Column::Platform, 11, if arrangement.wide { 7 } else { 0 }),
     ];
-    let label = |key: &crate::model::Text| {
-        sortable(&key.rsplit('/').next().unwrap_or(key).to_uppercase(), Sort::Label(key.clone()), 20, 9)
-    };
+    let label =
+        |key: &Text| sortable(&key.rsplit('/').next().unwrap_or(key).to_uppercase(), Sort::Label(key.clone()), 20, 9);
     headings.extend(arrangement.columns.iter().map(label));
     headings.extend([
         column("VERSION", Column::Version, 30, 6),
@@ -199,7 +198,7 @@ fn selected(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
         pools.sort_by_key(|pool| (Some(&pool.name) != slowest, pool.complete == Some(true)));
         canvas.caption(area, vec![ink(format!("+{}", count(pools.len() - room, "more pool")), theme.muted)]);
     }
-    let row = |pool: &crate::model::Pool| {
+    let row = |pool: &Pool| {
         let progress = cells::pool_progress(cluster, pool, (limit / 7).min(16), theme);
         Cells::Columns(vec![
             plain(cells::pool_name(cluster, pool)).into(),
@@ -209,10 +208,32 @@ fn selected(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
     };
     let rows: Vec<_> = pools.into_iter().take(room).map(row).collect();
     let area = Rect { y: inner.bottom() - size(room), height: size(room), ..inner };
+    let used = size(rows.len() + 1).min(area.height);
+    moving(canvas, Rect { y: area.y + used, height: area.height - used, ..area }, cluster);
     table::draw(canvas, area, &[heading("", 22, ALWAYS), heading("", 28, ALWAYS), heading("", 10, 1)], &rows);
 }
 
-/// The milestones if there are any: the turns of conditions would crowd them out.
+/// The machines that are blocked or on the move.
+fn moving(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
+    let (theme, now) = (canvas.theme, canvas.now);
+    let machines = cluster.pools.iter().flat_map(|pool| &pool.machines);
+    let mut moving: Vec<_> = machines.filter(|machine| machine.activity < Activity::Waiting).collect();
+    moving.sort_by_key(|machine| machine.activity);
+    let row = |machine: &Machine| {
+        let (symbol, word, style) = cells::activity(machine.activity, theme);
+        Cells::Columns(vec![
+            ink(format!("{symbol} {word}"), style).into(),
+            plain(&machine.name).into(),
+            cells::muted(machine.since.map(|since| span(now - since)).unwrap_or_default(), theme).right_aligned(),
+            cells::muted(machine.message.as_deref().unwrap_or_default(), theme),
+        ])
+    };
+    let rows: Vec<_> = moving.into_iter().take(area.height.into()).map(row).collect();
+    let headings = [heading("", 11, ALWAYS), heading("", 32, ALWAYS), heading("", 7, 2), heading("", 16, 1)];
+    table::draw(canvas, area, &headings, &rows);
+}
+
+/// Only the milestones, if there are enough: the turns of conditions would crowd them out.
 fn latest(canvas: &mut Canvas, area: Rect) {
     let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
     let inner = canvas.panel(area, ink("Latest changes", Style::new().bold()).into(), false);
@@ -220,11 +241,12 @@ fn latest(canvas: &mut Canvas, area: Rect) {
         return;
     }
     let recent = || app.snapshot().recent.iter().rev().take(LATEST);
-    let mut latest = stories(recent().filter(|change| change.entry.is_milestone()).take(inner.height.into()));
-    if latest.is_empty() {
-        latest = stories(recent());
+    let mut latest =
+        stories(recent().filter(|change| change.entry.is_milestone() && !is_routine(change)).take(inner.height.into()));
+    if latest.len() < inner.height.into() {
+        latest = stories(recent().filter(|change| !is_routine(change)));
     }
-    let row = |story: &crate::ui::rows::Story| {
+    let row = |story: &Story| {
         let name = story.change.cluster.as_ref().map_or(&story.change.source, |id| &id.name);
         Cells::Columns(vec![
             cells::muted(clock(story.change.entry.at, now), theme),

@@ -99,6 +99,7 @@ fn hints(app: &App, limit: usize) -> Line<'static> {
         (_, Tab::Timeline) => &[
             (Open, "open"),
             (Filter, "search"),
+            (Command::Fold, if app.arrangement.unfolded { "less" } else { "every step" }),
             (Command::Travel(-5), "past"),
             (Export("markdown"), "hand-over"),
             (Back, "back"),

@@ -29,6 +29,7 @@ pub fn lines(app: &App, limit: usize, height: u16) -> Vec<Line<'static>> {
     if is_overview && (is_roomy || (app.tab == Tab::Fleet && height >= 20)) {
         lines.extend(outlook(app, limit));
     }
+    lines.extend((is_overview && height >= 40).then(Line::default));
     lines
 }
 
@@ -110,14 +111,17 @@ fn totals(app: &App) -> Vec<Line<'static>> {
     };
     let state = |state: State, attention| counted(totals.states.get(&state), state.as_str(), attention);
     let flag = |word, attention| counted(totals.attention.get(&attention), word, attention);
-    let items = [
+    // Only an upgrade can stall, so these are among the upgrading ones.
+    let stalled = flag("stalled", Attention::Stalled).map(|span| ink(format!(" ({})", span.content), span.style));
+    let upgrading: Line = state(State::Upgrading, Attention::Upgrading).into_iter().chain(stalled).collect();
+    let first = [
         Some(ink(count(snapshot.clusters().len(), "cluster"), Style::new().bold())),
         Some(plain(count(totals.machines, "machine"))),
         state(State::UpToDate, Attention::Healthy),
         state(State::Failed, Attention::Failed),
         flag("stale", Attention::Stale),
-        state(State::Upgrading, Attention::Upgrading),
-        flag("stalled", Attention::Stalled),
+    ];
+    let last = [
         flag("paused", Attention::Paused),
         state(State::Pending, Attention::Pending),
         state(State::Unknown, Attention::Unknown),
@@ -125,7 +129,8 @@ fn totals(app: &App) -> Vec<Line<'static>> {
         state(State::Deleting, Attention::Changing),
         state(State::Hibernated, Attention::Quiet),
     ];
-    items.into_iter().flatten().map(Line::from).collect()
+    let [first, last] = [first.to_vec(), last.to_vec()].map(|items| items.into_iter().flatten().map(Line::from));
+    first.chain([upgrading]).chain(last).filter(|item| !item.spans.is_empty()).collect()
 }
 
 /// What blocks several clusters, and when the moving ones will be done.

@@ -25,7 +25,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     ];
     table::listing(canvas, inner, &headings, |row| {
         let (Row::Pool(cluster, _), pool) = (row, row.pool()?) else { return None };
-        let unlisted = || cells::muted(if pool.total == Some(0) { "none" } else { "not listed" }, theme);
+
         Some(Cells::Columns(vec![
             cells::muted(&cluster.id.source, theme),
             cells::listed_name(app, &cluster.id, names),
@@ -36,7 +36,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
                 ink(format!("/{}", or_unknown(pool.total)), theme.muted),
             ]
             .into(),
-            if pool.machines.is_empty() { unlisted() } else { cells::machines(pool, machines, theme) },
+            cells::machines(cluster, pool, machines, theme),
             cells::pool_why(cluster, pool, theme),
         ]))
     });

@@ -5,9 +5,10 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::lanes;
-use crate::model::{Activity, span};
+use crate::model::{Activity, Machine, Pool, span};
 use crate::ui::describe;
 use crate::ui::detail::{Detail, Pane};
+use crate::ui::rows::Story;
 use crate::ui::text::{clock, or_unknown};
 use crate::ui::view::canvas::{Canvas, hanging, ink, plain};
 use crate::ui::view::table::{ALWAYS, Cells, List, heading};
@@ -22,7 +23,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail, pane: Pane, has_ta
     let is_searched = !detail.search.is_empty() && matches!(pane, Pane::Machines | Pane::Timeline);
     let search = is_searched.then(|| ink(format!("/{}", detail.search), theme.accent.bold()));
     let pool =
-        detail.pool().filter(|_| pane == Pane::Machines).map(|pool| ink(format!("of {}", pool.name), theme.muted));
+        detail.pool().filter(|_| pane == Pane::Machines).map(|pool| ink(format!("pool {}", pool.name), theme.muted));
     canvas.caption(area, search.into_iter().chain(pool).collect());
 
     let list = List { pane: Some(pane), cursor: detail.cursor(pane), len: detail.len(pane), has_focus };
@@ -58,7 +59,7 @@ fn pools(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
         heading("DESIRED", 7, 1),
         heading("WHY", 18, 3),
     ];
-    let row = |pool: &crate::model::Pool| {
+    let row = |pool: &Pool| {
         Cells::Columns(vec![
             plain(cells::pool_name(cluster, pool)).into(),
             cells::muted(or_unknown(pool.target_version.as_ref()), theme),
@@ -80,7 +81,7 @@ fn machines(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
         heading("FOR", 7, 3),
         heading("MESSAGE", 20, 2),
     ];
-    let row = |machine: &crate::model::Machine| {
+    let row = |machine: &Machine| {
         let (symbol, word, style) = cells::activity(machine.activity, theme);
         let message = machine.message.as_deref().unwrap_or_default();
         Cells::Columns(vec![
@@ -98,7 +99,7 @@ fn machines(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
 
 fn timeline(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
     let (theme, now) = (canvas.theme, canvas.now);
-    let row = |story: &crate::ui::rows::Story| {
+    let row = |story: &Story| {
         // A date would take a fifth of the pane from every row.
         let at = story.change.entry.at;
         let when = if (now - at).num_hours() < 20 { clock(at, at) } else { span(now - at) };
