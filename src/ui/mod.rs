@@ -27,3 +27,6 @@ pub use terminal::Abilities;
 pub use text::{count, unknown};
 pub use theme::{Depth, Palette, Theme};
 pub use update::update;
+
+#[cfg(test)]
+mod tests;

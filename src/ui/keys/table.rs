@@ -139,7 +139,7 @@ pub const SECTIONS: &[(&str, &[Binding])] = &[
             bind("S", "sort-state", Command::SortBy(Column::State), "Sort by state; again reverses"),
             bind("N", "sort-name", Command::SortBy(Column::Name), "Sort by name"),
             bind("V", "sort-version", Command::SortBy(Column::Version), "Sort by version"),
-            bind("M", "sort-machines", Command::SortBy(Column::Machines), "Sort by share of machines done"),
+            bind("M", "sort-machines", Command::SortBy(Column::Machines), "Sort by share done"),
             bind("P", "sort-pool", Command::SortBy(Column::Pool), "Sort by slowest pool"),
             bind("I", "sort-idle", Command::SortBy(Column::Idle), "Sort by idle time"),
             bind("E", "sort-eta", Command::SortBy(Column::Eta), "Sort by estimate"),

@@ -202,23 +202,28 @@ impl<'a> Canvas<'a> {
         }
     }
 
-    /// Each a key and a title, in a panel's upper edge. Where there is no room for all, only the active one has its title.
+    /// Each a key and a title, in a panel's upper edge. Short of room, the gaps go first and then the other titles.
     pub fn tabs(&mut self, area: Rect, tabs: &[(String, &str, Spot)], active: usize) {
-        let room = usize::from(area.width.saturating_sub(2));
-        let needed: usize =
-            tabs.iter().map(|(key, title, _)| key.len() + title.len() + 2 + usize::from(!key.is_empty())).sum();
+        let theme = self.theme;
         let mut row = Rect { height: area.height.min(1), ..area }.inner(Margin::new(1, 0));
-        for (index, (key, title, spot)) in tabs.iter().enumerate() {
-            let title = if needed <= room || index == active || key.is_empty() { title } else { "" };
-            let (key, title) =
-                (format!(" {key}"), format!("{}{title} ", if key.is_empty() || title.is_empty() { "" } else { " " }));
-            let styles = match index == active {
-                true => [self.theme.accent.reversed().bold(); 2],
-                false => [self.theme.accent, Style::reset()],
+        let labels = |(gap, has_titles): (&str, bool)| -> Vec<Line> {
+            let label = |(index, (key, title, _)): (usize, &(String, &str, Spot))| {
+                let key = if key.is_empty() { String::new() } else { format!(" {key}") };
+                if index == active {
+                    return ink(format!("{key} {title} "), theme.accent.reversed().bold()).into();
+                }
+                let title = if has_titles { format!(" {title}") } else { String::new() };
+                let gap = if index + 1 == tabs.len() { " " } else { gap };
+                vec![ink(key, theme.accent), ink(title + gap, Style::reset())].into()
             };
-            let line = Line::from(vec![ink(key, styles[0]), ink(title, styles[1])]);
-            let taken = cells(width(&line)).min(row.width);
-            self.line(row, &line);
+            tabs.iter().enumerate().map(label).collect()
+        };
+        let fits = |labels: &Vec<Line>| labels.iter().map(width).sum::<usize>() <= row.width.into();
+        let labels =
+            [(" ", true), ("", true)].into_iter().map(labels).find(fits).unwrap_or_else(|| labels(("", false)));
+        for (label, (.., spot)) in labels.iter().zip(tabs) {
+            let taken = cells(width(label)).min(row.width);
+            self.line(row, label);
             self.drawn.spots.push((Rect { width: taken, ..row }, spot.clone()));
             (row.x, row.width) = (row.x + taken, row.width - taken);
         }

@@ -4,7 +4,9 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::canvas::{ink, plain};
-use crate::model::{Activity, Attention, Cluster, ClusterId, Pool, Source, SourceState, State, Text, Time, span};
+use crate::model::{
+    Activity, Attention, Cluster, ClusterId, Level, Pool, Source, SourceState, State, Text, Time, span,
+};
 use crate::ui::rows::Story;
 use crate::ui::text::or_unknown;
 use crate::ui::{App, Theme};
@@ -69,14 +71,7 @@ pub fn versions(cluster: &Cluster, theme: &Theme) -> Line<'static> {
 }
 
 /// Full only when complete, whatever the counts say, and never empty once something is done.
-pub fn bar(
-    done: usize,
-    total: usize,
-    is_complete: bool,
-    length: usize,
-    style: Style,
-    theme: &Theme,
-) -> [Span<'static>; 2] {
+fn bar(done: usize, total: usize, is_complete: bool, length: usize, style: Style, theme: &Theme) -> [Span<'static>; 2] {
     let halves = length * 2;
     let share = (done.saturating_mul(halves)).checked_div(total).unwrap_or(0).max(usize::from(done > 0) * 2);
     let halves = if is_complete { halves } else { share.min(halves.saturating_sub(2)) };
@@ -114,7 +109,7 @@ pub fn cluster_progress(cluster: &Cluster, length: usize, theme: &Theme) -> Line
 pub fn pool_progress(cluster: &Cluster, pool: &Pool, length: usize, theme: &Theme) -> Line<'static> {
     let style = match pool.reasons.iter().map(|reason| reason.level).min() {
         _ if cluster.stale_since.is_some() => theme.unknown,
-        Some(crate::model::Level::Blocker) => theme.stalled,
+        Some(Level::Blocker) => theme.stalled,
         _ if pool.held => theme.warning,
         _ => theme.busy,
     };
@@ -133,10 +128,13 @@ pub fn pool_name<'a>(cluster: &Cluster, pool: &'a Pool) -> &'a str {
     rest.filter(|rest| rest.starts_with(char::is_alphabetic)).unwrap_or(&pool.name)
 }
 
-pub fn pool_why(cluster: &Cluster, pool: &Pool, theme: &Theme) -> Line<'static> {
+/// `is_narrow` gives the cause in place of the message.
+pub fn pool_why(cluster: &Cluster, pool: &Pool, is_narrow: bool, theme: &Theme) -> Line<'static> {
     let stale = cluster.stale_since.map(|_| ink("stale: ", theme.unknown));
     let why = match (pool.reasons.iter().min_by_key(|reason| reason.level), pool.complete) {
-        (Some(reason), _) => ink(&reason.message, theme.level(reason.level)),
+        (Some(reason), _) => {
+            ink(reason.cause.present().filter(|_| is_narrow).unwrap_or(&reason.message), theme.level(reason.level))
+        }
         (None, Some(true)) => ink("complete", theme.muted),
         (None, Some(false)) => plain("not complete"),
         (None, None) => ink("cannot be seen from here", theme.unknown),

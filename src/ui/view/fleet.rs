@@ -203,7 +203,7 @@ fn selected(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
         Cells::Columns(vec![
             plain(cells::pool_name(cluster, pool)).into(),
             progress,
-            cells::pool_why(cluster, pool, theme),
+            cells::pool_why(cluster, pool, false, theme),
         ])
     };
     let rows: Vec<_> = pools.into_iter().take(room).map(row).collect();

@@ -1,12 +1,13 @@
 //! The views that are one table each: timeline, maintenance, versions, sources and actions.
 
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, ink, plain};
 use super::table::{self, ALWAYS, Cells, heading};
 use super::{cells, tabbed};
-use crate::model::{Text, Time, span};
+use crate::model::{SourceState, Text, Time, span};
 use crate::ui::Theme;
 use crate::ui::rows::{Due, Plan, Row};
 use crate::ui::text::{clock, or_unknown, relative, thousands};
@@ -106,7 +107,7 @@ fn plan(due: &Due, now: Time, theme: &Theme) -> Option<(Span<'static>, Line<'sta
     })
 }
 
-fn expiry_style(at: Time, now: Time, theme: &Theme) -> ratatui::style::Style {
+fn expiry_style(at: Time, now: Time, theme: &Theme) -> Style {
     match (at - now).num_days() {
         _ if at <= now => theme.bad,
         ..SOON => theme.warning,
@@ -130,8 +131,7 @@ pub fn versions(canvas: &mut Canvas, area: Rect) {
         let Row::Version(usage) = row else { return None };
         let number =
             |count: usize| Line::from(plain(if count == 0 { "-".into() } else { thousands(count) })).right_aligned();
-        let [bar, _] =
-            cells::bar(usage.clusters, usage.most, usage.clusters == usage.most, length, theme.accent, theme);
+        let bar = ink("━".repeat((usage.clusters * length).div_ceil(usage.most.max(1))), theme.accent);
         Some(Cells::Columns(vec![
             cells::muted(usage.platform.as_str(), theme),
             plain(&usage.version).into(),
@@ -155,14 +155,14 @@ pub fn sources(canvas: &mut Canvas, area: Rect) {
         heading("USER", MAX_NAME, 3),
         heading("PLATFORMS", 34, 4),
         heading("SERVER", 36, 2),
-        heading("LAST ERROR", name_limit(inner), 6),
+        heading("MESSAGE", name_limit(inner), 6),
     ];
     let options = &canvas.app.options;
     table::listing(canvas, inner, &headings, |row| {
         let Row::Source(source) = row else { return None };
         let platforms: Vec<_> = source.platforms.iter().map(|platform| platform.as_str()).collect();
         let said: Vec<_> = source.message.iter().chain(&source.warnings).take(8).map(Text::as_str).collect();
-        let is_off = source.state == crate::model::SourceState::File || (options.is_read_only)(&source.name);
+        let is_off = source.state == SourceState::File || (options.is_read_only)(&source.name);
         Some(Cells::Columns(vec![
             plain(&source.name).into(),
             cells::source_state(source, now, theme).into(),
@@ -171,7 +171,11 @@ pub fn sources(canvas: &mut Canvas, area: Rect) {
             cells::optional(source.user.as_ref()),
             plain(platforms.join(" ")).into(),
             cells::muted(source.server.as_deref().unwrap_or_default(), theme),
-            ink(said.join("; "), theme.warning).into(),
+            ink(
+                said.join("; "),
+                if source.is_whole() && source.warnings.is_empty() { theme.muted } else { theme.warning },
+            )
+            .into(),
         ]))
     });
 }

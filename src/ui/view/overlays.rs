@@ -25,6 +25,7 @@ pub fn help(canvas: &mut Canvas, screen: Rect, top: usize) {
     };
     let section = |(title, bindings): &(&str, &[Binding])| {
         let room = bindings.iter().map(|binding| text::width(&keys(binding))).max().unwrap_or(0);
+        let room = if is_roomy { room } else { room.min("ctrl-x".len()) };
         let line = |binding: &Binding| {
             Line::from(vec![ink(format!("{:room$} ", keys(binding)), theme.accent), plain(binding.help)])
         };

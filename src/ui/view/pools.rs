@@ -21,7 +21,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         heading("TARGET", 20, 2),
         heading("DONE", 11, ALWAYS),
         heading("MACHINES", machines, ALWAYS),
-        heading("WHY", 12, 3),
+        heading("WHY", 17, 3),
     ];
     table::listing(canvas, inner, &headings, |row| {
         let (Row::Pool(cluster, _), pool) = (row, row.pool()?) else { return None };
@@ -37,7 +37,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
             ]
             .into(),
             cells::machines(cluster, pool, machines, theme),
-            cells::pool_why(cluster, pool, theme),
+            cells::pool_why(cluster, pool, limit < 110, theme),
         ]))
     });
     let legend = cells::ACTIVITIES.into_iter().map(|each| {

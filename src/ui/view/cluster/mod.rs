@@ -51,8 +51,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail) {
 fn tabbed(canvas: &mut Canvas, area: Rect, detail: &Detail, panes: &[Pane]) {
     let active = panes.iter().position(|pane| *pane == detail.pane).unwrap_or(0);
     panes::draw(canvas, area, detail, panes[active], true);
-    let fits = panes.iter().map(|pane| pane.title().len() + 2).sum::<usize>() + 2 <= area.width.into();
-    let (panes, active) = if fits { (panes, active) } else { (&panes[active..=active], 0) };
+
     let tabs: Vec<_> = panes.iter().map(|pane| (String::new(), pane.title(), Spot::Pane(*pane))).collect();
     canvas.tabs(area, &tabs, active);
 }
@@ -98,14 +97,14 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<L
         Some(cells::state(cluster, theme).into()),
         (cluster.paused && cluster.attention() != Attention::Paused).then(|| ink("‖ paused", theme.warning).into()),
         Some(cells::versions(cluster, theme)),
-        Some(cells::cluster_progress(cluster, (limit / 7).min(24), theme)),
+        Some(cells::cluster_progress(cluster, (limit / 13).clamp(4, 24), theme)),
         cells::idle(cluster, now).map(|idle| fact("idle", idle)),
         is_running.then(|| fact("ETA", eta)),
         cluster.began.map(|at| fact("began", clock(at, now))),
         cluster.schedule.as_ref().map(|schedule| fact("scheduled", relative(schedule.at, now))),
         cluster.release.as_ref().map(|release| fact("release", release.to_string())),
     ];
-    lines.extend(flow(facts.into_iter().flatten(), "   ", limit, 2));
+    lines.extend(flow(facts.into_iter().flatten(), if limit > 110 { "   " } else { "  " }, limit, most - 1));
     lines.extend(verdict(cluster, theme, limit, most));
     let command = describe::kubectl(cluster, app.options.origin != Origin::Files);
     let key = app.options.keymap.hint(Command::Copy);

@@ -65,7 +65,7 @@ fn pools(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
             cells::muted(or_unknown(pool.target_version.as_ref()), theme),
             cells::pool_progress(cluster, pool, usize::from(area.width / 8).min(16), theme),
             cells::muted(or_unknown(pool.desired), theme).right_aligned(),
-            cells::pool_why(cluster, pool, theme),
+            cells::pool_why(cluster, pool, false, theme),
         ])
     };
     list.draw(canvas, area, &headings, &cluster.pools[list.window(area)].iter().map(row).collect::<Vec<_>>());

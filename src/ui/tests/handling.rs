@@ -1,0 +1,200 @@
+//! Filtering, arranging, exporting, the past, the mouse and the bell.
+
+use std::sync::Arc;
+
+use ratatui::layout::Position;
+
+use super::{Screen, fleet};
+use crate::model::{Snapshot, SourceState, State};
+use crate::ui::{Effect, Job, Mouse, Msg, Options, Origin};
+
+fn wide() -> Screen {
+    Screen::new(160, 45)
+}
+
+#[test]
+fn the_filter_takes_names_and_terms() {
+    for (filter, want) in [
+        ("pay", "pay payroll"),
+        ("wiki", "wiki"),
+        ("pyrl", "payroll"),
+        ("ORG-C/", "logs dev payroll wiki"),
+        ("state:failed", "search ledger"),
+        ("state:stalled,paused", "pay ml"),
+        ("state:stale", "retail"),
+        ("platform:gardener space !state:failed", "docs"),
+        ("reason:drain-blocked", "pay"),
+        ("version<1.33 space team=shop", "pay ml api"),
+        ("version>1.33", ""),
+        ("version=1.33 space ns:dev space !docs", "search"),
+    ] {
+        assert_eq!(wide().press(&format!("/ {filter} enter")).listed().join(" "), want, "{filter}");
+    }
+}
+
+#[test]
+fn a_bad_term_says_what_is_valid_and_keeps_the_prompt() {
+    wide().press("/state:broken enter").shows(&["unknown state `broken`", "`failed`"]).shows(&["/state:broken"]);
+    wide().press("/version<new enter").shows(&["needs a version"]);
+    wide().press(":polos enter").shows(&["the nearest is `pools`"]);
+}
+
+#[test]
+fn a_cluster_that_arrives_later_passes_the_filter() {
+    let late = fleet::cluster("eu/org-a/canary-1", "up-to-date", &[], &serde_json::json!({}));
+    wide()
+        .press("/canary enter")
+        .shows(&["Nothing matches"])
+        .change_fleet(|all| all.insert(Arc::new(late)))
+        .shows(&["canary-1"]);
+}
+
+#[test]
+fn healthy_clusters_fold_only_beside_problems_and_warnings_stay() {
+    wide().shows(&["2 more, all healthy"]).lacks("wiki").shows(&["△ up-to-date", "docs"]).press("z").shows(&["wiki"]);
+    let healthy = fleet::snapshot().only(|cluster| cluster.id.name == "wiki");
+    Screen::of(healthy, Options::default(), 80, 24).shows(&["wiki"]).lacks("all healthy");
+}
+
+#[test]
+fn rows_sort_with_the_unknown_last_either_way() {
+    let mut screen = wide();
+    assert_eq!(screen.press("E").listed()[..2], ["logs", "api"]);
+    assert_eq!(screen.press("E").listed()[..2], ["api", "logs"]);
+    assert_eq!(screen.press("I").listed()[..2], ["ml", "pay"]);
+    screen.press(":group space label:team enter").shows(&["shop", "3 clusters"]);
+    screen.press(":columns space team enter").shows(&["CLUSTER", "TEAM"]).shows(&["org-a/pay", "shop"]);
+}
+
+#[test]
+fn a_version_opens_to_its_clusters() {
+    assert_eq!(wide().press("v j enter").listed(), ["pay", "ml", "api", "logs", "dev"]);
+}
+
+#[test]
+fn the_timeline_folds_flaps_and_is_searchable() {
+    let mut screen = wide();
+    screen.press("t").shows(&["api", "flapped 4 times within 3m, now True"]).lacks("store-06");
+    assert_eq!(screen.press("/created enter").shows(&["store-06"]).listed(), ["logs"]);
+}
+
+#[test]
+fn an_export_holds_the_marks_else_the_filter() {
+    for (keys, want) in [("", None), ("/state:failed enter", Some(2)), ("/state:failed enter space", Some(1))] {
+        let mut screen = wide();
+        let Some(Job::Export { format: "json", only, .. }) = screen.press(keys).press("ctrl-s").jobs().next() else {
+            panic!("{keys}")
+        };
+        assert_eq!(only.as_ref().map(std::collections::HashSet::len), want, "{keys}");
+    }
+    assert!(matches!(wide().press("e j enter").jobs().next(), Some(Job::Export { format: "html", .. })));
+}
+
+#[test]
+fn the_past_says_so_and_takes_no_action() {
+    let mut screen = wide();
+    let Some(&Job::Past(ticket, at)) = screen.press("[ {").jobs().next_back() else { panic!() };
+    assert_eq!(at, fleet::ago(65));
+    let mut past = fleet::snapshot().only(|cluster| cluster.id.name == "search");
+    past.taken_at = at;
+    screen.send(Msg::Past(ticket, Ok(Arc::new(past)))).shows(&["THE PAST", "1h05m ago"]).shows(&["1 cluster "]);
+    screen
+        .press("r")
+        .shows(&["actions are off"])
+        .dry_run()
+        .press("tab enter .")
+        .shows(&["11 clusters"])
+        .lacks("THE PAST");
+    assert!(screen.jobs().all(|job| matches!(job, Job::Past(..))));
+}
+
+#[test]
+fn ages_follow_the_clock_only_when_live() {
+    wide().send(Msg::Tick(fleet::ago(-6))).shows(&["ocp stale 10m"]);
+    let files = Options { origin: Origin::Files, ..Options::default() };
+    Screen::of(fleet::snapshot(), files, 160, 45)
+        .send(Msg::Tick(fleet::ago(-6)))
+        .shows(&["ocp stale 4m", "as of 2026-03-02T14:32"]);
+}
+
+#[test]
+fn among_many_sources_those_in_trouble_are_named_first() {
+    let mut screen = Screen::new(80, 24);
+    screen.change_fleet(|all| {
+        let more = (0..200)
+            .map(|index| crate::model::Source { name: format!("ctx-{index}").into(), ..all.sources[0].clone() });
+        all.sources = more.chain(all.sources.iter().cloned()).collect();
+    });
+    screen.shows(&["fleetwatch  ocp stale 4m  ctx-0 live", "+199 live"]);
+}
+
+#[test]
+fn an_empty_fleet_never_passes_for_a_finished_one() {
+    let sources = fleet::snapshot().sources;
+    let mut screen = Screen::of(Snapshot::new(fleet::ago(0), sources, []), Options::default(), 80, 24);
+    screen.shows(&["ocp could not be read"]).shows(&["ocp: connection refused"]);
+}
+
+#[test]
+fn a_login_is_offered_and_asked_for_by_key() {
+    let mut screen = wide();
+    screen
+        .change_fleet(|all| Arc::make_mut(&mut all.sources)[2].login_needed = true)
+        .shows(&["login needed"])
+        .shows(&["L log in"]);
+    assert_eq!(
+        screen.press("L ctrl-r").effects,
+        [Effect::Login("ocp".into()), Effect::Start(Job::Reconnect(vec!["ocp".into()]))]
+    );
+}
+
+#[test]
+fn a_click_selects_and_a_second_opens() {
+    let mut screen = wide();
+    let row = screen.text().lines().position(|line| line.contains("org-a/ml")).unwrap();
+    let click = Msg::Mouse(Mouse::Click, Position::new(30, row.try_into().unwrap()));
+    screen.send(click.clone()).shows(&["▌", "org-a/ml"]).send(click).shows(&["none while paused"]);
+    screen.press("esc").send(Msg::Mouse(Mouse::WheelUp, Position::ORIGIN)).shows(&["▌", "ledger"]);
+}
+
+#[test]
+fn the_copied_command_is_safe_in_a_shell() {
+    let mut screen = wide();
+    screen.change("search", |cluster| cluster.object.name = "a'; rm $(x)".into()).press("c");
+    let Some(Effect::Copy(text)) = screen.effects.last() else { panic!() };
+    let commands: Vec<_> = text.lines().filter(|line| !line.starts_with("# ")).collect();
+    assert_eq!(commands, [r"kubectl --context garden -n dev describe shoot.core.gardener.cloud 'a'\''; rm $(x)'"]);
+}
+
+#[test]
+fn a_document_is_searched_and_a_late_answer_fills_no_other() {
+    let mut screen = Screen::new(80, 24);
+    let Some(&Job::Yaml { ticket, .. }) = screen.press("y").jobs().next() else { panic!() };
+    let yaml = format!("{}  needle: \x1b[31mhere", "a: b\n".repeat(100));
+    screen
+        .send(Msg::Yaml(ticket, Ok(yaml.clone())))
+        .lacks("needle")
+        .press("/NEEDLE enter")
+        .shows(&["   needle: [31mhere"]);
+    screen.press("esc j y").send(Msg::Yaml(ticket, Ok(yaml))).lacks("a: b").shows(&["fetching"]);
+}
+
+#[test]
+fn the_bell_rings_once_per_change_and_not_for_a_first_load() {
+    let alerts =
+        |screen: &mut Screen| screen.effects.drain(..).filter(|effect| matches!(effect, Effect::Alert(_))).count();
+    let mut screen = wide();
+    for (case, state, stalled, want) in [
+        ("stalls", State::Upgrading, true, 1),
+        ("stays stalled", State::Upgrading, true, 0),
+        ("fails", State::Failed, false, 1),
+        ("cannot be seen", State::Unknown, false, 0),
+        ("is seen to be failed still", State::Failed, false, 0),
+        ("moves again", State::Upgrading, false, 0),
+        ("is done", State::UpToDate, false, 1),
+    ] {
+        assert_eq!(alerts(screen.change("api", |api| (api.state, api.stalled) = (state, stalled))), want, "{case}");
+    }
+    screen.change_fleet(|all| Arc::make_mut(&mut all.sources)[0].state = SourceState::Syncing);
+    assert_eq!(alerts(screen.change("logs", |logs| logs.state = State::Failed)), 0);
+}

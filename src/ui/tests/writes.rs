@@ -1,0 +1,106 @@
+//! Nothing is written that was not seen and confirmed, and nothing twice.
+
+use super::{Screen, fleet};
+use crate::model::{Report, Stage, Verb};
+use crate::ui::{Job, Msg, Options, update};
+
+fn small() -> Screen {
+    Screen::new(80, 24)
+}
+
+#[test]
+fn only_the_right_keys_confirm() {
+    for (ask, answer, want) in [
+        ("r", "tab enter", "search"),
+        ("r", "tab enter enter tab enter", "search"),
+        ("r", "enter", ""),
+        ("r", "y enter", ""),
+        ("r", "r r r enter", ""),
+        ("r", "tab tab enter", ""),
+        ("r", "tab esc", ""),
+        ("/docs enter m", "docs enter", "docs"),
+        ("/docs enter m", "tab enter", ""),
+        ("/docs enter m", "doc enter", ""),
+        ("/docs enter m", "doc enter s enter", "docs"),
+        ("space space r", "2 enter", "search ledger"),
+        ("space space r", "tab enter", ""),
+        ("space space space r", "3 enter", ""),
+    ] {
+        assert_eq!(small().press(ask).dry_run().press(answer).sent().join(" "), want, "{ask}, {answer}");
+    }
+}
+
+#[test]
+fn pasted_text_confirms_nothing() {
+    let mut screen = small();
+    screen.press("/docs enter m").dry_run().send(Msg::Paste("docs\n".into())).shows(&["Pasted text confirms nothing"]);
+    assert!(screen.press("enter").sent().is_empty());
+    assert!(screen.send(Msg::Paste("m docs\r".into())).dry_run().sent().is_empty());
+}
+
+#[test]
+fn a_preview_that_was_not_drawn_yet_cannot_be_confirmed() {
+    let mut screen = small();
+    assert!(screen.press("r tab enter").shows(&["Wait for the dry run"]).sent().is_empty());
+    let Some(Job::Preview { ticket, clusters, request }) = screen.jobs().next().cloned() else { panic!() };
+    let result = Box::new(fleet::preview(&clusters[0], &request));
+    update(&mut screen.app, Msg::Previewed { ticket, index: 0, result });
+    assert!(screen.press("enter").sent().is_empty());
+    assert_eq!(screen.press("enter").sent(), ["search"]);
+}
+
+#[test]
+fn a_long_preview_must_be_scrolled_to_its_end() {
+    let mut screen = small();
+    screen.change("search", |search| search.reasons[0].message = format!("{} the end", "word ".repeat(600)).into());
+    screen.press("r").dry_run().lacks("the end").press("tab enter").shows(&["Read to the end first"]);
+    // Keys that outrun the frames do not count as reading.
+    (0..10).for_each(|_| drop(update(&mut screen.app, Msg::Key("pgdn".parse().unwrap()))));
+    assert!(screen.press("enter enter").sent().is_empty());
+    assert_eq!(screen.press("pgdn pgdn").shows(&["the end"]).press("enter").sent(), ["search"]);
+}
+
+#[test]
+fn a_late_dry_run_does_not_fill_another_dialog() {
+    let mut screen = small();
+    let Some(Job::Preview { ticket, clusters, request }) = screen.press("r").jobs().next().cloned() else { panic!() };
+    let result = Box::new(fleet::preview(&clusters[0], &request));
+    screen.press("esc j r").send(Msg::Previewed { ticket, index: 0, result }).lacks("Shoot dev/search");
+    assert!(screen.press("tab enter").sent().is_empty());
+}
+
+#[test]
+fn a_target_is_picked_for_one_cluster_and_never_in_bulk() {
+    let target = |screen: &mut Screen| match screen.jobs().next_back() {
+        Some(Job::Preview { request, .. }) => request.target.as_ref().map(ToString::to_string),
+        other => panic!("{other:?}"),
+    };
+    assert_eq!(target(small().press("/pay enter m").shows(&["roll pool general"]).press("enter")).unwrap(), "general");
+    assert_eq!(target(small().press("/pay enter enter m enter")).unwrap(), "batch");
+    assert_eq!(target(small().press("/pay enter ctrl-a m")), None);
+}
+
+#[test]
+fn an_unavailable_action_says_why() {
+    small().press("/wiki enter r").dry_run().shows(&["retry is not available"]).shows(&["nothing has failed"]);
+    let read_only = Options { is_read_only: Box::new(|source| source == "garden"), ..Options::default() };
+    let mut screen = Screen::of(fleet::snapshot(), read_only, 80, 24);
+    assert!(screen.press("r").shows(&["read-only"]).press("tab enter").effects.is_empty());
+}
+
+#[test]
+fn a_bulk_run_lists_what_it_skips_and_is_followed_up() {
+    let mut screen = Screen::new(160, 45);
+    screen
+        .press("space space space r")
+        .dry_run()
+        .shows(&["Skipped", "org-a/pay", "nothing has failed"])
+        .press("left 2 enter");
+    let Some(Job::Send { ticket, previews, at_once: 1 }) = screen.jobs().next_back().cloned() else { panic!() };
+    let report =
+        Report { cluster: previews[0].cluster.clone(), verb: Verb::Retry, stage: Stage::PickedUp, message: "".into() };
+    screen.send(Msg::Reported(ticket, report)).shows(&["search", "picked up"]).shows(&["ledger", "queued"]);
+    assert_eq!(screen.press("ctrl-x").jobs().next_back(), Some(&Job::Stop(ticket)));
+    screen.press("f").shows(&["search", "[retry picked up]"]);
+    assert_eq!(screen.app.outcomes().collect::<Vec<_>>(), ["retry dev/search: picked up", "retry prod/ledger: queued"]);
+}
