@@ -1,23 +1,64 @@
 //! What the user gets under each fault of a source, with the real binary against a real API server.
 
+mod answers;
+mod credentials;
+mod exits;
+mod kinds;
+mod kubeconfigs;
+mod lab;
+mod outages;
+mod rights;
 #[path = "../support/mod.rs"]
 mod support;
 
 fn main() -> std::process::ExitCode {
-    support::run(&support::tests![the_server_keeps_objects])
-}
-
-fn the_server_keeps_objects() {
-    let server = support::ApiServer::shared();
-    let mut shoot = serde_json::json!({"apiVersion": "core.gardener.cloud/v1beta1", "kind": "Shoot",
-        "metadata": {"name": "a", "namespace": "garden-a"}, "spec": {"a": 1}, "status": {"b": 1}});
-    server.apply(&shoot);
-    shoot["spec"]["a"] = 2.into();
-    let stored = server.apply(&shoot);
-    assert_eq!((&stored["metadata"]["generation"], &stored["status"]), (&2.into(), &shoot["status"]));
-    server.grant(&server.new_user(), None, &["list"], &["shoots"]);
-    server.stop();
-    server.start();
-    server.delete(&shoot);
-    assert_eq!(server.get(&shoot), None);
+    support::run(&support::tests![
+        outages::a_killed_server_is_stale_and_takes_no_write_until_it_is_back,
+        outages::a_cluster_rebuilt_at_the_same_address_is_listed_afresh,
+        outages::a_cut_connection_is_stale_and_then_catches_up,
+        outages::a_black_hole_is_stale_and_then_catches_up,
+        outages::waking_from_sleep_marks_the_gap,
+        outages::a_context_that_hangs_delays_no_other,
+        outages::a_server_that_is_down_at_the_start_is_waited_for,
+        outages::the_gate_rides_out_a_lost_connection,
+        answers::a_410_as_the_status_leads_to_a_new_list,
+        answers::a_410_as_an_event_leads_to_a_new_list,
+        answers::an_expired_continue_token_leaves_nothing_of_the_first_page_behind,
+        answers::a_cache_that_lags_does_not_turn_the_clock_back,
+        answers::a_passing_429_is_waited_out,
+        answers::a_steady_503_for_one_kind_is_named_and_the_others_carry_on,
+        answers::a_steady_503_for_everything_is_stale,
+        answers::a_failing_detail_leaves_the_source_whole,
+        answers::what_is_no_whole_list_never_reads_as_an_empty_one,
+        answers::a_server_without_aggregated_discovery_is_asked_group_by_group,
+        answers::a_broken_aggregated_api_is_named_and_not_taken_for_absent,
+        rights::rights_in_one_namespace_are_enough,
+        rights::a_kind_that_may_be_listed_but_not_watched_is_polled,
+        rights::without_machines_no_cluster_reads_as_done,
+        rights::revoked_rights_are_named_and_the_rows_no_longer_read_as_done,
+        rights::the_rbac_that_doctor_prints_mends_what_it_found,
+        rights::doctor_reports_each_context_by_itself,
+        credentials::a_plugin_runs_once_and_is_told_about_its_cluster,
+        credentials::a_token_is_renewed_before_it_expires,
+        credentials::a_client_certificate_is_renewed_before_it_expires,
+        credentials::a_refused_token_is_replaced_from_the_plugin_or_the_kubeconfig,
+        credentials::a_plugin_that_prompts_gets_the_terminal_only_by_key,
+        credentials::a_plugin_that_hangs_is_given_up_on_and_ends_with_the_program,
+        credentials::a_planted_token_is_on_no_screen_and_in_no_file,
+        kinds::a_crd_is_followed_as_it_comes_changes_its_version_and_goes,
+        kinds::a_control_plane_of_any_kind_is_read_once_a_cluster_refers_to_it,
+        kinds::an_object_that_cannot_be_decoded_is_named_and_its_cluster_is_not_done,
+        kinds::a_huge_or_deeply_nested_object_is_read_like_any_other,
+        kinds::machine_configs_are_asked_for_without_their_bodies,
+        kubeconfigs::with_no_kubeconfig_it_says_where_it_looked,
+        kubeconfigs::listed_files_merge_and_the_first_definition_wins,
+        kubeconfigs::the_files_proxy_is_used_and_the_environments_is_not_for_this_machine,
+        kubeconfigs::the_certificate_is_checked_against_the_tls_server_name,
+        kubeconfigs::requests_run_as_the_impersonated_user,
+        kubeconfigs::two_contexts_to_one_cluster_count_it_once,
+        kubeconfigs::two_hundred_contexts_come_up_under_a_soft_limit_of_1024_files,
+        exits::a_closed_stdout_is_a_quiet_exit,
+        exits::sigterm_restores_the_terminal_and_flushes_the_history,
+        exits::a_terminal_that_hangs_up_flushes_the_history,
+    ])
 }

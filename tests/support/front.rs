@@ -48,6 +48,8 @@ impl Seen {
 #[derive(Clone, Debug)]
 pub enum Answer {
     Forward,
+    /// Forward it with no `Accept` header, as to a server that knows no special forms of answer.
+    ForwardPlainly,
     /// This status code, and the server never sees the request.
     Refuse(u16),
     /// The server carries the request out, and the client gets this status code.
@@ -140,9 +142,12 @@ async fn serve(
     };
     let answer = tokio::task::spawn_blocking(decide).await?;
     head.headers.remove("host");
+    if matches!(answer, Answer::ForwardPlainly) {
+        head.headers.remove("accept");
+    }
     let forward = client.send(Request::from_parts(head, body.into()));
     match answer {
-        Answer::Forward => Ok(forward.await?),
+        Answer::Forward | Answer::ForwardPlainly => Ok(forward.await?),
         Answer::Refuse(code) => failure(code),
         Answer::Body(body) => Ok(Response::new(body.into_bytes().into())),
         Answer::ForwardThen(code) => {

@@ -5,6 +5,7 @@
 mod api;
 mod assets;
 mod crds;
+mod fleet;
 mod front;
 mod kubeconfig;
 mod proxy;
@@ -19,6 +20,7 @@ use std::time::{Duration, Instant};
 pub use api::{User, path_of};
 pub use assets::programs;
 pub use crds::Crd;
+pub use fleet::{Upgrade, failed_shoot};
 pub use front::{Answer, Front, Seen};
 pub use kubeconfig::Kubeconfig;
 use libtest_mimic::{Arguments, Completion, Trial};

@@ -70,6 +70,18 @@ impl Sandbox {
         self.spawn(arguments).finish()
     }
 
+    /// The fleet that a monitor shows, by way of its key for saving.
+    #[track_caller]
+    pub fn saved(&self, monitor: &Terminal) -> Value {
+        monitor.send("\x13");
+        eventually("a saved snapshot", || {
+            let mut paths = fs::read_dir(self.home()).ok()?.filter_map(|entry| Some(entry.ok()?.path()));
+            let path = paths.find(|path| path.extension().is_some_and(|extension| extension == "json"))?;
+            let snapshot = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
+            fs::remove_file(path).ok().map(|()| snapshot)
+        })
+    }
+
     /// In a terminal of 160 by 48.
     pub fn terminal(&self, arguments: &[&str]) -> Terminal {
         Terminal::open(&self.command(arguments), 160, 48)

@@ -6,15 +6,16 @@ use futures::{StreamExt, TryStreamExt};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::Context;
+use super::discovery::{self, Catalog};
 use super::link::Link;
 use super::plan::{self, Target};
 use super::transfer::Call;
 use super::trouble::Trouble;
-use super::{Context, discovery};
 use crate::model::{PlatformName, Text};
 use crate::platform;
 use crate::source::{Fault, Server};
-use crate::store::{Event, Kind, Need, Read};
+use crate::store::{Event, Kind, Need, Read, Wanted};
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,6 +61,7 @@ impl Context {
             match event {
                 Event::Put(_, object) => plan.wanted.extend(object.wants()),
                 Event::Dropped(_) => namespace = Some(self.link.namespace()),
+                Event::Hidden(..) => plan.wanted.extend(likely_wanted(&catalog)),
                 _ => {}
             }
         }
@@ -79,6 +81,15 @@ impl Context {
             resources: futures::stream::iter(reviews).buffered(4).try_collect().await?,
         })
     }
+}
+
+/// What roots that cannot be read may turn out to want, so that one grant is enough.
+fn likely_wanted(catalog: &Catalog) -> impl Iterator<Item = Wanted> {
+    platform::kinds().iter().filter(|kind| kind.read == Read::WhenWanted).flat_map(|&kind| {
+        let names =
+            catalog.kinds_in(kind.group).filter(|name| **name == kind.name || (kind.stands_in)(kind.group, name));
+        names.map(move |name| Wanted { kind, group: kind.group.into(), name: name.clone() })
+    })
 }
 
 async fn access(link: &Arc<Link>, target: &Target, verbs: &[&'static str]) -> Result<Access, Trouble> {

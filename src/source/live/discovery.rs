@@ -48,11 +48,15 @@ impl Catalog {
         self.served.get(group)?.get(kind)
     }
 
+    pub fn kinds_in(&self, group: &str) -> impl Iterator<Item = &Text> {
+        self.served.get(group).into_iter().flat_map(BTreeMap::keys)
+    }
+
     pub fn is_broken(&self, group: &str) -> bool {
         self.broken.contains(group)
     }
 
-    pub(super) fn add(&mut self, group: &str, version: &str, kind: Text, plural: Text, namespaced: bool) {
+    fn add(&mut self, group: &str, version: &str, kind: Text, plural: Text, namespaced: bool) {
         let api_version = if group.is_empty() { version.into() } else { format!("{group}/{version}").into() };
         let served = Served { api_version, kind: kind.clone(), plural, namespaced };
         self.served.entry(group.into()).or_default().entry(kind).or_insert(served);

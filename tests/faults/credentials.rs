@@ -1,0 +1,209 @@
+//! Credentials that expire, plugins that hang, fail or prompt, and secrets that must not be shown.
+
+use std::fs;
+use std::path::Path;
+use std::time::SystemTime;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use serde_json::{Value, json};
+
+use crate::lab::{AT_FIRST, Lab, Monitor, READ, gaps, states};
+use crate::support::{Answer, ApiServer, Crd, Front, Sandbox, User, eventually};
+
+const VERSION: &str = "client.authentication.k8s.io/v1";
+
+/// A home whose context has `script` as its plugin. Each run adds a line to the file `runs`.
+fn with_plugin(lab: &Lab, url: &str, script: &str) -> Sandbox {
+    let script = format!("echo $$ >> runs; {script}");
+    let exec = json!({"apiVersion": VERSION, "command": "sh", "args": ["-c", script], "provideClusterInfo": true});
+    Sandbox::new(&lab.kubeconfig(url, &User::admin()).with("user", &json!({"token": null, "exec": exec})))
+}
+
+fn credential(status: &Value) -> String {
+    json!({"apiVersion": VERSION, "kind": "ExecCredential", "status": status}).to_string()
+}
+
+/// The process of each run.
+fn runs(sandbox: &Sandbox) -> Vec<String> {
+    fs::read_to_string(sandbox.home().join("runs")).unwrap_or_default().lines().map(str::to_owned).collect()
+}
+
+/// A plugin that runs meanwhile sees the old file or the new one, never a part.
+fn offer(sandbox: &Sandbox, status: &Value) {
+    fs::rename(sandbox.write("next", &credential(status)), sandbox.home().join("credential")).expect("a file moved");
+}
+
+pub fn a_plugin_runs_once_and_is_told_about_its_cluster() {
+    let lab = Lab::new();
+    let sandbox = with_plugin(&lab, &lab.server.url(), r#"echo "$KUBERNETES_EXEC_INFO" > told; cat credential"#);
+    offer(&sandbox, &json!({"token": User::admin().token}));
+    assert_eq!(states(&lab.snapshot(&sandbox).exits(0).json()), AT_FIRST);
+    assert_eq!(runs(&sandbox).len(), 1);
+    let told: Value = serde_json::from_slice(&fs::read(sandbox.home().join("told")).expect("a file")).expect("JSON");
+    assert_eq!(
+        [&told["spec"]["interactive"], &told["spec"]["cluster"]["server"]],
+        [&json!(false), &json!(lab.server.url())]
+    );
+}
+
+pub fn a_token_is_renewed_before_it_expires() {
+    let lab = Lab::new();
+    let (front, (_, first)) = (Front::to(&lab.server), lab.granting(READ, &["*"]));
+    let end = Utc::now() + TimeDelta::seconds(20);
+    let expiring = format!("Bearer {}", first.token);
+    front.answer(move |seen| {
+        if Utc::now() >= end && seen.headers["authorization"] == expiring {
+            Answer::Refuse(401)
+        } else {
+            Answer::Forward
+        }
+    });
+    let sandbox = with_plugin(&lab, front.url(), "cat credential");
+    offer(&sandbox, &json!({"token": first.token, "expirationTimestamp": end}));
+    let monitor = lab.monitor(sandbox);
+    offer(&monitor.sandbox, &json!({"token": User::admin().token}));
+    outlives(&lab, &monitor, end);
+}
+
+pub fn a_client_certificate_is_renewed_before_it_expires() {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().expect("a key")).expect("an authority");
+    let issue = |end: DateTime<Utc>| {
+        let (mut request, key) = (CertificateParams::default(), KeyPair::generate().expect("a key"));
+        request.distinguished_name.push(DnType::CommonName, "holder");
+        request.distinguished_name.push(DnType::OrganizationName, "system:masters");
+        request.not_after = SystemTime::from(end).into();
+        let certificate = request.signed_by(&key, &authority).expect("a certificate").pem();
+        json!({"clientCertificateData": certificate, "clientKeyData": key.serialize_pem(), "expirationTimestamp": end})
+    };
+    let folder = Sandbox::default();
+    let server = ApiServer::bare(&[&format!("--client-ca-file={}", folder.write("ca", &authority.pem()).display())]);
+    server.install(&Crd::of("cluster.x-k8s.io"));
+    let lab = Lab::on(server);
+
+    let sandbox = with_plugin(&lab, &lab.server.url(), "cat credential");
+    let end = Utc::now() + TimeDelta::seconds(20);
+    offer(&sandbox, &issue(end));
+    let monitor = lab.monitor(sandbox);
+    offer(&monitor.sandbox, &issue(end + TimeDelta::hours(1)));
+    assert_eq!(monitor.fleet()["sources"][0]["user"], "holder");
+    outlives(&lab, &monitor, end);
+}
+
+/// The monitor follows a change after every watch from before `end` is over, and has seen no gap.
+fn outlives(lab: &Lab, monitor: &Monitor, end: DateTime<Utc>) {
+    eventually("the first credential to be long over", || (Utc::now() > end + TimeDelta::seconds(9)).then_some(()));
+    lab.add("busy", 0);
+    assert_eq!(gaps(&monitor.settles_on(&[("busy", "up-to-date"), AT_FIRST[1]]), "busy"), [""; 0]);
+    assert!((2..10).contains(&runs(&monitor.sandbox).len()), "{:?}", runs(&monitor.sandbox));
+}
+
+pub fn a_refused_token_is_replaced_from_the_plugin_or_the_kubeconfig() {
+    let lab = Lab::new();
+    let revoked = User { token: "revoked".to_owned(), ..User::admin() };
+    let sandbox = with_plugin(&lab, &lab.server.url(), "cat credential");
+    offer(&sandbox, &json!({"token": revoked.token}));
+    let plugged = lab.open(sandbox);
+    let plain = lab.open(Sandbox::new(&lab.kubeconfig(&lab.server.url(), &revoked)));
+    for monitor in [&plugged, &plain] {
+        monitor.terminal.wait_for("401");
+    }
+    offer(&plugged.sandbox, &json!({"token": User::admin().token}));
+    plain.sandbox.write(".kube/config", &lab.server.kubeconfig().0.to_string());
+    for monitor in [&plugged, &plain] {
+        monitor.settles_on(&AT_FIRST);
+    }
+}
+
+pub fn a_plugin_that_prompts_gets_the_terminal_only_by_key() {
+    let lab = Lab::new();
+    let script =
+        r#"printf 'Your code: ' > /dev/tty && read -r code < /dev/tty && [ "$code" = 1234 ] && cat credential"#;
+    let sandbox = with_plugin(&lab, &lab.server.url(), script);
+    offer(&sandbox, &json!({"token": User::admin().token}));
+    let monitor = lab.open(sandbox);
+    monitor.terminal.wait_for("login needed");
+    assert!(!monitor.terminal.output().contains("Your code"));
+
+    monitor.terminal.send("L");
+    monitor.terminal.wait_for("Your code:");
+    monitor.terminal.send("1234\r");
+    monitor.settles_on(&AT_FIRST);
+}
+
+pub fn a_plugin_that_hangs_is_given_up_on_and_ends_with_the_program() {
+    let lab = Lab::new();
+    let is_over = |process: &String| {
+        let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", process]).output().expect("ps").stdout;
+        state.trim_ascii().first().is_none_or(|state| *state == b'Z')
+    };
+    let all_end =
+        |sandbox: &Sandbox| eventually("the plugin to end", || runs(sandbox).iter().all(is_over).then_some(()));
+
+    let sandbox = with_plugin(&lab, &lab.server.url(), "sleep 600 & echo $! >> runs; wait");
+    sandbox.run(&["status", "--deadline", "3s"]).exits(5);
+    all_end(&sandbox);
+
+    let mut monitor = lab.open(sandbox);
+    monitor.terminal.wait_for("login needed");
+    all_end(&monitor.sandbox);
+    let before = runs(&monitor.sandbox).len();
+    eventually("another try", || (runs(&monitor.sandbox).len() > before).then_some(()));
+    monitor.terminal.send("\x03");
+    assert_eq!(monitor.terminal.finish(), Some(0));
+    all_end(&monitor.sandbox);
+}
+
+pub fn a_planted_token_is_on_no_screen_and_in_no_file() {
+    const TOKEN: &str = "pl4nted-t0ken";
+    let lab = Lab::new();
+    let (url, front) = (lab.server.url(), Front::to(&lab.server));
+    let echo = json!({"type": "ERROR", "object": {"code": 500, "message": format!("bad header: Bearer {TOKEN}")}});
+    let empty = json!({"items": [], "metadata": {"resourceVersion": "1"}});
+    let groups = json!({"items": [{"versions": [{"version": "v1", "resources": [
+        {"resource": "nodes", "responseKind": {"kind": "Node"}, "scope": "Cluster"},
+    ]}]}]});
+    front.answer(move |seen| match seen.path.as_str() {
+        "/api" | "/apis" => Answer::Body(groups.to_string()),
+        _ if seen.is_watch() => Answer::Body(format!("{echo}\n")),
+        _ => Answer::Body(empty.to_string()),
+    });
+    let planted = User { token: TOKEN.to_owned(), ..User::admin() };
+    let changed = |part, change: Value| Sandbox::new(&lab.kubeconfig(&url, &planted).with(part, &change));
+    let broken = Sandbox::default();
+    broken.write(".kube/config", &format!("users:\n- name: a\n  user:\n    token: {TOKEN}\n   stray: [\n"));
+
+    for (sandbox, cause) in [
+        (broken, "no valid kubeconfig"),
+        (changed("user", json!({"as-groups": TOKEN})), "no valid kubeconfig"),
+        (changed("user", json!({"client-certificate-data": TOKEN, "client-key-data": TOKEN})), "cannot be used"),
+        (changed("cluster", json!({"proxy-url": format!("ftp://me:{TOKEN}@127.0.0.1")})), "proxy-url must be"),
+        (changed("cluster", json!({"server": url.replace("//", &format!("//me:{TOKEN}@"))})), "401"),
+        (with_plugin(&lab, &url, &format!("echo {TOKEN}; echo {TOKEN} >&2; exit 3")), "failed (exit status: 3)"),
+        (with_plugin(&lab, &url, &format!(r#"echo '{{"status": "{TOKEN}"}}'"#)), "printed no credential"),
+        (Sandbox::new(&lab.kubeconfig(front.url(), &planted)), "Bearer ***"),
+    ] {
+        let mut terminal = sandbox.terminal(&[]);
+        eventually(cause, || {
+            terminal.send("6");
+            terminal.screen().contains(cause).then_some(())
+        });
+        terminal.send("\x03");
+        terminal.finish();
+        let mut all = terminal.output() + &stored(&sandbox.home().join("state"));
+        for command in [&["doctor"][..], &["snapshot"], &["snapshot", "-o", "html"], &["history"]] {
+            all += &format!("{:?}", sandbox.run(command));
+        }
+        assert!(!all.contains(TOKEN), "{cause}: {all}");
+    }
+}
+
+/// The contents of every file below `path`.
+fn stored(path: &Path) -> String {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| stored(&entry.path())).collect(),
+        Err(_) => String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned(),
+    }
+}
