@@ -194,7 +194,8 @@ pub fn a_planted_token_is_on_no_screen_and_in_no_file() {
         terminal.finish();
         let mut all = terminal.output() + &stored(&sandbox.home().join("state"));
         for command in [&["doctor"][..], &["snapshot"], &["snapshot", "-o", "html"], &["history"]] {
-            all += &format!("{:?}", sandbox.run(command));
+            let ran = sandbox.run(command);
+            all.extend([ran.stdout, ran.stderr]);
         }
         assert!(!all.contains(TOKEN), "{cause}: {all}");
     }

@@ -96,6 +96,10 @@ impl Front {
         &self.url
     }
 
+    pub fn port(&self) -> u16 {
+        self.url.rsplit(':').next().and_then(|port| port.parse().ok()).expect("a port")
+    }
+
     /// Decides on every request from now on. The rule may call the [`ApiServer`], to change an object under a request.
     pub fn answer(&self, rule: impl FnMut(&Seen) -> Answer + Send + 'static) {
         lock(&self.state).rule = Box::new(rule);

@@ -1,0 +1,194 @@
+//! A fleet that upgrades for ever, and a monitor that reaches its server through a TCP proxy and an HTTP front.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::faults::Fault;
+use crate::support::{ApiServer, Crd, Front, Kubeconfig, Proxy, Sandbox, Terminal, Upgrade, User, eventually};
+use crate::witness::Witness;
+
+pub const READ: &[&str] = &["get", "list", "watch"];
+
+const CLUSTERS: usize = 12;
+const STEP: Duration = Duration::from_millis(200);
+
+/// How long the monitor's fleet may lag behind the last write.
+const LAG: Duration = Duration::from_secs(3);
+
+pub struct Rig {
+    pub monitor: Terminal,
+    pub witness: Witness,
+    pub proxy: Proxy,
+    pub front: Front,
+    pub user: User,
+    /// A cluster that no upgrade writes to.
+    pub bystander: Upgrade,
+    pub server: ApiServer,
+    home: Sandbox,
+    /// The administrator's, straight to the server.
+    direct: Sandbox,
+    /// Each with the number of writes that its upgrade has had.
+    fleet: Vec<(Upgrade, usize)>,
+    rng: fastrand::Rng,
+    last_step: Instant,
+    is_up: bool,
+}
+
+impl Rig {
+    pub fn start(seed: u64) -> Self {
+        let server = ApiServer::bare(&[]);
+        let (front, user) = (Front::to(&server), server.new_user());
+        let proxy = Proxy::to(front.port());
+        let kubeconfig = Kubeconfig::default().context("lab", &server, &proxy.url().replace("https", "http"), &user);
+        let [home, direct] = [kubeconfig, server.kubeconfig()].map(|kubeconfig| {
+            let mut sandbox = Sandbox::new(&kubeconfig);
+            if let Some(program) = std::env::var_os("SOAK_PROGRAM") {
+                sandbox.program = std::path::absolute(program).expect("a path");
+            }
+            sandbox
+        });
+        let fleet: Vec<_> =
+            (0..CLUSTERS).map(|number| (Upgrade::new("soak", &format!("c{number:02}"), 0), 0)).collect();
+        let bystander = Upgrade::new("soak", "bystander", 0);
+        let witness = Witness::default();
+        fleet.iter().for_each(|(upgrade, _)| witness.finished(upgrade));
+        fill(&server, &user, fleet.iter().map(|(upgrade, _)| upgrade).chain([&bystander]));
+
+        let monitor = home.terminal(&[]);
+        monitor.wait_for("lab live");
+        witness.watch(&monitor);
+        let (rng, last_step) = (fastrand::Rng::with_seed(seed), Instant::now());
+        Self {
+            monitor,
+            witness,
+            proxy,
+            front,
+            user,
+            bystander,
+            server,
+            home,
+            direct,
+            fleet,
+            rng,
+            last_step,
+            is_up: true,
+        }
+    }
+
+    /// Returns how long the screen took to show the fault, and the source to be live and whole after its end.
+    pub fn suffer(&mut self, fault: &Fault) -> (Duration, Duration) {
+        let (lull, length) = (self.rng.u64(..1500), self.rng.u64(..3000));
+        self.work_for(Duration::from_millis(lull));
+        self.witness.look_for(fault.sign);
+        (fault.begin)(self);
+        let shown = eventually(&format!("`{}` on the screen", fault.sign), || {
+            self.work();
+            self.witness.sighting()
+        });
+        self.work_for(Duration::from_millis(length));
+        (fault.end)(self);
+        let ended = Instant::now();
+        eventually("the source to recover", || {
+            self.work();
+            let source =
+                &self.monitor.screen().contains("lab live").then(|| self.home.saved(&self.monitor))?["sources"][0];
+            (source["state"] == "live" && source["partial"] != true).then_some(())
+        });
+        let recovered = ended.elapsed();
+        self.compare();
+        self.witness.assert_honest();
+        (shown, recovered)
+    }
+
+    fn compare(&self) {
+        let fresh = essence(&self.direct.run(&["snapshot"]).exits(0).json());
+        let began = Instant::now();
+        eventually("agreement", || {
+            let snapshot = self.home.saved(&self.monitor);
+            let (shown, source) = (essence(&snapshot), &snapshot["sources"][0]);
+            // What is left of the fault may strike once more, and the monitor then says so.
+            let claims_to_know = source["state"] == "live" && source["partial"] != true;
+            assert!(
+                shown == fresh || !claims_to_know || began.elapsed() < LAG,
+                "the monitor has {shown}\nand the server {fresh}"
+            );
+            (shown == fresh).then_some(())
+        });
+    }
+
+    pub fn work_for(&mut self, length: Duration) {
+        let began = Instant::now();
+        eventually("time to pass", || {
+            self.work();
+            (began.elapsed() >= length).then_some(())
+        });
+    }
+
+    /// The next write of some cluster's upgrade, if one is due.
+    fn work(&mut self) {
+        if !self.is_up || self.last_step.elapsed() < STEP {
+            return;
+        }
+        self.last_step = Instant::now();
+        let (upgrade, writes) = &mut self.fleet[self.rng.usize(..CLUSTERS)];
+        *writes += 1;
+        let object = match *writes {
+            1 => {
+                (upgrade.minor, upgrade.behind) = (upgrade.minor + 1, Upgrade::WORKERS);
+                upgrade.pool()
+            }
+            2 => upgrade.control_plane(),
+            3 => upgrade.control_plane_machine(),
+            _ => {
+                upgrade.behind -= 1;
+                upgrade.worker(upgrade.behind)
+            }
+        };
+        if upgrade.behind == 0 {
+            *writes = 0;
+            self.witness.finished(upgrade);
+        }
+        self.server.apply(&object);
+    }
+
+    pub fn stop_server(&mut self) {
+        self.is_up = false;
+        self.server.stop();
+    }
+
+    pub fn start_server(&mut self) {
+        self.server.start();
+        self.is_up = true;
+    }
+
+    /// From a backup in which every control plane has already moved.
+    pub fn rebuild_server(&mut self) {
+        self.server.rebuild();
+        fill(&self.server, &self.user, self.fleet.iter().map(|(upgrade, _)| upgrade).chain([&self.bystander]));
+        self.proxy.heal();
+    }
+}
+
+fn fill<'a>(server: &ApiServer, user: &User, upgrades: impl Iterator<Item = &'a Upgrade>) {
+    server.install(&Crd::of("cluster.x-k8s.io"));
+    server.grant(user, None, READ, &["*"]);
+    upgrades.for_each(|upgrade| server.apply_all(&upgrade.objects()));
+}
+
+/// What two snapshots must share to agree.
+fn essence(snapshot: &Value) -> Value {
+    let pick = |from: &Value, fields: &[&str]| fields.iter().map(|field| from[field].clone()).collect::<Value>();
+    let each = |list: &Value, part: &dyn Fn(&Value) -> Value| {
+        list.as_array().into_iter().flatten().map(part).collect::<Value>()
+    };
+    let pool = |pool: &Value| {
+        let machines = each(&pool["machines"], &|machine| pick(machine, &["name", "version", "updated"]));
+        json!([pick(pool, &["name", "targetVersion", "desired", "total", "updated", "complete"]), machines])
+    };
+    let clusters = snapshot["clusters"].as_array().into_iter().flatten().map(|cluster| {
+        let own = pick(cluster, &["state", "currentVersion", "targetVersion", "oldestVersion"]);
+        (cluster["name"].to_string(), json!([own, each(&cluster["pools"], &pool)]))
+    });
+    clusters.collect()
+}
