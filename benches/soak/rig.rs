@@ -52,11 +52,15 @@ impl Rig {
             (0..CLUSTERS).map(|number| (Upgrade::new("soak", &format!("c{number:02}"), 0), 0)).collect();
         let bystander = Upgrade::new("soak", "bystander", 0);
         let witness = Witness::default();
-        fleet.iter().for_each(|(upgrade, _)| witness.finished(upgrade));
+        for (upgrade, _) in &fleet {
+            witness.finished(upgrade);
+        }
         fill(&server, &user, fleet.iter().map(|(upgrade, _)| upgrade).chain([&bystander]));
 
         let monitor = home.terminal(&[]);
         monitor.wait_for("lab live");
+        // Healthy rows are folded away otherwise.
+        monitor.send("z");
         witness.watch(&monitor);
         let (rng, last_step) = (fastrand::Rng::with_seed(seed), Instant::now());
         Self {

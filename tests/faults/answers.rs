@@ -78,9 +78,9 @@ pub fn a_cache_that_lags_does_not_turn_the_clock_back() {
 
 pub fn a_passing_429_is_waited_out() {
     let (lab, front) = fronted();
-    answer_first(&front, 2, Answer::Refuse(429), |seen| seen.is_list_of("machines"));
+    answer_first(&front, 2, Answer::Refuse(429), |seen| seen.is_list_of("clusters"));
     assert_eq!(states(&lab.snapshot(&lab.via(front.url())).exits(0).json()), AT_FIRST);
-    assert_eq!(front.count(|seen| seen.is_list_of("machines")), 3);
+    assert_eq!(front.count(|seen| seen.is_list_of("clusters")), 3);
 }
 
 pub fn a_steady_503_for_one_kind_is_named_and_the_others_carry_on() {
