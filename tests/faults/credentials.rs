@@ -160,10 +160,10 @@ pub fn a_planted_token_is_on_no_screen_and_in_no_file() {
     const TOKEN: &str = "pl4nted-t0ken";
     let lab = Lab::new();
     let (url, front) = (lab.server.url(), Front::to(&lab.server));
-    let echo = json!({"type": "ERROR", "object": {"code": 500, "message": format!("bad header: Bearer {TOKEN}")}});
+    let echo = json!({"type": "ERROR", "object": {"code": 500, "message": format!("Bearer {TOKEN}")}});
     let empty = json!({"items": [], "metadata": {"resourceVersion": "1"}});
-    let groups = json!({"items": [{"versions": [{"version": "v1", "resources": [
-        {"resource": "nodes", "responseKind": {"kind": "Node"}, "scope": "Cluster"},
+    let groups = json!({"items": [{"metadata": {"name": "core.gardener.cloud"}, "versions": [{"version": "v1", "resources": [
+        {"resource": "shoots", "responseKind": {"kind": "Shoot"}},
     ]}]}]});
     front.answer(move |seen| match seen.path.as_str() {
         "/api" | "/apis" => Answer::Body(groups.to_string()),

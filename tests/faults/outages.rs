@@ -27,7 +27,7 @@ pub fn a_killed_server_is_stale_and_takes_no_write_until_it_is_back() {
     lab.server.stop();
     monitor.terminal.wait_for("lab stale");
     monitor.terminal.send("gr");
-    monitor.terminal.wait_for("its data is stale");
+    monitor.terminal.wait_for("lab is stale; wait until it is live again");
 }
 
 pub fn a_cluster_rebuilt_at_the_same_address_is_listed_afresh() {
@@ -36,7 +36,7 @@ pub fn a_cluster_rebuilt_at_the_same_address_is_listed_afresh() {
     let lab = Lab::on(server);
     // The old cluster's versions lie far ahead of the new one's, so a watch that resumed would stay silent.
     for round in 0..100 {
-        lab.server.apply(&lab.upgrade("busy", 1 + round % 2).worker(1));
+        lab.server.apply(&lab.upgrade("busy", 2 - round % 2).worker(1));
     }
     let proxy = Proxy::to(lab.server.port());
     let monitor = lab.monitor(lab.via(proxy.url()));
@@ -45,7 +45,7 @@ pub fn a_cluster_rebuilt_at_the_same_address_is_listed_afresh() {
     proxy.cut();
     lab.server.rebuild();
     lab.server.install(&Crd::of("cluster.x-k8s.io"));
-    lab.add("busy", 2);
+    lab.add("busy", 1);
     proxy.heal();
     monitor.settles_on(&[("busy", "upgrading")]);
     lab.add("later", 1);
@@ -68,7 +68,7 @@ fn catches_up_after(fault: fn(&Proxy)) {
 
     fault(&proxy);
     lab.remove("done");
-    lab.add("new", 2);
+    lab.add("new", 1);
     monitor.terminal.wait_for("lab stale");
     assert_eq!(states(&monitor.fleet()), AT_FIRST);
 
@@ -95,7 +95,7 @@ pub fn a_context_that_hangs_delays_no_other() {
     proxy.black_hole();
     let hung = Kubeconfig::default().context("hung", &lab.server, proxy.url(), &User::admin());
     let sandbox = Sandbox::new(&hung.context("lab", &lab.server, &lab.server.url(), &User::admin()));
-    sandbox.write("config/fleetwatch/config.toml", "connect_timeout = \"10m\"");
+    sandbox.write("config/fleetwatch/config.toml", "connect-timeout = \"10m\"");
 
     let terminal = sandbox.terminal(&["--all-contexts", "-n", &lab.namespace]);
     terminal.wait_until("one source live and one not", |screen| {

@@ -35,13 +35,12 @@ pub struct Feed {
     /// What the engine was last told.
     source: Source,
     server_warnings: FxHashSet<Text>,
-    has_objects: bool,
 }
 
 impl Feed {
     pub fn new(link: Arc<Link>, plan: Plan, mode: Mode, sink: Sink) -> Self {
         let (roster, source) = (Roster::new(Arc::clone(&link), mode), Source::default());
-        Self { link, mode, sink, plan, roster, source, server_warnings: FxHashSet::default(), has_objects: false }
+        Self { link, mode, sink, plan, roster, source, server_warnings: FxHashSet::default() }
     }
 
     /// In [`Mode::Watch`] it never ends.
@@ -70,7 +69,9 @@ impl Feed {
             if !is_watching {
                 return Err(trouble);
             }
-            self.link.pause(pace::back_off(failures, &trouble)).await;
+            // Each try may run a plugin, so only a context without one can afford to keep trying often.
+            let counted = if self.link.plugin().is_some() { failures } else { failures.min(pace::EAGER) };
+            self.link.pause(pace::back_off(counted, &trouble)).await;
         }
     }
 
@@ -111,10 +112,11 @@ impl Feed {
                         member.standing.version = Some(version);
                         continue;
                     }
-                    (News::Events(batch), _) => {
-                        let had_objects = self.has_objects;
-                        must_plan = self.note_objects(&batch);
-                        if !must_plan && had_objects {
+                    (News::Events(batch), Some(member)) => {
+                        member.had_objects |= batch.iter().any(|event| matches!(event, Event::Put(..)));
+                        must_plan = self.plan.note_wants(&batch);
+                        // The usual case, which leaves the source's state as it is.
+                        if !must_plan && !self.source.platforms.is_empty() {
                             self.sink.send(batch).await;
                             continue;
                         }
@@ -140,20 +142,8 @@ impl Feed {
         }
     }
 
-    /// Says whether the objects want a kind that is not read yet.
-    fn note_objects(&mut self, batch: &[Event]) -> bool {
-        let known = self.plan.wanted.len();
-        for event in batch {
-            if let Event::Put(_, object) = event {
-                self.has_objects = true;
-                self.plan.wanted.extend(object.wants());
-            }
-        }
-        self.plan.wanted.len() > known
-    }
-
     fn has_data(&self) -> bool {
-        self.has_objects || self.roster.standings().any(|standing| standing.version.is_some())
+        self.roster.had_objects() || self.roster.standings().any(|standing| standing.version.is_some())
     }
 
     fn health(&self, waiting: Option<SourceState>) -> Health {
@@ -164,7 +154,7 @@ impl Feed {
         }
         // Every server has Nodes, so the core group proves nothing until one of its objects is of use.
         let has_platform = standings.iter().any(|standing| !standing.target.shelf.kind.group.is_empty());
-        if waiting.is_none() && !has_platform && !self.has_objects {
+        if waiting.is_none() && !has_platform && !self.roster.had_objects() {
             health.message = Some(plan::sought());
         }
         let mut own: Vec<_> = self.server_warnings.iter().cloned().collect();

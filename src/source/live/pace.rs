@@ -7,11 +7,14 @@ use tokio::sync::{Semaphore, oneshot};
 use super::trouble::Trouble;
 use crate::model::Time;
 
+/// Counting no more failures than this keeps the tries after a refusal at most 8 s apart.
+pub const EAGER: u32 = 5;
+
 /// Doubles with each failure, with jitter. It stays short where the fault may end at any moment.
 pub fn back_off(failures: u32, trouble: &Trouble) -> Duration {
     let (first, longest) = match trouble {
         // A plugin may open a browser each time that it runs.
-        Trouble::Login(_) => (4_000, 300_000),
+        Trouble::Login(_) => (4_000, 60_000),
         Trouble::Answered { code: 401 | 403 | 404, .. } => (500, 30_000),
         _ => (250, 4_000),
     };

@@ -7,7 +7,7 @@ use super::discovery::{Catalog, Served};
 use super::transfer::escaped;
 use crate::model::{PlatformName, Text};
 use crate::platform;
-use crate::store::{Kind, Need, Read, Shelf, Wanted};
+use crate::store::{Event, Kind, Need, Read, Shelf, Wanted};
 
 /// One shelf, and where its objects come from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,6 +77,17 @@ impl Plan {
             Some(namespace) => Self { namespaces: vec![namespace.into()], fallback: None, ..self },
             None => self,
         }
+    }
+
+    /// Says whether the objects want a kind that is not read yet.
+    pub fn note_wants(&mut self, events: &[Event]) -> bool {
+        let known = self.wanted.len();
+        for event in events {
+            if let Event::Put(_, object) = event {
+                self.wanted.extend(object.wants());
+            }
+        }
+        self.wanted.len() > known
     }
 
     /// The namespaces whose clusters are read, where that is not all of them.

@@ -17,6 +17,8 @@ pub struct Member {
     pub standing: Standing,
     /// The server said that it has no such resource.
     pub is_missing: bool,
+    /// It has given an object that some rule reads.
+    pub had_objects: bool,
     /// Its number, and the task, which ends when this is dropped.
     reader: Option<(u64, JoinSet<()>)>,
 }
@@ -65,6 +67,10 @@ impl Roster {
         self.members.iter_mut().find(|member| member.reader.as_ref().is_some_and(|(own, _)| *own == number))
     }
 
+    pub fn had_objects(&self) -> bool {
+        self.members.iter().any(|member| member.had_objects)
+    }
+
     pub fn is_settled(&self) -> bool {
         !self.standings().any(|standing| standing.phase.is_pending())
     }
@@ -97,7 +103,7 @@ impl Roster {
                     let is_narrowed =
                         plan.narrowed.contains(&Shelf { namespace: Text::default(), ..target.shelf.clone() });
                     let standing = Standing { target, phase: Phase::Listing, version: None, is_narrowed };
-                    self.members.push(Member { standing, is_missing: false, reader: None });
+                    self.members.push(Member { standing, is_missing: false, had_objects: false, reader: None });
                 }
             }
         }

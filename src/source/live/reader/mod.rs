@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::health::Phase;
 use super::link::Link;
-use super::pace::back_off;
+use super::pace::{EAGER, back_off};
 use super::plan::Target;
 use super::transfer::{Call, JSON, probe};
 use super::trouble::Trouble;
@@ -151,8 +151,15 @@ impl Reader {
             return Ok(None);
         }
         let why = self.blame("list", &trouble);
-        let is_worth_a_retry = self.mode == Mode::Watch || matches!(trouble.code(), Some(410 | 429));
-        let is_lasting = was_never_allowed || !is_worth_a_retry || self.list_failures >= TRIES;
+        let tries = match (self.mode, trouble.code()) {
+            _ if was_never_allowed => 1,
+            (Mode::Watch, _) | (_, Some(410)) => TRIES,
+            // A single read has no later try, and a cache that is being filled refuses for some seconds.
+            (_, Some(429)) if self.target.is_essential() => TRIES * 3,
+            (_, Some(429)) => TRIES,
+            _ => 1,
+        };
+        let is_lasting = self.list_failures >= tries;
         self.enter(Phase::Behind(why.clone())).await;
         probe(&self.link, &trouble).await?;
         if trouble.code() == Some(404) {
@@ -161,7 +168,9 @@ impl Reader {
         if is_lasting {
             self.enter(Phase::Hidden { why, is_forbidden }).await;
         }
-        Ok((self.mode == Mode::Watch || !is_lasting).then(|| back_off(self.list_failures, &trouble)))
+        let is_missed = self.target.is_essential() && !self.version.is_empty();
+        let counted = if is_missed { self.list_failures.min(EAGER) } else { self.list_failures };
+        Ok((self.mode == Mode::Watch || !is_lasting).then(|| back_off(counted, &trouble)))
     }
 
     /// If one connection died without a word, the other watches cannot be trusted either.
