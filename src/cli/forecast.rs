@@ -1,10 +1,202 @@
-//! `fleetwatch forecast`.
+//! `fleetwatch forecast`: what the next maintenance or scheduled upgrade will change, and which versions expire.
 
-use super::{Exit, Invocation};
+use std::io::{self, BufWriter, Write};
+
+use serde_json::{Value, json};
+
+use super::{Exit, Invocation, report_sources, session, table};
+use crate::model::{Cluster, Expiry, Maintenance, SCHEMA_VERSION, Snapshot, Text, Time, VersionChange, span};
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Clusters, as [NAMESPACE/]NAME [default: all that have a maintenance or a schedule]
+    #[arg(value_name = "CLUSTER")]
+    clusters: Vec<String>,
+    /// The format
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    output: Output,
+}
 
-pub async fn run(_: &Invocation, _: &Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("this command is not built yet")
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Output {
+    Table,
+    Json,
+}
+
+pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
+    let snapshot = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
+    let is_named = !args.clusters.is_empty();
+    let clusters = soonest_first(&snapshot, is_named);
+    let mut out = BufWriter::new(io::stdout().lock());
+    match args.output {
+        Output::Table => write_tables(&mut out, &clusters, snapshot.taken_at)?,
+        Output::Json => writeln!(out, "{:#}", document(&snapshot, &clusters))?,
+    }
+    out.flush()?;
+    Ok(report_sources(&snapshot))
+}
+
+/// A cluster with nothing ahead is listed only if it was asked for by name.
+fn soonest_first(snapshot: &Snapshot, is_named: bool) -> Vec<&Cluster> {
+    let mut clusters: Vec<&Cluster> = snapshot.clusters().iter().map(AsRef::as_ref).collect();
+    clusters.retain(|cluster| is_named || cluster.maintenance.is_some() || cluster.schedule.is_some());
+    clusters.sort_by_key(|&cluster| (start(cluster).ok_or(()), &cluster.id));
+    clusters
+}
+
+fn start(cluster: &Cluster) -> Option<Time> {
+    cluster.schedule.as_ref().map(|schedule| schedule.at).or_else(|| cluster.maintenance.as_ref()?.window.next_start)
+}
+
+/// A snapshot's own names, with only the fields that look ahead.
+fn document(snapshot: &Snapshot, clusters: &[&Cluster]) -> Value {
+    let entry = |cluster: &&Cluster| {
+        json!({
+            "source": cluster.id.source,
+            "namespace": cluster.id.namespace,
+            "name": cluster.id.name,
+            "platform": cluster.id.platform,
+            "staleSince": cluster.stale_since,
+            "currentVersion": cluster.current_version,
+            "targetVersion": cluster.target_version,
+            "maintenance": cluster.maintenance,
+            "schedule": cluster.schedule,
+        })
+    };
+    json!({
+        "schemaVersion": SCHEMA_VERSION,
+        "takenAt": snapshot.taken_at,
+        "sources": snapshot.sources,
+        "clusters": clusters.iter().map(entry).collect::<Value>(),
+    })
+}
+
+fn write_tables(out: &mut impl Write, clusters: &[&Cluster], now: Time) -> io::Result<()> {
+    writeln!(out, "As of {now}\n")?;
+    if clusters.is_empty() {
+        return writeln!(out, "No cluster that was read has a maintenance window or a scheduled upgrade.");
+    }
+    let row = |cluster: &Cluster, time: Option<Time>, [pool, what]: [String; 2]| {
+        let when = time.map_or_else(|| "-".to_owned(), |time| relative(time, now));
+        [cluster.id.source.to_string(), cluster.id.to_string(), when, pool, what]
+    };
+    let ahead =
+        clusters.iter().flat_map(|cluster| lines(cluster).into_iter().map(|line| row(cluster, start(cluster), line)));
+    table::write(out, "", ["SOURCE", "CLUSTER", "NEXT START", "POOL", "CHANGE"], &ahead.collect::<Vec<_>>())?;
+
+    let maintained = || clusters.iter().filter_map(|cluster| Some((*cluster, cluster.maintenance.as_ref()?)));
+    let mut expiries: Vec<_> =
+        maintained().flat_map(|(cluster, ahead)| ahead.expiries.iter().map(move |expiry| (cluster, expiry))).collect();
+    expiries.sort_by_key(|(_, expiry)| expiry.at);
+    let expiry_row = |(cluster, Expiry { pool, what, version, at }): (_, &Expiry)| {
+        row(cluster, Some(*at), [pool_name(pool.as_ref()), format!("{what} {version}")])
+    };
+    let expiries: Vec<_> = expiries.into_iter().map(expiry_row).collect();
+    write_if_any(out, ["SOURCE", "CLUSTER", "EXPIRES", "POOL", "VERSION"], &expiries)?;
+
+    let minors: Vec<_> = maintained().filter_map(|(cluster, ahead)| next_minor(cluster, ahead)).collect();
+    write_if_any(out, ["SOURCE", "CLUSTER", "NEXT MINOR", "PINNED POOLS WITH IT"], &minors)
+}
+
+fn write_if_any<const N: usize>(out: &mut impl Write, titles: [&str; N], rows: &[[String; N]]) -> io::Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    writeln!(out)?;
+    table::write(out, "", titles, rows)
+}
+
+/// The pool and the text of each change and error; at least one line.
+fn lines(cluster: &Cluster) -> Vec<[String; 2]> {
+    let mut lines = Vec::new();
+    if let Some(schedule) = &cluster.schedule {
+        let to = schedule.version.as_ref().map_or_else(|| "rollout".to_owned(), |to| format!("upgrade to {to}"));
+        lines.push(["-".to_owned(), format!("{to} (scheduled)")]);
+    }
+    if let Some(Maintenance { changes, errors, .. }) = &cluster.maintenance {
+        lines.extend(changes.iter().flatten().map(|VersionChange { pool, what, from, to, reason }| {
+            [pool_name(pool.as_ref()), format!("{what} {from} > {to} ({reason})")]
+        }));
+        lines.extend(errors.iter().map(|error| {
+            [error.pool.as_deref().unwrap_or("-").to_owned(), format!("{}: {}", error.code, error.message)]
+        }));
+    }
+    if lines.is_empty() {
+        let nothing = if cluster.maintenance.is_some() { "none" } else { "nothing is scheduled" };
+        lines.push(["-".to_owned(), nothing.to_owned()]);
+    }
+    lines
+}
+
+fn next_minor(cluster: &Cluster, ahead: &Maintenance) -> Option<[String; 4]> {
+    let step = |step: &VersionChange| format!("{} {} > {}", pool_name(step.pool.as_ref()), step.from, step.to);
+    let pools: Vec<_> = ahead.next_minor_pools.iter().map(step).collect();
+    let minor = format!("{} > {}", cluster.target_version.as_deref().unwrap_or("?"), ahead.next_minor.as_ref()?);
+    let pools = if pools.is_empty() { "-".to_owned() } else { pools.join(", ") };
+    Some([cluster.id.source.to_string(), cluster.id.to_string(), minor, pools])
+}
+
+fn pool_name(pool: Option<&Text>) -> String {
+    pool.map_or("control-plane", Text::as_str).to_owned()
+}
+
+fn relative(time: Time, now: Time) -> String {
+    if time < now { format!("{time} ({} ago)", span(now - time)) } else { format!("{time} (in {})", span(time - now)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    fn fleet() -> Snapshot {
+        let clusters = json!([
+            {"source": "capi", "name": "idle", "platform": "cluster-api"},
+            {"source": "ocp", "name": "retail", "platform": "openshift",
+             "schedule": {"at": "2026-03-02T12:00:00Z", "version": "4.18.3"}},
+            {"source": "garden", "name": "blind", "platform": "gardener",
+             "maintenance": {"errors": [{"code": "profile-missing", "message": "not visible"}]}},
+            {"source": "garden", "name": "shop", "platform": "gardener", "targetVersion": "1.31.2", "maintenance": {
+                "window": {"nextStart": "2026-03-02T21:00:00Z"},
+                "changes": [{"what": "kubernetes", "from": "1.31.2", "to": "1.31.8", "reason": "expired"}],
+                "expiries": [{"what": "kubernetes", "version": "1.31.2", "at": "2026-02-27T10:00:00Z"}],
+                "nextMinor": "1.32.4",
+                "nextMinorPools": [{"pool": "batch", "from": "1.30.1", "to": "1.31.8"}],
+            }},
+        ]);
+        let clusters: Vec<Arc<Cluster>> = serde_json::from_value(clusters).unwrap();
+        Snapshot::new("2026-03-02T10:00:00Z".parse().unwrap(), Arc::default(), clusters)
+    }
+
+    #[test]
+    fn the_tables_give_changes_expiries_and_next_minors_soonest_first() {
+        let (snapshot, mut out) = (fleet(), Vec::new());
+        write_tables(&mut out, &soonest_first(&snapshot, false), snapshot.taken_at).unwrap();
+        let want = "\
+As of 2026-03-02T10:00:00Z
+
+SOURCE  CLUSTER  NEXT START                        POOL           CHANGE
+ocp     retail   2026-03-02T12:00:00Z (in 2h00m)   -              upgrade to 4.18.3 (scheduled)
+garden  shop     2026-03-02T21:00:00Z (in 11h00m)  control-plane  kubernetes 1.31.2 > 1.31.8 (expired)
+garden  blind    -                                 -              profile-missing: not visible
+
+SOURCE  CLUSTER  EXPIRES                        POOL           VERSION
+garden  shop     2026-02-27T10:00:00Z (3d ago)  control-plane  kubernetes 1.31.2
+
+SOURCE  CLUSTER  NEXT MINOR       PINNED POOLS WITH IT
+garden  shop     1.31.2 > 1.32.4  batch 1.30.1 > 1.31.8
+";
+        assert_eq!(String::from_utf8(out).unwrap(), want);
+    }
+
+    #[test]
+    fn json_keeps_an_unknown_forecast_apart_from_an_empty_one_and_lists_named_clusters() {
+        let snapshot = fleet();
+        let clusters = &document(&snapshot, &soonest_first(&snapshot, true))["clusters"];
+        let names: Vec<_> = clusters.as_array().unwrap().iter().map(|cluster| &cluster["name"]).collect();
+        assert_eq!(names, ["retail", "shop", "idle", "blind"]);
+        assert_eq!(clusters[1]["maintenance"]["changes"][0]["to"], "1.31.8");
+        assert_eq!(clusters[3]["maintenance"].get("changes"), Some(&Value::Null));
+    }
 }

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde_json::json;
 
-use super::errors::final_errors;
+use super::errors::{FinalError, final_errors};
 use super::forecast::{self, KUBERNETES};
 use super::objects::{OPERATION, Profile, Shoot};
 use crate::model::{
@@ -94,7 +94,7 @@ fn describe_run(plan: &mut Plan, shoot: &Shoot) {
         }
     }
     if plan.request.verb == Verb::Retry {
-        let warn = |error: &&super::errors::FinalError| {
+        let warn = |error: &&FinalError| {
             Text::from(format!(
                 "It fails again unless this is mended: {} ({}). {}",
                 error.essence, error.code, error.advice
@@ -141,7 +141,9 @@ pub fn effect(change: &VersionChange) -> Text {
 fn describe_maintenance(plan: &mut Plan, shoot: &Shoot, forecast: &Maintenance, now: &Now) {
     let changes_spec = forecast.changes.as_ref().is_some_and(|changes| !changes.is_empty());
     let needs_retry = shoot.is_annotated_true("maintenance.shoot.gardener.cloud/needs-retry-operation");
-    if shoot.is_failed() && !changes_spec && !needs_retry {
+    if forecast::is_rejected(forecast) {
+        plan.effects.push("Gardener is expected to refuse this maintenance as a whole.".into());
+    } else if shoot.is_failed() && !changes_spec && !needs_retry {
         plan.warnings.push("This is no retry: on a failed Shoot, a run starts only if the spec changes.".into());
     } else {
         plan.effects

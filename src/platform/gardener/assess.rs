@@ -5,9 +5,7 @@ use super::join::{self, Joined};
 use super::objects::Shoot;
 use super::state::{self, Verdict};
 use super::{actions, forecast, pools, reasons, timeline};
-use crate::model::{
-    Actions, Availability, Cluster, ClusterId, NOT_VISIBLE, Now, Operation, Pace, PlatformName, StallClock, State, Text,
-};
+use crate::model::{Cluster, ClusterId, Now, Operation, Pace, PlatformName, StallClock, State, Text};
 use crate::store::{Objects, Resource};
 
 pub fn cluster(shoot: &Shoot, objects: &Objects, now: &Now) -> Cluster {
@@ -20,7 +18,9 @@ pub fn cluster(shoot: &Shoot, objects: &Objects, now: &Now) -> Cluster {
     reasons.extend(reasons::others(shoot, state, &pools, profile, now));
 
     let status = &shoot.status;
+    let (namespace, name) = (shoot.metadata.namespace.present().cloned(), shoot.metadata.name.clone());
     let mut cluster = Cluster {
+        id: ClusterId { source: Text::default(), namespace, name, platform: PlatformName::Gardener },
         state,
         aside,
         paused: shoot.is_ignored(),
@@ -36,7 +36,9 @@ pub fn cluster(shoot: &Shoot, objects: &Objects, now: &Now) -> Cluster {
         operation: operation(shoot),
         maintenance: Some(forecast::maintenance(shoot, profile, now)),
         pace: Pace { clock, ..Pace::default() },
-        ..identity(shoot)
+        labels: shoot.metadata.labels.clone(),
+        object: shoot.reference(),
+        ..Cluster::default()
     };
     if state == State::Upgrading {
         timeline::date_upgrade(&mut cluster, shoot, &joined);
@@ -45,24 +47,6 @@ pub fn cluster(shoot: &Shoot, objects: &Objects, now: &Now) -> Cluster {
         cluster.pools.iter_mut().for_each(|pool| pool.held |= pool.complete == Some(false));
     }
     cluster
-}
-
-/// A Shoot that did not decode has lost its status, and would read as one that is being created.
-pub fn unreadable(shoot: &Shoot, complaint: Text) -> Cluster {
-    let refused = Availability { available: false, why: complaint.clone() };
-    Cluster {
-        reasons: vec![NOT_VISIBLE.because(complaint)],
-        actions: Actions { maintain: refused.clone(), retry: refused, offers: Vec::new() },
-        pace: Pace { clock: StallClock::Never, ..Pace::default() },
-        ..identity(shoot)
-    }
-}
-
-fn identity(shoot: &Shoot) -> Cluster {
-    let object = shoot.reference();
-    let (namespace, name) = (object.namespace.clone(), object.name.clone());
-    let id = ClusterId { source: Text::default(), namespace, name, platform: PlatformName::Gardener };
-    Cluster { id, labels: shoot.metadata.labels.clone(), object, ..Cluster::default() }
 }
 
 /// Large pools roll for hours and pass through Error on the way, so only silence means a stall.

@@ -2,7 +2,6 @@
 //!
 //! The semver crate has no `||`, `!=` or `A - B`, and reads a bare version as a caret.
 
-use std::cmp::Ordering;
 use std::str::FromStr;
 
 use crate::model::Version;
@@ -95,7 +94,7 @@ impl Term {
     fn holds(&self, version: &Version) -> bool {
         let core = <[u64; 3]>::from(version.core());
         let shares = |count: usize| core.iter().zip(&self.numbers).take(count).all(|(ours, theirs)| ours == theirs);
-        let order: Ordering = match self.numbers[..] {
+        let order = match self.numbers[..] {
             [major, minor, patch] => version.cmp(&Version { major, minor, patch, pre: &self.pre, ..*version }),
             _ => core.iter().take(self.numbers.len()).cmp(&self.numbers),
         };

@@ -70,7 +70,7 @@ impl<'a> Joined<'a> {
                 pool_of.insert(*name, pool);
             }
         }
-        for mut host in pair(&machines, &search.nodes(&machines, &infos)) {
+        for mut host in pair(&machines, search.nodes(&machines, &infos)) {
             let mut pool = None;
             if let Some(machine) = host.machine {
                 host.deployment = deployments.get(machine.deployment_name()).copied();
@@ -102,22 +102,24 @@ fn pool_of_deployment(shoot: &Shoot, deployment: &MachineDeployment) -> Option<T
 }
 
 /// Each Machine with its Node, then the Nodes that have no Machine. All are known to be one Shoot's.
-fn pair<'a>(machines: &ByName<'a, Machine>, nodes: &ByName<'a, Node>) -> Vec<Host<'a>> {
-    let mut labelled: FxHashMap<&str, &Node> = nodes.values().map(|node| (node.machine_name(), *node)).collect();
-    let mut left = nodes.clone();
-    let mut hosts: Vec<Host> =
-        machines.values().map(|machine| Host { machine: Some(machine), ..Host::default() }).collect();
-    let mut attach = |name_of_node: &mut dyn FnMut(&'a Machine) -> Option<&'a str>| {
-        for host in hosts.iter_mut().filter(|host| host.node.is_none()) {
-            host.node = host.machine.and_then(&mut *name_of_node).and_then(|name| left.remove(name));
-        }
+fn pair<'a>(machines: &ByName<'a, Machine>, mut nodes: ByName<'a, Node>) -> Vec<Host<'a>> {
+    let labelled: FxHashMap<&str, &str> = nodes.iter().map(|(name, node)| (node.machine_name(), *name)).collect();
+    let by_label = |machine: &&'a Machine| {
+        let node = labelled.get(machine.metadata.name.as_str()).and_then(|name| nodes.remove(name));
+        Host { machine: Some(machine), node, ..Host::default() }
     };
-    attach(&mut |machine| Some(&labelled.remove(machine.metadata.name.as_str())?.metadata.name));
-    attach(&mut |machine| {
-        nodes.get(machine.node_name()).filter(|node| is_same_host(machine, node)).map(|_| machine.node_name())
-    });
-    attach(&mut |machine| Some(machine.node_name()));
-    hosts.extend(left.into_values().map(|node| Host { node: Some(node), ..Host::default() }));
+    let mut hosts: Vec<_> = machines.values().map(by_label).collect();
+    // A replaced machine's name can be given again, so a matching provider ID comes before a name alone.
+    for rule in [is_same_host, |_: &Machine, _: &Node| true] {
+        for host in &mut hosts {
+            if let (Some(machine), None) = (host.machine, host.node)
+                && nodes.get(machine.node_name()).is_some_and(|node| rule(machine, node))
+            {
+                host.node = nodes.remove(machine.node_name());
+            }
+        }
+    }
+    hosts.extend(nodes.into_values().map(|node| Host { node: Some(node), ..Host::default() }));
     hosts
 }
 

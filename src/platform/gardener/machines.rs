@@ -7,6 +7,7 @@ use super::codes::{
 use super::join::Host;
 use super::objects::{self, Node, WorkerPool, same_core};
 use crate::model::{Activity, Code, Machine, Text, Time, Version};
+use crate::store::Meta;
 
 /// What the machines of one pool should be.
 #[derive(Clone, Copy)]
@@ -133,7 +134,7 @@ impl Host<'_> {
     }
 
     /// The Machine's, then the Node's.
-    fn metadata(&self) -> impl Iterator<Item = &crate::store::Meta> {
+    fn metadata(&self) -> impl Iterator<Item = &Meta> {
         self.machine.map(|machine| &machine.metadata).into_iter().chain(self.node.map(|node| &node.metadata))
     }
 }

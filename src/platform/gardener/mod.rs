@@ -15,6 +15,8 @@ mod objects;
 mod pools;
 mod reasons;
 mod state;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod window;
 
@@ -42,11 +44,7 @@ impl Platform for Gardener {
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
-        let shoot = root.get()?;
-        Some(match root.complaint() {
-            Some(complaint) => assess::unreadable(shoot, complaint),
-            None => assess::cluster(shoot, objects, now),
-        })
+        Some(assess::cluster(root.get()?, objects, now))
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {

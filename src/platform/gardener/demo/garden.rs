@@ -105,8 +105,7 @@ pub fn operation(state: &str, progress: i64, description: &str, now: Time) -> Va
 }
 
 fn condition(kind: &str, status: &str, reason: &str, since: Time) -> Value {
-    let times = json!(since);
-    json!({"type": kind, "status": status, "reason": reason, "message": "", "lastTransitionTime": times, "lastUpdateTime": times})
+    json!({"type": kind, "status": status, "reason": reason, "lastTransitionTime": since})
 }
 
 /// Changes the condition `EveryNodeReady`, unless it has that status.

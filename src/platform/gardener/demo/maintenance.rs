@@ -13,7 +13,7 @@ pub fn consume_operation(object: &mut Value, profile: &Value, now: Time) {
     let starts_run = match shoot.waiting_operation() {
         "retry" if shoot.is_failed() => true,
         "reconcile" if !shoot.is_failed() => true,
-        "maintain" => maintain(object, &shoot, profile, now) || !shoot.is_failed(),
+        "maintain" => maintain(object, &shoot, profile, now),
         _ => return,
     };
     if let Some(annotations) = object["metadata"]["annotations"].as_object_mut() {
@@ -22,10 +22,11 @@ pub fn consume_operation(object: &mut Value, profile: &Value, now: Time) {
     object["metadata"]["generation"] = json!(shoot.metadata.generation + i64::from(starts_run));
 }
 
-/// Writes the forecast into the spec, and says whether that changed it.
+/// Writes the forecast into the spec, and says whether a run follows.
 fn maintain(object: &mut Value, shoot: &Shoot, profile: &Value, now: Time) -> bool {
     let profile = CloudProfile::deserialize(profile).unwrap_or_default();
     let forecast = forecast::maintenance(shoot, Some(&profile.spec), &Now::new(now));
+    let is_rejected = forecast::is_rejected(&forecast);
     let changes = forecast.changes.unwrap_or_default();
     let reports: Vec<_> = changes.iter().map(|change| apply(&mut object["spec"], change)).collect();
     if let Some(error) = forecast.errors.first() {
@@ -39,7 +40,7 @@ fn maintain(object: &mut Value, shoot: &Shoot, profile: &Value, now: Time) -> bo
         object["status"]["lastMaintenance"] =
             json!({"state": "Succeeded", "description": reports.join(", "), "triggeredTime": now});
     }
-    !changes.is_empty()
+    !changes.is_empty() || !is_rejected && !shoot.is_failed()
 }
 
 fn apply(spec: &mut Value, VersionChange { pool, what, from, to, .. }: &VersionChange) -> String {

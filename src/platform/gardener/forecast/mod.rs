@@ -13,6 +13,7 @@ use crate::model::{Expiry, Maintenance, MaintenanceError, Now, Text, Version, Ve
 
 pub const KUBERNETES: &str = "kubernetes";
 const IMAGE: &str = "image";
+const UPDATE_REJECTED: &str = "update-rejected";
 
 pub fn maintenance(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Maintenance {
     let mut maintenance = Maintenance { window: window(shoot, now), ..Maintenance::default() };
@@ -32,6 +33,10 @@ pub fn maintenance(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Maint
         None => maintenance.errors.push(error(None, "profile-missing", "its cloud profile is not visible".into())),
     }
     maintenance
+}
+
+pub fn is_rejected(forecast: &Maintenance) -> bool {
+    forecast.errors.iter().any(|error| error.code == UPDATE_REJECTED)
 }
 
 /// A version in a Shoot's spec that its profile lists.

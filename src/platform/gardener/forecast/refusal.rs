@@ -1,7 +1,7 @@
 //! All or nothing: Gardener dry-runs what maintenance would write, and writes none of it if that is refused.
 
 use super::fit::allows_kubelet;
-use super::{Forecast, Planned, error};
+use super::{Forecast, Planned, UPDATE_REJECTED, error};
 use crate::model::Version;
 use crate::platform::gardener::objects::{Class, Image};
 
@@ -22,7 +22,7 @@ impl Forecast<'_> {
         let blocked = self.changes.drain(..).map(|change| change.to_string()).collect::<Vec<_>>().join("; ");
         for (pool, fault) in faults {
             let message = format!("{fault}, so nothing is written. Blocked: {blocked}");
-            self.errors.push(error(pool, "update-rejected", message));
+            self.errors.push(error(pool, UPDATE_REJECTED, message));
         }
     }
 

@@ -1,0 +1,185 @@
+//! What each action writes and says, when it is refused, and how it is followed.
+
+use super::*;
+use crate::model::{Plan, Preview, Refusal, Request, Stage, Text, Verb};
+use crate::platform::gardener::Gardener;
+use crate::platform::{Platform, Written, testing};
+
+fn plan(verb: Verb, objects: &[Value]) -> Result<Plan, Refusal> {
+    testing::plan(&load(objects), "web", &Request { verb, target: None }, now())
+}
+
+fn update() -> Value {
+    profile("1.32.4 1.32.5", &listed("1592.9.0"))
+}
+
+#[test]
+fn each_action_writes_one_annotation_to_the_version_that_was_judged() {
+    for (verb, state) in [(Verb::Maintain, "Failed"), (Verb::Retry, "Failed"), (Verb::Reconcile, "Error")] {
+        let want = json!({"metadata": {"uid": "u-web", "resourceVersion": "9"}}).with(operation(verb.as_str()));
+        assert_eq!(plan(verb, &[running(state)]).unwrap().body(), want);
+    }
+}
+
+#[test]
+fn a_refusal_names_the_first_obstacle_and_agrees_with_the_offers() {
+    let failed = || running("Failed");
+    for (verb, shoot, obstacle) in [
+        (Verb::Maintain, shoot().with(deleted()).with(operation("retry")), Some("deleted")),
+        (Verb::Maintain, shoot().with(run("Restore", "Error")), Some("another seed")),
+        (Verb::Maintain, shoot().with(operation("rotate-ca-start")), Some("`rotate-ca-start`")),
+        (Verb::Maintain, shoot().with(operation("maintain")), Some("`maintain`")),
+        (Verb::Maintain, running("Processing").with(ignored()).with(operation("")), None),
+        (Verb::Retry, running("Error"), Some("not failed")),
+        (Verb::Retry, failed().with(generation(4, 3)), Some("already due")),
+        (Verb::Retry, failed().with(ignored()), Some("ignored")),
+        (Verb::Retry, failed().with(operation("retry;reconcile")), Some("`retry;reconcile`")),
+        (Verb::Retry, failed().with(operation("retry")), None),
+        (Verb::Retry, shoot().with(run("Delete", "Failed")).with(deleted()), None),
+        (Verb::Reconcile, shoot().with(json!({"status": null})), Some("no operation")),
+        (Verb::Reconcile, failed(), Some("failed")),
+        (Verb::Reconcile, shoot().with(ignored()), Some("ignored")),
+        (Verb::Reconcile, shoot().with(operation("reconcile")), Some("`reconcile`")),
+        (Verb::Pause, shoot(), Some("no pause")),
+    ] {
+        let objects = [shoot];
+        let why = plan(verb, &objects).err().map(|refusal| refusal.0);
+        assert_eq!(
+            why.as_ref().map(|why| why.contains(obstacle.unwrap())),
+            obstacle.map(|_| true),
+            "{verb:?}: {why:?}"
+        );
+        let is_offered = judge(&objects).actions.offers.iter().any(|offer| offer.request.verb == verb);
+        assert_eq!(is_offered, obstacle.is_none(), "{verb:?}: {why:?}");
+    }
+}
+
+#[test]
+fn a_pool_cannot_be_maintained_alone() {
+    let request = Request { verb: Verb::Maintain, target: Some("main".into()) };
+    assert!(testing::plan(&load(&[shoot()]), "web", &request, now()).unwrap_err().0.contains("whole Shoot"));
+}
+
+#[test]
+fn a_preview_says_all_that_follows() {
+    let rotation = |period| {
+        let rules = json!({"autoRotation": {"credentials": {"sshKeypair": {"rotationPeriod": period}}}});
+        let last = json!({"rotation": {"sshKeypair": {"lastCompletionTime": minutes_ago(120)}}});
+        json!({"spec": {"maintenance": rules}, "status": {"credentials": last}})
+    };
+    let queued = || annotated("maintenance.gardener.cloud/operation", "rotate-ca-start");
+    let addons = || json!({"spec": {"addons": {"nginxIngress": {"enabled": true}}}});
+    let failed = || run("Reconcile", "Failed");
+    let steady = || profile("1.32.4", &listed("1592.9.0"));
+    let to_1_35 = addons().with(json!({"spec": version("1.34.2")}));
+    for (verb, patch, profile, phrase, is_said) in [
+        (Verb::Maintain, json!({}), update(), "control plane: kubernetes 1.32.4 > 1.32.5 (auto-update)", true),
+        (Verb::Maintain, json!({}), update(), "cannot be undone", true),
+        (Verb::Maintain, json!({}), steady(), "cannot be undone", false),
+        (Verb::Maintain, json!({}), steady(), "redeploys the infrastructure", true),
+        (Verb::Maintain, json!({"spec": {"cloudProfileName": "gcp"}}), steady(), "No forecast", true),
+        (Verb::Maintain, in_place_pending("auto"), update(), "update-rejected in pool main", true),
+        (Verb::Maintain, failed(), steady(), "no retry", true),
+        (Verb::Maintain, failed(), update(), "no retry", false),
+        (Verb::Maintain, queued(), steady(), "rotate-ca-start", true),
+        (Verb::Maintain, queued().with(failed()), steady(), "rotate-ca-start", false),
+        (Verb::Maintain, rotation("1h0m0s"), steady(), "SSH key", true),
+        (Verb::Maintain, rotation("3h0m0s"), steady(), "SSH key", false),
+        (Verb::Maintain, rotation("0s"), steady(), "SSH key", false),
+        (Verb::Maintain, addons(), steady(), "nginx-ingress addon, it is switched off", true),
+        (Verb::Maintain, to_1_35, profile("1.35.0", &listed("1592.9.0")), "dashboard addons", true),
+        (Verb::Maintain, ignored(), steady(), "nothing may roll out", true),
+        (Verb::Maintain, confined(), steady(), "wait for the window", true),
+        (Verb::Reconcile, confined(), steady(), "wait for the window", true),
+        (Verb::Retry, failed().with(errors(&["ERR_INFRA_QUOTA_EXCEEDED"])), steady(), "Raise the cloud quota", true),
+        (Verb::Retry, run("Delete", "Failed"), steady(), "deletes the cluster", true),
+    ] {
+        let plan = plan(verb, &[shoot().with(patch), profile]).unwrap();
+        let text = [plan.effects, plan.warnings].concat().join("\n");
+        assert_eq!(text.contains(phrase), is_said, "{phrase} in {text}");
+    }
+}
+
+#[test]
+fn a_plan_does_not_move_with_a_runs_progress() {
+    let further = json!({"status": {"lastOperation": {"state": "Error", "progress": 80, "lastUpdateTime": now()}}});
+    for verb in [Verb::Maintain, Verb::Reconcile] {
+        assert_eq!(
+            plan(verb, &[running("Processing"), update()]),
+            plan(verb, &[shoot().with(further.clone()), update()])
+        );
+    }
+}
+
+/// The stage after each patch in turn; the first is the server's reply.
+fn stages(verb: Verb, before: &Value, patches: &[Value]) -> Vec<Stage> {
+    let objects = [before.clone(), update()];
+    let preview = Preview {
+        cluster: judge(&objects).id,
+        cluster_uid: "u-web".into(),
+        server: Text::default(),
+        user: Text::default(),
+        at: now(),
+        plan: plan(verb, &objects).unwrap(),
+        notes: Vec::new(),
+    };
+    let reply = before.clone().with(patches[0].clone());
+    let mut current = reply.clone();
+    let step = |patch: &Value| {
+        current = current.take().with(patch.clone());
+        let cluster = &judge(&[current.clone(), update()]);
+        Gardener
+            .follow(&Written { preview: &preview, reply: &reply, current: Some(&current), cluster, stage: Stage::Sent })
+            .0
+    };
+    patches.iter().map(step).collect()
+}
+
+fn consumed() -> Value {
+    json!({"metadata": {"annotations": null}})
+}
+
+fn started() -> Value {
+    generation(4, 4).with(run("Reconcile", "Processing"))
+}
+
+fn ended(state: &str) -> Value {
+    run("Reconcile", state).with(json!({"status": {"lastOperation": {"lastUpdateTime": now()}}}))
+}
+
+#[test]
+fn a_retry_is_followed_to_the_end_of_its_own_run() {
+    use Stage::{Failed, Finished, PickedUp, Reverted, Sent};
+    let follow = |patches: &[Value]| stages(Verb::Retry, &running("Failed"), patches);
+    assert_eq!(
+        follow(&[generation(4, 3), started(), ended("Error"), ended("Succeeded")]),
+        [Sent, PickedUp, PickedUp, Finished]
+    );
+    assert_eq!(follow(&[operation("retry"), consumed().with(started()), ended("Failed")]), [Sent, PickedUp, Failed]);
+    assert_eq!(follow(&[operation("retry"), consumed()]), [Sent, Reverted]);
+    assert_eq!(follow(&[generation(4, 3), json!({"metadata": {"uid": "u-new"}})]), [Sent, Failed]);
+}
+
+#[test]
+fn an_earlier_runs_success_does_not_finish_a_reconcile() {
+    let patches = [generation(4, 3), ended("Succeeded"), started()];
+    assert_eq!(stages(Verb::Reconcile, &running("Processing"), &patches), [Stage::Sent, Stage::Sent, Stage::PickedUp]);
+}
+
+#[test]
+fn maintenance_is_followed_through_its_report_and_its_run() {
+    use Stage::{Failed, Finished, PickedUp, Reverted, Sent};
+    let report = |state| json!({"status": {"lastMaintenance": {"state": state, "triggeredTime": now()}}});
+    let written =
+        || consumed().with(report("Succeeded")).with(generation(4, 3)).with(json!({"spec": version("1.32.5")}));
+    let put_back = json!({"spec": version("1.32.4")}).with(ended("Succeeded"));
+    let follow = |before: Value, patches: &[Value]| {
+        stages(Verb::Maintain, &before, &[&[operation("maintain")], patches].concat())
+    };
+    assert_eq!(follow(shoot(), &[written(), started(), ended("Succeeded")]), [Sent, PickedUp, PickedUp, Finished]);
+    assert_eq!(follow(shoot(), &[written(), started(), put_back]), [Sent, PickedUp, PickedUp, Reverted]);
+    assert_eq!(follow(shoot(), &[consumed().with(report("Failed"))]), [Sent, Failed]);
+    assert_eq!(follow(shoot().with(report("Failed")), &[consumed().with(generation(4, 3))]), [Sent, PickedUp]);
+    assert_eq!(follow(shoot(), &[consumed()]), [Sent, Reverted]);
+    assert_eq!(follow(running("Failed").with(json!({"spec": version("1.32.5")})), &[consumed()]), [Sent, Finished]);
+}

@@ -1,0 +1,171 @@
+//! One test for each reason of a pool, and how pools are counted.
+
+use super::*;
+use crate::model::Activity;
+
+/// The pool `main`, where these are visible beside the Shoot.
+#[track_caller]
+fn gives(shoot: Value, others: &[Value], want: &[&str]) -> Pool {
+    let pool = judge(&[&[shoot], others].concat()).pools.swap_remove(1);
+    assert_eq!(codes(&pool.reasons), want);
+    pool
+}
+
+fn counts(pool: &Pool) -> ([Option<u32>; 3], Option<bool>) {
+    ([pool.desired, pool.total, pool.updated], pool.complete)
+}
+
+#[test]
+fn control_plane_mismatch() {
+    let pool = judge(&[shoot(), info("1.32.3")]).pools.swap_remove(0);
+    assert_eq!((codes(&pool.reasons), counts(&pool)), (vec!["control-plane-mismatch"], ([None; 3], Some(false))));
+}
+
+#[test]
+fn kubelet_mismatch() {
+    let kubelet = |name, version| node(name).with(reporting("kubeletVersion", version));
+    let nodes = [kubelet("a", "v1.32.4+vendor"), kubelet("b", "v1.32.5"), kubelet("c", ""), old_node("d")];
+    assert_eq!(gives(shoot(), &nodes, &["kubelet-mismatch"]).updated, Some(1));
+    gives(shoot().with(workers(&[pool("main").with(version("1.31.8"))])), &[old_node("a")], &[]);
+}
+
+#[test]
+fn kube_proxy_mismatch() {
+    gives(shoot(), &[node("a").with(reporting("kubeProxyVersion", "v1.31.8"))], &["kube-proxy-mismatch"]);
+    gives(shoot(), &[node("a").with(reporting("kubeProxyVersion", ""))], &[]);
+}
+
+#[test]
+fn image_mismatch() {
+    let running = |system| [node("a").with(reporting("osImage", system))];
+    gives(shoot(), &running("Garden Linux 1592.8"), &["image-mismatch"]);
+    for system in ["Garden Linux 1592.9", "Garden Linux today", "Garden Linux 1592.8-rc1", "Ubuntu 22.04"] {
+        gives(shoot(), &running(system), &[]);
+    }
+    let other = pool("main").with(json!({"machine": {"image": {"name": "gardenlinux-fips"}}}));
+    gives(shoot().with(workers(&[other])), &running("Garden Linux 1592.8"), &[]);
+}
+
+#[test]
+fn spec_not_applied() {
+    let image = json!({"name": "gardenlinux", "version": "1592.9"});
+    let applied = json!({"name": "main", "kubernetesVersion": "1.32.4", "machineImage": image});
+    let worker = |patch| seed_object("Worker", "web", json!({"spec": {"pools": [applied.clone().with(patch)]}}));
+    gives(shoot(), &[worker(json!({})), node("a")], &[]);
+    for patch in [
+        json!({"name": "other"}),
+        json!({"kubernetesVersion": "1.32.3"}),
+        json!({"machineImage": {"name": "ubuntu"}}),
+        json!({"machineImage": {"version": "1592.8"}}),
+    ] {
+        for (visible, updated) in [(vec![node("a")], Some(0)), (vec![deployment()], Some(0)), (vec![], None)] {
+            let pool = gives(shoot(), &[visible, vec![worker(patch.clone())]].concat(), &["spec-not-applied"]);
+            assert_eq!((pool.updated, pool.complete), (updated, Some(false)), "{patch}");
+        }
+    }
+}
+
+#[test]
+fn old_machines() {
+    let old = || machine("m", "Running").with(json!({"spec": {"class": {"name": "old"}}}));
+    let owned = json!({"metadata": {"ownerReferences": [{"kind": "MachineSet", "name": "set"}]}});
+    let set =
+        |class| seed_object("MachineSet", "set", json!({"spec": {"template": {"spec": {"class": {"name": class}}}}}));
+    let in_place = || shoot().with(workers(&[pool("main").with(json!({"updateStrategy": "AutoInPlaceUpdate"}))]));
+    let taint = json!({"spec": {"taints": [{"key": "deployment.machine.sapcloud.io/prefer-no-schedule"}]}});
+    let candidate = labelled("node.machine.sapcloud.io/candidate-for-update", "true");
+
+    gives(shoot(), &[deployment(), old()], &["old-machines"]);
+    gives(in_place(), &[deployment(), old()], &[]);
+    gives(in_place(), &[deployment(), set("old"), old().with(owned.clone())], &["old-machines"]);
+    gives(shoot(), &[deployment(), set("new"), old().with(owned)], &[]);
+    gives(shoot(), &[node("a").with(taint)], &["old-machines"]);
+    gives(shoot(), &[node("a").with(candidate)], &["old-machines"]);
+    gives(shoot(), &[node("a"), deployment().with(json!({"status": {"updatedReplicas": null}}))], &["old-machines"]);
+}
+
+#[test]
+fn in_place_pending() {
+    assert!(!gives(shoot().with(super::in_place_pending("auto")), &[], &["in-place-pending"]).held);
+}
+
+#[test]
+fn manual_update_pending() {
+    assert!(gives(shoot().with(super::in_place_pending("manual")), &[], &["manual-update-pending"]).held);
+}
+
+#[test]
+fn rollout_requested() {
+    let rollout = json!({"status": {"manualWorkerPoolRollout": {"pendingWorkersRollouts": [{"name": "main"}]}}});
+    gives(shoot().with(rollout), &[node("a")], &["rollout-requested"]);
+}
+
+#[test]
+fn pool_removed() {
+    let pool = gives(shoot().with(workers(&[])), &[deployment(), machine("m", "Failed")], &["pool-removed"]);
+    assert_eq!((counts(&pool), pool.target_version), (([Some(1), Some(1), Some(0)], Some(false)), None));
+}
+
+#[test]
+fn machine_failed() {
+    let why = json!({"status": {"lastOperation": {"description": "no capacity"}}});
+    let failed = || deployment().with(json!({"status": {"failedMachines": [{"name": "m"}]}}));
+    for phase in ["Failed", "CrashLoopBackOff", "InPlaceUpdateFailed"] {
+        let pool = gives(shoot(), &[deployment(), machine("m", phase).with(why.clone())], &["machine-failed"]);
+        assert_eq!(pool.reasons[0].message, "1 failed: no capacity (m)");
+        assert_eq!(pool.machines[0].activity, Activity::Failed);
+    }
+    gives(shoot(), &[failed()], &["machine-failed"]);
+    gives(shoot(), &[failed(), machine("m", "Running")], &[]);
+}
+
+#[test]
+fn machine_not_ready() {
+    let down = json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}});
+    for (object, activity, phase) in [
+        (machine("m", "Pending"), Activity::Joining, Some("Pending")),
+        (machine("m", ""), Activity::Joining, None),
+        (machine("m", "Unknown"), Activity::NotReady, Some("Unknown")),
+        (machine("m", "Terminating"), Activity::Draining, Some("Terminating")),
+        (machine("m", "Running").with(deleted()), Activity::Draining, Some("Running")),
+        (node("a").with(deleted()), Activity::Draining, Some("Ready")),
+        (node("a").with(down), Activity::NotReady, Some("NotReady")),
+    ] {
+        let entry = gives(shoot(), &[deployment(), object], &["machine-not-ready"]).machines.remove(0);
+        assert_eq!((entry.activity, entry.phase.as_deref(), entry.updated), (activity, phase, Some(false)));
+    }
+    gives(shoot(), &[deployment().with(json!({"status": {"readyReplicas": 0}}))], &["machine-not-ready"]);
+}
+
+#[test]
+fn machines_missing() {
+    let at_least_two = || shoot().with(workers(&[pool("main").with(json!({"minimum": 2}))]));
+    gives(shoot(), &[node("a"), deployment().with(json!({"spec": {"replicas": 2}}))], &["machines-missing"]);
+    gives(at_least_two(), &[node("a")], &["machines-missing"]);
+    gives(at_least_two(), &[node("a"), deployment()], &[]);
+}
+
+#[test]
+fn rollout_frozen() {
+    let condition = json!({"status": {"conditions": [{"type": "Frozen", "status": "True"}]}});
+    for patch in [labelled("freeze", "True"), condition] {
+        gives(shoot(), &[deployment().with(patch)], &["rollout-frozen"]);
+    }
+}
+
+#[test]
+fn not_visible() {
+    assert_eq!(counts(&gives(shoot(), &[], &["not-visible"])), ([None; 3], None));
+    for visible in [vec![deployment()], vec![deployment(), machine("m", "Running")]] {
+        assert_eq!(counts(&gives(running("Processing"), &visible, &["not-visible"])), ([Some(1); 3], None));
+        assert_eq!(counts(&gives(shoot(), &visible, &[])), ([Some(1); 3], Some(true)));
+    }
+}
+
+#[test]
+fn nodes_in_one_pool_make_every_pool_countable() {
+    let empty = pool("spare").with(json!({"minimum": 0, "maximum": 0}));
+    let pools = judge(&[running("Processing").with(workers(&[pool("main"), empty])), node("a")]).pools;
+    assert_eq!(counts(&pools[1]), ([None, Some(1), Some(1)], Some(true)));
+    assert_eq!(counts(&pools[2]), ([Some(0); 3], Some(true)));
+}
