@@ -53,8 +53,8 @@ fn progress(write: &Written, reply: &Shoot, shoot: &Shoot) -> (Stage, String) {
     if let Some(why) = after.failure().filter(|_| was_maintained) {
         return (Stage::Failed, sentence("maintenance failed, perhaps only in part", why));
     }
-    let has_run = shoot.is_observed() && shoot.status.last_operation != reply.status.last_operation;
-    if has_run {
+    let has_moved = shoot.status.last_operation != reply.status.last_operation;
+    if shoot.is_observed() && (has_moved || is_raised && shoot.is_busy()) {
         return run(write, shoot);
     }
     if is_maintain && shoot.is_failed() && !is_raised && undone_change(write).is_none() {
