@@ -243,7 +243,7 @@ impl Resource for Shoot {
     }
 
     fn conditions(&self) -> &[Condition] {
-        &self.status.story
+        &self.status.story[..]
     }
 
     fn remember(&mut self, older: &Self, _: Time) {
