@@ -25,6 +25,7 @@ use super::world::{Simulation, World};
 use super::{Platform, Written};
 use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects};
+#[cfg(any(test, feature = "internals"))]
 pub use demo::fleet;
 
 pub struct ClusterApi;

@@ -6,7 +6,7 @@ mod pool;
 mod render;
 
 use chrono::TimeDelta;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::actions::REMEDIATE;
 use super::objects::PAUSED;
@@ -27,7 +27,8 @@ pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
 }
 
 /// The objects of a fleet of any size, for benchmarks. Every fifth cluster is in mid-upgrade.
-pub fn fleet(clusters: usize, machines_each: usize, now: Time) -> impl Iterator<Item = Value> {
+#[cfg(any(test, feature = "internals"))]
+pub fn fleet(clusters: usize, machines_each: usize, now: Time) -> impl Iterator<Item = serde_json::Value> {
     const PACE: i64 = 60;
     const LARGEST_POOL: usize = 100;
 
