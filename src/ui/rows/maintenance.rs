@@ -51,5 +51,7 @@ pub fn rows(clusters: &[&Arc<Cluster>]) -> Rows {
     };
     let mut all: Vec<_> = clusters.iter().flat_map(due).collect();
     all.sort_by_key(|due| (due.plan == Plan::Nothing, due.at.is_none(), due.at));
-    all.into_iter().map(Row::Due).collect()
+    let quiet = all.split_off(all.partition_point(|due| due.plan != Plan::Nothing));
+    let heading = (!quiet.is_empty()).then(|| Row::Group("Windows that change no version".into(), quiet.len()));
+    all.into_iter().map(Row::Due).chain(heading).chain(quiet.into_iter().map(Row::Due)).collect()
 }

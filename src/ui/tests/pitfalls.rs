@@ -47,6 +47,16 @@ fn namesakes_show_their_source_even_at_80_columns() {
 }
 
 #[test]
+fn a_long_name_is_kept_whole_at_the_cost_of_other_columns() {
+    let long = fleet::cluster("eu/org-a/prod-eu-west-1-payments-blue", "failed", &[("cp", "dw")], &json!({}));
+    Screen::new(80, 24).change_fleet(|all| all.insert(Arc::new(long))).shows(&[
+        "failed",
+        "/prod-eu-west-1-payments-blue",
+        "1/2",
+    ]);
+}
+
+#[test]
 fn stale_data_never_reads_as_done() {
     let mut screen = Screen::new(160, 45);
     screen.change("wiki", |wiki| wiki.stale_since = Some(fleet::ago(3)));
@@ -104,9 +114,11 @@ fn any_text_stays_text_within_its_column() {
             let mut screen = Screen::new(columns, 30);
             screen.change_fleet(|all| all.insert(Arc::new(odd.clone())));
             let frame = screen.text();
-            let versions =
-                frame.lines().filter_map(|line| line.split_once("1.32.9 →")).map(|(before, _)| width(before));
-            assert!(versions.collect::<std::collections::BTreeSet<_>>().len() <= 1, "{frame}");
+            let versions = frame.lines().filter_map(|line| line.split_once("1.32.9")).map(|(before, _)| width(before));
+            assert!(
+                versions.collect::<std::collections::BTreeSet<_>>().len() == usize::from(frame.contains("VERSION")),
+                "{frame}"
+            );
             for keys in ["g", "enter", "d", "p"] {
                 let frame = screen.press(keys).text();
                 assert!(!frame.contains(['\x1b', '\x07', '\r', '\u{202e}']), "{frame}");
@@ -133,7 +145,7 @@ fn counts_are_true_and_a_bar_is_full_only_when_complete() {
     ];
     let mut screen = Screen::new(80, 40);
     screen.change("api", |api| api.pools = pools).press("/api enter enter");
-    screen.shows(&["surge", "━─  6/7"]).shows(&["empty", "━━  0/0"]).shows(&["unborn", " ─────────  0/0"]);
+    screen.shows(&["surge", "╾─  6/7"]).shows(&["empty", "━━  0/0"]).shows(&["unborn", " ─────────  0/0"]);
     screen.shows(&["odd", "━─ 4294967295/1"]).shows(&["hidden", "┄  ?"]);
 }
 

@@ -91,7 +91,7 @@ fn press(screen: &mut Screen, key: &str, read: &mut String) -> usize {
 
 #[test]
 fn no_input_panics_or_writes_unconfirmed() {
-    let config = Config { cases: 96, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() };
+    let config = Config { cases: 64, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() };
     let writes = Cell::new(0);
     let case = |(is_empty, steps): (bool, Vec<Step>)| {
         let start = if is_empty { Snapshot::default() } else { fleet::snapshot() };

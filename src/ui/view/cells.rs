@@ -1,14 +1,18 @@
 //! How a state, a count or a change looks, wherever it is shown. Colour only ever repeats a word or a shape.
 
+use std::collections::BTreeSet;
+
+use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::canvas::{ink, plain};
+use super::canvas::{ink, plain, width};
+use super::table::{ALWAYS, Cells};
 use crate::model::{
     Activity, Attention, Cluster, ClusterId, Level, Pool, Source, SourceState, State, Text, Time, span,
 };
-use crate::ui::rows::Story;
-use crate::ui::text::or_unknown;
+use crate::ui::rows::{Row, Story};
+use crate::ui::text::{self, or_unknown};
 use crate::ui::{App, Theme};
 
 pub fn attention(attention: Attention, theme: &Theme) -> (char, Style) {
@@ -44,6 +48,38 @@ pub fn name(id: &ClusterId, theme: &Theme) -> Line<'static> {
     namespace.chain([plain(&id.name)]).collect()
 }
 
+/// What the clusters in view need of a table.
+pub struct Names {
+    /// The width of their column: a quarter, or up to half where bare names would be cut.
+    pub limit: usize,
+    has_namesakes: bool,
+    has_sources: bool,
+}
+
+impl Names {
+    pub fn in_view(app: &App, table: Rect) -> Self {
+        let (listing, room) = (app.listing(), usize::from(table.width));
+        let window = listing.cursor.window(listing.rows.len(), table.height.saturating_sub(1).into());
+        let ids: BTreeSet<_> = window.filter_map(|index| listing.rows.get(index)?.cluster_id().cloned()).collect();
+        let mut names = BTreeSet::new();
+        let widest = ids.iter().map(|id| text::width(&id.name) + "◆ …/".chars().count()).max().unwrap_or(0);
+        Self {
+            limit: widest.min(room / 2).max(room / 4).max(20),
+            has_namesakes: !ids.iter().all(|id| names.insert((&id.namespace, &id.name))),
+            has_sources: app.snapshot().sources.len() > 1,
+        }
+    }
+
+    /// The need of a column of sources. Only that can tell namesakes apart.
+    pub fn source_need(&self, usual: u8) -> u8 {
+        match (self.has_sources, self.has_namesakes) {
+            (false, _) => 0,
+            (true, false) => usual,
+            (true, true) => ALWAYS,
+        }
+    }
+}
+
 /// The name in a column of at most `limit`: the namespace gives way first. A marked cluster's has its mark.
 pub fn listed_name(app: &App, id: &ClusterId, limit: usize) -> Line<'static> {
     let theme = &app.options.theme;
@@ -52,7 +88,7 @@ pub fn listed_name(app: &App, id: &ClusterId, limit: usize) -> Line<'static> {
         true => Some(ink("◆ ", theme.warning)),
         false => (!app.marks.is_empty()).then(|| plain("  ")),
     };
-    let excess = (super::canvas::width(&line) + 2 * usize::from(mark.is_some())).saturating_sub(limit);
+    let excess = (width(&line) + 2 * usize::from(mark.is_some())).saturating_sub(limit);
     if let Some(namespace) = id.namespace.as_ref().filter(|_| excess > 0) {
         let kept: String = namespace.chars().take(namespace.chars().count().saturating_sub(excess + 1)).collect();
         line.spans[0] = ink(format!("{kept}…/"), theme.muted);
@@ -62,10 +98,10 @@ pub fn listed_name(app: &App, id: &ClusterId, limit: usize) -> Line<'static> {
 }
 
 /// From the oldest version that still runs, to the target.
-pub fn versions(cluster: &Cluster, theme: &Theme) -> Line<'static> {
+pub fn versions(cluster: &Cluster, arrow: &str, theme: &Theme) -> Line<'static> {
     match (cluster.oldest_version.as_ref().or(cluster.current_version.as_ref()), &cluster.target_version) {
         (Some(from), Some(to)) if from == to => plain(to).into(),
-        (from, Some(to)) => vec![ink(format!("{} → ", or_unknown(from)), theme.muted), plain(to)].into(),
+        (from, Some(to)) => vec![ink(format!("{}{arrow}", or_unknown(from)), theme.muted), plain(to)].into(),
         (from, None) => plain(or_unknown(from)).into(),
     }
 }
@@ -218,15 +254,16 @@ pub fn story(story: &Story, theme: &Theme) -> Line<'static> {
     vec![ink(format!("{symbol} "), theme.tone(story.tone())), ink(story.sentence(), style)].into()
 }
 
+pub fn group(row: &Row, theme: &Theme) -> Option<Cells> {
+    let Row::Group(name, clusters) = row else { return None };
+    let size = ink(format!("  {}", text::count(*clusters, "cluster")), theme.muted);
+    Some(Cells::Across(vec![ink(name, theme.accent.bold()), size].into()))
+}
+
 pub fn muted(text: impl std::fmt::Display, theme: &Theme) -> Line<'static> {
     ink(text, theme.muted).into()
 }
 
 pub fn optional(text: Option<&Text>) -> Line<'static> {
     text.map(|text| plain(text).into()).unwrap_or_default()
-}
-
-/// The need of a column of sources: none where there is only one.
-pub fn source_need(app: &App, need: u8) -> u8 {
-    if app.snapshot().sources.len() > 1 { need } else { 0 }
 }

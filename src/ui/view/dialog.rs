@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, cells, hanging, ink, plain};
+use super::canvas::{Canvas, cells, hanging, ink, plain, width};
 use super::footer;
 use crate::model::{Cluster, Preview, Text};
 use crate::ui::Theme;
@@ -56,7 +56,7 @@ impl Page<'_> {
         let space = |page: &mut Self| page.lines.extend(is_roomy.then(Line::default));
         self.say(&plan.summary, Style::new().bold());
         space(self);
-        self.field("Server", &format!("{server} ({})", cluster.source), Style::new());
+        self.field("Server", &format!("{server}, context {}", cluster.source), Style::new());
         self.field("User", user, Style::new());
         self.field("Target", &target(preview), Style::new());
         self.patch(preview, is_roomy);
@@ -80,7 +80,8 @@ impl Page<'_> {
             of(first).into_iter().filter(|text| previews.iter().all(|other| of(other).contains(text))).collect()
         };
         let (all_effects, all_warnings) = (shared(&effects), shared(&warnings));
-        let access = |preview: &Preview| format!("{} ({}) as {}", preview.server, preview.cluster.source, preview.user);
+        let access =
+            |preview: &Preview| format!("{}, context {}, as {}", preview.server, preview.cluster.source, preview.user);
         let is_one_server = previews.iter().all(|preview| access(preview) == access(first));
         for preview in &previews {
             self.say(&format!("{}: {}", target(preview), preview.plan.summary), self.theme.accent);
@@ -155,11 +156,11 @@ fn controls(dialog: &Dialog, theme: &Theme, limit: usize) -> Vec<Line<'static>> 
         let what = if dialog.is_bulk() { "the number of clusters" } else { "the cluster's name" };
         let mut line =
             Line::from(vec![plain(format!("Type {what}, ")), ink(password, theme.warning.bold()), plain(": ")]);
-        let used = super::canvas::width(&line);
+        let used = width(&line);
         if used + 12 > limit {
             lines.push(std::mem::take(&mut line));
         }
-        line.extend(footer::input(&dialog.typed, limit.saturating_sub(super::canvas::width(&line))));
+        line.extend(footer::input(&dialog.typed, limit.saturating_sub(width(&line))));
         lines.push(line);
         hint = if dialog.is_bulk() {
             format!("{} at once (← → changes it)", dialog.in_flight())

@@ -1,12 +1,11 @@
 //! The fleet: a row per cluster, and below it the selected one's pools and the latest changes.
 
-use std::collections::HashSet;
-
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::canvas::{Canvas, cells as size, hanging, ink, plain};
+use super::cells::Names;
 use super::table::{self, ALWAYS, Cells, Heading, heading};
 use super::{cells, tabbed};
 use crate::model::{Activity, Attention, Cluster, Level, Machine, Pool, Stage, State, Text, span};
@@ -28,7 +27,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     let [main, below] = Layout::vertical([Constraint::Fill(1), Constraint::Length(below)]).areas(area);
     let inner = tabbed(canvas, main, "No clusters in these sources.");
     let limit = usize::from(inner.width);
-    table::listing(canvas, inner, &headings(app, limit, inner.height), |row| self::row(app, row, limit));
+    let names = Names::in_view(app, inner);
+    table::listing(canvas, inner, &headings(app, &names, limit), |row| self::row(app, row, &names, limit));
 
     let halves = [Constraint::Percentage(55), Constraint::Fill(1)];
     let [left, right] = match (below.width, below.height) {
@@ -45,11 +45,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     }
 }
 
-fn name_limit(limit: usize) -> usize {
-    (limit / 4).max(22)
-}
-
-fn headings(app: &App, limit: usize, height: u16) -> Vec<Heading> {
+fn headings(app: &App, names: &Names, limit: usize) -> Vec<Heading> {
     let arrangement = &app.arrangement;
     let sortable = |title: &str, sort: Sort, most, need: u8| {
         let is_chosen = sort == arrangement.sort && (sort != Sort::default() || arrangement.reversed);
@@ -64,22 +60,10 @@ fn headings(app: &App, limit: usize, height: u16) -> Vec<Heading> {
         Heading { sort: Some(sort), ..heading(format!("{title}{arrow}"), most, need) }
     };
     let column = |title, column, most, need| sortable(title, Sort::Column(column), most, need);
-    // Namesakes in view can only be told apart by their source.
-    let (listing, mut names) = (app.listing(), HashSet::new());
-    let in_view = listing
-        .cursor
-        .window(listing.rows.len(), height.into())
-        .filter_map(|index| listing.rows.get(index)?.cluster_id().cloned());
-    let has_namesakes = !in_view.into_iter().all(|id| names.insert((id.namespace, id.name)));
     let mut headings = vec![
         column("STATE", Column::State, 18, ALWAYS),
-        column(
-            "SOURCE",
-            Column::Source,
-            if arrangement.wide { 40 } else { 16 },
-            cells::source_need(app, if has_namesakes { ALWAYS } else { 2 }),
-        ),
-        column("CLUSTER", Column::Name, name_limit(limit), ALWAYS),
+        column("SOURCE", Column::Source, if arrangement.wide { 40 } else { 16 }, names.source_need(2)),
+        column("CLUSTER", Column::Name, names.limit, ALWAYS),
         column("PLATFORM", Column::Platform, 11, if arrangement.wide { 7 } else { 0 }),
     ];
     let label =
@@ -96,23 +80,17 @@ fn headings(app: &App, limit: usize, height: u16) -> Vec<Heading> {
     headings
 }
 
-fn row(app: &App, row: &Row, limit: usize) -> Option<Cells> {
+fn row(app: &App, row: &Row, names: &Names, limit: usize) -> Option<Cells> {
     let (theme, now) = (&app.options.theme, app.now());
     let cluster = match row {
         Row::Cluster(cluster) => cluster,
-        Row::Group(name, clusters) => {
-            return Some(Cells::Across(
-                vec![ink(name, theme.accent.bold()), ink(format!("  {}", count(*clusters, "cluster")), theme.muted)]
-                    .into(),
-            ));
-        }
         Row::Folded(clusters) => {
             let more = ink(format!("  ({} shows them)", app.options.keymap.hint(Command::Fold)), theme.muted);
             return Some(Cells::Across(
                 vec![ink(format!("● {} more, all healthy", thousands(*clusters)), theme.good), more].into(),
             ));
         }
-        _ => return None,
+        _ => return cells::group(row, theme),
     };
     let slowest = cluster.slowest_pool().map(|pool| {
         let counts = format!(" {}/{}", or_unknown(pool.updated), or_unknown(pool.total));
@@ -123,14 +101,14 @@ fn row(app: &App, row: &Row, limit: usize) -> Option<Cells> {
     let mut columns = vec![
         cells::state(cluster, theme).into(),
         cells::muted(&cluster.id.source, theme),
-        cells::listed_name(app, &cluster.id, name_limit(limit)),
+        cells::listed_name(app, &cluster.id, names.limit),
         cells::muted(cluster.id.platform.as_str(), theme),
     ];
     columns.extend(
         app.arrangement.columns.iter().map(|key| Line::from(plain(cluster.labels.get(key).map_or("-", |value| value)))),
     );
     columns.extend([
-        cells::versions(cluster, theme),
+        cells::versions(cluster, if limit < 80 { "→" } else { " → " }, theme),
         cells::cluster_progress(cluster, (limit / 13).clamp(4, 14), theme),
         slowest.unwrap_or_default(),
         idle.map(|idle| Line::from(idle).right_aligned()).unwrap_or_default(),

@@ -114,6 +114,8 @@ fn totals(app: &App) -> Vec<Line<'static>> {
     // Only an upgrade can stall, so these are among the upgrading ones.
     let stalled = flag("stalled", Attention::Stalled).map(|span| ink(format!(" ({})", span.content), span.style));
     let upgrading: Line = state(State::Upgrading, Attention::Upgrading).into_iter().chain(stalled).collect();
+    let unknown =
+        if totals.attention.contains_key(&Attention::Unknown) { Attention::Unknown } else { Attention::Quiet };
     let first = [
         Some(ink(count(snapshot.clusters().len(), "cluster"), Style::new().bold())),
         Some(plain(count(totals.machines, "machine"))),
@@ -124,7 +126,7 @@ fn totals(app: &App) -> Vec<Line<'static>> {
     let last = [
         flag("paused", Attention::Paused),
         state(State::Pending, Attention::Pending),
-        state(State::Unknown, Attention::Unknown),
+        state(State::Unknown, unknown),
         state(State::Creating, Attention::Changing),
         state(State::Deleting, Attention::Changing),
         state(State::Hibernated, Attention::Quiet),

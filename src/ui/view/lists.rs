@@ -5,6 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, ink, plain};
+use super::cells::Names;
 use super::table::{self, ALWAYS, Cells, heading};
 use super::{cells, tabbed};
 use crate::model::{SourceState, Text, Time, span};
@@ -12,23 +13,28 @@ use crate::ui::Theme;
 use crate::ui::rows::{Due, Plan, Row};
 use crate::ui::text::{clock, or_unknown, relative, thousands};
 
-const MAX_NAME: usize = 28;
+const MAX_WORD: usize = 28;
 /// An expiry nearer than this many days is stressed.
 const SOON: i64 = 30;
 
-fn name_limit(area: Rect) -> usize {
+fn quarter(area: Rect) -> usize {
     usize::from(area.width / 4).max(18)
 }
 
 pub fn timeline(canvas: &mut Canvas, area: Rect) {
     let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
     let inner = tabbed(canvas, area, "No change seen yet.");
+    if let Some(oldest) = app.snapshot().recent.front().filter(|_| app.filter.is_empty() && app.search.is_empty()) {
+        let reach = format!("back to {}; `fleetwatch history` has more", clock(oldest.entry.at, now));
+        canvas.lower_edge(Rect { width: area.width.saturating_sub(16), ..area }, cells::muted(reach, theme));
+    }
+    let names = Names::in_view(app, inner);
     let headings = [
         heading("UTC", 16, 3),
         heading("AGO", 7, 2),
-        heading("SOURCE", 16, cells::source_need(app, 1)),
-        heading("CLUSTER", name_limit(inner), ALWAYS),
-        heading("CHANGE", name_limit(inner) * 2, ALWAYS),
+        heading("SOURCE", 16, names.source_need(1)),
+        heading("CLUSTER", names.limit, ALWAYS),
+        heading("CHANGE", quarter(inner) * 2, ALWAYS),
     ];
     table::listing(canvas, inner, &headings, |row| {
         let Row::Story(story) = row else { return None };
@@ -38,7 +44,7 @@ pub fn timeline(canvas: &mut Canvas, area: Rect) {
             cells::muted(clock(at, now), theme),
             cells::muted(span(now - at), theme).right_aligned(),
             cells::muted(source, theme),
-            story.change.cluster.as_ref().map_or_else(of_source, |id| cells::listed_name(app, id, name_limit(inner))),
+            story.change.cluster.as_ref().map_or_else(of_source, |id| cells::listed_name(app, id, names.limit)),
             cells::story(story, theme),
         ]))
     });
@@ -47,22 +53,23 @@ pub fn timeline(canvas: &mut Canvas, area: Rect) {
 pub fn maintenance(canvas: &mut Canvas, area: Rect) {
     let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
     let inner = tabbed(canvas, area, "No window, scheduled upgrade or expiry is known for these clusters.");
+    let names = Names::in_view(app, inner);
     let headings = [
         heading("WHEN", 11, ALWAYS),
         heading("UTC", 16, 2),
-        heading("SOURCE", 16, cells::source_need(app, 1)),
-        heading("CLUSTER", name_limit(inner), ALWAYS),
-        heading("KIND", 12, 3),
-        heading("WHAT", name_limit(inner) + 14, ALWAYS),
+        heading("SOURCE", 16, names.source_need(1)),
+        heading("CLUSTER", names.limit, ALWAYS),
+        heading("KIND", 12, ALWAYS),
+        heading("WHAT", quarter(inner), ALWAYS),
     ];
     table::listing(canvas, inner, &headings, |row| {
-        let Row::Due(due) = row else { return None };
+        let Row::Due(due) = row else { return cells::group(row, theme) };
         let (kind, what) = plan(due, now, theme)?;
         Some(Cells::Columns(vec![
             plain(or_unknown(due.at.map(|at| relative(at, now)))).into(),
             due.at.map(|at| cells::muted(clock(at, now), theme).right_aligned()).unwrap_or_default(),
             cells::muted(&due.cluster.id.source, theme),
-            cells::listed_name(app, &due.cluster.id, name_limit(inner)),
+            cells::listed_name(app, &due.cluster.id, names.limit),
             kind.into(),
             what,
         ]))
@@ -121,7 +128,7 @@ pub fn versions(canvas: &mut Canvas, area: Rect) {
     let length = usize::from(inner.width / 6);
     let headings = [
         heading("PLATFORM", 11, 3),
-        heading("VERSION", MAX_NAME, ALWAYS),
+        heading("VERSION", MAX_WORD, ALWAYS),
         heading("CLUSTERS", length + 8, ALWAYS),
         heading("MACHINES", 9, ALWAYS),
         heading("LEAVING", 7, 1),
@@ -148,14 +155,14 @@ pub fn sources(canvas: &mut Canvas, area: Rect) {
     let (theme, now) = (canvas.theme, canvas.now);
     let inner = tabbed(canvas, area, "No sources.");
     let headings = [
-        heading("SOURCE", name_limit(inner), ALWAYS),
+        heading("SOURCE", quarter(inner), ALWAYS),
         heading("STATE", 30, ALWAYS),
         heading("FOR", 7, 5),
         heading("WRITES", 6, 1),
-        heading("USER", MAX_NAME, 3),
+        heading("USER", MAX_WORD, 3),
         heading("PLATFORMS", 34, 4),
         heading("SERVER", 36, 2),
-        heading("MESSAGE", name_limit(inner), 6),
+        heading("MESSAGE", quarter(inner), 6),
     ];
     let options = &canvas.app.options;
     table::listing(canvas, inner, &headings, |row| {
@@ -183,13 +190,14 @@ pub fn sources(canvas: &mut Canvas, area: Rect) {
 pub fn actions(canvas: &mut Canvas, area: Rect) {
     let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
     let inner = tabbed(canvas, area, "What you confirm is followed up here.");
+    let names = Names::in_view(app, inner);
     let headings = [
         heading("UTC", 16, 2),
         heading("ACTION", 9, ALWAYS),
-        heading("SOURCE", 16, cells::source_need(app, 1)),
-        heading("CLUSTER", name_limit(inner), ALWAYS),
+        heading("SOURCE", 16, names.source_need(1)),
+        heading("CLUSTER", names.limit, ALWAYS),
         heading("STAGE", 15, ALWAYS),
-        heading("MESSAGE", name_limit(inner), 3),
+        heading("MESSAGE", quarter(inner), 3),
     ];
     table::listing(canvas, inner, &headings, |row| {
         let Row::Action(action) = row else { return None };
@@ -198,7 +206,7 @@ pub fn actions(canvas: &mut Canvas, area: Rect) {
             cells::muted(clock(action.at, now), theme),
             plain(report.verb.as_str()).into(),
             cells::muted(&report.cluster.source, theme),
-            cells::listed_name(app, &report.cluster, name_limit(inner)),
+            cells::listed_name(app, &report.cluster, names.limit),
             ink(report.stage, theme.tone(action.tone()).bold()).into(),
             plain(&report.message).into(),
         ]))

@@ -13,13 +13,14 @@ mod pools;
 mod table;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::Line;
 
 use self::canvas::{Canvas, ink};
 use super::App;
 use super::detail::Pane;
 use super::dialog::Shown;
+use super::keys::Command;
 use super::overlay::Overlay;
 use super::rows::{Sort, Tab, is_loading};
 use super::text::{thousands, wrap};
@@ -71,7 +72,7 @@ pub fn view(app: &App, buffer: &mut Buffer) -> Drawn {
     let header = header::lines(app, usize::from(area.width) - 2, area.height);
     let rows = [Constraint::Length(canvas::cells(header.len())), Constraint::Fill(1), Constraint::Length(1)];
     let [top, body, _] = Layout::vertical(rows).areas(area);
-    canvas.lines(top.inner(ratatui::layout::Margin::new(1, 0)), &header);
+    canvas.lines(top.inner(Margin::new(1, 0)), &header);
     match (&app.pager, &app.detail, app.tab) {
         (Some(pager), ..) => overlays::pager(&mut canvas, body, pager),
         (_, Some(detail), _) => cluster::draw(&mut canvas, body, detail),
@@ -97,8 +98,7 @@ pub fn view(app: &App, buffer: &mut Buffer) -> Drawn {
 fn tabbed(canvas: &mut Canvas, area: Rect, when_empty: &str) -> Rect {
     let (app, theme) = (canvas.app, canvas.theme);
     let inner = canvas.panel(area, Line::default(), true);
-    let tabs =
-        Tab::ALL.map(|tab| (app.options.keymap.hint(super::keys::Command::Show(tab)), tab.title(), Spot::Tab(tab)));
+    let tabs = Tab::ALL.map(|tab| (app.options.keymap.hint(Command::Show(tab)), tab.title(), Spot::Tab(tab)));
     canvas.tabs(area, &tabs, app.tab as usize);
 
     let listing = app.listing();

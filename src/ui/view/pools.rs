@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::canvas::{Canvas, flow, ink, plain};
+use super::cells::Names;
 use super::table::{self, ALWAYS, Cells, heading};
 use super::{cells, tabbed};
 use crate::ui::rows::Row;
@@ -13,22 +14,22 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     let (app, theme) = (canvas.app, canvas.theme);
     let inner = tabbed(canvas, area, "No pools in these sources.");
     let limit = usize::from(inner.width);
-    let (names, machines) = ((limit / 5).max(18), (limit / 4).max(12));
+    let (names, machines) = (Names::in_view(app, inner), (limit / 4).max(12));
     let headings = [
-        heading("SOURCE", 16, cells::source_need(app, 1)),
-        heading("CLUSTER", names, ALWAYS),
+        heading("SOURCE", 16, names.source_need(1)),
+        heading("CLUSTER", names.limit, ALWAYS),
         heading("POOL", (limit / 6).max(12), ALWAYS),
         heading("TARGET", 20, 2),
         heading("DONE", 11, ALWAYS),
         heading("MACHINES", machines, ALWAYS),
-        heading("WHY", 17, 3),
+        heading("WHY", 12, 3),
     ];
     table::listing(canvas, inner, &headings, |row| {
         let (Row::Pool(cluster, _), pool) = (row, row.pool()?) else { return None };
 
         Some(Cells::Columns(vec![
             cells::muted(&cluster.id.source, theme),
-            cells::listed_name(app, &cluster.id, names),
+            cells::listed_name(app, &cluster.id, names.limit),
             plain(cells::pool_name(cluster, pool)).into(),
             cells::muted(or_unknown(pool.target_version.as_ref()), theme),
             vec![

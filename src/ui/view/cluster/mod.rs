@@ -8,9 +8,9 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, cells as size, flow, hanging, ink, plain};
+use super::canvas::{Canvas, cells as size, flow, hanging, ink, plain, width};
 use super::{Spot, cells};
-use crate::model::{Attention, Cluster, Level, State, span};
+use crate::model::{Attention, Cluster, Level, State, Text, span};
 use crate::ui::detail::{Detail, Pane};
 use crate::ui::keys::Command;
 use crate::ui::text::{clock, relative};
@@ -62,7 +62,7 @@ pub fn verdict(cluster: &Cluster, theme: &Theme, limit: usize, most: usize) -> V
     let style =
         if cluster.state == State::Failed && why.level == Level::Blocker { theme.bad } else { theme.level(why.level) };
     let said = [("WHY   ", &why.message, style), ("NEXT  ", &why.advice, Style::new())];
-    let paragraph = |(label, text, style): (&str, &crate::model::Text, Style)| {
+    let paragraph = |(label, text, style): (&str, &Text, Style)| {
         let mut lines = hanging(&ink(label, theme.muted.bold()), text, style, limit);
         // What is cut off runs on in the last line, which then ends in an ellipsis.
         if let Some(next) = lines.get(most).map(|line| line.spans[1].content.to_string()) {
@@ -96,7 +96,7 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<L
     let facts = [
         Some(cells::state(cluster, theme).into()),
         (cluster.paused && cluster.attention() != Attention::Paused).then(|| ink("‖ paused", theme.warning).into()),
-        Some(cells::versions(cluster, theme)),
+        Some(cells::versions(cluster, " → ", theme)),
         Some(cells::cluster_progress(cluster, (limit / 13).clamp(4, 24), theme)),
         cells::idle(cluster, now).map(|idle| fact("idle", idle)),
         is_running.then(|| fact("ETA", eta)),
@@ -108,14 +108,11 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<L
     lines.extend(verdict(cluster, theme, limit, most));
     let command = describe::kubectl(cluster, app.options.origin != Origin::Files);
     let key = app.options.keymap.hint(Command::Copy);
-    lines.push(
-        vec![
-            ink("LOOK  ", theme.muted.bold()),
-            ink(command, theme.muted),
-            ink(format!("  {key}"), theme.accent.bold()),
-            ink(" copies", theme.muted),
-        ]
-        .into(),
-    );
+    let mut look = Line::from(vec![ink("LOOK  ", theme.muted.bold()), ink(command, theme.muted)]);
+    let hint = Line::from(vec![ink(format!("  {key}"), theme.accent.bold()), ink(" copies", theme.muted)]);
+    if width(&look) + width(&hint) <= limit {
+        look.extend(hint.spans);
+    }
+    lines.push(look);
     lines
 }
