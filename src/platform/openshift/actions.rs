@@ -186,6 +186,6 @@ fn chosen<'a>(facts: &Facts<'a>, request: &Request) -> Result<&'a ConfigPool, Re
         (Some(pool), _) => Ok(pool),
         _ if names.is_empty() => refuse("no MachineConfigPool is visible"),
         (None, Some(name)) => refuse(format!("there is no pool {name}; the pools are {names}")),
-        (None, None) => refuse(format!("name one of the pools: {names}")),
+        (None, None) => refuse(format!("name the pool with --pool: {names}")),
     }
 }

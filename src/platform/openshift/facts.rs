@@ -1,14 +1,16 @@
 //! One cluster's objects, and the terms that the rules are written in.
 
+use std::collections::BTreeMap;
+
+use super::dumps::{self, Name};
 use super::node::Node;
 use super::objects::{
-    CONFIG_MAPS, ClusterVersion, ConfigPool, EVENTS, Event, INFRASTRUCTURES, Infrastructure, MACHINE_CONFIGS,
-    MachineConfig, NODES, OPERATORS, Operator, POOLS,
+    CLUSTER_VERSIONS, CONFIG_MAPS, ClusterVersion, ConfigPool, EVENTS, Event, INFRASTRUCTURES, Infrastructure,
+    MACHINE_CONFIGS, MachineConfig, NODES, OPERATORS, Operator, POOLS, UPGRADE_CONFIGS,
 };
-use super::roots::Root;
 use super::upgrade_config::{COMMENCED, ConfigMap, Phase, Settings, UpgradeConfig};
-use crate::model::{Condition, SourceState, Text};
-use crate::store::{Object, Objects};
+use crate::model::{Condition, Source, SourceState, Text};
+use crate::store::{Kind, Object, Objects, Resource};
 
 /// An empty list means that the kind is not visible.
 pub struct Facts<'a> {
@@ -30,24 +32,43 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
+    /// `None` unless `root` is the one object that stands for its cluster.
     pub fn gather(root: &'a Object, objects: &Objects<'a>) -> Option<Self> {
-        let root = Root::of(root, objects)?;
-        let config = root.config();
+        let filing = dumps::filing(root)?.get();
+        let (key, filed_name) = match filing {
+            Some(filing) => (filing.key.as_deref()?, Some(filing.name.as_ref()?)),
+            None => ("", None),
+        };
+        let own_version = root.get::<ClusterVersion>();
+        let has_version = || !objects.peek::<ClusterVersion>(&CLUSTER_VERSIONS, key).is_empty();
+        if own_version.map_or_else(has_version, |version| version.keys().is_empty()) {
+            return None;
+        }
+        // A root that is damaged or has become forbidden is in no list, and still stands for its cluster.
+        let listed = objects.peek::<UpgradeConfig>(&UPGRADE_CONFIGS, key);
+        let all_configs = distinct(root.get().into_iter().chain(listed.into_iter().map(|found| found.resource)));
+        // The operator reads one name. Another serves only where there is nothing else to go by.
+        let managed = all_configs.iter().find(|config| config.is_managed());
+        let config = managed.or(all_configs.first().filter(|_| own_version.is_none())).copied();
+        if own_version.is_none() && !std::ptr::eq(config?, root.get()?) {
+            return None;
+        }
         let is_beside = |map: &&ConfigMap| config.is_some_and(|it| it.metadata.namespace == map.metadata.namespace);
-        let operators: Vec<&Operator> = root.all(&OPERATORS, objects);
+        let operators: Vec<&Operator> = all(objects, &OPERATORS, key);
+        let infrastructure = all(objects, &INFRASTRUCTURES, key).pop();
         Some(Self {
+            name: name(filed_name, infrastructure, objects.source()),
             is_from_files: objects.source().state == SourceState::File,
-            version: root.version,
+            version: own_version,
             config,
-            config_map: root.all(&CONFIG_MAPS, objects).into_iter().find(is_beside),
-            infrastructure: root.all(&INFRASTRUCTURES, objects).pop(),
+            all_configs,
+            config_map: all(objects, &CONFIG_MAPS, key).into_iter().find(is_beside),
+            infrastructure,
             operators: (!operators.is_empty()).then(|| operators.into_iter().filter(|it| it.is_platform()).collect()),
-            pools: root.all(&POOLS, objects),
-            machine_configs: root.all(&MACHINE_CONFIGS, objects),
-            nodes: root.all(&NODES, objects),
-            events: root.all(&EVENTS, objects),
-            name: root.name,
-            all_configs: root.configs,
+            pools: all(objects, &POOLS, key),
+            machine_configs: all(objects, &MACHINE_CONFIGS, key),
+            nodes: all(objects, &NODES, key),
+            events: all(objects, &EVENTS, key),
         })
     }
 
@@ -132,5 +153,25 @@ impl<'a> Facts<'a> {
     fn current_and_desired(&self) -> Option<(semver::Version, semver::Version)> {
         let parse = |version: &Text| semver::Version::parse(&version.as_version()?).ok();
         Some((parse(self.current_version()?)?, parse(self.config?.version()?)?))
+    }
+}
+
+fn all<'a, R: Resource>(objects: &Objects<'a>, kind: &'static Kind, key: &str) -> Vec<&'a R> {
+    distinct(objects.list(kind, key).into_iter().flatten().map(|found| found.resource))
+}
+
+/// By namespace and name. An object that comes twice counts once: the last in path order.
+fn distinct<'a, R: Resource>(all: impl Iterator<Item = &'a R>) -> Vec<&'a R> {
+    let by_name: BTreeMap<_, _> = all.map(|it| ((&it.meta().namespace, &it.meta().name), it)).collect();
+    by_name.into_values().collect()
+}
+
+fn name(filed: Option<&Name>, infrastructure: Option<&Infrastructure>, source: &Source) -> Text {
+    let folder = source.folder.present().unwrap_or(&source.name);
+    match filed {
+        Some(Name::Known(name)) => name.clone(),
+        Some(Name::OfSource(taken)) if taken.contains(folder) => format!("{folder}@.").into(),
+        Some(Name::OfSource(_)) => folder.clone(),
+        None => infrastructure.and_then(|it| it.status.infrastructure_name.present()).unwrap_or(&source.name).clone(),
     }
 }

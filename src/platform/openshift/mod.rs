@@ -4,6 +4,7 @@ mod actions;
 mod assess;
 mod codes;
 mod demo;
+mod dumps;
 mod facts;
 mod follow;
 mod node;
@@ -12,7 +13,6 @@ mod operators;
 mod pools;
 mod progress;
 mod reasons;
-mod roots;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -41,7 +41,7 @@ impl Platform for OpenShift {
     }
 
     fn review(&self, objects: &mut [(Shelf, Object)]) -> Option<Text> {
-        roots::review(objects)
+        dumps::review(objects)
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {

@@ -1,6 +1,6 @@
 //! A Node as the Machine Config Operator annotates it, and its phase in an upgrade.
 
-use super::objects::{EVERY, parts, resource};
+use super::objects::{parts, resource};
 use crate::model::{Activity, Condition, Conditions, Machine, Text, Time};
 use crate::store::{Key, Meta, Resource};
 

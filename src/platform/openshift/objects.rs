@@ -9,8 +9,6 @@ use crate::store::{Key, Kind, Meta, Need, Read, Resource};
 const CONFIG: &str = "config.openshift.io";
 const MACHINE_CONFIGURATION: &str = "machineconfiguration.openshift.io";
 pub const OPERATOR_NAMESPACE: &str = "openshift-managed-upgrade-operator";
-/// A source is one cluster, so all objects of a kind are filed together. Files are told apart by their places.
-pub const EVERY: &str = "";
 
 pub static KINDS: &[&Kind] = &[
     &CLUSTER_VERSIONS,
@@ -110,6 +108,8 @@ macro_rules! resource {
             api_version: Text,
             kind: Text,
             pub metadata: Meta,
+            #[serde(skip)]
+            pub filing: std::sync::OnceLock<super::dumps::Filing>,
             $($fields)*
         }
 
@@ -124,7 +124,8 @@ macro_rules! resource {
 
             fn keys(&self) -> Vec<Key> {
                 let is_used: fn(&Self) -> bool = $is_used;
-                is_used(self).then(|| Key::Local(EVERY.into())).into_iter().collect()
+                let key = self.filing.get().map_or(Some(Text::default()), |filing| filing.key.clone());
+                key.filter(|_| is_used(self)).map(Key::Local).into_iter().collect()
             }
 
             $($($methods)*)?

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Deserializer};
 
-use super::objects::{EVERY, parts, resource};
+use super::objects::{parts, resource};
 use crate::model::{Condition, Step, Text, Time};
 use crate::store::{Key, Meta, Resource};
 

@@ -73,7 +73,7 @@ fn every_other_refusal_says_what_to_do() {
         (Lab::applying(), Verb::Retry, None, "anyway"),
         (Lab::settled(), Verb::Reconcile, None, "by themselves"),
         (Lab::scheduled(), Verb::Maintain, Some("worker"), "whole cluster"),
-        (Lab::settled(), Verb::Pause, None, "pools: master, worker"),
+        (Lab::settled(), Verb::Pause, None, "--pool: master, worker"),
         (Lab::settled(), Verb::Pause, Some("gpu"), "no pool gpu"),
         (Lab::settled(), Verb::Pause, Some("master"), "block the upgrade"),
         (Lab::settled().pause("worker"), Verb::Pause, Some("worker"), "paused already"),

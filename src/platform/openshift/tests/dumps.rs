@@ -16,7 +16,7 @@ fn read(files: &[(&str, &Lab)]) -> (Vec<(String, State, usize)>, Option<Text>) {
             objects.push((shelf, decoded));
         }
     }
-    let remark = super::super::roots::review(&mut objects);
+    let remark = super::super::dumps::review(&mut objects);
     let mut store = Store::new(vec![Source {
         name: ".".into(),
         folder: "dumps".into(),
