@@ -193,7 +193,9 @@ impl<'a> Document<'a> {
         let name = last.text("kind");
         let is_evidence = |kind: &&Kind| name == kind.name && kind.need == Need::Verdict && kind.read == Read::Whole;
         let needs_status = self.catch.had_status.as_ref() == Some(&name) || platform::kinds().iter().any(is_evidence);
-        let lacks_status = needs_status && !last.has("status");
+        // What a server wrote has a generation or a uid. A manifest that was typed has neither, and no status.
+        let is_served = ["generation", "uid"].iter().any(|key| !last.metadata(key).is_empty());
+        let lacks_status = needs_status && is_served && !last.has("status");
         if is_list
             && (!fields.has("kind") || "List".starts_with(&*fields.text("kind")) && fields.text("kind") != "List")
         {

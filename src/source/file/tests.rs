@@ -126,6 +126,7 @@ fn unquoted_text_keeps_its_spelling() {
 fn damage_is_named_with_its_line_and_the_rest_is_kept() {
     let plain = list(&[VERSION, NODE]);
     let [version, node] = values();
+    let pool = "apiVersion: machineconfiguration.openshift.io/v1\nkind: MachineConfigPool\nmetadata: {name: a, uid: b}\nspec:\n  paused: tr";
     let after = |damage: &str| format!("{NODE}---\n{damage}");
     for (case, text, want, kept) in [
         ("a list without its end", plain[..plain.find("  spec:").unwrap()].to_owned(), "line 17: cut off", 1),
@@ -137,6 +138,7 @@ fn damage_is_named_with_its_line_and_the_rest_is_kept() {
             "line 11: cut off",
             1,
         ),
+        ("a pool that ends before its status", after(pool), "line 12: cut off", 1),
         ("no name", after("apiVersion: v1\nkind: Node\n"), "line 8: malformed: an object has no `metadata.name`", 1),
         (
             "a misspelt kind",
