@@ -188,8 +188,17 @@ impl Object {
     }
 
     pub fn id(&self) -> ObjectId {
-        let place = if self.kind.per_file { self.place.clone() } else { Text::default() };
-        ObjectId { place, namespace: self.meta().namespace.clone(), name: self.meta().name.clone() }
+        // One file may hold the dumps of several clusters.
+        let place = self
+            .place
+            .present()
+            .filter(|_| self.kind.per_file)
+            .map(|place| format!("{place} {}", self.meta().uid).into());
+        ObjectId {
+            place: place.unwrap_or_default(),
+            namespace: self.meta().namespace.clone(),
+            name: self.meta().name.clone(),
+        }
     }
 }
 
