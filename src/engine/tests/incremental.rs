@@ -129,7 +129,7 @@ fn verdicts(snapshot: &Snapshot) -> BTreeMap<String, Value> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 20, ..ProptestConfig::default() })]
 
     #[test]
     fn the_incremental_result_equals_one_from_scratch(steps in prop::collection::vec(step(), 1..200)) {
@@ -163,7 +163,7 @@ proptest! {
         let (want, got) = (verdicts(scratch.rig.engine.snapshot()), verdicts(&incremental));
         prop_assert_eq!(want.keys().collect::<Vec<_>>(), got.keys().collect::<Vec<_>>());
         for (id, verdict) in want {
-            prop_assert_eq!(&verdict, &got[&id], "{}", id);
+            prop_assert!(verdict == got[&id], "{id}: {}", json_patch::diff(&verdict, &got[&id]));
         }
     }
 }
