@@ -98,6 +98,14 @@ impl<'a> Objects<'a> {
         self.filed(Slot::Filed(Some(self.root.source), kind, key.into()), |sight| !matches!(sight, Sight::Hidden(_)))
     }
 
+    /// Whether anything is filed there, even if it is damaged or can no longer be read. Such a root keeps its row.
+    pub fn is_filed(&self, kind: &'static Kind, key: &str) -> bool {
+        let slot = Slot::Filed(Some(self.root.source), kind, key.into());
+        let is_filed = self.store.index.contains_key(&slot);
+        self.reads.borrow_mut().push(slot);
+        is_filed
+    }
+
     /// The objects of all sources under a [`Key::Global`](super::Key::Global), where their list is whole.
     /// One that two sources both hold is given once.
     pub fn across<R: Resource>(&self, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {

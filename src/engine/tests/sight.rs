@@ -65,6 +65,19 @@ fn a_damaged_object_that_names_no_cluster_taints_its_whole_namespace() {
 }
 
 #[test]
+fn a_root_that_becomes_forbidden_is_not_shown_again_under_another() {
+    let objects = objects::openshift();
+    let mut rig = Rig::with(&objects);
+    rig.send(Event::Hidden(shelf_of(&objects[0]), "forbidden".into()));
+    rig.settle();
+    rig.delete(objects::of_kind(&objects, "UpgradeConfig"));
+    rig.settle();
+    let clusters = rig.engine.snapshot().clusters();
+    let shown: Vec<_> = clusters.iter().map(|cluster| (cluster.object.kind.as_str(), cluster.state)).collect();
+    assert_eq!(shown, [("ClusterVersion", State::Unknown)]);
+}
+
+#[test]
 fn null_fields_and_deep_nesting_are_no_damage() {
     let deep = format!("{}1{}", "[".repeat(150), "]".repeat(150));
     let machine = PAY.worker("old-0", NEW).to_string();

@@ -40,7 +40,7 @@ impl<'a> Facts<'a> {
             None => ("", None),
         };
         let own_version = root.get::<ClusterVersion>();
-        let has_version = || !objects.peek::<ClusterVersion>(&CLUSTER_VERSIONS, key).is_empty();
+        let has_version = || objects.is_filed(&CLUSTER_VERSIONS, key);
         if own_version.map_or_else(has_version, |version| version.keys().is_empty()) {
             return None;
         }
