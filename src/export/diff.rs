@@ -156,11 +156,11 @@ fn judge(before: &Cluster, after: &Cluster) -> Option<Kind> {
         State::UpToDate if was_running || before.state == State::Pending && !is_retargeted || has_moved => {
             Kind::Finished
         }
-        State::Upgrading if !was_running || is_retargeted => Kind::Began,
+        State::Upgrading if (!was_running && is_seen(before)) || is_retargeted => Kind::Began,
         State::Upgrading if !after.stalled && !after.paused && (before.stalled || before.state == State::Failed) => {
             Kind::Resumed
         }
-        State::Upgrading if new.machines_done > old.machines_done || has_moved => Kind::Progressed,
+        State::Upgrading if was_running && (new.machines_done > old.machines_done || has_moved) => Kind::Progressed,
         _ if is_routine(before) && is_routine(after) && is_seen(before) && !has_moved && !is_retargeted => return None,
         _ if (old.state, old.stalled, old.paused, old.stale) != (new.state, new.stalled, new.paused, new.stale) => {
             Kind::Changed
@@ -168,4 +168,79 @@ fn judge(before: &Cluster, after: &Cluster) -> Option<Kind> {
         _ if has_moved || is_retargeted => Kind::Changed,
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::model::{ObjectRef, Pool, Time};
+
+    /// From words: a state, then any of `stalled`, `stale`, `routine`, `new` for the later version, and `moved`.
+    fn cluster(words: &str) -> Cluster {
+        let has = |word: &str| words.split(' ').any(|other| other == word);
+        let version = Some(Text::from(if has("new") { "1.33" } else { "1.32" }));
+        Cluster {
+            id: ClusterId { source: "eu".into(), name: "pay".into(), ..ClusterId::default() },
+            state: State::ALL.into_iter().find(|state| has(state.as_str())).unwrap(),
+            stalled: has("stalled"),
+            stale_since: has("stale").then(Time::default),
+            aside: has("routine").then(|| "reconciling".into()),
+            current_version: version.clone(),
+            target_version: version,
+            pools: vec![Pool { updated: Some(has("moved").into()), total: Some(3), ..Pool::default() }],
+            ..Cluster::default()
+        }
+    }
+
+    fn fleet(source: &str, state: SourceState, clusters: &[Cluster]) -> Snapshot {
+        let placed = |cluster: &Cluster| {
+            Arc::new(Cluster { id: ClusterId { source: source.into(), ..cluster.id.clone() }, ..cluster.clone() })
+        };
+        let sources = [Source { name: source.into(), state, ..Source::default() }];
+        Snapshot::new(Time::default(), sources.into(), clusters.iter().map(placed))
+    }
+
+    fn kinds(old: &Snapshot, new: &Snapshot) -> Vec<Kind> {
+        between(old, new).iter().map(|difference| difference.change).collect()
+    }
+
+    #[test]
+    fn each_turn_has_its_word() {
+        for (before, after, want) in [
+            ("upgrading", "up-to-date", Some(Kind::Finished)),
+            ("up-to-date", "up-to-date new", Some(Kind::Finished)),
+            ("upgrading", "up-to-date stale", Some(Kind::Unseen)),
+            ("upgrading", "unknown", Some(Kind::Unseen)),
+            ("unknown", "up-to-date", Some(Kind::Changed)),
+            ("pending new", "up-to-date", Some(Kind::Changed)),
+            ("up-to-date", "upgrading new", Some(Kind::Began)),
+            ("unknown", "upgrading", Some(Kind::Changed)),
+            ("upgrading", "failed", Some(Kind::Failed)),
+            ("upgrading", "upgrading stalled", Some(Kind::Stalled)),
+            ("failed", "upgrading", Some(Kind::Resumed)),
+            ("upgrading", "upgrading moved", Some(Kind::Progressed)),
+            ("upgrading stalled", "upgrading stalled", None),
+            ("up-to-date", "unknown routine", None),
+        ] {
+            let [old, new] = [before, after].map(|words| fleet("eu", SourceState::Live, &[cluster(words)]));
+            assert_eq!(kinds(&old, &new), Vec::from_iter(want), "{before} to {after}");
+        }
+    }
+
+    #[test]
+    fn a_cluster_went_only_if_it_would_have_been_seen() {
+        let with_uid = |uid: &str| [Cluster { object: ObjectRef { uid: uid.into(), ..ObjectRef::default() }, ..cluster("up-to-date") }];
+        let old = fleet("eu", SourceState::Live, &with_uid("a"));
+        for (case, new, want) in [
+            ("gone", fleet("eu", SourceState::Live, &[]), &[Kind::Went][..]),
+            ("unreachable", fleet("eu", SourceState::Unreachable, &[]), &[Kind::Unseen]),
+            ("another context", fleet("us", SourceState::Live, &[]), &[Kind::Unseen]),
+            ("made again", fleet("eu", SourceState::Live, &with_uid("b")), &[Kind::Came, Kind::Went]),
+            ("the same in a dump", fleet("dump.tar", SourceState::File, &with_uid("a")), &[]),
+        ] {
+            assert_eq!(kinds(&old, &new), want, "{case}");
+        }
+    }
 }

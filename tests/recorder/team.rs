@@ -83,7 +83,7 @@ impl Team {
             "apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": pool, "uid": owner["metadata"]["uid"], "controller": true,
         }]);
         machine["spec"] = json!({"clusterName": "pay", "version": version});
-        let ready = ["Ready", "NodeReady"]
+        let ready = ["Ready", "NodeReady", "UpToDate"]
             .map(|kind| json!({"type": kind, "status": "True", "lastTransitionTime": minutes_ago(0)}));
         machine["status"] = json!({"phase": "Running", "nodeRef": {"name": name}, "nodeInfo": {"kubeletVersion": version}, "conditions": ready});
         self.server.apply(&machine);

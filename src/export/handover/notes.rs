@@ -62,7 +62,7 @@ pub fn sections(snapshot: &Snapshot) -> Vec<Section> {
             format!("What changed in the last {hours} hours"),
             timed,
             newest_first(changes),
-            "No change is known.",
+            "No change is recorded, and the objects remember none.",
             "history",
         ),
         Section::new("Actions taken", timed, newest_first(actions), "None is recorded.", "history"),
