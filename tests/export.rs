@@ -59,7 +59,11 @@ fn a_saved_snapshot_gives_the_same_clusters_again() {
         for name in ["saved.json", "saved.yaml"] {
             sandbox.run(&[source, &["snapshot", "--file", name]].concat());
             let again = sandbox.run(&["--from", name, "snapshot"]).json();
-            assert_eq!([&again["takenAt"], &again["clusters"]], [&original["takenAt"], &original["clusters"]], "{name}");
+            assert_eq!(
+                [&again["takenAt"], &again["clusters"]],
+                [&original["takenAt"], &original["clusters"]],
+                "{name}"
+            );
         }
     }
     assert!(fs::read_to_string(sandbox.home().join("saved.yaml")).unwrap().starts_with("schemaVersion: 1\n"));
@@ -69,7 +73,9 @@ fn a_saved_snapshot_gives_the_same_clusters_again() {
 #[test]
 fn a_snapshot_that_cannot_be_opened_says_why() {
     let sandbox = Sandbox::default();
-    for (field, value, want) in [("schemaVersion", json!(2), "upgrade fleetwatch"), ("takenAt", json!("noon"), "damaged")] {
+    for (field, value, want) in
+        [("schemaVersion", json!(2), "upgrade fleetwatch"), ("takenAt", json!("noon"), "damaged")]
+    {
         let mut snapshot = parse(SAVED);
         snapshot[field] = value;
         sandbox.write("bad.json", &snapshot.to_string());
@@ -131,7 +137,9 @@ fn a_file_is_replaced_whole_and_keeps_its_rights_and_links() {
 fn a_closed_pipe_is_a_quiet_exit_and_a_full_disk_is_not() {
     let sandbox = Sandbox::default();
     for format in FORMATS {
-        let run = |out: Stdio| sandbox.command(&[&DEMO[..], &["snapshot", "-o", format]].concat()).stdout(out).output().unwrap();
+        let run = |out: Stdio| {
+            sandbox.command(&[&DEMO[..], &["snapshot", "-o", format]].concat()).stdout(out).output().unwrap()
+        };
         let closed = run(std::io::pipe().unwrap().1.into());
         assert!(!String::from_utf8_lossy(&closed.stderr).contains("error"), "{format}: {closed:?}");
         if let Ok(full) = fs::File::options().write(true).open("/dev/full") {
@@ -153,9 +161,13 @@ fn diff_tells_what_happened_and_follows_a_cluster_out_of_the_chosen_state() {
 
     sandbox.run(&["diff", "old.json", "new.json"]).exits(0).says("(2h30m): 1 finished, 1 came, 1 went");
     sandbox.run(&["diff", "old.json", "old.json"]).exits(0).says("nothing changed");
-    let found = sandbox.run(&["diff", "old.json", "--from", "new.json", "--state", "stalled", "-o", "json"]).exits(0).json();
+    let found =
+        sandbox.run(&["diff", "old.json", "--from", "new.json", "--state", "stalled", "-o", "json"]).exits(0).json();
     assert_eq!(found.as_array().unwrap().len(), 1);
-    assert_eq!([&found[0]["change"], &found[0]["cluster"]["name"], &found[0]["before"]["state"]], ["finished", "pay", "upgrading"]);
+    assert_eq!(
+        [&found[0]["change"], &found[0]["cluster"]["name"], &found[0]["before"]["state"]],
+        ["finished", "pay", "upgrading"]
+    );
 }
 
 #[test]
@@ -166,7 +178,8 @@ fn a_history_of_version_1_opens() {
     fs::write(path, include_bytes!("fixtures/history-v1.db")).unwrap();
     let entries = sandbox.run(&["history", "pay", "--since", "2000-01-01T00:00:00Z", "-o", "json"]).exits(0).json();
     let time_of = |status: &str| {
-        let entry = entries.as_array().unwrap().iter().find(|entry| entry["type"] == "State" && entry["status"] == status);
+        let entry =
+            entries.as_array().unwrap().iter().find(|entry| entry["type"] == "State" && entry["status"] == status);
         entry.unwrap()["at"].as_str().unwrap()
     };
     for state in ["upgrading", "up-to-date"] {

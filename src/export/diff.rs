@@ -129,8 +129,7 @@ fn pairs<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<(Option<&'a Cluster>, 
 /// Whether the cluster would be in `new` if it still existed.
 fn would_show(old: &Snapshot, new: &Snapshot, id: &ClusterId) -> bool {
     let was_file = old.source(&id.source).is_some_and(|source| source.state == SourceState::File);
-    let is_read = |source: &Source| id.namespace.as_ref().is_none_or(|namespace| source.namespaces.contains(namespace));
-    let shows = |source: &Source| source.is_whole() && (source.namespaces.is_empty() || is_read(source));
+    let shows = |source: &Source| source.is_whole() && source.covers(id);
     match new.source(&id.source) {
         Some(source) => shows(source),
         None => was_file && new.sources.iter().all(shows),
@@ -231,7 +230,9 @@ mod tests {
 
     #[test]
     fn a_cluster_went_only_if_it_would_have_been_seen() {
-        let with_uid = |uid: &str| [Cluster { object: ObjectRef { uid: uid.into(), ..ObjectRef::default() }, ..cluster("up-to-date") }];
+        let with_uid = |uid: &str| {
+            [Cluster { object: ObjectRef { uid: uid.into(), ..ObjectRef::default() }, ..cluster("up-to-date") }]
+        };
         let old = fleet("eu", SourceState::Live, &with_uid("a"));
         for (case, new, want) in [
             ("gone", fleet("eu", SourceState::Live, &[]), &[Kind::Went][..]),

@@ -50,7 +50,8 @@ fn blocked(report: &Handover, cluster: &Cluster, out: &mut impl Write) -> io::Re
         writeln!(out, "- **Next:** {}", Plain(advice))?;
     }
     let pools = cluster.pools.iter().filter(|pool| pool.complete == Some(false));
-    let rows = pools.map(|pool| [pool.name.to_string(), wording::pool_machines(pool), wording::pool_note(pool).into()]);
+    let rows = pools
+        .map(|pool| [pool.name.to_string(), wording::pool_machines(pool), wording::pool_note(cluster, pool).into()]);
     table(["Pool", "Machines done", "Why not complete"], rows, out)
 }
 

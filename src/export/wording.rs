@@ -1,6 +1,6 @@
 //! The phrases that the hand-overs, `diff` and `history` share.
 
-use crate::model::{Cluster, Entry, Pool, State, Text, Time, span};
+use crate::model::{Cluster, Entry, Pool, Reason, State, Text, Time, span};
 
 /// The state, with what qualifies it.
 pub fn status(cluster: &Cluster) -> String {
@@ -35,9 +35,11 @@ pub fn pool_machines(pool: &Pool) -> String {
     format!("{done}/{total}")
 }
 
-/// Why the pool is not complete, the gravest reason first.
-pub fn pool_note(pool: &Pool) -> &str {
+/// Why the pool is not complete, the gravest reason first. Only its cause, where the cluster's reason tells the rest.
+pub fn pool_note<'a>(cluster: &Cluster, pool: &'a Pool) -> &'a str {
+    let is_told = |reason: &Reason| cluster.why().is_some_and(|why| why.message.starts_with(&*reason.message));
     match (pool.reasons.iter().min_by_key(|reason| reason.level), pool.complete) {
+        (Some(reason), _) if is_told(reason) && !reason.cause.is_empty() => &reason.cause,
         (Some(reason), _) => &reason.message,
         (None, Some(true)) => "complete",
         (None, Some(false)) => "not complete",

@@ -25,7 +25,7 @@ pub fn a_whole_upgrade_with_a_restart_and_a_flap_is_replayed() {
         team.set_available(status);
     }
     eventually("the flap", || (team.recorded("Available").len() == 4).then_some(()));
-    take("upgrading");
+    take("pending");
     recorder.signal("TERM");
     recorder.finish().exits(0);
 

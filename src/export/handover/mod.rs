@@ -2,12 +2,12 @@
 
 mod notes;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::TimeDelta;
 
 use super::wording::{self, counted};
-use crate::model::{Attention, Cluster, Level, Reason, Snapshot, State, Time};
+use crate::model::{Attention, Cluster, Level, Reason, Snapshot, SourceState, State, Text, Time};
 
 pub(super) use notes::Section;
 
@@ -19,7 +19,7 @@ pub(super) struct Handover<'a> {
     pub now: Time,
     /// Clusters by a word for their state, worst first. Each counts once.
     pub totals: Vec<(&'static str, usize)>,
-    /// Sentences on causes and on the end.
+    /// Sentences on causes, on the end and on the data.
     pub outlook: Vec<String>,
     /// Set if the report rests on less than the whole fleet.
     pub caveat: Option<String>,
@@ -42,7 +42,7 @@ impl<'a> Handover<'a> {
             snapshot,
             now: snapshot.taken_at,
             totals: totals.into_iter().map(|((_, word), count)| (word, count)).collect(),
-            outlook: causes(snapshot).into_iter().chain(end(snapshot)).collect(),
+            outlook: causes(snapshot).into_iter().chain(end(snapshot)).chain(origin(snapshot)).collect(),
             caveat: caveat(snapshot),
             blocked: clusters().filter(|cluster| is_blocked(cluster)).collect(),
             under_way: clusters().filter(is_under_way).filter(|cluster| !is_blocked(cluster)).collect(),
@@ -125,6 +125,16 @@ fn end(snapshot: &Snapshot) -> Option<String> {
     let others = totals.states.get(&State::Upgrading).map_or(0, |all| all.saturating_sub(estimated));
     let rest = if others == 0 { String::new() } else { format!("; there is no estimate for {others} more") };
     Some(format!("{} should end by {}{rest}.", counted(estimated, "upgrade"), wording::when(*last, snapshot.taken_at)))
+}
+
+/// What a reader must know of sources that were read whole, such as that they are files.
+fn origin(snapshot: &Snapshot) -> Option<String> {
+    let whole = || snapshot.sources.iter().filter(|source| source.is_whole());
+    let mut notes: BTreeSet<_> = whole().flat_map(|source| &source.warnings).map(Text::as_str).collect();
+    notes.extend(
+        whole().any(|source| source.state == SourceState::File).then_some("read from files, not from a server"),
+    );
+    (!notes.is_empty()).then(|| format!("About the data: {}.", Vec::from_iter(notes).join("; ")))
 }
 
 fn caveat(snapshot: &Snapshot) -> Option<String> {

@@ -107,6 +107,8 @@ fn news(cluster: &Cluster, now: Time) -> Vec<Entry> {
             Entry::MACHINE => is_bad,
             Entry::POOL => entry.status == "done",
             _ if entry.is_milestone() => true,
+            // A condition that is false only because an upgrade runs says nothing new.
+            _ if entry.reason.as_ref().is_some_and(|reason| reason.ends_with("Upgrading")) => false,
             kind => entry.object == *title && (is_bad || cluster.conditions.get(kind).is_none()),
         }
     });

@@ -72,7 +72,7 @@ impl Coverage {
         };
         let is_watching = |span: &&Span| {
             span.source.state == SourceState::Live
-                && cluster.is_none_or(|(row, id)| covers(&span.source, id) && !span.unseen.contains(&row))
+                && cluster.is_none_or(|(row, id)| span.source.covers(id) && !span.unseen.contains(&row))
         };
         let (mut gaps, mut covered) = (Vec::new(), None);
         for span in spans.iter().filter(is_watching) {
@@ -106,9 +106,4 @@ impl Coverage {
             Some(Source { state: SourceState::Stale, since, message: Some(NOBODY.into()), ..last.source.clone() })
         })
     }
-}
-
-/// Whether a process that sees the source in this way would see the cluster.
-pub(in crate::history) fn covers(source: &Source, id: &ClusterId) -> bool {
-    source.namespaces.is_empty() || id.namespace.as_ref().is_none_or(|namespace| source.namespaces.contains(namespace))
 }

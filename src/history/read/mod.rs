@@ -15,8 +15,6 @@ use super::frame::Frame;
 use crate::model::{Change, Cluster, ClusterId, Entry, Snapshot, Text, Time, Trail};
 use coverage::Coverage;
 
-pub(super) use coverage::covers;
-
 /// The most entries in a cluster's timeline, and changes in the fleet's. [`between`] gives all.
 const TIMELINE: u16 = 300;
 const RECENT: u16 = 5000;

@@ -116,7 +116,7 @@ impl Writer {
             self.store_frame(&id, at, true)?;
         }
         let mut missing = database::clusters(&self.db, Some(&source.name))?;
-        missing.retain(|(_, id)| super::read::covers(source, id) && !self.clusters.contains_key(id));
+        missing.retain(|(_, id)| source.covers(id) && !self.clusters.contains_key(id));
         if !source.is_whole() {
             return self.spans.exclude(&self.db, &source.name, &Vec::from_iter(missing.iter().map(|(row, _)| *row)));
         }
