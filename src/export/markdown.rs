@@ -43,11 +43,8 @@ pub(super) fn write(report: &Handover, out: &mut impl Write) -> io::Result<()> {
 fn blocked(report: &Handover, cluster: &Cluster, out: &mut impl Write) -> io::Result<()> {
     let title = format!("{} ({}): {}", cluster.id, cluster.id.source, wording::status(cluster));
     writeln!(out, "\n### {}\n\nVersion {}\n", Plain(&title), Plain(&report.facts(cluster)))?;
-    for reason in handover::reasons(cluster) {
-        writeln!(out, "- **Why:** {}", Plain(&reason.message))?;
-    }
-    if let Some(advice) = handover::advice(cluster) {
-        writeln!(out, "- **Next:** {}", Plain(advice))?;
+    for (lead, text) in handover::explanation(cluster) {
+        writeln!(out, "- **{lead}:** {}", Plain(text))?;
     }
     let pools = cluster.pools.iter().filter(|pool| pool.complete == Some(false));
     let rows = pools

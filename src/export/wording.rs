@@ -30,9 +30,11 @@ pub fn machines(cluster: &Cluster) -> String {
 }
 
 pub fn pool_machines(pool: &Pool) -> String {
-    let [done, total] =
-        [pool.updated, pool.total.or(pool.desired)].map(|count| count.map_or("?".into(), |count| count.to_string()));
-    format!("{done}/{total}")
+    match (pool.updated, pool.total.or(pool.desired)) {
+        (Some(done), Some(total)) => format!("{done}/{total}"),
+        (None, Some(total)) => format!("?/{total}"),
+        (_, None) => "?".into(),
+    }
 }
 
 /// Why the pool is not complete, the gravest reason first. Only its cause, where the cluster's reason tells the rest.

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::TimeDelta;
 
 use super::wording::{self, counted};
-use crate::model::{Attention, Cluster, Level, Reason, Snapshot, SourceState, State, Text, Time};
+use crate::model::{Attention, Cluster, Level, Snapshot, Source, SourceState, State, Text, Time};
 
 pub(super) use notes::Section;
 
@@ -81,16 +81,14 @@ impl<'a> Handover<'a> {
     }
 }
 
-/// The cluster's blockers and warnings that no pool repeats; failing those, the best reason there is.
-pub(super) fn reasons(cluster: &Cluster) -> Vec<&Reason> {
-    let mut reasons: Vec<_> = cluster.why().into_iter().collect();
-    let others = cluster.reasons.iter().filter(|reason| reason.level < Level::Info && Some(*reason) != cluster.why());
-    reasons.extend(others);
-    reasons
-}
-
-pub(super) fn advice(cluster: &Cluster) -> Option<&str> {
-    Some(cluster.why().filter(|reason| reason.level < Level::Info)?.advice.present()?)
+/// Why the cluster is not done, its other troubles, and what to do; each with a word to lead it in.
+pub(super) fn explanation(cluster: &Cluster) -> Vec<(&'static str, &str)> {
+    let Some(why) = cluster.why() else { return Vec::new() };
+    let others = cluster.reasons.iter().filter(|reason| reason.level < Level::Info && reason.cause != why.cause);
+    let mut lines = vec![("Why", why.message.as_str())];
+    lines.extend(others.map(|reason| ("Also", reason.message.as_str())));
+    lines.extend(why.advice.present().filter(|_| why.level < Level::Info).map(|advice| ("Next", advice.as_str())));
+    lines
 }
 
 fn is_blocked(cluster: &Cluster) -> bool {
@@ -130,7 +128,8 @@ fn end(snapshot: &Snapshot) -> Option<String> {
 /// What a reader must know of sources that were read whole, such as that they are files.
 fn origin(snapshot: &Snapshot) -> Option<String> {
     let whole = || snapshot.sources.iter().filter(|source| source.is_whole());
-    let mut notes: BTreeSet<_> = whole().flat_map(|source| &source.warnings).map(Text::as_str).collect();
+    let is_served = |source: &&Source| source.state == SourceState::Live;
+    let mut notes: BTreeSet<_> = whole().filter(is_served).flat_map(|source| source.message.iter().chain(&source.warnings)).map(Text::as_str).collect();
     notes.extend(
         whole().any(|source| source.state == SourceState::File).then_some("read from files, not from a server"),
     );

@@ -2,8 +2,8 @@
 
 use chrono::TimeDelta;
 
-use crate::export::handover::LOOK_BACK;
-use crate::export::wording::clock;
+use crate::export::handover::{LOOK_BACK, group};
+use crate::export::wording::{clock, happened};
 use crate::model::{Activity, Cluster, Entry, Snapshot, State, Time};
 
 const MOST_LANES: usize = 60;
@@ -69,7 +69,7 @@ impl<'a> Chart<'a> {
             marks.extend(done.and_then(|at| self.mark("machine", at, at, format!("{} done", machine.name))));
         }
         for entry in entries.iter().filter(|entry| entry.kind == Entry::ACTION) {
-            marks.extend(self.mark("action", entry.at, entry.at, crate::export::wording::happened(entry)));
+            marks.extend(self.mark("action", entry.at, entry.at, happened(entry)));
         }
         marks
     }
@@ -104,7 +104,7 @@ fn phases(cluster: &Cluster, now: Time) -> Vec<(Time, &'static str)> {
     }
     phases.sort_by_key(|phase| phase.0);
     // The lane ends in the present state. A stall is drawn from the last progress, not from when it was noticed.
-    let (_, present) = crate::export::handover::group(cluster);
+    let (_, present) = group(cluster);
     let latest = phases.last().copied();
     match (present, cluster.last_progress) {
         ("stalled", Some(since)) => {
@@ -112,6 +112,8 @@ fn phases(cluster: &Cluster, now: Time) -> Vec<(Time, &'static str)> {
             phases.push((since, present));
         }
         ("failed" | "paused", since) if latest.is_none_or(|phase| phase.1 != present) => {
+            let failures = cluster.timeline.moments.iter().filter(|entry| entry.status.eq_ignore_ascii_case(present));
+            let since = since.max(failures.map(|entry| entry.at).max());
             phases.push((since.max(latest.map(|phase| phase.0)).unwrap_or(now), present));
         }
         _ => {}
