@@ -109,13 +109,17 @@ pub(super) fn digest(cluster: &Cluster) -> Result<i64> {
     for machine in essence.pools.iter_mut().flat_map(|pool| &mut pool.machines) {
         machine.message = None;
     }
-    if matches!(cluster.state, State::UpToDate | State::Hibernated) || cluster.aside.is_some() {
+    if is_at_rest(cluster) {
         (essence.operation, essence.aside, essence.actions) = (None, None, Actions::default());
         for reason in &mut essence.reasons {
             reason.message = Text::default();
         }
     }
     Ok(hash(serde_json::to_vec(&essence)?))
+}
+
+pub(super) fn is_at_rest(cluster: &Cluster) -> bool {
+    matches!(cluster.state, State::UpToDate | State::Hibernated) || cluster.aside.is_some()
 }
 
 /// The same in every process of one build. Across builds, a mismatch costs one repeated row.

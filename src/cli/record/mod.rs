@@ -1,5 +1,7 @@
 //! `fleetwatch record`: watch without a screen.
 
+#[cfg(test)]
+mod cost;
 mod serve;
 
 use std::net::{Ipv4Addr, SocketAddr};

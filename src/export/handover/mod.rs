@@ -129,7 +129,11 @@ fn end(snapshot: &Snapshot) -> Option<String> {
 fn origin(snapshot: &Snapshot) -> Option<String> {
     let whole = || snapshot.sources.iter().filter(|source| source.is_whole());
     let is_served = |source: &&Source| source.state == SourceState::Live;
-    let mut notes: BTreeSet<_> = whole().filter(is_served).flat_map(|source| source.message.iter().chain(&source.warnings)).map(Text::as_str).collect();
+    let mut notes: BTreeSet<_> = whole()
+        .filter(is_served)
+        .flat_map(|source| source.message.iter().chain(&source.warnings))
+        .map(Text::as_str)
+        .collect();
     notes.extend(
         whole().any(|source| source.state == SourceState::File).then_some("read from files, not from a server"),
     );

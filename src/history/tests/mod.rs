@@ -176,3 +176,15 @@ impl Process {
 fn update(clusters: &[Cluster]) -> Update {
     Update { clusters: clusters.iter().map(|cluster| (None, Arc::new(cluster.clone()))).collect(), ..Update::default() }
 }
+
+/// Records each update as if the clock had run on to its time, and gives the bytes that the files then take.
+pub fn recording() -> impl FnMut(Update) -> u64 {
+    let (file, mut process) = (File::new(), None);
+    move |update| {
+        let second = (update.at - at(0)).num_seconds();
+        let process = process.get_or_insert_with(|| file.process(second, ROOMY));
+        process.send(second, update);
+        assert_eq!(*process.warnings.borrow(), [""; 0]);
+        file.bytes()
+    }
+}

@@ -19,6 +19,29 @@ fn heartbeats_and_routine_runs_store_nothing() {
 }
 
 #[test]
+fn an_operation_is_news_only_if_it_goes_wrong_or_changes_something() {
+    let file = File::new();
+    let mut process = file.watch(0, &[]);
+    let runs = [
+        (None, "Succeeded"),
+        (None, "Processing"),
+        (None, "Succeeded"),
+        (None, "Error"),
+        (None, "Succeeded"),
+        (Some(0), "Processing"),
+        (Some(20), "Succeeded"),
+    ];
+    for (second, (done, state)) in (1..).zip(runs) {
+        let operation = Operation { kind: Some("Reconcile".into()), state: Some(state.into()), ..Operation::default() };
+        let mut flip = change(second, "LastOperation", state, "");
+        flip.entry.reason.clone_from(&operation.kind);
+        let shoot = Cluster { operation: Some(operation), ..cluster("pay", done) };
+        process.send(second, Update { changes: Vec::from_iter((second > 1).then_some(flip)), ..update(&[shoot]) });
+    }
+    assert_eq!(file.story(7), "4 Error, 5 Succeeded, 6 Processing, 7 Succeeded");
+}
+
+#[test]
 fn a_day_of_a_thousand_quiet_clusters_takes_under_five_megabytes() {
     let file = File::new();
     let fleet: Vec<_> = (0..1000).map(|index| cluster(&format!("shop-{index}"), None)).collect();

@@ -81,13 +81,21 @@ impl Writer {
 
     fn apply(&mut self, batch: &Batch) -> Result<()> {
         let returned = self.spans.advance(&self.db, batch.at, batch.sources.as_ref())?;
+        let is_routine = |change: &&Change| {
+            let clusters = change
+                .cluster
+                .as_ref()
+                .and_then(|id| Some((self.clusters.get(id)?, batch.clusters.get(id)?.as_ref()?)));
+            clusters.is_some_and(|(before, after)| changes::is_routine(&change.entry, before, after))
+        };
+        let news: Vec<_> = batch.changes.iter().filter(|change| !is_routine(change)).collect();
         for (id, cluster) in &batch.clusters {
             match cluster {
                 Some(cluster) => self.clusters.insert(id.clone(), Arc::clone(cluster)),
                 None => self.clusters.remove(id),
             };
         }
-        self.store_changes(&batch.changes, batch.at)?;
+        self.store_changes(&news, batch.at)?;
         for id in batch.clusters.keys() {
             if self.spans.is_live(&id.source) && !returned.iter().any(|source| source.name == id.source) {
                 self.store_frame(id, batch.at, false)?;
@@ -96,7 +104,7 @@ impl Writer {
         returned.iter().try_for_each(|source| self.catch_up(source, batch.at))
     }
 
-    fn store_changes(&mut self, changes: &[Change], now: Time) -> Result<()> {
+    fn store_changes(&mut self, changes: &[&Change], now: Time) -> Result<()> {
         if changes.is_empty() {
             return Ok(());
         }
@@ -131,7 +139,7 @@ impl Writer {
             let title = format!("{}/{}", object.kind, object.name);
             let entry = Entry::new(at, title, Entry::STATE, "removed", "cluster removed while nobody watched");
             self.store_changes(
-                &[Change { entry, source: id.source.clone(), cluster: Some(id), key: Text::default() }],
+                &[&Change { entry, source: id.source.clone(), cluster: Some(id), key: Text::default() }],
                 at,
             )?;
         }
