@@ -140,7 +140,9 @@ fn a_closed_pipe_is_a_quiet_exit_and_a_full_disk_is_not() {
         let run = |out: Stdio| {
             sandbox.command(&[&DEMO[..], &["snapshot", "-o", format]].concat()).stdout(out).output().unwrap()
         };
-        let closed = run(std::io::pipe().unwrap().1.into());
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let closed = run(writer.into());
         assert!(!String::from_utf8_lossy(&closed.stderr).contains("error"), "{format}: {closed:?}");
         if let Ok(full) = fs::File::options().write(true).open("/dev/full") {
             assert_eq!(run(full.into()).status.code(), Some(1), "{format}");
