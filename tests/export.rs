@@ -67,7 +67,24 @@ fn a_saved_snapshot_gives_the_same_clusters_again() {
         }
     }
     assert!(fs::read_to_string(sandbox.home().join("saved.yaml")).unwrap().starts_with("schemaVersion: 1\n"));
-    assert_eq!(export(&["--from", SAVED], "json").json()["clusters"], parse(SAVED)["clusters"]);
+}
+
+/// Fields may be added within a version.
+fn holds(whole: &Value, part: &Value) -> bool {
+    match (whole, part) {
+        (Value::Object(whole), Value::Object(part)) => {
+            part.iter().all(|(key, part)| whole.get(key).is_some_and(|whole| holds(whole, part)))
+        }
+        (Value::Array(whole), Value::Array(part)) => {
+            whole.len() == part.len() && whole.iter().zip(part).all(|(whole, part)| holds(whole, part))
+        }
+        _ => whole == part,
+    }
+}
+
+#[test]
+fn a_snapshot_of_version_1_loses_nothing() {
+    assert!(holds(&export(&["--from", SAVED], "json").json()["clusters"], &parse(SAVED)["clusters"]));
 }
 
 #[test]

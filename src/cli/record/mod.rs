@@ -1,6 +1,6 @@
 //! `fleetwatch record`: watch without a screen.
 
-#[cfg(test)]
+#[cfg(all(test, feature = "internals"))]
 mod cost;
 mod serve;
 

@@ -126,7 +126,8 @@ impl Writer {
         let mut missing = database::clusters(&self.db, Some(&source.name))?;
         missing.retain(|(_, id)| source.covers(id) && !self.clusters.contains_key(id));
         if !source.is_whole() {
-            return self.spans.exclude(&self.db, &source.name, &Vec::from_iter(missing.iter().map(|(row, _)| *row)));
+            let rows: Vec<_> = missing.iter().map(|(row, _)| *row).collect();
+            return self.spans.exclude(&self.db, &source.name, &rows);
         }
         for (row, id) in missing {
             let Some(last) = Frame::at(&self.db, row, at)? else { continue };
