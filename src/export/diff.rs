@@ -186,7 +186,7 @@ mod tests {
             stalled: has("stalled"),
             stale_since: has("stale").then(Time::default),
             aside: has("routine").then(|| "reconciling".into()),
-            current_version: version.clone(),
+            current_version: if has("pending") { Some("1.32".into()) } else { version.clone() },
             target_version: version,
             pools: vec![Pool { updated: Some(has("moved").into()), total: Some(3), ..Pool::default() }],
             ..Cluster::default()

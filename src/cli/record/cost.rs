@@ -54,7 +54,9 @@ fn set(machine: &mut Value, kind: &str, status: &str, reason: &str, now: Time) {
 }
 
 fn raise(object: &mut Value) {
-    for pointer in ["/spec/version", "/spec/template/spec/version", "/status/nodeInfo/kubeletVersion"] {
+    for pointer in
+        ["/spec/version", "/spec/template/spec/version", "/status/version", "/status/nodeInfo/kubeletVersion"]
+    {
         if let Some(version) = object.pointer_mut(pointer) {
             *version = json!(NEXT);
         }
@@ -96,6 +98,7 @@ fn a_quiet_day_and_an_upgrade_of_every_cluster_stay_small() {
     let turn = |index: usize| machines.iter().skip(index % MACHINES).step_by(MACHINES);
 
     fleet.step(0, others.iter().chain(&machines), |_, _| true);
+    fleet.changes = 0;
     let probe = |machine: &mut Value, now: Time| {
         machine["status"]["conditions"][0]["message"] = json!(format!("probed at {now}"));
         true
@@ -111,15 +114,14 @@ fn a_quiet_day_and_an_upgrade_of_every_cluster_stay_small() {
         upgraded = fleet.step(1, turn(index), |machine, now| replace(machine, step, now));
     }
     let clusters = fleet.engine.snapshot().clusters();
-    assert!(
-        clusters
-            .iter()
-            .all(|cluster| cluster.state == State::UpToDate && cluster.oldest_version.as_deref() == NEXT.get(1..))
-    );
     let (count, cost) = (clusters.len() as u64, upgraded.saturating_sub(quiet));
     println!(
         "{count} clusters: {quiet} bytes after a quiet day; upgrading all adds {cost} bytes and {} changes",
         fleet.changes
     );
+    for cluster in clusters {
+        let end = (cluster.state, cluster.oldest_version.as_deref());
+        assert_eq!(end, (State::UpToDate, NEXT.get(1..)), "{:?}", cluster.reasons);
+    }
     assert!(quiet < 2_000_000 + count * 3000 && cost < count * 150_000);
 }

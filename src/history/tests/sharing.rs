@@ -54,6 +54,15 @@ fn the_same_change_after_a_restart_is_a_new_one() {
 }
 
 #[test]
+fn a_flip_in_the_second_of_a_restart_is_not_taken_for_the_one_before() {
+    let file = File::new();
+    file.watch(0, &[cluster("pay", None)]).note(5, &[change(5, "Ready", "False", "1")]);
+    file.watch(5, &[cluster("pay", None)])
+        .note(5, &[change(5, "Ready", "True", "2"), change(5, "Ready", "False", "3")]);
+    assert_eq!(file.story(5), "5 False, 5 True, 5 False");
+}
+
+#[test]
 fn frames_and_upgrades_are_not_repeated_by_a_process_that_lags() {
     let file = File::new();
     let [mut one, mut other] = two(&file);

@@ -53,6 +53,8 @@ impl Changes {
         let earliest = match sight.live_since.filter(|&since| self.now - since > CATCHING_UP) {
             // Only the process that acted knows of an action.
             _ if *kind == Entry::ACTION => return Ok(false),
+            // Keys differ between processes only for what a list showed, which happened before the source returned.
+            _ if !change.key.is_empty() && sight.live_since.is_some_and(|since| *at >= since) => return Ok(false),
             Some(_) if !change.key.is_empty() => return Ok(false),
             Some(live_since) => live_since.max(*at - LAG),
             None => sight.lost.min(*at),
