@@ -39,7 +39,11 @@ fn every_way_out_restores_the_terminal() {
         let sandbox = Sandbox::default();
         let mut terminal = demo(&sandbox, &[]);
         assert!(!terminal.is_restored());
-        if way.starts_with(char::is_uppercase) { terminal.signal(way) } else { terminal.send(way) }
+        if way.starts_with(char::is_uppercase) {
+            terminal.signal(way)
+        } else {
+            terminal.send(way)
+        }
         assert_eq!((terminal.finish(), terminal.is_restored()), (Some(0), true), "{way:?}");
         assert!(terminal.output().contains("\x1b[?1000l\x1b[?2004l"), "the mouse and pasting stay taken after {way:?}");
     }
@@ -67,7 +71,8 @@ fn a_retry_is_previewed_sent_and_followed_up() {
     terminal.send("fr");
     terminal.wait_for("gardener.cloud/operation");
     terminal.send("\t\r7");
-    terminal.wait_until("the retry to be picked up", |screen| screen.contains("picked up") || screen.contains("finished"));
+    terminal
+        .wait_until("the retry to be picked up", |screen| screen.contains("picked up") || screen.contains("finished"));
     terminal.send("\x03");
     assert_eq!(terminal.finish(), Some(0));
     terminal.wait_for("retry garden-shop/invoicing: ");

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::text::{clock, or_unknown, relative};
-use crate::model::{Availability, Cluster, Condition, Machine, Maintenance, Pool, Source, Text, Time, Tone};
+use crate::model::{Availability, Cluster, Condition, Machine, Maintenance, ObjectRef, Pool, Source, Text, Time, Tone};
 
 /// A heading and its lines. A line's tone, where it has one, only stresses what its words say.
 pub type Section = (&'static str, Vec<(Option<Tone>, String)>);
@@ -171,9 +171,15 @@ pub fn events(events: &[Value], now: Time) -> String {
     if events.is_empty() { "  none".into() } else { events.into_iter().map(line).collect::<Vec<_>>().join("\n") }
 }
 
+/// The pool's object if it lies beside the cluster's, else the cluster's: one elsewhere may be on another server.
+pub fn nearest_object<'a>(cluster: &'a Cluster, pool: Option<&'a Pool>) -> &'a ObjectRef {
+    let of_pool = pool.and_then(|pool| pool.object.as_ref());
+    of_pool.filter(|object| object.namespace == cluster.object.namespace).unwrap_or(&cluster.object)
+}
+
 /// Shows what holds the cluster back. Every name in it is quoted for a shell.
 pub fn kubectl(cluster: &Cluster, has_context: bool) -> String {
-    let object = cluster.slowest_pool().and_then(|pool| pool.object.as_ref()).unwrap_or(&cluster.object);
+    let object = nearest_object(cluster, cluster.slowest_pool());
     let resource = format!("{}.{}", object.kind.to_lowercase(), object.group());
     let mut words = vec!["kubectl"];
     words.extend(has_context.then_some(["--context", &cluster.id.source]).into_iter().flatten());

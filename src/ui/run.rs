@@ -2,16 +2,14 @@
 
 use std::io;
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
-use crossterm::event::{Event, EventStream};
-use futures::StreamExt;
+use crossterm::event::Event;
 use futures::future::BoxFuture;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 
-use super::terminal::{self, Decoder, Terminal};
+use super::terminal::{self, Decoder, Keyboard, Terminal};
 use super::{Abilities, App, Effect, Job, Msg, update};
 use crate::model::{Snapshot, Text, Time};
 
@@ -19,6 +17,8 @@ use crate::model::{Snapshot, Text, Time};
 const FRAME_GAP: Duration = Duration::from_millis(100);
 /// After a quiet spell, this many changes are drawn without any gap.
 const BURST: u32 = 5;
+/// Even endless input leaves room for frames and signals.
+const MOST_PER_FRAME: usize = 256;
 
 /// Does the work that the screen asks for, and answers through [`Inputs::answers`].
 pub trait Host {
@@ -55,11 +55,17 @@ enum Leave {
 pub async fn run(app: &mut App, mut inputs: Inputs<'_>, host: &mut impl Host, abilities: &Abilities) -> io::Result<()> {
     inputs.notices.mark_changed();
     loop {
-        let screen = Terminal::take(abilities)?;
+        let (mut screen, mut keyboard) = (Terminal::take(abilities)?, Keyboard::open());
+        let left = show(app, &mut screen, &mut keyboard, &mut inputs, host, abilities).await;
         // A terminal that can no longer be read or written has hung up, and there is nobody to tell.
-        let Ok(Leave::Login(source)) = show(app, screen, &mut inputs, host, abilities).await else { return Ok(()) };
+        let Ok(Leave::Login(source)) = left else { return Ok(()) };
+        let login = async {
+            keyboard.close().await;
+            drop(screen);
+            host.login(source.clone()).await
+        };
         let outcome = tokio::select! {
-            outcome = host.login(source.clone()) => outcome,
+            outcome = login => outcome,
             () = &mut inputs.shutdown => return Ok(()),
         };
         update(app, Msg::Told(outcome.map(|()| format!("Logged in to {source}").into())));
@@ -68,7 +74,8 @@ pub async fn run(app: &mut App, mut inputs: Inputs<'_>, host: &mut impl Host, ab
 
 async fn show(
     app: &mut App,
-    mut screen: Terminal,
+    screen: &mut Terminal,
+    keyboard: &mut Keyboard,
     inputs: &mut Inputs<'_>,
     host: &mut impl Host,
     abilities: &Abilities,
@@ -76,7 +83,7 @@ async fn show(
     if abilities.answers && app.options.light_theme.is_some() {
         terminal::ask_background()?;
     }
-    let (mut events, mut decoder) = (EventStream::new(), Decoder::default());
+    let mut decoder = Decoder::default();
     let mut seconds = interval(Duration::from_secs(1));
     seconds.set_missed_tick_behavior(MissedTickBehavior::Skip);
     let mut next_snapshot = Instant::now();
@@ -85,7 +92,7 @@ async fn show(
             tokio::select! {
                 biased;
                 () = &mut inputs.shutdown => None,
-                event = events.next() => Some(Woken::Terminal(event?.ok()?)),
+                event = keyboard.events.recv() => event.map(Woken::Terminal),
                 Some(answer) = inputs.answers.recv() => Some(Woken::Message(answer)),
                 Ok(()) = inputs.notices.changed() => Some(Woken::Message(Msg::Notice(inputs.notices.borrow().clone()))),
                 Some(snapshot) = paced(&mut inputs.snapshots, &mut next_snapshot) => Some(Woken::Message(Msg::Snapshot(snapshot))),
@@ -94,8 +101,9 @@ async fn show(
         };
         let Some(first) = next.await else { return Ok(Leave::Quit) };
         update(app, Msg::Tick(Time::present()));
-        let mut queued = Some(first);
-        while let Some(woken) = queued {
+        let typed = std::iter::from_fn(|| keyboard.events.try_recv().ok()).take(MOST_PER_FRAME).map(Woken::Terminal);
+        let answered = std::iter::from_fn(|| inputs.answers.try_recv().ok()).map(Woken::Message);
+        for woken in [first].into_iter().chain(typed).chain(answered) {
             let message = match woken {
                 Woken::Terminal(Event::Resize(width, height)) => {
                     screen.resize(width, height)?;
@@ -119,10 +127,6 @@ async fn show(
                     Effect::Start(job) => host.start(job),
                 }
             }
-            queued = match futures::poll!(events.next()) {
-                Poll::Ready(Some(event)) => Some(Woken::Terminal(event?)),
-                _ => inputs.answers.try_recv().ok().map(Woken::Message),
-            };
         }
         screen.draw(app)?;
     }

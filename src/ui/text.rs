@@ -44,6 +44,20 @@ pub fn wrap(text: &str, limit: usize) -> Vec<String> {
     lines
 }
 
+/// At most `limit` cells of the end, which is where machines, paths and cloud contexts differ.
+pub fn tail(text: &str, limit: usize) -> String {
+    let mut left = width(text);
+    if left <= limit {
+        return text.into();
+    }
+    let kept = cells(text).skip_while(|(_, width)| {
+        let is_cut = left >= limit;
+        left = left.saturating_sub(*width);
+        is_cut
+    });
+    ["…"].into_iter().chain(kept.map(|(symbol, _)| symbol)).collect()
+}
+
 /// Makes one line of a document harmless, and keeps its indentation.
 pub fn clean_line(line: &str) -> String {
     let body = line.trim_start_matches(' ');
@@ -110,6 +124,11 @@ mod tests {
         ] {
             assert_eq!(wrap(text, limit), want, "{text}");
         }
+    }
+
+    #[test]
+    fn a_tail_keeps_the_end_within_its_width() {
+        assert_eq!([tail("pool-01", 7), tail("pool-01", 4), tail("日本語", 4)], ["pool-01", "…-01", "…語"]);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod abilities;
 mod input;
+mod keyboard;
 mod paint;
 
 use std::io::{self, Write};
@@ -18,6 +19,7 @@ use crossterm::terminal::{
 };
 use crossterm::{execute, queue};
 pub use input::Decoder;
+pub use keyboard::Keyboard;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 

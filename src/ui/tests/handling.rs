@@ -167,6 +167,17 @@ fn the_copied_command_is_safe_in_a_shell() {
 }
 
 #[test]
+fn a_command_names_a_pool_only_if_it_is_on_the_same_server() {
+    for (namespace, want) in [("org-a", "-n org-a describe pool.x batch"), ("seed", "-n org-a describe cluster.")] {
+        let object = serde_json::json!({"apiVersion": "x/v1", "kind": "Pool", "namespace": namespace, "name": "batch"});
+        wide()
+            .change("pay", |pay| pay.pools[2].object = serde_json::from_value(object).ok())
+            .press("/pay enter enter")
+            .shows(&[want]);
+    }
+}
+
+#[test]
 fn a_document_is_searched_and_a_late_answer_fills_no_other() {
     let mut screen = Screen::new(80, 24);
     let Some(&Job::Yaml { ticket, .. }) = screen.press("y").jobs().next() else { panic!() };

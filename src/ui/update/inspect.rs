@@ -22,8 +22,9 @@ pub fn yaml(app: &mut App) -> Option<Effect> {
         app.tell(Tone::Unknown, "YAML is fetched from the server, and files and the past have none");
         return None;
     }
-    let pool = app.listing().selected().filter(|_| app.detail.is_none()).and_then(|row| row.pool()?.object.clone());
-    let (ticket, object) = (app.ticket(), pool.unwrap_or_else(|| cluster.object.clone()));
+    let row = app.listing().selected().filter(|_| app.detail.is_none());
+    let object = describe::nearest_object(&cluster, row.as_deref().and_then(Row::pool)).clone();
+    let ticket = app.ticket();
     app.pager = Some(Pager::new(title(&object), "", Some(ticket)));
     Some(Effect::Start(Job::Yaml { ticket, source: cluster.id.source.clone(), object }))
 }

@@ -15,6 +15,9 @@ use crate::ui::rows::{Row, Story};
 use crate::ui::text::{self, or_unknown};
 use crate::ui::{App, Theme};
 
+/// The width of a column of sources.
+pub const MAX_SOURCE: usize = 16;
+
 pub fn attention(attention: Attention, theme: &Theme) -> (char, Style) {
     match attention {
         Attention::Failed => ('✕', theme.bad.bold()),
@@ -37,7 +40,8 @@ pub fn state(cluster: &Cluster, theme: &Theme) -> Span<'static> {
         (Attention::Stalled, _) => "stalled",
         (Attention::Stale, _) => "stale",
         (Attention::Paused, _) => "paused",
-        (_, Some(aside)) if cluster.state == State::Unknown => aside,
+        // Without its figure, which would make every column beside it jump.
+        (_, Some(aside)) if cluster.state == State::Unknown => aside.split(' ').next().unwrap_or(aside),
         _ => cluster.state.as_str(),
     };
     ink(format!("{symbol} {word}"), style)
@@ -258,6 +262,10 @@ pub fn group(row: &Row, theme: &Theme) -> Option<Cells> {
     let Row::Group(name, clusters) = row else { return None };
     let size = ink(format!("  {}", text::count(*clusters, "cluster")), theme.muted);
     Some(Cells::Across(vec![ink(name, theme.accent.bold()), size].into()))
+}
+
+pub fn source(name: &str, limit: usize, theme: &Theme) -> Line<'static> {
+    muted(text::tail(name, limit), theme)
 }
 
 pub fn muted(text: impl std::fmt::Display, theme: &Theme) -> Line<'static> {

@@ -5,17 +5,18 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::canvas::{Canvas, cells as size, hanging, ink, plain};
-use super::cells::Names;
+use super::cells::{MAX_SOURCE, Names};
 use super::table::{self, ALWAYS, Cells, Heading, heading};
 use super::{cells, tabbed};
 use crate::model::{Activity, Attention, Cluster, Level, Machine, Pool, Stage, State, Text, span};
 use crate::ui::App;
 use crate::ui::keys::Command;
 use crate::ui::rows::{Column, Row, Sort, Story, is_routine, stories};
-use crate::ui::text::{clock, count, or_unknown, relative, thousands};
+use crate::ui::text::{clock, count, or_unknown, relative, tail, thousands};
 
 /// How far back the panel of latest changes looks for its few lines.
 const LATEST: usize = 200;
+const MAX_MACHINE_NAME: usize = 24;
 /// How long the end of an action stays on its cluster's row, in minutes.
 const ACTION_LINGERS: i64 = 5;
 
@@ -45,6 +46,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     }
 }
 
+fn source_limit(app: &App) -> usize {
+    if app.arrangement.wide { MAX_SOURCE * 3 } else { MAX_SOURCE }
+}
+
 fn headings(app: &App, names: &Names, limit: usize) -> Vec<Heading> {
     let arrangement = &app.arrangement;
     let sortable = |title: &str, sort: Sort, most, need: u8| {
@@ -62,7 +67,7 @@ fn headings(app: &App, names: &Names, limit: usize) -> Vec<Heading> {
     let column = |title, column, most, need| sortable(title, Sort::Column(column), most, need);
     let mut headings = vec![
         column("STATE", Column::State, 18, ALWAYS),
-        column("SOURCE", Column::Source, if arrangement.wide { 40 } else { 16 }, names.source_need(2)),
+        column("SOURCE", Column::Source, source_limit(app), names.source_need(2)),
         column("CLUSTER", Column::Name, names.limit, ALWAYS),
         column("PLATFORM", Column::Platform, 11, if arrangement.wide { 7 } else { 0 }),
     ];
@@ -100,7 +105,7 @@ fn row(app: &App, row: &Row, names: &Names, limit: usize) -> Option<Cells> {
         cells::idle(cluster, now).map(|idle| ink(idle, if cluster.stalled { theme.stalled } else { theme.muted }));
     let mut columns = vec![
         cells::state(cluster, theme).into(),
-        cells::muted(&cluster.id.source, theme),
+        cells::source(&cluster.id.source, source_limit(app), theme),
         cells::listed_name(app, &cluster.id, names.limit),
         cells::muted(cluster.id.platform.as_str(), theme),
     ];
@@ -137,6 +142,10 @@ fn why(app: &App, cluster: &Cluster, is_narrow: bool) -> Line<'static> {
     line.extend(action.map(|action| {
         ink(format!("[{} {}] ", action.report.verb.as_str(), action.report.stage), theme.tone(action.tone()).bold())
     }));
+    let is_said =
+        |aside: &&Text| !is_narrow && cluster.why().is_some_and(|why| why.message.starts_with(aside.as_str()));
+    let aside = cluster.aside.as_ref().filter(|aside| cluster.state == State::Unknown && !is_said(aside));
+    line.extend(aside.map(|aside| ink(format!("{aside}  "), theme.muted)));
     match (cluster.why(), &cluster.schedule) {
         (Some(why), _) => {
             let style = match why.level {
@@ -201,13 +210,14 @@ fn moving(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
         let (symbol, word, style) = cells::activity(machine.activity, theme);
         Cells::Columns(vec![
             ink(format!("{symbol} {word}"), style).into(),
-            plain(&machine.name).into(),
+            plain(tail(&machine.name, MAX_MACHINE_NAME)).into(),
             cells::muted(machine.since.map(|since| span(now - since)).unwrap_or_default(), theme).right_aligned(),
             cells::muted(machine.message.as_deref().unwrap_or_default(), theme),
         ])
     };
     let rows: Vec<_> = moving.into_iter().take(area.height.into()).map(row).collect();
-    let headings = [heading("", 11, ALWAYS), heading("", 32, ALWAYS), heading("", 7, 2), heading("", 16, 1)];
+    let headings =
+        [heading("", 11, ALWAYS), heading("", MAX_MACHINE_NAME, ALWAYS), heading("", 7, 2), heading("", 16, 1)];
     table::draw(canvas, area, &headings, &rows);
 }
 

@@ -10,7 +10,7 @@ use super::cells;
 use crate::model::{Attention, Source, State};
 use crate::ui::keys::Command;
 use crate::ui::rows::{self, Tab};
-use crate::ui::text::{clock, count, relative, thousands};
+use crate::ui::text::{clock, count, relative, tail, thousands};
 use crate::ui::{App, Origin};
 
 const MAX_SOURCE_NAME: usize = 40;
@@ -59,8 +59,10 @@ fn title(app: &App, limit: usize) -> Line<'static> {
     let chips = || sources.iter().map(|source| chip(app, source));
     let room = |right: &Line| limit.saturating_sub(width(&left) + width(right) + 1);
     // The wall clock is the least of it.
+    let needed: usize = chips().take(limit).map(|chip| width(&chip)).sum();
     if matches!(app.origin(), Origin::Live | Origin::Demo)
-        && chips().map(|chip| width(&chip)).sum::<usize>() > room(&right)
+        && needed > room(&right)
+        && (limit < 110 || needed <= room(&Line::default()))
     {
         right.spans.pop();
     }
@@ -82,10 +84,8 @@ fn title(app: &App, limit: usize) -> Line<'static> {
     apart(left, right, limit)
 }
 
-/// A long name keeps its end, which is where paths and cloud contexts differ.
 fn chip(app: &App, source: &Source) -> Line<'static> {
-    let excess = source.name.chars().count().saturating_sub(MAX_SOURCE_NAME);
-    let name: String = (excess > 0).then_some('…').into_iter().chain(source.name.chars().skip(excess)).collect();
+    let name = tail(&source.name, MAX_SOURCE_NAME);
     vec![plain(format!("  {name} ")), cells::source_state(source, app.now(), &app.options.theme)].into()
 }
 

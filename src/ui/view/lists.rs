@@ -5,13 +5,13 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, ink, plain};
-use super::cells::Names;
+use super::cells::{MAX_SOURCE, Names};
 use super::table::{self, ALWAYS, Cells, heading};
 use super::{cells, tabbed};
 use crate::model::{SourceState, Text, Time, span};
 use crate::ui::Theme;
 use crate::ui::rows::{Due, Plan, Row};
-use crate::ui::text::{clock, or_unknown, relative, thousands};
+use crate::ui::text::{clock, or_unknown, relative, tail, thousands};
 
 const MAX_WORD: usize = 28;
 /// An expiry nearer than this many days is stressed.
@@ -32,7 +32,7 @@ pub fn timeline(canvas: &mut Canvas, area: Rect) {
     let headings = [
         heading("UTC", 16, 3),
         heading("AGO", 7, 2),
-        heading("SOURCE", 16, names.source_need(1)),
+        heading("SOURCE", MAX_SOURCE, names.source_need(1)),
         heading("CLUSTER", names.limit, ALWAYS),
         heading("CHANGE", quarter(inner) * 2, ALWAYS),
     ];
@@ -43,7 +43,7 @@ pub fn timeline(canvas: &mut Canvas, area: Rect) {
         Some(Cells::Columns(vec![
             cells::muted(clock(at, now), theme),
             cells::muted(span(now - at), theme).right_aligned(),
-            cells::muted(source, theme),
+            cells::source(source, MAX_SOURCE, theme),
             story.change.cluster.as_ref().map_or_else(of_source, |id| cells::listed_name(app, id, names.limit)),
             cells::story(story, theme),
         ]))
@@ -57,7 +57,7 @@ pub fn maintenance(canvas: &mut Canvas, area: Rect) {
     let headings = [
         heading("WHEN", 11, ALWAYS),
         heading("UTC", 16, 2),
-        heading("SOURCE", 16, names.source_need(1)),
+        heading("SOURCE", MAX_SOURCE, names.source_need(1)),
         heading("CLUSTER", names.limit, ALWAYS),
         heading("KIND", 12, ALWAYS),
         heading("WHAT", quarter(inner), ALWAYS),
@@ -68,7 +68,7 @@ pub fn maintenance(canvas: &mut Canvas, area: Rect) {
         Some(Cells::Columns(vec![
             plain(or_unknown(due.at.map(|at| relative(at, now)))).into(),
             due.at.map(|at| cells::muted(clock(at, now), theme).right_aligned()).unwrap_or_default(),
-            cells::muted(&due.cluster.id.source, theme),
+            cells::source(&due.cluster.id.source, MAX_SOURCE, theme),
             cells::listed_name(app, &due.cluster.id, names.limit),
             kind.into(),
             what,
@@ -171,7 +171,7 @@ pub fn sources(canvas: &mut Canvas, area: Rect) {
         let said: Vec<_> = source.message.iter().chain(&source.warnings).take(8).map(Text::as_str).collect();
         let is_off = source.state == SourceState::File || (options.is_read_only)(&source.name);
         Some(Cells::Columns(vec![
-            plain(&source.name).into(),
+            plain(tail(&source.name, quarter(inner))).into(),
             cells::source_state(source, now, theme).into(),
             cells::muted(source.since.map(|since| span(now - since)).unwrap_or_default(), theme).right_aligned(),
             cells::muted(if is_off { "off" } else { "on" }, theme),
@@ -194,7 +194,7 @@ pub fn actions(canvas: &mut Canvas, area: Rect) {
     let headings = [
         heading("UTC", 16, 2),
         heading("ACTION", 9, ALWAYS),
-        heading("SOURCE", 16, names.source_need(1)),
+        heading("SOURCE", MAX_SOURCE, names.source_need(1)),
         heading("CLUSTER", names.limit, ALWAYS),
         heading("STAGE", 15, ALWAYS),
         heading("MESSAGE", quarter(inner), 3),
@@ -205,7 +205,7 @@ pub fn actions(canvas: &mut Canvas, area: Rect) {
         Some(Cells::Columns(vec![
             cells::muted(clock(action.at, now), theme),
             plain(report.verb.as_str()).into(),
-            cells::muted(&report.cluster.source, theme),
+            cells::source(&report.cluster.source, MAX_SOURCE, theme),
             cells::listed_name(app, &report.cluster, names.limit),
             ink(report.stage, theme.tone(action.tone()).bold()).into(),
             plain(&report.message).into(),

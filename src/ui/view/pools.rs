@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::canvas::{Canvas, flow, ink, plain};
-use super::cells::Names;
+use super::cells::{MAX_SOURCE, Names};
 use super::table::{self, ALWAYS, Cells, heading};
 use super::{cells, tabbed};
 use crate::ui::rows::Row;
@@ -16,7 +16,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     let limit = usize::from(inner.width);
     let (names, machines) = (Names::in_view(app, inner), (limit / 4).max(12));
     let headings = [
-        heading("SOURCE", 16, names.source_need(1)),
+        heading("SOURCE", MAX_SOURCE, names.source_need(1)),
         heading("CLUSTER", names.limit, ALWAYS),
         heading("POOL", (limit / 6).max(12), ALWAYS),
         heading("TARGET", 20, 2),
@@ -28,7 +28,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         let (Row::Pool(cluster, _), pool) = (row, row.pool()?) else { return None };
 
         Some(Cells::Columns(vec![
-            cells::muted(&cluster.id.source, theme),
+            cells::source(&cluster.id.source, MAX_SOURCE, theme),
             cells::listed_name(app, &cluster.id, names.limit),
             plain(cells::pool_name(cluster, pool)).into(),
             cells::muted(or_unknown(pool.target_version.as_ref()), theme),

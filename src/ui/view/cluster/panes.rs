@@ -9,7 +9,7 @@ use crate::model::{Activity, Machine, Pool, span};
 use crate::ui::describe;
 use crate::ui::detail::{Detail, Pane};
 use crate::ui::rows::Story;
-use crate::ui::text::{clock, or_unknown};
+use crate::ui::text::{clock, or_unknown, tail};
 use crate::ui::view::canvas::{Canvas, hanging, ink, plain};
 use crate::ui::view::table::{ALWAYS, Cells, List, heading};
 use crate::ui::view::{Spot, cells};
@@ -73,9 +73,10 @@ fn pools(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
 
 fn machines(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
     let (theme, now) = (canvas.theme, canvas.now);
+    let names = usize::from(area.width / 3).max(20);
     let headings = [
         heading("STATE", 11, ALWAYS),
-        heading("MACHINE", usize::from(area.width / 3).max(20), ALWAYS),
+        heading("MACHINE", names, ALWAYS),
         heading("VERSION", 20, 4),
         heading("PHASE", 16, 1),
         heading("FOR", 7, 3),
@@ -86,7 +87,7 @@ fn machines(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
         let message = machine.message.as_deref().unwrap_or_default();
         Cells::Columns(vec![
             ink(format!("{symbol} {word}"), style).into(),
-            plain(&machine.name).into(),
+            plain(tail(&machine.name, names)).into(),
             cells::muted(or_unknown(machine.version.as_ref()), theme),
             cells::muted(machine.phase.as_deref().unwrap_or_default(), theme),
             cells::muted(machine.since.map(|since| span(now - since)).unwrap_or_default(), theme).right_aligned(),
