@@ -4,6 +4,7 @@ Output docs/media/demo.gif
 Set FontFamily "DejaVu Sans Mono"
 Set FontSize 15
 Set LineHeight 1.0
+Set LetterSpacing 0
 Set Width 1500
 Set Height 770
 Set Padding 14

@@ -88,7 +88,7 @@ impl Host for Jobs<'_> {
             Job::Preview { ticket, clusters, request } => self.preview(ticket, clusters, request),
             Job::Send { ticket, previews, at_once } => self.send(ticket, previews, at_once),
             Job::Stop(ticket) => {
-                self.stops.get(&ticket).into_iter().for_each(|stop| stop.send_modify(|stop| *stop = true))
+                self.stops.get(&ticket).into_iter().for_each(|stop| stop.send_modify(|stop| *stop = true));
             }
             Job::Yaml { ticket, source, object } => {
                 let server = self.server(&source);
@@ -117,7 +117,7 @@ impl Host for Jobs<'_> {
                 self.recalling.spawn(work);
             }
             Job::Reconnect(sources) => {
-                sources.iter().flat_map(|source| self.server(source)).for_each(|server| server.retry_now())
+                sources.iter().flat_map(|source| self.server(source)).for_each(|server| server.retry_now());
             }
         }
     }

@@ -108,7 +108,7 @@ fn no_input_panics_or_writes_unconfirmed() {
                 Step::Remove(index) => {
                     _ = screen.change_fleet(|all| {
                         all.clusters().get(index).cloned().and_then(|cluster| all.remove(&cluster.id));
-                    })
+                    });
                 }
             }
         }

@@ -17,7 +17,7 @@ pub fn obey(app: &mut App, command: Command) {
         Command::Next | Command::Previous => detail.pane = neighbour(&Pane::ALL, pane as usize, command),
         Command::Open if pane == Pane::Pools => detail.pane = Pane::Machines,
         Command::Open => {
-            app.pager = whole_text(detail).map(|text| Pager::new(detail.cluster.id.to_string(), &text, None))
+            app.pager = whole_text(detail).map(|text| Pager::new(detail.cluster.id.to_string(), &text, None));
         }
         Command::Back | Command::Close if !detail.search.is_empty() => search(detail, ""),
         Command::Back | Command::Close => {

@@ -108,10 +108,10 @@ pub fn open(app: &mut App) {
             app.refresh();
         }
         (Row::Story(story), _) => {
-            app.pager = Some(Pager::new(story.change.entry.at.to_string(), &story.sentence(), None))
+            app.pager = Some(Pager::new(story.change.entry.at.to_string(), &story.sentence(), None));
         }
         (Row::Source(source), _) => {
-            app.pager = Some(Pager::new(source.name.to_string(), &describe::source(source), None))
+            app.pager = Some(Pager::new(source.name.to_string(), &describe::source(source), None));
         }
         (Row::Version(usage), _) => {
             let terms = format!("{} platform:{} version={}", app.filter.text, usage.platform.as_str(), usage.version);

@@ -17,6 +17,8 @@ use crate::ui::{App, Theme};
 
 /// The width of a column of sources.
 pub const MAX_SOURCE: usize = 16;
+/// Outside the table of machines.
+pub const MAX_MACHINE_NAME: usize = 24;
 
 pub fn attention(attention: Attention, theme: &Theme) -> (char, Style) {
     match attention {
@@ -88,9 +90,10 @@ impl Names {
 pub fn listed_name(app: &App, id: &ClusterId, limit: usize) -> Line<'static> {
     let theme = &app.options.theme;
     let mut line = name(id, theme);
-    let mark = match app.marks.contains_key(id) {
-        true => Some(ink("◆ ", theme.warning)),
-        false => (!app.marks.is_empty()).then(|| plain("  ")),
+    let mark = if app.marks.contains_key(id) {
+        Some(ink("◆ ", theme.warning))
+    } else {
+        (!app.marks.is_empty()).then(|| plain("  "))
     };
     let excess = (width(&line) + 2 * usize::from(mark.is_some())).saturating_sub(limit);
     if let Some(namespace) = id.namespace.as_ref().filter(|_| excess > 0) {
@@ -255,7 +258,11 @@ pub fn source_state(source: &Source, now: Time, theme: &Theme) -> Span<'static> 
 pub fn story(story: &Story, theme: &Theme) -> Line<'static> {
     let symbol = ['●', '›', '✕', '?'][story.tone() as usize];
     let style = if story.change.entry.is_milestone() { Style::new() } else { theme.muted };
-    vec![ink(format!("{symbol} "), theme.tone(story.tone())), ink(story.sentence(), style)].into()
+    // A machine's long name would push what happened to it out of the row.
+    let (sentence, object) = (story.sentence(), &story.change.entry.object);
+    let name = object.split_once('/').map_or(object.as_str(), |(_, name)| name);
+    let sentence = sentence.replacen(name, &text::tail(name, MAX_MACHINE_NAME), 1);
+    vec![ink(format!("{symbol} "), theme.tone(story.tone())), ink(sentence, style)].into()
 }
 
 pub fn group(row: &Row, theme: &Theme) -> Option<Cells> {

@@ -134,7 +134,7 @@ fn body(dialog: &Dialog, theme: &Theme, limit: usize, is_roomy: bool) -> Vec<Lin
             }
         },
         all if answered < all.len() => {
-            page.say(&format!("Dry runs: {answered} of {} have returned…", all.len()), theme.busy)
+            page.say(&format!("Dry runs: {answered} of {} have returned…", all.len()), theme.busy);
         }
         _ => page.bulk(dialog),
     }
@@ -143,9 +143,12 @@ fn body(dialog: &Dialog, theme: &Theme, limit: usize, is_roomy: bool) -> Vec<Lin
 
 fn controls(dialog: &Dialog, theme: &Theme, limit: usize) -> Vec<Line<'static>> {
     // Brackets as well as colour say which button has the focus.
-    let button = |label: &str, style: Style, has_focus: bool| match has_focus {
-        true => ink(format!("[ {label} ]"), style.reversed().bold()),
-        false => ink(format!("  {label}  "), theme.muted),
+    let button = |label: &str, style: Style, has_focus: bool| {
+        if has_focus {
+            ink(format!("[ {label} ]"), style.reversed().bold())
+        } else {
+            ink(format!("  {label}  "), theme.muted)
+        }
     };
     if dialog.is_refused() {
         return vec![Line::default(), button("Close", theme.accent, true).into()];

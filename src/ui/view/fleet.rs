@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::canvas::{Canvas, cells as size, hanging, ink, plain};
-use super::cells::{MAX_SOURCE, Names};
+use super::cells::{MAX_MACHINE_NAME, MAX_SOURCE, Names};
 use super::table::{self, ALWAYS, Cells, Heading, heading};
 use super::{cells, tabbed};
 use crate::model::{Activity, Attention, Cluster, Level, Machine, Pool, Stage, State, Text, span};
@@ -16,7 +16,6 @@ use crate::ui::text::{clock, count, or_unknown, relative, tail, thousands};
 
 /// How far back the panel of latest changes looks for its few lines.
 const LATEST: usize = 200;
-const MAX_MACHINE_NAME: usize = 24;
 /// How long the end of an action stays on its cluster's row, in minutes.
 const ACTION_LINGERS: i64 = 5;
 

@@ -38,7 +38,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail, pane: Pane, has_ta
             canvas.lines(inner, &lines[shown]);
         }
         _ if list.len == 0 => {
-            canvas.line(inner, &cells::muted(if is_searched { "Nothing matches." } else { "None in view." }, theme))
+            canvas.line(inner, &cells::muted(if is_searched { "Nothing matches." } else { "None in view." }, theme));
         }
         Pane::Pools => pools(canvas, inner, detail, &list),
         Pane::Machines => machines(canvas, inner, detail, &list),
