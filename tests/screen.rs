@@ -40,9 +40,9 @@ fn every_way_out_restores_the_terminal() {
         let mut terminal = demo(&sandbox, &[]);
         assert!(!terminal.is_restored());
         if way.starts_with(char::is_uppercase) {
-            terminal.signal(way)
+            terminal.signal(way);
         } else {
-            terminal.send(way)
+            terminal.send(way);
         }
         assert_eq!((terminal.finish(), terminal.is_restored()), (Some(0), true), "{way:?}");
         assert!(terminal.output().contains("\x1b[?1000l\x1b[?2004l"), "the mouse and pasting stay taken after {way:?}");
