@@ -1,9 +1,11 @@
 //! The server is there, but refuses, expires or garbles some of its answers.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use crate::lab::{AT_FIRST, Lab, gaps, states};
-use crate::support::{Answer, ApiServer, Crd, Front, Seen, eventually};
+use crate::support::{Answer, ApiServer, Crd, Front, Proxy, Sandbox, Seen, eventually};
 
 fn fronted() -> (Lab, Front) {
     let lab = Lab::new();
@@ -115,6 +117,30 @@ pub fn a_failing_detail_leaves_the_source_whole() {
     let (lab, front) = fronted();
     answer_first(&front, usize::MAX, Answer::Refuse(503), |seen| seen.is_for("events"));
     assert_eq!(states(&lab.snapshot(&lab.via(front.url())).exits(0).says("cannot list events").json()), AT_FIRST);
+}
+
+pub fn a_slow_first_list_is_waited_for_and_a_hung_detail_is_not() {
+    let (lab, front) = fronted();
+    front.answer(|seen| match seen {
+        _ if seen.is_list_of("kubeadmcontrolplanes") => Answer::Delay(Duration::from_secs(13)),
+        _ if seen.is_for("events") => Answer::Delay(Duration::from_hours(1)),
+        _ => Answer::Forward,
+    });
+    let monitor = lab.open(lab.via(front.url()));
+    let early = monitor.until("the first rows", |fleet| states(fleet).len() == 2);
+    assert_eq!((&early["sources"][0]["state"], states(&early)[1]), (&json!("syncing"), ("done", "unknown")));
+    let warnings = monitor.settles_on(&AT_FIRST)["sources"][0]["warnings"].to_string();
+    assert!(warnings.contains(&format!("cannot list events in {}: no answer", lab.namespace)), "{warnings}");
+    assert_eq!(front.count(|seen| seen.is_list_of("kubeadmcontrolplanes")), 1);
+}
+
+pub fn a_compressed_list_is_read() {
+    let lab = Lab::new();
+    // The server compresses only large answers.
+    lab.server.patch(&lab.upgrade("done", 0).worker(0), &json!({"spec": {"extra": "x".repeat(200_000)}}));
+    let proxy = Proxy::http(lab.server.port());
+    let sandbox = Sandbox::new(&lab.server.kubeconfig().with("cluster", &json!({"proxy-url": proxy.url()})));
+    assert_eq!(states(&lab.snapshot(&sandbox).exits(0).json()), AT_FIRST);
 }
 
 pub fn what_is_no_whole_list_never_reads_as_an_empty_one() {

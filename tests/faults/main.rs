@@ -29,6 +29,8 @@ fn main() -> std::process::ExitCode {
         answers::a_steady_503_for_one_kind_is_named_and_the_others_carry_on,
         answers::a_steady_503_for_everything_is_stale,
         answers::a_failing_detail_leaves_the_source_whole,
+        answers::a_slow_first_list_is_waited_for_and_a_hung_detail_is_not,
+        answers::a_compressed_list_is_read,
         answers::what_is_no_whole_list_never_reads_as_an_empty_one,
         answers::a_server_without_aggregated_discovery_is_asked_group_by_group,
         answers::a_broken_aggregated_api_is_named_and_not_taken_for_absent,

@@ -1,6 +1,7 @@
 //! A plain-HTTP front for the real server. It notes every request, and answers chosen ones as the server would not.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::bail;
 use http::{Request, Response};
@@ -50,6 +51,8 @@ pub enum Answer {
     Forward,
     /// Forward it with no `Accept` header, as to a server that knows no special forms of answer.
     ForwardPlainly,
+    /// Forward it after this long.
+    Delay(Duration),
     /// This status code, and the server never sees the request.
     Refuse(u16),
     /// The server carries the request out, and the client gets this status code.
@@ -152,6 +155,10 @@ async fn serve(
     let forward = client.send(Request::from_parts(head, body.into()));
     match answer {
         Answer::Forward | Answer::ForwardPlainly => Ok(forward.await?),
+        Answer::Delay(length) => {
+            tokio::time::sleep(length).await;
+            Ok(forward.await?)
+        }
         Answer::Refuse(code) => failure(code),
         Answer::Body(body) => Ok(Response::new(body.into_bytes().into())),
         Answer::ForwardThen(code) => {

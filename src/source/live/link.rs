@@ -35,6 +35,8 @@ pub struct Link {
 struct State {
     settings: Settings,
     files_modified: Option<SystemTime>,
+    /// The least and the most time that an answer took to begin.
+    delays: Option<(Duration, Duration)>,
     lease: Option<Lease>,
     client: Option<Client>,
     catalog: Option<Arc<Catalog>>,
@@ -49,7 +51,14 @@ struct Lease {
 impl Link {
     pub fn new(name: &str, settings: Settings, files: Arc<Files>, options: &Options) -> Self {
         let address = settings.address();
-        let state = State { settings, files_modified: files.modified(), lease: None, client: None, catalog: None };
+        let state = State {
+            settings,
+            files_modified: files.modified(),
+            delays: None,
+            lease: None,
+            client: None,
+            catalog: None,
+        };
         Self {
             name: name.into(),
             address,
@@ -98,6 +107,22 @@ impl Link {
     /// When a list or a watch last showed a sign of life.
     pub fn heard(&self) -> Time {
         Time::from_unix(self.heard.load(Ordering::Relaxed))
+    }
+
+    pub fn note_delay(&self, delay: Duration) {
+        let mut state = self.state();
+        let (least, most) = state.delays.unwrap_or((delay, delay));
+        state.delays = Some((least.min(delay), most.max(delay)));
+    }
+
+    pub fn longest_delay(&self) -> Duration {
+        self.state().delays.unwrap_or_default().1
+    }
+
+    /// A loopback address alone does not prove it, since that may be a tunnel.
+    pub fn is_on_this_machine(&self) -> bool {
+        let state = self.state();
+        state.settings.is_loopback() && state.delays.is_some_and(|(least, _)| least < Duration::from_millis(30))
     }
 
     /// Sleeps, unless the user asks to try again now.

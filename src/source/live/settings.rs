@@ -45,6 +45,10 @@ impl Settings {
         self.config.as_ref().ok().map(|config| &config.auth_info)
     }
 
+    pub fn is_loopback(&self) -> bool {
+        self.config.as_ref().is_ok_and(|config| config.proxy_url.is_none() && is_loopback(&config.cluster_url))
+    }
+
     /// Without any password in it.
     pub fn address(&self) -> Text {
         let Ok(Config { cluster_url: url, .. }) = &self.config else { return Text::default() };
@@ -97,16 +101,19 @@ fn url(text: &str, usual_scheme: &str) -> Option<Uri> {
     if text.contains("://") { text.parse().ok() } else { format!("{usual_scheme}://{text}").parse().ok() }
 }
 
+fn is_loopback(url: &Uri) -> bool {
+    let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
 /// As in kubectl, and unlike kube: the file's proxy always holds, and the environment's never does for this machine.
 fn proxy(own: Option<&str>, server: &Uri, variable: impl Fn(&str) -> Option<String>) -> Result<Option<Uri>, Text> {
     let read = |name: &str| [name, &name.to_lowercase()].into_iter().filter_map(&variable).find(|set| !set.is_empty());
-    let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
-    let is_local = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
     let exceptions = Matcher::builder().all("http://proxy.invalid").no(read("NO_PROXY").unwrap_or_default()).build();
     let name = if server.scheme_str() == Some("http") { "HTTP_PROXY" } else { "HTTPS_PROXY" };
     let (name, text) = match (own.filter(|own| !own.is_empty()), read(name)) {
         (Some(own), _) => ("proxy-url", own.to_owned()),
-        (None, Some(set)) if !is_local && exceptions.intercept(server).is_some() => (name, set),
+        (None, Some(set)) if !is_loopback(server) && exceptions.intercept(server).is_some() => (name, set),
         (None, _) => return Ok(None),
     };
     let is_known = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https" | "socks5" | "socks5h"));

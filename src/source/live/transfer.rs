@@ -9,7 +9,7 @@ use http_body_util::BodyExt;
 use kube::client::Body;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::link::Link;
 use super::trouble::{Status, Trouble};
@@ -45,13 +45,16 @@ impl<'a> Call<'a> {
     pub async fn send(self, link: &Arc<Link>) -> Result<Transfer<'_>, Trouble> {
         let request = Request::builder().method(self.method).uri(self.path).header("accept", self.accept);
         let request = request.header("user-agent", concat!("fleetwatch/", env!("CARGO_PKG_VERSION")));
+        // With no network in between, compressing a large list takes longer than sending it.
+        let request = if link.is_on_this_machine() { request.header("accept-encoding", "identity") } else { request };
         let request = match self.body {
             Some((form, body)) => request.header("content-type", form).body(body.to_string().into_bytes().into()),
             None => request.body(Body::empty()),
         };
         let request = request.map_err(|_| Trouble::Unsent(format!("{} is no valid path", self.path).into()))?;
-        let client = link.client().await?;
+        let (client, sent) = (link.client().await?, Instant::now());
         let (head, body) = within(link, self.patience, client.send(request)).await??.into_parts();
+        link.note_delay(sent.elapsed());
         let transfer = Transfer { link, headers: head.headers, body, patience: self.patience };
         if head.status.is_success() {
             return Ok(transfer);

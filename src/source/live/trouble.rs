@@ -79,6 +79,7 @@ impl From<kube::Error> for Trouble {
             }
             _ if is_unsent && cause.contains("deadline") => Self::Unsent("cannot connect: timed out".into()),
             _ if is_unsent => Self::Unsent(format!("cannot connect: {cause}").into()),
+            _ if cause.contains("close_notify") => Self::Broken("the connection was closed".into()),
             _ => Self::Broken(format!("the connection broke: {cause}").into()),
         }
     }

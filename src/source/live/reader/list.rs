@@ -11,6 +11,8 @@ use crate::source::live::trouble::Trouble;
 use crate::store::{Event, Read};
 
 const BATCH: usize = 256;
+/// A little more than a server gives itself for one request.
+const SERVERS_LIMIT: Duration = Duration::from_secs(65);
 const LONGEST_HOLD: Duration = Duration::from_millis(50);
 
 impl Reader {
@@ -50,10 +52,20 @@ impl Reader {
         }
     }
 
+    /// A server encodes a whole list before it sends a byte, which takes many seconds for a large fleet.
+    /// Once that time is known, a much longer silence is more likely a dead connection.
+    fn patience(&self) -> Duration {
+        let usual = (self.period() + SLACK).max(self.link.longest_delay() * 3);
+        let patience = match self.mode {
+            Mode::Watch | Mode::Once if self.version.is_empty() && self.target.is_essential() => SERVERS_LIMIT,
+            Mode::Watch => usual * (1 << self.list_failures.min(3)),
+            Mode::Once | Mode::Fresh => usual * 2,
+        };
+        patience.min(SERVERS_LIMIT)
+    }
+
     async fn page(&self, path: &str, batch: &mut Vec<Event>) -> Result<Page, Trouble> {
-        // Older servers encode a whole list before they send its first byte, so each try waits longer.
-        let patience =
-            (self.period() + SLACK) * if self.mode == Mode::Watch { 1 << self.list_failures.min(2) } else { 2 };
+        let patience = self.patience();
         let accept = self.accept("PartialObjectMetadataList");
         let mut transfer = Call { accept: &accept, patience, ..Call::get(path) }.send(&self.link).await?;
         let warnings = transfer.warnings();

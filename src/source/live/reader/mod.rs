@@ -152,7 +152,8 @@ impl Reader {
         }
         let why = self.blame("list", &trouble);
         let tries = match (self.mode, trouble.code()) {
-            _ if was_never_allowed => 1,
+            // After a silence, the source has waited long enough for this one kind.
+            _ if was_never_allowed || matches!(trouble, Trouble::Silent(_)) => 1,
             (Mode::Watch, _) | (_, Some(410)) => TRIES,
             // A single read has no later try, and a cache that is being filled refuses for some seconds.
             (_, Some(429)) if self.target.is_essential() => TRIES * 3,
