@@ -186,6 +186,8 @@ pub fn a_broken_aggregated_api_is_named_and_not_taken_for_absent() {
     sandbox.run(&["doctor"]).exits(5).says("shoots.core.gardener.cloud is unavailable");
 
     let monitor = lab.open(sandbox);
+    monitor.terminal.wait_for("lab live, partial");
+    monitor.terminal.send("6");
     monitor.terminal.wait_for("shoots.core.gardener.cloud");
     lab.server.delete(&api);
     monitor.settles_on(&AT_FIRST);
