@@ -109,8 +109,8 @@ fn news(cluster: &Cluster, now: Time) -> Vec<Entry> {
             _ if entry.is_milestone() => true,
             // A condition that is false only because an upgrade runs says nothing new.
             _ if entry.reason.as_ref().is_some_and(|reason| reason.ends_with("Upgrading")) => false,
-            // Nor does a routine run that went well.
-            _ if entry.status == "Succeeded" && entry.reason.is_some() => false,
+            // Nor does a routine run that goes well.
+            _ if matches!(&*entry.status, "Processing" | "Succeeded") && entry.reason.is_some() => false,
             kind => entry.object == *title && (is_bad || cluster.conditions.get(kind).is_none()),
         }
     });

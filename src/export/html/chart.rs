@@ -112,7 +112,8 @@ fn phases(cluster: &Cluster, now: Time) -> Vec<(Time, &'static str)> {
             phases.push((since, present));
         }
         ("failed" | "paused", since) if latest.is_none_or(|phase| phase.1 != present) => {
-            let failures = cluster.timeline.moments.iter().filter(|entry| entry.status.eq_ignore_ascii_case(present));
+            let failures =
+                cluster.timeline.entries().into_iter().filter(|entry| entry.status.eq_ignore_ascii_case(present));
             let since = since.max(failures.map(|entry| entry.at).max());
             phases.push((since.max(latest.map(|phase| phase.0)).unwrap_or(now), present));
         }
