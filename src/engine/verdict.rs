@@ -6,7 +6,9 @@ use chrono::TimeDelta;
 use rustc_hash::FxHashMap;
 
 use super::{changes, estimate, progress};
-use crate::model::{Change, Cluster, Entry, NOT_VISIBLE, Now, SourceState, State, Text, Time, Version};
+use crate::model::{
+    Actions, Availability, Change, Cluster, Entry, NOT_VISIBLE, Now, SourceState, State, Text, Time, Version,
+};
 use crate::store::{Flip, Objects, SourceId, Stored};
 
 /// The history has the rest.
@@ -109,8 +111,10 @@ fn withhold_done(cluster: &mut Cluster, root: &Stored, doubts: &[Text], previous
     if let Some(complaint) = root.object.complaint() {
         // Whatever the platform made of the remains is a guess.
         let (id, object, stale_since) = (cluster.id.clone(), cluster.object.clone(), cluster.stale_since);
-        *cluster =
-            Cluster { id, object, stale_since, reasons: vec![NOT_VISIBLE.because(complaint)], ..Cluster::default() };
+        let refused = Availability { available: false, why: complaint.clone() };
+        let actions = Actions { maintain: refused.clone(), retry: refused, offers: Vec::new() };
+        let (reasons, labels) = (vec![NOT_VISIBLE.because(complaint)], cluster.labels.clone());
+        *cluster = Cluster { id, object, stale_since, reasons, actions, labels, ..Cluster::default() };
         return;
     }
     // Kinds are listed again one by one, so a stale source can show a mixture that never existed.

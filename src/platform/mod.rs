@@ -75,6 +75,7 @@ pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
 pub fn plan(store: &Store, id: &ClusterId, request: &Request, at: Time) -> Result<(Cluster, Plan), Refusal> {
     let (root, cluster) = find(store, id, at).ok_or_else(|| Refusal::new("the cluster is gone"))?;
     let platform = named(id.platform).ok_or_else(|| Refusal::new("its platform is not supported"))?;
+    root.object.complaint().map_or(Ok(()), |complaint| Err(Refusal(complaint)))?;
     let objects = Objects::new(store, root);
     let plan = platform.plan(&root.object, &objects, request, &Now::new(at))?;
     match objects.doubts().first() {

@@ -16,7 +16,7 @@ pub fn each_refusal_gives_its_reason_and_writes_nothing() {
     lab.server
         .patch(&lab.shoot("busy", "Failed"), &json!({"metadata": {"annotations": {OPERATION: "rotate-ca-start"}}}));
     lab.sandbox.write("dump.json", &failed.to_string());
-    lab.sandbox.write("guarded.toml", "read_only_contexts = [\"l*\"]\n");
+    lab.sandbox.write("guarded.toml", "read-only-contexts = [\"l*\"]\n");
     for (line, code, says) in [
         ("retry ledger", 2, "--yes"),
         ("retry --yes", 2, "name a cluster"),

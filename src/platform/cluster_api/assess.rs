@@ -39,16 +39,6 @@ pub fn assess<'a>(object: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -
     cluster
 }
 
-/// The verdict on a Cluster that did not decode, of which only the name can be trusted.
-pub fn damaged(object: &ClusterObject, platform: PlatformName, complaint: Text) -> Cluster {
-    let refused = model::Availability { available: false, why: "the Cluster cannot be decoded".into() };
-    Cluster {
-        reasons: vec![NOT_VISIBLE.because(complaint)],
-        actions: model::Actions { maintain: refused.clone(), retry: refused, offers: Vec::new() },
-        ..object.outline(platform)
-    }
-}
-
 /// Adds each code of the pools that `reasons` lack, with the message of the first pool that has it at its worst.
 pub fn add_reasons_of_pools(reasons: &mut Vec<Reason>, pools: &[model::Pool]) {
     let mut found: Vec<(&Reason, usize)> = Vec::new();

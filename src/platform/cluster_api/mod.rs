@@ -44,15 +44,11 @@ impl Platform for ClusterApi {
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
-        let cluster = root.get()?;
-        Some(match root.complaint() {
-            Some(complaint) => assess::damaged(cluster, self.name(), complaint),
-            None => assess::assess(cluster, objects, now),
-        })
+        Some(assess::assess(root.get()?, objects, now))
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
-        actions::plan(sound_cluster(root)?, objects, request, now)
+        actions::plan(root.get().ok_or_else(|| Refusal::new("it is no Cluster"))?, objects, request, now)
     }
 
     fn follow(&self, write: &Written) -> (Stage, Text) {
@@ -61,13 +57,5 @@ impl Platform for ClusterApi {
 
     fn demo(&self, world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
         demo::populate(world, now)
-    }
-}
-
-/// Nothing is planned from what is left of a Cluster that did not decode.
-pub(super) fn sound_cluster(root: &Object) -> Result<&objects::ClusterObject, Refusal> {
-    match root.complaint() {
-        Some(complaint) => Err(Refusal(complaint)),
-        None => root.get().ok_or_else(|| Refusal::new(format!("{} is no Cluster", root.title()))),
     }
 }

@@ -8,8 +8,8 @@ mod pools;
 #[cfg(test)]
 mod tests;
 
+use super::cluster_api::kinds;
 use super::cluster_api::schedule::{self, Schedule};
-use super::cluster_api::{self, kinds};
 use super::world::{Simulation, World};
 use super::{Platform, Written};
 use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Verb};
@@ -37,15 +37,14 @@ impl Platform for GiantSwarm {
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
         let cluster = root.get()?;
         let (provider, release) = assess::vintage(cluster)?;
-        Some(match (root.complaint(), provider) {
-            (Some(complaint), _) => cluster_api::assess::damaged(cluster, self.name(), complaint),
-            (None, Provider::Aws) => assess::unsupported(cluster, release),
-            (None, Provider::Azure) => assess::assess(cluster, release, objects, now),
+        Some(match provider {
+            Provider::Aws => assess::unsupported(cluster, release),
+            Provider::Azure => assess::assess(cluster, release, objects, now),
         })
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
-        let cluster = cluster_api::sound_cluster(root)?;
+        let cluster = root.get().ok_or_else(|| Refusal::new("it is no Cluster"))?;
         let Some((Provider::Azure, release)) = assess::vintage(cluster) else {
             return Err(Refusal::new(assess::UNSUPPORTED));
         };
