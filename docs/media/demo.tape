@@ -2,13 +2,13 @@
 Output docs/media/demo.gif
 
 Set FontFamily "DejaVu Sans Mono"
-Set FontSize 15
+Set FontSize 14
 Set LineHeight 1.0
 Set LetterSpacing 0
-Set Width 1500
-Set Height 770
+Set Width 1300
+Set Height 700
 Set Padding 14
-Set Framerate 8
+Set Framerate 4
 Set TypingSpeed 120ms
 Set Theme { "background": "#16181f", "foreground": "#d0d4e0" }
 
@@ -21,29 +21,26 @@ Show
 
 # The fleet, and the cluster that a disruption budget holds back.
 Sleep 3s
-Down@500ms 3
+Down@100ms 3
 Sleep 2s
 Screenshot docs/media/fleet.png
 Sleep 500ms
 Enter
 Sleep 4s
 
-# Every pool, machine by machine, and what is coming.
+# Every pool, machine by machine.
 Type "p"
 Sleep 4s
-Type "w"
-Sleep 2500ms
 
-# A retry: previewed, confirmed, followed up.
-Type "f/invoicing"
-Enter
-Sleep 700ms
+# A retry of the Shoot that failed on quota: previewed, confirmed, followed up.
+Type@1ms "fk"
+Sleep 1500ms
+Hide
 Type "r"
 Wait+Screen /operation/
+Show
 Sleep 3s
 Tab
-Sleep 700ms
+Sleep 1s
 Enter
-Sleep 3s
-Escape
-Sleep 3s
+Sleep 4s
