@@ -133,3 +133,12 @@ fn a_machine_configs_body_is_not_kept() {
     let all = format!("{store:?}");
     assert!(all.contains("rendered-worker-4-17-9") && !all.contains("pull-secret"));
 }
+
+#[test]
+fn a_cluster_stays_one_cluster_as_its_roots_become_forbidden() {
+    let mut store = Lab::scheduled().store();
+    for kind in [&super::super::objects::CLUSTER_VERSIONS, &super::super::objects::UPGRADE_CONFIGS] {
+        store.apply(SourceId(0), Event::Hidden(Shelf::new(kind, kind.group, kind.name), "forbidden".into()), now());
+        assert_eq!(only(&store).id.name, "harbor", "{kind:?}");
+    }
+}
