@@ -144,7 +144,7 @@ fn a_saved_snapshot_reads_back() {
 fn two_clusters_in_one_folder_are_told_of_in_the_sources_message() {
     let sandbox = sandbox(&["east"]);
     sandbox.write("east/other.json", &cluster("west")[0].1.to_string());
-    let found = sandbox.run(&["snapshot", "--from", "east"]).exits(0).json();
+    let found = sandbox.run(&["snapshot", "--from", "east", "--now", "2026-03-02T10:00:00Z"]).exits(0).json();
     assert_eq!(verdicts(&found), ["east up-to-date -", "west up-to-date -"]);
     assert!(found["sources"][0]["message"].as_str().unwrap().contains("different clusterIDs"));
 }

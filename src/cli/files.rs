@@ -39,7 +39,7 @@ pub fn read(paths: &[PathBuf], now: Option<Time>, patience: TimeDelta) -> anyhow
     }
     let captured = objects.iter().filter_map(|(source, _)| source.since).max();
     if let Some(now) = now {
-        for (source, _) in objects.iter_mut().filter(|(source, _)| source.is_whole()) {
+        for (source, _) in objects.iter_mut().filter(|(source, _)| source.is_whole() && source.warnings.is_empty()) {
             source.message = Some(format!("judged at {now}, the time given with --now").into());
         }
     }

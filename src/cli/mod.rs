@@ -138,7 +138,9 @@ fn report_sources(snapshot: &Snapshot) -> Exit {
             say(format_args!("warning: {}: {note}", source.name));
         }
         for warning in &source.warnings {
-            say(format_args!("warning: {}: {warning}", source.name));
+            // A file's warnings begin with its path.
+            let is_named = source.state == SourceState::File && warning.starts_with(source.name.as_str());
+            say(if is_named { format!("warning: {warning}") } else { format!("warning: {}: {warning}", source.name) });
         }
     }
     if snapshot.sources.iter().all(Source::is_whole) { Exit::Done } else { Exit::CannotTell }

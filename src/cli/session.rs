@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::{JoinHandle, JoinSet};
 
 use super::log::Log;
-use super::{Invocation, files, paths, say};
+use super::{Exit, Invocation, Stop, files, paths, say};
 use crate::action::{Audit, Desk};
 use crate::engine::run::{Aside, Inbox};
 use crate::engine::{self, Engine};
@@ -77,7 +77,12 @@ impl Session {
                 let fleet = files::read(&offline.from, now, invocation.patience())?;
                 Ok(Self::fixed(Origin::Files, invocation.narrow(&fleet, false)))
             }
-            (None, Some(now)) => Ok(Self::fixed(Origin::Files, demo_at(now, invocation.patience()))),
+            (None, Some(now)) if purpose == Purpose::Once => {
+                Ok(Self::fixed(Origin::Demo, demo_at(now, invocation.patience())))
+            }
+            (None, Some(_)) => {
+                Err(Stop(Exit::WrongCall, "a running demo keeps the present time; leave out --now".into()).into())
+            }
             (None, None) if offline.demo => {
                 Ok(Self::watch(invocation, Origin::Demo, demo::servers(Time::present()), purpose, None, None))
             }

@@ -104,11 +104,11 @@ impl Engine {
 
 /// Judges objects that will not change, such as files or a fresh read.
 pub fn once(sources: Vec<(Source, Vec<Event>)>, patience: TimeDelta, now: Time) -> Snapshot {
-    let (sources, events): (Vec<_>, Vec<_>) = sources.into_iter().unzip();
-    let mut engine = Engine::new(sources, patience);
-    for (source, events) in events.into_iter().enumerate() {
-        for event in events {
-            engine.apply(SourceId(source), event, now);
+    // Nothing in a first list is news.
+    let mut engine = Engine::new(vec![Source::default(); sources.len()], patience);
+    for (index, (source, events)) in sources.into_iter().enumerate() {
+        for event in std::iter::once(Event::Source(source)).chain(events) {
+            engine.apply(SourceId(index), event, now);
         }
     }
     engine.settle(now);

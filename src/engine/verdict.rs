@@ -114,7 +114,7 @@ fn withhold_done(cluster: &mut Cluster, root: &Stored, doubts: &[Text], previous
         let refused = Availability { available: false, why: complaint.clone() };
         let actions = Actions { maintain: refused.clone(), retry: refused, offers: Vec::new() };
         let (reasons, labels) = (vec![NOT_VISIBLE.because(complaint)], cluster.labels.clone());
-        *cluster = Cluster { id, object, stale_since, reasons, actions, labels, ..Cluster::default() };
+        *cluster = Cluster { id, stale_since, reasons, actions, labels, object, ..Cluster::default() };
         return;
     }
     // Kinds are listed again one by one, so a stale source can show a mixture that never existed.

@@ -15,7 +15,7 @@ mod write;
 
 pub use read::{Period, between, recall, snapshot_at};
 pub use recorder::Recorder;
-#[cfg(all(test, feature = "internals"))]
+#[cfg(test)]
 pub use tests::recording;
 pub use upgrade::Upgrade;
 pub use write::Retention;

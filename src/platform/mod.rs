@@ -10,11 +10,13 @@ pub mod world;
 
 use serde_json::Value;
 
-use crate::model::{Cluster, ClusterId, Code, Now, Plan, PlatformName, Preview, Refusal, Request, Stage, Text, Time};
+use crate::model::{Cluster, ClusterId, Now, Plan, PlatformName, Preview, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects, Shelf, Store, Stored};
-use world::{Simulation, World};
+#[cfg(any(test, feature = "internals"))]
+pub use cluster_api::fleet;
 #[cfg(feature = "internals")]
-pub use {cluster_api::fleet, gardener::Constraint, gardener::TimeWindow};
+pub use gardener::{Constraint, TimeWindow};
+use world::{Simulation, World};
 
 /// The first to claim a root has it, so Giant Swarm stands before Cluster API, whose kinds it shares.
 pub static ALL: &[&dyn Platform] =
@@ -25,8 +27,9 @@ pub trait Platform: Sync {
 
     fn kinds(&self) -> &'static [&'static Kind];
 
-    /// Every reason code that it gives, in their order.
-    fn codes(&self) -> &'static [&'static Code];
+    /// Every reason code that it gives, in their order, for the manual.
+    #[cfg(test)]
+    fn codes(&self) -> &'static [&'static crate::model::Code];
 
     /// The verdict on the cluster that `root` stands for; `None` if it stands for none of this platform's.
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster>;

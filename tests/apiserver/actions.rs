@@ -101,6 +101,15 @@ pub fn openshift_starts_its_upgrade_and_pauses_a_pool() {
     let objects = openshift();
     lab.server.apply_all(&objects);
     let (upgrade, pool) = (of_kind(&objects, "UpgradeConfig"), of_kind(&objects, "MachineConfigPool"));
+    // Many users may not read the UpgradeConfig, which is no error.
+    let viewer = lab.server.new_user();
+    let resources =
+        ["clusterversions", "infrastructures", "machineconfigpools", "machineconfigs", "nodes", "clusters", "shoots"];
+    let others =
+        ["machinedeployments", "machinesets", "machinepools", "machines", "azuremachines", "kubeadmcontrolplanes"];
+    lab.server.grant(&viewer, None, &["get", "list", "watch"], &[&resources[..], &others].concat());
+    lab.run(&format!("status --as {}", viewer.name)).exits(0).says("retail").says("forbidden to list upgradeconfigs");
+
     for (verb, want) in [("pause", true), ("resume", false)] {
         lab.run(&format!("{verb} retail --pool worker --yes")).exits(0);
         assert_eq!(lab.field(pool, "/spec/paused"), want);

@@ -1,6 +1,6 @@
 //! What the history of a fleet costs on disk, with real objects through the engine and a simulated clock.
 //!
-//! `FLEETWATCH_COST_CLUSTERS=1000 cargo test --features internals --lib cost -- --nocapture` gives the manual's figures.
+//! `FLEETWATCH_COST_CLUSTERS=1000 cargo test --lib cost -- --nocapture` gives the manual's figures.
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! `fleetwatch record`: watch without a screen.
 
-#[cfg(all(test, feature = "internals"))]
+#[cfg(test)]
 mod cost;
 mod serve;
 

@@ -178,7 +178,6 @@ fn update(clusters: &[Cluster]) -> Update {
 }
 
 /// Records each update as if the clock had run on to its time, and gives the bytes that the files then take.
-#[cfg(feature = "internals")]
 pub fn recording() -> impl FnMut(Update) -> u64 {
     let (file, mut process) = (File::new(), None);
     move |update| {

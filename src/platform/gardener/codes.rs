@@ -2,6 +2,7 @@
 
 use crate::model::{Code, Level, NOT_VISIBLE};
 
+#[cfg(test)]
 pub static ALL: &[&Code] = &[
     &OPERATION_FAILED,
     &OPERATION_ERROR,

@@ -40,17 +40,11 @@ impl<'a> Facts<'a> {
             None => ("", None),
         };
         let own_version = root.get::<ClusterVersion>();
-        let versions = objects.list::<ClusterVersion>(&CLUSTER_VERSIONS, key);
-        let has_version = !objects.peek::<ClusterVersion>(&CLUSTER_VERSIONS, key).is_empty();
-        let listed = objects.peek::<UpgradeConfig>(&UPGRADE_CONFIGS, key);
-        // A root that is damaged or has become forbidden is in no list. It stands until the other kind can take over.
-        let gives_way = match own_version {
-            Some(version) => version.keys().is_empty() || (filing.is_none() && !has_version && !listed.is_empty()),
-            None => has_version || (versions.is_none() && listed.is_empty()),
-        };
-        if gives_way {
+        if own_version.map_or_else(|| objects.is_filed(&CLUSTER_VERSIONS, key), |version| version.keys().is_empty()) {
             return None;
         }
+        // A root that is damaged or has become forbidden is in no list, and still stands for its cluster.
+        let listed = objects.peek::<UpgradeConfig>(&UPGRADE_CONFIGS, key);
         let all_configs = distinct(root.get().into_iter().chain(listed.into_iter().map(|found| found.resource)));
         // The operator reads one name. Another serves only where there is nothing else to go by.
         let managed = all_configs.iter().find(|config| config.is_managed());

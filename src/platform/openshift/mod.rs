@@ -21,7 +21,7 @@ mod upgrade_config;
 
 use super::world::{Simulation, World};
 use super::{Platform, Written};
-use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
+use crate::model::{Cluster, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects, Shelf};
 use facts::Facts;
 
@@ -36,7 +36,8 @@ impl Platform for OpenShift {
         objects::KINDS
     }
 
-    fn codes(&self) -> &'static [&'static Code] {
+    #[cfg(test)]
+    fn codes(&self) -> &'static [&'static crate::model::Code] {
         codes::ALL
     }
 

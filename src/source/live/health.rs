@@ -2,6 +2,7 @@
 
 use super::plan::Target;
 use crate::model::{SourceState, Text};
+use crate::platform::ALL;
 use crate::store::Need;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,6 +51,15 @@ impl Standing {
         matches!(self.phase, Phase::Hidden { .. })
     }
 
+    /// A platform with two kinds of root can tell a cluster from either, and many users may read only one.
+    fn stands_in_for(&self, other: &Self) -> bool {
+        let kinds = [self.target.shelf.kind, other.target.shelf.kind];
+        let was_never_allowed =
+            other.version.is_none() && matches!(other.phase, Phase::Hidden { is_forbidden: true, .. });
+        let is_of_one_platform = ALL.iter().any(|platform| kinds.iter().all(|kind| platform.kinds().contains(kind)));
+        other.is_root() && was_never_allowed && !self.is_hidden() && kinds[0] != kinds[1] && is_of_one_platform
+    }
+
     /// Its clusters can be in any namespace.
     fn is_wide(&self) -> bool {
         self.target.shelf.namespace.is_empty() && self.target.served.as_ref().is_some_and(|served| served.namespaced)
@@ -82,7 +92,8 @@ pub fn judge(shelves: &[&Standing], waiting: Option<SourceState>) -> Health {
     // A kind that is read in one namespace says nothing about clusters in the others.
     let has_wide_root = roots().any(|root| root.is_wide() && !root.is_hidden());
     let is_too_narrow = |shelf: &&Standing| shelf.is_narrowed && !shelf.is_root() && has_wide_root;
-    let is_lacking = |shelf: &&Standing| shelf.is_hidden() || shelf.phase.is_pending() || is_too_narrow(shelf);
+    let is_missed = |shelf: &&Standing| shelf.is_hidden() && !roots().any(|root| root.stands_in_for(shelf));
+    let is_lacking = |shelf: &&Standing| is_missed(shelf) || shelf.phase.is_pending() || is_too_narrow(shelf);
     let remark = |shelf: &&Standing| {
         let narrowed = || format!("only {} may be listed", shelf.target.title()).into();
         shelf.phase.why().cloned().or_else(|| (shelf.is_narrowed && (shelf.is_root() || has_wide_root)).then(narrowed))
@@ -92,7 +103,7 @@ pub fn judge(shelves: &[&Standing], waiting: Option<SourceState>) -> Health {
         .chain(essential());
     Health {
         state,
-        partial: essential().any(|shelf| if waiting.is_some() { shelf.is_hidden() } else { is_lacking(shelf) }),
+        partial: essential().any(|shelf| if waiting.is_some() { is_missed(shelf) } else { is_lacking(shelf) }),
         message: by_weight.find_map(remark),
         warnings: shelves.iter().filter_map(remark).collect(),
     }

@@ -20,6 +20,7 @@ pub fn lines(app: &App, limit: usize, height: u16) -> Vec<Line<'static>> {
     let mut lines = vec![title(app, limit)];
     lines.extend(past(app));
     lines.extend(app.notice.iter().map(|notice| ink(format!("△ {notice}"), theme.warning).into()));
+    lines.extend(trouble(app).filter(|_| height >= 20));
     let is_roomy = height >= 30;
     let is_overview = app.detail.is_none() && app.pager.is_none();
     if is_overview || is_roomy {
@@ -87,6 +88,13 @@ fn title(app: &App, limit: usize) -> Line<'static> {
 fn chip(app: &App, source: &Source) -> Line<'static> {
     let name = tail(&source.name, MAX_SOURCE_NAME);
     vec![plain(format!("  {name} ")), cells::source_state(source, app.now(), &app.options.theme)].into()
+}
+
+/// Why the first source that is not whole is so. The sources' own view has the rest.
+fn trouble(app: &App) -> Option<Line<'static>> {
+    let mut troubled = app.snapshot().sources.iter().filter(|source| !source.is_whole() && app.tab != Tab::Sources);
+    let (name, why) = troubled.find_map(|source| Some((&source.name, source.message.as_ref()?)))?;
+    Some(ink(format!("△ {}: {why}", tail(name, MAX_SOURCE_NAME)), app.options.theme.warning).into())
 }
 
 fn past(app: &App) -> Option<Line<'static>> {
