@@ -58,6 +58,24 @@ fn a_name_that_fits_two_clusters_is_refused_with_the_candidates() {
 }
 
 #[test]
+fn two_dumps_of_one_cluster_in_a_folder_are_not_mixed_in_silence() {
+    let sandbox = Sandbox::default();
+    let cluster = json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Cluster", "metadata": {"name": "web", "namespace": "a"}});
+    sandbox.write("dumps/after/clusters.json", &cluster.to_string());
+    sandbox.write("dumps/after/clusters/web.json", &cluster.to_string());
+    run(&sandbox, "status --from dumps").exits(0);
+    sandbox.write("dumps/before/clusters.json", &cluster.to_string());
+    run(&sandbox, "status --from dumps").exits(5).says("a --from of its own");
+}
+
+#[test]
+fn an_upgrade_that_has_not_begun_shows_no_machine_as_done() {
+    let status =
+        run(&Sandbox::default(), "--demo status --state pending -n org-acme").exits(0).says("2 clusters,").stdout;
+    assert!(status.lines().any(|line| line.starts_with("pending") && line.contains(" -/")), "{status}");
+}
+
+#[test]
 fn a_closed_stdout_is_a_quiet_exit() {
     for command in ["status", "snapshot", "forecast", "man"] {
         let sandbox = Sandbox::default();

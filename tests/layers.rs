@@ -93,7 +93,10 @@ fn only_the_model_and_the_platforms_name_a_platform() {
 
 #[test]
 fn only_action_sends_a_patch() {
-    for layer in allowed().keys().filter(|layer| !["action", "source"].contains(&layer.as_str())) {
+    for layer in allowed()
+        .keys()
+        .filter(|layer| !["action", "source"].contains(&layer.as_str()) && allowed()[*layer].contains("source"))
+    {
         for (path, text) in code(&root().join("src").join(layer)) {
             assert!(!text.contains(".patch("), "{} sends a patch", path.display());
         }

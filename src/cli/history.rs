@@ -67,7 +67,7 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
 
 fn recorded(invocation: &Invocation, args: &Args, until: Time) -> anyhow::Result<Period> {
     let choose = |fleet: Snapshot| {
-        let mut fleet = invocation.narrow(&fleet, true);
+        let mut fleet = invocation.narrow_past(&fleet);
         // The file is read whole, whatever state its sources were left in.
         let whole = |source: &Source| Source { state: SourceState::File, partial: false, ..source.clone() };
         fleet.sources = fleet.sources.iter().map(whole).collect();

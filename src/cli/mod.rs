@@ -25,6 +25,7 @@ mod wait;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use args::{Cli, Command, Options};
 use config::Config;
@@ -51,6 +52,8 @@ struct Stop(Exit, String);
 struct Invocation {
     options: Options,
     config: Config,
+    /// The contexts that the options choose, read from the kubeconfig when first needed.
+    context_names: OnceLock<Vec<Text>>,
 }
 
 /// Runs fleetwatch with the process's arguments.
@@ -71,7 +74,7 @@ pub fn main() -> ExitCode {
 
 fn start(cli: Cli) -> anyhow::Result<Exit> {
     let config = Config::load(cli.options.config.as_deref())?;
-    let invocation = Invocation { options: cli.options, config };
+    let invocation = Invocation { options: cli.options, config, context_names: OnceLock::new() };
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let exit = runtime.block_on(run(&invocation, cli.command));
     // A name lookup that hangs must not hold up the exit.
@@ -142,6 +145,9 @@ fn report_sources(snapshot: &Snapshot) -> Exit {
             let is_named = source.state == SourceState::File && warning.starts_with(source.name.as_str());
             say(if is_named { format!("warning: {warning}") } else { format!("warning: {}: {warning}", source.name) });
         }
+    }
+    if snapshot.sources.iter().any(|source| source.state == SourceState::Forbidden) {
+        say("`fleetwatch doctor` prints the rights that are missing.");
     }
     if snapshot.sources.iter().all(Source::is_whole) { Exit::Done } else { Exit::CannotTell }
 }

@@ -27,6 +27,9 @@ impl Invocation {
     /// The clusters that `-l`, `--platform` and `--state` admit; of those, the named ones, if any are named.
     pub fn select(&self, snapshot: &Snapshot, names: &[String]) -> anyhow::Result<Snapshot> {
         let selection = &self.options.selection;
+        // The demo's sources send everything.
+        let narrowed = self.options.offline.demo.then(|| self.narrow(snapshot, false));
+        let snapshot = narrowed.as_ref().unwrap_or(snapshot);
         let admitted =
             if selection.is_empty() { snapshot.clone() } else { snapshot.only(|cluster| selection.admits(cluster)) };
         if names.is_empty() {
@@ -58,6 +61,9 @@ pub fn find<'a>(snapshot: &'a Snapshot, name: &str) -> Result<&'a Arc<Cluster>, 
 fn missing(snapshot: &Snapshot, name: &str) -> Stop {
     if let Some(source) = snapshot.sources.iter().find(|source| !source.is_whole()) {
         return Stop(Exit::CannotTell, format!("`{name}` is not in what could be read: {}", trouble(source)));
+    }
+    if std::path::Path::new(name).exists() {
+        return Stop(Exit::Error, format!("no cluster is named `{name}`; to read that file, put --from before it"));
     }
     let bare = name.rsplit('/').next().unwrap_or(name);
     let distances =

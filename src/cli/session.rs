@@ -70,7 +70,7 @@ impl Session {
         match (offline.at, offline.now) {
             (Some(at), _) => {
                 let path = paths::history()?;
-                let past = invocation.narrow(&history::snapshot_at(&path, at)?, true);
+                let past = invocation.narrow_past(&history::snapshot_at(&path, at)?);
                 Ok(Self { history: Some(path), ..Self::fixed(Origin::Past, past) })
             }
             (None, now) if !offline.from.is_empty() => {
@@ -190,13 +190,17 @@ impl Session {
         self.desk.server(source).cloned()
     }
 
-    /// The fleet as the history recorded it. The future borrows nothing, so it can be spawned.
+    /// The fleet as the history recorded it, or at its first record if that is later. The future borrows nothing, so it can be spawned.
     pub fn past(&self, at: Time) -> impl Future<Output = anyhow::Result<Snapshot>> + Send + use<> {
         let path = self.history.clone();
         async move {
             let path =
                 path.ok_or_else(|| anyhow::anyhow!("no history is kept of files, of the demo, or with --no-history"))?;
-            tokio::task::spawn_blocking(move || history::snapshot_at(&path, at)).await?
+            tokio::task::spawn_blocking(move || {
+                history::snapshot_at(&path, at)
+                    .or_else(|error| history::snapshot_at(&path, error.downcast::<history::TooEarly>()?.first))
+            })
+            .await?
         }
     }
 

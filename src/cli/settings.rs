@@ -1,11 +1,14 @@
 //! What holds for this call: the options where they are given, else the config.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use chrono::TimeDelta;
 use wildmatch::WildMatch;
 
 use super::Invocation;
-use crate::model::{Snapshot, Text};
-use crate::source::live;
+use crate::model::{NOT_VISIBLE, Snapshot, Text};
+use crate::source::{Server, live};
 
 impl Invocation {
     pub fn patience(&self) -> TimeDelta {
@@ -42,7 +45,35 @@ impl Invocation {
         self.options.read_only || self.config.read_only || globs.any(|glob| WildMatch::new(glob).matches(context))
     }
 
-    /// Applies `-n`, and for the history `--context`, to a fleet that was not read with them.
+    /// The part of the history that a live run with these options would show: its contexts, and each cluster once.
+    /// Where none of those contexts was recorded, as in a history from another machine, it is all that `--context` admits.
+    pub fn narrow_past(&self, past: &Snapshot) -> Snapshot {
+        let own = self.context_names.get_or_init(|| {
+            live::connect(&self.live_options()).unwrap_or_default().iter().map(|context| context.name()).collect()
+        });
+        let mut past = self.narrow(past, true);
+        if self.options.contexts.names.is_empty()
+            && !self.options.contexts.all
+            && own.iter().any(|name| past.source(name).is_some())
+        {
+            past = past.only(|cluster| own.contains(&cluster.id.source));
+            past.sources = past.sources.iter().filter(|source| own.contains(&source.name)).cloned().collect();
+            past.recent.retain(|change| own.contains(&change.source));
+        }
+        let mut twins: Vec<_> = past.clusters().iter().filter(|cluster| !cluster.object.uid.is_empty()).collect();
+        twins.sort_by_key(|cluster| {
+            (cluster.stale_since.is_some(), Reverse(cluster.stale_since), cluster.has(&NOT_VISIBLE))
+        });
+        let mut met = HashSet::new();
+        let spare: HashSet<_> = twins
+            .iter()
+            .filter(|cluster| !met.insert((&cluster.object.uid, &cluster.id.name)))
+            .map(|cluster| &cluster.id)
+            .collect();
+        past.only(|cluster| !spare.contains(&cluster.id))
+    }
+
+    /// Applies `-n`, and for saved data `--context`, to a fleet that was not read with them.
     pub fn narrow(&self, fleet: &Snapshot, by_context: bool) -> Snapshot {
         let given = &self.options.contexts;
         let is_source = |name: &str| {

@@ -62,7 +62,7 @@ fn write_fleet(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
             cluster.id.source.to_string(),
             cluster.id.to_string(),
             versions(cluster),
-            cluster.machines_done().map_or_else(|| "?".to_owned(), |(done, total)| format!("{done}/{total}")),
+            machines(cluster).unwrap_or_else(|| "?".to_owned()),
             or_dash(cluster.slowest_pool().map(|pool| format!("{} {}", pool.name, counts(pool)))),
             or_dash(cluster.last_progress.map(|since| span(now - since))),
             or_dash(cluster.eta.map(|eta| format!("~{}", span(eta - now)))),
@@ -150,7 +150,12 @@ fn versions(cluster: &Cluster) -> String {
     }
 }
 
-pub fn counts(pool: &Pool) -> String {
+pub fn machines(cluster: &Cluster) -> Option<String> {
+    let (done, total) = cluster.machines_done()?;
+    Some(if cluster.has_yet_to_begin() { format!("-/{total}") } else { format!("{done}/{total}") })
+}
+
+fn counts(pool: &Pool) -> String {
     format!("{}/{}", known(pool.updated), known(pool.total))
 }
 

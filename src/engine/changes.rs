@@ -98,7 +98,9 @@ fn state(before: &Cluster, after: &Cluster, now: Time) -> Vec<Entry> {
     let why = after.why().map(|reason| format!(": {}", reason.message)).unwrap_or_default();
     let mut entries = Vec::new();
     // A routine run that only hides the verdict for a while is no news.
-    let is_routine = |cluster: &Cluster| cluster.aside.is_some() || cluster.state == State::UpToDate;
+    let is_routine = |cluster: &Cluster| {
+        cluster.state == State::Unknown && cluster.aside.is_some() || cluster.state == State::UpToDate
+    };
     if before.state != after.state && !(is_routine(before) && is_routine(after)) {
         let state = after.state.as_str();
         let message = match (after.state, before.began, &after.target_version) {
@@ -108,6 +110,10 @@ fn state(before: &Cluster, after: &Cluster, now: Time) -> Vec<Entry> {
             _ => state.to_owned(),
         };
         entries.push(entry(state, message));
+    }
+    if before.paused != after.paused {
+        let status = if after.paused { "paused" } else { "resumed" };
+        entries.push(entry(status, status.to_owned()));
     }
     match (before.stalled, after.stalled) {
         (false, true) => entries.push(entry("stalled", format!("stalled{why}"))),

@@ -66,6 +66,9 @@ pub fn finish(
 
     let mut seen = previous.map(|previous| previous.timeline.seen.clone()).unwrap_or_default();
     let mut baseline = memory.previous.and_then(|previous| previous.baseline.clone());
+    if let Some(witness) = memory.recalled.as_ref().or(previous.filter(|previous| previous.aside.is_some())) {
+        carry_upgrade(&mut cluster, witness);
+    }
     if let Some(recalled) = memory.recalled {
         let resumed =
             Entry::new(now.time(), changes::source_title(&cluster.id.source), Entry::WATCH, "live", "watching again");
@@ -135,6 +138,18 @@ fn withhold_done(cluster: &mut Cluster, root: &Stored, doubts: &[Text], previous
     cluster.aside = None;
     if cluster.state == State::UpToDate {
         cluster.state = State::Unknown;
+    }
+}
+
+/// From a first list alone, an upgrade can look like a routine run. A process that is still watching saw it begin.
+fn carry_upgrade(cluster: &mut Cluster, witness: &Cluster) {
+    let is_running =
+        cluster.operation.as_ref().is_some_and(|run| run.state.as_ref().is_some_and(|state| state != "Succeeded"));
+    let saw_it_begin = witness.state == State::Upgrading
+        && witness.stale_since.is_none()
+        && witness.target_version == cluster.target_version;
+    if cluster.aside.is_some() && is_running && saw_it_begin {
+        cluster.state = State::Upgrading;
     }
 }
 

@@ -54,7 +54,6 @@ pub fn happened(entry: &Entry) -> String {
     let Entry { object, kind, status, reason, message, .. } = entry;
     let reason = reason.as_ref().and_then(Text::present);
     match message.as_ref().and_then(Text::present) {
-        Some(message) if *kind == Entry::ACTION => format!("{} {status}: {message}", reason.unwrap_or(kind)),
         Some(message) if entry.is_milestone() => message.to_string(),
         message => {
             let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();

@@ -13,7 +13,7 @@ mod tests;
 mod upgrade;
 mod write;
 
-pub use read::{Period, between, recall, snapshot_at};
+pub use read::{Period, TooEarly, between, recall, snapshot_at};
 pub use recorder::Recorder;
 #[cfg(test)]
 pub use tests::recording;

@@ -179,6 +179,11 @@ impl Cluster {
         open.max_by_key(|pool| (is_blocked(pool), pool.began.is_some(), pool.left()))
     }
 
+    /// Its pools are complete for the old target, which must not read as progress towards the new one.
+    pub fn has_yet_to_begin(&self) -> bool {
+        self.state == State::Pending && self.pools.iter().all(|pool| pool.complete != Some(false))
+    }
+
     /// Machines done and machines that exist, over the pools that can be counted. `None` if none can.
     pub fn machines_done(&self) -> Option<(u32, u32)> {
         let counts = self.pools.iter().filter_map(|pool| Some((pool.updated.unwrap_or(0), pool.total?)));

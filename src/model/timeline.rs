@@ -128,7 +128,7 @@ pub struct Entry {
 
 /// The types of the entries that fleetwatch makes itself. Each has a `message` that reads as a sentence.
 impl Entry {
-    /// `status` is the cluster's new state, `stalled`, `moving`, `added` or `removed`.
+    /// `status` is the cluster's new state, `stalled`, `moving`, `paused`, `resumed`, `added` or `removed`.
     pub const STATE: &str = "State";
     /// `status` is the new target version.
     pub const TARGET: &str = "Target";

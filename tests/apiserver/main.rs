@@ -44,6 +44,8 @@ fn main() -> std::process::ExitCode {
         monitor::a_pool_is_done_only_after_its_last_old_machine_has_gone,
         monitor::r_retries_a_failed_shoot_after_a_preview,
         monitor::m_maintains_a_shoot_once_its_name_is_typed,
+        monitor::the_hand_over_and_the_past_hold_what_other_processes_did,
+        monitor::a_command_knows_the_upgrade_that_a_running_monitor_saw_begin,
         monitor::a_write_is_refused_while_the_source_is_stale,
     ])
 }

@@ -103,6 +103,35 @@ pub fn m_maintains_a_shoot_once_its_name_is_typed() {
     assert_eq!(lab.writes(), 1);
 }
 
+pub fn the_hand_over_and_the_past_hold_what_other_processes_did() {
+    let lab = Lab::new("hand-over");
+    lab.shoot("ledger", "Failed");
+    let screen = lab.terminal("");
+    screen.wait_for("lab live");
+    lab.run("retry ledger --yes").exits(0);
+    screen.send("H");
+    screen.wait_for("Saved");
+    let mut files = std::fs::read_dir(lab.sandbox.home()).expect("the folder").flatten().map(|entry| entry.path());
+    let saved = files.find(|path| path.extension().is_some_and(|end| end == "md")).expect("a hand-over");
+    assert_eq!(std::fs::read_to_string(saved).expect("text").matches("retry by admin sent").count(), 1);
+    // The history is younger than one step back.
+    screen.send("[");
+    screen.wait_for("actions are off");
+}
+
+pub fn a_command_knows_the_upgrade_that_a_running_monitor_saw_begin() {
+    let lab = Lab::new("witness");
+    let shoot = lab.shoot("search", "Succeeded");
+    let screen = lab.terminal("");
+    screen.wait_for("1 up-to-date");
+    lab.server.patch(&shoot, &json!({"spec": {"kubernetes": {"version": "1.33.6"}}}));
+    lab.end_run(&shoot, "Processing");
+    screen.wait_for("1 upgrading");
+    eventually("the record", || lab.run("status --at 0s").stdout.contains("1 upgrading").then_some(()));
+    lab.run("status").says("1 upgrading");
+    lab.run("status --no-history").says("1 unknown");
+}
+
 pub fn a_write_is_refused_while_the_source_is_stale() {
     let lab = Lab::new("key-stale");
     lab.shoot("ledger", "Failed");

@@ -54,6 +54,7 @@ impl Document {
 
 /// Adds to serde's ``unknown field `a`, expected one of `b`, `c` `` the word that was likely meant.
 pub fn with_nearest(message: &str) -> String {
+    let message = &message.replace("expected a sequence", "expected a list, such as [\"a\", \"b\"]");
     let Some((complaint, expected)) = message.rsplit_once(", expected ").filter(|_| message.starts_with("unknown "))
     else {
         return message.into();
@@ -65,5 +66,10 @@ pub fn with_nearest(message: &str) -> String {
     let complaint =
         complaint.replacen("unknown field", "unknown key", 1).replacen("unknown variant", "unknown value", 1);
     let all = if valid.len() > MAX_LISTED { String::new() } else { format!(" Valid: {}", valid.join(", ")) };
-    format!("{complaint}; did you mean `{nearest}`?{all}")
+    let hint = if message.starts_with("unknown field") && likeness(nearest) < 1.0 {
+        " Or it belongs under another [heading]."
+    } else {
+        ""
+    };
+    format!("{complaint}; did you mean `{nearest}`?{hint}{all}")
 }

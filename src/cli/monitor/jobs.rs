@@ -14,7 +14,7 @@ use tokio::task::JoinSet;
 use crate::cli::session::{Origin, Session};
 use crate::cli::{Invocation, say};
 use crate::export::{self, Format};
-use crate::model::{Cluster, ClusterId, ObjectRef, Preview, Request, Snapshot, Text};
+use crate::model::{Cluster, ClusterId, Entry, ObjectRef, Preview, Request, Snapshot, Text};
 use crate::source::Server;
 use crate::ui::{Host, Job, Msg, Ticket};
 
@@ -103,8 +103,11 @@ impl Host for Jobs<'_> {
             }
             Job::Export { format, snapshot, only } => {
                 let (answers, is_demo) = (self.answers.clone(), self.session.origin == Origin::Demo);
-                self.lasting.spawn_blocking(move || {
-                    let outcome = save(format, &snapshot, only.as_ref(), is_demo);
+                let recorded = self.session.past(snapshot.taken_at);
+                self.lasting.spawn(async move {
+                    let recorded = recorded.await.unwrap_or_default();
+                    let write = move || save(format, &with_actions_of(&snapshot, &recorded), only.as_ref(), is_demo);
+                    let outcome = tokio::task::spawn_blocking(write).await.map_err(anyhow::Error::from).flatten();
                     answers.send(Msg::Told(outcome.map_err(|error| format!("{error:#}").into()))).ok();
                 });
             }
@@ -131,12 +134,11 @@ impl Host for Jobs<'_> {
     }
 
     fn select(&self, snapshot: Arc<Snapshot>) -> Arc<Snapshot> {
-        let selection = &self.invocation.options.selection;
-        if selection.is_empty() { snapshot } else { Arc::new(snapshot.only(|cluster| selection.admits(cluster))) }
+        self.invocation.select(&snapshot, &[]).map_or(snapshot, Arc::new)
     }
 
     fn select_past(&self, snapshot: &Snapshot) -> Arc<Snapshot> {
-        self.select(Arc::new(self.invocation.narrow(snapshot, true)))
+        self.select(Arc::new(self.invocation.narrow_past(snapshot)))
     }
 }
 
@@ -148,6 +150,26 @@ async fn yaml(server: &dyn Server, object: &ObjectRef) -> Result<String, Text> {
         found.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|fields| fields.remove(key));
     }
     serde_saphyr::to_string(&found).map_err(|error| error.to_string().into())
+}
+
+/// Other processes' actions are only in the history, and a hand-over must not lack them.
+fn with_actions_of(snapshot: &Snapshot, recorded: &Snapshot) -> Snapshot {
+    let mut whole = snapshot.clone();
+    for (cluster, recorded) in
+        snapshot.clusters().iter().filter_map(|cluster| Some((cluster, recorded.get(&cluster.id)?)))
+    {
+        let actions =
+            |cluster: &Cluster| cluster.timeline.entries().into_iter().filter(|entry| entry.kind == Entry::ACTION);
+        let mut others: Vec<_> = actions(recorded).filter(|entry| entry.at <= snapshot.taken_at).collect();
+        if !others.is_empty() {
+            let own: Vec<_> = actions(cluster).collect();
+            others.retain(|entry| !own.contains(entry));
+            let mut cluster = Cluster::clone(cluster);
+            cluster.timeline.moments.extend(others);
+            whole.insert(Arc::new(cluster));
+        }
+    }
+    whole
 }
 
 /// Into the current folder, under a name that is not taken.

@@ -7,7 +7,7 @@ use crossterm::{cursor, queue, terminal};
 
 use super::Row;
 use crate::cli::say;
-use crate::cli::status::{shortened, state};
+use crate::cli::status::{machines, shortened, state};
 use crate::model::Time;
 
 const BAR: u32 = 16;
@@ -64,12 +64,14 @@ impl Board {
 
 fn line(row: &Row) -> String {
     let Some(cluster) = &row.cluster else { return row.why.clone() };
-    let counts = cluster.machines_done().map(|(done, total)| format!(" {done}/{total}")).unwrap_or_default();
-    format!("{}{counts}: {}", state(cluster), shortened(&row.why))
+    let counts = machines(cluster).map(|counts| format!(" {counts}")).unwrap_or_default();
+    let why = if row.standing == super::Standing::Passed { "passes".to_owned() } else { shortened(&row.why) };
+    format!("{}{counts}: {why}", state(cluster))
 }
 
 fn bar(row: &Row) -> String {
-    let counts = row.cluster.as_ref().and_then(|cluster| cluster.machines_done());
+    let counts =
+        row.cluster.as_ref().filter(|cluster| !cluster.has_yet_to_begin()).and_then(|cluster| cluster.machines_done());
     let filled = match counts {
         _ if row.standing == super::Standing::Passed => BAR,
         Some((done, total)) => done.saturating_mul(BAR).checked_div(total).unwrap_or(0).min(BAR - 1),

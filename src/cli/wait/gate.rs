@@ -87,6 +87,10 @@ impl Gate<'_> {
     fn grounds(&self, cluster: &Cluster) -> String {
         let claim =
             self.version.map_or_else(|| "every pool is at its target".to_owned(), |version| format!("runs {version}"));
+        let claim = match cluster.why().filter(|_| cluster.has_warnings()) {
+            Some(warning) => format!("{claim} (warning: {})", warning.message),
+            None => claim,
+        };
         let unseen: Vec<_> =
             cluster.pools.iter().filter(|pool| is_unseen(pool)).map(|pool| pool.name.as_str()).collect();
         let proof = if cluster.proven { "its succeeded run" } else { "its controllers' status" };

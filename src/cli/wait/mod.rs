@@ -75,6 +75,9 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
         gate,
         chosen: BTreeMap::new(),
     };
+    if matches!(session.origin, Origin::Files | Origin::Past) {
+        writeln!(io::stdout(), "As of {}, not live:", session.snapshots.borrow().taken_at).ok();
+    }
     let mut board = Board::default();
     let rows = waiter.wait(&session, args.timeout, &mut board).await;
     board.clear();
@@ -138,7 +141,7 @@ impl Waiter<'_> {
     fn choose(&mut self, snapshot: &Snapshot) -> anyhow::Result<Vec<Row>> {
         let hiding = |is_hiding: fn(&Source) -> bool| {
             let sources = snapshot.sources.iter().filter(|source| is_hiding(source));
-            sources.map(|source| Row::unknown(&format!("source {}", source.name), trouble(source))).collect::<Vec<_>>()
+            sources.map(|source| Row::unknown(&format!("{}:*", source.name), trouble(source))).collect::<Vec<_>>()
         };
         // While lists are partial, states are provisional and a name may yet turn out to fit two clusters.
         let syncing = hiding(|source| source.state == SourceState::Syncing);

@@ -78,6 +78,13 @@ fn a_root_that_becomes_forbidden_is_not_shown_again_under_another() {
 }
 
 #[test]
+fn machines_whose_deployments_are_not_in_a_dump_are_not_done() {
+    let mut objects = PAY.steady(OLD, 2);
+    objects.retain(|object| object["kind"] != "MachineDeployment");
+    assert_eq!(Rig::with(&objects).pay().state, State::Unknown);
+}
+
+#[test]
 fn null_fields_and_deep_nesting_are_no_damage() {
     let deep = format!("{}1{}", "[".repeat(150), "]".repeat(150));
     let machine = PAY.worker("old-0", NEW).to_string();

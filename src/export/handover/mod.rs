@@ -35,8 +35,11 @@ impl<'a> Handover<'a> {
         for cluster in clusters() {
             *totals.entry(group(cluster)).or_default() += 1;
         }
-        let is_under_way = |cluster: &&Cluster| {
-            matches!(cluster.state, State::Upgrading | State::Pending | State::Creating | State::Deleting)
+        let is_under_way = |cluster: &&Cluster| match cluster.state {
+            State::Upgrading | State::Pending | State::Creating | State::Deleting => true,
+            // A run that may be routine, or may be an upgrade.
+            State::Unknown => cluster.aside.is_some(),
+            State::UpToDate | State::Hibernated | State::Failed => false,
         };
         Self {
             snapshot,

@@ -185,7 +185,7 @@ fn gaps(snapshot: &Snapshot) -> BTreeMap<(&Text, Time), (Time, String)> {
 fn at_rest(snapshot: &Snapshot) -> Vec<Row> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for cluster in snapshot.clusters().iter().filter(|cluster| !is_unseen(cluster)) {
-        if matches!(cluster.state, State::UpToDate | State::Hibernated | State::Unknown) {
+        if matches!(cluster.state, State::UpToDate | State::Hibernated) {
             groups.entry((wording::status(cluster), wording::versions(cluster))).or_default().push(&cluster.id);
         }
     }

@@ -60,9 +60,16 @@ pub fn snapshot_at(path: &Path, at: Time) -> Result<Snapshot> {
     });
     match found?.flatten() {
         Some(Ok(snapshot)) => Ok(snapshot),
-        Some(Err(first)) => bail!("the history begins at {first}, after {at}; choose a later time"),
+        Some(Err(first)) => bail!(TooEarly { first, at }),
         None => bail!(nothing_recorded(path)),
     }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the history begins at {first}, after {at}; choose a later time")]
+pub struct TooEarly {
+    pub first: Time,
+    at: Time,
 }
 
 pub struct Period {

@@ -65,7 +65,7 @@ pub fn add_reasons_of_pools(reasons: &mut Vec<Reason>, pools: &[model::Pool]) {
 pub fn not_listed(hidden: &[&Kind]) -> Option<Reason> {
     let mut plurals: Vec<_> = hidden.iter().map(|kind| kind.plural).collect();
     plurals.dedup();
-    (!plurals.is_empty()).then(|| NOT_VISIBLE.because(format!("{} cannot be listed", plurals.join(", "))))
+    (!plurals.is_empty()).then(|| NOT_VISIBLE.because(format!("{} are not in view", plurals.join(", "))))
 }
 
 pub fn paused(cluster: &ClusterObject) -> Option<Reason> {

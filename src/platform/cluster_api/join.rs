@@ -97,6 +97,16 @@ pub fn pools<'a>(cluster: &'a ClusterObject, reader: &mut Reader<'a, '_>) -> Vec
         let set = machine.metadata.owner("MachineSet").and_then(|name| directory.sets.get(name.as_str())).copied();
         pools[directory.pool_of(machine, set).unwrap_or(standalone)].machines.push((machine, set));
     }
+    // They would pass as machines that nobody manages, each done on whatever version it has.
+    let is_orphan = |(machine, _): &(&MachineObject, _)| {
+        machine.metadata.labels.has(DEPLOYMENT_LABEL) && !machine.metadata.is_deleting()
+    };
+    if directory.deployments.is_empty()
+        && pools[standalone].machines.iter().any(is_orphan)
+        && !reader.hidden.contains(&&DEPLOYMENTS)
+    {
+        reader.hidden.push(&DEPLOYMENTS);
+    }
     pools.retain(|pool| !matches!(pool.origin, Origin::Bare) || !pool.machines.is_empty());
     pools
 }

@@ -94,6 +94,9 @@ fn describe_run(plan: &mut Plan, shoot: &Shoot) {
         }
     }
     if plan.request.verb == Verb::Retry {
+        if shoot.waiting_operation() == "retry" {
+            plan.warnings.push("An earlier `retry` was left in the annotation; writing it again fires it.".into());
+        }
         let warn = |error: &&FinalError| {
             Text::from(format!(
                 "It fails again unless this is mended: {} ({}). {}",

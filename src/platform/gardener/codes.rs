@@ -1,6 +1,8 @@
 //! Gardener's reason codes: those of a cluster, then those of a pool, each in the order in which they are given.
 
-use crate::model::{Code, Level, NOT_VISIBLE};
+#[cfg(test)]
+use crate::model::NOT_VISIBLE;
+use crate::model::{Code, Level};
 
 #[cfg(test)]
 pub static ALL: &[&Code] = &[

@@ -84,7 +84,7 @@ fn a_light_terminal_gets_the_light_theme_and_keeps_its_own_colours() {
     let mut screen =
         Screen::of(fleet::snapshot(), Options { light_theme: Some(light.clone()), ..Options::default() }, 80, 24);
     screen.send(Msg::Background { is_light: true });
-    let (title, totals) = (&screen.buffer[(1, 0)], &screen.buffer[(1, 1)]);
+    let (title, totals) = (&screen.buffer[(1, 0)], &screen.buffer[(1, 2)]);
     assert_eq!((Some(title.fg), totals.fg, totals.bg), (light.accent.fg, Color::Reset, Color::Reset));
 }
 

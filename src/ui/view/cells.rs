@@ -141,8 +141,7 @@ fn progress(
 pub fn cluster_progress(cluster: &Cluster, length: usize, theme: &Theme) -> Line<'static> {
     let counts = cluster.machines_done();
     let has_open_pool = cluster.pools.iter().any(|pool| pool.complete == Some(false));
-    // The pools are complete for the old target, which must not read as progress towards the new one.
-    if let Some((_, total)) = counts.filter(|_| cluster.state == State::Pending && !has_open_pool) {
+    if let Some((_, total)) = counts.filter(|_| cluster.has_yet_to_begin()) {
         return vec![ink("─".repeat(length), theme.border), ink(format!("  -/{total}"), theme.muted)].into();
     }
     let is_complete = cluster.state == State::UpToDate && cluster.stale_since.is_none() && !has_open_pool;

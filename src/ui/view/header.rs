@@ -151,7 +151,10 @@ fn outlook(app: &App, limit: usize) -> Option<Line<'static>> {
         let upgrading = totals.states.get(&State::Upgrading).copied().unwrap_or(0);
         let estimated: usize = totals.etas.values().sum();
         let share = if estimated < upgrading { format!("{estimated} of {upgrading}") } else { "all".into() };
-        end.push_span(ink(format!("{share} {}done by ", if limit > 110 { "upgrades " } else { "" }), theme.muted));
+        end.push_span(ink(
+            format!("{share} {}end by ", if limit > 110 { "upgrades should " } else { "" }),
+            theme.muted,
+        ));
         end.push_span(ink(format!("{} ({})", clock((*last).max(now), now), cells::eta(*last, now)), theme.busy));
     }
     let mut causes: Vec<_> = totals.causes.iter().collect();

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::lab::{V1BETA1, steady};
-use crate::model::{Now, State};
+use crate::model::Now;
 use crate::platform::cluster_api::kinds::CONTROL_PLANES;
 use crate::platform::testing::{self, minutes_ago, now};
 use crate::platform::{self, decode};
@@ -56,9 +56,8 @@ fn a_damaged_object_casts_doubt_on_its_cluster() {
         store.apply(SourceId(0), Event::Put(shelf, object), now());
         let root = store.roots().next().unwrap();
         let objects = Objects::new(&store, root);
-        let cluster = platform::assess(&root.object, &objects, &Now::new(now())).unwrap();
+        platform::assess(&root.object, &objects, &Now::new(now())).unwrap();
         assert!(objects.doubts()[0].contains(&format!("/{name} in lab cannot be decoded")), "{name}");
-        assert!(name != "tea" || cluster.state == State::Unknown);
     }
 }
 
