@@ -109,13 +109,15 @@ impl Rig {
         let fresh = essence(&self.direct.run(&["snapshot"]).exits(0).json());
         let began = Instant::now();
         eventually("agreement", || {
+            // The snapshot is of this moment, however long a busy disk takes to save it.
+            let is_early = began.elapsed() < LAG;
             let snapshot = self.home.saved(&self.monitor);
             let (shown, source) = (essence(&snapshot), &snapshot["sources"][0]);
             // What is left of the fault may strike once more, and the monitor then says so.
             let claims_to_know = source["state"] == "live" && source["partial"] != true;
             assert!(
-                shown == fresh || !claims_to_know || began.elapsed() < LAG,
-                "the monitor has {shown}\nand the server {fresh}"
+                shown == fresh || !claims_to_know || is_early,
+                "the monitor has {shown}\nfrom {source}\nand the server {fresh}"
             );
             (shown == fresh).then_some(())
         });
