@@ -15,6 +15,8 @@ const STEP: Duration = Duration::from_millis(200);
 
 /// How long the monitor's fleet may lag behind the last write.
 const LAG: Duration = Duration::from_secs(3);
+/// And further, while it says that it lists a kind this often because it cannot watch it.
+const POLL: Duration = Duration::from_secs(4);
 
 pub struct Rig {
     pub monitor: Terminal,
@@ -110,11 +112,13 @@ impl Rig {
         let began = Instant::now();
         eventually("agreement", || {
             // The snapshot is of this moment, however long a busy disk takes to save it.
-            let is_early = began.elapsed() < LAG;
+            let lag = began.elapsed();
             let snapshot = self.home.saved(&self.monitor);
             let (shown, source) = (essence(&snapshot), &snapshot["sources"][0]);
             // What is left of the fault may strike once more, and the monitor then says so.
             let claims_to_know = source["state"] == "live" && source["partial"] != true;
+            let is_polling = source["message"].as_str().is_some_and(|message| message.contains("listed every"));
+            let is_early = lag < LAG + if is_polling { POLL } else { Duration::ZERO };
             assert!(
                 shown == fresh || !claims_to_know || is_early,
                 "the monitor has {shown}\nfrom {source}\nand the server {fresh}"

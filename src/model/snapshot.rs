@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Cluster, ClusterId, Level, PlatformName, State, Text, Time};
+use super::{Change, Cluster, ClusterId, Level, NOT_VISIBLE, PlatformName, Pool, State, Text, Time};
 
 pub const SCHEMA_VERSION: u32 = 1;
 
@@ -122,7 +122,7 @@ impl Cluster {
 /// Counts over the whole fleet, kept up to date cluster by cluster. No count in a map is 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
-    /// Machines that were assessed one by one or counted by their pool.
+    /// Machines that were assessed one by one, or by their pool's counters where nothing more is to be seen.
     pub machines: usize,
     /// Leaves out `up-to-date` clusters whose data is stale.
     pub states: BTreeMap<State, usize>,
@@ -141,7 +141,11 @@ impl Totals {
                 count => counts.insert(key.clone(), count),
             };
         }
-        let machines: usize = cluster.pools.iter().filter_map(|pool| pool.total).map(|total| total as usize).sum();
+        // While Machines are still being listed, a pool's own counter is only a promise.
+        let is_in_view = !cluster.has(&NOT_VISIBLE);
+        let counted =
+            |pool: &Pool| pool.total.filter(|_| is_in_view).map_or(pool.machines.len(), |total| total as usize);
+        let machines: usize = cluster.pools.iter().map(counted).sum();
         self.machines = if sign > 0 { self.machines + machines } else { self.machines - machines };
         if cluster.state != State::UpToDate || cluster.stale_since.is_none() {
             bump(&mut self.states, &cluster.state, sign);

@@ -21,6 +21,9 @@ fn a_kind_that_is_listing_or_hidden_keeps_a_cluster_from_being_done() {
         rig.put(object);
     }
     assert_eq!(rig.pay().state, State::Unknown);
+    assert_eq!(rig.engine.snapshot().totals().machines, 0, "none has been assessed");
+    rig.send(Event::Listed(shelf_of(&objects[0])));
+    assert_eq!((rig.pay().state, rig.engine.snapshot().totals().machines), (State::UpToDate, 2));
 }
 
 #[test]
