@@ -153,7 +153,7 @@ pub const POOLS_BEHIND: Code = Code {
     level: Level::Info,
     cause: "rolling",
     meaning: "At least one pool does not match the spec yet, and does not wait for a person.",
-    advice: "Open the cluster to see each pool's reasons.",
+    advice: "Each pool's own reasons say what it waits for.",
 };
 
 pub const MANUAL_UPDATE_PENDING: Code = Code {
