@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
 use super::{Exit, Invocation, report_sources, session, table};
+use crate::export::wording::counted;
 use crate::model::{Activity, Cluster, Pool, Snapshot, Source, State, Time, span};
 
 const LONGEST_WHY: usize = 120;
@@ -157,10 +158,6 @@ pub fn machines(cluster: &Cluster) -> Option<String> {
 
 fn counts(pool: &Pool) -> String {
     format!("{}/{}", known(pool.updated), known(pool.total))
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn shortened(message: &str) -> String {

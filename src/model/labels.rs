@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use super::Text;
 
 /// A copy of the whole object, which may hold credentials.
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// A small map of labels or annotations, sorted by key.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -19,7 +19,7 @@ pub use cluster::{
     Cluster, ClusterId, Expiry, Maintenance, MaintenanceError, ObjectRef, Operation, Operators, Pace, PlatformName,
     Schedule, StallClock, State, Step, VersionChange, Window,
 };
-pub use labels::{Labels, Selector};
+pub use labels::{LAST_APPLIED, Labels, Selector};
 pub use pool::{Activity, Machine, Pool, Role};
 pub use reason::{Code, Level, NOT_VISIBLE, Reason};
 pub use snapshot::{Attention, SCHEMA_VERSION, Snapshot, Source, SourceState, Update};

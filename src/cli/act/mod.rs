@@ -11,8 +11,8 @@ use futures::StreamExt;
 use tokio::sync::{mpsc, watch};
 
 use super::session::{Purpose, Session};
-use super::status::counted;
 use super::{Exit, Invocation, Stop, interrupted, report_sources, say};
+use crate::export::wording::counted;
 use crate::model::{ClusterId, Preview, Report, Request, Snapshot, Stage, Text, Verb};
 
 /// How many previews are made side by side.

@@ -14,12 +14,11 @@ use tokio::task::JoinSet;
 use crate::cli::session::{Origin, Session};
 use crate::cli::{Invocation, say};
 use crate::export::{self, Format};
-use crate::model::{Cluster, ClusterId, Entry, ObjectRef, Preview, Request, Snapshot, Text};
+use crate::model::{Cluster, ClusterId, Entry, LAST_APPLIED, ObjectRef, Preview, Request, Snapshot, Text};
 use crate::source::Server;
 use crate::ui::{Host, Job, Msg, Ticket};
 
 const DRY_RUNS_AT_ONCE: usize = 4;
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 pub struct Jobs<'a> {
     invocation: &'a Invocation,
