@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
 use super::{Exit, Invocation, report_sources, session, table};
-use crate::export::wording::counted;
+use crate::export::wording::{counted, machines};
 use crate::model::{Activity, Cluster, Pool, Snapshot, Source, State, Time, span};
 
 const LONGEST_WHY: usize = 120;
@@ -63,7 +63,7 @@ fn write_fleet(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
             cluster.id.source.to_string(),
             cluster.id.to_string(),
             versions(cluster),
-            machines(cluster).unwrap_or_else(|| "?".to_owned()),
+            machines(cluster),
             or_dash(cluster.slowest_pool().map(|pool| format!("{} {}", pool.name, counts(pool)))),
             or_dash(cluster.last_progress.map(|since| span(now - since))),
             or_dash(cluster.eta.map(|eta| format!("~{}", span(eta - now)))),
@@ -149,11 +149,6 @@ fn versions(cluster: &Cluster) -> String {
         (Some(from), Some(to)) if from == to => to.to_string(),
         (from, to) => format!("{} > {}", known(from.as_ref()), known(to.as_ref())),
     }
-}
-
-pub fn machines(cluster: &Cluster) -> Option<String> {
-    let (done, total) = cluster.machines_done()?;
-    Some(if cluster.has_yet_to_begin() { format!("-/{total}") } else { format!("{done}/{total}") })
 }
 
 fn counts(pool: &Pool) -> String {

@@ -26,7 +26,11 @@ pub fn journey(from: Option<&Text>, to: Option<&Text>) -> String {
 }
 
 pub fn machines(cluster: &Cluster) -> String {
-    cluster.machines_done().map_or_else(|| "?".into(), |(done, total)| format!("{done}/{total}"))
+    match cluster.machines_done() {
+        Some((_, total)) if cluster.has_yet_to_begin() => format!("-/{total}"),
+        Some((done, total)) => format!("{done}/{total}"),
+        None => "?".into(),
+    }
 }
 
 pub fn pool_machines(pool: &Pool) -> String {

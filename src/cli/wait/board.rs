@@ -7,7 +7,8 @@ use crossterm::{cursor, queue, terminal};
 
 use super::Row;
 use crate::cli::say;
-use crate::cli::status::{machines, shortened, state};
+use crate::cli::status::{shortened, state};
+use crate::export::wording::machines;
 use crate::model::Time;
 
 const BAR: u32 = 16;
@@ -64,7 +65,7 @@ impl Board {
 
 fn line(row: &Row) -> String {
     let Some(cluster) = &row.cluster else { return row.why.clone() };
-    let counts = machines(cluster).map(|counts| format!(" {counts}")).unwrap_or_default();
+    let counts = cluster.machines_done().map(|_| format!(" {}", machines(cluster))).unwrap_or_default();
     let why = if row.standing == super::Standing::Passed { "passes".to_owned() } else { shortened(&row.why) };
     format!("{}{counts}: {why}", state(cluster))
 }
