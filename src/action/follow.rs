@@ -1,69 +1,147 @@
 //! What comes of a write: picked up, finished, reverted, or left lying.
 
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
 use std::time::Duration;
 
+use chrono::TimeDelta;
 use serde_json::Value;
 
 use super::{Desk, read_afresh};
-use crate::model::{Cluster, Preview, Stage, Text, Time, span};
+use crate::model::{Cluster, Preview, Stage, Text, Time, Verb, span};
 use crate::platform::{self, Written};
 
 const POLL: Duration = Duration::from_secs(1);
 const LOOKS_AT_A_REVERT: u32 = 5;
 
+/// A stage, and a sentence about it.
+type News = (Stage, Text);
+
 impl Desk {
     /// Reports each stage on the way, and returns the last. A lost connection only delays it.
-    pub(super) async fn follow(&self, preview: &Preview, reply: &Value, report: impl Fn(Stage, Text)) -> (Stage, Text) {
-        let (sent, mut stage) = (Time::present(), Stage::Sent);
-        // The write may be the remedy for a stall that had begun already.
-        let mut has_moved = false;
-        let mut reverted_looks = 0;
+    pub(super) async fn follow(&self, preview: &Preview, reply: &Value, report: impl Fn(Stage, Text)) -> News {
+        let mut course = Course::new(Time::present(), preview.plan.patience);
         loop {
             tokio::time::sleep(POLL).await;
-            let snapshot = self.snapshots.borrow().clone();
-            let Some(cluster) = snapshot.get(&preview.cluster).filter(|now| now.object.uid == preview.cluster_uid)
-            else {
-                return (Stage::Failed, "the cluster is gone".into());
-            };
-            let Some((next, message)) = self.look(preview, reply, cluster, stage).await else { continue };
-            has_moved |= !cluster.stalled;
-            // A controller that takes the write up in two steps looks, between them, like one that undid it.
-            reverted_looks = if next == Stage::Reverted { reverted_looks + 1 } else { 0 };
-            if (1..LOOKS_AT_A_REVERT).contains(&reverted_looks) {
-                continue;
-            }
-            if next.is_final() {
-                return (next, message);
-            } else if next != stage {
-                stage = next;
-                report(stage, message);
-            } else if stage == Stage::Sent && Time::present() - sent > preview.plan.patience {
-                let waited = span(preview.plan.patience);
-                return (
-                    Stage::NotPickedUp,
-                    format!("no controller has taken it up in {waited}; the write stays: {message}").into(),
-                );
-            } else if stage == Stage::PickedUp && cluster.stalled && has_moved {
-                return (
-                    Stage::Failed,
-                    format!("stalled: {}", cluster.why().map_or("no progress", |why| &why.message)).into(),
-                );
+            let Some(watched) = self.watched(preview) else { return Written::gone(reply) };
+            let Some(news) = self.look(preview, reply, &watched, course.stage).await else { continue };
+            match course.advance(news, &watched, Time::present()) {
+                Break(end) => return end,
+                Continue(Some((stage, message))) => report(stage, message),
+                Continue(None) => {}
             }
         }
     }
 
+    /// The cluster's row. Where two contexts reach the cluster, the other may have taken it over.
+    pub(super) fn watched(&self, preview: &Preview) -> Option<Arc<Cluster>> {
+        let snapshot = Arc::clone(&self.snapshots.borrow());
+        let is_it = |cluster: &&Arc<Cluster>| cluster.object.uid == preview.cluster_uid;
+        snapshot.get(&preview.cluster).filter(is_it).or_else(|| snapshot.clusters().iter().find(is_it)).cloned()
+    }
+
     /// `None` while the server cannot be read.
-    async fn look(&self, preview: &Preview, reply: &Value, watched: &Cluster, stage: Stage) -> Option<(Stage, Text)> {
+    pub(super) async fn look(&self, preview: &Preview, reply: &Value, watched: &Cluster, stage: Stage) -> Option<News> {
+        if watched.stale_since.is_some() {
+            return None;
+        }
         let id = &preview.cluster;
         let (server, platform) = (self.server(&id.source)?.as_ref(), platform::named(id.platform)?);
         let current = server.get(&preview.plan.target.object).await.ok()?;
         let judge = |cluster| platform.follow(&Written { preview, reply, current: current.as_ref(), cluster, stage });
         let guess = judge(watched);
-        if guess.0 == stage || watched.stale_since.is_some() {
-            return watched.stale_since.is_none().then_some(guess);
+        if guess.0 == stage {
+            return Some(guess);
         }
         // The watch may still show the cluster as it was before the write, which would read as finished.
-        let (_, fresh) = platform::find(&read_afresh(server, id).await.ok()?, id, Time::present())?;
-        Some(judge(&fresh))
+        let store = read_afresh(server, id).await.ok()?;
+        let fresh = platform::find(&store, id, Time::present())?;
+        // A maintenance ends with its rollout, so it is not finished on less than whole lists.
+        let doubt = fresh.doubt.filter(|_| preview.plan.request.verb == Verb::Maintain);
+        Some(match (judge(&fresh.cluster), doubt) {
+            // The watch also knows what other sources hold, such as a Shoot's Nodes.
+            ((Stage::Finished, _), _) if guess.0 == Stage::PickedUp => guess,
+            ((Stage::Finished, _), Some(doubt)) => (Stage::PickedUp, format!("its end cannot be told: {doubt}").into()),
+            (news, _) => news,
+        })
+    }
+}
+
+/// How far a write has come, over one look after another.
+struct Course {
+    sent: Time,
+    patience: TimeDelta,
+    stage: Stage,
+    /// The write may be the remedy for a stall that had begun already, and only a new one ends it.
+    has_moved: bool,
+    reverted_looks: u32,
+}
+
+impl Course {
+    fn new(sent: Time, patience: TimeDelta) -> Self {
+        Self { sent, patience, stage: Stage::Sent, has_moved: false, reverted_looks: 0 }
+    }
+
+    /// Breaks with the end, or continues with the stage that was newly reached.
+    fn advance(&mut self, (next, message): News, cluster: &Cluster, now: Time) -> ControlFlow<News, Option<News>> {
+        self.has_moved |= !cluster.stalled;
+        // A controller that takes the write up in two steps looks, between them, like one that undid it.
+        self.reverted_looks = if next == Stage::Reverted { self.reverted_looks + 1 } else { 0 };
+        if (1..LOOKS_AT_A_REVERT).contains(&self.reverted_looks) {
+            Continue(None)
+        } else if next.is_final() {
+            Break((next, message))
+        } else if next != self.stage {
+            self.stage = next;
+            Continue(Some((next, message)))
+        } else if next == Stage::Sent && now - self.sent > self.patience {
+            let message =
+                format!("no controller has taken it up in {}; the write stays: {message}", span(self.patience));
+            Break((Stage::NotPickedUp, message.into()))
+        } else if next == Stage::PickedUp && cluster.stalled && self.has_moved {
+            let why = cluster.why().map_or("no progress", |why| &why.message);
+            Break((Stage::Failed, format!("stalled: {why}").into()))
+        } else {
+            Continue(None)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use Stage::{Failed, Finished, NotPickedUp, PickedUp, Reverted, Sent};
+
+    use super::*;
+
+    /// What is reported of looks that are a minute apart, each with whether the cluster has stalled.
+    fn reported(looks: &[(Stage, bool)]) -> Vec<Stage> {
+        let mut course = Course::new(Time::default(), TimeDelta::minutes(2));
+        let mut stages = Vec::new();
+        for (&(stage, stalled), minute) in looks.iter().zip(1..) {
+            let cluster = Cluster { stalled, ..Cluster::default() };
+            match course.advance((stage, Text::default()), &cluster, Time::from_unix(minute * 60)) {
+                Continue(news) => stages.extend(news.map(|(stage, _)| stage)),
+                Break((end, _)) => return [stages, vec![end]].concat(),
+            }
+        }
+        stages
+    }
+
+    #[test]
+    fn each_stage_is_reported_once_until_an_end() {
+        let moving = |stages: &[Stage]| stages.iter().map(|stage| (*stage, false)).collect::<Vec<_>>();
+        let undone = [Reverted; 4];
+        for (case, looks, want) in [
+            ("slow", moving(&[Sent, PickedUp, PickedUp, PickedUp, Finished, Failed]), vec![PickedUp, Finished]),
+            ("at the end of its patience", moving(&[Sent; 2]), vec![]),
+            ("left lying", moving(&[Sent; 3]), vec![NotPickedUp]),
+            ("taken up in two steps", moving(&[&undone[..], &[PickedUp], &undone].concat()), vec![PickedUp]),
+            ("undone", moving(&[Reverted; 5]), vec![Reverted]),
+            ("stalled before the write", vec![(PickedUp, true); 3], vec![PickedUp]),
+            ("stalled since", vec![(PickedUp, false), (PickedUp, true)], vec![PickedUp, Failed]),
+            ("stalled before it is picked up", vec![(Sent, false), (Sent, true)], vec![]),
+        ] {
+            assert_eq!(reported(&looks), want, "{case}");
+        }
     }
 }

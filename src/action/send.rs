@@ -57,8 +57,8 @@ impl Desk {
 fn plan_again(store: &Store, preview: &Preview, now: Time) -> Result<Plan, Refusal> {
     let (id, confirmed) = (&preview.cluster, &preview.plan);
     let changed = |what: &str| Refusal::new(format!("it changed since the preview, and nothing was sent: {what}"));
-    if let Some((_, fresh)) = platform::find(store, id, now) {
-        check_identity(&preview.cluster_uid, &fresh)?;
+    if let Some(fresh) = platform::find(store, id, now) {
+        check_identity(&preview.cluster_uid, &fresh.cluster)?;
     }
     let plan_at = |time| platform::plan(store, id, &confirmed.request, time).map_err(|why| changed(&why.0));
     // A time in the patch stays as it was shown, but what is allowed and what would follow are judged now.

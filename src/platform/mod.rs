@@ -6,30 +6,36 @@ mod giant_swarm;
 mod openshift;
 #[cfg(test)]
 pub mod testing;
+mod wording;
 pub mod world;
+mod written;
 
-use serde_json::Value;
+use std::collections::HashSet;
+use std::sync::LazyLock;
 
-use crate::model::{Cluster, ClusterId, Now, Plan, PlatformName, Preview, Refusal, Request, Stage, Text, Time};
+use crate::model::{Cluster, ClusterId, Code, Now, Plan, PlatformName, Reason, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects, Shelf, Store, Stored};
 #[cfg(any(test, feature = "internals"))]
 pub use cluster_api::fleet;
 #[cfg(feature = "internals")]
 pub use gardener::{Constraint, TimeWindow};
 use world::{Simulation, World};
+pub use written::Written;
 
 /// The first to claim a root has it, so Giant Swarm stands before Cluster API, whose kinds it shares.
 pub static ALL: &[&dyn Platform] =
     &[&giant_swarm::GiantSwarm, &cluster_api::ClusterApi, &gardener::Gardener, &openshift::OpenShift];
+
+/// Kubernetes supports a kubelet that is this many minors older than its API server.
+const MOST_SKEW: u64 = 3;
 
 pub trait Platform: Sync {
     fn name(&self) -> PlatformName;
 
     fn kinds(&self) -> &'static [&'static Kind];
 
-    /// Every reason code that it gives, in their order, for the manual.
-    #[cfg(test)]
-    fn codes(&self) -> &'static [&'static crate::model::Code];
+    /// Every reason code that it gives, the most useful first. A cluster's reasons and the manual follow this order.
+    fn codes(&self) -> &'static [&'static Code];
 
     /// The verdict on the cluster that `root` stands for; `None` if it stands for none of this platform's.
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster>;
@@ -50,33 +56,25 @@ pub trait Platform: Sync {
     fn demo(&self, world: &mut World, now: Time) -> Vec<Box<dyn Simulation>>;
 }
 
-/// A write that the server accepted, and what has been seen since.
-#[derive(Debug)]
-pub struct Written<'a> {
-    pub preview: &'a Preview,
-    /// The target as the write left it.
-    pub reply: &'a Value,
-    /// The target as it is now; `None` once it is gone.
-    pub current: Option<&'a Value>,
-    /// The verdict from a read made after `current` was fetched.
-    pub cluster: &'a Cluster,
-    /// The furthest stage so far.
-    pub stage: Stage,
-}
-
 pub fn named(name: PlatformName) -> Option<&'static dyn Platform> {
     ALL.iter().copied().find(|platform| platform.name() == name)
 }
 
 pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
-    let mut cluster = ALL.iter().find_map(|platform| platform.assess(root, objects, now))?;
+    let (platform, mut cluster) =
+        ALL.iter().find_map(|platform| Some((platform, platform.assess(root, objects, now)?)))?;
     cluster.id.source = objects.source().name.clone();
+    sort_by_code(&mut cluster.reasons, platform.codes());
     Some(cluster)
+}
+
+fn sort_by_code(reasons: &mut [Reason], codes: &[&Code]) {
+    reasons.sort_by_cached_key(|reason| codes.iter().position(|code| reason.is(code)));
 }
 
 /// Finds a cluster in a store and plans a write to it.
 pub fn plan(store: &Store, id: &ClusterId, request: &Request, at: Time) -> Result<(Cluster, Plan), Refusal> {
-    let (root, cluster) = find(store, id, at).ok_or_else(|| Refusal::new("the cluster is gone"))?;
+    let Finding { root, cluster, .. } = find(store, id, at).ok_or_else(|| Refusal::new("the cluster is gone"))?;
     let platform = named(id.platform).ok_or_else(|| Refusal::new("its platform is not supported"))?;
     root.object.complaint().map_or(Ok(()), |complaint| Err(Refusal(complaint)))?;
     let objects = Objects::new(store, root);
@@ -87,18 +85,27 @@ pub fn plan(store: &Store, id: &ClusterId, request: &Request, at: Time) -> Resul
     }
 }
 
-/// A cluster's root and verdict, by a search of the whole store.
-pub fn find<'a>(store: &'a Store, id: &ClusterId, at: Time) -> Option<(&'a Stored, Cluster)> {
+/// A platform's verdict, before the engine has added to it.
+pub struct Finding<'a> {
+    root: &'a Stored,
+    pub cluster: Cluster,
+    /// The first thing that the verdict rests on and that could not be read.
+    pub doubt: Option<Text>,
+}
+
+/// Searches the whole store.
+pub fn find<'a>(store: &'a Store, id: &ClusterId, at: Time) -> Option<Finding<'a>> {
     store.roots().find_map(|root| {
-        let cluster = assess(&root.object, &Objects::new(store, root), &Now::new(at))?;
-        (cluster.id == *id).then_some((root, cluster))
+        let objects = Objects::new(store, root);
+        let cluster = assess(&root.object, &objects, &Now::new(at)).filter(|cluster| cluster.id == *id)?;
+        Some(Finding { root, cluster, doubt: objects.doubts().into_iter().next() })
     })
 }
 
 /// The kinds of all platforms, each once.
 pub fn kinds() -> &'static [&'static Kind] {
-    static KINDS: std::sync::LazyLock<Vec<&'static Kind>> = std::sync::LazyLock::new(|| {
-        let mut seen = std::collections::HashSet::new();
+    static KINDS: LazyLock<Vec<&'static Kind>> = LazyLock::new(|| {
+        let mut seen = HashSet::new();
         ALL.iter().flat_map(|platform| platform.kinds()).copied().filter(|kind| seen.insert(kind.id)).collect()
     });
     &KINDS
@@ -106,9 +113,14 @@ pub fn kinds() -> &'static [&'static Kind] {
 
 /// Decodes an object from a file or the demo as each kind that reads it.
 pub fn decode(api_version: &str, name: &str, json: &[u8]) -> Vec<(Shelf, Object)> {
-    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let group = group_of(api_version);
     let is_named = |kind: &Kind| kind.group == group && kind.name == name;
     let is_known = kinds().iter().any(|kind| is_named(kind));
     let readers = kinds().iter().filter(|kind| if is_known { is_named(kind) } else { (kind.stands_in)(group, name) });
     readers.filter_map(|kind| Some((Shelf::new(kind, group, name), kind.decode(json)?))).collect()
+}
+
+/// Empty for the core group.
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
 }

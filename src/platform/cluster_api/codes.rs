@@ -1,6 +1,6 @@
 //! The reason codes of Cluster API.
 
-use crate::model::{Code, Level, NOT_VISIBLE, Reason};
+use crate::model::{Code, Level, NOT_VISIBLE};
 
 /// The most useful first.
 pub static ALL: &[&Code] = &[
@@ -36,10 +36,6 @@ pub static ALL: &[&Code] = &[
     &VERSION_SKEW,
     &WORKERS_BEHIND,
 ];
-
-pub fn sort(reasons: &mut [Reason]) {
-    reasons.sort_by_cached_key(|reason| ALL.iter().position(|code| reason.is(code)));
-}
 
 pub const DELETING: Code = Code {
     name: "deleting",

@@ -1,5 +1,7 @@
 //! Finds a Cluster's pools, and gives each Machine to one of them.
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kinds::{CONTROL_PLANES, DEPLOYMENTS, EXP_MACHINE_POOLS, MACHINE_POOLS, MACHINES, SETS};
@@ -200,10 +202,6 @@ impl<'a> Directory<'a> {
 
 /// What stands in a label for a name that is too long: its 32-bit FNV-1a hash in URL-safe base64.
 fn hashed_label(name: &str) -> String {
-    const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-
     let hash = name.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
-    let padded = u64::from(hash) << 4;
-    let digit = |place: u32| char::from(DIGITS[usize::from((padded >> (6 * place)).to_le_bytes()[0] & 63)]);
-    format!("hash_{}_z", (0..6).rev().map(digit).collect::<String>())
+    format!("hash_{}_z", URL_SAFE_NO_PAD.encode(hash.to_be_bytes()))
 }

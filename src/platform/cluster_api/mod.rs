@@ -4,7 +4,7 @@
 //! `assess` and `actions` both start from that survey, so what is offered is what can be planned.
 
 mod actions;
-pub(super) mod assess;
+mod assess;
 pub(super) mod codes;
 mod demo;
 pub(super) mod join;
@@ -14,6 +14,7 @@ pub(super) mod objects;
 mod pool;
 mod pool_reasons;
 mod progress;
+pub(super) mod reasons;
 pub(super) mod schedule;
 mod survey;
 #[cfg(test)]
@@ -23,7 +24,7 @@ mod versions;
 
 use super::world::{Simulation, World};
 use super::{Platform, Written};
-use crate::model::{Cluster, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
+use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects};
 #[cfg(any(test, feature = "internals"))]
 pub use demo::fleet;
@@ -39,8 +40,7 @@ impl Platform for ClusterApi {
         kinds::ALL
     }
 
-    #[cfg(test)]
-    fn codes(&self) -> &'static [&'static crate::model::Code] {
+    fn codes(&self) -> &'static [&'static Code] {
         codes::ALL
     }
 

@@ -6,7 +6,10 @@ use super::codes;
 use super::machine::{Fit, Life, Machine, Step, blocked_pods, words_of};
 use super::objects::PoolObject;
 use super::pool::{Basis, Gap, Pool};
+use super::versions::or_unknown;
 use crate::model::{Code, Condition, Level, NOT_VISIBLE, Now, Reason, Role, Text};
+use crate::platform::sort_by_code;
+use crate::platform::wording::counted;
 
 /// In the order of [`codes::ALL`].
 pub fn of(pool: &Pool, now: &Now) -> Vec<Reason> {
@@ -21,7 +24,7 @@ pub fn of(pool: &Pool, now: &Now) -> Vec<Reason> {
         reasons.of_health(&notable, now);
         reasons.of_versions(&notable);
     }
-    codes::sort(&mut reasons.found);
+    sort_by_code(&mut reasons.found, codes::ALL);
     reasons.found
 }
 
@@ -41,14 +44,8 @@ fn hit<'a>(machines: &[&'a Machine<'a>], test: impl Fn(&Machine<'a>) -> bool) ->
     Some(Hit { first: found.next()?, count: found.count() + 1 })
 }
 
-/// Such as `1 machine` or `3 machines`.
-pub fn machines(count: impl Display) -> String {
-    let count = count.to_string();
-    format!("{count} {}", if count == "1" { "machine" } else { "machines" })
-}
-
-pub fn or_unknown(version: Option<&Text>) -> &str {
-    version.map_or("an unknown version", Text::as_str)
+fn machines(count: impl Display) -> String {
+    counted(count, "machine")
 }
 
 fn remediation<'a>(machine: &Machine<'a>) -> Option<&'a Condition> {

@@ -4,13 +4,12 @@ use std::cmp::Reverse;
 
 use chrono::TimeDelta;
 
-use super::assess::blocking_hook;
 use super::machine::{Life, Machine, Step};
 use super::objects::PoolObject;
 use super::pool::{Motion, Pool};
-use super::pool_reasons::or_unknown;
 use super::survey::Survey;
 use super::topology;
+use super::versions::or_unknown;
 use crate::model::{Cluster, Entry, Role, StallClock, State, Time};
 
 /// Without a topology, pools that were bumped further apart than this are separate upgrades.
@@ -66,7 +65,7 @@ fn held_pools(survey: &Survey) -> Vec<bool> {
     let mut running = survey.lasting().filter(|pool| pool.is_rolling()).peekable();
     let is_queue_held = match running.peek() {
         Some(_) => running.all(is_chosen),
-        None => blocking_hook(survey.cluster).is_some() && topology::has_hook_annotation(survey.cluster),
+        None => topology::blocking_hook(survey.cluster).is_some() && topology::has_hook_annotation(survey.cluster),
     };
     survey.pools.iter().map(|pool| is_chosen(pool) || (is_queue_held && pool.waiting)).collect()
 }

@@ -90,7 +90,7 @@ impl<'a> Schedule<'a> {
 }
 
 pub fn follow(write: &Written) -> (Stage, Text) {
-    let Some(current) = write.current else { return (Stage::Failed, "the cluster is gone".into()) };
+    let Some(current) = write.current else { return Written::gone(write.reply) };
     let read = |object: &Value, map: &str, key: &str| object["metadata"][map][key].as_str().map(Text::from);
     let release = read(current, "labels", RELEASE);
     let time = read(write.reply, "annotations", TARGET_TIME).unwrap_or_default();

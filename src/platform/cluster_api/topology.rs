@@ -1,7 +1,7 @@
 //! Managed topologies: the lists of worker entries, and the annotations that defer them.
 
 use super::objects::{ClusterObject, Shape, Topology, TopologyEntry};
-use crate::model::Text;
+use crate::model::{Condition, Text};
 
 pub const DEFER: &str = "topology.cluster.x-k8s.io/defer-upgrade";
 pub const HOLD: &str = "topology.cluster.x-k8s.io/hold-upgrade-sequence";
@@ -75,6 +75,12 @@ pub fn is_stepping(cluster: &ClusterObject) -> bool {
 pub fn is_sequential(cluster: &ClusterObject) -> bool {
     let at_once = cluster.metadata.annotations.value(CONCURRENCY).parse::<u32>().unwrap_or(1);
     cluster.spec.topology.is_some() && at_once <= 1
+}
+
+pub fn blocking_hook(cluster: &ClusterObject) -> Option<&Condition> {
+    cluster.status.health.when_false("TopologyReconciled").filter(|condition| {
+        condition.reason() == "LifecycleHookBlocking" || condition.message().contains("hooks are blocking")
+    })
 }
 
 /// Unlike an extension's hook, this one stays until somebody removes it.

@@ -1,9 +1,7 @@
 //! When a version that runs counts as the one that was asked for, given all that vendors add to it.
 
 use crate::model::{Text, Version};
-
-/// Kubelets may be this many minors older than the API server.
-const MOST_SKEW: u64 = 3;
+use crate::platform::MOST_SKEW;
 
 /// A test that cannot be made is skipped: see [`is_unreadable`] for what keeps that from reading as done.
 pub fn matches(have: Option<&Text>, want: Option<&Text>) -> bool {
@@ -16,6 +14,10 @@ pub fn matches(have: Option<&Text>, want: Option<&Text>) -> bool {
     have.series() == want.series()
         && (have.patch == want.patch || have.parts < 3 || want.parts < 3 || eks_picks_patch)
         && (extends(have.build, want.build) || extends(want.build, have.build))
+}
+
+pub fn or_unknown(version: Option<&Text>) -> &str {
+    version.map_or("an unknown version", Text::as_str)
 }
 
 pub fn is_unreadable(version: &Text) -> bool {

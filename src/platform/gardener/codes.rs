@@ -1,10 +1,7 @@
 //! Gardener's reason codes: those of a cluster, then those of a pool, each in the order in which they are given.
 
-#[cfg(test)]
-use crate::model::NOT_VISIBLE;
-use crate::model::{Code, Level};
+use crate::model::{Code, Level, NOT_VISIBLE};
 
-#[cfg(test)]
 pub static ALL: &[&Code] = &[
     &OPERATION_FAILED,
     &OPERATION_ERROR,

@@ -9,13 +9,13 @@ use super::actions::effect;
 use super::errors::latest_error;
 use super::kinds::SHOOT;
 use super::objects::Shoot;
-use super::reasons::sentence;
 use crate::model::{Stage, State, Text, Verb};
 use crate::platform::Written;
+use crate::platform::wording::sentence;
 use crate::store::Object;
 
 pub fn follow(write: &Written) -> (Stage, Text) {
-    let Some(current) = write.current else { return gone(write) };
+    let Some(current) = write.current else { return Written::gone(write.reply) };
     let (reply, current) = (decode(write.reply), decode(current));
     let (Some(reply), Some(shoot)) =
         (reply.as_ref().and_then(Object::get), current.as_ref().and_then(Object::get::<Shoot>))
@@ -23,7 +23,7 @@ pub fn follow(write: &Written) -> (Stage, Text) {
         return (write.stage, "the Shoot cannot be decoded".into());
     };
     if shoot.metadata.uid != write.preview.plan.target.object.uid {
-        return gone(write);
+        return Written::gone(write.reply);
     }
     let (stage, message) = progress(write, reply, shoot);
     (stage, message.into())
@@ -31,11 +31,6 @@ pub fn follow(write: &Written) -> (Stage, Text) {
 
 fn decode(object: &Value) -> Option<Object> {
     SHOOT.decode(object.to_string().as_bytes()).filter(|object| object.damage.is_none())
-}
-
-fn gone(write: &Written) -> (Stage, Text) {
-    let was_deleting = write.reply.pointer("/metadata/deletionTimestamp").is_some_and(Value::is_string);
-    (if was_deleting { Stage::Finished } else { Stage::Failed }, "the Shoot is gone".into())
 }
 
 fn progress(write: &Written, reply: &Shoot, shoot: &Shoot) -> (Stage, String) {

@@ -25,7 +25,7 @@ pub use window::TimeWindow;
 
 use super::world::{Simulation, World};
 use super::{Platform, Written};
-use crate::model::{Cluster, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
+use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects};
 
 pub struct Gardener;
@@ -39,8 +39,7 @@ impl Platform for Gardener {
         kinds::ALL
     }
 
-    #[cfg(test)]
-    fn codes(&self) -> &'static [&'static crate::model::Code] {
+    fn codes(&self) -> &'static [&'static Code] {
         codes::ALL
     }
 

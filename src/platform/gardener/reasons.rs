@@ -14,6 +14,7 @@ use super::forecast::{InUse, KUBERNETES, in_use};
 use super::objects::{Class, Profile, Shoot};
 use super::pools::is_moving;
 use crate::model::{Code, Condition, Now, Pool, Reason, Role, State};
+use crate::platform::wording::sentence;
 
 const EXPIRY_NOTICE: TimeDelta = TimeDelta::days(14);
 
@@ -78,11 +79,6 @@ pub fn others(shoot: &Shoot, state: State, pools: &[Pool], profile: Option<&Prof
             .map(|_| IN_MAINTENANCE_WINDOW.because("its maintenance window is open")),
     ];
     reasons.into_iter().flatten().collect()
-}
-
-/// The essence first, since the column is narrow.
-pub fn sentence(essence: &str, detail: &str) -> String {
-    if detail.is_empty() { essence.to_owned() } else { format!("{essence}: {detail}") }
 }
 
 fn hibernation(shoot: &Shoot) -> Option<Reason> {

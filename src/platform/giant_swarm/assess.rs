@@ -8,10 +8,10 @@ use super::pools::{self, Part};
 use crate::model::{
     Actions, Cluster, Code, Now, Offer, PlatformName, Pool, Reason, Refusal, Role, StallClock, State, Text, Time,
 };
-use crate::platform::cluster_api::assess::{add_reasons_of_pools, not_listed, paused};
 use crate::platform::cluster_api::join::Reader;
 use crate::platform::cluster_api::kinds::CLUSTERS;
 use crate::platform::cluster_api::objects::{CLUSTER_NAME, ClusterObject, cluster_key};
+use crate::platform::cluster_api::reasons::{add_those_of_pools, not_listed, paused};
 use crate::platform::cluster_api::schedule::Schedule;
 use crate::store::{Objects, Resource};
 
@@ -71,8 +71,7 @@ pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &N
     let own_reason = own_reason.filter(|reason| reader.hidden.is_empty() || !reason.is(&codes::AWAITING_OPERATOR));
     let own = [own_reason, paused(object), schedule.map(|schedule| schedule.reason()), not_listed(&reader.hidden)];
     cluster.reasons = own.into_iter().flatten().collect();
-    add_reasons_of_pools(&mut cluster.reasons, &cluster.pools);
-    cluster.reasons.sort_by_key(|reason| codes::ALL.iter().position(|code| reason.is(code)));
+    add_those_of_pools(&mut cluster.reasons, &cluster.pools);
 
     let trails = &mut cluster.timeline.trails;
     trails.extend(machines.iter().map(|machine| machine.trail(&machine.status.conditions)));

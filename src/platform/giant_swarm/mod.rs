@@ -12,7 +12,7 @@ use super::cluster_api::kinds;
 use super::cluster_api::schedule::{self, Schedule};
 use super::world::{Simulation, World};
 use super::{Platform, Written};
-use crate::model::{Cluster, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Verb};
+use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Verb};
 use crate::store::{Kind, Object, Objects};
 use assess::Provider;
 
@@ -30,8 +30,7 @@ impl Platform for GiantSwarm {
         KINDS
     }
 
-    #[cfg(test)]
-    fn codes(&self) -> &'static [&'static crate::model::Code] {
+    fn codes(&self) -> &'static [&'static Code] {
         codes::ALL
     }
 

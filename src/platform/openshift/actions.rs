@@ -40,7 +40,9 @@ pub fn plan(facts: &Facts, state: State, request: &Request, now: &Now) -> Result
         }
         Verb::Maintain => Ok(start(facts, startable(facts, state, now)?, request, now)),
         Verb::Retry => Err(no_retry(facts)),
-        Verb::Reconcile => Err(Refusal::new("OpenShift's operators reconcile by themselves, and take no request to")),
+        Verb::Reconcile => {
+            Err(Refusal::new("OpenShift's operators reconcile by themselves, and read no request to do so"))
+        }
         Verb::Pause | Verb::Resume => switch(facts, request),
     }
 }
@@ -79,7 +81,7 @@ fn waiting<'a>(facts: &Facts<'a>, state: State) -> Result<&'a UpgradeConfig, Ref
     };
     if state != State::Pending {
         refuse(format!("no upgrade is waiting: the cluster is {}", state.as_str()))
-    } else if facts.is_stale() {
+    } else if facts.has_stale_config() {
         refuse("the UpgradeConfig is stale: the cluster has reached its release")
     } else if config.attempt().is_none() {
         refuse("the operator has not yet taken note of the UpgradeConfig")

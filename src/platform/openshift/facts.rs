@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::dumps::{self, Name};
-use super::node::Node;
-use super::objects::{
-    CLUSTER_VERSIONS, CONFIG_MAPS, ClusterVersion, ConfigPool, EVENTS, Event, INFRASTRUCTURES, Infrastructure,
-    MACHINE_CONFIGS, MachineConfig, NODES, OPERATORS, Operator, POOLS, UPGRADE_CONFIGS,
+use super::kinds::{
+    CLUSTER_VERSIONS, CONFIG_MAPS, EVENTS, INFRASTRUCTURES, MACHINE_CONFIGS, NODES, OPERATORS, POOLS, UPGRADE_CONFIGS,
 };
+use super::node::Node;
+use super::objects::{ClusterVersion, ConfigPool, Event, Infrastructure, MachineConfig, Operator};
 use super::upgrade_config::{COMMENCED, ConfigMap, Phase, Settings, UpgradeConfig};
 use crate::model::{Condition, Source, SourceState, Text};
 use crate::store::{Kind, Object, Objects, Resource};
@@ -114,7 +114,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The UpgradeConfig waits or has failed, but the cluster got there some other way.
-    pub fn is_stale(&self) -> bool {
+    pub fn has_stale_config(&self) -> bool {
         let Some((version, config)) = self.version.zip(self.config) else { return false };
         let is_there = match config.spec.desired.image.present() {
             Some(image) => version.latest().is_some_and(|update| update.is_completed() && update.image == *image),
@@ -127,7 +127,7 @@ impl<'a> Facts<'a> {
 
     /// The UpgradeConfig, if it is in that phase and not stale.
     pub fn config_in(&self, phase: Phase) -> Option<&'a UpgradeConfig> {
-        self.config.filter(|config| config.phase() == phase && !self.is_stale())
+        self.config.filter(|config| config.phase() == phase && !self.has_stale_config())
     }
 
     /// The condition that bars the minor upgrade which the UpgradeConfig has yet to commence.

@@ -45,13 +45,12 @@ fn start(write: &Written, current: Option<&Value>) -> (Stage, Text) {
 fn switch(write: &Written, current: Option<&Value>, pauses: bool) -> (Stage, Text) {
     let Some(current) = current else { return (Stage::Reverted, "the pool was deleted or replaced".into()) };
     let name = &write.preview.plan.target.object.name;
-    let is_seen = current["status"]["observedGeneration"].as_i64() >= write.reply["metadata"]["generation"].as_i64();
     let open = write.cluster.pools.iter().find(|pool| pool.name == *name && pool.complete == Some(false));
     match open {
         _ if current["spec"]["paused"].as_bool().unwrap_or(false) != pauses => {
             (Stage::Reverted, "spec.paused was changed again; another tool may own it".into())
         }
-        _ if !is_seen => (Stage::Sent, "waiting for the Machine Config Operator".into()),
+        _ if !write.is_observed() => (Stage::Sent, "waiting for the Machine Config Operator".into()),
         _ if pauses => (Stage::Finished, format!("pool {name} is paused").into()),
         Some(pool) => (Stage::PickedUp, format!("pool {name} is resumed, {} to go", pool.left().unwrap_or(1)).into()),
         None => (Stage::Finished, format!("pool {name} is resumed").into()),

@@ -7,6 +7,7 @@ mod demo;
 mod dumps;
 mod facts;
 mod follow;
+mod kinds;
 mod node;
 mod objects;
 mod operators;
@@ -21,7 +22,7 @@ mod upgrade_config;
 
 use super::world::{Simulation, World};
 use super::{Platform, Written};
-use crate::model::{Cluster, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
+use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects, Shelf};
 use facts::Facts;
 
@@ -33,11 +34,10 @@ impl Platform for OpenShift {
     }
 
     fn kinds(&self) -> &'static [&'static Kind] {
-        objects::KINDS
+        kinds::ALL
     }
 
-    #[cfg(test)]
-    fn codes(&self) -> &'static [&'static crate::model::Code] {
+    fn codes(&self) -> &'static [&'static Code] {
         codes::ALL
     }
 
@@ -59,6 +59,6 @@ impl Platform for OpenShift {
     }
 
     fn demo(&self, world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
-        demo::fleet(world, now)
+        demo::populate(world, now)
     }
 }

@@ -59,7 +59,7 @@ impl Phase {
         }
     }
 
-    pub fn of(self, machine: &Machine) -> bool {
+    pub fn describes(self, machine: &Machine) -> bool {
         machine.phase.as_deref() == Some(self.as_str())
     }
 }

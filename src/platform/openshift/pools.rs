@@ -7,6 +7,7 @@ use super::facts::Facts;
 use super::node::{Aim, Node, Phase};
 use super::objects::ConfigPool;
 use crate::model::{Activity, Machine, NOT_VISIBLE, Pool, Reason, Role, Text, Time};
+use crate::platform::wording::counted;
 use crate::store::Resource;
 
 /// A pool's verdict beside the objects that it came from.
@@ -131,25 +132,29 @@ fn reasons(pool: &Pool) -> Vec<Reason> {
     let those = |test: &dyn Fn(&Machine) -> bool| pool.machines.iter().filter(|it| test(it)).collect::<Vec<_>>();
     let with_message = |machines: Vec<&Machine>, what: &str| {
         let message = machines.first()?.message.as_deref().map(|message| format!(" ({message})")).unwrap_or_default();
-        Some(format!("{name}: {} {what}: {}{message}", nodes(machines.len()), names(&machines)))
+        Some(format!("{name}: {} {what}: {}{message}", counted(machines.len(), "node"), names(&machines)))
     };
     let blocked = those(&|machine| machine.activity == Activity::Blocked);
     let moving = those(&|machine| matches!(machine.activity, Activity::Draining | Activity::Joining));
     let waiting = match pool.left() {
         Some(left @ 1..) if pool.machines.is_empty() && !pool.held => left as usize,
-        _ => those(&|machine| Phase::Pending.of(machine)).len(),
+        _ => those(&|machine| Phase::Pending.describes(machine)).len(),
     };
     [
         (!blocked.is_empty()).then(|| {
-            DRAIN_BLOCKED.because(format!("{name}: {} cannot drain: {}", nodes(blocked.len()), names(&blocked)))
+            DRAIN_BLOCKED.because(format!(
+                "{name}: {} cannot drain: {}",
+                counted(blocked.len(), "node"),
+                names(&blocked)
+            ))
         }),
         with_message(those(&|machine| machine.activity == Activity::Failed), "degraded")
             .map(|it| NODE_DEGRADED.because(it)),
         pool.held.then(|| POOL_PAUSED.because(format!("{name} is paused"))),
-        with_message(those(&|machine| Phase::Unavailable.of(machine)), "unavailable")
+        with_message(those(&|machine| Phase::Unavailable.describes(machine)), "unavailable")
             .map(|it| NODE_UNAVAILABLE.because(it)),
         with_message(moving, "updating").map(|message| NODES_UPDATING.because(message)),
-        (waiting > 0).then(|| NODES_PENDING.because(format!("{name}: {} still to start", nodes(waiting)))),
+        (waiting > 0).then(|| NODES_PENDING.because(format!("{name}: {} still to start", counted(waiting, "node")))),
         pool.complete
             .is_none()
             .then(|| NOT_VISIBLE.because(format!("{name}: the release of its nodes cannot be told"))),
@@ -157,10 +162,6 @@ fn reasons(pool: &Pool) -> Vec<Reason> {
     .into_iter()
     .flatten()
     .collect()
-}
-
-pub fn nodes(count: usize) -> String {
-    if count == 1 { "1 node".into() } else { format!("{count} nodes") }
 }
 
 fn names(machines: &[&Machine]) -> String {

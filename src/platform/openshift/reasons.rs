@@ -1,4 +1,4 @@
-//! Every reason whose rule holds, whatever the state, in the order of [`codes::ALL`].
+//! Every reason whose rule holds, whatever the state.
 
 use chrono::TimeDelta;
 
@@ -6,10 +6,11 @@ use super::codes;
 use super::facts::Facts;
 use super::node::Phase as NodePhase;
 use super::operators;
-use super::pools::{self, Judged};
+use super::pools::Judged;
 use super::state::Basis;
 use super::upgrade_config::{Phase, UpgradeConfig};
 use crate::model::{Code, Condition, Level, NOT_VISIBLE, Now, Reason, State, Text, Time, span};
+use crate::platform::wording::{counted, sentence};
 
 /// Operators come and go for moments whenever a node reboots.
 const OPERATOR_GRACE: TimeDelta = TimeDelta::minutes(5);
@@ -30,7 +31,6 @@ pub fn all(facts: &Facts, pools: &[Judged], basis: Basis, guess: Option<Time>, n
     of_release(&mut reasons, facts, basis, guess, now);
     of_config(&mut reasons, facts, now);
     of_pools(&mut reasons, pools, basis);
-    reasons.0.sort_by_key(|reason| codes::ALL.iter().position(|code| reason.is(code)));
     reasons.0
 }
 
@@ -111,24 +111,21 @@ fn of_config(reasons: &mut Reasons, facts: &Facts, now: &Now) {
     let goal = config.goal();
     reasons.add(
         &codes::UPGRADE_CONFIG_STALE,
-        facts.is_stale().then(|| format!("the UpgradeConfig for {goal} is outdated")),
+        facts.has_stale_config().then(|| format!("the UpgradeConfig for {goal} is outdated")),
     );
     reasons.add(
         &codes::VERSION_NOT_OFFERED,
         facts.unoffered().map(|it| format!("{it} is not offered in {}", config.spec.desired.channel)),
     );
     reasons.add(&codes::NOT_UPGRADEABLE, facts.bar().map(|it| explained("minor upgrades are barred", it)));
-    let step = config.current_step().map(|step| match step.message() {
-        "" => step.kind.to_string(),
-        message => format!("{}: {message}", step.kind),
-    });
+    let step = config.current_step().map(|step| sentence(&step.kind, step.message()));
     match config.phase() {
-        Phase::Failed if !facts.is_stale() => {
+        Phase::Failed if !facts.has_stale_config() => {
             let message =
                 step.map_or_else(|| format!("the upgrade to {goal} failed"), |step| format!("failed at {step}"));
             reasons.add(&codes::UPGRADE_FAILED, [message]);
         }
-        Phase::Waiting if !facts.is_stale() => {
+        Phase::Waiting if !facts.has_stale_config() => {
             reasons.add(&codes::INVALID_UPGRADE_CONFIG, config.defect());
             reasons.0.extend(config.upgrade_at().map(|at| {
                 if now.passed(at + START_GRACE) {
@@ -179,10 +176,12 @@ pub fn terms(config: &UpgradeConfig) -> Vec<String> {
 fn of_pools(reasons: &mut Reasons, pools: &[Judged], basis: Basis) {
     for Judged { pool, object, lacks_nodes, .. } in pools {
         let (name, is_open) = (&pool.name, pool.complete == Some(false));
-        let degraded = pool.machines.iter().filter(|machine| NodePhase::Degraded.of(machine)).count();
+        let degraded = pool.machines.iter().filter(|machine| NodePhase::Degraded.describes(machine)).count();
         let counts = format!("{}/{}", pool.updated.unwrap_or(0), pool.total.unwrap_or(0));
-        reasons
-            .add(&codes::POOL_DEGRADED, (degraded > 0).then(|| format!("{name}: {} degraded", pools::nodes(degraded))));
+        reasons.add(
+            &codes::POOL_DEGRADED,
+            (degraded > 0).then(|| format!("{name}: {} degraded", counted(degraded, "node"))),
+        );
         reasons.add(&codes::POOL_PAUSED, (is_open && pool.held).then(|| format!("{name} is paused at {counts}")));
         reasons.add(&codes::POOL_OUTDATED, is_open.then(|| format!("{name}: {counts} nodes updated")));
         let (done, all) = (object.status.updated_machine_count, object.status.machine_count.unwrap_or(0));
@@ -208,9 +207,5 @@ fn of_pools(reasons: &mut Reasons, pools: &[Judged], basis: Basis) {
 
 /// `what`, then whatever the condition gives of a reason and a message.
 fn explained(what: &str, condition: &Condition) -> String {
-    [what, condition.reason(), condition.message()]
-        .into_iter()
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join(": ")
+    sentence(&sentence(what, condition.reason()), condition.message())
 }

@@ -20,10 +20,10 @@ pub fn follow(write: &Written) -> (Stage, Text) {
         (_, _, None) => (Stage::Failed, format!("{} {} is gone", plan.target.object.kind, plan.target.object.name)),
         (_, _, Some(current)) if is_undone(&plan.patch, write.reply, current) => (Stage::Reverted, UNDONE.to_owned()),
         (Verb::Retry, _, Some(current)) => remediation(current),
-        (Verb::Maintain, Some(name), Some(current)) => match pool_of(write, name) {
+        (Verb::Maintain, Some(name), Some(_)) => match pool_of(write, name) {
             None => (Stage::Failed, format!("pool {name} is gone")),
             Some(pool) if is_release(&plan.patch) => release(write, pool),
-            Some(pool) => roll(write, pool, current),
+            Some(pool) => roll(write, pool),
         },
         (verb, _, Some(current)) => pause(write, verb, current),
     };
@@ -74,16 +74,15 @@ fn release(write: &Written, pool: &Pool) -> (Stage, String) {
     }
 }
 
-fn roll(write: &Written, pool: &Pool, current: &Value) -> (Stage, String) {
+fn roll(write: &Written, pool: &Pool) -> (Stage, String) {
     let at = write.preview.at;
-    let is_observed =
-        current["status"]["observedGeneration"].as_i64() >= write.reply["metadata"]["generation"].as_i64();
     let has_new_set = (write.cluster.timeline.moments.iter())
         .any(|entry| entry.kind == REVISION && entry.reason.as_ref() == Some(&pool.name) && entry.at >= at);
     let has_new_machine = (pool.machines.iter())
         .any(|machine| matches!(machine.activity, Activity::Joining | Activity::Done) && machine.since >= Some(at));
     let shows_in_counters = pool.machines.is_empty() && pool.has(&codes::SPEC_OUTDATED);
-    if write.stage == Stage::PickedUp || (is_observed && (has_new_set || has_new_machine || shows_in_counters)) {
+    if write.stage == Stage::PickedUp || (write.is_observed() && (has_new_set || has_new_machine || shows_in_counters))
+    {
         rollout(write, pool)
     } else {
         (Stage::Sent, format!("pool {} has not begun to roll", pool.name))

@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 use super::{GITOPS, guard, listed};
 use crate::model::{Patch, Plan, Refusal, Request, Text};
 use crate::platform::cluster_api::pool::Pool;
-use crate::platform::cluster_api::pool_reasons::{machines, or_unknown};
 use crate::platform::cluster_api::survey::Survey;
 use crate::platform::cluster_api::topology::{DEFER, HOLD, Place};
+use crate::platform::cluster_api::versions::or_unknown;
+use crate::platform::wording::counted;
 use crate::store::Resource;
 
 pub fn label(pool: &Pool) -> String {
@@ -18,7 +19,7 @@ pub fn label(pool: &Pool) -> String {
 pub fn plan(survey: &Survey, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
     let place = pool.place.ok_or_else(|| Refusal::new(format!("pool {} is no entry of a topology", pool.name)))?;
     let (name, target) = (&pool.name, or_unknown(pool.target));
-    let size = pool.total.map_or_else(|| "machines".to_owned(), machines);
+    let size = pool.total.map_or_else(|| "machines".to_owned(), |total| counted(total, "machine"));
     let mut effects: Vec<Text> =
         vec![format!("When its turn comes, pool {name} is handed {target} and replaces its {size}.").into()];
     let freed = also_freed(&place);

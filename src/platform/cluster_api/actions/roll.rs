@@ -7,14 +7,14 @@ use super::{GITOPS, guard};
 use crate::model::{Fallback, Patch, Plan, Refusal, Request, State, Text, Time};
 use crate::platform::cluster_api::objects::{PoolObject, Shape};
 use crate::platform::cluster_api::pool::Pool;
-use crate::platform::cluster_api::pool_reasons::{machines, or_unknown};
 use crate::platform::cluster_api::survey::Survey;
-use crate::platform::cluster_api::versions::{is_skewed, minors_differ};
+use crate::platform::cluster_api::versions::{is_skewed, minors_differ, or_unknown};
+use crate::platform::wording::counted;
 use crate::store::Resource;
 
 pub fn label(survey: &Survey, pool: &Pool) -> Result<String, Refusal> {
     let (_, size) = check(survey, pool)?;
-    Ok(format!("roll pool {} (replaces {})", pool.name, machines(size)))
+    Ok(format!("roll pool {} (replaces {})", pool.name, counted(size, "machine")))
 }
 
 pub fn plan(survey: &Survey, pool: &Pool, request: &Request, at: Time) -> Result<Plan, Refusal> {
@@ -24,7 +24,8 @@ pub fn plan(survey: &Survey, pool: &Pool, request: &Request, at: Time) -> Result
         None => (object.target(), on_pool(object, at)),
     };
     let mut effects: Vec<Text> = vec![
-        format!("Pool {} replaces its {}, and stays on {}.", pool.name, machines(size), or_unknown(pool.own)).into(),
+        format!("Pool {} replaces its {}, and stays on {}.", pool.name, counted(size, "machine"), or_unknown(pool.own))
+            .into(),
         "Each old node is drained first, within its disruption budgets.".into(),
     ];
     let mut warnings: Vec<Text> = vec!["Replaced machines do not come back, nor does data on their own disks.".into()];

@@ -3,10 +3,8 @@
 use super::fit::allows_kubelet;
 use super::{Forecast, Planned, UPDATE_REJECTED, error};
 use crate::model::Version;
+use crate::platform::MOST_SKEW;
 use crate::platform::gardener::objects::{Class, Image};
-
-/// How many minors a kubelet may be behind the API server.
-const MOST_SKEW: u64 = 3;
 
 impl Forecast<'_> {
     pub(super) fn refuse_if_invalid(&mut self, control_plane: &str, planned: &[Planned]) {

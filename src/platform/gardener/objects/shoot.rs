@@ -174,8 +174,9 @@ impl Shoot {
         self.metadata.generation == self.status.observed_generation
     }
 
+    /// Its last operation has not ended. A state that is missing, or new to us, is no proof of an end.
     pub fn is_busy(&self) -> bool {
-        matches!(self.run_state(), "Processing" | "Error" | "Aborted" | "Pending")
+        self.status.last_operation != LastOperation::default() && !matches!(self.run_state(), "Succeeded" | "Failed")
     }
 
     /// A change of its spec raises no generation, and waits for the maintenance window.

@@ -63,6 +63,7 @@ fn versions_decide_the_other_states() {
         ("a person has begun", vec![manual(), selected], State::Upgrading, None),
         ("busy, nothing seen", vec![running("Processing")], State::Unknown, Some("reconciling 45%")),
         ("in error, nothing seen", vec![running("Aborted")], State::Unknown, Some("retrying 45%")),
+        ("in a state of a later Gardener", vec![running("Paused")], State::Unknown, Some("reconciling 45%")),
         ("confined, nothing seen", vec![shoot().with(confined())], State::Unknown, Some("confined")),
         ("confined and seen", vec![shoot().with(confined()), info("1.32.4")], State::UpToDate, None),
         ("busy, all seen", vec![running("Processing"), info("1.32.4"), node("a")], State::UpToDate, None),

@@ -33,7 +33,7 @@ const OPERATORS: [&str; 16] = [
 /// How long ago the upgrading cluster began.
 const HEAD_START: i64 = 24;
 
-pub fn fleet(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
+pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
     let began = now - TimeDelta::seconds(HEAD_START);
     let mut upgrading = build(world, "ocp-retail", OLD, &[("master", 3), ("worker", 12), ("infra", 3)], now);
     upgrading.schedule(world, "OCM", began);

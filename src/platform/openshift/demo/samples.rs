@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use crate::model::Time;
-use crate::platform::openshift::objects::OPERATOR_NAMESPACE;
+use crate::platform::openshift::kinds::OPERATOR_NAMESPACE;
 use crate::platform::openshift::upgrade_config::{CONFIG_MAP_NAME, MANAGED_NAME};
 
 const CONFIG: &str = "config.openshift.io/v1";

@@ -1,3 +1,5 @@
+//! What each action writes, when it is refused, and how it is followed.
+
 use super::*;
 use crate::model::{Patch, Plan, Preview, Refusal, Request, Stage, Verb};
 use crate::platform::{Platform, Written};

@@ -1,3 +1,5 @@
+//! Which pool a node belongs to, its phase, and how a pool is counted.
+
 use super::*;
 use crate::model::{Activity, Role};
 

@@ -1,3 +1,5 @@
+//! When an upgrade began and last moved, and the guess at its end.
+
 use super::*;
 use crate::model::{Now, StallClock, State};
 use crate::platform::world::World;
@@ -133,7 +135,7 @@ fn the_timeline_has_histories_steps_and_events() {
 #[test]
 fn the_demo_upgrades_to_the_end_and_obeys_a_pause_and_a_start() {
     let mut world = World::new(1);
-    let mut simulations = super::super::demo::fleet(&mut world, now());
+    let mut simulations = super::super::demo::populate(&mut world, now());
     let mut time = now();
     let mut run = |world: &mut World, seconds| {
         for _ in 0..seconds {

@@ -1,5 +1,8 @@
+//! States, versions, steps and the count of operators.
+
 use super::*;
 use crate::model::State;
+use crate::platform::openshift::kinds;
 use crate::store::{Event, Shelf, SourceId};
 
 #[test]
@@ -117,7 +120,7 @@ fn operators_are_counted_against_the_desired_version() {
 
 #[test]
 fn only_pools_and_their_configs_are_needed_for_a_verdict() {
-    for kind in super::super::objects::KINDS.iter().filter(|kind| kind.name != "ClusterVersion") {
+    for kind in kinds::ALL.iter().filter(|kind| kind.name != "ClusterVersion") {
         let mut store = Lab::settled().store();
         store.apply(SourceId(0), Event::Hidden(Shelf::new(kind, kind.group, kind.name), "forbidden".into()), now());
         let root = store.roots().next().unwrap();
@@ -137,7 +140,7 @@ fn a_machine_configs_body_is_not_kept() {
 #[test]
 fn a_cluster_stays_one_cluster_as_its_roots_become_forbidden() {
     let mut store = Lab::scheduled().store();
-    for kind in [&super::super::objects::CLUSTER_VERSIONS, &super::super::objects::UPGRADE_CONFIGS] {
+    for kind in [&kinds::CLUSTER_VERSIONS, &kinds::UPGRADE_CONFIGS] {
         store.apply(SourceId(0), Event::Hidden(Shelf::new(kind, kind.group, kind.name), "forbidden".into()), now());
         assert_eq!(only(&store).id.name, "harbor", "{kind:?}");
     }
