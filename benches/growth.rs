@@ -1,4 +1,5 @@
 //! Start-up time and memory by the size of the fleet, and a burst: `cargo bench --features internals --bench growth`.
+//! With `-- burst`, only the burst.
 
 mod measure;
 
@@ -68,6 +69,9 @@ fn main() -> anyhow::Result<()> {
         let (_monitor, spent) = start(clusters, machines_each);
         println!("[{}, {}]", spent.as_secs_f64(), memory());
         return Ok(());
+    }
+    if std::env::args().any(|word| word == "burst") {
+        return flood();
     }
     let mut smaller = None;
     for (size, (clusters, machines_each)) in SIZES.into_iter().enumerate() {

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::database::Unusable;
-use crate::model::{Actions, Cluster, Condition, State, Text, Time, Timeline};
+use crate::model::{Actions, Cluster, Condition, Finding, State, Text, Time, Timeline};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -103,7 +103,7 @@ impl Packer {
 /// Equal for two clusters that differ only by heartbeats, rewritten messages or a routine reconcile.
 pub(super) fn digest(cluster: &Cluster) -> Result<i64> {
     let mut essence = bare(cluster);
-    let gist = |condition: &Condition| Condition { message: None, since: None, ..condition.clone() };
+    let gist = |condition: &Condition| Finding { message: None, ..Finding::clone(condition) }.since(None);
     essence.conditions = cluster.conditions.iter().map(gist).collect();
     essence.eta = cluster.eta.and(Some(Time::default()));
     for machine in essence.pools.iter_mut().flat_map(|pool| &mut pool.machines) {

@@ -2,17 +2,24 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::Text;
+use super::recent::Recent;
 
 /// A copy of the whole object, which may hold credentials.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+thread_local! {
+    /// The machines of a pool have the same labels.
+    static RECENT: Recent<Arc<[(Text, Text)]>> = Recent::new();
+}
+
 /// A small map of labels or annotations, sorted by key.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Labels(Box<[(Text, Text)]>);
+pub struct Labels(Arc<[(Text, Text)]>);
 
 impl Labels {
     pub fn get(&self, key: &str) -> Option<&Text> {
@@ -39,9 +46,12 @@ impl Labels {
 
 impl<K: Into<Text>, V: Into<Text>> FromIterator<(K, V)> for Labels {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
-        let mut pairs: Box<[_]> = pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        let mut pairs: Vec<(Text, Text)> = pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
         pairs.sort();
-        Self(pairs)
+        if !pairs.iter().all(|(_, value)| value.is_worth_sharing()) {
+            return Self(pairs.into());
+        }
+        Self(RECENT.with(|recent| recent.share(pairs.as_slice(), || pairs.as_slice().into())))
     }
 }
 

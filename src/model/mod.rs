@@ -2,9 +2,11 @@
 
 mod action;
 mod cluster;
+mod condition;
 mod labels;
 mod pool;
 mod reason;
+mod recent;
 mod snapshot;
 mod text;
 mod time;
@@ -19,11 +21,12 @@ pub use cluster::{
     Cluster, ClusterId, Expiry, Maintenance, MaintenanceError, ObjectRef, Operation, Operators, Pace, PlatformName,
     Schedule, StallClock, State, Step, VersionChange, Window,
 };
+pub use condition::{Condition, Conditions, Finding, Tone};
 pub use labels::{LAST_APPLIED, Labels, Selector};
 pub use pool::{Activity, Machine, Pool, Role};
 pub use reason::{Code, Level, NOT_VISIBLE, Reason};
 pub use snapshot::{Attention, SCHEMA_VERSION, Snapshot, Source, SourceState, Update};
 pub use text::Text;
 pub use time::{Now, Time, parse_span, span};
-pub use timeline::{Change, Condition, Conditions, Entry, Timeline, Tone, Trail};
+pub use timeline::{Change, Entry, Timeline, Trail};
 pub use version::Version;

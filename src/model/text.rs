@@ -1,23 +1,20 @@
 //! Text from a cluster: harmless on a terminal, one word wide and cheap to clone.
 
 use std::borrow::Borrow;
-use std::cell::RefCell;
 use std::fmt;
-use std::hash::BuildHasher;
 use std::ops::Deref;
 
 use arcstr::ArcStr;
-use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use super::recent::Recent;
 
 /// No rule or screen needs more of one message than this.
 const MAX_BYTES: usize = 16 * 1024;
-const MAX_SHARED_BYTES: usize = 96;
-const RECENT_SLOTS: usize = 4096;
+const MAX_SHARED_BYTES: usize = 256;
 
 thread_local! {
-    /// Condition types, label keys and versions repeat in every object. Unlike an interner, this never grows.
-    static RECENT: RefCell<Vec<ArcStr>> = RefCell::new(vec![ArcStr::new(); RECENT_SLOTS]);
+    static RECENT: Recent<ArcStr> = Recent::new();
 }
 
 /// One line with no control characters. Every way to make one cleans it, so no later code has to.
@@ -46,14 +43,12 @@ impl Text {
         if clean.is_empty() || clean.len() > MAX_SHARED_BYTES {
             return Self(clean.into());
         }
-        let [low, high, ..] = FxBuildHasher.hash_one(clean).to_le_bytes();
-        let slot = usize::from(u16::from_le_bytes([low, high])) % RECENT_SLOTS;
-        RECENT.with_borrow_mut(|recent| {
-            if recent[slot] != clean {
-                recent[slot] = clean.into();
-            }
-            Self(recent[slot].clone())
-        })
+        Self(RECENT.with(|recent| recent.share(clean, || clean.into())))
+    }
+
+    /// A longer text seldom repeats, and would stay in memory for the chance that it does.
+    pub(super) fn is_worth_sharing(&self) -> bool {
+        self.len() <= MAX_SHARED_BYTES
     }
 
     pub fn as_str(&self) -> &str {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer};
 use super::spec::{Credentials, Spec, WorkerPool};
 use super::watched::Watched;
 use super::{Named, global, path};
-use crate::model::{Condition, Conditions, Text, Time};
+use crate::model::{Condition, Conditions, Finding, Text, Time};
 use crate::store::{Key, Meta, Resource};
 
 /// The annotation through which every action is asked for.
@@ -134,7 +134,7 @@ fn with_story<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Status, D::E
 
 fn condition(kind: &str, status: &Text, reason: Option<&Text>, message: &Text, since: Option<Time>) -> Condition {
     let (reason, message) = (reason.cloned(), message.present().cloned());
-    Condition { kind: kind.into(), status: status.clone(), reason, message, since }
+    Finding { kind: kind.into(), status: status.clone(), reason, message }.since(since)
 }
 
 impl Shoot {

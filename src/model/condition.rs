@@ -1,0 +1,167 @@
+//! An object's conditions, and whether a status is good news.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::recent::Recent;
+use super::{Entry, Text, Time};
+
+thread_local! {
+    static RECENT: Recent<Arc<Finding>> = Recent::new();
+}
+
+/// Conditions that are good when `False`, and mean that work is under way when `True`.
+const BUSY_WHEN_TRUE: &[&str] = &[
+    "Creating",
+    "Deleting",
+    "Paused",
+    "Progressing",
+    "Remediating",
+    "RollingOut",
+    "ScalingDown",
+    "ScalingUp",
+    "Updating",
+    "Upgrading",
+];
+const BAD_WHEN_TRUE: &[&str] = &["Degraded", "Failing", "Frozen", "NodeDegraded", "RenderDegraded"];
+
+/// Whether a status is good news.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Good,
+    Busy,
+    Bad,
+    Unknown,
+}
+
+impl Tone {
+    pub fn of(kind: &str, status: &str) -> Self {
+        match status {
+            "True" if BUSY_WHEN_TRUE.contains(&kind) => Self::Busy,
+            "True" if BAD_WHEN_TRUE.contains(&kind) => Self::Bad,
+            "False" if BUSY_WHEN_TRUE.contains(&kind) || BAD_WHEN_TRUE.contains(&kind) => Self::Good,
+            "True" | "Succeeded" | "Completed" | "Normal" | "up-to-date" | "done" | "live" => Self::Good,
+            "False" | "Failed" | "Error" | "Warning" | "failed" | "stalled" | "blocked" => Self::Bad,
+            "Unknown" | "unknown" | "lost" | "" => Self::Unknown,
+            _ => Self::Busy,
+        }
+    }
+}
+
+/// What a condition says. Most machines of a fleet say the same, each since its own time.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Finding {
+    pub kind: Text,
+    pub status: Text,
+    pub reason: Option<Text>,
+    pub message: Option<Text>,
+}
+
+impl Finding {
+    pub fn since(self, since: Option<Time>) -> Condition {
+        let finding = if self.message.as_ref().is_none_or(Text::is_worth_sharing) {
+            RECENT.with(|recent| recent.share(&self, || Arc::new(self.clone())))
+        } else {
+            Arc::new(self)
+        };
+        Condition { finding, since }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Written", into = "Written")]
+pub struct Condition {
+    finding: Arc<Finding>,
+    pub since: Option<Time>,
+}
+
+/// A condition in an object, or in a saved snapshot.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Written {
+    #[serde(rename = "type")]
+    kind: Text,
+    status: Text,
+    reason: Option<Text>,
+    message: Option<Text>,
+    #[serde(alias = "lastTransitionTime")]
+    since: Option<Time>,
+}
+
+impl From<Written> for Condition {
+    fn from(Written { kind, status, reason, message, since }: Written) -> Self {
+        Finding { kind, status, reason, message }.since(since)
+    }
+}
+
+impl From<Condition> for Written {
+    fn from(Condition { finding, since }: Condition) -> Self {
+        let Finding { kind, status, reason, message } = Arc::unwrap_or_clone(finding);
+        Self { kind, status, reason, message, since }
+    }
+}
+
+impl Deref for Condition {
+    type Target = Finding;
+
+    fn deref(&self) -> &Finding {
+        &self.finding
+    }
+}
+
+impl Condition {
+    pub fn is_true(&self) -> bool {
+        self.status == "True"
+    }
+
+    pub fn is_false(&self) -> bool {
+        self.status == "False"
+    }
+
+    pub fn reason(&self) -> &str {
+        self.reason.as_deref().unwrap_or_default()
+    }
+
+    pub fn message(&self) -> &str {
+        self.message.as_deref().unwrap_or_default()
+    }
+
+    pub fn entry(&self, at: Time, object: Text) -> Entry {
+        let Finding { kind, status, reason, message } = Finding::clone(self);
+        Entry { at, object, kind, status, reason, message }
+    }
+}
+
+/// A list of conditions, shared between an object and the timelines that show it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Conditions(Arc<[Condition]>);
+
+impl Conditions {
+    pub fn get(&self, kind: &str) -> Option<&Condition> {
+        self.iter().find(|condition| condition.kind == kind)
+    }
+
+    pub fn is_true(&self, kind: &str) -> bool {
+        self.get(kind).is_some_and(Condition::is_true)
+    }
+
+    pub fn is_false(&self, kind: &str) -> bool {
+        self.get(kind).is_some_and(Condition::is_false)
+    }
+}
+
+impl Deref for Conditions {
+    type Target = [Condition];
+
+    fn deref(&self) -> &[Condition] {
+        &self.0
+    }
+}
+
+impl FromIterator<Condition> for Conditions {
+    fn from_iter<I: IntoIterator<Item = Condition>>(conditions: I) -> Self {
+        Self(conditions.into_iter().collect())
+    }
+}
