@@ -15,6 +15,8 @@ use serde_json::{Value, json};
 use support::{ApiServer, Crd, Sandbox, Terminal, User, path_of};
 
 const SECOND: Duration = Duration::from_secs(1);
+const ON_SCREEN: [&str; 6] =
+    ["first rows, s", "everything, s", "peak MiB", "CPU % at 100 a second", "change to screen, ms", "CPU % when idle"];
 
 struct Track {
     server: ApiServer,
@@ -35,11 +37,13 @@ fn main() {
     let kinds: Vec<_> = track.crds.iter().map(|crd| format!("{}.{}", crd.plural(), crd.group)).collect();
     let own = track.sandbox.program.clone();
     let get = ["get", &kinds.join(","), "-A", "-o", "json"];
-    for (program, arguments) in [(Some(own.clone()), &["snapshot"][..]), (installed("kubectl"), &get)] {
-        if let Some(program) = program {
-            track.whole(track.command(&program, arguments));
-        }
-    }
+    let dumps = [(Some(own.clone()), &["snapshot", "-o", "json"][..]), (installed("kubectl"), &get)];
+    let commands = dumps.into_iter().filter_map(|(program, arguments)| Some(track.command(&program?, arguments)));
+    compare(
+        &["as JSON, s", "peak MiB"],
+        &commands.map(|command| (title(&command), whole(command))).collect::<Vec<_>>(),
+    );
+
     track.sandbox.write("config/sofka/config.toml", "update_check = false\n");
     track.sandbox.write("config/k9s/config.yaml", "k9s:\n  skipLatestRevCheck: true\n");
     track.sandbox.write("config/k9s/aliases.yaml", "aliases:\n  fleet: cluster.x-k8s.io/v1beta2/machines\n");
@@ -48,11 +52,37 @@ fn main() {
         (installed("sofka"), &["machines.cluster.x-k8s.io", "-A"]),
         (installed("k9s"), &["--splashless", "-A", "-c", "fleet"]),
     ];
-    for (run, (program, arguments)) in screens.into_iter().enumerate() {
-        if let Some(program) = program {
-            track.screen(&track.command(&program, arguments), run);
-        }
+    let runs = screens.into_iter().enumerate().filter_map(|(run, (program, arguments))| {
+        let command = track.command(&program?, arguments);
+        // A peer that never shows what is awaited has said so by now, and the others still run.
+        Some((title(&command), scope(|threads| threads.spawn(|| track.screen(&command, run)).join()).ok()?))
+    });
+    let runs: Vec<_> = runs.collect();
+    assert_eq!(runs.first().map(|(name, _)| name.as_str()), Some("fleetwatch"));
+    compare(&ON_SCREEN, &runs);
+    println!("everything on screen took {:.2} times the bare download", runs[0].1[1] / download.as_secs_f64());
+}
+
+/// A table of figures. Beside each of a peer's is ours as a share of it.
+fn compare(figures: &[&str], runs: &[(String, Vec<f64>)]) {
+    println!("\n{:24}{}", "", runs.iter().map(|(name, _)| format!("{name:>20}")).collect::<Vec<_>>().concat());
+    for (row, figure) in figures.iter().enumerate() {
+        let own = runs[0].1[row];
+        let peer = |(_, run): &(_, Vec<f64>)| format!("{:>11.2} ({:5.1}%)", run[row], own / run[row] * 100.0);
+        println!("{figure:24}{own:>20.2}{}", runs[1..].iter().map(peer).collect::<String>());
     }
+}
+
+/// The seconds and the peak memory of a command that runs to its end.
+fn whole(mut command: Command) -> Vec<f64> {
+    let (began, mut peak) = (Instant::now(), 0.0);
+    let mut child = command.stdout(Stdio::null()).spawn().expect("a program");
+    while let Some(so_far) = measure::mebibytes(child.id(), "VmHWM") {
+        peak = so_far;
+        sleep(Duration::from_millis(5));
+    }
+    assert!(child.wait().expect("its end").success());
+    vec![began.elapsed().as_secs_f64(), peak]
 }
 
 fn installed(name: &str) -> Option<PathBuf> {
@@ -117,30 +147,16 @@ impl Track {
         began.elapsed()
     }
 
-    fn whole(&self, mut command: Command) {
-        let (began, mut peak) = (Instant::now(), 0.0);
-        let mut child = command.current_dir(self.sandbox.home()).stdout(Stdio::null()).spawn().expect("a program");
-        while let Some(so_far) = measure::mebibytes(child.id(), "VmHWM") {
-            peak = so_far;
-            sleep(Duration::from_millis(5));
-        }
-        assert!(child.wait().expect("its end").success());
-        println!("{} as JSON: {:.2?}, {peak:.0} MiB", title(&command), began.elapsed());
-    }
-
-    fn screen(&self, command: &Command, run: usize) {
+    /// The figures of [`ON_SCREEN`].
+    fn screen(&self, command: &Command, run: usize) -> Vec<f64> {
         const CANARIES: usize = 7;
         let began = Instant::now();
         let terminal = Terminal::open(command, 160, 45);
         terminal.wait_for("cluster-0");
         let first_rows = began.elapsed();
         let total = self.machines.len();
-        let counts = [
-            format!("[{total}]"),
-            format!("[{},{:03}]", total / 1000, total % 1000),
-            format!("{},{:03} machines", total / 1000, total % 1000),
-        ];
-        terminal.wait_until("the total", |screen| counts.iter().any(|count| screen.contains(count)));
+        let counts = [format!("[{total}]"), format!(" {total} machines")];
+        terminal.wait_until("the total", |screen| counts.iter().any(|count| screen.replace(',', "").contains(count)));
         let everything = began.elapsed();
 
         let cpu_percent = |during: &dyn Fn()| {
@@ -159,11 +175,8 @@ impl Track {
             (0..CANARIES).map(|index| self.canary(&terminal, &format!("canary{run}{index}"))).collect();
         delays.sort();
         let peak = measure::mebibytes(terminal.id(), "VmHWM").expect("a running program");
-        println!(
-            "{}: first rows {first_rows:.2?}, everything {everything:.2?}, peak {peak:.0} MiB, CPU idle {idle:.1}% and at 100 updates a second {busy:.1}%, change to screen {:.1?}",
-            title(command),
-            delays[CANARIES / 2],
-        );
+        let delay = delays[CANARIES / 2].as_secs_f64() * 1000.0;
+        vec![first_rows.as_secs_f64(), everything.as_secs_f64(), peak, busy, delay, idle]
     }
 
     /// Ten seconds of heartbeats.
