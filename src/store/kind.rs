@@ -52,6 +52,8 @@ pub struct Kind {
     pub stands_in: fn(group: &str, name: &str) -> bool,
     /// What a user gains with the right to read it.
     pub purpose: &'static str,
+    /// What a user gains with the right to patch it; empty if no action does.
+    pub patched_for: &'static str,
     pub decode: fn(&'static Kind, &[u8]) -> Option<Object>,
 }
 
@@ -77,6 +79,7 @@ impl Kind {
             per_file: false,
             stands_in: |_, _| false,
             purpose: "",
+            patched_for: "",
             decode: decode::<R>,
         }
     }

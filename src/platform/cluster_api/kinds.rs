@@ -11,6 +11,7 @@ pub static ALL: &[&Kind] =
 pub static CLUSTERS: Kind = Kind {
     need: Need::Root,
     purpose: "the clusters themselves, their topologies and conditions",
+    patched_for: "releasing a deferred pool or a scheduled upgrade; pause and resume",
     ..Kind::of::<ClusterObject>("capi-cluster", GROUP, "Cluster", "clusters")
 };
 
@@ -18,11 +19,13 @@ pub static CONTROL_PLANES: Kind = Kind {
     read: Read::WhenWanted,
     stands_in: may_be_control_plane,
     purpose: "the version that each control plane runs, and the one it should",
+    patched_for: "rolling or pausing a pool",
     ..Kind::of::<PoolObject>("capi-control-plane", "controlplane.cluster.x-k8s.io", "", "control planes")
 };
 
 pub static DEPLOYMENTS: Kind = Kind {
     purpose: "worker pools and their target versions",
+    patched_for: "rolling or pausing a pool",
     ..Kind::of::<PoolObject>("capi-machine-deployment", GROUP, "MachineDeployment", "machinedeployments")
 };
 
@@ -44,6 +47,7 @@ pub static EXP_MACHINE_POOLS: Kind = Kind {
 
 pub static MACHINES: Kind = Kind {
     purpose: "proof that every node runs its target, and what holds one back",
+    patched_for: "remediating a machine",
     ..Kind::of::<MachineObject>("capi-machine", GROUP, "Machine", "machines")
 };
 

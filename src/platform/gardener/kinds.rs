@@ -26,6 +26,7 @@ pub static ALL: &[&Kind] = &[
 pub static SHOOT: Kind = Kind {
     need: Need::Root,
     purpose: "Gardener clusters and their operations",
+    patched_for: "maintain, retry and reconcile",
     ..Kind::of::<Shoot>("gardener/shoot", CORE, "Shoot", "shoots")
 };
 

@@ -32,6 +32,7 @@ pub static UPGRADE_CONFIGS: Kind = Kind {
     need: Need::Root,
     per_file: true,
     purpose: "the schedule and the steps of a managed upgrade",
+    patched_for: "starting a scheduled upgrade now",
     ..Kind::of::<UpgradeConfig>(
         "openshift/upgradeconfigs",
         "upgrade.managed.openshift.io",
@@ -55,6 +56,7 @@ pub static OPERATORS: Kind = detail::<Operator>(
 );
 pub static POOLS: Kind = Kind {
     need: Need::Verdict,
+    patched_for: "pausing and resuming a pool",
     ..detail::<ConfigPool>(
         "openshift/machineconfigpools",
         MACHINE_CONFIGURATION,
