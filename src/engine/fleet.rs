@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::changes;
 use super::verdict::{Judged, Verdict};
@@ -128,20 +128,19 @@ impl Fleet {
         self.verdicts.insert(root, verdict);
     }
 
-    /// All leave before any enters, since a cluster can pass from one root to another within a batch.
+    /// A cluster can pass from one root to another within a batch, and has then not left.
     fn show(
         &mut self,
         left: &[(Arc<Cluster>, bool)],
         entered: &[(Option<Arc<Cluster>>, Arc<Cluster>)],
         update: &mut Update,
     ) {
-        for (cluster, _) in left {
-            self.snapshot.remove(&cluster.id);
-        }
+        let staying: FxHashSet<_> = entered.iter().map(|(_, cluster)| &cluster.id).collect();
         for (_, cluster) in entered {
             self.snapshot.insert(Arc::clone(cluster));
         }
-        for (cluster, is_gone) in left.iter().filter(|(cluster, _)| self.snapshot.get(&cluster.id).is_none()) {
+        for (cluster, is_gone) in left.iter().filter(|(cluster, _)| !staying.contains(&cluster.id)) {
+            self.snapshot.remove(&cluster.id);
             update.removed.push(cluster.id.clone());
             update.changes.extend(is_gone.then(|| changes::presence(cluster, "removed", update.at)));
         }

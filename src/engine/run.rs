@@ -35,6 +35,8 @@ pub async fn run(
     // Wake-ups are compared with the wall clock each second, since a timer does not count the time a laptop sleeps.
     let mut seconds = tokio::time::interval(Duration::from_secs(1));
     seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    // Held until their readers are done, so that a key never waits while the screen frees a thousand clusters.
+    let mut lent = Vec::new();
     let mut is_open = true;
     while is_open {
         tokio::select! {
@@ -58,8 +60,9 @@ pub async fn run(
         }
         let update = engine.settle(Time::present());
         if !update.is_empty() {
-            snapshots.send_replace(Arc::new(engine.snapshot().clone()));
+            lent.push(snapshots.send_replace(Arc::new(engine.snapshot().clone())));
             record(update);
         }
+        lent.retain(|snapshot| Arc::strong_count(snapshot) > 1);
     }
 }

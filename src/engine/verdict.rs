@@ -11,9 +11,6 @@ use crate::model::{
 };
 use crate::store::{Flip, Objects, SourceId, Stored};
 
-/// The history has the rest.
-const MOST_SEEN: usize = 500;
-
 /// A root's cluster, and what its next assessment is compared with.
 #[derive(Debug)]
 pub struct Verdict {
@@ -72,7 +69,14 @@ pub fn finish(
     if let Some(recalled) = memory.recalled {
         let resumed =
             Entry::new(now.time(), changes::source_title(&cluster.id.source), Entry::WATCH, "live", "watching again");
-        seen = recalled.timeline.seen.clone() + recalled.stale_since.map(|_| resumed).into_iter().collect() + seen;
+        seen = recalled
+            .timeline
+            .seen
+            .iter()
+            .chain(recalled.stale_since.and(Some(&resumed)))
+            .chain(seen.iter())
+            .cloned()
+            .collect();
         baseline = Some(Baseline { cluster: Arc::new(recalled), heard_from: None });
     }
 
@@ -95,7 +99,7 @@ pub fn finish(
     let noted = memory.notes.iter().filter(|note| note.cluster.as_ref() == Some(&cluster.id));
     seen.extend(changes::gap(previous, &cluster, now.time()));
     seen.extend(found.iter().chain(noted).map(|change| change.entry.clone()));
-    cluster.timeline.seen = if seen.len() > MOST_SEEN { seen.skip(seen.len() - MOST_SEEN) } else { seen };
+    cluster.timeline.seen = seen;
 
     let unchanged = memory.previous.map(|previous| &previous.cluster).filter(|previous| ***previous == cluster);
     let cluster = unchanged.cloned().unwrap_or_else(|| Arc::new(cluster));

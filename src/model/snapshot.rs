@@ -208,11 +208,18 @@ impl Snapshot {
 
     /// Replaces the cluster with the same identity.
     pub fn insert(&mut self, cluster: Arc<Cluster>) {
-        self.remove(&cluster.id);
+        // Most changes leave a row where it is, and then need not split the vector.
+        if self.get(&cluster.id).is_some_and(|old| old.attention() != cluster.attention()) {
+            self.remove(&cluster.id);
+        }
         self.totals.count(&cluster, 1);
-        self.by_id.insert(cluster.id.clone(), Arc::clone(&cluster));
-        let (Ok(index) | Err(index)) = self.clusters.binary_search_by(|other| other.order(&cluster));
-        self.clusters.insert(index, cluster);
+        if let Some(old) = self.by_id.insert(cluster.id.clone(), Arc::clone(&cluster)) {
+            self.totals.count(&old, -1);
+        }
+        match self.clusters.binary_search_by(|other| other.order(&cluster)) {
+            Ok(index) => drop(self.clusters.set(index, cluster)),
+            Err(index) => self.clusters.insert(index, cluster),
+        }
     }
 
     pub fn remove(&mut self, id: &ClusterId) -> Option<Arc<Cluster>> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{ClusterId, Conditions, Text, Time};
+use super::{ClusterId, Conditions, Seen, Text, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
@@ -63,8 +63,7 @@ pub struct Timeline {
     pub trails: Vec<Trail>,
     /// What else the objects remember: operations, histories, Events.
     pub moments: Vec<Entry>,
-    /// What a watch saw, oldest first.
-    pub seen: imbl::Vector<Entry>,
+    pub seen: Seen,
 }
 
 impl Timeline {

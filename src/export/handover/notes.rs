@@ -169,8 +169,12 @@ fn gaps(snapshot: &Snapshot) -> BTreeMap<(&Text, Time), (Time, String)> {
     let mut gaps = BTreeMap::new();
     for cluster in snapshot.clusters() {
         let mut lost = None;
-        for entry in
-            cluster.timeline.moments.iter().chain(&cluster.timeline.seen).filter(|entry| entry.kind == Entry::WATCH)
+        for entry in cluster
+            .timeline
+            .moments
+            .iter()
+            .chain(cluster.timeline.seen.iter())
+            .filter(|entry| entry.kind == Entry::WATCH)
         {
             if entry.status == "lost" {
                 lost = lost.or(Some(entry));

@@ -97,7 +97,8 @@ fn phases(cluster: &Cluster, now: Time) -> Vec<(Time, &'static str)> {
         "moving" => Some("upgrading"),
         other => State::ALL.into_iter().map(State::as_str).find(|state| *state == other),
     };
-    let seen = cluster.timeline.moments.iter().chain(&cluster.timeline.seen).filter(|entry| entry.kind == Entry::STATE);
+    let seen =
+        cluster.timeline.moments.iter().chain(cluster.timeline.seen.iter()).filter(|entry| entry.kind == Entry::STATE);
     let mut phases: Vec<_> = seen.filter_map(|entry| Some((entry.at, class(&entry.status)?))).collect();
     if matches!(cluster.state, State::Upgrading | State::Failed) {
         phases.extend(cluster.began.map(|began| (began, "upgrading")));

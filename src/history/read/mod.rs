@@ -152,7 +152,7 @@ fn cluster_at(db: &Connection, coverage: &Coverage, row: i64, at: Time) -> Resul
     let own = own.filter(|gap| gap.returned.is_none_or(|returned| returned > first_seen));
     seen.extend(own.flat_map(|gap| gap.entries(&cluster.id.source)));
     seen.sort_by_key(order);
-    cluster.timeline.seen = seen.into();
+    cluster.timeline.seen = seen.into_iter().collect();
     let (object, conditions) = (cluster.object.clone(), cluster.conditions.clone());
     cluster.timeline.trails = vec![Trail { kind: object.kind, name: object.name, uid: object.uid, conditions }];
     Ok(Some(cluster))
