@@ -34,7 +34,7 @@ fn a_wrong_call_names_its_remedy() {
 #[test]
 fn without_a_terminal_the_monitor_prints_the_status_and_the_demo_stores_nothing() {
     let sandbox = Sandbox::default();
-    let status = run(&sandbox, "--demo").exits(0).says("upgrading,stalled").stdout;
+    let status = run(&sandbox, "--demo").exits(0).says("\nstalled ").stdout;
     let states: Vec<_> = status
         .lines()
         .skip_while(|line| !line.starts_with("STATE"))
@@ -73,6 +73,26 @@ fn an_upgrade_that_has_not_begun_shows_no_machine_as_done() {
     let status =
         run(&Sandbox::default(), "--demo status --state pending -n org-acme").exits(0).says("2 clusters,").stdout;
     assert!(status.lines().any(|line| line.starts_with("pending") && line.contains(" -/")), "{status}");
+    for command in ["status m4q9z", "snapshot m4q9z -o html"] {
+        let text = run(&Sandbox::default(), &format!("--demo {command}")).exits(0).says("not begun").stdout;
+        assert!(
+            ["complete", "width:100%\"></i></span>", "6 of 6", "3/3"].iter().all(|done| !text.contains(done)),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn old_data_is_neither_selected_nor_listed_as_up_to_date() {
+    let sandbox = Sandbox::default();
+    let cluster = json!({"source": "eu", "name": "pay", "platform": "cluster-api", "state": "up-to-date", "staleSince": "2026-03-02T09:00:00Z"});
+    let saved = json!({"schemaVersion": 1, "takenAt": "2026-03-02T10:00:00Z", "clusters": [cluster]});
+    sandbox.write("old.json", &saved.to_string());
+    run(&sandbox, "status --from old.json --state up-to-date").says("No clusters");
+    run(&sandbox, "status --from old.json --state stale")
+        .says(": 1 stale\n")
+        .says("\nstale ")
+        .says("stale 1h00m, was up-to-date");
 }
 
 #[test]

@@ -7,7 +7,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::{act, completions, diff, doctor, forecast, history, record, snapshot, status, wait};
-use crate::model::{PlatformName, Selector, State, Time, parse_span};
+use crate::model::wording::state_words;
+use crate::model::{PlatformName, Selector, Time, parse_span};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -149,7 +150,7 @@ pub struct Selection {
     #[arg(long = "platform", global = true, value_name = "PLATFORM", value_delimiter = ',', value_parser = one_of(&PlatformName::ALL, PlatformName::as_str))]
     pub platforms: Vec<PlatformName>,
     /// By state; repeatable
-    #[arg(long = "state", global = true, value_name = "STATE", value_delimiter = ',', value_parser = states())]
+    #[arg(long = "state", global = true, value_name = "STATE", value_delimiter = ',', value_parser = PossibleValuesParser::new(state_words()))]
     pub states: Vec<String>,
 }
 
@@ -204,8 +205,4 @@ pub fn one_of<T: Copy + Send + Sync>(
 ) -> impl TypedValueParser<Value = T> {
     let find = move |text: String| all.iter().copied().find(|value| name(*value) == text).ok_or("no such value");
     PossibleValuesParser::new(all.iter().map(|value| name(*value))).try_map(find)
-}
-
-fn states() -> PossibleValuesParser {
-    PossibleValuesParser::new(State::ALL.map(State::as_str).into_iter().chain(["stalled", "paused"]))
 }

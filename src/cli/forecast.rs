@@ -5,7 +5,8 @@ use std::io::{self, BufWriter, Write};
 use serde_json::{Value, json};
 
 use super::{Exit, Invocation, report_sources, session, table};
-use crate::model::{Cluster, Expiry, Maintenance, SCHEMA_VERSION, Snapshot, Text, Time, VersionChange, span};
+use crate::model::wording::relative;
+use crate::model::{Cluster, Expiry, Maintenance, SCHEMA_VERSION, Snapshot, Text, Time, VersionChange};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -77,7 +78,8 @@ fn write_tables(out: &mut impl Write, clusters: &[&Cluster], now: Time) -> io::R
         return writeln!(out, "No cluster that was read has a maintenance window or a scheduled upgrade.");
     }
     let row = |cluster: &Cluster, time: Option<Time>, [pool, what]: [String; 2]| {
-        let when = time.map_or_else(|| "-".to_owned(), |time| relative(time, now));
+        let when = time.map_or_else(|| "-".to_owned(), |time| format!("{time} ({})", relative(time, now)));
+        let what = if cluster.stale_since.is_some() { format!("stale: {what}") } else { what };
         [cluster.id.source.to_string(), cluster.id.to_string(), when, pool, what]
     };
     let ahead =
@@ -110,14 +112,14 @@ fn write_if_any<const N: usize>(out: &mut impl Write, titles: [&str; N], rows: &
 fn lines(cluster: &Cluster) -> Vec<[String; 2]> {
     let mut lines = Vec::new();
     if let Some(schedule) = &cluster.schedule {
-        let to = schedule.version.as_ref().map_or_else(|| "rollout".to_owned(), |to| format!("upgrade to {to}"));
-        lines.push(["-".to_owned(), format!("{to} (scheduled)")]);
+        lines.push(["-".to_owned(), format!("{schedule} (scheduled)")]);
     }
-    if let Some(Maintenance { changes, errors, .. }) = &cluster.maintenance {
-        lines.extend(changes.iter().flatten().map(|VersionChange { pool, what, from, to, reason }| {
+    if let Some(next) = &cluster.maintenance {
+        lines.extend(next.changes.iter().flatten().map(|VersionChange { pool, what, from, to, reason }| {
             [pool_name(pool.as_ref()), format!("{what} {from} > {to} ({reason})")]
         }));
-        lines.extend(errors.iter().map(|error| {
+        lines.extend(next.doubt().map(|doubt| ["-".to_owned(), doubt]));
+        lines.extend(next.refusals().iter().map(|error| {
             [error.pool.as_deref().unwrap_or("-").to_owned(), format!("{}: {}", error.code, error.message)]
         }));
     }
@@ -140,10 +142,6 @@ fn pool_name(pool: Option<&Text>) -> String {
     pool.map_or("control-plane", Text::as_str).to_owned()
 }
 
-fn relative(time: Time, now: Time) -> String {
-    if time < now { format!("{time} ({} ago)", span(now - time)) } else { format!("{time} (in {})", span(time - now)) }
-}
-
 #[cfg(test)]
 mod tests {
     use std::sync::Arc;
@@ -153,7 +151,7 @@ mod tests {
     fn fleet() -> Snapshot {
         let clusters = json!([
             {"source": "capi", "name": "idle", "platform": "cluster-api"},
-            {"source": "ocp", "name": "retail", "platform": "openshift",
+            {"source": "ocp", "name": "retail", "platform": "openshift", "staleSince": "2026-03-02T09:00:00Z",
              "schedule": {"at": "2026-03-02T12:00:00Z", "version": "4.18.3"}},
             {"source": "garden", "name": "blind", "platform": "gardener",
              "maintenance": {"errors": [{"code": "profile-missing", "message": "not visible"}]}},
@@ -177,9 +175,9 @@ mod tests {
 As of 2026-03-02T10:00:00Z
 
 SOURCE  CLUSTER  NEXT START                        POOL           CHANGE
-ocp     retail   2026-03-02T12:00:00Z (in 2h00m)   -              upgrade to 4.18.3 (scheduled)
+ocp     retail   2026-03-02T12:00:00Z (in 2h00m)   -              stale: upgrade to 4.18.3 (scheduled)
 garden  shop     2026-03-02T21:00:00Z (in 11h00m)  control-plane  kubernetes 1.31.2 > 1.31.8 (expired)
-garden  blind    -                                 -              profile-missing: not visible
+garden  blind    -                                 -              what it changes cannot be known: not visible
 
 SOURCE  CLUSTER  EXPIRES                        POOL           VERSION
 garden  shop     2026-02-27T10:00:00Z (3d ago)  control-plane  kubernetes 1.31.2

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::args::parse_time;
 use super::{Exit, Invocation, Stop, paths, report_sources, session, table};
-use crate::export::wording::{counted, happened, journey};
 use crate::history::{self, Period, Upgrade};
+use crate::model::wording::{Journey, count};
 use crate::model::{Change, ClusterId, Entry, Snapshot, Source, SourceState, Text, Time, span};
 
 const USUAL_PERIOD: TimeDelta = TimeDelta::hours(24);
@@ -116,28 +116,29 @@ fn print_changes(changes: &[Change], out: &mut impl Write) -> io::Result<()> {
     }
     let row = |Change { entry, source, cluster, .. }: &Change| {
         let cluster = cluster.as_ref().map_or("-".into(), ToString::to_string);
-        [entry.at.to_string(), source.to_string(), cluster, happened(entry)]
+        [entry.at.to_string(), source.to_string(), cluster, entry.sentence()]
     };
     table::write(out, "", ["TIME", "SOURCE", "CLUSTER", "CHANGE"], &changes.iter().map(row).collect::<Vec<_>>())
 }
 
 fn print_upgrade(id: &ClusterId, upgrade: &Upgrade, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "\nUpgrade of {id} in {}: {}", id.source, outline(upgrade))?;
+    let length = |took: Option<TimeDelta>| took.map_or("an unknown time".into(), span);
     for turn in &upgrade.pools {
-        let machines = turn.machines.map(|count| format!(", {}", counted(count as usize, "machine")));
-        let took = turn.took().map_or("an unknown time".into(), span);
-        writeln!(out, "  pool {} took {took}{}", turn.name, machines.unwrap_or_default())?;
+        let machines = turn.machines.map(|machines| format!(", {}", count(machines as usize, "machine")));
+        writeln!(out, "  pool {} took {}{}", turn.name, length(turn.took()), machines.unwrap_or_default())?;
     }
     for stall in &upgrade.stalls {
         let (what, took) = (if stall.failed { "failed" } else { "stalled" }, stall.ended.map(|end| end - stall.began));
         let why = stall.message.as_deref().unwrap_or("no cause was seen");
-        writeln!(out, "  {what} for {} from {}: {why}", span(took.unwrap_or_default()), stall.began)?;
+        writeln!(out, "  {what} for {} from {}: {why}", length(took), stall.began)?;
     }
-    upgrade.actions.iter().try_for_each(|action| writeln!(out, "  at {}, {}", action.at, happened(action)))
+    upgrade.actions.iter().try_for_each(|action| writeln!(out, "  at {}, {}", action.at, action.sentence()))
 }
 
 fn outline(upgrade: &Upgrade) -> String {
-    let (versions, ended) = (journey(upgrade.from.as_ref(), upgrade.to.as_ref()), upgrade.ended.unwrap_or_default());
+    let (versions, ended) =
+        (Journey::new(upgrade.from.as_ref(), upgrade.to.as_ref()), upgrade.ended.unwrap_or_default());
     match (upgrade.began, upgrade.ended_unseen) {
         (Some(began), false) => format!("{versions} in {}, from {began} to {ended}", span(ended - began)),
         (Some(began), true) => format!("{versions} from {began}; it ended unobserved, before {ended}"),

@@ -19,6 +19,7 @@ mod select;
 mod session;
 mod settings;
 mod snapshot;
+mod sources;
 mod status;
 mod table;
 mod wait;
@@ -29,8 +30,9 @@ use std::sync::OnceLock;
 
 use args::{Cli, Command, Options};
 use config::Config;
+use sources::report_sources;
 
-use crate::model::{Snapshot, Source, SourceState, Text, Verb};
+use crate::model::{Text, Verb};
 
 /// The exit codes that scripts depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,38 +120,6 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 /// A line on stderr. Unlike `eprintln`, it does not panic once the terminal has gone.
 fn say(line: impl std::fmt::Display) {
     writeln!(io::stderr(), "{line}").ok();
-}
-
-/// Warns of each source that could not be read whole, and gives the exit code of a command that printed the rest.
-fn report_sources(snapshot: &Snapshot) -> Exit {
-    for source in snapshot.sources.iter() {
-        let cause = source.message.as_ref().filter(|message| !source.is_whole() && !source.warnings.contains(message));
-        if !source.is_whole() && (cause.is_some() || source.warnings.is_empty()) {
-            let state = if source.partial { "incomplete" } else { source.state.as_str() };
-            say(format_args!(
-                "warning: {} is {state}: {}",
-                source.name,
-                cause.map_or("not all of it was read", Text::as_str)
-            ));
-        }
-        // It has none of the kinds, and its message says which were sought.
-        if let Some(note) = source
-            .message
-            .as_ref()
-            .filter(|_| source.state == SourceState::Live && source.is_whole() && source.platforms.is_empty())
-        {
-            say(format_args!("warning: {}: {note}", source.name));
-        }
-        for warning in &source.warnings {
-            // A file's warnings begin with its path.
-            let is_named = source.state == SourceState::File && warning.starts_with(source.name.as_str());
-            say(if is_named { format!("warning: {warning}") } else { format!("warning: {}: {warning}", source.name) });
-        }
-    }
-    if snapshot.sources.iter().any(|source| source.state == SourceState::Forbidden) {
-        say("`fleetwatch doctor` prints the rights that are missing.");
-    }
-    if snapshot.sources.iter().all(Source::is_whole) { Exit::Done } else { Exit::CannotTell }
 }
 
 /// Resolves on Ctrl-C, SIGTERM or a hang-up. The handlers are in place when this returns, before it is awaited.

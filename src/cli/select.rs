@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::args::Selection;
+use super::sources::trouble;
 use super::{Exit, Invocation, Stop};
-use crate::model::{Cluster, Snapshot, Source};
+use crate::model::{Cluster, Snapshot};
 
 impl Selection {
     pub fn is_empty(&self) -> bool {
@@ -12,14 +13,9 @@ impl Selection {
     }
 
     pub fn admits(&self, cluster: &Cluster) -> bool {
-        let is_in = |state: &String| match state.as_str() {
-            "stalled" => cluster.stalled,
-            "paused" => cluster.paused,
-            state => cluster.state.as_str() == state,
-        };
         self.selector.as_ref().is_none_or(|selector| selector.matches(&cluster.labels))
             && (self.platforms.is_empty() || self.platforms.contains(&cluster.id.platform))
-            && (self.states.is_empty() || self.states.iter().any(is_in))
+            && (self.states.is_empty() || cluster.answers_to(|word| self.states.iter().any(|state| state == word)))
     }
 }
 
@@ -73,10 +69,4 @@ fn missing(snapshot: &Snapshot, name: &str) -> Stop {
         None => "`fleetwatch status` lists those that are selected".to_owned(),
     };
     Stop(Exit::Error, format!("no cluster is named `{name}`; {hint}"))
-}
-
-pub fn trouble(source: &Source) -> String {
-    let state = if source.partial { "incomplete" } else { source.state.as_str() };
-    let cause = source.message.as_ref().map(|message| format!(" ({message})")).unwrap_or_default();
-    format!("{} is {state}{cause}", source.name)
 }

@@ -1,11 +1,10 @@
 //! `fleetwatch status`: the fleet as a plain table, or named clusters in full.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
 use super::{Exit, Invocation, report_sources, session, table};
-use crate::export::wording::{counted, machines};
+use crate::model::wording::{count, eta, or_unknown};
 use crate::model::{Activity, Cluster, Pool, Snapshot, Source, State, Time, span};
 
 const LONGEST_WHY: usize = 120;
@@ -35,7 +34,7 @@ fn write_sources(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
     let mut lines: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for source in snapshot.sources.iter() {
         let message = source.message.as_ref().map(|message| format!(", {message}")).unwrap_or_default();
-        lines.entry(format!("{}{message}", source.state.as_str())).or_default().push(&source.name);
+        lines.entry(format!("{}{message}", source.status())).or_default().push(&source.name);
     }
     writeln!(out, "As of {}", snapshot.taken_at)?;
     lines.iter().try_for_each(|(state, names)| writeln!(out, "{}: {state}", names.join(", ")))
@@ -47,27 +46,28 @@ fn write_fleet(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
         let is_whole = snapshot.sources.iter().all(Source::is_whole);
         return writeln!(out, "{}", if is_whole { "No clusters." } else { "No clusters in what could be read." });
     }
-    let states: Vec<_> = totals.states.iter().map(|(state, count)| format!("{count} {}", state.as_str())).collect();
+    let states: Vec<_> = snapshot.categories().iter().map(|(word, number)| format!("{number} {word}")).collect();
     writeln!(
         out,
         "{}, {}: {}\n",
-        counted(clusters.len(), "cluster"),
-        counted(totals.machines, "machine"),
+        count(clusters.len(), "cluster"),
+        count(totals.machines, "machine"),
         states.join(", ")
     )?;
     let now = snapshot.taken_at;
     let row = |cluster: &Cluster| {
         let why = cluster.why().filter(|_| cluster.state != State::UpToDate || cluster.has_warnings());
+        let notes = cluster.staleness(now).into_iter().chain(why.map(|why| shortened(&why.message)));
         [
-            state(cluster),
+            cluster.short_status().to_owned(),
             cluster.id.source.to_string(),
             cluster.id.to_string(),
-            versions(cluster),
-            machines(cluster),
-            or_dash(cluster.slowest_pool().map(|pool| format!("{} {}", pool.name, counts(pool)))),
-            or_dash(cluster.last_progress.map(|since| span(now - since))),
-            or_dash(cluster.eta.map(|eta| format!("~{}", span(eta - now)))),
-            why.map(|why| shortened(&why.message)).unwrap_or_default(),
+            cluster.versions().to_string(),
+            cluster.progress().to_string(),
+            or_dash(cluster.slowest_pool().map(|pool| format!("{} {}", pool.name, cluster.pool_progress(pool)))),
+            or_dash(cluster.idle(now)),
+            or_dash(cluster.eta.map(|at| eta(at, now))),
+            notes.collect::<Vec<_>>().join("; "),
         ]
     };
     let rows: Vec<_> = clusters.iter().map(|cluster| row(cluster)).collect();
@@ -81,10 +81,13 @@ fn write_fleet(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
 
 fn write_cluster(out: &mut impl Write, cluster: &Cluster, now: Time) -> io::Result<()> {
     let id = &cluster.id;
-    writeln!(out, "\n{id} in {} ({}): {}, {}", id.source, id.platform.as_str(), state(cluster), versions(cluster))?;
-    for (name, time) in
-        [("began", cluster.began), ("last progress", cluster.last_progress), ("estimated end", cluster.eta)]
-    {
+    writeln!(out, "\n{id} in {} ({}): {}, {}", id.source, id.platform.as_str(), cluster.status(), cluster.versions())?;
+    for (name, time) in [
+        ("no data since", cluster.stale_since),
+        ("began", cluster.began),
+        ("last progress", cluster.last_progress),
+        ("estimated end", cluster.eta),
+    ] {
         time.map_or(Ok(()), |time| writeln!(out, "  {name}: {time}"))?;
     }
     for reason in &cluster.reasons {
@@ -94,22 +97,21 @@ fn write_cluster(out: &mut impl Write, cluster: &Cluster, now: Time) -> io::Resu
         writeln!(out, "  next: {}", why.advice)?;
     }
     let row = |pool: &Pool| {
-        let complete = pool.complete.map_or("?", |complete| if complete { "yes" } else { "no" });
         let reasons: Vec<_> = pool.reasons.iter().map(|reason| reason.code.as_str()).collect();
-        let (name, target) = (pool.name.to_string(), known(pool.target_version.as_ref()));
+        let (name, target) = (pool.name.to_string(), or_unknown(pool.target_version.as_ref()));
         [
             name,
             target,
-            known(pool.updated),
-            known(pool.total),
-            known(pool.desired),
-            complete.to_owned(),
+            cluster.pool_progress(pool).done(),
+            or_unknown(pool.total),
+            or_unknown(pool.desired),
+            cluster.pool_status(pool).to_owned(),
             reasons.join(", "),
         ]
     };
     writeln!(out)?;
     let pools: Vec<_> = cluster.pools.iter().map(row).collect();
-    table::write(out, "  ", ["POOL", "TARGET", "DONE", "EXIST", "DESIRED", "COMPLETE", "REASONS"], &pools)?;
+    table::write(out, "  ", ["POOL", "TARGET", "DONE", "EXIST", "DESIRED", "STATE", "REASONS"], &pools)?;
 
     let machines =
         cluster.pools.iter().flat_map(|pool| &pool.machines).filter(|machine| machine.activity < Activity::Waiting);
@@ -119,8 +121,8 @@ fn write_cluster(out: &mut impl Write, cluster: &Cluster, now: Time) -> io::Resu
                 (machine.since.map(|since| span(now - since)), machine.message.as_deref().unwrap_or_default());
             [
                 machine.name.to_string(),
-                known(machine.version.as_ref()),
-                known(machine.phase.as_ref()),
+                or_unknown(machine.version.as_ref()),
+                or_unknown(machine.phase.as_ref()),
                 or_dash(since),
                 message.to_owned(),
             ]
@@ -137,33 +139,11 @@ fn write_cluster(out: &mut impl Write, cluster: &Cluster, now: Time) -> io::Resu
     Ok(())
 }
 
-/// One word without spaces wherever it can be, for `awk` and `grep`.
-pub fn state(cluster: &Cluster) -> String {
-    let flags = [(cluster.stalled, "stalled"), (cluster.paused, "paused"), (cluster.stale_since.is_some(), "stale")];
-    let flags = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, word)| word);
-    std::iter::once(cluster.state.as_str()).chain(flags).collect::<Vec<_>>().join(",")
-}
-
-fn versions(cluster: &Cluster) -> String {
-    match (&cluster.oldest_version, &cluster.target_version) {
-        (Some(from), Some(to)) if from == to => to.to_string(),
-        (from, to) => format!("{} > {}", known(from.as_ref()), known(to.as_ref())),
-    }
-}
-
-fn counts(pool: &Pool) -> String {
-    format!("{}/{}", known(pool.updated), known(pool.total))
-}
-
 pub fn shortened(message: &str) -> String {
     message
         .char_indices()
         .nth(LONGEST_WHY)
         .map_or_else(|| message.to_owned(), |(end, _)| format!("{}...", &message[..end]))
-}
-
-fn known(value: Option<impl Display>) -> String {
-    value.map_or_else(|| "?".to_owned(), |value| value.to_string())
 }
 
 fn or_dash(value: Option<String>) -> String {

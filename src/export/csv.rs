@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use crate::model::{Cluster, Pool, Reason, Role, Snapshot, Text};
+use crate::model::{Cluster, Pool, Reason, Snapshot, Text};
 
 type Column<T> = (&'static str, fn(&T) -> String);
 
@@ -27,7 +27,7 @@ const CLUSTER: &[Column<Cluster>] = &[
 
 const POOL: &[Column<Pool>] = &[
     ("pool", |pool| pool.name.to_string()),
-    ("role", |pool| role(pool.role).into()),
+    ("role", |pool| pool.role.as_str().into()),
     ("pool_target_version", |pool| cell(pool.target_version.as_ref())),
     ("desired", |pool| cell(pool.desired)),
     ("total", |pool| cell(pool.total)),
@@ -50,13 +50,6 @@ pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()>
         }
     }
     table.flush()
-}
-
-pub(super) fn role(role: Role) -> &'static str {
-    match role {
-        Role::ControlPlane => "control-plane",
-        Role::Worker => "worker",
-    }
 }
 
 fn cell(value: Option<impl Display>) -> String {

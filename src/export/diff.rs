@@ -3,7 +3,6 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::wording;
 use crate::model::{Cluster, ClusterId, Snapshot, Source, SourceState, State, Text};
 
 /// In the order in which they are listed.
@@ -80,7 +79,7 @@ impl Side {
             current_version: cluster.current_version.clone(),
             target_version: cluster.target_version.clone(),
             machines_done: done.map(|(done, _)| done),
-            summary: format!("{} {}{machines}", wording::status(cluster), wording::versions(cluster)),
+            summary: format!("{} {}{machines}", cluster.status(), cluster.versions()),
         }
     }
 }

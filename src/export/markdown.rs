@@ -4,8 +4,8 @@ use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 
 use super::handover::{self, Handover};
-use super::wording;
 use crate::model::Cluster;
+use crate::model::wording::when;
 
 pub(super) fn write(report: &Handover, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "# Fleet hand-over, {}\n", report.taken())?;
@@ -41,26 +41,27 @@ pub(super) fn write(report: &Handover, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn blocked(report: &Handover, cluster: &Cluster, out: &mut impl Write) -> io::Result<()> {
-    let title = format!("{} ({}): {}", cluster.id, cluster.id.source, wording::status(cluster));
+    let title = format!("{} ({}): {}", cluster.id, cluster.id.source, cluster.status());
     writeln!(out, "\n### {}\n\nVersion {}\n", Plain(&title), Plain(&report.facts(cluster)))?;
     for (lead, text) in handover::explanation(cluster) {
         writeln!(out, "- **{lead}:** {}", Plain(text))?;
     }
     let pools = cluster.pools.iter().filter(|pool| pool.complete == Some(false));
-    let rows = pools
-        .map(|pool| [pool.name.to_string(), wording::pool_machines(pool), wording::pool_note(cluster, pool).into()]);
+    let rows = pools.map(|pool| {
+        [pool.name.to_string(), cluster.pool_progress(pool).to_string(), handover::pool_note(cluster, pool).into()]
+    });
     table(["Pool", "Machines done", "Why not complete"], rows, out)
 }
 
 fn under_way(report: &Handover, cluster: &Cluster) -> [String; 7] {
-    let slowest = cluster.slowest_pool().map(|pool| format!("{} {}", pool.name, wording::pool_machines(pool)));
+    let slowest = cluster.slowest_pool().map(|pool| format!("{} {}", pool.name, cluster.pool_progress(pool)));
     [
         format!("{} ({})", cluster.id, cluster.id.source),
-        wording::status(cluster),
-        wording::versions(cluster),
-        wording::machines(cluster),
+        cluster.status(),
+        cluster.versions().to_string(),
+        cluster.progress().to_string(),
         slowest.unwrap_or_default(),
-        cluster.eta.map(|eta| wording::when(eta, report.now)).unwrap_or_default(),
+        cluster.eta.map(|eta| when(eta, report.now)).unwrap_or_default(),
         cluster.why().map(|why| why.message.to_string()).unwrap_or_default(),
     ]
 }

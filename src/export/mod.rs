@@ -7,7 +7,6 @@ mod html;
 mod json;
 mod markdown;
 mod prometheus;
-pub mod wording;
 mod yaml;
 
 use std::fs::File;

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashSet;
 
-use super::csv::role;
 use crate::model::{Cluster, Level, Pool, Snapshot, Source, SourceState, State, Text, Time};
 
 type Labels<'a> = Vec<(&'static str, &'a str)>;
@@ -25,8 +24,7 @@ const SOURCE: &[Gauge<OfSource>] = &[
 
 const CLUSTER: &[Gauge<OfCluster>] = &[
     ("state", "The cluster's state, as a label. A stale up-to-date reads unknown.", |cluster| {
-        let is_unconfirmed = cluster.state == State::UpToDate && cluster.stale_since.is_some();
-        vec![(vec![("state", if is_unconfirmed { State::Unknown } else { cluster.state }.as_str())], 1)]
+        vec![(vec![("state", cluster.vouched_state().unwrap_or(State::Unknown).as_str())], 1)]
     }),
     ("info", "The cluster's versions, as labels.", |cluster| {
         let Cluster { oldest_version: oldest, current_version: current, target_version: target, .. } = cluster;
@@ -56,7 +54,9 @@ const POOL: &[Gauge<OfPool>] = &[
     ("machines", "Machines that exist.", |_, pool| pool.total.map(i64::from)),
     ("machines_desired", "Machines asked for.", |_, pool| pool.desired.map(i64::from)),
     ("machines_updated", "Machines that are done.", |_, pool| pool.updated.map(i64::from)),
-    ("complete", "Whether every machine is at the pool's target.", |_, pool| pool.complete.map(i64::from)),
+    ("complete", "Whether every machine is at the pool's target. Old data never says so.", |cluster, pool| {
+        pool.complete.filter(|complete| !complete || cluster.stale_since.is_none()).map(i64::from)
+    }),
     ("stalled", "Whether the pool holds a stalled upgrade back.", |cluster, pool| {
         Some(is_stalled(cluster, pool).into())
     }),
@@ -77,7 +77,7 @@ pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()>
         let groups = snapshot.clusters().iter().map(|cluster| {
             let series = cluster.pools.iter().filter_map(|pool| {
                 let kind = or_empty(pool.object.as_ref().map(|object| &object.kind));
-                Some((vec![("pool", &*pool.name), ("role", role(pool.role)), ("kind", kind)], read(cluster, pool)?))
+                Some((vec![("pool", &*pool.name), ("role", pool.role.as_str()), ("kind", kind)], read(cluster, pool)?))
             });
             (identity(cluster), series.collect())
         });
@@ -118,8 +118,7 @@ fn identity(cluster: &Cluster) -> Labels<'_> {
 
 /// Not a pool that is held, or that only waits for its turn.
 fn is_stalled(cluster: &Cluster, pool: &Pool) -> bool {
-    let is_blocked = pool.reasons.iter().any(|reason| reason.level == Level::Blocker);
-    cluster.stalled && pool.complete == Some(false) && !pool.held && (pool.began.is_some() || is_blocked)
+    cluster.stalled && pool.complete == Some(false) && !pool.held && (pool.began.is_some() || pool.is_blocked())
 }
 
 fn or_empty(text: Option<&Text>) -> &str {

@@ -13,6 +13,7 @@ mod text;
 mod time;
 mod timeline;
 mod version;
+pub mod wording;
 
 pub use action::{
     Actions, Availability, Fallback, Offer, Outcome, Patch, Plan, Preview, Refusal, Report, Request, Stage, Target,

@@ -1,9 +1,9 @@
-//! A cluster in plain words: for the details pane, `d`, and the clipboard.
+//! A cluster in plain words: for the details pane and `d`.
 
 use serde_json::Value;
 
-use super::text::{clock, or_unknown, relative};
-use crate::model::{Availability, Cluster, Condition, Machine, Maintenance, ObjectRef, Pool, Source, Text, Time, Tone};
+use crate::model::wording::{clock, or_unknown, relative, when};
+use crate::model::{Availability, Cluster, Condition, Machine, Maintenance, Pool, Source, Text, Time, Tone};
 
 /// A heading and its lines. A line's tone, where it has one, only stresses what its words say.
 pub type Section = (&'static str, Vec<(Option<Tone>, String)>);
@@ -14,7 +14,6 @@ fn plain(lines: impl IntoIterator<Item = String>) -> Vec<(Option<Tone>, String)>
 
 /// What the tables leave out: the platform's own part, the actions, every reason, and the labels.
 pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
-    let when = |time| format!("{} ({})", clock(time, now), relative(time, now));
     let operation = cluster.operation.iter().flat_map(|operation| {
         let (kind, state) = (or_unknown(operation.kind.as_ref()), or_unknown(operation.state.as_ref()));
         let head = format!("{kind} {state}, {}%", or_unknown(operation.progress));
@@ -31,14 +30,11 @@ pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
         ("True", at, _) => {
             (Some(Tone::Good), format!("{}: done {}", step.kind, at.map(|at| clock(at, now)).unwrap_or_default()))
         }
-        (_, _, Some(start)) => (Some(Tone::Busy), format!("{}: since {}", step.kind, when(start))),
+        (_, _, Some(start)) => (Some(Tone::Busy), format!("{}: since {}", step.kind, when(start, now))),
         ("False", ..) => (Some(Tone::Busy), format!("{}: not done", step.kind)),
         _ => (None, format!("{}: not reached", step.kind)),
     });
-    let schedule = cluster.schedule.iter().map(|schedule| match &schedule.version {
-        Some(version) => format!("upgrade to {version} at {}", when(schedule.at)),
-        None => format!("rollout at {}", when(schedule.at)),
-    });
+    let schedule = cluster.schedule.iter().map(|next| format!("{next} at {}", when(next.at, now)));
     let action = |verb: &str, Availability { available, why }: &Availability| match available {
         true => (Some(Tone::Good), format!("{verb}: {why}")),
         false => (None, format!("{verb}: not available: {why}")),
@@ -58,14 +54,14 @@ pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
 }
 
 fn forecast(next: &Maintenance, now: Time) -> Vec<(Option<Tone>, String)> {
-    let start = next.window.next_start.map(|at| format!("{} ({})", clock(at, now), relative(at, now)));
+    let start = next.window.next_start.map(|at| when(at, now));
     let mut lines = vec![(None, format!("window: {}", or_unknown(start)))];
     match next.changes.as_deref() {
-        None => lines.push((Some(Tone::Unknown), "what it changes cannot be known from here".into())),
+        None => lines.extend(next.doubt().map(|doubt| (Some(Tone::Unknown), doubt))),
         Some([]) => lines.push((None, "no version changes".into())),
         Some(changes) => lines.extend(changes.iter().map(|change| (Some(Tone::Busy), change.to_string()))),
     }
-    lines.extend(next.errors.iter().map(|error| (Some(Tone::Bad), format!("would be refused: {}", error.message))));
+    lines.extend(next.refusals().iter().map(|error| (Some(Tone::Bad), format!("would be refused: {}", error.message))));
     lines.extend(next.expiries.iter().map(|expiry| {
         let (tone, verb) = if expiry.at > now { (None, "expires") } else { (Some(Tone::Bad), "expired") };
         let owner = expiry.pool.as_deref().unwrap_or("control plane");
@@ -86,14 +82,12 @@ fn shown(value: Option<&impl ToString>) -> Option<String> {
 }
 
 pub fn cluster(cluster: &Cluster, now: Time) -> String {
-    let flags = [(cluster.stalled, ", stalled"), (cluster.paused, ", paused")];
-    let flags: String = flags.iter().filter(|(is_set, _)| *is_set).map(|(_, word)| *word).collect();
     let mut text = fields([
         ("Name", shown(Some(&cluster.id))),
         ("Source", shown(Some(&cluster.id.source))),
         ("Platform", Some(cluster.id.platform.as_str().into())),
         ("Object", Some(format!("{} {}, UID {}", cluster.object.api_version, cluster.object.kind, cluster.object.uid))),
-        ("State", Some(format!("{}{flags}", cluster.state.as_str()))),
+        ("State", Some(cluster.status())),
         ("Stale since", shown(cluster.stale_since.as_ref())),
         ("Release", shown(cluster.release.as_ref())),
         ("Oldest version", shown(cluster.oldest_version.as_ref())),
@@ -106,7 +100,8 @@ pub fn cluster(cluster: &Cluster, now: Time) -> String {
         .conditions
         .iter()
         .map(|each| format!("{}: {} {} {}", each.kind, each.status, each.reason(), each.message()));
-    let tables = [("Pools", plain(cluster.pools.iter().map(pool))), ("Conditions", plain(conditions))];
+    let tables =
+        [("Pools", plain(cluster.pools.iter().map(|each| pool(cluster, each)))), ("Conditions", plain(conditions))];
     for (title, lines) in tables.into_iter().chain(details(cluster, now)).filter(|(_, lines)| !lines.is_empty()) {
         text.extend(["\n\n", title, ":"]);
         text.extend(lines.iter().flat_map(|(_, line)| ["\n  ", line]));
@@ -114,11 +109,10 @@ pub fn cluster(cluster: &Cluster, now: Time) -> String {
     text
 }
 
-fn pool(pool: &Pool) -> String {
+fn pool(cluster: &Cluster, pool: &Pool) -> String {
     let reasons = pool.reasons.iter().flat_map(|reason| ["; ", &reason.message]).collect::<String>();
-    let (done, total, target) =
-        (or_unknown(pool.updated), or_unknown(pool.total), or_unknown(pool.target_version.as_ref()));
-    format!("{}: {done} of {total} machines done, target {target}{reasons}", pool.name)
+    let machines = cluster.pool_progress(pool).sentence().unwrap_or_else(|| "its machines cannot be counted".into());
+    format!("{}: {machines}, target {}{reasons}", pool.name, or_unknown(pool.target_version.as_ref()))
 }
 
 pub fn machine(machine: &Machine) -> String {
@@ -143,13 +137,13 @@ pub fn condition(condition: &Condition) -> String {
 pub fn source(source: &Source) -> String {
     let mut text = fields([
         ("Source", shown(Some(&source.name))),
-        ("State", Some(format!("{}{}", source.state.as_str(), if source.partial { ", partly read" } else { "" }))),
+        ("State", Some(source.status())),
         ("Since", shown(source.since.as_ref())),
         ("Server", shown(source.server.as_ref())),
         ("User", shown(source.user.as_ref())),
         ("Message", shown(source.message.as_ref())),
     ]);
-    text.extend(source.warnings.iter().flat_map(|warning| ["\nWarning: ", warning]));
+    text.extend(source.notes().skip(source.message.iter().len()).flat_map(|warning| ["\nWarning: ", warning]));
     text
 }
 
@@ -169,40 +163,4 @@ pub fn events(events: &[Value], now: Time) -> String {
         format!("  {age}  {kind} {reason}{}: {message}", repeats.unwrap_or_default())
     };
     if events.is_empty() { "  none".into() } else { events.into_iter().map(line).collect::<Vec<_>>().join("\n") }
-}
-
-/// The pool's object if it lies beside the cluster's, else the cluster's: one elsewhere may be on another server.
-pub fn nearest_object<'a>(cluster: &'a Cluster, pool: Option<&'a Pool>) -> &'a ObjectRef {
-    let of_pool = pool.and_then(|pool| pool.object.as_ref());
-    of_pool.filter(|object| object.namespace == cluster.object.namespace).unwrap_or(&cluster.object)
-}
-
-/// Shows what holds the cluster back. Every name in it is quoted for a shell.
-pub fn kubectl(cluster: &Cluster, has_context: bool) -> String {
-    let object = nearest_object(cluster, cluster.slowest_pool());
-    let resource = format!("{}.{}", object.kind.to_lowercase(), object.group());
-    let mut words = vec!["kubectl"];
-    words.extend(has_context.then_some(["--context", &cluster.id.source]).into_iter().flatten());
-    words.extend(object.namespace.iter().flat_map(|namespace| ["-n", namespace]));
-    words.extend(["describe", resource.trim_end_matches('.')]);
-    words.extend(object.name.starts_with('-').then_some("--"));
-    words.push(&object.name);
-    words.into_iter().map(quoted).collect::<Vec<_>>().join(" ")
-}
-
-fn quoted(word: &str) -> String {
-    let is_plain =
-        !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@".contains(&byte));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
-/// For a chat or a ticket. All but the command is a comment, so the whole can be pasted into a shell too.
-pub fn summary(cluster: &Cluster, has_context: bool) -> String {
-    let stale = cluster.stale_since.map(|since| format!(" as of {since}; no data since")).unwrap_or_default();
-    let state = if cluster.stalled { "stalled" } else { cluster.state.as_str() };
-    let mut lines = vec![format!("# {} ({}): {state}{stale}", cluster.id, cluster.id.source)];
-    let said = cluster.why().into_iter().flat_map(|why| [&why.message, &why.advice]);
-    lines.extend(said.filter(|text| !text.is_empty()).map(|text| format!("# {text}")));
-    lines.push(kubectl(cluster, has_context));
-    lines.join("\n")
 }

@@ -77,7 +77,7 @@ impl Dialog {
     }
 
     /// What must be typed, where Tab and Enter are not enough.
-    pub fn password(&self) -> Option<String> {
+    pub fn phrase(&self) -> Option<String> {
         match self.items.as_slice() {
             [only] => (self.request.verb == Verb::Maintain).then(|| only.cluster.id.name.to_string()),
             _ => Some(self.previews().count().to_string()),
@@ -86,7 +86,7 @@ impl Dialog {
 
     /// Whether Enter would try to send.
     pub fn is_armed(&self) -> bool {
-        self.password().map_or(self.on_confirm, |password| !password.is_empty() && password == self.typed.value())
+        self.phrase().map_or(self.on_confirm, |phrase| !phrase.is_empty() && phrase == self.typed.value())
     }
 
     /// A refusal is final. New text has not been seen, whatever was seen before.

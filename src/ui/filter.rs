@@ -8,33 +8,26 @@ use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
 use super::text::unknown;
-use crate::model::{Cluster, PlatformName, Selector, Snapshot, State, Text, Version};
+use crate::model::wording::state_words;
+use crate::model::{Cluster, PlatformName, Selector, Snapshot, Text, Version};
 
-type Flag = fn(&Cluster) -> bool;
 type Comparison = fn(Ordering) -> bool;
 type Test = fn(&Cluster, &str) -> bool;
 
 /// States and platforms may be cut short, so that the list narrows while one is typed.
 const FIELDS: [(&str, Test); 8] = [
-    ("state", has_state),
+    ("state", |cluster, value| cluster.answers_to(|word| word.starts_with(value))),
     ("platform", |cluster, value| cluster.id.platform.as_str().starts_with(value)),
     ("reason", has_reason),
-    ("source", |cluster, value| cluster.id.source.contains(value)),
+    ("source", |cluster, value| has_part(&cluster.id.source, value)),
     ("namespace", in_namespace),
     ("ns", in_namespace),
-    ("pool", |cluster, value| cluster.pools.iter().any(|pool| pool.name.contains(value))),
+    ("pool", |cluster, value| cluster.pools.iter().any(|pool| has_part(&pool.name, value))),
     ("label", |cluster, value| cluster.labels.has(value)),
 ];
 
-/// What `state:` takes beside the states themselves.
-const FLAGS: [(&str, Flag); 4] = [
-    ("stalled", |cluster| cluster.stalled),
-    ("paused", |cluster| cluster.paused),
-    ("stale", |cluster| cluster.stale_since.is_some()),
-    ("warning", Cluster::has_warnings),
-];
-
-const COMPARISONS: [(&str, Comparison); 7] = [
+const COMPARISONS: [(&str, Comparison); 8] = [
+    ("==", Ordering::is_eq),
     ("<=", Ordering::is_le),
     (">=", Ordering::is_ge),
     ("!=", Ordering::is_ne),
@@ -44,20 +37,35 @@ const COMPARISONS: [(&str, Comparison); 7] = [
     (":", Ordering::is_eq),
 ];
 
-fn has_state(cluster: &Cluster, value: &str) -> bool {
-    // Stale data vouches for nothing, here as in the totals.
-    let is_vouched = cluster.state != State::UpToDate || cluster.stale_since.is_none();
-    (is_vouched && cluster.state.as_str().starts_with(value))
-        || FLAGS.iter().any(|(name, is_set)| name.starts_with(value) && is_set(cluster))
+/// In any case.
+fn has_part(text: &str, part: &str) -> bool {
+    part.is_empty() || text.as_bytes().windows(part.len()).any(|window| window.eq_ignore_ascii_case(part.as_bytes()))
+}
+
+fn strip_name<'a>(word: &'a str, name: &str) -> Option<&'a str> {
+    word.split_at_checked(name.len()).filter(|(head, _)| head.eq_ignore_ascii_case(name)).map(|(_, rest)| rest)
+}
+
+/// Splits at spaces, but not at those beside a sign: `version < 1.33` is one term.
+fn split_terms(text: &str) -> Vec<String> {
+    const SIGNS: [char; 5] = ['<', '>', '=', ':', ','];
+    let mut terms: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match terms.last_mut() {
+            Some(last) if last.ends_with(SIGNS) || word.starts_with(SIGNS) || word.starts_with("!=") => *last += word,
+            _ => terms.push(word.into()),
+        }
+    }
+    terms
 }
 
 fn has_reason(cluster: &Cluster, value: &str) -> bool {
     let mut reasons = cluster.reasons.iter().chain(cluster.pools.iter().flat_map(|pool| &pool.reasons));
-    reasons.any(|reason| reason.code.contains(value) || reason.cause.contains(value))
+    reasons.any(|reason| has_part(&reason.code, value) || has_part(&reason.cause, value))
 }
 
 fn in_namespace(cluster: &Cluster, value: &str) -> bool {
-    cluster.id.namespace.as_ref().is_some_and(|namespace| namespace.contains(value))
+    cluster.id.namespace.as_ref().is_some_and(|namespace| has_part(namespace, value))
 }
 
 /// Every version that the control plane or a machine runs, some more than once.
@@ -93,11 +101,11 @@ impl Term {
     /// `None` for a plain word.
     fn parse(word: &str) -> Result<Option<Self>, String> {
         if let Some(rest) = word.strip_prefix('!').filter(|rest| !rest.is_empty() && !rest.starts_with('!')) {
-            let by_name = || Self::Field(|cluster, word| cluster.id.to_string().contains(word), vec![rest.into()]);
+            let by_name = || Self::Field(|cluster, word| has_part(&cluster.id.to_string(), word), vec![rest.into()]);
             return Ok(Some(Self::Not(Box::new(Self::parse(rest)?.unwrap_or_else(by_name)))));
         }
         for (sign, holds) in COMPARISONS {
-            if let Some(wanted) = word.strip_prefix("version").and_then(|rest| rest.strip_prefix(sign)) {
+            if let Some(wanted) = strip_name(word, "version").and_then(|rest| rest.strip_prefix(sign)) {
                 let is_ordered = holds(Ordering::Less) != holds(Ordering::Greater);
                 if wanted.is_empty() || (is_ordered && Version::parse(wanted).is_none()) {
                     return Err(format!("`{word}` needs a version, as in version{sign}1.33"));
@@ -106,19 +114,21 @@ impl Term {
             }
         }
         if word.contains('=') {
-            return Ok(Some(Self::Labels(word.strip_prefix("label:").unwrap_or(word).parse()?)));
+            return Ok(Some(Self::Labels(strip_name(word, "label:").unwrap_or(word).parse()?)));
         }
-        word.split_once(':').map(|(field, values)| Self::field(field, values)).transpose()
+        word.split_once(':').map(|(field, values)| Self::field(&field.to_lowercase(), values)).transpose()
     }
 
     fn field(field: &str, values: &str) -> Result<Self, String> {
         let names = FIELDS.iter().map(|(name, _)| *name).chain(["version"]);
         let (_, test) = FIELDS.iter().find(|(name, _)| *name == field).ok_or_else(|| unknown("term", field, names))?;
         let valid: Vec<&str> = match field {
-            "state" => State::ALL.map(State::as_str).into_iter().chain(FLAGS.map(|(name, _)| name)).collect(),
+            "state" => state_words().collect(),
             "platform" => PlatformName::ALL.map(PlatformName::as_str).into(),
             _ => Vec::new(),
         };
+        // Kubernetes tells labels apart by case.
+        let values = if field == "label" { values.into() } else { values.to_ascii_lowercase() };
         match values.split(',').find(|value| !valid.is_empty() && !valid.iter().any(|name| name.starts_with(value))) {
             Some(value) => Err(unknown(field, value, valid)),
             None => Ok(Self::Field(*test, values.split_terminator(',').map(String::from).collect())),
@@ -150,8 +160,8 @@ impl FromStr for Filter {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let mut filter = Self { text: text.trim().into(), ..Self::default() };
-        for word in text.split_whitespace() {
-            match Term::parse(word)? {
+        for word in split_terms(text) {
+            match Term::parse(&word)? {
                 Some(term) => filter.terms.push(term),
                 None => filter.words.push(word.to_lowercase()),
             }

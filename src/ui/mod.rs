@@ -8,6 +8,7 @@ mod detail;
 mod dialog;
 mod filter;
 mod keys;
+mod kubectl;
 mod message;
 mod overlay;
 mod rows;
@@ -24,7 +25,7 @@ pub use message::{Effect, Job, Mouse, Msg, Ticket};
 pub use rows::{Group, Sort};
 pub use run::{Host, Inputs, run};
 pub use terminal::Abilities;
-pub use text::{count, unknown};
+pub use text::unknown;
 pub use theme::{Depth, Palette, Theme};
 pub use update::update;
 

@@ -1,17 +1,15 @@
-//! Measuring, wrapping and wording. Widths are terminal cells, and no character is ever cut in two.
-
-use std::fmt::Display;
+//! Measuring, wrapping and searching text. Widths are terminal cells, and no character is ever cut in two.
 
 use ratatui::buffer::CellWidth;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::model::{Text, Time, span};
+use crate::model::Text;
 
 /// Longer than any real emoji sequence: beyond this, it is a pile of combining marks.
 const MAX_GRAPHEME_BYTES: usize = 40;
 
 /// What each cell or pair of cells will hold, with its width.
-pub fn cells(text: &str) -> impl Iterator<Item = (&str, usize)> {
+pub fn symbols(text: &str) -> impl Iterator<Item = (&str, usize)> {
     // Nearly all text is ASCII, which needs no tables.
     let (ascii, other) = if text.is_ascii() { (text, "") } else { ("", text) };
     let bytes = (0..ascii.len()).map(|index| &ascii[index..=index]);
@@ -21,7 +19,7 @@ pub fn cells(text: &str) -> impl Iterator<Item = (&str, usize)> {
 }
 
 pub fn width(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { cells(text).map(|(_, width)| width).sum() }
+    if text.is_ascii() { text.len() } else { symbols(text).map(|(_, width)| width).sum() }
 }
 
 /// Breaks at spaces, and within a word only if it is wider than a line. Loses nothing but spaces at the breaks.
@@ -30,7 +28,7 @@ pub fn wrap(text: &str, limit: usize) -> Vec<String> {
     for word in text.split_inclusive(' ') {
         let needed = width(word.trim_end());
         let mut must_break = used + needed > limit && needed <= limit;
-        for (symbol, cell) in cells(word) {
+        for (symbol, cell) in symbols(word) {
             if symbol != " " && used > 0 && (must_break || used + cell > limit) {
                 lines.push(line.trim_end().to_owned());
                 (line, used) = (String::new(), 0);
@@ -50,7 +48,7 @@ pub fn tail(text: &str, limit: usize) -> String {
     if left <= limit {
         return text.into();
     }
-    let kept = cells(text).skip_while(|(_, width)| {
+    let kept = symbols(text).skip_while(|(_, width)| {
         let is_cut = left >= limit;
         left = left.saturating_sub(*width);
         is_cut
@@ -62,36 +60,6 @@ pub fn tail(text: &str, limit: usize) -> String {
 pub fn clean_line(line: &str) -> String {
     let body = line.trim_start_matches(' ');
     format!("{}{}", &line[..line.len() - body.len()], Text::new(body))
-}
-
-/// `2,000`.
-pub fn thousands(number: usize) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
-    }
-}
-
-/// `1 cluster`, `2,000 machines`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
-}
-
-pub fn or_unknown(value: Option<impl Display>) -> String {
-    value.map_or_else(|| "?".into(), |value| value.to_string())
-}
-
-/// The time of day in UTC, with the date if it is another day's.
-pub fn clock(time: Time, now: Time) -> String {
-    let stamp = time.to_string();
-    let (date, rest) = stamp.split_once('T').unwrap_or_default();
-    let minute = rest.get(..5).unwrap_or_default();
-    if time.date_naive() == now.date_naive() { minute.into() } else { format!("{date} {minute}") }
-}
-
-/// `in 2h05m` or `12m ago`.
-pub fn relative(time: Time, now: Time) -> String {
-    if time > now { format!("in {}", span(time - now)) } else { format!("{} ago", span(now - time)) }
 }
 
 /// Whether `text` holds every word of `search`, in any case.
@@ -129,14 +97,6 @@ mod tests {
     #[test]
     fn a_tail_keeps_the_end_within_its_width() {
         assert_eq!([tail("pool-01", 7), tail("pool-01", 4), tail("日本語", 4)], ["pool-01", "…-01", "…語"]);
-    }
-
-    #[test]
-    fn counts_are_grouped_in_thousands() {
-        assert_eq!(
-            [1, 999, 2000, 1_000_005].map(|n| count(n, "pod")),
-            ["1 pod", "999 pods", "2,000 pods", "1,000,005 pods"]
-        );
     }
 
     #[test]

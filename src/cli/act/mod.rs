@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::session::{Purpose, Session};
 use super::{Exit, Invocation, Stop, interrupted, report_sources, say};
-use crate::export::wording::counted;
+use crate::model::wording::count;
 use crate::model::{ClusterId, Preview, Report, Request, Snapshot, Stage, Text, Verb};
 
 /// How many previews are made side by side.
@@ -146,7 +146,7 @@ fn print_preview(preview: &Preview) -> io::Result<()> {
 }
 
 async fn send(session: &Session, previews: Vec<Preview>, at_once: usize) -> anyhow::Result<Exit> {
-    let (count, is_paced) = (previews.len(), at_once < previews.len());
+    let (total, is_paced) = (previews.len(), at_once < previews.len());
     let (reporter, mut reports) = mpsc::unbounded_channel::<Report>();
     let (stop, stopped) = watch::channel(false);
     let mut interrupt = std::pin::pin!(interrupted()?);
@@ -170,7 +170,7 @@ async fn send(session: &Session, previews: Vec<Preview>, at_once: usize) -> anyh
             }
             stages.insert(report.cluster, report.stage);
             // Following up is only needed to start the next; `wait` is there for the rest.
-            if !is_paced && stages.len() == count && !stages.values().any(|stage| *stage == Stage::Sending) {
+            if !is_paced && stages.len() == total && !stages.values().any(|stage| *stage == Stage::Sending) {
                 stop.send_replace(true);
             }
         }
@@ -189,7 +189,7 @@ fn summarise(stages: &BTreeMap<ClusterId, Stage>) -> Exit {
         let ids: Vec<_> =
             stages.iter().filter(|(_, stage)| group(**stage) == name).map(|(id, _)| id.to_string()).collect();
         if !ids.is_empty() {
-            writeln!(io::stdout(), "{name} ({}): {}", counted(ids.len(), "cluster"), ids.join(", ")).ok();
+            writeln!(io::stdout(), "{name} ({}): {}", count(ids.len(), "cluster"), ids.join(", ")).ok();
         }
     }
     if stages.values().any(|stage| *stage == Stage::Unknown) {

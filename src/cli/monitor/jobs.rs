@@ -1,20 +1,18 @@
 //! Turns what the screen asks for into tasks, whose answers go back to it as messages.
 
-use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use anyhow::Context;
 use futures::StreamExt;
 use futures::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
+use super::export::{save, with_actions_of};
 use crate::cli::session::{Origin, Session};
 use crate::cli::{Invocation, say};
-use crate::export::{self, Format};
-use crate::model::{Cluster, ClusterId, Entry, LAST_APPLIED, ObjectRef, Preview, Request, Snapshot, Text};
+use crate::model::{Cluster, LAST_APPLIED, ObjectRef, Preview, Request, Snapshot, Text};
 use crate::source::Server;
 use crate::ui::{Host, Job, Msg, Ticket};
 
@@ -149,50 +147,4 @@ async fn yaml(server: &dyn Server, object: &ObjectRef) -> Result<String, Text> {
         found.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|fields| fields.remove(key));
     }
     serde_saphyr::to_string(&found).map_err(|error| error.to_string().into())
-}
-
-/// Other processes' actions are only in the history, and a hand-over must not lack them.
-fn with_actions_of(snapshot: &Snapshot, recorded: &Snapshot) -> Snapshot {
-    let mut whole = snapshot.clone();
-    for (cluster, recorded) in
-        snapshot.clusters().iter().filter_map(|cluster| Some((cluster, recorded.get(&cluster.id)?)))
-    {
-        let actions =
-            |cluster: &Cluster| cluster.timeline.entries().into_iter().filter(|entry| entry.kind == Entry::ACTION);
-        let mut others: Vec<_> = actions(recorded).filter(|entry| entry.at <= snapshot.taken_at).collect();
-        if !others.is_empty() {
-            let own: Vec<_> = actions(cluster).collect();
-            others.retain(|entry| !own.contains(entry));
-            let mut cluster = Cluster::clone(cluster);
-            cluster.timeline.moments.extend(others);
-            whole.insert(Arc::new(cluster));
-        }
-    }
-    whole
-}
-
-/// Into the current folder, under a name that is not taken.
-fn save(format: &str, snapshot: &Snapshot, only: Option<&HashSet<ClusterId>>, is_demo: bool) -> anyhow::Result<Text> {
-    /// Two exports in one second must not choose the same name.
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    let format = Format::ALL.into_iter().find(|known| known.as_str() == format).context("there is no such format")?;
-    let snapshot = only.map_or_else(|| snapshot.clone(), |ids| snapshot.only(|cluster| ids.contains(&cluster.id)));
-    let folder = std::env::current_dir().context("cannot find the current folder")?;
-    let stem = format!(
-        "fleetwatch-{}{}",
-        if is_demo { "demo-" } else { "" },
-        snapshot.taken_at.to_string().replace([':', '-'], "")
-    );
-    let path = |copy: u32| -> PathBuf {
-        folder.join(format!(
-            "{stem}{}.{}",
-            if copy > 1 { format!("-{copy}") } else { String::new() },
-            format.extension()
-        ))
-    };
-    let path =
-        (1..1000).map(path).find(|path| path.symlink_metadata().is_err()).context("too many exports of this second")?;
-    export::save(format, &snapshot, &path)?;
-    Ok(format!("Saved {} to {}", crate::ui::count(snapshot.clusters().len(), "cluster"), path.display()).into())
 }

@@ -1,5 +1,6 @@
 //! The monitor: sets the screen up from the settings and the terminal, runs it, and winds up after it.
 
+mod export;
 mod jobs;
 
 use std::sync::Arc;

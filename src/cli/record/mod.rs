@@ -11,8 +11,8 @@ use anyhow::Context;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-use super::select::trouble;
 use super::session::{Purpose, Session};
+use super::sources::trouble;
 use super::{Exit, Invocation, Stop, interrupted, paths, say};
 use crate::model::{Snapshot, Source, SourceState, Time};
 

@@ -5,10 +5,9 @@ use std::io::{self, IsTerminal, Write};
 
 use crossterm::{cursor, queue, terminal};
 
-use super::Row;
+use super::{Row, Standing};
 use crate::cli::say;
-use crate::cli::status::{shortened, state};
-use crate::export::wording::machines;
+use crate::cli::status::shortened;
 use crate::model::Time;
 
 const BAR: u32 = 16;
@@ -65,17 +64,16 @@ impl Board {
 
 fn line(row: &Row) -> String {
     let Some(cluster) = &row.cluster else { return row.why.clone() };
-    let counts = cluster.machines_done().map(|_| format!(" {}", machines(cluster))).unwrap_or_default();
-    let why = if row.standing == super::Standing::Passed { "passes".to_owned() } else { shortened(&row.why) };
-    format!("{}{counts}: {why}", state(cluster))
+    let counts = cluster.machines_done().map(|_| format!(" {}", cluster.progress())).unwrap_or_default();
+    let why = if row.standing == Standing::Passed { "passes".to_owned() } else { shortened(&row.why) };
+    format!("{}{counts}: {why}", cluster.status())
 }
 
 fn bar(row: &Row) -> String {
-    let counts =
-        row.cluster.as_ref().filter(|cluster| !cluster.has_yet_to_begin()).and_then(|cluster| cluster.machines_done());
-    let filled = match counts {
-        _ if row.standing == super::Standing::Passed => BAR,
-        Some((done, total)) => done.saturating_mul(BAR).checked_div(total).unwrap_or(0).min(BAR - 1),
+    let filled = match row.cluster.as_ref().and_then(|cluster| cluster.progress().filled(BAR, 1)) {
+        _ if row.standing == Standing::Passed => BAR,
+        // A cluster can be complete on another version than the one that is waited for.
+        Some(filled) => filled.min(BAR - 1),
         None => return format!("[{}]", "?".repeat(BAR as usize)),
     };
     format!("[{}{}]", "#".repeat(filled as usize), ".".repeat((BAR - filled) as usize))

@@ -72,8 +72,7 @@ impl Gate<'_> {
                 return Some((Standing::Unfinished, format!("pool {name} is set to {target}, not {wanted}")));
             }
         }
-        let why =
-            pool.reasons.iter().min_by_key(|reason| reason.level).map_or("not complete", |reason| &reason.message);
+        let why = pool.why().map_or("not complete", |reason| &reason.message);
         match pool.complete {
             Some(false) => Some((Standing::Unfinished, format!("pool {name}: {why}"))),
             None if !is_proven => Some((Standing::Unknown, format!("pool {name}: {why}"))),

@@ -12,8 +12,9 @@ use anyhow::bail;
 use chrono::TimeDelta;
 use tokio::time::Instant;
 
-use super::select::{find, trouble};
+use super::select::find;
 use super::session::{Origin, Purpose, Session};
+use super::sources::trouble;
 use super::{Exit, Invocation, Stop};
 use crate::model::{Cluster, ClusterId, Snapshot, Source, SourceState, Text, Time, Version, parse_span};
 use crate::{engine, platform};

@@ -2,12 +2,12 @@
 
 mod notes;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
 
-use super::wording::{self, counted};
-use crate::model::{Attention, Cluster, Level, Snapshot, Source, SourceState, State, Text, Time};
+use crate::model::wording::{clock, count, when};
+use crate::model::{Cluster, Level, Pool, Reason, Snapshot, Source, SourceState, State, Time};
 
 pub(super) use notes::Section;
 
@@ -31,10 +31,6 @@ pub(super) struct Handover<'a> {
 impl<'a> Handover<'a> {
     pub fn of(snapshot: &'a Snapshot) -> Self {
         let clusters = || snapshot.clusters().iter().map(AsRef::as_ref);
-        let mut totals = BTreeMap::new();
-        for cluster in clusters() {
-            *totals.entry(group(cluster)).or_default() += 1;
-        }
         let is_under_way = |cluster: &&Cluster| match cluster.state {
             State::Upgrading | State::Pending | State::Creating | State::Deleting => true,
             // A run that may be routine, or may be an upgrade.
@@ -44,7 +40,7 @@ impl<'a> Handover<'a> {
         Self {
             snapshot,
             now: snapshot.taken_at,
-            totals: totals.into_iter().map(|((_, word), count)| (word, count)).collect(),
+            totals: snapshot.categories(),
             outlook: causes(snapshot).into_iter().chain(end(snapshot)).chain(origin(snapshot)).collect(),
             caveat: caveat(snapshot),
             blocked: clusters().filter(|cluster| is_blocked(cluster)).collect(),
@@ -54,27 +50,27 @@ impl<'a> Handover<'a> {
     }
 
     pub fn taken(&self) -> String {
-        format!("{} {} UTC", self.now.date_naive(), wording::clock(self.now, self.now))
+        format!("{} {} UTC", self.now.date_naive(), clock(self.now, self.now))
     }
 
     pub fn scope(&self) -> String {
         let sources = &self.snapshot.sources;
-        let clusters = counted(self.snapshot.clusters().len(), "cluster");
+        let clusters = count(self.snapshot.clusters().len(), "cluster");
         match sources.len() {
             1..=8 => {
                 let names: Vec<_> = sources.iter().map(|source| source.name.as_str()).collect();
                 format!("{clusters} from {}", names.join(", "))
             }
-            count => format!("{clusters} from {}", counted(count, "source")),
+            many => format!("{clusters} from {}", count(many, "source")),
         }
     }
 
     /// Versions, machines and times of one cluster, as far as they are known.
     pub fn facts(&self, cluster: &Cluster) -> String {
-        let time = |label: &str, time: Option<Time>| Some(format!("{label} {}", wording::when(time?, self.now)));
+        let time = |label: &str, time: Option<Time>| Some(format!("{label} {}", when(time?, self.now)));
         let facts = [
-            Some(wording::versions(cluster)),
-            cluster.machines_done().map(|(done, total)| format!("{done} of {total} machines done")),
+            Some(cluster.versions().to_string()),
+            cluster.progress().sentence(),
             time("began", cluster.began),
             time("last progress", cluster.last_progress),
             time("expected to end", cluster.eta),
@@ -94,22 +90,19 @@ pub(super) fn explanation(cluster: &Cluster) -> Vec<(&'static str, &str)> {
     lines
 }
 
+/// Why the pool is not complete. Only the cause, where the cluster's reason tells the rest.
+pub(super) fn pool_note<'a>(cluster: &Cluster, pool: &'a Pool) -> &'a str {
+    let is_told = |reason: &Reason| cluster.why().is_some_and(|why| why.message.starts_with(&*reason.message));
+    match pool.why() {
+        Some(reason) if is_told(reason) && !reason.cause.is_empty() => &reason.cause,
+        Some(reason) => &reason.message,
+        None => cluster.pool_status(pool),
+    }
+}
+
 fn is_blocked(cluster: &Cluster) -> bool {
     let has_blocker = cluster.why().is_some_and(|reason| reason.level == Level::Blocker);
     cluster.state == State::Failed || cluster.stalled || (has_blocker && cluster.state != State::UpToDate)
-}
-
-/// One word for the cluster, behind its rank.
-pub(super) fn group(cluster: &Cluster) -> (Attention, &'static str) {
-    match (cluster.attention(), cluster.state) {
-        (Attention::Stalled, _) => (Attention::Stalled, "stalled"),
-        (Attention::Stale, _) => (Attention::Stale, "stale"),
-        (Attention::Paused, _) => (Attention::Paused, "paused"),
-        (_, State::UpToDate) => (Attention::Healthy, "up-to-date"),
-        (_, State::Unknown) => (Attention::Unknown, "unknown"),
-        (_, State::Hibernated) => (Attention::Quiet, "hibernated"),
-        (attention, state) => (attention, state.as_str()),
-    }
 }
 
 fn causes(snapshot: &Snapshot) -> Option<String> {
@@ -125,29 +118,28 @@ fn end(snapshot: &Snapshot) -> Option<String> {
     let estimated: usize = totals.etas.values().sum();
     let others = totals.states.get(&State::Upgrading).map_or(0, |all| all.saturating_sub(estimated));
     let rest = if others == 0 { String::new() } else { format!("; there is no estimate for {others} more") };
-    Some(format!("{} should end by {}{rest}.", counted(estimated, "upgrade"), wording::when(*last, snapshot.taken_at)))
+    Some(format!("{} should end by {}{rest}.", count(estimated, "upgrade"), when(*last, snapshot.taken_at)))
 }
 
 /// What a reader must know of sources that were read whole, such as that they are files.
 fn origin(snapshot: &Snapshot) -> Option<String> {
     let whole = || snapshot.sources.iter().filter(|source| source.is_whole());
     let is_served = |source: &&Source| source.state == SourceState::Live;
-    let mut notes: BTreeSet<_> = whole()
-        .filter(is_served)
-        .flat_map(|source| source.message.iter().chain(&source.warnings))
-        .map(Text::as_str)
-        .collect();
-    notes.extend(
-        whole().any(|source| source.state == SourceState::File).then_some("read from files, not from a server"),
-    );
+    let mut notes: BTreeSet<_> = whole().filter(is_served).flat_map(Source::notes).map(String::from).collect();
+    let captures = whole().filter(|source| source.state == SourceState::File).map(|file| file.since);
+    // Files are judged at one time, which need not be that of each.
+    notes.extend(captures.map(|since| since.unwrap_or(snapshot.taken_at)).min().map(|oldest| {
+        let age = format!(", the oldest from {}", when(oldest, snapshot.taken_at));
+        format!("read from files, not from a server{}", if oldest < snapshot.taken_at { &age } else { "" })
+    }));
     (!notes.is_empty()).then(|| format!("About the data: {}.", Vec::from_iter(notes).join("; ")))
 }
 
 fn caveat(snapshot: &Snapshot) -> Option<String> {
     let sources = snapshot.sources.iter().filter(|source| !source.is_whole()).count();
     let clusters = snapshot.clusters().iter().filter(|cluster| notes::is_unseen(cluster)).count();
-    let parts = [(sources, "source"), (clusters, "cluster")].into_iter().filter(|(count, _)| *count > 0);
-    let parts: Vec<_> = parts.map(|(count, noun)| counted(count, noun)).collect();
+    let parts = [(sources, "source"), (clusters, "cluster")].into_iter().filter(|(number, _)| *number > 0);
+    let parts: Vec<_> = parts.map(|(number, noun)| count(number, noun)).collect();
     (!parts.is_empty())
         .then(|| format!("This report is incomplete: {} could not be seen in full.", parts.join(" and ")))
 }

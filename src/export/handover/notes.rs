@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::TimeDelta;
 
 use super::LOOK_BACK;
-use crate::export::wording::{self, clock, counted, happened, when};
+use crate::model::wording::{clock, count, when};
 use crate::model::{Attention, Cluster, ClusterId, Entry, Snapshot, Source, State, Text, Time, Tone, span};
 
 /// A ticket has room for this many rows of one table.
@@ -40,16 +40,16 @@ pub fn sections(snapshot: &Snapshot) -> Vec<Section> {
     for cluster in snapshot.clusters() {
         for entry in news(cluster, now) {
             let list = if entry.kind == Entry::ACTION { &mut actions } else { &mut changes };
-            list.push((entry.at, name(&cluster.id), happened(&entry)));
+            list.push((entry.at, name(&cluster.id), entry.sentence()));
         }
         due.extend(upcoming(cluster, now).into_iter().map(|(at, what)| (at, name(&cluster.id), what)));
         let warning = cluster.why().filter(|_| cluster.attention() == Attention::Warning);
-        warnings.extend(warning.map(|why| [name(&cluster.id), wording::status(cluster), why.message.to_string()]));
+        warnings.extend(warning.map(|why| [name(&cluster.id), cluster.status(), why.message.to_string()]));
     }
     // Clusters that are gone have no timeline to tell of it.
     for change in snapshot.recent.iter().filter(|change| change.entry.at >= now - LOOK_BACK) {
         let gone = change.cluster.as_ref().filter(|id| snapshot.get(id).is_none() && change.entry.kind == Entry::STATE);
-        changes.extend(gone.map(|id| (change.entry.at, name(id), happened(&change.entry))));
+        changes.extend(gone.map(|id| (change.entry.at, name(id), change.entry.sentence())));
     }
     let rows = |mut notes: Vec<(Time, String, String)>, time: fn(Time, Time) -> String| -> Vec<Row> {
         notes.sort_by_key(|note| note.0);
@@ -114,21 +114,17 @@ fn news(cluster: &Cluster, now: Time) -> Vec<Entry> {
             kind => entry.object == *title && (is_bad || cluster.conditions.get(kind).is_none()),
         }
     });
-    let message = || format!("upgrade began: {}", wording::versions(cluster));
+    let message = || format!("upgrade began: {}", cluster.versions());
     entries.extend(began.map(|began| Entry::new(began, title, Entry::STATE, "upgrading", message())));
     entries
 }
 
 fn upcoming(cluster: &Cluster, now: Time) -> Vec<(Time, String)> {
-    let mut due = Vec::new();
-    if let Some(schedule) = &cluster.schedule {
-        let what = schedule.version.as_ref().map_or("rollout".into(), |version| format!("upgrade to {version}"));
-        due.push((schedule.at, format!("scheduled {what}")));
-    }
+    let mut due: Vec<_> = cluster.schedule.iter().map(|next| (next.at, format!("scheduled {next}"))).collect();
     let Some(maintenance) = &cluster.maintenance else { return due };
     let changes = maintenance.changes.iter().flatten().map(ToString::to_string);
-    let errors = maintenance.errors.iter().map(|error| format!("will fail: {}", error.message));
-    let plan: Vec<_> = changes.chain(errors).collect();
+    let errors = maintenance.refusals().iter().map(|error| format!("will fail: {}", error.message));
+    let plan: Vec<_> = changes.chain(errors).chain(maintenance.doubt()).collect();
     let start = maintenance.window.next_start.filter(|_| !plan.is_empty());
     due.extend(start.map(|start| (start, format!("maintenance: {}", plan.join("; ").replace(" > ", " → ")))));
     for expiry in maintenance.expiries.iter().filter(|expiry| expiry.at <= now + EXPIRES_SOON) {
@@ -145,11 +141,9 @@ fn unseen(snapshot: &Snapshot) -> Vec<Row> {
     let now = snapshot.taken_at;
     let since = |time: Option<Time>| time.map_or("now".into(), |time| format!("since {}", when(time, now)));
     let describe = |source: &Source| {
-        let state = if source.partial { "read in part" } else { source.state.as_str() };
-        let others = source.warnings.iter().filter(|warning| Some(*warning) != source.message.as_ref());
-        let causes: Vec<_> = source.message.iter().chain(others).map(Text::as_str).collect();
-        let why = if causes.is_empty() { state.into() } else { format!("{state}: {}", causes.join("; ")) };
-        [format!("source {}", source.name), since(source.since.filter(|_| !source.partial)), why]
+        let (state, causes) = (source.status(), source.notes().collect::<Vec<_>>());
+        let why = if causes.is_empty() { state } else { format!("{state}: {}", causes.join("; ")) };
+        [format!("source {}", source.name), since(source.since.filter(|_| source.is_lost() || !source.partial)), why]
     };
     let mut rows: Vec<_> = snapshot.sources.iter().filter(|source| !source.is_whole()).map(describe).collect();
     for ((source, returned), (lost, why)) in gaps(snapshot).into_iter().filter(|((_, end), _)| *end >= now - LOOK_BACK)
@@ -159,7 +153,7 @@ fn unseen(snapshot: &Snapshot) -> Vec<Row> {
     }
     for cluster in snapshot.clusters().iter().filter(|cluster| is_unseen(cluster)) {
         let why = cluster.why().filter(|_| cluster.stale_since.is_none()).map(|why| why.message.to_string());
-        rows.push([name(&cluster.id), since(cluster.stale_since), why.unwrap_or_else(|| wording::status(cluster))]);
+        rows.push([name(&cluster.id), since(cluster.stale_since), why.unwrap_or_else(|| cluster.status())]);
     }
     rows
 }
@@ -179,7 +173,7 @@ fn gaps(snapshot: &Snapshot) -> BTreeMap<(&Text, Time), (Time, String)> {
             if entry.status == "lost" {
                 lost = lost.or(Some(entry));
             } else if let Some(lost) = lost.take() {
-                gaps.entry((&cluster.id.source, entry.at)).or_insert_with(|| (lost.at, happened(lost)));
+                gaps.entry((&cluster.id.source, entry.at)).or_insert_with(|| (lost.at, lost.sentence()));
             }
         }
     }
@@ -190,12 +184,12 @@ fn at_rest(snapshot: &Snapshot) -> Vec<Row> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for cluster in snapshot.clusters().iter().filter(|cluster| !is_unseen(cluster)) {
         if matches!(cluster.state, State::UpToDate | State::Hibernated) {
-            groups.entry((wording::status(cluster), wording::versions(cluster))).or_default().push(&cluster.id);
+            groups.entry((cluster.status(), cluster.versions().to_string())).or_default().push(&cluster.id);
         }
     }
     let row = |((state, version), ids): ((String, String), Vec<&ClusterId>)| {
         let mut names: Vec<_> = ids.iter().take(MOST_NAMES).map(ToString::to_string).collect();
-        names.extend((ids.len() > MOST_NAMES).then(|| format!("and {}", counted(ids.len() - MOST_NAMES, "other"))));
+        names.extend((ids.len() > MOST_NAMES).then(|| format!("and {}", count(ids.len() - MOST_NAMES, "other"))));
         [state, version, names.join(", ")]
     };
     groups.into_iter().rev().map(row).collect()

@@ -2,8 +2,8 @@
 
 use chrono::TimeDelta;
 
-use crate::export::handover::{LOOK_BACK, group};
-use crate::export::wording::{clock, happened};
+use crate::export::handover::LOOK_BACK;
+use crate::model::wording::clock;
 use crate::model::{Activity, Cluster, Entry, Snapshot, State, Time};
 
 const MOST_LANES: usize = 60;
@@ -69,7 +69,7 @@ impl<'a> Chart<'a> {
             marks.extend(done.and_then(|at| self.mark("machine", at, at, format!("{} done", machine.name))));
         }
         for entry in entries.iter().filter(|entry| entry.kind == Entry::ACTION) {
-            marks.extend(self.mark("action", entry.at, entry.at, happened(entry)));
+            marks.extend(self.mark("action", entry.at, entry.at, entry.sentence()));
         }
         marks
     }
@@ -105,7 +105,7 @@ fn phases(cluster: &Cluster, now: Time) -> Vec<(Time, &'static str)> {
     }
     phases.sort_by_key(|phase| phase.0);
     // The lane ends in the present state. A stall is drawn from the last progress, not from when it was noticed.
-    let (_, present) = group(cluster);
+    let present = cluster.category();
     let latest = phases.last().copied();
     match (present, cluster.last_progress) {
         ("stalled", Some(since)) => {

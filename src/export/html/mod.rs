@@ -7,8 +7,8 @@ use std::io::{self, Write};
 use askama::Template;
 
 use super::handover::{self, Handover};
-use super::wording;
-use crate::model::{Level, Pool};
+use crate::model::wording::Progress;
+use crate::model::{Cluster, Pool};
 use chart::Chart;
 
 #[derive(Template)]
@@ -22,16 +22,17 @@ pub(super) fn write(report: &Handover, out: &mut impl Write) -> io::Result<()> {
     Page { report, chart: Chart::of(report.snapshot) }.write_into(out)
 }
 
-/// The class of a pool's bar, and how much of it is filled, in percent. Only a complete pool's is full.
-fn bar(pool: &Pool) -> (&'static str, u64) {
-    let done = pool.updated.zip(pool.total.max(pool.desired));
-    let share = done.and_then(|(done, all)| (u64::from(done) * 100).checked_div(all.into()));
-    let class = match pool.complete {
-        Some(true) => return ("up-to-date", 100),
-        _ if pool.updated.is_none() => "unseen",
-        _ if pool.reasons.iter().any(|reason| reason.level == Level::Blocker) => "stalled",
+/// The class of a pool's bar, and how much of it is filled, in percent.
+fn bar(cluster: &Cluster, pool: &Pool) -> (&'static str, u32) {
+    let progress = cluster.pool_progress(pool);
+    let class = match progress {
+        Progress::Unknown { .. } => "unseen",
+        _ if cluster.stale_since.is_some() => "stale",
+        Progress::NotBegun { .. } => "pending",
+        Progress::Complete { .. } => "up-to-date",
+        _ if pool.is_blocked() => "stalled",
         _ if pool.held => "paused",
-        _ => "upgrading",
+        Progress::Partial { .. } => "upgrading",
     };
-    (class, share.unwrap_or(0).min(95))
+    (class, progress.filled(100, 4).unwrap_or(0))
 }

@@ -125,10 +125,7 @@ impl Sort {
             Column::Version => Value::Version(
                 Version::parse(cluster.oldest_version.as_ref().or(cluster.current_version.as_ref())?)?.core(),
             ),
-            Column::Machines => {
-                let (done, total) = cluster.machines_done()?;
-                Value::Number((i64::from(done) * 1_000_000).checked_div(total.into())?)
-            }
+            Column::Machines => Value::Number(cluster.progress().filled(1_000_000, 1)?.into()),
             Column::Pool => Value::Number(-i64::from(cluster.slowest_pool()?.left()?)),
             Column::Idle => {
                 Value::Number(cluster.last_progress.filter(|_| cluster.attention() < Attention::Changing)?.timestamp())

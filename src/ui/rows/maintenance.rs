@@ -7,7 +7,7 @@ use crate::model::{Cluster, Time};
 
 /// An index is into the list of that name in the cluster's `maintenance`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Plan {
+pub enum Occasion {
     Scheduled,
     Change(usize),
     Error(usize),
@@ -22,36 +22,37 @@ pub enum Plan {
 pub struct Due {
     pub cluster: Arc<Cluster>,
     pub at: Option<Time>,
-    pub plan: Plan,
+    pub occasion: Occasion,
 }
 
-fn plans(cluster: &Cluster) -> Vec<(Option<Time>, Plan)> {
-    let mut plans: Vec<_> = cluster.schedule.iter().map(|schedule| (Some(schedule.at), Plan::Scheduled)).collect();
-    let Some(next) = &cluster.maintenance else { return plans };
+fn occasions(cluster: &Cluster) -> Vec<(Option<Time>, Occasion)> {
+    let mut occasions: Vec<_> =
+        cluster.schedule.iter().map(|schedule| (Some(schedule.at), Occasion::Scheduled)).collect();
+    let Some(next) = &cluster.maintenance else { return occasions };
     let at = next.window.next_start;
     match next.changes.as_deref() {
-        None => plans.push((at, Plan::Unknown)),
-        Some([]) if next.errors.is_empty() => plans.push((at, Plan::Nothing)),
-        Some(changes) => plans.extend((0..changes.len()).map(|index| (at, Plan::Change(index)))),
+        None => occasions.push((at, Occasion::Unknown)),
+        Some([]) if next.errors.is_empty() => occasions.push((at, Occasion::Nothing)),
+        Some(changes) => occasions.extend((0..changes.len()).map(|index| (at, Occasion::Change(index)))),
     }
-    plans.extend((0..next.errors.len()).map(|index| (at, Plan::Error(index))));
+    occasions.extend((0..next.refusals().len()).map(|index| (at, Occasion::Error(index))));
     // Pools that share a version share its expiry.
     let expiries = next.expiries.iter().enumerate().filter(|(index, expiry)| {
         !next.expiries[..*index].iter().any(|other| (&other.what, &other.version) == (&expiry.what, &expiry.version))
     });
-    plans.extend(expiries.map(|(index, expiry)| (Some(expiry.at), Plan::Expiry(index))));
-    plans
+    occasions.extend(expiries.map(|(index, expiry)| (Some(expiry.at), Occasion::Expiry(index))));
+    occasions
 }
 
 /// The windows in which nothing happens come last.
 pub fn rows(clusters: &[&Arc<Cluster>]) -> Rows {
     let due = |&cluster: &&Arc<Cluster>| {
         let cluster = Arc::clone(cluster);
-        plans(&cluster).into_iter().map(move |(at, plan)| Due { cluster: Arc::clone(&cluster), at, plan })
+        occasions(&cluster).into_iter().map(move |(at, occasion)| Due { cluster: Arc::clone(&cluster), at, occasion })
     };
     let mut all: Vec<_> = clusters.iter().flat_map(due).collect();
-    all.sort_by_key(|due| (due.plan == Plan::Nothing, due.at.is_none(), due.at));
-    let quiet = all.split_off(all.partition_point(|due| due.plan != Plan::Nothing));
+    all.sort_by_key(|due| (due.occasion == Occasion::Nothing, due.at.is_none(), due.at));
+    let quiet = all.split_off(all.partition_point(|due| due.occasion != Occasion::Nothing));
     let heading = (!quiet.is_empty()).then(|| Row::Group("Windows that change no version".into(), quiet.len()));
     all.into_iter().map(Row::Due).chain(heading).chain(quiet.into_iter().map(Row::Due)).collect()
 }

@@ -1,24 +1,24 @@
 //! The rows of the fleet-wide views. They are built when the fleet changes, so moving through them costs nothing.
 
+mod actions;
 mod fleet;
 mod maintenance;
+mod pools;
 mod timeline;
 mod versions;
 
 use std::borrow::Cow;
-use std::cmp::Reverse;
-use std::fmt;
 use std::sync::Arc;
 
+pub use actions::Action;
 pub use fleet::{Column, Group, Sort};
-pub use maintenance::{Due, Plan};
+pub use maintenance::{Due, Occasion};
 pub use timeline::{Story, is_routine, stories};
 pub use versions::Usage;
 
 use super::App;
 use super::cursor::Cursor;
-use super::message::Ticket;
-use crate::model::{Cluster, ClusterId, Level, Pool, Report, Snapshot, Source, SourceState, Stage, Text, Time, Tone};
+use crate::model::{Cluster, ClusterId, Pool, Snapshot, Source, SourceState, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tab {
@@ -37,33 +37,6 @@ impl Tab {
 
     pub fn title(self) -> &'static str {
         ["Fleet", "Pools", "Timeline", "Maintenance", "Versions", "Sources", "Actions"][self as usize]
-    }
-}
-
-/// One cluster's part of a confirmed run.
-#[derive(Clone)]
-pub struct Action {
-    pub run: Ticket,
-    pub at: Time,
-    pub report: Report,
-}
-
-impl Action {
-    pub fn tone(&self) -> Tone {
-        match self.report.stage {
-            Stage::Queued | Stage::Sending | Stage::Sent | Stage::PickedUp => Tone::Busy,
-            Stage::Finished => Tone::Good,
-            Stage::NotSent => Tone::Unknown,
-            Stage::Failed | Stage::NotPickedUp | Stage::Reverted | Stage::Refused | Stage::Unknown => Tone::Bad,
-        }
-    }
-}
-
-impl fmt::Display for Action {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Report { cluster, verb, stage, message } = &self.report;
-        write!(formatter, "{} {cluster}: {stage}", verb.as_str())?;
-        message.present().map_or(Ok(()), |message| write!(formatter, " ({message})"))
     }
 }
 
@@ -107,7 +80,7 @@ impl Row {
                     self.pool().map(|pool| &pool.name) == other.pool().map(|pool| &pool.name)
                 }
                 (Self::Story(a), Self::Story(b)) => a.is(b),
-                (Self::Due(a), Self::Due(b)) => a.plan == b.plan,
+                (Self::Due(a), Self::Due(b)) => a.occasion == b.occasion,
                 (Self::Version(a), Self::Version(b)) => (a.platform, &a.version) == (b.platform, &b.version),
                 (Self::Source(a), Self::Source(b)) => a.name == b.name,
                 (Self::Action(a), Self::Action(b)) => a.run == b.run,
@@ -198,33 +171,11 @@ pub fn build(app: &App) -> Rows {
     let chosen = || app.filter.select(snapshot);
     match app.tab {
         Tab::Fleet => fleet::rows(snapshot, &app.filter, &app.arrangement),
-        Tab::Pools => pools(&chosen()),
+        Tab::Pools => pools::rows(&chosen()),
         Tab::Timeline => timeline::rows(snapshot, &app.filter, &app.search, app.arrangement.unfolded),
         Tab::Maintenance => maintenance::rows(&chosen()),
         Tab::Versions => versions::rows(&chosen()),
         Tab::Sources => sources(snapshot).into_iter().map(|source| Row::Source(Box::new(source.clone()))).collect(),
-        Tab::Actions => {
-            let runs = app.actions.chunk_by(|a, b| a.run == b.run).rev();
-            runs.flatten().map(|action| Row::Action(Box::new(action.clone()))).collect()
-        }
+        Tab::Actions => actions::rows(&app.actions, app.past.as_ref().map(|past| past.taken_at)),
     }
-}
-
-/// Furthest behind first: the blocked ones, then by machines to go, then those that cannot be seen, then the rest.
-fn pools(clusters: &[&Arc<Cluster>]) -> Rows {
-    let rank = |cluster: &Cluster, pool: &Pool| match pool.complete {
-        Some(false) if pool.reasons.iter().any(|reason| reason.level == Level::Blocker) => 0,
-        Some(false) => 1,
-        Some(true) if cluster.stale_since.is_none() => 3,
-        _ => 2,
-    };
-    let mut pools: Vec<_> = clusters
-        .iter()
-        .flat_map(|&cluster| {
-            let ranked = move |(index, pool)| ((rank(cluster, pool), Reverse(Pool::left(pool))), cluster, index);
-            cluster.pools.iter().enumerate().map(ranked)
-        })
-        .collect();
-    pools.sort_by_key(|(rank, ..)| *rank);
-    pools.into_iter().map(|(_, cluster, index)| Row::Pool(Arc::clone(cluster), index)).collect()
 }

@@ -44,7 +44,7 @@ impl Abilities {
         };
         Self {
             depth,
-            unicode: cfg!(windows) || locale.contains("utf-8") || locale.contains("utf8"),
+            unicode: locale.contains("utf-8") || locale.contains("utf8"),
             mouse: !is_bare,
             bell: true,
             answers: !is_bare && !term.is_empty() && term != "linux",

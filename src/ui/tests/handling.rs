@@ -26,6 +26,11 @@ fn the_filter_takes_names_and_terms() {
         ("reason:drain-blocked", "pay"),
         ("version<1.33 space team=shop", "pay ml api"),
         ("version>1.33", ""),
+        ("Version space < space 1.33 space team space = space shop", "pay ml api"),
+        ("version space != space 1.33 space state: space stalled, space paused", "pay ml"),
+        ("version==1.32 space SOURCE:Garden", "search ledger"),
+        ("state:Failed space !SEARCH", "ledger"),
+        ("team=Shop", ""),
         ("version=1.33 space ns:dev space !docs", "search"),
     ] {
         assert_eq!(wide().press(&format!("/ {filter} enter")).listed().join(" "), want, "{filter}");
@@ -44,7 +49,7 @@ fn a_cluster_that_arrives_later_passes_the_filter() {
     let late = fleet::cluster("eu/org-a/canary-1", "up-to-date", &[], &serde_json::json!({}));
     wide()
         .press("/canary enter")
-        .shows(&["Nothing matches"])
+        .shows(&["Nothing matches, but ocp could not be read in full"])
         .change_fleet(|all| all.insert(Arc::new(late)))
         .shows(&["canary-1"]);
 }
@@ -61,6 +66,7 @@ fn rows_sort_with_the_unknown_last_either_way() {
     let mut screen = wide();
     assert_eq!(screen.press("E").listed()[..2], ["logs", "api"]);
     assert_eq!(screen.press("E").listed()[..2], ["api", "logs"]);
+    assert_eq!(screen.press("M").listed()[0], "dev", "an upgrade that has not begun is furthest behind");
     assert_eq!(screen.press("I").listed()[..2], ["ml", "pay"]);
     screen.press(":group space label:team enter").shows(&["shop", "3 clusters"]);
     screen.press(":columns space team enter").shows(&["CLUSTER", "TEAM"]).shows(&["org-a/pay", "shop"]);
@@ -164,6 +170,15 @@ fn the_copied_command_is_safe_in_a_shell() {
     let Some(Effect::Copy(text)) = screen.effects.last() else { panic!() };
     let commands: Vec<_> = text.lines().filter(|line| !line.starts_with("# ")).collect();
     assert_eq!(commands, [r"kubectl --context garden -n dev describe shoot.core.gardener.cloud 'a'\''; rm $(x)'"]);
+}
+
+#[test]
+fn the_copied_verdict_is_harmless_in_a_shell_that_knows_no_comments() {
+    let mut screen = wide();
+    screen.change("search", |cluster| cluster.reasons[0].message = "it's $(x); y".into()).press("c");
+    let Some(Effect::Copy(text)) = screen.effects.last() else { panic!() };
+    let comments: Vec<_> = text.lines().take(3).collect();
+    assert_eq!(comments, ["# dev/search in garden: failed", "# 'it’s $(x); y'", "# Look into the quota."]);
 }
 
 #[test]

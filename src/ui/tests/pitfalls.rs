@@ -64,6 +64,15 @@ fn stale_data_never_reads_as_done() {
 }
 
 #[test]
+fn an_upgrade_that_has_not_begun_shows_no_machine_as_done() {
+    for (keys, want) in [("", "-/3"), ("p", "-/3  □□□"), ("enter", "□ waiting"), ("d", "3 machines, not begun")]
+    {
+        let mut screen = Screen::new(160, 45);
+        screen.press("/org-c/dev enter").press(keys).shows(&[want]).lacks("3/3").lacks("complete").lacks("■■");
+    }
+}
+
+#[test]
 fn without_colour_or_unicode_every_state_is_still_told() {
     let options = Options { theme: Theme::new(&Palette::default(), Depth::None), ascii: true, ..Options::default() };
     let mut screen = Screen::of(fleet::snapshot(), options, 160, 45);

@@ -78,6 +78,7 @@ fn a_target_is_picked_for_one_cluster_and_never_in_bulk() {
     assert_eq!(target(small().press("/pay enter m").shows(&["roll pool general"]).press("enter")).unwrap(), "general");
     assert_eq!(target(small().press("/pay enter enter m enter")).unwrap(), "batch");
     assert_eq!(target(small().press("/pay enter ctrl-a m")), None);
+    small().press("/pay enter ctrl-a m").dry_run().shows(&["org-a/pay", "a pool or machine must be picked"]);
 }
 
 #[test]
@@ -103,4 +104,23 @@ fn a_bulk_run_lists_what_it_skips_and_is_followed_up() {
     assert_eq!(screen.press("ctrl-x").jobs().next_back(), Some(&Job::Stop(ticket)));
     screen.press("f").shows(&["search", "[retry picked up]"]);
     assert_eq!(screen.app.outcomes().collect::<Vec<_>>(), ["retry dev/search: picked up", "retry prod/ledger: queued"]);
+}
+
+#[test]
+fn the_past_lists_actions_as_they_stood_then() {
+    let mut screen = Screen::new(160, 45);
+    let Some(&Job::Send { ticket, .. }) = screen.press("r").dry_run().press("tab enter 7").jobs().next_back() else {
+        panic!()
+    };
+    for (minutes, stage) in [(-1, Stage::Sent), (-8, Stage::Finished)] {
+        let report = Report { cluster: screen.named("search").id, verb: Verb::Retry, stage, message: "".into() };
+        screen.send(Msg::Tick(fleet::ago(minutes))).send(Msg::Reported(ticket, report));
+    }
+    for want in [&["search", "sent"][..], &["confirmed nothing here by then"]] {
+        let Some(&Job::Past(ticket, at)) = screen.press("[").jobs().next_back() else { panic!() };
+        let mut past = fleet::snapshot();
+        past.taken_at = at;
+        screen.send(Msg::Past(ticket, Ok(past.into()))).shows(want).lacks("finished");
+    }
+    screen.press(".").shows(&["search", "finished"]);
 }

@@ -71,6 +71,12 @@ fn obstacle(app: &App, cluster: &Cluster) -> Option<&'static str> {
     }
 }
 
+/// Whether `verb` is on offer, but only for single pools or machines.
+fn needs_target(cluster: &Cluster, verb: Verb) -> bool {
+    let requests = || cluster.actions.offers.iter().map(|offer| &offer.request).filter(|request| request.verb == verb);
+    requests().next().is_some() && requests().all(|request| request.target.is_some())
+}
+
 pub fn preview(app: &mut App, clusters: Vec<Arc<Cluster>>, request: Request) -> Option<Effect> {
     if clusters.is_empty() {
         app.tell(Tone::Unknown, format!("Select a cluster to {}", request.verb.as_str()));
@@ -79,7 +85,9 @@ pub fn preview(app: &mut App, clusters: Vec<Arc<Cluster>>, request: Request) -> 
     let ticket = app.ticket();
     let mut dialog = Dialog::new(ticket, request.clone(), &clusters);
     for (index, cluster) in clusters.iter().enumerate() {
-        if let Some(why) = obstacle(app, cluster) {
+        let unpicked = (request.target.is_none() && needs_target(cluster, request.verb))
+            .then_some("a pool or machine must be picked, so act on this cluster by itself");
+        if let Some(why) = obstacle(app, cluster).or(unpicked) {
             dialog.answer(index, Err(Refusal::new(why)));
         }
     }
@@ -102,7 +110,7 @@ pub fn previewed(app: &mut App, ticket: Ticket, index: usize, result: Result<Pre
 pub fn press(app: &mut App, key: Key) -> Option<Effect> {
     let Some(Overlay::Dialog(dialog)) = &mut app.overlay else { return None };
     dialog.objection = None;
-    let is_typing = dialog.password().is_some() && !dialog.is_refused();
+    let is_typing = dialog.phrase().is_some() && !dialog.is_refused();
     match (key.code, key.modifiers == KeyModifiers::CONTROL) {
         (KeyCode::Enter, _) if dialog.is_refused() => app.overlay = None,
         (KeyCode::Enter, _) if dialog.on_confirm || !dialog.typed.value().is_empty() => return send(app),
@@ -137,7 +145,7 @@ fn send(app: &mut App) -> Option<Effect> {
     for preview in &previews {
         let report = Report { cluster: preview.cluster.clone(), verb, stage: Stage::Queued, message: Text::default() };
         app.marks.remove(&report.cluster);
-        app.actions.push(Action { run: ticket, at: app.clock, report });
+        app.actions.push(Action::new(ticket, app.clock, report));
     }
     if is_bulk {
         app.marks.clear();
@@ -149,7 +157,7 @@ fn send(app: &mut App) -> Option<Effect> {
 pub fn reported(app: &mut App, run: Ticket, report: Report) {
     let is_it = |action: &&mut Action| action.run == run && action.report.cluster == report.cluster;
     let Some(action) = app.actions.iter_mut().rev().find(is_it) else { return };
-    *action = Action { run, at: app.clock, report };
+    action.advance(app.clock, report);
     let (tone, text) = (action.tone(), action.to_string());
     if app.tab == Tab::Actions && app.detail.is_none() {
         app.refresh();

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
+use crate::model::wording::count;
 use crate::model::{Snapshot, Source, Text, Time, Tone};
 use crate::ui::message::Ticket;
 use crate::ui::overlay::Overlay;
 use crate::ui::rows::Row;
-use crate::ui::text::count;
 use crate::ui::{App, Effect, Job, Origin};
 
 pub fn arrive(app: &mut App, snapshot: Arc<Snapshot>) -> Option<Effect> {

@@ -5,7 +5,7 @@ use crate::ui::keys::Command;
 use crate::ui::message::Ticket;
 use crate::ui::overlay::Pager;
 use crate::ui::rows::Row;
-use crate::ui::{App, Effect, Job, Origin, describe};
+use crate::ui::{App, Effect, Job, Origin, describe, kubectl};
 
 fn has_server(app: &App) -> bool {
     matches!(app.origin(), Origin::Live | Origin::Demo)
@@ -23,7 +23,7 @@ pub fn yaml(app: &mut App) -> Option<Effect> {
         return None;
     }
     let row = app.listing().selected().filter(|_| app.detail.is_none());
-    let object = describe::nearest_object(&cluster, row.as_deref().and_then(Row::pool)).clone();
+    let object = kubectl::nearest_object(&cluster, row.as_deref().and_then(Row::pool)).clone();
     let ticket = app.ticket();
     app.pager = Some(Pager::new(title(&object), "", Some(ticket)));
     Some(Effect::Start(Job::Yaml { ticket, source: cluster.id.source.clone(), object }))
@@ -70,7 +70,7 @@ pub fn copy(app: &mut App) -> Option<Effect> {
         (_, Some(Row::Source(source))) => ("this source's state", describe::source(source)),
         _ => (
             "the verdict and a kubectl command",
-            describe::summary(&*app.cluster()?, app.options.origin != Origin::Files),
+            kubectl::with_verdict(&*app.cluster()?, app.options.origin != Origin::Files),
         ),
     };
     app.tell(Tone::Good, format!("Copied {what}"));

@@ -45,7 +45,7 @@ pub fn width(line: &Line) -> usize {
 }
 
 /// A count as a size on screen.
-pub fn cells(count: usize) -> u16 {
+pub fn size(count: usize) -> u16 {
     u16::try_from(count).unwrap_or(u16::MAX)
 }
 
@@ -108,7 +108,7 @@ impl<'a> Canvas<'a> {
         if area.is_empty() {
             return;
         }
-        let needed = cells(width(line));
+        let needed = size(width(line));
         let spare = area.width.saturating_sub(needed);
         let mut x = area.x
             + match line.alignment {
@@ -118,8 +118,8 @@ impl<'a> Canvas<'a> {
             };
         let end = area.right() - u16::from(needed > area.width);
         for span in &line.spans {
-            for (symbol, width) in text::cells(&span.content) {
-                let next = x.saturating_add(cells(width));
+            for (symbol, width) in text::symbols(&span.content) {
+                let next = x.saturating_add(size(width));
                 self.buffer[(x, area.y)].set_symbol(if next > end { "…" } else { symbol }).set_style(span.style);
                 if next > end {
                     return;
@@ -222,7 +222,7 @@ impl<'a> Canvas<'a> {
         let labels =
             [(" ", true), ("", true)].into_iter().map(labels).find(fits).unwrap_or_else(|| labels(("", false)));
         for (label, (.., spot)) in labels.iter().zip(tabs) {
-            let taken = cells(width(label)).min(row.width);
+            let taken = size(width(label)).min(row.width);
             self.line(row, label);
             self.drawn.spots.push((Rect { width: taken, ..row }, spot.clone()));
             (row.x, row.width) = (row.x + taken, row.width - taken);
@@ -244,7 +244,7 @@ impl<'a> Canvas<'a> {
     /// Fades what is drawn, and opens a box over the middle of it. Returns the box, and the room inside.
     pub fn popup(&mut self, screen: Rect, width: usize, height: usize, title: Line<'static>) -> (Rect, Rect) {
         self.buffer.set_style(screen, Style::reset().patch(self.theme.border));
-        let (width, height) = (cells(width + 4).min(screen.width), cells(height + 2).min(screen.height));
+        let (width, height) = (size(width + 4).min(screen.width), size(height + 2).min(screen.height));
         let area =
             Rect::new(screen.x + (screen.width - width) / 2, screen.y + (screen.height - height) / 2, width, height);
         self.clear(area.outer(Margin::new(1, 0)));

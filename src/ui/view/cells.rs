@@ -6,13 +6,12 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::canvas::{ink, plain, width};
+use super::canvas::{ink, plain, size, width};
 use super::table::{ALWAYS, Cells};
-use crate::model::{
-    Activity, Attention, Cluster, ClusterId, Level, Pool, Source, SourceState, State, Text, Time, span,
-};
+use crate::model::wording::{Journey, Progress, count};
+use crate::model::{Activity, Attention, Cluster, ClusterId, Pool, Source, SourceState, Text, Time, Tone, span};
 use crate::ui::rows::{Row, Story};
-use crate::ui::text::{self, or_unknown};
+use crate::ui::text;
 use crate::ui::{App, Theme};
 
 /// The width of a column of sources.
@@ -38,15 +37,7 @@ pub fn attention(attention: Attention, theme: &Theme) -> (char, Style) {
 
 pub fn state(cluster: &Cluster, theme: &Theme) -> Span<'static> {
     let (symbol, style) = attention(cluster.attention(), theme);
-    let word = match (cluster.attention(), &cluster.aside) {
-        (Attention::Stalled, _) => "stalled",
-        (Attention::Stale, _) => "stale",
-        (Attention::Paused, _) => "paused",
-        // Without its figure, which would make every column beside it jump.
-        (_, Some(aside)) if cluster.state == State::Unknown => aside.split(' ').next().unwrap_or(aside),
-        _ => cluster.state.as_str(),
-    };
-    ink(format!("{symbol} {word}"), style)
+    ink(format!("{symbol} {}", cluster.short_status()), style)
 }
 
 pub fn name(id: &ClusterId, theme: &Theme) -> Line<'static> {
@@ -104,64 +95,54 @@ pub fn listed_name(app: &App, id: &ClusterId, limit: usize) -> Line<'static> {
     line
 }
 
-/// From the oldest version that still runs, to the target.
 pub fn versions(cluster: &Cluster, arrow: &str, theme: &Theme) -> Line<'static> {
-    match (cluster.oldest_version.as_ref().or(cluster.current_version.as_ref()), &cluster.target_version) {
-        (Some(from), Some(to)) if from == to => plain(to).into(),
-        (from, Some(to)) => vec![ink(format!("{}{arrow}", or_unknown(from)), theme.muted), plain(to)].into(),
-        (from, None) => plain(or_unknown(from)).into(),
-    }
+    let Journey { from, to } = cluster.versions();
+    from.map(|from| ink(format!("{from}{arrow}"), theme.muted)).into_iter().chain([plain(to)]).collect()
 }
 
-/// Full only when complete, whatever the counts say, and never empty once something is done.
-fn bar(done: usize, total: usize, is_complete: bool, length: usize, style: Style, theme: &Theme) -> [Span<'static>; 2] {
-    let halves = length * 2;
-    let share = (done.saturating_mul(halves)).checked_div(total).unwrap_or(0).max(usize::from(done > 0) * 2);
-    let halves = if is_complete { halves } else { share.min(halves.saturating_sub(2)) };
-    let filled = "━".repeat(halves / 2) + &"╾".repeat(halves % 2);
-    [ink(filled, style), ink("─".repeat(length - halves.div_ceil(2)), theme.border)]
-}
-
-/// A bar and `6/21`, or that nothing can be counted.
-fn progress(
-    counts: Option<(u32, u32)>,
-    is_complete: bool,
-    length: usize,
-    style: Style,
-    theme: &Theme,
-) -> Line<'static> {
-    let Some((done, total)) = counts else {
-        return vec![ink("┄".repeat(length), theme.border), ink("  ?", theme.muted)].into();
+/// `6/21`, with the slashes of a column aligned.
+pub fn counts(progress: Progress, theme: &Theme) -> Line<'static> {
+    let style = if matches!(progress, Progress::Partial { .. } | Progress::Complete { .. }) {
+        Style::new()
+    } else {
+        theme.muted
     };
-    let bar =
-        bar(done as usize, total as usize, is_complete, length, if is_complete { theme.good } else { style }, theme);
-    bar.into_iter().chain([plain(format!(" {done:>2}")), ink(format!("/{total}"), theme.muted)]).collect()
+    let total = progress.total().map(|total| ink(format!("/{total}"), theme.muted));
+    [ink(format!("{:>2}", progress.done()), style)].into_iter().chain(total).collect()
+}
+
+/// A bar of `length` cells, which fills by halves, and the counts.
+fn bar(progress: Progress, length: usize, style: Style, theme: &Theme) -> Line<'static> {
+    let bar = match progress.filled(u32::from(size(length)) * 2, 2).map(|halves| halves as usize) {
+        None => vec![ink("┄".repeat(length), theme.border)],
+        Some(halves) => vec![
+            ink(
+                "━".repeat(halves / 2) + &"╾".repeat(halves % 2),
+                if progress.is_complete() { theme.good } else { style },
+            ),
+            ink("─".repeat(length - halves.div_ceil(2)), theme.border),
+        ],
+    };
+    bar.into_iter().chain([plain(' ')]).chain(counts(progress, theme)).collect()
 }
 
 pub fn cluster_progress(cluster: &Cluster, length: usize, theme: &Theme) -> Line<'static> {
-    let counts = cluster.machines_done();
-    let has_open_pool = cluster.pools.iter().any(|pool| pool.complete == Some(false));
-    if let Some((_, total)) = counts.filter(|_| cluster.has_yet_to_begin()) {
-        return vec![ink("─".repeat(length), theme.border), ink(format!("  -/{total}"), theme.muted)].into();
-    }
-    let is_complete = cluster.state == State::UpToDate && cluster.stale_since.is_none() && !has_open_pool;
-    progress(counts, is_complete, length, attention(cluster.attention(), theme).1.not_bold(), theme)
+    bar(cluster.progress(), length, attention(cluster.attention(), theme).1.not_bold(), theme)
 }
 
 pub fn pool_progress(cluster: &Cluster, pool: &Pool, length: usize, theme: &Theme) -> Line<'static> {
-    let style = match pool.reasons.iter().map(|reason| reason.level).min() {
+    let style = match pool {
         _ if cluster.stale_since.is_some() => theme.unknown,
-        Some(Level::Blocker) => theme.stalled,
-        _ if pool.held => theme.warning,
+        pool if pool.is_blocked() => theme.stalled,
+        pool if pool.held => theme.warning,
         _ => theme.busy,
     };
-    progress(
-        pool.updated.zip(pool.total),
-        pool.complete == Some(true) && cluster.stale_since.is_none(),
-        length,
-        style,
-        theme,
-    )
+    bar(cluster.pool_progress(pool), length, style, theme)
+}
+
+/// Leads in what would otherwise pass for fresh.
+pub fn stale_mark(cluster: &Cluster, theme: &Theme) -> Option<Span<'static>> {
+    cluster.stale_since.map(|_| ink("stale: ", theme.unknown))
 }
 
 /// Without the cluster's name before it, where pools are named that way.
@@ -172,16 +153,15 @@ pub fn pool_name<'a>(cluster: &Cluster, pool: &'a Pool) -> &'a str {
 
 /// `is_narrow` gives the cause in place of the message.
 pub fn pool_why(cluster: &Cluster, pool: &Pool, is_narrow: bool, theme: &Theme) -> Line<'static> {
-    let stale = cluster.stale_since.map(|_| ink("stale: ", theme.unknown));
-    let why = match (pool.reasons.iter().min_by_key(|reason| reason.level), pool.complete) {
+    let why = match (pool.why(), pool.complete) {
         (Some(reason), _) => {
             ink(reason.cause.present().filter(|_| is_narrow).unwrap_or(&reason.message), theme.level(reason.level))
         }
-        (None, Some(true)) => ink("complete", theme.muted),
-        (None, Some(false)) => plain("not complete"),
-        (None, None) => ink("cannot be seen from here", theme.unknown),
+        (None, Some(true)) => ink(cluster.pool_status(pool), theme.muted),
+        (None, Some(false)) => plain(cluster.pool_status(pool)),
+        (None, None) => ink(cluster.pool_status(pool), theme.unknown),
     };
-    stale.into_iter().chain([why]).collect()
+    stale_mark(cluster, theme).into_iter().chain([why]).collect()
 }
 
 pub const ACTIVITIES: [Activity; 8] = [
@@ -213,12 +193,13 @@ pub fn activity(activity: Activity, theme: &Theme) -> (char, &'static str, Style
 pub fn machines(cluster: &Cluster, pool: &Pool, limit: usize, theme: &Theme) -> Line<'static> {
     let mut counts = [0_usize; ACTIVITIES.len()];
     if pool.machines.is_empty() {
-        let (done, total) = (pool.updated.unwrap_or(0), pool.total.unwrap_or(0));
+        let (done, total) =
+            (pool.updated.filter(|_| !cluster.has_yet_to_begin()).unwrap_or(0), pool.total.unwrap_or(0));
         let rest = if pool.updated.is_some() { Activity::Waiting } else { Activity::Unknown };
         counts[Activity::Done as usize] = done.min(total) as usize;
         counts[rest as usize] = total.saturating_sub(done) as usize;
     }
-    pool.machines.iter().for_each(|machine| counts[machine.activity as usize] += 1);
+    pool.machines.iter().for_each(|machine| counts[cluster.activity_of(machine) as usize] += 1);
     let (total, kinds) = (counts.iter().sum::<usize>(), counts.iter().filter(|count| **count > 0).count());
     let run = |each: Activity| {
         let ((symbol, _, style), count) = (activity(each, theme), counts[each as usize]);
@@ -227,17 +208,6 @@ pub fn machines(cluster: &Cluster, pool: &Pool, limit: usize, theme: &Theme) -> 
         (count > 0).then(|| ink(symbol.to_string().repeat(scaled.max(1)), style))
     };
     ACTIVITIES.into_iter().filter_map(run).collect()
-}
-
-/// How long the running upgrade has not moved.
-pub fn idle(cluster: &Cluster, now: Time) -> Option<String> {
-    let is_running = matches!(cluster.state, State::Upgrading | State::Failed);
-    cluster.last_progress.filter(|_| is_running).map(|since| span(now - since))
-}
-
-/// No finer than it is true: an estimate is rough.
-pub fn eta(at: Time, now: Time) -> String {
-    if (at - now).num_seconds() < 60 { "<1m".into() } else { format!("~{}", span(at - now)) }
 }
 
 pub fn source_state(source: &Source, now: Time, theme: &Theme) -> Span<'static> {
@@ -249,13 +219,20 @@ pub fn source_state(source: &Source, now: Time, theme: &Theme) -> Span<'static> 
     };
     let age =
         source.since.filter(|_| source.state == SourceState::Stale).map(|since| format!(" {}", span(now - since)));
-    let notes = [(source.partial, ", partial"), (source.login_needed, ", login needed")];
-    let notes: String = notes.iter().filter(|(applies, _)| *applies).map(|(_, note)| *note).collect();
-    ink(format!("{}{}{notes}", source.state.as_str(), age.unwrap_or_default()), style)
+    ink(format!("{}{}{}", source.state.as_str(), age.unwrap_or_default(), source.caveats()), style)
+}
+
+pub fn tone_symbol(tone: Tone) -> char {
+    match tone {
+        Tone::Good => '●',
+        Tone::Busy => '›',
+        Tone::Bad => '✕',
+        Tone::Unknown => '?',
+    }
 }
 
 pub fn story(story: &Story, theme: &Theme) -> Line<'static> {
-    let symbol = ['●', '›', '✕', '?'][story.tone() as usize];
+    let symbol = tone_symbol(story.tone());
     let style = if story.change.entry.is_milestone() { Style::new() } else { theme.muted };
     // A machine's long name would push what happened to it out of the row.
     let (sentence, object) = (story.sentence(), &story.change.entry.object);
@@ -266,7 +243,7 @@ pub fn story(story: &Story, theme: &Theme) -> Line<'static> {
 
 pub fn group(row: &Row, theme: &Theme) -> Option<Cells> {
     let Row::Group(name, clusters) = row else { return None };
-    let size = ink(format!("  {}", text::count(*clusters, "cluster")), theme.muted);
+    let size = ink(format!("  {}", count(*clusters, "cluster")), theme.muted);
     Some(Cells::Across(vec![ink(name, theme.accent.bold()), size].into()))
 }
 

@@ -4,12 +4,13 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, cells, hanging, ink, plain, width};
+use super::canvas::{Canvas, hanging, ink, plain, size, width};
 use super::footer;
+use crate::model::wording::count;
 use crate::model::{Cluster, Preview, Text};
 use crate::ui::Theme;
 use crate::ui::dialog::{Dialog, Shown};
-use crate::ui::text::{clean_line, count, wrap};
+use crate::ui::text::{clean_line, wrap};
 
 const MAX_WIDTH: usize = 104;
 
@@ -155,10 +156,10 @@ fn controls(dialog: &Dialog, theme: &Theme, limit: usize) -> Vec<Line<'static>> 
     }
     let mut lines = vec![dialog.objection.map(|why| ink(why, theme.bad.bold()).into()).unwrap_or_default()];
     let mut hint = "tab moves, enter chooses".to_owned();
-    if let Some(password) = dialog.password().filter(|_| !dialog.is_bulk() || !dialog.is_checking()) {
+    if let Some(phrase) = dialog.phrase().filter(|_| !dialog.is_bulk() || !dialog.is_checking()) {
         let what = if dialog.is_bulk() { "the number of clusters" } else { "the cluster's name" };
         let mut line =
-            Line::from(vec![plain(format!("Type {what}, ")), ink(password, theme.warning.bold()), plain(": ")]);
+            Line::from(vec![plain(format!("Type {what}, ")), ink(phrase, theme.warning.bold()), plain(": ")]);
         let used = width(&line);
         if used + 12 > limit {
             lines.push(std::mem::take(&mut line));
@@ -195,7 +196,7 @@ pub fn draw(canvas: &mut Canvas, screen: Rect, dialog: &Dialog) {
         vec![ink(dialog.request.verb.as_str(), theme.accent.bold()), ink(format!(" {subject}"), Style::new().bold())];
     let (area, inner) = canvas.popup(screen, limit, lines.len() + controls.len(), title.into());
 
-    let text = Rect { height: cells(lines.len().min(room)), ..inner };
+    let text = Rect { height: size(lines.len().min(room)), ..inner };
     let shown = canvas.scrolled(text, dialog.top, lines.len());
     if shown.end < lines.len() {
         canvas.caption(

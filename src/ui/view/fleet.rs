@@ -4,15 +4,16 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, cells as size, hanging, ink, plain};
+use super::canvas::{Canvas, hanging, ink, plain, size};
 use super::cells::{MAX_MACHINE_NAME, MAX_SOURCE, Names};
 use super::table::{self, ALWAYS, Cells, Heading, heading};
 use super::{cells, tabbed};
-use crate::model::{Activity, Attention, Cluster, Level, Machine, Pool, Stage, State, Text, span};
+use crate::model::wording::{clock, count, eta, relative, thousands};
+use crate::model::{Activity, Cluster, Level, Machine, Pool, Stage, State, Text, span};
 use crate::ui::App;
 use crate::ui::keys::Command;
 use crate::ui::rows::{Column, Row, Sort, Story, is_routine, stories};
-use crate::ui::text::{clock, count, or_unknown, relative, tail, thousands};
+use crate::ui::text::tail;
 
 /// How far back the panel of latest changes looks for its few lines.
 const LATEST: usize = 200;
@@ -97,11 +98,10 @@ fn row(app: &App, row: &Row, names: &Names, limit: usize) -> Option<Cells> {
         _ => return cells::group(row, theme),
     };
     let slowest = cluster.slowest_pool().map(|pool| {
-        let counts = format!(" {}/{}", or_unknown(pool.updated), or_unknown(pool.total));
+        let counts = format!(" {}", cluster.pool_progress(pool));
         Line::from(vec![plain(cells::pool_name(cluster, pool)), ink(counts, theme.muted)])
     });
-    let idle =
-        cells::idle(cluster, now).map(|idle| ink(idle, if cluster.stalled { theme.stalled } else { theme.muted }));
+    let idle = cluster.idle(now).map(|idle| ink(idle, if cluster.stalled { theme.stalled } else { theme.muted }));
     let mut columns = vec![
         cells::state(cluster, theme).into(),
         cells::source(&cluster.id.source, source_limit(app), theme),
@@ -116,7 +116,7 @@ fn row(app: &App, row: &Row, names: &Names, limit: usize) -> Option<Cells> {
         cells::cluster_progress(cluster, (limit / 13).clamp(4, 14), theme),
         slowest.unwrap_or_default(),
         idle.map(|idle| Line::from(idle).right_aligned()).unwrap_or_default(),
-        cluster.eta.map(|at| Line::from(ink(cells::eta(at, now), theme.busy)).right_aligned()).unwrap_or_default(),
+        cluster.eta.map(|at| Line::from(ink(eta(at, now), theme.busy)).right_aligned()).unwrap_or_default(),
         why(app, cluster, limit < 110),
     ]);
     Some(Cells::Columns(columns))
@@ -126,14 +126,7 @@ fn row(app: &App, row: &Row, names: &Names, limit: usize) -> Option<Cells> {
 fn why(app: &App, cluster: &Cluster, is_narrow: bool) -> Line<'static> {
     let (theme, now) = (&app.options.theme, app.now());
     let mut line = Line::default();
-    if let Some(since) = cluster.stale_since {
-        let was = if cluster.attention() == Attention::Stale {
-            format!(", was {}", cluster.state.as_str())
-        } else {
-            String::new()
-        };
-        line.push_span(ink(format!("stale {}{was}  ", span(now - since)), theme.unknown));
-    }
+    line.extend(cluster.staleness(now).map(|note| ink(format!("{note}  "), theme.unknown)));
     let action = app.actions.iter().rev().find(|action| action.report.cluster == cluster.id).filter(|action| {
         let is_current = !action.report.stage.is_final() || (now - action.at).num_minutes() < ACTION_LINGERS;
         is_current && app.past.is_none() && action.report.stage != Stage::NotSent

@@ -5,7 +5,8 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use tui_input::Input;
 
-use super::canvas::{Canvas, cells, flow, hanging, ink, plain, width};
+use super::canvas::{Canvas, flow, hanging, ink, plain, size, width};
+use super::cells::tone_symbol;
 use crate::model::{Tone, Verb};
 use crate::ui::App;
 use crate::ui::cursor::Motion;
@@ -29,10 +30,10 @@ pub fn draw(canvas: &mut Canvas, screen: Rect) {
             problem.chain([typing(app, prompt, limit)]).collect()
         }
         (None, Some(toast)) if toast.tone == Tone::Unknown => message('›', &toast.text, Style::new()),
-        (None, Some(toast)) => message(['●', '›', '✕'][toast.tone as usize], &toast.text, theme.tone(toast.tone)),
+        (None, Some(toast)) => message(tone_symbol(toast.tone), &toast.text, theme.tone(toast.tone)),
         (None, None) => vec![hints(app, limit)],
     };
-    let height = cells(lines.len());
+    let height = size(lines.len());
     let area = Rect { y: screen.bottom() - height, height, ..screen };
     canvas.clear(area);
     canvas.lines(area.inner(Margin::new(1, 0)), &lines);
@@ -51,7 +52,7 @@ pub fn input(input: &Input, limit: usize) -> [Span<'static>; 3] {
 fn typing(app: &App, prompt: &Prompt, limit: usize) -> Line<'static> {
     let theme = &app.options.theme;
     let (sign, example) = match prompt.purpose {
-        Purpose::Filter => ('/', "a name, state:failed, reason:drain, version<1.33, platform:gardener, team=pay"),
+        Purpose::Filter => ('/', "a name, state:failed, reason:drain, version<1.33, pool:gpu, team=pay"),
         Purpose::Search => ('/', "words to find"),
         Purpose::Command => (':', "q, sort eta, group source, columns LABEL, export html, at 2h"),
     };

@@ -7,10 +7,11 @@ use ratatui::text::{Line, Span};
 
 use super::canvas::{flow, ink, plain, width};
 use super::cells;
+use crate::model::wording::{clock, count, eta, relative, thousands};
 use crate::model::{Attention, Source, State};
 use crate::ui::keys::Command;
 use crate::ui::rows::{self, Tab};
-use crate::ui::text::{clock, count, relative, tail, thousands};
+use crate::ui::text::tail;
 use crate::ui::{App, Origin};
 
 const MAX_SOURCE_NAME: usize = 40;
@@ -155,7 +156,7 @@ fn outlook(app: &App, limit: usize) -> Option<Line<'static>> {
             format!("{share} {}end by ", if limit > 110 { "upgrades should " } else { "" }),
             theme.muted,
         ));
-        end.push_span(ink(format!("{} ({})", clock((*last).max(now), now), cells::eta(*last, now)), theme.busy));
+        end.push_span(ink(format!("{} ({})", clock((*last).max(now), now), eta(*last, now)), theme.busy));
     }
     let mut causes: Vec<_> = totals.causes.iter().collect();
     causes.sort_by_key(|(_, clusters)| Reverse(**clusters));

@@ -8,10 +8,11 @@ use super::canvas::{Canvas, ink, plain};
 use super::cells::{MAX_SOURCE, Names};
 use super::table::{self, ALWAYS, Cells, heading};
 use super::{cells, tabbed};
+use crate::model::wording::{clock, or_unknown, relative, thousands};
 use crate::model::{SourceState, Text, Time, span};
 use crate::ui::Theme;
-use crate::ui::rows::{Due, Plan, Row};
-use crate::ui::text::{clock, or_unknown, relative, tail, thousands};
+use crate::ui::rows::{Due, Occasion, Row};
+use crate::ui::text::tail;
 
 const MAX_WORD: usize = 28;
 /// An expiry nearer than this many days is stressed.
@@ -64,30 +65,24 @@ pub fn maintenance(canvas: &mut Canvas, area: Rect) {
     ];
     table::listing(canvas, inner, &headings, |row| {
         let Row::Due(due) = row else { return cells::group(row, theme) };
-        let (kind, what) = plan(due, now, theme)?;
+        let (kind, what) = occasion(due, now, theme)?;
         Some(Cells::Columns(vec![
             plain(or_unknown(due.at.map(|at| relative(at, now)))).into(),
             due.at.map(|at| cells::muted(clock(at, now), theme).right_aligned()).unwrap_or_default(),
             cells::source(&due.cluster.id.source, MAX_SOURCE, theme),
             cells::listed_name(app, &due.cluster.id, names.limit),
             kind.into(),
-            what,
+            cells::stale_mark(&due.cluster, theme).into_iter().chain(what).collect(),
         ]))
     });
 }
 
-fn plan(due: &Due, now: Time, theme: &Theme) -> Option<(Span<'static>, Line<'static>)> {
+fn occasion(due: &Due, now: Time, theme: &Theme) -> Option<(Span<'static>, Line<'static>)> {
     let next = due.cluster.maintenance.as_ref();
     let owner = |pool: &Option<Text>| pool.as_ref().map(|pool| format!("{pool}: ")).unwrap_or_default();
-    Some(match due.plan {
-        Plan::Scheduled => {
-            let version = due.cluster.schedule.as_ref()?.version.as_ref();
-            (
-                ink("○ scheduled", theme.accent),
-                plain(version.map_or("rollout".into(), |to| format!("upgrade to {to}"))).into(),
-            )
-        }
-        Plan::Change(index) => {
+    Some(match due.occasion {
+        Occasion::Scheduled => (ink("○ scheduled", theme.accent), plain(due.cluster.schedule.as_ref()?).into()),
+        Occasion::Change(index) => {
             let change = next?.changes.as_ref()?.get(index)?;
             let kind = if change.reason == "auto-update" {
                 ink("▲ update", theme.busy)
@@ -97,20 +92,18 @@ fn plan(due: &Due, now: Time, theme: &Theme) -> Option<(Span<'static>, Line<'sta
             let what = plain(format!("{}{} {} → {}", owner(&change.pool), change.what, change.from, change.to));
             (kind, vec![what, ink(format!("  {}", change.reason), theme.muted)].into())
         }
-        Plan::Error(index) => {
-            let error = next?.errors.get(index)?;
+        Occasion::Error(index) => {
+            let error = next?.refusals().get(index)?;
             (ink("✕ refused", theme.bad), ink(format!("{}{}", owner(&error.pool), error.message), theme.bad).into())
         }
-        Plan::Expiry(index) => {
+        Occasion::Expiry(index) => {
             let expiry = next?.expiries.get(index)?;
             let kind =
                 ink(if expiry.at > now { "△ expires" } else { "△ expired" }, expiry_style(expiry.at, now, theme));
             (kind, plain(format!("{} {}", expiry.what, expiry.version)).into())
         }
-        Plan::Nothing => (ink("· window", theme.muted), cells::muted("no version changes", theme)),
-        Plan::Unknown => {
-            (ink("? window", theme.unknown), cells::muted("what it changes cannot be known from here", theme))
-        }
+        Occasion::Nothing => (ink("· window", theme.muted), cells::muted("no version changes", theme)),
+        Occasion::Unknown => (ink("? window", theme.unknown), cells::muted(next?.doubt()?, theme)),
     })
 }
 
@@ -168,7 +161,7 @@ pub fn sources(canvas: &mut Canvas, area: Rect) {
     table::listing(canvas, inner, &headings, |row| {
         let Row::Source(source) = row else { return None };
         let platforms: Vec<_> = source.platforms.iter().map(|platform| platform.as_str()).collect();
-        let said: Vec<_> = source.message.iter().chain(&source.warnings).take(8).map(Text::as_str).collect();
+        let said: Vec<_> = source.notes().take(8).collect();
         let is_off = source.state == SourceState::File || (options.is_read_only)(&source.name);
         Some(Cells::Columns(vec![
             plain(tail(&source.name, quarter(inner))).into(),
@@ -189,7 +182,15 @@ pub fn sources(canvas: &mut Canvas, area: Rect) {
 
 pub fn actions(canvas: &mut Canvas, area: Rect) {
     let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
-    let inner = tabbed(canvas, area, "What you confirm is followed up here.");
+    let inner = tabbed(
+        canvas,
+        area,
+        if app.past.is_some() {
+            "You had confirmed nothing here by then."
+        } else {
+            "What you confirm is followed up here."
+        },
+    );
     let names = Names::in_view(app, inner);
     let headings = [
         heading("UTC", 16, 2),

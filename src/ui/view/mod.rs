@@ -10,20 +10,21 @@ mod header;
 mod lists;
 mod overlays;
 mod pools;
+mod tabbed;
 mod table;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::Line;
 
-use self::canvas::{Canvas, ink};
+use self::canvas::Canvas;
+use self::tabbed::tabbed;
 use super::App;
 use super::detail::Pane;
 use super::dialog::Shown;
-use super::keys::Command;
 use super::overlay::Overlay;
-use super::rows::{Sort, Tab, is_loading};
-use super::text::{thousands, wrap};
+use super::rows::{Sort, Tab};
+use super::text::wrap;
 
 const MIN_WIDTH: u16 = 40;
 const MIN_HEIGHT: u16 = 12;
@@ -70,7 +71,7 @@ pub fn view(app: &App, buffer: &mut Buffer) -> Drawn {
         return canvas.finish();
     }
     let header = header::lines(app, usize::from(area.width) - 2, area.height);
-    let rows = [Constraint::Length(canvas::cells(header.len())), Constraint::Fill(1), Constraint::Length(1)];
+    let rows = [Constraint::Length(canvas::size(header.len())), Constraint::Fill(1), Constraint::Length(1)];
     let [top, body, _] = Layout::vertical(rows).areas(area);
     canvas.lines(top.inner(Margin::new(1, 0)), &header);
     match (&app.pager, &app.detail, app.tab) {
@@ -92,50 +93,4 @@ pub fn view(app: &App, buffer: &mut Buffer) -> Drawn {
         None => {}
     }
     canvas.finish()
-}
-
-/// The panel of a fleet-wide view, with the views as tabs in its upper edge. Returns the room for a table.
-fn tabbed(canvas: &mut Canvas, area: Rect, when_empty: &str) -> Rect {
-    let (app, theme) = (canvas.app, canvas.theme);
-    let inner = canvas.panel(area, Line::default(), true);
-    let tabs = Tab::ALL.map(|tab| (app.options.keymap.hint(Command::Show(tab)), tab.title(), Spot::Tab(tab)));
-    canvas.tabs(area, &tabs, app.tab as usize);
-
-    let listing = app.listing();
-    let search = if app.tab == Tab::Timeline { app.search.as_str() } else { "" };
-    let filter = if matches!(app.tab, Tab::Sources | Tab::Actions) { "" } else { app.filter.text.as_str() };
-    let mut notes: Vec<_> = [filter, search]
-        .iter()
-        .filter(|text| !text.is_empty())
-        .map(|text| ink(format!("/{text}"), theme.accent.bold()))
-        .collect();
-    let is_narrowed = !notes.is_empty();
-    notes.extend((!app.marks.is_empty()).then(|| ink(format!("{} marked", app.marks.len()), theme.warning.bold())));
-    if listing.rows.len() > 0 {
-        notes.push(ink(
-            format!("{} of {}", thousands(listing.cursor.index + 1), thousands(listing.rows.len())),
-            theme.muted,
-        ));
-        canvas.caption(area, notes);
-        return inner;
-    }
-    canvas.caption(area, notes);
-    // An empty list must not pass for good news while something cannot be read.
-    let unread = app.snapshot().sources.iter().find(|source| !source.is_whole());
-    let note = match unread {
-        _ if is_narrowed => "Nothing matches.".into(),
-        _ if app.tab == Tab::Actions => when_empty.into(),
-        _ if is_loading(app.snapshot()) || app.snapshot().sources.is_empty() => "Reading the fleet…".into(),
-        Some(source) => format!("Nothing to show, but {} could not be read in full.", source.name),
-        None => when_empty.to_owned(),
-    };
-    let said = app.snapshot().sources.iter().filter(|_| app.snapshot().clusters().is_empty());
-    let said = said.flat_map(|source| {
-        source.message.iter().chain(&source.warnings).map(|text| format!("{}: {text}", source.name))
-    });
-    let paragraphs = [String::new(), note, String::new()].into_iter().chain(said).take(inner.height.into());
-    let lines: Vec<_> =
-        paragraphs.flat_map(|text| wrap(&text, inner.width.into())).map(|text| Line::from(text).centered()).collect();
-    canvas.lines(inner, &lines);
-    Rect { height: 0, ..inner }
 }

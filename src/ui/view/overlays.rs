@@ -4,10 +4,11 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, cells, ink, plain, width};
+use super::canvas::{Canvas, ink, plain, size, width};
+use crate::model::wording::thousands;
 use crate::ui::keys::{Binding, SECTIONS};
 use crate::ui::overlay::{Menu, Pager};
-use crate::ui::text::{self, thousands};
+use crate::ui::text;
 
 const COLUMN_GAP: usize = 2;
 
@@ -43,7 +44,7 @@ pub fn help(canvas: &mut Canvas, screen: Rect, top: usize) {
     let (_, inner) = canvas.popup(screen, column_width * columns.len() - COLUMN_GAP, total, bold("Keys"));
     let shown = canvas.scrolled(inner, top, total);
     for (index, column) in columns.iter().enumerate() {
-        let area = Rect { x: inner.x + cells(index * column_width), width: cells(column_width), ..inner };
+        let area = Rect { x: inner.x + size(index * column_width), width: size(column_width), ..inner };
         canvas.lines(area.intersection(inner), column.get(shown.start..).unwrap_or_default());
     }
 }

@@ -7,8 +7,8 @@ use super::canvas::{Canvas, flow, ink, plain};
 use super::cells::{MAX_SOURCE, Names};
 use super::table::{self, ALWAYS, Cells, heading};
 use super::{cells, tabbed};
+use crate::model::wording::or_unknown;
 use crate::ui::rows::Row;
-use crate::ui::text::or_unknown;
 
 pub fn draw(canvas: &mut Canvas, area: Rect) {
     let (app, theme) = (canvas.app, canvas.theme);
@@ -32,11 +32,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
             cells::listed_name(app, &cluster.id, names.limit),
             plain(cells::pool_name(cluster, pool)).into(),
             cells::muted(or_unknown(pool.target_version.as_ref()), theme),
-            vec![
-                plain(format!("{:>2}", or_unknown(pool.updated))),
-                ink(format!("/{}", or_unknown(pool.total)), theme.muted),
-            ]
-            .into(),
+            cells::counts(cluster.pool_progress(pool), theme),
             cells::machines(cluster, pool, machines, theme),
             cells::pool_why(cluster, pool, limit < 110, theme),
         ]))

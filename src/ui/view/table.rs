@@ -5,7 +5,7 @@ use std::ops::Range;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, cells, ink, width};
+use super::canvas::{Canvas, ink, size, width};
 use super::{ListArea, Spot};
 use crate::ui::cursor::Cursor;
 use crate::ui::detail::Pane;
@@ -68,8 +68,8 @@ fn widths(headings: &[Heading], rows: &[Cells], room: usize) -> Vec<usize> {
 pub fn draw(canvas: &mut Canvas, area: Rect, headings: &[Heading], rows: &[Cells]) -> Vec<Rect> {
     let mut x = area.x;
     let place = |width: usize| {
-        let column = Rect { x, width: cells(width), ..area }.intersection(area);
-        x = x.saturating_add(if width > 0 { cells(width + GAP) } else { 0 });
+        let column = Rect { x, width: size(width), ..area }.intersection(area);
+        x = x.saturating_add(if width > 0 { size(width + GAP) } else { 0 });
         column
     };
     let columns: Vec<_> = widths(headings, rows, area.width.into()).into_iter().map(place).collect();

@@ -4,11 +4,11 @@ use chrono::TimeDelta;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use crate::model::wording::clock;
 use crate::model::{Time, Tone};
 use crate::ui::Theme;
 use crate::ui::detail::{Detail, Lane};
-use crate::ui::text::clock;
-use crate::ui::view::canvas::{Canvas, cells as size, flow, ink, plain};
+use crate::ui::view::canvas::{Canvas, flow, ink, plain, size};
 use crate::ui::view::table::{ALWAYS, Cells, List, heading};
 
 /// The lanes cover the shortest of these that holds the upgrade, in minutes. Fixed steps keep the picture still.

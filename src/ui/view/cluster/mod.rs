@@ -8,13 +8,13 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, cells as size, flow, hanging, ink, plain, width};
+use super::canvas::{Canvas, flow, hanging, ink, plain, size, width};
 use super::{Spot, cells};
+use crate::model::wording::{clock, eta, relative};
 use crate::model::{Attention, Cluster, Level, State, Text, span};
 use crate::ui::detail::{Detail, Pane};
 use crate::ui::keys::Command;
-use crate::ui::text::{clock, relative};
-use crate::ui::{Origin, Theme, describe};
+use crate::ui::{Origin, Theme, kubectl};
 
 pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail) {
     let has_room_for_all = area.width >= 120 && area.height >= 32;
@@ -77,18 +77,19 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<L
     let (app, theme, now, cluster) = (canvas.app, canvas.theme, canvas.now, &detail.cluster);
     let mut lines = Vec::new();
     if detail.is_gone {
-        lines.push(
-            ink("This cluster is no longer there. What follows is how it was last seen.", theme.bad.bold()).into(),
-        );
+        let note = match app.origin() {
+            Origin::Past => "This cluster is not recorded at this time. What follows is from another.",
+            _ => "This cluster is no longer there. What follows is how it was last seen.",
+        };
+        lines.push(ink(note, theme.bad.bold()).into());
     } else if let Some(since) = cluster.stale_since {
-        let note =
-            format!("Stale for {}: it was {} at {}.", span(now - since), cluster.state.as_str(), clock(since, now));
+        let note = format!("No data for {}, since {}: {}.", span(now - since), clock(since, now), cluster.status());
         lines.push(ink(note, theme.unknown.bold()).into());
     }
     let fact = |label: &str, value: String| Line::from(vec![ink(format!("{label} "), theme.muted), plain(value)]);
     let is_running = cluster.state == State::Upgrading;
-    let eta = match (cluster.eta, cluster.attention()) {
-        (Some(at), _) => format!("{} ({})", clock(at.max(now), now), cells::eta(at, now)),
+    let end = match (cluster.eta, cluster.attention()) {
+        (Some(at), _) => format!("{} ({})", clock(at.max(now), now), eta(at, now)),
         (None, Attention::Stalled) => "none while stalled".into(),
         (None, Attention::Paused) => "none while paused".into(),
         (None, _) => "none yet".into(),
@@ -98,15 +99,15 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<L
         (cluster.paused && cluster.attention() != Attention::Paused).then(|| ink("‖ paused", theme.warning).into()),
         Some(cells::versions(cluster, " → ", theme)),
         Some(cells::cluster_progress(cluster, (limit / 13).clamp(4, 24), theme)),
-        cells::idle(cluster, now).map(|idle| fact("idle", idle)),
-        is_running.then(|| fact("ETA", eta)),
+        cluster.idle(now).map(|idle| fact("idle", idle)),
+        is_running.then(|| fact("ETA", end)),
         cluster.began.map(|at| fact("began", clock(at, now))),
         cluster.schedule.as_ref().map(|schedule| fact("scheduled", relative(schedule.at, now))),
         cluster.release.as_ref().map(|release| fact("release", release.to_string())),
     ];
     lines.extend(flow(facts.into_iter().flatten(), if limit > 110 { "   " } else { "  " }, limit, most - 1));
     lines.extend(verdict(cluster, theme, limit, most));
-    let command = describe::kubectl(cluster, app.options.origin != Origin::Files);
+    let command = kubectl::command(cluster, app.options.origin != Origin::Files);
     let key = app.options.keymap.hint(Command::Copy);
     let mut look = Line::from(vec![ink("LOOK  ", theme.muted.bold()), ink(command, theme.muted)]);
     let hint = Line::from(vec![ink(format!("  {key}"), theme.accent.bold()), ink(" copies", theme.muted)]);

@@ -5,11 +5,12 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::lanes;
+use crate::model::wording::{clock, or_unknown};
 use crate::model::{Activity, Machine, Pool, span};
 use crate::ui::describe;
 use crate::ui::detail::{Detail, Pane};
 use crate::ui::rows::Story;
-use crate::ui::text::{clock, or_unknown, tail};
+use crate::ui::text::tail;
 use crate::ui::view::canvas::{Canvas, hanging, ink, plain};
 use crate::ui::view::table::{ALWAYS, Cells, List, heading};
 use crate::ui::view::{Spot, cells};
@@ -83,7 +84,7 @@ fn machines(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
         heading("MESSAGE", 20, 2),
     ];
     let row = |machine: &Machine| {
-        let (symbol, word, style) = cells::activity(machine.activity, theme);
+        let (symbol, word, style) = cells::activity(detail.cluster.activity_of(machine), theme);
         let message = machine.message.as_deref().unwrap_or_default();
         Cells::Columns(vec![
             ink(format!("{symbol} {word}"), style).into(),

@@ -1,5 +1,7 @@
 //! `fleetwatch doctor`: whether each context can be reached, as whom, what it has, and the RBAC that it lacks.
 
+mod rbac;
+
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
@@ -7,18 +9,18 @@ use futures::StreamExt;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Exit, Invocation, Stop};
+use self::rbac::Grant;
+use super::{Exit, Invocation, Stop, say};
 use crate::model::{Text, span};
 use crate::source::Server;
 use crate::source::live::{self, Access, Checkup, Context};
 use crate::store::{Kind, Need};
 
 const SCHEMA_VERSION: u32 = 1;
-const RBAC: &str = "rbac.authorization.k8s.io";
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The form of the report; rbac prints only the manifests, for kubectl apply
+    /// The form of the report. For kubectl apply, rbac prints the roles that are missing to watch, and rbac-write those to act too
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
 }
@@ -29,6 +31,7 @@ enum Format {
     Text,
     Json,
     Rbac,
+    RbacWrite,
 }
 
 #[derive(Debug, Serialize)]
@@ -49,8 +52,12 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
         return Err(Stop(Exit::WrongCall, "doctor checks servers; leave out --demo, --from and --at".into()).into());
     }
     let contexts = live::connect(&invocation.live_options())?;
-    if args.output == Format::Rbac && contexts.len() > 1 {
-        return Err(Stop(Exit::WrongCall, "-o rbac is for one server; name it with --context".into()).into());
+    let is_rbac = matches!(args.output, Format::Rbac | Format::RbacWrite);
+    if is_rbac && contexts.len() > 1 {
+        return Err(Stop(Exit::WrongCall, "RBAC is for one server; name it with --context".into()).into());
+    }
+    if args.output == Format::RbacWrite && contexts.iter().any(|context| invocation.is_read_only(&context.name())) {
+        return Err(Stop(Exit::WrongCall, "this context is read-only, so it needs only -o rbac".into()).into());
     }
     let checks: Vec<_> = contexts.iter().map(|context| check(invocation, context)).collect();
     let mut checks = futures::stream::iter(checks).buffered(32);
@@ -58,8 +65,14 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     while let Some(report) = checks.next().await {
         match (args.output, &report.error) {
             (Format::Text, _) => print(&report, &mut io::stdout().lock())?,
-            (Format::Rbac, None) => write!(io::stdout(), "{}", report.rbac)?,
-            (Format::Rbac, Some(error)) => {
+            (Format::Rbac, None) => {
+                write!(io::stdout(), "{}", rbac::manifests(&report.checkup, Grant::Read))?;
+                if !rbac::manifests(&report.checkup, Grant::Write).is_empty() {
+                    say("This grants no write. To allow actions too, use -o rbac-write.");
+                }
+            }
+            (Format::RbacWrite, None) => write!(io::stdout(), "{}", report.rbac)?,
+            (Format::Rbac | Format::RbacWrite, Some(error)) => {
                 return Err(Stop(Exit::CannotTell, format!("{}: {error}", report.name)).into());
             }
             (Format::Json, _) => {}
@@ -73,7 +86,7 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     let is_sound = |report: &Report| {
         report.reachable && !report.checkup.has_outage && !report.checkup.resources.iter().any(is_blind)
     };
-    Ok(if args.output == Format::Rbac || reports.iter().all(is_sound) { Exit::Done } else { Exit::CannotTell })
+    Ok(if is_rbac || reports.iter().all(is_sound) { Exit::Done } else { Exit::CannotTell })
 }
 
 async fn check(invocation: &Invocation, context: &Context) -> Report {
@@ -93,7 +106,8 @@ async fn check(invocation: &Invocation, context: &Context) -> Report {
             Err(_) => (Checkup::default(), Some(format!("no answer within {}", span(deadline)).into())),
         };
     let (name, server, user) = (context.name(), context.address(), context.user());
-    Report { name, server, user, reachable: error.is_none(), error, rbac: rbac(&checkup), checkup }
+    let rbac = [Grant::Read, Grant::Write].map(|grant| rbac::manifests(&checkup, grant)).concat();
+    Report { name, server, user, reachable: error.is_none(), error, checkup, rbac }
 }
 
 /// What the right to patch a kind adds.
@@ -133,7 +147,8 @@ fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
         let scope = access.namespace.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
         let resource = format!("{}.{}", access.resource, access.group);
         let title = format!("{}{scope}", resource.trim_end_matches('.'));
-        let (writes, reads): (Vec<&str>, Vec<&str>) = access.missing_verbs.iter().partition(|verb| **verb == "patch");
+        let (writes, reads): (Vec<&str>, Vec<&str>) =
+            access.missing_verbs.iter().partition(|verb| Grant::of(verb) == Grant::Write);
         let (label, gain) = match (reads.contains(&"list"), access.kind.need) {
             (true, Need::Detail) => ("optional", access.kind.purpose),
             (true, _) => ("MISSING", access.kind.purpose),
@@ -149,48 +164,18 @@ fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
     }
     if report.rbac.is_empty() {
         line("rights", "none is missing")?;
-    } else {
-        writeln!(out, "\n  This would grant them (-o rbac prints it alone):\n")?;
-        report.rbac.lines().try_for_each(|text| writeln!(out, "    {text}"))?;
+    } else if rbac::manifests(checkup, Grant::Read).is_empty() {
+        line("rights", "none is missing to watch")?;
     }
-    writeln!(out)
-}
-
-/// Reading and writing are separate roles, so that an administrator can grant the one without the other.
-fn rbac(checkup: &Checkup) -> String {
-    let mut roles: BTreeMap<(bool, Option<&Text>), Vec<String>> = BTreeMap::new();
-    for access in &checkup.resources {
-        for is_write in [false, true] {
-            let verbs: Vec<_> = access.missing_verbs.iter().filter(|verb| (**verb == "patch") == is_write).collect();
-            let names = access.name.as_ref().map(|name| format!(", resourceNames: {}", json!([name])));
-            let (groups, resources) = (json!([access.group]), json!([access.resource]));
-            let rule = format!(
-                "- {{apiGroups: {groups}, resources: {resources}{}, verbs: {}}}\n",
-                names.unwrap_or_default(),
-                json!(verbs)
-            );
-            if !verbs.is_empty() {
-                let rules = roles.entry((is_write, access.namespace.as_ref())).or_default();
-                rules.extend((!rules.contains(&rule)).then_some(rule));
-            }
+    for (grant, lead) in [
+        (Grant::Read, "This grants the rights to watch (-o rbac prints it alone)"),
+        (Grant::Write, "This grants the rights to act (-o rbac-write adds it)"),
+    ] {
+        let manifests = rbac::manifests(checkup, grant);
+        if !manifests.is_empty() {
+            writeln!(out, "\n  {lead}:\n")?;
+            manifests.lines().try_for_each(|text| writeln!(out, "    {text}"))?;
         }
     }
-    let subject = checkup.subject.as_deref().unwrap_or("USER");
-    // A name of its own, so that applying this takes nothing from another user, or from an earlier grant.
-    let role = |((is_write, namespace), rules): (&(bool, Option<&Text>), &Vec<String>)| {
-        let (kind, rules) = (if namespace.is_some() { "Role" } else { "ClusterRole" }, rules.concat());
-        let mark = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, (subject, &rules)) & 0xffff_ffff;
-        let name = format!("fleetwatch-{}-{mark:08x}", if *is_write { "write" } else { "read" });
-        let place = namespace.map(|name| format!(", namespace: {}", json!(name))).unwrap_or_default();
-        let head =
-            |kind: &str| format!("---\napiVersion: {RBAC}/v1\nkind: {kind}\nmetadata: {{name: {name}{place}}}\n");
-        format!(
-            "{}rules:\n{rules}{}roleRef: {{apiGroup: {RBAC}, kind: {kind}, name: {name}}}\n\
-             subjects: [{{apiGroup: {RBAC}, kind: User, name: {}}}]\n",
-            head(kind),
-            head(&format!("{kind}Binding")),
-            json!(subject),
-        )
-    };
-    roles.iter().map(role).collect()
+    writeln!(out)
 }

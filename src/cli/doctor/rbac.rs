@@ -1,0 +1,61 @@
+//! The roles and bindings that grant what a user lacks.
+
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+use serde_json::json;
+
+use crate::model::Text;
+use crate::source::live::{Access, Checkup};
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+/// Reading and writing are separate roles, so that an administrator can grant the one without the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grant {
+    Read,
+    Write,
+}
+
+impl Grant {
+    pub fn of(verb: &str) -> Self {
+        if verb == "patch" { Self::Write } else { Self::Read }
+    }
+}
+
+/// YAML for `kubectl apply`; empty if no such right is missing.
+pub fn manifests(checkup: &Checkup, grant: Grant) -> String {
+    let mut roles: BTreeMap<Option<&Text>, Vec<String>> = BTreeMap::new();
+    for access in &checkup.resources {
+        let Some(rule) = rule(access, grant) else { continue };
+        let rules = roles.entry(access.namespace.as_ref()).or_default();
+        rules.extend((!rules.contains(&rule)).then_some(rule));
+    }
+    let subject = checkup.subject.as_deref().unwrap_or("USER");
+    roles.into_iter().map(|(namespace, rules)| bound_role(grant, namespace, &rules.concat(), subject)).collect()
+}
+
+fn rule(access: &Access, grant: Grant) -> Option<String> {
+    let verbs: Vec<_> = access.missing_verbs.iter().filter(|verb| Grant::of(verb) == grant).collect();
+    let names = access.name.as_ref().map(|name| format!(", resourceNames: {}", json!([name]))).unwrap_or_default();
+    let (groups, resources) = (json!([access.group]), json!([access.resource]));
+    (!verbs.is_empty())
+        .then(|| format!("- {{apiGroups: {groups}, resources: {resources}{names}, verbs: {}}}\n", json!(verbs)))
+}
+
+fn bound_role(grant: Grant, namespace: Option<&Text>, rules: &str, subject: &str) -> String {
+    let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
+    // A name of its own, so that applying this takes nothing from another user, or from an earlier grant.
+    let mark = FxBuildHasher.hash_one((subject, rules)) & 0xffff_ffff;
+    let name = format!("fleetwatch-{}-{mark:08x}", if grant == Grant::Write { "write" } else { "read" });
+    let place = namespace.map(|name| format!(", namespace: {}", json!(name))).unwrap_or_default();
+    let head = |kind: &str| format!("---\napiVersion: {RBAC}/v1\nkind: {kind}\nmetadata: {{name: {name}{place}}}\n");
+    format!(
+        "{}rules:\n{rules}{}roleRef: {{apiGroup: {RBAC}, kind: {kind}, name: {name}}}\n\
+         subjects: [{{apiGroup: {RBAC}, kind: User, name: {}}}]\n",
+        head(kind),
+        head(&format!("{kind}Binding")),
+        json!(subject),
+    )
+}

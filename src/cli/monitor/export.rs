@@ -1,0 +1,62 @@
+//! Saves what the screen shows into a file.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Context;
+
+use crate::export::{self, Format};
+use crate::model::wording::count;
+use crate::model::{Cluster, ClusterId, Entry, Snapshot, Text};
+
+/// Other processes' actions are only in the history, and a hand-over must not lack them.
+pub fn with_actions_of(snapshot: &Snapshot, recorded: &Snapshot) -> Snapshot {
+    let mut whole = snapshot.clone();
+    for (cluster, recorded) in
+        snapshot.clusters().iter().filter_map(|cluster| Some((cluster, recorded.get(&cluster.id)?)))
+    {
+        let actions =
+            |cluster: &Cluster| cluster.timeline.entries().into_iter().filter(|entry| entry.kind == Entry::ACTION);
+        let mut others: Vec<_> = actions(recorded).filter(|entry| entry.at <= snapshot.taken_at).collect();
+        if !others.is_empty() {
+            let own: Vec<_> = actions(cluster).collect();
+            others.retain(|entry| !own.contains(entry));
+            let mut cluster = Cluster::clone(cluster);
+            cluster.timeline.moments.extend(others);
+            whole.insert(Arc::new(cluster));
+        }
+    }
+    whole
+}
+
+/// Into the current folder, under a name that is not taken.
+pub fn save(
+    format: &str,
+    snapshot: &Snapshot,
+    only: Option<&HashSet<ClusterId>>,
+    is_demo: bool,
+) -> anyhow::Result<Text> {
+    /// Two exports in one second must not choose the same name.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let format = Format::ALL.into_iter().find(|known| known.as_str() == format).context("there is no such format")?;
+    let snapshot = only.map_or_else(|| snapshot.clone(), |ids| snapshot.only(|cluster| ids.contains(&cluster.id)));
+    let folder = std::env::current_dir().context("cannot find the current folder")?;
+    let stem = format!(
+        "fleetwatch-{}{}",
+        if is_demo { "demo-" } else { "" },
+        snapshot.taken_at.to_string().replace([':', '-'], "")
+    );
+    let path = |copy: u32| -> PathBuf {
+        folder.join(format!(
+            "{stem}{}.{}",
+            if copy > 1 { format!("-{copy}") } else { String::new() },
+            format.extension()
+        ))
+    };
+    let path =
+        (1..1000).map(path).find(|path| path.symlink_metadata().is_err()).context("too many exports of this second")?;
+    export::save(format, &snapshot, &path)?;
+    Ok(format!("Saved {} to {}", count(snapshot.clusters().len(), "cluster"), path.display()).into())
+}

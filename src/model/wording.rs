@@ -1,0 +1,434 @@
+//! How a verdict is put into words. The screen, the commands and the exports all say what this says, so none of them
+//! can call something done that the others do not.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use super::{
+    Activity, Attention, Cluster, Entry, Level, Machine, Maintenance, MaintenanceError, Pool, Reason, Role, Schedule,
+    Snapshot, Source, State, Text, Time, span,
+};
+
+/// A word by which clusters are selected, and its test.
+type Flag = (&'static str, fn(&Cluster) -> bool);
+
+const FLAGS: [Flag; 4] = [
+    ("stalled", |cluster| cluster.stalled),
+    ("paused", |cluster| cluster.paused),
+    ("stale", |cluster| cluster.stale_since.is_some()),
+    ("warning", Cluster::has_warnings),
+];
+
+/// All that `--state` and the filter's `state:` take.
+pub fn state_words() -> impl Iterator<Item = &'static str> {
+    State::ALL.map(State::as_str).into_iter().chain(FLAGS.map(|(word, _)| word))
+}
+
+impl Cluster {
+    /// The state as far as it can be vouched for: old data never says up-to-date.
+    pub fn vouched_state(&self) -> Option<State> {
+        Some(self.state).filter(|state| *state != State::UpToDate || self.stale_since.is_none())
+    }
+
+    /// Whether any of the [`state_words`] that `is_wanted` holds of it.
+    pub fn answers_to(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.vouched_state().is_some_and(|state| is_wanted(state.as_str()))
+            || FLAGS.iter().any(|(word, holds)| is_wanted(word) && holds(self))
+    }
+
+    /// The one word under which it is counted.
+    pub fn category(&self) -> &'static str {
+        if self.attention() == Attention::Stale { "stale" } else { self.last_known_category() }
+    }
+
+    fn last_known_category(&self) -> &'static str {
+        match self.state {
+            State::Failed => "failed",
+            _ if self.stalled => "stalled",
+            State::Upgrading | State::Pending if self.paused => "paused",
+            state => state.as_str(),
+        }
+    }
+
+    /// For a column. An aside loses its figure, which would make the columns beside it jump.
+    pub fn short_status(&self) -> &str {
+        match (self.category(), &self.aside) {
+            ("unknown", Some(aside)) => aside.split(' ').next().unwrap_or(aside),
+            (category, _) => category,
+        }
+    }
+
+    /// The state with all that qualifies it, such as `stale, was failed, paused`.
+    pub fn status(&self) -> String {
+        let category = self.last_known_category();
+        let state = self.aside.as_deref().filter(|_| category == "unknown").unwrap_or(category);
+        let stale = if self.stale_since.is_some() { "stale, was " } else { "" };
+        format!("{stale}{state}{}", if self.paused && category != "paused" { ", paused" } else { "" })
+    }
+
+    /// What a row adds to its [`Self::short_status`] while the data is old: `stale 3m, was upgrading`.
+    pub fn staleness(&self, now: Time) -> Option<String> {
+        let age = span(now - self.stale_since?);
+        Some(match self.attention() {
+            Attention::Stale => format!("stale {age}, was {}", self.last_known_category()),
+            _ => format!("stale {age}"),
+        })
+    }
+
+    /// From the oldest version that still runs, to the target.
+    pub fn versions(&self) -> Journey<'_> {
+        Journey::new(self.oldest_version.as_ref().or(self.current_version.as_ref()), self.target_version.as_ref())
+    }
+
+    /// How long the running upgrade has not moved.
+    pub fn idle(&self, now: Time) -> Option<String> {
+        let is_running = matches!(self.state, State::Upgrading | State::Failed);
+        self.last_progress.filter(|_| is_running).map(|since| span(now - since))
+    }
+
+    pub fn progress(&self) -> Progress {
+        let has_open_pool = self.pools.iter().any(|pool| pool.complete == Some(false));
+        let (done, total) = self.machines_done().unzip();
+        self.judge_counts(done, total, self.state == State::UpToDate && !has_open_pool)
+    }
+
+    pub fn pool_progress(&self, pool: &Pool) -> Progress {
+        self.judge_counts(pool.updated, pool.total.or(pool.desired), pool.complete == Some(true))
+    }
+
+    fn judge_counts(&self, done: Option<u32>, total: Option<u32>, is_complete: bool) -> Progress {
+        match done.zip(total) {
+            None => Progress::Unknown { total },
+            Some((_, total)) if self.has_yet_to_begin() => Progress::NotBegun { total },
+            Some((done, total)) if is_complete && self.stale_since.is_none() => Progress::Complete { done, total },
+            Some((done, total)) => Progress::Partial { done, total },
+        }
+    }
+
+    /// What is said of a pool that gives no reason.
+    pub fn pool_status(&self, pool: &Pool) -> &'static str {
+        match pool.complete {
+            Some(true) if self.has_yet_to_begin() => "not begun",
+            Some(true) => "complete",
+            Some(false) => "not complete",
+            None => "cannot be seen",
+        }
+    }
+
+    /// A machine that is done for the old target only waits for the new one.
+    pub fn activity_of(&self, machine: &Machine) -> Activity {
+        if machine.activity == Activity::Done && self.has_yet_to_begin() { Activity::Waiting } else { machine.activity }
+    }
+}
+
+impl Pool {
+    /// The first reason of the highest level.
+    pub fn why(&self) -> Option<&Reason> {
+        self.reasons.iter().min_by_key(|reason| reason.level)
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.reasons.iter().any(|reason| reason.level == Level::Blocker)
+    }
+}
+
+impl Role {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::ControlPlane => "control-plane",
+            Self::Worker => "worker",
+        }
+    }
+}
+
+/// Machines done out of those that exist. Written `6/21`, `-/7`, `?/7` or `?`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Unknown { total: Option<u32> },
+    NotBegun { total: u32 },
+    Partial { done: u32, total: u32 },
+    Complete { done: u32, total: u32 },
+}
+
+impl Progress {
+    pub fn is_complete(self) -> bool {
+        matches!(self, Self::Complete { .. })
+    }
+
+    /// What stands before the slash.
+    pub fn done(self) -> String {
+        match self {
+            Self::Unknown { .. } => "?".into(),
+            Self::NotBegun { .. } => "-".into(),
+            Self::Partial { done, .. } | Self::Complete { done, .. } => done.to_string(),
+        }
+    }
+
+    pub fn total(self) -> Option<u32> {
+        match self {
+            Self::Unknown { total } => total,
+            Self::NotBegun { total } | Self::Partial { total, .. } | Self::Complete { total, .. } => Some(total),
+        }
+    }
+
+    /// How many of a bar's `steps` are filled. It is full only when complete, whatever the counts say, and never empty
+    /// once something is done; `margin` is how many steps it takes to see that.
+    pub fn filled(self, steps: u32, margin: u32) -> Option<u32> {
+        Some(match self {
+            Self::Unknown { .. } => return None,
+            Self::NotBegun { .. } | Self::Partial { done: 0, .. } => 0,
+            Self::Complete { .. } => steps,
+            Self::Partial { done, total } => {
+                let share = (u64::from(done) * u64::from(steps)).checked_div(total.into()).unwrap_or(0);
+                u32::try_from(share).unwrap_or(steps).max(margin).min(steps.saturating_sub(margin))
+            }
+        })
+    }
+
+    pub fn sentence(self) -> Option<String> {
+        match self {
+            Self::Unknown { .. } => None,
+            Self::NotBegun { total } => Some(format!("{}, not begun", count(total as usize, "machine"))),
+            Self::Partial { done, total } | Self::Complete { done, total } => {
+                Some(format!("{done} of {total} machines done"))
+            }
+        }
+    }
+}
+
+impl Display for Progress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.done())?;
+        self.total().map_or(Ok(()), |total| write!(formatter, "/{total}"))
+    }
+}
+
+/// Written `1.32.9 → 1.33.5`, or as one version where there is nowhere to go.
+#[derive(Clone, Copy, Debug)]
+pub struct Journey<'a> {
+    pub from: Option<&'a str>,
+    pub to: &'a str,
+}
+
+impl<'a> Journey<'a> {
+    pub fn new(from: Option<&'a Text>, to: Option<&'a Text>) -> Self {
+        let start = from.map_or("?", Text::as_str);
+        Self { from: to.filter(|_| from != to).map(|_| start), to: to.map_or(start, Text::as_str) }
+    }
+}
+
+impl Display for Journey<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.from.map_or(Ok(()), |from| write!(formatter, "{from} → "))?;
+        formatter.write_str(self.to)
+    }
+}
+
+/// What is scheduled, without its time.
+impl Display for Schedule {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.version {
+            Some(version) => write!(formatter, "upgrade to {version}"),
+            None => formatter.write_str("rollout"),
+        }
+    }
+}
+
+impl Maintenance {
+    /// What the window would be refused. Without a forecast there is none: its errors then tell of the [`Self::doubt`].
+    pub fn refusals(&self) -> &[MaintenanceError] {
+        if self.changes.is_some() { &self.errors } else { &[] }
+    }
+
+    /// Set if there is no forecast.
+    pub fn doubt(&self) -> Option<String> {
+        let why = self.errors.first().map_or(" from here".into(), |error| format!(": {}", error.message));
+        self.changes.is_none().then(|| format!("what it changes cannot be known{why}"))
+    }
+}
+
+impl Source {
+    /// Such as `live, partial`.
+    pub fn status(&self) -> String {
+        format!("{}{}", self.state.as_str(), self.caveats())
+    }
+
+    /// What follows the state, each part behind a comma.
+    pub fn caveats(&self) -> String {
+        let caveats = [(self.partial && !self.is_lost(), ", partial"), (self.login_needed, ", login needed")];
+        caveats.iter().filter(|(applies, _)| *applies).map(|(_, caveat)| *caveat).collect()
+    }
+
+    /// Its message and then its warnings, each once: two platforms may read one resource and meet the same fault.
+    pub fn notes(&self) -> impl Iterator<Item = &str> {
+        let mut said = std::collections::HashSet::new();
+        self.message.iter().chain(&self.warnings).map(Text::as_str).filter(move |note| said.insert(*note))
+    }
+}
+
+impl Snapshot {
+    /// How many clusters each [`Cluster::category`] has, worst first.
+    pub fn categories(&self) -> Vec<(&'static str, usize)> {
+        let mut counts = BTreeMap::new();
+        for cluster in self.clusters() {
+            // Warnings and asides move a cluster in the fleet's order, but not out of its category.
+            let rank = match cluster.category() {
+                "up-to-date" => Attention::Healthy,
+                "unknown" => Attention::Unknown,
+                "hibernated" => Attention::Quiet,
+                _ => cluster.attention(),
+            };
+            *counts.entry((rank, cluster.category())).or_default() += 1;
+        }
+        counts.into_iter().map(|((_, category), count)| (category, count)).collect()
+    }
+}
+
+impl Entry {
+    pub fn sentence(&self) -> String {
+        let Self { object, kind, status, reason, message, .. } = self;
+        match message.as_ref().and_then(Text::present) {
+            Some(message) if self.is_milestone() => message.to_string(),
+            message => {
+                let reason = reason.as_ref().and_then(Text::present).map(|reason| format!(" ({reason})"));
+                let message = message.map(|message| format!(": {message}"));
+                format!("{object} {kind} {status}{}{}", reason.unwrap_or_default(), message.unwrap_or_default())
+            }
+        }
+    }
+}
+
+/// The time of day in UTC, with the date if it is another day's.
+pub fn clock(time: Time, now: Time) -> String {
+    let stamp = time.to_string();
+    let (date, time_of_day) = stamp.split_once('T').unwrap_or_default();
+    let minute = time_of_day.get(..5).unwrap_or_default();
+    if time.date_naive() == now.date_naive() { minute.into() } else { format!("{date} {minute}") }
+}
+
+/// `in 2h05m` or `12m ago`.
+pub fn relative(time: Time, now: Time) -> String {
+    if time > now { format!("in {}", span(time - now)) } else { format!("{} ago", span(now - time)) }
+}
+
+/// `12:36 (1h56m ago)`.
+pub fn when(time: Time, now: Time) -> String {
+    format!("{} ({})", clock(time, now), relative(time, now))
+}
+
+/// No finer than it is true: an estimate is rough.
+pub fn eta(at: Time, now: Time) -> String {
+    if (at - now).num_seconds() < 60 { "<1m".into() } else { format!("~{}", span(at - now)) }
+}
+
+/// `2,000`.
+pub fn thousands(number: usize) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
+    }
+}
+
+/// `1 cluster`, `2,000 machines`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn or_unknown(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "?".into(), |value| value.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// From words: a state, then any of `stalled`, `paused`, `stale`, `routine`, and `open` for a pool that is not complete.
+    fn cluster(words: &str) -> Cluster {
+        let has = |word: &str| words.split(' ').any(|other| other == word);
+        Cluster {
+            state: State::ALL.into_iter().find(|state| has(state.as_str())).unwrap(),
+            stalled: has("stalled"),
+            paused: has("paused"),
+            stale_since: has("stale").then(Time::default),
+            aside: has("routine").then(|| "reconciling 45%".into()),
+            pools: vec![Pool { updated: Some(7), total: Some(7), complete: Some(!has("open")), ..Pool::default() }],
+            ..Cluster::default()
+        }
+    }
+
+    #[test]
+    fn a_state_has_one_word_and_one_phrase() {
+        for (words, short, long) in [
+            ("up-to-date", "up-to-date", "up-to-date"),
+            ("up-to-date paused", "up-to-date", "up-to-date, paused"),
+            ("up-to-date stale", "stale", "stale, was up-to-date"),
+            ("upgrading paused", "paused", "paused"),
+            ("upgrading paused stale", "stale", "stale, was paused"),
+            ("upgrading stalled stale", "stalled", "stale, was stalled"),
+            ("failed stale", "failed", "stale, was failed"),
+            ("unknown routine", "reconciling", "reconciling 45%"),
+            ("upgrading routine", "upgrading", "upgrading"),
+        ] {
+            let cluster = cluster(words);
+            assert_eq!((cluster.short_status(), cluster.status().as_str()), (short, long), "{words}");
+        }
+    }
+
+    #[test]
+    fn old_data_does_not_answer_to_up_to_date() {
+        for (words, want) in [("up-to-date stale", "stale"), ("upgrading stalled stale", "upgrading stalled stale")] {
+            let answers = state_words().filter(|word| cluster(words).answers_to(|other| other == *word));
+            assert_eq!(answers.collect::<Vec<_>>().join(" "), want);
+        }
+    }
+
+    #[test]
+    fn a_bar_is_full_only_when_fresh_data_shows_the_work_complete() {
+        for (words, text, filled) in [
+            ("up-to-date", "7/7", 10),
+            ("up-to-date stale", "7/7", 9),
+            ("upgrading open", "7/7", 9),
+            ("pending", "-/7", 0),
+            ("pending open", "7/7", 9),
+        ] {
+            let cluster = cluster(words);
+            for progress in [cluster.progress(), cluster.pool_progress(&cluster.pools[0])] {
+                assert_eq!((progress.to_string().as_str(), progress.filled(10, 1)), (text, Some(filled)), "{words}");
+            }
+        }
+        let filled = |done, total| Progress::Partial { done, total }.filled(10, 1);
+        assert_eq!([filled(0, 0), filled(1, 900), filled(3, 6), filled(u32::MAX, 1)], [0, 1, 5, 9].map(Some));
+    }
+
+    #[test]
+    fn a_journey_names_what_it_does_not_know() {
+        let (old, new) = (&Text::from("1.32"), &Text::from("1.33"));
+        for (from, to, want) in [
+            (Some(old), Some(new), "1.32 → 1.33"),
+            (Some(new), Some(new), "1.33"),
+            (None, Some(new), "? → 1.33"),
+            (Some(old), None, "1.32"),
+            (None, None, "?"),
+        ] {
+            assert_eq!(Journey::new(from, to).to_string(), want);
+        }
+    }
+
+    #[test]
+    fn a_forecast_that_cannot_be_made_predicts_no_refusal() {
+        let errors = vec![MaintenanceError { message: "no profile".into(), ..MaintenanceError::default() }];
+        let blind = Maintenance { errors, ..Maintenance::default() };
+        assert_eq!(
+            (blind.refusals().len(), blind.doubt().unwrap().as_str()),
+            (0, "what it changes cannot be known: no profile")
+        );
+        let seeing = Maintenance { changes: Some(Vec::new()), ..blind };
+        assert_eq!((seeing.refusals().len(), seeing.doubt()), (1, None));
+    }
+
+    #[test]
+    fn counts_are_grouped_in_thousands() {
+        let counts = [1, 999, 2000, 1_000_005].map(|number| count(number, "pod"));
+        assert_eq!(counts, ["1 pod", "999 pods", "2,000 pods", "1,000,005 pods"]);
+    }
+}
