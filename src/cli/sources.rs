@@ -24,7 +24,7 @@ pub fn trouble(source: &Source) -> String {
 fn warnings(source: &Source) -> Vec<String> {
     // Where no cluster may be listed, each further kind only says so again.
     if source.state == SourceState::Forbidden {
-        return vec![trouble(source)];
+        return vec![format!("{}: {}", source.name, source.message.as_deref().unwrap_or("forbidden"))];
     }
     let is_message_a_warning = source.message.as_ref().is_some_and(|message| source.warnings.contains(message));
     let is_troubled = source.is_lost() || !source.is_whole() && !is_message_a_warning;
@@ -49,7 +49,7 @@ mod tests {
     fn each_fault_of_a_source_is_told_once() {
         use SourceState::{File, Forbidden, Live, Stale};
         for (state, partial, message, notes, want) in [
-            (Forbidden, true, "no a", "no a,no b,no b", &["eu is forbidden (no a)"][..]),
+            (Forbidden, true, "no a", "no a,no b,no b", &["eu: no a"][..]),
             (Live, true, "no a", "no a,no b,no b", &["eu: no a", "eu: no b"]),
             (Stale, true, "no a", "no a,no b", &["eu is stale (no a)", "eu: no b"]),
             (File, true, "cut off", "eu/x: bad", &["eu is incomplete (cut off)", "eu/x: bad"]),

@@ -61,9 +61,10 @@ impl Cluster {
     /// The state with all that qualifies it, such as `stale, was failed, paused`.
     pub fn status(&self) -> String {
         let category = self.last_known_category();
-        let state = self.aside.as_deref().filter(|_| category == "unknown").unwrap_or(category);
         let stale = if self.stale_since.is_some() { "stale, was " } else { "" };
-        format!("{stale}{state}{}", if self.paused && category != "paused" { ", paused" } else { "" })
+        let aside = self.aside.as_deref().filter(|_| category == "unknown");
+        let paused = (self.paused && category != "paused").then_some("paused");
+        format!("{stale}{}", [category].into_iter().chain(aside).chain(paused).collect::<Vec<_>>().join(", "))
     }
 
     /// What a row adds to its [`Self::short_status`] while the data is old: `stale 3m, was upgrading`.
@@ -109,6 +110,7 @@ impl Cluster {
     pub fn pool_status(&self, pool: &Pool) -> &'static str {
         match pool.complete {
             Some(true) if self.has_yet_to_begin() => "not begun",
+            Some(true) if self.stale_since.is_some() => "was complete",
             Some(true) => "complete",
             Some(false) => "not complete",
             None => "cannot be seen",
@@ -366,7 +368,7 @@ mod tests {
             ("upgrading paused stale", "stale", "stale, was paused"),
             ("upgrading stalled stale", "stalled", "stale, was stalled"),
             ("failed stale", "failed", "stale, was failed"),
-            ("unknown routine", "reconciling", "reconciling 45%"),
+            ("unknown routine", "reconciling", "unknown, reconciling 45%"),
             ("upgrading routine", "upgrading", "upgrading"),
         ] {
             let cluster = cluster(words);
@@ -396,6 +398,8 @@ mod tests {
                 assert_eq!((progress.to_string().as_str(), progress.filled(10, 1)), (text, Some(filled)), "{words}");
             }
         }
+        let stale = cluster("up-to-date stale");
+        assert_eq!(stale.pool_status(&stale.pools[0]), "was complete");
         let filled = |done, total| Progress::Partial { done, total }.filled(10, 1);
         assert_eq!([filled(0, 0), filled(1, 900), filled(3, 6), filled(u32::MAX, 1)], [0, 1, 5, 9].map(Some));
     }
