@@ -9,14 +9,6 @@ use crate::store::Flip;
 /// An object's own time that is older than this belongs to something else than the change just seen.
 const RECENT: TimeDelta = TimeDelta::minutes(2);
 
-pub fn of(cluster: &Cluster, entry: Entry) -> Change {
-    Change { entry, source: cluster.id.source.clone(), cluster: Some(cluster.id.clone()), key: Text::default() }
-}
-
-pub fn source_title(name: &str) -> String {
-    format!("Source/{name}")
-}
-
 /// The condition changes of the objects that are, or just were, this cluster's.
 pub fn flips(cluster: &Cluster, previous: Option<&Cluster>, flips: &FxHashMap<Text, Vec<Flip>>) -> Vec<Change> {
     if flips.is_empty() {
@@ -26,13 +18,13 @@ pub fn flips(cluster: &Cluster, previous: Option<&Cluster>, flips: &FxHashMap<Te
     let trails = std::iter::once(cluster).chain(previous).flat_map(|cluster| &cluster.timeline.trails);
     let own = trails.filter_map(|trail| flips.get_key_value(&trail.uid)).filter(|(uid, _)| met.insert(*uid));
     own.flat_map(|(_, flips)| flips)
-        .map(|flip| Change { key: flip.key.clone(), ..of(cluster, flip.entry.clone()) })
+        .map(|flip| Change { key: flip.key.clone(), ..Change::of(&cluster.id, flip.entry.clone()) })
         .collect()
 }
 
 /// `status` is `added` or `removed`.
 pub fn presence(cluster: &Cluster, status: &str, now: Time) -> Change {
-    of(cluster, Entry::new(now, title(cluster), Entry::STATE, status, format!("cluster {status}")))
+    Change::of(&cluster.id, Entry::new(now, cluster.object.title(), Entry::STATE, status, format!("cluster {status}")))
 }
 
 /// The edge of a time in which this cluster was not observed.
@@ -48,18 +40,18 @@ pub fn of_source(before: &Source, after: &Source, now: Time) -> Option<Change> {
         (SourceState::Stale | SourceState::Forbidden, SourceState::Live) => None,
         _ => return None,
     };
-    let entry = watch(&after.name, lost, after.message.as_deref(), now);
-    Some(Change { entry, source: after.name.clone(), cluster: None, key: Text::default() })
+    Some(Change::of_source(&after.name, watch(&after.name, lost, after.message.as_deref(), now)))
+}
+
+pub fn watching_again(source: &str, now: Time) -> Entry {
+    Entry::regained(now, source, "watching again")
 }
 
 fn watch(source: &str, lost: Option<Time>, why: Option<&str>, now: Time) -> Entry {
-    let (at, status, message) = match lost {
-        Some(since) => {
-            (since, "lost", format!("not observed: {}", why.unwrap_or("changes from here on may be missing")))
-        }
-        None => (now, "live", "watching again".to_owned()),
-    };
-    Entry::new(at, source_title(source), Entry::WATCH, status, message)
+    match lost {
+        Some(since) => Entry::lost(since, source, why.unwrap_or("changes from here on may be missing")),
+        None => watching_again(source, now),
+    }
 }
 
 /// The milestones between two verdicts. Machines are compared only under an unbroken watch.
@@ -68,7 +60,13 @@ pub fn between(before: &Cluster, after: &Cluster, is_unbroken: bool, now: Time) 
     if let (Some(from), Some(to)) = (&before.target_version, &after.target_version)
         && from != to
     {
-        entries.push(Entry::new(now, title(after), Entry::TARGET, to, format!("target changed from {from} to {to}")));
+        entries.push(Entry::new(
+            now,
+            after.object.title(),
+            Entry::TARGET,
+            to,
+            format!("target changed from {from} to {to}"),
+        ));
     }
     for (old, new) in pool_pairs(before, after).filter(|(old, new)| old != new) {
         if is_unbroken {
@@ -79,7 +77,7 @@ pub fn between(before: &Cluster, after: &Cluster, is_unbroken: bool, now: Time) 
         }
     }
     entries.extend(state(before, after, now));
-    entries.into_iter().map(|entry| of(after, entry)).collect()
+    entries.into_iter().map(|entry| Change::of(&after.id, entry)).collect()
 }
 
 pub fn pool_pairs<'a>(before: &'a Cluster, after: &'a Cluster) -> impl Iterator<Item = (&'a Pool, &'a Pool)> {
@@ -89,12 +87,8 @@ pub fn pool_pairs<'a>(before: &'a Cluster, after: &'a Cluster) -> impl Iterator<
         .filter_map(|new| Some((before.pools.iter().find(|old| (&old.name, old.role) == (&new.name, new.role))?, new)))
 }
 
-fn title(cluster: &Cluster) -> String {
-    format!("{}/{}", cluster.object.kind, cluster.object.name)
-}
-
 fn state(before: &Cluster, after: &Cluster, now: Time) -> Vec<Entry> {
-    let entry = |status: &str, message: String| Entry::new(now, title(after), Entry::STATE, status, message);
+    let entry = |status: &str, message: String| Entry::new(now, after.object.title(), Entry::STATE, status, message);
     let why = after.why().map(|reason| format!(": {}", reason.message)).unwrap_or_default();
     let mut entries = Vec::new();
     // A routine run that only hides the verdict for a while is no news.

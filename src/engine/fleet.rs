@@ -154,7 +154,7 @@ impl Fleet {
             .iter()
             .chain(cluster.timeline.seen.iter().filter(|entry| entry.kind != Entry::WATCH));
         for entry in entries.filter(|entry| now - entry.at < RECENT) {
-            self.add_recent(changes::of(cluster, entry.clone()));
+            self.add_recent(Change::of(&cluster.id, entry.clone()));
         }
     }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{changes, estimate, progress};
 use crate::model::{
-    Actions, Availability, Change, Cluster, Entry, NOT_VISIBLE, Now, SourceState, State, Text, Time, Version,
+    Actions, Availability, Change, Cluster, NOT_VISIBLE, Now, Operation, SourceState, State, Text, Time, Version,
 };
 use crate::store::{Flip, Objects, SourceId, Stored};
 
@@ -67,16 +67,8 @@ pub fn finish(
         carry_upgrade(&mut cluster, witness);
     }
     if let Some(recalled) = memory.recalled {
-        let resumed =
-            Entry::new(now.time(), changes::source_title(&cluster.id.source), Entry::WATCH, "live", "watching again");
-        seen = recalled
-            .timeline
-            .seen
-            .iter()
-            .chain(recalled.stale_since.and(Some(&resumed)))
-            .chain(seen.iter())
-            .cloned()
-            .collect();
+        let resumed = recalled.stale_since.map(|_| changes::watching_again(&cluster.id.source, now.time()));
+        seen = recalled.timeline.seen.iter().chain(&resumed).chain(seen.iter()).cloned().collect();
         baseline = Some(Baseline { cluster: Arc::new(recalled), heard_from: None });
     }
 
@@ -147,8 +139,7 @@ fn withhold_done(cluster: &mut Cluster, root: &Stored, doubts: &[Text], previous
 
 /// From a first list alone, an upgrade can look like a routine run. A process that is still watching saw it begin.
 fn carry_upgrade(cluster: &mut Cluster, witness: &Cluster) {
-    let is_running =
-        cluster.operation.as_ref().is_some_and(|run| run.state.as_ref().is_some_and(|state| state != "Succeeded"));
+    let is_running = cluster.operation.as_ref().is_some_and(Operation::is_unfinished);
     let saw_it_begin = witness.state == State::Upgrading
         && witness.stale_since.is_none()
         && witness.target_version == cluster.target_version;

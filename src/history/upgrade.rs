@@ -61,8 +61,7 @@ impl Upgrade {
             State::UpToDate if is_other_version && from != running(cluster) => None,
             _ => return None,
         };
-        let object = format!("{}/{}", cluster.object.kind, cluster.object.name).into();
-        Some(Self { object, from, began, ..Self::default() })
+        Some(Self { object: cluster.object.title(), from, began, ..Self::default() })
     }
 
     /// `after_gap`: nobody may have seen what led to this frame.

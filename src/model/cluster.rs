@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Actions, Code, Conditions, Labels, Level, Pool, Reason, Text, Time, Timeline};
+use super::{Actions, Code, Conditions, Labels, Level, Maintenance, Pool, Reason, Text, Time, Timeline};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -100,6 +100,11 @@ pub struct ObjectRef {
 }
 
 impl ObjectRef {
+    /// `Kind/name`, as a timeline names it.
+    pub fn title(&self) -> Text {
+        format!("{}/{}", self.kind, self.name).into()
+    }
+
     /// Empty for the core group.
     pub fn group(&self) -> &str {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
@@ -233,63 +238,15 @@ pub struct Operation {
     pub description: Option<Text>,
 }
 
-/// What the next maintenance would write.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Maintenance {
-    pub window: Window,
-    pub changes: Option<Vec<VersionChange>>,
-    pub errors: Vec<MaintenanceError>,
-    pub next_minor: Option<Text>,
-    /// What the pinned pools would do in the step to `next_minor`.
-    pub next_minor_pools: Vec<VersionChange>,
-    /// The versions in use that have an expiry date, soonest first.
-    pub expiries: Vec<Expiry>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Window {
-    pub begin: Option<Text>,
-    pub end: Option<Text>,
-    pub next_start: Option<Time>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct VersionChange {
-    /// `None` for the control plane.
-    pub pool: Option<Text>,
-    /// `kubernetes` or `image`.
-    pub what: Text,
-    pub from: Text,
-    pub to: Text,
-    /// `auto-update`, `expired` or `not-in-profile`.
-    pub reason: Text,
-}
-
-impl fmt::Display for VersionChange {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { pool, what, from, to, reason } = self;
-        write!(formatter, "{}: {what} {from} > {to} ({reason})", pool.as_deref().unwrap_or("control plane"))
+impl Operation {
+    /// The states of an operation that is under way or ended well.
+    pub fn is_sound(state: &str) -> bool {
+        matches!(state, "Processing" | "Succeeded")
     }
-}
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct MaintenanceError {
-    pub pool: Option<Text>,
-    pub code: Text,
-    pub message: Text,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Expiry {
-    pub pool: Option<Text>,
-    pub what: Text,
-    pub version: Text,
-    pub at: Time,
+    pub fn is_unfinished(&self) -> bool {
+        self.state.as_ref().is_some_and(|state| state != "Succeeded")
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@ mod action;
 mod cluster;
 mod condition;
 mod labels;
+mod maintenance;
 mod pool;
 mod reason;
 mod recent;
@@ -20,11 +21,11 @@ pub use action::{
     Verb,
 };
 pub use cluster::{
-    Cluster, ClusterId, Expiry, Maintenance, MaintenanceError, ObjectRef, Operation, Operators, Pace, PlatformName,
-    Schedule, StallClock, State, Step, VersionChange, Window,
+    Cluster, ClusterId, ObjectRef, Operation, Operators, Pace, PlatformName, Schedule, StallClock, State, Step,
 };
 pub use condition::{Condition, Conditions, Finding, Tone};
 pub use labels::{LAST_APPLIED, Labels, Selector};
+pub use maintenance::{Expiry, Maintenance, MaintenanceError, VersionChange, Window};
 pub use pool::{Activity, Machine, Pool, Role};
 pub use reason::{Code, Level, NOT_VISIBLE, Reason};
 pub use seen::Seen;

@@ -37,6 +37,16 @@ impl Entry {
         Self { at, object: object.into(), kind: kind.into(), status: status.into(), reason: None, message }
     }
 
+    /// The start of a time in which nobody observed a source.
+    pub fn lost(at: Time, source: &str, why: &str) -> Self {
+        Self::new(at, format!("Source/{source}"), Self::WATCH, "lost", format!("not observed: {why}"))
+    }
+
+    /// The end of such a time.
+    pub fn regained(at: Time, source: &str, message: impl Into<Text>) -> Self {
+        Self::new(at, format!("Source/{source}"), Self::WATCH, "live", message)
+    }
+
     /// Tells the story of an upgrade, unlike most changes of a condition.
     pub fn is_milestone(&self) -> bool {
         [Self::STATE, Self::TARGET, Self::POOL, Self::MACHINE, Self::WATCH, Self::ACTION].contains(&self.kind.as_str())
@@ -105,4 +115,14 @@ pub struct Change {
     /// The same in every process that sees this change, where the objects allow it; else empty.
     #[serde(skip)]
     pub key: Text,
+}
+
+impl Change {
+    pub fn of(cluster: &ClusterId, entry: Entry) -> Self {
+        Self { cluster: Some(cluster.clone()), ..Self::of_source(&cluster.source, entry) }
+    }
+
+    pub fn of_source(source: &Text, entry: Entry) -> Self {
+        Self { entry, source: source.clone(), cluster: None, key: Text::default() }
+    }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::flip::{Flip, flips};
 use super::{Event, Key, Kind, Need, Object, ObjectId, Shelf, SourceId, Stored};
-use crate::model::{Entry, Source, SourceState, Text, Time};
+use crate::model::{Source, SourceState, Text, Time};
 
 /// Something that an assessment can read, and a write can change.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,14 +21,6 @@ pub(super) enum Slot {
 /// A possible cluster's identity, which stays the same while its object changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RootId(u64);
-
-/// A change of a condition, noted as it arrives so that a flip within one batch survives.
-#[derive(Debug)]
-pub struct Flip {
-    pub uid: Text,
-    pub key: Text,
-    pub entry: Entry,
-}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) enum Sight {
@@ -306,21 +299,5 @@ fn slots(stored: &Stored) -> impl Iterator<Item = Slot> {
         Key::Local(key) => Slot::Filed(Some(stored.source), stored.object.kind, key),
         Key::Place => Slot::Filed(Some(stored.source), stored.object.kind, stored.object.place.clone()),
         Key::Global(key) => Slot::Filed(None, stored.object.kind, key),
-    })
-}
-
-fn flips<'a>(older: &'a Object, newer: &'a Object, now: Time) -> impl Iterator<Item = Flip> {
-    newer.body.watched().iter().filter_map(move |condition| {
-        let before = older.body.watched().iter().find(|before| before.kind == condition.kind);
-        if before.is_some_and(|before| (&before.status, &before.reason) == (&condition.status, &condition.reason)) {
-            return None;
-        }
-        let own_time = condition.since.filter(|since| before.is_none_or(|before| before.since != Some(*since)));
-        let meta = newer.meta();
-        Some(Flip {
-            uid: meta.uid.clone(),
-            key: format!("{}/{}/{}", meta.uid, meta.resource_version, condition.kind).into(),
-            entry: condition.entry(own_time.unwrap_or(now), newer.title().into()),
-        })
     })
 }

@@ -30,11 +30,8 @@ pub(super) struct Gap {
 
 impl Gap {
     pub fn entries(&self, source: &Text) -> impl Iterator<Item = Entry> + use<> {
-        let entry =
-            |at, status, message: String| Entry::new(at, format!("Source/{source}"), Entry::WATCH, status, message);
-        let lost = entry(self.lost, "lost", format!("not observed: {}", self.why));
-        let live = self.returned.map(|at| entry(at, "live", format!("observed again after {}", span(at - self.lost))));
-        [lost].into_iter().chain(live)
+        let regained = |at| Entry::regained(at, source, format!("observed again after {}", span(at - self.lost)));
+        [Entry::lost(self.lost, source, &self.why)].into_iter().chain(self.returned.map(regained))
     }
 }
 
@@ -89,7 +86,7 @@ impl Coverage {
             let gaps =
                 self.gaps(source, None).into_iter().filter(move |gap| gap.returned.is_none_or(|end| end >= since));
             let entries = gaps.flat_map(|gap| gap.entries(source));
-            entries.map(|entry| Change { entry, source: source.clone(), cluster: None, key: Text::default() })
+            entries.map(|entry| Change::of_source(source, entry))
         })
     }
 

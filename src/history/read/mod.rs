@@ -166,8 +166,7 @@ fn changes(db: &Connection, ids: &FxHashMap<i64, ClusterId>, period: (Time, Time
     let (mut rows, mut changes) = (query.query(period)?, Vec::new());
     while let Some(row) = rows.next()? {
         let Some(id) = ids.get(&row.get(6)?) else { continue };
-        let (source, cluster) = (id.source.clone(), Some(id.clone()));
-        changes.push(Change { entry: entry(row)?, source, cluster, key: Text::default() });
+        changes.push(Change::of(id, entry(row)?));
     }
     changes.reverse();
     Ok(changes)

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::spans::Sight;
 use crate::history::frame::{hash, is_at_rest};
-use crate::model::{Change, Cluster, Entry, Time};
+use crate::model::{Change, Cluster, Entry, Operation, Time};
 
 /// How far apart two processes may see the same change.
 const LAG: TimeDelta = TimeDelta::seconds(30);
@@ -78,11 +78,11 @@ impl Changes {
 
 /// The start or the good end of an operation that changes nothing, such as an hourly reconcile. It is a heartbeat.
 pub(super) fn is_routine(entry: &Entry, before: &Cluster, after: &Cluster) -> bool {
-    let is_well = |status: &str| matches!(status, "Processing" | "Succeeded");
     let is_quiet = |cluster: &Cluster| {
         let operation =
             cluster.operation.as_ref().filter(|operation| operation.kind.is_some() && operation.kind == entry.reason);
-        is_at_rest(cluster) && operation.and_then(|operation| operation.state.as_deref()).is_some_and(is_well)
+        is_at_rest(cluster)
+            && operation.and_then(|operation| operation.state.as_deref()).is_some_and(Operation::is_sound)
     };
-    is_well(&entry.status) && is_quiet(before) && is_quiet(after)
+    Operation::is_sound(&entry.status) && is_quiet(before) && is_quiet(after)
 }

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use super::batch::Batch;
 use super::database::{self, MIGRATIONS};
 use super::frame::{self, Frame, Packer};
-use crate::model::{Change, Cluster, ClusterId, Entry, Source, Text, Time};
+use crate::model::{Change, Cluster, ClusterId, Entry, Source, Time};
 use changes::Changes;
 use spans::Spans;
 
@@ -137,12 +137,8 @@ impl Writer {
             if !object.uid.is_empty() && self.clusters.values().any(|cluster| cluster.object.uid == object.uid) {
                 continue;
             }
-            let title = format!("{}/{}", object.kind, object.name);
-            let entry = Entry::new(at, title, Entry::STATE, "removed", "cluster removed while nobody watched");
-            self.store_changes(
-                &[&Change { entry, source: id.source.clone(), cluster: Some(id), key: Text::default() }],
-                at,
-            )?;
+            let entry = Entry::new(at, object.title(), Entry::STATE, "removed", "cluster removed while nobody watched");
+            self.store_changes(&[&Change::of(&id, entry)], at)?;
         }
         Ok(())
     }
