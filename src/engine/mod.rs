@@ -10,6 +10,7 @@ mod tests;
 mod verdict;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use chrono::TimeDelta;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -28,7 +29,7 @@ pub struct Engine {
     /// When a verdict will change with no event.
     wakes: BTreeSet<(Time, RootId)>,
     /// Clusters from the history that have not been met again yet.
-    recalled: FxHashMap<ClusterId, Cluster>,
+    recalled: FxHashMap<ClusterId, Arc<Cluster>>,
     notes: Vec<Change>,
 }
 
@@ -49,7 +50,7 @@ impl Engine {
     }
 
     /// Takes stall clocks, pace and timelines from the clusters as an earlier run left them.
-    pub fn recall(&mut self, clusters: Vec<Cluster>) {
+    pub fn recall(&mut self, clusters: Vec<Arc<Cluster>>) {
         self.recalled = clusters.into_iter().map(|cluster| (cluster.id.clone(), cluster)).collect();
         self.store.dirty_all();
     }

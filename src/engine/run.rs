@@ -16,7 +16,7 @@ const LONGEST_BATCH: Duration = Duration::from_millis(50);
 /// What reaches the engine from elsewhere than a source.
 #[derive(Debug)]
 pub enum Aside {
-    Recalled(Vec<Cluster>),
+    Recalled(Vec<Arc<Cluster>>),
     Note(Change),
 }
 

@@ -38,7 +38,7 @@ pub struct Baseline {
 /// What the engine knows of a cluster beyond its objects.
 pub struct Memory<'a> {
     pub previous: Option<&'a Verdict>,
-    pub recalled: Option<Cluster>,
+    pub recalled: Option<Arc<Cluster>>,
     /// The source was live before this batch, so a cluster that appears now is new, not merely newly listed.
     pub was_live: bool,
     /// By the `uid` of their object.
@@ -63,13 +63,13 @@ pub fn finish(
 
     let mut seen = previous.map(|previous| previous.timeline.seen.clone()).unwrap_or_default();
     let mut baseline = memory.previous.and_then(|previous| previous.baseline.clone());
-    if let Some(witness) = memory.recalled.as_ref().or(previous.filter(|previous| previous.aside.is_some())) {
+    if let Some(witness) = memory.recalled.as_deref().or(previous.filter(|previous| previous.aside.is_some())) {
         carry_upgrade(&mut cluster, witness);
     }
     if let Some(recalled) = memory.recalled {
         let resumed = recalled.stale_since.map(|_| changes::watching_again(&cluster.id.source, now.time()));
         seen = recalled.timeline.seen.iter().chain(&resumed).chain(seen.iter()).cloned().collect();
-        baseline = Some(Baseline { cluster: Arc::new(recalled), heard_from: None });
+        baseline = Some(Baseline { cluster: recalled, heard_from: None });
     }
 
     let heard_from = objects.heard_from().filter(|_| cluster.stale_since.is_none());

@@ -18,6 +18,8 @@ pub(super) const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"flwt");
 /// Checking a larger file would delay the first record by seconds. Damage in it is found when it is met.
 const MOST_BYTES_CHECKED: u64 = 128 << 20;
+/// The system caches the file too.
+const SMALL_CACHE: &str = "PRAGMA cache_size = -512;";
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 
 /// A file that must be left as it is.
@@ -84,6 +86,7 @@ pub(super) fn open_to_read(path: &Path) -> Result<Option<Connection>> {
         found if found < MIGRATIONS.len() => open_to_write(path, MIGRATIONS).context("it needs a migration")?,
         _ => db,
     };
+    db.execute_batch(SMALL_CACHE)?;
     db.execute_batch("BEGIN")?;
     Ok(Some(db))
 }
@@ -123,7 +126,7 @@ pub(super) fn version(db: &Connection, migrations: &[&str]) -> Result<usize> {
 fn configure(db: &Connection, is_new: bool) -> rusqlite::Result<()> {
     let vacuum = if is_new { "PRAGMA auto_vacuum = INCREMENTAL;" } else { "" };
     let settings = format!(
-        "{vacuum} PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512;
+        "{vacuum} {SMALL_CACHE} PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
          PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 1048576;"
     );
     // SQLite does not wait for the lock when two processes turn a new file to WAL at once.

@@ -51,7 +51,7 @@ fn a_machine_that_goes_is_progress_which_only_a_watch_sees() {
     let mut restarted = Rig::with(&objects);
     restarted.pass(MINUTE * 40);
     assert!(restarted.pay().stalled, "by the objects' own times");
-    restarted.engine.recall(vec![recalled]);
+    restarted.engine.recall(vec![recalled.into()]);
     assert_eq!((restarted.pay().last_progress, restarted.pay().stalled), (Some(seen), false));
 }
 

@@ -12,16 +12,16 @@ use rustc_hash::FxHashMap;
 use super::Upgrade;
 use super::database::{self, ENTRY, entry, explain};
 use super::frame::Frame;
-use crate::model::{Change, Cluster, ClusterId, Entry, Snapshot, Text, Time, Trail};
+use crate::model::{Actions, Change, Cluster, ClusterId, Conditions, Entry, Pool, Snapshot, Text, Time, Timeline, Trail};
 use coverage::Coverage;
 
 /// The most entries in a cluster's timeline, and changes in the fleet's. [`between`] gives all.
 const TIMELINE: u16 = 300;
 const RECENT: u16 = 5000;
 
-/// Each cluster of those sources as last recorded by `now`. Its timeline ends in a lost watch, unless another
-/// process is watching. Empty if there is no file.
-pub fn recall(path: &Path, sources: &[Text], now: Time) -> Result<Vec<Cluster>> {
+/// The progress of each cluster of those sources, as last recorded by `now`. Its timeline ends in a lost watch,
+/// unless another process is watching. Empty if there is no file.
+pub fn recall(path: &Path, sources: &[Text], now: Time) -> Result<Vec<Arc<Cluster>>> {
     let recalled = reading(path, |db| {
         let coverage = Coverage::load(db, now)?;
         let mut clusters = Vec::new();
@@ -30,11 +30,25 @@ pub fn recall(path: &Path, sources: &[Text], now: Time) -> Result<Vec<Cluster>> 
             if cluster.seconds_per_machine.is_none() {
                 cluster.seconds_per_machine = last_upgrade(db, row)?.and_then(|last| last.seconds_per_machine());
             }
-            clusters.push(cluster);
+            clusters.push(Arc::new(progress_of(cluster)));
         }
         Ok(clusters)
     });
     Ok(recalled?.unwrap_or_default())
+}
+
+/// Leaves out what the first list gives anew, which would otherwise be in memory twice.
+fn progress_of(cluster: Cluster) -> Cluster {
+    let bare = |pool| Pool { reasons: Vec::new(), machines: Vec::new(), object: None, ..pool };
+    Cluster {
+        pools: cluster.pools.into_iter().map(bare).collect(),
+        timeline: Timeline { seen: cluster.timeline.seen, ..Timeline::default() },
+        reasons: Vec::new(),
+        conditions: Conditions::default(),
+        actions: Actions::default(),
+        maintenance: None,
+        ..cluster
+    }
 }
 
 /// The fleet at the end of that second. What nobody was watching then is stale.
