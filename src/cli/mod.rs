@@ -61,6 +61,7 @@ struct Invocation {
 /// Runs fleetwatch with the process's arguments.
 #[must_use]
 pub fn main() -> ExitCode {
+    end_on_any_panic();
     let exit = start(Cli::read()).unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return Exit::Done;
@@ -74,10 +75,21 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
+/// A screen, a gate or a recorder that went on without one of its tasks would look live and be wrong.
+fn end_on_any_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::exit(101);
+    }));
+}
+
 fn start(cli: Cli) -> anyhow::Result<Exit> {
     let config = Config::load(cli.options.config.as_deref())?;
     let invocation = Invocation { options: cli.options, config, context_names: OnceLock::new() };
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    // Each thread keeps a heap of its own, and one engine leaves more than a few with nothing to do.
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).clamp(2, 4);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     let exit = runtime.block_on(run(&invocation, cli.command));
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();

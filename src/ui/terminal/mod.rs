@@ -48,12 +48,8 @@ impl Terminal {
         HOOK.call_once(|| {
             let report = std::panic::take_hook();
             std::panic::set_hook(Box::new(move |panic| {
-                let was_taken = give_back();
+                give_back();
                 report(panic);
-                // A screen that went on without the task that feeds it would look live and be wrong.
-                if was_taken {
-                    std::process::exit(101);
-                }
             }));
         });
         terminal::enable_raw_mode()?;
@@ -94,15 +90,13 @@ impl Drop for Terminal {
     }
 }
 
-/// Whether it had been taken. Errors are dropped: after a hang-up there is nothing left to restore.
-fn give_back() -> bool {
-    let was_taken = IS_TAKEN.swap(false, Ordering::SeqCst);
-    if was_taken {
+/// Errors are dropped: after a hang-up there is nothing left to restore.
+fn give_back() {
+    if IS_TAKEN.swap(false, Ordering::SeqCst) {
         execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, EnableLineWrap, LeaveAlternateScreen, Show)
             .ok();
         terminal::disable_raw_mode().ok();
     }
-    was_taken
 }
 
 /// The answer comes among the keys, where [`Decoder`] finds it. So nothing waits for a terminal that never answers.
