@@ -17,17 +17,10 @@ use crate::model::{Snapshot, Source, SourceState, Text, Time, span};
 use crate::source::demo::{self, Demo};
 use crate::source::{Server, Sink, Span, live};
 use crate::store::SourceId;
+pub use crate::ui::Origin;
 
 /// Batches of events that may wait for the engine.
 const QUEUE: usize = 32;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    Live,
-    Demo,
-    Files,
-    Past,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {

@@ -179,9 +179,8 @@ impl Cluster {
 
     /// The incomplete pool that holds the cluster back: a blocked one, else a rolling one, with most machines to go.
     pub fn slowest_pool(&self) -> Option<&Pool> {
-        let is_blocked = |pool: &Pool| pool.reasons.iter().any(|reason| reason.level == Level::Blocker);
         let open = self.pools.iter().rev().filter(|pool| pool.complete == Some(false));
-        open.max_by_key(|pool| (is_blocked(pool), pool.began.is_some(), pool.left()))
+        open.max_by_key(|pool| (pool.is_blocked(), pool.began.is_some(), pool.left()))
     }
 
     /// Its pools are complete for the old target, which must not read as progress towards the new one.

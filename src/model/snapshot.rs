@@ -147,8 +147,8 @@ impl Totals {
             |pool: &Pool| pool.total.filter(|_| is_in_view).map_or(pool.machines.len(), |total| total as usize);
         let machines: usize = cluster.pools.iter().map(counted).sum();
         self.machines = if sign > 0 { self.machines + machines } else { self.machines - machines };
-        if cluster.state != State::UpToDate || cluster.stale_since.is_none() {
-            bump(&mut self.states, &cluster.state, sign);
+        if let Some(state) = cluster.vouched_state() {
+            bump(&mut self.states, &state, sign);
         }
         bump(&mut self.attention, &cluster.attention(), sign);
         if let Some(blocker) = cluster.why().filter(|reason| reason.level == Level::Blocker) {

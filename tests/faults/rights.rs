@@ -64,11 +64,13 @@ pub fn the_rbac_that_doctor_prints_mends_what_it_found() {
     let doctor = |more: &[&str]| sandbox.run(&[&["doctor", "-n", &lab.namespace], more].concat());
     let report = doctor(&[]).exits(5).says(&user.name).says("cluster-api, gardener, openshift");
     report.says("MISSING    get, list, watch machines.cluster.x-k8s.io").says("optional   patch shoots");
-    assert!(!doctor(&["-o", "rbac", "--read-only"]).exits(0).stdout.contains("patch"));
+    assert!(!doctor(&["-o", "rbac"]).exits(0).stdout.contains("patch"));
+    doctor(&["-o", "rbac-write", "--read-only"]).exits(2);
 
-    let manifests: Vec<Value> = serde_saphyr::from_multiple(&doctor(&["-o", "rbac"]).exits(0).stdout).expect("YAML");
+    let manifests: Vec<Value> =
+        serde_saphyr::from_multiple(&doctor(&["-o", "rbac-write"]).exits(0).stdout).expect("YAML");
     lab.server.apply_all(&manifests);
-    eventually("the rights to hold", || doctor(&[]).stdout.contains("none is missing").then_some(()));
+    eventually("the rights to hold", || doctor(&[]).stdout.contains("none is missing\n").then_some(()));
     let ran = lab.snapshot(&sandbox).exits(0);
     assert_eq!((states(&ran.json()), ran.stderr.as_str()), (AT_FIRST.to_vec(), ""));
 }

@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, watch};
 use super::session::{Purpose, Session};
 use super::{Exit, Invocation, Stop, interrupted, report_sources, say};
 use crate::model::wording::count;
-use crate::model::{ClusterId, Preview, Report, Request, Snapshot, Stage, Text, Verb};
+use crate::model::{Cluster, ClusterId, Preview, Report, Request, Snapshot, Stage, Text, Verb};
 
 /// How many previews are made side by side.
 const PREVIEWS_AT_ONCE: usize = 8;
@@ -111,10 +111,10 @@ async fn preview_all(
     let mut clusters: Vec<_> = chosen.clusters().iter().collect();
     clusters.sort_by_key(|cluster| &cluster.id);
     let asked =
-        clusters.into_iter().map(|cluster| async move { (&cluster.id, session.desk.preview(cluster, request).await) });
+        clusters.into_iter().map(|cluster| async move { (cluster, session.desk.preview(cluster, request).await) });
     let mut answers = futures::stream::iter(asked).buffered(PREVIEWS_AT_ONCE);
     let (mut previews, mut skipped) = (Vec::new(), Vec::new());
-    while let Some((id, answer)) = answers.next().await {
+    while let Some((cluster, answer)) = answers.next().await {
         match answer {
             Ok(preview) => {
                 // Not a quiet exit with 0, as elsewhere: a script must not take an unsent action for done.
@@ -123,12 +123,24 @@ async fn preview_all(
                 previews.push(preview);
             }
             Err(refusal) => {
-                say(format_args!("skipped {id} in {}: {refusal}", id.source));
+                let id = &cluster.id;
+                say(format_args!("skipped {id} in {}: {refusal}{}", id.source, hint(cluster, request)));
                 skipped.push(id.to_string());
             }
         }
     }
     Ok((previews, skipped))
+}
+
+/// The option to add, where the verb is on offer only for a part of the cluster.
+fn hint(cluster: &Cluster, request: &Request) -> &'static str {
+    let mut offers = cluster.actions.offers.iter().filter(|offer| offer.request.verb == request.verb).peekable();
+    let needs_target = offers.peek().is_some() && offers.all(|offer| offer.request.target.is_some());
+    match request.verb {
+        _ if request.target.is_some() || !needs_target => "",
+        Verb::Retry => " (name one with --machine)",
+        _ => " (name one with --pool)",
+    }
 }
 
 fn print_preview(preview: &Preview) -> io::Result<()> {

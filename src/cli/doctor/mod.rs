@@ -112,15 +112,7 @@ async fn check(invocation: &Invocation, context: &Context) -> Report {
 
 /// What the right to patch a kind adds.
 fn actions(kind: &Kind) -> Option<&'static str> {
-    Some(match (kind.group, kind.name) {
-        ("core.gardener.cloud", "Shoot") => "maintain, retry and reconcile",
-        ("cluster.x-k8s.io", "Cluster") => "releasing a deferred pool or a scheduled upgrade; pause and resume",
-        ("cluster.x-k8s.io", "MachineDeployment") | ("controlplane.cluster.x-k8s.io", _) => "rolling or pausing a pool",
-        ("cluster.x-k8s.io", "Machine") => "remediating a machine",
-        ("machineconfiguration.openshift.io", "MachineConfigPool") => "pausing and resuming a pool",
-        ("upgrade.managed.openshift.io", "UpgradeConfig") => "starting a scheduled upgrade now",
-        _ => return None,
-    })
+    Some(kind.patched_for).filter(|gain| !gain.is_empty())
 }
 
 fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {

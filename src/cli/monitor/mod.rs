@@ -9,10 +9,10 @@ use anyhow::Context;
 use tokio::sync::mpsc;
 
 use self::jobs::Jobs;
-use super::session::{self, Purpose, Session};
+use super::session::{Purpose, Session};
 use super::{Exit, Invocation, interrupted, say};
 use crate::export::Format;
-use crate::ui::{self, Abilities, App, Host, Inputs, Options, Origin, Theme};
+use crate::ui::{self, Abilities, App, Host, Inputs, Options, Theme};
 
 pub async fn run(invocation: &Invocation) -> anyhow::Result<Exit> {
     let abilities = abilities(invocation);
@@ -20,12 +20,7 @@ pub async fn run(invocation: &Invocation) -> anyhow::Result<Exit> {
     let session = Session::open(invocation, Purpose::Monitor)?;
     let (screen, desk) = (&invocation.config.screen, Arc::clone(&session.desk));
     let options = Options {
-        origin: match session.origin {
-            session::Origin::Live => Origin::Live,
-            session::Origin::Demo => Origin::Demo,
-            session::Origin::Files => Origin::Files,
-            session::Origin::Past => Origin::Past,
-        },
+        origin: session.origin,
         theme: Theme::new(&palette, abilities.depth),
         light_theme: light.map(|palette| Theme::new(&palette, abilities.depth)),
         ascii: !abilities.unicode,

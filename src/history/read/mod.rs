@@ -12,7 +12,9 @@ use rustc_hash::FxHashMap;
 use super::Upgrade;
 use super::database::{self, ENTRY, entry, explain};
 use super::frame::Frame;
-use crate::model::{Actions, Change, Cluster, ClusterId, Conditions, Entry, Pool, Snapshot, Text, Time, Timeline, Trail};
+use crate::model::{
+    Actions, Change, Cluster, ClusterId, Conditions, Entry, Pool, Snapshot, Text, Time, Timeline, Trail,
+};
 use coverage::Coverage;
 
 /// The most entries in a cluster's timeline, and changes in the fleet's. [`between`] gives all.
