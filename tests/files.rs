@@ -113,7 +113,6 @@ fn a_folders_other_files_and_a_loop_of_links_do_no_harm() {
     sandbox.write("east/notes.txt", "NAME   STATUS\n");
     sandbox.write("east/Chart.yaml", "apiVersion: v2\nname: chart\nversion: 1.0\n");
     sandbox.write("east/kustomization.yaml", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n");
-    #[cfg(unix)]
     std::os::unix::fs::symlink(".", sandbox.home().join("east/again")).unwrap();
     assert_eq!(verdicts(&snapshot(&sandbox, &["east"]).exits(0).json()), ["east up-to-date east-0"]);
 }

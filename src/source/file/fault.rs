@@ -21,6 +21,9 @@ pub const MAKE_A_FILE: &str = "make a usable file with `kubectl get KIND -A -o y
 pub enum Cause {
     #[error("cut off: {0}; save or copy it again")]
     CutOff(&'static str),
+    /// A whole file can end so too, and has the very bytes of a longer one that was cut there.
+    #[error("may be cut off: it ends with no `status` and no line break; save it again, or add the line break")]
+    MayBeCutOff,
     #[error("malformed: {0}; mend it, or save it again")]
     Malformed(String),
     #[error("cannot be read: {0}")]
@@ -38,6 +41,8 @@ pub enum Cause {
 }
 
 impl Cause {
+    pub const FILE_TOO_LARGE: Self = Self::TooLarge { what: "one file", bytes: FILE_BYTES };
+
     pub fn malformed(why: impl Into<String>) -> Self {
         Self::Malformed(why.into())
     }
@@ -48,11 +53,11 @@ impl Cause {
 
     /// Nothing after it in the file is worth trying.
     pub fn ends_file(&self) -> bool {
-        !matches!(self, Self::CutOff(_) | Self::Malformed(_) | Self::Incomplete(_))
+        !matches!(self, Self::CutOff(_) | Self::MayBeCutOff | Self::Malformed(_) | Self::Incomplete(_))
     }
 
-    /// The file is of another sort, as opposed to damaged.
-    pub fn is_wrong_sort(&self) -> bool {
+    /// The file is of another type, as opposed to damaged.
+    pub fn is_wrong_type(&self) -> bool {
         matches!(self, Self::Table | Self::NoObjects)
     }
 }

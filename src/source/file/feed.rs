@@ -12,15 +12,15 @@ pub struct Feed<'t, 'r> {
     pub tape: &'t mut Tape<'r>,
     /// Why the characters ended early, which the parser cannot carry.
     pub failure: Option<Fault>,
-    /// The lines on which kubectl reported an error.
-    pub complaints: Vec<usize>,
+    /// By line.
+    pub kubectl_errors: Vec<usize>,
     /// The latest line and its number, if reading can start again there.
     fresh_start: Option<(usize, Vec<u8>)>,
 }
 
 impl<'t, 'r> Feed<'t, 'r> {
     pub fn new(tape: &'t mut Tape<'r>) -> Self {
-        Self { tape, failure: None, complaints: Vec::new(), fresh_start: None }
+        Self { tape, failure: None, kubectl_errors: Vec::new(), fresh_start: None }
     }
 
     /// The parser looks ahead, so it may have taken the first line of the sound object after a broken one.
@@ -42,9 +42,9 @@ impl<'t, 'r> Feed<'t, 'r> {
         }
         let bytes = self.tape.take_line()?;
         self.fresh_start = (at_line_start && lines::is_fresh_start(&bytes)).then(|| (number, bytes.clone()));
-        self.complaints.extend((sort == Line::Complaint).then_some(number));
+        self.kubectl_errors.extend((sort == Line::KubectlError).then_some(number));
         match sort {
-            Line::Chatter | Line::Complaint => Ok(Some("\n".into())),
+            Line::Chatter | Line::KubectlError => Ok(Some("\n".into())),
             _ if bytes.contains(&0) => Err(Cause::malformed("it holds bytes that are no text").at(number)),
             _ => Ok(Some(String::from_utf8_lossy(&bytes).into_owned())),
         }

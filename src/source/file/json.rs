@@ -5,15 +5,16 @@ use std::fmt;
 use rustc_hash::FxHashSet;
 use serde::de::{self, Deserialize, Deserializer};
 
-use super::document::{Catch, Document, Format};
+use super::document::{Document, Format};
 use super::fault::{Cause, DEPTH, Fault};
+use super::parsed::ParsedFile;
 use super::tape::Tape;
 
 const ENDS_EARLY: Cause = Cause::CutOff("the JSON ends in the middle of a value");
 
 /// Reads one object, list or array.
-pub fn read(tape: &mut Tape, catch: &mut Catch) -> Result<(), Fault> {
-    let mut document = Document::new(catch, Format::Json, tape.line);
+pub fn read(tape: &mut Tape, parsed: &mut ParsedFile) -> Result<(), Fault> {
+    let mut document = Document::new(parsed, Format::Json, tape.line);
     let mut rest = Vec::new();
     if next(tape, &mut rest)? == b'[' {
         items(tape, &mut document)?;
@@ -28,7 +29,8 @@ pub fn read(tape: &mut Tape, catch: &mut Catch) -> Result<(), Fault> {
             return Err(Cause::malformed("expected a key in quotes; JSON allows no comma after the last").at(tape.line));
         }
         let key = value(tape)?;
-        rest.extend_from_slice(&key);
+        let key = key.trim_ascii_end();
+        rest.extend_from_slice(key);
         expect(tape, b":", &mut rest)?;
         if key == b"\"clusters\"" {
             tape.allow_snapshot();

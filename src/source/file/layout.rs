@@ -7,27 +7,27 @@ const CLUSTER_TREE: &str = "cluster-scoped-resources";
 const NAMESPACE_TREE: &str = "namespaces";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sort {
+pub enum FileType {
     /// Its name says YAML or JSON, so it is a fault if it is neither.
     Objects,
     /// It is read if it turns out to hold objects.
-    Perhaps,
+    MaybeObjects,
     Archive,
     /// When a must-gather began and ended.
     Timestamp,
     Skipped,
 }
 
-pub fn sort(place: &str) -> Sort {
+pub fn file_type(place: &str) -> FileType {
     let name = place.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
     let unpacked = name.strip_suffix(".gz").unwrap_or(&name);
     match unpacked.rsplit_once('.').map(|(_, extension)| extension) {
-        _ if is_skipped(place) => Sort::Skipped,
-        None if name == "timestamp" => Sort::Timestamp,
-        Some("yaml" | "yml" | "json" | "jsonl" | "ndjson") => Sort::Objects,
-        Some("tar" | "tgz") => Sort::Archive,
-        None | Some("txt" | "out") => Sort::Perhaps,
-        Some(_) => Sort::Skipped,
+        _ if is_skipped(place) => FileType::Skipped,
+        None if name == "timestamp" => FileType::Timestamp,
+        Some("yaml" | "yml" | "json" | "jsonl" | "ndjson") => FileType::Objects,
+        Some("tar" | "tgz") => FileType::Archive,
+        None | Some("txt" | "out") => FileType::MaybeObjects,
+        Some(_) => FileType::Skipped,
     }
 }
 

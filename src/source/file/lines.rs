@@ -8,8 +8,7 @@ pub enum Line {
     Marker,
     /// A prompt, a warning or a Markdown fence.
     Chatter,
-    /// kubectl's report that it could not get something.
-    Complaint,
+    KubectlError,
     /// The head of a table, or of `kubectl describe`.
     Table,
     Data,
@@ -18,7 +17,7 @@ pub enum Line {
 
 const CHATTER: &[&str] =
     &["Warning:", "warning:", "WARNING:", "No resources found", "```", "%", "$", "> ", "PS ", "+ ", "❯", "➜", "\x1b"];
-const COMPLAINTS: &[&str] =
+const KUBECTL_ERRORS: &[&str] =
     &["Error from server", "error: ", "Error: ", "Unable to connect", "The connection to the server"];
 const COMMANDS: &[&str] = &["kubectl ", "kubectl.exe ", "oc get ", "k get "];
 
@@ -34,8 +33,8 @@ impl Line {
             Self::Marker
         } else if starts_with(CHATTER) || is_log(first_word) {
             Self::Chatter
-        } else if starts_with(COMPLAINTS) {
-            Self::Complaint
+        } else if starts_with(KUBECTL_ERRORS) {
+            Self::KubectlError
         } else if starts_with(&["NAME ", "NAME\t", "NAMESPACE ", "LAST SEEN ", "Name:  "]) || line == "NAME" {
             Self::Table
         } else if opens_data(text, first_word) {

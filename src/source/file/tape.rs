@@ -84,7 +84,7 @@ impl<'a> Tape<'a> {
             return Err(Cause::TooLarge { what: "one object", bytes: allowed }.at(self.line));
         }
         if self.taken > FILE_BYTES {
-            return Err(Cause::TooLarge { what: "one file", bytes: FILE_BYTES }.at(self.line));
+            return Err(Cause::FILE_TOO_LARGE.at(self.line));
         }
         out.extend_from_slice(bytes);
         self.line += bytes.split(|&byte| byte == b'\n').count() - 1;

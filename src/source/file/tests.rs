@@ -22,6 +22,14 @@ status:
     version: \"1.30\"
 ";
 const NODE: &str = "apiVersion: v1\nkind: Node\nmetadata:\n  name: worker-0\nspec:\n  unschedulable: true\n";
+/// From a server, but with no status.
+const POOL: &str = "\
+apiVersion: machineconfiguration.openshift.io/v1
+kind: MachineConfigPool
+metadata: {name: a, uid: b}
+spec:
+  paused: true
+";
 
 fn values() -> [Value; 2] {
     [VERSION, NODE].map(|yaml| serde_saphyr::from_str(yaml).unwrap())
@@ -126,7 +134,6 @@ fn unquoted_text_keeps_its_spelling() {
 fn damage_is_named_with_its_line_and_the_rest_is_kept() {
     let plain = list(&[VERSION, NODE]);
     let [version, node] = values();
-    let pool = "apiVersion: machineconfiguration.openshift.io/v1\nkind: MachineConfigPool\nmetadata: {name: a, uid: b}\nspec:\n  paused: tr";
     let after = |damage: &str| format!("{NODE}---\n{damage}");
     for (case, text, want, kept) in [
         ("a list without its end", plain[..plain.find("  spec:").unwrap()].to_owned(), "line 17: cut off", 1),
@@ -138,7 +145,7 @@ fn damage_is_named_with_its_line_and_the_rest_is_kept() {
             "line 11: cut off",
             1,
         ),
-        ("a pool that ends before its status", after(pool), "line 12: cut off", 1),
+        ("a pool that ends before its status", after(POOL.trim_end_matches("ue\n")), "line 12: may be cut off", 1),
         ("no name", after("apiVersion: v1\nkind: Node\n"), "line 8: malformed: an object has no `metadata.name`", 1),
         (
             "a misspelt kind",
@@ -165,6 +172,12 @@ fn damage_is_named_with_its_line_and_the_rest_is_kept() {
             "line 27: cut off",
             1,
         ),
+        (
+            "JSON with a space before each colon that ends early",
+            json_list()[..json_list().find("worker-0").unwrap()].replace("\":", "\" :"),
+            "line 27: cut off",
+            1,
+        ),
         ("one bad line of JSON", format!("{}\n{version}\n", &node.to_string()[..20]), "line 1: malformed", 1),
         ("kubectl's error", format!("Error from server (Forbidden): nodes\n{VERSION}"), "line 1: incomplete", 1),
         ("one page", plain.replace("resourceVersion: \"\"", "continue: abc"), "line 1: incomplete", 2),
@@ -175,6 +188,14 @@ fn damage_is_named_with_its_line_and_the_rest_is_kept() {
         assert!(input.source.partial && message.starts_with(&format!("dump, {want}")), "{case}: {message}");
         assert_eq!(decoded(&input).len(), kept, "{case}");
     }
+}
+
+#[test]
+fn a_whole_file_that_looks_cut_off_reads_once_it_has_its_line_break() {
+    let source = read(POOL.trim_end()).source;
+    assert!(source.partial && source.warnings[0].contains("add the line break"), "{source:?}");
+    let mended = read(POOL);
+    assert_eq!((mended.source.partial, decoded(&mended).len()), (false, 1));
 }
 
 #[test]

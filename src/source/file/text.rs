@@ -2,9 +2,9 @@
 
 use std::io::Read;
 
-use super::document::Catch;
 use super::fault::{Cause, Fault};
 use super::lines::{self, Line};
+use super::parsed::ParsedFile;
 use super::tape::Tape;
 use super::{json, yaml};
 
@@ -13,42 +13,42 @@ const LONGEST_PREAMBLE: usize = 200;
 /// A file that is broken so often is not worth more time.
 const MOST_FAULTS: usize = 100;
 
-pub fn read(bytes: impl Read, catch: &mut Catch) {
+pub fn read(bytes: impl Read, parsed: &mut ParsedFile) {
     let mut tape = Tape::new(bytes);
     let mut has_begun = false;
-    while catch.faults.len() < MOST_FAULTS {
-        let outcome = match find_document(&mut tape, catch, has_begun) {
-            Ok(true) => read_document(&mut tape, catch),
+    while parsed.faults.len() < MOST_FAULTS {
+        let outcome = match find_document(&mut tape, parsed, has_begun) {
+            Ok(true) => read_document(&mut tape, parsed),
             Ok(false) => break,
             Err(fault) => Err(fault),
         };
         has_begun = true;
         let Err(fault) = outcome else { continue };
         let is_over = fault.cause.ends_file();
-        catch.faults.push(fault);
+        parsed.faults.push(fault);
         if is_over {
             break;
         }
         if let Err(fault) = skip_to_fresh_start(&mut tape) {
-            catch.faults.push(fault);
+            parsed.faults.push(fault);
             break;
         }
     }
-    if !has_begun && catch.faults.is_empty() && !catch.is_kubernetes {
-        catch.faults.push(Cause::NoObjects.at(0));
+    if !has_begun && parsed.faults.is_empty() && !parsed.is_kubernetes {
+        parsed.faults.push(Cause::NoObjects.at(0));
     }
 }
 
-fn read_document(tape: &mut Tape, catch: &mut Catch) -> Result<(), Fault> {
+fn read_document(tape: &mut Tape, parsed: &mut ParsedFile) -> Result<(), Fault> {
     tape.begin_object();
     let ahead = tape.peek()?;
     let has = |word: &[u8]| ahead.windows(word.len()).any(|window| window == word);
-    catch.is_kubernetes = catch.is_kubernetes || has(b"apiVersion") || has(b"schemaVersion");
-    if lines::opens_json(ahead) { json::read(tape, catch) } else { yaml::read(tape, catch) }
+    parsed.is_kubernetes = parsed.is_kubernetes || has(b"apiVersion") || has(b"schemaVersion");
+    if lines::opens_json(ahead) { json::read(tape, parsed) } else { yaml::read(tape, parsed) }
 }
 
 /// Passes over what stands before a document. False at the end of the file.
-fn find_document(tape: &mut Tape, catch: &mut Catch, has_begun: bool) -> Result<bool, Fault> {
+fn find_document(tape: &mut Tape, parsed: &mut ParsedFile, has_begun: bool) -> Result<bool, Fault> {
     let (mut strange_lines, mut is_table) = (0, false);
     tape.begin_object();
     while strange_lines < LONGEST_PREAMBLE {
@@ -57,14 +57,14 @@ fn find_document(tape: &mut Tape, catch: &mut Catch, has_begun: bool) -> Result<
         if line.contains(&0) && !has_begun {
             return Err(Cause::NoObjects.at(0));
         }
-        catch.is_kubernetes |= line.starts_with(b"No resources found");
+        parsed.is_kubernetes |= line.starts_with(b"No resources found");
         match Line::of(line) {
             Line::Marker => {
                 tape.take(3, &mut Vec::new())?;
                 continue;
             }
             Line::Blank | Line::Chatter => {}
-            Line::Complaint => catch.complaint(number),
+            Line::KubectlError => parsed.add_kubectl_error(number),
             Line::Table => is_table = true,
             Line::Data if !is_table || lines::is_fresh_start(line) => return Ok(true),
             // Text between documents, or the tail of a line of JSON, may be what is left of an object.

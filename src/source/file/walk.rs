@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 
-use super::document::Catch;
 use super::fault::{ARCHIVE_BYTES, Cause, DEPTH, FILE_BYTES};
-use super::haul::Haul;
-use super::layout::{self, Sort};
+use super::layout::{self, FileType};
+use super::loaded::LoadedPath;
+use super::parsed::ParsedFile;
 use super::text;
 use crate::model::Time;
 
@@ -37,7 +37,7 @@ impl<R: Read> Read for Counted<'_, R> {
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
     pub place: &'a str,
-    pub sort: Sort,
+    pub file_type: FileType,
     pub modified: Option<Time>,
     /// What the places of its files begin with, if it is an archive. `None` inside another archive.
     pub prefix: Option<&'a str>,
@@ -48,16 +48,20 @@ pub fn modified(metadata: &fs::Metadata) -> Option<Time> {
     Some(Time::from_unix(since_epoch.ok()?.as_secs().try_into().ok()?))
 }
 
-pub struct Walk<'a> {
-    pub haul: &'a mut Haul,
-    pub report: &'a mut dyn FnMut(u64),
+pub fn folder(path: &Path, report: &mut dyn FnMut(u64), loaded: &mut LoadedPath) -> io::Result<()> {
+    Walk { loaded, report, visited: HashSet::new() }.folder(path, "", false)
+}
+
+struct Walk<'a> {
+    loaded: &'a mut LoadedPath,
+    report: &'a mut dyn FnMut(u64),
     /// Links may lead in circles.
-    pub visited: HashSet<PathBuf>,
+    visited: HashSet<PathBuf>,
 }
 
 impl Walk<'_> {
     /// `prefix` is empty, or ends with `/`.
-    pub fn folder(&mut self, path: &Path, prefix: &str, in_dump: bool) -> io::Result<()> {
+    fn folder(&mut self, path: &Path, prefix: &str, in_dump: bool) -> io::Result<()> {
         if prefix.matches('/').count() > DEPTH {
             return Err(io::Error::other(Cause::TooDeep));
         }
@@ -70,7 +74,7 @@ impl Walk<'_> {
         for name in names {
             let place = format!("{prefix}{}", name.to_string_lossy());
             if let Err(error) = self.child(&path.join(name), &place, in_dump) {
-                self.haul.fail(&place, error.into(), true);
+                self.loaded.fail(&place, error.into(), true);
             }
         }
         Ok(())
@@ -80,30 +84,36 @@ impl Walk<'_> {
         if path.is_dir() {
             return if layout::is_skipped(place) { Ok(()) } else { self.folder(path, &format!("{place}/"), in_dump) };
         }
-        let sort = layout::sort(place);
-        // A must-gather carries the Insights operator's archives, which describe the same cluster at other times.
-        if sort == Sort::Skipped || sort == Sort::Archive && in_dump || sort == Sort::Perhaps && !path.is_file() {
+        let file_type = layout::file_type(place);
+        let is_skipped = match file_type {
+            FileType::Skipped => true,
+            // A must-gather carries the Insights operator's archives, which describe the same cluster at other times.
+            FileType::Archive => in_dump,
+            FileType::MaybeObjects => !path.is_file(),
+            FileType::Objects | FileType::Timestamp => false,
+        };
+        if is_skipped {
             return Ok(());
         }
         let metadata = fs::metadata(path)?;
         if !metadata.is_file() {
             return Err(io::Error::other("it is a pipe or a device; give it its own --from"));
         }
-        let entry = Entry { place, sort, modified: modified(&metadata), prefix: Some(&format!("{place}/")) };
+        let entry = Entry { place, file_type, modified: modified(&metadata), prefix: Some(&format!("{place}/")) };
         let mut reader = Counted { reader: File::open(path)?, report: self.report };
-        file(&mut reader, entry, metadata.len(), self.haul);
+        file(&mut reader, entry, metadata.len(), self.loaded);
         Ok(())
     }
 }
 
 /// Tells compression and archives by their content, since standard input has no name. `size` is 0 if unknown.
-pub fn file(reader: &mut dyn Read, entry: Entry, size: u64, haul: &mut Haul) {
-    if let Err(error) = unwrap_file(reader, entry, size, haul) {
-        haul.fail(entry.place, error.into(), entry.sort != Sort::Perhaps);
+pub fn file(reader: &mut dyn Read, entry: Entry, size: u64, loaded: &mut LoadedPath) {
+    if let Err(error) = unwrap_file(reader, entry, size, loaded) {
+        loaded.fail(entry.place, error.into(), entry.file_type != FileType::MaybeObjects);
     }
 }
 
-fn unwrap_file(reader: &mut dyn Read, entry: Entry, size: u64, haul: &mut Haul) -> io::Result<()> {
+fn unwrap_file(reader: &mut dyn Read, entry: Entry, size: u64, loaded: &mut LoadedPath) -> io::Result<()> {
     let mut reader = glance(reader)?;
     let mut unpacked;
     if head(&reader).starts_with(&[0x1f, 0x8b]) {
@@ -113,10 +123,10 @@ fn unwrap_file(reader: &mut dyn Read, entry: Entry, size: u64, haul: &mut Haul) 
     let is_tar = head(&reader).get(257..262) == Some(b"ustar");
     let other_archives: [&[u8]; 4] = [b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9"];
     match entry.prefix {
-        _ if entry.sort == Sort::Timestamp => haul.stamp(head(&reader)),
-        Some(prefix) if is_tar => archive(&mut BufReader::new(reader), prefix, haul)?,
+        _ if entry.file_type == FileType::Timestamp => loaded.stamp(head(&reader)),
+        Some(prefix) if is_tar => archive(&mut BufReader::new(reader), prefix, loaded)?,
         None if is_tar => {
-            haul.fail(
+            loaded.fail(
                 entry.place,
                 Cause::Incomplete("an archive in an archive is not opened; unpack the outer one"),
                 false,
@@ -126,12 +136,12 @@ fn unwrap_file(reader: &mut dyn Read, entry: Entry, size: u64, haul: &mut Haul) 
             return Err(io::Error::other("only tar and gzip are opened; unpack it, and pass the folder"));
         }
         _ if size > FILE_BYTES => {
-            return Err(io::Error::other(Cause::TooLarge { what: "one file", bytes: FILE_BYTES }));
+            return Err(io::Error::other(Cause::FILE_TOO_LARGE));
         }
         _ => {
-            let mut catch = Catch::new(entry.place);
-            text::read(reader, &mut catch);
-            haul.add(catch, entry.sort, entry.modified);
+            let mut parsed = ParsedFile::new(entry.place);
+            text::read(reader, &mut parsed);
+            loaded.add(parsed, entry.file_type, entry.modified);
         }
     }
     Ok(())
@@ -165,7 +175,7 @@ impl Read for Tarball<'_> {
     }
 }
 
-fn archive(reader: &mut dyn Read, prefix: &str, haul: &mut Haul) -> io::Result<()> {
+fn archive(reader: &mut dyn Read, prefix: &str, loaded: &mut LoadedPath) -> io::Result<()> {
     let allowed = Cell::new(HEADER_BYTES);
     let mut tar = tar::Archive::new(Tarball { reader, allowed: &allowed });
     let mut total = 0_u64;
@@ -184,16 +194,16 @@ fn archive(reader: &mut dyn Read, prefix: &str, haul: &mut Haul) -> io::Result<(
         let path = String::from_utf8_lossy(&member.path_bytes()).into_owned();
         let parts: Vec<_> = path.split(['/', '\\']).filter(|part| !["", ".", ".."].contains(part)).collect();
         let place = format!("{prefix}{}", parts.join("/"));
-        let (sort, kind) = (layout::sort(&place), member.header().entry_type());
-        if sort == Sort::Objects && size > FILE_BYTES {
-            return Err(io::Error::other(Cause::TooLarge { what: "one file", bytes: FILE_BYTES }));
+        let (file_type, kind) = (layout::file_type(&place), member.header().entry_type());
+        if file_type == FileType::Objects && size > FILE_BYTES {
+            return Err(io::Error::other(Cause::FILE_TOO_LARGE));
         }
-        if sort != Sort::Skipped && (kind.is_file() || kind.is_gnu_sparse()) {
+        if file_type != FileType::Skipped && (kind.is_file() || kind.is_gnu_sparse()) {
             let modified =
                 member.header().mtime().ok().and_then(|seconds| seconds.try_into().ok()).map(Time::from_unix);
-            file(&mut member, Entry { place: &place, sort, modified, prefix: None }, size, haul);
-        } else if sort == Sort::Objects && (kind.is_symlink() || kind.is_hard_link()) {
-            haul.fail(&place, Cause::Incomplete("a link in an archive is not followed; unpack the archive"), false);
+            file(&mut member, Entry { place: &place, file_type, modified, prefix: None }, size, loaded);
+        } else if file_type == FileType::Objects && (kind.is_symlink() || kind.is_hard_link()) {
+            loaded.fail(&place, Cause::Incomplete("a link in an archive is not followed; unpack the archive"), false);
         }
         io::copy(&mut member, &mut io::sink())?;
         allowed.set(HEADER_BYTES);

@@ -7,26 +7,27 @@ use granit_parser::{ErrorKind, Event, FallibleBufferedInput, Parser, ScanError};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::value::RawValue;
 
-use super::document::{Catch, Document, Format};
+use super::document::{Document, Ending, Format};
 use super::fault::{ALIAS_BYTES, Cause, DEPTH, Fault};
 use super::feed::{Characters, Feed};
+use super::parsed::ParsedFile;
 use super::scalar::{self, write_string};
 use super::tape::Tape;
 
 const NO_BREAK: char = '\u{a0}';
 
 /// Reads up to the next `---`.
-pub fn read(tape: &mut Tape, catch: &mut Catch) -> Result<(), Fault> {
+pub fn read(tape: &mut Tape, parsed: &mut ParsedFile) -> Result<(), Fault> {
     let first_line = tape.line;
     let feed = RefCell::new(Feed::new(tape));
-    let mut transcoder = Transcoder::new(&feed, first_line, catch.copied);
-    let outcome = transcoder.documents(catch);
-    catch.copied = transcoder.copied;
+    let mut transcoder = Transcoder::new(&feed, first_line, parsed.alias_bytes);
+    let outcome = transcoder.documents(parsed);
+    parsed.alias_bytes = transcoder.alias_bytes;
     if let Err(fault) = &outcome {
         feed.borrow_mut().rewind_after(fault.line);
     }
-    for &line in &feed.borrow().complaints {
-        catch.complaint(line);
+    for &line in &feed.borrow().kubectl_errors {
+        parsed.add_kubectl_error(line);
     }
     outcome
 }
@@ -69,17 +70,25 @@ struct Transcoder<'f, 't, 'r> {
     /// Of the latest event.
     line: usize,
     anchors: FxHashMap<usize, Vec<u8>>,
-    copied: u64,
+    alias_bytes: u64,
     /// The latest value was left out. kubectl writes `null`, so at the end of a file this is a cut.
-    dangles: bool,
+    lacks_value: bool,
 }
 
 impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
-    fn new(feed: &'f RefCell<Feed<'t, 'r>>, first_line: usize, copied: u64) -> Self {
+    fn new(feed: &'f RefCell<Feed<'t, 'r>>, first_line: usize, alias_bytes: u64) -> Self {
         let characters = Characters::new(feed);
         let options = granit_parser::options! { emit_comments: false };
         let parser = Parser::new_from_fallible_iter_with_options(characters, options);
-        Self { feed, parser, first_line, line: first_line, anchors: FxHashMap::default(), copied, dangles: false }
+        Self {
+            feed,
+            parser,
+            first_line,
+            line: first_line,
+            anchors: FxHashMap::default(),
+            alias_bytes,
+            lacks_value: false,
+        }
     }
 
     fn next(&mut self) -> Result<Event<'static>, Fault> {
@@ -108,13 +117,13 @@ impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
         Cause::malformed(why).at(self.line)
     }
 
-    fn documents(&mut self, catch: &mut Catch) -> Result<(), Fault> {
+    fn documents(&mut self, parsed: &mut ParsedFile) -> Result<(), Fault> {
         loop {
             match self.next()? {
                 Event::StreamEnd => return Ok(()),
-                Event::MappingStart(..) => self.top_map(catch)?,
+                Event::MappingStart(..) => self.top_map(parsed)?,
                 Event::SequenceStart(..) => {
-                    let mut document = Document::new(catch, Format::Yaml, self.line);
+                    let mut document = Document::new(parsed, Format::Yaml, self.line);
                     self.items(&mut document)?;
                     document.finish_array()?;
                 }
@@ -127,10 +136,10 @@ impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
     }
 
     /// kubectl's outputs that were appended to one file are one map to YAML, in which the first key comes again.
-    fn top_map(&mut self, catch: &mut Catch) -> Result<(), Fault> {
+    fn top_map(&mut self, parsed: &mut ParsedFile) -> Result<(), Fault> {
         let mut key = self.key()?;
         while let Some(first_key) = key.clone() {
-            let mut document = Document::new(catch, Format::Yaml, self.line);
+            let mut document = Document::new(parsed, Format::Yaml, self.line);
             let (mut map, mut out) = (Map::default(), vec![b'{']);
             while let Some(name) = key.take_if(|name| *name != first_key || !map.is_object()) {
                 self.top_field(name, &mut map, &mut out, &mut document)?;
@@ -141,7 +150,7 @@ impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
             let is_last = key.is_none() && feed.tape.peek()?.is_empty();
             let line = if is_last { feed.tape.last_line() } else { self.line };
             if is_last {
-                document.ends_file(self.dangles, feed.tape.at_line_start);
+                document.ending = Ending { lacks_value: self.lacks_value, lacks_line_break: !feed.tape.at_line_start };
             }
             feed.tape.begin_object();
             document.finish(out, line)?;
@@ -163,7 +172,7 @@ impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
                 out.extend_from_slice(b"[]");
                 self.items(list)
             }
-            event => self.node(event, Position::default(), out).map(|()| self.dangles = false),
+            event => self.node(event, Position::default(), out).map(|()| self.lacks_value = false),
         }
     }
 
@@ -185,11 +194,11 @@ impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
             return Err(Cause::TooDeep.at(self.line));
         }
         let (start, anchor) = (out.len(), event.anchor_id());
-        self.dangles = false;
+        self.lacks_value = false;
         match event {
             Event::Scalar(text, style, _, tag) => {
                 let is_bare = scalar::is_bare(style, tag.as_deref());
-                self.dangles = is_bare && matches!(&*text, "" | "~");
+                self.lacks_value = is_bare && matches!(&*text, "" | "~");
                 scalar::write(&text, is_bare, position.key, position.parent_key, out);
             }
             Event::Alias(anchor) => {
@@ -279,9 +288,9 @@ impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
     }
 
     fn charge(&mut self, bytes: usize) -> Result<(), Fault> {
-        self.copied += bytes as u64;
+        self.alias_bytes += bytes as u64;
         let too_large = Cause::TooLarge { what: "what aliases expand to", bytes: ALIAS_BYTES };
-        if self.copied > ALIAS_BYTES { Err(too_large.at(self.line)) } else { Ok(()) }
+        if self.alias_bytes > ALIAS_BYTES { Err(too_large.at(self.line)) } else { Ok(()) }
     }
 }
 

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use chrono::DateTime;
 
-use super::document::{Catch, Saved};
 use super::fault::{Cause, Fault};
-use super::layout::{self, Sort};
+use super::layout::{self, FileType};
+use super::parsed::{ParsedFile, SavedSnapshot};
 use super::{Content, Input};
 use crate::model::{Source, SourceState, Text, Time};
 use crate::platform;
@@ -25,7 +25,7 @@ struct Trouble {
 }
 
 #[derive(Debug, Default)]
-pub struct Haul {
+pub struct LoadedPath {
     /// The path as it was given.
     pub name: String,
     /// The path itself if it is a folder, else the folder that it lies in.
@@ -33,8 +33,7 @@ pub struct Haul {
     /// The place of the path itself, if it is no folder.
     pub own_place: Text,
     pub objects: Vec<(Shelf, Object)>,
-    pub saved: Vec<Saved>,
-    /// What was lost.
+    pub saved: Vec<SavedSnapshot>,
     losses: Vec<Text>,
     notes: Vec<Text>,
     troubles: Vec<Trouble>,
@@ -48,13 +47,13 @@ pub struct Haul {
     joined: usize,
 }
 
-impl Haul {
+impl LoadedPath {
     pub fn new(name: String, base: PathBuf, own_place: &str) -> Self {
         Self { name, base, own_place: own_place.into(), ..Self::default() }
     }
 
-    pub fn add(&mut self, catch: Catch, sort: Sort, modified: Option<Time>) {
-        let Catch { place, objects, saved, faults, is_kubernetes, is_open_ended, .. } = catch;
+    pub fn add(&mut self, parsed: ParsedFile, file_type: FileType, modified: Option<Time>) {
+        let ParsedFile { place, objects, saved, faults, is_kubernetes, is_open_ended, .. } = parsed;
         self.dumps.extend(layout::dump_of(&place).map(str::to_owned));
         if is_kubernetes {
             self.is_kubernetes = true;
@@ -67,7 +66,7 @@ impl Haul {
         // What follows a first fault is mostly its echo.
         let first = faults.into_iter().min_by_key(|fault| fault.line);
         match first {
-            Some(fault) if is_kubernetes || sort != Sort::Perhaps => {
+            Some(fault) if is_kubernetes || file_type != FileType::MaybeObjects => {
                 self.troubles.push(Trouble { place, fault, is_certain: is_kubernetes });
             }
             Some(fault) if fault.cause == Cause::Table => self.table = Some(place),
@@ -119,7 +118,7 @@ impl Haul {
             *is_certain || !self.dumps.iter().any(|dump| layout::is_by_product(place, dump))
         });
         let describe = |trouble: &Trouble| trouble.fault.describe(&self.path_of(&trouble.place));
-        if self.objects.is_empty() && self.saved.is_empty() && troubles.iter().all(|it| it.fault.cause.is_wrong_sort())
+        if self.objects.is_empty() && self.saved.is_empty() && troubles.iter().all(|it| it.fault.cause.is_wrong_type())
         {
             match (troubles.first(), &self.table) {
                 (Some(trouble), _) => bail!("{}", describe(trouble)),
