@@ -38,9 +38,17 @@ fn code(folder: &Path) -> Vec<(PathBuf, String)> {
             String::new()
         };
         let product = text.split("#[cfg(test)]\nmod tests {").next().unwrap_or_default();
-        vec![(path, product.lines().filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n"))]
+        let lines: Vec<_> = product.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+        let text = lines.join("\n").replace(&way_to_the_root(&path), "crate::");
+        vec![(path, text)]
     };
     paths.filter(|path| !is_test(path)).flat_map(read).collect()
+}
+
+/// The `super::super::` that means `crate::` in this file.
+fn way_to_the_root(file: &Path) -> String {
+    let below = file.strip_prefix(root().join("src")).expect("a file of the product");
+    "super::".repeat(below.iter().filter(|part| *part != "mod.rs").count())
 }
 
 /// The layers and guarded crates that `text` names in a path.
@@ -79,6 +87,9 @@ fn imports_are_found_in_every_form() {
         "use crate::{engine, export::Format};\nlet x = crate::ui::run(kube::Client); let store = crate::model::X;";
     let layers = ["engine", "export", "model", "store", "ui"];
     assert_eq!(imports(text, layers.into_iter()), ["engine", "export", "kube", "model", "ui"].into());
+    for (file, way) in [("src/ui/mod.rs", "super::"), ("src/ui/view/fleet.rs", "super::super::super::")] {
+        assert_eq!(way_to_the_root(&root().join(file)), way);
+    }
 }
 
 #[test]
@@ -93,10 +104,7 @@ fn only_the_model_and_the_platforms_name_a_platform() {
 
 #[test]
 fn only_action_sends_a_patch() {
-    for layer in allowed()
-        .keys()
-        .filter(|layer| !["action", "source"].contains(&layer.as_str()) && allowed()[*layer].contains("source"))
-    {
+    for (layer, _) in allowed().iter().filter(|(layer, may)| *layer != "action" && may.contains("source")) {
         for (path, text) in code(&root().join("src").join(layer)) {
             assert!(!text.contains(".patch("), "{} sends a patch", path.display());
         }

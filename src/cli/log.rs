@@ -1,5 +1,6 @@
 //! `fleetwatch.log`: what went wrong while a screen hid stderr. It gets only text that is fit for the screen too.
 
+use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -48,13 +49,13 @@ impl Log {
 }
 
 fn write_all(entries: mpsc::Receiver<Entry>) {
-    let mut last = Vec::new();
+    let mut last = BTreeSet::new();
     for entry in entries {
         let lines = match entry {
             Entry::Line(line) => vec![line],
             Entry::Sources(sources) => {
                 let before = std::mem::replace(&mut last, sources.iter().map(describe).collect());
-                last.iter().filter(|line| !before.contains(line)).cloned().collect()
+                last.difference(&before).cloned().collect()
             }
         };
         let text: String = lines.iter().map(|line| [&Time::present().to_string(), " ", line, "\n"].concat()).collect();
