@@ -15,43 +15,69 @@ pub struct Args {
     shell: Shell,
 }
 
-const NAMES: &str = "fleetwatch context-names 2>/dev/null";
+// A generated script knows only fixed values, so each gets a hook that asks the program for the contexts.
+
+const BASH_HOOK: &str = r#"
+_fleetwatch_with_contexts() {
+    # bash also breaks words at `=`, `:` and `@`, so $2 may be only the end of an unquoted name.
+    local typed=$2 name unquoted=" --context[= ]+([^ '\"]*)$"
+    if [[ ${COMP_LINE:0:COMP_POINT} =~ $unquoted ]]; then
+        typed=${BASH_REMATCH[1]}
+    elif [[ $3 != --context ]]; then
+        _fleetwatch "$@"
+        return
+    fi
+    local kept=${typed%"$2"}
+    compopt +o bashdefault +o default 2>/dev/null
+    COMPREPLY=()
+    while IFS= read -r name; do
+        printf -v name %q "$name"
+        if [[ $name == "$typed"* ]]; then COMPREPLY+=("${name#"$kept"}"); fi
+    done < <(fleetwatch context-names 2>/dev/null)
+}
+complete -F _fleetwatch_with_contexts -o bashdefault -o default fleetwatch
+"#;
+
+const ZSH_HOOK: &str = r#"
+
+_fleetwatch_contexts() {
+    compadd -- ${(f)"$(fleetwatch context-names 2>/dev/null)"}
+}
+"#;
+
+const FISH_HOOK: &str = "complete -c fleetwatch -l context -x -a '(fleetwatch context-names 2>/dev/null)'\n";
 
 pub fn script(args: &Args) -> anyhow::Result<Exit> {
     let mut generated = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::named("fleetwatch"), "fleetwatch", &mut generated);
+    clap_complete::generate(args.shell, &mut without_hidden_commands(), "fleetwatch", &mut generated);
     let generated = String::from_utf8(generated)?;
-    // A generated script knows only fixed values, so each gets a hook that asks the program.
     let script = match args.shell {
-        Shell::Bash => format!(
-            "{generated}
-_fleetwatch_with_contexts() {{
-    if [[ $3 != --context ]]; then
-        _fleetwatch \"$@\"
-        return
-    fi
-    local name
-    COMPREPLY=()
-    while IFS= read -r name; do
-        [[ $name == \"$2\"* ]] && COMPREPLY+=(\"$(printf %q \"$name\")\")
-    done < <({NAMES})
-}}
-complete -F _fleetwatch_with_contexts -o bashdefault -o default fleetwatch
-"
-        ),
-        Shell::Zsh => {
-            let hook = |line: &str| {
-                let is_context = line.starts_with("'*--context=");
-                (if is_context { line.replace(":_default'", ":_fleetwatch_contexts'") } else { line.to_owned() }) + "\n"
-            };
-            let function = format!("\n_fleetwatch_contexts() {{\n    compadd -- ${{(f)\"$({NAMES})\"}}\n}}\n\n");
-            generated.lines().map(hook).collect::<String>().replacen('\n', &format!("\n{function}"), 1)
-        }
-        Shell::Fish => format!("{generated}complete -c fleetwatch -l context -x -a '({NAMES})'\n"),
+        Shell::Bash => generated + BASH_HOOK,
+        Shell::Zsh => with_zsh_hook(&generated),
+        // As generated, it gives up at an option that still lacks its value, so `--state` offers none before a command.
+        Shell::Fish => generated.replacen("or return\n", "or return 0\n", 1) + FISH_HOOK,
         _ => generated,
     };
     io::stdout().write_all(script.as_bytes())?;
     Ok(Exit::Done)
+}
+
+/// `clap_complete` offers hidden commands too.
+fn without_hidden_commands() -> clap::Command {
+    let all = Cli::named("fleetwatch");
+    clap::Command::new("fleetwatch")
+        .version(env!("CARGO_PKG_VERSION"))
+        .args(all.get_arguments())
+        .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()))
+}
+
+/// The hook goes below the first line, which must stay `#compdef`, since the script's last lines may already call it.
+fn with_zsh_hook(generated: &str) -> String {
+    let hook = |line: &str| {
+        let is_context = line.starts_with("'*--context=");
+        if is_context { line.replace(":_default'", ":_fleetwatch_contexts'") } else { line.to_owned() }
+    };
+    generated.split_inclusive('\n').map(hook).collect::<String>().replacen('\n', ZSH_HOOK, 1)
 }
 
 pub fn contexts(invocation: &Invocation) -> anyhow::Result<Exit> {
@@ -73,16 +99,31 @@ pub fn man_page() -> anyhow::Result<Exit> {
     page.render_options_section(&mut out)?;
     // One page for all, so that there is one file to install.
     for subcommand in command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()) {
-        let mut section = Vec::new();
         let page = clap_mangen::Man::new(subcommand.clone().disable_help_flag(true));
-        page.render_description_section(&mut section)?;
-        page.render_options_section(&mut section)?;
-        writeln!(out, ".SH \"FLEETWATCH {}\"", subcommand.get_name().to_uppercase())?;
-        for line in String::from_utf8(section)?.lines().filter(|line| !line.starts_with(".SH")) {
-            writeln!(out, "{line}")?;
-        }
+        write_section(&mut out, &format!("FLEETWATCH {}", subcommand.get_name().to_uppercase()), |body| {
+            page.render_description_section(body)?;
+            page.render_options_section(body)
+        })?;
     }
-    page.render_extra_section(&mut out)?;
+    write_section(&mut out, "EXAMPLES", |body| {
+        // Filling would break their columns.
+        writeln!(body, ".nf")?;
+        page.render_extra_section(body)?;
+        writeln!(body, ".fi")
+    })?;
     page.render_version_section(&mut out)?;
     Ok(Exit::Done)
+}
+
+/// Writes what `render` gives under one heading, in place of its own.
+fn write_section(
+    out: &mut impl Write,
+    heading: &str,
+    render: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut body = Vec::new();
+    render(&mut body)?;
+    writeln!(out, ".SH \"{heading}\"")?;
+    let is_heading = |line: &str| line.starts_with(".SH") || line == "Examples:";
+    String::from_utf8_lossy(&body).lines().filter(|line| !is_heading(line)).try_for_each(|line| writeln!(out, "{line}"))
 }
