@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, SyncSender};
 
 use super::paths;
-use crate::model::{Source, Text, Time, Update};
+use crate::model::{Source, Time, Update};
 
 const MOST_BYTES: u64 = 4 << 20;
 
@@ -66,7 +66,7 @@ fn write_all(entries: mpsc::Receiver<Entry>) {
 }
 
 fn describe(source: &Source) -> String {
-    let notes: Vec<_> = source.message.iter().chain(&source.warnings).map(Text::as_str).collect();
+    let notes: Vec<_> = source.notes().collect();
     format!("{} {} {}", source.name, source.state.as_str(), notes.join("; "))
 }
 
