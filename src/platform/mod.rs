@@ -56,6 +56,20 @@ pub trait Platform: Sync {
     fn demo(&self, world: &mut World, now: Time) -> Vec<Box<dyn Simulation>>;
 }
 
+/// Implements the part of `Resource` that is the same for every struct with the three usual fields.
+macro_rules! identity {
+    () => {
+        fn meta(&self) -> &$crate::store::Meta {
+            &self.metadata
+        }
+
+        fn type_meta(&self) -> (&$crate::model::Text, &$crate::model::Text) {
+            (&self.api_version, &self.kind)
+        }
+    };
+}
+use identity;
+
 pub fn named(name: PlatformName) -> Option<&'static dyn Platform> {
     ALL.iter().copied().find(|platform| platform.name() == name)
 }

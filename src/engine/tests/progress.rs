@@ -93,3 +93,22 @@ fn a_step_that_shows_no_machines_gets_four_times_as_long() {
         assert_eq!(cluster.stalled, want, "{minutes}");
     }
 }
+
+#[test]
+fn a_run_is_an_upgrade_if_a_process_that_still_watches_saw_it_begin() {
+    type Doubt = fn(&mut Cluster);
+    let cases: [(&str, &str, Doubt, State); 5] = [
+        ("it saw it", "Processing", |_| {}, State::Upgrading),
+        ("it saw no upgrade", "Processing", |witness| witness.state = State::Unknown, State::Unknown),
+        ("it has stopped", "Processing", |witness| witness.stale_since = Some(Time::default()), State::Unknown),
+        ("it saw another", "Processing", |witness| witness.target_version = None, State::Unknown),
+        ("the run has failed since", "Failed", |_| {}, State::Failed),
+    ];
+    for (case, run, doubt, want) in cases {
+        let mut rig = Rig::with(&[objects::shoot("garden", "pay", run)]);
+        let mut witness = Cluster { state: State::Upgrading, ..rig.pay() };
+        doubt(&mut witness);
+        rig.engine.recall(vec![witness]);
+        assert_eq!(rig.pay().state, want, "{case}");
+    }
+}

@@ -64,6 +64,8 @@ fn a_damaged_object_that_names_no_cluster_taints_its_whole_namespace() {
     assert_eq!((rig.pay().state, rig.engine.snapshot().totals().states[&State::UpToDate]), (State::Unknown, 1));
     assert!(!rig.engine.snapshot().sources[0].warnings[0].contains("s3cret"));
     rig.delete(&nameless);
+    // No rule asks for this kind while every machine is sound.
+    rig.put(&with(PAY.health_check(), &json!({"spec": 7, "metadata": {"labels": null}})));
     assert_eq!(rig.pay().state, State::UpToDate);
 }
 
@@ -114,9 +116,43 @@ fn a_stale_source_marks_its_clusters_and_finishes_none() {
 
 #[test]
 fn part_of_a_file_proves_nothing() {
-    let file = Source { partial: true, ..source("dump", SourceState::File, testing::now()) };
-    let events = PAY.steady(NEW, 1).iter().flat_map(decode).map(|(shelf, object)| Event::Put(shelf, object)).collect();
-    assert_eq!(crate::engine::once(vec![(file, events)], PATIENCE, testing::now()).clusters()[0].state, State::Unknown);
+    for (partial, want) in [(true, State::Unknown), (false, State::UpToDate)] {
+        let file = Source { partial, ..source("dump", SourceState::File, testing::now()) };
+        let events =
+            PAY.steady(NEW, 1).iter().flat_map(decode).map(|(shelf, object)| Event::Put(shelf, object)).collect();
+        assert_eq!(crate::engine::once(vec![(file, events)], PATIENCE, testing::now()).clusters()[0].state, want);
+    }
+}
+
+#[test]
+fn a_verdict_is_as_old_as_any_source_that_it_rests_on() {
+    let mut rig = Rig::new(2);
+    rig.put(&objects::shoot("garden", "pay", "Succeeded"));
+    rig.source = 1;
+    let data = json!({"shootName": "pay", "shootNamespace": "garden", "kubernetesVersion": "1.33.5"});
+    let metadata = json!({"namespace": "kube-system", "name": "shoot-info"});
+    rig.put(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}));
+    assert_eq!(rig.pay().stale_since, None);
+    rig.set_state(SourceState::Stale);
+    assert_eq!(rig.pay().stale_since, Some(rig.now));
+}
+
+#[test]
+fn one_hidden_list_of_a_kind_outweighs_those_that_are_whole() {
+    let objects = PAY.steady(NEW, 1);
+    let mut rig = Rig::with(&objects);
+    rig.send(Event::Hidden(Shelf { namespace: "team".into(), ..shelf_of(&objects[0]) }, "forbidden".into()));
+    assert_eq!(rig.pay().state, State::Unknown);
+}
+
+#[test]
+fn a_damaged_root_says_why_and_stays_stale() {
+    let broken = with(PAY.cluster(), &json!({"spec": {"paused": []}, "metadata": {"labels": {"env": "prod"}}}));
+    let mut rig = Rig::with(&[PAY.steady(NEW, 1), vec![broken]].concat());
+    rig.set_state(SourceState::Stale);
+    let pay = rig.pay();
+    assert_eq!((pay.stale_since, pay.object.name.as_str(), pay.labels.value("env")), (Some(rig.now), "pay", "prod"));
+    assert!(pay.has(&NOT_VISIBLE) && pay.actions.maintain.why.contains("cannot be decoded"));
 }
 
 #[test]
@@ -140,6 +176,10 @@ fn a_cluster_that_two_contexts_reach_is_shown_once_from_the_better() {
         PAY.steady(NEW, 1).iter().for_each(|object| rig.put(object));
     }
     assert_eq!(rig.pay().id.source, "0");
+    let machines = shelf_of(&PAY.worker("old-0", NEW));
+    rig.send(Event::Hidden(machines.clone(), "forbidden".into()));
+    assert_eq!(rig.pay().id.source, "1");
+    rig.send(Event::Listed(machines));
     rig.set_state(SourceState::Stale);
     assert_eq!((rig.pay().id.source.as_str(), rig.pay().stale_since), ("1", None));
     assert_eq!((rig.engine.snapshot().clusters().len(), rig.engine.snapshot().totals().machines), (1, 2));

@@ -4,8 +4,9 @@ use serde::Deserialize;
 
 use crate::model::{Condition, Conditions, Text};
 use crate::platform::cluster_api::kinds::CLUSTERS;
-use crate::platform::cluster_api::objects::{CLUSTER_NAME, identity};
+use crate::platform::cluster_api::objects::CLUSTER_NAME;
 use crate::platform::cluster_api::schedule::RELEASE;
+use crate::platform::identity;
 use crate::store::{Key, Kind, Meta, Resource};
 
 pub const DEPLOYED: &str = "release.giantswarm.io/last-deployed-version";

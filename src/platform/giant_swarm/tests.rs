@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::objects::{AZURE_MACHINES, AZURE_OPERATOR, DEPLOYED};
 use super::{GiantSwarm, codes};
-use crate::model::{Patch, PlatformName, Request, Stage, StallClock, State, Verb};
+use crate::model::{Activity, Patch, PlatformName, Request, Stage, StallClock, State, Verb};
 use crate::platform::cluster_api::objects::CLUSTER_NAME;
 use crate::platform::cluster_api::schedule::{ANNOUNCEMENT, RELEASE, TARGET_RELEASE, TARGET_TIME};
 use crate::platform::cluster_api::tests::lab::{Lab, V1BETA1, annotated, object, reason_tests};
@@ -155,6 +155,20 @@ fn a_node_pool_is_counted_only_where_its_objects_tell() {
     ] {
         let pool = lab.pool("np");
         assert_eq!((pool.updated, pool.total, pool.complete.unwrap()), want, "{case}");
+    }
+}
+
+#[test]
+fn the_control_plane_is_counted_by_its_machines() {
+    for (case, lab, updated, activity) in [
+        ("not started", requested(), 0, Activity::Waiting),
+        ("being created", requested().says("master", "Creating True"), 0, Activity::Joining),
+        ("upgrading", given(requested(), "master", 1), 0, Activity::Joining),
+        ("done", finished(requested(), "master", 1), 1, Activity::Done),
+    ] {
+        let pool = lab.pool("control-plane");
+        let got = (pool.target_version.as_deref(), pool.updated, pool.machines[0].activity);
+        assert_eq!(got, (Some("20.0.0"), Some(updated), activity), "{case}");
     }
 }
 

@@ -21,13 +21,7 @@ macro_rules! resource {
         }
 
         impl Resource for $name {
-            fn meta(&self) -> &Meta {
-                &self.metadata
-            }
-
-            fn type_meta(&self) -> (&Text, &Text) {
-                (&self.api_version, &self.kind)
-            }
+            $crate::platform::identity!();
 
             fn keys(&self) -> Vec<Key> {
                 let is_used: fn(&Self) -> bool = $is_used;

@@ -15,24 +15,11 @@ pub use pool::{PoolObject, Shape};
 pub use status::Health;
 
 use crate::model::{Text, Time};
+use crate::platform::{group_of, identity};
 use crate::store::{Key, Meta};
 
 pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
-
-/// Implements the part of `Resource` that is the same for every struct with the three usual fields.
-macro_rules! identity {
-    () => {
-        fn meta(&self) -> &$crate::store::Meta {
-            &self.metadata
-        }
-
-        fn type_meta(&self) -> (&$crate::model::Text, &$crate::model::Text) {
-            (&self.api_version, &self.kind)
-        }
-    };
-}
-pub(in crate::platform) use identity;
 
 /// A reference in either style: with `apiVersion` up to v1beta1, with `apiGroup` since.
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -83,10 +70,6 @@ fn cluster_of<'a>(meta: &'a Meta, cluster_name: &'a Text) -> Option<&'a Text> {
 
 fn filed_under(meta: &Meta, cluster: &Text) -> Key {
     Key::Local(cluster_key(&meta.namespace, cluster).into())
-}
-
-fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 /// Drops the `v` while decoding, so that no assessment has to.

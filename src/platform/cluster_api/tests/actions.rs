@@ -7,6 +7,7 @@ use crate::model::{Patch, Plan, Text, Verb};
 use crate::platform::cluster_api::actions::REMEDIATE;
 use crate::platform::cluster_api::kinds::{HEALTH_CHECKS, MACHINES};
 use crate::platform::cluster_api::objects::PAUSED;
+use crate::platform::cluster_api::schedule::{RELEASE, TARGET_RELEASE, TARGET_TIME};
 use crate::platform::cluster_api::topology::{DEFER, HOLD};
 use crate::platform::testing::{minutes_ago, now};
 
@@ -93,6 +94,8 @@ fn roll_replaces_a_time_that_the_topology_sets() {
         let written = after.get("tea").unwrap().pointer(&format!("/spec/topology/{place}/rollout/after"));
         assert_eq!(written, Some(&json!(now())));
     }
+    let unmanaged = lab.entries(&json!([])).plan(Verb::Maintain, Some("md")).unwrap();
+    assert_eq!(unmanaged.target.object.name, "md", "the control plane's time is not its own");
 }
 
 #[test]
@@ -117,7 +120,9 @@ fn maintain_is_refused() {
     let kubeadm = json!({"template": {"spec": {"bootstrap": {"configRef": {"kind": "KubeadmConfigTemplate"}}}}});
     let empty =
         steady().without(&["w-1", "w-2"]).with("md", &json!({"spec": {"replicas": 0}, "status": {"replicas": 0}}));
-    assert!(left_on("v1.32.6").plan(Verb::Maintain, Some("md")).is_ok());
+    for lab in [left_on("v1.32.6"), steady().spec("md", &kubeadm).spec("set", &kubeadm)] {
+        assert!(lab.plan(Verb::Maintain, Some("md")).is_ok());
+    }
     refuses(
         Verb::Maintain,
         [
@@ -139,6 +144,15 @@ fn maintain_is_refused() {
             (left_on("v1.32.6").spec("md", &kubeadm).spec("set", &kubeadm), Some("md"), "control plane's minor"),
         ],
     );
+}
+
+#[test]
+fn without_a_pool_maintain_only_brings_a_schedule_forward() {
+    let notes = json!({TARGET_RELEASE: "31.0.0", TARGET_TIME: "03 Mar 26 08:00 UTC"});
+    let schedule = json!({"metadata": {"labels": {RELEASE: "30.0.0"}, "annotations": notes}});
+    let plan = steady().with("tea", &schedule).plan(Verb::Maintain, None).unwrap();
+    assert_eq!(plan.patch, Patch::Merge(json!({"metadata": {"annotations": {TARGET_TIME: "02 Mar 26 10:17 UTC"}}})));
+    refuses(Verb::Maintain, [(deferred().with("tea", &schedule), None, "replaces machines")]);
 }
 
 #[test]

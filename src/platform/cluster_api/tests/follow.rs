@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::lab::{Lab, asks_for, deferred, managed, owned_by, rolling, steady};
+use super::lab::{Lab, asks_for, core, deferred, managed, owned_by, rolling, steady};
 use crate::model::{Stage, Verb};
 use crate::platform::testing::minutes_ago;
 
@@ -48,6 +48,16 @@ fn a_roll_is_picked_up_once_something_new_exists() {
         (|_| steady(), Stage::Reverted),
     ];
     goes(&steady(), Verb::Maintain, Some("md"), &cases);
+}
+
+#[test]
+fn another_pools_rollout_is_not_taken_for_ours() {
+    let other_rolls: Then = |lab| new_set(lab).spec("md", &json!({"rollout": {"after": minutes_ago(1)}}));
+    goes(&steady(), Verb::Maintain, Some("cp"), &[(other_rolls, Stage::Sent)]);
+
+    let with_namesake = steady().and(core("MachineDeployment", "cp", &json!({})));
+    let ours_rolls: Then = |lab| lab.born("cp-1", 0).since("cp-1", "Ready True", 0);
+    goes(&with_namesake, Verb::Maintain, Some("KubeadmControlPlane/cp"), &[(ours_rolls, Stage::PickedUp)]);
 }
 
 #[test]

@@ -46,6 +46,7 @@ fn a_pool_with_machines_is_counted_by_them() {
         ("a new Machine of an old set", rolled("md", 5).born("w-1", 1), "md", "0/2/2 no"),
         ("a Machine born at the rollout time", rolled("cp", 5).born("cp-1", 5), "cp", "1/2/2 no"),
         ("the rollout time is now", rolled("cp", 0), "cp", "0/2/2 no"),
+        ("open, whatever cannot be read", rolling().kubelet("w-3", "latest"), "md", "0/3/2 no"),
         ("a kubelet is no version", steady().kubelet("w-1", "latest"), "md", "1/2/2 ?"),
     ] {
         assert_eq!(counts(&lab, name), want, "{case}");
@@ -61,6 +62,9 @@ fn counters_outdate_the_oldest_machines_where_nothing_else_tells() {
     assert_eq!(updated(&lab.clone().stale("cp")), [true, true]);
     assert_eq!(updated(&lab.says("cp-1", "UpToDate True")), [true, true]);
     assert_eq!(counts(&steady().status("md", &json!({"updatedReplicas": 1})), "md"), "2/2/2 yes");
+    let by_label = labelled("cluster.x-k8s.io/deployment-name", "md");
+    let lacking_sets = steady().without(&["set"]).with("w-1", &by_label).with("w-2", &by_label);
+    assert_eq!(counts(&lacking_sets.status("md", &json!({"updatedReplicas": 1})), "md"), "1/2/2 no");
 }
 
 #[test]
@@ -103,6 +107,16 @@ fn a_machine_pool_is_counted_by_its_list_of_versions() {
             "ahead with its service",
             hosted("v1.33.2", Some("v1.34.0")).and_machine_pool(&listing("v1.34.0")),
             "3/3/3 yes",
+        ),
+        (
+            "ahead of a service that is behind",
+            hosted("v1.33.2", Some("v1.32.6")).and_machine_pool(&listing("v1.34.0")),
+            "2/3/3 no",
+        ),
+        (
+            "ahead with no service",
+            steady().status("cp", &json!({"version": "v1.34.0"})).and_machine_pool(&listing("v1.34.0")),
+            "2/3/3 no",
         ),
         (
             "the old ready counter",

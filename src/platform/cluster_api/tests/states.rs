@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::lab::{Lab, annotated, asks_for, bumped, core, deferred, hosted, managed, queued, rolling, steady};
-use crate::model::State;
+use crate::model::{Role, State};
 use crate::platform::cluster_api::kinds::{DEPLOYMENTS, HEALTH_CHECKS, MACHINE_POOLS, MACHINES, SETS};
 use crate::platform::testing::{self, minutes_ago, now};
 
@@ -17,6 +17,15 @@ fn all_are<const N: usize>(state: State, cases: [(&str, Lab); N]) {
 
 fn not_up() -> Lab {
     steady().status("cp", &json!({"initialized": null}))
+}
+
+/// `md` has no Machine in view, and counts so many of its two as new.
+fn counted(up_to_date: u32) -> Lab {
+    steady().without(&["w-1", "w-2"]).status("md", &json!({"upToDateReplicas": up_to_date}))
+}
+
+fn listing(versions: &[&str]) -> Lab {
+    steady().and_machine_pool(&versions.iter().map(|version| json!({"version": version, "replicas": 1})).collect())
 }
 
 fn stepping() -> Lab {
@@ -38,6 +47,7 @@ fn failed() {
             ("the Cluster's failure, even while creating", not_up().failed("tea")),
             ("5 minutes of topology errors", steady().since("tea", TOPOLOGY_ERROR, 5)),
             ("a failed Machine in a rolling pool", rolling().failed("w-3")),
+            ("the same, ready by a condition that ignores its node", rolling().failed("w-3").says("w-3", "Ready True")),
             ("a failed update in place", steady().says("w-1", "Updating True InPlaceUpdateFailed")),
         ],
     );
@@ -62,6 +72,13 @@ fn upgrading() {
             ("only a deferred pool is left", deferred()),
             ("a managed pool was just handed it", queued().with("md", &asks_for("v1.33.2"))),
             ("a hosted control plane is behind", hosted("v1.33.2", Some("1.32"))),
+            ("a hosted one on an older build", hosted("v1.33.2+rke2r2", Some("v1.33.2+rke2r1"))),
+            (
+                "a managed control plane was just handed it",
+                managed("v1.33.2").running("cp-1", "v1.32.6").running("cp-2", "v1.32.6"),
+            ),
+            ("counters show one new machine", counted(1)),
+            ("a MachinePool lists one new machine", listing(&["v1.32.6", "v1.33.2"])),
             ("a wrong kubelet", steady().kubelet("w-1", "v1.32.6")),
         ],
     );
@@ -77,6 +94,10 @@ fn pending() {
             ("a step left behind", stepping().says("tea", "TopologyReconciled True")),
             ("a stale control plane", steady().stale("cp")),
             ("a stale pool with no MachineSet", steady().without(&["set", "w-1", "w-2"]).stale("md")),
+            ("a stale pool with no Machine in view", counted(2).stale("md")),
+            ("counters show no new machine", counted(0)),
+            ("stale counters show one", counted(1).stale("md")),
+            ("a MachinePool lists no new machine", listing(&["v1.32.6"])),
             ("a rollout time ahead", steady().spec("cp", &json!({"rollout": {"after": minutes_ago(-1)}}))),
             (
                 "a hosted one has not noticed",
@@ -121,6 +142,7 @@ fn up_to_date() {
             ("a passing topology error", steady().since("tea", TOPOLOGY_ERROR, 4)),
             ("a failed Machine outside a rollout", steady().failed("w-1")),
             ("an autoscaler's edit", steady().spec("md", &json!({"replicas": 3})).stale("md")),
+            ("an autoscaler's edit at zero", counted(0).status("md", &json!({"replicas": 0})).stale("md")),
             ("a rolling pool that is being deleted", rolling().deleting("md", 1)),
             ("an unmanaged pool beside a topology", queued().entries(&json!([]))),
             ("a service ahead of its spec", hosted("v1.32.6", Some("v1.33.2"))),
@@ -155,4 +177,17 @@ fn the_current_version_is_the_lowest_that_the_control_plane_runs() {
         assert_eq!(lab.verdict().current_version.unwrap(), want, "{case}");
     }
     assert_eq!(managed("v1.34.0").verdict().target_version.unwrap(), "1.34.0");
+}
+
+#[test]
+fn the_verdict_names_what_the_gate_and_the_actions_go_by() {
+    let cluster = queued().paused("tea").with("tea", &json!({"metadata": {"labels": {"env": "prod"}}})).verdict();
+    assert_eq!(
+        (cluster.id.to_string().as_str(), cluster.paused, cluster.labels.value("env")),
+        ("lab/tea", true, "prod")
+    );
+    let pools: Vec<_> = (cluster.pools.iter())
+        .map(|pool| (pool.role, pool.target_version.as_deref().unwrap(), pool.object.as_ref().unwrap().name.as_str()))
+        .collect();
+    assert_eq!(pools, [(Role::ControlPlane, "1.33.2", "cp"), (Role::Worker, "1.33.2", "md")]);
 }

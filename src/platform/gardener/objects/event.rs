@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::path;
 use crate::model::{Entry, ObjectRef, Text, Time};
+use crate::platform::identity;
 use crate::store::{Key, Meta, Resource};
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -43,7 +44,7 @@ impl Event {
 }
 
 impl Resource for Event {
-    identified!();
+    identity!();
 
     fn keys(&self) -> Vec<Key> {
         let ObjectRef { kind, namespace, name, .. } = &self.involved_object;

@@ -1,18 +1,5 @@
 //! Gardener's objects, cut down to what the rules read.
 
-/// The part of [`Resource`](crate::store::Resource) that is the same for every kind.
-macro_rules! identified {
-    () => {
-        fn meta(&self) -> &Meta {
-            &self.metadata
-        }
-
-        fn type_meta(&self) -> (&Text, &Text) {
-            (&self.api_version, &self.kind)
-        }
-    };
-}
-
 mod event;
 mod node;
 mod profile;

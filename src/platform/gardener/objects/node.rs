@@ -5,6 +5,7 @@ use serde::{Deserialize, Deserializer};
 use super::{POOL_LABEL, Shoot, global, path};
 use crate::model::{Condition, Text};
 use crate::platform::gardener::kinds::SERVER_VERSION;
+use crate::platform::identity;
 use crate::store::{Key, Meta, Resource, Wanted};
 
 /// The key of all of a source's objects of a kind. No file has this name.
@@ -86,7 +87,7 @@ impl Node {
 }
 
 impl Resource for Node {
-    identified!();
+    identity!();
 
     fn keys(&self) -> Vec<Key> {
         if self.pool().is_none() {
@@ -137,7 +138,7 @@ impl ShootInfo {
 }
 
 impl Resource for ShootInfo {
-    identified!();
+    identity!();
 
     fn keys(&self) -> Vec<Key> {
         if self.metadata.name != "shoot-info" || self.metadata.namespace != "kube-system" {
@@ -162,7 +163,7 @@ pub struct ServerVersion {
 }
 
 impl Resource for ServerVersion {
-    identified!();
+    identity!();
 
     fn keys(&self) -> Vec<Key> {
         vec![Key::Local(WHOLE_SOURCE.into())]

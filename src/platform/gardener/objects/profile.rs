@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::{Cri, Image, path, same_core};
 use crate::model::{Now, Text, Time};
+use crate::platform::identity;
 use crate::store::{Key, Meta, Resource};
 
 /// Values by the name of a capability.
@@ -22,7 +23,7 @@ pub struct CloudProfile {
 }
 
 impl Resource for CloudProfile {
-    identified!();
+    identity!();
 
     fn keys(&self) -> Vec<Key> {
         vec![Key::Local(self.metadata.name.clone())]
@@ -53,7 +54,7 @@ impl NamespacedCloudProfile {
 }
 
 impl Resource for NamespacedCloudProfile {
-    identified!();
+    identity!();
 
     fn keys(&self) -> Vec<Key> {
         vec![Key::Local(path(&self.metadata.namespace, &self.metadata.name))]

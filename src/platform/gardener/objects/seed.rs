@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::{Image, Named, POOL_LABEL, global};
 use crate::model::{Conditions, Labels, Text, Time};
+use crate::platform::identity;
 use crate::store::{Key, Meta, Resource};
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -30,7 +31,7 @@ pub struct AppliedPool {
 }
 
 impl Resource for Worker {
-    identified!();
+    identity!();
 
     fn keys(&self) -> Vec<Key> {
         global([self.metadata.namespace.clone()])
@@ -100,7 +101,7 @@ impl MachineDeployment {
 }
 
 impl Resource for MachineDeployment {
-    identified!();
+    identity!();
 
     fn keys(&self) -> Vec<Key> {
         global([self.metadata.namespace.clone()])
@@ -117,7 +118,7 @@ pub struct MachineSet {
 }
 
 impl Resource for MachineSet {
-    identified!();
+    identity!();
 
     fn keys(&self) -> Vec<Key> {
         global([self.metadata.namespace.clone()])
@@ -190,7 +191,7 @@ impl Machine {
 }
 
 impl Resource for Machine {
-    identified!();
+    identity!();
 
     /// A Shoot finds it by its namespace, and a Node by the other two.
     fn keys(&self) -> Vec<Key> {

@@ -6,6 +6,7 @@ use super::spec::{Credentials, Spec, WorkerPool};
 use super::watched::Watched;
 use super::{Named, global, path};
 use crate::model::{Condition, Conditions, Finding, Text, Time};
+use crate::platform::identity;
 use crate::store::{Key, Meta, Resource};
 
 /// The annotation through which every action is asked for.
@@ -237,7 +238,7 @@ impl Shoot {
 }
 
 impl Resource for Shoot {
-    identified!();
+    identity!();
 
     fn keys(&self) -> Vec<Key> {
         global(self.names())

@@ -29,6 +29,7 @@ fn a_refusal_names_the_first_obstacle_and_agrees_with_the_offers() {
         (Verb::Maintain, shoot().with(run("Restore", "Error")), Some("another seed")),
         (Verb::Maintain, shoot().with(operation("rotate-ca-start")), Some("`rotate-ca-start`")),
         (Verb::Maintain, shoot().with(operation("maintain")), Some("`maintain`")),
+        (Verb::Maintain, failed().with(operation("retry")), Some("`retry`")),
         (Verb::Maintain, running("Processing").with(ignored()).with(operation("")), None),
         (Verb::Retry, running("Error"), Some("not failed")),
         (Verb::Retry, failed().with(generation(4, 3)), Some("already due")),
@@ -88,6 +89,8 @@ fn a_preview_says_all_that_follows() {
         (Verb::Maintain, rotation("0s"), steady(), "SSH key", false),
         (Verb::Maintain, addons(), steady(), "nginx-ingress addon, it is switched off", true),
         (Verb::Maintain, to_1_35, profile("1.35.0", &listed("1592.9.0")), "dashboard addons", true),
+        (Verb::Maintain, addons(), update(), "forbids are removed", false),
+        (Verb::Retry, failed().with(operation("retry")), steady(), "writing it again fires it", true),
         (Verb::Maintain, ignored(), steady(), "nothing may roll out", true),
         (Verb::Maintain, confined(), steady(), "wait for the window", true),
         (Verb::Reconcile, confined(), steady(), "wait for the window", true),
@@ -164,6 +167,7 @@ fn a_retry_is_followed_to_the_end_of_its_own_run() {
 fn an_earlier_runs_success_does_not_finish_a_reconcile() {
     let patches = [generation(4, 3), ended("Succeeded"), started()];
     assert_eq!(stages(Verb::Reconcile, &running("Processing"), &patches), [Stage::Sent, Stage::Sent, Stage::PickedUp]);
+    assert_eq!(stages(Verb::Reconcile, &shoot(), &[generation(4, 3), generation(4, 4)]), [Stage::Sent; 2]);
 }
 
 #[test]

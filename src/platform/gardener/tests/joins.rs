@@ -1,7 +1,7 @@
 //! Which objects belong to which Shoot, across sources and files.
 
 use super::*;
-use crate::platform::gardener::kinds::SERVER_VERSION;
+use crate::platform::gardener::kinds::{NODE, SERVER_VERSION};
 use crate::platform::testing::{put, store};
 use crate::store::{Event, Shelf, SourceId, Store};
 
@@ -50,6 +50,7 @@ fn a_node_goes_to_the_shoot_of_the_first_rule_that_applies() {
         ("by its Machine's name", bare_node("x").with(of_machine("m")), Some(other_info()), ["m", ""]),
         ("by name and provider ID", bare_node("n").with(provided("i-1")), Some(other_info()), ["m", ""]),
         ("a name alone is no proof", bare_node("n").with(provided("i-2")), Some(other_info()), ["m", "n"]),
+        ("nor is a provider ID alone", bare_node("x").with(provided("i-1")), Some(other_info()), ["m", "x"]),
         ("shoot-info before the label", node("x"), Some(other_info()), ["m", "x"]),
         ("a name will do within its Shoot", bare_node("n"), Some(info("1.32.4")), ["m", ""]),
         ("by the label's start", node("x"), None, ["m x", ""]),
@@ -60,6 +61,30 @@ fn a_node_goes_to_the_shoot_of_the_first_rule_that_applies() {
         let own: Vec<_> = info.into_iter().chain([node]).collect();
         assert_eq!(owned(&sources(&[&[shoot(), other()], &seed, &own])), want, "{case}");
     }
+}
+
+#[test]
+fn a_machines_name_that_two_shoots_have_proves_nothing() {
+    let theirs = machine("m", "Running").with(json!({"metadata": {"namespace": "shoot-shop-zoo"}}));
+    let seed = [deployment(), machine("m", "Running"), theirs];
+    let store = sources(&[&[shoot(), other()], &seed, &[other_info(), bare_node("x").with(of_machine("m"))]]);
+    let versions: Vec<_> = assess(&store, now()).iter().map(|it| it.pools[1].machines[0].version.is_some()).collect();
+    assert_eq!(versions, [false, true]);
+}
+
+#[test]
+fn the_nodes_of_a_source_that_hides_them_are_left_out() {
+    for (hidden, want) in [(1, "b"), (2, "a")] {
+        let mut store = sources(&[&[shoot()], &[node("a")], &[node("b")]]);
+        store.apply(SourceId(hidden), Event::Hidden(Shelf::new(&NODE, "", "Node"), "forbidden".into()), now());
+        assert_eq!(owned(&store), [want]);
+    }
+}
+
+#[test]
+fn shoots_with_no_uid_are_never_taken_for_one() {
+    let nameless = || [shoot().with(json!({"metadata": {"uid": null}}))];
+    assert_eq!(owned(&sources(&[&nameless(), &nameless(), &[deployment(), machine("m", "Running")]])), ["", ""]);
 }
 
 #[test]

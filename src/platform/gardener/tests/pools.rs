@@ -104,6 +104,7 @@ fn rollout_requested() {
 fn pool_removed() {
     let pool = gives(shoot().with(workers(&[])), &[deployment(), machine("m", "Failed")], &["pool-removed"]);
     assert_eq!((counts(&pool), pool.target_version), (([Some(1), Some(1), Some(0)], Some(false)), None));
+    assert_eq!(gives(shoot().with(workers(&[])), &[deployment()], &["pool-removed"]).updated, Some(0));
 }
 
 #[test]
@@ -135,6 +136,14 @@ fn machine_not_ready() {
         assert_eq!((entry.activity, entry.phase.as_deref(), entry.updated), (activity, phase, Some(false)));
     }
     gives(shoot(), &[deployment().with(json!({"status": {"readyReplicas": 0}}))], &["machine-not-ready"]);
+}
+
+#[test]
+fn a_sound_machine_is_done_only_on_its_pools_versions() {
+    let selected = old_node("c").with(labelled("node.machine.sapcloud.io/selected-for-update", "true"));
+    let pool = gives(shoot(), &[node("a"), old_node("b"), selected], &["kubelet-mismatch"]);
+    let activities: Vec<_> = pool.machines.iter().map(|machine| machine.activity).collect();
+    assert_eq!(activities, [Activity::Done, Activity::Waiting, Activity::Joining]);
 }
 
 #[test]

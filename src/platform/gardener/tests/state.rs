@@ -1,7 +1,7 @@
 //! States, versions, the stall clock and the times of an upgrade.
 
 use super::*;
-use crate::model::{StallClock, State};
+use crate::model::{Role, StallClock, State};
 
 fn maintained(description: &str, minutes_before_attempts: i64) -> Value {
     json!({"status": {
@@ -23,6 +23,7 @@ fn the_life_of_a_shoot_comes_before_its_versions() {
         ("being restored", run("Restore", "Processing"), State::Unknown),
         ("in a live migration", run("LiveMigrate", "Pending"), State::Unknown),
         ("on another seed", seeds, State::Unknown),
+        ("on the same seed", json!({"spec": {"seedName": "old"}, "status": {"seedName": "old"}}), State::Upgrading),
         ("told to sleep", json!({"spec": {"hibernation": {"enabled": true}}}), State::Hibernated),
         ("still asleep", json!({"status": {"hibernated": true}}), State::Hibernated),
         ("restored", run("Restore", "Succeeded"), State::Upgrading),
@@ -85,6 +86,29 @@ fn the_current_version_is_seen_or_proven_or_unknown() {
     ] {
         let cluster = judge(&objects);
         assert_eq!((cluster.current_version.as_deref(), cluster.proven), (version, proven), "{case}");
+    }
+}
+
+#[test]
+fn the_verdict_names_what_the_gate_and_the_actions_go_by() {
+    let cluster = judge(&[running("Error").with(ignored()).with(labelled("env", "prod"))]);
+    assert_eq!((cluster.object.uid.as_str(), cluster.paused, cluster.labels.value("env")), ("u-web", true, "prod"));
+    assert_eq!(cluster.operation.unwrap().state.unwrap(), "Error");
+    let first = &cluster.pools[0];
+    assert_eq!((first.name.as_str(), first.role), ("control-plane", Role::ControlPlane));
+    assert_eq!([cluster.target_version.as_deref(), first.target_version.as_deref()], [Some("1.32.4"); 2]);
+}
+
+#[test]
+fn open_pools_are_held_where_somebody_chose_the_wait() {
+    for (case, patch, is_held) in [
+        ("ignored", ignored(), true),
+        ("confined", confined(), true),
+        ("confined, in its run", confined().with(run("Reconcile", "Processing")), false),
+        ("not observed", generation(4, 3), false),
+    ] {
+        let pools = judge(&[shoot().with(patch), old_node("a")]).pools;
+        assert_eq!([pools[0].held, pools[1].held], [false, is_held], "{case}");
     }
 }
 

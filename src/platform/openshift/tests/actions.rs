@@ -54,7 +54,7 @@ fn maintain_is_refused_with_the_first_obstacle() {
         (lab().without("ConfigMap"), "not visible"),
         (lab().set("ConfigMap/managed-upgrade-operator-config", "/metadata/namespace", "other"), "not visible"),
         (lab().settings("configManager: ["), "does not parse"),
-        (lab().settings("configManager: {source: ocm}").barred(), "OCM"),
+        (lab().settings("configManager: {source: ocm}").barred(), "reschedule the upgrade there"),
         (lab().settings("configManager: {source: LOCAL, localConfigName: other}"), "localConfigName"),
         (lab().settings("configManager: {source: hub}"), "HUB"),
         (lab().barred(), "AdminAckRequired"),
@@ -133,10 +133,24 @@ fn a_start_is_followed_to_its_end() {
         ("the time was put back", lab().config("/spec/upgradeAt", minutes_ago(-500)), Stage::Sent, Stage::Reverted),
         ("created again", lab().config("/metadata/uid", "other"), Stage::Sent, Stage::Reverted),
         ("deleted", Lab::settled(), Stage::Sent, Stage::Reverted),
+        ("deleted in its first steps", Lab::settled(), Stage::PickedUp, Stage::Reverted),
+        ("deleted with a pool behind", Lab::on_workers(), Stage::PickedUp, Stage::PickedUp),
+        ("over before the first look", done(), Stage::Sent, Stage::Finished),
     ] {
         let plan = plan(&lab(), Verb::Maintain, None).unwrap();
         assert_eq!(follow(plan, "UpgradeConfig/managed-upgrade-config", lab(), &later, stage), want, "{case}");
     }
+}
+
+#[test]
+fn an_upgrade_by_image_that_is_deleted_before_it_starts_is_not_finished() {
+    let lab =
+        Lab::scheduled().config("/spec/desired", json!({"image": "next"})).config("/status/history/0/version", ());
+    let plan = plan(&lab, Verb::Maintain, None).unwrap();
+    assert_eq!(
+        follow(plan, "UpgradeConfig/managed-upgrade-config", lab, &Lab::settled(), Stage::Sent),
+        Stage::Reverted
+    );
 }
 
 #[test]

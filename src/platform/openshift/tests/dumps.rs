@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::model::{Source, SourceState, State};
+use crate::platform::Platform;
 use crate::store::{Event, SourceId};
 
 /// The clusters in these files, each with its state and its number of machines, and what the user is told.
@@ -16,7 +17,7 @@ fn read(files: &[(&str, &Lab)]) -> (Vec<(String, State, usize)>, Option<Text>) {
             objects.push((shelf, decoded));
         }
     }
-    let remark = super::super::dumps::review(&mut objects);
+    let remark = super::super::OpenShift.review(&mut objects);
     let mut store = Store::new(vec![Source {
         name: ".".into(),
         folder: "dumps".into(),
@@ -99,4 +100,13 @@ fn losing_the_outdated_nodes_from_a_file_does_not_finish_an_upgrade() {
         Lab::on_workers().arrive("worker-0", 5).set("MachineConfigPool/worker", "/status/updatedMachineCount", 1);
     lab.0.retain(|object| object["metadata"]["name"] != "worker-1");
     assert_eq!(read(&[("all.yaml", &lab)]).0, [("harbor".into(), State::Unknown, 2)]);
+}
+
+#[test]
+fn files_with_every_node_or_a_finished_pool_lack_nothing() {
+    let rolling_a_config = Lab::settled().set("MachineConfigPool/worker", "/status/updatedMachineCount", 1);
+    assert_eq!(read(&[("all.yaml", &rolling_a_config)]).0[0].1, State::UpToDate);
+    let mut finished = Lab::settled();
+    finished.0.retain(|object| object["metadata"]["name"] != "worker-1");
+    assert_eq!(read(&[("all.yaml", &finished)]).0[0].1, State::UpToDate);
 }

@@ -41,6 +41,15 @@ fn a_nodes_phase_is_the_first_that_fits() {
             true,
             Activity::NotReady,
         ),
+        (
+            "updated but not ready",
+            done().condition("Node/worker-0", "Ready", false, 1),
+            "unavailable",
+            true,
+            Activity::NotReady,
+        ),
+        ("not the pool's config", Lab::applying().moving(&[]), "unavailable", false, Activity::NotReady),
+        ("a config of the old release", Lab::applying(), "pending", false, Activity::Waiting),
         ("updated in a paused pool", done().pause("worker"), "updated", true, Activity::Done),
         ("paused", lab().pause("worker"), "paused", false, Activity::Waiting),
         ("pending", lab(), "pending", false, Activity::Waiting),
@@ -58,6 +67,8 @@ fn a_nodes_phase_is_the_first_that_fits() {
 fn in_a_migration_a_node_needs_the_pools_config_too() {
     let pool = Lab::migrating().aim("worker").notes("worker-1", &[("desiredConfig", "")]).pool("worker");
     assert_eq!(pool.machines.iter().map(|machine| machine.updated).collect::<Vec<_>>(), [Some(false), Some(true)]);
+    assert_eq!(Lab::migrating().aim("worker").moving(&[]).pool("worker").updated, Some(0), "one is on its way");
+    assert_eq!(Lab::migrating().pool("worker").updated, Some(2), "both have the pool's config");
 }
 
 #[test]
@@ -100,6 +111,7 @@ fn a_pools_own_counts_serve_only_without_nodes_and_for_the_target() {
             half().set(worker, "/status/configuration/name", samples::rendered("worker", NEW)),
             (Some(2), Some(2), Some(true)),
         ),
+        ("a count of zero is left out", half().set(worker, "/status/machineCount", ()), (Some(0), Some(0), Some(true))),
         ("no status", half().set(worker, "/status", ()), (None, None, None)),
         ("no configs", Lab::applying().without("MachineConfig"), (Some(2), None, None)),
     ] {

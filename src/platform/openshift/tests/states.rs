@@ -40,6 +40,7 @@ fn the_first_matching_rule_gives_the_state_and_the_target() {
         ("a scale-up", joining, State::UpToDate, OLD, OLD),
         ("requested", requested(Lab::scheduled()), State::Pending, OLD, "4.17.11"),
         ("requested by image", Lab::settled().version("/spec/desiredUpdate/image", "other"), State::Pending, OLD, "-"),
+        ("nothing requested", Lab::settled().version("/spec/desiredUpdate", json!({})), State::UpToDate, OLD, OLD),
         ("scheduled", Lab::scheduled(), State::Pending, OLD, NEW),
         ("stale schedule", Lab::scheduled().config("/spec/desired/version", "4.17.9-rc.1"), State::UpToDate, OLD, OLD),
         (
@@ -70,6 +71,13 @@ fn without_a_cluster_version_the_history_gives_the_current_version() {
         let cluster = Lab::scheduled().without("ClusterVersion").config("/status/history", &history).cluster();
         assert_eq!(text(cluster.current_version.as_ref()), want, "{history}");
     }
+}
+
+#[test]
+fn the_verdict_has_the_schedule_the_conditions_and_labels_to_select_by() {
+    let cluster = Lab::scheduled().cluster();
+    assert_eq!((cluster.schedule.unwrap().at, cluster.labels.value("openshift/provider")), (minutes_ago(-120), "AWS"));
+    assert!(cluster.conditions.is_true("Available"));
 }
 
 #[test]

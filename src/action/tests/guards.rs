@@ -1,0 +1,129 @@
+//! What is sent, how often, and what stops it.
+
+use chrono::TimeDelta;
+use serde_json::json;
+
+use super::*;
+use crate::model::Patch;
+
+/// A Shoot that can be retried.
+const FAILED: &str = "lakehouse";
+
+/// A named change.
+type Edit<T> = (&'static str, fn(&mut T));
+
+async fn retry(rig: &Rig) -> Preview {
+    rig.preview(Verb::Retry, FAILED, None).await
+}
+
+#[tokio::test]
+async fn only_a_conflict_is_ever_sent_again() {
+    let cases = [
+        ("no fault", vec![], ("done", 1)),
+        ("one conflict", vec![(false, answered(409))], ("done", 2)),
+        ("conflicts without end", vec![(false, answered(409)); 9], ("refused", 4)),
+        ("a webhook", vec![(false, answered(422))], ("refused", 1)),
+        ("too many requests", vec![(false, answered(429))], ("refused", 1)),
+        ("never left", vec![(false, Fault::NotSent("on cue".into()))], ("refused", 1)),
+        ("applied, then 500", vec![(true, answered(500))], ("done", 1)),
+        ("applied, then silence", vec![(true, lost())], ("done", 1)),
+        ("500, untouched", vec![(false, answered(500))], ("refused", 1)),
+        ("504, untouched so far", vec![(false, answered(504))], ("unknown", 1)),
+        ("408, untouched so far", vec![(false, answered(408))], ("unknown", 1)),
+        ("silence, untouched so far", vec![(false, lost())], ("unknown", 1)),
+    ];
+    futures::future::join_all(cases.map(async |(case, cues, want)| {
+        let rig = Rig::new("garden", cues).await;
+        let preview = retry(&rig).await;
+        assert_eq!(rig.send(&preview).await, want, "{case}");
+        assert_eq!(rig.send(&preview).await, ("refused", want.1), "{case}, confirmed twice");
+    }))
+    .await;
+}
+
+#[tokio::test]
+async fn a_guard_that_closes_after_the_preview_stops_the_write() {
+    let guards: [Edit<Rig>; 4] = [
+        ("read-only", |rig| rig.desk.read_only.extend([rig.server.name()])),
+        ("stale source", |rig| rig.show(SourceState::Stale, |_| {})),
+        ("another source of the verdict is stale", |rig| {
+            rig.show(SourceState::Live, |cluster| cluster.stale_since = Some(Time::default()))
+        }),
+        ("no audit log", |rig| rig.desk.audit = Audit::new(Some("/dev/null/audit.jsonl".into()), drop)),
+    ];
+    for (case, close) in guards {
+        let mut rig = Rig::new("garden", Vec::new()).await;
+        let preview = retry(&rig).await;
+        close(&mut rig);
+        assert_eq!(rig.send(&preview).await, ("refused", 0), "{case}");
+    }
+}
+
+#[tokio::test]
+async fn only_the_plan_that_was_shown_is_sent() {
+    let differences: [Edit<Preview>; 5] = [
+        ("another cluster", |preview| preview.cluster_uid = "other".into()),
+        ("another target", |preview| preview.plan.target.object.uid = "other".into()),
+        ("another generation", |preview| preview.plan.target.generation -= 1),
+        ("other effects", |preview| preview.plan.effects.push("more".into())),
+        ("another patch", |preview| preview.plan.patch = Patch::Merge(json!({"spec": null}))),
+    ];
+    for (case, differ) in differences {
+        let rig = Rig::new("garden", Vec::new()).await;
+        let mut preview = retry(&rig).await;
+        differ(&mut preview);
+        assert_eq!(rig.send(&preview).await, ("refused", 0), "{case}");
+    }
+}
+
+#[tokio::test]
+async fn a_row_of_a_cluster_that_was_created_again_gets_no_preview() {
+    let rig = Rig::new("garden", Vec::new()).await;
+    let mut row = rig.cluster(FAILED).clone();
+    row.object.uid = "earlier".into();
+    let request = Request { verb: Verb::Retry, target: None };
+    assert!(rig.desk.preview(&row, &request).await.unwrap_err().0.contains("created again"));
+}
+
+#[tokio::test]
+async fn a_torn_line_in_the_audit_log_swallows_no_record() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("audit.jsonl");
+    std::fs::write(&path, "{\"version\":1,\"ev").unwrap();
+    let mut rig = Rig::new("garden", Vec::new()).await;
+    rig.desk.audit = Audit::new(Some(path.clone()), drop);
+    assert_eq!(rig.send(&retry(&rig).await).await, ("done", 1));
+    let log = std::fs::read_to_string(path).unwrap();
+    let records: Vec<Value> = log.lines().skip(1).map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(records.iter().map(|record| &record["outcome"]).collect::<Vec<_>>(), [&Value::Null, &json!("done")]);
+    assert_eq!([&records[0]["event"], &records[1]["event"]], ["intent", "outcome"]);
+    assert_eq!(records[0]["id"], records[1]["id"]);
+}
+
+#[tokio::test]
+async fn an_old_preview_is_sent_only_while_the_same_would_follow() {
+    for (case, source, name, target, days, want) in [
+        ("the forecast is the same", "garden", "training", None, 1, ("done", 1)),
+        ("a version has expired since", "garden", "training", None, 4, ("refused", 0)),
+        ("only the time in the patch has aged", "eu", "billing", Some("billing-general"), 4, ("done", 1)),
+    ] {
+        let rig = Rig::new(source, Vec::new()).await;
+        let mut preview = rig.preview(Verb::Maintain, name, target).await;
+        let store = read_afresh(rig.server.as_ref(), &preview.cluster).await.unwrap();
+        preview.at = preview.at - TimeDelta::days(days);
+        preview.plan = platform::plan(&store, &preview.cluster, &preview.plan.request, preview.at).unwrap().1;
+        assert_eq!(rig.send(&preview).await, want, "{case}");
+    }
+}
+
+#[tokio::test]
+async fn the_fallback_is_shown_and_sent_only_where_the_server_drops_the_field() {
+    for is_old in [false, true] {
+        let rig = Rig::new("eu", Vec::new()).await;
+        rig.server.is_old.store(is_old, Ordering::SeqCst);
+        let preview = rig.preview(Verb::Maintain, "legacy", Some("legacy-general")).await;
+        assert_eq!(rig.send(&preview).await, ("done", 1));
+        let stored = rig.server.get(&preview.plan.target.object).await.unwrap().unwrap();
+        assert_eq!([preview.plan.body(), stored].map(|it| it.to_string().contains("restartedAt")), [is_old; 2]);
+    }
+}

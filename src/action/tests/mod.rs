@@ -1,0 +1,146 @@
+//! The path of a write, against the demo behind a server that fails on cue.
+
+mod guards;
+mod runs;
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use futures::future::BoxFuture;
+use serde_json::Value;
+
+use super::*;
+use crate::model::{Cluster, ObjectRef, Outcome, Preview, Request, Verb};
+use crate::source::{Fault, Reply, Sink, Span, demo};
+use crate::store::{Event, Kind, Shelf};
+
+/// What happens to a write: whether it is applied, and the answer in place of the real one.
+type Cue = (bool, Fault);
+
+struct Faulty {
+    real: Arc<dyn Server>,
+    cues: Mutex<VecDeque<Cue>>,
+    writes: AtomicUsize,
+    /// Its MachineDeployments have no `rolloutAfter`, as before Cluster API v1.4.
+    is_old: AtomicBool,
+    hides_machine_sets: AtomicBool,
+}
+
+impl Server for Faulty {
+    fn name(&self) -> Text {
+        self.real.name()
+    }
+
+    fn address(&self) -> Text {
+        self.real.address()
+    }
+
+    fn user(&self) -> Text {
+        self.real.user()
+    }
+
+    fn feed(&self, sink: Sink, span: Span) -> BoxFuture<'_, ()> {
+        self.real.feed(sink, span)
+    }
+
+    fn read<'a>(
+        &'a self,
+        kinds: &'a [&'static Kind],
+        namespace: Option<&'a str>,
+    ) -> BoxFuture<'a, Result<Vec<Event>, Fault>> {
+        let hidden =
+            kinds.iter().filter(|kind| kind.name == "MachineSet" && self.hides_machine_sets.load(Ordering::SeqCst));
+        let hidden = hidden.map(|kind| Event::Hidden(Shelf::new(kind, kind.group, kind.name), "on cue".into()));
+        Box::pin(async move { Ok(self.real.read(kinds, namespace).await?.into_iter().chain(hidden).collect()) })
+    }
+
+    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, Fault>> {
+        self.real.get(object)
+    }
+
+    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, Fault>> {
+        self.real.events(object)
+    }
+
+    fn patch<'a>(
+        &'a self,
+        object: &'a ObjectRef,
+        body: &'a Value,
+        dry_run: bool,
+    ) -> BoxFuture<'a, Result<Reply, Fault>> {
+        self.writes.fetch_add(usize::from(!dry_run), Ordering::SeqCst);
+        let cue = (!dry_run).then(|| self.cues.lock().unwrap().pop_front()).flatten();
+        Box::pin(async move {
+            if let Some((is_applied, fault)) = cue {
+                return self.real.patch(object, body, !is_applied).await.and(Err(fault));
+            }
+            let mut reply = self.real.patch(object, body, dry_run).await?;
+            if self.is_old.load(Ordering::SeqCst) {
+                reply.object["spec"].as_object_mut().unwrap().remove("rolloutAfter");
+            }
+            Ok(reply)
+        })
+    }
+}
+
+/// A desk on one of the demo's sources. Nothing feeds the demo, so it stands still.
+struct Rig {
+    desk: Desk,
+    server: Arc<Faulty>,
+    fleet: watch::Sender<Arc<Snapshot>>,
+    /// As they were before any write.
+    clusters: Vec<Cluster>,
+    notes: std::sync::mpsc::Receiver<Change>,
+}
+
+fn answered(code: u16) -> Fault {
+    Fault::Answered { code, message: "on cue".into() }
+}
+
+fn lost() -> Fault {
+    Fault::Lost("on cue".into())
+}
+
+impl Rig {
+    async fn new(source: &str, cues: Vec<Cue>) -> Self {
+        let now = Time::present();
+        let real = demo::servers(now).into_iter().find(|server| server.name() == source).unwrap();
+        let store = read_afresh(real.as_ref(), &ClusterId::default()).await.unwrap();
+        let (writes, is_old, hides_machine_sets) = Default::default();
+        let server = Arc::new(Faulty { real, cues: Mutex::new(cues.into()), writes, is_old, hides_machine_sets });
+        let (fleet, snapshots) = watch::channel(Arc::default());
+        let (noter, notes) = std::sync::mpsc::channel();
+        let note = move |change| noter.send(change).unwrap();
+        let desk = Desk::new(vec![server.clone()], HashSet::new(), snapshots, Audit::new(None, drop), note);
+        let rig = Self { desk, server, fleet, clusters: platform::testing::assess(&store, now), notes };
+        rig.show(SourceState::Live, |_| {});
+        rig
+    }
+
+    /// Publishes the clusters, each after `change`.
+    fn show(&self, state: SourceState, change: fn(&mut Cluster)) {
+        let source = Source { name: self.server.name(), state, ..Source::default() };
+        let mut clusters = self.clusters.clone();
+        clusters.iter_mut().for_each(change);
+        let snapshot = Snapshot::new(Time::present(), [source].into(), clusters.into_iter().map(Arc::new));
+        self.fleet.send_replace(Arc::new(snapshot));
+    }
+
+    fn cluster(&self, name: &str) -> &Cluster {
+        self.clusters.iter().find(|cluster| cluster.id.name == name).unwrap()
+    }
+
+    async fn preview(&self, verb: Verb, name: &str, target: Option<&str>) -> Preview {
+        self.desk.preview(self.cluster(name), &Request { verb, target: target.map(Text::from) }).await.unwrap()
+    }
+
+    /// The outcome in a word, and the number of writes so far.
+    async fn send(&self, preview: &Preview) -> (&'static str, usize) {
+        let word = match self.desk.send(preview).await {
+            Outcome::Done(_) => "done",
+            Outcome::Refused(_) => "refused",
+            Outcome::Unknown(_) => "unknown",
+        };
+        (word, self.server.writes.load(Ordering::SeqCst))
+    }
+}
