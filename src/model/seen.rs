@@ -19,6 +19,12 @@ impl Seen {
         self.0.iter().flat_map(|run| run.iter())
     }
 
+    /// A flapping object's title is then kept once, which halves what its entries cost.
+    fn share_title(&self, entry: Entry) -> Entry {
+        let earlier = self.iter().rev().take(4 * RUN).find(|earlier| earlier.object == entry.object);
+        Entry { object: earlier.unwrap_or(&entry).object.clone(), ..entry }
+    }
+
     fn len(&self) -> usize {
         self.0.iter().map(|run| run.len()).sum()
     }
@@ -26,6 +32,7 @@ impl Seen {
 
 impl Extend<Entry> for Seen {
     fn extend<I: IntoIterator<Item = Entry>>(&mut self, entries: I) {
+        let entries: Vec<_> = entries.into_iter().map(|entry| self.share_title(entry)).collect();
         let mut entries = entries.into_iter().peekable();
         while entries.peek().is_some() {
             let open = self.0.pop_if(|run| run.len() < RUN).unwrap_or_default();

@@ -113,6 +113,7 @@ pub struct Change {
     /// `None` for a change of the source itself.
     pub cluster: Option<ClusterId>,
     /// The same in every process that sees this change, where the objects allow it; else empty.
+    /// It begins with the object's `resourceVersion`.
     #[serde(skip)]
     pub key: Text,
 }

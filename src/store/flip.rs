@@ -21,7 +21,7 @@ pub(super) fn flips<'a>(older: &'a Object, newer: &'a Object, now: Time) -> impl
         let meta = newer.meta();
         Some(Flip {
             uid: meta.uid.clone(),
-            key: format!("{}/{}/{}", meta.uid, meta.resource_version, condition.kind).into(),
+            key: format!("{}/{}/{}", meta.resource_version, meta.uid, condition.kind).into(),
             entry: condition.entry(own_time.unwrap_or(now), newer.title().into()),
         })
     })

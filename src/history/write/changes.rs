@@ -38,7 +38,7 @@ impl Changes {
             return Ok(());
         }
         let Entry { at, object, kind, status, reason, message } = &change.entry;
-        let key = change.key.present().map(|key| hash((cluster, key)));
+        let key = change.key.present().map(|key| ordered_key(cluster, key));
         db.prepare_cached(
             "INSERT OR IGNORE INTO changes (run, cluster, at, object, type, status, reason, message, key)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -76,6 +76,15 @@ impl Changes {
     }
 }
 
+/// A hash whose high bits rise with the object's version. Changes then enter the index side by side, where a plain hash
+/// would have each one rewrite a page of its own.
+fn ordered_key(cluster: i64, key: &str) -> i64 {
+    const HASH_BITS: u32 = 40;
+    let version = key.split('/').next().and_then(|version| version.parse::<i64>().ok());
+    let hash = hash((cluster, key));
+    version.map_or(hash, |version| version << HASH_BITS | hash & ((1 << HASH_BITS) - 1))
+}
+
 /// The start or the good end of an operation that changes nothing, such as an hourly reconcile. It is a heartbeat.
 pub(super) fn is_routine(entry: &Entry, before: &Cluster, after: &Cluster) -> bool {
     let is_quiet = |cluster: &Cluster| {
@@ -85,4 +94,18 @@ pub(super) fn is_routine(entry: &Entry, before: &Cluster, after: &Cluster) -> bo
             && operation.and_then(|operation| operation.state.as_deref()).is_some_and(Operation::is_sound)
     };
     Operation::is_sound(&entry.status) && is_quiet(before) && is_quiet(after)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_follow_the_versions_and_still_tell_changes_apart() {
+        assert!((1000..1100).map(|version| ordered_key(1, &format!("{version}/uid/Ready"))).is_sorted());
+        let keys = [(1, "7/a/Ready"), (2, "7/a/Ready"), (1, "7/b/Ready"), (1, "7/a/Paused"), (1, "opaque/a/Ready")];
+        let keys: std::collections::BTreeSet<_> =
+            keys.iter().map(|(cluster, key)| ordered_key(*cluster, key)).collect();
+        assert_eq!(keys.len(), 5);
+    }
 }
