@@ -32,6 +32,16 @@ fn a_wrong_call_names_its_remedy() {
 }
 
 #[test]
+fn a_typo_in_the_settings_stops_the_status_but_not_what_a_shell_runs() {
+    let sandbox = Sandbox::default();
+    sandbox.write("config/fleetwatch/config.toml", "stal-after = '5m'\n");
+    run(&sandbox, "--demo status").exits(1).says("stal-after");
+    run(&sandbox, "completions bash").exits(0).says("complete -F");
+    run(&sandbox, "man").exits(0).says(".TH");
+    run(&sandbox, "context-names").exits(0);
+}
+
+#[test]
 fn without_a_terminal_the_monitor_prints_the_status_and_the_demo_stores_nothing() {
     let sandbox = Sandbox::default();
     let status = run(&sandbox, "--demo").exits(0).says("\nstalled ").stdout;

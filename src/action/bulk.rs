@@ -70,15 +70,9 @@ impl Desk {
         let (cluster, verb, object) = (preview.cluster.clone(), preview.plan.request.verb, &preview.plan.target.object);
         if !matches!(stage, Stage::Queued | Stage::Sending | Stage::NotSent) {
             let sentence = format!("{} by {} {stage}: {message}", verb.as_str(), preview.user);
-            let title = format!("{}/{}", object.kind, object.name);
-            let entry = Entry::new(Time::present(), title, Entry::ACTION, &stage.to_string(), sentence);
+            let entry = Entry::new(Time::present(), object.title(), Entry::ACTION, &stage.to_string(), sentence);
             let entry = Entry { reason: Some(verb.as_str().into()), ..entry };
-            (self.note)(Change {
-                entry,
-                source: cluster.source.clone(),
-                cluster: Some(cluster.clone()),
-                key: Text::default(),
-            });
+            (self.note)(Change::of(&cluster, entry));
         }
         // Whoever asked may have gone; the audit log and the history still have it.
         reports.send(Report { cluster, verb, stage, message }).ok();

@@ -116,7 +116,7 @@ fn lines(cluster: &Cluster) -> Vec<[String; 2]> {
     }
     if let Some(next) = &cluster.maintenance {
         lines.extend(next.changes.iter().flatten().map(|VersionChange { pool, what, from, to, reason }| {
-            [pool_name(pool.as_ref()), format!("{what} {from} > {to} ({reason})")]
+            [pool_name(pool.as_ref()), format!("{what} {from} → {to} ({reason})")]
         }));
         lines.extend(next.doubt().map(|doubt| ["-".to_owned(), doubt]));
         lines.extend(next.refusals().iter().map(|error| {
@@ -131,9 +131,9 @@ fn lines(cluster: &Cluster) -> Vec<[String; 2]> {
 }
 
 fn next_minor(cluster: &Cluster, ahead: &Maintenance) -> Option<[String; 4]> {
-    let step = |step: &VersionChange| format!("{} {} > {}", pool_name(step.pool.as_ref()), step.from, step.to);
+    let step = |step: &VersionChange| format!("{} {} → {}", pool_name(step.pool.as_ref()), step.from, step.to);
     let pools: Vec<_> = ahead.next_minor_pools.iter().map(step).collect();
-    let minor = format!("{} > {}", cluster.target_version.as_deref().unwrap_or("?"), ahead.next_minor.as_ref()?);
+    let minor = format!("{} → {}", cluster.target_version.as_deref().unwrap_or("?"), ahead.next_minor.as_ref()?);
     let pools = if pools.is_empty() { "-".to_owned() } else { pools.join(", ") };
     Some([cluster.id.source.to_string(), cluster.id.to_string(), minor, pools])
 }
@@ -176,14 +176,14 @@ As of 2026-03-02T10:00:00Z
 
 SOURCE  CLUSTER  NEXT START                        POOL           CHANGE
 ocp     retail   2026-03-02T12:00:00Z (in 2h00m)   -              stale: upgrade to 4.18.3 (scheduled)
-garden  shop     2026-03-02T21:00:00Z (in 11h00m)  control-plane  kubernetes 1.31.2 > 1.31.8 (expired)
+garden  shop     2026-03-02T21:00:00Z (in 11h00m)  control-plane  kubernetes 1.31.2 → 1.31.8 (expired)
 garden  blind    -                                 -              what it changes cannot be known: not visible
 
 SOURCE  CLUSTER  EXPIRES                        POOL           VERSION
 garden  shop     2026-02-27T10:00:00Z (3d ago)  control-plane  kubernetes 1.31.2
 
 SOURCE  CLUSTER  NEXT MINOR       PINNED POOLS WITH IT
-garden  shop     1.31.2 > 1.32.4  batch 1.30.1 > 1.31.8
+garden  shop     1.31.2 → 1.32.4  batch 1.30.1 → 1.31.8
 ";
         assert_eq!(String::from_utf8(out).unwrap(), want);
     }

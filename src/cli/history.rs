@@ -9,7 +9,7 @@ use super::args::parse_time;
 use super::{Exit, Invocation, Stop, paths, report_sources, session, table};
 use crate::history::{self, Period, Upgrade};
 use crate::model::wording::{Journey, count};
-use crate::model::{Change, ClusterId, Entry, Snapshot, Source, SourceState, Text, Time, span};
+use crate::model::{Change, ClusterId, Entry, Snapshot, Source, SourceState, Time, span};
 
 const USUAL_PERIOD: TimeDelta = TimeDelta::hours(24);
 
@@ -88,22 +88,19 @@ fn timelines(fleet: &Snapshot, since: Option<Time>, until: Option<Time>) -> Peri
     let mut changes = Vec::new();
     for cluster in fleet.clusters() {
         let is_wanted = |entry: &Entry| Some(entry.at) >= since && until.is_none_or(|until| entry.at <= until);
-        changes
-            .extend(cluster.timeline.entries().into_iter().filter(is_wanted).map(|entry| change(&cluster.id, entry)));
+        changes.extend(
+            cluster.timeline.entries().into_iter().filter(is_wanted).map(|entry| Change::of(&cluster.id, entry)),
+        );
     }
     changes.sort_by_key(|change| change.entry.at);
     Period { changes, upgrades: Vec::new() }
-}
-
-fn change(id: &ClusterId, entry: Entry) -> Change {
-    Change { entry, source: id.source.clone(), cluster: Some(id.clone()), key: Text::default() }
 }
 
 fn print_json(period: Period, out: &mut impl Write) -> io::Result<()> {
     let mut items: Vec<_> = period.changes.into_iter().map(|change| Item { change, upgrade: None }).collect();
     for (id, upgrade) in &period.upgrades {
         let entry = Entry::new(upgrade.ended.unwrap_or_default(), &upgrade.object, "Upgrade", "done", outline(upgrade));
-        items.push(Item { change: change(id, entry), upgrade: Some(upgrade) });
+        items.push(Item { change: Change::of(id, entry), upgrade: Some(upgrade) });
     }
     items.sort_by_key(|item| item.change.entry.at);
     serde_json::to_writer_pretty(&mut *out, &items)?;

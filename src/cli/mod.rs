@@ -85,7 +85,10 @@ fn end_on_any_panic() {
 }
 
 fn start(cli: Cli) -> anyhow::Result<Exit> {
-    let config = Config::load(cli.options.config.as_deref())?;
+    let config = Config::load(cli.options.config.as_deref());
+    // A shell runs these at its start and on Tab, where a typo in the settings must not break them.
+    let is_for_shell = matches!(cli.command, Some(Command::Completions(_) | Command::Man | Command::Contexts));
+    let config = if is_for_shell { config.unwrap_or_default() } else { config? };
     let invocation = Invocation { options: cli.options, config, context_names: OnceLock::new() };
     // Each thread keeps a heap of its own, and one engine leaves more than a few with nothing to do.
     let threads = std::thread::available_parallelism().map_or(1, usize::from).clamp(2, 4);

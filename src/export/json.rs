@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::model::{Change, Cluster, Entry, SCHEMA_VERSION, Snapshot, Source, Text, Time};
+use crate::model::{Change, Cluster, Entry, SCHEMA_VERSION, Snapshot, Source, Time};
 
 /// As many of the fleet's changes as a reopened snapshot lists; each cluster keeps its whole timeline.
 const RECENT: usize = 10_000;
@@ -83,12 +83,8 @@ fn recent(snapshot: &Snapshot, of_sources: Vec<Change>) -> imbl::Vector<Change> 
     });
     let mut latest: Vec<_> = of_clusters.collect();
     latest.sort_by_key(|(_, entry)| entry.at);
-    let latest = latest.iter().skip(latest.len().saturating_sub(RECENT)).map(|&(id, entry)| Change {
-        entry: entry.clone(),
-        source: id.source.clone(),
-        cluster: Some(id.clone()),
-        key: Text::default(),
-    });
+    let latest =
+        latest.iter().skip(latest.len().saturating_sub(RECENT)).map(|&(id, entry)| Change::of(id, entry.clone()));
     let mut changes = of_sources;
     changes.extend(latest);
     changes.sort_by_key(|change| change.entry.at);

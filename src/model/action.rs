@@ -28,6 +28,16 @@ impl Verb {
             Self::Resume => "resume",
         }
     }
+
+    /// How many of `clusters` are in flight together unless the user chooses. Maintenance replaces machines.
+    pub fn default_at_once(self, clusters: usize) -> usize {
+        if self == Self::Maintain { 1 } else { clusters }
+    }
+
+    /// Whether the user confirms it by typing the cluster's name.
+    pub fn is_confirmed_by_name(self) -> bool {
+        self == Self::Maintain
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +77,14 @@ pub struct Actions {
     pub maintain: Availability,
     pub retry: Availability,
     pub offers: Vec<Offer>,
+}
+
+impl Actions {
+    /// Whether `request` names no pool or machine, though its verb is on offer only for those.
+    pub fn lacks_target(&self, request: &Request) -> bool {
+        let mut offers = self.offers.iter().filter(|offer| offer.request.verb == request.verb).peekable();
+        request.target.is_none() && offers.peek().is_some() && offers.all(|offer| offer.request.target.is_some())
+    }
 }
 
 /// Why nothing was, or will be, written.

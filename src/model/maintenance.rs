@@ -44,7 +44,7 @@ pub struct VersionChange {
 impl fmt::Display for VersionChange {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { pool, what, from, to, reason } = self;
-        write!(formatter, "{}: {what} {from} > {to} ({reason})", pool.as_deref().unwrap_or("control plane"))
+        write!(formatter, "{}: {what} {from} → {to} ({reason})", pool.as_deref().unwrap_or("control plane"))
     }
 }
 

@@ -125,10 +125,10 @@ impl Detail {
         self.sort_machines();
         let cluster = &self.cluster;
         let entries = cluster.timeline.entries();
-        let own = format!("{}/{}", cluster.object.kind, cluster.object.name);
+        let own = cluster.object.title();
         self.lanes = cluster.conditions.iter().map(|condition| lane(condition, &own, &entries)).collect();
         self.gaps = gaps(&entries, cluster.stale_since);
-        let change = |entry| Change { entry, source: cluster.id.source.clone(), cluster: None, key: Text::default() };
+        let change = |entry| Change::of_source(&cluster.id.source, entry);
         let changes: Vec<_> = entries.into_iter().map(change).collect();
         self.stories = stories(changes.iter().rev());
         self.stories.retain(|story| story.holds(&self.search));

@@ -6,7 +6,7 @@ use tui_input::Input;
 
 use super::cursor::Motion;
 use super::message::Ticket;
-use crate::model::{Cluster, Preview, Refusal, Request, Snapshot, Verb};
+use crate::model::{Cluster, Preview, Refusal, Request, Snapshot};
 
 pub struct Item {
     pub cluster: Arc<Cluster>,
@@ -43,7 +43,7 @@ impl Dialog {
     pub fn new(ticket: Ticket, request: Request, clusters: &[Arc<Cluster>]) -> Self {
         Self {
             ticket,
-            at_once: if request.verb == Verb::Maintain { 1 } else { clusters.len() },
+            at_once: request.verb.default_at_once(clusters.len()),
             request,
             items: clusters.iter().map(|cluster| Item { cluster: Arc::clone(cluster), answer: None }).collect(),
             on_confirm: false,
@@ -79,7 +79,7 @@ impl Dialog {
     /// What must be typed, where Tab and Enter are not enough.
     pub fn phrase(&self) -> Option<String> {
         match self.items.as_slice() {
-            [only] => (self.request.verb == Verb::Maintain).then(|| only.cluster.id.name.to_string()),
+            [only] => self.request.verb.is_confirmed_by_name().then(|| only.cluster.id.name.to_string()),
             _ => Some(self.previews().count().to_string()),
         }
     }

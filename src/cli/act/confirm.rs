@@ -6,11 +6,11 @@ use std::time::Duration;
 use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyCode, KeyEventKind, KeyModifiers};
 use crossterm::{execute, terminal};
 
-use crate::model::{Preview, Verb};
+use crate::model::Preview;
 
 pub fn ask(previews: &[Preview], at_once: usize) -> io::Result<bool> {
     let (question, answer) = match previews {
-        [one] if one.plan.request.verb == Verb::Maintain => {
+        [one] if one.plan.request.verb.is_confirmed_by_name() => {
             ("Type the cluster's name".to_owned(), one.cluster.name.to_string())
         }
         [_] => ("Type yes".to_owned(), "yes".to_owned()),

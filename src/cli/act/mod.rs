@@ -91,8 +91,7 @@ async fn act(invocation: &Invocation, session: &Session, request: &Request, args
         say(if previews.is_empty() { "Nothing was sent." } else { "Dry run: nothing was written." });
         return Ok(exit);
     }
-    let default = if request.verb == Verb::Maintain { 1 } else { previews.len() };
-    let at_once = args.at_once.map_or(default, NonZeroUsize::get);
+    let at_once = args.at_once.map_or(request.verb.default_at_once(previews.len()), NonZeroUsize::get);
     if !args.yes && !confirm::ask(&previews, at_once)? {
         bail!("not confirmed, so nothing was sent");
     }
@@ -134,10 +133,8 @@ async fn preview_all(
 
 /// The option to add, where the verb is on offer only for a part of the cluster.
 fn hint(cluster: &Cluster, request: &Request) -> &'static str {
-    let mut offers = cluster.actions.offers.iter().filter(|offer| offer.request.verb == request.verb).peekable();
-    let needs_target = offers.peek().is_some() && offers.all(|offer| offer.request.target.is_some());
     match request.verb {
-        _ if request.target.is_some() || !needs_target => "",
+        _ if !cluster.actions.lacks_target(request) => "",
         Verb::Retry => " (name one with --machine)",
         _ => " (name one with --pool)",
     }

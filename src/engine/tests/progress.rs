@@ -108,7 +108,7 @@ fn a_run_is_an_upgrade_if_a_process_that_still_watches_saw_it_begin() {
         let mut rig = Rig::with(&[objects::shoot("garden", "pay", run)]);
         let mut witness = Cluster { state: State::Upgrading, ..rig.pay() };
         doubt(&mut witness);
-        rig.engine.recall(vec![witness]);
+        rig.engine.recall(vec![witness.into()]);
         assert_eq!(rig.pay().state, want, "{case}");
     }
 }

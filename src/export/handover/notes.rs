@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 
 use super::LOOK_BACK;
 use crate::model::wording::{clock, count, when};
-use crate::model::{Attention, Cluster, ClusterId, Entry, Snapshot, Source, State, Text, Time, Tone, span};
+use crate::model::{Attention, Cluster, ClusterId, Entry, Operation, Snapshot, Source, State, Text, Time, Tone, span};
 
 /// A ticket has room for this many rows of one table.
 const MOST_ROWS: usize = 60;
@@ -95,7 +95,7 @@ fn name(id: &ClusterId) -> String {
 fn news(cluster: &Cluster, now: Time) -> Vec<Entry> {
     let mut entries = cluster.timeline.entries();
     entries.retain(|entry| (now - LOOK_BACK..=now).contains(&entry.at) && entry.kind != Entry::WATCH);
-    let title = format!("{}/{}", cluster.object.kind, cluster.object.name);
+    let title = cluster.object.title();
     let is_untold = |began: &Time| {
         *began >= now - LOOK_BACK
             && !entries.iter().any(|entry| entry.kind == Entry::STATE && entry.status == "upgrading")
@@ -110,8 +110,8 @@ fn news(cluster: &Cluster, now: Time) -> Vec<Entry> {
             // A condition that is false only because an upgrade runs says nothing new.
             _ if entry.reason.as_ref().is_some_and(|reason| reason.ends_with("Upgrading")) => false,
             // Nor does a routine run that goes well.
-            _ if matches!(&*entry.status, "Processing" | "Succeeded") && entry.reason.is_some() => false,
-            kind => entry.object == *title && (is_bad || cluster.conditions.get(kind).is_none()),
+            _ if Operation::is_sound(&entry.status) && entry.reason.is_some() => false,
+            kind => entry.object == title && (is_bad || cluster.conditions.get(kind).is_none()),
         }
     });
     let message = || format!("upgrade began: {}", cluster.versions());
@@ -126,7 +126,7 @@ fn upcoming(cluster: &Cluster, now: Time) -> Vec<(Time, String)> {
     let errors = maintenance.refusals().iter().map(|error| format!("will fail: {}", error.message));
     let plan: Vec<_> = changes.chain(errors).chain(maintenance.doubt()).collect();
     let start = maintenance.window.next_start.filter(|_| !plan.is_empty());
-    due.extend(start.map(|start| (start, format!("maintenance: {}", plan.join("; ").replace(" > ", " → ")))));
+    due.extend(start.map(|start| (start, format!("maintenance: {}", plan.join("; ")))));
     for expiry in maintenance.expiries.iter().filter(|expiry| expiry.at <= now + EXPIRES_SOON) {
         let (pool, verb) = (expiry.pool.as_deref(), if expiry.at > now { "expires" } else { "has expired" });
         due.push((

@@ -1,8 +1,14 @@
 //! How a verdict is put into words. The screen, the commands and the exports all say what this says, so none of them
 //! can call something done that the others do not.
 
+mod figures;
+mod progress;
+
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
+
+pub use figures::{clock, count, eta, or_unknown, relative, thousands, when};
+pub use progress::Progress;
 
 use super::{
     Activity, Attention, Cluster, Entry, Level, Machine, Maintenance, MaintenanceError, Pool, Reason, Role, Schedule,
@@ -87,25 +93,6 @@ impl Cluster {
         self.last_progress.filter(|_| is_running).map(|since| span(now - since))
     }
 
-    pub fn progress(&self) -> Progress {
-        let has_open_pool = self.pools.iter().any(|pool| pool.complete == Some(false));
-        let (done, total) = self.machines_done().unzip();
-        self.judge_counts(done, total, self.state == State::UpToDate && !has_open_pool)
-    }
-
-    pub fn pool_progress(&self, pool: &Pool) -> Progress {
-        self.judge_counts(pool.updated, pool.total.or(pool.desired), pool.complete == Some(true))
-    }
-
-    fn judge_counts(&self, done: Option<u32>, total: Option<u32>, is_complete: bool) -> Progress {
-        match done.zip(total) {
-            None => Progress::Unknown { total },
-            Some((_, total)) if self.has_yet_to_begin() => Progress::NotBegun { total },
-            Some((done, total)) if is_complete && self.stale_since.is_none() => Progress::Complete { done, total },
-            Some((done, total)) => Progress::Partial { done, total },
-        }
-    }
-
     /// What is said of a pool that gives no reason.
     pub fn pool_status(&self, pool: &Pool) -> &'static str {
         match pool.complete {
@@ -140,68 +127,6 @@ impl Role {
             Self::ControlPlane => "control-plane",
             Self::Worker => "worker",
         }
-    }
-}
-
-/// Machines done out of those that exist. Written `6/21`, `-/7`, `?/7` or `?`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
-    Unknown { total: Option<u32> },
-    NotBegun { total: u32 },
-    Partial { done: u32, total: u32 },
-    Complete { done: u32, total: u32 },
-}
-
-impl Progress {
-    pub fn is_complete(self) -> bool {
-        matches!(self, Self::Complete { .. })
-    }
-
-    /// What stands before the slash.
-    pub fn done(self) -> String {
-        match self {
-            Self::Unknown { .. } => "?".into(),
-            Self::NotBegun { .. } => "-".into(),
-            Self::Partial { done, .. } | Self::Complete { done, .. } => done.to_string(),
-        }
-    }
-
-    pub fn total(self) -> Option<u32> {
-        match self {
-            Self::Unknown { total } => total,
-            Self::NotBegun { total } | Self::Partial { total, .. } | Self::Complete { total, .. } => Some(total),
-        }
-    }
-
-    /// How many of a bar's `steps` are filled. It is full only when complete, whatever the counts say, and never empty
-    /// once something is done; `margin` is how many steps it takes to see that.
-    pub fn filled(self, steps: u32, margin: u32) -> Option<u32> {
-        Some(match self {
-            Self::Unknown { .. } => return None,
-            Self::NotBegun { .. } | Self::Partial { done: 0, .. } => 0,
-            Self::Complete { .. } => steps,
-            Self::Partial { done, total } => {
-                let share = (u64::from(done) * u64::from(steps)).checked_div(total.into()).unwrap_or(0);
-                u32::try_from(share).unwrap_or(steps).max(margin).min(steps.saturating_sub(margin))
-            }
-        })
-    }
-
-    pub fn sentence(self) -> Option<String> {
-        match self {
-            Self::Unknown { .. } => None,
-            Self::NotBegun { total } => Some(format!("{}, not begun", count(total as usize, "machine"))),
-            Self::Partial { done, total } | Self::Complete { done, total } => {
-                Some(format!("{done} of {total} machines done"))
-            }
-        }
-    }
-}
-
-impl Display for Progress {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.done())?;
-        self.total().map_or(Ok(()), |total| write!(formatter, "/{total}"))
     }
 }
 
@@ -300,46 +225,6 @@ impl Entry {
     }
 }
 
-/// The time of day in UTC, with the date if it is another day's.
-pub fn clock(time: Time, now: Time) -> String {
-    let stamp = time.to_string();
-    let (date, time_of_day) = stamp.split_once('T').unwrap_or_default();
-    let minute = time_of_day.get(..5).unwrap_or_default();
-    if time.date_naive() == now.date_naive() { minute.into() } else { format!("{date} {minute}") }
-}
-
-/// `in 2h05m` or `12m ago`.
-pub fn relative(time: Time, now: Time) -> String {
-    if time > now { format!("in {}", span(time - now)) } else { format!("{} ago", span(now - time)) }
-}
-
-/// `12:36 (1h56m ago)`.
-pub fn when(time: Time, now: Time) -> String {
-    format!("{} ({})", clock(time, now), relative(time, now))
-}
-
-/// No finer than it is true: an estimate is rough.
-pub fn eta(at: Time, now: Time) -> String {
-    if (at - now).num_seconds() < 60 { "<1m".into() } else { format!("~{}", span(at - now)) }
-}
-
-/// `2,000`.
-pub fn thousands(number: usize) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
-    }
-}
-
-/// `1 cluster`, `2,000 machines`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
-}
-
-pub fn or_unknown(value: Option<impl Display>) -> String {
-    value.map_or_else(|| "?".into(), |value| value.to_string())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -428,11 +313,5 @@ mod tests {
         );
         let seeing = Maintenance { changes: Some(Vec::new()), ..blind };
         assert_eq!((seeing.refusals().len(), seeing.doubt()), (1, None));
-    }
-
-    #[test]
-    fn counts_are_grouped_in_thousands() {
-        let counts = [1, 999, 2000, 1_000_005].map(|number| count(number, "pod"));
-        assert_eq!(counts, ["1 pod", "999 pods", "2,000 pods", "1,000,005 pods"]);
     }
 }

@@ -53,7 +53,7 @@ impl Platform for GiantSwarm {
                 let schedule = Schedule::of(cluster).ok_or_else(|| Refusal::new(assess::NO_SCHEDULE))?;
                 schedule.plan(assess::assess(cluster, release, objects, now).state, now)
             }
-            (Verb::Maintain, Some(_)) => Err(Refusal::new("a release upgrades the whole cluster, so leave out --pool")),
+            (Verb::Maintain, Some(_)) => Err(Refusal::new("a release upgrades the whole cluster, so name no pool")),
             (Verb::Retry, _) => Err(Refusal::new(assess::NO_RETRY)),
             (verb, _) => Err(Refusal::new(format!("Giant Swarm's operator reads no request to {}", verb.as_str()))),
         }

@@ -227,7 +227,7 @@ fn all_else_is_refused() {
         (scheduled("20.0.0", "02 Mar 26 10:20 UTC"), Verb::Maintain, None, "cannot start sooner"),
         (tomorrow().paused("tea"), Verb::Maintain, None, "paused"),
         (tomorrow().says("tea", "Upgrading True"), Verb::Maintain, None, "not upgrading"),
-        (tomorrow(), Verb::Maintain, Some("np"), "--pool"),
+        (tomorrow(), Verb::Maintain, Some("np"), "name no pool"),
         (aws(), Verb::Maintain, None, "AWS"),
         (steady(), Verb::Retry, None, "by itself"),
         (steady(), Verb::Pause, None, "no request to pause"),

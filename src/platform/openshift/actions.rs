@@ -188,6 +188,9 @@ fn chosen<'a>(facts: &Facts<'a>, request: &Request) -> Result<&'a ConfigPool, Re
         (Some(pool), _) => Ok(pool),
         _ if names.is_empty() => refuse("no MachineConfigPool is visible"),
         (None, Some(name)) => refuse(format!("there is no pool {name}; the pools are {names}")),
-        (None, None) => refuse(format!("name the pool with --pool: {names}")),
+        (None, None) if request.verb == Verb::Resume && !facts.pools.iter().any(|pool| pool.spec.paused) => {
+            refuse("no pool is paused")
+        }
+        (None, None) => refuse(format!("this needs one pool: {names}")),
     }
 }

@@ -71,12 +71,6 @@ fn obstacle(app: &App, cluster: &Cluster) -> Option<&'static str> {
     }
 }
 
-/// Whether `verb` is on offer, but only for single pools or machines.
-fn needs_target(cluster: &Cluster, verb: Verb) -> bool {
-    let requests = || cluster.actions.offers.iter().map(|offer| &offer.request).filter(|request| request.verb == verb);
-    requests().next().is_some() && requests().all(|request| request.target.is_some())
-}
-
 pub fn preview(app: &mut App, clusters: Vec<Arc<Cluster>>, request: Request) -> Option<Effect> {
     if clusters.is_empty() {
         app.tell(Tone::Unknown, format!("Select a cluster to {}", request.verb.as_str()));
@@ -85,7 +79,9 @@ pub fn preview(app: &mut App, clusters: Vec<Arc<Cluster>>, request: Request) -> 
     let ticket = app.ticket();
     let mut dialog = Dialog::new(ticket, request.clone(), &clusters);
     for (index, cluster) in clusters.iter().enumerate() {
-        let unpicked = (request.target.is_none() && needs_target(cluster, request.verb))
+        let unpicked = cluster
+            .actions
+            .lacks_target(&request)
             .then_some("a pool or machine must be picked, so act on this cluster by itself");
         if let Some(why) = obstacle(app, cluster).or(unpicked) {
             dialog.answer(index, Err(Refusal::new(why)));

@@ -65,14 +65,14 @@ pub fn plan<'a>(
                 Some(schedule) if offers.iter().any(|offer| offer.request == *request) => {
                     schedule.plan(survey.state, now)
                 }
-                _ => Err(needs_target("--pool", &offers)),
+                _ => Err(needs_target("pool", &offers)),
             }
         }
         (Verb::Retry, target) => {
             unhindered(survey)?;
             match target {
                 Some(name) => remediate::plan(survey, objects, name, now),
-                None => Err(needs_target("--machine", &remediate::offers(survey, objects, now)?)),
+                None => Err(needs_target("machine", &remediate::offers(survey, objects, now)?)),
             }
         }
         (Verb::Pause | Verb::Resume, None) => pause::of_cluster(cluster, request),
@@ -116,9 +116,9 @@ fn offer(verb: Verb, target: Option<Text>, label: impl Into<Text>) -> Offer {
     Offer { request: Request { verb, target }, label: label.into() }
 }
 
-fn needs_target(flag: &str, offers: &[Offer]) -> Refusal {
+fn needs_target(noun: &str, offers: &[Offer]) -> Refusal {
     let names = offers.iter().filter_map(|offer| offer.request.target.as_deref());
-    Refusal::new(format!("this replaces machines, so name its target with {flag}: {}", listed(names)))
+    Refusal::new(format!("this replaces machines, so it needs one {noun}: {}", listed(names)))
 }
 
 fn listed<'a>(mut names: impl Iterator<Item = &'a str>) -> String {

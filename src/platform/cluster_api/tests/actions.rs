@@ -126,8 +126,8 @@ fn maintain_is_refused() {
     refuses(
         Verb::Maintain,
         [
-            (steady(), None, "--pool: cp, md"),
-            (deferred(), None, "--pool: md"),
+            (steady(), None, "one pool: cp, md"),
+            (deferred(), None, "one pool: md"),
             (steady(), Some("gpu"), "no pool gpu; it has cp, md"),
             (deferred().paused("tea"), Some("md"), "cluster is paused"),
             (steady().deleting("tea", 1), Some("md"), "being deleted"),
@@ -186,7 +186,7 @@ fn retry_is_refused() {
     refuses(
         Verb::Retry,
         [
-            (sick(), None, "--machine: cp-1, w-1"),
+            (sick(), None, "one machine: cp-1, w-1"),
             (steady(), None, "no machine needs replacing"),
             (sick().hiding(&MACHINES), None, "Machines cannot be listed"),
             (sick(), Some("w-9"), "no Machine w-9"),

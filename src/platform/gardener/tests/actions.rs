@@ -74,7 +74,7 @@ fn a_preview_says_all_that_follows() {
     let steady = || profile("1.32.4", &listed("1592.9.0"));
     let to_1_35 = addons().with(json!({"spec": version("1.34.2")}));
     for (verb, patch, profile, phrase, is_said) in [
-        (Verb::Maintain, json!({}), update(), "control plane: kubernetes 1.32.4 > 1.32.5 (auto-update)", true),
+        (Verb::Maintain, json!({}), update(), "control plane: kubernetes 1.32.4 → 1.32.5 (auto-update)", true),
         (Verb::Maintain, json!({}), update(), "cannot be undone", true),
         (Verb::Maintain, json!({}), steady(), "cannot be undone", false),
         (Verb::Maintain, json!({}), steady(), "redeploys the infrastructure", true),

@@ -213,5 +213,5 @@ fn update_rejected() {
         assert_eq!(outcome(change, profile), want, "{case}");
     }
     let message = forecast(in_place_pending("auto"), patch()).errors.remove(0).message;
-    assert!(message.contains("1.32.4 > 1.32.5"), "{message}");
+    assert!(message.contains("1.32.4 → 1.32.5"), "{message}");
 }

@@ -1,0 +1,56 @@
+//! Times and counts in words.
+
+use std::fmt::Display;
+
+use crate::model::{Time, span};
+
+/// The time of day in UTC, with the date if it is another day's.
+pub fn clock(time: Time, now: Time) -> String {
+    let stamp = time.to_string();
+    let (date, time_of_day) = stamp.split_once('T').unwrap_or_default();
+    let minute = time_of_day.get(..5).unwrap_or_default();
+    if time.date_naive() == now.date_naive() { minute.into() } else { format!("{date} {minute}") }
+}
+
+/// `in 2h05m` or `12m ago`.
+pub fn relative(time: Time, now: Time) -> String {
+    if time > now { format!("in {}", span(time - now)) } else { format!("{} ago", span(now - time)) }
+}
+
+/// `12:36 (1h56m ago)`.
+pub fn when(time: Time, now: Time) -> String {
+    format!("{} ({})", clock(time, now), relative(time, now))
+}
+
+/// No finer than it is true: an estimate is rough.
+pub fn eta(at: Time, now: Time) -> String {
+    if (at - now).num_seconds() < 60 { "<1m".into() } else { format!("~{}", span(at - now)) }
+}
+
+/// `2,000`.
+pub fn thousands(number: usize) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
+    }
+}
+
+/// `1 cluster`, `2,000 machines`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn or_unknown(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "?".into(), |value| value.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_are_grouped_in_thousands() {
+        let counts = [1, 999, 2000, 1_000_005].map(|number| count(number, "pod"));
+        assert_eq!(counts, ["1 pod", "999 pods", "2,000 pods", "1,000,005 pods"]);
+    }
+}

@@ -1,0 +1,89 @@
+//! How many machines are done, as a figure and as a bar.
+
+use std::fmt::{self, Display};
+
+use super::count;
+use crate::model::{Cluster, Pool, State};
+
+/// Machines done out of those that exist. Written `6/21`, `-/7`, `?/7` or `?`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Unknown { total: Option<u32> },
+    NotBegun { total: u32 },
+    Partial { done: u32, total: u32 },
+    Complete { done: u32, total: u32 },
+}
+
+impl Progress {
+    pub fn is_complete(self) -> bool {
+        matches!(self, Self::Complete { .. })
+    }
+
+    /// What stands before the slash.
+    pub fn done(self) -> String {
+        match self {
+            Self::Unknown { .. } => "?".into(),
+            Self::NotBegun { .. } => "-".into(),
+            Self::Partial { done, .. } | Self::Complete { done, .. } => done.to_string(),
+        }
+    }
+
+    pub fn total(self) -> Option<u32> {
+        match self {
+            Self::Unknown { total } => total,
+            Self::NotBegun { total } | Self::Partial { total, .. } | Self::Complete { total, .. } => Some(total),
+        }
+    }
+
+    /// How many of a bar's `steps` are filled. It is full only when complete, whatever the counts say, and never empty
+    /// once something is done; `margin` is how many steps it takes to see that.
+    pub fn filled(self, steps: u32, margin: u32) -> Option<u32> {
+        Some(match self {
+            Self::Unknown { .. } => return None,
+            Self::NotBegun { .. } | Self::Partial { done: 0, .. } => 0,
+            Self::Complete { .. } => steps,
+            Self::Partial { done, total } => {
+                let share = (u64::from(done) * u64::from(steps)).checked_div(total.into()).unwrap_or(0);
+                u32::try_from(share).unwrap_or(steps).max(margin).min(steps.saturating_sub(margin))
+            }
+        })
+    }
+
+    pub fn sentence(self) -> Option<String> {
+        match self {
+            Self::Unknown { .. } => None,
+            Self::NotBegun { total } => Some(format!("{}, not begun", count(total as usize, "machine"))),
+            Self::Partial { done, total } | Self::Complete { done, total } => {
+                Some(format!("{done} of {total} machines done"))
+            }
+        }
+    }
+}
+
+impl Display for Progress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.done())?;
+        self.total().map_or(Ok(()), |total| write!(formatter, "/{total}"))
+    }
+}
+
+impl Cluster {
+    pub fn progress(&self) -> Progress {
+        let has_open_pool = self.pools.iter().any(|pool| pool.complete == Some(false));
+        let (done, total) = self.machines_done().unzip();
+        self.judge_counts(done, total, self.state == State::UpToDate && !has_open_pool)
+    }
+
+    pub fn pool_progress(&self, pool: &Pool) -> Progress {
+        self.judge_counts(pool.updated, pool.total.or(pool.desired), pool.complete == Some(true))
+    }
+
+    fn judge_counts(&self, done: Option<u32>, total: Option<u32>, is_complete: bool) -> Progress {
+        match done.zip(total) {
+            None => Progress::Unknown { total },
+            Some((_, total)) if self.has_yet_to_begin() => Progress::NotBegun { total },
+            Some((done, total)) if is_complete && self.stale_since.is_none() => Progress::Complete { done, total },
+            Some((done, total)) => Progress::Partial { done, total },
+        }
+    }
+}
