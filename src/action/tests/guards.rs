@@ -47,7 +47,7 @@ async fn a_guard_that_closes_after_the_preview_stops_the_write() {
         ("read-only", |rig| rig.desk.read_only.extend([rig.server.name()])),
         ("stale source", |rig| rig.show(SourceState::Stale, |_| {})),
         ("another source of the verdict is stale", |rig| {
-            rig.show(SourceState::Live, |cluster| cluster.stale_since = Some(Time::default()))
+            rig.show(SourceState::Live, |cluster| cluster.stale_since = Some(Time::default()));
         }),
         ("no audit log", |rig| rig.desk.audit = Audit::new(Some("/dev/null/audit.jsonl".into()), drop)),
     ];
