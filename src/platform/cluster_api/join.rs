@@ -103,13 +103,12 @@ pub fn pools<'a>(cluster: &'a ClusterObject, reader: &mut Reader<'a, '_>) -> Vec
     let is_orphan = |(machine, _): &(&MachineObject, _)| {
         machine.metadata.labels.has(DEPLOYMENT_LABEL) && !machine.metadata.is_deleting()
     };
-    if directory.deployments.is_empty()
-        && pools[standalone].machines.iter().any(is_orphan)
-        && !reader.hidden.contains(&&DEPLOYMENTS)
-    {
+    let has_orphans = directory.deployments.is_empty() && pools[standalone].machines.iter().any(is_orphan);
+    pools.retain(|pool| !matches!(pool.origin, Origin::Bare) || !pool.machines.is_empty());
+    let lacks_workers = cluster.status.has_workers && pools.iter().all(|pool| pool.role != Role::Worker);
+    if (has_orphans || lacks_workers) && !reader.hidden.contains(&&DEPLOYMENTS) {
         reader.hidden.push(&DEPLOYMENTS);
     }
-    pools.retain(|pool| !matches!(pool.origin, Origin::Bare) || !pool.machines.is_empty());
     pools
 }
 

@@ -67,6 +67,7 @@ pub struct Status {
     pub health: Health,
     pub has_phase: bool,
     pub control_plane_is_up: bool,
+    pub has_workers: bool,
 }
 
 impl From<RawStatus> for Status {
@@ -74,8 +75,10 @@ impl From<RawStatus> for Status {
         let has_phase = !raw.phase.is_empty();
         let is_flagged =
             raw.initialization.control_plane_initialized || raw.control_plane_initialized || raw.control_plane_ready;
+        let has_workers = raw.v1beta2.as_ref().map_or(&raw.workers, |new| &new.workers).replicas > 0;
         let health = Health::from(raw);
-        Self { has_phase, control_plane_is_up: is_flagged || health.is_true("ControlPlaneInitialized"), health }
+        let control_plane_is_up = is_flagged || health.is_true("ControlPlaneInitialized");
+        Self { health, has_phase, control_plane_is_up, has_workers }
     }
 }
 

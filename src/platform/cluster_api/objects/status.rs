@@ -54,6 +54,7 @@ pub struct RawStatus {
     pub node_ref: Option<IgnoredAny>,
     pub node_info: NodeInfo,
     pub deletion: Deletion,
+    pub workers: WorkerCount,
     // A new MachinePool may have nothing but these, and its status is then not empty.
     bootstrap_ready: Option<IgnoredAny>,
     infrastructure_ready: Option<IgnoredAny>,
@@ -69,6 +70,14 @@ pub struct Nested {
     pub ready_replicas: Option<u32>,
     pub updated_replicas: Option<u32>,
     pub up_to_date_replicas: Option<u32>,
+    pub workers: WorkerCount,
+}
+
+/// A Cluster's own sum over its worker pools, from Cluster API v1.9.
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct WorkerCount {
+    pub replicas: u32,
 }
 
 #[derive(Default, PartialEq, Deserialize)]

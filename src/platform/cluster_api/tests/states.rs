@@ -191,3 +191,20 @@ fn the_verdict_names_what_the_gate_and_the_actions_go_by() {
         .collect();
     assert_eq!(pools, [(Role::ControlPlane, "1.33.2", "cp"), (Role::Worker, "1.33.2", "md")]);
 }
+
+#[test]
+fn workers_that_the_cluster_counts_must_be_in_view() {
+    let bare = || steady().without(&["md", "set", "w-1", "w-2"]);
+    let counts = |replicas: u32| json!({"workers": {"replicas": replicas}});
+    all_are(
+        State::Unknown,
+        [
+            ("v1beta2", bare().status("tea", &counts(2))),
+            ("v1beta1", bare().status("tea", &json!({"v1beta2": counts(2)}))),
+        ],
+    );
+    all_are(
+        State::UpToDate,
+        [("none", bare().status("tea", &counts(0))), ("seen", steady().status("tea", &counts(2)))],
+    );
+}
