@@ -1,6 +1,6 @@
 //! Whether one cluster may pass the gate.
 
-use crate::model::{Cluster, NOT_VISIBLE, Pool, State, Text, Version};
+use crate::model::{Cluster, NOT_VISIBLE, Pool, Role, State, Text, Version};
 
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -11,10 +11,12 @@ pub enum Standing {
     Passed,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Gate<'a> {
     pub version: Option<&'a str>,
     pub fail_on_stall: bool,
+    /// A server tells which kinds it lacks; files cannot tell that from kinds that were left out.
+    pub reads_files: bool,
 }
 
 impl Gate<'_> {
@@ -47,6 +49,13 @@ impl Gate<'_> {
         }
         if cluster.pools.is_empty() {
             return (Standing::Unknown, "no pool is in view, so nothing is known of its machines".to_owned());
+        }
+        let is_bare = |pool: &Pool| pool.role == Role::ControlPlane && pool.machines.is_empty();
+        if self.reads_files && !cluster.proven && cluster.pools.iter().all(is_bare) {
+            return (
+                Standing::Unknown,
+                "the files hold none of its machines or worker pools; dump those too".to_owned(),
+            );
         }
         (Standing::Passed, self.grounds(cluster))
     }

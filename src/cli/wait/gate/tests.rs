@@ -56,7 +56,7 @@ fn only_what_is_seen_or_proven_passes() {
             Unfinished,
         ),
     ] {
-        let judge = |version| Gate { version, fail_on_stall: false }.judge(&cluster).0;
+        let judge = |version| Gate { version, ..Gate::default() }.judge(&cluster).0;
         assert_eq!((judge(Some("1.33.5")), judge(None)), (with_version, without), "{case}");
     }
 }
@@ -65,13 +65,13 @@ fn only_what_is_seen_or_proven_passes() {
 fn a_stall_fails_only_when_asked() {
     let stalled = Cluster { state: State::Upgrading, stalled: true, ..Cluster::default() };
     let moving = Cluster { stalled: false, ..stalled.clone() };
-    let judge = |cluster, fail_on_stall| Gate { version: None, fail_on_stall }.judge(cluster).0;
+    let judge = |cluster, fail_on_stall| Gate { fail_on_stall, ..Gate::default() }.judge(cluster).0;
     assert_eq!([judge(&stalled, true), judge(&stalled, false), judge(&moving, true)], [Failed, Unfinished, Unfinished]);
 }
 
 #[test]
 fn a_pass_on_proof_alone_says_so() {
-    let gate = Gate { version: None, fail_on_stall: false };
+    let gate = Gate::default();
     let proven = Cluster { proven: true, ..cluster(Pool { complete: None, ..pool("1.33.5", &[]) }) };
     assert!(gate.judge(&proven).1.contains("general cannot be seen"));
     assert_eq!(gate.judge(&cluster(pool("1.33.5", &["1.33.5"]))).1, "every pool is at its target");
@@ -96,4 +96,15 @@ fn a_version_is_compared_in_the_detail_that_was_asked_for() {
     ] {
         assert_eq!(runs(version, wanted), want, "{version} as {wanted}");
     }
+}
+
+#[test]
+fn files_with_only_a_control_planes_status_cannot_tell() {
+    let only = |role, machines| cluster(Pool { role, ..pool("1.33.5", machines) });
+    let judge = |cluster: Cluster, reads_files| Gate { reads_files, ..Gate::default() }.judge(&cluster).0;
+    assert_eq!(judge(only(Role::ControlPlane, &[]), true), Unknown);
+    assert_eq!(judge(only(Role::ControlPlane, &[]), false), Passed);
+    assert_eq!(judge(only(Role::ControlPlane, &["1.33.5"]), true), Passed);
+    assert_eq!(judge(only(Role::Worker, &[]), true), Passed);
+    assert_eq!(judge(Cluster { proven: true, ..only(Role::ControlPlane, &[]) }, true), Passed);
 }
