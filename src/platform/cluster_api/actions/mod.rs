@@ -138,11 +138,15 @@ fn target_name(survey: &Survey, pool: &Pool) -> Text {
     if survey.is_ambiguous(&pool.name) { full_name(pool) } else { pool.name.clone() }
 }
 
-/// By its name or `Kind/name`, else by the name of its topology entry.
+/// By its name or `Kind/name`, else by the name of its topology entry, else as the screen shortens it.
 fn find_pool<'a, 'b>(survey: &'b Survey<'a>, name: &Text) -> Result<&'b Pool<'a>, Refusal> {
     let mut found: Vec<_> = survey.pools.iter().filter(|pool| pool.name == *name || full_name(pool) == *name).collect();
     if found.is_empty() {
         found.extend(survey.pools.iter().filter(|pool| pool.place.is_some_and(|place| place.entry.name == *name)));
+    }
+    if found.is_empty() {
+        let whole = format!("{}-{name}", survey.cluster.metadata.name);
+        found.extend(survey.pools.iter().filter(|pool| pool.name == whole.as_str()));
     }
     match found[..] {
         [pool] => Ok(pool),
