@@ -2,7 +2,7 @@
 
 use super::{Screen, fleet};
 use crate::model::{Report, Stage, Verb};
-use crate::ui::{Job, Msg, Options, update};
+use crate::ui::{Effect, Job, Msg, Options, update};
 
 fn small() -> Screen {
     Screen::new(80, 24)
@@ -101,6 +101,7 @@ fn a_bulk_run_lists_what_it_skips_and_is_followed_up() {
     let report =
         Report { cluster: previews[0].cluster.clone(), verb: Verb::Retry, stage: Stage::PickedUp, message: "".into() };
     screen.send(Msg::Reported(ticket, report)).shows(&["search", "picked up"]).shows(&["ledger", "queued"]);
+    assert!(!screen.press("q q q").shows(&["1 action not sent yet"]).effects.contains(&Effect::Quit));
     assert_eq!(screen.press("ctrl-x").jobs().next_back(), Some(&Job::Stop(ticket)));
     screen.press("f").shows(&["search", "[retry picked up]"]);
     assert_eq!(screen.app.outcomes().collect::<Vec<_>>(), ["retry dev/search: picked up", "retry prod/ledger: queued"]);

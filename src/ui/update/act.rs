@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crossterm::event::{KeyCode, KeyModifiers};
 
 use super::{lists, menu};
+use crate::model::wording::count;
 use crate::model::{Cluster, Offer, Preview, Refusal, Report, Request, Stage, Text, Tone, Verb};
 use crate::ui::cursor::Motion;
 use crate::ui::detail::Pane;
@@ -171,4 +172,13 @@ pub fn stop(app: &mut App) -> Vec<Effect> {
         if runs.is_empty() { "Nothing is waiting to be sent" } else { "Nothing more will be sent" },
     );
     runs.into_iter().map(|run| Effect::Start(Job::Stop(run))).collect()
+}
+
+/// The key that backs out of views is often pressed once too many, and must not end a confirmed run.
+pub fn may_quit(app: &mut App) -> bool {
+    let queued = app.actions.iter().filter(|action| action.report.stage == Stage::Queued).count();
+    if queued > 0 {
+        app.tell(Tone::Unknown, format!("{} not sent yet; ctrl-c quits and sends no more", count(queued, "action")));
+    }
+    queued == 0
 }

@@ -14,7 +14,8 @@ pub fn obey(app: &mut App, command: Command) -> Option<Effect> {
     match command {
         Command::Move(motion) => go(app, motion),
         Command::Open => open(app),
-        Command::Back | Command::Close => return (!back(app) && command == Command::Close).then_some(Effect::Quit),
+        Command::Back => _ = back(app),
+        Command::Close => return (!back(app) && super::act::may_quit(app)).then_some(Effect::Quit),
         Command::Next | Command::Previous => show(app, neighbour(&Tab::ALL, app.tab as usize, command)),
         Command::ClearFilter => filter(app, Filter::default()),
         Command::Fold => {
