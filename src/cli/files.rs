@@ -56,12 +56,14 @@ fn as_file(mut snapshot: Snapshot, file: &Source) -> Snapshot {
         } else {
             format!("; it was {} then: {}", source.state.as_str(), source.message.as_deref().unwrap_or("incomplete"))
         };
+        // Where no cluster could be listed, each further kind only says so again.
+        let warnings = source.warnings.iter().filter(|_| source.state != SourceState::Forbidden);
         Source {
             state: SourceState::File,
             message: Some(format!("judged at {}, when {} was saved{was}", snapshot.taken_at, file.name).into()),
             since: Some(snapshot.taken_at),
             partial: !source.is_whole() || file.partial,
-            warnings: source.warnings.iter().chain(&file.warnings).cloned().collect(),
+            warnings: warnings.chain(&file.warnings).cloned().collect(),
             login_needed: false,
             ..source.clone()
         }

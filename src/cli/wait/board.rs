@@ -66,7 +66,8 @@ fn line(row: &Row) -> String {
     let Some(cluster) = &row.cluster else { return row.why.clone() };
     let counts = cluster.machines_done().map(|_| format!(" {}", cluster.progress())).unwrap_or_default();
     let why = if row.standing == Standing::Passed { "passes".to_owned() } else { shortened(&row.why) };
-    format!("{}{counts}: {why}", cluster.status())
+    let repeated = cluster.aside.as_ref().and_then(|aside| why.strip_prefix(aside.as_str())?.strip_prefix(": "));
+    format!("{}{counts}: {}", cluster.status(), repeated.unwrap_or(&why))
 }
 
 fn bar(row: &Row) -> String {
