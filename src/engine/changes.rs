@@ -95,7 +95,13 @@ fn state(before: &Cluster, after: &Cluster, now: Time) -> Vec<Entry> {
     let is_routine = |cluster: &Cluster| {
         cluster.state == State::Unknown && cluster.aside.is_some() || cluster.state == State::UpToDate
     };
-    if before.state != after.state && !(is_routine(before) && is_routine(after)) {
+    // But once `unknown` has been told, so must its end be.
+    let is_untold = || {
+        let mut told = before.timeline.seen.iter().rev().filter(|entry| entry.kind == Entry::STATE);
+        let last = told.find(|entry| [State::Unknown.as_str(), State::UpToDate.as_str()].contains(&&*entry.status));
+        last.is_none_or(|entry| entry.status == State::UpToDate.as_str())
+    };
+    if before.state != after.state && !(is_routine(before) && is_routine(after) && is_untold()) {
         let state = after.state.as_str();
         let message = match (after.state, before.began, &after.target_version) {
             (State::UpToDate, Some(began), _) => format!("{state} after {}", span(now - began)),

@@ -238,13 +238,15 @@ pub struct Operation {
 }
 
 impl Operation {
+    pub const SUCCEEDED: &str = "Succeeded";
+
     /// The states of an operation that is under way or ended well.
     pub fn is_sound(state: &str) -> bool {
-        matches!(state, "Processing" | "Succeeded")
+        matches!(state, "Processing" | Self::SUCCEEDED)
     }
 
     pub fn is_unfinished(&self) -> bool {
-        self.state.as_ref().is_some_and(|state| state != "Succeeded")
+        self.state.as_ref().is_some_and(|state| state != Self::SUCCEEDED)
     }
 }
 

@@ -30,6 +30,10 @@ fn an_operation_is_news_only_if_it_goes_wrong_or_changes_something() {
         (None, "Succeeded"),
         (Some(0), "Processing"),
         (Some(20), "Succeeded"),
+        (Some(20), "Error"),
+        (Some(20), "Processing"),
+        (Some(20), "Succeeded"),
+        (Some(20), "Processing"),
     ];
     for (second, (done, state)) in (1..).zip(runs) {
         let operation = Operation { kind: Some("Reconcile".into()), state: Some(state.into()), ..Operation::default() };
@@ -38,7 +42,7 @@ fn an_operation_is_news_only_if_it_goes_wrong_or_changes_something() {
         let shoot = Cluster { operation: Some(operation), ..cluster("pay", done) };
         process.send(second, Update { changes: Vec::from_iter((second > 1).then_some(flip)), ..update(&[shoot]) });
     }
-    assert_eq!(file.story(7), "4 Error, 5 Succeeded, 6 Processing, 7 Succeeded");
+    assert_eq!(file.story(11), "4 Error, 5 Succeeded, 6 Processing, 7 Succeeded, 8 Error, 9 Processing, 10 Succeeded");
 }
 
 #[test]

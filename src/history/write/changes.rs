@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use chrono::TimeDelta;
-use rusqlite::Connection;
+use rusqlite::{Connection, OptionalExtension};
 use rustc_hash::FxHashMap;
 
 use super::spans::Sight;
 use crate::history::frame::{hash, is_at_rest};
-use crate::model::{Change, Cluster, Entry, Operation, Time};
+use crate::model::{Change, Cluster, Entry, Operation, Text, Time};
 
 /// How far apart two processes may see the same change.
 const LAG: TimeDelta = TimeDelta::seconds(30);
@@ -83,6 +83,14 @@ fn ordered_key(cluster: i64, key: &str) -> i64 {
     let version = key.split('/').next().and_then(|version| version.parse::<i64>().ok());
     let hash = hash((cluster, key));
     version.map_or(hash, |version| version << HASH_BITS | hash & ((1 << HASH_BITS) - 1))
+}
+
+/// What was last stored of the same object and type.
+pub(super) fn last_status(db: &Connection, cluster: i64, entry: &Entry) -> Result<Option<Text>> {
+    let mut query = db.prepare_cached(
+        "SELECT status FROM changes WHERE cluster = ? AND object = ? AND type = ? ORDER BY at DESC, id DESC LIMIT 1",
+    )?;
+    Ok(query.query_row((cluster, &entry.object, &entry.kind), |row| row.get(0)).optional()?)
 }
 
 /// The start or the good end of an operation that changes nothing, such as an hourly reconcile. It is a heartbeat.

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use super::batch::Batch;
 use super::database::{self, MIGRATIONS};
 use super::frame::{self, Frame, Packer};
-use crate::model::{Change, Cluster, ClusterId, Entry, Source, Time};
+use crate::model::{Change, Cluster, ClusterId, Entry, Operation, Source, Time};
 use changes::Changes;
 use spans::Spans;
 
@@ -81,14 +81,19 @@ impl Writer {
 
     fn apply(&mut self, batch: &Batch) -> Result<()> {
         let returned = self.spans.advance(&self.db, batch.at, batch.sources.as_ref())?;
-        let is_routine = |change: &&Change| {
+        let is_routine = |change: &Change| {
             let clusters = change
                 .cluster
                 .as_ref()
                 .and_then(|id| Some((self.clusters.get(id)?, batch.clusters.get(id)?.as_ref()?)));
             clusters.is_some_and(|(before, after)| changes::is_routine(&change.entry, before, after))
         };
-        let news: Vec<_> = batch.changes.iter().filter(|change| !is_routine(change)).collect();
+        let mut news = Vec::new();
+        for change in &batch.changes {
+            if !is_routine(change) || self.ends_stored_run(change)? {
+                news.push(change);
+            }
+        }
         for (id, cluster) in &batch.clusters {
             match cluster {
                 Some(cluster) => self.clusters.insert(id.clone(), Arc::clone(cluster)),
@@ -102,6 +107,13 @@ impl Writer {
             }
         }
         returned.iter().try_for_each(|source| self.catch_up(source, batch.at))
+    }
+
+    /// A run whose start is in the file needs its end there too, however routine it has become.
+    fn ends_stored_run(&self, change: &Change) -> Result<bool> {
+        let Some(id) = &change.cluster else { return Ok(false) };
+        let last = changes::last_status(&self.db, row_of(&self.db, id)?, &change.entry)?;
+        Ok(last.is_some_and(|status| status != Operation::SUCCEEDED))
     }
 
     fn store_changes(&mut self, changes: &[&Change], now: Time) -> Result<()> {
