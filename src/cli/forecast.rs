@@ -41,12 +41,12 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
 fn soonest_first(snapshot: &Snapshot, is_named: bool) -> Vec<&Cluster> {
     let mut clusters: Vec<&Cluster> = snapshot.clusters().iter().map(AsRef::as_ref).collect();
     clusters.retain(|cluster| is_named || cluster.maintenance.is_some() || cluster.schedule.is_some());
-    clusters.sort_by_key(|&cluster| (start(cluster).ok_or(()), &cluster.id));
+    clusters.sort_by_key(|&cluster| (start(cluster, snapshot.taken_at).ok_or(()), &cluster.id));
     clusters
 }
 
-fn start(cluster: &Cluster) -> Option<Time> {
-    cluster.schedule.as_ref().map(|schedule| schedule.at).or_else(|| cluster.maintenance.as_ref()?.window.next_start)
+fn start(cluster: &Cluster, now: Time) -> Option<Time> {
+    cluster.schedule.as_ref().map(|schedule| schedule.at).or_else(|| cluster.maintenance_due(now))
 }
 
 /// A snapshot's own names, with only the fields that look ahead.
@@ -77,13 +77,18 @@ fn write_tables(out: &mut impl Write, clusters: &[&Cluster], now: Time) -> io::R
     if clusters.is_empty() {
         return writeln!(out, "No cluster that was read has a maintenance window or a scheduled upgrade.");
     }
-    let row = |cluster: &Cluster, time: Option<Time>, [pool, what]: [String; 2]| {
-        let when = time.map_or_else(|| "-".to_owned(), |time| format!("{time} ({})", relative(time, now)));
+    let timed = |time: Time| format!("{time} ({})", relative(time, now));
+    let next_start = |cluster: &Cluster| match start(cluster, now) {
+        Some(_) if cluster.is_in_window() => "any moment: the window is open".to_owned(),
+        start => start.map_or_else(|| "-".to_owned(), timed),
+    };
+    let row = |cluster: &Cluster, when: String, [pool, what]: [String; 2]| {
         let what = if cluster.stale_since.is_some() { format!("stale: {what}") } else { what };
         [cluster.id.source.to_string(), cluster.id.to_string(), when, pool, what]
     };
-    let ahead =
-        clusters.iter().flat_map(|cluster| lines(cluster).into_iter().map(|line| row(cluster, start(cluster), line)));
+    let ahead = clusters
+        .iter()
+        .flat_map(|cluster| lines(cluster).into_iter().map(|line| row(cluster, next_start(cluster), line)));
     table::write(out, "", ["SOURCE", "CLUSTER", "NEXT START", "POOL", "CHANGE"], &ahead.collect::<Vec<_>>())?;
 
     let maintained = || clusters.iter().filter_map(|cluster| Some((*cluster, cluster.maintenance.as_ref()?)));
@@ -91,7 +96,7 @@ fn write_tables(out: &mut impl Write, clusters: &[&Cluster], now: Time) -> io::R
         maintained().flat_map(|(cluster, ahead)| ahead.expiries.iter().map(move |expiry| (cluster, expiry))).collect();
     expiries.sort_by_key(|(_, expiry)| expiry.at);
     let expiry_row = |(cluster, Expiry { pool, what, version, at }): (_, &Expiry)| {
-        row(cluster, Some(*at), [pool_name(pool.as_ref()), format!("{what} {version}")])
+        row(cluster, timed(*at), [pool_name(pool.as_ref()), format!("{what} {version}")])
     };
     let expiries: Vec<_> = expiries.into_iter().map(expiry_row).collect();
     write_if_any(out, ["SOURCE", "CLUSTER", "EXPIRES", "POOL", "VERSION"], &expiries)?;
@@ -186,6 +191,17 @@ SOURCE  CLUSTER  NEXT MINOR       PINNED POOLS WITH IT
 garden  shop     1.31.2 → 1.32.4  batch 1.30.1 → 1.31.8
 ";
         assert_eq!(String::from_utf8(out).unwrap(), want);
+    }
+
+    #[test]
+    fn an_open_window_comes_first_and_is_not_called_tomorrows() {
+        let (mut snapshot, mut out) = (fleet(), Vec::new());
+        let shop = snapshot.clusters().iter().find(|cluster| cluster.id.name == "shop").unwrap();
+        let reasons = vec![crate::model::IN_MAINTENANCE_WINDOW.because("open")];
+        snapshot.insert(Arc::new(Cluster { reasons, ..Cluster::clone(shop) }));
+        write_tables(&mut out, &soonest_first(&snapshot, false), snapshot.taken_at).unwrap();
+        let first = String::from_utf8(out).unwrap().lines().nth(3).unwrap().to_owned();
+        assert!(first.starts_with("garden  shop     any moment: the window is open"), "{first}");
     }
 
     #[test]

@@ -4,7 +4,26 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Text, Time};
+use super::{Cluster, Code, Level, Text, Time};
+
+pub const IN_MAINTENANCE_WINDOW: Code = Code {
+    name: "in-maintenance-window",
+    level: Level::Info,
+    cause: "in window",
+    meaning: "The maintenance window is open, so maintenance may start at any moment.",
+    advice: "Read the forecast to know what would change.",
+};
+
+impl Cluster {
+    pub fn is_in_window(&self) -> bool {
+        self.has(&IN_MAINTENANCE_WINDOW)
+    }
+
+    /// The earliest that maintenance may start. Inside a window that is now, while `next_start` is the next day's.
+    pub fn maintenance_due(&self, now: Time) -> Option<Time> {
+        self.maintenance.as_ref()?.window.next_start.map(|start| if self.is_in_window() { now } else { start })
+    }
+}
 
 /// What the next maintenance would write.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -25,7 +25,7 @@ pub use cluster::{
 };
 pub use condition::{Condition, Conditions, Finding, Tone};
 pub use labels::{LAST_APPLIED, Labels, Selector};
-pub use maintenance::{Expiry, Maintenance, MaintenanceError, VersionChange, Window};
+pub use maintenance::{Expiry, IN_MAINTENANCE_WINDOW, Maintenance, MaintenanceError, VersionChange, Window};
 pub use pool::{Activity, Machine, Pool, Role};
 pub use reason::{Code, Level, NOT_VISIBLE, Reason};
 pub use seen::Seen;

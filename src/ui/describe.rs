@@ -45,7 +45,10 @@ pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
         ("Operators", operators.collect()),
         ("Steps", steps.collect()),
         ("Scheduled", plain(schedule)),
-        ("Next maintenance", cluster.maintenance.iter().flat_map(|next| forecast(next, now)).collect()),
+        (
+            "Next maintenance",
+            cluster.maintenance.iter().flat_map(|next| forecast(next, cluster.is_in_window(), now)).collect(),
+        ),
         ("Actions", vec![action("retry", &cluster.actions.retry), action("maintain", &cluster.actions.maintain)]),
         ("Reasons", plain(reasons)),
         ("Labels", plain(cluster.labels.iter().map(|(key, value)| format!("{key}={value}")))),
@@ -53,9 +56,10 @@ pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
     sections.into_iter().filter(|(_, lines)| !lines.is_empty()).collect()
 }
 
-fn forecast(next: &Maintenance, now: Time) -> Vec<(Option<Tone>, String)> {
+fn forecast(next: &Maintenance, is_open: bool, now: Time) -> Vec<(Option<Tone>, String)> {
     let start = next.window.next_start.map(|at| when(at, now));
-    let mut lines = vec![(None, format!("window: {}", or_unknown(start)))];
+    let open = if is_open { "open now, and again " } else { "" };
+    let mut lines = vec![(None, format!("window: {open}{}", or_unknown(start)))];
     match next.changes.as_deref() {
         None => lines.extend(next.doubt().map(|doubt| (Some(Tone::Unknown), doubt))),
         Some([]) => lines.push((None, "no version changes".into())),

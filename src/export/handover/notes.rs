@@ -125,8 +125,9 @@ fn upcoming(cluster: &Cluster, now: Time) -> Vec<(Time, String)> {
     let changes = maintenance.changes.iter().flatten().map(ToString::to_string);
     let errors = maintenance.refusals().iter().map(|error| format!("will fail: {}", error.message));
     let plan: Vec<_> = changes.chain(errors).chain(maintenance.doubt()).collect();
-    let start = maintenance.window.next_start.filter(|_| !plan.is_empty());
-    due.extend(start.map(|start| (start, format!("maintenance: {}", plan.join("; ")))));
+    let start = cluster.maintenance_due(now).filter(|_| !plan.is_empty());
+    let open = if cluster.is_in_window() { ", whose window is open now" } else { "" };
+    due.extend(start.map(|start| (start, format!("maintenance{open}: {}", plan.join("; ")))));
     for expiry in maintenance.expiries.iter().filter(|expiry| expiry.at <= now + EXPIRES_SOON) {
         let (pool, verb) = (expiry.pool.as_deref(), if expiry.at > now { "expires" } else { "has expired" });
         due.push((

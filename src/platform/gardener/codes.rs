@@ -1,6 +1,6 @@
 //! Gardener's reason codes: those of a cluster, then those of a pool, each in the order in which they are given.
 
-use crate::model::{Code, Level, NOT_VISIBLE};
+use crate::model::{Code, IN_MAINTENANCE_WINDOW, Level, NOT_VISIBLE};
 
 pub static ALL: &[&Code] = &[
     &OPERATION_FAILED,
@@ -239,14 +239,6 @@ pub const ROLLOUT_CONFINED: Code = Code {
     cause: "confined",
     meaning: "Changes of the spec wait for the maintenance window, so a succeeded run does not prove that the spec runs.",
     advice: "Add the shoot's own context to see what runs. Reconcile to roll out now.",
-};
-
-pub const IN_MAINTENANCE_WINDOW: Code = Code {
-    name: "in-maintenance-window",
-    level: Level::Info,
-    cause: "in window",
-    meaning: "The maintenance window is open, so Gardener may start maintenance at any moment.",
-    advice: "Read the forecast to know what would change.",
 };
 
 pub const CONTROL_PLANE_MISMATCH: Code = Code {

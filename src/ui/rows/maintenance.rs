@@ -25,11 +25,17 @@ pub struct Due {
     pub occasion: Occasion,
 }
 
-fn occasions(cluster: &Cluster) -> Vec<(Option<Time>, Occasion)> {
+impl Due {
+    pub fn is_open_now(&self) -> bool {
+        !matches!(self.occasion, Occasion::Scheduled | Occasion::Expiry(_)) && self.cluster.is_in_window()
+    }
+}
+
+fn occasions(cluster: &Cluster, now: Time) -> Vec<(Option<Time>, Occasion)> {
     let mut occasions: Vec<_> =
         cluster.schedule.iter().map(|schedule| (Some(schedule.at), Occasion::Scheduled)).collect();
     let Some(next) = &cluster.maintenance else { return occasions };
-    let at = next.window.next_start;
+    let at = cluster.maintenance_due(now);
     match next.changes.as_deref() {
         None => occasions.push((at, Occasion::Unknown)),
         Some([]) if next.errors.is_empty() => occasions.push((at, Occasion::Nothing)),
@@ -45,10 +51,14 @@ fn occasions(cluster: &Cluster) -> Vec<(Option<Time>, Occasion)> {
 }
 
 /// The windows in which nothing happens come last.
-pub fn rows(clusters: &[&Arc<Cluster>]) -> Rows {
+pub fn rows(clusters: &[&Arc<Cluster>], now: Time) -> Rows {
     let due = |&cluster: &&Arc<Cluster>| {
         let cluster = Arc::clone(cluster);
-        occasions(&cluster).into_iter().map(move |(at, occasion)| Due { cluster: Arc::clone(&cluster), at, occasion })
+        occasions(&cluster, now).into_iter().map(move |(at, occasion)| Due {
+            cluster: Arc::clone(&cluster),
+            at,
+            occasion,
+        })
     };
     let mut all: Vec<_> = clusters.iter().flat_map(due).collect();
     all.sort_by_key(|due| (due.occasion == Occasion::Nothing, due.at.is_none(), due.at));

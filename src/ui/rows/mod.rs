@@ -173,7 +173,7 @@ pub fn build(app: &App) -> Rows {
         Tab::Fleet => fleet::rows(snapshot, &app.filter, &app.arrangement),
         Tab::Pools => pools::rows(&chosen()),
         Tab::Timeline => timeline::rows(snapshot, &app.filter, &app.search, app.arrangement.unfolded),
-        Tab::Maintenance => maintenance::rows(&chosen()),
+        Tab::Maintenance => maintenance::rows(&chosen(), app.now()),
         Tab::Versions => versions::rows(&chosen()),
         Tab::Sources => sources(snapshot).into_iter().map(|source| Row::Source(Box::new(source.clone()))).collect(),
         Tab::Actions => actions::rows(&app.actions, app.past.as_ref().map(|past| past.taken_at)),

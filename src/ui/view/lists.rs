@@ -66,9 +66,13 @@ pub fn maintenance(canvas: &mut Canvas, area: Rect) {
     table::listing(canvas, inner, &headings, |row| {
         let Row::Due(due) = row else { return cells::group(row, theme) };
         let (kind, what) = occasion(due, now, theme)?;
+        let when = if due.is_open_now() { "open now".into() } else { or_unknown(due.at.map(|at| relative(at, now))) };
         Some(Cells::Columns(vec![
-            plain(or_unknown(due.at.map(|at| relative(at, now)))).into(),
-            due.at.map(|at| cells::muted(clock(at, now), theme).right_aligned()).unwrap_or_default(),
+            plain(when).into(),
+            due.at
+                .filter(|_| !due.is_open_now())
+                .map(|at| cells::muted(clock(at, now), theme).right_aligned())
+                .unwrap_or_default(),
             cells::source(&due.cluster.id.source, MAX_SOURCE, theme),
             cells::listed_name(app, &due.cluster.id, names.limit),
             kind.into(),
