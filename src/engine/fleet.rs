@@ -2,16 +2,12 @@
 
 use std::sync::Arc;
 
-use chrono::TimeDelta;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::changes;
 use super::verdict::{Judged, Verdict};
-use crate::model::{Change, Cluster, ClusterId, Entry, Snapshot, Source, Text, Time, Update};
+use crate::model::{Change, Cluster, ClusterId, Snapshot, Source, Text, Time, Update};
 use crate::store::RootId;
-
-const MOST_RECENT: usize = 1000;
-const RECENT: TimeDelta = TimeDelta::hours(24);
 
 /// What two verdicts on the same cluster share. Files stay apart: they may show one cluster at two times.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -146,19 +142,14 @@ impl Fleet {
         }
     }
 
-    /// What the objects and the history remember, so that the first screen already says what changed lately.
+    /// What the objects remember, so that the first screen already says what changed lately.
     fn seed_recent(&mut self, cluster: &Cluster, now: Time) {
-        let entries = cluster
-            .timeline
-            .moments
-            .iter()
-            .chain(cluster.timeline.seen.iter().filter(|entry| entry.kind != Entry::WATCH));
-        for entry in entries.filter(|entry| now - entry.at < RECENT) {
+        for entry in cluster.timeline.unseen_moments().filter(|entry| now - entry.at < Snapshot::RECENT) {
             self.add_recent(Change::of(&cluster.id, entry.clone()));
         }
     }
 
-    fn add_recent(&mut self, change: Change) {
+    pub fn add_recent(&mut self, change: Change) {
         let recent = &mut self.snapshot.recent;
         if recent.back().is_none_or(|last| last.entry.at <= change.entry.at) {
             recent.push_back(change);
@@ -167,7 +158,7 @@ impl Fleet {
             let (Ok(index) | Err(index)) = recent.binary_search_by(after);
             recent.insert(index, change);
         }
-        if recent.len() > MOST_RECENT {
+        if recent.len() > Snapshot::MOST_RECENT.into() {
             recent.pop_front();
         }
     }

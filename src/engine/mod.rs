@@ -4,21 +4,22 @@ mod changes;
 mod estimate;
 mod fleet;
 mod progress;
+mod recall;
 pub mod run;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use chrono::TimeDelta;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Change, Cluster, ClusterId, Now, Snapshot, Source, SourceState, Text, Time, Update};
+use crate::model::{Change, Now, Recalled, Snapshot, Source, SourceState, Text, Time, Update};
 use crate::platform;
 use crate::store::{Event, Flip, Objects, RootId, SourceId, Store};
 use fleet::Fleet;
+use recall::Recall;
 use verdict::{Judged, Memory};
 
 pub struct Engine {
@@ -28,8 +29,7 @@ pub struct Engine {
     fleet: Fleet,
     /// When a verdict will change with no event.
     wakes: BTreeSet<(Time, RootId)>,
-    /// Clusters from the history that have not been met again yet.
-    recalled: FxHashMap<ClusterId, Arc<Cluster>>,
+    recall: Recall,
     notes: Vec<Change>,
 }
 
@@ -40,7 +40,7 @@ impl Engine {
             store: Store::new(sources),
             patience,
             wakes: BTreeSet::new(),
-            recalled: FxHashMap::default(),
+            recall: Recall::default(),
             notes: Vec::new(),
         }
     }
@@ -50,8 +50,8 @@ impl Engine {
     }
 
     /// Takes stall clocks, pace and timelines from the clusters as an earlier run left them.
-    pub fn recall(&mut self, clusters: Vec<Arc<Cluster>>) {
-        self.recalled = clusters.into_iter().map(|cluster| (cluster.id.clone(), cluster)).collect();
+    pub fn recall(&mut self, past: Recalled) {
+        self.recall = past.into();
         self.store.dirty_all();
     }
 
@@ -72,7 +72,12 @@ impl Engine {
             flips.entry(flip.uid.clone()).or_default().push(flip);
         }
         let verdicts = sorted(dirty).into_iter().map(|root| (root, self.judge(root, &flips, now))).collect();
-        self.fleet.update(verdicts, self.store.take_sources(), std::mem::take(&mut self.notes), now)
+        let update = self.fleet.update(verdicts, self.store.take_sources(), std::mem::take(&mut self.notes), now);
+        // Not part of the update, since the history has it already.
+        for change in self.recall.catch_up(self.fleet.snapshot(), now) {
+            self.fleet.add_recent(change);
+        }
+        update
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -89,7 +94,7 @@ impl Engine {
         let judged = platform::assess(&stored.object, &objects, &now).map(|cluster| {
             let memory = Memory {
                 previous: previous.filter(|previous| previous.cluster.object.uid == cluster.object.uid),
-                recalled: self.recalled.remove(&cluster.id).filter(|old| old.object.uid == cluster.object.uid),
+                recalled: self.recall.take(&cluster.id).filter(|old| old.object.uid == cluster.object.uid),
                 was_live: self.fleet.snapshot().sources[stored.source.0].state == SourceState::Live,
                 flips,
                 notes: &self.notes,

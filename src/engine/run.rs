@@ -7,7 +7,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior};
 
 use super::Engine;
-use crate::model::{Change, Cluster, Snapshot, Time, Update};
+use crate::model::{Change, Recalled, Snapshot, Time, Update};
 use crate::store::{Event, SourceId};
 
 /// The longest that a flood of events may keep the next snapshot back.
@@ -16,7 +16,7 @@ const LONGEST_BATCH: Duration = Duration::from_millis(50);
 /// What reaches the engine from elsewhere than a source.
 #[derive(Debug)]
 pub enum Aside {
-    Recalled(Vec<Arc<Cluster>>),
+    Recalled(Recalled),
     Note(Change),
 }
 
@@ -43,7 +43,7 @@ pub async fn run(
             // An action's last note must be taken before the end of the sources ends this loop.
             biased;
             Some(aside) = inbox.asides.recv() => match aside {
-                Aside::Recalled(clusters) => engine.recall(clusters),
+                Aside::Recalled(past) => engine.recall(past),
                 Aside::Note(change) => engine.note(change),
             },
             batch = inbox.events.recv() => {

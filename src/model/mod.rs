@@ -29,7 +29,7 @@ pub use maintenance::{Expiry, IN_MAINTENANCE_WINDOW, Maintenance, MaintenanceErr
 pub use pool::{Activity, Machine, Pool, Role};
 pub use reason::{Code, Level, NOT_VISIBLE, Reason};
 pub use seen::Seen;
-pub use snapshot::{Attention, SCHEMA_VERSION, Snapshot, Source, SourceState, Update};
+pub use snapshot::{Attention, Recalled, SCHEMA_VERSION, Snapshot, Source, SourceState, Update};
 pub use text::Text;
 pub use time::{Now, Time, parse_span, span};
 pub use timeline::{Change, Entry, Timeline, Trail};

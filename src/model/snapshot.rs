@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Cluster, ClusterId, Level, NOT_VISIBLE, PlatformName, Pool, State, Text, Time};
@@ -175,6 +176,10 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// How many changes [`Self::recent`] holds, and how far back it is filled at the start.
+    pub const MOST_RECENT: u16 = 1000;
+    pub const RECENT: TimeDelta = TimeDelta::hours(24);
+
     pub fn new(taken_at: Time, sources: Arc<[Source]>, clusters: impl IntoIterator<Item = Arc<Cluster>>) -> Self {
         let mut snapshot = Self { taken_at, sources, ..Self::default() };
         for cluster in clusters {
@@ -237,6 +242,15 @@ impl Snapshot {
         part.recent = self.recent.iter().filter(is_kept).cloned().collect();
         part
     }
+}
+
+/// What the history hands to a process that starts.
+#[derive(Debug, Default)]
+pub struct Recalled {
+    /// As last recorded, for their stall clocks, pace and timelines.
+    pub clusters: Vec<Arc<Cluster>>,
+    /// The fleet's latest changes and the gaps between them, oldest first.
+    pub changes: Vec<Change>,
 }
 
 /// What one batch of events changed. The history gets every one of these.

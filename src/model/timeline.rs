@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{ClusterId, Conditions, Seen, Text, Time};
+use super::{ClusterId, Conditions, ObjectRef, Seen, Text, Time};
+
+const FIRST_SIGHT: &str = "FirstSight";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
@@ -47,6 +49,19 @@ impl Entry {
         Self::new(at, format!("Source/{source}"), Self::WATCH, "live", message)
     }
 
+    /// The first that anybody observed of a source.
+    pub fn first_sight(at: Time, source: &str) -> Self {
+        Self { reason: Some(FIRST_SIGHT.into()), ..Self::regained(at, source, "watched from here on") }
+    }
+
+    pub fn is_first_sight(&self) -> bool {
+        self.kind == Self::WATCH && self.reason.as_deref() == Some(FIRST_SIGHT)
+    }
+
+    pub fn removed_unseen(at: Time, cluster: &ObjectRef) -> Self {
+        Self::new(at, cluster.title(), Self::STATE, "removed", "cluster removed while nobody watched")
+    }
+
     /// Tells the story of an upgrade, unlike most changes of a condition.
     pub fn is_milestone(&self) -> bool {
         [Self::STATE, Self::TARGET, Self::POOL, Self::MACHINE, Self::WATCH, Self::ACTION].contains(&self.kind.as_str())
@@ -77,6 +92,13 @@ pub struct Timeline {
 }
 
 impl Timeline {
+    /// The moments that no watch saw.
+    pub fn unseen_moments(&self) -> impl Iterator<Item = &Entry> {
+        let is_seen =
+            |moment: &Entry| self.seen.iter().any(|seen| seen.at == moment.at && seen.identity() == moment.identity());
+        self.moments.iter().filter(move |moment| !is_seen(moment))
+    }
+
     /// Oldest first. What was seen keeps its order within a second, and is not repeated from the objects.
     pub fn entries(&self) -> Vec<Entry> {
         let seen: std::collections::HashSet<_> = self.seen.iter().map(Entry::identity).collect();

@@ -12,7 +12,7 @@ use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use super::Engine;
-use crate::model::{Cluster, Source, SourceState, Time, Update};
+use crate::model::{Cluster, Recalled, Source, SourceState, Time, Update};
 use crate::platform::{self, testing};
 use crate::store::{Event, Object, Shelf, SourceId};
 use objects::{Capi, NEW, OLD, condition, with};

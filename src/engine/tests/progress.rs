@@ -51,7 +51,7 @@ fn a_machine_that_goes_is_progress_which_only_a_watch_sees() {
     let mut restarted = Rig::with(&objects);
     restarted.pass(MINUTE * 40);
     assert!(restarted.pay().stalled, "by the objects' own times");
-    restarted.engine.recall(vec![recalled.into()]);
+    restarted.engine.recall(Recalled { clusters: vec![recalled.into()], ..Recalled::default() });
     assert_eq!((restarted.pay().last_progress, restarted.pay().stalled), (Some(seen), false));
 }
 
@@ -108,7 +108,7 @@ fn a_run_is_an_upgrade_if_a_process_that_still_watches_saw_it_begin() {
         let mut rig = Rig::with(&[objects::shoot("garden", "pay", run)]);
         let mut witness = Cluster { state: State::Upgrading, ..rig.pay() };
         doubt(&mut witness);
-        rig.engine.recall(vec![witness.into()]);
+        rig.engine.recall(Recalled { clusters: vec![witness.into()], ..Recalled::default() });
         assert_eq!(rig.pay().state, want, "{case}");
     }
 }

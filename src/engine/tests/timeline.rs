@@ -1,7 +1,7 @@
 //! What a watch adds to the timelines.
 
 use super::*;
-use crate::model::Entry;
+use crate::model::{Change, Entry};
 
 fn words(update: &Update) -> Vec<String> {
     update.changes.iter().map(|change| format!("{} {}", change.entry.kind, change.entry.status)).collect()
@@ -78,4 +78,52 @@ fn a_lost_watch_leaves_a_gap() {
     let seen = rig.pay().timeline.seen;
     let edges: Vec<_> = seen.iter().filter(|entry| entry.kind == Entry::WATCH).map(|entry| entry.at).collect();
     assert_eq!(edges, [lost, rig.now]);
+}
+
+#[test]
+fn after_a_restart_the_fleets_timeline_has_the_past_the_gap_and_each_change_once() {
+    let [failed, fine] = ["Failed", "Succeeded"].map(|run| objects::shoot("garden", "pay", run));
+    let pay = Rig::with(&[fine]).pay();
+    let gone = Rig::with(&PAY.steady(NEW, 1)).pay();
+    for (is_whole, want) in
+        [(true, &["failed", "live", "lost", "paused", "removed"][..]), (false, &["live", "lost", "paused"])]
+    {
+        let mut rig = Rig::new(1);
+        let earlier = rig.now - TimeDelta::hours(1);
+        let changes = vec![
+            Change::of(&pay.id, Entry::new(earlier, "Shoot/pay", Entry::STATE, "paused", "paused")),
+            Change::of_source(&"0".into(), Entry::lost(earlier, "0", "not running")),
+        ];
+        rig.set_state(SourceState::Syncing);
+        rig.engine.recall(Recalled { clusters: vec![pay.clone().into(), gone.clone().into()], changes });
+        if is_whole {
+            rig.put(&failed);
+        }
+        rig.settle();
+        rig.send(Event::Source(Source { partial: !is_whole, ..source("0", SourceState::Live, rig.now) }));
+        rig.settle();
+        rig.settle();
+        let recent = rig.engine.snapshot().recent.iter().filter(|change| change.entry.is_milestone());
+        let mut told: Vec<_> = recent.map(|change| change.entry.status.as_str()).collect();
+        told.sort_unstable();
+        assert_eq!(told, want);
+    }
+}
+
+#[test]
+fn a_routine_run_is_no_news_unless_its_start_was_told() {
+    let states = |runs: &[&str]| {
+        let mut rig = Rig::new(1);
+        for run in runs {
+            rig.put(&objects::shoot("garden", "pay", run));
+            rig.settle();
+        }
+        let seen = rig.pay().timeline.seen;
+        seen.iter().filter(|entry| entry.kind == Entry::STATE).map(|entry| entry.status.to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(states(&["Succeeded", "Processing", "Succeeded"]), ["added"]);
+    assert_eq!(
+        states(&["Failed", "Processing", "Succeeded", "Processing", "Succeeded"]),
+        ["added", "unknown", "up-to-date"]
+    );
 }

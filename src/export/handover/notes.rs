@@ -147,6 +147,11 @@ fn unseen(snapshot: &Snapshot) -> Vec<Row> {
         [format!("source {}", source.name), since(source.since.filter(|_| source.is_lost() || !source.partial)), why]
     };
     let mut rows: Vec<_> = snapshot.sources.iter().filter(|source| !source.is_whole()).map(describe).collect();
+    let is_late = |entry: &Entry| entry.is_first_sight() && entry.at > now - LOOK_BACK;
+    for first in snapshot.recent.iter().filter(|change| is_late(&change.entry)) {
+        let why = "not observed: of that time there is only what the objects remember".into();
+        rows.push([format!("source {}", first.source), format!("before {}", clock(first.entry.at, now)), why]);
+    }
     for ((source, returned), (lost, why)) in gaps(snapshot).into_iter().filter(|((_, end), _)| *end >= now - LOOK_BACK)
     {
         let period = format!("{} to {} ({})", clock(lost, now), clock(returned, now), span(returned - lost));

@@ -36,6 +36,7 @@ impl Gap {
 }
 
 /// The spans that had begun by one instant, oldest first.
+#[derive(Default)]
 pub(super) struct Coverage {
     at: Time,
     spans: BTreeMap<Text, Vec<Span>>,
@@ -56,6 +57,10 @@ impl Coverage {
             spans.entry(source.name.clone()).or_default().push(Span { since, until, source, unseen });
         }
         Ok(Self { at, spans })
+    }
+
+    pub fn first_sight(&self, source: &Text) -> Option<Time> {
+        self.spans.get(source)?.iter().find(|span| span.source.state == SourceState::Live).map(|span| span.since)
     }
 
     /// Of a whole source, or of the part of it that holds one cluster, given with its row.

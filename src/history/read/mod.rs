@@ -13,7 +13,7 @@ use super::Upgrade;
 use super::database::{self, ENTRY, entry, explain};
 use super::frame::Frame;
 use crate::model::{
-    Actions, Change, Cluster, ClusterId, Conditions, Entry, Pool, Snapshot, Text, Time, Timeline, Trail,
+    Actions, Change, Cluster, ClusterId, Conditions, Entry, Pool, Recalled, Snapshot, Text, Time, Timeline, Trail,
 };
 use coverage::Coverage;
 
@@ -21,22 +21,32 @@ use coverage::Coverage;
 const TIMELINE: u16 = 300;
 const RECENT: u16 = 5000;
 
-/// The progress of each cluster of those sources, as last recorded by `now`. Its timeline ends in a lost watch,
-/// unless another process is watching. Empty if there is no file.
-pub fn recall(path: &Path, sources: &[Text], now: Time) -> Result<Vec<Arc<Cluster>>> {
-    let recalled = reading(path, |db| {
+/// Those sources as last recorded by `now`. Each timeline ends in a lost watch, unless another process is watching.
+pub fn recall(path: &Path, sources: &[Text], now: Time) -> Result<Recalled> {
+    let since = now - Snapshot::RECENT;
+    let found = reading(path, |db| {
         let coverage = Coverage::load(db, now)?;
+        let mut ids = database::clusters(db, None)?;
+        ids.retain(|(_, id)| sources.contains(&id.source));
         let mut clusters = Vec::new();
-        for (row, _) in database::clusters(db, None)?.into_iter().filter(|(_, id)| sources.contains(&id.source)) {
+        for &(row, _) in &ids {
             let Some(mut cluster) = cluster_at(db, &coverage, row, now)? else { continue };
             if cluster.seconds_per_machine.is_none() {
                 cluster.seconds_per_machine = last_upgrade(db, row)?.and_then(|last| last.seconds_per_machine());
             }
             clusters.push(Arc::new(progress_of(cluster)));
         }
-        Ok(clusters)
+        let changes = changes(db, &ids.into_iter().collect(), (since, now), Snapshot::MOST_RECENT.into())?;
+        Ok((Recalled { clusters, changes }, coverage))
     });
-    Ok(recalled?.unwrap_or_default())
+    let (mut recalled, coverage) = found?.unwrap_or_default();
+    recalled.changes.extend(coverage.changes_after(since).filter(|change| sources.contains(&change.source)));
+    for source in sources {
+        let first = Some(coverage.first_sight(source).unwrap_or(now)).filter(|first| *first >= since);
+        recalled.changes.extend(first.map(|first| Change::of_source(source, Entry::first_sight(first, source))));
+    }
+    recalled.changes.sort_by_key(|change| order(&change.entry));
+    Ok(recalled)
 }
 
 /// Leaves out what the first list gives anew, which would otherwise be in memory twice.

@@ -108,12 +108,20 @@ fn recall_gives_the_clocks_and_a_timeline_that_ends_in_the_gap() {
     let mut process = file.watch(10, &[moving]);
     process.note(12, &[change(12, "Available", "False", "a")]);
     process.quit(20);
-    let [recalled] = &recall(&file.path(), &["eu".into()], at(99)).unwrap()[..] else { panic!("one cluster") };
+    let [recalled] = &recall(&file.path(), &["eu".into()], at(99)).unwrap().clusters[..] else { panic!("one cluster") };
     assert_eq!((recalled.last_progress, recalled.pace.high_water), (Some(at(11)), 4));
     let seen: Vec<_> = recalled.timeline.seen.iter().map(|entry| (entry.at, entry.status.as_str())).collect();
     assert_eq!(seen, [(at(12), "False"), (at(20), "lost")]);
-    assert_eq!(recall(&file.path(), &["us".into()], at(99)).unwrap(), []);
-    assert_eq!(recall(&File::new().path(), &["eu".into()], at(99)).unwrap(), []);
+
+    let past = |file: &File, source: &str, second| {
+        let recalled = recall(&file.path(), &[source.into()], at(second)).unwrap();
+        let tell = |change: &Change| format!("{} {}", (change.entry.at - at(0)).num_seconds(), change.entry.status);
+        (recalled.clusters.len(), recalled.changes.iter().map(tell).collect::<Vec<_>>().join(", "))
+    };
+    assert_eq!(past(&file, "eu", 99), (1, "10 live, 12 False, 20 lost".into()));
+    assert_eq!(past(&file, "eu", 99_000), (1, "20 lost".into()));
+    assert_eq!(past(&file, "us", 99), (0, "99 live".into()));
+    assert_eq!(past(&File::new(), "eu", 99), (0, "99 live".into()));
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn the_next_estimate_gets_the_pace_of_the_last_upgrade() {
     let mut process = file.watch(0, &[cluster("pay", None)]);
     process.see(10, cluster("pay", Some(0)));
     process.see(610, cluster("pay", Some(20)));
-    assert_eq!(recall(&file.path(), &["eu".into()], at(700)).unwrap()[0].seconds_per_machine, Some(30));
+    assert_eq!(recall(&file.path(), &["eu".into()], at(700)).unwrap().clusters[0].seconds_per_machine, Some(30));
 }
 
 #[test]

@@ -149,8 +149,7 @@ impl Writer {
             if !object.uid.is_empty() && self.clusters.values().any(|cluster| cluster.object.uid == object.uid) {
                 continue;
             }
-            let entry = Entry::new(at, object.title(), Entry::STATE, "removed", "cluster removed while nobody watched");
-            self.store_changes(&[&Change::of(&id, entry)], at)?;
+            self.store_changes(&[&Change::of(&id, Entry::removed_unseen(at, &object))], at)?;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::cells::{MAX_MACHINE_NAME, MAX_SOURCE, Names};
 use super::table::{self, ALWAYS, Cells, Heading, heading};
 use super::{cells, tabbed};
 use crate::model::wording::{clock, count, eta, relative, thousands};
-use crate::model::{Activity, Cluster, Level, Machine, Pool, Stage, State, Text, span};
+use crate::model::{Activity, Change, Cluster, Entry, Level, Machine, Pool, Source, Stage, State, Text, span};
 use crate::ui::App;
 use crate::ui::keys::Command;
 use crate::ui::rows::{Column, Row, Sort, Story, is_routine, stories};
@@ -220,21 +220,28 @@ fn latest(canvas: &mut Canvas, area: Rect) {
     if inner.is_empty() {
         return;
     }
-    let recent = || app.snapshot().recent.iter().rev().take(LATEST);
+    // Each start ends a gap in every source, and those lines would fill the panel.
+    let is_mended = |change: &Change| {
+        change.entry.kind == Entry::WATCH && !app.snapshot().source(&change.source).is_some_and(Source::is_lost)
+    };
+    let recent = || app.snapshot().recent.iter().rev().take(LATEST).filter(|change| !is_mended(change));
     let mut latest =
         stories(recent().filter(|change| change.entry.is_milestone() && !is_routine(change)).take(inner.height.into()));
     if latest.len() < inner.height.into() {
         latest = stories(recent().filter(|change| !is_routine(change)));
     }
+    latest.truncate(inner.height.into());
+    let ids = || latest.iter().filter_map(|story| story.change.cluster.as_ref());
     let row = |story: &Story| {
-        let name = story.change.cluster.as_ref().map_or(&story.change.source, |id| &id.name);
-        Cells::Columns(vec![
-            cells::muted(clock(story.change.entry.at, now), theme),
-            plain(name).into(),
-            cells::story(story, theme),
-        ])
+        let name = match &story.change.cluster {
+            Some(id) if ids().any(|other| other.name == id.name && other.namespace != id.namespace) => {
+                cells::name(id, theme)
+            }
+            id => plain(id.as_ref().map_or(&story.change.source, |id| &id.name)).into(),
+        };
+        Cells::Columns(vec![cells::muted(clock(story.change.entry.at, now), theme), name, cells::story(story, theme)])
     };
-    let mut rows: Vec<_> = latest.iter().take(inner.height.into()).map(row).collect();
+    let mut rows: Vec<_> = latest.iter().map(row).collect();
     if rows.is_empty() {
         rows.push(Cells::Across(cells::muted("No change seen yet.", theme)));
     }
