@@ -19,7 +19,8 @@ pub fn relative(time: Time, now: Time) -> String {
 
 /// `12:36 (1h56m ago)`.
 pub fn when(time: Time, now: Time) -> String {
-    format!("{} ({})", clock(time, now), relative(time, now))
+    let distance = if time == now { "now".into() } else { relative(time, now) };
+    format!("{} ({distance})", clock(time, now))
 }
 
 /// No finer than it is true: an estimate is rough.
@@ -52,5 +53,12 @@ mod tests {
     fn counts_are_grouped_in_thousands() {
         let counts = [1, 999, 2000, 1_000_005].map(|number| count(number, "pod"));
         assert_eq!(counts, ["1 pod", "999 pods", "2,000 pods", "1,000,005 pods"]);
+    }
+
+    #[test]
+    fn this_very_second_is_not_called_past() {
+        let now = Time::default() + chrono::TimeDelta::hours(9);
+        let times = [0, -5].map(|seconds| when(now + chrono::TimeDelta::seconds(seconds), now));
+        assert_eq!(times, ["09:00 (now)", "08:59 (5s ago)"]);
     }
 }
