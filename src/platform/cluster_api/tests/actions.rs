@@ -167,11 +167,10 @@ fn pools_of_one_name_are_told_apart_by_kind() {
 
 #[test]
 fn a_pool_answers_to_its_short_name_unless_another_has_that_name() {
-    let one = json!({"spec": {"replicas": 1}, "status": {"observedGeneration": 1, "replicas": 0}});
-    let of = |name| steady().and(core("MachineDeployment", name, &one)).with(name, &asks_for("v1.33.2"));
-    let rolled = |lab: Lab, name| lab.plan(Verb::Maintain, Some(name)).unwrap().target.object.name;
-    assert_eq!(rolled(of("tea-gpu"), "gpu"), "tea-gpu");
-    assert_eq!(rolled(of("tea-md"), "md"), "md");
+    let empty = json!({"status": {"observedGeneration": 1, "replicas": 0}});
+    let beside = |name| steady().and(core("MachineDeployment", name, &empty)).with(name, &asks_for("v1.33.2"));
+    refuses(Verb::Maintain, [(beside("tea-gpu"), Some("gpu"), "pool tea-gpu asks for no machines")]);
+    assert_eq!(beside("tea-md").plan(Verb::Maintain, Some("md")).unwrap().target.object.name, "md");
 }
 
 #[test]
