@@ -13,8 +13,8 @@ use super::terminal::{self, Decoder, Keyboard, Terminal};
 use super::{Abilities, App, Effect, Job, Msg, update};
 use crate::model::{Snapshot, Text, Time};
 
-/// A busy fleet gets a frame this often. Keys never wait for it.
-const FRAME_GAP: Duration = Duration::from_millis(100);
+/// A busy fleet gets a frame this often: a frame costs as much as several changes. Keys never wait for it.
+const FRAME_GAP: Duration = Duration::from_millis(250);
 /// After a quiet spell, this many changes are drawn without any gap.
 const BURST: u32 = 5;
 /// Even endless input leaves room for frames and signals.
@@ -86,7 +86,7 @@ async fn show(
     let mut decoder = Decoder::default();
     let mut seconds = interval(Duration::from_secs(1));
     seconds.set_missed_tick_behavior(MissedTickBehavior::Skip);
-    let mut next_snapshot = Instant::now();
+    let mut next_snapshot = with_full_credit();
     loop {
         let next = async {
             tokio::select! {
@@ -144,7 +144,12 @@ async fn paced(snapshots: &mut watch::Receiver<Arc<Snapshot>>, earliest: &mut In
         sleep_until(*earliest).await;
     }
     snapshots.changed().await.ok()?;
-    let credit = Instant::now().checked_sub(FRAME_GAP * BURST).unwrap_or(*earliest);
-    *earliest = credit.max(*earliest) + FRAME_GAP;
+    *earliest = with_full_credit().max(*earliest) + FRAME_GAP;
     Some(Arc::clone(&snapshots.borrow_and_update()))
+}
+
+/// The `earliest` that leaves room for a whole burst.
+fn with_full_credit() -> Instant {
+    let now = Instant::now();
+    now.checked_sub(FRAME_GAP * BURST).unwrap_or(now)
 }
