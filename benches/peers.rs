@@ -96,7 +96,11 @@ fn title(command: &Command) -> String {
 
 impl Track {
     fn load(clusters: usize) -> Self {
-        let objects: Vec<Value> = fleet(clusters, 20).collect();
+        let mut objects: Vec<Value> = fleet(clusters, 20).collect();
+        for object in &mut objects {
+            // A server refuses to create an object that has one.
+            object["metadata"]["resourceVersion"].take();
+        }
         let crds: Vec<_> = Crd::of("cluster.x-k8s.io")
             .into_iter()
             .filter(|crd| objects.iter().any(|object| object["kind"] == crd.kind))
