@@ -1,4 +1,4 @@
-//! Finds `kube-apiserver` and `etcd`, or installs them from conda-forge into the user's cache.
+//! Finds `kube-apiserver`, `etcd` and `kubectl`, or installs them from conda-forge into the user's cache.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 
 use etcetera::BaseStrategy;
 
-const REMEDY: &str = "set KUBEBUILDER_ASSETS to a folder with kube-apiserver and etcd, or install micromamba";
+const REMEDY: &str = "set KUBEBUILDER_ASSETS to a folder with kube-apiserver, etcd and kubectl, or install micromamba";
 
-/// The folder with both programs, or how to get them.
+/// The folder with the programs, or how to get them.
 pub fn programs() -> Result<&'static Path, &'static str> {
     static FOUND: LazyLock<Result<PathBuf, String>> =
         LazyLock::new(|| find().map_err(|cause| format!("{cause}: {REMEDY}")));
@@ -17,9 +17,9 @@ pub fn programs() -> Result<&'static Path, &'static str> {
 }
 
 fn find() -> anyhow::Result<PathBuf> {
-    let is_whole = |folder: &Path| ["kube-apiserver", "etcd"].iter().all(|name| folder.join(name).is_file());
+    let is_whole = |folder: &Path| ["kube-apiserver", "etcd", "kubectl"].iter().all(|name| folder.join(name).is_file());
     if let Some(folder) = std::env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from) {
-        anyhow::ensure!(is_whole(&folder), "{} lacks kube-apiserver or etcd", folder.display());
+        anyhow::ensure!(is_whole(&folder), "{} lacks kube-apiserver, etcd or kubectl", folder.display());
         return Ok(folder);
     }
     let cache = etcetera::choose_base_strategy()?.cache_dir();
@@ -36,7 +36,7 @@ fn find() -> anyhow::Result<PathBuf> {
         }
         let mut command = Command::new(installer);
         command.args(["create", "-y", "-q", "-c", "conda-forge", "-p"]).arg(&prefix);
-        if let Ok(output) = command.args(["kubernetes-server=1.34", "etcd"]).output() {
+        if let Ok(output) = command.args(["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"]).output() {
             cause = format!("{installer} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
         }
     }
