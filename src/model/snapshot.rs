@@ -53,6 +53,9 @@ pub struct Source {
     pub platforms: Vec<PlatformName>,
     /// The namespaces that are read, where that is not all of them.
     pub namespaces: Vec<Text>,
+    /// Listing all namespaces was forbidden, so only the context's own is read. It is false when `-n` chose them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub namespace_fallback: bool,
     /// For files, the name of the folder that places are relative to.
     #[serde(skip)]
     pub folder: Text,

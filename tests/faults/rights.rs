@@ -17,6 +17,8 @@ pub fn rights_in_one_namespace_are_enough() {
     let snapshot = ran.says(&format!("only clusters.cluster.x-k8s.io in {} may be listed", lab.namespace)).json();
     assert_eq!(states(&snapshot), AT_FIRST);
     assert_eq!(snapshot["sources"][0]["namespaces"], json!([lab.namespace]));
+    assert_eq!(snapshot["sources"][0]["namespaceFallback"], true);
+    assert_eq!(lab.snapshot(&sandbox).json()["sources"][0]["namespaceFallback"], Value::Null);
 
     let everywhere = sandbox.run(&["snapshot", "-A"]).exits(5).json();
     assert_eq!((&everywhere["sources"][0]["state"], states(&everywhere)), (&json!("forbidden"), Vec::new()));

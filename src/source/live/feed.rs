@@ -205,6 +205,7 @@ impl Feed {
             user: self.link.user().present().cloned(),
             platforms: plan::platforms(self.roster.standings().map(|standing| &standing.target.shelf)),
             namespaces: self.plan.namespaces(),
+            namespace_fallback: self.plan.has_fallen_back(),
             ..Source::default()
         }
     }

@@ -92,8 +92,12 @@ impl Plan {
 
     /// The namespaces whose clusters are read, where that is not all of them.
     pub fn namespaces(&self) -> Vec<Text> {
-        let is_narrowed = self.narrowed.iter().any(|shelf| shelf.kind.need == Need::Root);
-        self.namespaces.iter().chain(self.fallback.iter().filter(|_| is_narrowed)).cloned().collect()
+        self.namespaces.iter().chain(self.fallback.iter().filter(|_| self.has_fallen_back())).cloned().collect()
+    }
+
+    /// Whether some kind of cluster is read only in the context's own namespace, because the others are forbidden.
+    pub fn has_fallen_back(&self) -> bool {
+        self.narrowed.iter().any(|shelf| shelf.kind.need == Need::Root)
     }
 
     /// Roots come first, so that rows appear at once.
