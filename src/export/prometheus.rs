@@ -19,7 +19,9 @@ const SOURCE: &[Gauge<OfSource>] = &[
         flag(matches!(source.state, SourceState::Live | SourceState::File))
     }),
     ("state", "The source's state, as a label.", |source| vec![(vec![("state", source.state.as_str())], 1)]),
-    ("partial", "Whether part of the source cannot be read.", |source| flag(source.partial)),
+    ("partial", "Whether part of the source cannot be read.", |source| {
+        flag(source.partial || source.namespace_fallback)
+    }),
 ];
 
 const CLUSTER: &[Gauge<OfCluster>] = &[

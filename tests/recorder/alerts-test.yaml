@@ -84,3 +84,51 @@ tests:
         expr: count by (cluster, pool, source, version) (ALERTS{alertname="FleetwatchRecorderDown", alertstate="firing"})
         exp_samples:
           - {labels: '{}', value: 1}
+
+  - name: each way to lose a recorder is one alert, and a new pod is none
+    interval: 1m
+    input_series:
+      - {series: 'up{job="pods",instance="down"}', values: 1 1 0x10}
+      - {series: 'fleetwatch_source_up{job="pods",instance="down",source="eu"}', values: 1 1 stale}
+      - {series: 'up{job="pods",instance="dropped"}', values: 1 1 stale}
+      - {series: 'fleetwatch_source_up{job="pods",instance="dropped",source="us"}', values: 1 1 stale}
+      - {series: 'fleetwatch_source_up{job="pods",instance="old",source="ap"}', values: 1 1 stale}
+      - {series: 'fleetwatch_source_up{job="pods",instance="new",source="ap"}', values: _ _ _ 1x10}
+      - {series: 'up{job="pods",instance="another-program"}', values: 0x12}
+    promql_expr_test:
+      - eval_time: 6m
+        expr: ALERTS{alertstate="firing"}
+        exp_samples: []
+      - eval_time: 9m
+        expr: count by (alertname, instance, source) (ALERTS)
+        exp_samples:
+          - {labels: '{alertname="FleetwatchRecorderDown",instance="down"}', value: 1}
+          - {labels: '{alertname="FleetwatchSourceMissing",source="us"}', value: 1}
+
+  - name: no recorder ever answered
+    interval: 1m
+    input_series:
+      - {series: 'up{job="node",instance="a"}', values: 1x10}
+    promql_expr_test:
+      - eval_time: 6m
+        expr: count by (alertname) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - {labels: '{alertname="FleetwatchNoRecorder"}', value: 1}
+
+  - name: a command names the namespace, where the cluster has one
+    interval: 1m
+    input_series:
+      - {series: 'fleetwatch_cluster_stalled{source="eu",namespace="team",cluster="pay"}', values: 1x5}
+      - {series: 'fleetwatch_cluster_stalled{source="ocp",cluster="retail"}', values: 1x5}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: FleetwatchUpgradeStalled
+        exp_alerts:
+          - exp_labels: {severity: warning, source: eu, namespace: team, cluster: pay}
+            exp_annotations:
+              summary: The upgrade of team/pay in eu has stalled
+              description: "For the cause, run: fleetwatch --context eu status team/pay"
+          - exp_labels: {severity: warning, source: ocp, cluster: retail}
+            exp_annotations:
+              summary: The upgrade of retail in ocp has stalled
+              description: "For the cause, run: fleetwatch --context ocp status retail"

@@ -34,7 +34,13 @@ fn main() -> ExitCode {
     ];
     let groups: [(&[Test], &[&str]); 5] = [
         (&recording, &[API_SERVER]),
-        (&tests![metrics::two_recorders_are_scraped_and_a_stalled_pool_fires], &[API_SERVER, "prometheus"]),
+        (
+            &tests![
+                metrics::two_recorders_are_scraped_and_a_stalled_pool_fires,
+                metrics::a_recorder_that_reads_only_a_part_or_dies_fires_a_rule
+            ],
+            &[API_SERVER, "prometheus"],
+        ),
         (&tests![metrics::promtool_accepts_the_metrics_and_the_rules], &["promtool"]),
         (&tests![metrics::the_listener_serves_two_paths_on_loopback], &[]),
         (&tests![browser::the_page_is_drawn_and_markup_stays_text], &["chromium"]),

@@ -8,10 +8,11 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{PATIENCE, Running, Sandbox, eventually};
+use crate::support::{Kubeconfig, PATIENCE, Running, Sandbox, eventually};
 use crate::team::{NEW, Team};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const RULES: &str = include_str!("../../deploy/prometheus/alerts.yaml");
 
 /// The status code and the body.
 pub fn get(address: &str, path: &str) -> Option<(u16, String)> {
@@ -36,22 +37,73 @@ fn query(prometheus: &str, expression: &str) -> Option<Value> {
     answer.pointer("/data/result").cloned()
 }
 
+/// Starts Prometheus with one job, and returns its address too.
+fn prometheus(host: &mut Sandbox, rules: &str, job: &Value) -> (Running, String) {
+    let global = json!({"scrape_interval": "1s", "evaluation_interval": "1s"});
+    host.write("alerts.yaml", rules);
+    host.write(
+        "prometheus.json",
+        &json!({"global": global, "rule_files": ["alerts.yaml"], "scrape_configs": [job]}).to_string(),
+    );
+    host.program = "prometheus".into();
+    let address = TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a port").to_string();
+    let flags = ["--config.file=prometheus.json", "--storage.tsdb.path=data", "--web.listen-address", &address];
+    (host.spawn(&flags), address)
+}
+
+pub fn a_recorder_that_reads_only_a_part_or_dies_fires_a_rule() {
+    let (sound, partial, narrow) = (Team::new("sound"), Team::new("partial"), Team::new("narrow"));
+    let (server, read) = (&sound.server, ["get", "list", "watch"]);
+    let [no_machines, tenant] = [(); 2].map(|()| server.new_user());
+    server.grant(&no_machines, None, &read, &["clusters"]);
+    server.grant(&tenant, Some("narrow"), &read, &["*"]);
+    server.grant(&tenant, None, &read, &["clusterversions", "machineconfigpools", "machineconfigs"]);
+    let own_namespace = Kubeconfig::default().context("narrow", server, &server.url(), &tenant);
+    narrow.sandbox.write(".kube/config", &own_namespace.with("context", &json!({"namespace": "narrow"})).0.to_string());
+    let recorders = [
+        sound.record(&["--listen", "0"]),
+        partial.sandbox.spawn(&partial.arguments(&["record", "--listen", "0", "--as", &no_machines.name])),
+        narrow.sandbox.spawn(&["record", "--listen", "0"]),
+    ];
+    let targets = recorders.each_ref().map(address_of);
+
+    // The job has another name than the manual's, and discovers its targets, as in Kubernetes.
+    let mut host = Sandbox::default();
+    host.write("targets.json", &json!([{"targets": targets}]).to_string());
+    let job = json!({"job_name": "pods", "file_sd_configs": [{"files": ["targets.json"], "refresh_interval": "1s"}]});
+    // `promtool test rules` covers how long each rule waits.
+    let (_prometheus, address) = prometheus(&mut host, &RULES.replace("for: 5m", "for: 1s"), &job);
+    let fires = |want: &[(&str, &str)]| {
+        eventually(&format!("exactly {want:?} to fire"), || {
+            let alerts = query(&address, "ALERTS{alertstate='firing'}")?;
+            let labels = alerts.as_array()?.iter().map(|alert| &alert["metric"]);
+            let mut firing: Vec<_> = labels
+                .filter_map(|it| {
+                    Some((it["alertname"].as_str()?, it["source"].as_str().or(it["instance"].as_str()).unwrap_or("")))
+                })
+                .collect();
+            firing.sort_unstable();
+            (firing == want).then_some(())
+        });
+    };
+    let partials = [("FleetwatchSourcePartial", "narrow"), ("FleetwatchSourcePartial", "partial")];
+    fires(&partials);
+    eventually("the sound recorder", || query(&address, "fleetwatch_source_up{source='sound'}")?.get(0).cloned());
+
+    recorders[0].signal("KILL");
+    fires(&[("FleetwatchRecorderDown", &targets[0]), partials[0], partials[1]]);
+    host.write("targets.json", &json!([{"targets": targets[1..]}]).to_string());
+    fires(&[("FleetwatchSourceMissing", "sound"), partials[0], partials[1]]);
+}
+
 pub fn two_recorders_are_scraped_and_a_stalled_pool_fires() {
     let (quiet, stuck) = (Team::new("quiet"), Team::new("stuck"));
     stuck.ask_for("general", NEW);
     stuck.add_machine("general-2", NEW);
     let recorders = [&quiet, &stuck].map(|team| team.record(&["--listen", "0", "--stall-after", "2s"]));
-    let config = json!({
-        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
-        "rule_files": [format!("{ROOT}/deploy/prometheus/alerts.yaml")],
-        "scrape_configs": [{"job_name": "fleetwatch", "static_configs": [{"targets": recorders.each_ref().map(address_of)}]}],
-    });
+    let job = json!({"job_name": "fleetwatch", "static_configs": [{"targets": recorders.each_ref().map(address_of)}]});
     let mut host = Sandbox::default();
-    host.write("prometheus.json", &config.to_string());
-    host.program = "prometheus".into();
-    let address = TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a port").to_string();
-    let _prometheus =
-        host.spawn(&["--config.file=prometheus.json", "--storage.tsdb.path=data", "--web.listen-address", &address]);
+    let (_prometheus, address) = prometheus(&mut host, RULES, &job);
 
     let first = |expression: &str| query(&address, expression)?.get(0).cloned();
     eventually("both recorders", || first("count(fleetwatch_source_up == 1) == 2"));
@@ -59,6 +111,10 @@ pub fn two_recorders_are_scraped_and_a_stalled_pool_fires() {
     let labels = ["alertname", "source", "cluster", "pool"].map(|label| &alert[label]);
     assert_eq!(labels, ["FleetwatchPoolStalled", "stuck", "pay", "general"]);
     assert!(first("count(ALERTS) == 1").is_some());
+    let alerts = get(&address, "/api/v1/alerts").expect("the alerts").1;
+    let command =
+        alerts.split_once("run: fleetwatch ").and_then(|(_, rest)| rest.split('"').next()).expect("a command");
+    assert_eq!(command, "--context stuck status stuck/pay");
 
     let dashboard: Value = serde_json::from_str(include_str!("../../deploy/prometheus/dashboard.json")).expect("JSON");
     let exported = get(&address_of(&recorders[0]), "/metrics").expect("the metrics").1;
