@@ -1,8 +1,9 @@
 //! When to ring: once as a cluster fails, stalls or finishes, and never for what the first load finds.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use crate::model::{Cluster, ClusterId, Entry, Snapshot, SourceState, State, Tone};
+use crate::model::{Cluster, ClusterId, Snapshot, Source, SourceState, State, Tone};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Verdict {
@@ -33,13 +34,16 @@ pub struct Alerts {
 }
 
 impl Alerts {
-    /// The news between two snapshots, bad news first. It looks only at clusters whose state has changed.
+    /// The news between two snapshots, bad news first.
+    ///
+    /// It compares the clusters themselves, since a snapshot holds only the latest changes. An unchanged cluster
+    /// is shared between snapshots and mostly keeps its place, so it costs one comparison of pointers.
     pub fn news(&mut self, before: &Snapshot, after: &Snapshot) -> Vec<(Tone, String)> {
-        let fresh = after.recent.iter().rev().take_while(|change| Some(*change) != before.recent.back());
-        let changed: BTreeSet<_> = fresh
-            .filter(|change| change.entry.kind == Entry::STATE)
-            .filter_map(|change| change.cluster.as_ref())
-            .collect();
+        let mut old = before.clusters().iter();
+        let moved = after.clusters().iter().filter(|new| old.next().is_none_or(|old| !Arc::ptr_eq(old, new)));
+        let differs = |new: &&Arc<Cluster>| before.get(&new.id).is_some_and(|old| Verdict::of(old) != Verdict::of(new));
+        let mut changed: Vec<_> = moved.filter(differs).map(|cluster| &cluster.id).collect();
+        changed.sort();
         let mut news: Vec<_> = changed.into_iter().filter_map(|id| self.news_of(id, before, after)).collect();
         news.sort_by_key(|(tone, _)| *tone != Tone::Bad);
         news
@@ -48,7 +52,10 @@ impl Alerts {
     fn news_of(&mut self, id: &ClusterId, before: &Snapshot, after: &Snapshot) -> Option<(Tone, String)> {
         let veiled = self.veiled.remove(id);
         let (old, new) = (before.get(id)?, after.get(id)?);
-        let was_loading = before.source(&id.source).is_none_or(|source| source.state == SourceState::Syncing);
+        // A verdict can rest on another source too. The engine records no change while that one is on its first list.
+        let is_syncing = |source: &Source| source.state == SourceState::Syncing;
+        let was_loading = before.source(&id.source).is_none_or(is_syncing)
+            || before.sources.iter().any(is_syncing) && old.timeline.seen == new.timeline.seen;
         let was = Verdict::of(old).filter(|_| !was_loading).or(veiled).filter(|_| old.object.uid == new.object.uid)?;
         let Some(is) = Verdict::of(new) else {
             self.veiled.insert(id.clone(), was);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ratatui::layout::Position;
 
 use super::{Screen, fleet};
-use crate::model::{Snapshot, SourceState, State};
+use crate::model::{Change, Cluster, Entry, Snapshot, SourceState, State};
 use crate::ui::{Effect, Job, Mouse, Msg, Options, Origin};
 
 fn wide() -> Screen {
@@ -223,4 +223,20 @@ fn the_bell_rings_once_per_change_and_not_for_a_first_load() {
     }
     screen.change_fleet(|all| Arc::make_mut(&mut all.sources)[0].state = SourceState::Syncing);
     assert_eq!(alerts(screen.change("logs", |logs| logs.state = State::Failed)), 0);
+}
+
+#[test]
+fn the_bell_rings_for_a_failure_that_later_changes_have_pushed_out_of_the_snapshot() {
+    let mut screen = wide();
+    let failed = Cluster { state: State::Failed, ..screen.named("api") };
+    screen.change_fleet(|all| {
+        all.insert(Arc::new(failed));
+        let noise = Change::of_source(&"eu".into(), Entry::default());
+        all.recent = std::iter::repeat_n(noise, Snapshot::MOST_RECENT.into()).collect();
+    });
+    assert!(
+        matches!(&screen.effects[..], [Effect::Alert(text)] if text.contains("api failed")),
+        "{:?}",
+        screen.effects
+    );
 }
