@@ -70,7 +70,15 @@ fn a_retry_is_previewed_sent_and_followed_up() {
     terminal.wait_for("What you confirm is followed up here");
     terminal.send("fr");
     terminal.wait_for("gardener.cloud/operation");
-    terminal.send("\t\r7");
+    // A terminal that does not mark a paste sends it as keys, all at once.
+    terminal.send("\t\r");
+    terminal.wait_for("Pasted text confirms nothing");
+    terminal.send("\t");
+    terminal.wait_for("[ Confirm ]");
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    terminal.send("\r");
+    terminal.wait_for_no("[ Confirm ]");
+    terminal.send("7");
     terminal
         .wait_until("the retry to be picked up", |screen| screen.contains("picked up") || screen.contains("finished"));
     terminal.send("\x03");

@@ -1,43 +1,35 @@
 //! What comes of a write: picked up, finished, reverted, or left lying.
 
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use chrono::TimeDelta;
 use serde_json::Value;
 
-use super::{Desk, read_afresh};
-use crate::model::{Cluster, Preview, Stage, Text, Time, Verb, span};
+use super::bulk::{News, Run};
+use super::send::Accepted;
+use crate::model::{Cluster, Preview, Stage, Time, Verb, span};
 use crate::platform::{self, Written};
 
 const POLL: Duration = Duration::from_secs(1);
 const LOOKS_AT_A_REVERT: u32 = 5;
 
-/// A stage, and a sentence about it.
-type News = (Stage, Text);
-
-impl Desk {
+impl Run<'_> {
     /// Reports each stage on the way, and returns the last. A lost connection only delays it.
-    pub(super) async fn follow(&self, preview: &Preview, reply: &Value, report: impl Fn(Stage, Text)) -> News {
+    pub(super) async fn follow(&self, preview: &Preview, Accepted { reply, key }: &Accepted) -> News {
         let mut course = Course::new(Time::present(), preview.plan.patience);
         loop {
             tokio::time::sleep(POLL).await;
-            let Some(watched) = self.watched(preview) else { return Written::gone(reply) };
+            let Some(watched) = self.desk.snapshot().locate(&preview.cluster, key.as_ref()).cloned() else {
+                return Written::gone(reply);
+            };
             let Some(news) = self.look(preview, reply, &watched, course.stage).await else { continue };
             match course.advance(news, &watched, Time::present()) {
                 Break(end) => return end,
-                Continue(Some((stage, message))) => report(stage, message),
+                Continue(Some((stage, message))) => self.report(preview, stage, message),
                 Continue(None) => {}
             }
         }
-    }
-
-    /// The cluster's row. Where two contexts reach the cluster, the other may have taken it over.
-    pub(super) fn watched(&self, preview: &Preview) -> Option<Arc<Cluster>> {
-        let snapshot = Arc::clone(&self.snapshots.borrow());
-        let is_it = |cluster: &&Arc<Cluster>| cluster.object.uid == preview.cluster_uid;
-        snapshot.get(&preview.cluster).filter(is_it).or_else(|| snapshot.clusters().iter().find(is_it)).cloned()
     }
 
     /// `None` while the server cannot be read.
@@ -46,24 +38,31 @@ impl Desk {
             return None;
         }
         let id = &preview.cluster;
-        let (server, platform) = (self.server(&id.source)?.as_ref(), platform::named(id.platform)?);
+        let (server, platform) = (self.desk.server(&id.source)?.as_ref(), platform::named(id.platform)?);
+        let slot = self.slots.acquire().await;
         let current = server.get(&preview.plan.target.object).await.ok()?;
+        drop(slot);
         let judge = |cluster| platform.follow(&Written { preview, reply, current: current.as_ref(), cluster, stage });
         let guess = judge(watched);
         if guess.0 == stage {
             return Some(guess);
         }
         // The watch may still show the cluster as it was before the write, which would read as finished.
-        let store = read_afresh(server, id).await.ok()?;
-        let fresh = platform::find(&store, id, Time::present())?;
-        // A maintenance ends with its rollout, so it is not finished on less than whole lists.
+        self.reads.require(id, Instant::now());
+        let read = self.reads.get(server, id).await;
+        let fresh = platform::find(read.store.as_ref().ok()?, id, Time::present())?;
+        // A maintenance ends with its rollout, so its end is not judged on less than whole lists.
         let doubt = fresh.doubt.filter(|_| preview.plan.request.verb == Verb::Maintain);
-        Some(match (judge(&fresh.cluster), doubt) {
+        match (judge(&fresh.cluster), doubt) {
             // The watch also knows what other sources hold, such as a Shoot's Nodes.
-            ((Stage::Finished, _), _) if guess.0 == Stage::PickedUp => guess,
-            ((Stage::Finished, _), Some(doubt)) => (Stage::PickedUp, format!("its end cannot be told: {doubt}").into()),
-            (news, _) => news,
-        })
+            ((Stage::Finished, _), _) if guess.0 == Stage::PickedUp => Some(guess),
+            ((Stage::Finished, _), Some(doubt)) => {
+                Some((Stage::PickedUp, format!("its end cannot be told: {doubt}").into()))
+            }
+            // A pool that could not be listed would read as gone.
+            ((Stage::Failed, _), Some(_)) => None,
+            (news, _) => Some(news),
+        }
     }
 }
 
@@ -112,6 +111,7 @@ mod tests {
     use Stage::{Failed, Finished, NotPickedUp, PickedUp, Reverted, Sent};
 
     use super::*;
+    use crate::model::Text;
 
     /// What is reported of looks that are a minute apart, each with whether the cluster has stalled.
     fn reported(looks: &[(Stage, bool)]) -> Vec<Stage> {

@@ -7,6 +7,7 @@ mod audit;
 mod bulk;
 mod follow;
 mod preview;
+mod read;
 mod send;
 #[cfg(test)]
 mod tests;
@@ -17,11 +18,13 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::watch;
 
 pub use audit::Audit;
+pub use read::{Scope, read_afresh};
 
-use crate::model::{Change, ClusterId, Refusal, Snapshot, Source, SourceState, Text, Time};
-use crate::platform;
+use crate::model::{Change, ClusterId, Refusal, Snapshot, SourceState, Text, Time};
 use crate::source::Server;
-use crate::store::{SourceId, Store};
+
+/// How many requests for single objects a preview or a run has in flight. So an interrupt waits for at most this many writes.
+const MAX_REQUESTS: usize = 8;
 
 pub struct Desk {
     /// Empty for files and for the past.
@@ -54,6 +57,10 @@ impl Desk {
         self.servers.iter().find(|server| server.name() == source)
     }
 
+    fn snapshot(&self) -> Arc<Snapshot> {
+        Arc::clone(&self.snapshots.borrow())
+    }
+
     /// The only way to a server that a patch is sent to, dry runs included.
     fn writable(&self, id: &ClusterId) -> Result<&dyn Server, Refusal> {
         let source = &id.source;
@@ -63,7 +70,7 @@ impl Desk {
         if self.is_read_only(source) {
             return Err(Refusal::new(format!("{source} is read-only, by --read-only or the config")));
         }
-        let snapshot = Arc::clone(&self.snapshots.borrow());
+        let snapshot = self.snapshot();
         let state = snapshot.source(source).map(|source| source.state).unwrap_or_default();
         if !matches!(state, SourceState::Live | SourceState::Syncing) {
             return Err(Refusal::new(format!("{source} is {}; wait until it is live again", state.as_str())));
@@ -73,17 +80,4 @@ impl Desk {
             None => Ok(server.as_ref()),
         }
     }
-}
-
-/// The cluster's objects as the server has them now. A watch can lag, and its cache cannot prove itself current.
-async fn read_afresh(server: &dyn Server, id: &ClusterId) -> Result<Store, Refusal> {
-    let kinds = platform::named(id.platform).map(platform::Platform::kinds).unwrap_or_default();
-    let read = server.read(kinds, id.namespace.as_deref()).await;
-    let events = read.map_err(|fault| Refusal::new(format!("cannot read it again: {fault}")))?;
-    let mut store = Store::new(vec![Source { name: server.name(), state: SourceState::Live, ..Source::default() }]);
-    let now = Time::present();
-    for event in events {
-        store.apply(SourceId(0), event, now);
-    }
-    Ok(store)
 }

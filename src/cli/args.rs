@@ -8,7 +8,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::{act, completions, diff, doctor, forecast, history, record, snapshot, status, wait};
 use crate::model::wording::state_words;
-use crate::model::{PlatformName, Selector, Time, parse_span};
+use crate::model::{PlatformName, Selector, Text, Time, parse_span};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -90,7 +90,7 @@ pub struct Options {
     #[arg(long, global = true, value_name = "SPAN", default_value = "60s", value_parser = parse_span, help_heading = "Settings")]
     pub deadline: TimeDelta,
     /// A built-in theme, or one in the themes folder beside the config
-    #[arg(long, global = true, value_name = "NAME", help_heading = "Settings")]
+    #[arg(long, global = true, value_name = "NAME", value_parser = non_empty, help_heading = "Settings")]
     pub theme: Option<String>,
     /// The settings file
     #[arg(long, global = true, value_name = "FILE", help_heading = "Settings")]
@@ -104,22 +104,22 @@ pub struct Contexts {
     #[arg(long, global = true, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
     /// A context, a glob, or a group from the config; repeatable [default: the current context]
-    #[arg(long = "context", global = true, value_name = "NAME")]
+    #[arg(long = "context", global = true, value_name = "NAME", value_parser = non_empty)]
     pub names: Vec<String>,
     /// Every context of the kubeconfig
     #[arg(long = "all-contexts", global = true, conflicts_with = "names")]
     pub all: bool,
     /// Only this namespace; repeatable [default: all, or the context's own where that is forbidden]
-    #[arg(short = 'n', long = "namespace", global = true, value_name = "NAMESPACE")]
+    #[arg(short = 'n', long = "namespace", global = true, value_name = "NAMESPACE", value_parser = non_empty)]
     pub namespaces: Vec<String>,
     /// All namespaces, whatever the config says
     #[arg(short = 'A', long, global = true, conflicts_with = "namespaces")]
     pub all_namespaces: bool,
     /// Act as this user
-    #[arg(long = "as", global = true, value_name = "USER")]
+    #[arg(long = "as", global = true, value_name = "USER", value_parser = non_empty)]
     pub as_user: Option<String>,
     /// Act as a member of this group; repeatable
-    #[arg(long = "as-group", global = true, value_name = "GROUP")]
+    #[arg(long = "as-group", global = true, value_name = "GROUP", value_parser = non_empty)]
     pub as_groups: Vec<String>,
 }
 
@@ -189,6 +189,24 @@ impl Options {
             None
         }
     }
+}
+
+/// An empty argument usually comes from an unset shell variable, and must not read as "all".
+pub fn non_empty(text: &str) -> Result<String, String> {
+    if Text::new(text).trim().is_empty() {
+        return Err("it is empty; is a shell variable unset?".to_owned());
+    }
+    Ok(text.to_owned())
+}
+
+/// `[NAMESPACE/]NAME`, with neither part empty.
+pub fn cluster_name(text: &str) -> Result<String, String> {
+    if let Some((namespace, name)) = text.split_once('/')
+        && non_empty(namespace).and(non_empty(name)).is_err()
+    {
+        return Err("write NAME or NAMESPACE/NAME, with neither part empty; a path goes after --from".to_owned());
+    }
+    non_empty(text)
 }
 
 /// RFC 3339, or a span such as `2h` for that long ago.

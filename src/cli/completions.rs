@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use clap_complete::Shell;
 
 use super::args::Cli;
-use super::{Exit, Invocation};
+use super::{Exit, Invocation, output};
 use crate::model::Text;
 use crate::source::live;
 
@@ -58,7 +58,9 @@ pub fn script(args: &Args) -> anyhow::Result<Exit> {
         Shell::Fish => generated.replacen("or return\n", "or return 0\n", 1) + FISH_HOOK,
         _ => generated,
     };
-    io::stdout().write_all(script.as_bytes())?;
+    let mut out = output::stdout();
+    out.write_all(script.as_bytes())?;
+    out.flush()?;
     Ok(Exit::Done)
 }
 
@@ -81,16 +83,17 @@ fn with_zsh_hook(generated: &str) -> String {
 }
 
 pub fn contexts(invocation: &Invocation) -> anyhow::Result<Exit> {
-    let mut out = io::stdout().lock();
+    let mut out = output::stdout();
     for name in live::context_names(&invocation.live_options()).iter().chain(invocation.config.groups.keys()) {
         writeln!(out, "{}", Text::new(name))?;
     }
+    out.flush()?;
     Ok(Exit::Done)
 }
 
 pub fn man_page() -> anyhow::Result<Exit> {
     let command = Cli::named("fleetwatch").disable_help_subcommand(true);
-    let mut out = io::stdout().lock();
+    let mut out = output::stdout();
     let page = clap_mangen::Man::new(command.clone());
     page.render_title(&mut out)?;
     page.render_name_section(&mut out)?;
@@ -112,6 +115,7 @@ pub fn man_page() -> anyhow::Result<Exit> {
         writeln!(body, ".fi")
     })?;
     page.render_version_section(&mut out)?;
+    out.flush()?;
     Ok(Exit::Done)
 }
 

@@ -1,9 +1,9 @@
 //! `fleetwatch diff`: what happened between two snapshots.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Exit, Invocation, files, report_sources, say, session, table};
+use super::{Exit, Invocation, files, output, report_sources, say, session, table};
 use crate::export::diff::{self, Difference, Side};
 use crate::model::{Snapshot, span};
 
@@ -32,11 +32,11 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
         say("warning: the second snapshot is older than the first, so the changes run backwards");
     }
     // A cluster that has left the chosen state has changed, and is not gone.
-    let (chosen_before, chosen_after) = (invocation.select(&old, &[])?, invocation.select(&new, &[])?);
+    let (chosen_before, chosen_after) = (invocation.admitted(&old), invocation.admitted(&new));
     let mut differences = diff::between(&old, &new);
     differences.retain(|found| chosen_before.get(found.cluster).or(chosen_after.get(found.cluster)).is_some());
 
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = output::stdout();
     if args.output.is_some() {
         serde_json::to_writer_pretty(&mut out, &differences)?;
         writeln!(out)?;

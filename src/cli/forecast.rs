@@ -1,17 +1,18 @@
 //! `fleetwatch forecast`: what the next maintenance or scheduled upgrade will change, and which versions expire.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::{Exit, Invocation, report_sources, session, table};
+use super::args::cluster_name;
+use super::{Exit, Invocation, output, session, table};
 use crate::model::wording::relative;
 use crate::model::{Cluster, Expiry, Maintenance, SCHEMA_VERSION, Snapshot, Text, Time, VersionChange};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Clusters, as [NAMESPACE/]NAME [default: all that have a maintenance or a schedule]
-    #[arg(value_name = "CLUSTER")]
+    #[arg(value_name = "CLUSTER", value_parser = cluster_name)]
     clusters: Vec<String>,
     /// The format
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
@@ -25,16 +26,17 @@ enum Output {
 }
 
 pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
-    let snapshot = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
+    let chosen = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
+    let snapshot = &chosen.fleet;
     let is_named = !args.clusters.is_empty();
-    let clusters = soonest_first(&snapshot, is_named);
-    let mut out = BufWriter::new(io::stdout().lock());
+    let clusters = soonest_first(snapshot, is_named);
+    let mut out = output::stdout();
     match args.output {
         Output::Table => write_tables(&mut out, &clusters, snapshot.taken_at)?,
-        Output::Json => writeln!(out, "{:#}", document(&snapshot, &clusters))?,
+        Output::Json => writeln!(out, "{:#}", document(snapshot, &clusters))?,
     }
     out.flush()?;
-    Ok(report_sources(&snapshot))
+    Ok(chosen.report())
 }
 
 /// A cluster with nothing ahead is listed only if it was asked for by name.

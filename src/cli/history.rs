@@ -1,12 +1,12 @@
 //! `fleetwatch history`: recorded changes and past upgrades.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use chrono::TimeDelta;
 use serde::Serialize;
 
-use super::args::parse_time;
-use super::{Exit, Invocation, Stop, paths, report_sources, session, table};
+use super::args::{cluster_name, parse_time};
+use super::{Exit, Invocation, Stop, output, paths, session, table};
 use crate::history::{self, Period, Upgrade};
 use crate::model::wording::{Journey, count};
 use crate::model::{Change, ClusterId, Entry, Snapshot, Source, SourceState, Time, span};
@@ -16,7 +16,7 @@ const USUAL_PERIOD: TimeDelta = TimeDelta::hours(24);
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Clusters, as [NAMESPACE/]NAME [default: all that are selected]
-    #[arg(value_name = "CLUSTER")]
+    #[arg(value_name = "CLUSTER", value_parser = cluster_name)]
     clusters: Vec<String>,
     /// From this time: RFC 3339, or 1h for an hour ago [default: a day of changes, and all upgrades]
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
@@ -47,14 +47,14 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
         );
     }
     let (period, exit) = if offline.demo || !offline.from.is_empty() {
-        let fleet = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
-        (timelines(&fleet, args.since, args.until), report_sources(&fleet))
+        let chosen = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
+        (timelines(&chosen.fleet, args.since, args.until), chosen.report())
     } else if invocation.options.no_history {
         return Err(Stop(Exit::WrongCall, "this command reads the history; leave out --no-history".into()).into());
     } else {
         (recorded(invocation, args, until)?, Exit::Done)
     };
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = output::stdout();
     if args.output.is_some() {
         print_json(period, &mut out)?;
     } else {
@@ -69,9 +69,14 @@ fn recorded(invocation: &Invocation, args: &Args, until: Time) -> anyhow::Result
     let choose = |fleet: Snapshot| {
         let mut fleet = invocation.narrow_past(&fleet);
         // The file is read whole, whatever state its sources were left in.
-        let whole = |source: &Source| Source { state: SourceState::File, partial: false, ..source.clone() };
+        let whole = |source: &Source| Source {
+            state: SourceState::File,
+            partial: false,
+            namespace_fallback: false,
+            ..source.clone()
+        };
         fleet.sources = fleet.sources.iter().map(whole).collect();
-        let mut chosen = invocation.select(&fleet, &args.clusters)?;
+        let mut chosen = invocation.select(&fleet, &args.clusters)?.fleet;
         if chosen.clusters().len() < fleet.clusters().len() {
             let is_used = |source: &&Source| chosen.clusters().iter().any(|cluster| cluster.id.source == source.name);
             chosen.sources = fleet.sources.iter().filter(is_used).cloned().collect();

@@ -13,6 +13,7 @@ mod log;
 #[cfg(test)]
 mod manual;
 mod monitor;
+mod output;
 mod paths;
 mod record;
 mod select;
@@ -63,9 +64,6 @@ struct Invocation {
 pub fn main() -> ExitCode {
     end_on_any_panic();
     let exit = start(Cli::read()).unwrap_or_else(|error| {
-        if is_closed_pipe(&error) {
-            return Exit::Done;
-        }
         for line in format!("error: {error:#}").lines() {
             let indent = line.len() - line.trim_start_matches(' ').len();
             say(format_args!("{:indent$}{}", "", Text::new(line.trim_start())));
@@ -90,6 +88,9 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
     let is_for_shell = matches!(cli.command, Some(Command::Completions(_) | Command::Man | Command::Contexts));
     let config = if is_for_shell { config.unwrap_or_default() } else { config? };
     let invocation = Invocation { options: cli.options, config, context_names: OnceLock::new() };
+    if !is_for_shell {
+        invocation.check_scope()?;
+    }
     // Each thread keeps a heap of its own, and one engine leaves more than a few with nothing to do.
     let threads = std::thread::available_parallelism().map_or(1, usize::from).clamp(2, 4);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
@@ -120,16 +121,6 @@ async fn run(invocation: &Invocation, command: Option<Command>) -> anyhow::Resul
         Some(Command::Man) => completions::man_page(),
         Some(Command::Contexts) => completions::contexts(invocation),
     }
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let kind = |cause: &(dyn std::error::Error + 'static)| {
-        cause
-            .downcast_ref::<io::Error>()
-            .map(io::Error::kind)
-            .or_else(|| cause.downcast_ref::<serde_json::Error>()?.io_error_kind())
-    };
-    error.chain().any(|cause| kind(cause) == Some(io::ErrorKind::BrokenPipe))
 }
 
 /// A line on stderr. Unlike `eprintln`, it does not panic once the terminal has gone.

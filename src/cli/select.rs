@@ -1,48 +1,198 @@
-//! Which clusters a command is about.
+//! Which clusters a command is about, and where others that it could mean may be out of sight.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::args::Selection;
 use super::sources::trouble;
-use super::{Exit, Invocation, Stop};
-use crate::model::{Cluster, Snapshot};
+use super::{Exit, Invocation, Stop, report_sources, say};
+use crate::model::{Cluster, ClusterId, PlatformName, Snapshot, Source, SourceState, Unlisted};
+use crate::platform;
+
+/// What names or a selection stand for.
+pub struct Resolved {
+    /// The clusters that were found, with all sources.
+    pub fleet: Snapshot,
+    /// With any of these, `fleet` may lack a cluster that was meant, or hold a namesake in its place.
+    pub gaps: Vec<Gap>,
+}
+
+/// A part of a source that was not seen, and may hold a cluster that was meant.
+pub struct Gap {
+    /// `None` where a selection was given in place of names.
+    pub name: Option<String>,
+    pub source: String,
+    /// The cause and the remedy.
+    pub why: String,
+    /// Waiting will not close it.
+    pub is_lasting: bool,
+}
+
+/// What is looked for.
+#[derive(Clone, Copy, Default)]
+struct Sought<'a> {
+    /// With none, it is every cluster that the selection admits.
+    name: Option<&'a str>,
+    /// The one cluster in view that has the name.
+    found: Option<&'a ClusterId>,
+}
+
+impl Sought<'_> {
+    /// The namespace that was written before the name.
+    fn namespace(&self) -> Option<&str> {
+        Some(self.name?.split_once('/')?.0)
+    }
+}
 
 impl Selection {
     pub fn is_empty(&self) -> bool {
         self.selector.is_none() && self.platforms.is_empty() && self.states.is_empty()
     }
 
-    pub fn admits(&self, cluster: &Cluster) -> bool {
+    fn admits(&self, cluster: &Cluster) -> bool {
         self.selector.as_ref().is_none_or(|selector| selector.matches(&cluster.labels))
-            && (self.platforms.is_empty() || self.platforms.contains(&cluster.id.platform))
+            && self.admits_platform(cluster.id.platform)
             && (self.states.is_empty() || cluster.answers_to(|word| self.states.iter().any(|state| state == word)))
+    }
+
+    fn admits_platform(&self, platform: PlatformName) -> bool {
+        self.platforms.is_empty() || self.platforms.contains(&platform)
     }
 }
 
 impl Invocation {
-    /// The clusters that `-l`, `--platform` and `--state` admit; of those, the named ones, if any are named.
-    pub fn select(&self, snapshot: &Snapshot, names: &[String]) -> anyhow::Result<Snapshot> {
+    /// The clusters in view that `-l`, `--platform` and `--state` admit. This is for showing them, beside their sources.
+    pub fn admitted(&self, snapshot: &Snapshot) -> Snapshot {
         let selection = &self.options.selection;
         // The demo's sources send everything.
         let narrowed = self.options.offline.demo.then(|| self.narrow(snapshot, false));
         let snapshot = narrowed.as_ref().unwrap_or(snapshot);
-        let admitted =
-            if selection.is_empty() { snapshot.clone() } else { snapshot.only(|cluster| selection.admits(cluster)) };
+        if selection.is_empty() { snapshot.clone() } else { snapshot.only(|cluster| selection.admits(cluster)) }
+    }
+
+    /// The admitted clusters; of those, the named ones, if any are named. A name that fits several is an error, and so
+    /// is one that fits none although everything was seen.
+    pub fn resolve(&self, snapshot: &Snapshot, names: &[String]) -> Result<Resolved, Stop> {
+        let admitted = self.admitted(snapshot);
         if names.is_empty() {
-            return Ok(admitted);
+            return Ok(Resolved { gaps: self.gaps(&admitted, Sought::default()), fleet: admitted });
         }
-        let named = names.iter().map(|name| find(&admitted, name)).collect::<Result<Vec<_>, _>>()?;
-        Ok(admitted.only(|cluster| named.iter().any(|named| named.id == cluster.id)))
+        let (mut named, mut gaps) = (HashSet::new(), Vec::new());
+        for name in names {
+            let found = find(&admitted, name)?;
+            let unseen = self.gaps(&admitted, Sought { name: Some(name), found });
+            if found.is_none() && unseen.is_empty() {
+                return Err(missing(&admitted, name));
+            }
+            let lead = if found.is_some() {
+                "may also mean a cluster that was not seen"
+            } else {
+                "is not in what could be read"
+            };
+            let explain =
+                |gap: Gap| Gap { name: Some(name.clone()), why: format!("`{name}` {lead}: {}", gap.why), ..gap };
+            gaps.extend(unseen.into_iter().map(explain));
+            named.extend(found);
+        }
+        Ok(Resolved { fleet: admitted.only(|cluster| named.contains(&cluster.id)), gaps })
+    }
+
+    /// [`Self::resolve`] for a command that does not wait. If no name was found, it has nothing to go on with.
+    pub fn select(&self, snapshot: &Snapshot, names: &[String]) -> Result<Resolved, Stop> {
+        let resolved = self.resolve(snapshot, names)?;
+        if !names.is_empty() && resolved.fleet.clusters().is_empty() {
+            return Err(Stop(Exit::CannotTell, resolved.explain_gaps()));
+        }
+        Ok(resolved)
+    }
+
+    fn gaps(&self, fleet: &Snapshot, sought: Sought) -> Vec<Gap> {
+        let gap = |source: &Source| {
+            let unread = self.unread(source, sought).map(|why| match fleet.sources.len() {
+                2.. if source.state != SourceState::File => format!("{why}; name the context with --context"),
+                _ => why,
+            });
+            let is_lasting = unread.is_none();
+            let why = unread.or_else(|| self.other_namespaces(source, sought))?;
+            Some(Gap { name: None, source: source.name.to_string(), why, is_lasting })
+        };
+        fleet.sources.iter().filter_map(gap).collect()
+    }
+
+    /// Why the source may hold a sought cluster that it does not show. A missing list of machines hides none.
+    fn unread(&self, source: &Source, sought: Sought) -> Option<String> {
+        // Stored data does not say which part is missing, and a cluster's state rests on every part.
+        let is_stored = source.state == SourceState::File || self.options.offline.at.is_some();
+        // A name is called absent only from a source that was read whole.
+        let is_unfound = sought.name.is_some() && sought.found.is_none();
+        let needs_every_part = is_stored || is_unfound || !self.options.selection.states.is_empty();
+        if !matches!(source.state, SourceState::Live | SourceState::File) || source.partial && needs_every_part {
+            return Some(trouble(source));
+        }
+        let list = source.unlisted.iter().find(|list| self.may_hide(source, list, sought))?;
+        Some(format!("{} is incomplete ({}); --platform or -n can leave that out", source.name, list.why))
+    }
+
+    fn may_hide(&self, source: &Source, list: &Unlisted, sought: Sought) -> bool {
+        let owners = platform::ALL.iter().filter(|platform| platform.kinds().iter().any(|kind| kind.id == list.kind));
+        let mut owners =
+            owners.map(|platform| platform.name()).filter(|name| self.options.selection.admits_platform(*name));
+        if sought.namespace().is_some_and(|namespace| list.namespace.present().is_some_and(|own| own != namespace)) {
+            return false;
+        }
+        let is_forbidden = list.why.starts_with("forbidden");
+        match sought.found {
+            // The source is whole without this kind, since another one shows the same clusters.
+            _ if is_forbidden && !source.partial => false,
+            // Many users have rights on only one of a server's platforms, and cannot mean a cluster of another.
+            Some(found) if is_forbidden && found.source == source.name => owners.any(|name| name == found.platform),
+            _ => owners.any(|name| sought.namespace().is_none() || name.has_namespaces()),
+        }
+    }
+
+    /// The gap that a source leaves by falling back to its context's namespace.
+    fn other_namespaces(&self, source: &Source, sought: Sought) -> Option<String> {
+        let is_read = |namespace: &str| source.namespaces.iter().any(|read| read == namespace);
+        let chosen = &self.options.contexts.namespaces;
+        let is_covered = match (sought.namespace(), sought.found) {
+            (Some(namespace), _) => is_read(namespace),
+            // As in kubectl, a bare name means the context's own namespace.
+            (None, Some(found)) => source.covers(found),
+            (None, None) => !chosen.is_empty() && chosen.iter().all(|namespace| is_read(namespace)),
+        };
+        let may_match = |name: PlatformName| self.options.selection.admits_platform(name) && name.has_namespaces();
+        (source.namespace_fallback && !is_covered && PlatformName::ALL.into_iter().any(may_match)).then(|| {
+            let read = source.namespaces.join(", ");
+            format!("{} may list only its own namespace, {read}; choose the namespaces with -n", source.name)
+        })
     }
 }
 
-/// The one cluster that `[NAMESPACE/]NAME` stands for.
-pub fn find<'a>(snapshot: &'a Snapshot, name: &str) -> Result<&'a Arc<Cluster>, Stop> {
+impl Resolved {
+    /// One line for each gap.
+    pub fn explain_gaps(&self) -> String {
+        self.gaps.iter().map(|gap| gap.why.as_str()).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Warns on stderr, and gives the exit code of a command that printed what was found.
+    pub fn report(&self) -> Exit {
+        let mut exit = report_sources(&self.fleet);
+        // A list says beside its sources what it covers, but one cluster under a name looks like the whole answer.
+        for gap in self.gaps.iter().filter(|gap| gap.name.is_some()) {
+            say(format_args!("warning: {}", gap.why));
+            exit = Exit::CannotTell;
+        }
+        exit
+    }
+}
+
+/// The one cluster in view that `[NAMESPACE/]NAME` fits.
+fn find<'a>(snapshot: &'a Snapshot, name: &str) -> Result<Option<&'a ClusterId>, Stop> {
     let fits =
         |cluster: &&Arc<Cluster>| cluster.id.name == name || name.contains('/') && cluster.id.to_string() == name;
     match snapshot.clusters().iter().filter(fits).collect::<Vec<_>>()[..] {
-        [cluster] => Ok(cluster),
-        [] => Err(missing(snapshot, name)),
+        [] => Ok(None),
+        [cluster] => Ok(Some(&cluster.id)),
         ref several => {
             let describe = |cluster: &&Arc<Cluster>| {
                 format!("\n  {} in {} ({})", cluster.id, cluster.id.source, cluster.id.platform.as_str())
@@ -55,9 +205,6 @@ pub fn find<'a>(snapshot: &'a Snapshot, name: &str) -> Result<&'a Arc<Cluster>, 
 }
 
 fn missing(snapshot: &Snapshot, name: &str) -> Stop {
-    if let Some(source) = snapshot.sources.iter().find(|source| !source.is_whole()) {
-        return Stop(Exit::CannotTell, format!("`{name}` is not in what could be read: {}", trouble(source)));
-    }
     if std::path::Path::new(name).exists() {
         return Stop(Exit::Error, format!("no cluster is named `{name}`; to read that file, put --from before it"));
     }

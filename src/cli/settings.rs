@@ -6,7 +6,8 @@ use std::collections::HashSet;
 use chrono::TimeDelta;
 use wildmatch::WildMatch;
 
-use super::Invocation;
+use super::args::non_empty;
+use super::{Exit, Invocation, Stop};
 use crate::model::{NOT_VISIBLE, Snapshot, Text};
 use crate::source::{Server, live};
 
@@ -17,12 +18,11 @@ impl Invocation {
 
     pub fn live_options(&self) -> live::Options {
         let (given, config) = (&self.options.contexts, &self.config);
-        let names = if given.names.is_empty() && !given.all { &config.contexts } else { &given.names };
         let namespaces =
             if given.namespaces.is_empty() && !given.all_namespaces { &config.namespaces } else { &given.namespaces };
         live::Options {
             kubeconfig: given.kubeconfig.clone(),
-            contexts: self.without_groups(names).cloned().collect(),
+            contexts: self.without_groups(self.asked_contexts()).cloned().collect(),
             all_contexts: given.all,
             namespaces: namespaces.clone(),
             all_namespaces: given.all_namespaces,
@@ -31,6 +31,26 @@ impl Invocation {
             watch_period: config.watch_period,
             connect_timeout: config.connect_timeout,
         }
+    }
+
+    /// An empty entry in the config would read as no limit at all, like an empty argument.
+    pub fn check_scope(&self) -> Result<(), Stop> {
+        let is_empty_group = |name: &&String| self.config.groups.get(*name).is_some_and(Vec::is_empty);
+        let live::Options { contexts, namespaces, .. } = self.live_options();
+        let problem = match self.asked_contexts().iter().find(is_empty_group) {
+            Some(group) => format!("the group `{group}` has no contexts; add some in the config"),
+            None if contexts.iter().chain(&namespaces).any(|name| non_empty(name).is_err()) => {
+                "the config lists an empty context or namespace; name it, or remove the entry".to_owned()
+            }
+            None => return Ok(()),
+        };
+        Err(Stop(Exit::WrongCall, problem))
+    }
+
+    /// The contexts, globs and groups that were asked for.
+    fn asked_contexts(&self) -> &[String] {
+        let given = &self.options.contexts;
+        if given.names.is_empty() && !given.all { &self.config.contexts } else { &given.names }
     }
 
     /// Puts each group's contexts and globs in the place of its name.
@@ -60,14 +80,14 @@ impl Invocation {
             past.sources = past.sources.iter().filter(|source| own.contains(&source.name)).cloned().collect();
             past.recent.retain(|change| own.contains(&change.source));
         }
-        let mut twins: Vec<_> = past.clusters().iter().filter(|cluster| !cluster.object.uid.is_empty()).collect();
+        let mut twins: Vec<_> = past.clusters().iter().collect();
         twins.sort_by_key(|cluster| {
             (cluster.stale_since.is_some(), Reverse(cluster.stale_since), cluster.has(&NOT_VISIBLE))
         });
         let mut met = HashSet::new();
         let spare: HashSet<_> = twins
             .iter()
-            .filter(|cluster| !met.insert((&cluster.object.uid, &cluster.id.name)))
+            .filter(|cluster| cluster.key().is_some_and(|key| !met.insert(key)))
             .map(|cluster| &cluster.id)
             .collect();
         past.only(|cluster| !spare.contains(&cluster.id))

@@ -1,16 +1,16 @@
 //! `fleetwatch snapshot`: the fleet in an export format.
 
-use std::io;
+use std::io::Write;
 use std::path::PathBuf;
 
-use super::args::one_of;
-use super::{Exit, Invocation, report_sources, session};
+use super::args::{cluster_name, one_of};
+use super::{Exit, Invocation, output, session};
 use crate::export::{self, Format};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Clusters, as [NAMESPACE/]NAME [default: all that are selected]
-    #[arg(value_name = "CLUSTER")]
+    #[arg(value_name = "CLUSTER", value_parser = cluster_name)]
     clusters: Vec<String>,
     /// The format [default: json, or the one that the ending of --file names]
     #[arg(short, long, value_name = "FORMAT", value_parser = one_of(&Format::ALL, Format::as_str))]
@@ -21,14 +21,17 @@ pub struct Args {
 }
 
 pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
-    let snapshot = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
+    let chosen = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
+    let snapshot = &chosen.fleet;
     let ending = args.file.as_ref().and_then(|path| path.extension());
     let named = Format::ALL.into_iter().find(|format| ending.is_some_and(|ending| ending == format.extension()));
     let format = args.output.or(named).unwrap_or_default();
     if let Some(path) = &args.file {
-        export::save(format, &snapshot, path)?;
+        export::save(format, snapshot, path)?;
     } else {
-        export::write(format, &snapshot, &mut io::stdout().lock())?;
+        let mut out = output::stdout();
+        export::write(format, snapshot, &mut out)?;
+        out.flush()?;
     }
-    Ok(report_sources(&snapshot))
+    Ok(chosen.report())
 }

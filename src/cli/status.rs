@@ -1,9 +1,10 @@
 //! `fleetwatch status`: the fleet as a plain table, or named clusters in full.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
-use super::{Exit, Invocation, report_sources, session, table};
+use super::args::cluster_name;
+use super::{Exit, Invocation, output, session, table};
 use crate::model::wording::{count, eta, or_unknown};
 use crate::model::{Activity, Cluster, Pool, Snapshot, Source, State, Time, span};
 
@@ -12,21 +13,22 @@ const LONGEST_WHY: usize = 120;
 #[derive(Debug, Default, clap::Args)]
 pub struct Args {
     /// Clusters to show in full, as [NAMESPACE/]NAME
-    #[arg(value_name = "CLUSTER")]
+    #[arg(value_name = "CLUSTER", value_parser = cluster_name)]
     clusters: Vec<String>,
 }
 
 pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
-    let snapshot = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
-    let mut out = BufWriter::new(io::stdout().lock());
-    write_sources(&mut out, &snapshot)?;
+    let chosen = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
+    let snapshot = &chosen.fleet;
+    let mut out = output::stdout();
+    write_sources(&mut out, snapshot)?;
     if args.clusters.is_empty() {
-        write_fleet(&mut out, &snapshot)?;
+        write_fleet(&mut out, snapshot)?;
     } else {
         snapshot.clusters().iter().try_for_each(|cluster| write_cluster(&mut out, cluster, snapshot.taken_at))?;
     }
     out.flush()?;
-    Ok(report_sources(&snapshot))
+    Ok(chosen.report())
 }
 
 /// Sources that have the same to say share a line.

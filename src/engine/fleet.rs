@@ -6,24 +6,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::changes;
 use super::verdict::{Judged, Verdict};
-use crate::model::{Change, Cluster, ClusterId, Snapshot, Source, Text, Time, Update};
+use crate::model::{Change, Cluster, ClusterId, ClusterKey, Snapshot, Source, Time, Update};
 use crate::store::RootId;
 
 /// What two verdicts on the same cluster share. Files stay apart: they may show one cluster at two times.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Identity {
-    Served { uid: Text, namespace: Option<Text>, kind: Text, name: Text },
+    Served(ClusterKey),
     Alone(RootId),
 }
 
 impl Identity {
     fn of(root: RootId, verdict: &Verdict) -> Self {
-        let object = verdict.cluster.object.clone();
-        if verdict.is_live && !object.uid.is_empty() {
-            Self::Served { uid: object.uid, namespace: object.namespace, kind: object.kind, name: object.name }
-        } else {
-            Self::Alone(root)
-        }
+        verdict.cluster.key().filter(|_| verdict.is_live).map_or(Self::Alone(root), Self::Served)
     }
 }
 

@@ -57,8 +57,8 @@ impl Recall {
         let mut gone: Vec<_> = self.clusters.extract_if(|id, _| is_missed(id)).map(|(_, cluster)| cluster).collect();
         if !gone.is_empty() {
             // A cluster that two contexts reach is shown under one of them, and not always the same.
-            let shown: FxHashSet<_> = fleet.clusters().iter().filter_map(|shown| shown.object.uid.present()).collect();
-            gone.retain(|cluster| !shown.contains(&cluster.object.uid));
+            let shown: FxHashSet<_> = fleet.clusters().iter().filter_map(|shown| shown.key()).collect();
+            gone.retain(|cluster| cluster.key().is_none_or(|key| !shown.contains(&key)));
         }
         gone.sort_by(|a, b| a.id.cmp(&b.id));
         gone.iter().map(|cluster| Change::of(&cluster.id, Entry::removed_unseen(now, &cluster.object))).collect()

@@ -104,8 +104,9 @@ pub fn between<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<Difference<'a>> 
 
 /// By identity. Two dumps of one fleet differ in their paths, so what is left is paired without its source.
 fn pairs<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<(Option<&'a Cluster>, Option<&'a Cluster>)> {
+    // Only its name is left to recognise a cluster that has no key.
     let key =
-        |cluster: &Cluster| (ClusterId { source: Text::default(), ..cluster.id.clone() }, cluster.object.uid.clone());
+        |cluster: &Cluster| cluster.key().ok_or_else(|| ClusterId { source: Text::default(), ..cluster.id.clone() });
     let mut strays = FxHashMap::<_, Vec<&Cluster>>::default();
     for cluster in old.clusters().iter().filter(|cluster| new.get(&cluster.id).is_none()) {
         strays.entry(key(cluster)).or_default().push(cluster);

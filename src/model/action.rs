@@ -6,6 +6,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::wording::count;
 use super::{ClusterId, ObjectRef, Text, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -33,10 +34,42 @@ impl Verb {
     pub fn default_at_once(self, clusters: usize) -> usize {
         if self == Self::Maintain { 1 } else { clusters }
     }
+}
 
-    /// Whether the user confirms it by typing the cluster's name.
-    pub fn is_confirmed_by_name(self) -> bool {
-        self == Self::Maintain
+/// What the user must enter before a write, on the screen and in a command.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Confirmation {
+    /// A command asks for the word, and the screen has a button for it.
+    Yes,
+    Name(Text),
+    Count(usize),
+}
+
+impl Confirmation {
+    /// `clusters` are those that would be written to, without the skipped ones.
+    pub fn of<'a>(verb: Verb, clusters: impl IntoIterator<Item = &'a ClusterId>) -> Self {
+        match Vec::from_iter(clusters)[..] {
+            [only] if verb == Verb::Maintain => Self::Name(only.name.clone()),
+            [_] => Self::Yes,
+            ref several => Self::Count(several.len()),
+        }
+    }
+
+    pub fn phrase(&self) -> String {
+        match self {
+            Self::Yes => "yes".to_owned(),
+            Self::Name(name) => name.to_string(),
+            Self::Count(count) => count.to_string(),
+        }
+    }
+
+    /// Completes the request "Type ...".
+    pub fn description(&self) -> &'static str {
+        match self {
+            Self::Yes => "yes",
+            Self::Name(_) => "the cluster's name",
+            Self::Count(_) => "the number of clusters",
+        }
     }
 }
 
@@ -95,6 +128,22 @@ pub struct Refusal(pub Text);
 impl Refusal {
     pub fn new(why: impl Into<Text>) -> Self {
         Self(why.into())
+    }
+}
+
+/// Why a cluster has no plan.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PlanError {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// A guard could not run, so it is not known whether the action applies.
+    #[error("cannot tell what it would do: {0}")]
+    Unread(Text),
+}
+
+impl From<PlanError> for Refusal {
+    fn from(error: PlanError) -> Self {
+        Self::new(error.to_string())
     }
 }
 
@@ -204,6 +253,11 @@ pub enum Stage {
 }
 
 impl Stage {
+    /// The write is behind it, or will never be sent.
+    pub fn is_answered(self) -> bool {
+        !matches!(self, Self::Queued | Self::Sending)
+    }
+
     pub fn is_final(self) -> bool {
         !matches!(self, Self::Queued | Self::Sending | Self::Sent | Self::PickedUp)
     }
@@ -233,4 +287,29 @@ pub struct Report {
     pub verb: Verb,
     pub stage: Stage,
     pub message: Text,
+}
+
+impl Report {
+    /// Lists the clusters of one run as sent, not sent and unknown, given the last report of each.
+    pub fn summary<'a>(reports: impl IntoIterator<Item = &'a Self>) -> Vec<String> {
+        let mut groups = ["sent", "not sent", "outcome unknown"].map(|title| (title, Vec::new()));
+        let reports = Vec::from_iter(reports);
+        for report in &reports {
+            let group = match report.stage {
+                Stage::Sent
+                | Stage::PickedUp
+                | Stage::Finished
+                | Stage::Failed
+                | Stage::NotPickedUp
+                | Stage::Reverted => 0,
+                Stage::Queued | Stage::NotSent | Stage::Refused => 1,
+                Stage::Sending | Stage::Unknown => 2,
+            };
+            groups[group].1.push(report.cluster.to_string());
+        }
+        let listed = groups.iter().filter(|(_, names)| reports.len() > 1 && !names.is_empty());
+        listed
+            .map(|(title, names)| format!("{title} ({}): {}", count(names.len(), "cluster"), names.join(", ")))
+            .collect()
+    }
 }

@@ -28,6 +28,11 @@ impl PlatformName {
             Self::OpenShift => "openshift",
         }
     }
+
+    /// Whether its clusters lie in namespaces. An OpenShift server is itself the cluster.
+    pub fn has_namespaces(self) -> bool {
+        self != Self::OpenShift
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 mod action;
 mod cluster;
 mod condition;
+mod key;
 mod labels;
 mod maintenance;
 mod pool;
@@ -17,19 +18,20 @@ mod version;
 pub mod wording;
 
 pub use action::{
-    Actions, Availability, Fallback, Offer, Outcome, Patch, Plan, Preview, Refusal, Report, Request, Stage, Target,
-    Verb,
+    Actions, Availability, Confirmation, Fallback, Offer, Outcome, Patch, Plan, PlanError, Preview, Refusal, Report,
+    Request, Stage, Target, Verb,
 };
 pub use cluster::{
     Cluster, ClusterId, ObjectRef, Operation, Operators, Pace, PlatformName, Schedule, StallClock, State, Step,
 };
 pub use condition::{Condition, Conditions, Finding, Tone};
+pub use key::ClusterKey;
 pub use labels::{LAST_APPLIED, Labels, Selector};
 pub use maintenance::{Expiry, IN_MAINTENANCE_WINDOW, Maintenance, MaintenanceError, VersionChange, Window};
 pub use pool::{Activity, Machine, Pool, Role};
 pub use reason::{Code, Level, NOT_VISIBLE, Reason};
 pub use seen::Seen;
-pub use snapshot::{Attention, Recalled, SCHEMA_VERSION, Snapshot, Source, SourceState, Update};
+pub use snapshot::{Attention, Recalled, SCHEMA_VERSION, Snapshot, Source, SourceState, Unlisted, Update};
 pub use text::Text;
 pub use time::{Now, Time, parse_span, span};
 pub use timeline::{Change, Entry, Timeline, Trail};

@@ -61,6 +61,19 @@ pub struct Source {
     pub folder: Text,
     /// A credential plugin failed, and may work if it is lent the terminal.
     pub login_needed: bool,
+    /// The lists of clusters that failed. The store fills this in.
+    #[serde(skip)]
+    pub unlisted: Vec<Unlisted>,
+}
+
+/// A list that failed, of a kind whose objects stand for clusters.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unlisted {
+    /// The kind's `id`.
+    pub kind: &'static str,
+    /// Empty for all namespaces.
+    pub namespace: Text,
+    pub why: Text,
 }
 
 impl Source {

@@ -4,6 +4,7 @@ mod cluster_api;
 mod gardener;
 mod giant_swarm;
 mod openshift;
+mod planning;
 #[cfg(test)]
 pub mod testing;
 mod wording;
@@ -13,12 +14,13 @@ mod written;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use crate::model::{Cluster, ClusterId, Code, Now, Plan, PlatformName, Reason, Refusal, Request, Stage, Text, Time};
-use crate::store::{Kind, Object, Objects, Shelf, Store, Stored};
+use crate::model::{Cluster, Code, Now, Plan, PlatformName, Reason, Refusal, Request, Stage, Text, Time};
+use crate::store::{Kind, Object, Objects, Shelf};
 #[cfg(any(test, feature = "internals"))]
 pub use cluster_api::fleet;
 #[cfg(feature = "internals")]
 pub use gardener::{Constraint, TimeWindow};
+pub use planning::{find, plan};
 use world::{Simulation, World};
 pub use written::Written;
 
@@ -84,36 +86,6 @@ pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
 
 fn sort_by_code(reasons: &mut [Reason], codes: &[&Code]) {
     reasons.sort_by_cached_key(|reason| codes.iter().position(|code| reason.is(code)));
-}
-
-/// Finds a cluster in a store and plans a write to it.
-pub fn plan(store: &Store, id: &ClusterId, request: &Request, at: Time) -> Result<(Cluster, Plan), Refusal> {
-    let Finding { root, cluster, .. } = find(store, id, at).ok_or_else(|| Refusal::new("the cluster is gone"))?;
-    let platform = named(id.platform).ok_or_else(|| Refusal::new("its platform is not supported"))?;
-    root.object.complaint().map_or(Ok(()), |complaint| Err(Refusal(complaint)))?;
-    let objects = Objects::new(store, root);
-    let plan = platform.plan(&root.object, &objects, request, &Now::new(at))?;
-    match objects.doubts().first() {
-        Some(doubt) => Err(Refusal::new(format!("cannot tell what it would do: {doubt}"))),
-        None => Ok((cluster, plan)),
-    }
-}
-
-/// A platform's verdict, before the engine has added to it.
-pub struct Finding<'a> {
-    root: &'a Stored,
-    pub cluster: Cluster,
-    /// The first thing that the verdict rests on and that could not be read.
-    pub doubt: Option<Text>,
-}
-
-/// Searches the whole store.
-pub fn find<'a>(store: &'a Store, id: &ClusterId, at: Time) -> Option<Finding<'a>> {
-    store.roots().find_map(|root| {
-        let objects = Objects::new(store, root);
-        let cluster = assess(&root.object, &objects, &Now::new(at)).filter(|cluster| cluster.id == *id)?;
-        Some(Finding { root, cluster, doubt: objects.doubts().into_iter().next() })
-    })
 }
 
 /// The kinds of all platforms, each once.

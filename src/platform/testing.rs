@@ -49,5 +49,5 @@ pub fn assess(store: &Store, at: Time) -> Vec<Cluster> {
 
 pub fn plan(store: &Store, name: &str, request: &Request, at: Time) -> Result<Plan, Refusal> {
     let cluster = assess(store, at).into_iter().find(|cluster| cluster.id.name == name).unwrap();
-    super::plan(store, &cluster.id, request, at).map(|(_, plan)| plan)
+    Ok(super::plan(store, &cluster.id, request, at)?.1)
 }

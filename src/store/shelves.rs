@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flip::{Flip, flips};
 use super::{Event, Key, Kind, Need, Object, ObjectId, Shelf, SourceId, Stored};
-use crate::model::{Source, SourceState, Text, Time};
+use crate::model::{Source, SourceState, Text, Time, Unlisted};
 
 /// Something that an assessment can read, and a write can change.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -80,6 +80,7 @@ impl Store {
             }
             Event::Dropped(shelf) => {
                 self.keep_only(source, &shelf, &FxHashSet::default());
+                self.set_sight(source, &shelf, Sight::Listed);
                 self.shelves[source.0].remove(&shelf);
                 self.touch(&Slot::Sight(source));
             }
@@ -120,8 +121,11 @@ impl Store {
     /// The sources with a warning for each damaged object, if they differ from when they were last taken.
     pub fn take_sources(&mut self) -> Option<Arc<[Source]>> {
         const MOST_WARNINGS: usize = 20;
-        let describe = |(source, damaged): (&Source, &BTreeMap<_, Text>)| {
-            let mut source = source.clone();
+        if !std::mem::take(&mut self.sources_changed) {
+            return None;
+        }
+        let describe = |(index, (source, damaged)): (usize, (&Source, &BTreeMap<_, Text>))| {
+            let mut source = Source { unlisted: self.unlisted(SourceId(index)), ..source.clone() };
             source.partial |= !damaged.is_empty();
             source.warnings.extend(damaged.values().take(MOST_WARNINGS).cloned());
             if damaged.len() > MOST_WARNINGS {
@@ -132,8 +136,24 @@ impl Store {
             source.message = source.message.or_else(|| damaged.values().next().cloned());
             source
         };
-        std::mem::take(&mut self.sources_changed)
-            .then(|| self.sources.iter().zip(&self.damaged).map(describe).collect())
+        Some(self.sources.iter().zip(&self.damaged).enumerate().map(describe).collect())
+    }
+
+    /// The shelves that cannot be read, each with the cause.
+    pub fn hidden(&self, source: SourceId) -> impl Iterator<Item = (&Shelf, &Text)> {
+        self.shelves[source.0].iter().filter_map(|(shelf, contents)| match &contents.sight {
+            Sight::Hidden(why) => Some((shelf, why)),
+            Sight::Listing | Sight::Listed => None,
+        })
+    }
+
+    fn unlisted(&self, source: SourceId) -> Vec<Unlisted> {
+        let roots = self.hidden(source).filter(|(shelf, _)| shelf.kind.need == Need::Root);
+        let mut unlisted: Vec<_> = roots
+            .map(|(shelf, why)| Unlisted { kind: shelf.kind.id, namespace: shelf.namespace.clone(), why: why.clone() })
+            .collect();
+        unlisted.sort();
+        unlisted
     }
 
     /// Makes the next write to anything in `reads` dirty `root`.
@@ -153,7 +173,9 @@ impl Store {
 
     fn set_sight(&mut self, source: SourceId, shelf: &Shelf, sight: Sight) {
         if self.contents(source, shelf).sight != sight {
-            self.contents(source, shelf).sight = sight;
+            let before = std::mem::replace(&mut self.contents(source, shelf).sight, sight.clone());
+            let is_hidden = |sight| matches!(sight, Sight::Hidden(_));
+            self.sources_changed |= shelf.kind.need == Need::Root && (is_hidden(before) || is_hidden(sight));
             self.touch(&Slot::Sight(source));
         }
     }

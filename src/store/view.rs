@@ -125,6 +125,26 @@ impl<'a> Objects<'a> {
         self.doubts.borrow().clone()
     }
 
+    /// Each kind that was asked for in the root's source and could not be listed, with the cause.
+    /// Unlike [`Self::doubts`], this covers [`Self::peek`] and kinds of [`Need::Detail`].
+    pub fn unread(&self) -> Vec<(&'static Kind, Text)> {
+        let source = self.root.source;
+        let unread = |slot: &Slot| {
+            let Slot::Filed(Some(asked), kind, _) = slot else { return None };
+            // One kind can decode several resources, and the failure of one says nothing about the others.
+            let mut filed = self.store.index.get(slot).into_iter().flatten();
+            if *asked != source || filed.any(|it| self.is_usable(source, &it.object, |sight| *sight == Sight::Listed)) {
+                return None;
+            }
+            match self.sight(source, kind, &self.root.object.meta().namespace)? {
+                Sight::Listed => None,
+                Sight::Listing => Some((*kind, format!("{} are still being listed", kind.plural).into())),
+                Sight::Hidden(why) => Some((*kind, why)),
+            }
+        };
+        self.reads.borrow().iter().filter_map(unread).collect()
+    }
+
     /// Since when the oldest of the sources that were read has not been heard.
     pub fn stale_since(&self) -> Option<Time> {
         let sources = self.sources.borrow();

@@ -14,7 +14,7 @@ use super::overlay::{Overlay, Pager, Prompt};
 use super::rows::{self, Action, Group, Listing, Sort, Tab};
 use super::view::{self, Drawn};
 use super::{Keymap, Theme};
-use crate::model::{Cluster, ClusterId, Snapshot, Text, Time, Tone};
+use crate::model::{Cluster, ClusterId, Report, Snapshot, Text, Time, Tone};
 
 const TOAST_LIFE: TimeDelta = TimeDelta::seconds(10);
 
@@ -164,9 +164,16 @@ impl App {
         }
     }
 
-    /// One line for each confirmed action, with how far it is known to have come.
+    /// One line for each confirmed action, with how far it is known to have come, and the summary of each bulk run.
     pub fn outcomes(&self) -> impl Iterator<Item = String> {
-        self.actions.iter().map(Action::to_string)
+        self.actions.chunk_by(|a, b| a.run == b.run).flat_map(|run| {
+            run.iter().map(Action::to_string).chain(Report::summary(run.iter().map(|action| &action.report)))
+        })
+    }
+
+    /// Whether a confirmed write has yet to be sent or answered.
+    pub fn is_sending(&self) -> bool {
+        self.actions.iter().any(|action| !action.report.stage.is_answered())
     }
 
     pub(super) fn snapshot(&self) -> &Arc<Snapshot> {

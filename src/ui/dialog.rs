@@ -6,7 +6,7 @@ use tui_input::Input;
 
 use super::cursor::Motion;
 use super::message::Ticket;
-use crate::model::{Cluster, Preview, Refusal, Request, Snapshot};
+use crate::model::{Cluster, Confirmation, Preview, Refusal, Request, Snapshot};
 
 pub struct Item {
     pub cluster: Arc<Cluster>,
@@ -76,12 +76,19 @@ impl Dialog {
         self.at_once.min(self.previews().count()).max(1)
     }
 
+    pub fn confirmation(&self) -> Confirmation {
+        let candidates = self.items.iter().filter(|item| !matches!(item.answer, Some(Err(_))));
+        Confirmation::of(self.request.verb, candidates.map(|item| &item.cluster.id))
+    }
+
     /// What must be typed, where Tab and Enter are not enough.
     pub fn phrase(&self) -> Option<String> {
-        match self.items.as_slice() {
-            [only] => self.request.verb.is_confirmed_by_name().then(|| only.cluster.id.name.to_string()),
-            _ => Some(self.previews().count().to_string()),
-        }
+        Some(self.confirmation()).filter(|wanted| *wanted != Confirmation::Yes).map(|wanted| wanted.phrase())
+    }
+
+    pub fn disarm(&mut self) {
+        self.typed.reset();
+        self.on_confirm = false;
     }
 
     /// Whether Enter would try to send.
@@ -93,7 +100,12 @@ impl Dialog {
     pub fn answer(&mut self, index: usize, answer: Result<Preview, Refusal>) {
         let is_open = |item: &&mut Item| item.answer.as_ref().is_none_or(|old| old.is_ok() && answer.is_err());
         if let Some(item) = self.items.get_mut(index).filter(is_open) {
+            let is_refusal = answer.is_err();
             item.answer = Some(answer);
+            // With one cluster fewer, what was entered so far answers another question.
+            if is_refusal {
+                self.disarm();
+            }
             (self.top, self.seen, self.shown, self.objection) = (0, 0, None, None);
         }
     }
@@ -102,9 +114,10 @@ impl Dialog {
     pub fn follow(&mut self, snapshot: &Snapshot) {
         for index in 0..self.items.len() {
             let asked = &self.items[index].cluster;
-            let why = match snapshot.get(&asked.id) {
+            let why = match snapshot.locate(&asked.id, asked.key().as_ref()) {
+                None if snapshot.get(&asked.id).is_some() => "it was replaced by another of the same name",
                 None => "it was deleted after you asked",
-                Some(now) if now.object.uid != asked.object.uid => "it was replaced by another of the same name",
+                Some(now) if now.id != asked.id => "it is now shown through another context",
                 Some(now) if now.stale_since.is_some() && asked.stale_since.is_none() => "its source has gone stale",
                 Some(_) => continue,
             };

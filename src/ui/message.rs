@@ -22,6 +22,8 @@ pub enum Mouse {
 #[derive(Clone, Debug)]
 pub enum Msg {
     Key(Key),
+    /// A key that arrived together with other input, so it may be part of a paste. It does all but confirm a write.
+    KeyInBurst(Key),
     Paste(String),
     Mouse(Mouse, Position),
     /// The wall clock.

@@ -24,7 +24,7 @@ pub use keys::{Key, Keymap};
 pub use message::{Effect, Job, Mouse, Msg, Ticket};
 pub use rows::{Group, Sort};
 pub use run::{Host, Inputs, run};
-pub use terminal::Abilities;
+pub use terminal::{Abilities, EventReader, PASTE_REFUSED};
 pub use text::unknown;
 pub use theme::{Depth, Palette, Theme};
 pub use update::update;

@@ -9,7 +9,7 @@ use futures::future::BoxFuture;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 
-use super::terminal::{self, Decoder, Keyboard, Terminal};
+use super::terminal::{self, Decoder, Input, Keyboard, Terminal};
 use super::{Abilities, App, Effect, Job, Msg, update};
 use crate::model::{Snapshot, Text, Time};
 
@@ -105,12 +105,15 @@ async fn show(
         let answered = std::iter::from_fn(|| inputs.answers.try_recv().ok()).map(Woken::Message);
         for woken in [first].into_iter().chain(typed).chain(answered) {
             let message = match woken {
-                Woken::Terminal(Event::Resize(width, height)) => {
+                Woken::Terminal(Input { event: Event::Resize(width, height), .. }) => {
                     screen.resize(width, height)?;
                     // At once, so that the next key is judged by what fits now.
                     screen.draw(app).map(|()| None)?
                 }
-                Woken::Terminal(event) => decoder.decode(event),
+                Woken::Terminal(Input { event, is_in_burst }) => match decoder.decode(event) {
+                    Some(Msg::Key(key)) if is_in_burst => Some(Msg::KeyInBurst(key)),
+                    other => other,
+                },
                 Woken::Message(Msg::Snapshot(snapshot)) => Some(Msg::Snapshot(host.select(snapshot))),
                 Woken::Message(Msg::Past(ticket, past)) => {
                     Some(Msg::Past(ticket, past.map(|past| host.select_past(&past))))
@@ -133,7 +136,7 @@ async fn show(
 }
 
 enum Woken {
-    Terminal(Event),
+    Terminal(Input),
     Message(Msg),
     Clock,
 }

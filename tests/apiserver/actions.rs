@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::lab::Lab;
 use crate::objects::{NEW, OLD, giant_swarm, of_kind, openshift, with};
+use crate::reads::fail_fresh_lists_of;
 use crate::support::{ApiServer, User};
 
 fn minutes_ahead(time: DateTime<Utc>) -> i64 {
@@ -109,6 +110,16 @@ pub fn openshift_starts_its_upgrade_and_pauses_a_pool() {
         ["machinedeployments", "machinesets", "machinepools", "machines", "azuremachines", "kubeadmcontrolplanes"];
     lab.server.grant(&viewer, None, &["get", "list", "watch"], &[&resources[..], &others].concat());
     lab.run(&format!("status --as {}", viewer.name)).exits(0).says("retail").says("forbidden to list upgradeconfigs");
+
+    for plural in ["clusterversions", "nodes", "configmaps"] {
+        fail_fresh_lists_of(&lab, plural);
+        lab.run("maintain retail --yes").exits(1).says(&format!("cannot list {plural}"));
+    }
+    for (plural, action) in [("events", "maintain retail"), ("machineconfigs", "pause retail --pool worker")] {
+        fail_fresh_lists_of(&lab, plural);
+        lab.run(&format!("{action} --dry-run")).exits(0);
+    }
+    lab.front.heal();
 
     for (verb, want) in [("pause", true), ("resume", false)] {
         lab.run(&format!("{verb} retail --pool worker --yes")).exits(0);

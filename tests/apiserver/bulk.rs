@@ -1,10 +1,12 @@
 //! Several clusters in one run.
 
+use std::sync::mpsc;
+
 use serde_json::{Value, json};
 
-use crate::lab::Lab;
-use crate::objects::OPERATION;
-use crate::support::{Running, eventually};
+use crate::lab::{Lab, enter};
+use crate::objects::{OPERATION, shoot};
+use crate::support::{Answer, PATIENCE, Running, eventually};
 
 fn says(running: &Running, text: &str) {
     eventually(text, || (running.stdout() + &running.stderr()).contains(text).then_some(()));
@@ -16,7 +18,7 @@ pub fn a_selector_lists_what_it_skips_and_sends_the_rest() {
     let mut terminal = lab.terminal("retry --platform gardener");
     terminal.wait_for("skipped bulk/b");
     terminal.wait_for("to cancel");
-    terminal.send("2\r");
+    enter(&terminal, "2");
     assert_eq!(terminal.finish(), Some(0));
     assert_eq!(shoots.map(|shoot| lab.operation(&shoot)), [json!("retry"), Value::Null, json!("retry")]);
 }
@@ -60,4 +62,69 @@ pub fn an_interrupted_run_says_which_were_sent() {
         .says("not sent (2 clusters): interrupted/b, interrupted/c");
     let annotations = shoots.map(|shoot| lab.field(&shoot, "/metadata/annotations"));
     assert_eq!(annotations, [json!({OPERATION: "maintain"}), Value::Null, Value::Null]);
+}
+
+/// Holds all requests back from the first write on, and loses that write's answer. Returns a receiver that hears of
+/// the write, and a sender whose drop lets the requests go on.
+fn hold_the_first_write(lab: &Lab) -> (mpsc::Receiver<()>, mpsc::Sender<()>) {
+    let ((arrive, arrived), (release, released)) = (mpsc::channel(), mpsc::channel());
+    let mut arrive = Some(arrive);
+    lab.front.answer(move |request| {
+        let Some(arrive) = arrive.take_if(|_| request.is_write()) else { return Answer::Forward };
+        arrive.send(()).ok();
+        released.recv().ok();
+        Answer::Refuse(504)
+    });
+    (arrived, release)
+}
+
+/// Compares the summary of an interrupted run of 40 with the server's state and the audit log.
+fn check_summary(lab: &Lab, output: &str) {
+    let listed = |title: &str| -> Vec<&str> {
+        let line = output.lines().find(|line| line.starts_with(&format!("{title} (")));
+        line.and_then(|line| line.split_once("): "))
+            .map(|(_, names)| names.trim().split(", ").collect())
+            .unwrap_or_default()
+    };
+    let (sent, unsent, unknown) = (listed("sent"), listed("not sent"), listed("outcome unknown"));
+    assert_eq!((sent.len() + unsent.len(), unknown.len()), (39, 1), "{output}");
+    assert!(lab.writes() <= 8 && lab.writes() == sent.len() + 1, "{} writes: {output}", lab.writes());
+    for (names, want) in [(&sent, json!("retry")), (&unsent, Value::Null)] {
+        for (namespace, name) in names.iter().filter_map(|name| name.split_once('/')) {
+            assert_eq!(lab.operation(&shoot(namespace, name, "Failed")), want, "{name}");
+        }
+    }
+    let words = lab.audit_words();
+    assert_eq!(words.iter().filter(|word| *word == "intent").count() * 2, words.len(), "{words:?}");
+}
+
+pub fn an_interrupt_at_the_first_write_sends_nothing_new() {
+    let lab = Lab::new("forty");
+    lab.failed_shoots(0..40);
+    let (arrived, release) = hold_the_first_write(&lab);
+    let running = lab.spawn("retry --state failed --yes");
+    arrived.recv_timeout(PATIENCE).expect("a write");
+    running.signal("INT");
+    says(&running, "Interrupted");
+    drop(release);
+    check_summary(&lab, &running.finish().exits(5).stdout);
+}
+
+pub fn ctrl_c_on_the_screen_at_the_first_write_sends_nothing_new() {
+    let lab = Lab::new("forty-keys");
+    lab.failed_shoots(0..40);
+    let (arrived, release) = hold_the_first_write(&lab);
+    let mut screen = lab.terminal("");
+    screen.resize(200, 200);
+    screen.wait_for("40 failed");
+    screen.wait_for("lab live");
+    screen.send("\x01r");
+    screen.wait_for("40 to do");
+    enter(&screen, "40");
+    arrived.recv_timeout(PATIENCE).expect("a write");
+    screen.send("\x03");
+    screen.wait_for("Interrupted");
+    drop(release);
+    screen.finish();
+    check_summary(&lab, &screen.output());
 }

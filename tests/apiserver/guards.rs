@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::lab::Lab;
+use crate::lab::{Lab, enter};
 use crate::objects::{OPERATION, shoot};
 use crate::support::{Answer, ApiServer, Terminal};
 
@@ -146,7 +146,7 @@ pub fn a_target_that_changed_after_the_preview_is_not_written_to() {
     for (change, says) in changes {
         let mut terminal = asked(&lab, "retry ledger");
         change(&stored);
-        terminal.send("yes\r");
+        enter(&terminal, "yes");
         terminal.wait_for(says);
         assert_eq!((terminal.finish(), lab.writes()), (Some(1), 0), "{says}");
     }
@@ -177,6 +177,12 @@ pub fn only_the_typed_name_confirms_maintenance() {
         assert_eq!((terminal.finish(), lab.writes()), (Some(1), 0), "{keys:?}");
     }
     let mut terminal = asked(&lab, "maintain search");
-    terminal.send("search\r");
+    // A terminal that does not mark a paste sends it as keys, all at once.
+    for (count, pasted) in (1..).zip(["search\r", "search\r\rsearch\r"]) {
+        terminal.send(pasted);
+        terminal.wait_until("the refusal", |screen| screen.matches("Pasted text confirms nothing").count() == count);
+    }
+    assert_eq!(lab.writes(), 0);
+    enter(&terminal, "search");
     assert_eq!((terminal.finish(), lab.operation(&shoot)), (Some(0), json!("maintain")));
 }

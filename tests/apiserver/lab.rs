@@ -1,11 +1,13 @@
 //! A namespace of its own on the shared server, reached through a front that counts the writes.
 
+use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::objects::{Capi, OPERATION, cloud_profile, shoot, shoot_run};
-use crate::support::{ApiServer, Front, Kubeconfig, Ran, Running, Sandbox, Seen, Terminal, User, eventually};
+use crate::support::{Answer, ApiServer, Front, Kubeconfig, Ran, Running, Sandbox, Seen, Terminal, User, eventually};
 
 pub struct Lab {
     pub server: Arc<ApiServer>,
@@ -33,6 +35,18 @@ impl Lab {
         // Another test may be creating the same profile.
         self.server.request("POST", "/apis/core.gardener.cloud/v1beta1/cloudprofiles", Some(&cloud_profile()));
         self.server.apply(&shoot(self.namespace, name, state))
+    }
+
+    /// Named `s000` and so on.
+    pub fn failed_shoots(&self, numbers: Range<usize>) {
+        for number in numbers {
+            self.server.apply(&shoot(self.namespace, &format!("s{number:03}"), "Failed"));
+        }
+    }
+
+    pub fn fail_lists_of(&self, plural: &'static str, code: u16) {
+        self.front
+            .answer(move |request| if request.is_list_of(plural) { Answer::Refuse(code) } else { Answer::Forward });
     }
 
     fn arguments<'a>(&'a self, line: &'a str) -> Vec<&'a str> {
@@ -87,4 +101,13 @@ impl Lab {
         let word = |line: &Value| line["outcome"].as_str().or(line["event"].as_str()).map(str::to_owned);
         self.audit().iter().filter_map(word).collect()
     }
+}
+
+/// Presses Enter apart from the keys before it, as a person does and a paste does not.
+pub fn enter(terminal: &Terminal, keys: &str) {
+    let before = terminal.output().len();
+    terminal.send(keys);
+    eventually("the echo", || (terminal.output().len() > before).then_some(()));
+    std::thread::sleep(Duration::from_millis(300));
+    terminal.send("\r");
 }

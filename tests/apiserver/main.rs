@@ -8,7 +8,9 @@ mod gate;
 mod guards;
 mod lab;
 mod monitor;
+mod names;
 mod objects;
+mod reads;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -36,6 +38,18 @@ fn main() -> std::process::ExitCode {
         bulk::a_paced_run_starts_the_next_when_one_has_finished_and_stops_at_a_failure,
         bulk::a_paced_run_stops_at_a_stall,
         bulk::an_interrupted_run_says_which_were_sent,
+        bulk::an_interrupt_at_the_first_write_sends_nothing_new,
+        bulk::ctrl_c_on_the_screen_at_the_first_write_sends_nothing_new,
+        names::with_a_context_down_nothing_passes_and_nothing_is_written,
+        names::a_closed_pipe_does_not_hide_a_context_that_is_down,
+        names::a_failed_list_of_clusters_may_hide_a_namesake_and_one_of_machines_does_not,
+        names::a_selector_does_not_pass_on_the_contexts_own_namespace_alone,
+        names::a_selector_does_not_pass_on_a_cache_that_lacks_a_cluster,
+        names::an_empty_argument_is_a_wrong_call_and_sends_no_request,
+        reads::an_action_is_refused_if_a_kind_that_it_needs_cannot_be_read_again,
+        reads::a_kind_that_fails_only_after_the_confirmation_stops_the_write,
+        reads::a_preview_reads_once_and_a_run_grows_in_line_with_its_clusters,
+        reads::clusters_in_many_namespaces_share_a_read_despite_status_writes,
         gate::it_passes_only_when_every_machine_runs_the_version,
         gate::each_ending_has_its_exit_code,
         gate::it_does_not_pass_on_machines_that_it_may_not_read,

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::lab::Lab;
+use crate::lab::{Lab, enter};
 use crate::objects::{NEW, OLD, with};
 use crate::support::{Answer, Seen, Terminal, eventually};
 
@@ -70,8 +70,7 @@ pub fn r_retries_a_failed_shoot_after_a_preview() {
     screen.wait_for("gardener.cloud/operation");
     assert_eq!((lab.writes(), lab.operation(&shoot)), (0, Value::Null));
 
-    screen.send("\t");
-    screen.send("\r");
+    enter(&screen, "\t");
     assert_eq!(annotation(&lab, &shoot), "retry");
     screen.wait_for("sent");
     lab.pick_up(&shoot);
@@ -95,9 +94,12 @@ pub fn m_maintains_a_shoot_once_its_name_is_typed() {
     screen.wait_for_no("gardener.cloud/operation");
     screen.send("m");
     screen.wait_for("gardener.cloud/operation");
+    // A terminal that does not mark a paste sends it as keys, all at once.
+    screen.send("search\r");
+    screen.wait_for("Pasted text confirms nothing");
     assert_eq!(lab.writes(), 0);
 
-    screen.send("search\r");
+    enter(&screen, "search");
     assert_eq!(annotation(&lab, &shoot), "maintain");
     screen.wait_for("sent");
     assert_eq!(lab.writes(), 1);

@@ -82,7 +82,7 @@ async fn a_row_of_a_cluster_that_was_created_again_gets_no_preview() {
     let mut row = rig.cluster(FAILED).clone();
     row.object.uid = "earlier".into();
     let request = Request { verb: Verb::Retry, target: None };
-    assert!(rig.desk.preview(&row, &request).await.unwrap_err().0.contains("created again"));
+    assert!(rig.try_preview(row, &request).await.unwrap_err().to_string().contains("created again"));
 }
 
 #[tokio::test]
@@ -109,9 +109,9 @@ async fn an_old_preview_is_sent_only_while_the_same_would_follow() {
     ] {
         let rig = Rig::new(source, Vec::new()).await;
         let mut preview = rig.preview(Verb::Maintain, name, target).await;
-        let store = read_afresh(rig.server.as_ref(), &preview.cluster).await.unwrap();
+        let read = FreshRead::new(rig.server.as_ref(), &Scope::all(), Arc::default()).await;
         preview.at = preview.at - TimeDelta::days(days);
-        preview.plan = platform::plan(&store, &preview.cluster, &preview.plan.request, preview.at).unwrap().1;
+        preview.plan = read.plan(&preview.cluster, &preview.plan.request, preview.at).unwrap().1;
         assert_eq!(rig.send(&preview).await, want, "{case}");
     }
 }
@@ -125,5 +125,19 @@ async fn the_fallback_is_shown_and_sent_only_where_the_server_drops_the_field() 
         assert_eq!(rig.send(&preview).await, ("done", 1));
         let stored = rig.server.get(&preview.plan.target.object).await.unwrap().unwrap();
         assert_eq!([preview.plan.body(), stored].map(|it| it.to_string().contains("restartedAt")), [is_old; 2]);
+    }
+}
+
+#[tokio::test]
+async fn a_shared_read_is_outdated_once_the_watch_sees_the_cluster_allow_something_else() {
+    let rig = Rig::new("garden", Vec::new()).await;
+    let read = FreshRead::new(rig.server.as_ref(), &Scope::all(), rig.desk.snapshot()).await;
+    let changes: [(Edit<Cluster>, bool); 2] = [
+        (("progress", |cluster| cluster.last_progress = Some(Time::default())), false),
+        (("a guard closes", |cluster| cluster.actions.offers.clear()), true),
+    ];
+    for ((case, change), want) in changes {
+        rig.show(SourceState::Live, change);
+        assert_eq!(read.is_outdated(&rig.cluster(FAILED).id, &rig.desk.snapshot()), want, "{case}");
     }
 }

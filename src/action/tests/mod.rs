@@ -8,9 +8,13 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use futures::future::BoxFuture;
 use serde_json::Value;
+use tokio::sync::mpsc;
 
+use super::bulk::Run;
+use super::read::FreshRead;
 use super::*;
-use crate::model::{Cluster, ObjectRef, Outcome, Preview, Request, Verb};
+use crate::model::{Cluster, ObjectRef, PlanError, Preview, Request, Source, Stage, Verb};
+use crate::platform;
 use crate::source::{Fault, Reply, Sink, Span, demo};
 use crate::store::{Event, Kind, Shelf};
 
@@ -105,7 +109,7 @@ impl Rig {
     async fn new(source: &str, cues: Vec<Cue>) -> Self {
         let now = Time::present();
         let real = demo::servers(now).into_iter().find(|server| server.name() == source).unwrap();
-        let store = read_afresh(real.as_ref(), &ClusterId::default()).await.unwrap();
+        let store = FreshRead::new(real.as_ref(), &Scope::all(), Arc::default()).await.store.unwrap();
         let (writes, is_old, hides_machine_sets) = Default::default();
         let server = Arc::new(Faulty { real, cues: Mutex::new(cues.into()), writes, is_old, hides_machine_sets });
         let (fleet, snapshots) = watch::channel(Arc::default());
@@ -130,16 +134,28 @@ impl Rig {
         self.clusters.iter().find(|cluster| cluster.id.name == name).unwrap()
     }
 
+    async fn try_preview(&self, cluster: Cluster, request: &Request) -> Result<Preview, PlanError> {
+        let mut answer = None;
+        self.desk.preview(&[Arc::new(cluster)], request, |_, result| answer = Some(result)).await;
+        answer.unwrap()
+    }
+
     async fn preview(&self, verb: Verb, name: &str, target: Option<&str>) -> Preview {
-        self.desk.preview(self.cluster(name), &Request { verb, target: target.map(Text::from) }).await.unwrap()
+        self.try_preview(self.cluster(name).clone(), &Request { verb, target: target.map(Text::from) }).await.unwrap()
+    }
+
+    /// A run that is never stopped, and whose reports nobody reads.
+    fn run(&self) -> Run<'_> {
+        Run::new(&self.desk, mpsc::unbounded_channel().0, watch::channel(false).1)
     }
 
     /// The outcome in a word, and the number of writes so far.
     async fn send(&self, preview: &Preview) -> (&'static str, usize) {
-        let word = match self.desk.send(preview).await {
-            Outcome::Done(_) => "done",
-            Outcome::Refused(_) => "refused",
-            Outcome::Unknown(_) => "unknown",
+        let word = match self.run().send(preview).await {
+            Ok(_) => "done",
+            Err((Stage::Refused, _)) => "refused",
+            Err((Stage::Unknown, _)) => "unknown",
+            Err(other) => panic!("{other:?}"),
         };
         (word, self.server.writes.load(Ordering::SeqCst))
     }

@@ -1,10 +1,10 @@
 //! What is reported after a write, and when a bulk run starts the next.
 
 use serde_json::json;
-use tokio::sync::mpsc;
 
 use super::*;
-use crate::model::Stage::{self, Failed, Finished, NotSent, PickedUp, Refused, Sent, Unknown};
+use crate::action::send::Accepted;
+use crate::model::Stage::{Failed, Finished, NotSent, PickedUp, Refused, Sent, Unknown};
 use crate::model::State;
 
 #[tokio::test]
@@ -39,7 +39,7 @@ async fn stored(rig: &Rig, preview: &Preview) -> Value {
 }
 
 async fn look(rig: &Rig, preview: &Preview, reply: &Value, watched: &Cluster, stage: Stage) -> Option<Stage> {
-    rig.desk.look(preview, reply, watched, stage).await.map(|(stage, _)| stage)
+    rig.run().look(preview, reply, watched, stage).await.map(|(stage, _)| stage)
 }
 
 #[tokio::test]
@@ -79,11 +79,12 @@ async fn a_cluster_that_goes_has_failed_unless_it_was_being_deleted() {
     let rig = Rig::new("garden", Vec::new()).await;
     let preview = rig.preview(Verb::Reconcile, "loyalty", None).await;
     rig.show(SourceState::Live, |cluster| cluster.id.source = "another context".into());
-    assert_eq!(rig.desk.watched(&preview).unwrap().id.name, "loyalty");
+    let key = rig.cluster("loyalty").key();
+    assert_eq!(rig.desk.snapshot().locate(&preview.cluster, key.as_ref()).unwrap().id.name, "loyalty");
 
     rig.show(SourceState::Live, |cluster| cluster.object.uid = "created again".into());
-    assert_eq!(rig.desk.watched(&preview), None);
     let replies = [json!({}), json!({"metadata": {"deletionTimestamp": preview.at}})];
-    let ends = futures::future::join_all(replies.iter().map(|reply| rig.desk.follow(&preview, reply, |_, _| {}))).await;
+    let (run, writes) = (rig.run(), replies.map(|reply| Accepted { reply, key: key.clone() }));
+    let ends = futures::future::join_all(writes.iter().map(|write| run.follow(&preview, write))).await;
     assert_eq!([ends[0].0, ends[1].0], [Failed, Finished]);
 }

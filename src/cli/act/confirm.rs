@@ -6,43 +6,43 @@ use std::time::Duration;
 use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyCode, KeyEventKind, KeyModifiers};
 use crossterm::{execute, terminal};
 
-use crate::model::Preview;
+use crate::model::{Confirmation, Preview, Verb};
+use crate::ui::{EventReader, PASTE_REFUSED};
 
-pub fn ask(previews: &[Preview], at_once: usize) -> io::Result<bool> {
-    let (question, answer) = match previews {
-        [one] if one.plan.request.verb.is_confirmed_by_name() => {
-            ("Type the cluster's name".to_owned(), one.cluster.name.to_string())
-        }
-        [_] => ("Type yes".to_owned(), "yes".to_owned()),
-        many => {
-            let (count, at_once) = (many.len(), at_once.min(many.len()));
-            (format!("This acts on {count} clusters, {at_once} at a time. Type their number"), count.to_string())
-        }
+pub fn ask(verb: Verb, previews: &[Preview], at_once: usize) -> io::Result<bool> {
+    let confirmation = Confirmation::of(verb, previews.iter().map(|preview| &preview.cluster));
+    let extent = match confirmation {
+        Confirmation::Count(count) => format!("This acts on {count} clusters, {} at a time. ", at_once.min(count)),
+        Confirmation::Yes | Confirmation::Name(_) => String::new(),
     };
+    let question = format!("{extent}Type {} and Enter to send, anything else to cancel: ", confirmation.description());
     terminal::enable_raw_mode()?;
-    let typed = read_line(&question);
+    let is_confirmed = read_answer(&question, &confirmation.phrase());
     terminal::disable_raw_mode()?;
     execute!(io::stderr(), DisableBracketedPaste)?;
     writeln!(io::stderr())?;
-    Ok(typed? == Some(answer))
+    is_confirmed
 }
 
-/// `None` if the user backed out.
-fn read_line(question: &str) -> io::Result<Option<String>> {
-    let mut err = io::stderr();
+fn read_answer(question: &str, phrase: &str) -> io::Result<bool> {
+    let (mut err, mut reader) = (io::stderr(), EventReader::default());
     execute!(err, EnableBracketedPaste)?;
-    while event::poll(Duration::ZERO)? {
-        event::read()?;
-    }
+    discard_input(&mut reader)?;
     let mut line = String::new();
-    write!(err, "{question} and Enter to send, anything else to cancel: ")?;
+    write!(err, "{question}")?;
     loop {
-        let Event::Key(key) = event::read()? else { continue };
+        let input = reader.read()?;
+        let Event::Key(key) = input.event else { continue };
         match key.code {
             _ if key.kind != KeyEventKind::Press => {}
-            KeyCode::Enter => return Ok(Some(line)),
-            KeyCode::Esc => return Ok(None),
-            KeyCode::Char(_) if key.modifiers.contains(KeyModifiers::CONTROL) => return Ok(None),
+            KeyCode::Enter if line == phrase && input.is_in_burst => {
+                discard_input(&mut reader)?;
+                line.clear();
+                write!(err, "\r\n{PASTE_REFUSED}\r\n{question}")?;
+            }
+            KeyCode::Enter => return Ok(line == phrase),
+            KeyCode::Esc => return Ok(false),
+            KeyCode::Char(_) if key.modifiers.contains(KeyModifiers::CONTROL) => return Ok(false),
             KeyCode::Char(character) => {
                 line.push(character);
                 write!(err, "{character}")?;
@@ -51,4 +51,11 @@ fn read_line(question: &str) -> io::Result<Option<String>> {
             _ => {}
         }
     }
+}
+
+fn discard_input(reader: &mut EventReader) -> io::Result<()> {
+    while event::poll(Duration::ZERO)? {
+        reader.read()?;
+    }
+    Ok(())
 }

@@ -7,22 +7,20 @@ use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 
 use anyhow::bail;
-use futures::StreamExt;
 use tokio::sync::{mpsc, watch};
 
+use super::args::{cluster_name, non_empty};
 use super::session::{Purpose, Session};
 use super::{Exit, Invocation, Stop, interrupted, report_sources, say};
-use crate::model::wording::count;
-use crate::model::{Cluster, ClusterId, Preview, Report, Request, Snapshot, Stage, Text, Verb};
+use crate::model::{Cluster, ClusterId, PlanError, Preview, Report, Request, Snapshot, Stage, Text, Verb};
 
-/// How many previews are made side by side.
-const PREVIEWS_AT_ONCE: usize = 8;
+pub const INTERRUPTED: &str = "Interrupted: nothing more is sent. Waiting for the answers to the writes in flight.";
 
 #[derive(Debug, clap::Args)]
 #[group(id = "action")]
 pub struct Args {
     /// Clusters, as [NAMESPACE/]NAME; or select them with -l, --platform or --state
-    #[arg(value_name = "CLUSTER")]
+    #[arg(value_name = "CLUSTER", value_parser = cluster_name)]
     clusters: Vec<String>,
     /// Show the preview, which the server has tried, and write nothing
     #[arg(long)]
@@ -40,7 +38,7 @@ pub struct PoolArgs {
     #[command(flatten)]
     pub common: Args,
     /// The pool to act on, in one cluster
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = non_empty)]
     pub pool: Option<String>,
 }
 
@@ -49,7 +47,7 @@ pub struct MachineArgs {
     #[command(flatten)]
     pub common: Args,
     /// The machine to replace, in one cluster
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = non_empty)]
     pub machine: Option<String>,
 }
 
@@ -74,17 +72,24 @@ async fn act(invocation: &Invocation, session: &Session, request: &Request, args
     let fleet = session.listed(invocation.options.deadline).await;
     let unread = report_sources(&fleet);
     let chosen = invocation.select(&fleet, &args.clusters)?;
-    if chosen.clusters().is_empty() {
-        bail!(Stop(
-            if unread == Exit::Done { Exit::Error } else { unread },
-            "no cluster matches, so nothing was sent".into()
-        ));
+    if chosen.fleet.clusters().is_empty() {
+        let exit = if chosen.gaps.is_empty() && unread == Exit::Done { Exit::Error } else { Exit::CannotTell };
+        bail!(Stop(exit, format!("no cluster matches, so nothing was sent\n{}", chosen.explain_gaps())));
     }
-    let (previews, skipped) = preview_all(session, &chosen, request).await?;
-    // A selector is expected to catch clusters that do not qualify; a name is not.
+    if !chosen.gaps.is_empty() {
+        bail!(
+            "refused, since not every cluster that could be meant was seen; nothing was sent\n{}",
+            chosen.explain_gaps()
+        );
+    }
+    let (previews, skipped) = preview_all(session, &chosen.fleet, request).await?;
     let mut exit = if args.clusters.is_empty() { unread } else { Exit::Done };
-    if !skipped.is_empty() && (previews.is_empty() || !args.clusters.is_empty()) {
-        say(format_args!("error: nothing is written for {}", skipped.join(", ")));
+    // A selector is expected to catch clusters that do not qualify, but one that could not be checked may qualify.
+    let is_missed =
+        |error: &PlanError| previews.is_empty() || !args.clusters.is_empty() || matches!(error, PlanError::Unread(_));
+    let missed: Vec<_> = skipped.iter().filter(|(_, error)| is_missed(error)).map(|(id, _)| id.to_string()).collect();
+    if !missed.is_empty() {
+        say(format_args!("error: nothing is written for {}", missed.join(", ")));
         exit = Exit::Error;
     }
     if previews.is_empty() || args.dry_run {
@@ -92,7 +97,7 @@ async fn act(invocation: &Invocation, session: &Session, request: &Request, args
         return Ok(exit);
     }
     let at_once = args.at_once.map_or(request.verb.default_at_once(previews.len()), NonZeroUsize::get);
-    if !args.yes && !confirm::ask(&previews, at_once)? {
+    if !args.yes && !confirm::ask(request.verb, &previews, at_once)? {
         bail!("not confirmed, so nothing was sent");
     }
     Ok(match send(session, previews, at_once).await? {
@@ -106,25 +111,24 @@ async fn preview_all(
     session: &Session,
     chosen: &Snapshot,
     request: &Request,
-) -> anyhow::Result<(Vec<Preview>, Vec<String>)> {
-    let mut clusters: Vec<_> = chosen.clusters().iter().collect();
-    clusters.sort_by_key(|cluster| &cluster.id);
-    let asked =
-        clusters.into_iter().map(|cluster| async move { (cluster, session.desk.preview(cluster, request).await) });
-    let mut answers = futures::stream::iter(asked).buffered(PREVIEWS_AT_ONCE);
+) -> anyhow::Result<(Vec<Preview>, Vec<(ClusterId, PlanError)>)> {
+    let mut clusters: Vec<_> = chosen.clusters().iter().cloned().collect();
+    clusters.sort_by(|a, b| a.id.cmp(&b.id));
+    let mut answers = Vec::new();
+    session.desk.preview(&clusters, request, |_, answer| answers.push(answer)).await;
     let (mut previews, mut skipped) = (Vec::new(), Vec::new());
-    while let Some((cluster, answer)) = answers.next().await {
+    for (cluster, answer) in clusters.iter().zip(answers) {
         match answer {
             Ok(preview) => {
-                // Not a quiet exit with 0, as elsewhere: a script must not take an unsent action for done.
+                // A closed pipe is an error here, since nothing is written whose preview could not be shown.
                 print_preview(&preview)
                     .map_err(|error| anyhow::anyhow!("cannot show the preview, so nothing was sent: {error}"))?;
                 previews.push(preview);
             }
-            Err(refusal) => {
+            Err(error) => {
                 let id = &cluster.id;
-                say(format_args!("skipped {id} in {}: {refusal}{}", id.source, hint(cluster, request)));
-                skipped.push(id.to_string());
+                say(format_args!("skipped {id} in {}: {error}{}", id.source, hint(cluster, request)));
+                skipped.push((id.clone(), error));
             }
         }
     }
@@ -155,20 +159,21 @@ fn print_preview(preview: &Preview) -> io::Result<()> {
 }
 
 async fn send(session: &Session, previews: Vec<Preview>, at_once: usize) -> anyhow::Result<Exit> {
-    let (total, is_paced) = (previews.len(), at_once < previews.len());
+    let (mut unanswered, is_paced) = (previews.len(), at_once < previews.len());
     let (reporter, mut reports) = mpsc::unbounded_channel::<Report>();
     let (stop, stopped) = watch::channel(false);
     let mut interrupt = std::pin::pin!(interrupted()?);
-    let mut stages: BTreeMap<ClusterId, Stage> = BTreeMap::new();
+    let mut latest: BTreeMap<ClusterId, Report> = BTreeMap::new();
     let listen = async {
         loop {
             let report = tokio::select! {
-                report = reports.recv() => report,
+                biased;
                 () = &mut interrupt, if !*stop.borrow() => {
-                    say("Interrupted: waiting for the answers to what is being sent.");
                     stop.send_replace(true);
+                    say(INTERRUPTED);
                     continue;
                 }
+                report = reports.recv() => report,
             };
             let Some(report) = report else { break };
             let line = format!("{}: {}: {}", report.cluster, report.stage, report.message);
@@ -177,35 +182,25 @@ async fn send(session: &Session, previews: Vec<Preview>, at_once: usize) -> anyh
                 Stage::Sent | Stage::PickedUp | Stage::Finished => drop(writeln!(io::stdout(), "{line}")),
                 _ => say(line),
             }
-            stages.insert(report.cluster, report.stage);
+            let is_answer = report.stage.is_answered();
+            let before = latest.insert(report.cluster.clone(), report);
+            unanswered -= usize::from(is_answer && before.is_none_or(|before| !before.stage.is_answered()));
             // Following up is only needed to start the next; `wait` is there for the rest.
-            if !is_paced && stages.len() == total && !stages.values().any(|stage| *stage == Stage::Sending) {
+            if !is_paced && unanswered == 0 {
                 stop.send_replace(true);
             }
         }
     };
     tokio::join!(session.desk.run(previews, at_once, reporter, stopped), listen);
-    Ok(summarise(&stages))
-}
-
-fn summarise(stages: &BTreeMap<ClusterId, Stage>) -> Exit {
-    let group = |stage: Stage| match stage {
-        Stage::Unknown => "outcome unknown",
-        Stage::Queued | Stage::NotSent | Stage::Refused => "not sent",
-        _ => "sent",
-    };
-    for name in ["sent", "not sent", "outcome unknown"].into_iter().filter(|_| stages.len() > 1) {
-        let ids: Vec<_> =
-            stages.iter().filter(|(_, stage)| group(**stage) == name).map(|(id, _)| id.to_string()).collect();
-        if !ids.is_empty() {
-            writeln!(io::stdout(), "{name} ({}): {}", count(ids.len(), "cluster"), ids.join(", ")).ok();
-        }
+    for line in Report::summary(latest.values()) {
+        writeln!(io::stdout(), "{line}").ok();
     }
-    if stages.values().any(|stage| *stage == Stage::Unknown) {
+    let stages = || latest.values().map(|report| report.stage);
+    Ok(if stages().any(|stage| stage == Stage::Unknown) {
         Exit::CannotTell
-    } else if stages.values().all(|stage| matches!(stage, Stage::Sent | Stage::PickedUp | Stage::Finished)) {
+    } else if stages().all(|stage| matches!(stage, Stage::Sent | Stage::PickedUp | Stage::Finished)) {
         Exit::Done
     } else {
         Exit::Error
-    }
+    })
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use self::rbac::Grant;
-use super::{Exit, Invocation, Stop, say};
+use super::{Exit, Invocation, Stop, output, say};
 use crate::model::{Text, span};
 use crate::source::Server;
 use crate::source::live::{self, Access, Checkup, Context};
@@ -61,26 +61,28 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     }
     let checks: Vec<_> = contexts.iter().map(|context| check(invocation, context)).collect();
     let mut checks = futures::stream::iter(checks).buffered(32);
-    let mut reports = Vec::new();
+    let (mut reports, mut out) = (Vec::new(), output::stdout());
     while let Some(report) = checks.next().await {
         match (args.output, &report.error) {
-            (Format::Text, _) => print(&report, &mut io::stdout().lock())?,
+            (Format::Text, _) => print(&report, &mut out)?,
             (Format::Rbac, None) => {
-                write!(io::stdout(), "{}", rbac::manifests(&report.checkup, Grant::Read))?;
+                write!(out, "{}", rbac::manifests(&report.checkup, Grant::Read))?;
                 if !rbac::manifests(&report.checkup, Grant::Write).is_empty() {
                     say("This grants no write. To allow actions too, use -o rbac-write.");
                 }
             }
-            (Format::RbacWrite, None) => write!(io::stdout(), "{}", report.rbac)?,
+            (Format::RbacWrite, None) => write!(out, "{}", report.rbac)?,
             (Format::Rbac | Format::RbacWrite, Some(error)) => {
                 return Err(Stop(Exit::CannotTell, format!("{}: {error}", report.name)).into());
             }
             (Format::Json, _) => {}
         }
+        out.flush()?;
         reports.push(report);
     }
     if args.output == Format::Json {
-        writeln!(io::stdout(), "{:#}", json!({"schemaVersion": SCHEMA_VERSION, "contexts": reports}))?;
+        writeln!(out, "{:#}", json!({"schemaVersion": SCHEMA_VERSION, "contexts": reports}))?;
+        out.flush()?;
     }
     let is_blind = |access: &Access| access.kind.need != Need::Detail && access.missing_verbs.contains(&"list");
     let is_sound = |report: &Report| {

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use futures::StreamExt;
 use futures::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
@@ -12,11 +11,9 @@ use tokio::task::JoinSet;
 use super::export::{save, with_actions_of};
 use crate::cli::session::{Origin, Session};
 use crate::cli::{Invocation, say};
-use crate::model::{Cluster, LAST_APPLIED, ObjectRef, Preview, Request, Snapshot, Text};
+use crate::model::{Cluster, LAST_APPLIED, ObjectRef, Preview, Refusal, Request, Snapshot, Text};
 use crate::source::Server;
 use crate::ui::{Host, Job, Msg, Ticket};
-
-const DRY_RUNS_AT_ONCE: usize = 4;
 
 pub struct Jobs<'a> {
     invocation: &'a Invocation,
@@ -36,9 +33,13 @@ impl<'a> Jobs<'a> {
         Self { invocation, session, answers, lasting, stops: HashMap::new(), previewing, recalling }
     }
 
-    /// Sends nothing more, and waits for the writes that are under way, so that each has its outcome.
-    pub async fn finish(self) {
+    /// Sends nothing more of any run.
+    pub fn stop(&self) {
         self.stops.values().for_each(|stop| stop.send_modify(|stop| *stop = true));
+    }
+
+    /// Waits for the writes that are under way, so that each has its outcome.
+    pub async fn finish(self) {
         self.lasting.join_all().await;
     }
 
@@ -55,12 +56,10 @@ impl<'a> Jobs<'a> {
         let (desk, answers) = (Arc::clone(&self.session.desk), self.answers.clone());
         self.previewing = JoinSet::new();
         self.previewing.spawn(async move {
-            let (desk, answers, clusters, request) = (&desk, &answers, &clusters, &request);
-            let one = |index: usize| async move {
-                let result = Box::new(desk.preview(&clusters[index], request).await);
-                answers.send(Msg::Previewed { ticket, index, result }).ok();
-            };
-            futures::stream::iter(0..clusters.len()).for_each_concurrent(DRY_RUNS_AT_ONCE, one).await;
+            desk.preview(&clusters, &request, |index, result| {
+                answers.send(Msg::Previewed { ticket, index, result: Box::new(result.map_err(Refusal::from)) }).ok();
+            })
+            .await;
         });
     }
 
@@ -131,7 +130,7 @@ impl Host for Jobs<'_> {
     }
 
     fn select(&self, snapshot: Arc<Snapshot>) -> Arc<Snapshot> {
-        self.invocation.select(&snapshot, &[]).map_or(snapshot, Arc::new)
+        Arc::new(self.invocation.admitted(&snapshot))
     }
 
     fn select_past(&self, snapshot: &Snapshot) -> Arc<Snapshot> {

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 
 use self::jobs::Jobs;
 use super::session::{Purpose, Session};
-use super::{Exit, Invocation, interrupted, say};
+use super::{Exit, Invocation, act, interrupted, say};
 use crate::export::Format;
 use crate::ui::{self, Abilities, App, Host, Inputs, Options, Theme};
 
@@ -41,6 +41,10 @@ pub async fn run(invocation: &Invocation) -> anyhow::Result<Exit> {
     let inputs = Inputs { snapshots, notices: session.notices.clone(), answers: &mut answers, shutdown };
     let shown = ui::run(&mut app, inputs, &mut jobs, &abilities).await;
 
+    jobs.stop();
+    if app.is_sending() {
+        say(act::INTERRUPTED);
+    }
     // The screen has gone, so what was and was not sent is said where it stays.
     jobs.finish().await;
     while let Ok(answer) = answers.try_recv() {

@@ -66,7 +66,7 @@ fn respond<B>(request: &Request<B>, metrics: impl FnOnce() -> anyhow::Result<Vec
 }
 
 fn metrics(fleet: &Snapshot, invocation: &Invocation) -> anyhow::Result<Vec<u8>> {
-    let mut chosen = invocation.select(fleet, &[])?;
+    let mut chosen = invocation.admitted(fleet);
     // A watched fleet in which nothing changes is current all the same.
     if invocation.options.offline.at.is_none() && chosen.sources.iter().all(|source| source.state != SourceState::File)
     {

@@ -3,7 +3,7 @@
 mod board;
 mod gate;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,12 +12,14 @@ use anyhow::bail;
 use chrono::TimeDelta;
 use tokio::time::Instant;
 
-use super::select::find;
+use super::args::cluster_name;
+use super::select::Gap;
 use super::session::{Origin, Purpose, Session};
 use super::sources::trouble;
 use super::{Exit, Invocation, Stop};
-use crate::model::{Cluster, ClusterId, Snapshot, Source, SourceState, Text, Time, Version, parse_span};
-use crate::{engine, platform};
+use crate::action::{Scope, read_afresh};
+use crate::engine;
+use crate::model::{Cluster, ClusterId, ClusterKey, Snapshot, Source, SourceState, Time, Version, parse_span};
 use board::Board;
 use gate::{Gate, Standing};
 
@@ -28,7 +30,7 @@ const READ_GAP: Duration = Duration::from_secs(2);
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Clusters, as [NAMESPACE/]NAME [default: all that are selected]
-    #[arg(value_name = "CLUSTER")]
+    #[arg(value_name = "CLUSTER", value_parser = cluster_name)]
     clusters: Vec<String>,
     /// Pass only when the control plane and every machine run this version; 1.33 takes any patch
     #[arg(long, value_name = "V", value_parser = parse_version)]
@@ -48,22 +50,33 @@ struct Row {
     cluster: Option<Arc<Cluster>>,
     standing: Standing,
     why: String,
+    /// It is unknown, and waiting will not change that.
+    is_lasting: bool,
 }
 
 impl Row {
     fn unknown(name: &impl ToString, why: String) -> Self {
-        Self { name: name.to_string(), cluster: None, standing: Standing::Unknown, why }
+        Self { name: name.to_string(), cluster: None, standing: Standing::Unknown, why, is_lasting: false }
+    }
+
+    fn of_source(source: &Source) -> Self {
+        Self::unknown(&format!("{}:*", source.name), trouble(source))
+    }
+
+    fn of_gap(gap: Gap) -> Self {
+        let name = format!("{}:{}", gap.source, gap.name.as_deref().unwrap_or("*"));
+        Self { is_lasting: gap.is_lasting, ..Self::unknown(&name, gap.why) }
     }
 }
 
 struct Waiter<'a> {
     invocation: &'a Invocation,
     is_by_name: bool,
-    /// The names that no cluster has answered to yet.
-    unfound: Vec<&'a String>,
+    /// The names that are not yet known to mean one cluster.
+    unresolved: Vec<&'a String>,
     gate: Gate<'a>,
-    /// With their `uid`. Once selected, a cluster stays: `--state upgrading` must not lose it when it fails.
-    chosen: BTreeMap<ClusterId, Text>,
+    /// Once selected, a cluster stays: `--state upgrading` must not lose it when it fails.
+    chosen: BTreeMap<ClusterId, Option<ClusterKey>>,
 }
 
 pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
@@ -73,7 +86,7 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     let mut waiter = Waiter {
         invocation,
         is_by_name: !args.clusters.is_empty(),
-        unfound: args.clusters.iter().collect(),
+        unresolved: args.clusters.iter().collect(),
         gate,
         chosen: BTreeMap::new(),
     };
@@ -100,11 +113,11 @@ impl Waiter<'_> {
             let mut rows = self.look(&snapshot)?;
             let is_tried = can_change && worst(&rows) == Standing::Passed;
             if is_tried {
-                self.confirm(session, &mut rows).await;
+                rows = self.confirm(session, &snapshot).await?;
             }
             board.show(&rows);
-            if matches!(worst(&rows), Standing::Passed | Standing::Failed) || !can_change || Instant::now() >= deadline
-            {
+            let is_settled = rows.iter().all(|row| row.standing == Standing::Passed || row.is_lasting);
+            if is_settled || worst(&rows) == Standing::Failed || !can_change || Instant::now() >= deadline {
                 return Ok(rows);
             }
             let news = async {
@@ -121,16 +134,11 @@ impl Waiter<'_> {
     fn look(&mut self, snapshot: &Snapshot) -> anyhow::Result<Vec<Row>> {
         let mut rows = self.choose(snapshot)?;
         for id in self.chosen.keys() {
-            let Some(cluster) = snapshot.get(id) else {
-                if snapshot.sources.iter().all(Source::is_whole) {
-                    bail!("{id} is gone from {}", id.source);
-                }
-                rows.push(Row::unknown(id, "it is no longer in view".to_owned()));
-                continue;
-            };
-            let (standing, why) = self.gate.judge(cluster);
-            let name = if snapshot.sources.len() > 1 { format!("{}:{id}", id.source) } else { id.to_string() };
-            rows.push(Row { name, cluster: Some(Arc::clone(cluster)), standing, why });
+            rows.push(match snapshot.get(id) {
+                Some(cluster) => self.judge(cluster, snapshot.sources.len()),
+                None if snapshot.sources.iter().all(Source::is_whole) => bail!("{id} is gone from {}", id.source),
+                None => Row::unknown(id, "it is no longer in view".to_owned()),
+            });
         }
         if rows.is_empty() {
             bail!("no cluster matches, so there is nothing to wait for; `fleetwatch status` lists them");
@@ -139,96 +147,97 @@ impl Waiter<'_> {
         Ok(rows)
     }
 
+    fn judge(&self, cluster: &Arc<Cluster>, sources: usize) -> Row {
+        let (id, (standing, why)) = (&cluster.id, self.gate.judge(cluster));
+        let name = if sources > 1 { format!("{}:{id}", id.source) } else { id.to_string() };
+        Row { name, cluster: Some(Arc::clone(cluster)), standing, why, is_lasting: false }
+    }
+
     /// Adds to the chosen clusters, and returns a row for whatever may still hide one.
-    fn choose(&mut self, snapshot: &Snapshot) -> anyhow::Result<Vec<Row>> {
-        let hiding = |is_hiding: fn(&Source) -> bool| {
-            let sources = snapshot.sources.iter().filter(|source| is_hiding(source));
-            sources.map(|source| Row::unknown(&format!("{}:*", source.name), trouble(source))).collect::<Vec<_>>()
-        };
+    fn choose(&mut self, snapshot: &Snapshot) -> Result<Vec<Row>, Stop> {
         // While lists are partial, states are provisional and a name may yet turn out to fit two clusters.
-        let syncing = hiding(|source| source.state == SourceState::Syncing);
-        if !syncing.is_empty() {
-            return Ok(syncing);
+        let syncing = snapshot.sources.iter().filter(|source| source.state == SourceState::Syncing);
+        let mut rows: Vec<_> = syncing.map(Row::of_source).collect();
+        if !rows.is_empty() {
+            return Ok(rows);
         }
-        let admitted = self.invocation.select(snapshot, &[])?;
-        let entry = |cluster: &Arc<Cluster>| (cluster.id.clone(), cluster.object.uid.clone());
-        self.chosen = self.chosen.iter().map(|(id, uid)| (successor(snapshot, id, uid), uid.clone())).collect();
+        let entry = |cluster: &Arc<Cluster>| (cluster.id.clone(), cluster.key());
+        let latest = |(id, key)| successor(snapshot, &id, Option::as_ref(&key)).map_or((id, key), entry);
+        self.chosen = std::mem::take(&mut self.chosen).into_iter().map(latest).collect();
         if !self.is_by_name {
-            self.chosen.extend(admitted.clusters().iter().map(entry));
-            return Ok(hiding(|source| !source.is_whole()));
+            let (selected, rows) = self.selection(snapshot)?;
+            self.chosen.extend(selected.clusters().iter().map(entry));
+            return Ok(rows);
         }
-        let mut rows = Vec::new();
-        for name in std::mem::take(&mut self.unfound) {
-            match find(&admitted, name) {
-                Ok(cluster) => self.chosen.extend([entry(cluster)]),
-                Err(Stop(Exit::CannotTell, why)) => {
-                    rows.push(Row::unknown(name, why));
-                    self.unfound.push(name);
-                }
-                Err(stop) => bail!(stop),
+        for name in std::mem::take(&mut self.unresolved) {
+            let resolved = self.invocation.resolve(snapshot, std::slice::from_ref(name))?;
+            if resolved.gaps.is_empty() {
+                self.chosen.extend(resolved.fleet.clusters().iter().map(entry));
+            } else {
+                rows.extend(resolved.gaps.into_iter().map(Row::of_gap));
+                self.unresolved.push(name);
             }
         }
         Ok(rows)
     }
 
-    /// A watch can lag or be dead without knowing it yet, so a pass must hold on a most recent read too.
-    async fn confirm(&self, session: &Session, rows: &mut [Row]) {
-        // The second read is for verdicts that rest on other namespaces or sources.
-        for is_wide in [false, true] {
-            let fresh = self.read_afresh(session, is_wide).await;
-            for row in rows.iter_mut() {
-                let cluster = row
-                    .cluster
-                    .as_ref()
-                    .and_then(|cluster| fresh.get(&successor(&fresh, &cluster.id, &cluster.object.uid)));
-                let unread =
-                    || fresh.sources.iter().find(|source| !source.is_whole()).map_or("it is gone".to_owned(), trouble);
-                (row.standing, row.why) = match cluster {
-                    Some(cluster) => self.gate.judge(cluster),
-                    None => (Standing::Unknown, format!("cannot read it again: {}", unread())),
-                };
-            }
-            rows.sort_by_key(|row| row.standing);
-            if worst(rows) != Standing::Unknown {
-                return;
-            }
-        }
+    /// The selected clusters, and a row for each source that was not read whole.
+    fn selection(&self, snapshot: &Snapshot) -> Result<(Snapshot, Vec<Row>), Stop> {
+        let resolved = self.invocation.resolve(snapshot, &[])?;
+        // An object that does not decode may have lost the very label that would select it.
+        let has_gap = |source: &Source| resolved.gaps.iter().any(|gap| source.name == gap.source.as_str());
+        let partial = snapshot.sources.iter().filter(|source| !source.is_whole() && !has_gap(source));
+        let mut rows: Vec<_> = partial.map(Row::of_source).collect();
+        rows.extend(resolved.gaps.into_iter().map(Row::of_gap));
+        Ok((resolved.fleet, rows))
     }
 
-    async fn read_afresh(&self, session: &Session, is_wide: bool) -> Snapshot {
-        let mut namespaces: BTreeMap<&str, BTreeSet<Option<&str>>> = BTreeMap::new();
-        for id in self.chosen.keys() {
-            namespaces.entry(&id.source).or_default().insert(id.namespace.as_deref());
+    /// A watch can lag or be dead without knowing it yet, so a pass must hold on a most recent read too.
+    async fn confirm(&self, session: &Session, watched: &Snapshot) -> Result<Vec<Row>, Stop> {
+        if self.is_by_name {
+            let rows = self.judge_again(&self.read(session, watched, false).await, watched)?;
+            // Otherwise the verdict may rest on other namespaces or sources.
+            if worst(&rows) != Standing::Unknown {
+                return Ok(rows);
+            }
         }
-        let reads = session.servers().iter().filter(|server| is_wide || namespaces.contains_key(&*server.name())).map(
-            async |server| {
-                let only = namespaces
-                    .get(&*server.name())
-                    .filter(|all| all.len() == 1 && !is_wide)
-                    .and_then(|all| *all.first()?);
-                let source = Source { name: server.name(), state: SourceState::Live, ..Source::default() };
-                match server.read(platform::kinds(), only).await {
-                    Ok(events) => (source, events),
-                    Err(fault) => (
-                        Source { state: SourceState::Unreachable, message: Some(fault.to_string().into()), ..source },
-                        Vec::new(),
-                    ),
-                }
-            },
-        );
+        self.judge_again(&self.read(session, watched, true).await, watched)
+    }
+
+    /// Worst first. A selection is made again too, since the watch may not have heard of a cluster that it admits.
+    fn judge_again(&self, fresh: &Snapshot, watched: &Snapshot) -> Result<Vec<Row>, Stop> {
+        let (selected, mut rows) = if self.is_by_name { Default::default() } else { self.selection(fresh)? };
+        let mut clusters: BTreeMap<_, _> = selected.clusters().iter().map(|cluster| (&cluster.id, cluster)).collect();
+        for (id, key) in &self.chosen {
+            if let Some(cluster) = successor(fresh, id, key.as_ref()) {
+                clusters.insert(&cluster.id, cluster);
+                continue;
+            }
+            let why = match fresh.source(&id.source) {
+                Some(source) if source.is_lost() => trouble(source),
+                source => source.and_then(|it| it.unlisted.first()).map_or("it is gone", |list| &list.why).to_owned(),
+            };
+            rows.push(Row::unknown(id, format!("cannot read it again: {why}")));
+        }
+        rows.extend(clusters.values().map(|cluster| self.judge(cluster, watched.sources.len())));
+        rows.sort_by_key(|row| row.standing);
+        Ok(rows)
+    }
+
+    /// Reads every source whole if `is_wide`, else only where the chosen clusters are.
+    async fn read(&self, session: &Session, watched: &Snapshot, is_wide: bool) -> Snapshot {
+        let reads = session.servers().iter().filter_map(|server| {
+            let chosen: Vec<_> = self.chosen.keys().filter(|id| id.source == server.name()).collect();
+            let scope = if is_wide { Some(Scope::all()) } else { (!chosen.is_empty()).then(|| Scope::of(chosen)) }?;
+            Some(async move { read_afresh(server.as_ref(), &scope, watched).await })
+        });
         engine::once(futures::future::join_all(reads).await, self.invocation.patience(), Time::present())
     }
 }
 
-/// A cluster that two contexts reach is shown under the better one, which can change.
-fn successor(snapshot: &Snapshot, id: &ClusterId, uid: &Text) -> ClusterId {
-    let twin = || {
-        snapshot
-            .clusters()
-            .iter()
-            .find(|cluster| !uid.is_empty() && cluster.object.uid == *uid && cluster.id.name == id.name)
-    };
-    snapshot.get(id).or_else(twin).map_or(id, |cluster| &cluster.id).clone()
+/// The gate waits for a name, so a cluster that was created again under it takes the place of the old one.
+fn successor<'a>(snapshot: &'a Snapshot, id: &ClusterId, key: Option<&ClusterKey>) -> Option<&'a Arc<Cluster>> {
+    snapshot.get(id).or_else(|| snapshot.locate(id, key))
 }
 
 fn worst(rows: &[Row]) -> Standing {

@@ -143,13 +143,14 @@ impl Writer {
         }
         for (row, id) in missing {
             let Some(last) = Frame::at(&self.db, row, at)? else { continue };
-            let object = last.load(&self.db)?.object;
+            let last = last.load(&self.db)?;
             self.store_frame(&id, at, true)?;
             // A cluster that two contexts reach is shown under one of them, and not always the same.
-            if !object.uid.is_empty() && self.clusters.values().any(|cluster| cluster.object.uid == object.uid) {
+            if last.key().is_some_and(|key| self.clusters.values().any(|cluster| cluster.key().as_ref() == Some(&key)))
+            {
                 continue;
             }
-            self.store_changes(&[&Change::of(&id, Entry::removed_unseen(at, &object))], at)?;
+            self.store_changes(&[&Change::of(&id, Entry::removed_unseen(at, &last.object))], at)?;
         }
         Ok(())
     }

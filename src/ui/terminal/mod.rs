@@ -19,7 +19,7 @@ use crossterm::terminal::{
 };
 use crossterm::{execute, queue};
 pub use input::Decoder;
-pub use keyboard::Keyboard;
+pub use keyboard::{EventReader, Input, Keyboard, PASTE_REFUSED};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 

@@ -39,6 +39,27 @@ fn pasted_text_confirms_nothing() {
 }
 
 #[test]
+fn a_paste_that_arrives_as_keys_confirms_nothing_and_leaves_nothing_armed() {
+    for (ask, pasted) in [("r", "tab enter"), ("/docs enter m", "d o c s enter"), ("space space r", "2 enter")] {
+        let mut screen = small();
+        screen.press(ask).dry_run();
+        for key in pasted.split(' ') {
+            screen.send(Msg::KeyInBurst(key.parse().unwrap()));
+        }
+        assert!(screen.shows(&["Pasted text confirms nothing"]).press("enter").sent().is_empty(), "{ask}");
+    }
+}
+
+#[test]
+fn the_phrase_is_that_for_the_clusters_which_are_not_skipped() {
+    for (answer, want) in [("1 enter", ""), ("docs enter", "docs")] {
+        let mut screen = small();
+        screen.press("/docs enter space /pay enter space m").dry_run().shows(&["1 to do, 1 skipped"]);
+        assert_eq!(screen.press(answer).sent().join(" "), want);
+    }
+}
+
+#[test]
 fn a_preview_that_was_not_drawn_yet_cannot_be_confirmed() {
     let mut screen = small();
     assert!(screen.press("r tab enter").shows(&["Wait for the dry run"]).sent().is_empty());
@@ -104,7 +125,9 @@ fn a_bulk_run_lists_what_it_skips_and_is_followed_up() {
     assert!(!screen.press("q q q").shows(&["1 action not sent yet"]).effects.contains(&Effect::Quit));
     assert_eq!(screen.press("ctrl-x").jobs().next_back(), Some(&Job::Stop(ticket)));
     screen.press("f").shows(&["search", "[retry picked up]"]);
-    assert_eq!(screen.app.outcomes().collect::<Vec<_>>(), ["retry dev/search: picked up", "retry prod/ledger: queued"]);
+    let summary = ["sent (1 cluster): dev/search", "not sent (1 cluster): prod/ledger"];
+    let lines = [["retry dev/search: picked up", "retry prod/ledger: queued"], summary].concat();
+    assert_eq!(screen.app.outcomes().collect::<Vec<_>>(), lines);
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::ui::dialog::Dialog;
 use crate::ui::message::Ticket;
 use crate::ui::overlay::{self, Choice, Overlay};
 use crate::ui::rows::{Action, Tab};
-use crate::ui::{App, Effect, Job, Key, Origin};
+use crate::ui::{App, Effect, Job, Key, Origin, PASTE_REFUSED};
 
 /// The open cluster, else the marked ones, else the selected one.
 fn subjects(app: &App) -> Vec<Arc<Cluster>> {
@@ -126,6 +126,17 @@ pub fn press(app: &mut App, key: Key) -> Option<Effect> {
         _ => {}
     }
     None
+}
+
+/// Whether `key` is an Enter that would confirm. What came before it is then taken back, as it was probably pasted too.
+pub fn refuse_pasted_enter(app: &mut App, key: Key) -> bool {
+    let Some(Overlay::Dialog(dialog)) = &mut app.overlay else { return false };
+    let would_confirm = key.code == KeyCode::Enter && dialog.is_armed();
+    if would_confirm {
+        dialog.disarm();
+        dialog.objection = Some(PASTE_REFUSED);
+    }
+    would_confirm
 }
 
 fn cancel(app: &mut App) {

@@ -18,7 +18,8 @@ use crate::model::Tone;
 pub fn update(app: &mut App, message: Msg) -> Vec<Effect> {
     let mut effect = None;
     match message {
-        Msg::Key(key) => return press(app, key),
+        Msg::KeyInBurst(key) if act::refuse_pasted_enter(app, key) => {}
+        Msg::Key(key) | Msg::KeyInBurst(key) => return press(app, key),
         Msg::Mouse(mouse, position) => return mouse::handle(app, mouse, position),
         Msg::Paste(text) => prompt::paste(app, &text),
         Msg::Tick(time) => {

@@ -10,7 +10,7 @@ use crate::ui::keys::{Command, bindings};
 use crate::ui::overlay::{self, Overlay, Prompt, Purpose};
 use crate::ui::rows::Tab;
 use crate::ui::text::unknown;
-use crate::ui::{App, Effect, Key};
+use crate::ui::{App, Effect, Key, PASTE_REFUSED};
 
 pub fn open(app: &mut App, purpose: Purpose) {
     app.prompt = Some(Prompt { purpose, input: Input::default(), problem: None });
@@ -28,7 +28,7 @@ pub fn open_filter(app: &mut App) {
 /// Pasted text is only ever text in a prompt: it presses no key and confirms nothing.
 pub fn paste(app: &mut App, text: &str) {
     if let Some(Overlay::Dialog(dialog)) = &mut app.overlay {
-        dialog.objection = Some("Pasted text confirms nothing.");
+        dialog.objection = Some(PASTE_REFUSED);
     } else if let Some(prompt) = &mut app.prompt {
         Text::new(text).chars().for_each(|character| overlay::insert(&mut prompt.input, character));
         apply(app);

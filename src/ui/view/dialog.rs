@@ -157,7 +157,7 @@ fn controls(dialog: &Dialog, theme: &Theme, limit: usize) -> Vec<Line<'static>> 
     let mut lines = vec![dialog.objection.map(|why| ink(why, theme.bad.bold()).into()).unwrap_or_default()];
     let mut hint = "tab moves, enter chooses".to_owned();
     if let Some(phrase) = dialog.phrase().filter(|_| !dialog.is_bulk() || !dialog.is_checking()) {
-        let what = if dialog.is_bulk() { "the number of clusters" } else { "the cluster's name" };
+        let what = dialog.confirmation().description();
         let mut line =
             Line::from(vec![plain(format!("Type {what}, ")), ink(phrase, theme.warning.bold()), plain(": ")]);
         let used = width(&line);

@@ -196,7 +196,7 @@ fn retry_is_refused() {
         [
             (sick(), None, "one machine: cp-1, w-1"),
             (steady(), None, "no machine needs replacing"),
-            (sick().hiding(&MACHINES), None, "Machines cannot be listed"),
+            (sick().hiding(&MACHINES), None, "cannot tell what it would do"),
             (sick(), Some("w-9"), "no Machine w-9"),
             (sick().paused("tea"), worker, "cluster is paused"),
             (sick().with("w-1", &json!({"apiVersion": V1BETA1})), worker, "too old"),
@@ -218,7 +218,7 @@ fn retry_is_refused() {
             (sick().spec("check", &elsewhere), worker, "no MachineHealthCheck"),
             (sick().with("check", &annotated(PAUSED)), worker, "check, which is paused"),
             (sick().says("check", "RemediationAllowed False TooManyUnhealthy"), worker, "TooManyUnhealthy"),
-            (sick().hiding(&HEALTH_CHECKS), worker, "cannot be listed"),
+            (sick().hiding(&HEALTH_CHECKS), worker, "cannot tell what it would do"),
         ],
     );
 }

@@ -1,0 +1,134 @@
+//! The fresh read that previews, writes, follow-ups and the gate rest on.
+//!
+//! A watch can lag, and its cache cannot prove itself current, so each of them lists the objects again.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::Desk;
+use crate::model::{Cluster, ClusterId, Plan, PlanError, Request, Snapshot, Source, SourceState, Text, Time};
+use crate::platform;
+use crate::source::Server;
+use crate::store::{Event, Kind, SourceId, Store};
+
+/// How long a read serves the writes of a run, at the least.
+const MIN_LIFETIME: Duration = Duration::from_secs(5);
+/// A slow read serves this many times as long as it took, so that reading stays a small share of a run of any size.
+const LIFETIME_FACTOR: u32 = 4;
+
+/// The part of a source that is read.
+pub struct Scope {
+    kinds: Vec<&'static Kind>,
+    namespace: Option<Text>,
+}
+
+impl Scope {
+    pub fn all() -> Self {
+        Self { kinds: platform::kinds().to_vec(), namespace: None }
+    }
+
+    /// The least that one read needs to cover these clusters.
+    pub fn of<'a>(clusters: impl IntoIterator<Item = &'a ClusterId>) -> Self {
+        let (platforms, namespaces): (BTreeSet<_>, BTreeSet<_>) =
+            clusters.into_iter().map(|id| (id.platform, &id.namespace)).unzip();
+        let is_used = |kind: &&Kind| {
+            platforms.iter().filter_map(|name| platform::named(*name)).any(|platform| platform.kinds().contains(kind))
+        };
+        Self {
+            kinds: platform::kinds().iter().copied().filter(is_used).collect(),
+            namespace: namespaces.first().filter(|_| namespaces.len() == 1).and_then(|only| (*only).clone()),
+        }
+    }
+}
+
+/// The objects as the server has them now. If it cannot be read, the source is `unreachable` and says why.
+pub async fn read_afresh(server: &dyn Server, scope: &Scope, watched: &Snapshot) -> (Source, Vec<Event>) {
+    let name = server.name();
+    let source = watched.source(&name).cloned().unwrap_or_else(|| Source { name, ..Source::default() });
+    match server.read(&scope.kinds, scope.namespace.as_deref()).await {
+        Ok(events) => (Source { state: SourceState::Live, ..source }, events),
+        Err(fault) => {
+            (Source { state: SourceState::Unreachable, message: Some(fault.to_string().into()), ..source }, Vec::new())
+        }
+    }
+}
+
+/// One read of one source.
+pub(super) struct FreshRead {
+    pub store: Result<Store, Text>,
+    pub began: Instant,
+    expires: Instant,
+    /// What the watch showed when the read began.
+    watched: Arc<Snapshot>,
+}
+
+impl FreshRead {
+    pub async fn new(server: &dyn Server, scope: &Scope, watched: Arc<Snapshot>) -> Self {
+        let began = Instant::now();
+        let (source, events) = read_afresh(server, scope, &watched).await;
+        let store = if source.is_lost() {
+            Err(source.message.unwrap_or_default())
+        } else {
+            let (mut store, now) = (Store::new(vec![source]), Time::present());
+            for event in events {
+                store.apply(SourceId(0), event, now);
+            }
+            Ok(store)
+        };
+        let expires = Instant::now() + MIN_LIFETIME.max(began.elapsed() * LIFETIME_FACTOR);
+        Self { store, began, expires, watched }
+    }
+
+    pub fn plan(&self, id: &ClusterId, request: &Request, at: Time) -> Result<(Cluster, Plan), PlanError> {
+        let store =
+            self.store.as_ref().map_err(|why| PlanError::Unread(format!("cannot read it again: {why}").into()))?;
+        platform::plan(store, id, request, at)
+    }
+
+    /// Whether it is too old to write by, or the watch has since seen a change in what the cluster allows.
+    pub fn is_outdated(&self, id: &ClusterId, latest: &Snapshot) -> bool {
+        let [then, now] = [&*self.watched, latest].map(|fleet| fleet.get(id).map(|it| (it.state, &it.actions)));
+        then != now || Instant::now() > self.expires
+    }
+}
+
+/// Lets the clusters of one preview or run share their reads. A read for each would cost the square of their number.
+pub(super) struct SharedReads<'a> {
+    desk: &'a Desk,
+    /// The clusters that the next read covers. Each accepts only a read that began after its instant.
+    clusters: Mutex<HashMap<ClusterId, Instant>>,
+    /// By source. The lock is held during a read, so that the other clusters wait for its result.
+    latest: HashMap<Text, tokio::sync::Mutex<Option<Arc<FreshRead>>>>,
+}
+
+impl<'a> SharedReads<'a> {
+    pub fn new(desk: &'a Desk) -> Self {
+        let latest = desk.servers.iter().map(|server| (server.name(), tokio::sync::Mutex::default())).collect();
+        Self { desk, clusters: Mutex::default(), latest }
+    }
+
+    /// From now on, the cluster gets only reads that began after `instant`.
+    pub fn require(&self, id: &ClusterId, instant: Instant) {
+        self.clusters().insert(id.clone(), instant);
+    }
+
+    pub fn release(&self, id: &ClusterId) {
+        self.clusters().remove(id);
+    }
+
+    /// `server` is the desk's server for the cluster.
+    pub async fn get(&self, server: &dyn Server, id: &ClusterId) -> Arc<FreshRead> {
+        let required = *self.clusters().entry(id.clone()).or_insert_with(Instant::now);
+        let mut latest = self.latest[&server.name()].lock().await;
+        if let Some(read) = latest.as_ref().filter(|read| read.began > required) {
+            return Arc::clone(read);
+        }
+        let scope = Scope::of(self.clusters().keys().filter(|other| other.source == id.source));
+        Arc::clone(latest.insert(Arc::new(FreshRead::new(server, &scope, self.desk.snapshot()).await)))
+    }
+
+    fn clusters(&self) -> MutexGuard<'_, HashMap<ClusterId, Instant>> {
+        self.clusters.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

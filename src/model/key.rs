@@ -1,0 +1,37 @@
+//! Recognises one cluster through any context that reaches it.
+
+use std::sync::Arc;
+
+use super::{Cluster, ClusterId, Snapshot, Text};
+
+/// The identity of a cluster's own object. Unlike a [`ClusterId`], it is the same through every context, and differs
+/// once the cluster has been deleted and created again.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ClusterKey {
+    uid: Text,
+    // Objects that were written by hand can share a `uid`, so the name counts too.
+    kind: Text,
+    namespace: Option<Text>,
+    name: Text,
+}
+
+impl Cluster {
+    /// `None` for an object with no `uid`, which cannot be recognised in another source.
+    pub fn key(&self) -> Option<ClusterKey> {
+        let object = &self.object;
+        Some(ClusterKey {
+            uid: object.uid.present()?.clone(),
+            kind: object.kind.clone(),
+            namespace: object.namespace.clone(),
+            name: object.name.clone(),
+        })
+    }
+}
+
+impl Snapshot {
+    /// The cluster that was last seen as `id`. One that two contexts reach is shown under the better one, which can change.
+    pub fn locate(&self, id: &ClusterId, key: Option<&ClusterKey>) -> Option<&Arc<Cluster>> {
+        let is_same = |cluster: &&Arc<Cluster>| cluster.key().as_ref() == key;
+        self.get(id).filter(is_same).or_else(|| key.and_then(|_| self.clusters().iter().find(is_same)))
+    }
+}

@@ -1,0 +1,79 @@
+//! Finds a cluster in a fresh read and plans a write to it. A guard that could not run has not passed.
+
+use super::{assess, named};
+use crate::model::{Cluster, ClusterId, Now, Plan, PlanError, Refusal, Request, Text, Time, Verb};
+use crate::store::{Kind, Need, Objects, SourceId, Store, Stored};
+
+/// Kinds that a platform reads on the way to a plan, although no guard uses them.
+const UNUSED_BY_PLANS: &[&str] =
+    &["gardener/event", "openshift/clusteroperators", "openshift/events", "openshift/infrastructures"];
+
+/// Kinds that a platform reads for every plan, although only the guards of `maintain` use them.
+const USED_BY_MAINTAIN_ALONE: &[&str] = &[
+    "gardener/namespaced-profile",
+    "gardener/profile",
+    "openshift/clusterversions",
+    "openshift/configmaps",
+    "openshift/machineconfigs",
+    "openshift/nodes",
+    "openshift/upgradeconfigs",
+];
+
+/// A platform's verdict, before the engine has added to it.
+pub struct Finding<'a> {
+    root: &'a Stored,
+    pub cluster: Cluster,
+    /// The first thing that the verdict rests on and that could not be read.
+    pub doubt: Option<Text>,
+}
+
+pub fn find<'a>(store: &'a Store, id: &ClusterId, at: Time) -> Option<Finding<'a>> {
+    // A cluster in a namespace has the name of its object, which spares assessing all the others.
+    let may_be_it = |root: &&Stored| id.namespace.is_none() || root.object.meta().name == id.name;
+    store.roots().filter(may_be_it).find_map(|root| {
+        let objects = Objects::new(store, root);
+        let cluster = assess(&root.object, &objects, &Now::new(at)).filter(|cluster| cluster.id == *id)?;
+        Some(Finding { root, cluster, doubt: objects.doubts().into_iter().next() })
+    })
+}
+
+/// `store` holds the cluster's source first.
+pub fn plan(store: &Store, id: &ClusterId, request: &Request, at: Time) -> Result<(Cluster, Plan), PlanError> {
+    let platform = named(id.platform).ok_or_else(|| Refusal::new("its platform is not supported"))?;
+    let Some(Finding { root, cluster, .. }) = find(store, id, at) else {
+        // A cluster with no namespace takes its name from another kind than its own.
+        let may_hide_it =
+            |kind: &Kind| platform.kinds().contains(&kind) && (kind.need == Need::Root || id.namespace.is_none());
+        let cause = store.hidden(SourceId(0)).filter(|(shelf, _)| may_hide_it(shelf.kind)).map(|(_, why)| why).min();
+        return Err(cause.cloned().map_or_else(|| Refusal::new("the cluster is gone").into(), PlanError::Unread));
+    };
+    let objects = Objects::new(store, root);
+    let plan = platform.plan(&root.object, &objects, request, &Now::new(at));
+    // This comes before the platform's own refusal, which may rest on a list that it took for empty.
+    match first_unread(&objects, request.verb) {
+        Some(why) => Err(PlanError::Unread(why)),
+        None => Ok((cluster, plan?)),
+    }
+}
+
+/// The first thing that a plan asked for, needs, and did not get.
+fn first_unread(objects: &Objects, verb: Verb) -> Option<Text> {
+    let is_unused = |kind: &Kind| {
+        UNUSED_BY_PLANS.contains(&kind.id) || verb != Verb::Maintain && USED_BY_MAINTAIN_ALONE.contains(&kind.id)
+    };
+    let (unused, needed): (Vec<_>, Vec<_>) = objects.unread().into_iter().partition(|(kind, _)| is_unused(kind));
+    let mut doubts = objects.doubts().into_iter().filter(|doubt| unused.iter().all(|(_, why)| why != doubt));
+    needed.into_iter().next().map(|(_, why)| why).or_else(|| doubts.next())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_exempt_kind_exists() {
+        for id in UNUSED_BY_PLANS.iter().chain(USED_BY_MAINTAIN_ALONE) {
+            assert!(crate::platform::kinds().iter().any(|kind| kind.id == *id), "{id}");
+        }
+    }
+}

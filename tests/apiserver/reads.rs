@@ -1,0 +1,144 @@
+//! The fresh read before a write: what happens when a part of it fails, and what it costs.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::json;
+
+use crate::lab::Lab;
+use crate::objects::{NEW, shoot, with};
+use crate::support::{Answer, Kubeconfig, Sandbox, Seen, User};
+
+/// The watch starts from the server's cache, and a fresh read does not.
+fn is_fresh_list(request: &Seen, plural: &str) -> bool {
+    request.is_list_of(plural) && !request.query.contains("resourceVersion=0")
+}
+
+pub fn fail_fresh_lists_of(lab: &Lab, plural: &'static str) {
+    lab.front.answer(move |request| if is_fresh_list(request, plural) { Answer::Refuse(500) } else { Answer::Forward });
+}
+
+pub fn an_action_is_refused_if_a_kind_that_it_needs_cannot_be_read_again() {
+    let lab = Lab::new("one-kind");
+    let pay = lab.capi("pay");
+    lab.server.apply_all(&pay.steady(NEW, 2));
+    lab.server.apply_all(&lab.capi("sick").steady(NEW, 2));
+    let failed = json!({"status": {"phase": "Failed", "conditions": null}});
+    lab.server.apply_all(&[with(lab.capi("sick").worker("old-0", NEW), &failed), lab.capi("sick").health_check()]);
+    lab.shoot("ledger", "Failed");
+    let (roll, remediate) = ("maintain pay --pool pay-general", "retry sick --machine sick-old-0");
+    for (plural, refused, allowed) in [
+        ("kubeadmcontrolplanes", roll, "pause pay"),
+        ("machinedeployments", roll, "pause pay"),
+        ("machines", remediate, "pause pay"),
+        ("machinehealthchecks", remediate, roll),
+        ("clusters", "pause pay", "retry ledger"),
+        ("cloudprofiles", "maintain ledger", "retry ledger"),
+        ("shoots", "retry ledger", remediate),
+    ] {
+        fail_fresh_lists_of(&lab, plural);
+        lab.run(&format!("{refused} --yes"))
+            .exits(1)
+            .says(&format!("cannot tell what it would do: cannot list {plural}"));
+        lab.run(&format!("{allowed} --dry-run")).exits(0);
+    }
+    fail_fresh_lists_of(&lab, "events");
+    lab.run("maintain ledger --dry-run").exits(0);
+    assert_eq!(lab.writes(), 0);
+
+    // A cluster that could not be checked is not one that the action does not apply to.
+    fail_fresh_lists_of(&lab, "cloudprofiles");
+    let own_profile = json!({"spec": {"cloudProfile": {"kind": "NamespacedCloudProfile", "name": "own"}}});
+    lab.server.apply(&with(shoot(lab.namespace, "docs", "Succeeded"), &own_profile));
+    lab.run("maintain --platform gardener --dry-run").exits(1).says("nothing is written for one-kind/ledger\n");
+}
+
+pub fn a_kind_that_fails_only_after_the_confirmation_stops_the_write() {
+    let lab = Lab::new("late-kind");
+    lab.server.apply_all(&lab.capi("pay").steady(NEW, 1));
+    let mut terminal = lab.terminal("maintain pay --pool pay-general");
+    terminal.wait_for("to cancel");
+    fail_fresh_lists_of(&lab, "kubeadmcontrolplanes");
+    crate::lab::enter(&terminal, "pay");
+    terminal.wait_for("cannot list kubeadmcontrolplanes");
+    assert_eq!((terminal.finish(), lab.writes()), (Some(1), 0));
+}
+
+/// Puts a relay before the lab's front, and returns the count of the bytes that the program receives.
+fn meter(lab: &mut Lab) -> Arc<AtomicUsize> {
+    let (listener, port) = (TcpListener::bind("127.0.0.1:0").expect("a free port"), lab.front.port());
+    let url = format!("http://{}", listener.local_addr().expect("its address"));
+    let kubeconfig = Kubeconfig::default().context("lab", &lab.server, &url, &User::admin());
+    // The server compresses only large lists, which would make small and large fleets incomparable.
+    lab.sandbox = Sandbox::new(&kubeconfig.with("cluster", &json!({"disable-compression": true})));
+    let received = Arc::new(AtomicUsize::new(0));
+    let relay = |from: &TcpStream, to: &TcpStream, count: Arc<AtomicUsize>| {
+        let [mut from, mut to] = [from, to].map(|stream| stream.try_clone().expect("a second handle"));
+        to.set_nodelay(true).ok();
+        std::thread::spawn(move || {
+            let mut buffer = [0; 8192];
+            while let Ok(length @ 1..) = from.read(&mut buffer) {
+                count.fetch_add(length, Ordering::SeqCst);
+                to.write_all(&buffer[..length]).ok();
+            }
+            to.shutdown(Shutdown::Both).ok();
+        });
+    };
+    let count = Arc::clone(&received);
+    std::thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let Ok(front) = TcpStream::connect(("127.0.0.1", port)) else { return };
+            relay(&client, &front, Arc::default());
+            relay(&front, &client, Arc::clone(&count));
+        }
+    });
+    received
+}
+
+pub fn a_preview_reads_once_and_a_run_grows_in_line_with_its_clusters() {
+    let mut lab = Lab::new("cost");
+    let received = meter(&mut lab);
+    let cost = |line: &str| {
+        let lists = || lab.front.count(|request| is_fresh_list(request, "shoots"));
+        let before = (received.load(Ordering::SeqCst), lists());
+        lab.run(line).exits(0);
+        (received.load(Ordering::SeqCst) - before.0, lists() - before.1)
+    };
+    let mut previews = Vec::new();
+    for (from, to) in [(0, 20), (20, 200)] {
+        lab.failed_shoots(from..to);
+        let ((status, _), (preview, reads)) = (cost("status"), cost("retry --state failed --dry-run"));
+        println!("{to} clusters: status reads {status} bytes, and a preview {preview}");
+        assert!(reads == 1 && preview <= 8 * status, "{reads} reads, {preview} bytes against {status}");
+        previews.push(preview);
+    }
+    assert!(previews[1] <= 10 * previews[0], "{previews:?}");
+
+    let (run, reads) = cost("retry --state failed --yes");
+    println!("200 clusters: a confirmed run reads {run} bytes, with {reads} fresh reads");
+    assert_eq!(lab.writes(), 200);
+    // A slow machine takes a few more reads, since each serves for some seconds.
+    assert!(reads <= 12 && run <= 8 * previews[1], "{reads} reads, {run} bytes");
+}
+
+pub fn clusters_in_many_namespaces_share_a_read_despite_status_writes() {
+    let lab = Lab::new("");
+    let labels = json!({"metadata": {"labels": {"wave": "spread"}}});
+    let shoots: Vec<_> = (0..20).map(|index| with(shoot(&format!("spread-{index}"), "a", "Failed"), &labels)).collect();
+    lab.server.apply_all(&shoots);
+    // Each cluster's first dry run and first write meet a conflict.
+    let (server, mut met) = (Arc::clone(&lab.server), std::collections::HashSet::new());
+    lab.front.answer(move |request| {
+        if request.method == "PATCH" && met.insert((request.path.clone(), request.is_write())) {
+            let beat = json!({"status": {"heartbeat": met.len()}});
+            server.request("PATCH", &format!("{}/status", request.path), Some(&beat));
+        }
+        Answer::Forward
+    });
+    lab.run("retry -l wave=spread --platform gardener --yes").exits(0).says("sent (20 clusters)");
+    assert!(shoots.iter().all(|shoot| lab.operation(shoot) == "retry"));
+    let reads = lab.front.count(|request| is_fresh_list(request, "shoots"));
+    assert!(reads <= 6, "{reads} reads");
+}
