@@ -5,6 +5,10 @@ kind: ClusterRole
 metadata:
   name: fleetwatch-viewer
 rules:
+  # To tell a mistyped `-n` from an empty namespace
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
   # Cluster API and Giant Swarm
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters, machinedeployments, machinesets, machinepools, machines, machinehealthchecks]

@@ -67,7 +67,9 @@ pub trait Server: Send + Sync {
     fn feed(&self, sink: Sink, span: Span) -> BoxFuture<'_, ()>;
 
     /// Lists `kinds` and what their objects want, in one namespace or all, most recent and not from a cache.
-    /// A kind that cannot be listed gives [`Event::Hidden`].
+    /// A kind gives [`Event::Hidden`] unless all its pages were listed, and also if its API group fails discovery.
+    /// Only a kind that the server does not have gives no event. Where all namespaces are forbidden, a kind gives
+    /// [`Event::Dropped`] and is read in the context's own, as in the feed.
     fn read<'a>(
         &'a self,
         kinds: &'a [&'static Kind],
@@ -80,7 +82,8 @@ pub trait Server: Send + Sync {
     /// The core Events about an object.
     fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, Fault>>;
 
-    /// One request, never repeated: a JSON patch if `body` is an array, else a merge patch. Only `action` calls this.
+    /// A JSON patch if `body` is an array, else a merge patch. Only `action` calls this.
+    /// It is sent again only after a 429, which proves that nothing was written.
     fn patch<'a>(
         &'a self,
         object: &'a ObjectRef,

@@ -2,31 +2,10 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::lab::{AT_FIRST, Lab, gaps, states};
-use crate::support::{Answer, ApiServer, Crd, Front, Proxy, Sandbox, Seen, eventually};
-
-fn fronted() -> (Lab, Front) {
-    let lab = Lab::new();
-    let front = Front::to(&lab.server);
-    (lab, front)
-}
-
-/// Gives `answer` to the first requests that pass `test`, and forwards all others.
-fn answer_first(front: &Front, mut count: usize, answer: Answer, test: impl Fn(&Seen) -> bool + Send + 'static) {
-    front.answer(move |seen| match count.checked_sub(1).filter(|_| test(seen)) {
-        Some(left) => {
-            count = left;
-            answer.clone()
-        }
-        None => Answer::Forward,
-    });
-}
-
-fn list(items: &[Value], version: &str, more: &str) -> Answer {
-    Answer::Body(json!({"items": items, "metadata": {"resourceVersion": version, "continue": more}}).to_string())
-}
+use crate::lab::{AT_FIRST, Lab, answer_first, fronted, gaps, list, states};
+use crate::support::{Answer, ApiServer, Crd, Proxy, Sandbox, Seen, eventually};
 
 pub fn a_410_as_the_status_leads_to_a_new_list() {
     lists_again_after(Answer::Refuse(410));
@@ -76,13 +55,6 @@ pub fn a_cache_that_lags_does_not_turn_the_clock_back() {
     let is_most_recent = |seen: &Seen| seen.is_list_of("clusters") && !seen.query.contains("resourceVersion");
     eventually("a most recent list", || (front.count(is_most_recent) > 0).then_some(()));
     monitor.settles_on(&AT_FIRST);
-}
-
-pub fn a_passing_429_is_waited_out() {
-    let (lab, front) = fronted();
-    answer_first(&front, 2, Answer::Refuse(429), |seen| seen.is_list_of("clusters"));
-    assert_eq!(states(&lab.snapshot(&lab.via(front.url())).exits(0).json()), AT_FIRST);
-    assert_eq!(front.count(|seen| seen.is_list_of("clusters")), 3);
 }
 
 pub fn a_steady_503_for_one_kind_is_named_and_the_others_carry_on() {

@@ -2,14 +2,12 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::SystemTime;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::{Value, json};
 
 use crate::lab::{AT_FIRST, Lab, Monitor, READ, gaps, states};
-use crate::support::{Answer, ApiServer, Crd, Front, Sandbox, User, eventually};
+use crate::support::{Answer, ApiServer, Authority, Crd, Front, Identity, Sandbox, User, eventually};
 
 const VERSION: &str = "client.authentication.k8s.io/v1";
 
@@ -67,19 +65,16 @@ pub fn a_token_is_renewed_before_it_expires() {
 }
 
 pub fn a_client_certificate_is_renewed_before_it_expires() {
-    let mut authority = CertificateParams::default();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().expect("a key")).expect("an authority");
+    let authority = Authority::new(&[]);
     let issue = |end: DateTime<Utc>| {
-        let (mut request, key) = (CertificateParams::default(), KeyPair::generate().expect("a key"));
-        request.distinguished_name.push(DnType::CommonName, "holder");
-        request.distinguished_name.push(DnType::OrganizationName, "system:masters");
-        request.not_after = SystemTime::from(end).into();
-        let certificate = request.signed_by(&key, &authority).expect("a certificate").pem();
-        json!({"clientCertificateData": certificate, "clientKeyData": key.serialize_pem(), "expirationTimestamp": end})
+        let Identity { certificate, key } = authority.client("holder", end.into());
+        json!({"clientCertificateData": certificate, "clientKeyData": key, "expirationTimestamp": end})
     };
     let folder = Sandbox::default();
-    let server = ApiServer::bare(&[&format!("--client-ca-file={}", folder.write("ca", &authority.pem()).display())]);
+    let server = ApiServer::bare(&[&format!(
+        "--client-ca-file={}",
+        folder.write("ca", &authority.identity().certificate).display()
+    )]);
     server.install(&Crd::of("cluster.x-k8s.io"));
     let lab = Lab::on(server);
 
@@ -176,9 +171,9 @@ pub fn a_planted_token_is_on_no_screen_and_in_no_file() {
     broken.write(".kube/config", &format!("users:\n- name: a\n  user:\n    token: {TOKEN}\n   stray: [\n"));
 
     for (sandbox, cause) in [
-        (broken, "no valid kubeconfig"),
-        (changed("user", json!({"as-groups": TOKEN})), "no valid kubeconfig"),
-        (changed("user", json!({"client-certificate-data": TOKEN, "client-key-data": TOKEN})), "cannot be used"),
+        (broken, "not a valid kubeconfig"),
+        (changed("user", json!({"as-groups": TOKEN})), "not a valid kubeconfig"),
+        (changed("user", json!({"client-certificate-data": TOKEN, "client-key-data": TOKEN})), "is not base64"),
         (changed("cluster", json!({"proxy-url": format!("ftp://me:{TOKEN}@127.0.0.1")})), "proxy-url must be"),
         (changed("cluster", json!({"server": url.replace("//", &format!("//me:{TOKEN}@"))})), "401"),
         (with_plugin(&lab, &url, &format!("echo {TOKEN}; echo {TOKEN} >&2; exit 3")), "failed (exit status: 3)"),

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::{ApiServer, Kubeconfig, Ran, Sandbox, Terminal, Upgrade, User, eventually};
+use crate::support::{Answer, ApiServer, Front, Kubeconfig, Ran, Sandbox, Seen, Terminal, Upgrade, User, eventually};
 
 pub const READ: &[&str] = &["get", "list", "watch"];
 
@@ -72,6 +72,28 @@ impl Lab {
         monitor.settles_on(&AT_FIRST);
         monitor
     }
+}
+
+pub fn fronted() -> (Lab, Front) {
+    let lab = Lab::new();
+    let front = Front::to(&lab.server);
+    (lab, front)
+}
+
+/// Gives `answer` to the first requests that pass `test`, and forwards all others.
+pub fn answer_first(front: &Front, mut count: usize, answer: Answer, test: impl Fn(&Seen) -> bool + Send + 'static) {
+    front.answer(move |seen| match count.checked_sub(1).filter(|_| test(seen)) {
+        Some(left) => {
+            count = left;
+            answer.clone()
+        }
+        None => Answer::Forward,
+    });
+}
+
+/// One page of a list. `more` is its continue token.
+pub fn list(items: &[Value], version: &str, more: &str) -> Answer {
+    Answer::Body(json!({"items": items, "metadata": {"resourceVersion": version, "continue": more}}).to_string())
 }
 
 pub const AT_FIRST: [(&str, &str); 2] = [("busy", "upgrading"), ("done", "up-to-date")];

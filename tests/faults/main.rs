@@ -3,16 +3,41 @@
 mod answers;
 mod credentials;
 mod exits;
+mod freshness;
+mod in_cluster;
 mod kinds;
 mod kubeconfigs;
+mod kubectl;
 mod lab;
+mod oidc;
 mod outages;
+mod partial;
 mod rights;
 #[path = "../support/mod.rs"]
 mod support;
+mod throttling;
 
 fn main() -> std::process::ExitCode {
-    support::run(&support::tests![
+    let in_a_pod = support::tests![in_cluster::a_service_account_is_used_and_its_token_is_read_again];
+    let others = support::tests![
+        oidc::kubectl_stays_logged_in,
+        kubectl::whatever_kubectl_accepts_works,
+        kubectl::a_plain_address_needs_no_scheme_and_no_user,
+        kubectl::a_kubeconfig_may_be_a_pipe,
+        kubectl::a_bad_context_fails_alone_and_shows_no_credential,
+        kubectl::proxies_with_tls_and_passwords_work_from_the_file_and_the_environment,
+        freshness::a_frozen_etcd_is_stale_passes_no_gate_and_recovers,
+        freshness::rows_come_before_the_proof_and_done_only_after_it,
+        freshness::a_quiet_server_stays_live,
+        freshness::a_group_with_its_own_frozen_storage_fails_alone,
+        throttling::one_429_is_waited_out_on_every_read,
+        throttling::one_429_is_waited_out_on_every_step_of_a_write,
+        throttling::one_429_on_a_watch_leaves_no_gap,
+        throttling::the_wait_is_bounded_and_nothing_is_written,
+        partial::a_namespace_that_does_not_exist_is_named,
+        partial::a_fresh_read_leaves_out_no_kind_page_or_group,
+        partial::the_feed_leaves_out_no_kind_page_or_group,
+        partial::a_discovery_that_keeps_failing_is_stale,
         outages::a_killed_server_is_stale_and_takes_no_write_until_it_is_back,
         outages::a_cluster_rebuilt_at_the_same_address_is_listed_afresh,
         outages::a_cut_connection_is_stale_and_then_catches_up,
@@ -25,7 +50,6 @@ fn main() -> std::process::ExitCode {
         answers::a_410_as_an_event_leads_to_a_new_list,
         answers::an_expired_continue_token_leaves_nothing_of_the_first_page_behind,
         answers::a_cache_that_lags_does_not_turn_the_clock_back,
-        answers::a_passing_429_is_waited_out,
         answers::a_steady_503_for_one_kind_is_named_and_the_others_carry_on,
         answers::a_steady_503_for_everything_is_stale,
         answers::a_failing_detail_leaves_the_source_whole,
@@ -62,5 +86,6 @@ fn main() -> std::process::ExitCode {
         exits::a_closed_stdout_is_a_quiet_exit,
         exits::sigterm_restores_the_terminal_and_flushes_the_history,
         exits::a_terminal_that_hangs_up_flushes_the_history,
-    ])
+    ];
+    support::run_groups(&[(&others, || None), (&in_a_pod, in_cluster::remedy)])
 }

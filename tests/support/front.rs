@@ -32,7 +32,12 @@ impl Seen {
     }
 
     pub fn is_list_of(&self, plural: &str) -> bool {
-        self.method == "GET" && !self.is_watch() && self.is_for(plural)
+        self.method == "GET" && !self.is_watch() && !self.is_probe() && self.is_for(plural)
+    }
+
+    /// A list of one object, which tests the storage or a right and whose answer is not used.
+    pub fn is_probe(&self) -> bool {
+        self.query.split('&').any(|parameter| parameter == "limit=1")
     }
 
     /// A list or a watch of that resource.
@@ -55,6 +60,8 @@ pub enum Answer {
     Delay(Duration),
     /// This status code, and the server never sees the request.
     Refuse(u16),
+    /// 429 in plain text, as a real server sends it, with this `Retry-After` in seconds if any.
+    Throttle(Option<u32>),
     /// The server carries the request out, and the client gets this status code.
     ForwardThen(u16),
     /// The server carries the request out, and the connection breaks before the answer.
@@ -160,6 +167,13 @@ async fn serve(
             Ok(forward.await?)
         }
         Answer::Refuse(code) => failure(code),
+        Answer::Throttle(seconds) => {
+            let mut response = Response::builder().status(429);
+            if let Some(seconds) = seconds {
+                response = response.header("retry-after", seconds);
+            }
+            Ok(response.body(b"Too many requests".to_vec().into())?)
+        }
         Answer::Body(body) => Ok(Response::new(body.into_bytes().into())),
         Answer::ForwardThen(code) => {
             forward.await?;

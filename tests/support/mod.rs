@@ -4,9 +4,11 @@
 
 mod api;
 mod assets;
+mod authority;
 mod crds;
 mod fleet;
 mod front;
+mod issuer;
 mod kubeconfig;
 mod proxy;
 mod sandbox;
@@ -19,9 +21,11 @@ use std::time::{Duration, Instant};
 
 pub use api::{User, path_of};
 pub use assets::programs;
+pub use authority::{Authority, Identity};
 pub use crds::Crd;
 pub use fleet::{Upgrade, failed_shoot};
 pub use front::{Answer, Front, Seen};
+pub use issuer::Issuer;
 pub use kubeconfig::Kubeconfig;
 use libtest_mimic::{Arguments, Completion, Trial};
 pub use proxy::Proxy;
@@ -45,20 +49,29 @@ pub(crate) use tests;
 
 /// The `main` of a test binary. With no API server to be had, its tests are skipped, or fail under `CI=true`.
 pub fn run(tests: &[Test]) -> ExitCode {
-    let trial = |&(name, test): &Test| {
-        Trial::ignorable_test(name, move || match programs() {
-            Ok(_) => {
+    run_groups(&[(tests, || None)])
+}
+
+/// Says how to get what some tests need beside the API server, if that is missing.
+pub type Remedy = fn() -> Option<&'static str>;
+
+/// Like [`run`], for tests with further needs.
+pub fn run_groups(groups: &[(&[Test], Remedy)]) -> ExitCode {
+    let trial = |(name, test): Test, remedy: Remedy| {
+        Trial::ignorable_test(name, move || match programs().err().or_else(remedy) {
+            None => {
                 test();
                 Ok(Completion::Completed)
             }
-            Err(remedy) if std::env::var("CI").is_ok_and(|value| value == "true") => Err(remedy.into()),
-            Err(remedy) => Ok(Completion::ignored_with(remedy)),
+            Some(remedy) if std::env::var("CI").is_ok_and(|value| value == "true") => Err(remedy.into()),
+            Some(remedy) => Ok(Completion::ignored_with(remedy)),
         })
     };
+    let trials = groups.iter().flat_map(|&(tests, remedy)| tests.iter().map(move |&test| trial(test, remedy)));
     let mut arguments = Arguments::from_args();
     // These tests mostly wait, so more of them fit than there are cores.
     arguments.test_threads = arguments.test_threads.or(Some(4));
-    let conclusion = libtest_mimic::run(&arguments, tests.iter().map(trial).collect());
+    let conclusion = libtest_mimic::run(&arguments, trials.collect());
     ApiServer::end_shared();
     conclusion.exit_code()
 }

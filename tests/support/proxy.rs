@@ -1,15 +1,20 @@
 //! A TCP proxy before one loopback port, whose path can be cut or black-holed.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::{JoinHandle, JoinSet};
+use tokio_rustls::TlsAcceptor;
 
-use super::RUNTIME;
+use super::{Authority, RUNTIME};
+
+/// A user and a password.
+type Login = (&'static str, &'static str);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Path {
@@ -29,39 +34,58 @@ pub struct Proxy {
     url: String,
     path: watch::Sender<Path>,
     forwarded: Arc<AtomicUsize>,
+    login: Arc<OnceLock<Login>>,
     task: JoinHandle<()>,
 }
 
 impl Proxy {
     /// Stands in for the server: its [`Self::url`] is a kubeconfig's `server`.
     pub fn to(port: u16) -> Self {
-        Self::start(port, "https", Protocol::Plain)
+        Self::start(port, "https", Protocol::Plain, None)
     }
 
     /// For a `proxy-url`. It leads to `port`, whichever host is asked for.
     pub fn http(port: u16) -> Self {
-        Self::start(port, "http", Protocol::Http)
+        Self::start(port, "http", Protocol::Http, None)
     }
 
     /// Like [`Self::http`].
     pub fn socks(port: u16) -> Self {
-        Self::start(port, "socks5", Protocol::Socks)
+        Self::start(port, "socks5", Protocol::Socks, None)
     }
 
-    fn start(port: u16, scheme: &str, protocol: Protocol) -> Self {
+    /// Like [`Self::http`], but the connection to the proxy itself is TLS.
+    pub fn https(port: u16, authority: &Authority) -> Self {
+        Self::start(port, "https", Protocol::Http, Some(authority.acceptor()))
+    }
+
+    /// Turns away every client that does not give these.
+    pub fn require_password(&self, user: &'static str, password: &'static str) {
+        self.login.set((user, password)).expect("only one password");
+    }
+
+    fn start(port: u16, scheme: &str, protocol: Protocol, tls: Option<TlsAcceptor>) -> Self {
         let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).expect("a free port");
         let url = format!("{scheme}://{}", listener.local_addr().expect("its address"));
         let (path, forwarded) = (watch::Sender::new(Path::Open), Arc::new(AtomicUsize::new(0)));
-        let (state, count) = (path.subscribe(), Arc::clone(&forwarded));
+        let login = Arc::new(OnceLock::new());
+        let (state, count, required) = (path.subscribe(), Arc::clone(&forwarded), Arc::clone(&login));
         let task = RUNTIME.spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {
                 count.fetch_add(1, Ordering::Relaxed);
-                connections.spawn(carry(client, port, protocol, state.clone()));
+                let (tls, login, path) = (tls.clone(), required.get().copied(), state.clone());
+                connections.spawn(async move {
+                    client.set_nodelay(true)?;
+                    match tls {
+                        Some(tls) => carry(tls.accept(client).await?, port, protocol, login, path).await,
+                        None => carry(client, port, protocol, login, path).await,
+                    }
+                });
                 while connections.try_join_next().is_some() {}
             }
         });
-        Self { url, path, forwarded, task }
+        Self { url, path, forwarded, login, task }
     }
 
     pub fn url(&self) -> &str {
@@ -94,15 +118,15 @@ impl Drop for Proxy {
 }
 
 async fn carry(
-    mut client: TcpStream,
+    mut client: impl AsyncRead + AsyncWrite + Unpin,
     port: u16,
     protocol: Protocol,
+    login: Option<Login>,
     mut path: watch::Receiver<Path>,
 ) -> io::Result<()> {
     let forward = async {
-        greet(&mut client, protocol).await?;
+        greet(&mut client, protocol, login).await?;
         let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
-        client.set_nodelay(true)?;
         server.set_nodelay(true)?;
         tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
     };
@@ -117,7 +141,11 @@ async fn carry(
     Ok(())
 }
 
-async fn greet(client: &mut TcpStream, protocol: Protocol) -> io::Result<()> {
+async fn greet(
+    client: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    protocol: Protocol,
+    login: Option<Login>,
+) -> io::Result<()> {
     match protocol {
         Protocol::Plain => Ok(()),
         Protocol::Http => {
@@ -125,13 +153,27 @@ async fn greet(client: &mut TcpStream, protocol: Protocol) -> io::Result<()> {
             while !head.ends_with(b"\r\n\r\n") {
                 head.push(client.read_u8().await?);
             }
+            let wanted =
+                login.map(|(user, password)| format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}"))));
+            if wanted.is_some_and(|wanted| !String::from_utf8_lossy(&head).contains(&wanted)) {
+                client.write_all(b"HTTP/1.1 407 Proxy Authentication Required\r\n\r\n").await?;
+                return Err(io::ErrorKind::PermissionDenied.into());
+            }
             client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await
         }
         Protocol::Socks => {
+            // Each step is how the client's message must end, and the answer to it.
+            let mut steps: Vec<(&str, &[u8])> = match login {
+                Some((_, password)) => vec![("", &[5, 2]), (password, &[1, 0])],
+                None => vec![("", &[5, 0])],
+            };
+            steps.push(("", &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
             // The client waits for each answer, so one read takes one whole message.
-            for answer in [&[5, 0][..], &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]] {
-                if client.read(&mut [0; 512]).await? == 0 {
-                    return Err(io::ErrorKind::UnexpectedEof.into());
+            for (ending, answer) in steps {
+                let mut message = [0; 512];
+                let length = client.read(&mut message).await?;
+                if length == 0 || !message[..length].ends_with(ending.as_bytes()) {
+                    return Err(io::ErrorKind::PermissionDenied.into());
                 }
                 client.write_all(answer).await?;
             }

@@ -9,11 +9,13 @@ use std::process::{Child, Command, Stdio};
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
-use super::{Kubeconfig, Terminal, eventually};
+use super::{Kubeconfig, Terminal, eventually, programs};
 
 pub struct Sandbox {
     home: TempDir,
     pub program: PathBuf,
+    /// A command that is given the program and its arguments to run.
+    wrapper: &'static [&'static str],
     pub environment: BTreeMap<&'static str, OsString>,
 }
 
@@ -28,7 +30,7 @@ impl Default for Sandbox {
             ("TERM", "xterm-256color".into()),
             ("LANG", "C.UTF-8".into()),
         ]);
-        Self { home, program: env!("CARGO_BIN_EXE_fleetwatch").into(), environment }
+        Self { home, program: env!("CARGO_BIN_EXE_fleetwatch").into(), wrapper: &[], environment }
     }
 }
 
@@ -52,16 +54,48 @@ impl Sandbox {
         path
     }
 
+    /// Runs every program as the arguments of `wrapper`.
+    pub fn under(self, wrapper: &'static [&'static str]) -> Self {
+        Self { wrapper, ..self }
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(&self.program);
-        command.args(arguments).env_clear().envs(&self.environment).current_dir(self.home()).stdin(Stdio::null());
+        self.command_for(&self.program, arguments)
+    }
+
+    fn command_for(&self, program: &Path, arguments: &[&str]) -> Command {
+        let mut line = self.wrapper.iter().map(Path::new).chain([program]);
+        let mut command = Command::new(line.next().expect("a program"));
+        command
+            .args(line)
+            .args(arguments)
+            .env_clear()
+            .envs(&self.environment)
+            .current_dir(self.home())
+            .stdin(Stdio::null());
         command
     }
 
+    /// The real kubectl, with the same home and environment.
+    #[track_caller]
+    pub fn kubectl(&self, arguments: &[&str]) -> Ran {
+        Self::start(self.command_for(&programs().expect("the programs").join("kubectl"), arguments)).finish()
+    }
+
+    /// Whom the server takes kubectl for in this context, or kubectl's error.
+    pub fn kubectl_user(&self, context: &str) -> Result<String, String> {
+        let ran = self.kubectl(&["--context", context, "auth", "whoami", "-o", "jsonpath={.status.userInfo.username}"]);
+        if ran.code == Some(0) { Ok(ran.stdout) } else { Err(ran.stderr) }
+    }
+
     pub fn spawn(&self, arguments: &[&str]) -> Running {
+        Self::start(self.command(arguments))
+    }
+
+    fn start(mut command: Command) -> Running {
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().expect("a scratch file"));
         let writer = |file: &NamedTempFile| file.reopen().expect("a second handle");
-        let child = self.command(arguments).stdout(writer(&stdout)).stderr(writer(&stderr)).spawn();
+        let child = command.stdout(writer(&stdout)).stderr(writer(&stderr)).spawn();
         Running { child: child.expect("the program starts"), stdout, stderr }
     }
 

@@ -99,6 +99,19 @@ impl ApiServer {
         lock(&self.apiserver).take();
     }
 
+    /// Stops etcd's process, so that the API server answers only from its cache.
+    pub fn freeze_etcd(&self) {
+        self.signal_etcd("STOP");
+    }
+
+    pub fn thaw_etcd(&self) {
+        self.signal_etcd("CONT");
+    }
+
+    fn signal_etcd(&self, name: &str) {
+        super::signal(lock(&self.etcd).as_ref().expect("a running etcd").0.id(), name);
+    }
+
     /// Returns once the server is ready.
     pub fn start(&self) {
         let [port, client, peer] = self.ports;

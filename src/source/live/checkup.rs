@@ -6,12 +6,12 @@ use futures::{StreamExt, TryStreamExt};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Context;
 use super::discovery::{self, Catalog};
 use super::link::Link;
 use super::plan::{self, Target};
 use super::transfer::Call;
 use super::trouble::Trouble;
+use super::{Context, namespaces};
 use crate::model::{PlatformName, Text};
 use crate::platform;
 use crate::source::{Fault, Server};
@@ -28,7 +28,7 @@ pub struct Checkup {
     /// The name that RBAC knows the user by, if the server tells it.
     #[serde(skip)]
     pub subject: Option<Text>,
-    /// An API that verdicts rest on is unavailable.
+    /// An API that verdicts rest on is unavailable, or a namespace that was asked for does not exist.
     #[serde(skip)]
     pub has_outage: bool,
 }
@@ -65,19 +65,23 @@ impl Context {
                 _ => {}
             }
         }
+        let chosen = plan.chosen_namespaces().to_vec();
         let targets = plan.within(namespace.as_deref()).targets(&catalog);
         let platforms = plan::platforms(targets.iter().map(|target| &target.shelf));
+        let missing =
+            if platforms.is_empty() { Vec::new() } else { namespaces::missing(&self.link, &chosen, &[]).await };
         let listed = targets.iter().filter(|target| !matches!(target.shelf.kind.read, Read::Polled(_)));
         let (served, broken): (Vec<&Target>, Vec<_>) = listed.partition(|target| target.served.is_some());
         let unavailable = broken.iter().map(|target| format!("the API of {} is unavailable", target.title()).into());
         let reviews: Vec<_> =
             served.iter().map(|target| access(&self.link, target, verbs(target.shelf.kind))).collect();
+        let warnings = unavailable.chain(missing.iter().map(namespaces::warning));
         Ok(Checkup {
             kubernetes_version: version["gitVersion"].as_str().and_then(|version| Text::new(version).as_version()),
-            warnings: unavailable.chain(platforms.is_empty().then(plan::sought)).collect(),
+            warnings: warnings.chain(platforms.is_empty().then(plan::sought)).collect(),
             platforms,
             subject: self.link.identity.get().cloned(),
-            has_outage: broken.iter().any(|target| target.is_essential()),
+            has_outage: !missing.is_empty() || broken.iter().any(|target| target.is_essential()),
             resources: futures::stream::iter(reviews).buffered(4).try_collect().await?,
         })
     }
@@ -102,7 +106,7 @@ async fn access(link: &Arc<Link>, target: &Target, verbs: &[&'static str]) -> Re
         version: version.into(),
         resource: plural.into(),
         namespace: target.shelf.namespace.present().cloned(),
-        name: kind.field_selector.strip_prefix("metadata.name=").map(Text::new),
+        name: target.object_name().map(Text::new),
         missing_verbs: Vec::new(),
     };
     for verb in verbs {

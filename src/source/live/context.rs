@@ -8,6 +8,7 @@ use http::Method;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
+use super::auth::{oidc, plugin};
 use super::discovery::{self, Served};
 use super::feed::Feed;
 use super::kubeconfig::Files;
@@ -17,7 +18,7 @@ use super::reader::Mode;
 use super::settings::Settings;
 use super::transfer::{Call, escaped};
 use super::trouble::Trouble;
-use super::{Options, items, plugin};
+use super::{Options, items};
 use crate::model::{ObjectRef, Text};
 use crate::platform;
 use crate::source::{Fault, Reply, Server, Sink, Span};
@@ -51,6 +52,13 @@ impl Context {
         let transfer = call.send(&self.link).await?;
         let warnings = transfer.warnings();
         Ok(Reply { object: items::tree(&transfer.bytes().await?)?, warnings })
+    }
+}
+
+/// The program does not wait for its background work when it exits, but it does drop its contexts.
+impl Drop for Context {
+    fn drop(&mut self) {
+        oidc::finish_refreshes();
     }
 }
 

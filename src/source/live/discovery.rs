@@ -25,6 +25,11 @@ pub struct Served {
 }
 
 impl Served {
+    /// Empty for the core group.
+    pub fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
     /// In all namespaces, if `namespace` is empty.
     pub fn path(&self, namespace: &str) -> String {
         let root = if self.api_version.contains('/') { "apis" } else { "api" };
@@ -33,7 +38,7 @@ impl Served {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Catalog {
     /// By group and kind, each at the version that the server puts first.
     served: BTreeMap<Text, BTreeMap<Text, Served>>,
@@ -58,8 +63,11 @@ impl Catalog {
 
     fn add(&mut self, group: &str, version: &str, kind: Text, plural: Text, namespaced: bool) {
         let api_version = if group.is_empty() { version.into() } else { format!("{group}/{version}").into() };
-        let served = Served { api_version, kind: kind.clone(), plural, namespaced };
-        self.served.entry(group.into()).or_default().entry(kind).or_insert(served);
+        self.insert(Served { api_version, kind, plural, namespaced });
+    }
+
+    fn insert(&mut self, served: Served) {
+        self.served.entry(served.group().into()).or_default().entry(served.kind.clone()).or_insert(served);
     }
 }
 
@@ -143,6 +151,16 @@ pub async fn discover(link: &Arc<Link>) -> Result<Arc<Catalog>, Trouble> {
     Ok(catalog)
 }
 
+/// For a most recent read: a new catalog, plus whatever is being watched.
+/// Discovery lacks CRDs for a moment after a server starts, and their kinds must not read as not installed.
+pub async fn discover_with_watched(link: &Arc<Link>) -> Result<Arc<Catalog>, Trouble> {
+    let mut catalog = Catalog::clone(&*discover(link).await?);
+    for served in link.watched() {
+        catalog.insert(served);
+    }
+    Ok(Arc::new(catalog))
+}
+
 /// The latest catalog, which a running feed keeps fresh.
 pub async fn known(link: &Arc<Link>) -> Result<Arc<Catalog>, Trouble> {
     match link.catalog() {
@@ -154,7 +172,9 @@ pub async fn known(link: &Arc<Link>) -> Result<Arc<Catalog>, Trouble> {
 async fn read_group(link: &Arc<Link>, name: Text, version: Text) -> Group {
     let path = if name.is_empty() { format!("/api/{version}") } else { format!("/apis/{name}/{version}") };
     let answer = Call { patience: link.options.connect_timeout, ..Call::get(&path) }.fetch(link).await;
-    let answer = answer.unwrap_or_else(|_| GroupVersion { freshness: "Stale".into(), ..GroupVersion::default() });
+    // An answer without a list of resources is some other document, and must not read as an empty group.
+    let answer = answer.ok().filter(|answer: &GroupVersion| answer.resources.is_some());
+    let answer = answer.unwrap_or_else(|| GroupVersion { freshness: "Stale".into(), ..GroupVersion::default() });
     Group { metadata: Named { name }, versions: vec![GroupVersion { version, ..answer }], ..Group::default() }
 }
 

@@ -10,18 +10,18 @@ use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use super::discovery;
 use super::health::{self, Health};
 use super::link::Link;
 use super::pace::{self, Turns};
 use super::plan::{self, Plan};
-use super::reader::{Line, Mode, News};
+use super::reader::{Line, Mode, News, TRIES};
 use super::roster::Roster;
 use super::transfer::probe;
 use super::trouble::Trouble;
+use super::{discovery, namespaces};
 use crate::model::{Source, SourceState, Text, Time};
 use crate::source::Sink;
-use crate::store::Event;
+use crate::store::{Event, Need};
 
 /// After an outage every context lists every kind at once.
 static STARTS: Turns = Turns::new();
@@ -35,12 +35,22 @@ pub struct Feed {
     /// What the engine was last told.
     source: Source,
     server_warnings: FxHashSet<Text>,
+    missing_namespaces: Vec<Text>,
 }
 
 impl Feed {
     pub fn new(link: Arc<Link>, plan: Plan, mode: Mode, sink: Sink) -> Self {
         let (roster, source) = (Roster::new(Arc::clone(&link), mode), Source::default());
-        Self { link, mode, sink, plan, roster, source, server_warnings: FxHashSet::default() }
+        Self {
+            link,
+            mode,
+            sink,
+            plan,
+            roster,
+            source,
+            server_warnings: FxHashSet::default(),
+            missing_namespaces: Vec::new(),
+        }
     }
 
     /// In [`Mode::Watch`] it never ends.
@@ -78,7 +88,7 @@ impl Feed {
     /// From reaching the server to losing it, or to the end of a single list of everything.
     async fn session(&mut self) -> Result<(), Trouble> {
         let mut catalog = match self.mode {
-            Mode::Fresh => discovery::known(&self.link).await?,
+            Mode::Fresh => discovery::discover_with_watched(&self.link).await?,
             Mode::Watch | Mode::Once => discovery::discover(&self.link).await?,
         };
         let mut turn = Some(STARTS.take().await);
@@ -88,6 +98,10 @@ impl Feed {
             let line = Line { number: 0, feed: feed.clone() };
             scout.spawn(rediscover(Arc::clone(&self.link), catalog.was_costly, Arc::clone(&look_again), line));
         }
+        let mut awaits_namespaces = self.mode != Mode::Fresh && !self.plan.chosen_namespaces().is_empty();
+        if awaits_namespaces {
+            scout.spawn(self.check_namespaces(Line { number: 0, feed: feed.clone() }));
+        }
         let mut waiting = Some(if self.has_data() { SourceState::Stale } else { SourceState::Syncing });
         let (mut events, mut must_plan) = (Vec::new(), true);
         loop {
@@ -95,18 +109,22 @@ impl Feed {
                 // A kind with no shelf reads as not installed, so shelves are announced before what refers to them.
                 events.splice(..0, self.roster.arrange(&self.plan, &catalog, &feed));
             }
-            if self.roster.is_settled() {
+            let is_settled = self.roster.is_settled() && !awaits_namespaces;
+            if is_settled {
                 waiting = None;
                 drop(turn.take());
             }
             self.publish(self.health(waiting), std::mem::take(&mut events)).await;
-            if self.mode != Mode::Watch && self.roster.is_settled() {
+            if self.mode != Mode::Watch && is_settled {
                 return Ok(());
             }
             while let Some((number, news)) = inbox.recv().await {
                 match (news, self.roster.member(number)) {
                     (News::Lost(trouble), _) => return Err(trouble),
                     (News::Catalog(newer), _) => (catalog, must_plan) = (newer, true),
+                    (News::MissingNamespaces(names), _) => {
+                        (self.missing_namespaces, awaits_namespaces) = (names, false);
+                    }
                     (_, None) => continue,
                     (News::Reached(version), Some(member)) => {
                         member.standing.version = Some(version);
@@ -142,6 +160,19 @@ impl Feed {
         }
     }
 
+    /// Reports which of the chosen namespaces do not exist, and again from time to time, since they come and go.
+    fn check_namespaces(&self, line: Line) -> impl Future<Output = ()> + use<> {
+        let (link, chosen) = (Arc::clone(&self.link), self.plan.chosen_namespaces().to_vec());
+        let mut missing = self.missing_namespaces.clone();
+        async move {
+            loop {
+                missing = namespaces::missing(&link, &chosen, &missing).await;
+                line.tell(News::MissingNamespaces(missing.clone())).await;
+                link.pause(recheck_period(&link)).await;
+            }
+        }
+    }
+
     fn has_data(&self) -> bool {
         self.roster.had_objects() || self.roster.standings().any(|standing| standing.version.is_some())
     }
@@ -156,6 +187,15 @@ impl Feed {
         let has_platform = standings.iter().any(|standing| !standing.target.shelf.kind.group.is_empty());
         if waiting.is_none() && !has_platform && !self.roster.had_objects() {
             health.message = Some(plan::sought());
+        }
+        // `-n` applies to every context, but a seed or a workload cluster has no clusters to look for in it.
+        let has_roots = standings.iter().any(|standing| standing.target.shelf.kind.need == Need::Root);
+        if has_roots && let Some(first) = self.missing_namespaces.first() {
+            health.partial = true;
+            health.warnings.splice(..0, self.missing_namespaces.iter().map(namespaces::warning));
+            if health.state == SourceState::Live {
+                health.message = Some(namespaces::warning(first));
+            }
         }
         let mut own: Vec<_> = self.server_warnings.iter().cloned().collect();
         own.sort();
@@ -213,19 +253,29 @@ impl Feed {
 
 /// Finds CRDs that come, go or change their version. For a source with nothing to watch it is the heartbeat too.
 async fn rediscover(link: Arc<Link>, is_costly: bool, look_again: Arc<Notify>, line: Line) {
-    let period = link.options.watch_period.clamp(Duration::from_secs(1), Duration::from_mins(1));
+    let mut failures = 0;
     loop {
         tokio::select! {
-            () = link.pause(period * if is_costly { 8 } else { 2 }) => {}
+            () = link.pause(recheck_period(&link) * if is_costly { 4 } else { 1 }) => {}
             () = look_again.notified() => {}
         }
         match discovery::discover(&link).await {
-            Ok(catalog) => line.tell(News::Catalog(catalog)).await,
+            Ok(catalog) => {
+                failures = 0;
+                line.tell(News::Catalog(catalog)).await;
+            }
             Err(trouble) => {
-                if let Err(trouble) = probe(&link, &trouble).await {
+                failures += 1;
+                // Without discovery, a kind that was installed meanwhile would read as absent for good.
+                let lost = probe(&link, &trouble).await.err().or((failures >= TRIES).then_some(trouble));
+                if let Some(trouble) = lost {
                     return line.tell(News::Lost(trouble)).await;
                 }
             }
         }
     }
+}
+
+fn recheck_period(link: &Link) -> Duration {
+    link.options.watch_period.clamp(Duration::from_secs(1), Duration::from_mins(1)) * 2
 }

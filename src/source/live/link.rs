@@ -6,17 +6,20 @@ use std::time::{Duration, SystemTime};
 
 use chrono::TimeDelta;
 use kube::Client;
-use kube::config::ExecConfig;
-use secrecy::ExposeSecret;
 use tokio::sync::Notify;
 
-use super::Options;
-use super::discovery::Catalog;
+use super::auth::plugin::Plugin;
+use super::auth::{Credential, Provider};
+use super::discovery::{Catalog, Served};
+use super::freshness::Freshness;
 use super::kubeconfig::Files;
-use super::plugin::{self, Credential};
 use super::settings::Settings;
 use super::trouble::Trouble;
+use super::{Options, client};
 use crate::model::{Text, Time};
+
+/// How often a token file is read again, as in client-go.
+const TOKEN_FILE_PERIOD: TimeDelta = TimeDelta::minutes(1);
 
 pub struct Link {
     pub name: Text,
@@ -24,9 +27,10 @@ pub struct Link {
     pub options: Options,
     /// Whom the server takes the user for.
     pub identity: OnceLock<Text>,
+    pub freshness: Freshness,
     files: Arc<Files>,
     state: Mutex<State>,
-    /// Held while the plugin runs, so that it runs once for all who wait.
+    /// Held while a credential is fetched, so that a plugin runs once for all who wait.
     renewal: Arc<tokio::sync::Mutex<()>>,
     retry: Notify,
     heard: AtomicI64,
@@ -40,12 +44,25 @@ struct State {
     lease: Option<Lease>,
     client: Option<Client>,
     catalog: Option<Arc<Catalog>>,
+    /// The resources that the running watches read.
+    watched: Vec<Served>,
 }
 
 struct Lease {
     credential: Credential,
-    /// When to renew it, and when it ends.
-    term: Option<(Time, Time)>,
+    renew_at: Option<Time>,
+    end: Option<Time>,
+}
+
+impl State {
+    fn client(&mut self, connect_timeout: Duration) -> Result<Client, Text> {
+        if let Some(client) = &self.client {
+            return Ok(client.clone());
+        }
+        let endpoint = self.settings.endpoint.as_ref().map_err(Text::clone)?;
+        let credential = self.lease.as_ref().map(|lease| lease.credential.clone()).unwrap_or_default();
+        Ok(self.client.insert(client::build(endpoint, &credential, connect_timeout)?).clone())
+    }
 }
 
 impl Link {
@@ -58,6 +75,7 @@ impl Link {
             lease: None,
             client: None,
             catalog: None,
+            watched: Vec::new(),
         };
         Self {
             name: name.into(),
@@ -65,6 +83,7 @@ impl Link {
             // The patterns are of no use from here on, and there may be as many as there are contexts.
             options: Options { contexts: Vec::new(), ..options.clone() },
             identity: OnceLock::new(),
+            freshness: Freshness::default(),
             files,
             state: Mutex::new(state),
             renewal: Arc::default(),
@@ -75,21 +94,25 @@ impl Link {
 
     pub fn user(&self) -> Text {
         let settings = &self.state().settings;
-        let Some((login, other)) = settings.login().and_then(|login| Some((login, login.impersonate.as_ref()?))) else {
+        let Some(login) = settings.login().filter(|login| login.r#as.is_set()) else {
             return self.identity.get().unwrap_or(&settings.user).clone();
         };
-        let groups = login.impersonate_groups.as_ref().filter(|groups| !groups.is_empty());
-        let groups = groups.map(|groups| format!(" in {}", groups.join(", "))).unwrap_or_default();
-        format!("{other}{groups} (impersonated by {})", settings.user).into()
+        let groups = login.as_groups.strings().join(", ");
+        let groups = if groups.is_empty() { groups } else { format!(" in {groups}") };
+        format!("{}{groups} (impersonated by {})", login.r#as.0, settings.user).into()
     }
 
     /// The context's own.
     pub fn namespace(&self) -> Text {
-        self.state().settings.config.as_ref().map(|config| config.default_namespace.as_str()).unwrap_or_default().into()
+        self.state().settings.namespace.clone()
     }
 
-    pub fn plugin(&self) -> Option<ExecConfig> {
-        self.state().settings.login()?.exec.clone()
+    pub fn plugin(&self) -> Option<Arc<Plugin>> {
+        if let Some(Provider::Plugin(plugin)) = self.provider() { Some(plugin) } else { None }
+    }
+
+    fn provider(&self) -> Option<Provider> {
+        self.state().settings.provider.clone()
     }
 
     pub fn catalog(&self) -> Option<Arc<Catalog>> {
@@ -100,13 +123,22 @@ impl Link {
         self.state().catalog = Some(catalog);
     }
 
+    pub fn watched(&self) -> Vec<Served> {
+        self.state().watched.clone()
+    }
+
+    pub fn set_watched(&self, watched: Vec<Served>) {
+        self.state().watched = watched;
+    }
+
     pub fn hear(&self) {
         self.heard.store(Time::present().timestamp(), Ordering::Relaxed);
     }
 
-    /// When a list or a watch last showed a sign of life.
+    /// When a list or a watch last showed a sign of life. What the cache said after its storage fell silent is none.
     pub fn heard(&self) -> Time {
-        Time::from_unix(self.heard.load(Ordering::Relaxed))
+        let heard = Time::from_unix(self.heard.load(Ordering::Relaxed));
+        self.freshness.silent_since().map_or(heard, |since| since.min(heard))
     }
 
     pub fn note_delay(&self, delay: Duration) {
@@ -136,43 +168,38 @@ impl Link {
 
     pub async fn client(self: &Arc<Self>) -> Result<Client, Trouble> {
         let now = Time::present();
-        let is_valid = || {
-            let state = self.state();
-            let is_running = |lease: &Lease| lease.term.is_none_or(|(_, end)| now < end);
-            state.settings.login().is_none_or(|login| login.exec.is_none())
-                || state.lease.as_ref().is_some_and(is_running)
+        let is_valid = |state: &State| {
+            let is_running = |lease: &Lease| lease.end.is_none_or(|end| now < end);
+            state.settings.provider.is_none() || state.lease.as_ref().is_some_and(is_running)
         };
-        if !is_valid() {
-            let _alone = self.renewal.lock().await;
-            if let Some(plugin) = self.plugin().filter(|_| !is_valid()) {
-                self.accept(plugin::run_unattended(&plugin).await?);
+        // A refusal of another request can drop the credential at any time, and none may go out without one.
+        loop {
+            if !is_valid(&self.state()) {
+                let _alone = self.renewal.lock().await;
+                if let Some(provider) = self.provider().filter(|_| !is_valid(&self.state())) {
+                    self.accept(provider.fetch(&self.files).await?);
+                }
+            }
+            self.renew_if_due(now);
+            let mut state = self.state();
+            if is_valid(&state) {
+                return state.client(self.options.connect_timeout).map_err(Trouble::Unsent);
             }
         }
-        self.renew_if_due(now);
-        let mut state = self.state();
-        if let Some(client) = &state.client {
-            return Ok(client.clone());
-        }
-        let mut config = state.settings.config.clone().map_err(Trouble::Unsent)?;
-        config.auth_info.exec = None;
-        if let Some(lease) = &state.lease {
-            lease.credential.fill(&mut config.auth_info);
-        }
-        Ok(state.client.insert(Client::try_from(config)?).clone())
     }
 
     /// In the background, so that no watch waits for it. If it fails, the credential still serves until its end.
     fn renew_if_due(self: &Arc<Self>, now: Time) {
         let mut state = self.state();
-        let Some((due, end)) = state.lease.as_mut().and_then(|lease| lease.term.as_mut()) else { return };
-        let Some(alone) = (now >= *due).then(|| Arc::clone(&self.renewal).try_lock_owned().ok()).flatten() else {
+        let Some(lease) = state.lease.as_mut().filter(|lease| lease.renew_at.is_some_and(|due| now >= due)) else {
             return;
         };
-        *due = renewal_time(now, *end);
+        let Ok(alone) = Arc::clone(&self.renewal).try_lock_owned() else { return };
+        lease.renew_at = Some(renewal_time(now, lease.end));
         let link = Arc::clone(self);
         tokio::spawn(async move {
-            if let Some(plugin) = link.plugin()
-                && let Ok(credential) = plugin::run_unattended(&plugin).await
+            if let Some(provider) = link.provider()
+                && let Ok(credential) = provider.fetch(&link.files).await
             {
                 link.accept(credential);
             }
@@ -183,9 +210,13 @@ impl Link {
     pub fn accept(&self, credential: Credential) {
         let now = Time::present();
         // One that seems to be over already may only show that two clocks differ, so the server gets to judge it.
-        let term = credential.expiration_timestamp.filter(|end| *end > now).map(|end| (renewal_time(now, end), end));
+        let end = credential.expiration_timestamp.filter(|end| *end > now);
         let mut state = self.state();
-        (state.lease, state.client) = (Some(Lease { credential, term }), None);
+        let is_renewed = end.is_some() || matches!(state.settings.provider, Some(Provider::TokenFile { .. }));
+        if state.lease.as_ref().is_none_or(|lease| lease.credential != credential) {
+            state.client = None;
+        }
+        state.lease = Some(Lease { credential, renew_at: is_renewed.then(|| renewal_time(now, end)), end });
     }
 
     /// After one connection went silent, the idle ones are likely dead too.
@@ -212,13 +243,9 @@ impl Link {
     /// A gateway may quote the request in its error.
     pub fn redact(&self, message: &str) -> String {
         let state = self.state();
-        let mut login = state.settings.login().cloned().unwrap_or_default();
-        if let Some(lease) = &state.lease {
-            lease.credential.fill(&mut login);
-        }
-        let from_file = login.token_file.and_then(|path| std::fs::read_to_string(path).ok()).map(Into::into);
-        let secrets = [login.token, login.password, from_file];
-        let secrets = secrets.iter().flatten().map(|secret| secret.expose_secret().trim());
+        let written = state.settings.login().into_iter().flat_map(|login| [&login.token, &login.password]);
+        let secrets = written.chain(state.lease.as_ref().map(|lease| &lease.credential.token));
+        let secrets = secrets.map(|secret| secret.0.trim());
         secrets.filter(|secret| !secret.is_empty()).fold(message.to_owned(), |text, secret| text.replace(secret, "***"))
     }
 
@@ -228,6 +255,8 @@ impl Link {
 }
 
 /// A minute before the end, or halfway there: many plugins hand out the same credential until it is nearly over.
-fn renewal_time(now: Time, end: Time) -> Time {
+/// Only a token file is renewed without having an end.
+fn renewal_time(now: Time, end: Option<Time>) -> Time {
+    let Some(end) = end else { return now + TOKEN_FILE_PERIOD };
     (end - ((end - now) / 2).min(TimeDelta::minutes(1))).max(now + TimeDelta::seconds(1))
 }

@@ -3,24 +3,29 @@
 //! The list-and-watch loop is our own, on kube's client. kube's `watcher` cannot tell a quiet watch from a dead one,
 //! says nothing when it has recovered, and resumes in silence against a cluster that was rebuilt. Here each watch is
 //! short, so that its punctual end is a heartbeat on that very connection, and every break leads to a new list.
+//! The heartbeat says nothing about the storage behind the server, so `freshness` proves that separately.
 //!
 //! A [`Context`] has one `link` to its server. Its `feed` finds the kinds by `discovery`, makes a `plan` of shelves,
 //! runs one `reader` for each, and sums up their `health` as the source's state.
 
+mod auth;
 mod checkup;
+mod client;
 mod context;
 mod discovery;
 mod feed;
+mod freshness;
 mod health;
 mod items;
 mod kubeconfig;
 mod link;
+mod namespaces;
 mod pace;
 mod plan;
-mod plugin;
 mod reader;
 mod roster;
 mod settings;
+mod tls;
 mod transfer;
 mod trouble;
 
@@ -55,20 +60,19 @@ pub fn connect(options: &Options) -> anyhow::Result<Vec<Arc<Context>>> {
     rlimit::increase_nofile_limit(u64::MAX).ok();
     let files = Arc::new(Files::find(options));
     let context = |name: &str, settings| Arc::new(Context::new(name, settings, Arc::clone(&files), options));
-    if files.are_absent()
+    let merged = files.merged()?;
+    if merged.context_names().is_empty()
         && options.contexts.is_empty()
         && options.kubeconfig.is_none()
         && let Some(settings) = Settings::in_cluster(options)
     {
         return Ok(vec![context("in-cluster", settings)]);
     }
-    let merged = files.merged()?;
     let names = files.choose(&merged, options)?;
     Ok(names.into_iter().map(|name| context(name, Settings::of(&merged, name, options))).collect())
 }
 
 /// Every context that the kubeconfig offers.
 pub fn context_names(options: &Options) -> Vec<String> {
-    let contexts = Files::find(options).merged().map(|merged| merged.contexts).unwrap_or_default();
-    contexts.into_iter().map(|context| context.name).collect()
+    Files::find(options).merged().unwrap_or_default().context_names().into_iter().map(str::to_owned).collect()
 }

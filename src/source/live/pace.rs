@@ -19,7 +19,7 @@ pub fn back_off(failures: u32, trouble: &Trouble) -> Duration {
         _ => (250, 4_000),
     };
     let full: u64 = (first << failures.saturating_sub(1).min(10)).min(longest);
-    let asked = trouble.retry_after().min(Duration::from_secs(30));
+    let asked = trouble.retry_after().unwrap_or_default().min(Duration::from_secs(30));
     asked.max(Duration::from_millis(full / 2)) + Duration::from_millis(fastrand::u64(..=full / 2))
 }
 
@@ -64,7 +64,7 @@ mod tests {
 
     #[test]
     fn a_back_off_grows_to_its_limit_and_heeds_the_server() {
-        let answer = |code, seconds| Trouble::answered(code, "", Duration::from_secs(seconds));
+        let answer = |code, seconds| Trouble::answered(code, "", Some(Duration::from_secs(seconds)));
         for (case, failures, trouble, want) in [
             ("the first failure", 1, answer(503, 0), 125..=250),
             ("a long outage", u32::MAX, answer(503, 0), 2_000..=4_000),

@@ -34,6 +34,11 @@ impl Target {
         used.fold(path + "?", |query, (name, selector)| format!("{query}{name}={}&", escaped(selector)))
     }
 
+    /// The one object that is read, if the kind's selector names one.
+    pub fn object_name(&self) -> Option<&'static str> {
+        self.shelf.kind.field_selector.strip_prefix("metadata.name=")
+    }
+
     /// As kubectl names it: `machines.cluster.x-k8s.io in team-a`.
     pub fn title(&self) -> String {
         let (name, group) = self.shelf.resource.split_once('.').unwrap_or((&self.shelf.resource, ""));
@@ -88,6 +93,11 @@ impl Plan {
             }
         }
         self.wanted.len() > known
+    }
+
+    /// The namespaces given with `-n`.
+    pub fn chosen_namespaces(&self) -> &[Text] {
+        &self.namespaces
     }
 
     /// The namespaces whose clusters are read, where that is not all of them.

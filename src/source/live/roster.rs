@@ -119,6 +119,9 @@ impl Roster {
             task.spawn(Reader::new(Arc::clone(&self.link), target, self.mode, line, version.unwrap_or_default()).run());
             member.reader = Some((self.readers_made, task));
         }
+        if self.mode == Mode::Watch {
+            self.link.set_watched(self.standings().filter_map(|standing| standing.target.served.clone()).collect());
+        }
         events
     }
 }

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
+use super::freshness;
 use super::link::Link;
 use super::trouble::{Status, Trouble};
 use crate::model::Text;
@@ -19,6 +20,9 @@ pub const JSON: &str = "application/json";
 
 /// For a request that a user waits for.
 pub const PATIENCE: Duration = Duration::from_secs(15);
+
+/// How often a request is repeated after a 429, as in client-go.
+const MAX_RETRIES: usize = 10;
 
 /// No object, page of events or discovery document comes near this.
 pub const MOST_BYTES: usize = 64 << 20;
@@ -30,20 +34,39 @@ pub struct Call<'a> {
     /// With its content type.
     pub body: Option<(&'a str, &'a Value)>,
     pub patience: Duration,
+    /// How long to wait in all, when the server answers 429 and asks for a pause.
+    pub max_throttle: Duration,
 }
 
 impl<'a> Call<'a> {
     pub fn get(path: &'a str) -> Self {
-        Self { method: Method::GET, path, accept: JSON, body: None, patience: PATIENCE }
+        Self { method: Method::GET, path, accept: JSON, body: None, patience: PATIENCE, max_throttle: PATIENCE * 2 }
     }
 
     pub fn post(path: &'a str, body: &'a Value) -> Self {
         Self { method: Method::POST, body: Some((JSON, body)), ..Self::get(path) }
     }
 
-    /// Sends it once. An answer that is no success is a [`Trouble::Answered`].
+    /// An answer that is no success is a [`Trouble::Answered`].
+    ///
+    /// Only a 429 with `Retry-After` is waited out and sent again. It proves that the server did not act on the
+    /// request, so that is safe for a patch too. client-go also repeats after a 5xx, which proves no such thing.
     pub async fn send(self, link: &Arc<Link>) -> Result<Transfer<'_>, Trouble> {
-        let request = Request::builder().method(self.method).uri(self.path).header("accept", self.accept);
+        let mut time_left = self.max_throttle;
+        for _ in 0..MAX_RETRIES {
+            match self.send_once(link).await {
+                Err(Trouble::Answered { code: 429, retry_after: Some(pause), .. }) if pause <= time_left => {
+                    time_left = time_left.saturating_sub(pause);
+                    tokio::time::sleep(pause).await;
+                }
+                outcome => return outcome,
+            }
+        }
+        self.send_once(link).await
+    }
+
+    async fn send_once<'l>(&self, link: &'l Arc<Link>) -> Result<Transfer<'l>, Trouble> {
+        let request = Request::builder().method(&self.method).uri(self.path).header("accept", self.accept);
         let request = request.header("user-agent", concat!("fleetwatch/", env!("CARGO_PKG_VERSION")));
         // With no network in between, compressing a large list takes longer than sending it.
         let request = if link.is_on_this_machine() { request.header("accept-encoding", "identity") } else { request };
@@ -61,7 +84,7 @@ impl<'a> Call<'a> {
         }
         let retry_after = transfer.headers.get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
         let message = link.redact(&transfer.json::<Status>().await.unwrap_or_default().message);
-        let trouble = Trouble::answered(head.status.as_u16(), &message, Duration::from_secs(retry_after.unwrap_or(0)));
+        let trouble = Trouble::answered(head.status.as_u16(), &message, retry_after.map(Duration::from_secs));
         if trouble.is_about_login() {
             link.drop_credentials();
         }
@@ -129,7 +152,7 @@ pub fn garbled() -> Trouble {
 /// Tells a fault of one kind from a fault of the whole server: it fails only for the latter.
 pub async fn probe(link: &Arc<Link>, after: &Trouble) -> Result<(), Trouble> {
     let is_served = |trouble: &Trouble| trouble.code().is_some_and(|code| code < 500);
-    if after.is_about_login() {
+    if after.is_about_login() || matches!(after, Trouble::StorageSilent(_)) && !freshness::is_any_proven(link) {
         return Err(after.clone());
     }
     if is_served(after) {
@@ -140,6 +163,11 @@ pub async fn probe(link: &Arc<Link>, after: &Trouble) -> Result<(), Trouble> {
         Err(trouble) if trouble.is_about_login() || !is_served(&trouble) => Err(trouble),
         _ => Ok(()),
     }
+}
+
+/// The `Accept` header for objects without their bodies. `form` is what the server calls that kind of answer.
+pub fn metadata_only(form: &str) -> String {
+    format!("{JSON};as={form};g=meta.k8s.io;v=v1,{JSON}")
 }
 
 pub fn escaped(text: &str) -> String {

@@ -16,12 +16,15 @@ pub enum Trouble {
     #[error("login needed: {0}")]
     Login(Text),
     #[error("the server answered {code}: {message}")]
-    Answered { code: u16, message: Text, retry_after: Duration },
+    Answered { code: u16, message: Text, retry_after: Option<Duration> },
     /// The connection broke, or carried something else than was asked for.
     #[error("{0}")]
     Broken(Text),
     #[error("no answer within {}s", .0.as_secs())]
     Silent(Duration),
+    /// The server's cache answers, but a read that needs its storage does not.
+    #[error("the API server answers only from its cache: its etcd gave no answer within {}s", .0.as_secs())]
+    StorageSilent(Duration),
 }
 
 /// The body of a failure, and the object of a watch's error event.
@@ -33,7 +36,7 @@ pub struct Status {
 }
 
 impl Trouble {
-    pub fn answered(code: u16, message: &str, retry_after: Duration) -> Self {
+    pub fn answered(code: u16, message: &str, retry_after: Option<Duration>) -> Self {
         let usual = http::StatusCode::from_u16(code).ok().and_then(|status| status.canonical_reason());
         let message = match message {
             _ if code == 401 => "the credentials were refused; log in again",
@@ -48,8 +51,8 @@ impl Trouble {
         if let Self::Answered { code, .. } = self { Some(*code) } else { None }
     }
 
-    pub fn retry_after(&self) -> Duration {
-        if let Self::Answered { retry_after, .. } = self { *retry_after } else { Duration::ZERO }
+    pub fn retry_after(&self) -> Option<Duration> {
+        if let Self::Answered { retry_after, .. } = self { *retry_after } else { None }
     }
 
     /// No request will succeed with these credentials.
@@ -68,19 +71,16 @@ impl From<kube::Error> for Trouble {
         let is_unsent =
             causes().filter_map(|cause| cause.downcast_ref()).any(hyper_util::client::legacy::Error::is_connect);
         let cause = causes().last().map(ToString::to_string).unwrap_or_default();
-        match error {
-            _ if is_out_of_files => {
-                Self::Unsent("too many open files: raise `ulimit -Hn`, or watch fewer contexts".into())
-            }
-            // The texts of these two can quote what they failed to read.
-            kube::Error::Auth(_) => Self::Unsent("the user's token file or auth-provider gives no token".into()),
-            kube::Error::RustlsTls(_) | kube::Error::InferKubeconfig(_) => {
-                Self::Unsent("the certificate authority, client certificate or key cannot be used".into())
-            }
-            _ if is_unsent && cause.contains("deadline") => Self::Unsent("cannot connect: timed out".into()),
-            _ if is_unsent => Self::Unsent(format!("cannot connect: {cause}").into()),
-            _ if cause.contains("close_notify") => Self::Broken("the connection was closed".into()),
-            _ => Self::Broken(format!("the connection broke: {cause}").into()),
+        if is_out_of_files {
+            Self::Unsent("too many open files: raise `ulimit -Hn`, or watch fewer contexts".into())
+        } else if is_unsent && cause.contains("deadline") {
+            Self::Unsent("cannot connect: timed out".into())
+        } else if is_unsent {
+            Self::Unsent(format!("cannot connect: {cause}").into())
+        } else if cause.contains("close_notify") {
+            Self::Broken("the connection was closed".into())
+        } else {
+            Self::Broken(format!("the connection broke: {cause}").into())
         }
     }
 }
@@ -90,7 +90,9 @@ impl From<Trouble> for Fault {
         match trouble {
             Trouble::Answered { code, message, .. } => Self::Answered { code, message },
             Trouble::Unsent(_) | Trouble::Login(_) => Self::NotSent(trouble.to_string().into()),
-            Trouble::Broken(_) | Trouble::Silent(_) => Self::Lost(trouble.to_string().into()),
+            Trouble::Broken(_) | Trouble::Silent(_) | Trouble::StorageSilent(_) => {
+                Self::Lost(trouble.to_string().into())
+            }
         }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::{Mode, News, Reader, SLACK};
+use crate::source::live::freshness;
 use crate::source::live::items::{Page, Splitter};
 use crate::source::live::transfer::{Call, escaped};
 use crate::source::live::trouble::Trouble;
@@ -32,6 +33,10 @@ impl Reader {
             version = self.pages(false).await?;
         }
         self.link.hear();
+        if self.mode != Mode::Fresh {
+            // The objects are on screen already, but they prove nothing until the list is announced as whole.
+            freshness::prove(&self.link, &self.target).await?;
+        }
         self.line.tell(News::Listed(version.clone())).await;
         self.version = version;
         Ok(())
@@ -67,7 +72,12 @@ impl Reader {
     async fn page(&self, path: &str, batch: &mut Vec<Event>) -> Result<Page, Trouble> {
         let patience = self.patience();
         let accept = self.accept("PartialObjectMetadataList");
-        let mut transfer = Call { accept: &accept, patience, ..Call::get(path) }.send(&self.link).await?;
+        let mut call = Call { accept: &accept, patience, ..Call::get(path) };
+        if self.mode == Mode::Watch {
+            // A longer wait is the reader's, which shows the cause meanwhile.
+            call.max_throttle = SLACK;
+        }
+        let mut transfer = call.send(&self.link).await?;
         let warnings = transfer.warnings();
         if !warnings.is_empty() {
             self.line.tell(News::Warnings(warnings)).await;

@@ -13,14 +13,14 @@ use super::health::Phase;
 use super::link::Link;
 use super::pace::{EAGER, back_off};
 use super::plan::Target;
-use super::transfer::{Call, JSON, probe};
+use super::transfer::{Call, JSON, metadata_only, probe};
 use super::trouble::Trouble;
-use super::{discovery::Catalog, items};
+use super::{discovery::Catalog, freshness, items};
 use crate::model::Text;
 use crate::store::{Event, Object, Read};
 
 /// A server that has just started refuses a request or two. Only this many failures in a row count as lasting.
-const TRIES: u32 = 3;
+pub const TRIES: u32 = 3;
 
 /// How late the end of a watch may be.
 const SLACK: Duration = Duration::from_secs(3);
@@ -50,6 +50,8 @@ pub enum News {
     /// All namespaces are forbidden, and the fallback is not.
     Narrow,
     Catalog(Arc<Catalog>),
+    /// The namespaces given with `-n` that do not exist.
+    MissingNamespaces(Vec<Text>),
     /// The whole server is out of reach.
     Lost(Trouble),
 }
@@ -114,9 +116,11 @@ impl Reader {
         // Polling must not keep the server busy, however large the list.
         let interval = (self.period() / 2).max(list_time * 10);
         self.enter_polling(interval).await;
+        let (link, target) = (Arc::clone(&self.link), self.target.clone());
         let mut is_first = true;
         let trouble = loop {
-            if let Err(trouble) = self.watch(is_first && self.unwatched.is_none()).await {
+            let announce = is_first && self.unwatched.is_none();
+            if let Err(trouble) = tokio::try_join!(self.watch(announce), freshness::prove(&link, &target)) {
                 break trouble;
             }
             (is_first, self.watch_failures) = (false, 0);
@@ -153,11 +157,10 @@ impl Reader {
         let why = self.blame("list", &trouble);
         let tries = match (self.mode, trouble.code()) {
             // After a silence, the source has waited long enough for this one kind.
-            _ if was_never_allowed || matches!(trouble, Trouble::Silent(_)) => 1,
+            _ if was_never_allowed || matches!(trouble, Trouble::Silent(_) | Trouble::StorageSilent(_)) => 1,
             (Mode::Watch, _) | (_, Some(410)) => TRIES,
-            // A single read has no later try, and a cache that is being filled refuses for some seconds.
-            (_, Some(429)) if self.target.is_essential() => TRIES * 3,
-            (_, Some(429)) => TRIES,
+            // With `Retry-After`, the request itself has waited as long as it may.
+            (_, Some(429)) if trouble.retry_after().is_none() => TRIES,
             _ => 1,
         };
         let is_lasting = self.list_failures >= tries;
@@ -182,10 +185,14 @@ impl Reader {
         }
     }
 
+    /// Only a refusal rules the fallback out. Any other failure is then reported for that namespace, with its cause.
     async fn may_list_fallback(&self) -> bool {
         let Some(namespace) = &self.target.fallback else { return false };
-        let path = format!("{}limit=1", self.target.query(namespace));
-        Call::get(&path).fetch::<serde::de::IgnoredAny>(&self.link).await.is_ok()
+        // From the cache, so that the first screen does not wait for etcd.
+        let path = format!("{}limit=1&resourceVersion=0", self.target.query(namespace));
+        let accept = metadata_only("PartialObjectMetadataList");
+        let answer = Call { accept: &accept, ..Call::get(&path) }.fetch::<serde::de::IgnoredAny>(&self.link).await;
+        answer.err().and_then(|trouble| trouble.code()) != Some(403)
     }
 
     fn blame(&self, verb: &str, trouble: &Trouble) -> Text {
@@ -212,10 +219,9 @@ impl Reader {
         Duration::from_secs(self.link.options.watch_period.as_secs().clamp(1, 3600))
     }
 
-    /// `form` is what the server calls bare metadata in this kind of answer.
     fn accept(&self, form: &str) -> String {
         match self.target.shelf.kind.read {
-            Read::MetadataOnly => format!("{JSON};as={form};g=meta.k8s.io;v=v1,{JSON}"),
+            Read::MetadataOnly => metadata_only(form),
             _ => JSON.to_owned(),
         }
     }

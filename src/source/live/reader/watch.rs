@@ -1,7 +1,5 @@
 //! One short watch. It went well only if the server ended it, and on time.
 
-use std::time::Duration;
-
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
@@ -43,7 +41,7 @@ impl Reader {
             escaped(&self.version),
         );
         let (accept, asked) = (self.accept("PartialObjectMetadata"), Instant::now());
-        let call = Call { accept: &accept, patience: period + SLACK, ..Call::get(&path) };
+        let call = Call { accept: &accept, patience: period + SLACK, max_throttle: SLACK, ..Call::get(&path) };
         // Waiting for a credential plugin is time unwatched too.
         let mut transfer =
             tokio::time::timeout(period + SLACK * 2, call.send(&link)).await.map_err(|_| Trouble::Silent(period))??;
@@ -86,7 +84,7 @@ impl Reader {
         let json = notice.object.get();
         if notice.r#type == "ERROR" {
             let Status { code, message } = serde_json::from_str(json).map_err(|_| garbled())?;
-            return Err(Trouble::answered(code, &self.link.redact(&message), Duration::ZERO));
+            return Err(Trouble::answered(code, &self.link.redact(&message), None));
         }
         let Header { metadata } = serde_json::from_str(json).map_err(|_| garbled())?;
         let Identity { name, namespace, resource_version } = metadata;

@@ -1,61 +1,85 @@
 //! Finds and merges kubeconfig files as kubectl does, and chooses contexts from them.
 
+pub mod schema;
+pub mod tokens;
+
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use anyhow::{anyhow, bail, ensure};
-use kube::config::{Kubeconfig, KubeconfigError};
+use anyhow::{bail, ensure};
 use wildmatch::WildMatch;
 
 use super::Options;
 use crate::model::Text;
+use schema::{Kubeconfig, read_text};
 
-#[derive(Debug)]
 pub struct Files {
-    paths: Vec<PathBuf>,
+    files: Vec<File>,
     named_by: &'static str,
+}
+
+struct File {
+    path: PathBuf,
+    /// A pipe, as from `--kubeconfig <(...)`, can be read only once.
+    piped_text: OnceLock<String>,
+}
+
+impl File {
+    fn text(&self) -> anyhow::Result<String> {
+        if let Some(text) = self.piped_text.get() {
+            return Ok(text.clone());
+        }
+        let text = read_text(&self.path)?;
+        if !self.path.is_file() {
+            self.piped_text.get_or_init(|| text.clone());
+        }
+        Ok(text)
+    }
 }
 
 impl Files {
     pub fn find(options: &Options) -> Self {
         let variable = std::env::var_os("KUBECONFIG").unwrap_or_default();
         let listed: Vec<_> = std::env::split_paths(&variable).filter(|path| !path.as_os_str().is_empty()).collect();
-        match &options.kubeconfig {
-            Some(path) => Self { paths: vec![path.clone()], named_by: " (from --kubeconfig)" },
-            None if !listed.is_empty() => Self { paths: listed, named_by: " (from KUBECONFIG)" },
-            None => {
-                let home = std::env::home_dir().unwrap_or_default();
-                Self { paths: vec![home.join(".kube").join("config")], named_by: "" }
-            }
-        }
+        let (paths, named_by) = match &options.kubeconfig {
+            Some(path) => (vec![path.clone()], " (from --kubeconfig)"),
+            None if !listed.is_empty() => (listed, " (from KUBECONFIG)"),
+            None => (vec![std::env::home_dir().unwrap_or_default().join(".kube").join("config")], ""),
+        };
+        Self { files: paths.into_iter().map(|path| File { path, piped_text: OnceLock::new() }).collect(), named_by }
     }
 
-    pub fn are_absent(&self) -> bool {
-        !self.paths.iter().any(|path| path.exists())
+    fn present(&self) -> impl Iterator<Item = &File> {
+        self.files.iter().filter(|file| file.path.exists())
+    }
+
+    /// Those that can be read again, and written.
+    fn regular(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|file| file.path.as_path()).filter(|path| path.is_file())
     }
 
     /// When any of them last changed.
     pub fn modified(&self) -> Option<SystemTime> {
-        self.paths.iter().filter_map(|path| path.metadata().ok()?.modified().ok()).max()
+        self.regular().filter_map(|path| path.metadata().ok()?.modified().ok()).max()
     }
 
     /// The first definition of a name wins, and a missing file is passed over.
     pub fn merged(&self) -> anyhow::Result<Kubeconfig> {
-        ensure!(
-            !self.are_absent(),
-            "no kubeconfig at {}. Name one with --kubeconfig or KUBECONFIG, or try `fleetwatch --demo`",
-            self.places()
-        );
-        self.paths.iter().filter(|path| path.exists()).try_fold(Kubeconfig::default(), |merged, path| {
-            let mut next = Kubeconfig::read_from(path).map_err(|error| unreadable(path, &error))?;
-            next.current_context = next.current_context.filter(|name| !name.is_empty());
-            (next.kind, next.api_version) = (None, None);
-            merged.merge(next).map_err(|error| unreadable(path, &error))
-        })
+        let mut merged = Kubeconfig::default();
+        for file in self.present() {
+            merged.append(Kubeconfig::load(&file.text()?, &file.path)?);
+        }
+        Ok(merged)
     }
 
     pub fn choose<'a>(&self, merged: &'a Kubeconfig, options: &Options) -> anyhow::Result<Vec<&'a str>> {
-        let names: Vec<&str> = merged.contexts.iter().map(|context| context.name.as_str()).collect();
+        ensure!(
+            self.present().next().is_some(),
+            "no kubeconfig at {}. Name one with --kubeconfig or KUBECONFIG, or try `fleetwatch --demo`",
+            self.places()
+        );
+        let names = merged.context_names();
         ensure!(!names.is_empty(), "there is no context in {}. Add one, or try `fleetwatch --demo`", self.places());
         let mut chosen = if options.all_contexts { names.clone() } else { Vec::new() };
         for pattern in &options.contexts {
@@ -64,7 +88,7 @@ impl Files {
             ensure!(chosen.len() > before, "no context in {} matches `{pattern}`. {}", self.places(), offer(&names));
         }
         if chosen.is_empty() {
-            let Some(current) = names.iter().find(|name| Some(**name) == merged.current_context.as_deref()) else {
+            let Some(current) = names.iter().find(|name| Some(**name) == merged.current_context.get()) else {
                 bail!(
                     "{} names no current context that exists. Pass --context or --all-contexts. {}",
                     self.places(),
@@ -79,7 +103,7 @@ impl Files {
     }
 
     fn places(&self) -> String {
-        let paths: Vec<_> = self.paths.iter().map(|path| path.display().to_string()).collect();
+        let paths: Vec<_> = self.files.iter().map(|file| file.path.display().to_string()).collect();
         format!("{}{}", paths.join(", "), self.named_by)
     }
 }
@@ -88,16 +112,4 @@ fn offer(names: &[&str]) -> Text {
     const MOST: usize = 12;
     let more = if names.len() > MOST { format!(" and {} more", names.len() - MOST) } else { String::new() };
     format!("It has: {}{more}", names[..names.len().min(MOST)].join(", ")).into()
-}
-
-/// The parser's own message quotes the lines around the mistake, and a token may be among them.
-fn unreadable(path: &Path, error: &KubeconfigError) -> anyhow::Error {
-    let path = path.display();
-    match error {
-        KubeconfigError::ReadConfig(cause, _) => anyhow!("cannot read the kubeconfig {path}: {cause}"),
-        KubeconfigError::Parse(error) if let Some(place) = error.location() => {
-            anyhow!("{path} is no valid kubeconfig: see line {}, column {}", place.line(), place.column())
-        }
-        _ => anyhow!("{path} is no valid kubeconfig"),
-    }
 }

@@ -1,0 +1,113 @@
+//! A namespace, a kind, a page or an API group cannot be read, and must not be taken for empty.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::json;
+
+use crate::lab::{AT_FIRST, Lab, Monitor, READ, answer_first, fronted, list, states};
+use crate::support::{Answer, Crd, Seen, Upgrade};
+
+pub fn a_namespace_that_does_not_exist_is_named() {
+    let lab = Lab::new();
+    let (sandbox, absent) = (lab.via(&lab.server.url()), format!("{}-absent", lab.namespace));
+    let named = format!("the namespace `{absent}` does not exist");
+    let both = ["-n", &lab.namespace, "-n", &absent];
+    for command in [
+        &["status"][..],
+        &["snapshot"],
+        &["doctor"],
+        &["wait", "-l", "cluster.x-k8s.io/cluster-name=done", "--timeout", "0s"],
+    ] {
+        sandbox.run(&[command, &both].concat()).exits(5).says(&named);
+    }
+
+    let plurals: Vec<_> = Crd::ALL.iter().map(Crd::plural).collect();
+    let resources: Vec<_> = plurals.iter().map(String::as_str).chain(["nodes", "events", "configmaps"]).collect();
+    let (unable_to_ask, _) = lab.granting(READ, &resources);
+    assert!(!unable_to_ask.run(&["status", "-n", &absent]).exits(0).stderr.contains("does not exist"));
+
+    let monitor = Monitor { terminal: sandbox.terminal(&both), sandbox };
+    monitor.terminal.wait_for("lab live, partial");
+    monitor.terminal.wait_for(&named);
+    lab.server.apply_all(&Upgrade::new(&absent, "late", 1).objects());
+    monitor.terminal.send("\x12");
+    monitor.settles_on(&[AT_FIRST[0], AT_FIRST[1], ("late", "upgrading")]);
+}
+
+type Fault = fn(&Seen) -> Option<Answer>;
+
+const PLANES: &str = "/apis/controlplane.cluster.x-k8s.io/v1beta2";
+
+/// Each with the resource that must be named. The server is asked group by group, so that one group can fail.
+const FAULTS: [(&str, Fault); 6] = [
+    ("machines", |seen| seen.is_list_of("machines").then_some(Answer::Refuse(500))),
+    ("machines", |seen| {
+        let is_second_page = seen.query.contains("continue=");
+        seen.is_list_of("machines").then(|| if is_second_page { Answer::Refuse(500) } else { list(&[], "1", "next") })
+    }),
+    ("kubeadmcontrolplanes", |seen| seen.is_list_of("kubeadmcontrolplanes").then_some(Answer::Refuse(403))),
+    ("kubeadmcontrolplanes", |seen| seen.is_list_of("kubeadmcontrolplanes").then_some(Answer::Refuse(404))),
+    ("controlplane.cluster.x-k8s.io", |seen| seen.path.starts_with(PLANES).then_some(Answer::Refuse(503))),
+    ("controlplane.cluster.x-k8s.io", |seen| seen.path.starts_with(PLANES).then(|| Answer::Body("{}".to_owned()))),
+];
+
+pub fn the_feed_leaves_out_no_kind_page_or_group() {
+    let (lab, front) = fronted();
+    for (resource, fault) in FAULTS {
+        front.answer(move |seen| fault(seen).unwrap_or(Answer::ForwardPlainly));
+        let monitor = lab.open(lab.via(front.url()));
+        let once = lab.snapshot(&monitor.sandbox).exits(5).json();
+        let watched = monitor.until("the first lists to end", |fleet| fleet["sources"][0]["state"] == "live");
+        for fleet in [once, watched] {
+            let source = &fleet["sources"][0];
+            assert!(source["partial"] == true && source["message"].to_string().contains(resource), "{source}");
+            assert!(states(&fleet).contains(&("done", "unknown")), "{resource}");
+        }
+    }
+}
+
+/// The gate passes on its watch, and the fault begins with the discovery of its fresh read.
+pub fn a_fresh_read_leaves_out_no_kind_page_or_group() {
+    let (lab, front) = fronted();
+    let sandbox = lab.via(front.url());
+    let gate_with = |fault: Fault| {
+        let (mut discoveries, was_hit) = (0, Arc::new(AtomicBool::new(false)));
+        let hit = Arc::clone(&was_hit);
+        front.answer(move |seen| {
+            discoveries += usize::from(seen.path == "/apis");
+            let answer = fault(seen).filter(|_| discoveries > 1 && !seen.is_watch() && !seen.is_probe());
+            hit.fetch_or(answer.is_some(), Ordering::Relaxed);
+            answer.unwrap_or(Answer::ForwardPlainly)
+        });
+        let ran = sandbox.run(&["wait", "done", "-n", &lab.namespace, "--timeout", "0s"]);
+        assert!(was_hit.load(Ordering::Relaxed), "{ran:?}");
+        ran
+    };
+    for (_, fault) in FAULTS {
+        gate_with(fault).exits(5);
+    }
+    gate_with(|seen| (seen.path == "/apis").then_some(Answer::Refuse(500))).exits(5).says("500");
+
+    // A server that has just started offers no CRDs in discovery, and yet their kinds must be read.
+    gate_with(|seen| match seen.path.as_str() {
+        "/apis" => Some(Answer::Body(json!({"groups": []}).to_string())),
+        _ => seen.is_list_of("machines").then_some(Answer::Refuse(500)),
+    })
+    .exits(5)
+    .says("cannot list machines");
+}
+
+pub fn a_discovery_that_keeps_failing_is_stale() {
+    let (lab, front) = fronted();
+    let sandbox = lab.via(front.url());
+    sandbox.write("config/fleetwatch/config.toml", "watch-period = \"1s\"");
+    let monitor = lab.monitor(sandbox);
+    answer_first(&front, usize::MAX, Answer::Refuse(500), |seen| seen.path == "/apis");
+    monitor.until("the cause", |fleet| {
+        let source = &fleet["sources"][0];
+        source["state"] == "stale" && source["message"].to_string().contains("500")
+    });
+    front.heal();
+    monitor.settles_on(&AT_FIRST);
+}
