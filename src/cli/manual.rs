@@ -26,7 +26,7 @@ fn hold(page: &str, heading: &str, text: &str) {
 fn each_platform_page_lists_its_reason_codes() {
     for platform in platform::ALL {
         let mut table = "| code | level | meaning | what to do |\n| --- | --- | --- | --- |\n".to_owned();
-        for code in platform.codes() {
+        for code in platform::codes(platform.name()) {
             let level = match code.level {
                 Level::Blocker => "blocker",
                 Level::Warning => "warning",

@@ -115,6 +115,14 @@ fn state(before: &Cluster, after: &Cluster, now: Time) -> Vec<Entry> {
         let status = if after.paused { "paused" } else { "resumed" };
         entries.push(entry(status, status.to_owned()));
     }
+    for (was, is, status) in [(before.blocked, after.blocked, "blocked"), (before.outage, after.outage, "unhealthy")] {
+        if is && !was && after.state != State::Failed {
+            entries.push(entry(status, format!("{status}{why}")));
+        }
+    }
+    if before.outage && after.healthy == Some(true) {
+        entries.push(entry("recovered", "healthy again".to_owned()));
+    }
     match (before.stalled, after.stalled) {
         (false, true) => entries.push(entry("stalled", format!("stalled{why}"))),
         (true, false) if before.state == after.state => entries.push(entry("moving", "no longer stalled".to_owned())),

@@ -39,7 +39,7 @@ pub fn fill(cluster: &mut Cluster, before: Option<&Cluster>, now: &Now) {
     let measured =
         (machines >= FEWEST_MACHINES && seconds > 0).then(|| u32::try_from((seconds / machines).max(1)).ok());
     cluster.seconds_per_machine = measured.flatten().or_else(|| before?.seconds_per_machine);
-    let is_moving = cluster.state == State::Upgrading && !cluster.stalled && !cluster.paused;
+    let is_moving = cluster.state == State::Upgrading && !cluster.stalled && !cluster.blocked && !cluster.paused;
     cluster.eta = if is_moving && cluster.stale_since.is_none() { end(cluster, now) } else { None };
 }
 

@@ -3,6 +3,7 @@
 mod changes;
 mod estimate;
 mod fleet;
+mod health;
 mod progress;
 mod recall;
 pub mod run;

@@ -3,7 +3,8 @@
 use chrono::TimeDelta;
 
 use super::changes;
-use crate::model::{Activity, Cluster, Machine, Now, Pool, StallClock, State, Time};
+use crate::model::{Cluster, Now, Pool, Rank, StallClock, State, Time};
+use crate::platform;
 
 /// Adds what a watch saw to the times that the platform took from the objects.
 ///
@@ -13,44 +14,100 @@ pub fn track(cluster: &mut Cluster, before: Option<&Cluster>, is_unbroken: bool,
         if cluster.state != State::Pending {
             (cluster.began, cluster.last_progress) = (None, None);
         }
+        cluster.idle_since = None;
         return;
     }
     let same_upgrade = before.filter(|before| is_running(before) && before.target_version == cluster.target_version);
-    let done_before = same_upgrade.map_or(0, |before| before.pace.high_water.max(done(before)));
-    cluster.pace.high_water = done_before.max(done(cluster));
+    cluster.pace.high_water = done(cluster);
     if let Some(before) = same_upgrade {
         cluster.began = before.began.or(cluster.began);
-        cluster.last_progress = cluster.last_progress.max(before.last_progress);
-    }
-    match before.filter(|_| is_unbroken) {
-        Some(before) if same_upgrade.is_some() => {
-            // The time spent in a pause is no stall either.
-            let resumed = is_held(before) && !is_held(cluster);
-            if resumed || done(cluster) > done_before || machines_came_or_went(before, cluster) {
-                cluster.last_progress = cluster.last_progress.max(Some(now));
-            }
-        }
-        Some(before) if cluster.state == State::Upgrading && before.state != State::Unknown => {
-            (cluster.began, cluster.last_progress) = (Some(now), Some(now));
-        }
-        _ => {}
+        carry_progress(cluster, before, is_unbroken, now);
+    } else if is_unbroken && cluster.state == State::Upgrading && before.is_some_and(|it| it.state != State::Unknown) {
+        (cluster.began, cluster.last_progress) = (Some(now), Some(now));
     }
     cluster.last_progress = cluster.last_progress.max(cluster.began);
+    discount_pauses(cluster, same_upgrade, is_unbroken, now);
 }
 
-pub fn judge_stall(cluster: &mut Cluster, was_stalled: bool, patience: TimeDelta, now: &Now) {
-    let is_due = cluster.state == State::Upgrading && !is_held(cluster);
+fn carry_progress(cluster: &mut Cluster, before: &Cluster, is_unbroken: bool, now: Time) {
+    let done_before = before.pace.high_water.max(done(before));
+    cluster.pace.high_water = done_before.max(done(cluster));
+    let pools = || changes::pool_pairs(before, cluster);
+    if is_unbroken && (done(cluster) > done_before || pools().any(|(old, new)| has_lost_old_machine(old, new))) {
+        cluster.last_progress = cluster.last_progress.max(before.last_progress).max(Some(now));
+        return;
+    }
+    // The objects cannot always tell a first new machine from one that replaces another new one, but a watch can.
+    cluster.pace.is_recreating =
+        is_unbroken && (before.pace.is_recreating || pools().any(|(old, new)| has_lost_new_machine(old, new)));
+    let reported = cluster.last_progress.filter(|_| !cluster.pace.is_recreating);
+    cluster.last_progress = reported.max(before.last_progress);
+}
+
+fn has_lost_old_machine(before: &Pool, after: &Pool) -> bool {
+    before.outdated.zip(after.outdated).is_some_and(|(before, after)| after < before)
+}
+
+/// Only in a pool whose turn it is, since an autoscaler in another one says nothing about the upgrade.
+fn has_lost_new_machine(before: &Pool, after: &Pool) -> bool {
+    let new = |pool: &Pool| pool.total?.checked_sub(pool.outdated?);
+    before.began.is_some()
+        && before.complete == Some(false)
+        && before.outdated == after.outdated
+        && new(before).zip(new(after)).is_some_and(|(before, after)| after < before)
+}
+
+/// Sets `idle_since` to the last progress, moved on by the time spent paused since.
+fn discount_pauses(cluster: &mut Cluster, before: Option<&Cluster>, is_unbroken: bool, now: Time) {
+    // Objects tell when a pause ended but not when it began, so without a watch all time before its end is forgiven.
+    let from_objects = cluster.last_progress.max(cluster.idle_since);
+    let Some(before) = before else {
+        cluster.idle_since = from_objects;
+        return;
+    };
+    let idle_since = before.idle_since.or(before.last_progress);
+    let idle_since = match (is_held(before), is_held(cluster)) {
+        (true, false) if is_unbroken => {
+            let moved_on = idle_since.zip(before.pace.held_since).map(|(idle, held)| idle + (now - held.max(idle)));
+            moved_on.or(Some(now))
+        }
+        _ if is_unbroken => idle_since,
+        _ => idle_since.max(from_objects),
+    };
+    cluster.idle_since = idle_since.max(cluster.last_progress);
+    let held_since = if is_held(before) { before.pace.held_since } else { Some(now) };
+    cluster.pace.held_since = held_since.filter(|_| is_unbroken && is_held(cluster));
+}
+
+pub fn judge_stall(cluster: &mut Cluster, was_stalled: bool, stall_after: TimeDelta, now: &Now) {
+    let idle_since = cluster.idle_since.filter(|_| cluster.state == State::Upgrading && !is_held(cluster));
     let deadline = match &cluster.pace.clock {
-        StallClock::Progress => cluster.last_progress.filter(|_| is_due).map(|since| since + patience),
-        StallClock::Blind => cluster.last_progress.filter(|_| is_due).map(|since| since + patience * 4),
-        StallClock::Since(since, ..) => Some(*since + patience),
+        StallClock::Blind if !cluster.reports_error() => idle_since.map(|since| since + stall_after * 4),
+        StallClock::Progress | StallClock::Blind => idle_since.map(|since| since + stall_after),
+        StallClock::Since(since, _) => Some(*since + stall_after),
         StallClock::Never => None,
     };
     // Silence from a stale source is no sign that nothing moves.
     cluster.stalled =
         (was_stalled || cluster.stale_since.is_none()) && deadline.is_some_and(|deadline| now.passed(deadline));
-    if let (true, StallClock::Since(_, index, reason)) = (cluster.stalled, &cluster.pace.clock) {
-        cluster.reasons.insert((*index).min(cluster.reasons.len()), reason.clone());
+    if cluster.stalled {
+        explain_stall(cluster);
+    }
+}
+
+/// Makes the first reason one that is late, so that the advice is never to wait or to resume.
+fn explain_stall(cluster: &mut Cluster) {
+    if let StallClock::Since(_, reason) = &cluster.pace.clock {
+        cluster.reasons.push(reason.clone());
+        platform::sort_reasons(cluster);
+    }
+    let platform = cluster.id.platform;
+    if let Some(reason) = cluster.reasons.iter_mut().find(|reason| reason.rank != Rank::Choice)
+        && reason.rank != Rank::Error
+        && let Some(code) = platform::codes(platform).find(|code| reason.is(code))
+    {
+        *reason = code.overdue(reason.message.clone());
+        platform::sort_reasons(cluster);
     }
 }
 
@@ -62,28 +119,23 @@ pub fn open_pools(cluster: &Cluster) -> impl Iterator<Item = &Pool> {
     cluster.pools.iter().filter(|pool| pool.complete == Some(false))
 }
 
-/// All that is left waits because somebody chose so.
+/// Whether all that is left waits because somebody chose so.
 fn is_held(cluster: &Cluster) -> bool {
+    if cluster.pace.has_other_work {
+        return false;
+    }
     let mut open = open_pools(cluster).peekable();
     if open.peek().is_none() { cluster.paused } else { open.all(|pool| pool.held) }
 }
 
 /// Machines, operators and steps that are done.
 fn done(cluster: &Cluster) -> u32 {
-    let pools = cluster.pools.iter().map(|pool| pool.updated.unwrap_or(u32::from(pool.complete == Some(true))));
+    // What an autoscaler adds to a pool that has no part in the upgrade, or has finished it, must not hide a stall.
+    let counted = |pool: &Pool| match pool.outdated {
+        Some(0) if pool.began.is_none() => 0,
+        _ => pool.updated.unwrap_or(u32::from(pool.complete == Some(true))),
+    };
     let steps = cluster.steps.iter().flatten().map(|step| u32::from(step.status == "True"));
-    pools.chain(steps).chain(cluster.operators.map(|operators| operators.updated)).fold(0, u32::saturating_add)
-}
-
-/// Only in a pool that is being upgraded: an autoscaler in a finished one must not hide a stall.
-fn machines_came_or_went(before: &Cluster, after: &Cluster) -> bool {
-    changes::pool_pairs(before, after).filter(|(before, _)| is_behind(before)).any(|(before, after)| {
-        before.total != after.total
-            || before.machines.iter().zip(&after.machines).any(|(old, new)| old.name != new.name)
-    })
-}
-
-fn is_behind(pool: &Pool) -> bool {
-    let is_old = |machine: &Machine| !matches!(machine.activity, Activity::Done | Activity::Joining);
-    pool.complete == Some(false) && (pool.machines.is_empty() || pool.machines.iter().any(is_old))
+    let operators = cluster.operators.map(|operators| operators.updated);
+    cluster.pools.iter().map(counted).chain(steps).chain(operators).fold(0, u32::saturating_add)
 }

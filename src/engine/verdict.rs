@@ -1,14 +1,12 @@
-//! The rules above the platforms' own: unseen is not done, and old data says that it is old.
+//! Adds to a platform's verdict what depends on time and on earlier verdicts. Old data says that it is old.
 
 use std::sync::Arc;
 
 use chrono::TimeDelta;
 use rustc_hash::FxHashMap;
 
-use super::{changes, estimate, progress};
-use crate::model::{
-    Actions, Availability, Change, Cluster, NOT_VISIBLE, Now, Operation, SourceState, State, Text, Time, Version,
-};
+use super::{changes, estimate, health, progress};
+use crate::model::{Change, Cluster, NOT_VISIBLE, Now, Operation, SourceState, State, Text, Time, Version};
 use crate::store::{Flip, Objects, SourceId, Stored};
 
 /// A root's cluster, and what its next assessment is compared with.
@@ -59,7 +57,7 @@ pub fn finish(
     let doubts = objects.doubts();
     cluster.stale_since = objects.stale_since();
     cluster.oldest_version = oldest_version(&cluster);
-    withhold_done(&mut cluster, root, &doubts, previous);
+    withhold_done(&mut cluster, previous);
 
     let mut seen = previous.map(|previous| previous.timeline.seen.clone()).unwrap_or_default();
     let mut baseline = memory.previous.and_then(|previous| previous.baseline.clone());
@@ -78,6 +76,9 @@ pub fn finish(
     let before = baseline.as_ref().map(|baseline| baseline.cluster.as_ref());
     let is_unbroken =
         heard_from.is_some() && baseline.as_ref().is_some_and(|baseline| baseline.heard_from == heard_from);
+    health::judge(&mut cluster, before, now);
+    cluster.blocked =
+        matches!(cluster.state, State::Upgrading | State::Pending | State::Failed) && cluster.blocker().is_some();
     progress::track(&mut cluster, before, is_unbroken, now.time());
     progress::judge_stall(&mut cluster, previous.is_some_and(|previous| previous.stalled), patience, now);
     estimate::fill(&mut cluster, before, now);
@@ -105,35 +106,14 @@ pub fn finish(
     (Verdict { cluster, source: root.source, is_live, has_doubts, has_settled, wake: now.wake(), baseline }, found)
 }
 
-/// Keeps a cluster from reading as done on less than whole and fresh lists.
-fn withhold_done(cluster: &mut Cluster, root: &Stored, doubts: &[Text], previous: Option<&Cluster>) {
-    if let Some(complaint) = root.object.complaint() {
-        // Whatever the platform made of the remains is a guess.
-        let (id, object, stale_since) = (cluster.id.clone(), cluster.object.clone(), cluster.stale_since);
-        let refused = Availability { available: false, why: complaint.clone() };
-        let actions = Actions { maintain: refused.clone(), retry: refused, offers: Vec::new() };
-        let (reasons, labels) = (vec![NOT_VISIBLE.because(complaint)], cluster.labels.clone());
-        *cluster = Cluster { id, stale_since, reasons, actions, labels, object, ..Cluster::default() };
-        return;
-    }
-    // Kinds are listed again one by one, so a stale source can show a mixture that never existed.
-    let is_newly_done =
-        cluster.state == State::UpToDate && previous.is_none_or(|previous| previous.state != State::UpToDate);
-    let is_unconfirmed = cluster.stale_since.is_some() && is_newly_done;
-    let why = match doubts {
-        [] if is_unconfirmed => "its source is stale".into(),
-        [] => return,
-        doubts => doubts.iter().take(3).map(Text::as_str).collect::<Vec<_>>().join("; "),
-    };
-    let reason = NOT_VISIBLE.because(why);
-    match cluster.reasons.iter().position(|other| other.is(&NOT_VISIBLE)) {
-        Some(index) => cluster.reasons[index] = reason,
-        None if cluster.state == State::UpToDate => cluster.reasons.insert(0, reason),
-        None => cluster.reasons.push(reason),
-    }
-    cluster.aside = None;
-    if cluster.state == State::UpToDate {
-        cluster.state = State::Unknown;
+/// Kinds are listed again one by one, so a stale source can show a mixture that never existed. It proves nothing new.
+fn withhold_done(cluster: &mut Cluster, previous: Option<&Cluster>) {
+    if cluster.stale_since.is_some() && cluster.at_rest && previous.is_none_or(|previous| !previous.at_rest) {
+        cluster.at_rest = false;
+        if cluster.state == State::UpToDate {
+            cluster.state = State::Unknown;
+            cluster.reasons.insert(0, NOT_VISIBLE.because("its source is stale"));
+        }
     }
 }
 

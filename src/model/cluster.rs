@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Actions, Code, Conditions, Labels, Level, Maintenance, Pool, Reason, Text, Time, Timeline};
+use super::{Actions, Code, Conditions, Labels, Level, Maintenance, Pool, Rank, Reason, Text, Time, Timeline};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -121,14 +121,26 @@ impl ObjectRef {
 /// A platform fills in all but the fields marked as the engine's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "each is a field of the snapshot format")]
 pub struct Cluster {
     /// Its `source` is the engine's.
     #[serde(flatten)]
     pub id: ClusterId,
+    /// Set from the platform's claim and its evidence.
     pub state: State,
+    /// Likewise: it is proven that no upgrade runs. This also holds while the next one is only scheduled.
+    pub at_rest: bool,
     pub paused: bool,
     /// The engine's, from [`Pace::clock`].
     pub stalled: bool,
+    /// The engine's: an unfinished upgrade has a reason of the level `blocker`.
+    pub blocked: bool,
+    /// Whether the platform says that the cluster serves. With `false`, a reason says why not.
+    pub healthy: Option<bool>,
+    /// By the objects' own times; the engine adds what a watch saw.
+    pub unhealthy_since: Option<Time>,
+    /// The engine's: it has been unhealthy for longer than a sound rollout explains.
+    pub outage: bool,
     /// The engine's: since when a source of this verdict has not been heard.
     pub stale_since: Option<Time>,
     /// Stands in for an `unknown` that is no problem, such as `reconciling 45%`.
@@ -143,12 +155,15 @@ pub struct Cluster {
     pub began: Option<Time>,
     /// Likewise, its latest step forward.
     pub last_progress: Option<Time>,
+    /// The last progress, moved on by the time spent paused since. A platform gives the end of the latest pause.
+    pub idle_since: Option<Time>,
     /// The engine's.
     pub eta: Option<Time>,
     /// The engine's: seconds per machine in this cluster's latest rollout.
     pub seconds_per_machine: Option<u32>,
     /// The platform itself vouches that the spec is rolled out, even where no machine is in view.
     pub proven: bool,
+    /// The real cause first. They include the causes of its pools and machines.
     pub reasons: Vec<Reason>,
     pub pools: Vec<Pool>,
     pub conditions: Conditions,
@@ -171,15 +186,22 @@ impl Cluster {
         self.reasons.iter().any(|reason| reason.is(code))
     }
 
-    /// The reason to show when there is room for one: the first of the highest level, a pool's too.
+    /// The first reason, which the screen, the commands and the exports all show.
     pub fn why(&self) -> Option<&Reason> {
-        let is_open = |pool: &&Pool| pool.complete == Some(false);
-        let of_pools = self.pools.iter().filter(is_open).flat_map(|pool| &pool.reasons);
-        self.reasons.iter().chain(of_pools).min_by_key(|reason| reason.level)
+        self.reasons.first()
     }
 
     pub fn has_warnings(&self) -> bool {
-        self.why().is_some_and(|reason| reason.level < Level::Info)
+        self.reasons.iter().any(|reason| reason.level < Level::Info)
+    }
+
+    /// Whether a controller reports an error or a refusal that is no longer routine.
+    pub fn reports_error(&self) -> bool {
+        self.why().is_some_and(|reason| reason.rank == Rank::Error && reason.level < Level::Info)
+    }
+
+    pub fn blocker(&self) -> Option<&Reason> {
+        self.reasons.iter().find(|reason| reason.level == Level::Blocker)
     }
 
     /// The incomplete pool that holds the cluster back: a blocked one, else a rolling one, with most machines to go.
@@ -207,10 +229,16 @@ pub struct Pace {
     pub clock: StallClock,
     /// Pools take their turns one after another, not side by side.
     pub sequential: bool,
+    /// Work outside the pools is left, such as operators, so the upgrade can stall while every open pool is held.
+    pub has_other_work: bool,
     /// The platform's own guess at the end of the running step, where machines do not show it.
     pub step_ends: Option<Time>,
     /// The engine's: the most that was done at any time in this upgrade, so that flapping is no progress.
     pub high_water: u32,
+    /// The engine's: a new machine has gone since the last progress, so the next one to come only replaces it.
+    pub is_recreating: bool,
+    /// The engine's: when a watch saw the present pause begin.
+    pub held_since: Option<Time>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -218,10 +246,10 @@ pub enum StallClock {
     /// From the last progress, unless all that is left is held.
     #[default]
     Progress,
-    /// The same with four times the patience, since the running step shows no machines.
+    /// The same with four times as long, since the running step shows no machines. An error ends that allowance.
     Blind,
-    /// The platform's own rule: stalled once patience has passed since this time. The reason is then inserted at the index.
-    Since(Time, usize, Reason),
+    /// The platform's own rule: the stall timeout counts from this time, and the reason is added once it has passed.
+    Since(Time, Reason),
     Never,
 }
 

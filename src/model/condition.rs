@@ -42,8 +42,8 @@ impl Tone {
             "True" if BUSY_WHEN_TRUE.contains(&kind) => Self::Busy,
             "True" if BAD_WHEN_TRUE.contains(&kind) => Self::Bad,
             "False" if BUSY_WHEN_TRUE.contains(&kind) || BAD_WHEN_TRUE.contains(&kind) => Self::Good,
-            "True" | "Succeeded" | "Completed" | "Normal" | "up-to-date" | "done" | "live" => Self::Good,
-            "False" | "Failed" | "Error" | "Warning" | "failed" | "stalled" | "blocked" => Self::Bad,
+            "True" | "Succeeded" | "Completed" | "Normal" | "up-to-date" | "done" | "live" | "recovered" => Self::Good,
+            "False" | "Failed" | "Error" | "Warning" | "failed" | "stalled" | "blocked" | "unhealthy" => Self::Bad,
             "Unknown" | "unknown" | "lost" | "" => Self::Unknown,
             _ => Self::Busy,
         }

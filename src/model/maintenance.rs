@@ -4,14 +4,15 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cluster, Code, Level, Text, Time};
+use super::{Advice, Cluster, Code, Level, Rank, Text, Time};
 
 pub const IN_MAINTENANCE_WINDOW: Code = Code {
     name: "in-maintenance-window",
     level: Level::Info,
+    rank: Rank::Note,
     cause: "in window",
     meaning: "The maintenance window is open, so maintenance may start at any moment.",
-    advice: "Read the forecast to know what would change.",
+    advice: Advice::Act("Read the forecast to know what would change."),
 };
 
 impl Cluster {

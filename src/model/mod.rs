@@ -29,10 +29,12 @@ pub use key::ClusterKey;
 pub use labels::{LAST_APPLIED, Labels, Selector};
 pub use maintenance::{Expiry, IN_MAINTENANCE_WINDOW, Maintenance, MaintenanceError, VersionChange, Window};
 pub use pool::{Activity, Machine, Pool, Role};
-pub use reason::{Code, Level, NOT_VISIBLE, Reason};
+pub use reason::{
+    Advice, Code, Level, NOT_PROVEN, NOT_VISIBLE, Rank, Reason, SHARED_CODES, UNHEALTHY, VERSION_UNKNOWN, sort_reasons,
+};
 pub use seen::Seen;
 pub use snapshot::{Attention, Recalled, SCHEMA_VERSION, Snapshot, Source, SourceState, Unlisted, Update};
 pub use text::Text;
 pub use time::{Now, Time, parse_span, span};
 pub use timeline::{Change, Entry, Timeline, Trail};
-pub use version::Version;
+pub use version::{Match, Version};

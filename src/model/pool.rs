@@ -22,6 +22,8 @@ pub struct Pool {
     pub desired: Option<u32>,
     pub total: Option<u32>,
     pub updated: Option<u32>,
+    /// Machines that still have to be replaced or updated. A new one that is not ready yet is not among them.
+    pub outdated: Option<u32>,
     pub complete: Option<bool>,
     pub reasons: Vec<Reason>,
     pub machines: Vec<Machine>,

@@ -1,8 +1,11 @@
-//! Why a cluster or a pool is not done.
+//! Why a cluster or a pool is not done, and which reason comes first.
 
+use std::fmt;
+
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::Text;
+use super::{Now, Text, Time};
 
 /// How much a reason asks of the operator, most first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -17,26 +20,93 @@ pub enum Level {
     Info,
 }
 
+/// How close a reason is to the real cause, closest first. Reasons are sorted by this on every platform.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rank {
+    /// A controller reports an error or a refusal on the step that is running or is next.
+    Error,
+    /// Something is late, not ready or not visible.
+    Late,
+    /// The step that is running normally.
+    Step,
+    /// A person chose to wait: a pause, a deferral or a schedule.
+    Choice,
+    /// A count of what is left, or a warning that holds nothing back.
+    #[default]
+    Note,
+}
+
+/// What an operator does about a reason.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Advice {
+    /// Whole sentences, which hold however long the reason has lasted.
+    Act(&'static str),
+    /// The reason passes by itself. The text is a clause that says what to do if it does not.
+    Wait(&'static str),
+}
+
+impl fmt::Display for Advice {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Act(sentences) => formatter.write_str(sentences),
+            Self::Wait(clause) => write!(formatter, "Wait. If it lasts, {clause}."),
+        }
+    }
+}
+
 /// One row of a platform's table of reason codes, which the screens and the manual both read.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Code {
     /// What scripts match on, such as `drain-blocked`.
     pub name: &'static str,
     pub level: Level,
+    pub rank: Rank,
     /// Two or three words by which clusters are grouped, such as `disruption budget`.
     pub cause: &'static str,
     pub meaning: &'static str,
-    /// What an operator does about it.
-    pub advice: &'static str,
+    pub advice: Advice,
 }
 
-/// The code that every platform shares: the verdict rests on something that could not be read.
+/// The codes that any platform's cluster can have.
+pub static SHARED_CODES: &[&Code] = &[&UNHEALTHY, &NOT_VISIBLE, &VERSION_UNKNOWN, &NOT_PROVEN];
+
+pub const UNHEALTHY: Code = Code {
+    name: "unhealthy",
+    level: Level::Warning,
+    rank: Rank::Late,
+    cause: "unhealthy",
+    meaning: "The platform says that the cluster, or a part of it, does not serve.",
+    advice: Advice::Act("Restore what the message names before you upgrade any further cluster."),
+};
+
 pub const NOT_VISIBLE: Code = Code {
     name: "not-visible",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "not visible",
     meaning: "Objects that the verdict rests on are forbidden, still listing, unreadable or not in view.",
-    advice: "Run `fleetwatch doctor` for the missing rights, or add the context or file that holds the objects.",
+    advice: Advice::Act(
+        "Run `fleetwatch doctor` for the missing rights, or add the context or file that holds the objects.",
+    ),
+};
+
+pub const VERSION_UNKNOWN: Code = Code {
+    name: "version-unknown",
+    level: Level::Warning,
+    rank: Rank::Late,
+    cause: "version unknown",
+    meaning: "Nothing in the objects says which version runs or is wanted, or what they say is not a version.",
+    advice: Advice::Act("Check the nodes in the workload cluster itself."),
+};
+
+pub const NOT_PROVEN: Code = Code {
+    name: "not-proven",
+    level: Level::Warning,
+    rank: Rank::Late,
+    cause: "not proven",
+    meaning: "No upgrade is seen to run, but something in view contradicts that the cluster is done.",
+    advice: Advice::Act("Look at the object that the message names. If this is a dump, take a complete one."),
 };
 
 impl Code {
@@ -45,9 +115,23 @@ impl Code {
             code: self.name.into(),
             message: message.into(),
             level: self.level,
+            rank: self.rank,
             cause: self.cause.into(),
-            advice: self.advice.into(),
+            advice: match self.advice {
+                Advice::Act(sentences) => sentences.into(),
+                Advice::Wait(_) => self.advice.to_string().into(),
+            },
         }
+    }
+
+    /// The reason for a step that has taken too long, so that waiting is no longer the advice.
+    pub fn overdue(&self, message: impl Into<Text>) -> Reason {
+        let reason = self.because(message);
+        let advice = match self.advice {
+            Advice::Act(_) => reason.advice,
+            Advice::Wait(clause) => format!("This has lasted too long: {clause}.").into(),
+        };
+        Reason { level: self.level.min(Level::Warning), rank: self.rank.min(Rank::Late), advice, ..reason }
     }
 }
 
@@ -58,12 +142,36 @@ pub struct Reason {
     pub code: Text,
     pub message: Text,
     pub level: Level,
+    pub rank: Rank,
     pub cause: Text,
     pub advice: Text,
 }
 
 impl Reason {
+    /// Disruption budgets refuse evictions for a moment in most sound drains.
+    pub const ROUTINE_REFUSAL: TimeDelta = TimeDelta::minutes(1);
+    /// Sound rollouts are full of conditions that are false for some minutes.
+    pub const ROUTINE_ERROR: TimeDelta = TimeDelta::minutes(10);
+
     pub fn is(&self, code: &Code) -> bool {
         self.code == code.name
     }
+
+    pub fn ranked(self, rank: Rank) -> Self {
+        Self { rank, ..self }
+    }
+
+    /// Lowers the level to `info` until the reason has held for `duration`. With an unknown start it keeps its level.
+    pub fn routine_for(self, duration: TimeDelta, since: Option<Time>, now: &Now) -> Self {
+        let is_routine = since.is_some_and(|since| !now.reached(since + duration));
+        if is_routine { Self { level: Level::Info, ..self } } else { self }
+    }
+}
+
+/// Sorts by rank, and within a rank by the order of `codes`. Only an error that is no longer routine may pass another.
+pub fn sort_reasons(reasons: &mut [Reason], codes: &[&Code]) {
+    reasons.sort_by_cached_key(|reason| {
+        let is_routine_error = reason.rank == Rank::Error && reason.level == Level::Info;
+        (reason.rank, is_routine_error, codes.iter().chain(SHARED_CODES).position(|code| reason.is(code)))
+    });
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Cluster, ClusterId, Level, NOT_VISIBLE, PlatformName, Pool, State, Text, Time};
+use super::{Change, Cluster, ClusterId, NOT_VISIBLE, PlatformName, Pool, State, Text, Time};
 
 pub const SCHEMA_VERSION: u32 = 1;
 
@@ -98,6 +98,11 @@ impl Source {
 pub enum Attention {
     Failed,
     Stalled,
+    Blocked,
+    /// It has not served for some minutes.
+    Unhealthy,
+    /// A controller has reported an error for some minutes.
+    Error,
     /// Its source has gone quiet, whatever it last said.
     Stale,
     Unknown,
@@ -119,6 +124,9 @@ impl Cluster {
             State::Failed => Attention::Failed,
             _ if self.stalled => Attention::Stalled,
             _ if self.stale_since.is_some() => Attention::Stale,
+            _ if self.blocked => Attention::Blocked,
+            _ if self.outage => Attention::Unhealthy,
+            _ if self.reports_error() => Attention::Error,
             State::Unknown if self.aside.is_none() => Attention::Unknown,
             State::Upgrading | State::Pending if self.paused => Attention::Paused,
             State::Upgrading => Attention::Upgrading,
@@ -168,7 +176,7 @@ impl Totals {
             bump(&mut self.states, &state, sign);
         }
         bump(&mut self.attention, &cluster.attention(), sign);
-        if let Some(blocker) = cluster.why().filter(|reason| reason.level == Level::Blocker) {
+        if let Some(blocker) = cluster.blocker() {
             bump(&mut self.causes, &blocker.cause, sign);
         }
         if let Some(eta) = cluster.eta {

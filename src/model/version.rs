@@ -40,9 +40,45 @@ impl<'a> Version<'a> {
         (self.major, self.minor)
     }
 
+    /// A vendor's suffix, such as `-eks-abc`, marks a build of the release. These mark a version before it.
+    fn is_prerelease(&self) -> bool {
+        ["alpha", "beta", "rc", "ec.", "0."].iter().any(|mark| self.pre.starts_with(mark))
+    }
+
     /// The lowest of those that parse; failing that, the first.
     pub fn lowest<T: std::ops::Deref<Target = str>>(texts: impl IntoIterator<Item = &'a T>) -> Option<&'a T> {
         texts.into_iter().min_by_key(|text| Self::parse(text).ok_or(()))
+    }
+}
+
+/// How a version that runs is compared with one that is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Match {
+    /// The same version, in as much detail as both were written.
+    Exact,
+    /// Likewise, but the provider chooses its own `-suffix`, and EKS the patch too.
+    Provider,
+    /// The wanted version or a later one.
+    AtLeast,
+}
+
+impl Match {
+    /// `None` if either text is not a version. A release candidate never satisfies a release.
+    pub fn test(self, reported: &str, wanted: &str) -> Option<bool> {
+        let (have, want) = (Version::parse(reported)?, Version::parse(wanted)?);
+        let is_lenient = self != Self::Exact;
+        let eks_picks_patch = is_lenient && have.pre.starts_with("eks-") && !want.pre.starts_with("eks-");
+        let is_same_suffix = have.pre == want.pre
+            || !have.is_prerelease() && !want.is_prerelease() && (is_lenient || want.pre.is_empty());
+        // k0s reports `+k0s` for the build `+k0s.0`.
+        let extends = |long: &str, short: &str| {
+            short.is_empty() || long.strip_prefix(short).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let is_same = have.series() == want.series()
+            && (have.patch == want.patch || have.parts < 3 || want.parts < 3 || eks_picks_patch)
+            && is_same_suffix
+            && (extends(have.build, want.build) || extends(want.build, have.build));
+        Some(is_same || self == Self::AtLeast && have.core() > want.core())
     }
 }
 
@@ -86,6 +122,35 @@ mod tests {
             assert!(Version::parse(pair[0]).unwrap() < Version::parse(pair[1]).unwrap(), "{pair:?}");
         }
         assert_eq!(Version::parse("1592.9+a"), Version::parse("1592.9.0+b"));
+    }
+
+    #[test]
+    fn a_reported_version_is_compared_through_what_vendors_add() {
+        for (reported, wanted, [exact, provider, at_least]) in [
+            ("1.33.5", "v1.33.5", [true; 3]),
+            ("1.33.5", "1.33", [true; 3]),
+            ("1.33", "1.33.5", [true; 3]),
+            ("1.33.4", "1.33.5", [false; 3]),
+            ("1.33.6", "1.33.5", [false, false, true]),
+            ("1.3.5", "1.33", [false; 3]),
+            ("1.33.5-eks-abc", "1.33.5", [true; 3]),
+            ("1.33.7-eks-abc", "1.33.0", [false, true, true]),
+            ("1.33.1-eks-abc", "1.33.2-eks-abc", [false; 3]),
+            ("1.33.4-gke.100", "1.33.4-gke.200", [false, true, true]),
+            ("4.15.0-rc.1", "4.15.0", [false; 3]),
+            ("4.15.0-0.nightly-2026", "4.15.0", [false; 3]),
+            ("4.15.0-rc.1", "4.15.0-rc.1", [true; 3]),
+            ("4.15.0", "4.15.0-rc.1", [false; 3]),
+            ("1.33.5+rke2r1", "1.33.5", [true; 3]),
+            ("1.33.5+rke2r1", "1.33.5+rke2r2", [false; 3]),
+            ("1.33.5+rke2r1", "1.33.5+rke2r10", [false; 3]),
+            ("1.33.5+k0s", "1.33.5+k0s.0", [true; 3]),
+            ("1.33.5+k0s.1", "1.33.5+k0s.2", [false; 3]),
+        ] {
+            let got = [Match::Exact, Match::Provider, Match::AtLeast].map(|compare| compare.test(reported, wanted));
+            assert_eq!(got, [exact, provider, at_least].map(Some), "{reported} as {wanted}");
+        }
+        assert_eq!(Match::Exact.test("latest", "latest"), None);
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod gardener;
 mod giant_swarm;
 mod openshift;
 mod planning;
+mod proof;
 #[cfg(test)]
 pub mod testing;
 mod wording;
@@ -14,13 +15,17 @@ mod written;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use crate::model::{Cluster, Code, Now, Plan, PlatformName, Reason, Refusal, Request, Stage, Text, Time};
+use crate::model::{
+    self, Actions, Availability, Cluster, Code, Now, Plan, PlatformName, Refusal, Request, SHARED_CODES, Stage, Text,
+    Time,
+};
 use crate::store::{Kind, Object, Objects, Shelf};
 #[cfg(any(test, feature = "internals"))]
 pub use cluster_api::fleet;
 #[cfg(feature = "internals")]
 pub use gardener::{Constraint, TimeWindow};
 pub use planning::{find, plan};
+use proof::{Assessment, Claim, Evidence, Observed};
 use world::{Simulation, World};
 pub use written::Written;
 
@@ -36,11 +41,11 @@ pub trait Platform: Sync {
 
     fn kinds(&self) -> &'static [&'static Kind];
 
-    /// Every reason code that it gives, the most useful first. A cluster's reasons and the manual follow this order.
+    /// Every reason code that it gives, the most useful first. This order breaks ties between reasons of one rank.
     fn codes(&self) -> &'static [&'static Code];
 
-    /// The verdict on the cluster that `root` stands for; `None` if it stands for none of this platform's.
-    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster>;
+    /// What is known of the cluster that `root` stands for; `None` if it stands for none of this platform's.
+    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment>;
 
     /// The write that `request` asks for, on a root that this platform claimed. Times in it come from `now`.
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal>;
@@ -76,16 +81,37 @@ pub fn named(name: PlatformName) -> Option<&'static dyn Platform> {
     ALL.iter().copied().find(|platform| platform.name() == name)
 }
 
+/// The platform's own reason codes, and then the shared ones that it does not list itself.
+pub fn codes(name: PlatformName) -> impl Iterator<Item = &'static Code> {
+    let own = named(name).map(Platform::codes).unwrap_or_default();
+    own.iter().chain(SHARED_CODES.iter().filter(|shared| own.iter().all(|code| code.name != shared.name))).copied()
+}
+
+/// The verdict that the screen, follow-ups and the gate all start from.
 pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
-    let (platform, mut cluster) =
-        ALL.iter().find_map(|platform| Some((platform, platform.assess(root, objects, now)?)))?;
+    let mut assessment = ALL.iter().find_map(|platform| platform.assess(root, objects, now))?;
+    if let Some(complaint) = root.complaint() {
+        assessment = undecodable(assessment.cluster, complaint);
+    }
+    let mut cluster = assessment.decide(&objects.doubts());
     cluster.id.source = objects.source().name.clone();
-    sort_by_code(&mut cluster.reasons, platform.codes());
+    sort_reasons(&mut cluster);
     Some(cluster)
 }
 
-fn sort_by_code(reasons: &mut [Reason], codes: &[&Code]) {
-    reasons.sort_by_cached_key(|reason| codes.iter().position(|code| reason.is(code)));
+/// Keeps only a cluster's identity, since whatever the platform made of a damaged object is a guess.
+fn undecodable(Cluster { id, labels, object, .. }: Cluster, complaint: Text) -> Assessment {
+    let refused = Availability { available: false, why: complaint };
+    let actions = Actions { maintain: refused.clone(), retry: refused, offers: Vec::new() };
+    Assessment { cluster: Cluster { id, actions, labels, object, ..Cluster::default() }, claim: Claim::Unknown }
+}
+
+pub fn sort_reasons(cluster: &mut Cluster) {
+    let codes = named(cluster.id.platform).map(Platform::codes).unwrap_or_default();
+    model::sort_reasons(&mut cluster.reasons, codes);
+    for pool in &mut cluster.pools {
+        model::sort_reasons(&mut pool.reasons, codes);
+    }
 }
 
 /// The kinds of all platforms, each once.

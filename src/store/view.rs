@@ -73,7 +73,7 @@ impl<'a> Objects<'a> {
     /// The objects of the root's source under a [`Key::Local`](super::Key::Local), by namespace and name.
     ///
     /// `None` while the kind is forbidden or still listing: that is not the same as none. For a kind of
-    /// [`Need::Verdict`], the engine then keeps the cluster from reading as `up-to-date`.
+    /// [`Need::Verdict`], the cluster then cannot be proven `up-to-date`.
     pub fn list<R: Resource>(&self, kind: &'static Kind, key: &str) -> Option<Vec<Found<'a, R>>> {
         let found = self.peek(kind, key);
         let strays =
@@ -96,6 +96,16 @@ impl<'a> Objects<'a> {
     /// It answers during a first list too, and leaves out what can no longer be read.
     pub fn peek<R: Resource>(&self, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
         self.filed(Slot::Filed(Some(self.root.source), kind, key.into()), |sight| !matches!(sight, Sight::Hidden(_)))
+    }
+
+    /// Whether the source is files that hold no object of this kind. Its server may have had some all the same.
+    pub fn is_left_out(&self, kind: &'static Kind) -> bool {
+        self.is_from_files() && !self.store.shelves[self.root.source.0].keys().any(|shelf| shelf.kind == kind)
+    }
+
+    /// Files may lack any object, whereas a server lists all that it has.
+    pub fn is_from_files(&self) -> bool {
+        self.source().state == SourceState::File
     }
 
     /// Whether anything is filed there, even if it is damaged or can no longer be read. Such a root keeps its row.

@@ -1,6 +1,8 @@
-//! Whether one cluster may pass the gate.
+//! Whether one cluster may pass the gate. The verdict has proven it done or not; this adds health and `--version`.
 
-use crate::model::{Cluster, NOT_VISIBLE, Pool, Role, State, Text, Version};
+use std::fmt::Display;
+
+use crate::model::{Cluster, Level, Machine, Match, Pool, State, UNHEALTHY};
 
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,8 +17,6 @@ pub enum Standing {
 pub struct Gate<'a> {
     pub version: Option<&'a str>,
     pub fail_on_stall: bool,
-    /// A server tells which kinds it lacks; files cannot tell that from kinds that were left out.
-    pub reads_files: bool,
 }
 
 impl Gate<'_> {
@@ -29,73 +29,32 @@ impl Gate<'_> {
         if let Some(since) = cluster.stale_since {
             return (Standing::Unknown, format!("no data since {since}"));
         }
-        // An upgrade that is set for later says nothing against the version that runs now.
-        let is_only_scheduled = self.version.is_some() && cluster.schedule.is_some();
         match cluster.state {
             State::Failed => return (Standing::Failed, why()),
             _ if cluster.stalled && self.fail_on_stall => return (Standing::Failed, why()),
             State::Unknown | State::Hibernated => return (Standing::Unknown, why()),
-            State::Pending if is_only_scheduled && !cluster.has(&NOT_VISIBLE) => {}
+            State::UpToDate => {}
+            // An upgrade that is set for later says nothing against the version that runs now.
+            State::Pending if cluster.at_rest && self.version.is_some() => {}
             State::Upgrading | State::Pending | State::Creating | State::Deleting => {
                 return (Standing::Unfinished, why());
             }
-            State::UpToDate => {}
         }
-        let pools = cluster.pools.iter().filter_map(|pool| self.obstacle(pool, cluster.proven));
-        if let Some(obstacle) =
-            self.control_plane(cluster).into_iter().chain(pools).min_by_key(|(standing, _)| *standing)
-        {
-            return obstacle;
+        if cluster.healthy == Some(false) {
+            let reason = cluster.reasons.iter().find(|reason| reason.is(&UNHEALTHY)).or(cluster.why());
+            return (Standing::Unfinished, format!("not healthy: {}", reason.map_or("", |reason| &reason.message)));
         }
-        if cluster.pools.is_empty() {
-            return (Standing::Unknown, "no pool is in view, so nothing is known of its machines".to_owned());
-        }
-        let is_bare = |pool: &Pool| pool.role == Role::ControlPlane && pool.machines.is_empty();
-        if self.reads_files && !cluster.proven && cluster.pools.iter().all(is_bare) {
-            return (
-                Standing::Unknown,
-                "the files hold none of its machines or worker pools; dump those too".to_owned(),
-            );
-        }
-        (Standing::Passed, self.grounds(cluster))
-    }
-
-    fn control_plane(&self, cluster: &Cluster) -> Option<(Standing, String)> {
-        let wanted = self.version?;
-        match &cluster.current_version {
-            None => Some((Standing::Unknown, "the control plane's version is not known".to_owned())),
-            Some(current) if runs(current, wanted) => None,
-            Some(current) => Some((Standing::Unfinished, format!("the control plane runs {current}, not {wanted}"))),
-        }
-    }
-
-    fn obstacle(&self, pool: &Pool, is_proven: bool) -> Option<(Standing, String)> {
-        let name = &pool.name;
-        if let Some(wanted) = self.version {
-            let other = |version: &Option<Text>| version.clone().filter(|version| !runs(version, wanted));
-            let machine = pool.machines.iter().find_map(|machine| Some((&machine.name, other(&machine.version)?)));
-            if let Some((machine, version)) = machine {
-                return Some((Standing::Unfinished, format!("pool {name}: {machine} runs {version}, not {wanted}")));
-            }
-            if let Some(target) = other(&pool.target_version) {
-                return Some((Standing::Unfinished, format!("pool {name} is set to {target}, not {wanted}")));
-            }
-        }
-        let why = pool.why().map_or("not complete", |reason| &reason.message);
-        match pool.complete {
-            Some(false) => Some((Standing::Unfinished, format!("pool {name}: {why}"))),
-            None if !is_proven => Some((Standing::Unknown, format!("pool {name}: {why}"))),
-            _ if self.version.is_some() && pool.target_version.is_none() && is_unseen(pool) => {
-                Some((Standing::Unknown, format!("pool {name}: its version is not known")))
-            }
-            _ => None,
-        }
+        let obstacles = self.version.into_iter().flat_map(|wanted| {
+            let of_pools = cluster.pools.iter().filter_map(move |pool| pool_obstacle(pool, wanted));
+            control_plane_obstacle(cluster, wanted).into_iter().chain(of_pools)
+        });
+        obstacles.min_by_key(|(standing, _)| *standing).unwrap_or_else(|| (Standing::Passed, self.grounds(cluster)))
     }
 
     fn grounds(&self, cluster: &Cluster) -> String {
         let claim =
             self.version.map_or_else(|| "every pool is at its target".to_owned(), |version| format!("runs {version}"));
-        let claim = match cluster.why().filter(|_| cluster.has_warnings()) {
+        let claim = match cluster.reasons.iter().find(|reason| reason.level < Level::Info) {
             Some(warning) => format!("{claim} (warning: {})", warning.message),
             None => claim,
         };
@@ -116,15 +75,31 @@ fn is_unseen(pool: &Pool) -> bool {
     pool.total != Some(0) && (pool.machines.is_empty() || pool.machines.iter().any(|machine| machine.version.is_none()))
 }
 
-/// Whether `version` is the `wanted` one, in as much detail as that was written.
-fn runs(version: &str, wanted: &str) -> bool {
-    let (Some(have), Some(want)) = (Version::parse(version), Version::parse(wanted)) else { return version == wanted };
-    // A vendor's suffix, such as `-eks-abc`, marks a build of the release; these mark a version before it.
-    let is_early = ["alpha", "beta", "rc", "ec", "0"].iter().any(|mark| have.pre.starts_with(mark));
-    have.series() == want.series()
-        && (have.patch == want.patch || have.parts < 3 || want.parts < 3)
-        && (have.pre == want.pre || want.pre.is_empty() && !is_early)
-        && (want.build.is_empty() || have.build.is_empty() || have.build == want.build)
+fn control_plane_obstacle(cluster: &Cluster, wanted: &str) -> Option<(Standing, String)> {
+    match &cluster.current_version {
+        None => Some((Standing::Unknown, "the control plane's version is not known".to_owned())),
+        Some(current) => mismatch("the control plane runs", current, wanted),
+    }
+}
+
+fn pool_obstacle(pool: &Pool, wanted: &str) -> Option<(Standing, String)> {
+    let name = &pool.name;
+    let of_machine = |machine: &Machine| {
+        mismatch(format_args!("pool {name}: {} runs", machine.name), machine.version.as_ref()?, wanted)
+    };
+    pool.machines.iter().find_map(of_machine).or_else(|| match &pool.target_version {
+        Some(target) => mismatch(format_args!("pool {name} is set to"), target, wanted),
+        None => is_unseen(pool).then(|| (Standing::Unknown, format!("pool {name}: its version is not known"))),
+    })
+}
+
+fn mismatch(subject: impl Display, version: &str, wanted: &str) -> Option<(Standing, String)> {
+    let standing = match Match::Exact.test(version, wanted) {
+        Some(true) => return None,
+        Some(false) => Standing::Unfinished,
+        None => Standing::Unknown,
+    };
+    Some((standing, format!("{subject} {version}, not {wanted}")))
 }
 
 #[cfg(test)]

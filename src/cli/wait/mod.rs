@@ -81,8 +81,7 @@ struct Waiter<'a> {
 
 pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     let session = Session::open(invocation, Purpose::Look)?;
-    let reads_files = session.origin == Origin::Files;
-    let gate = Gate { version: args.version.as_deref(), fail_on_stall: args.fail_on_stall, reads_files };
+    let gate = Gate { version: args.version.as_deref(), fail_on_stall: args.fail_on_stall };
     let mut waiter = Waiter {
         invocation,
         is_by_name: !args.clusters.is_empty(),

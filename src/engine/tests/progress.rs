@@ -56,18 +56,24 @@ fn a_machine_that_goes_is_progress_which_only_a_watch_sees() {
 }
 
 #[test]
-fn a_pause_is_no_stall_and_restarts_the_clock() {
+fn a_pause_is_neither_idle_time_nor_progress() {
     for (paused, resumed) in [
         (with(PAY.cluster(), &json!({"spec": {"paused": true}})), PAY.cluster()),
         (with(PAY.pool(NEW, 3), &json!({"spec": {"paused": true}})), PAY.pool(NEW, 3)),
     ] {
         let mut rig = Rig::rolling(3);
         rig.replace(1, 60);
+        let moved = rig.now;
+        rig.pass(MINUTE * 20);
         rig.put(&paused);
+        rig.settle();
         rig.pass(MINUTE * 600);
         assert_eq!((rig.pay().stalled, rig.pay().eta), (false, None));
         rig.put(&resumed);
-        assert_eq!((rig.pay().stalled, rig.pay().last_progress), (false, Some(rig.now)));
+        let pay = rig.pay();
+        assert_eq!((pay.stalled, pay.last_progress, pay.idle(rig.now)), (false, Some(moved), Some("20m".into())));
+        rig.pass(MINUTE * 11);
+        assert!(rig.pay().stalled);
     }
 }
 
@@ -85,7 +91,7 @@ fn a_stale_source_starts_no_stall_and_ends_none() {
 
 #[test]
 fn a_step_that_shows_no_machines_gets_four_times_as_long() {
-    let mut cluster = Cluster { state: State::Upgrading, last_progress: Some(testing::now()), ..Cluster::default() };
+    let mut cluster = Cluster { state: State::Upgrading, idle_since: Some(testing::now()), ..Cluster::default() };
     cluster.pace.clock = crate::model::StallClock::Blind;
     for (minutes, want) in [(120, false), (121, true)] {
         let now = crate::model::Now::new(testing::now() + MINUTE * minutes);

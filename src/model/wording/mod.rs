@@ -18,8 +18,10 @@ use super::{
 /// A word by which clusters are selected, and its test.
 type Flag = (&'static str, fn(&Cluster) -> bool);
 
-const FLAGS: [Flag; 4] = [
+const FLAGS: [Flag; 6] = [
     ("stalled", |cluster| cluster.stalled),
+    ("blocked", |cluster| cluster.blocked),
+    ("unhealthy", |cluster| cluster.healthy == Some(false)),
     ("paused", |cluster| cluster.paused),
     ("stale", |cluster| cluster.stale_since.is_some()),
     ("warning", Cluster::has_warnings),
@@ -51,6 +53,8 @@ impl Cluster {
         match self.state {
             State::Failed => "failed",
             _ if self.stalled => "stalled",
+            _ if self.blocked => "blocked",
+            _ if self.outage => "unhealthy",
             State::Upgrading | State::Pending if self.paused => "paused",
             state => state.as_str(),
         }
@@ -70,7 +74,10 @@ impl Cluster {
         let stale = if self.stale_since.is_some() { "stale, was " } else { "" };
         let aside = self.aside.as_deref().filter(|_| category == "unknown");
         let paused = (self.paused && category != "paused").then_some("paused");
-        format!("{stale}{}", [category].into_iter().chain(aside).chain(paused).collect::<Vec<_>>().join(", "))
+        let first = if category == "unhealthy" { self.state.as_str() } else { category };
+        let unhealthy = (self.healthy == Some(false)).then_some("unhealthy");
+        let words: Vec<_> = [Some(first), aside, paused, unhealthy].into_iter().flatten().collect();
+        format!("{stale}{}", words.join(", "))
     }
 
     /// What a row adds to its [`Self::short_status`] while the data is old: `stale 3m, was upgrading`.
@@ -87,10 +94,11 @@ impl Cluster {
         Journey::new(self.oldest_version.as_ref().or(self.current_version.as_ref()), self.target_version.as_ref())
     }
 
-    /// How long the running upgrade has not moved.
+    /// How long the running upgrade has not moved, less the time spent paused.
     pub fn idle(&self, now: Time) -> Option<String> {
         let is_running = matches!(self.state, State::Upgrading | State::Failed);
-        self.last_progress.filter(|_| is_running).map(|since| span(now - since))
+        let since = self.idle_since.or(self.last_progress);
+        since.filter(|_| is_running && self.last_known_category() != "paused").map(|since| span(now - since))
     }
 
     /// What is said of a pool that gives no reason.
@@ -111,9 +119,8 @@ impl Cluster {
 }
 
 impl Pool {
-    /// The first reason of the highest level.
     pub fn why(&self) -> Option<&Reason> {
-        self.reasons.iter().min_by_key(|reason| reason.level)
+        self.reasons.first()
     }
 
     pub fn is_blocked(&self) -> bool {
@@ -198,11 +205,15 @@ impl Snapshot {
     pub fn categories(&self) -> Vec<(&'static str, usize)> {
         let mut counts = BTreeMap::new();
         for cluster in self.clusters() {
-            // Warnings and asides move a cluster in the fleet's order, but not out of its category.
+            // Errors, warnings and asides move a cluster in the fleet's order, but not out of its category.
             let rank = match cluster.category() {
                 "up-to-date" => Attention::Healthy,
                 "unknown" => Attention::Unknown,
                 "hibernated" => Attention::Quiet,
+                "paused" => Attention::Paused,
+                "upgrading" => Attention::Upgrading,
+                "pending" => Attention::Pending,
+                "creating" | "deleting" => Attention::Changing,
                 _ => cluster.attention(),
             };
             *counts.entry((rank, cluster.category())).or_default() += 1;

@@ -47,6 +47,7 @@ fn to_model(pool: &Pool, now: &Now) -> model::Pool {
         desired: pool.desired,
         total: pool.total,
         updated: pool.updated,
+        outdated: u32::try_from(pool.machines.iter().filter(|machine| machine.is_outdated()).count()).ok(),
         complete: pool.complete(),
         reasons: pool_reasons::of(pool, now),
         machines: pool.machines.iter().map(|machine| machine.to_model(pool.is_updated(machine), now)).collect(),

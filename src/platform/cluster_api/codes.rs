@@ -1,6 +1,6 @@
 //! The reason codes of Cluster API.
 
-use crate::model::{Code, Level, NOT_VISIBLE};
+use crate::model::{Advice, Code, Level, NOT_VISIBLE, Rank};
 
 /// The most useful first.
 pub static ALL: &[&Code] = &[
@@ -40,241 +40,273 @@ pub static ALL: &[&Code] = &[
 pub const DELETING: Code = Code {
     name: "deleting",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "deleting",
     meaning: "The Cluster, or a pool's object, is being deleted.",
-    advice: "Nothing, unless it lingers: then look at its finalizers and its last Machines.",
+    advice: Advice::Act("Nothing, unless it lingers: then look at its finalizers and its last Machines."),
 };
 
 pub const TERMINAL_FAILURE: Code = Code {
     name: "terminal-failure",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "terminal failure",
     meaning: "A provider reported an error that it will not retry, on the Cluster or its control plane. The field \
               is never cleared, so it may be old.",
-    advice: "Mend the cause at the provider. If the infrastructure is ready again, it is only a leftover.",
+    advice: Advice::Act("Mend the cause at the provider. If the infrastructure is ready again, it is only a leftover."),
 };
 
 pub const TOPOLOGY_FAILED: Code = Code {
     name: "topology-failed",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "topology error",
     meaning: "The topology controller cannot apply the ClusterClass. After 5 minutes the cluster counts as failed.",
-    advice: "Mend the class, variable or extension that the message names; the controller retries by itself.",
+    advice: Advice::Act(
+        "Mend the class, variable or extension that the message names; the controller retries by itself.",
+    ),
 };
 
 pub const CREATING: Code = Code {
     name: "creating",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "creating",
     meaning: "The cluster has not come up for the first time yet.",
-    advice: "Wait. If it takes long, read the Cluster's conditions.",
+    advice: Advice::Act("Wait. If it takes long, read the Cluster's conditions."),
 };
 
 pub const PAUSED: Code = Code {
     name: "paused",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "paused",
     meaning: "The Cluster or a pool is paused, so its controllers change nothing.",
-    advice: "Find out who paused it and why, then resume it.",
+    advice: Advice::Act("Find out who paused it and why, then resume it."),
 };
 
 pub const HOOK_BLOCKING: Code = Code {
     name: "hook-blocking",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "lifecycle hook",
     meaning: "A lifecycle hook holds the topology's upgrade.",
-    advice: "Ask the hook's owner. A hook that is an annotation stays until they remove it.",
+    advice: Advice::Act("Ask the hook's owner. A hook that is an annotation stays until they remove it."),
 };
 
 pub const MACHINE_FAILED: Code = Code {
     name: "machine-failed",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "failed machine",
     meaning: "A Machine has failed, and nothing is deleting it.",
-    advice: "Mend the cause, such as quota or a missing image, then retry to have the Machine replaced.",
+    advice: Advice::Act("Mend the cause, such as quota or a missing image, then retry to have the Machine replaced."),
 };
 
 pub const DRAIN_BLOCKED: Code = Code {
     name: "drain-blocked",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "disruption budget",
     meaning: "A disruption budget refuses the eviction of a pod from a Machine that is leaving.",
-    advice: "Ask the workload's owner for one more healthy replica or a looser budget.",
+    advice: Advice::Act("Ask the workload's owner for one more healthy replica or a looser budget."),
 };
 
 pub const DRAINING: Code = Code {
     name: "draining",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "draining",
     meaning: "Pods are being evicted from a Machine that is leaving.",
-    advice: "Wait. If it lasts, look at the pods that the message names.",
+    advice: Advice::Act("Wait. If it lasts, look at the pods that the message names."),
 };
 
 pub const VOLUME_DETACH: Code = Code {
     name: "volume-detach",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "volume detach",
     meaning: "A drained Machine waits for its volumes to detach.",
-    advice: "Wait. If it lasts, check the node's VolumeAttachments and the CSI driver.",
+    advice: Advice::Act("Wait. If it lasts, check the node's VolumeAttachments and the CSI driver."),
 };
 
 pub const DELETE_HOOK: Code = Code {
     name: "delete-hook",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "deletion hook",
     meaning: "A pre-drain or pre-terminate hook holds the deletion of a Machine.",
-    advice: "If it lasts, check the controller that owns the hook's annotation.",
+    advice: Advice::Act("If it lasts, check the controller that owns the hook's annotation."),
 };
 
 pub const MACHINE_DELETING: Code = Code {
     name: "machine-deleting",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "machine leaving",
     meaning: "A Machine is being deleted, and waits for no drain, volume or hook.",
-    advice: "Wait. If it lasts, check its infrastructure object at the provider.",
+    advice: Advice::Act("Wait. If it lasts, check its infrastructure object at the provider."),
 };
 
 pub const SCALING_BLOCKED: Code = Code {
     name: "scaling-blocked",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "scaling blocked",
     meaning: "The controller refuses to add or remove Machines: a preflight check fails, etcd is unhealthy or a \
               template is missing.",
-    advice: "Mend the check that the message names.",
+    advice: Advice::Act("Mend the check that the message names."),
 };
 
 pub const REMEDIATING: Code = Code {
     name: "remediating",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "remediation",
     meaning: "A health check has found a Machine unhealthy.",
-    advice: "Wait for its replacement. If none comes, read the Machine's OwnerRemediated condition.",
+    advice: Advice::Act("Wait for its replacement. If none comes, read the Machine's OwnerRemediated condition."),
 };
 
 pub const UPGRADE_DEFERRED: Code = Code {
     name: "upgrade-deferred",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "deferred",
     meaning: "An annotation in the topology keeps a pool on its old version.",
-    advice: "When its workloads are ready, release the pool with maintain.",
+    advice: Advice::Act("When its workloads are ready, release the pool with maintain."),
 };
 
 pub const ON_DELETE: Code = Code {
     name: "on-delete",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "manual rollout",
     meaning: "The pool's strategy is OnDelete, so old Machines are never replaced by themselves.",
-    advice: "Delete the old Machines one by one.",
+    advice: Advice::Act("Delete the old Machines one by one."),
 };
 
 pub const IN_PLACE_UPDATING: Code = Code {
     name: "in-place-updating",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "updating in place",
     meaning: "A Machine is being updated without being replaced.",
-    advice: "Wait. If it lasts, check the update extension.",
+    advice: Advice::Act("Wait. If it lasts, check the update extension."),
 };
 
 pub const KUBELET_MISMATCH: Code = Code {
     name: "kubelet-mismatch",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "wrong kubelet",
     meaning: "A Machine asks for the right version, but its kubelet runs another.",
-    advice: "Check that the machine image holds the version that the pool asks for.",
+    advice: Advice::Act("Check that the machine image holds the version that the pool asks for."),
 };
 
 pub const MACHINE_PROVISIONING: Code = Code {
     name: "machine-provisioning",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "provisioning",
     meaning: "A Machine has no node yet.",
-    advice: "Wait. If it lasts, read the provider's events and the machine's boot log.",
+    advice: Advice::Act("Wait. If it lasts, read the provider's events and the machine's boot log."),
 };
 
 pub const MACHINE_NOT_READY: Code = Code {
     name: "machine-not-ready",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "node not ready",
     meaning: "A machine has a node, but is not ready.",
-    advice: "A new one needs a moment. Otherwise inspect the node, or retry to have it replaced.",
+    advice: Advice::Act("A new one needs a moment. Otherwise inspect the node, or retry to have it replaced."),
 };
 
 pub const VERSION_OUTDATED: Code = Code {
     name: "version-outdated",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "old version",
     meaning: "Something in a pool still runs another version than the pool asks for.",
-    advice: "Wait for the rollout.",
+    advice: Advice::Act("Wait for the rollout."),
 };
 
 pub const SPEC_OUTDATED: Code = Code {
     name: "spec-outdated",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "old spec",
     meaning: "A Machine has the right version, but comes from an old template or from before the rollout time.",
-    advice: "Wait for the rollout.",
+    advice: Advice::Act("Wait for the rollout."),
 };
 
 pub const UPGRADE_QUEUED: Code = Code {
     name: "upgrade-queued",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "queued",
     meaning: "The topology has not handed its version to a pool yet.",
-    advice: "Wait for the control plane and the pools before it.",
+    advice: Advice::Act("Wait for the control plane and the pools before it."),
 };
 
 pub const STATUS_STALE: Code = Code {
     name: "status-stale",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "stale status",
     meaning: "A pool's status describes an earlier spec.",
-    advice: "This passes in seconds. If not, check that the controller runs and is not paused.",
+    advice: Advice::Act("This passes in seconds. If not, check that the controller runs and is not paused."),
 };
 
 pub const ROLLOUT_SCHEDULED: Code = Code {
     name: "rollout-scheduled",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "scheduled",
     meaning: "A pool has a rollout time that is still ahead.",
-    advice: "Nothing: its Machines are replaced from then on.",
+    advice: Advice::Act("Nothing: its Machines are replaced from then on."),
 };
 
 pub const UPGRADE_SCHEDULED: Code = Code {
     name: "upgrade-scheduled",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "scheduled",
     meaning: "A Giant Swarm release is scheduled for this cluster.",
-    advice: "Wait for its time, or bring it forward with maintain.",
+    advice: Advice::Act("Wait for its time, or bring it forward with maintain."),
 };
 
 pub const SCALING: Code = Code {
     name: "scaling",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "scaling",
     meaning: "A pool has more or fewer machines than it asks for, outside any rollout.",
-    advice: "Wait.",
+    advice: Advice::Act("Wait."),
 };
 
 pub const VERSION_UNKNOWN: Code = Code {
     name: "version-unknown",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "version unknown",
     meaning: "Nothing in the objects says which version runs, or what they say is no version.",
-    advice: "Check the nodes in the workload cluster itself.",
+    advice: Advice::Act("Check the nodes in the workload cluster itself."),
 };
 
 pub const VERSION_SKEW: Code = Code {
     name: "version-skew",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "version skew",
     meaning: "A worker pool asks for a minor above the control plane's, or more than three below it.",
-    advice: "Bring the pool within the range that Kubernetes supports before the next upgrade.",
+    advice: Advice::Act("Bring the pool within the range that Kubernetes supports before the next upgrade."),
 };
 
 pub const WORKERS_BEHIND: Code = Code {
     name: "workers-behind",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "workers behind",
     meaning: "A worker pool was never asked to follow the control plane's version.",
-    advice: "Raise the pool's version, unless it is pinned on purpose.",
+    advice: Advice::Act("Raise the pool's version, unless it is pinned on purpose."),
 };

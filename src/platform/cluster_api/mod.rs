@@ -23,8 +23,8 @@ mod topology;
 mod versions;
 
 use super::world::{Simulation, World};
-use super::{Platform, Written};
-use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
+use super::{Assessment, Platform, Written};
+use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects};
 #[cfg(any(test, feature = "internals"))]
 pub use demo::fleet;
@@ -44,8 +44,8 @@ impl Platform for ClusterApi {
         codes::ALL
     }
 
-    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
-        Some(assess::assess(root.get()?, objects, now))
+    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {
+        Some(Assessment::unconverted(assess::assess(root.get()?, objects, now)))
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {

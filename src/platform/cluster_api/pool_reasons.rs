@@ -8,7 +8,6 @@ use super::objects::PoolObject;
 use super::pool::{Basis, Gap, Pool};
 use super::versions::or_unknown;
 use crate::model::{Code, Condition, Level, NOT_VISIBLE, Now, Reason, Role, Text};
-use crate::platform::sort_by_code;
 use crate::platform::wording::counted;
 
 /// In the order of [`codes::ALL`].
@@ -24,7 +23,7 @@ pub fn of(pool: &Pool, now: &Now) -> Vec<Reason> {
         reasons.of_health(&notable, now);
         reasons.of_versions(&notable);
     }
-    sort_by_code(&mut reasons.found, codes::ALL);
+    crate::model::sort_reasons(&mut reasons.found, codes::ALL);
     reasons.found
 }
 

@@ -14,7 +14,7 @@ pub fn cluster(shoot: &Shoot, objects: &Objects, now: &Now) -> Cluster {
     let Verdict { state, aside, is_due } = state::verdict(shoot, &pools, joined.seen_version.is_some());
 
     let mut reasons = reasons::of_errors(shoot);
-    let clock = stall_clock(shoot, is_due, reasons.len());
+    let clock = stall_clock(shoot, is_due);
     reasons.extend(reasons::others(shoot, state, &pools, profile, now));
 
     let status = &shoot.status;
@@ -50,13 +50,13 @@ pub fn cluster(shoot: &Shoot, objects: &Objects, now: &Now) -> Cluster {
 }
 
 /// Large pools roll for hours and pass through Error on the way, so only silence means a stall.
-fn stall_clock(shoot: &Shoot, is_due: bool, index: usize) -> StallClock {
+fn stall_clock(shoot: &Shoot, is_due: bool) -> StallClock {
     let run = &shoot.status.last_operation;
     match run.last_update_time.filter(|_| is_due && !shoot.is_ignored()) {
         Some(since) => {
             let essence =
                 if shoot.is_busy() { "Gardener has gone silent" } else { "the run ended, yet pools are behind" };
-            StallClock::Since(since, index, NO_PROGRESS.because(format!("{essence}; last report at {since}")))
+            StallClock::Since(since, NO_PROGRESS.because(format!("{essence}; last report at {since}")))
         }
         None => StallClock::Never,
     }

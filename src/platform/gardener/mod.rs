@@ -24,8 +24,8 @@ pub use constraint::Constraint;
 pub use window::TimeWindow;
 
 use super::world::{Simulation, World};
-use super::{Platform, Written};
-use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
+use super::{Assessment, Platform, Written};
+use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects};
 
 pub struct Gardener;
@@ -43,8 +43,8 @@ impl Platform for Gardener {
         codes::ALL
     }
 
-    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
-        Some(assess::cluster(root.get()?, objects, now))
+    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {
+        Some(Assessment::unconverted(assess::cluster(root.get()?, objects, now)))
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {

@@ -1,6 +1,6 @@
 //! The reason codes of Giant Swarm's vintage clusters.
 
-use crate::model::{Code, Level, NOT_VISIBLE};
+use crate::model::{Advice, Code, Level, NOT_VISIBLE, Rank};
 use crate::platform::cluster_api::codes::{PAUSED, UPGRADE_SCHEDULED};
 
 /// The most useful first.
@@ -24,87 +24,100 @@ pub static ALL: &[&Code] = &[
 pub const UNSUPPORTED_PROVIDER: Code = Code {
     name: "unsupported-provider",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "not supported",
     meaning: "This is a vintage AWS cluster, whose upgrades are recorded in other objects.",
-    advice: "Follow it with Giant Swarm's own tools.",
+    advice: Advice::Act("Follow it with Giant Swarm's own tools."),
 };
 
 pub const DELETING: Code = Code {
     name: "deleting",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "deleting",
     meaning: "The Cluster is being deleted.",
-    advice: "Nothing, unless it lingers: then look at its finalizers.",
+    advice: Advice::Act("Nothing, unless it lingers: then look at its finalizers."),
 };
 
 pub const CREATING: Code = Code {
     name: "creating",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "creating",
     meaning: "The cluster, a control plane node or a node pool is still being created.",
-    advice: "Wait. If it takes long, read azure-operator's log.",
+    advice: Advice::Act("Wait. If it takes long, read azure-operator's log."),
 };
 
 pub const GRACE_PERIOD: Code = Code {
     name: "grace-period",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "grace period",
     meaning: "The upgrade began under 5 minutes ago, and the operator calls none complete before then.",
-    advice: "Wait.",
+    advice: Advice::Act("Wait."),
 };
 
 pub const AWAITING_OPERATOR: Code = Code {
     name: "awaiting-operator",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "awaiting operator",
     meaning: "Every pool is done, but the operator has not recorded the release on the Cluster yet.",
-    advice: "Wait for its next run. If it lasts, check that azure-operator is running.",
+    advice: Advice::Act("Wait for its next run. If it lasts, check that azure-operator is running."),
 };
 
 pub const UPGRADING: Code = Code {
     name: "upgrading",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "replacing nodes",
     meaning: "The operator is replacing the nodes of the control plane or of a node pool.",
-    advice: "Wait. Only the workload cluster's Nodes show how far a node pool has come.",
+    advice: Advice::Act("Wait. Only the workload cluster's Nodes show how far a node pool has come."),
 };
 
 pub const UPGRADE_REQUESTED: Code = Code {
     name: "upgrade-requested",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "requested",
     meaning: "A release is asked for that is not deployed everywhere, and no upgrade is running.",
-    advice: "The operator starts within minutes. If not, check that the release's azure-operator is running.",
+    advice: Advice::Act(
+        "The operator starts within minutes. If not, check that the release's azure-operator is running.",
+    ),
 };
 
 pub const NOT_STARTED: Code = Code {
     name: "not-started",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "queued",
     meaning: "The operator has not copied the Cluster's release to a pool yet.",
-    advice: "Wait for the control plane and the node pools before it.",
+    advice: Advice::Act("Wait for the control plane and the node pools before it."),
 };
 
 pub const NEVER_DEPLOYED: Code = Code {
     name: "never-deployed",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "never deployed",
     meaning: "A control plane node or a node pool has no record of a deployed release.",
-    advice: "A new one gets it once its nodes are up. Otherwise read azure-operator's log.",
+    advice: Advice::Act("A new one gets it once its nodes are up. Otherwise read azure-operator's log."),
 };
 
 pub const NOT_DEPLOYED: Code = Code {
     name: "not-deployed",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "old release",
     meaning: "A pool has been given the Cluster's release, but its nodes were last seen on another.",
-    advice: "Wait for the operator to replace them.",
+    advice: Advice::Act("Wait for the operator to replace them."),
 };
 
 pub const VERSION_UNKNOWN: Code = Code {
     name: "version-unknown",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "version unknown",
     meaning: "The Cluster has no record of a deployed release.",
-    advice: "Check that azure-operator reconciles it. Do not write the annotation by hand.",
+    advice: Advice::Act("Check that azure-operator reconciles it. Do not write the annotation by hand."),
 };

@@ -11,8 +11,8 @@ mod tests;
 use super::cluster_api::kinds;
 use super::cluster_api::schedule::{self, Schedule};
 use super::world::{Simulation, World};
-use super::{Platform, Written};
-use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Verb};
+use super::{Assessment, Platform, Written};
+use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Verb};
 use crate::store::{Kind, Object, Objects};
 use assess::Provider;
 
@@ -34,13 +34,13 @@ impl Platform for GiantSwarm {
         codes::ALL
     }
 
-    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
+    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {
         let cluster = root.get()?;
         let (provider, release) = assess::vintage(cluster)?;
-        Some(match provider {
+        Some(Assessment::unconverted(match provider {
             Provider::Aws => assess::unsupported(cluster, release),
             Provider::Azure => assess::assess(cluster, release, objects, now),
-        })
+        }))
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {

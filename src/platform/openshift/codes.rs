@@ -1,6 +1,6 @@
 //! OpenShift's reason codes.
 
-use crate::model::{Code, Level, NOT_VISIBLE};
+use crate::model::{Advice, Code, Level, NOT_VISIBLE, Rank};
 
 /// The cluster's in the order in which they are given, then those that only pools have.
 pub static ALL: &[&Code] = &[
@@ -41,247 +41,284 @@ pub static ALL: &[&Code] = &[
 pub const UPGRADE_FAILED: Code = Code {
     name: "upgrade-failed",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "upgrade failed",
     meaning: "The managed upgrade did not commence within its window, and the operator has given it up for good. The cluster's version is untouched.",
-    advice: "Mend what held the named step. Then schedule a new upgrade in OCM or, with a local source, delete the UpgradeConfig and create it again.",
+    advice: Advice::Act(
+        "Mend what held the named step. Then schedule a new upgrade in OCM or, with a local source, delete the UpgradeConfig and create it again.",
+    ),
 };
 
 pub const INVALID_UPGRADE_CONFIG: Code = Code {
     name: "invalid-upgrade-config",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "invalid schedule",
     meaning: "The UpgradeConfig has no valid `upgradeAt`, or neither an image nor a version with a channel. It would wait for ever and report nothing.",
-    advice: "Correct the UpgradeConfig at its source.",
+    advice: Advice::Act("Correct the UpgradeConfig at its source."),
 };
 
 pub const RELEASE_NOT_ACCEPTED: Code = Code {
     name: "release-not-accepted",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "release refused",
     meaning: "The cluster could not fetch or verify the requested release, or one of its preconditions failed.",
-    advice: "Read the message, or `oc adm upgrade`. Mend the cause, or withdraw the request with `oc adm upgrade --clear`.",
+    advice: Advice::Act(
+        "Read the message, or `oc adm upgrade`. Mend the cause, or withdraw the request with `oc adm upgrade --clear`.",
+    ),
 };
 
 pub const CLUSTER_VERSION_FAILING: Code = Code {
     name: "cluster-version-failing",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "cluster failing",
     meaning: "The cluster version operator cannot bring the cluster to its release. It keeps trying.",
-    advice: "Look into the operators that the message names with `oc describe clusteroperator`.",
+    advice: Advice::Act("Look into the operators that the message names with `oc describe clusteroperator`."),
 };
 
 pub const OPERATOR_UNAVAILABLE: Code = Code {
     name: "operator-unavailable",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "operator down",
     meaning: "One of the platform's operators has been unavailable for five minutes or more.",
-    advice: "Run `oc describe clusteroperator NAME`, and check the pods in its namespace.",
+    advice: Advice::Act("Run `oc describe clusteroperator NAME`, and check the pods in its namespace."),
 };
 
 pub const OPERATOR_DEGRADED: Code = Code {
     name: "operator-degraded",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "operator degraded",
     meaning: "One of the platform's operators has been degraded for five minutes or more.",
-    advice: "Run `oc describe clusteroperator NAME`. If it lasts, the update cannot finish.",
+    advice: Advice::Act("Run `oc describe clusteroperator NAME`. If it lasts, the update cannot finish."),
 };
 
 pub const POOL_DEGRADED: Code = Code {
     name: "pool-degraded",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "degraded node",
     meaning: "The Machine Config Operator has given up on a node of this pool.",
-    advice: "Open the pool for the node and its reason.",
+    advice: Advice::Act("Open the pool for the node and its reason."),
 };
 
 pub const POOL_PAUSED: Code = Code {
     name: "pool-paused",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "pool paused",
     meaning: "The pool is paused, so no further node of it is updated.",
-    advice: "Resume the pool when its nodes may drain and reboot.",
+    advice: Advice::Act("Resume the pool when its nodes may drain and reboot."),
 };
 
 pub const UPGRADE_WINDOW_MISSED: Code = Code {
     name: "upgrade-window-missed",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "window missed",
     meaning: "An OSD upgrade has not commenced within `upgradeWindow.timeOut` of its start. The operator is about to fail it.",
-    advice: "Mend what holds the current step, and be ready to schedule the upgrade again.",
+    advice: Advice::Act("Mend what holds the current step, and be ready to schedule the upgrade again."),
 };
 
 pub const START_DELAYED: Code = Code {
     name: "start-delayed",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "start delayed",
     meaning: "An OSD upgrade has not commenced within `upgradeWindow.delayTrigger` of its start.",
-    advice: "Mend what holds the current step before the window runs out.",
+    advice: Advice::Act("Mend what holds the current step before the window runs out."),
 };
 
 pub const VERSION_NOT_OFFERED: Code = Code {
     name: "version-not-offered",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "version not offered",
     meaning: "The cluster's channel does not offer the scheduled version, so the upgrade will not start.",
-    advice: "Choose one of the versions that `oc adm upgrade` lists, or another channel.",
+    advice: Advice::Act("Choose one of the versions that `oc adm upgrade` lists, or another channel."),
 };
 
 pub const NOT_UPGRADEABLE: Code = Code {
     name: "not-upgradeable",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "not upgradeable",
     meaning: "The cluster reports `Upgradeable=False`, which bars the scheduled move to a later minor version.",
-    advice: "Do what the condition asks, such as acknowledging removed APIs.",
+    advice: Advice::Act("Do what the condition asks, such as acknowledging removed APIs."),
 };
 
 pub const UPGRADE_OVERDUE: Code = Code {
     name: "upgrade-overdue",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "upgrade overdue",
     meaning: "The scheduled time passed more than ten minutes ago. The upgrade starts whenever it can.",
-    advice: "Read the managed-upgrade-operator's log for why it does not accept the UpgradeConfig.",
+    advice: Advice::Act("Read the managed-upgrade-operator's log for why it does not accept the UpgradeConfig."),
 };
 
 pub const INSTALLING: Code = Code {
     name: "installing",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "installing",
     meaning: "The cluster is being installed and has never completed a release.",
-    advice: "Wait for the installer.",
+    advice: Advice::Act("Wait for the installer."),
 };
 
 pub const CONTROL_PLANE_UPDATING: Code = Code {
     name: "control-plane-updating",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "control plane",
     meaning: "The operators, and last the control plane's nodes, are moving to the target release.",
-    advice: "Nothing to do while the count of operators rises.",
+    advice: Advice::Act("Nothing to do while the count of operators rises."),
 };
 
 pub const MULTI_ARCH_MIGRATION: Code = Code {
     name: "multi-arch-migration",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "multi-arch migration",
     meaning: "The cluster is moving to the multi-architecture image of the release that it runs.",
-    advice: "Expect every node to reboot, though the version stays the same.",
+    advice: Advice::Act("Expect every node to reboot, though the version stays the same."),
 };
 
 pub const PREVIOUS_UPDATE_PARTIAL: Code = Code {
     name: "previous-update-partial",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "partial update",
     meaning: "This update began before the previous one had finished, so parts of the cluster may be two releases behind.",
-    advice: "Let it finish before asking for another.",
+    advice: Advice::Act("Let it finish before asking for another."),
 };
 
 pub const STEP_IN_PROGRESS: Code = Code {
     name: "step-in-progress",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "upgrade step",
     meaning: "The managed upgrade is running. The message names the first step that is not done.",
-    advice: "If the step stays, its message says what it waits for.",
+    advice: Advice::Act("If the step stays, its message says what it waits for."),
 };
 
 pub const POOL_OUTDATED: Code = Code {
     name: "pool-outdated",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "nodes behind",
     meaning: "Some nodes of the pool do not run the target release.",
-    advice: "Open the pool to see what its nodes are doing.",
+    advice: Advice::Act("Open the pool to see what its nodes are doing."),
 };
 
 pub const UPDATE_REQUESTED: Code = Code {
     name: "update-requested",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "update requested",
     meaning: "The ClusterVersion asks for a release that the cluster has not yet accepted.",
-    advice: "Wait a minute. If it stays, look for `release-not-accepted`.",
+    advice: Advice::Act("Wait a minute. If it stays, look for `release-not-accepted`."),
 };
 
 pub const UPGRADE_SCHEDULED: Code = Code {
     name: "upgrade-scheduled",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "scheduled",
     meaning: "An UpgradeConfig will start an upgrade at its `upgradeAt`.",
-    advice: "Wait, or start it now with `fleetwatch maintain`.",
+    advice: Advice::Act("Wait, or start it now with `fleetwatch maintain`."),
 };
 
 pub const UPGRADE_CONFIG_STALE: Code = Code {
     name: "upgrade-config-stale",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "stale schedule",
     meaning: "The UpgradeConfig waits for, or failed at, a release that the cluster has reached some other way. It is left out of the verdict.",
-    advice: "Delete it, or remove it at its source.",
+    advice: Advice::Act("Delete it, or remove it at its source."),
 };
 
 pub const UPGRADE_CONFIG_IGNORED: Code = Code {
     name: "upgrade-config-ignored",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "ignored schedule",
     meaning: "The operator reads only the UpgradeConfig named `managed-upgrade-config`.",
-    advice: "Create it again under that name, or delete it.",
+    advice: Advice::Act("Create it again under that name, or delete it."),
 };
 
 pub const CONFIG_ROLLOUT: Code = Code {
     name: "config-rollout",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "config rollout",
     meaning: "The pool is rolling out a new config within one release. That is no upgrade, but its nodes may drain and reboot.",
-    advice: "Let it finish before starting an upgrade.",
+    advice: Advice::Act("Let it finish before starting an upgrade."),
 };
 
 pub const POOLS_NOT_VISIBLE: Code = Code {
     name: "pools-not-visible",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "pools not visible",
     meaning: "MachineConfigPools or MachineConfigs are not in view, as on a hosted control plane. The state says nothing of those nodes.",
-    advice: "Grant `list` and `watch` on both, or add them to the files.",
+    advice: Advice::Act("Grant `list` and `watch` on both, or add them to the files."),
 };
 
 pub const NO_STATUS: Code = Code {
     name: "no-status",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "no status",
     meaning: "The ClusterVersion has no history, or the UpgradeConfig is in a phase that is not known.",
-    advice: "Check that the cluster's operators run, and that the files hold each object's `status`.",
+    advice: Advice::Act("Check that the cluster's operators run, and that the files hold each object's `status`."),
 };
 
 pub const DRAIN_BLOCKED: Code = Code {
     name: "drain-blocked",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "disruption budget",
     meaning: "A node has failed to drain for an hour. The usual cause is a PodDisruptionBudget that allows no disruption.",
-    advice: "Find the budgets with 0 allowed disruptions in `oc get pdb -A`, and scale up or move their workloads.",
+    advice: Advice::Act(
+        "Find the budgets with 0 allowed disruptions in `oc get pdb -A`, and scale up or move their workloads.",
+    ),
 };
 
 pub const NODE_DEGRADED: Code = Code {
     name: "node-degraded",
     level: Level::Blocker,
+    rank: Rank::Error,
     cause: "degraded node",
     meaning: "The Machine Config Operator cannot apply the new config to a node.",
-    advice: "Read the node's message, and the log of the machine-config-daemon on it.",
+    advice: Advice::Act("Read the node's message, and the log of the machine-config-daemon on it."),
 };
 
 pub const NODE_UNAVAILABLE: Code = Code {
     name: "node-unavailable",
     level: Level::Warning,
+    rank: Rank::Late,
     cause: "node unavailable",
     meaning: "A node is cordoned, not ready or between configs for another reason than this upgrade. It counts against the pool's `maxUnavailable`.",
-    advice: "Uncordon, mend or replace the node.",
+    advice: Advice::Act("Uncordon, mend or replace the node."),
 };
 
 pub const NODES_UPDATING: Code = Code {
     name: "nodes-updating",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "nodes updating",
     meaning: "Nodes are draining, updating or rebooting.",
-    advice: "Nothing to do while nodes keep finishing.",
+    advice: Advice::Act("Nothing to do while nodes keep finishing."),
 };
 
 pub const NODES_PENDING: Code = Code {
     name: "nodes-pending",
     level: Level::Info,
+    rank: Rank::Step,
     cause: "nodes waiting",
     meaning: "Nodes wait for their turn, which comes after the operators and within the pool's `maxUnavailable`.",
-    advice: "Raise the pool's `maxUnavailable` if more nodes may be down at once.",
+    advice: Advice::Act("Raise the pool's `maxUnavailable` if more nodes may be down at once."),
 };

@@ -21,8 +21,8 @@ mod timeline;
 mod upgrade_config;
 
 use super::world::{Simulation, World};
-use super::{Platform, Written};
-use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
+use super::{Assessment, Platform, Written};
+use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects, Shelf};
 use facts::Facts;
 
@@ -45,8 +45,8 @@ impl Platform for OpenShift {
         dumps::review(objects)
     }
 
-    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
-        Some(assess::cluster(&Facts::gather(root, objects)?, now))
+    fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {
+        Some(Assessment::unconverted(assess::cluster(&Facts::gather(root, objects)?, now)))
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {

@@ -22,7 +22,9 @@ pub const MAX_MACHINE_NAME: usize = 24;
 pub fn attention(attention: Attention, theme: &Theme) -> (char, Style) {
     match attention {
         Attention::Failed => ('✕', theme.bad.bold()),
-        Attention::Stalled => ('!', theme.stalled.bold()),
+        Attention::Stalled | Attention::Blocked => ('!', theme.stalled.bold()),
+        Attention::Unhealthy => ('✕', theme.bad),
+        Attention::Error => ('△', theme.stalled),
         Attention::Stale => ('◌', theme.unknown),
         Attention::Unknown => ('?', theme.unknown),
         Attention::Paused => ('‖', theme.warning),

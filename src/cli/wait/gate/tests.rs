@@ -23,25 +23,25 @@ fn only_what_is_seen_or_proven_passes() {
     let done = || cluster(pool("1.33.5", &["1.33.5", "1.33.5+k0s"]));
     let unseen = || cluster(Pool { complete: None, ..pool("1.33.5", &[]) });
     let in_state = |state| Cluster { state, ..done() };
-    let scheduled =
-        || Cluster { schedule: Some(Schedule { at: Time::default(), version: None }), ..in_state(State::Pending) };
+    let scheduled = || Cluster {
+        schedule: Some(Schedule { at: Time::default(), version: None }),
+        at_rest: true,
+        ..in_state(State::Pending)
+    };
     for (case, cluster, with_version, without) in [
         ("done", done(), Passed, Passed),
         ("never bumped", cluster(pool("1.32.9", &["1.32.9"])), Unfinished, Passed),
         ("never bumped, scaled to zero", cluster(Pool { total: Some(0), ..pool("1.32.9", &[]) }), Unfinished, Passed),
         ("one old machine", cluster(pool("1.33.5", &["1.33.5", "1.32.9"])), Unfinished, Passed),
-        (
-            "incomplete pool",
-            cluster(Pool { complete: Some(false), ..pool("1.33.5", &["1.33.5"]) }),
-            Unfinished,
-            Unfinished,
-        ),
+        ("scaling", cluster(Pool { complete: Some(false), ..pool("1.33.5", &["1.33.5"]) }), Passed, Passed),
+        ("unhealthy", Cluster { healthy: Some(false), ..done() }, Unfinished, Unfinished),
+        ("a release candidate", cluster(pool("1.33.5", &["1.33.5-rc.1"])), Unfinished, Passed),
+        ("text for a version", cluster(pool("1.33.5", &["latest"])), Unknown, Passed),
         ("old control plane", Cluster { current_version: Some("1.32.9".into()), ..done() }, Unfinished, Passed),
         ("control plane not known", Cluster { current_version: None, ..done() }, Unknown, Passed),
-        ("machines unseen", unseen(), Unknown, Unknown),
+        ("unknown", in_state(State::Unknown), Unknown, Unknown),
         ("machines unseen, but proven", Cluster { proven: true, ..unseen() }, Passed, Passed),
         ("no version anywhere", cluster(Pool { target_version: None, ..pool("", &[]) }), Unknown, Passed),
-        ("no pools", Cluster { pools: Vec::new(), ..done() }, Unknown, Unknown),
         ("stale", Cluster { stale_since: Some(Time::default()), ..done() }, Unknown, Unknown),
         ("stale failure", Cluster { stale_since: Some(Time::default()), ..in_state(State::Failed) }, Unknown, Unknown),
         ("failed", in_state(State::Failed), Failed, Failed),
@@ -49,12 +49,7 @@ fn only_what_is_seen_or_proven_passes() {
         ("upgrading", in_state(State::Upgrading), Unfinished, Unfinished),
         ("hibernated", in_state(State::Hibernated), Unknown, Unknown),
         ("next upgrade scheduled", scheduled(), Passed, Unfinished),
-        (
-            "the same, partly hidden",
-            Cluster { reasons: vec![NOT_VISIBLE.because("")], ..scheduled() },
-            Unfinished,
-            Unfinished,
-        ),
+        ("the same, with no proof", Cluster { at_rest: false, ..scheduled() }, Unfinished, Unfinished),
     ] {
         let judge = |version| Gate { version, ..Gate::default() }.judge(&cluster).0;
         assert_eq!((judge(Some("1.33.5")), judge(None)), (with_version, without), "{case}");
@@ -75,36 +70,4 @@ fn a_pass_on_proof_alone_says_so() {
     let proven = Cluster { proven: true, ..cluster(Pool { complete: None, ..pool("1.33.5", &[]) }) };
     assert!(gate.judge(&proven).1.contains("general cannot be seen"));
     assert_eq!(gate.judge(&cluster(pool("1.33.5", &["1.33.5"]))).1, "every pool is at its target");
-}
-
-#[test]
-fn a_version_is_compared_in_the_detail_that_was_asked_for() {
-    for (version, wanted, want) in [
-        ("1.33.5", "v1.33.5", true),
-        ("1.33.5", "1.33", true),
-        ("1.33", "1.33.5", true),
-        ("1.33.4", "1.33.5", false),
-        ("1.33.6", "1.33.5", false),
-        ("1.3.5", "1.33", false),
-        ("1.33.5-eks-abc", "1.33.5", true),
-        ("4.15.0-rc.1", "4.15.0", false),
-        ("4.15.0-rc.1", "4.15.0-rc.1", true),
-        ("4.15.0", "4.15.0-rc.1", false),
-        ("1.33.5+rke2r1", "1.33.5+rke2r2", false),
-        ("1.33.5+rke2r2", "1.33.5+rke2r2", true),
-        ("garbage", "1.33.5", false),
-    ] {
-        assert_eq!(runs(version, wanted), want, "{version} as {wanted}");
-    }
-}
-
-#[test]
-fn files_with_only_a_control_planes_status_cannot_tell() {
-    let only = |role, machines| cluster(Pool { role, ..pool("1.33.5", machines) });
-    let judge = |cluster: Cluster, reads_files| Gate { reads_files, ..Gate::default() }.judge(&cluster).0;
-    assert_eq!(judge(only(Role::ControlPlane, &[]), true), Unknown);
-    assert_eq!(judge(only(Role::ControlPlane, &[]), false), Passed);
-    assert_eq!(judge(only(Role::ControlPlane, &["1.33.5"]), true), Passed);
-    assert_eq!(judge(only(Role::Worker, &[]), true), Passed);
-    assert_eq!(judge(Cluster { proven: true, ..only(Role::ControlPlane, &[]) }, true), Passed);
 }

@@ -95,7 +95,7 @@ fn a_near_miss_gives_no_code() {
 fn a_cluster_has_each_code_once_and_in_order() {
     let lab = leaving(BUDGET).paused("tea").paused("md").stale("md").stale("cp");
     let codes: Vec<_> = lab.verdict().reasons.into_iter().map(|reason| reason.code).collect();
-    assert_eq!(codes, ["paused", "drain-blocked", "version-outdated", "status-stale"]);
+    assert_eq!(codes, ["drain-blocked", "paused", "version-outdated", "status-stale"]);
     assert!(lab.reason("status-stale").unwrap().message.ends_with("(pool cp); likewise 1 other pool"));
 }
 

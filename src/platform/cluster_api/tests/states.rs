@@ -126,7 +126,7 @@ fn unknown() {
     for kind in [&DEPLOYMENTS, &SETS, &MACHINE_POOLS, &MACHINES] {
         let lab = steady().hiding(kind);
         assert_eq!(lab.verdict().state, State::Unknown, "{kind:?}");
-        assert!(lab.reason("not-visible").unwrap().message.starts_with(kind.plural));
+        assert!(lab.reason("not-visible").unwrap().message.starts_with("forbidden"));
     }
 }
 

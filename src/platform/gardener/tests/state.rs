@@ -125,10 +125,10 @@ fn no_progress_is_counted_from_the_last_report_while_one_is_due() {
         ("failed", vec![running("Failed"), old_node("a")], None),
     ] {
         let clock = match judge(&objects).pace.clock {
-            StallClock::Since(since, index, reason) => Some((since, index, reason.code)),
+            StallClock::Since(since, reason) => Some((since, reason.code)),
             _ => None,
         };
-        assert_eq!(clock, index.map(|index| (minutes_ago(5), index, "no-progress".into())), "{case}");
+        assert_eq!(clock, index.map(|_| (minutes_ago(5), "no-progress".into())), "{case}");
     }
 }
 

@@ -91,6 +91,7 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<L
     let end = match (cluster.eta, cluster.attention()) {
         (Some(at), _) => format!("{} ({})", clock(at.max(now), now), eta(at, now)),
         (None, Attention::Stalled) => "none while stalled".into(),
+        (None, Attention::Blocked) => "none while blocked".into(),
         (None, Attention::Paused) => "none while paused".into(),
         (None, _) => "none yet".into(),
     };

@@ -1,0 +1,203 @@
+//! The one place that decides that a cluster is up to date. A platform can only offer evidence for it.
+
+use crate::model::{Cluster, Match, NOT_PROVEN, NOT_VISIBLE, Rank, Reason, State, Text, VERSION_UNKNOWN};
+
+/// How many things that could not be read are named in one message.
+const MAX_DOUBTS: usize = 3;
+
+/// What a platform says about a cluster. The `state` of `cluster` is ignored, and set from `claim`.
+#[derive(Debug)]
+pub struct Assessment {
+    pub cluster: Cluster,
+    pub claim: Claim,
+}
+
+/// The states that a platform may claim. There is no `UpToDate`, so a rule that is forgotten yields `unknown`.
+#[derive(Debug)]
+pub enum Claim {
+    Failed,
+    Upgrading,
+    Pending,
+    Creating,
+    Deleting,
+    Hibernated,
+    /// The cluster's reasons say why.
+    Unknown,
+    /// Nothing runs, but an upgrade is set for later. The evidence is about the version that runs now.
+    Scheduled(Evidence),
+    /// Nothing runs and nothing is asked for.
+    AtRest(Evidence),
+}
+
+/// Why a cluster at rest is done. It has no `Default`, so that a platform must consider each field.
+#[derive(Debug)]
+pub struct Evidence {
+    /// The version that the cluster is asked to run.
+    pub target: Option<Text>,
+    pub control_plane: Observed,
+    pub pools: Vec<Observed>,
+    /// Signs of unfinished work, such as a condition that reports a rollout. The objects that explain them may be missing.
+    pub contrary: Vec<Reason>,
+}
+
+/// What is known of the control plane or of one pool.
+///
+/// This is not `Pool::complete`: a pool that is scaling is incomplete, and yet its upgrade is done.
+#[derive(Debug)]
+pub enum Observed {
+    /// Something reports the version that `part`, such as `pool general`, runs.
+    Runs {
+        part: Text,
+        reported: Text,
+        wanted: Text,
+        compare: Match,
+    },
+    /// It has no machines that could run an old version.
+    Empty,
+    /// The platform reports that it has rolled the present spec out.
+    RunSucceeded,
+    Unseen(Reason),
+}
+
+impl Claim {
+    /// The state before any proof is checked, by which a platform decides which actions it offers.
+    pub fn state(&self) -> State {
+        match self {
+            Self::Failed => State::Failed,
+            Self::Upgrading => State::Upgrading,
+            Self::Pending | Self::Scheduled(_) => State::Pending,
+            Self::Creating => State::Creating,
+            Self::Deleting => State::Deleting,
+            Self::Hibernated => State::Hibernated,
+            Self::Unknown | Self::AtRest(_) => State::Unknown,
+        }
+    }
+}
+
+impl Assessment {
+    /// For a platform that still decides its own state. It goes with the last caller.
+    pub(super) fn unconverted(cluster: Cluster) -> Self {
+        let target = Some(Text::default());
+        let evidence =
+            Evidence { target, control_plane: Observed::RunSucceeded, pools: Vec::new(), contrary: Vec::new() };
+        let claim = match cluster.state {
+            State::Failed => Claim::Failed,
+            State::Upgrading => Claim::Upgrading,
+            State::Pending => Claim::Pending,
+            State::Unknown => Claim::Unknown,
+            State::Creating => Claim::Creating,
+            State::Deleting => Claim::Deleting,
+            State::Hibernated => Claim::Hibernated,
+            State::UpToDate => Claim::AtRest(evidence),
+        };
+        Self { cluster, claim }
+    }
+
+    /// Sets the state. `doubts` names what the platform asked for and could not be read.
+    pub(super) fn decide(self, doubts: &[Text]) -> Cluster {
+        let Self { mut cluster, claim } = self;
+        cluster.state = claim.state();
+        let objection = match &claim {
+            Claim::AtRest(evidence) | Claim::Scheduled(evidence) => {
+                let objection = prove(evidence, doubts).err();
+                cluster.at_rest = objection.is_none();
+                objection
+            }
+            Claim::Unknown => unreadable(doubts),
+            // The state is known all the same, and its own cause comes first.
+            _ => unreadable(doubts).map(|reason| reason.ranked(Rank::Note)),
+        };
+        if cluster.at_rest && matches!(claim, Claim::AtRest(_)) {
+            cluster.state = State::UpToDate;
+        }
+        if !doubts.is_empty() {
+            cluster.aside = None;
+        }
+        if let Some(objection) = objection {
+            cluster.reasons.retain(|reason| reason.code != objection.code);
+            cluster.reasons.push(objection);
+        }
+        cluster
+    }
+}
+
+/// Any doubt, contrary sign, mismatch or unseen part is the error.
+fn prove(evidence: &Evidence, doubts: &[Text]) -> Result<(), Reason> {
+    if let Some(objection) = unreadable(doubts).or_else(|| evidence.contrary.first().cloned()) {
+        return Err(objection);
+    }
+    std::iter::once(&evidence.control_plane).chain(&evidence.pools).try_for_each(check)?;
+    match evidence {
+        Evidence { target: None, .. } => Err(VERSION_UNKNOWN.because("nothing says which version is wanted")),
+        Evidence { control_plane: Observed::Empty, .. } => {
+            Err(NOT_PROVEN.because("the control plane has no machines, so nothing runs the target"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check(observed: &Observed) -> Result<(), Reason> {
+    match observed {
+        Observed::Empty | Observed::RunSucceeded => Ok(()),
+        Observed::Unseen(reason) => Err(reason.clone()),
+        Observed::Runs { part, reported, wanted, compare } => match compare.test(reported, wanted) {
+            Some(true) => Ok(()),
+            Some(false) => Err(NOT_PROVEN.because(format!("{part} reports {reported}, not {wanted}"))),
+            None => Err(VERSION_UNKNOWN.because(format!("`{reported}` cannot be compared with `{wanted}` ({part})"))),
+        },
+    }
+}
+
+fn unreadable(doubts: &[Text]) -> Option<Reason> {
+    let named: Vec<_> = doubts.iter().take(MAX_DOUBTS).map(Text::as_str).collect();
+    (!named.is_empty()).then(|| NOT_VISIBLE.because(named.join("; ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn runs(reported: &str) -> Observed {
+        let (part, wanted) = ("pool general".into(), "1.33.5".into());
+        Observed::Runs { part, reported: reported.into(), wanted, compare: Match::Exact }
+    }
+
+    fn whole() -> Evidence {
+        let pools = vec![runs("1.33.5"), Observed::Empty, Observed::RunSucceeded];
+        Evidence { target: Some("1.33.5".into()), control_plane: runs("1.33.5"), pools, contrary: Vec::new() }
+    }
+
+    fn decide(claim: Claim, doubts: &[Text]) -> (State, bool, Option<String>) {
+        let cluster = Cluster { state: State::UpToDate, ..Cluster::default() };
+        let cluster = Assessment { cluster, claim }.decide(doubts);
+        (cluster.state, cluster.at_rest, cluster.why().map(|reason| reason.code.to_string()))
+    }
+
+    #[test]
+    fn any_gap_in_the_evidence_yields_unknown() {
+        let with_pool = |pool| Evidence { pools: vec![runs("1.33.5"), pool], ..whole() };
+        for (case, evidence, code) in [
+            ("no target", Evidence { target: None, ..whole() }, "version-unknown"),
+            ("an old control plane", Evidence { control_plane: runs("1.32.9"), ..whole() }, "not-proven"),
+            ("no control plane", Evidence { control_plane: Observed::Empty, ..whole() }, "not-proven"),
+            ("an old pool", with_pool(runs("1.33.4")), "not-proven"),
+            ("a release candidate", with_pool(runs("1.33.5-rc.1")), "not-proven"),
+            ("text for a version", with_pool(runs("latest")), "version-unknown"),
+            ("an unseen pool", with_pool(Observed::Unseen(NOT_VISIBLE.because(""))), "not-visible"),
+            ("a contrary sign", Evidence { contrary: vec![NOT_PROVEN.because("")], ..whole() }, "not-proven"),
+        ] {
+            assert_eq!(decide(Claim::AtRest(evidence), &[]), (State::Unknown, false, Some(code.into())), "{case}");
+        }
+    }
+
+    #[test]
+    fn only_whole_evidence_from_whole_lists_proves_anything() {
+        let (doubts, not_visible) = (["machines are forbidden".into()], || Some("not-visible".to_owned()));
+        assert_eq!(decide(Claim::AtRest(whole()), &[]), (State::UpToDate, true, None));
+        assert_eq!(decide(Claim::AtRest(whole()), &doubts), (State::Unknown, false, not_visible()));
+        assert_eq!(decide(Claim::Scheduled(whole()), &[]), (State::Pending, true, None));
+        assert_eq!(decide(Claim::Scheduled(whole()), &doubts), (State::Pending, false, not_visible()));
+        assert_eq!(decide(Claim::Upgrading, &doubts), (State::Upgrading, false, not_visible()));
+        assert_eq!(decide(Claim::Unknown, &[]), (State::Unknown, false, None));
+    }
+}
