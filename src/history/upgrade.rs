@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Cluster, Entry, Level, Pool, State, Text, Time};
+use crate::model::{Cluster, Entry, Level, Match, Pool, State, Text, Time};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -49,16 +49,28 @@ impl PoolTurn {
     }
 }
 
+fn is_below(version: &str, target: &str) -> bool {
+    Match::AtLeast.test(version, target) == Some(false)
+}
+
 impl Upgrade {
     /// The record to open for a cluster that has none, if it is upgrading or has arrived at another version.
     pub(super) fn begin(before: Option<&Cluster>, cluster: &Cluster, at: Time) -> Option<Self> {
         let running = |cluster: &Cluster| cluster.oldest_version.clone().or_else(|| cluster.current_version.clone());
-        let from = before.and_then(running).or_else(|| running(cluster));
+        // A pool that was left behind earlier has no part in the control plane's next step.
+        let stepped_from = before.and_then(|before| before.current_version.clone());
+        let stepped_from =
+            stepped_from.filter(|version| cluster.target_version.as_ref().is_some_and(|to| is_below(version, to)));
+        let from = stepped_from.or_else(|| before.and_then(running)).or_else(|| running(cluster));
         let is_other_version = from.is_some() && cluster.target_version.is_some() && from != cluster.target_version;
         let began = match cluster.state {
             State::Upgrading => Some(cluster.began.unwrap_or(at)),
             State::Failed if is_other_version => Some(cluster.began.unwrap_or(at)),
-            State::UpToDate if is_other_version && from != running(cluster) => None,
+            State::UpToDate
+                if is_other_version && before.and_then(running).is_some_and(|was| Some(was) != running(cluster)) =>
+            {
+                None
+            }
             _ => return None,
         };
         Some(Self { object: cluster.object.title(), from, began, ..Self::default() })
@@ -74,9 +86,15 @@ impl Upgrade {
             self.follow_pool(pool, at, after_gap);
         }
         self.follow_stall(cluster, at);
-        if cluster.state == State::UpToDate {
+        if cluster.state == State::UpToDate && !self.has_workers_left(cluster) {
             (self.ended, self.ended_unseen) = (Some(at), after_gap);
         }
+    }
+
+    /// Where each pool is raised by hand, a cluster is at rest between two pools, and the upgrade is not over.
+    fn has_workers_left(&self, cluster: &Cluster) -> bool {
+        let is_raised = self.from.as_ref().zip(self.to.as_ref()).is_some_and(|(from, to)| is_below(from, to));
+        is_raised && !cluster.proven && cluster.pools.iter().any(|pool| pool.target_version == self.from)
     }
 
     fn follow_pool(&mut self, pool: &Pool, at: Time, after_gap: bool) {

@@ -51,3 +51,40 @@ fn times_that_fell_into_a_gap_are_not_made_up() {
         assert!(upgrade.pools.iter().all(|turn| turn.took().is_none()), "{case}");
     }
 }
+
+/// The `from` and `to` of the finished upgrades. Each step is a state, the version that the control plane runs, its
+/// target, and the version of the workers.
+fn recorded(steps: &[(State, &str, &str, &str)]) -> Vec<[String; 2]> {
+    let frame = |&(state, current, target, workers): &(State, &str, &str, &str)| Cluster {
+        state,
+        current_version: Some(current.into()),
+        target_version: Some(target.into()),
+        oldest_version: Some(current.min(workers).into()),
+        pools: vec![Pool { target_version: Some(workers.into()), ..Pool::default() }],
+        ..cluster("pay", None)
+    };
+    let file = File::new();
+    let mut process = file.watch(0, &[frame(&steps[0])]);
+    for (step, minute) in steps[1..].iter().zip(1..) {
+        process.see(minute * 60, frame(step));
+    }
+    let upgrades = file.period(3000).upgrades;
+    upgrades.into_iter().map(|(_, upgrade)| [upgrade.from, upgrade.to].map(|it| it.unwrap().to_string())).collect()
+}
+
+#[test]
+fn each_version_change_is_one_upgrade() {
+    use State::{UpToDate, Upgrading};
+
+    let raised =
+        [(UpToDate, "1.32", "1.32", "1.32"), (Upgrading, "1.32", "1.33", "1.32"), (UpToDate, "1.33", "1.33", "1.32")];
+    let workers_follow = [(Upgrading, "1.33", "1.33", "1.33"), (UpToDate, "1.33", "1.33", "1.33")];
+    let workers_go_back = [(Upgrading, "1.33", "1.33", "1.33"), (UpToDate, "1.33", "1.33", "1.32")];
+    let chained = [(Upgrading, "1.33", "1.34", "1.32"), (UpToDate, "1.34", "1.34", "1.34")];
+    let pinned =
+        [(UpToDate, "1.32", "1.32", "1.31"), (Upgrading, "1.32", "1.33", "1.31"), (UpToDate, "1.33", "1.33", "1.31")];
+    assert_eq!(recorded(&[&raised[..], &workers_follow].concat()), [["1.32", "1.33"]]);
+    assert_eq!(recorded(&[&raised[..], &chained].concat()), [["1.32", "1.34"]]);
+    assert_eq!(recorded(&[&raised[..], &workers_go_back].concat()).len(), 0, "the workers never arrived");
+    assert_eq!(recorded(&pinned), [["1.32", "1.33"]]);
+}

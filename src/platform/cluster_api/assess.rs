@@ -5,20 +5,24 @@ use super::pool::Pool;
 use super::schedule::{RELEASE, Schedule};
 use super::survey::Survey;
 use super::{actions, pool_reasons, progress, reasons};
-use crate::model::{self, Cluster, Now, PlatformName, State, Text, Version};
+use crate::model::{self, Now, PlatformName, State, Text, Version};
+use crate::platform::Assessment;
 use crate::store::{Objects, Resource};
 
-pub fn assess<'a>(object: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -> Cluster {
+pub fn assess<'a>(object: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -> Assessment {
     let survey = Survey::new(object, objects, now);
     let mut cluster = object.outline(PlatformName::ClusterApi);
-    let asked = object.spec.topology.as_ref().and_then(|topology| topology.version.as_ref());
     let current = current_version(&survey);
-    cluster.state = survey.state;
     cluster.current_version = current.cloned();
-    cluster.target_version = asked.or_else(|| survey.server_version()).cloned();
+    cluster.target_version = survey.target().cloned();
     cluster.release = object.metadata.labels.get(RELEASE).and_then(Text::as_version);
-    cluster.pools = survey.pools.iter().map(|pool| to_model(pool, now)).collect();
-    cluster.reasons = reasons::of(&survey, current, &cluster.pools);
+    cluster.pools = survey.pools.iter().map(|pool| to_model(pool, &survey, now)).collect();
+    cluster.reasons = reasons::of(&survey, current, &cluster.pools, now);
+    let health = &object.status.health;
+    let is_available = health.is_true("Available") || health.is_true("ControlPlaneAvailable");
+    cluster.healthy = if object.outage().is_some() { Some(false) } else { is_available.then_some(true) };
+    let outages = ["Available", "ControlPlaneAvailable"].into_iter().filter_map(|kind| health.when_false(kind)?.since);
+    cluster.unhealthy_since = outages.min();
     let rollout = survey.lasting().filter_map(|pool| pool.scheduled).min();
     let release = survey.schedule.map(Schedule::to_model);
     cluster.schedule = release.or(rollout.map(|at| model::Schedule { at, version: None }));
@@ -30,16 +34,16 @@ pub fn assess<'a>(object: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -
     }
     progress::fill(&mut cluster, &survey);
     cluster.actions = actions::offered(&survey, objects, now);
-    cluster
+    Assessment { cluster, claim: survey.claim }
 }
 
 fn current_version<'a>(survey: &Survey<'a>) -> Option<&'a Text> {
     let pool = survey.control_plane().filter(|_| survey.state != State::Creating)?;
-    let reported = pool.object.and_then(|object| object.reported_versions().next());
+    let reported = pool.reported.first().copied();
     reported.or_else(|| Version::lowest(pool.machines.iter().filter_map(|machine| machine.object.version())))
 }
 
-fn to_model(pool: &Pool, now: &Now) -> model::Pool {
+fn to_model(pool: &Pool, survey: &Survey, now: &Now) -> model::Pool {
     model::Pool {
         name: pool.name.clone(),
         role: pool.role,
@@ -47,9 +51,9 @@ fn to_model(pool: &Pool, now: &Now) -> model::Pool {
         desired: pool.desired,
         total: pool.total,
         updated: pool.updated,
-        outdated: u32::try_from(pool.machines.iter().filter(|machine| machine.is_outdated()).count()).ok(),
+        outdated: pool.outdated(),
         complete: pool.complete(),
-        reasons: pool_reasons::of(pool, now),
+        reasons: pool_reasons::of(pool, survey, now),
         machines: pool.machines.iter().map(|machine| machine.to_model(pool.is_updated(machine), now)).collect(),
         object: pool.object.map(Resource::reference),
         ..model::Pool::default()

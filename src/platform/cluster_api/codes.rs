@@ -1,33 +1,35 @@
 //! The reason codes of Cluster API.
 
-use crate::model::{Advice, Code, Level, NOT_VISIBLE, Rank};
+use crate::model::{Advice, Code, Level, NOT_VISIBLE, Rank, VERSION_UNKNOWN};
 
 /// The most useful first.
 pub static ALL: &[&Code] = &[
     &DELETING,
     &TERMINAL_FAILURE,
     &TOPOLOGY_FAILED,
-    &CREATING,
-    &PAUSED,
-    &HOOK_BLOCKING,
     &MACHINE_FAILED,
     &DRAIN_BLOCKED,
+    &HOOK_BLOCKING,
+    &KUBELET_MISMATCH,
+    &MACHINE_PROVISIONING,
+    &MACHINE_NOT_READY,
+    &CONTROLLER_ERROR,
+    &SCALING_BLOCKED,
+    &REMEDIATING,
+    &CREATING,
     &DRAINING,
     &VOLUME_DETACH,
     &DELETE_HOOK,
     &MACHINE_DELETING,
-    &SCALING_BLOCKED,
-    &REMEDIATING,
+    &IN_PLACE_UPDATING,
+    &PAUSED,
     &UPGRADE_DEFERRED,
     &ON_DELETE,
-    &IN_PLACE_UPDATING,
-    &KUBELET_MISMATCH,
-    &MACHINE_PROVISIONING,
-    &MACHINE_NOT_READY,
     &VERSION_OUTDATED,
     &SPEC_OUTDATED,
-    &UPGRADE_QUEUED,
+    &ROLLING_OUT,
     &STATUS_STALE,
+    &UPGRADE_QUEUED,
     &ROLLOUT_SCHEDULED,
     &UPGRADE_SCHEDULED,
     &SCALING,
@@ -43,7 +45,7 @@ pub const DELETING: Code = Code {
     rank: Rank::Step,
     cause: "deleting",
     meaning: "The Cluster, or a pool's object, is being deleted.",
-    advice: Advice::Act("Nothing, unless it lingers: then look at its finalizers and its last Machines."),
+    advice: Advice::Wait("look at its finalizers and its last Machines"),
 };
 
 pub const TERMINAL_FAILURE: Code = Code {
@@ -53,7 +55,7 @@ pub const TERMINAL_FAILURE: Code = Code {
     cause: "terminal failure",
     meaning: "A provider reported an error that it will not retry, on the Cluster or its control plane. The field \
               is never cleared, so it may be old.",
-    advice: Advice::Act("Mend the cause at the provider. If the infrastructure is ready again, it is only a leftover."),
+    advice: Advice::Act("Fix the cause at the provider. If the infrastructure is ready again, it is only a leftover."),
 };
 
 pub const TOPOLOGY_FAILED: Code = Code {
@@ -63,7 +65,7 @@ pub const TOPOLOGY_FAILED: Code = Code {
     cause: "topology error",
     meaning: "The topology controller cannot apply the ClusterClass. After 5 minutes the cluster counts as failed.",
     advice: Advice::Act(
-        "Mend the class, variable or extension that the message names; the controller retries by itself.",
+        "Fix the class, variable or extension that the message names; the controller retries by itself.",
     ),
 };
 
@@ -73,13 +75,13 @@ pub const CREATING: Code = Code {
     rank: Rank::Step,
     cause: "creating",
     meaning: "The cluster has not come up for the first time yet.",
-    advice: Advice::Act("Wait. If it takes long, read the Cluster's conditions."),
+    advice: Advice::Wait("read the Cluster's conditions"),
 };
 
 pub const PAUSED: Code = Code {
     name: "paused",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Choice,
     cause: "paused",
     meaning: "The Cluster or a pool is paused, so its controllers change nothing.",
     advice: Advice::Act("Find out who paused it and why, then resume it."),
@@ -100,7 +102,7 @@ pub const MACHINE_FAILED: Code = Code {
     rank: Rank::Error,
     cause: "failed machine",
     meaning: "A Machine has failed, and nothing is deleting it.",
-    advice: Advice::Act("Mend the cause, such as quota or a missing image, then retry to have the Machine replaced."),
+    advice: Advice::Act("Fix the cause, such as quota or a missing image, then retry to have the Machine replaced."),
 };
 
 pub const DRAIN_BLOCKED: Code = Code {
@@ -118,7 +120,7 @@ pub const DRAINING: Code = Code {
     rank: Rank::Step,
     cause: "draining",
     meaning: "Pods are being evicted from a Machine that is leaving.",
-    advice: Advice::Act("Wait. If it lasts, look at the pods that the message names."),
+    advice: Advice::Wait("look at the pods that the message names"),
 };
 
 pub const VOLUME_DETACH: Code = Code {
@@ -127,7 +129,7 @@ pub const VOLUME_DETACH: Code = Code {
     rank: Rank::Step,
     cause: "volume detach",
     meaning: "A drained Machine waits for its volumes to detach.",
-    advice: Advice::Act("Wait. If it lasts, check the node's VolumeAttachments and the CSI driver."),
+    advice: Advice::Wait("check the node's VolumeAttachments and the CSI driver"),
 };
 
 pub const DELETE_HOOK: Code = Code {
@@ -136,7 +138,7 @@ pub const DELETE_HOOK: Code = Code {
     rank: Rank::Step,
     cause: "deletion hook",
     meaning: "A pre-drain or pre-terminate hook holds the deletion of a Machine.",
-    advice: Advice::Act("If it lasts, check the controller that owns the hook's annotation."),
+    advice: Advice::Wait("check the controller that owns the hook's annotation"),
 };
 
 pub const MACHINE_DELETING: Code = Code {
@@ -145,7 +147,7 @@ pub const MACHINE_DELETING: Code = Code {
     rank: Rank::Step,
     cause: "machine leaving",
     meaning: "A Machine is being deleted, and waits for no drain, volume or hook.",
-    advice: Advice::Act("Wait. If it lasts, check its infrastructure object at the provider."),
+    advice: Advice::Wait("check its infrastructure object at the provider"),
 };
 
 pub const SCALING_BLOCKED: Code = Code {
@@ -155,7 +157,7 @@ pub const SCALING_BLOCKED: Code = Code {
     cause: "scaling blocked",
     meaning: "The controller refuses to add or remove Machines: a preflight check fails, etcd is unhealthy or a \
               template is missing.",
-    advice: Advice::Act("Mend the check that the message names."),
+    advice: Advice::Act("Fix the check that the message names."),
 };
 
 pub const REMEDIATING: Code = Code {
@@ -164,13 +166,13 @@ pub const REMEDIATING: Code = Code {
     rank: Rank::Late,
     cause: "remediation",
     meaning: "A health check has found a Machine unhealthy.",
-    advice: Advice::Act("Wait for its replacement. If none comes, read the Machine's OwnerRemediated condition."),
+    advice: Advice::Act("Read the Machine's OwnerRemediated condition, which says whether a replacement is coming."),
 };
 
 pub const UPGRADE_DEFERRED: Code = Code {
     name: "upgrade-deferred",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Choice,
     cause: "deferred",
     meaning: "An annotation in the topology keeps a pool on its old version.",
     advice: Advice::Act("When its workloads are ready, release the pool with maintain."),
@@ -179,7 +181,7 @@ pub const UPGRADE_DEFERRED: Code = Code {
 pub const ON_DELETE: Code = Code {
     name: "on-delete",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Choice,
     cause: "manual rollout",
     meaning: "The pool's strategy is OnDelete, so old Machines are never replaced by themselves.",
     advice: Advice::Act("Delete the old Machines one by one."),
@@ -191,7 +193,7 @@ pub const IN_PLACE_UPDATING: Code = Code {
     rank: Rank::Step,
     cause: "updating in place",
     meaning: "A Machine is being updated without being replaced.",
-    advice: Advice::Act("Wait. If it lasts, check the update extension."),
+    advice: Advice::Wait("check the update extension"),
 };
 
 pub const KUBELET_MISMATCH: Code = Code {
@@ -209,7 +211,7 @@ pub const MACHINE_PROVISIONING: Code = Code {
     rank: Rank::Step,
     cause: "provisioning",
     meaning: "A Machine has no node yet.",
-    advice: Advice::Act("Wait. If it lasts, read the provider's events and the machine's boot log."),
+    advice: Advice::Wait("read the provider's events and the machine's boot log"),
 };
 
 pub const MACHINE_NOT_READY: Code = Code {
@@ -218,7 +220,7 @@ pub const MACHINE_NOT_READY: Code = Code {
     rank: Rank::Late,
     cause: "node not ready",
     meaning: "A machine has a node, but is not ready.",
-    advice: Advice::Act("A new one needs a moment. Otherwise inspect the node, or retry to have it replaced."),
+    advice: Advice::Wait("inspect the node, or retry to have it replaced"),
 };
 
 pub const VERSION_OUTDATED: Code = Code {
@@ -227,7 +229,7 @@ pub const VERSION_OUTDATED: Code = Code {
     rank: Rank::Step,
     cause: "old version",
     meaning: "Something in a pool still runs another version than the pool asks for.",
-    advice: Advice::Act("Wait for the rollout."),
+    advice: Advice::Wait("read the pool's conditions and its controller's log"),
 };
 
 pub const SPEC_OUTDATED: Code = Code {
@@ -236,16 +238,16 @@ pub const SPEC_OUTDATED: Code = Code {
     rank: Rank::Step,
     cause: "old spec",
     meaning: "A Machine has the right version, but comes from an old template or from before the rollout time.",
-    advice: Advice::Act("Wait for the rollout."),
+    advice: Advice::Wait("read the pool's conditions and its controller's log"),
 };
 
 pub const UPGRADE_QUEUED: Code = Code {
     name: "upgrade-queued",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Note,
     cause: "queued",
     meaning: "The topology has not handed its version to a pool yet.",
-    advice: Advice::Act("Wait for the control plane and the pools before it."),
+    advice: Advice::Wait("read the Cluster's TopologyReconciled condition"),
 };
 
 pub const STATUS_STALE: Code = Code {
@@ -254,49 +256,59 @@ pub const STATUS_STALE: Code = Code {
     rank: Rank::Step,
     cause: "stale status",
     meaning: "A pool's status describes an earlier spec.",
-    advice: Advice::Act("This passes in seconds. If not, check that the controller runs and is not paused."),
+    advice: Advice::Wait("check that the controller runs and is not paused"),
 };
 
 pub const ROLLOUT_SCHEDULED: Code = Code {
     name: "rollout-scheduled",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Choice,
     cause: "scheduled",
     meaning: "A pool has a rollout time that is still ahead.",
-    advice: Advice::Act("Nothing: its Machines are replaced from then on."),
+    advice: Advice::Act("Its Machines are replaced from that time on. Edit the pool to change it."),
 };
 
 pub const UPGRADE_SCHEDULED: Code = Code {
     name: "upgrade-scheduled",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Choice,
     cause: "scheduled",
     meaning: "A Giant Swarm release is scheduled for this cluster.",
-    advice: Advice::Act("Wait for its time, or bring it forward with maintain."),
+    advice: Advice::Act("It starts by itself at its time. To start sooner, use maintain."),
 };
 
 pub const SCALING: Code = Code {
     name: "scaling",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Note,
     cause: "scaling",
     meaning: "A pool has more or fewer machines than it asks for, outside any rollout.",
-    advice: Advice::Act("Wait."),
+    advice: Advice::Wait("read the pool's conditions"),
 };
 
-pub const VERSION_UNKNOWN: Code = Code {
-    name: "version-unknown",
+pub const CONTROLLER_ERROR: Code = Code {
+    name: "controller-error",
     level: Level::Warning,
-    rank: Rank::Late,
-    cause: "version unknown",
-    meaning: "Nothing in the objects says which version runs, or what they say is no version.",
-    advice: Advice::Act("Check the nodes in the workload cluster itself."),
+    rank: Rank::Error,
+    cause: "controller error",
+    meaning: "A condition of the Cluster, a pool or a Machine says that something is wrong. It is `info` for its first \
+              10 minutes.",
+    advice: Advice::Act("Fix what the message says, on the object that it names. The controller retries by itself."),
+};
+
+pub const ROLLING_OUT: Code = Code {
+    name: "rolling-out",
+    level: Level::Info,
+    rank: Rank::Step,
+    cause: "rolling out",
+    meaning: "A rollout is not over, although no old Machine is in view.",
+    advice: Advice::Wait("check what the message names, and the log of its controller"),
 };
 
 pub const VERSION_SKEW: Code = Code {
     name: "version-skew",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Note,
     cause: "version skew",
     meaning: "A worker pool asks for a minor above the control plane's, or more than three below it.",
     advice: Advice::Act("Bring the pool within the range that Kubernetes supports before the next upgrade."),
@@ -305,7 +317,7 @@ pub const VERSION_SKEW: Code = Code {
 pub const WORKERS_BEHIND: Code = Code {
     name: "workers-behind",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Note,
     cause: "workers behind",
     meaning: "A worker pool was never asked to follow the control plane's version.",
     advice: Advice::Act("Raise the pool's version, unless it is pinned on purpose."),

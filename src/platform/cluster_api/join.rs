@@ -8,9 +8,9 @@ use super::kinds::{CONTROL_PLANES, DEPLOYMENTS, EXP_MACHINE_POOLS, MACHINE_POOLS
 use super::objects::{ClusterObject, MachineObject, PoolObject, Shape, cluster_key};
 use super::topology::{self, Place};
 use crate::model::{Role, Text};
-use crate::store::{Kind, Objects, Resource};
+use crate::store::{Kind, Meta, Objects, Resource};
 
-const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
+pub const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
 const DEPLOYMENT_LABEL: &str = "cluster.x-k8s.io/deployment-name";
 const POOL_LABEL: &str = "cluster.x-k8s.io/pool-name";
 const LONGEST_LABEL: usize = 63;
@@ -52,11 +52,14 @@ pub struct Reader<'a, 'b> {
     objects: &'b Objects<'a>,
     key: String,
     pub hidden: Vec<&'static Kind>,
+    /// Kinds that were listed, but lack objects that other objects speak of.
+    pub missing: Vec<&'static Kind>,
 }
 
 impl<'a, 'b> Reader<'a, 'b> {
     pub fn new(cluster: &ClusterObject, objects: &'b Objects<'a>) -> Self {
-        Self { objects, key: cluster_key(&cluster.metadata.namespace, &cluster.metadata.name), hidden: Vec::new() }
+        let key = cluster_key(&cluster.metadata.namespace, &cluster.metadata.name);
+        Self { objects, key, hidden: Vec::new(), missing: Vec::new() }
     }
 
     pub fn list<R: Resource>(&mut self, kind: &'static Kind) -> Vec<&'a R> {
@@ -100,16 +103,46 @@ pub fn pools<'a>(cluster: &'a ClusterObject, reader: &mut Reader<'a, '_>) -> Vec
         pools[directory.pool_of(machine, set).unwrap_or(standalone)].machines.push((machine, set));
     }
     // They would pass as machines that nobody manages, each done on whatever version it has.
-    let is_orphan = |(machine, _): &(&MachineObject, _)| {
-        machine.metadata.labels.has(DEPLOYMENT_LABEL) && !machine.metadata.is_deleting()
+    let strays = pools[standalone].machines.iter().map(|(machine, _)| &machine.metadata);
+    let mut missing: Vec<_> = strays.filter(|meta| !meta.is_deleting()).filter_map(missing_owner).collect();
+    let is_orphan = |set: &&PoolObject| {
+        set.metadata.owner("MachineDeployment").is_some()
+            && directory.owner_of(set).is_none()
+            && set.replicas() > Some(0)
     };
-    let has_orphans = directory.deployments.is_empty() && pools[standalone].machines.iter().any(is_orphan);
+    let has_orphans = sets.iter().any(|set| !set.metadata.is_deleting() && is_orphan(set));
     pools.retain(|pool| !matches!(pool.origin, Origin::Bare) || !pool.machines.is_empty());
-    let lacks_workers = cluster.status.has_workers && pools.iter().all(|pool| pool.role != Role::Worker);
-    if (has_orphans || lacks_workers) && !reader.hidden.contains(&&DEPLOYMENTS) {
-        reader.hidden.push(&DEPLOYMENTS);
+    if has_orphans || (cluster.status.has_workers && pools.iter().all(|pool| pool.role != Role::Worker)) {
+        missing.push(&DEPLOYMENTS);
+    }
+    if reader.objects.is_from_files() && counts_absent_machines(&pools) {
+        missing.push(&MACHINES);
+    }
+    for kind in missing {
+        if !reader.hidden.contains(&kind) {
+            reader.missing.push(kind);
+        }
     }
     pools
+}
+
+/// The kind of the pool that a Machine says it belongs to.
+fn missing_owner(meta: &Meta) -> Option<&'static Kind> {
+    if meta.labels.has(DEPLOYMENT_LABEL) {
+        Some(&DEPLOYMENTS)
+    } else if meta.labels.has(POOL_LABEL) || meta.owner("MachinePool").is_some() {
+        Some(&MACHINE_POOLS)
+    } else {
+        meta.owner("MachineSet").map(|_| &SETS)
+    }
+}
+
+/// Whether a pool counts Machines although the cluster has none. Hosted control planes and clouds count other things.
+fn counts_absent_machines(pools: &[Members]) -> bool {
+    let counts_machines = |object: &PoolObject| {
+        matches!(object.shape(), Shape::Kubeadm | Shape::Deployment | Shape::Set) && object.replicas() > Some(0)
+    };
+    pools.iter().all(|pool| pool.machines.is_empty()) && pools.iter().filter_map(Members::object).any(counts_machines)
 }
 
 fn control_plane<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> Members<'a> {

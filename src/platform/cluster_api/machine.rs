@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::objects::MachineObject;
+use super::objects::{MachineObject, Problem, counts_steps};
 use crate::model::{self, Activity, Condition, Now, Text, Time};
 
 /// Until this age a Machine that is not ready is still coming up.
@@ -51,7 +51,7 @@ pub struct Machine<'a> {
 }
 
 impl<'a> Life<'a> {
-    pub fn of(machine: &'a MachineObject) -> Self {
+    pub fn of(machine: &'a MachineObject, is_nodeless: bool) -> Self {
         if machine.metadata.is_deleting() {
             let (step, condition) = deletion_step(machine);
             let is_blocked = condition.is_some_and(|condition| condition.message().contains("disruption budget"));
@@ -60,6 +60,8 @@ impl<'a> Life<'a> {
             Self::Failed
         } else if machine.has_node() {
             machine.unready_condition().map_or(Self::Ready, Self::NotReady)
+        } else if is_nodeless && machine.is_provisioned() {
+            Self::Ready
         } else {
             Self::Provisioning
         }
@@ -115,6 +117,30 @@ impl<'a> Machine<'a> {
         self.object.created().is_some_and(|created| !now.reached(created + STARTUP))
     }
 
+    /// Whether it is still coming up, as opposed to a node that was ready once.
+    pub fn has_yet_to_join(&self, now: &Now) -> bool {
+        match self.life {
+            Life::Provisioning | Life::Failed => !self.object.has_node(),
+            Life::NotReady(condition) => {
+                let never_ready = || {
+                    condition.since.zip(self.object.created()).is_some_and(|(since, created)| since < created + STARTUP)
+                };
+                self.object.joined().is_none() && (self.is_young(now) || never_ready())
+            }
+            Life::Deleting(..) | Life::Ready => false,
+        }
+    }
+
+    /// The condition that is closest to why it is not ready.
+    pub fn problem(&self) -> Option<&'a Problem> {
+        self.object.status.health.problems().next()
+    }
+
+    /// When the present step of its deletion began.
+    pub fn deleting_since(&self) -> Option<Time> {
+        self.object.status.deletion_step.or(self.object.metadata.deletion_timestamp)
+    }
+
     /// When it came onto its present spec.
     pub fn arrived(&self) -> Option<Time> {
         self.object.changed_in_place().or(self.object.created())
@@ -124,15 +150,25 @@ impl<'a> Machine<'a> {
         self.object.changed_in_place().or_else(|| self.object.joined())
     }
 
+    /// The provider's error, where it cannot delete the infrastructure.
+    pub fn failed_deletion(&self) -> Option<&'a Problem> {
+        self.object.status.health.problems().find(|problem| {
+            let condition = &problem.condition;
+            problem.is_error() && condition.kind == "InfrastructureReady" && !condition.reason().starts_with("Object")
+        })
+    }
+
     /// What its conditions say of the step that it is in.
     pub fn explanation(&self) -> Option<&'a Text> {
         let health = &self.object.status.health;
+        let problem = self.problem().map(|problem| &problem.condition);
         let of_condition = match self.life {
+            Life::Deleting(Step::Other, condition) => self.failed_deletion().map(|it| &it.condition).or(condition),
             Life::Deleting(_, condition) => condition,
             Life::Failed if self.object.failed_update().is_some() => self.object.failed_update(),
             Life::Failed if health.failure.is_some() => return health.failure.as_ref(),
-            Life::Failed | Life::Provisioning => self.object.unready_condition(),
-            Life::NotReady(condition) => self.in_place.or(Some(condition)),
+            Life::Failed | Life::Provisioning => problem.or_else(|| self.object.unready_condition()),
+            Life::NotReady(condition) => self.in_place.or(problem).or(Some(condition)),
             Life::Ready => self.in_place,
         };
         of_condition.and_then(words_of)
@@ -141,7 +177,7 @@ impl<'a> Machine<'a> {
     /// `updated` is `None` where its pool cannot tell.
     pub fn to_model(&self, updated: Option<bool>, now: &Now) -> model::Machine {
         let object = self.object;
-        let deleting_since = object.status.deletion_step.or(object.metadata.deletion_timestamp);
+        let deleting_since = self.deleting_since();
         let (activity, since) = match (self.life, self.in_place) {
             (Life::Deleting(Step::Budget, _), _) => (Activity::Blocked, deleting_since),
             (Life::Deleting(..), _) => (Activity::Draining, deleting_since),
@@ -176,9 +212,10 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// A condition's message, else its reason.
+/// A condition's message, or its reason where the message says nothing.
 pub fn words_of(condition: &Condition) -> Option<&Text> {
-    [&condition.message, &condition.reason].into_iter().flatten().find_map(Text::present)
+    let message = condition.message.as_ref().filter(|message| !counts_steps(message));
+    [message, condition.reason.as_ref()].into_iter().flatten().find_map(Text::present)
 }
 
 /// The essence of a blocked drain's long message, such as `pod shop/cart-0, budget cart`.

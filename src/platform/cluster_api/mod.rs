@@ -1,12 +1,15 @@
 //! Cluster API, from v1alpha3 to v1beta2, with control planes of any provider.
 //!
-//! `join` finds a Cluster's pools, `pool` and `machine` judge them, and `survey` decides the state.
+//! `join` finds a Cluster's pools, `pool` and `machine` judge them, `survey` holds the result and `state` decides.
 //! `assess` and `actions` both start from that survey, so what is offered is what can be planned.
 
 mod actions;
 mod assess;
+mod causes;
 pub(super) mod codes;
 mod demo;
+mod dumps;
+mod evidence;
 pub(super) mod join;
 pub(super) mod kinds;
 mod machine;
@@ -15,7 +18,10 @@ mod pool;
 mod pool_reasons;
 mod progress;
 pub(super) mod reasons;
+mod release;
+mod rollout;
 pub(super) mod schedule;
+mod state;
 mod survey;
 #[cfg(test)]
 pub(super) mod tests;
@@ -25,7 +31,7 @@ mod versions;
 use super::world::{Simulation, World};
 use super::{Assessment, Platform, Written};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
-use crate::store::{Kind, Object, Objects};
+use crate::store::{Kind, Object, Objects, Shelf};
 #[cfg(any(test, feature = "internals"))]
 pub use demo::fleet;
 
@@ -45,7 +51,7 @@ impl Platform for ClusterApi {
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {
-        Some(Assessment::unconverted(assess::assess(root.get()?, objects, now)))
+        Some(assess::assess(root.get()?, objects, now))
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
@@ -54,6 +60,10 @@ impl Platform for ClusterApi {
 
     fn follow(&self, write: &Written) -> (Stage, Text) {
         actions::follow(write)
+    }
+
+    fn review(&self, objects: &mut [(Shelf, Object)]) -> Option<Text> {
+        dumps::review(objects)
     }
 
     fn demo(&self, world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {

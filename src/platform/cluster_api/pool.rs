@@ -49,18 +49,29 @@ pub struct Context<'a> {
     /// The service upgraded its control plane past the spec, as AKS does, and its MachinePools with it.
     pub self_upgraded: bool,
     pub machines_hidden: bool,
+    /// The version that the control plane installs in place on the pools that ask for none.
+    pub in_place_version: Option<&'a Text>,
+    /// The lowest kubelet among the control plane's Machines, where worker pools own them.
+    pub server_kubelet: Option<&'a Text>,
+    /// Workers that were created before this time are being replaced.
+    pub replace_before: Option<Time>,
+    /// The topology controller has yet to create the objects of new entries.
+    pub topology_is_behind: bool,
 }
 
 /// Why it cannot be told whether a pool is complete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gap<'a> {
     Object,
+    /// The topology has a new entry, and its controller has not made the object yet.
+    NotCreated,
     Machines,
     Version,
     Unreadable(&'a Text),
 }
 
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Pool<'a> {
     pub name: Text,
     pub role: Role,
@@ -70,12 +81,16 @@ pub struct Pool<'a> {
     pub machines: Vec<Machine<'a>>,
     pub own: Option<&'a Text>,
     pub target: Option<&'a Text>,
+    /// The versions that its status says are running.
+    pub reported: Vec<&'a Text>,
+    /// Its nodes are upgraded without being replaced, so the times of its Machines say nothing of progress.
+    pub is_in_place: bool,
     pub basis: Basis,
     pub motion: Motion,
     pub desired: Option<u32>,
     pub total: Option<u32>,
     pub updated: Option<u32>,
-    /// Without Machines: a reported version that should have been replaced.
+    /// A reported version that should have been replaced.
     pub lagging: Option<&'a Text>,
     /// Its rollout time, while that is ahead.
     pub scheduled: Option<Time>,
@@ -99,14 +114,21 @@ impl<'a> Pool<'a> {
             }
             _ => object.and_then(PoolObject::own_version),
         };
+        let own = own.or(context.in_place_version);
         let is_managed = role == Role::ControlPlane || place.is_some();
         let target = context.topology_version.filter(|_| is_managed).or(own);
         let mut pool = Self { name, role, object, place, sets, own, target, ..Self::default() };
+        pool.is_in_place = context.in_place_version.is_some() && own == context.in_place_version;
+        pool.reported = object.into_iter().flat_map(PoolObject::reported_versions).collect();
+        if role == Role::ControlPlane && pool.reported.is_empty() {
+            pool.reported.extend(context.server_kubelet);
+        }
         pool.waiting = !matches(own, target);
         pool.scheduled = object.and_then(PoolObject::rollout_time).filter(|time| !now.reached(*time));
         pool.may_run_ahead = context.self_upgraded && pool.is(Shape::MachinePool);
         pool.machines = machines.into_iter().map(|(machine, set)| pool.judge_machine(machine, set, origin)).collect();
         pool.outdate_by_counters();
+        pool.outdate_by_age(context);
         pool.desired = match origin {
             Origin::Bare => Some(pool.count(|machine| !machine.is_deleting())),
             Origin::Object(object) if object.metadata.is_deleting() => Some(0),
@@ -116,6 +138,12 @@ impl<'a> Pool<'a> {
             Origin::Unseen => pool.total = Some(pool.count(|_| true)).filter(|total| *total > 0),
             Origin::Object(object) if pool.machines.is_empty() => pool.count_by_status(object),
             _ => pool.count_machines(),
+        }
+        if !pool.is_rolling()
+            && !pool.is_deleting()
+            && (pool.reports_old_machines() || pool.awaits_last_replacement(now))
+        {
+            pool.motion = Motion::Begun;
         }
         pool.is_whole = pool.basis == Basis::Version
             || (pool.updated == pool.total && pool.desired.is_none_or(|desired| Some(desired) == pool.total));
@@ -162,6 +190,33 @@ impl<'a> Pool<'a> {
         self.lagging.is_some() || self.machines.iter().any(Machine::has_old_version)
     }
 
+    /// Whether its Machines never get a Node, as with k0s controllers.
+    pub fn is_nodeless(&self) -> bool {
+        self.object.is_some_and(|object| object.status.is_external)
+    }
+
+    pub fn has_all_machines_ready(&self) -> bool {
+        let ready = match self.basis {
+            Basis::Unseen => return false,
+            Basis::Machines => Some(self.count(|machine| machine.life == Life::Ready)),
+            _ => self.object.and_then(PoolObject::ready),
+        };
+        self.desired.is_none_or(|desired| ready.unwrap_or(0) >= desired)
+    }
+
+    pub fn has_machine_in_transit(&self, now: &Now) -> bool {
+        self.machines.iter().any(|machine| machine.is_deleting() || machine.is_young(now))
+    }
+
+    /// Machines that still have to be replaced, where they can be counted.
+    pub fn outdated(&self) -> Option<u32> {
+        match self.basis {
+            Basis::Machines => Some(self.count(|machine| machine.is_outdated())),
+            Basis::Counters if !self.is_stale() => self.total?.checked_sub(self.object?.up_to_date()?),
+            _ => None,
+        }
+    }
+
     fn count(&self, test: impl Fn(&Machine) -> bool) -> u32 {
         u32::try_from(self.machines.iter().filter(|machine| test(machine)).count()).unwrap_or(u32::MAX)
     }
@@ -171,9 +226,12 @@ impl<'a> Pool<'a> {
     }
 
     fn judge_machine(&self, object: &'a MachineObject, set: Option<&PoolObject>, origin: Origin) -> Machine<'a> {
-        let (asked, kubelet) = (object.spec.version.as_ref(), object.status.kubelet.as_ref());
-        let own = if matches!((origin, self.role), (Origin::Bare, Role::Worker)) { asked } else { self.own };
-        let fit = if !self.accepts(asked, own) {
+        let (asked, kubelet) = (object.spec.version.as_ref(), object.kubelet());
+        let own =
+            if matches!((origin, self.role), (Origin::Bare, Role::Worker)) { asked.or(self.own) } else { self.own };
+        // After k0s has upgraded a node in place, only the Machine's spec is on the old version.
+        let is_upgraded_in_place = self.is(Shape::Provider) && kubelet.is_some() && self.accepts(kubelet, own);
+        let fit = if !self.accepts(asked, own) && !is_upgraded_in_place {
             Fit::OldVersion
         } else if !self.is(Shape::MachinePool) && self.is_of_old_spec(object, set) {
             Fit::OldSpec
@@ -182,7 +240,7 @@ impl<'a> Pool<'a> {
         };
         Machine {
             object,
-            life: Life::of(object),
+            life: Life::of(object, self.is_nodeless()),
             fit,
             wrong_kubelet: !self.accepts(kubelet, own),
             unreadable: [asked, kubelet].into_iter().flatten().any(is_unreadable),
@@ -195,13 +253,11 @@ impl<'a> Pool<'a> {
         if machine.status.health.when_false("UpToDate").is_some_and(|condition| condition.reason() != "Updating") {
             return true;
         }
-        let Some(object) = self.object else { return false };
-        let set = set.filter(|_| object.shape() == Shape::Deployment);
         // A MachineSet is older than its Machines, so where it is not in view they stand in for it.
-        let created = set.map_or(&machine.metadata, |set| &set.metadata).creation_timestamp;
-        let rollout = object.rollout_time().filter(|_| self.scheduled.is_none());
-        set.is_some_and(|set| set.spec.template != object.spec.template)
-            || created.zip(rollout).is_some_and(|(created, rollout)| created < rollout)
+        match set.filter(|_| self.is(Shape::Deployment)) {
+            Some(set) => self.is_old_set(set),
+            None => self.predates_rollout(machine.metadata.creation_timestamp),
+        }
     }
 
     /// Before v1.9 only the counters show a new template, and controllers replace the oldest Machines first.
@@ -220,12 +276,33 @@ impl<'a> Pool<'a> {
         }
     }
 
+    /// Where nothing else marks the old Machines, they are those from before the rollout that is reported.
+    fn outdate_by_age(&mut self, context: Context) {
+        let counts_none = self.object.is_some_and(|object| object.up_to_date().is_none());
+        let announced = self.announcement().filter(|it| counts_none && it.is_false()).and_then(|it| it.since);
+        let is_marked = self.machines.iter().any(Machine::is_outdated);
+        let of_release = context.replace_before.filter(|_| self.is(Shape::MachinePool));
+        let Some(began) = announced.filter(|_| !is_marked).or(of_release) else { return };
+        let is_older = |machine: &&mut Machine| machine.object.created().is_some_and(|created| created < began);
+        for machine in self.machines.iter_mut().filter(is_older).filter(|machine| machine.fit == Fit::Current) {
+            machine.fit = Fit::OldSpec;
+        }
+    }
+
+    /// A service that upgraded itself past its spec is not behind.
+    fn find_lagging(&self) -> Option<&'a Text> {
+        let is_ahead = |version| self.role == Role::ControlPlane && is_higher(Some(version), self.own);
+        self.reported.iter().copied().find(|version| !self.accepts(Some(version), self.own) && !is_ahead(version))
+    }
+
     fn count_machines(&mut self) {
         self.basis = Basis::Machines;
+        let has_old_machines = self.machines.iter().any(Machine::is_outdated);
+        self.lagging = self.find_lagging().filter(|_| !has_old_machines);
         self.total = Some(self.count(|_| true));
         self.updated = Some(self.count(|machine| self.is_updated(machine) == Some(true)));
         self.motion = Motion::of(
-            self.machines.iter().any(Machine::is_outdated),
+            has_old_machines || self.lagging.is_some(),
             self.machines.iter().any(|machine| machine.is_deleting() || !machine.has_old_spec()),
         );
     }
@@ -236,10 +313,7 @@ impl<'a> Pool<'a> {
             (self.basis, self.total, self.updated) = (Basis::Empty, total, total);
             return;
         }
-        // A service that upgraded itself past its spec is not behind.
-        let is_ahead = |version| object.is_control_plane() && is_higher(Some(version), self.own);
-        self.lagging =
-            object.reported_versions().find(|version| !self.accepts(Some(version), self.own) && !is_ahead(version));
+        self.lagging = self.find_lagging();
         let is_behind = object.is_control_plane() && self.lagging.is_some();
         let (up_to_date, rolling, begun);
         if object.shape() == Shape::MachinePool {
@@ -267,14 +341,14 @@ impl<'a> Pool<'a> {
     }
 
     fn find_gap(&self, context: Context) -> Option<Gap<'a>> {
-        let mut reported = self.object.into_iter().flat_map(PoolObject::reported_versions).peekable();
-        let is_unreported = reported.peek().is_none();
+        let (reported, is_unreported) = (self.reported.iter().copied(), self.reported.is_empty());
         let of_machines =
             self.machines.iter().filter(|machine| machine.unreadable).flat_map(|machine| {
-                [&machine.object.status.kubelet, &machine.object.spec.version].into_iter().flatten()
+                [machine.object.kubelet(), machine.object.spec.version.as_ref()].into_iter().flatten()
             });
         let mut versions = self.target.into_iter().chain(self.own).chain(reported).chain(of_machines);
         match self.basis {
+            Basis::Unseen if context.topology_is_behind && self.machines.is_empty() => Some(Gap::NotCreated),
             Basis::Unseen => Some(Gap::Object),
             _ if self.waiting || self.is_rolling() => None,
             Basis::VersionList if is_unreported => Some(Gap::Version),

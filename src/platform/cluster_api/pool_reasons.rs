@@ -1,34 +1,61 @@
 //! Why a pool is not complete. Each message leads with the essence, then names the pool and the Machine.
 
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 
-use super::codes;
+use chrono::TimeDelta;
+
 use super::machine::{Fit, Life, Machine, Step, blocked_pods, words_of};
 use super::objects::PoolObject;
 use super::pool::{Basis, Gap, Pool};
+use super::survey::Survey;
 use super::versions::or_unknown;
-use crate::model::{Code, Condition, Level, NOT_VISIBLE, Now, Reason, Role, Text};
+use super::{causes, codes};
+use crate::model::{Code, Condition, Level, NOT_VISIBLE, Now, Rank, Reason, Role, State, Text, VERSION_UNKNOWN};
 use crate::platform::wording::counted;
 
-/// In the order of [`codes::ALL`].
-pub fn of(pool: &Pool, now: &Now) -> Vec<Reason> {
-    let mut reasons = Reasons { pool, found: Vec::new() };
+/// Preflight checks are repeated every few seconds, and their message outlives its cause for a while.
+const ROUTINE_PREFLIGHT: TimeDelta = TimeDelta::minutes(5);
+
+pub fn of(pool: &Pool, survey: &Survey, now: &Now) -> Vec<Reason> {
+    let is_paused = survey.cluster.spec.paused || pool.paused_by().is_some();
+    let mut reasons = Reasons { pool, is_paused, found: Vec::new() };
     // Most Machines of a fleet have nothing to say, so they are passed over once and not by each rule.
     let notable: Vec<&Machine> =
         pool.machines.iter().filter(|machine| !machine.is_settled() || remediation(machine).is_some()).collect();
     reasons.of_spec();
-    reasons.of_status(now);
+    reasons.of_status(survey);
+    reasons.found.extend(blocked_scaling(pool, survey, now).into_iter().chain(causes::of_pool(pool, now)));
     if !notable.is_empty() {
-        reasons.of_deletions(&notable);
+        reasons.of_deletions(&notable, now);
         reasons.of_health(&notable, now);
         reasons.of_versions(&notable);
     }
-    crate::model::sort_reasons(&mut reasons.found, codes::ALL);
+    // No step runs in a pool that a person holds, so the choice comes first.
+    let is_idle = || pool.machines.iter().all(|machine| machine.life == Life::Ready);
+    if is_paused || (pool.object.is_some_and(PoolObject::replaces_on_delete) && is_idle()) {
+        reasons.found.iter_mut().filter(|reason| reason.rank == Rank::Step).for_each(|reason| reason.rank = Rank::Note);
+    }
     reasons.found
+}
+
+/// Why it cannot be told whether the pool is complete.
+pub fn gap(pool: &Pool) -> Option<Reason> {
+    let (code, essence) = match pool.gap? {
+        Gap::Object if pool.role == Role::ControlPlane => {
+            (&NOT_VISIBLE, "the control plane's object is not in view".into())
+        }
+        Gap::Object => (&NOT_VISIBLE, "a topology entry's object is not in view".into()),
+        Gap::NotCreated => (&codes::STATUS_STALE, "the topology controller has not created it yet".into()),
+        Gap::Machines => (&NOT_VISIBLE, "Machines cannot be listed".into()),
+        Gap::Version => (&VERSION_UNKNOWN, "nothing reports which version runs".into()),
+        Gap::Unreadable(text) => (&VERSION_UNKNOWN, format!("`{text}` is not a version")),
+    };
+    Some(code.because(format!("{essence} (pool {})", pool.name)))
 }
 
 struct Reasons<'a> {
     pool: &'a Pool<'a>,
+    is_paused: bool,
     found: Vec<Reason>,
 }
 
@@ -39,8 +66,17 @@ struct Hit<'a> {
 }
 
 fn hit<'a>(machines: &[&'a Machine<'a>], test: impl Fn(&Machine<'a>) -> bool) -> Option<Hit<'a>> {
-    let mut found = machines.iter().filter(|machine| test(machine));
-    Some(Hit { first: found.next()?, count: found.count() + 1 })
+    hit_by(machines, test, |_| ())
+}
+
+/// The Machine with the lowest `key` stands for the others.
+fn hit_by<'a, K: Ord>(
+    machines: &[&'a Machine<'a>],
+    test: impl Fn(&Machine<'a>) -> bool,
+    key: impl Fn(&Machine<'a>) -> K,
+) -> Option<Hit<'a>> {
+    let found = || machines.iter().filter(|machine| test(machine));
+    Some(Hit { first: found().min_by_key(|machine| key(machine))?, count: found().count() })
 }
 
 fn machines(count: impl Display) -> String {
@@ -49,7 +85,9 @@ fn machines(count: impl Display) -> String {
 
 fn remediation<'a>(machine: &Machine<'a>) -> Option<&'a Condition> {
     let health = &machine.object.status.health;
-    health.when_false("OwnerRemediated").or_else(|| health.when_false("HealthCheckSucceeded"))
+    // A health check also finds fault with a Machine whose Node a rollout has just deleted.
+    let unhealthy = health.when_false("HealthCheckSucceeded").filter(|_| !machine.is_deleting());
+    health.when_false("OwnerRemediated").or(unhealthy)
 }
 
 impl Reasons<'_> {
@@ -58,11 +96,17 @@ impl Reasons<'_> {
     }
 
     fn add_hit(&mut self, code: &Code, essence: impl Display, hit: &Hit, quote: Option<&Text>) {
-        let mut message = format!("{essence} (pool {}, Machine {}", self.pool.name, hit.first.name());
-        // Writing to a string cannot fail.
-        let _ = if hit.count > 1 { write!(message, " and {} more)", hit.count - 1) } else { write!(message, ")") };
-        message.extend(quote.into_iter().flat_map(|quote| [": ", quote]));
-        self.found.push(code.because(message));
+        self.found.push(code.because(self.message(essence, hit, quote)));
+    }
+
+    fn message(&self, essence: impl Display, hit: &Hit, quote: Option<&Text>) -> String {
+        let quote = quote.map(|quote| format!(": {quote}")).unwrap_or_default();
+        format!("{essence} ({}){quote}", self.place(hit))
+    }
+
+    fn place(&self, hit: &Hit) -> String {
+        let others = if hit.count > 1 { format!(" and {} more", hit.count - 1) } else { String::new() };
+        format!("pool {}, Machine {}{others}", self.pool.name, hit.first.name())
     }
 
     fn of_spec(&mut self) {
@@ -88,14 +132,20 @@ impl Reasons<'_> {
         }
     }
 
-    fn of_status(&mut self, now: &Now) {
+    fn of_status(&mut self, survey: &Survey) {
         let pool = self.pool;
-        if let Some(message) = blocked_scaling(pool, now) {
-            self.found
-                .push(codes::SCALING_BLOCKED.because(format!("scaling is blocked (pool {}): {message}", pool.name)));
-        }
         if pool.is_stale() {
             self.add(&codes::STATUS_STALE, "the controller has not seen the latest spec");
+        }
+        let has_old_machines = pool.machines.iter().any(Machine::is_outdated) || pool.basis == Basis::Counters;
+        if pool.is_rolling() && pool.lagging.is_none() && !has_old_machines {
+            match pool.announcement() {
+                Some(condition) => {
+                    let words = words_of(condition).unwrap_or(&condition.kind);
+                    self.add(&codes::ROLLING_OUT, format_args!("a rollout is reported: {words}"));
+                }
+                None => self.add(&codes::ROLLING_OUT, "the pool is not whole again after its rollout"),
+            }
         }
         if let Some(version) = pool.lagging {
             self.add(&codes::VERSION_OUTDATED, format_args!("still reports {version}, not {}", or_unknown(pool.own)));
@@ -118,19 +168,12 @@ impl Reasons<'_> {
         {
             self.add(&codes::SCALING, format_args!("scaling from {total} to {}", machines(desired)));
         }
-        match pool.gap {
-            Some(Gap::Object) if pool.role == Role::ControlPlane => {
-                self.add(&NOT_VISIBLE, "the control plane's object is not in view");
-            }
-            Some(Gap::Object) => self.add(&NOT_VISIBLE, "a topology entry's object is not in view"),
-            Some(Gap::Machines) => self.add(&NOT_VISIBLE, "Machines cannot be listed"),
-            Some(Gap::Version) => self.add(&codes::VERSION_UNKNOWN, "nothing reports which version runs"),
-            Some(Gap::Unreadable(text)) => self.add(&codes::VERSION_UNKNOWN, format_args!("`{text}` is no version")),
-            None => {}
-        }
+        // In other states the missing objects are not what holds the cluster back.
+        let rank = if survey.state == State::Unknown { Rank::Late } else { Rank::Note };
+        self.found.extend(gap(pool).map(|reason| reason.ranked(rank)));
     }
 
-    fn of_deletions(&mut self, notable: &[&Machine]) {
+    fn of_deletions(&mut self, notable: &[&Machine], now: &Now) {
         for (step, code, doing) in [
             (Step::Budget, &codes::DRAIN_BLOCKED, ""),
             (Step::Drain, &codes::DRAINING, "draining"),
@@ -139,39 +182,60 @@ impl Reasons<'_> {
             (Step::Other, &codes::MACHINE_DELETING, "being deleted"),
         ] {
             let is_at_step = |machine: &Machine| matches!(machine.life, Life::Deleting(at, _) if at == step);
-            let Some(hit) = hit(notable, is_at_step) else { continue };
+            let Some(hit) = hit_by(notable, is_at_step, Machine::deleting_since) else { continue };
             let quote = hit.first.explanation();
-            let essence = match quote.filter(|_| step == Step::Budget) {
-                Some(message) => blocked_pods(message),
-                None => format!("{} {doing}", machines(hit.count)),
-            };
-            self.add_hit(code, essence, &hit, quote);
+            let essence = format!("{} {doing}", machines(hit.count));
+            self.found.push(match (hit.first.life, hit.first.failed_deletion()) {
+                (Life::Deleting(Step::Budget, _), _) => {
+                    let message = self.message(blocked_pods(quote.map_or("", Text::as_str)), &hit, quote);
+                    code.because(message).routine_for(Reason::ROUTINE_REFUSAL, hit.first.deleting_since(), now)
+                }
+                (Life::Deleting(Step::Drain, Some(condition)), _) if condition.reason() == "DrainingFailed" => {
+                    let reason = code.overdue(self.message("a drain fails", &hit, quote)).ranked(Rank::Error);
+                    reason.routine_for(Reason::ROUTINE_ERROR, condition.since, now)
+                }
+                (Life::Deleting(Step::Other, _), Some(problem)) => causes::reason(code, problem, self.place(&hit), now),
+                _ => code.because(self.message(essence, &hit, quote)),
+            });
         }
     }
 
     fn of_health(&mut self, notable: &[&Machine], now: &Now) {
-        if let Some(hit) = hit(notable, |machine| machine.life == Life::Failed) {
+        let is_replaced_anyway = |machine: &Machine| machine.has_old_spec() || self.pool.waiting;
+        if let Some(hit) = hit_by(notable, |machine| machine.life == Life::Failed, is_replaced_anyway) {
             let why = hit.first.explanation().map_or("its phase is Failed", Text::as_str);
-            self.add_hit(&codes::MACHINE_FAILED, format_args!("machine failed: {why}"), &hit, None);
+            let reason = codes::MACHINE_FAILED.because(self.message(format_args!("machine failed: {why}"), &hit, None));
+            self.found.push(if is_replaced_anyway(hit.first) {
+                Reason { level: Level::Warning, rank: Rank::Note, ..reason }
+            } else {
+                reason
+            });
         }
         if let Some(hit) = hit(notable, |machine| remediation(machine).is_some()) {
             let quote = remediation(hit.first).and_then(words_of);
             self.add_hit(&codes::REMEDIATING, format_args!("{} found unhealthy", machines(hit.count)), &hit, quote);
         }
-        if let Some(hit) = hit(notable, |machine| machine.life == Life::Provisioning) {
-            let essence = format!("{} provisioning", machines(hit.count));
-            self.add_hit(&codes::MACHINE_PROVISIONING, essence, &hit, hit.first.explanation());
+        let worst = |machine: &Machine| (!machine.problem().is_some_and(|it| it.is_error()), machine.object.created());
+        if let Some(hit) = hit_by(notable, |machine| machine.life == Life::Provisioning, worst) {
+            self.add_unready(&codes::MACHINE_PROVISIONING, ["provisioning", "without a node"], &hit, now);
         }
-        let is_unready = |machine: &Machine| matches!(machine.life, Life::NotReady(_));
-        if let Some(hit) = hit(notable, is_unready) {
-            let are_joining = notable.iter().filter(|machine| is_unready(machine)).all(|machine| machine.is_young(now));
-            let essence = format!("{} {}", machines(hit.count), if are_joining { "joining" } else { "not ready" });
-            self.add_hit(&codes::MACHINE_NOT_READY, essence, &hit, hit.first.explanation());
-            // Every new node is unready for a moment, which is no cause for a warning.
-            if let Some(reason) = self.found.last_mut().filter(|_| are_joining) {
-                reason.level = Level::Info;
+        if let Some(hit) = hit_by(notable, |machine| matches!(machine.life, Life::NotReady(_)), worst) {
+            self.add_unready(&codes::MACHINE_NOT_READY, ["joining", "not ready"], &hit, now);
+        }
+    }
+
+    /// Every new Machine is unready for a while, so it is a step until it is late or its provider reports an error.
+    fn add_unready(&mut self, code: &Code, [coming, late]: [&str; 2], hit: &Hit, now: &Now) {
+        let (is_young, quote) = (hit.first.is_young(now), hit.first.explanation());
+        let error = hit.first.problem().filter(|problem| problem.is_error() && (!is_young || problem.is_explicit));
+        self.found.push(match error {
+            Some(problem) => causes::reason(code, problem, self.place(hit), now),
+            None if is_young || (self.is_paused && hit.first.life == Life::Provisioning) => {
+                let message = self.message(format_args!("{} {coming}", machines(hit.count)), hit, quote);
+                Reason { level: Level::Info, rank: Rank::Step, ..code.because(message) }
             }
-        }
+            None => code.overdue(self.message(format_args!("{} {late}", machines(hit.count)), hit, quote)),
+        });
     }
 
     fn of_versions(&mut self, notable: &[&Machine]) {
@@ -197,14 +261,25 @@ impl Reasons<'_> {
     }
 }
 
-fn blocked_scaling<'a>(pool: &Pool<'a>, now: &Now) -> Option<&'a Text> {
+fn blocked_scaling(pool: &Pool, survey: &Survey, now: &Now) -> Option<Reason> {
     let blocked = pool.object.iter().chain(&pool.sets).find_map(|object| {
         let health = &object.status.health;
         let mut scaling = ["ScalingUp", "ScalingDown"].into_iter().filter_map(|kind| health.when_true(kind));
         let preflight = || health.when_false("MachinesCreated").filter(|old| old.reason() == "PreflightCheckFailed");
         scaling.find(|condition| condition.message().contains("is blocked")).or_else(preflight)
     })?;
-    // A control plane says so at each step of a healthy rollout, while it waits for the Machine in hand.
-    let is_in_hand = |machine: &Machine| machine.is_deleting() || machine.is_young(now);
-    words_of(blocked).filter(|_| pool.role == Role::Worker || !pool.machines.iter().any(is_in_hand))
+    // A control plane says so at each step of a sound rollout, while it waits for a Machine to come or go.
+    if pool.role == Role::ControlPlane && pool.has_machine_in_transit(now) {
+        return None;
+    }
+    let message = format!("scaling is blocked (pool {}): {}", pool.name, words_of(blocked)?);
+    let reason = codes::SCALING_BLOCKED.because(message);
+    let control_plane = survey.control_plane().filter(|_| pool.role == Role::Worker);
+    // Preflight checks make workers wait while the control plane changes. That is their turn, and no fault.
+    if survey.state == State::Creating || control_plane.is_some_and(|it| it.complete() == Some(false)) {
+        return Some(Reason { level: Level::Info, rank: Rank::Note, ..reason });
+    }
+    let machines = control_plane.iter().flat_map(|pool| &pool.machines);
+    let settled = machines.filter_map(Machine::done_at).max().max(control_plane.and_then(Pool::rollout_ended));
+    Some(reason.routine_for(ROUTINE_PREFLIGHT, blocked.since.map(|since| since.max(settled.unwrap_or(since))), now))
 }

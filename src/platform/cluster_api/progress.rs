@@ -4,16 +4,18 @@ use std::cmp::Reverse;
 
 use chrono::TimeDelta;
 
-use super::machine::{Life, Machine, Step};
+use super::machine::{Life, Machine, STARTUP, Step};
 use super::objects::PoolObject;
 use super::pool::{Motion, Pool};
 use super::survey::Survey;
-use super::topology;
 use super::versions::or_unknown;
+use super::{release, state, topology};
 use crate::model::{Cluster, Entry, Role, StallClock, State, Time};
 
 /// Without a topology, pools that were bumped further apart than this are separate upgrades.
 const LONGEST_BREAK: TimeDelta = TimeDelta::hours(2);
+/// A Machine that comes later than this after the step before it replaces another new one.
+const FIRST_ARRIVAL: TimeDelta = TimeDelta::minutes(5);
 /// The latest of these are enough to tell the story, however large the cluster.
 const MOST_MOMENTS: usize = 120;
 /// The type of the entry for a new MachineSet. Its `reason` is the pool's name.
@@ -41,11 +43,34 @@ pub fn fill(cluster: &mut Cluster, survey: &Survey) {
     for ((model, pool), span) in cluster.pools.iter_mut().zip(&survey.pools).zip(&spans) {
         model.began = span.filter(|_| pool.motion != Motion::Due).map(|span| span.first);
     }
-    let asked = survey.cluster.status.health.when_false("TopologyReconciled").and_then(|condition| condition.since);
-    let asked = asked.filter(|_| survey.state == State::Upgrading);
-    cluster.began = spans.iter().flatten().map(|span| span.first).min().or(asked);
-    cluster.last_progress = spans.iter().flatten().map(|span| span.last).max().or(asked);
+    let asked = asked(survey).filter(|_| survey.state == State::Upgrading);
+    let released = release::began(survey.cluster);
+    cluster.began = spans.iter().flatten().map(|span| span.first).chain(released).min().or(asked);
+    cluster.last_progress = spans.iter().flatten().map(|span| span.last).chain(released).max().or(asked);
+    cluster.idle_since = resumed(survey);
     cluster.timeline.moments.extend(moments(survey, &spans));
+}
+
+/// When the upgrade began, where no Machine tells. A refusal is at least as old as the request that it refuses.
+fn asked(survey: &Survey) -> Option<Time> {
+    let reported =
+        survey.cluster.status.health.when_false("TopologyReconciled").or_else(|| state::announcement(survey));
+    let rolling = survey.lasting().filter(|pool| pool.is_rolling()).filter_map(|pool| pool.object);
+    let problems = rolling.flat_map(|object| object.status.health.problems());
+    reported.and_then(|condition| condition.since).or_else(|| problems.filter_map(|it| it.condition.since).max())
+}
+
+/// When a pause last ended. Controllers also write `Paused` on every object that is new, which is no resumption.
+fn resumed(survey: &Survey) -> Option<Time> {
+    let open = survey.pools.iter().filter(|pool| is_open(pool));
+    let objects =
+        open.flat_map(|pool| pool.sets.iter().chain(&pool.object)).map(|it| (&it.metadata, &it.status.health));
+    let cluster = (&survey.cluster.metadata, &survey.cluster.status.health);
+    let times = objects.chain([cluster]).filter_map(|(meta, health)| {
+        let first_write = meta.creation_timestamp? + TimeDelta::minutes(1);
+        health.when_false("Paused")?.since.filter(|since| *since > first_write)
+    });
+    times.max()
 }
 
 fn is_open(pool: &Pool) -> bool {
@@ -56,7 +81,9 @@ fn held_pools(survey: &Survey) -> Vec<bool> {
     let is_chosen = |pool: &Pool| {
         let is_idle = || pool.machines.iter().all(|machine| machine.life == Life::Ready);
         let waits_for_deletion = pool.is_rolling() && pool.object.is_some_and(PoolObject::replaces_on_delete);
-        survey.cluster.is_paused()
+        // The annotation stops only the Cluster's own controllers, so a pool that is rolling goes on.
+        survey.cluster.spec.paused
+            || (survey.cluster.is_paused() && !pool.is_rolling())
             || pool.paused_by().is_some()
             || (!pool.is_rolling() && (pool.deferred_by().is_some() || pool.scheduled.is_some()))
             || (waits_for_deletion && is_idle())
@@ -65,6 +92,8 @@ fn held_pools(survey: &Survey) -> Vec<bool> {
     let mut running = survey.lasting().filter(|pool| pool.is_rolling()).peekable();
     let is_queue_held = match running.peek() {
         Some(_) => running.all(is_chosen),
+        // In a chained upgrade, the control plane waits at its step for a pool that is deferred.
+        None if survey.lasting().any(|pool| pool.deferred_by().is_some()) => topology::is_stepping(survey.cluster),
         None => topology::blocking_hook(survey.cluster).is_some() && topology::has_hook_annotation(survey.cluster),
     };
     survey.pools.iter().map(|pool| is_chosen(pool) || (is_queue_held && pool.waiting)).collect()
@@ -75,7 +104,7 @@ fn clock(survey: &Survey, held: &[bool]) -> StallClock {
     let running = || open().filter(|(pool, held)| pool.is_rolling() && !**held);
     if open().count() > 0 && open().all(|(_, held)| *held) {
         StallClock::Never
-    } else if running().count() > 0 && running().all(|(pool, _)| pool.machines.is_empty()) {
+    } else if running().count() > 0 && running().all(|(pool, _)| pool.machines.is_empty() || pool.is_in_place) {
         StallClock::Blind
     } else {
         StallClock::Progress
@@ -89,7 +118,8 @@ fn spans(survey: &Survey) -> Vec<Option<Span>> {
     let mut began = spans.iter().flatten().map(|span| span.first).min();
     let is_stepping = topology::is_stepping(survey.cluster);
     let is_new_version = is_stepping || survey.lasting().any(|pool| pool.waiting || pool.has_old_version());
-    let may_be_done = |pool: &Pool| !pool.is_deleting() && !pool.is_rolling() && (is_stepping || !pool.waiting);
+    let may_be_done =
+        |pool: &Pool| !pool.is_deleting() && !pool.is_rolling() && !pool.is_in_place && (is_stepping || !pool.waiting);
     let candidates = survey.pools.iter().enumerate().filter(|(_, pool)| may_be_done(pool));
     let mut finished: Vec<_> =
         candidates.filter_map(|(index, pool)| Some((index, pool, finished_span(pool)?))).collect();
@@ -111,45 +141,41 @@ fn running_span(pool: &Pool) -> Option<Span> {
     if !pool.is_rolling() {
         return None;
     }
-    let old = || pool.machines.iter().filter(|machine| machine.has_old_spec());
-    let new = || pool.machines.iter().filter(|machine| !machine.has_old_spec());
+    let announced = pool.announcement().and_then(|condition| condition.since);
+    if pool.is_in_place {
+        return announced.map(|first| Span { first, last: first });
+    }
+    let old = || pool.machines.iter().filter(|machine| machine.has_old_spec() || machine.has_old_version());
     // After a rollback, the Machines that count as new are the older ones, and did not come in this rollout.
-    let last_old = old().filter_map(|machine| machine.object.created()).max();
-    let arrivals = || new().filter_map(Machine::arrived).filter(|time| Some(*time) >= last_old);
-    let departures = || pool.machines.iter().filter_map(|machine| machine.object.metadata.deletion_timestamp);
-    let announced = busy_since(pool, "True").min();
-    let revised = newest_set(pool).and_then(|set| set.metadata.creation_timestamp);
-    let first = arrivals().chain(departures()).chain(announced).chain(revised).min()?;
-    let done = new().filter_map(Machine::done_at);
-    Some(Span { first, last: arrivals().chain(departures()).chain(done).chain(revised).fold(first, Time::max) })
-}
-
-/// When the pool's conditions of being at work took that status.
-fn busy_since<'a>(pool: &Pool<'a>, status: &'a str) -> impl Iterator<Item = Time> + use<'a> {
-    // Providers name theirs in the same way, such as `EKSControlPlaneUpdating`.
-    let is_busy = |kind: &str| ["RollingOut", "Updating", "Upgrading"].iter().any(|word| kind.ends_with(word));
-    let conditions = pool.object.into_iter().flat_map(|object| object.status.health.shown.iter());
-    conditions.filter(move |busy| busy.status == status && is_busy(&busy.kind)).filter_map(|busy| busy.since)
+    let earliest = old().filter_map(|machine| machine.object.created()).max().or(announced.map(|it| it - STARTUP));
+    let new =
+        || pool.machines.iter().filter(|it| !it.has_old_spec() && !it.has_old_version() && it.arrived() >= earliest);
+    let revised = pool.newest_set().and_then(|set| set.metadata.creation_timestamp);
+    // A new Machine that leaves is a scale-down or a remediation, and no step forward.
+    let departures = || old().filter_map(|machine| machine.object.metadata.deletion_timestamp);
+    let first = new().filter_map(Machine::arrived).chain(departures()).chain(announced).chain(revised).min()?;
+    let steps = new().filter_map(Machine::done_at).chain(departures()).chain(revised).chain(pool.last_departure());
+    let last_step = steps.fold(first, Time::max);
+    // Where it is not known when the last old Machine went, any arrival may be the first after it.
+    let none_went = pool.desired.is_some_and(|desired| old().count() >= desired as usize);
+    let is_first =
+        |arrived: &Time| !(none_went || pool.last_departure().is_some()) || *arrived <= last_step + FIRST_ARRIVAL;
+    let arrivals = new()
+        .filter(|machine| !machine.object.is_remedy())
+        .filter_map(|machine| machine.object.changed_in_place().or_else(|| machine.object.created().filter(is_first)));
+    Some(Span { first, last: arrivals.fold(last_step, Time::max) })
 }
 
 fn finished_span(pool: &Pool) -> Option<Span> {
     // The end of the rollout, where it is known, keeps an autoscaler's later Machines from counting as progress.
-    let ended = busy_since(pool, "False").max();
+    let ended = pool.rollout_ended();
     let first = pool.machines.iter().filter_map(Machine::arrived).min().or(ended)?;
     let last = ended.filter(|ended| *ended > first).or_else(|| pool.machines.iter().filter_map(Machine::done_at).max());
     Some(Span { first, last: last.unwrap_or(first) })
 }
 
-/// The MachineSet that the running rollout made.
-fn newest_set<'a>(pool: &Pool<'a>) -> Option<&'a PoolObject> {
-    let newest = *pool.sets.iter().max_by_key(|set| set.metadata.creation_timestamp)?;
-    let object = pool.object?;
-    let is_due = object.rollout_time().filter(|_| pool.scheduled.is_none()) > newest.metadata.creation_timestamp;
-    (pool.sets.len() > 1 && !is_due && newest.spec.template == object.spec.template).then_some(newest)
-}
-
 fn revision(pool: &Pool) -> Option<Entry> {
-    let set = &newest_set(pool)?.metadata;
+    let set = &pool.newest_set()?.metadata;
     let message = format!("{} has a new MachineSet on {}", pool.name, or_unknown(pool.own));
     let entry = Entry::new(set.creation_timestamp?, format!("MachineSet/{}", set.name), REVISION, "created", message);
     Some(Entry { reason: Some(pool.name.clone()), ..entry })

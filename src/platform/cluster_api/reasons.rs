@@ -1,19 +1,27 @@
 //! The reasons of a Cluster as a whole. Giant Swarm shares the public ones.
 
-use super::codes;
 use super::machine::words_of;
 use super::objects::ClusterObject;
+use super::state::{self, ROUTINE_TOPOLOGY_ERROR};
 use super::survey::Survey;
-use super::topology::blocking_hook;
 use super::versions::{is_higher, is_skewed, matches, or_unknown};
-use crate::model::{Condition, Level, NOT_VISIBLE, Pool, Reason, State, Text};
+use super::{causes, codes, release, topology};
+use crate::model::{Condition, Level, NOT_VISIBLE, Now, Pool, Rank, Reason, State, Text, UNHEALTHY};
 use crate::store::Kind;
 
 /// `current` is the version that the control plane runs.
-pub(super) fn of(survey: &Survey, current: Option<&Text>, pools: &[Pool]) -> Vec<Reason> {
-    let mut reasons = of_failures(survey);
-    reasons.extend(of_circumstances(survey).into_iter().chain(of_versions(survey, current)).flatten());
+pub(super) fn of(survey: &Survey, current: Option<&Text>, pools: &[Pool], now: &Now) -> Vec<Reason> {
+    let mut reasons = of_failures(survey, now);
+    reasons.extend(of_circumstances(survey, now).into_iter().chain(of_versions(survey, current)).flatten());
     add_those_of_pools(&mut reasons, pools);
+    add_own_problem(&mut reasons, survey, now);
+    if survey.state == State::Upgrading && !reasons.iter().any(|reason| reason.is(&codes::ROLLING_OUT)) {
+        // Where no pool is rolling, only the Cluster's own condition says what the upgrade waits for.
+        let announced = state::announcement(survey).filter(|_| !survey.lasting().any(|pool| pool.is_rolling()));
+        let is_chosen = reasons.iter().any(|reason| reason.rank == Rank::Choice);
+        let rank = if is_chosen { Rank::Note } else { Rank::Step };
+        reasons.extend(announced.map(|condition| codes::ROLLING_OUT.because(quote(condition)).ranked(rank)));
+    }
     reasons
 }
 
@@ -24,7 +32,7 @@ pub fn add_those_of_pools(reasons: &mut Vec<Reason>, pools: &[Pool]) {
         match found.iter_mut().find(|(first, _)| first.code == reason.code) {
             Some((first, others)) => {
                 *others += 1;
-                *first = std::cmp::min_by_key(*first, reason, |reason| reason.level);
+                *first = std::cmp::min_by_key(*first, reason, |reason| (reason.level, reason.rank));
             }
             None => found.push((reason, 0)),
         }
@@ -40,8 +48,28 @@ pub fn add_those_of_pools(reasons: &mut Vec<Reason>, pools: &[Pool]) {
     }));
 }
 
+/// A cluster has each code once, so the Cluster's own problem replaces a pool's only if it is worse.
+fn add_own_problem(reasons: &mut Vec<Reason>, survey: &Survey, now: &Now) {
+    let is_explained = reasons.iter().any(|reason| reason.rank <= Rank::Late && !reason.is(&NOT_VISIBLE));
+    let Some(own) = causes::of_cluster(survey, is_explained, now) else { return };
+    match reasons.iter_mut().find(|reason| reason.code == own.code) {
+        Some(deeper) if (own.rank, own.level) < (deeper.rank, deeper.level) => *deeper = own,
+        Some(_) => {}
+        None => reasons.push(own),
+    }
+}
+
+pub fn no_status(cluster: &ClusterObject) -> Reason {
+    NOT_VISIBLE.because(if cluster.metadata.uid.is_empty() {
+        "the Cluster is a manifest, with no status; dump it from its server"
+    } else {
+        "no controller has written the Cluster's status"
+    })
+}
+
 pub fn not_listed(hidden: &[&Kind]) -> Option<Reason> {
     let mut plurals: Vec<_> = hidden.iter().map(|kind| kind.plural).collect();
+    plurals.sort_unstable();
     plurals.dedup();
     (!plurals.is_empty()).then(|| NOT_VISIBLE.because(format!("{} are not in view", plurals.join(", "))))
 }
@@ -54,7 +82,7 @@ fn quote(condition: &Condition) -> &str {
     words_of(condition).map_or("", Text::as_str)
 }
 
-fn of_failures(survey: &Survey) -> Vec<Reason> {
+fn of_failures(survey: &Survey, now: &Now) -> Vec<Reason> {
     let cluster = survey.cluster;
     let of_control_plane = survey.control_plane_object().and_then(|object| {
         Some(format!("{} ({} {})", object.status.health.failure.as_ref()?, object.kind, object.metadata.name))
@@ -65,23 +93,53 @@ fn of_failures(survey: &Survey) -> Vec<Reason> {
             return codes::TERMINAL_FAILURE.because(message);
         }
         let message = format!("an earlier failure, since recovered: {message}");
-        Reason { level: Level::Warning, ..codes::TERMINAL_FAILURE.because(message) }
+        Reason { level: Level::Warning, rank: Rank::Note, ..codes::TERMINAL_FAILURE.because(message) }
     });
-    let topology = cluster.topology_error().map(|error| codes::TOPOLOGY_FAILED.because(quote(error)));
+    let topology = cluster.topology_error().map(|error| {
+        codes::TOPOLOGY_FAILED.because(quote(error)).routine_for(
+            ROUTINE_TOPOLOGY_ERROR,
+            cluster.topology_error_since(),
+            now,
+        )
+    });
     failure.into_iter().chain(topology).collect()
 }
 
-fn of_circumstances(survey: &Survey) -> [Option<Reason>; 6] {
+fn of_circumstances(survey: &Survey, now: &Now) -> [Option<Reason>; 8] {
     let cluster = survey.cluster;
-    let no_control_plane =
-        || survey.control_plane().is_none().then(|| NOT_VISIBLE.because("no control plane is in view"));
+    let is_serving = !matches!(survey.state, State::Creating | State::Deleting);
+    let outage = cluster.outage().filter(|_| is_serving).map(|condition| {
+        UNHEALTHY.because(format!("{} is False: {}", condition.kind, quote(condition).trim_start_matches("* ")))
+    });
+    let creating = (survey.state == State::Creating).then(|| {
+        let is_up = cluster.initialized_at().is_some();
+        codes::CREATING.because(if is_up {
+            "the cluster is not available yet"
+        } else {
+            "the control plane is not up yet"
+        })
+    });
+    let hook = topology::blocking_hook(cluster).map(|hook| {
+        let reason = codes::HOOK_BLOCKING.because(format!("a hook holds it: {}", quote(hook)));
+        let rank = if topology::has_hook_annotation(cluster) { Rank::Choice } else { reason.rank };
+        reason.ranked(rank).routine_for(Reason::ROUTINE_REFUSAL, hook.since, now)
+    });
+    let unobserved = (survey.state == State::Pending && topology::is_unobserved(cluster)).then(|| {
+        let rank = if cluster.is_paused() { Rank::Note } else { Rank::Step };
+        codes::STATUS_STALE.because("the topology controller has not seen the latest edit").ranked(rank)
+    });
+    // In other states the missing objects are not what holds the cluster back.
+    let unseen = (survey.state == State::Unknown && state::lacks_status(survey, now)).then(|| no_status(cluster));
+    let rank = if survey.state == State::Unknown { Rank::Late } else { Rank::Note };
     [
         cluster.metadata.is_deleting().then(|| codes::DELETING.because("the cluster is being deleted")),
-        (survey.state == State::Creating).then(|| codes::CREATING.because("the control plane is not up yet")),
+        creating,
+        outage,
         paused(cluster),
-        blocking_hook(cluster).map(|hook| codes::HOOK_BLOCKING.because(format!("a hook holds it: {}", quote(hook)))),
+        hook,
+        release::reason(cluster).or(unobserved),
         survey.schedule.map(|schedule| schedule.reason()),
-        not_listed(&survey.hidden).or_else(no_control_plane),
+        unseen.or_else(|| not_listed(&survey.hidden)).map(|reason| reason.ranked(rank)),
     ]
 }
 

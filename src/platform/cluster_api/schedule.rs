@@ -14,7 +14,7 @@ pub const RELEASE: &str = "release.giantswarm.io/version";
 pub const TARGET_RELEASE: &str = "alpha.giantswarm.io/update-schedule-target-release";
 pub const TARGET_TIME: &str = "alpha.giantswarm.io/update-schedule-target-time";
 pub const ANNOUNCEMENT: &str = "alpha.giantswarm.io/update-schedule-upgrade-announcement";
-const TIME_FORMAT: &str = "%d %b %y %H:%M UTC";
+const TIME_FORMAT: &str = "%d %b %y %H:%M";
 /// Admission refuses a time under 16 minutes ahead.
 const LEAD: TimeDelta = TimeDelta::minutes(17);
 /// A schedule that is closer than this cannot gain anything.
@@ -28,12 +28,15 @@ pub struct Schedule<'a> {
     pub at: Time,
 }
 
+/// The operator runs in UTC, where Go accepts the name of any zone and ignores it.
 pub fn parse_time(text: &str) -> Option<Time> {
-    Some(NaiveDateTime::parse_from_str(text, TIME_FORMAT).ok()?.and_utc().into())
+    let (time, zone) = text.rsplit_once(' ')?;
+    let is_zone = zone.len() >= 3 && zone.starts_with(|first: char| first.is_ascii_uppercase() || "+-".contains(first));
+    Some(NaiveDateTime::parse_from_str(time, TIME_FORMAT).ok().filter(|_| is_zone)?.and_utc().into())
 }
 
 pub fn format_time(time: Time) -> String {
-    time.format(TIME_FORMAT).to_string()
+    format!("{} UTC", time.format(TIME_FORMAT))
 }
 
 impl<'a> Schedule<'a> {

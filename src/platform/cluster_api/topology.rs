@@ -72,6 +72,23 @@ pub fn is_stepping(cluster: &ClusterObject) -> bool {
     !cluster.metadata.annotations.value(STEP).is_empty() && !cluster.status.health.is_true("TopologyReconciled")
 }
 
+/// Whether the topology controller has yet to act on the latest edit, which may roll a pool on the same version.
+pub fn is_unobserved(cluster: &ClusterObject) -> bool {
+    let status = &cluster.status;
+    // Pausing is an edit too, and older controllers record no generation while paused.
+    let of_any_controller = status.observed_generation.map(|seen| seen.saturating_add(cluster.spec.paused.into()));
+    let is_behind =
+        status.topology_generation.or(of_any_controller).is_some_and(|seen| seen < cluster.metadata.generation);
+    let unreconciled = status.health.when_false("TopologyReconciled");
+    cluster.spec.topology.is_some()
+        && (is_behind || unreconciled.is_some_and(|it| it.reason().ends_with("CreatePending")))
+}
+
+/// The condition in which the topology controller says that an upgrade is not over.
+pub fn running_upgrade(cluster: &ClusterObject) -> Option<&Condition> {
+    cluster.status.health.when_false("TopologyReconciled").filter(|condition| condition.reason().contains("Upgrad"))
+}
+
 pub fn is_sequential(cluster: &ClusterObject) -> bool {
     let at_once = cluster.metadata.annotations.value(CONCURRENCY).parse::<u32>().unwrap_or(1);
     cluster.spec.topology.is_some() && at_once <= 1

@@ -6,13 +6,15 @@ use super::codes;
 use super::objects::{AZURE_MACHINES, AZURE_OPERATOR, AzureMachine, deployed, wanted};
 use super::pools::{self, Part};
 use crate::model::{
-    Actions, Cluster, Code, Now, Offer, PlatformName, Pool, Reason, Refusal, Role, StallClock, State, Text, Time,
+    Actions, Cluster, Code, NOT_VISIBLE, Now, Offer, PlatformName, Pool, Reason, Refusal, Role, StallClock, State,
+    Text, Time, VERSION_UNKNOWN, Version,
 };
 use crate::platform::cluster_api::join::Reader;
 use crate::platform::cluster_api::kinds::CLUSTERS;
 use crate::platform::cluster_api::objects::{CLUSTER_NAME, ClusterObject, cluster_key};
-use crate::platform::cluster_api::reasons::{add_those_of_pools, not_listed, paused};
+use crate::platform::cluster_api::reasons::{add_those_of_pools, no_status, not_listed, paused};
 use crate::platform::cluster_api::schedule::Schedule;
+use crate::platform::{Assessment, Claim, Evidence, Observed};
 use crate::store::{Objects, Resource};
 
 /// The operator calls no upgrade complete sooner, lest it judge pools that have not been told yet.
@@ -38,17 +40,18 @@ pub fn vintage(cluster: &ClusterObject) -> Option<(Provider, &Text)> {
     (cluster.spec.infrastructure_ref.group() == "infrastructure.giantswarm.io").then_some((Provider::Aws, release))
 }
 
-pub fn unsupported(object: &ClusterObject, release: &Text) -> Cluster {
+pub fn unsupported(object: &ClusterObject, release: &Text) -> Assessment {
     let refused = || Err::<Text, _>(Refusal::new(UNSUPPORTED)).into();
-    Cluster {
+    let cluster = Cluster {
         target_version: release.as_version(),
         reasons: vec![codes::UNSUPPORTED_PROVIDER.because(UNSUPPORTED)],
         actions: Actions { maintain: refused(), retry: refused(), offers: Vec::new() },
         ..object.outline(PlatformName::GiantSwarm)
-    }
+    };
+    Assessment { cluster, claim: Claim::Unknown }
 }
 
-pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &Now) -> Cluster {
+pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &Now) -> Assessment {
     let mut reader = Reader::new(object, objects);
     let mut node_pools = reader.machine_pools();
     node_pools.retain(|pool| pool.metadata.labels.get(CLUSTER_NAME) == Some(&object.metadata.name));
@@ -60,9 +63,18 @@ pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &N
     cluster.pools = vec![pools::control_plane(&machines, object, release)];
     cluster.pools.extend(node_pools.iter().map(|pool| pools::node_pool(pool, release)));
     let schedule = Schedule::of(object);
-    let (state, own_reason) = decide(object, release, &cluster.pools, now);
-    let next = schedule.filter(|_| state == State::UpToDate);
-    cluster.state = if next.is_some() { State::Pending } else { state };
+    let parts = || {
+        let of_machines = machines.iter().map(|machine| Part::of_machine(machine, object));
+        of_machines.chain(node_pools.iter().map(|pool| Part::of_pool(pool)))
+    };
+    let (claim, own_reason) = decide(object, release, &cluster.pools, now);
+    let next = schedule.filter(|_| claim.is_none());
+    let claim = claim.unwrap_or_else(|| {
+        let evidence = evidence(object, release, !machines.is_empty(), parts());
+        if next.is_some() { Claim::Scheduled(evidence) } else { Claim::AtRest(evidence) }
+    });
+    let state = claim.state();
+    cluster.oldest_version = Version::lowest(parts().filter_map(|part| part.deployed())).and_then(Text::as_version);
     cluster.current_version = deployed(&object.metadata).and_then(Text::as_version);
     cluster.target_version = next.map_or(release, |schedule| schedule.release).as_version();
     cluster.schedule = schedule.map(Schedule::to_model);
@@ -78,16 +90,32 @@ pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &N
     trails.extend(node_pools.iter().map(|pool| pool.trail(&pool.status.health.shown)));
     let of_machines = machines.iter().map(|machine| Part::of_machine(machine, object).last_change()).collect();
     let of_pools = node_pools.iter().map(|pool| vec![Part::of_pool(pool).last_change()]);
-    fill_progress(&mut cluster, object, &std::iter::once(of_machines).chain(of_pools).collect::<Vec<_>>());
+    fill_progress(&mut cluster, state, object, &std::iter::once(of_machines).chain(of_pools).collect::<Vec<_>>());
 
-    let offer =
-        schedule.ok_or_else(|| Refusal::new(NO_SCHEDULE)).and_then(|schedule| schedule.offer(cluster.state, now));
+    let offer = schedule.ok_or_else(|| Refusal::new(NO_SCHEDULE)).and_then(|schedule| schedule.offer(state, now));
     cluster.actions = Actions {
         maintain: offer.clone().map(|Offer { label, .. }| label).into(),
         retry: Err::<Text, _>(Refusal::new(NO_RETRY)).into(),
         offers: offer.into_iter().collect(),
     };
-    cluster
+    Assessment { cluster, claim }
+}
+
+/// The operator records the release on each object once its nodes run it.
+fn evidence<'a>(
+    cluster: &ClusterObject,
+    release: &Text,
+    has_machines: bool,
+    parts: impl Iterator<Item = Part<'a>>,
+) -> Evidence {
+    let control_plane = match deployed(&cluster.metadata) {
+        None => Observed::Unseen(VERSION_UNKNOWN.because("the Cluster records no deployed release")),
+        // A real cluster always has a control plane node.
+        Some(_) if !has_machines => Observed::Unseen(NOT_VISIBLE.because("no AzureMachine is in view")),
+        Some(deployed) => pools::runs(&cluster.metadata, deployed, release),
+    };
+    let pools = parts.map(|part| part.observed(release)).collect();
+    Evidence { target: Some(release.clone()), control_plane, pools, contrary: Vec::new() }
 }
 
 /// Those of every namespace, but for one that has its own Cluster of this name.
@@ -101,8 +129,8 @@ fn azure_machines<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> Option<
     Some(objects.list(&AZURE_MACHINES, name)?.into_iter().map(|found| found.resource).filter(is_ours).collect())
 }
 
-/// The state, leaving any schedule aside, and the cluster's own reason for it.
-fn decide(cluster: &ClusterObject, release: &Text, pools: &[Pool], now: &Now) -> (State, Option<Reason>) {
+/// The claim, which is `None` for a cluster at rest, and the cluster's own reason for it.
+fn decide(cluster: &ClusterObject, release: &Text, pools: &[Pool], now: &Now) -> (Option<Claim>, Option<Reason>) {
     let (meta, health) = (&cluster.metadata, &cluster.status.health);
     let deployed = deployed(meta);
     // The first upgrade to a release with node pools, during which nothing is recorded as deployed.
@@ -112,9 +140,11 @@ fn decide(cluster: &ClusterObject, release: &Text, pools: &[Pool], now: &Now) ->
     let is_requested = is_migrating || deployed.is_some_and(|deployed| deployed != release);
     let because = |code: &Code, message: &str| Some(code.because(message));
     if meta.is_deleting() {
-        (State::Deleting, because(&codes::DELETING, "the cluster is being deleted"))
+        (Some(Claim::Deleting), because(&codes::DELETING, "the cluster is being deleted"))
+    } else if meta.uid.is_empty() && !cluster.status.is_written {
+        (Some(Claim::Unknown), Some(no_status(cluster)))
     } else if health.is_true("Creating") || is_new {
-        (State::Creating, because(&codes::CREATING, "the cluster is being created"))
+        (Some(Claim::Creating), because(&codes::CREATING, "the cluster is being created"))
     } else if let Some(upgrading) = health.when_true("Upgrading") {
         let reason = if upgrading.since.is_some_and(|since| !now.reached(since + GRACE_PERIOD)) {
             because(&codes::GRACE_PERIOD, "the upgrade began under 5 minutes ago")
@@ -123,28 +153,26 @@ fn decide(cluster: &ClusterObject, release: &Text, pools: &[Pool], now: &Now) ->
         } else {
             None
         };
-        (State::Upgrading, reason)
+        (Some(Claim::Upgrading), reason)
     } else if any_has(&codes::UPGRADING) {
-        (State::Upgrading, None)
+        (Some(Claim::Upgrading), None)
     } else if is_requested || any_has(&codes::NOT_STARTED) || any_has(&codes::NOT_DEPLOYED) {
         (
-            State::Pending,
+            Some(Claim::Pending),
             because(&codes::UPGRADE_REQUESTED, &format!("release {release} is asked for, and not started")),
         )
-    } else if deployed.is_none() {
-        (State::Unknown, because(&codes::VERSION_UNKNOWN, "the Cluster records no deployed release"))
     } else {
-        (State::UpToDate, None)
+        (None, None)
     }
 }
 
 /// `changes` holds, for each pool, when the `Upgrading` of each of its objects last changed.
-fn fill_progress(cluster: &mut Cluster, object: &ClusterObject, changes: &[Vec<Option<Time>>]) {
+fn fill_progress(cluster: &mut Cluster, state: State, object: &ClusterObject, changes: &[Vec<Option<Time>>]) {
     cluster.pace.sequential = true;
     for pool in &mut cluster.pools {
         pool.held = cluster.paused;
     }
-    if cluster.state != State::Upgrading {
+    if state != State::Upgrading {
         return;
     }
     let asked = object.status.health.when_true("Upgrading").and_then(|upgrading| upgrading.since);

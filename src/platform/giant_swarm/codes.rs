@@ -1,6 +1,6 @@
 //! The reason codes of Giant Swarm's vintage clusters.
 
-use crate::model::{Advice, Code, Level, NOT_VISIBLE, Rank};
+use crate::model::{Advice, Code, Level, NOT_VISIBLE, Rank, VERSION_UNKNOWN};
 use crate::platform::cluster_api::codes::{PAUSED, UPGRADE_SCHEDULED};
 
 /// The most useful first.
@@ -36,7 +36,7 @@ pub const DELETING: Code = Code {
     rank: Rank::Step,
     cause: "deleting",
     meaning: "The Cluster is being deleted.",
-    advice: Advice::Act("Nothing, unless it lingers: then look at its finalizers."),
+    advice: Advice::Wait("look at its finalizers"),
 };
 
 pub const CREATING: Code = Code {
@@ -45,7 +45,7 @@ pub const CREATING: Code = Code {
     rank: Rank::Step,
     cause: "creating",
     meaning: "The cluster, a control plane node or a node pool is still being created.",
-    advice: Advice::Act("Wait. If it takes long, read azure-operator's log."),
+    advice: Advice::Wait("read azure-operator's log"),
 };
 
 pub const GRACE_PERIOD: Code = Code {
@@ -54,7 +54,7 @@ pub const GRACE_PERIOD: Code = Code {
     rank: Rank::Step,
     cause: "grace period",
     meaning: "The upgrade began under 5 minutes ago, and the operator calls none complete before then.",
-    advice: Advice::Act("Wait."),
+    advice: Advice::Wait("check that azure-operator is running"),
 };
 
 pub const AWAITING_OPERATOR: Code = Code {
@@ -63,7 +63,7 @@ pub const AWAITING_OPERATOR: Code = Code {
     rank: Rank::Step,
     cause: "awaiting operator",
     meaning: "Every pool is done, but the operator has not recorded the release on the Cluster yet.",
-    advice: Advice::Act("Wait for its next run. If it lasts, check that azure-operator is running."),
+    advice: Advice::Wait("check that azure-operator is running"),
 };
 
 pub const UPGRADING: Code = Code {
@@ -72,7 +72,7 @@ pub const UPGRADING: Code = Code {
     rank: Rank::Step,
     cause: "replacing nodes",
     meaning: "The operator is replacing the nodes of the control plane or of a node pool.",
-    advice: Advice::Act("Wait. Only the workload cluster's Nodes show how far a node pool has come."),
+    advice: Advice::Wait("look at the workload cluster's Nodes, which alone show how far a node pool has come"),
 };
 
 pub const UPGRADE_REQUESTED: Code = Code {
@@ -81,43 +81,32 @@ pub const UPGRADE_REQUESTED: Code = Code {
     rank: Rank::Step,
     cause: "requested",
     meaning: "A release is asked for that is not deployed everywhere, and no upgrade is running.",
-    advice: Advice::Act(
-        "The operator starts within minutes. If not, check that the release's azure-operator is running.",
-    ),
+    advice: Advice::Wait("check that the release's azure-operator is running"),
 };
 
 pub const NOT_STARTED: Code = Code {
     name: "not-started",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Note,
     cause: "queued",
     meaning: "The operator has not copied the Cluster's release to a pool yet.",
-    advice: Advice::Act("Wait for the control plane and the node pools before it."),
+    advice: Advice::Wait("read azure-operator's log"),
 };
 
 pub const NEVER_DEPLOYED: Code = Code {
     name: "never-deployed",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Note,
     cause: "never deployed",
     meaning: "A control plane node or a node pool has no record of a deployed release.",
-    advice: Advice::Act("A new one gets it once its nodes are up. Otherwise read azure-operator's log."),
+    advice: Advice::Wait("read azure-operator's log"),
 };
 
 pub const NOT_DEPLOYED: Code = Code {
     name: "not-deployed",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Note,
     cause: "old release",
     meaning: "A pool has been given the Cluster's release, but its nodes were last seen on another.",
-    advice: Advice::Act("Wait for the operator to replace them."),
-};
-
-pub const VERSION_UNKNOWN: Code = Code {
-    name: "version-unknown",
-    level: Level::Warning,
-    rank: Rank::Late,
-    cause: "version unknown",
-    meaning: "The Cluster has no record of a deployed release.",
-    advice: Advice::Act("Check that azure-operator reconciles it. Do not write the annotation by hand."),
+    advice: Advice::Wait("read azure-operator's log"),
 };

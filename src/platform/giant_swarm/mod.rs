@@ -6,7 +6,7 @@ mod demo;
 mod objects;
 mod pools;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 
 use super::cluster_api::kinds;
 use super::cluster_api::schedule::{self, Schedule};
@@ -37,10 +37,10 @@ impl Platform for GiantSwarm {
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {
         let cluster = root.get()?;
         let (provider, release) = assess::vintage(cluster)?;
-        Some(Assessment::unconverted(match provider {
+        Some(match provider {
             Provider::Aws => assess::unsupported(cluster, release),
             Provider::Azure => assess::assess(cluster, release, objects, now),
-        }))
+        })
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
@@ -51,7 +51,7 @@ impl Platform for GiantSwarm {
         match (request.verb, &request.target) {
             (Verb::Maintain, None) => {
                 let schedule = Schedule::of(cluster).ok_or_else(|| Refusal::new(assess::NO_SCHEDULE))?;
-                schedule.plan(assess::assess(cluster, release, objects, now).state, now)
+                schedule.plan(assess::assess(cluster, release, objects, now).claim.state(), now)
             }
             (Verb::Maintain, Some(_)) => Err(Refusal::new("a release upgrades the whole cluster, so name no pool")),
             (Verb::Retry, _) => Err(Refusal::new(assess::NO_RETRY)),

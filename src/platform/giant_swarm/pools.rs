@@ -2,7 +2,10 @@
 
 use super::codes;
 use super::objects::{AzureMachine, deployed, wanted};
-use crate::model::{Activity, Code, Condition, Machine, NOT_VISIBLE, Pool, Reason, Role, Text, Time};
+use crate::model::{
+    Activity, Code, Condition, Machine, Match, NOT_VISIBLE, Pool, Reason, Role, Text, Time, VERSION_UNKNOWN,
+};
+use crate::platform::Observed;
 use crate::platform::cluster_api::objects::{ClusterObject, PoolObject};
 use crate::store::{Meta, Resource};
 
@@ -33,6 +36,21 @@ impl<'a> Part<'a> {
         self.upgrading.filter(|upgrading| upgrading.reason() != "UpgradeNotStarted")?.since
     }
 
+    pub fn deployed(&self) -> Option<&'a Text> {
+        self.deployed?.present()
+    }
+
+    /// What it proves in a cluster at rest. A node pool that is being created has no old nodes.
+    pub fn observed(&self, release: &Text) -> Observed {
+        match self.deployed {
+            Some(deployed) => runs(self.meta, deployed, release),
+            None if self.creating.is_some_and(Condition::is_true) => Observed::Empty,
+            None => {
+                Observed::Unseen(VERSION_UNKNOWN.because(format!("{} records no deployed release", self.meta.name)))
+            }
+        }
+    }
+
     /// Why it is not done.
     fn obstacle(&self, release: &Text) -> Option<(&'static Code, String)> {
         Some(match self.deployed {
@@ -48,6 +66,15 @@ impl<'a> Part<'a> {
             Some(old) if old != release => (&codes::NOT_DEPLOYED, format!("still on {old}, not {release}")),
             Some(_) => return None,
         })
+    }
+}
+
+pub fn runs(meta: &Meta, deployed: &Text, release: &Text) -> Observed {
+    Observed::Runs {
+        part: meta.name.clone(),
+        reported: deployed.clone(),
+        wanted: release.clone(),
+        compare: Match::Exact,
     }
 }
 

@@ -84,6 +84,20 @@ reason_tests! {
     version_unknown: unrecorded() => "no deployed release",
 }
 
+/// Clusters that are not done, each in another way.
+pub fn unfinished() -> Vec<(&'static str, Vec<Value>)> {
+    vec![("a requested release", requested().objects), ("a release recorded early", recorded_early().objects)]
+}
+
+fn recorded_early() -> Lab {
+    steady().with("np", &note(DEPLOYED, "18.0.0")).says("np", "Upgrading True")
+}
+
+#[test]
+fn the_oldest_version_includes_the_node_pools() {
+    assert_eq!(recorded_early().verdict().oldest_version.unwrap(), "18.0.0");
+}
+
 #[test]
 fn only_vintage_clusters_belong_here() {
     for (case, lab, want) in [
@@ -122,9 +136,11 @@ fn the_first_state_that_fits_is_taken() {
         ("overdue", scheduled("20.0.0", "01 Jan 26 08:00 UTC"), State::Pending),
         ("scheduled, but no higher", scheduled("19.0.0", "03 Mar 26 08:00 UTC"), State::UpToDate),
         ("scheduled at no time", scheduled("20.0.0", "2026-03-03T08:00:00Z"), State::UpToDate),
+        ("scheduled in another zone", scheduled("20.0.0", "03 Mar 26 08:00 CET"), State::Pending),
+        ("a node pool with no record", steady().with("np", &note(DEPLOYED, Value::Null)), State::Unknown),
         ("an inherited record", steady().with("master", &note(DEPLOYED, Value::Null)), State::UpToDate),
         ("a new node pool", steady().says("np", "Creating True"), State::UpToDate),
-        ("no control plane in view", steady().without(&["master"]), State::UpToDate),
+        ("no control plane in view", steady().without(&["master"]), State::Unknown),
     ] {
         assert_eq!(lab.verdict().state, want, "{case}");
     }

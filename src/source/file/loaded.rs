@@ -1,6 +1,6 @@
 //! All that one `--from` path gave, and the source that it becomes.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -9,7 +9,7 @@ use chrono::DateTime;
 use super::fault::{Cause, Fault};
 use super::layout::{self, FileType};
 use super::parsed::{ParsedFile, SavedSnapshot};
-use super::{Content, Input};
+use super::{Content, Input, completeness};
 use crate::model::{Source, SourceState, Text, Time};
 use crate::platform;
 use crate::store::{Need, Object, Shelf};
@@ -151,22 +151,6 @@ impl LoadedPath {
         (self.stamp, self.newest) = (self.stamp.max(other.stamp), self.newest.max(other.newest));
     }
 
-    /// One cluster in two folders means two dumps, whose objects would mix into a cluster that never was.
-    fn mixed_dumps(&self) -> Option<Text> {
-        let folder = |object: &'_ Object| PathBuf::from(object.place.as_str()).with_file_name("");
-        let mut first = HashMap::new();
-        let mut roots = self.objects.iter().filter(|(shelf, _)| shelf.kind.need == Need::Root && !shelf.kind.per_file);
-        roots.find_map(|(shelf, object)| {
-            let earlier = *first.entry((shelf, object.id())).or_insert(object);
-            // A must-gather has an object both in a list and in a folder below it.
-            let is_one_dump =
-                folder(object).starts_with(folder(earlier)) || folder(earlier).starts_with(folder(object));
-            let (title, one, other) = (object.title(), &earlier.place, &object.place);
-            (!is_one_dump)
-                .then(|| format!("{title} is in both {one} and {other}; give each dump a --from of its own").into())
-        })
-    }
-
     pub fn into_input(mut self) -> Input {
         let saved = if self.is_saved() { self.saved.pop() } else { None };
         let (since, origin) = match (saved.as_ref().and_then(|saved| saved.taken_at), self.stamp, self.newest) {
@@ -176,7 +160,9 @@ impl LoadedPath {
             _ => (Time::present(), "the present, since a stream has no time"),
         };
         self.objects.sort_by(|(_, one), (_, other)| one.place.cmp(&other.place));
-        self.losses.extend(self.mixed_dumps());
+        self.losses
+            .extend(completeness::mixed_dumps(&self.objects).or_else(|| completeness::no_clusters(&self.objects)));
+        completeness::drop_older_copies(&mut self.objects);
         let remarks: Vec<_> = platform::ALL.iter().filter_map(|platform| platform.review(&mut self.objects)).collect();
         let said: Vec<_> = self.losses.first().into_iter().chain(&remarks).map(Text::as_str).collect();
         let message = if said.is_empty() { format!("captured {since} ({origin})") } else { said.join("; ") };

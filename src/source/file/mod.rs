@@ -4,6 +4,7 @@
 //! decodes each. Only one object is in memory as text at a time. Each file gives a [`parsed::ParsedFile`], each path a
 //! [`LoadedPath`], and `join` makes sources of those.
 
+mod completeness;
 mod document;
 mod fault;
 mod feed;

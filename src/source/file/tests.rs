@@ -192,10 +192,48 @@ fn damage_is_named_with_its_line_and_the_rest_is_kept() {
 
 #[test]
 fn a_whole_file_that_looks_cut_off_reads_once_it_has_its_line_break() {
-    let source = read(POOL.trim_end()).source;
+    let whole = format!("{VERSION}---\n{POOL}");
+    let source = read(whole.trim_end()).source;
     assert!(source.partial && source.warnings[0].contains("add the line break"), "{source:?}");
-    let mended = read(POOL);
-    assert_eq!((mended.source.partial, decoded(&mended).len()), (false, 1));
+    let fixed = read(whole);
+    assert_eq!((fixed.source.partial, decoded(&fixed).len()), (false, 2));
+}
+
+#[test]
+fn a_file_without_a_cluster_says_what_it_holds_and_what_is_missing() {
+    let source = read(format!("{NODE}---\n{POOL}")).source;
+    let message = source.message.unwrap();
+    assert!(
+        source.partial && message.contains("1 MachineConfigPool, 1 Node, but none of the clusterversions"),
+        "{message}"
+    );
+}
+
+fn cluster_copy(uid: &str, resource_version: u32) -> String {
+    let metadata = format!("{{name: pay, uid: {uid}, resourceVersion: \"{resource_version}\"}}");
+    format!(
+        "apiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\nmetadata: {metadata}\nstatus: {{phase: Provisioned}}\n"
+    )
+}
+
+#[test]
+fn the_newest_copy_of_an_object_wins_whatever_its_file_is_called() {
+    for [first, second] in [[9, 10], [10, 9]] {
+        let input = read(tar(&[
+            ("a.yaml", cluster_copy("u", first).as_bytes()),
+            ("b.yaml", cluster_copy("u", second).as_bytes()),
+        ]));
+        let Content::Objects(objects) = input.content else { panic!("a snapshot") };
+        let versions: Vec<_> = objects.iter().map(|(_, object)| object.meta().resource_version.as_str()).collect();
+        assert_eq!((versions, input.source.partial), (vec!["10"], false));
+    }
+}
+
+#[test]
+fn two_servers_in_one_folder_are_a_fault_that_names_both_files() {
+    let source =
+        read(tar(&[("eu.yaml", cluster_copy("a", 1).as_bytes()), ("us.yaml", cluster_copy("b", 2).as_bytes())])).source;
+    assert!(source.partial && source.warnings[0].starts_with("eu.yaml and us.yaml each hold"), "{source:?}");
 }
 
 #[test]
@@ -266,6 +304,7 @@ fn a_must_gather_gives_its_objects_and_its_time_and_its_other_files_do_no_harm()
     let files = |stamp: &'static str| {
         tar(&[
             ("mg/image/cluster-scoped-resources/core/nodes/worker-0.yaml", NODE.as_bytes()),
+            ("mg/image/cluster-scoped-resources/config.openshift.io/clusterversions.yaml", VERSION.as_bytes()),
             ("mg/image/namespaces/a/pods/p/p.yaml", b"apiVersion: [" as &[u8]),
             ("mg/image/namespaces/a/core/secrets.yaml", b"apiVersion: ["),
             ("mg/image/monitoring/rules.json", b"{\"cut"),
@@ -274,7 +313,7 @@ fn a_must_gather_gives_its_objects_and_its_time_and_its_other_files_do_no_harm()
         ])
     };
     let input = read(files("2026-03-02 10:00:00.5 +0100 CET m=+0.1\n2026-03-02 10:07:00 +0100 CET m=+420\n"));
-    assert_eq!((decoded(&input).len(), input.source.partial), (1, false));
+    assert_eq!((decoded(&input).len(), input.source.partial), (2, false));
     assert_eq!(input.source.message.unwrap(), "captured 2026-03-02T09:07:00Z (the must-gather's timestamp)");
     assert_eq!(read(files("")).source.message.unwrap(), "captured 2023-11-14T22:13:20Z (the newest file's time)");
 }

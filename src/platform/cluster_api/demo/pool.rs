@@ -87,6 +87,8 @@ pub struct Pool {
     pub previous: Option<Revision>,
     pub revision: Revision,
     pub machines: Vec<Machine>,
+    /// When an old machine last went.
+    pub last_departure: Option<Time>,
     pub rollout_after: Option<Time>,
     pub paused: Flag,
     pub rolling: Flag,
@@ -109,6 +111,7 @@ impl Pool {
             previous: None,
             revision,
             machines: Vec::new(),
+            last_departure: None,
             rollout_after: None,
             paused: Flag::unset(born),
             rolling: Flag::unset(born),
@@ -158,14 +161,19 @@ impl Pool {
         }
         let started = may_replace && !self.paused.is_set && self.start_step(now);
         let is_rolling = self.machines.iter().any(|machine| self.is_old(machine));
-        let flipped = may_replace && self.rolling.set(is_rolling, now);
-        due.is_some() || started || flipped
+        let flipped = self.rolling.set(is_rolling, now);
+        // The controller deletes the old MachineSet once the pool is whole again.
+        let cleaned_up = self.is_settled() && self.previous.take().is_some();
+        due.is_some() || started || flipped || cleaned_up
     }
 
     fn advance(&mut self, index: usize, now: Time) {
         let Machine { stage, marked, .. } = self.machines[index];
         match stage {
-            Stage::Draining => drop(self.machines.remove(index)),
+            Stage::Draining => {
+                let gone = self.machines.remove(index);
+                self.last_departure = if self.is_old(&gone) { Some(now) } else { self.last_departure };
+            }
             _ if marked.is_some() => self.enter(index, Stage::Draining, Some(15), now),
             Stage::Provisioning => match self.strike(|trouble| trouble == Trouble::Quota) {
                 Some(trouble) => self.enter(index, Stage::Stuck(trouble), None, now),

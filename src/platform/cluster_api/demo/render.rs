@@ -118,7 +118,13 @@ fn root(cluster: &Cluster) -> Value {
     ];
     if cluster.style == Style::Topology {
         object["spec"]["topology"] = topology(cluster);
-        let reason = if upgrading.is_set { "ClusterUpgrading" } else { "ReconcileSucceeded" };
+        let mut left =
+            cluster.pools.iter().filter(|pool| pool.revision.version != cluster.version || !pool.is_settled());
+        let reason = match upgrading.is_set {
+            true if left.all(|pool| pool.deferred) => "MachineDeploymentsUpgradeDeferred",
+            true => "ClusterUpgrading",
+            false => "ReconcileSucceeded",
+        };
         conditions.push(condition("TopologyReconciled", !upgrading.is_set, reason, "", upgrading.since));
     }
     object["status"] = json!({
@@ -234,6 +240,9 @@ fn set(cluster: &Cluster, pool: &Pool, revision: &Revision) -> Value {
     object["metadata"]["ownerReferences"] = owned_by(cluster, CORE, "MachineDeployment", &pool.name);
     object["spec"] = worker_spec(cluster, pool, pool.machines.iter().filter(|m| is_own(m)).count(), revision.version);
     object["status"] = counters(pool, is_own);
+    let departed =
+        pool.last_departure.filter(|time| revision.name != pool.revision.name && *time > pool.revision.created);
+    object["status"]["conditions"] = json!([flagged("ScalingDown", false, departed.unwrap_or(revision.created))]);
     object
 }
 
@@ -265,7 +274,10 @@ fn machine(cluster: &Cluster, pool_index: usize, machine: &Machine) -> Value {
     };
     object["status"] = json!({"phase": phase, "observedGeneration": 1, "conditions": conditions(pool, machine)});
     match phase {
-        "Deleting" => object["metadata"]["deletionTimestamp"] = json!(machine.since),
+        "Deleting" => {
+            object["metadata"]["deletionTimestamp"] = json!(machine.since);
+            object["status"]["deletion"] = json!({"nodeDrainStartTime": machine.since});
+        }
         "Failed" => object["status"]["deprecated"] = json!({"v1beta1": {"failureMessage": QUOTA}}),
         _ => {}
     }

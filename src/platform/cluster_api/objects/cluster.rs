@@ -18,13 +18,16 @@ pub struct ClusterObject {
     pub status: Status,
     /// When a watch saw the topology controller's error appear. The condition's own time may be an upgrade's start.
     #[serde(skip)]
-    pub topology_error_seen: Option<Time>,
+    topology_error_seen: Option<Time>,
+    /// A watch saw it be created, and has not seen it available since.
+    #[serde(skip)]
+    is_still_new: bool,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
-    paused: bool,
+    pub paused: bool,
     control_plane_ref: Reference,
     pub infrastructure_ref: Reference,
     pub topology: Option<Topology>,
@@ -63,8 +66,14 @@ pub struct EntryMeta {
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "RawStatus")]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Status {
     pub health: Health,
+    /// A controller has written something.
+    pub is_written: bool,
+    pub observed_generation: Option<i64>,
+    /// The generation that the topology controller last saw. `observed_generation` is another controller's.
+    pub topology_generation: Option<i64>,
     pub has_phase: bool,
     pub control_plane_is_up: bool,
     pub has_workers: bool,
@@ -76,9 +85,19 @@ impl From<RawStatus> for Status {
         let is_flagged =
             raw.initialization.control_plane_initialized || raw.control_plane_initialized || raw.control_plane_ready;
         let has_workers = raw.v1beta2.as_ref().map_or(&raw.workers, |new| &new.workers).replicas > 0;
+        let (is_written, observed_generation) = (raw != RawStatus::default(), raw.observed_generation);
+        let topology_generation = raw.generation_of("TopologyReconciled");
         let health = Health::from(raw);
         let control_plane_is_up = is_flagged || health.is_true("ControlPlaneInitialized");
-        Self { health, has_phase, control_plane_is_up, has_workers }
+        Self {
+            health,
+            is_written,
+            observed_generation,
+            topology_generation,
+            has_phase,
+            control_plane_is_up,
+            has_workers,
+        }
     }
 }
 
@@ -102,6 +121,23 @@ impl ClusterObject {
     pub fn topology_error(&self) -> Option<&Condition> {
         let unreconciled = self.status.health.when_false("TopologyReconciled");
         unreconciled.filter(|condition| matches!(condition.reason(), "ReconcileFailed" | "TopologyReconcileFailed"))
+    }
+
+    pub fn topology_error_since(&self) -> Option<Time> {
+        self.topology_error()?.since.max(self.topology_error_seen)
+    }
+
+    pub fn initialized_at(&self) -> Option<Time> {
+        self.status.health.when_true("ControlPlaneInitialized")?.since
+    }
+
+    pub fn was_never_available(&self) -> bool {
+        self.is_still_new || self.initialized_at().is_some_and(|time| self.status.health.is_unavailable_since(time))
+    }
+
+    /// The condition that says that the cluster does not serve.
+    pub fn outage(&self) -> Option<&Condition> {
+        ["ControlPlaneAvailable", "Available"].into_iter().find_map(|kind| self.status.health.when_false(kind))
     }
 
     /// A verdict with all that the Cluster alone tells, in the state `unknown`.
@@ -147,5 +183,7 @@ impl Resource for ClusterObject {
     fn remember(&mut self, older: &Self, now: Time) {
         let seen = if older.topology_error().is_some() { older.topology_error_seen } else { Some(now) };
         self.topology_error_seen = self.topology_error().and(seen);
+        let is_unavailable = self.status.health.get("Available").is_some_and(|available| !available.is_true());
+        self.is_still_new = is_unavailable && older.was_never_available();
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::status::RawStatus;
 use super::{Health, identity};
-use crate::model::{Condition, Text, Time};
+use crate::model::{Condition, Text, Time, Version};
 use crate::store::{Key, Meta, Resource};
 
 /// EKS Anywhere's external etcd, whose Machines never become nodes.
@@ -38,8 +38,10 @@ pub struct Spec {
 #[serde(from = "RawStatus")]
 pub struct Status {
     pub health: Health,
+    /// A controller has written something.
+    pub is_written: bool,
     pub phase: Text,
-    pub kubelet: Option<Text>,
+    kubelet: Option<Text>,
     /// When the present step of its deletion began.
     pub deletion_step: Option<Time>,
     has_node: bool,
@@ -49,6 +51,7 @@ pub struct Status {
 impl From<RawStatus> for Status {
     fn from(mut raw: RawStatus) -> Self {
         Self {
+            is_written: raw != RawStatus::default(),
             phase: std::mem::take(&mut raw.phase),
             kubelet: raw.node_info.kubelet_version.take(),
             deletion_step: raw.deletion.wait_for_node_volume_detach_start_time.or(raw.deletion.node_drain_start_time),
@@ -61,7 +64,22 @@ impl From<RawStatus> for Status {
 
 impl MachineObject {
     pub fn version(&self) -> Option<&Text> {
-        self.status.kubelet.as_ref().or(self.spec.version.as_ref())
+        self.kubelet().or(self.spec.version.as_ref())
+    }
+
+    /// The kubelet's version, where it can be compared with the spec's. HyperShift's spec holds an OpenShift release.
+    pub fn kubelet(&self) -> Option<&Text> {
+        let (kubelet, asked) = (self.status.kubelet.as_ref()?, self.spec.version.as_deref());
+        let major = |version| Some(Version::parse(version)?.major);
+        let is_comparable = asked.is_none_or(|asked| {
+            *kubelet == asked || major(kubelet).zip(major(asked)).is_none_or(|(kubelet, asked)| kubelet == asked)
+        });
+        is_comparable.then_some(kubelet)
+    }
+
+    /// Whether it was made to replace a control plane Machine that was found unhealthy.
+    pub fn is_remedy(&self) -> bool {
+        self.metadata.annotations.has("controlplane.cluster.x-k8s.io/remediation-for")
     }
 
     pub fn created(&self) -> Option<Time> {
@@ -92,6 +110,11 @@ impl MachineObject {
     pub fn unready_condition(&self) -> Option<&Condition> {
         let asked = ["Ready", "NodeHealthy"].into_iter().filter_map(|kind| self.status.health.get(kind));
         asked.into_iter().find(|condition| !condition.is_true())
+    }
+
+    /// Whether a Machine that never gets a Node is up.
+    pub fn is_provisioned(&self) -> bool {
+        self.status.health.is_true("InfrastructureReady") || ["Provisioned", "Running"].contains(&&*self.status.phase)
     }
 
     /// When it first became a ready node, as nearly as the object tells. A later flap does not move it.

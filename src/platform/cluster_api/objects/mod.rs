@@ -4,6 +4,7 @@ mod cluster;
 mod health_check;
 mod machine;
 mod pool;
+mod problem;
 mod status;
 
 use serde::{Deserialize, Deserializer};
@@ -12,6 +13,7 @@ pub use cluster::{ClusterObject, Topology, TopologyEntry};
 pub use health_check::HealthCheck;
 pub use machine::MachineObject;
 pub use pool::{PoolObject, Shape};
+pub use problem::{Problem, counts_steps, is_about_rollout, reports_rollout};
 pub use status::Health;
 
 use crate::model::{Text, Time};

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::status::{RawStatus, VersionCount};
+use super::status::{RawStatus, Release, VersionCount};
 use super::{CLUSTER_NAME, Health, PAUSED, Reference, Rollout, Strategy, identity};
 use crate::model::{Condition, Text, Time};
 use crate::store::{Key, Meta, Resource};
@@ -35,6 +35,14 @@ pub struct Spec {
     paused: bool,
     #[serde(deserialize_with = "super::version")]
     version: Option<Text>,
+    /// Rancher's name for `version`.
+    #[serde(deserialize_with = "super::version")]
+    kubernetes_version: Option<Text>,
+    /// GKE's deprecated name for `version`.
+    #[serde(deserialize_with = "super::version")]
+    control_plane_version: Option<Text>,
+    /// HyperShift asks for an image, and only the status tells its version.
+    release_image: Text,
     pub template: Template,
     rollout: Rollout,
     rollout_after: Option<Time>,
@@ -90,11 +98,17 @@ struct Named {
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "RawStatus")]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Status {
     pub health: Health,
     /// A controller has written something.
     pub is_written: bool,
     pub is_up: bool,
+    /// The control plane runs on no Node, even where it has Machines.
+    pub is_external: bool,
+    /// The newest release in its history has not arrived everywhere.
+    pub is_partial: bool,
+    desired: Option<Box<Release>>,
     pub versions: Box<[VersionCount]>,
     version: Option<Text>,
     observed_generation: Option<i64>,
@@ -108,8 +122,18 @@ impl From<RawStatus> for Status {
     fn from(mut raw: RawStatus) -> Self {
         let old = &raw.deprecated.v1beta1;
         let new_style = raw.v1beta2.as_ref().and_then(|new| new.up_to_date_replicas).or(raw.up_to_date_replicas);
+        let is_written = raw != RawStatus::default();
+        let releases = raw.version_status.take();
+        let version = match &releases {
+            // Beside a history, `version` is the release that is wanted.
+            Some(releases) => releases.history.iter().find(|it| it.is_completed()).and_then(|it| it.version.clone()),
+            None => raw.version.take().or(raw.current_version.take()).or(raw.applied_spec.kubernetes_version.take()),
+        };
         Self {
-            is_written: raw != RawStatus::default(),
+            is_written,
+            is_external: raw.external_managed_control_plane,
+            is_partial: releases.as_ref().and_then(|it| it.history.first()).is_some_and(|it| !it.is_completed()),
+            desired: releases.map(|releases| releases.desired.into()),
             is_up: raw.initialized || raw.initialization.control_plane_initialized,
             observed_generation: raw.observed_generation,
             replicas: raw.replicas,
@@ -117,7 +141,7 @@ impl From<RawStatus> for Status {
             old_style_ready: old.ready_replicas,
             // The new-style counters miss Machines that have no conditions yet, so they come last.
             up_to_date: raw.updated_replicas.or(old.updated_replicas).or(new_style),
-            version: raw.version.take(),
+            version,
             versions: std::mem::take(&mut raw.versions).into(),
             health: raw.into(),
         }
@@ -157,7 +181,21 @@ impl PoolObject {
     }
 
     pub fn own_version(&self) -> Option<&Text> {
-        if self.is_control_plane() { self.spec.version.as_ref() } else { self.spec.template.spec.version.as_ref() }
+        let spec = &self.spec;
+        if !self.is_control_plane() {
+            return spec.template.spec.version.as_ref();
+        }
+        let of_release = || self.status.desired.as_ref()?.version.as_ref();
+        [&spec.version, &spec.kubernetes_version, &spec.control_plane_version]
+            .into_iter()
+            .flatten()
+            .next()
+            .or_else(of_release)
+    }
+
+    /// The version that this control plane installs on every node in place, as Rancher's does.
+    pub fn version_for_all_nodes(&self) -> Option<&Text> {
+        self.spec.kubernetes_version.as_ref()
     }
 
     /// What the status says is running, oldest first.
@@ -192,7 +230,10 @@ impl PoolObject {
 
     /// The status describes an earlier spec.
     pub fn is_stale(&self) -> bool {
+        let images =
+            self.status.desired.as_ref().and_then(|it| it.image.present()).zip(self.spec.release_image.present());
         match self.status.observed_generation {
+            _ if images.is_some_and(|(seen, asked)| seen != asked) => true,
             Some(observed) => observed < self.metadata.generation,
             None => self.status.replicas.is_none() && self.shape() != Shape::Provider,
         }

@@ -3,37 +3,13 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::problem::{Problem, RawCondition};
 use crate::model::{Condition, Conditions, Text, Time};
-
-/// The types that rules ask for. Of the lists that are not shown, only these are kept.
-const READ_BY_RULES: &[&str] = &[
-    "ControlPlaneInitialized",
-    "Creating",
-    "Deleting",
-    "DrainingSucceeded",
-    "HealthCheckSucceeded",
-    "InfrastructureReady",
-    "MachinesCreated",
-    "NodeHealthy",
-    "OwnerRemediated",
-    "Paused",
-    "PreDrainDeleteHookSucceeded",
-    "PreTerminateDeleteHookSucceeded",
-    "Ready",
-    "RemediationAllowed",
-    "ScalingDown",
-    "ScalingUp",
-    "TopologyReconciled",
-    "UpToDate",
-    "Updating",
-    "Upgrading",
-    "VolumeDetachSucceeded",
-];
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RawStatus {
-    conditions: Vec<Condition>,
+    conditions: Vec<RawCondition>,
     failure_reason: Text,
     failure_message: Text,
     pub v1beta2: Option<Nested>,
@@ -47,6 +23,14 @@ pub struct RawStatus {
     #[serde(deserialize_with = "super::version")]
     pub version: Option<Text>,
     pub versions: Vec<VersionCount>,
+    /// GKE's older name for `version`.
+    #[serde(deserialize_with = "super::version")]
+    pub current_version: Option<Text>,
+    /// The spec that Rancher has applied to every node.
+    pub applied_spec: AppliedSpec,
+    /// HyperShift's copy of the ClusterVersion's status.
+    pub version_status: Option<VersionStatus>,
+    pub external_managed_control_plane: bool,
     pub initialized: bool,
     pub initialization: Initialization,
     pub control_plane_initialized: bool,
@@ -64,13 +48,51 @@ pub struct RawStatus {
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Nested {
-    conditions: Vec<Condition>,
+    conditions: Vec<RawCondition>,
     failure_reason: Text,
     failure_message: Text,
     pub ready_replicas: Option<u32>,
     pub updated_replicas: Option<u32>,
     pub up_to_date_replicas: Option<u32>,
     pub workers: WorkerCount,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AppliedSpec {
+    #[serde(deserialize_with = "super::version")]
+    pub kubernetes_version: Option<Text>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct VersionStatus {
+    pub desired: Release,
+    /// Newest first.
+    pub history: Vec<Release>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Release {
+    #[serde(deserialize_with = "super::version")]
+    pub version: Option<Text>,
+    pub image: Text,
+    state: Text,
+}
+
+impl Release {
+    pub fn is_completed(&self) -> bool {
+        self.state == "Completed"
+    }
+}
+
+impl RawStatus {
+    /// The generation at which the condition of that type was last written.
+    pub fn generation_of(&self, kind: &str) -> Option<i64> {
+        let new_style = self.v1beta2.iter().flat_map(|new| &new.conditions);
+        new_style.chain(&self.conditions).find(|condition| condition.kind == kind)?.observed_generation
+    }
 }
 
 /// A Cluster's own sum over its worker pools, from Cluster API v1.9.
@@ -120,7 +142,10 @@ pub struct Deletion {
 pub struct Health {
     /// The first of the three lists that is not empty.
     pub shown: Conditions,
+    /// The types that only the other lists have.
     others: Box<[Condition]>,
+    /// The closest to the cause first.
+    problems: Box<[Problem]>,
     pub failure: Option<Text>,
 }
 
@@ -133,17 +158,46 @@ impl From<RawStatus> for Health {
             (reason, message) => reason.or(message).cloned(),
         });
         let lists = [raw.v1beta2.map(|new| new.conditions).unwrap_or_default(), raw.conditions, old.conditions];
-        let mut lists = lists.into_iter().filter(|list| !list.is_empty());
-        let shown: Conditions = lists.next().unwrap_or_default().into_iter().collect();
-        let adds = |other: &Condition| shown.get(&other.kind).is_none() && READ_BY_RULES.contains(&other.kind.as_str());
-        Self { others: lists.flatten().filter(adds).collect(), shown, failure }
+        let (mut all, mut shown, mut problems) = (Vec::<Condition>::new(), 0, Vec::new());
+        for list in lists {
+            for mut raw in list {
+                let severity = std::mem::take(&mut raw.severity);
+                let condition = Condition::from(raw);
+                let known = all.iter().find(|known| known.kind == condition.kind);
+                // An old-style twin adds its severity, unless the new-style condition says that all is well.
+                if known.is_none_or(|known| known.status == condition.status) {
+                    problems.extend(Problem::of(&condition, &severity));
+                }
+                if known.is_none() {
+                    all.push(condition);
+                }
+            }
+            if shown == 0 {
+                shown = all.len();
+            }
+        }
+        problems.sort_by_key(Problem::order);
+        let others = all.split_off(shown).into();
+        Self { shown: all.into_iter().collect(), others, problems: problems.into(), failure }
     }
 }
 
 impl Health {
+    pub fn all(&self) -> impl Iterator<Item = &Condition> {
+        self.shown.iter().chain(&self.others)
+    }
+
     pub fn get(&self, kind: &str) -> Option<&Condition> {
-        debug_assert!(READ_BY_RULES.contains(&kind), "{kind} would be lost from the lists that are not shown");
-        self.shown.iter().chain(&self.others).find(|condition| condition.kind == kind)
+        self.all().find(|condition| condition.kind == kind)
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = &Problem> {
+        self.problems.iter()
+    }
+
+    /// Whether `Available` has not been true since before `time`.
+    pub fn is_unavailable_since(&self, time: Time) -> bool {
+        self.get("Available").is_some_and(|it| !it.is_true() && it.since.is_some_and(|since| since < time))
     }
 
     pub fn when_true(&self, kind: &str) -> Option<&Condition> {

@@ -29,7 +29,7 @@ fn a_release_is_picked_up_once_the_pool_no_longer_waits() {
     let cases: [(Then, _); 6] = [
         (|lab| lab, Stage::Sent),
         (new_set, Stage::PickedUp),
-        (|lab| new_machines(lab).without(&["w-1", "w-2"]), Stage::Finished),
+        (|lab| new_machines(lab).without(&["set", "w-1", "w-2"]), Stage::Finished),
         (|lab| new_machines(lab).failed("w-3"), Stage::Failed),
         (|_| deferred(), Stage::Reverted),
         (|lab| lab.without(&["md"]), Stage::Failed),
@@ -44,7 +44,7 @@ fn a_roll_is_picked_up_once_something_new_exists() {
         (|lab| new_machines(lab).status("md", &json!({"observedGeneration": 0})), Stage::Sent),
         (new_set, Stage::PickedUp),
         (new_machines, Stage::PickedUp),
-        (|lab| new_machines(lab).without(&["w-1", "w-2"]), Stage::Finished),
+        (|lab| new_machines(lab).without(&["set", "w-1", "w-2"]), Stage::Finished),
         (|_| steady(), Stage::Reverted),
     ];
     goes(&steady(), Verb::Maintain, Some("md"), &cases);

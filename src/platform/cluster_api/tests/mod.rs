@@ -1,11 +1,13 @@
 //! Cluster API's rules, tried on objects that pass through the real decoding.
 
 mod actions;
+mod causes;
 mod follow;
 pub mod lab;
 mod objects;
 mod pools;
 mod progress;
+pub mod proof;
 mod reasons;
 pub mod simulation;
 mod states;

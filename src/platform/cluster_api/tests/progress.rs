@@ -42,6 +42,7 @@ fn the_objects_own_times_date_an_upgrade() {
 fn without_a_topology_only_a_recent_control_plane_is_part_of_the_upgrade() {
     let lab =
         rolling().spec("cp", &json!({"version": "v1.33.3"})).running("cp-1", "v1.33.3").running("cp-2", "v1.33.3");
+    let lab = lab.status("cp", &json!({"version": "v1.33.3"}));
     assert_eq!(control_plane_done(lab.clone(), 30).pool("cp").began, Some(minutes_ago(50)));
     assert_eq!(control_plane_done(lab, 600).pool("cp").began, None);
     assert_eq!(queued().pool("md").began, None);

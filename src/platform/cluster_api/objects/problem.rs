@@ -1,0 +1,140 @@
+//! What conditions mean by Kubernetes' conventions, so that no provider's types need to be listed.
+
+use serde::Deserialize;
+
+use crate::model::{Condition, Finding, Text, Time};
+
+/// Endings of the types that are true while Machines or a hosted control plane are moved to a new spec.
+const ROLLOUT_WHEN_TRUE: &[&str] = &["RollingOut", "Updating", "Upgrading", "Progressing"];
+/// Endings of the other types that are true while work is under way.
+const BUSY_WHEN_TRUE: &[&str] = &["Creating", "Deleting", "Paused", "Remediating", "ScalingDown", "ScalingUp"];
+const BAD_WHEN_TRUE: &[&str] = &["Degraded", "Failing", "Failed", "Pressure", "Stalled", "Unavailable"];
+/// Endings of the types that count what is left, or that speak of later upgrades.
+const NO_CAUSE: &[&str] = &["UpToDate", "Resized", "Upgradeable", "RetrievedUpdates"];
+/// Types that have a reason code of their own.
+const HAVE_OWN_CODE: &[&str] = &[
+    "DrainingSucceeded",
+    "HealthCheckSucceeded",
+    "OwnerRemediated",
+    "PreDrainDeleteHookSucceeded",
+    "PreTerminateDeleteHookSucceeded",
+    "TopologyReconciled",
+    "VolumeDetachSucceeded",
+];
+/// Reasons that only say that Machines come or go, or that have a reason code of their own.
+const ROUTINE_REASONS: &[&str] =
+    &["Deleted", "Deleting", "PreflightCheckFailed", "RollingUpdateInProgress", "ScalingDown", "ScalingUp"];
+/// Types that sum up other conditions or other objects.
+const SUMMARIES: &[&str] = &[
+    "Available",
+    "ControlPlaneAvailable",
+    "ControlPlaneInitialized",
+    "ControlPlaneMachinesReady",
+    "ControlPlaneReady",
+    "MachinesReady",
+    "Ready",
+    "ReplicasReady",
+    "WorkerMachinesReady",
+    "WorkersAvailable",
+];
+
+/// A condition as any provider writes it.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RawCondition {
+    #[serde(rename = "type")]
+    pub kind: Text,
+    status: Text,
+    reason: Option<Text>,
+    message: Option<Text>,
+    pub severity: Text,
+    last_transition_time: Option<Time>,
+    /// Rancher writes only this time.
+    last_update_time: Option<Time>,
+    pub observed_generation: Option<i64>,
+}
+
+impl From<RawCondition> for Condition {
+    fn from(raw: RawCondition) -> Self {
+        let RawCondition { kind, status, reason, message, .. } = raw;
+        Finding { kind, status, reason, message }.since(raw.last_transition_time.or(raw.last_update_time))
+    }
+}
+
+/// Worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Error,
+    /// Also a new-style condition, which has no severity, with a message.
+    Warning,
+    /// It waits for something, or cannot be determined.
+    Info,
+}
+
+/// A condition that says why something is not well.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub condition: Condition,
+    pub severity: Severity,
+    /// The controller gave the severity itself. Without one, the message of a new Machine may only tell its progress.
+    pub is_explicit: bool,
+}
+
+fn ends_with_any(kind: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| kind.ends_with(ending))
+}
+
+/// Whether the type is about a rollout, whatever its status.
+pub fn is_about_rollout(condition: &Condition) -> bool {
+    ends_with_any(&condition.kind, ROLLOUT_WHEN_TRUE) || condition.kind == "MachinesSpecUpToDate"
+}
+
+pub fn reports_rollout(condition: &Condition) -> bool {
+    let counts_old_machines = ends_with_any(&condition.kind, &["MachinesUpToDate", "MachinesSpecUpToDate"]);
+    if counts_old_machines { condition.is_false() } else { condition.is_true() && is_about_rollout(condition) }
+}
+
+impl Problem {
+    /// `severity` is the old-style field, and empty on a new-style condition.
+    pub(super) fn of(condition: &Condition, severity: &str) -> Option<Self> {
+        let (kind, message) = (condition.kind.as_str(), condition.message());
+        if condition.is_true() != ends_with_any(kind, BAD_WHEN_TRUE)
+            || [ROLLOUT_WHEN_TRUE, BUSY_WHEN_TRUE, NO_CAUSE].iter().any(|endings| ends_with_any(kind, endings))
+            || HAVE_OWN_CODE.contains(&kind)
+            || ROUTINE_REASONS.contains(&condition.reason())
+            || counts_steps(message)
+        {
+            return None;
+        }
+        // The second form is what Cluster API writes for a provider that has not reported anything.
+        let only_waits = message.starts_with("Waiting") || message.ends_with(" is false");
+        let is_explicit = !severity.is_empty();
+        let severity = match severity {
+            "Error" => Severity::Error,
+            "" | "Info" if message.is_empty() => return None,
+            _ if only_waits || severity == "Info" || condition.status == "Unknown" => Severity::Info,
+            _ => Severity::Warning,
+        };
+        Some(Self { condition: condition.clone(), severity, is_explicit })
+    }
+
+    pub fn is_summary(&self) -> bool {
+        SUMMARIES.contains(&self.condition.kind.as_str())
+    }
+
+    /// Whether a controller says that something went wrong. A Node that is missing or not ready is only late.
+    pub fn is_error(&self) -> bool {
+        self.severity < Severity::Info && !self.condition.kind.starts_with("Node")
+    }
+
+    /// Lower is closer to the cause.
+    pub fn order(&self) -> impl Ord + use<> {
+        (!self.is_error(), self.is_summary(), self.severity, self.condition.message().is_empty())
+    }
+}
+
+/// Whether an old-style summary only says `1 of 2 completed`.
+pub fn counts_steps(message: &str) -> bool {
+    let counts = message.strip_suffix(" completed").and_then(|counts| counts.split_once(" of "));
+    counts.is_some_and(|(done, all)| done.parse::<u32>().is_ok() && all.parse::<u32>().is_ok())
+}

@@ -1,0 +1,100 @@
+//! What Cluster API claims about a cluster. The first rule that fits decides.
+
+use chrono::TimeDelta;
+
+use super::machine::{Life, STARTUP};
+use super::objects::{Shape, reports_rollout};
+use super::pool::{Motion, Pool};
+use super::survey::Survey;
+use super::{evidence, release, topology};
+use crate::model::{Condition, Now, Role};
+use crate::platform::Claim;
+
+/// The topology controller reports passing errors too, and retries by itself.
+pub const ROUTINE_TOPOLOGY_ERROR: TimeDelta = TimeDelta::minutes(5);
+
+pub fn claim(survey: &Survey, now: &Now) -> Claim {
+    let cluster = survey.cluster;
+    // The control plane's object is up a moment before the Cluster says so.
+    let is_denied = cluster.status.health.get("ControlPlaneInitialized").is_some_and(|condition| !condition.is_true());
+    let is_up = cluster.status.control_plane_is_up
+        || (!is_denied && survey.control_plane_object().is_some_and(|object| object.status.is_up));
+    if cluster.metadata.is_deleting() {
+        Claim::Deleting
+    } else if survey.has_standing_failure() || has_lasting_topology_error(survey, now) {
+        Claim::Failed
+    } else if !is_up {
+        if lacks_status(survey, now) { Claim::Unknown } else { Claim::Creating }
+    } else if survey.lasting().any(has_failed) {
+        Claim::Failed
+    } else if is_upgrading(survey) {
+        Claim::Upgrading
+    } else if was_never_available(survey) {
+        Claim::Creating
+    } else if survey.lasting().any(is_pending) || release::is_requested(cluster) {
+        Claim::Pending
+    } else if announcement(survey).is_some() {
+        Claim::Upgrading
+    } else if topology::is_unobserved(cluster) {
+        Claim::Pending
+    } else if survey.schedule.is_some() || survey.lasting().any(|pool| pool.scheduled.is_some()) {
+        Claim::Scheduled(evidence::gather(survey, now))
+    } else {
+        Claim::AtRest(evidence::gather(survey, now))
+    }
+}
+
+/// A manifest, a stripped dump or a copy made by `clusterctl move`. Only a new Cluster has no status by nature.
+pub fn lacks_status(survey: &Survey, now: &Now) -> bool {
+    let cluster = survey.cluster;
+    let is_new = || cluster.metadata.creation_timestamp.is_some_and(|created| !now.reached(created + STARTUP));
+    (!cluster.status.has_phase && cluster.is_paused()) || (!cluster.status.is_written && !is_new())
+}
+
+/// The condition in which the Cluster itself reports a rollout, whether or not its pools are in view.
+pub fn announcement<'a>(survey: &Survey<'a>) -> Option<&'a Condition> {
+    // The Cluster's conditions sum up its pools', including those that do not count.
+    let is_misled = survey.pools.iter().any(|pool| pool.is_deleting() || pool.misleads_its_controller());
+    let of_pools = survey.cluster.status.health.all().find(|condition| !is_misled && reports_rollout(condition));
+    topology::running_upgrade(survey.cluster).or(of_pools)
+}
+
+fn has_lasting_topology_error(survey: &Survey, now: &Now) -> bool {
+    survey.cluster.topology_error_since().is_some_and(|since| now.reached(since + ROUTINE_TOPOLOGY_ERROR))
+}
+
+/// The rollout itself removes an old Machine that has failed, so only a new one fails it.
+fn has_failed(pool: &Pool) -> bool {
+    pool.is_rolling() && pool.machines.iter().any(|machine| machine.life == Life::Failed && !machine.has_old_spec())
+}
+
+fn is_upgrading(survey: &Survey) -> bool {
+    // Once the control plane has the topology's version, a pool that looks healthy on the old one is mid-upgrade.
+    let is_handed_over = survey.cluster.spec.topology.is_some()
+        && survey.control_plane().is_some_and(|pool| pool.object.is_some() && !pool.waiting);
+    let is_managed = |pool: &Pool| pool.role == Role::ControlPlane || pool.place.is_some();
+    let is_left = |pool: &Pool| is_handed_over && is_managed(pool) && (pool.waiting || pool.has_old_version());
+    topology::is_stepping(survey.cluster)
+        || release::is_running(survey.cluster)
+        || survey.lasting().any(|pool| pool.motion == Motion::Begun || is_left(pool))
+}
+
+/// A creation ends when the cluster is first available or whole, which is well after its control plane first answers.
+fn was_never_available(survey: &Survey) -> bool {
+    let cluster = survey.cluster;
+    let Some(initialized) = cluster.initialized_at() else { return false };
+    if cluster.status.health.is_true("Available") || survey.lasting().all(Pool::has_all_machines_ready) {
+        return false;
+    }
+    // The Cluster's condition loses its time when it passes through `Unknown`, and older releases have none.
+    let is_unavailable =
+        |pool: &Pool| pool.object.is_some_and(|object| object.status.health.is_unavailable_since(initialized));
+    cluster.was_never_available() || survey.lasting().any(is_unavailable)
+}
+
+fn is_pending(pool: &Pool) -> bool {
+    // Other stale pools are judged by their Machines, so that an autoscaler's edit does not flash `pending`.
+    let rests_on_status = pool.role == Role::ControlPlane
+        || (pool.is(Shape::Deployment) && pool.total > Some(0) && (pool.sets.is_empty() || pool.machines.is_empty()));
+    pool.waiting || pool.is_rolling() || (rests_on_status && pool.is_stale())
+}

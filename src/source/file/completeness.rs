@@ -1,0 +1,71 @@
+//! Whether the objects of a dump make one picture: from one server, one copy of each, and with their clusters.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
+
+use crate::model::Text;
+use crate::model::wording::count;
+use crate::platform::{self, Platform};
+use crate::store::{Need, Object, Shelf};
+
+/// One cluster in two folders, or with two uids, means two dumps. Their objects would mix into a cluster that never was.
+pub fn mixed_dumps(objects: &[(Shelf, Object)]) -> Option<Text> {
+    let folder = |object: &Object| PathBuf::from(object.place.as_str()).with_file_name("");
+    let mut first = HashMap::new();
+    let mut roots = objects.iter().filter(|(shelf, _)| shelf.kind.need == Need::Root && !shelf.kind.per_file);
+    roots.find_map(|(shelf, object)| {
+        let earlier = *first.entry((shelf, object.id())).or_insert(object);
+        // A must-gather has an object both in a list and in a folder below it.
+        let is_one_folder = folder(object).starts_with(folder(earlier)) || folder(earlier).starts_with(folder(object));
+        let uids = earlier.meta().uid.present().zip(object.meta().uid.present());
+        let (title, one, other) = (object.title(), &earlier.place, &object.place);
+        let problem = match uids.is_none_or(|(one, other)| one == other) {
+            true if is_one_folder => return None,
+            true => format!("{title} is in both {one} and {other}"),
+            false if one == other => format!("{one} holds two clusters named {title}, which differ in uid"),
+            false => format!("{one} and {other} each hold a cluster named {title}, and they differ in uid"),
+        };
+        Some(format!("{problem}; give each dump a --from of its own").into())
+    })
+}
+
+/// Of several copies of an object, keeps the one that the server wrote last, whatever the files are called.
+pub fn drop_older_copies(objects: &mut Vec<(Shelf, Object)>) {
+    // Resource versions are opaque by contract, but every real server counts them up. A manifest has neither number.
+    let age = |object: &Object| {
+        let meta = object.meta();
+        (meta.generation, meta.resource_version.parse::<u64>().ok(), meta.uid.present().is_some())
+    };
+    let mut newest = HashMap::new();
+    for (shelf, object) in objects.iter() {
+        let key = (object.meta().creation_timestamp, age(object));
+        let known = newest.entry((shelf.clone(), object.id())).or_insert(key);
+        *known = key.max(*known);
+    }
+    // A damaged copy has lost these numbers, and may be the newest.
+    objects.retain(|(shelf, object)| {
+        object.damage.is_some()
+            || newest[&(shelf.clone(), object.id())] == (object.meta().creation_timestamp, age(object))
+    });
+    objects.sort_by_key(|(_, object)| object.damage.is_some());
+}
+
+/// Says what files without a cluster hold, since "no clusters" would read as a fleet with nothing to do.
+pub fn no_clusters(objects: &[(Shelf, Object)]) -> Option<Text> {
+    if objects.is_empty() || objects.iter().any(|(shelf, _)| shelf.kind.need == Need::Root) {
+        return None;
+    }
+    // Two platforms may each decode the same object.
+    let mut kinds: BTreeMap<&str, HashSet<_>> = BTreeMap::new();
+    for (shelf, object) in objects {
+        kinds.entry(shelf.resource.split('.').next().unwrap_or_default()).or_default().insert(object.id());
+    }
+    let held: Vec<_> = kinds.iter().map(|(kind, ids)| count(ids.len(), kind)).collect();
+    let is_related =
+        |platform: &&&dyn Platform| objects.iter().any(|(shelf, _)| platform.kinds().contains(&shelf.kind));
+    let kinds_of_related = platform::ALL.iter().filter(is_related).flat_map(|platform| platform.kinds());
+    let roots = kinds_of_related.filter(|kind| kind.need == Need::Root).map(|kind| kind.plural);
+    let roots: Vec<_> = roots.collect::<BTreeSet<_>>().into_iter().collect();
+    let (held, roots) = (held.join(", "), roots.join(" or "));
+    Some(format!("the files hold {held}, but none of the {roots} that they belong to; dump those too").into())
+}
