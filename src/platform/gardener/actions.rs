@@ -156,7 +156,7 @@ fn describe_maintenance(plan: &mut Plan, shoot: &Shoot, forecast: &Maintenance, 
         plan.effects.push("Changes of the spec that wait for the window roll out now.".into());
     }
     if !shoot.is_failed() {
-        let queued = shoot.metadata.annotations.value("maintenance.gardener.cloud/operation").trim();
+        let queued = shoot.queued_operation();
         if !queued.is_empty() {
             plan.warnings.push(format!("It also starts `{queued}`, which waits for the next maintenance.").into());
         }

@@ -4,28 +4,33 @@ use super::codes::NO_PROGRESS;
 use super::join::{self, Joined};
 use super::objects::Shoot;
 use super::state::{self, Verdict};
-use super::{actions, forecast, pools, reasons, timeline};
+use super::{actions, forecast, health, pools, reasons, timeline};
 use crate::model::{Cluster, ClusterId, Now, Operation, Pace, PlatformName, StallClock, State, Text};
+use crate::platform::Assessment;
 use crate::store::{Objects, Resource};
 
-pub fn cluster(shoot: &Shoot, objects: &Objects, now: &Now) -> Cluster {
+pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
     let (profile, joined) = (join::profile(shoot, objects), Joined::find(shoot, objects));
-    let pools = pools::pools(shoot, &joined);
-    let Verdict { state, aside, is_due } = state::verdict(shoot, &pools, joined.seen_version.is_some());
+    let pools = pools::pools(shoot, &joined, now);
+    let Verdict { claim, aside, is_due } = state::verdict(shoot, &pools, joined.seen_version.as_ref());
+    let state = claim.state();
 
-    let mut reasons = reasons::of_errors(shoot);
+    let reasons = reasons::all(shoot, &claim, &pools, profile, now);
     let clock = stall_clock(shoot, is_due);
-    reasons.extend(reasons::others(shoot, state, &pools, profile, now));
+    let (healthy, unhealthy_since) = health::of(shoot);
+    let sees_versions = joined.seen_version.is_some() && joined.hosts().any(|host| host.node.is_some());
 
     let status = &shoot.status;
     let (namespace, name) = (shoot.metadata.namespace.present().cloned(), shoot.metadata.name.clone());
     let mut cluster = Cluster {
         id: ClusterId { source: Text::default(), namespace, name, platform: PlatformName::Gardener },
-        state,
+        healthy,
+        unhealthy_since,
         aside,
         paused: shoot.is_ignored(),
         current_version: joined.seen_version.clone().or(shoot.version().as_version().filter(|_| shoot.is_proven())),
         target_version: shoot.version().as_version(),
+        oldest_version: shoot.watched.last_proven.as_ref().filter(|_| !sees_versions).and_then(Text::as_version),
         // A run succeeds without the pools that wait for a person.
         proven: shoot.is_proven() && !pools.iter().any(|pool| pool.held || pools::is_moving(pool)),
         reasons,
@@ -46,7 +51,7 @@ pub fn cluster(shoot: &Shoot, objects: &Objects, now: &Now) -> Cluster {
     if cluster.paused || state == State::Pending && shoot.is_confined() {
         cluster.pools.iter_mut().for_each(|pool| pool.held |= pool.complete == Some(false));
     }
-    cluster
+    Assessment { cluster, claim }
 }
 
 /// Large pools roll for hours and pass through Error on the way, so only silence means a stall.

@@ -1,9 +1,12 @@
-//! Gardener's reason codes: those of a cluster, then those of a pool, each in the order in which they are given.
+//! Gardener's reason codes. Within a rank, what a machine says comes before the operation's summary of it.
 
 use crate::model::{Advice, Code, IN_MAINTENANCE_WINDOW, Level, NOT_VISIBLE, Rank};
 
 pub static ALL: &[&Code] = &[
     &OPERATION_FAILED,
+    &DRAIN_BLOCKED,
+    &MACHINE_FAILED,
+    &ROLLOUT_FROZEN,
     &OPERATION_ERROR,
     &NON_RETRYABLE_ERROR,
     &NO_PROGRESS,
@@ -18,15 +21,7 @@ pub static ALL: &[&Code] = &[
     &MANUAL_UPDATE_PENDING,
     &SPEC_NOT_OBSERVED,
     &MAINTENANCE_REQUESTED,
-    &OPERATION_WAITING,
     &RECONCILING,
-    &MAINTENANCE_FAILED,
-    &UNHEALTHY,
-    &MAINTENANCE_PRECONDITIONS,
-    &VERSION_EXPIRED,
-    &VERSION_EXPIRING,
-    &ROLLOUT_CONFINED,
-    &IN_MAINTENANCE_WINDOW,
     &CONTROL_PLANE_MISMATCH,
     &KUBELET_MISMATCH,
     &KUBE_PROXY_MISMATCH,
@@ -36,10 +31,17 @@ pub static ALL: &[&Code] = &[
     &IN_PLACE_PENDING,
     &ROLLOUT_REQUESTED,
     &POOL_REMOVED,
-    &MACHINE_FAILED,
     &MACHINE_NOT_READY,
     &MACHINES_MISSING,
-    &ROLLOUT_FROZEN,
+    &UNHEALTHY,
+    &MAINTENANCE_FAILED,
+    &MAINTENANCE_PRECONDITIONS,
+    &VERSION_EXPIRED,
+    &VERSION_EXPIRING,
+    &MACHINE_PRESERVED,
+    &OPERATION_WAITING,
+    &ROLLOUT_CONFINED,
+    &IN_MAINTENANCE_WINDOW,
     &NOT_VISIBLE,
 ];
 
@@ -69,10 +71,10 @@ pub const OPERATION_FAILED: Code = Code {
 pub const OPERATION_ERROR: Code = Code {
     name: "operation-error",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Error,
     cause: "operation error",
-    meaning: "The last attempt ended in an error, and Gardener will try again. Large pools pass through this while they roll.",
-    advice: Advice::Act("Read the error if it keeps coming back. After twelve hours of errors the operation fails."),
+    meaning: "An attempt ended in an error, and Gardener is trying again or will. Large pools pass through this while they roll.",
+    advice: Advice::Act("Mend what the error names. Gardener keeps trying, and gives up after twelve hours of errors."),
 };
 
 pub const NON_RETRYABLE_ERROR: Code = Code {
@@ -87,7 +89,7 @@ pub const NON_RETRYABLE_ERROR: Code = Code {
 pub const NO_PROGRESS: Code = Code {
     name: "no-progress",
     level: Level::Blocker,
-    rank: Rank::Error,
+    rank: Rank::Late,
     cause: "no progress",
     meaning: "Gardener has reported nothing for too long, although a run is under way or pools are behind.",
     advice: Advice::Act("Check the gardenlet and the health of the seed. If the run has ended, reconcile."),
@@ -99,7 +101,7 @@ pub const DELETING: Code = Code {
     rank: Rank::Step,
     cause: "deleting",
     meaning: "The Shoot is being deleted.",
-    advice: Advice::Act("Nothing, unless the deletion fails."),
+    advice: Advice::Wait("look for the resources that the last operation waits for"),
 };
 
 pub const CREATING: Code = Code {
@@ -108,7 +110,7 @@ pub const CREATING: Code = Code {
     rank: Rank::Step,
     cause: "creating",
     meaning: "The Shoot's first run has not succeeded yet.",
-    advice: Advice::Act("Wait. If no run starts, check that a seed was found for it."),
+    advice: Advice::Wait("check that a seed was found for the Shoot, and read its last operation"),
 };
 
 pub const MIGRATING: Code = Code {
@@ -117,16 +119,16 @@ pub const MIGRATING: Code = Code {
     rank: Rank::Step,
     cause: "migrating",
     meaning: "The control plane is moving to another seed, so what runs cannot be told.",
-    advice: Advice::Act("Wait for the move to end before you maintain it."),
+    advice: Advice::Wait("check the gardenlets of both seeds"),
 };
 
 pub const HIBERNATED: Code = Code {
     name: "hibernated",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Choice,
     cause: "hibernated",
     meaning: "The cluster is asleep: it has no nodes and no API server.",
-    advice: Advice::Act("Nothing. It takes the spec's versions when it wakes."),
+    advice: Advice::Act("Wake it when it is needed. It takes the spec's versions then."),
 };
 
 pub const HIBERNATING: Code = Code {
@@ -135,7 +137,7 @@ pub const HIBERNATING: Code = Code {
     rank: Rank::Step,
     cause: "hibernating",
     meaning: "Hibernation was asked for and is not reached yet.",
-    advice: Advice::Act("Wait for the run to end."),
+    advice: Advice::Wait("read the last operation and the gardenlet's log"),
 };
 
 pub const WAKING_UP: Code = Code {
@@ -144,13 +146,13 @@ pub const WAKING_UP: Code = Code {
     rank: Rank::Step,
     cause: "waking up",
     meaning: "Hibernation was switched off, and the cluster is not awake yet.",
-    advice: Advice::Act("Wait for the run to end."),
+    advice: Advice::Wait("read the last operation and the gardenlet's log"),
 };
 
 pub const RECONCILIATION_IGNORED: Code = Code {
     name: "reconciliation-ignored",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Choice,
     cause: "ignored",
     meaning: "The Shoot is annotated to be ignored. Whether the gardenlet obeys that cannot be seen.",
     advice: Advice::Act("Remove the annotation `shoot.gardener.cloud/ignore` once the reason for it has passed."),
@@ -162,13 +164,13 @@ pub const POOLS_BEHIND: Code = Code {
     rank: Rank::Step,
     cause: "rolling",
     meaning: "At least one pool does not match the spec yet, and does not wait for a person.",
-    advice: Advice::Act("Each pool's own reasons say what it waits for."),
+    advice: Advice::Wait("open the pools to see what their machines wait for"),
 };
 
 pub const MANUAL_UPDATE_PENDING: Code = Code {
     name: "manual-update-pending",
-    level: Level::Blocker,
-    rank: Rank::Error,
+    level: Level::Warning,
+    rank: Rank::Choice,
     cause: "manual update",
     meaning: "A pool is updated in place by hand, and has nodes left. Runs succeed without it.",
     advice: Advice::Act("Label each Node `node.machine.sapcloud.io/selected-for-update=true` when it may be drained."),
@@ -180,7 +182,7 @@ pub const SPEC_NOT_OBSERVED: Code = Code {
     rank: Rank::Step,
     cause: "not started",
     meaning: "The Shoot's generation has risen, and no run has started for it yet.",
-    advice: Advice::Act("Wait. If it lasts, check that the seed is ready and that reconciliations are not stopped."),
+    advice: Advice::Wait("check that the seed is ready and that reconciliations are not stopped"),
 };
 
 pub const MAINTENANCE_REQUESTED: Code = Code {
@@ -189,13 +191,13 @@ pub const MAINTENANCE_REQUESTED: Code = Code {
     rank: Rank::Step,
     cause: "maintenance requested",
     meaning: "`maintain` waits in the operation annotation.",
-    advice: Advice::Act("Wait some seconds. It stays while the cloud profile is missing."),
+    advice: Advice::Wait("check that the Shoot's cloud profile exists"),
 };
 
 pub const OPERATION_WAITING: Code = Code {
     name: "operation-waiting",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Note,
     cause: "operation waiting",
     meaning: "Another operation waits in the operation annotation, which fleetwatch never overwrites.",
     advice: Advice::Act("Let it run, or remove the annotation if it is left over."),
@@ -207,13 +209,13 @@ pub const RECONCILING: Code = Code {
     rank: Rank::Step,
     cause: "reconciling",
     meaning: "A reconcile is under way: an upgrade, another change or the routine run.",
-    advice: Advice::Act("Wait. The percentage counts tasks, not nodes."),
+    advice: Advice::Wait("read the last operation and the gardenlet's log"),
 };
 
 pub const MAINTENANCE_FAILED: Code = Code {
     name: "maintenance-failed",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Note,
     cause: "maintenance failed",
     meaning: "The last maintenance could not write some or all of its updates.",
     advice: Advice::Act("Read its reason and the forecast, and mend the spec or the profile."),
@@ -225,13 +227,13 @@ pub const UNHEALTHY: Code = Code {
     rank: Rank::Late,
     cause: "unhealthy",
     meaning: "One of Gardener's health checks is False or Unknown.",
-    advice: Advice::Act("Read the condition's message."),
+    advice: Advice::Act("Restore what the message names before you upgrade any further cluster."),
 };
 
 pub const MAINTENANCE_PRECONDITIONS: Code = Code {
     name: "maintenance-preconditions",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Note,
     cause: "maintenance at risk",
     meaning: "Gardener sees a risk to maintenance, often a webhook. It maintains the Shoot all the same.",
     advice: Advice::Act("Mend what the constraint names before the next window."),
@@ -240,7 +242,7 @@ pub const MAINTENANCE_PRECONDITIONS: Code = Code {
 pub const VERSION_EXPIRED: Code = Code {
     name: "version-expired",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Note,
     cause: "version expired",
     meaning: "A Kubernetes or image version in the spec has expired, so the next maintenance forces an update.",
     advice: Advice::Act("Read the forecast, and update at a time of your own choosing."),
@@ -249,7 +251,7 @@ pub const VERSION_EXPIRED: Code = Code {
 pub const VERSION_EXPIRING: Code = Code {
     name: "version-expiring",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Note,
     cause: "version expiring",
     meaning: "A Kubernetes or image version in the spec expires within 14 days.",
     advice: Advice::Act("Update before that date, or maintenance will."),
@@ -258,7 +260,7 @@ pub const VERSION_EXPIRING: Code = Code {
 pub const ROLLOUT_CONFINED: Code = Code {
     name: "rollout-confined",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Choice,
     cause: "confined",
     meaning: "Changes of the spec wait for the maintenance window, so a succeeded run does not prove that the spec runs.",
     advice: Advice::Act("Add the shoot's own context to see what runs. Reconcile to roll out now."),
@@ -270,7 +272,7 @@ pub const CONTROL_PLANE_MISMATCH: Code = Code {
     rank: Rank::Step,
     cause: "control plane",
     meaning: "The control plane runs another version than the spec asks for.",
-    advice: Advice::Act("Wait for the run, or for the window if the rollout is confined."),
+    advice: Advice::Wait("look at the API server's pods in the seed"),
 };
 
 pub const KUBELET_MISMATCH: Code = Code {
@@ -279,7 +281,7 @@ pub const KUBELET_MISMATCH: Code = Code {
     rank: Rank::Step,
     cause: "kubelet version",
     meaning: "A Node's kubelet differs from its own pool's version.",
-    advice: Advice::Act("Wait for the rollout. If the run has ended, look at the node agent on that Node."),
+    advice: Advice::Wait("look at the node agent on that Node"),
 };
 
 pub const KUBE_PROXY_MISMATCH: Code = Code {
@@ -288,7 +290,7 @@ pub const KUBE_PROXY_MISMATCH: Code = Code {
     rank: Rank::Step,
     cause: "kube-proxy version",
     meaning: "A Node reports a kube-proxy version that differs from its pool's.",
-    advice: Advice::Act("Wait for the rollout. If the run has ended, look at that Node."),
+    advice: Advice::Wait("look at kube-proxy on that Node"),
 };
 
 pub const IMAGE_MISMATCH: Code = Code {
@@ -297,7 +299,7 @@ pub const IMAGE_MISMATCH: Code = Code {
     rank: Rank::Step,
     cause: "image version",
     meaning: "A Node runs another Garden Linux version than its pool asks for.",
-    advice: Advice::Act("Wait for the machine to be replaced or updated."),
+    advice: Advice::Wait("look for what blocks the drain of an old machine, or keeps a new one from joining"),
 };
 
 pub const SPEC_NOT_APPLIED: Code = Code {
@@ -306,7 +308,7 @@ pub const SPEC_NOT_APPLIED: Code = Code {
     rank: Rank::Step,
     cause: "spec not applied",
     meaning: "The seed's Worker lacks this pool, or has other versions for it than the Shoot.",
-    advice: Advice::Act("Wait for the run to reach the workers."),
+    advice: Advice::Wait("read which task the last operation waits for"),
 };
 
 pub const OLD_MACHINES: Code = Code {
@@ -315,7 +317,7 @@ pub const OLD_MACHINES: Code = Code {
     rank: Rank::Step,
     cause: "old machines",
     meaning: "Machines of an older class, or marked for an update, still exist.",
-    advice: Advice::Act("Wait for the rollout. If one does not go, look for what blocks its drain."),
+    advice: Advice::Wait("look for what blocks the drain of an old machine, or keeps a new one from joining"),
 };
 
 pub const IN_PLACE_PENDING: Code = Code {
@@ -324,7 +326,7 @@ pub const IN_PLACE_PENDING: Code = Code {
     rank: Rank::Step,
     cause: "in-place update",
     meaning: "Gardener is updating this pool's nodes in place.",
-    advice: Advice::Act("Wait for the rollout."),
+    advice: Advice::Wait("look at the drain and the node agent of the Node that is being updated"),
 };
 
 pub const ROLLOUT_REQUESTED: Code = Code {
@@ -333,7 +335,7 @@ pub const ROLLOUT_REQUESTED: Code = Code {
     rank: Rank::Step,
     cause: "rollout requested",
     meaning: "A `rollout-workers` operation is replacing this pool's machines.",
-    advice: Advice::Act("Wait for the rollout."),
+    advice: Advice::Wait("look for what blocks the drain of an old machine, or keeps a new one from joining"),
 };
 
 pub const POOL_REMOVED: Code = Code {
@@ -342,7 +344,27 @@ pub const POOL_REMOVED: Code = Code {
     rank: Rank::Step,
     cause: "pool removed",
     meaning: "The pool has left the spec, but still has Nodes, Machines or MachineDeployments.",
-    advice: Advice::Act("Wait for them to go. If one stays, look for what blocks its drain."),
+    advice: Advice::Wait("look for what blocks the drain of its machines"),
+};
+
+pub const DRAIN_BLOCKED: Code = Code {
+    name: "drain-blocked",
+    level: Level::Blocker,
+    rank: Rank::Error,
+    cause: "disruption budget",
+    meaning: "A Machine reports that its drain failed. The usual cause is a PodDisruptionBudget that allows no disruption.",
+    advice: Advice::Act(
+        "Scale up the workload or loosen the budget that the message names. After the pool's drain timeout, its pods are deleted by force.",
+    ),
+};
+
+pub const MACHINE_PRESERVED: Code = Code {
+    name: "machine-preserved",
+    level: Level::Warning,
+    rank: Rank::Note,
+    cause: "preserved machine",
+    meaning: "A failed machine is kept for debugging. It gets no updates, and runs succeed without it.",
+    advice: Advice::Act("Annotate it `node.machine.sapcloud.io/preserve=false` once it is no longer needed."),
 };
 
 pub const MACHINE_FAILED: Code = Code {
@@ -350,7 +372,7 @@ pub const MACHINE_FAILED: Code = Code {
     level: Level::Blocker,
     rank: Rank::Error,
     cause: "machine failed",
-    meaning: "A Machine could not be created or updated, or has failed since.",
+    meaning: "A Machine could not be created, updated or deleted, or has failed since.",
     advice: Advice::Act("Read the machine's message: quota, capacity and credentials are the usual causes."),
 };
 
@@ -360,7 +382,7 @@ pub const MACHINE_NOT_READY: Code = Code {
     rank: Rank::Step,
     cause: "machine not ready",
     meaning: "A machine is joining, leaving or not ready.",
-    advice: Advice::Act("Wait. If it lasts, read the machine's message."),
+    advice: Advice::Wait("read the machine's message, and look at its Node and the pods on it"),
 };
 
 pub const MACHINES_MISSING: Code = Code {

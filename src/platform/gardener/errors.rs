@@ -47,16 +47,23 @@ const FINAL_ERRORS: &[FinalError] = &[
         essence: "blocked by a webhook",
         advice: "Keep the shoot's admission webhooks away from system objects, then retry.",
     },
-    FinalError {
-        code: "ERR_INFRA_RATE_LIMITS_EXCEEDED",
-        cause: "rate limit",
-        essence: "rate limit exceeded",
-        advice: "Let the cloud's rate limit recover. Gardener retries by itself after about ten minutes.",
-    },
 ];
 
 fn find(code: &str) -> Option<&'static FinalError> {
     FINAL_ERRORS.iter().find(|known| known.code == code)
+}
+
+impl Shoot {
+    /// The run failed on a rate limit alone, which Gardener retries by itself some ten minutes later.
+    pub fn is_throttled(&self) -> bool {
+        let mut codes = self.status.last_errors.iter().flat_map(|error| &error.codes);
+        self.is_failed() && codes.any(|code| code == "ERR_INFRA_RATE_LIMITS_EXCEEDED") && final_errors(self).is_empty()
+    }
+
+    /// Between two attempts the state is `Processing` again, and only `lastErrors` keeps the cause.
+    pub fn is_retrying(&self) -> bool {
+        self.is_busy() && (matches!(self.run_state(), "Error" | "Aborted") || !self.status.last_errors.is_empty())
+    }
 }
 
 /// Each once, in the Shoot's order.

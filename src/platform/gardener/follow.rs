@@ -66,8 +66,8 @@ fn run(write: &Written, shoot: &Shoot) -> (Stage, String) {
     let operation = &shoot.status.last_operation;
     let kind = &operation.kind;
     match shoot.run_state() {
-        "Failed" => (Stage::Failed, sentence(&format!("{kind} failed"), &latest_error(shoot))),
-        "Error" | "Aborted" => (Stage::PickedUp, sentence("Gardener tries again", &latest_error(shoot))),
+        "Failed" if !shoot.is_throttled() => (Stage::Failed, sentence(&format!("{kind} failed"), &latest_error(shoot))),
+        "Error" | "Aborted" | "Failed" => (Stage::PickedUp, sentence("Gardener tries again", &latest_error(shoot))),
         "Succeeded" => match (undone_change(write), write.cluster.state) {
             (Some(change), _) => (Stage::Reverted, format!("the run ended, but the spec lacks {change}")),
             (None, State::Upgrading) => (Stage::PickedUp, "the run ended, but pools are still behind".to_owned()),

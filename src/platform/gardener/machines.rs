@@ -1,11 +1,11 @@
 //! The tests that each machine of a pool must pass to count as updated.
 
 use super::codes::{
-    IMAGE_MISMATCH, KUBE_PROXY_MISMATCH, KUBELET_MISMATCH, MACHINE_FAILED, MACHINE_NOT_READY, OLD_MACHINES,
-    POOL_REMOVED, SPEC_NOT_APPLIED,
+    DRAIN_BLOCKED, IMAGE_MISMATCH, KUBE_PROXY_MISMATCH, KUBELET_MISMATCH, MACHINE_FAILED, MACHINE_NOT_READY,
+    MACHINE_PRESERVED, OLD_MACHINES, POOL_REMOVED, SPEC_NOT_APPLIED,
 };
 use super::join::Host;
-use super::objects::{self, Node, WorkerPool, same_core};
+use super::objects::{self, Described, Node, WorkerPool, same_core};
 use crate::model::{Activity, Code, Machine, Text, Time, Version};
 use crate::store::Meta;
 
@@ -40,7 +40,7 @@ pub fn judge(host: &Host, goal: Option<Goal>) -> (Machine, Vec<Fault>) {
     };
     faults.extend(trouble.map(|(.., fault)| fault));
     let message = if activity <= Activity::Joining { faults.last() } else { faults.first() };
-    let node_phase = |node: &Node| if node.status.ready.is_true() { "Ready" } else { "NotReady" }.into();
+    let node_phase = |node: &Node| if node.status.health.ready.is_true() { "Ready" } else { "NotReady" }.into();
     let phase = host.machine.and_then(|machine| machine.status.current_status.phase.present().cloned());
     let entry = Machine {
         name: host.metadata().next().map(|meta| meta.name.clone()).unwrap_or_default(),
@@ -57,6 +57,9 @@ pub fn judge(host: &Host, goal: Option<Goal>) -> (Machine, Vec<Fault>) {
 /// In what the machine is behind its pool. A test whose objects are not visible is skipped.
 fn lag(host: &Host, goal: Goal) -> Vec<Fault> {
     let mut faults = Vec::new();
+    if host.is_preserved() {
+        return faults;
+    }
     if let Some(node) = host.node {
         let (info, image) = (&node.status.node_info, &goal.pool.machine.image);
         let differs = |code, name: &str, actual: &str, wanted: &str| {
@@ -89,9 +92,11 @@ fn garden_linux(node: &Node) -> Option<&str> {
 
 /// A Machine that was updated in place moves to the new set, but keeps its old class.
 fn has_old_class(host: &Host, pool: &WorkerPool) -> bool {
-    let own = host.machine.filter(|_| !pool.is_in_place()).map(|machine| &machine.spec.class.name);
-    let class = host.set.map(|set| set.spec.class()).or(own);
-    class.zip(host.deployment).is_some_and(|(class, deployment)| class != deployment.spec.class())
+    match (host.deployment, host.set, host.machine) {
+        (Some(deployment), Some(set), _) => set.is_superseded_in(deployment),
+        (Some(deployment), None, Some(own)) => !pool.is_in_place() && own.spec.class.name != *deployment.spec.class(),
+        _ => false,
+    }
 }
 
 /// Why the machine does not serve, and since when.
@@ -101,7 +106,17 @@ fn trouble(host: &Host) -> Option<(Activity, Option<Time>, Fault)> {
     let said = host.machine.and_then(|machine| machine.status.last_operation.description.present());
     let words = |otherwise: &str| said.cloned().unwrap_or_else(|| otherwise.into());
     let deleted = host.metadata().find_map(|meta| meta.deletion_timestamp);
+    let operation = host.machine.map(|machine| &machine.status.last_operation);
     let (activity, since, what) = match phase {
+        _ if host.is_preserved() => {
+            return Some((Activity::NotReady, changed, fault(&MACHINE_PRESERVED, "kept for debugging")));
+        }
+        _ if operation.is_some_and(Described::is_refused_drain) => {
+            return Some((Activity::Blocked, deleted, fault(&DRAIN_BLOCKED, words("its drain failed"))));
+        }
+        Some("Terminating") if operation.is_some_and(Described::has_failed) => {
+            return Some((Activity::Failed, deleted, fault(&MACHINE_FAILED, words("it cannot be deleted"))));
+        }
         Some(phase @ ("Failed" | "CrashLoopBackOff" | "InPlaceUpdateFailed")) => {
             return Some((Activity::Failed, changed, fault(&MACHINE_FAILED, words(phase))));
         }
@@ -110,7 +125,7 @@ fn trouble(host: &Host) -> Option<(Activity, Option<Time>, Fault)> {
         Some("Unknown") => (Activity::NotReady, changed, words("not reporting")),
         Some("InPlaceUpdating") => (Activity::Joining, changed, words("updating in place")),
         Some("Running") | None => {
-            let ready = &host.node.filter(|node| !node.status.ready.is_true())?.status.ready;
+            let ready = &host.node.filter(|node| !node.status.health.ready.is_true())?.status.health.ready;
             (Activity::NotReady, ready.since, ready.message.clone().unwrap_or_else(|| "its Node is not ready".into()))
         }
         Some(_) => (Activity::Joining, host.created().or(changed), words("joining")),
@@ -124,13 +139,22 @@ impl Host<'_> {
             || self.node.is_some_and(Node::is_selected_for_update)
     }
 
+    /// It has failed and is kept for debugging. Gardener does not wait for it.
+    fn is_preserved(&self) -> bool {
+        let status = self.machine.map(|machine| &machine.status.current_status);
+        let health = self.node.map(|node| &node.status.health);
+        self.metadata().all(|meta| !meta.is_deleting())
+            && (status.is_some_and(|it| it.phase == "Failed" && it.preserve_expiry_time.is_some())
+                || health.is_some_and(|it| it.is_preserved && !it.ready.is_true()))
+    }
+
     pub fn created(&self) -> Option<Time> {
         self.metadata().find_map(|meta| meta.creation_timestamp)
     }
 
     fn ready_since(&self) -> Option<Time> {
         let of_machine = || self.machine?.status.current_status.last_update_time;
-        self.node.and_then(|node| node.status.ready.since).or_else(of_machine)
+        self.node.and_then(|node| node.status.health.ready.since).or_else(of_machine)
     }
 
     /// The Machine's, then the Node's.

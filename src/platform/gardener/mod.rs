@@ -8,6 +8,7 @@ mod demo;
 mod errors;
 mod follow;
 mod forecast;
+mod health;
 mod join;
 mod kinds;
 mod machines;
@@ -16,7 +17,7 @@ mod pools;
 mod reasons;
 mod state;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod timeline;
 mod window;
 
@@ -44,7 +45,7 @@ impl Platform for Gardener {
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {
-        Some(Assessment::unconverted(assess::cluster(root.get()?, objects, now)))
+        Some(assess::assess(root.get()?, objects, now))
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {

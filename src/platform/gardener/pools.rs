@@ -1,14 +1,14 @@
 //! A Shoot's pools: the control plane, the workers of the spec, and those that have left it but still have machines.
 
 use super::codes::{
-    BEHIND, CONTROL_PLANE_MISMATCH, IMAGE_MISMATCH, IN_PLACE_PENDING, KUBE_PROXY_MISMATCH, KUBELET_MISMATCH,
-    MACHINE_FAILED, MACHINE_NOT_READY, MACHINES_MISSING, MANUAL_UPDATE_PENDING, OLD_MACHINES, POOL_REMOVED,
-    ROLLOUT_FROZEN, ROLLOUT_REQUESTED, SPEC_NOT_APPLIED,
+    BEHIND, CONTROL_PLANE_MISMATCH, DRAIN_BLOCKED, IMAGE_MISMATCH, IN_PLACE_PENDING, KUBE_PROXY_MISMATCH,
+    KUBELET_MISMATCH, MACHINE_FAILED, MACHINE_NOT_READY, MACHINE_PRESERVED, MACHINES_MISSING, MANUAL_UPDATE_PENDING,
+    OLD_MACHINES, POOL_REMOVED, ROLLOUT_FROZEN, ROLLOUT_REQUESTED, SPEC_NOT_APPLIED,
 };
 use super::join::{Host, Joined, Parts};
 use super::machines::{Fault, Goal, judge};
 use super::objects::{Image, MachineDeployment, Shoot, Worker, WorkerPool, same_core};
-use crate::model::{Code, Machine, NOT_VISIBLE, Pool, Reason, Role, Text};
+use crate::model::{Activity, Code, Machine, NOT_VISIBLE, Now, Pool, Reason, Role, Text};
 use crate::store::Resource;
 
 /// The most telling objects that are visible in any of a Shoot's pools.
@@ -21,7 +21,7 @@ enum Sight {
 }
 
 /// A pool is `held` here only while it waits for a person to pick its nodes.
-pub fn pools(shoot: &Shoot, joined: &Joined) -> Vec<Pool> {
+pub fn pools(shoot: &Shoot, joined: &Joined, now: &Now) -> Vec<Pool> {
     let sight = if joined.hosts().any(|host| host.node.is_some()) {
         Sight::Nodes
     } else if joined.hosts().next().is_some() {
@@ -34,10 +34,10 @@ pub fn pools(shoot: &Shoot, joined: &Joined) -> Vec<Pool> {
     let no_parts = Parts::default();
     let workers = shoot.pools().iter().map(|spec| {
         let parts = joined.pools.get(&spec.name).unwrap_or(&no_parts);
-        worker(shoot, spec, parts, joined.worker, sight)
+        worker(shoot, spec, parts, joined.worker, sight, now)
     });
     let left_over = joined.pools.iter().filter(|(name, _)| shoot.pools().iter().all(|spec| spec.name != **name));
-    let removed = left_over.map(|(name, parts)| removed(name, parts, sight));
+    let removed = left_over.map(|(name, parts)| removed(name, parts, sight, now));
     [control_plane(shoot, joined.seen_version.as_ref())].into_iter().chain(workers).chain(removed).collect()
 }
 
@@ -64,7 +64,7 @@ fn control_plane(shoot: &Shoot, seen: Option<&Text>) -> Pool {
     }
 }
 
-fn worker(shoot: &Shoot, spec: &WorkerPool, parts: &Parts, applied: Option<&Worker>, sight: Sight) -> Pool {
+fn worker(shoot: &Shoot, spec: &WorkerPool, parts: &Parts, applied: Option<&Worker>, sight: Sight, now: &Now) -> Pool {
     let version = shoot.target_of(spec);
     let unapplied = applied.and_then(|worker| unapplied(worker, spec, version));
     let goal = Goal { pool: spec, version, is_applied: unapplied.is_none() };
@@ -75,9 +75,13 @@ fn worker(shoot: &Shoot, spec: &WorkerPool, parts: &Parts, applied: Option<&Work
     if sight != Sight::Nothing {
         pool.desired = pool.desired.or((spec.minimum == spec.maximum).then_some(spec.minimum));
         pool.updated = pool.updated.filter(|_| goal.is_applied).or(Some(0));
+        let is_old = |faults: &&Vec<Fault>| faults.iter().any(|fault| BEHIND.contains(&fault.code));
+        let seen = u32::try_from(faults.iter().filter(is_old).count()).unwrap_or(u32::MAX);
+        pool.outdated = if goal.is_applied { Some(seen.max(parts.old_by_count())) } else { pool.total };
+        pool.updated = pool.updated.min(pool.total.zip(pool.outdated).map(|(all, old)| all.saturating_sub(old)));
     }
     pool.held = shoot.awaits_manual_update(&spec.name) && !parts.hosts.iter().any(Host::is_being_updated);
-    pool.reasons = Findings { pool: &pool, parts, faults: &faults, sight }.reasons(shoot, spec, unapplied);
+    pool.reasons = Findings { pool: &pool, parts, faults: &faults, sight, now }.reasons(shoot, spec, unapplied);
     pool.complete = match sight {
         _ if !pool.reasons.is_empty() => Some(false),
         Sight::Nodes => Some(true),
@@ -93,11 +97,13 @@ fn worker(shoot: &Shoot, spec: &WorkerPool, parts: &Parts, applied: Option<&Work
     pool
 }
 
-fn removed(name: &Text, parts: &Parts, sight: Sight) -> Pool {
-    let machines = parts.hosts.iter().map(|host| judge(host, None).0).collect();
+fn removed(name: &Text, parts: &Parts, sight: Sight, now: &Now) -> Pool {
+    let (machines, faults): (Vec<_>, Vec<_>) = parts.hosts.iter().map(|host| judge(host, None)).unzip();
     let pool = counted(name, parts, machines, sight);
-    let reason = POOL_REMOVED.because(format!("no longer in the spec; machines left: {}", pool.total.unwrap_or(0)));
-    Pool { updated: Some(0), complete: Some(false), reasons: vec![reason], ..pool }
+    let removed = POOL_REMOVED.because(format!("no longer in the spec; machines left: {}", pool.total.unwrap_or(0)));
+    let refused = Findings { pool: &pool, parts, faults: &faults, sight, now }.refused_drain();
+    let reasons = refused.into_iter().chain([removed]).collect();
+    Pool { updated: Some(0), outdated: pool.total, complete: Some(false), reasons, ..pool }
 }
 
 fn counted(name: &Text, parts: &Parts, machines: Vec<Machine>, sight: Sight) -> Pool {
@@ -131,6 +137,10 @@ fn unapplied(worker: &Worker, spec: &WorkerPool, version: &str) -> Option<String
 }
 
 impl Parts<'_> {
+    fn old_by_count(&self) -> u32 {
+        self.sum(|each| each.status.replicas.saturating_sub(each.status.updated_replicas))
+    }
+
     fn sum(&self, number: impl Fn(&MachineDeployment) -> u32) -> u32 {
         self.deployments.iter().map(|deployment| number(deployment)).fold(0, u32::saturating_add)
     }
@@ -143,6 +153,7 @@ struct Findings<'a> {
     /// Of each of the pool's machines, in their order.
     faults: &'a [Vec<Fault>],
     sight: Sight,
+    now: &'a Now,
 }
 
 impl Findings<'_> {
@@ -160,8 +171,12 @@ impl Findings<'_> {
                 .awaits_manual_update(name)
                 .then(|| MANUAL_UPDATE_PENDING.because("a person must label each Node selected-for-update")),
             shoot.awaits_rollout(name).then(|| ROLLOUT_REQUESTED.because("a rollout of its machines was asked for")),
-            self.singled_out(&MACHINE_FAILED, "failed").or_else(|| self.failed_by_count()),
-            self.singled_out(&MACHINE_NOT_READY, "not ready").or_else(|| self.not_ready_by_count()),
+            self.refused_drain(),
+            self.singled_out(&MACHINE_FAILED, "failed").or_else(|| self.listed(&MACHINE_FAILED, "failed")),
+            self.late()
+                .or_else(|| self.singled_out(&MACHINE_NOT_READY, "not ready"))
+                .or_else(|| self.not_ready_by_count()),
+            self.singled_out(&MACHINE_PRESERVED, "preserved"),
             self.missing(spec.minimum),
             frozen.map(|frozen| ROLLOUT_FROZEN.because(format!("frozen for safety: {}", frozen.metadata.name))),
         ];
@@ -188,15 +203,35 @@ impl Findings<'_> {
     }
 
     fn old_by_count(&self) -> Option<Reason> {
-        let old = self.parts.sum(|each| each.status.replicas.saturating_sub(each.status.updated_replicas));
+        let old = self.parts.old_by_count();
         (old > 0).then(|| OLD_MACHINES.because(format!("{old} of an older class")))
     }
 
-    fn failed_by_count(&self) -> Option<Reason> {
-        let mut failed = self.parts.deployments.iter().flat_map(|deployment| &deployment.status.failed_machines);
-        let first = failed.next().filter(|_| self.sight == Sight::Deployments)?;
+    fn refused_drain(&self) -> Option<Reason> {
+        let blocked = self.pool.machines.iter().filter(|machine| machine.activity == Activity::Blocked);
+        let since = blocked.map(|machine| machine.since).min().flatten();
+        let reason =
+            self.singled_out(&DRAIN_BLOCKED, "cannot drain").or_else(|| self.listed(&DRAIN_BLOCKED, "cannot drain"));
+        Some(reason?.routine_for(Reason::ROUTINE_REFUSAL, since, self.now))
+    }
+
+    /// A machine that has been joining, leaving or silent for longer than a sound rollout explains.
+    fn late(&self) -> Option<Reason> {
+        let (machine, fault) = self.pool.machines.iter().zip(self.faults).find_map(|(machine, faults)| {
+            let fault = faults.iter().find(|fault| *fault.code == MACHINE_NOT_READY)?;
+            self.now.reached(machine.since? + Reason::ROUTINE_ERROR).then_some((machine, fault))
+        })?;
+        let doing = if machine.activity == Activity::Draining { "slow to drain" } else { "not ready" };
+        Some(MACHINE_NOT_READY.overdue(format!("{doing}: {} ({})", fault.what, machine.name)))
+    }
+
+    /// What the MachineDeployments say of failed machines, where the Machines themselves are not visible.
+    fn listed(&self, code: &Code, word: &str) -> Option<Reason> {
+        let failed = self.parts.deployments.iter().flat_map(|deployment| &deployment.status.failed_machines);
+        let mut failed = failed.filter(|it| it.last_operation.is_refused_drain() == (*code == DRAIN_BLOCKED));
+        let first = failed.next().filter(|_| self.parts.hosts.iter().all(|host| host.machine.is_none()))?;
         let (count, what) = (failed.count() + 1, &first.last_operation.description);
-        Some(MACHINE_FAILED.because(format!("{count} failed: {what} ({})", first.name)))
+        Some(code.because(format!("{count} {word}: {what} ({})", first.name)))
     }
 
     fn not_ready_by_count(&self) -> Option<Reason> {

@@ -2,24 +2,56 @@
 
 use chrono::TimeDelta;
 
-use super::TimeWindow;
 use super::codes::{
-    CREATING, DELETING, HIBERNATED, HIBERNATING, MAINTENANCE_FAILED, MAINTENANCE_PRECONDITIONS, MAINTENANCE_REQUESTED,
-    MANUAL_UPDATE_PENDING, MIGRATING, NON_RETRYABLE_ERROR, OPERATION_ERROR, OPERATION_FAILED, OPERATION_WAITING,
-    POOLS_BEHIND, RECONCILIATION_IGNORED, RECONCILING, ROLLOUT_CONFINED, SPEC_NOT_OBSERVED, UNHEALTHY, VERSION_EXPIRED,
-    VERSION_EXPIRING, WAKING_UP,
+    CREATING, DELETING, DRAIN_BLOCKED, HIBERNATED, HIBERNATING, MACHINE_NOT_READY, MACHINE_PRESERVED,
+    MAINTENANCE_FAILED, MAINTENANCE_PRECONDITIONS, MAINTENANCE_REQUESTED, MANUAL_UPDATE_PENDING, MIGRATING,
+    NON_RETRYABLE_ERROR, OPERATION_ERROR, OPERATION_FAILED, OPERATION_WAITING, POOLS_BEHIND, RECONCILIATION_IGNORED,
+    RECONCILING, ROLLOUT_CONFINED, SPEC_NOT_OBSERVED, VERSION_EXPIRED, VERSION_EXPIRING, WAKING_UP,
 };
 use super::errors::{final_errors, latest_error};
 use super::forecast::{InUse, KUBERNETES, in_use};
 use super::objects::{Class, Profile, Shoot};
 use super::pools::is_moving;
-use crate::model::{Code, Condition, IN_MAINTENANCE_WINDOW, Now, Pool, Reason, Role, State};
+use super::{TimeWindow, health};
+use crate::model::{Code, IN_MAINTENANCE_WINDOW, Level, NOT_PROVEN, Now, Pool, Rank, Reason, Role, State};
+use crate::platform::Claim;
 use crate::platform::wording::sentence;
 
 const EXPIRY_NOTICE: TimeDelta = TimeDelta::days(14);
 
-/// The reasons that stand before `no-progress`.
-pub fn of_errors(shoot: &Shoot) -> Vec<Reason> {
+pub fn all(shoot: &Shoot, claim: &Claim, pools: &[Pool], profile: Option<&Profile>, now: &Now) -> Vec<Reason> {
+    let mut reasons = of_errors(shoot, now);
+    reasons.extend(pools.iter().flat_map(|pool| of_machines(shoot, pool)));
+    reasons.extend(others(shoot, claim.state(), pools, profile, now));
+    let waits_for_window = shoot.is_confined() && matches!(claim, Claim::Pending);
+    for reason in &mut reasons {
+        // A step that somebody has put off is not running, and a choice that holds nothing back is no cause.
+        let is_put_off = reason.is(&POOLS_BEHIND) && (waits_for_window || shoot.is_ignored())
+            || reason.is(&SPEC_NOT_OBSERVED) && shoot.is_ignored();
+        if is_put_off || reason.is(&ROLLOUT_CONFINED) && matches!(claim, Claim::AtRest(_)) {
+            reason.rank = Rank::Note;
+        }
+    }
+    reasons
+}
+
+/// The pool's errors and late machines. They block only a pool that has something to roll out.
+fn of_machines<'a>(shoot: &'a Shoot, pool: &'a Pool) -> impl Iterator<Item = Reason> + 'a {
+    let is_cause = |reason: &&Reason| {
+        reason.rank == Rank::Error
+            || reason.is(&MACHINE_NOT_READY) && reason.rank == Rank::Late
+            || reason.is(&MACHINE_PRESERVED)
+    };
+    pool.reasons.iter().filter(is_cause).map(|reason| {
+        let reason = Reason { message: format!("{}: {}", pool.name, reason.message).into(), ..reason.clone() };
+        if is_moving(pool) || shoot.is_busy() {
+            return reason;
+        }
+        Reason { level: reason.level.max(Level::Warning), rank: reason.rank.max(Rank::Late), ..reason }
+    })
+}
+
+fn of_errors(shoot: &Shoot, now: &Now) -> Vec<Reason> {
     let known = final_errors(shoot);
     let caused = |reason: Reason| match known.first() {
         Some(known) => Reason { cause: known.cause.into(), advice: known.advice.into(), ..reason },
@@ -27,12 +59,21 @@ pub fn of_errors(shoot: &Shoot) -> Vec<Reason> {
     };
     let error = latest_error(shoot);
     let operation = match shoot.run_state() {
+        _ if shoot.is_retrying() => {
+            // From the garden alone, this text is all that shows a refused drain.
+            let is_refused = error.contains("Drain failed") && error.contains("disruption budget");
+            let reason =
+                if is_refused { &DRAIN_BLOCKED } else { &OPERATION_ERROR }.because(sentence("retrying", &error));
+            let routine = if is_refused { Reason::ROUTINE_REFUSAL } else { Reason::ROUTINE_ERROR };
+            let reason = caused(Reason { code: OPERATION_ERROR.name.into(), ..reason });
+            let reason = if shoot.is_throttled() { throttled(reason) } else { reason };
+            Some(reason.routine_for(routine, shoot.status.retry_cycle_start_time, now))
+        }
         "Failed" => {
             let essence =
                 known.first().map_or_else(|| format!("{} failed", shoot.run_type()), |known| known.essence.into());
             Some(caused(OPERATION_FAILED.because(sentence(&essence, &error))))
         }
-        "Error" | "Aborted" => Some(OPERATION_ERROR.because(sentence("retrying", &error))),
         _ => None,
     };
     let codes = known.iter().map(|known| known.code).collect::<Vec<_>>().join(", ");
@@ -42,8 +83,12 @@ pub fn of_errors(shoot: &Shoot) -> Vec<Reason> {
     operation.into_iter().chain(non_retryable).collect()
 }
 
-/// The reasons that stand after `no-progress`.
-pub fn others(shoot: &Shoot, state: State, pools: &[Pool], profile: Option<&Profile>, now: &Now) -> Vec<Reason> {
+fn throttled(reason: Reason) -> Reason {
+    let advice = "Lower the load on the cloud account's API. Gardener retries by itself after about ten minutes.";
+    Reason { cause: "rate limit".into(), advice: advice.into(), ..reason }
+}
+
+fn others(shoot: &Shoot, state: State, pools: &[Pool], profile: Option<&Profile>, now: &Now) -> Vec<Reason> {
     let (status, run) = (&shoot.status, &shoot.status.last_operation);
     let doing = |verb: &str| match run.progress.filter(|_| shoot.is_busy()) {
         Some(progress) => sentence(&format!("{verb} {progress}%"), &run.description),
@@ -51,6 +96,9 @@ pub fn others(shoot: &Shoot, state: State, pools: &[Pool], profile: Option<&Prof
     };
     let precondition = status.constraints.get("MaintenancePreconditionsSatisfied").filter(|found| found.is_false());
     let reasons = [
+        shoot
+            .is_manifest()
+            .then(|| NOT_PROVEN.because("the Shoot is a manifest without status, so nothing shows what runs")),
         (state == State::Deleting).then(|| DELETING.because(doing("deleting"))),
         (state == State::Creating).then(|| CREATING.because(doing("creating"))),
         shoot.is_migrating().then(|| MIGRATING.because(doing("moving to another seed"))),
@@ -68,7 +116,7 @@ pub fn others(shoot: &Shoot, state: State, pools: &[Pool], profile: Option<&Prof
         },
         (run.kind == "Reconcile" && run.state == "Processing").then(|| RECONCILING.because(doing("reconciling"))),
         status.last_maintenance.failure().map(|why| MAINTENANCE_FAILED.because(sentence("maintenance failed", why))),
-        unhealthy(&status.conditions),
+        health::reason(shoot, !matches!(state, State::Creating | State::Deleting | State::Hibernated)),
         precondition
             .map(|found| MAINTENANCE_PRECONDITIONS.because(sentence("maintenance is at risk", found.message()))),
         profile.and_then(|profile| expiry(shoot, profile, &VERSION_EXPIRED, now)),
@@ -102,12 +150,6 @@ fn behind(pools: &[Pool]) -> Option<Reason> {
 fn manual(pools: &[Pool]) -> Option<Reason> {
     let names: Vec<_> = pools.iter().filter(|pool| pool.has(&MANUAL_UPDATE_PENDING)).map(|pool| &*pool.name).collect();
     (!names.is_empty()).then(|| MANUAL_UPDATE_PENDING.because(format!("to be updated by hand: {}", names.join(", "))))
-}
-
-fn unhealthy(conditions: &[Condition]) -> Option<Reason> {
-    let bad: Vec<_> = conditions.iter().filter(|found| found.is_false() || found.status == "Unknown").collect();
-    let names: Vec<_> = bad.iter().map(|found| format!("{} is {}", found.kind, found.status)).collect();
-    bad.first().map(|first| UNHEALTHY.because(sentence(&names.join(", "), first.message())))
 }
 
 /// The versions in the spec that have expired, or those that soon will.

@@ -5,53 +5,91 @@ use chrono::TimeDelta;
 use super::codes::MANUAL_UPDATE_PENDING;
 use super::objects::Shoot;
 use super::pools::is_moving;
-use crate::model::{Pool, State, Text, Time};
+use crate::model::{Condition, Match, NOT_PROVEN, NOT_VISIBLE, Pool, Role, Text, Time};
+use crate::platform::wording::sentence;
+use crate::platform::{Claim, Evidence, Observed};
 
 /// How long after maintenance a series of attempts may begin and still count as its rollout.
 const ROLLOUT_DELAY: TimeDelta = TimeDelta::minutes(30);
 
 pub struct Verdict {
-    pub state: State,
+    pub claim: Claim,
     /// For an `unknown` that is no problem.
     pub aside: Option<Text>,
     /// Gardener should be reporting, so its silence would be a stall.
     pub is_due: bool,
 }
 
-pub fn verdict(shoot: &Shoot, pools: &[Pool], has_seen_version: bool) -> Verdict {
+pub fn verdict(shoot: &Shoot, pools: &[Pool], seen_version: Option<&Text>) -> Verdict {
     let is_moving_any = pools.iter().any(is_moving);
-    let mut verdict = Verdict { state: State::Unknown, aside: None, is_due: shoot.is_busy() };
-    verdict.state = if let Some(state) = lifecycle(shoot) {
-        state
+    let (mut aside, mut is_due) = (None, shoot.is_busy());
+    let claim = if let Some(claim) = lifecycle(shoot) {
+        claim
     } else if shoot.is_busy() && (is_moving_any || has_hint(shoot)) {
-        State::Upgrading
+        Claim::Upgrading
     } else if is_queued(shoot, is_moving_any) {
-        State::Pending
+        Claim::Pending
     } else if is_moving_any {
-        verdict.is_due = pools.iter().any(|pool| is_moving(pool) && !pool.has(&MANUAL_UPDATE_PENDING));
-        State::Upgrading
+        is_due = pools.iter().any(|pool| is_moving(pool) && !pool.has(&MANUAL_UPDATE_PENDING));
+        Claim::Upgrading
     } else if pools.iter().any(|pool| pool.held) {
-        State::Pending
+        Claim::Pending
     } else {
-        verdict.aside = doubt(shoot, pools, has_seen_version);
-        if verdict.aside.is_some() { State::Unknown } else { State::UpToDate }
+        aside = doubt(shoot, pools);
+        if aside.is_some() { Claim::Unknown } else { Claim::AtRest(evidence(shoot, pools, seen_version)) }
     };
-    verdict
+    Verdict { claim, aside, is_due }
 }
 
 /// The states that come before any talk of versions.
-fn lifecycle(shoot: &Shoot) -> Option<State> {
+fn lifecycle(shoot: &Shoot) -> Option<Claim> {
     if shoot.metadata.is_deleting() || shoot.run_type() == "Delete" {
-        Some(State::Deleting)
-    } else if shoot.is_failed() && shoot.is_observed() {
-        Some(State::Failed)
+        Some(Claim::Deleting)
+    } else if shoot.is_failed() && !shoot.is_throttled() && shoot.is_observed() {
+        Some(Claim::Failed)
+    } else if shoot.is_manifest() {
+        Some(Claim::Unknown)
     } else if shoot.run_type().is_empty() || shoot.run_type() == "Create" && shoot.run_state() != "Succeeded" {
-        Some(State::Creating)
+        Some(Claim::Creating)
     } else if shoot.is_migrating() {
-        Some(State::Unknown)
+        Some(Claim::Unknown)
     } else {
-        (shoot.spec.hibernation.enabled || shoot.status.hibernated).then_some(State::Hibernated)
+        (shoot.spec.hibernation.enabled || shoot.status.hibernated).then_some(Claim::Hibernated)
     }
+}
+
+/// A succeeded run of the present spec is proof by itself. Without one, each part must be seen to run its version.
+fn evidence(shoot: &Shoot, pools: &[Pool], seen_version: Option<&Text>) -> Evidence {
+    let observe = |pool: &Pool| {
+        let of_node = pool.machines.iter().find_map(|machine| machine.version.as_ref());
+        let reported = if pool.role == Role::ControlPlane { seen_version } else { of_node };
+        match reported.zip(pool.target_version.as_ref()) {
+            _ if shoot.is_proven() => Observed::RunSucceeded,
+            Some((reported, wanted)) => Observed::Runs {
+                part: format!("pool {}", pool.name).into(),
+                reported: reported.clone(),
+                wanted: wanted.clone(),
+                compare: Match::Provider,
+            },
+            None if pool.total == Some(0) => Observed::Empty,
+            None => Observed::Unseen(NOT_VISIBLE.because(format!("nothing shows what pool {} runs", pool.name))),
+        }
+    };
+    // The health check lags behind the Nodes, so it counts only where they are not visible.
+    let sees_nodes = pools.iter().flat_map(|pool| &pool.machines).any(|machine| machine.version.is_some());
+    let mismatch = kubelet_mismatch(shoot).filter(|check| !check.is_true() && !sees_nodes);
+    let contrary = mismatch.map(|check| NOT_PROVEN.because(sentence("a kubelet has another version", check.message())));
+    let mut parts = pools.iter().map(observe);
+    Evidence {
+        target: shoot.version().as_version(),
+        control_plane: parts.next().unwrap_or(Observed::Empty),
+        pools: parts.collect(),
+        contrary: contrary.into_iter().collect(),
+    }
+}
+
+fn kubelet_mismatch(shoot: &Shoot) -> Option<&Condition> {
+    shoot.status.conditions.get("EveryNodeReady").filter(|nodes| nodes.reason() == "KubeletVersionMismatch")
 }
 
 /// A run is asked for, or a confined change waits for the window.
@@ -63,10 +101,10 @@ fn is_queued(shoot: &Shoot, is_moving_any: bool) -> bool {
 
 /// Whether the garden alone gives a sign that the run changes versions.
 fn has_hint(shoot: &Shoot) -> bool {
-    let nodes = shoot.status.conditions.get("EveryNodeReady");
-    maintained_at(shoot).is_some() && !is_routine(shoot)
-        || nodes.is_some_and(|nodes| nodes.reason() == "KubeletVersionMismatch")
-        || shoot.watched.version_changed
+    // Maintenance asks for a second run after its own, which must not read as a second upgrade.
+    let has_same_versions = is_routine(shoot) || shoot.watched.last_proven.is_some();
+    shoot.watched.version_changed
+        || !has_same_versions && (maintained_at(shoot).is_some() || kubelet_mismatch(shoot).is_some())
 }
 
 /// The present generation was seen to succeed, so this run has nothing new to roll out.
@@ -84,11 +122,12 @@ pub fn maintained_at(shoot: &Shoot) -> Option<Time> {
 }
 
 /// Why a Shoot with nothing behind still cannot be called up to date.
-fn doubt(shoot: &Shoot, pools: &[Pool], has_seen_version: bool) -> Option<Text> {
+fn doubt(shoot: &Shoot, pools: &[Pool]) -> Option<Text> {
     if shoot.is_busy() && !is_routine(shoot) && pools.iter().any(|pool| pool.complete != Some(true)) {
-        let doing = if matches!(shoot.run_state(), "Error" | "Aborted") { "retrying" } else { "reconciling" };
+        let doing = if shoot.is_retrying() { "retrying" } else { "reconciling" };
         let progress = shoot.status.last_operation.progress;
         return Some(progress.map_or_else(|| doing.into(), |progress| format!("{doing} {progress}%").into()));
     }
-    (shoot.is_confined() && !has_seen_version && !shoot.watched.rolled_out).then(|| "confined".into())
+    (shoot.is_confined() && !shoot.watched.rolled_out && pools.iter().any(|pool| pool.complete.is_none()))
+        .then(|| "confined".into())
 }

@@ -1,12 +1,17 @@
 //! What a Shoot's objects remember of the past: its timeline, and the times of the running upgrade.
 
+use chrono::TimeDelta;
+
 use super::join::{Host, Joined};
 use super::kinds::EVENT;
 use super::objects::{Event, LastError, Shoot, path};
 use super::pools::is_moving;
 use super::state::maintained_at;
-use crate::model::{Activity, Cluster, Text, Timeline};
+use crate::model::{Activity, Cluster, Pool, Text, Time, Timeline};
 use crate::store::{Objects, Resource};
+
+/// By default, the machine controller replaces a machine that has not joined after this long.
+const CREATION_TIMEOUT: TimeDelta = TimeDelta::minutes(20);
 
 pub fn timeline(shoot: &Shoot, objects: &Objects) -> Timeline {
     let meta = &shoot.metadata;
@@ -23,23 +28,49 @@ pub fn timeline(shoot: &Shoot, objects: &Objects) -> Timeline {
     Timeline { trails: vec![shoot.trail(&shoot.status.story)], moments, ..Timeline::default() }
 }
 
-/// Sets when an upgrade and each pool's part of it began, and when a machine last came, went or became done.
+/// Sets when an upgrade and each pool's part of it began, and its latest step forward.
 ///
 /// The operation's own time is no progress: it moves with every attempt.
 pub fn date_upgrade(cluster: &mut Cluster, shoot: &Shoot, joined: &Joined) {
-    let run_began = shoot.status.retry_cycle_start_time.or(shoot.status.last_operation.last_update_time);
-    let Some(began) = run_began.into_iter().chain(maintained_at(shoot)).min() else { return };
-    let mut latest = began;
+    let reported = shoot.status.retry_cycle_start_time.into_iter().chain(maintained_at(shoot)).min();
+    let Some(began) = reported.or(shoot.status.last_operation.last_update_time) else { return };
+    (cluster.began, cluster.last_progress) = (Some(began), reported);
     for pool in &mut cluster.pools {
-        let hosts = joined.pools.get(&pool.name).filter(|_| !pool.machines.is_empty());
-        let arrivals = hosts.into_iter().flat_map(|parts| &parts.hosts).filter_map(Host::created);
-        let stepped =
-            pool.machines.iter().filter(|machine| matches!(machine.activity, Activity::Done | Activity::Draining));
-        let steps: Vec<_> =
-            arrivals.chain(stepped.filter_map(|machine| machine.since)).filter(|at| *at >= began).collect();
+        let hosts = joined.pools.get(&pool.name).map_or(&[][..], |parts| &parts.hosts);
+        let is_in_place = shoot.pools().iter().any(|spec| spec.name == pool.name && spec.is_in_place());
+        let steps = if is_in_place { updates(pool, began) } else { replacements(pool, hosts, began) };
+        let leaving = pool.machines.iter().filter(|it| matches!(it.activity, Activity::Draining | Activity::Blocked));
+        let drains = leaving.filter_map(|machine| machine.since).filter(|at| *at >= began && is_moving(pool));
         let is_under_way = is_moving(pool) && pool.machines.is_empty();
-        pool.began = steps.iter().min().copied().or(is_under_way.then_some(began));
-        latest = steps.into_iter().fold(latest, Ord::max);
+        pool.began = steps.iter().copied().chain(drains).min().or(is_under_way.then_some(began));
+        cluster.last_progress = cluster.last_progress.max(steps.into_iter().max());
     }
-    (cluster.began, cluster.last_progress) = (Some(began), Some(latest));
+}
+
+/// When machines that are updated in place became done.
+fn updates(pool: &Pool, began: Time) -> Vec<Time> {
+    let done = pool.machines.iter().filter(|machine| machine.activity == Activity::Done);
+    done.filter_map(|machine| machine.since).filter(|at| *at >= began).collect()
+}
+
+/// When new machines came and became done.
+fn replacements(pool: &Pool, hosts: &[Host], began: Time) -> Vec<Time> {
+    let created = pool.machines.iter().zip(hosts).filter_map(|(machine, host)| Some((machine, host.created()?)));
+    // A finished pool that has kept a machine from before was not rolled, so its new ones are the autoscaler's.
+    if !is_moving(pool) && created.clone().any(|(_, at)| at < began) {
+        return Vec::new();
+    }
+    let (done, coming): (Vec<_>, Vec<_>) =
+        created.filter(|(_, at)| *at >= began).partition(|(machine, _)| machine.activity == Activity::Done);
+    let sets = hosts.iter().filter_map(|host| host.set?.metadata.creation_timestamp).filter(|at| *at >= began);
+    let mut steps: Vec<_> = sets.collect();
+    for (machine, created) in done {
+        // A machine that becomes ready any later than this has only flapped.
+        steps.extend([created].into_iter().chain(machine.since.filter(|ready| *ready <= created + CREATION_TIMEOUT)));
+    }
+    // The first to come follows a step closely. One that replaces it comes only after it has timed out.
+    let follows_step =
+        |at: &Time| steps.iter().chain([&began]).any(|step| *step <= *at && *at < *step + CREATION_TIMEOUT);
+    let first: Vec<_> = coming.into_iter().map(|(_, at)| at).filter(follows_step).collect();
+    [steps, first].concat()
 }

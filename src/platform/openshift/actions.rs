@@ -80,7 +80,9 @@ fn waiting<'a>(facts: &Facts<'a>, state: State) -> Result<&'a UpgradeConfig, Ref
         return refuse(format!("no upgrade is scheduled: there is no UpgradeConfig named {MANAGED_NAME}"));
     };
     if state != State::Pending {
-        refuse(format!("no upgrade is waiting: the cluster is {}", state.as_str()))
+        // Whether a cluster at rest is up to date is decided later, so its state is not named here.
+        let why = if state == State::Unknown { String::new() } else { format!(": the cluster is {}", state.as_str()) };
+        refuse(format!("no upgrade is waiting{why}"))
     } else if facts.has_stale_config() {
         refuse("the UpgradeConfig is stale: the cluster has reached its release")
     } else if config.attempt().is_none() {

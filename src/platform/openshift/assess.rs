@@ -3,42 +3,56 @@
 use super::facts::Facts;
 use super::state::Basis;
 use super::upgrade_config::{Phase, UpgradeConfig};
-use super::{actions, operators, pools, progress, reasons, timeline};
+use super::{actions, operators, pool_reasons, pools, progress, reasons, timeline};
 use crate::model::{Cluster, ClusterId, Labels, Now, Pace, PlatformName, Schedule, Text};
+use crate::platform::Assessment;
 use crate::store::Resource;
 
-pub fn cluster(facts: &Facts, now: &Now) -> Cluster {
-    let pools = pools::judge(facts);
+pub fn assess(facts: &Facts, now: &Now) -> Assessment {
+    let mut pools = pools::judge(facts);
+    for judged in &mut pools {
+        judged.pool.reasons = pool_reasons::of_pool(judged, now);
+    }
     let basis = Basis::of(facts, &pools);
     let guess = (basis == Basis::Applying).then(|| operators::guess_end(facts, now)).flatten();
     let began = progress::began(facts, basis);
     let schedule = |config: &UpgradeConfig| {
         Some(Schedule { at: config.upgrade_at()?, version: config.spec.desired.version.as_version() })
     };
-    Cluster {
+    let claim = basis.claim(facts, &pools);
+    let (healthy, unhealthy_since) = operators::health(facts, now);
+    let cluster = Cluster {
         id: ClusterId { name: facts.name.clone(), platform: PlatformName::OpenShift, ..ClusterId::default() },
-        state: basis.state(),
+        healthy,
+        unhealthy_since,
         paused: pools.iter().any(|judged| judged.pool.held && judged.pool.total > Some(0)),
         current_version: facts.current_version().and_then(Text::as_version),
         target_version: basis.target(facts).and_then(Text::as_version),
         began,
         last_progress: began.map(|began| progress::last_progress(facts, &pools, began)),
+        idle_since: pools.iter().filter_map(pools::Judged::resumed).max(),
         reasons: reasons::all(facts, &pools, basis, guess, now),
         conditions: facts.version.map_or_else(
             || facts.config.into_iter().flat_map(UpgradeConfig::step_conditions).cloned().collect(),
             |version| version.status.conditions.clone(),
         ),
         timeline: timeline::of(facts),
-        actions: actions::available(facts, &pools, basis.state(), now),
+        actions: actions::available(facts, &pools, claim.state(), now),
         schedule: facts.config_in(Phase::Waiting).and_then(schedule),
         operators: operators::counts(facts),
         steps: facts.config.map(UpgradeConfig::steps),
         labels: labels(facts),
         object: facts.version.map(Resource::reference).or(facts.config.map(Resource::reference)).unwrap_or_default(),
-        pace: Pace { clock: progress::clock(facts, &pools, basis), step_ends: guess, ..Pace::default() },
+        pace: Pace {
+            clock: progress::clock(facts, &pools, basis),
+            has_other_work: progress::has_other_work(facts, &pools, basis),
+            step_ends: guess,
+            ..Pace::default()
+        },
         pools: pools.into_iter().map(|judged| judged.pool).collect(),
         ..Cluster::default()
-    }
+    };
+    Assessment { cluster, claim }
 }
 
 /// The root's own labels, and what tells clusters apart, so that `-l` can select by it.

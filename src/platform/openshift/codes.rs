@@ -2,16 +2,19 @@
 
 use crate::model::{Advice, Code, Level, NOT_VISIBLE, Rank};
 
-/// The cluster's in the order in which they are given, then those that only pools have.
+/// Within a rank, the deepest cause comes first: a node, its pool, an operator, and last the ClusterVersion's summary.
 pub static ALL: &[&Code] = &[
     &UPGRADE_FAILED,
     &INVALID_UPGRADE_CONFIG,
     &RELEASE_NOT_ACCEPTED,
-    &CLUSTER_VERSION_FAILING,
+    &DRAIN_BLOCKED,
+    &NODE_DEGRADED,
+    &POOL_DEGRADED,
+    &NODE_UNAVAILABLE,
+    &POOL_PAUSED,
     &OPERATOR_UNAVAILABLE,
     &OPERATOR_DEGRADED,
-    &POOL_DEGRADED,
-    &POOL_PAUSED,
+    &CLUSTER_VERSION_FAILING,
     &UPGRADE_WINDOW_MISSED,
     &START_DELAYED,
     &VERSION_NOT_OFFERED,
@@ -20,9 +23,9 @@ pub static ALL: &[&Code] = &[
     &INSTALLING,
     &CONTROL_PLANE_UPDATING,
     &MULTI_ARCH_MIGRATION,
-    &PREVIOUS_UPDATE_PARTIAL,
-    &STEP_IN_PROGRESS,
     &POOL_OUTDATED,
+    &STEP_IN_PROGRESS,
+    &PREVIOUS_UPDATE_PARTIAL,
     &UPDATE_REQUESTED,
     &UPGRADE_SCHEDULED,
     &UPGRADE_CONFIG_STALE,
@@ -30,9 +33,6 @@ pub static ALL: &[&Code] = &[
     &CONFIG_ROLLOUT,
     &POOLS_NOT_VISIBLE,
     &NO_STATUS,
-    &DRAIN_BLOCKED,
-    &NODE_DEGRADED,
-    &NODE_UNAVAILABLE,
     &NODES_UPDATING,
     &NODES_PENDING,
     &NOT_VISIBLE,
@@ -80,7 +80,7 @@ pub const CLUSTER_VERSION_FAILING: Code = Code {
 
 pub const OPERATOR_UNAVAILABLE: Code = Code {
     name: "operator-unavailable",
-    level: Level::Blocker,
+    level: Level::Warning,
     rank: Rank::Error,
     cause: "operator down",
     meaning: "One of the platform's operators has been unavailable for five minutes or more.",
@@ -90,25 +90,27 @@ pub const OPERATOR_UNAVAILABLE: Code = Code {
 pub const OPERATOR_DEGRADED: Code = Code {
     name: "operator-degraded",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Error,
     cause: "operator degraded",
     meaning: "One of the platform's operators has been degraded for five minutes or more.",
-    advice: Advice::Act("Run `oc describe clusteroperator NAME`. If it lasts, the update cannot finish."),
+    advice: Advice::Act(
+        "Run `oc describe clusteroperator NAME`, and mend what it reports. An update cannot finish until then.",
+    ),
 };
 
 pub const POOL_DEGRADED: Code = Code {
     name: "pool-degraded",
-    level: Level::Warning,
-    rank: Rank::Late,
-    cause: "degraded node",
-    meaning: "The Machine Config Operator has given up on a node of this pool.",
-    advice: Advice::Act("Open the pool for the node and its reason."),
+    level: Level::Blocker,
+    rank: Rank::Error,
+    cause: "degraded pool",
+    meaning: "A node of the pool is degraded, or the pool's config or image cannot be built. It is a warning where the pool has no node left to upgrade.",
+    advice: Advice::Act("Mend what the message names. `oc describe machineconfigpool NAME` has all of it."),
 };
 
 pub const POOL_PAUSED: Code = Code {
     name: "pool-paused",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Choice,
     cause: "pool paused",
     meaning: "The pool is paused, so no further node of it is updated.",
     advice: Advice::Act("Resume the pool when its nodes may drain and reboot."),
@@ -165,7 +167,7 @@ pub const INSTALLING: Code = Code {
     rank: Rank::Step,
     cause: "installing",
     meaning: "The cluster is being installed and has never completed a release.",
-    advice: Advice::Act("Wait for the installer."),
+    advice: Advice::Wait("read the installer's log and `oc get clusteroperators`"),
 };
 
 pub const CONTROL_PLANE_UPDATING: Code = Code {
@@ -174,7 +176,7 @@ pub const CONTROL_PLANE_UPDATING: Code = Code {
     rank: Rank::Step,
     cause: "control plane",
     meaning: "The operators, and last the control plane's nodes, are moving to the target release.",
-    advice: Advice::Act("Nothing to do while the count of operators rises."),
+    advice: Advice::Wait("run `oc describe clusteroperator` on the operator that is updating, and check its pods"),
 };
 
 pub const MULTI_ARCH_MIGRATION: Code = Code {
@@ -183,16 +185,16 @@ pub const MULTI_ARCH_MIGRATION: Code = Code {
     rank: Rank::Step,
     cause: "multi-arch migration",
     meaning: "The cluster is moving to the multi-architecture image of the release that it runs.",
-    advice: Advice::Act("Expect every node to reboot, though the version stays the same."),
+    advice: Advice::Wait("look at the nodes, each of which has to reboot"),
 };
 
 pub const PREVIOUS_UPDATE_PARTIAL: Code = Code {
     name: "previous-update-partial",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Note,
     cause: "partial update",
     meaning: "This update began before the previous one had finished, so parts of the cluster may be two releases behind.",
-    advice: Advice::Act("Let it finish before asking for another."),
+    advice: Advice::Act("Ask for no further update until this one has finished."),
 };
 
 pub const STEP_IN_PROGRESS: Code = Code {
@@ -201,7 +203,7 @@ pub const STEP_IN_PROGRESS: Code = Code {
     rank: Rank::Step,
     cause: "upgrade step",
     meaning: "The managed upgrade is running. The message names the first step that is not done.",
-    advice: Advice::Act("If the step stays, its message says what it waits for."),
+    advice: Advice::Wait("mend what the step's message names, or read the managed-upgrade-operator's log"),
 };
 
 pub const POOL_OUTDATED: Code = Code {
@@ -210,7 +212,9 @@ pub const POOL_OUTDATED: Code = Code {
     rank: Rank::Step,
     cause: "nodes behind",
     meaning: "Some nodes of the pool do not run the target release.",
-    advice: Advice::Act("Open the pool to see what its nodes are doing."),
+    advice: Advice::Wait(
+        "look for what holds the pool's nodes in `oc get pdb -A` and the machine-config-controller's log",
+    ),
 };
 
 pub const UPDATE_REQUESTED: Code = Code {
@@ -219,22 +223,22 @@ pub const UPDATE_REQUESTED: Code = Code {
     rank: Rank::Step,
     cause: "update requested",
     meaning: "The ClusterVersion asks for a release that the cluster has not yet accepted.",
-    advice: Advice::Act("Wait a minute. If it stays, look for `release-not-accepted`."),
+    advice: Advice::Wait("run `oc adm upgrade`, and check that the cluster version operator runs"),
 };
 
 pub const UPGRADE_SCHEDULED: Code = Code {
     name: "upgrade-scheduled",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Choice,
     cause: "scheduled",
     meaning: "An UpgradeConfig will start an upgrade at its `upgradeAt`.",
-    advice: Advice::Act("Wait, or start it now with `fleetwatch maintain`."),
+    advice: Advice::Act("It starts at that time. `fleetwatch maintain` starts it now."),
 };
 
 pub const UPGRADE_CONFIG_STALE: Code = Code {
     name: "upgrade-config-stale",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Note,
     cause: "stale schedule",
     meaning: "The UpgradeConfig waits for, or failed at, a release that the cluster has reached some other way. It is left out of the verdict.",
     advice: Advice::Act("Delete it, or remove it at its source."),
@@ -243,7 +247,7 @@ pub const UPGRADE_CONFIG_STALE: Code = Code {
 pub const UPGRADE_CONFIG_IGNORED: Code = Code {
     name: "upgrade-config-ignored",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Note,
     cause: "ignored schedule",
     meaning: "The operator reads only the UpgradeConfig named `managed-upgrade-config`.",
     advice: Advice::Act("Create it again under that name, or delete it."),
@@ -252,7 +256,7 @@ pub const UPGRADE_CONFIG_IGNORED: Code = Code {
 pub const CONFIG_ROLLOUT: Code = Code {
     name: "config-rollout",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Note,
     cause: "config rollout",
     meaning: "The pool is rolling out a new config within one release. That is no upgrade, but its nodes may drain and reboot.",
     advice: Advice::Act("Let it finish before starting an upgrade."),
@@ -261,7 +265,7 @@ pub const CONFIG_ROLLOUT: Code = Code {
 pub const POOLS_NOT_VISIBLE: Code = Code {
     name: "pools-not-visible",
     level: Level::Warning,
-    rank: Rank::Late,
+    rank: Rank::Note,
     cause: "pools not visible",
     meaning: "MachineConfigPools or MachineConfigs are not in view, as on a hosted control plane. The state says nothing of those nodes.",
     advice: Advice::Act("Grant `list` and `watch` on both, or add them to the files."),
@@ -301,8 +305,8 @@ pub const NODE_UNAVAILABLE: Code = Code {
     level: Level::Warning,
     rank: Rank::Late,
     cause: "node unavailable",
-    meaning: "A node is cordoned, not ready or between configs for another reason than this upgrade. It counts against the pool's `maxUnavailable`.",
-    advice: Advice::Act("Uncordon, mend or replace the node."),
+    meaning: "A node has not come back from its reboot, or is cordoned, not ready or between configs for another reason than this upgrade. It counts against the pool's `maxUnavailable`.",
+    advice: Advice::Act("Uncordon, mend or replace the node. If it is silent, look at its console."),
 };
 
 pub const NODES_UPDATING: Code = Code {
@@ -311,14 +315,14 @@ pub const NODES_UPDATING: Code = Code {
     rank: Rank::Step,
     cause: "nodes updating",
     meaning: "Nodes are draining, updating or rebooting.",
-    advice: Advice::Act("Nothing to do while nodes keep finishing."),
+    advice: Advice::Wait("read the log of the machine-config-controller, and of the machine-config-daemon on the node"),
 };
 
 pub const NODES_PENDING: Code = Code {
     name: "nodes-pending",
     level: Level::Info,
-    rank: Rank::Step,
+    rank: Rank::Note,
     cause: "nodes waiting",
     meaning: "Nodes wait for their turn, which comes after the operators and within the pool's `maxUnavailable`.",
-    advice: Advice::Act("Raise the pool's `maxUnavailable` if more nodes may be down at once."),
+    advice: Advice::Wait("check that the pool has its new config, and that its `maxUnavailable` is not used up"),
 };

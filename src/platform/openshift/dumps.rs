@@ -16,6 +16,8 @@ pub struct Filing {
     pub key: Option<Text>,
     /// Only for an object that may stand for its cluster.
     pub name: Option<Name>,
+    /// Its folder holds other clusters too.
+    pub shares_folder: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -118,7 +120,7 @@ fn those<R: Resource>(objects: &[(Shelf, Object)]) -> impl Iterator<Item = (&str
     all.filter(|(_, resource)| !resource.keys().is_empty())
 }
 
-/// Gives each object its [`Filing`], and says if a folder holds several clusters.
+/// Gives each object its [`Filing`], and says if a folder holds several clusters or lacks a kind that proof needs.
 pub fn review(objects: &mut [(Shelf, Object)]) -> Option<Text> {
     keep_versions_apart(objects);
     let roots = Roots::find(objects);
@@ -127,13 +129,32 @@ pub fn review(objects: &mut [(Shelf, Object)]) -> Option<Text> {
         let filed = |seat @ (folder, id): Seat| Filing {
             key: Some(format!("{folder}//{}", id.unwrap_or_default()).into()),
             name: names.get(&seat).filter(|_| roots.may_stand(object, folder)).cloned(),
+            shares_folder: id.is_some(),
         };
         cell.get_or_init(|| roots.seat(object).map(filed).unwrap_or_default());
     }
-    let (folder, ids) = roots.0.into_iter().find(|(_, ids)| ids.len() > 1)?;
+    let Some((folder, ids)) = roots.0.iter().find(|(_, ids)| ids.len() > 1) else { return left_out(&roots, objects) };
     let folder = if folder.is_empty() { "one folder" } else { folder };
     let remedy = "each is shown from its ClusterVersion alone, so give each cluster a folder of its own";
     Some(format!("{folder} holds ClusterVersions with {} different clusterIDs: {remedy}", ids.len()).into())
+}
+
+/// Names the first cluster whose files lack its pools or their configs.
+fn left_out<'a>(roots: &Roots<'a>, objects: &'a [(Shelf, Object)]) -> Option<Text> {
+    let owners = |holds: fn(&Object) -> bool| -> BTreeSet<_> {
+        objects.iter().filter(|(_, it)| holds(it)).filter_map(|(_, it)| roots.owner(&it.place)).collect()
+    };
+    let hosted = owners(|it| it.get().is_some_and(Infrastructure::is_hosted));
+    let needed = [
+        ("MachineConfigPools", owners(|it| it.get::<ConfigPool>().is_some())),
+        ("MachineConfigs", owners(|it| it.get::<MachineConfig>().is_some())),
+    ];
+    roots.0.keys().filter(|folder| !hosted.contains(*folder)).find_map(|folder| {
+        let missing: Vec<_> = needed.iter().filter(|(_, has)| !has.contains(folder)).map(|(kind, _)| *kind).collect();
+        let files = if folder.is_empty() { "the files".to_owned() } else { format!("the files in {folder}") };
+        let remedy = "add them to see which release the nodes run";
+        (!missing.is_empty()).then(|| format!("{files} hold no {}: {remedy}", missing.join(" or ")).into())
+    })
 }
 
 /// All have one name, so within one file the last would replace those of other clusters.

@@ -9,13 +9,17 @@ use super::kinds::{
 use super::node::Node;
 use super::objects::{ClusterVersion, ConfigPool, Event, Infrastructure, MachineConfig, Operator};
 use super::upgrade_config::{COMMENCED, ConfigMap, Phase, Settings, UpgradeConfig};
-use crate::model::{Condition, Source, SourceState, Text};
+use crate::model::{Condition, Source, Text};
 use crate::store::{Kind, Object, Objects, Resource};
 
 /// An empty list means that the kind is not visible.
 pub struct Facts<'a> {
     pub name: Text,
     pub is_from_files: bool,
+    /// The server has a ClusterVersion, which is forbidden or still listing.
+    pub is_version_hidden: bool,
+    /// Its folder holds several clusters, and pools that may be any one's.
+    pub has_mixed_pools: bool,
     pub version: Option<&'a ClusterVersion>,
     /// The UpgradeConfig that counts, stale or not.
     pub config: Option<&'a UpgradeConfig>,
@@ -57,7 +61,10 @@ impl<'a> Facts<'a> {
         let infrastructure = all(objects, &INFRASTRUCTURES, key).pop();
         Some(Self {
             name: name(filed_name, infrastructure, objects.source()),
-            is_from_files: objects.source().state == SourceState::File,
+            is_from_files: objects.is_from_files(),
+            is_version_hidden: own_version.is_none()
+                && objects.list::<ClusterVersion>(&CLUSTER_VERSIONS, key).is_none(),
+            has_mixed_pools: filing.is_some_and(|filing| filing.shares_folder) && !objects.is_left_out(&POOLS),
             version: own_version,
             config,
             all_configs,
@@ -77,6 +84,10 @@ impl<'a> Facts<'a> {
 
     pub fn condition(&self, kind: &str) -> Option<&'a Condition> {
         self.version?.status.conditions.get(kind)
+    }
+
+    pub fn is_hosted(&self) -> bool {
+        self.infrastructure.is_some_and(Infrastructure::is_hosted)
     }
 
     pub fn is_migrating(&self) -> bool {

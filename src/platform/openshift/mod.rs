@@ -5,18 +5,20 @@ mod assess;
 mod codes;
 mod demo;
 mod dumps;
+mod evidence;
 mod facts;
 mod follow;
 mod kinds;
 mod node;
 mod objects;
 mod operators;
+mod pool_reasons;
 mod pools;
 mod progress;
 mod reasons;
 mod state;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod timeline;
 mod upgrade_config;
 
@@ -46,12 +48,14 @@ impl Platform for OpenShift {
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {
-        Some(Assessment::unconverted(assess::cluster(&Facts::gather(root, objects)?, now)))
+        Some(assess::assess(&Facts::gather(root, objects)?, now))
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
         let facts = Facts::gather(root, objects).ok_or_else(|| Refusal::new("the cluster is gone"))?;
-        actions::plan(&facts, state::Basis::of(&facts, &pools::judge(&facts)).state(), request, now)
+        let pools = pools::judge(&facts);
+        let claim = state::Basis::of(&facts, &pools).claim(&facts, &pools);
+        actions::plan(&facts, claim.state(), request, now)
     }
 
     fn follow(&self, write: &Written) -> (Stage, Text) {

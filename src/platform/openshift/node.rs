@@ -5,6 +5,8 @@ use crate::model::{Activity, Condition, Conditions, Machine, Text, Time};
 use crate::store::{Key, Meta, Resource};
 
 const PREFIX: &str = "machineconfiguration.openshift.io/";
+/// How the Machine Config Operator says that a drain was refused.
+pub const DRAIN_FAILURE: &str = "failed to drain node";
 
 resource!(
     Node {
@@ -86,6 +88,24 @@ impl Node {
         self.metadata.labels.value("kubernetes.io/os") == "windows"
     }
 
+    pub fn is_ready(&self) -> bool {
+        self.status.conditions.is_true("Ready")
+    }
+
+    /// A node joins without one.
+    pub fn has_config(&self) -> bool {
+        !self.note("currentConfig").is_empty()
+    }
+
+    /// The operator has asked for a drain or an uncordon that is not done yet.
+    pub fn awaits_controller(&self) -> bool {
+        self.note("desiredDrain") != self.note("lastAppliedDrain")
+    }
+
+    pub fn cordoned_at(&self) -> Option<Time> {
+        self.spec.taints.iter().find(|taint| taint.key == "node.kubernetes.io/unschedulable")?.time_added
+    }
+
     /// An update ends with a reboot, so the last time that it became ready is when it reached its config.
     pub fn arrived_at(&self) -> Option<Time> {
         self.arrived.or_else(|| self.status.conditions.get("Ready").filter(|ready| ready.is_true())?.since)
@@ -134,14 +154,12 @@ impl Node {
     }
 
     fn doing(&self, phase: Phase) -> (Activity, Option<Time>, Option<Text>) {
-        let cordon = self.spec.taints.iter().find(|taint| taint.key == "node.kubernetes.io/unschedulable");
-        let cordoned = cordon.and_then(|taint| taint.time_added);
+        let cordoned = self.cordoned_at();
         let ailing = self.ailment().and_then(|condition| condition.since);
         match phase {
             Phase::Degraded => {
                 let reason = Text::from(self.note("reason"));
-                let activity =
-                    if reason.contains("failed to drain node") { Activity::Blocked } else { Activity::Failed };
+                let activity = if reason.contains(DRAIN_FAILURE) { Activity::Blocked } else { Activity::Failed };
                 (activity, cordoned.or(self.moved), reason.present().cloned())
             }
             Phase::Draining => (Activity::Draining, cordoned.or(self.moved), None),
@@ -155,7 +173,7 @@ impl Node {
     fn why_unavailable(&self) -> Text {
         match self.ailment() {
             Some(condition) => format!("{} is {}", condition.kind, condition.status).into(),
-            None if self.note("currentConfig").is_empty() => "no config yet".into(),
+            None if !self.has_config() => "no config yet".into(),
             None if self.is_settled() => "cordoned".into(),
             None => "between two configs".into(),
         }
@@ -173,7 +191,7 @@ impl Node {
             && self.note("state") == "Done"
     }
 
-    fn ailment(&self) -> Option<&Condition> {
+    pub fn ailment(&self) -> Option<&Condition> {
         self.status.conditions.iter().find(|condition| match condition.kind.as_str() {
             "Ready" => !condition.is_true(),
             "DiskPressure" | "NetworkUnavailable" => !condition.is_false(),

@@ -113,6 +113,7 @@ parts! {
     }
     VersionStatus {
         pub desired: Release,
+        pub observed_generation: i64,
         /// Newest first.
         pub history: Vec<Update>,
         pub conditions: Conditions,
@@ -153,6 +154,21 @@ parts! {
 fn main_conditions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Conditions, D::Error> {
     let is_main = |condition: &Condition| ["Available", "Progressing", "Degraded"].contains(&condition.kind.as_str());
     Ok(Vec::deserialize(deserializer)?.into_iter().filter(is_main).collect())
+}
+
+impl Infrastructure {
+    /// The control plane runs elsewhere, and the cluster has no MachineConfigPools.
+    pub fn is_hosted(&self) -> bool {
+        self.status.control_plane_topology == "External"
+    }
+}
+
+impl ConfigPool {
+    /// The condition that best says why it is degraded. `Degraded` itself only sums up the others.
+    pub fn fault(&self) -> Option<&Condition> {
+        let faults = self.status.conditions.iter().filter(|it| it.kind.ends_with("Degraded") && it.is_true());
+        faults.min_by_key(|it| (it.message().is_empty(), it.kind == "Degraded"))
+    }
 }
 
 impl Update {

@@ -5,17 +5,64 @@ use chrono::TimeDelta;
 use super::facts::Facts;
 use super::objects::{ClusterVersion, Operator};
 use super::pools::count;
-use crate::model::{Now, Operators, Time};
+use crate::model::{Condition, Now, Operators, Time};
 
-const MACHINE_CONFIG: &str = "machine-config";
+pub const MACHINE_CONFIG: &str = "machine-config";
+/// Operators come and go for moments whenever a node reboots.
+const GRACE: TimeDelta = TimeDelta::minutes(5);
+/// Operators that update side by side finish within this time of the slowest one's start.
+const SIDE_BY_SIDE: TimeDelta = TimeDelta::minutes(30);
 
-pub fn is_updated(operator: &Operator, version: &ClusterVersion) -> bool {
+/// The operator's condition of that kind, if it has had that status for longer than a reboot explains.
+pub fn lasting<'a>(operator: &'a Operator, kind: &str, status: &str, now: &Now) -> Option<&'a Condition> {
+    let condition = operator.status.conditions.get(kind).filter(|it| it.status == status)?;
+    condition.since.is_none_or(|since| now.reached(since + GRACE)).then_some(condition)
+}
+
+/// Whether every operator serves, and since when one has not.
+pub fn health(facts: &Facts, now: &Now) -> (Option<bool>, Option<Time>) {
+    let operators = facts.platform_operators();
+    let down: Vec<_> = operators.iter().filter_map(|it| lasting(it, "Available", "False", now)).collect();
+    let is_reported = operators.iter().any(|it| it.status.conditions.get("Available").is_some());
+    (is_reported.then_some(down.is_empty()), down.iter().filter_map(|it| it.since).min())
+}
+
+/// Those that are updating, the one that has been at it longest first.
+pub fn updating<'a>(facts: &Facts<'a>) -> Vec<(&'a Operator, &'a Condition)> {
+    let updating = facts.platform_operators().iter().filter(|it| facts.version.is_some_and(|of| is_updating(it, of)));
+    let mut updating: Vec<_> =
+        updating.filter_map(|it| Some((*it, it.status.conditions.get("Progressing")?))).collect();
+    updating.sort_by_key(|(_, progressing)| progressing.since);
+    updating
+}
+
+/// Whether an operator is left besides the one that waits for the control plane's nodes.
+pub fn has_work_before_nodes(facts: &Facts) -> bool {
+    let is_open = |it: &Operator| facts.version.is_some_and(|version| !is_updated(it, version));
+    facts.platform_operators().iter().any(|it| is_open(it) && it.metadata.name != MACHINE_CONFIG)
+}
+
+/// When an operator last reached its version.
+///
+/// Its `Progressing` also moves with every later flap. Operators update in stages, so a time long after the
+/// present stage began to wait is a flap, and the start of that wait stands in for it.
+pub fn last_finish(facts: &Facts, version: &ClusterVersion, started: Option<Time>) -> Option<Time> {
+    let failing = facts.condition("Failing").filter(|it| it.is_true());
+    let waits = updating(facts).into_iter().map(|(_, progressing)| progressing).chain(failing);
+    let waiting_since = waits.filter_map(|it| it.since).find(|since| Some(*since) >= started);
+    let allowance = if has_work_before_nodes(facts) { SIDE_BY_SIDE } else { TimeDelta::zero() };
+    let updated = facts.platform_operators().iter().filter(|operator| is_updated(operator, version));
+    let finishes = updated.filter_map(|operator| operator.finished_at());
+    finishes.map(|at| waiting_since.filter(|since| at > *since + allowance).unwrap_or(at)).max()
+}
+
+fn is_updated(operator: &Operator, version: &ClusterVersion) -> bool {
     // In a migration every operator has the right version from the start, and this one finishes last.
     let is_migrating = version.is_migrating() && operator.metadata.name == MACHINE_CONFIG;
     operator.version() == Some(&version.status.desired.version) && !is_migrating
 }
 
-pub fn is_updating(operator: &Operator, version: &ClusterVersion) -> bool {
+fn is_updating(operator: &Operator, version: &ClusterVersion) -> bool {
     !is_updated(operator, version) && operator.status.conditions.is_true("Progressing")
 }
 

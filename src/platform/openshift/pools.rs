@@ -2,12 +2,10 @@
 //!
 //! A pool's own counts refer to its present config, which stays on the old release for most of an upgrade.
 
-use super::codes::{DRAIN_BLOCKED, NODE_DEGRADED, NODE_UNAVAILABLE, NODES_PENDING, NODES_UPDATING, POOL_PAUSED};
 use super::facts::Facts;
-use super::node::{Aim, Node, Phase};
+use super::node::{Aim, Node};
 use super::objects::ConfigPool;
-use crate::model::{Activity, Machine, NOT_VISIBLE, Pool, Reason, Role, Text, Time};
-use crate::platform::wording::counted;
+use crate::model::{Activity, Machine, Pool, Role, Text, Time};
 use crate::store::Resource;
 
 /// A pool's verdict beside the objects that it came from.
@@ -18,22 +16,45 @@ pub struct Judged<'a> {
     pub nodes: Vec<&'a Node>,
     /// The pool counts more nodes than are in view, and does not say itself that it is done.
     pub lacks_nodes: bool,
+    /// The config that it asks for is of the target release.
+    is_aimed: bool,
+    /// The operator has seen all its nodes updated and ready on the target release.
+    was_whole: bool,
 }
 
-impl Judged<'_> {
-    /// A node joins without a config, and a scale-up must not read as an upgrade.
-    pub fn is_behind(&self) -> bool {
-        let is_old = |(machine, node): (&Machine, &&Node)| {
-            machine.updated == Some(false) && !node.note("currentConfig").is_empty()
-        };
-        self.pool.complete == Some(false)
-            && (self.nodes.is_empty() || self.pool.machines.iter().zip(&self.nodes).any(is_old))
+impl<'a> Judged<'a> {
+    pub fn members(&self) -> impl Iterator<Item = (&Machine, &'a Node)> {
+        self.pool.machines.iter().zip(self.nodes.iter().copied())
     }
 
-    /// When each of its updated nodes got there.
-    pub fn arrivals(&self) -> impl Iterator<Item = Time> {
-        let updated = self.pool.machines.iter().zip(&self.nodes).filter(|(machine, _)| machine.updated == Some(true));
+    /// Its part of the upgrade is not over. A node that joins, or goes down after the end, starts no upgrade.
+    pub fn is_behind(&self) -> bool {
+        let is_down = self.nodes.iter().any(|node| node.has_config() && !node.is_ready());
+        let is_unready = is_down || self.nodes.is_empty() && self.pool.complete == Some(false);
+        self.pool.outdated.is_some_and(|outdated| outdated > 0 || !self.was_whole && is_unready)
+    }
+
+    /// It is behind and has been given the new release's config.
+    pub fn has_turn(&self) -> bool {
+        self.is_aimed && self.is_behind()
+    }
+
+    /// The nodes that are on their way to the target release.
+    pub fn moving(&self) -> Vec<&Machine> {
+        self.pool.machines.iter().filter(|it| matches!(it.activity, Activity::Draining | Activity::Joining)).collect()
+    }
+
+    /// When each of its updated nodes got there. One that was created after `began` never had the old release.
+    pub fn arrivals(&self, began: Time) -> impl Iterator<Item = Time> {
+        let updated = self.members().filter(move |(machine, node)| {
+            machine.updated == Some(true) && node.metadata.creation_timestamp.is_none_or(|created| created <= began)
+        });
         updated.filter_map(|(_, node)| node.arrived_at())
+    }
+
+    /// When it last began to update, which is also what the end of a pause leaves behind.
+    pub fn resumed(&self) -> Option<Time> {
+        self.object.status.conditions.get("Updating").filter(|it| it.is_true() && self.has_turn())?.since
     }
 }
 
@@ -76,22 +97,27 @@ fn judge_one<'a>(facts: &Facts<'a>, object: &'a ConfigPool, nodes: Vec<&'a Node>
         (Some(count(machines.iter())), count(machines.iter().filter(|machine| machine.updated == Some(true))))
     };
     let updated = total.filter(|total| *total == 0 || aim.target.is_some()).map(|total| updated.min(total));
-    let mut pool = Pool {
+    let is_target = |config: &str| aim.target.is_some() && facts.release_of(config) == aim.target;
+    let (is_aimed, was_whole) = (is_target(aim.goal), is_target(&object.status.configuration.name));
+    // Without Nodes, only the pool's own word tells that they are ready too.
+    let is_ready = if nodes.is_empty() { was_whole || total == Some(0) } else { nodes.iter().all(|it| it.is_ready()) };
+    let joining = count(nodes.iter().filter(|node| !node.has_config()));
+    let pool = Pool {
         name: object.metadata.name.clone(),
         role: role(object),
         target_version: facts.pool_target().and_then(Text::as_version),
         total,
         updated,
-        complete: updated.map(|updated| Some(updated) == total),
+        outdated: total.zip(updated).map(|(total, updated)| (total - updated).saturating_sub(joining)),
+        complete: updated.map(|updated| Some(updated) == total && is_ready),
         machines,
         held: object.spec.paused,
         object: Some(object.reference()),
         ..Pool::default()
     };
-    pool.reasons = if pool.complete == Some(true) { Vec::new() } else { reasons(&pool) };
-    let lacks_nodes = aim.target.is_some() && own_total > total && own_total > Some(own_updated);
-    let mut judged = Judged { pool, object, nodes, lacks_nodes };
-    judged.pool.began = began(facts, &judged, &aim);
+    let lacks_nodes = own_total > total && !was_whole;
+    let mut judged = Judged { pool, object, nodes, lacks_nodes, is_aimed, was_whole };
+    judged.pool.began = began(facts, &judged).filter(|_| is_aimed);
     judged
 }
 
@@ -117,57 +143,14 @@ fn own_counts(pool: &ConfigPool, aim: &Aim) -> (Option<u32>, u32) {
 
 /// The pool's turn begins when it is given the new release's config. Once done it forgets that time, and its first
 /// node's arrival stands in.
-fn began(facts: &Facts, judged: &Judged, aim: &Aim) -> Option<Time> {
-    aim.target.filter(|target| (aim.release_of)(aim.goal) == Some(target))?;
+fn began(facts: &Facts, judged: &Judged) -> Option<Time> {
     let release_began = facts.version.map_or_else(|| facts.config?.started(), |it| it.latest()?.started_time)?;
     let is_recent = |time: &Time| *time >= release_began;
     let updating = judged.object.status.conditions.get("Updating").filter(|it| it.is_true()).and_then(|it| it.since);
     let noted =
         facts.config.and_then(|config| config.attempt()?.worker_start_time).filter(|_| judged.pool.name == "worker");
-    updating.filter(is_recent).or(noted.filter(is_recent)).or_else(|| judged.arrivals().filter(is_recent).min())
-}
-
-fn reasons(pool: &Pool) -> Vec<Reason> {
-    let name = &pool.name;
-    let those = |test: &dyn Fn(&Machine) -> bool| pool.machines.iter().filter(|it| test(it)).collect::<Vec<_>>();
-    let with_message = |machines: Vec<&Machine>, what: &str| {
-        let message = machines.first()?.message.as_deref().map(|message| format!(" ({message})")).unwrap_or_default();
-        Some(format!("{name}: {} {what}: {}{message}", counted(machines.len(), "node"), names(&machines)))
-    };
-    let blocked = those(&|machine| machine.activity == Activity::Blocked);
-    let moving = those(&|machine| matches!(machine.activity, Activity::Draining | Activity::Joining));
-    let waiting = match pool.left() {
-        Some(left @ 1..) if pool.machines.is_empty() && !pool.held => left as usize,
-        _ => those(&|machine| Phase::Pending.describes(machine)).len(),
-    };
-    [
-        (!blocked.is_empty()).then(|| {
-            DRAIN_BLOCKED.because(format!(
-                "{name}: {} cannot drain: {}",
-                counted(blocked.len(), "node"),
-                names(&blocked)
-            ))
-        }),
-        with_message(those(&|machine| machine.activity == Activity::Failed), "degraded")
-            .map(|it| NODE_DEGRADED.because(it)),
-        pool.held.then(|| POOL_PAUSED.because(format!("{name} is paused"))),
-        with_message(those(&|machine| Phase::Unavailable.describes(machine)), "unavailable")
-            .map(|it| NODE_UNAVAILABLE.because(it)),
-        with_message(moving, "updating").map(|message| NODES_UPDATING.because(message)),
-        (waiting > 0).then(|| NODES_PENDING.because(format!("{name}: {} still to start", counted(waiting, "node")))),
-        pool.complete
-            .is_none()
-            .then(|| NOT_VISIBLE.because(format!("{name}: the release of its nodes cannot be told"))),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
-}
-
-fn names(machines: &[&Machine]) -> String {
-    match machines {
-        [] => String::new(),
-        [only] => only.name.to_string(),
-        [first, rest @ ..] => format!("{} and {} more", first.name, rest.len()),
-    }
+    updating
+        .filter(is_recent)
+        .or(noted.filter(is_recent))
+        .or_else(|| judged.arrivals(release_began).filter(is_recent).min())
 }

@@ -6,7 +6,7 @@ use super::operators;
 use super::pools::Judged;
 use super::state::Basis;
 use super::upgrade_config::{CONTROL_PLANE_UPGRADED, Phase, UpgradeConfig, WORKERS_UPGRADED};
-use crate::model::{StallClock, Time};
+use crate::model::{Activity, Machine, Pool, Role, StallClock, Time};
 
 pub fn began(facts: &Facts, basis: Basis) -> Option<Time> {
     match basis {
@@ -15,7 +15,8 @@ pub fn began(facts: &Facts, basis: Basis) -> Option<Time> {
         }
         Basis::Applying | Basis::PoolsBehind => {
             let managed = running_config(facts).filter(|config| config.version() == facts.pool_target());
-            managed.and_then(UpgradeConfig::started).into_iter().chain(facts.version?.latest()?.started_time).min()
+            let Some(version) = facts.version else { return facts.config?.started() };
+            managed.and_then(UpgradeConfig::started).into_iter().chain(version.latest()?.started_time).min()
         }
         _ => None,
     }
@@ -29,7 +30,10 @@ pub fn last_progress(facts: &Facts, pools: &[Judged], began: Time) -> Time {
     let is_released = facts.config_in(Phase::Failed).or(running_config(facts)).is_none_or(|config| {
         config.version() == facts.pool_target() || facts.version.is_some_and(ClusterVersion::is_applying)
     });
-    let of_release = control_plane(facts).into_iter().chain(pools.iter().filter_map(machines)).filter(|_| is_released);
+    let of_release = control_plane(facts)
+        .into_iter()
+        .chain(pools.iter().filter_map(|judged| machines(judged, began)))
+        .filter(|_| is_released);
     of_release.chain(furthest_step).fold(began, Time::max)
 }
 
@@ -43,30 +47,62 @@ fn control_plane(facts: &Facts) -> Option<Time> {
     if update.is_completed() {
         return update.completion_time;
     }
-    let updated = facts.platform_operators().iter().filter(|operator| operators::is_updated(operator, version));
-    updated.filter_map(|operator| operator.finished_at()).chain(update.started_time).max()
+    operators::last_finish(facts, version, update.started_time).max(update.started_time)
 }
 
-fn machines(judged: &Judged) -> Option<Time> {
-    if judged.pool.complete == Some(true) {
-        // What an autoscaler adds to a finished pool must not hide a stall in another.
-        let finished = judged.object.status.conditions.get("Updated").filter(|it| it.is_true()).and_then(|it| it.since);
-        let latest = judged.arrivals().filter(|arrived| finished.is_none_or(|finished| *arrived <= finished)).max();
+fn machines(judged: &Judged, began: Time) -> Option<Time> {
+    judged.pool.complete?;
+    let updated = judged.object.status.conditions.get("Updated");
+    if !judged.is_behind() {
+        // A node that flaps in a finished pool must not hide a stall in another.
+        let finished = updated.filter(|it| it.is_true()).and_then(|it| it.since);
+        let latest = judged.arrivals(began).filter(|at| finished.is_none_or(|finished| *at <= finished)).max();
         return latest.or(finished.filter(|_| judged.pool.total != Some(0)));
     }
-    let created = judged.nodes.iter().filter_map(|node| node.metadata.creation_timestamp);
-    judged.arrivals().chain(created).chain(judged.pool.began).max()
+    // `Updating` also turns true when a pause ends, which is no step forward.
+    let aimed = updated.filter(|it| it.is_false() && judged.has_turn()).and_then(|it| it.since);
+    let turn = aimed.filter(|aimed| *aimed >= began).or(judged.pool.began);
+    let full_since = full_since(judged);
+    judged.arrivals(began).map(|at| full_since.map_or(at, |full| at.min(full))).chain(turn).max()
+}
+
+/// Since when the same nodes have used up the pool's `maxUnavailable`. No other node can have been updated since.
+fn full_since(judged: &Judged) -> Option<Time> {
+    let allowed = judged.object.spec.max_unavailable.present().map_or(Ok(1), |it| it.parse::<usize>()).ok()?;
+    let is_under_way = |it: &&Machine| it.activity <= Activity::Joining && it.activity != Activity::NotReady;
+    let starts: Vec<_> = judged.pool.machines.iter().filter(is_under_way).map(|it| it.since).collect::<Option<_>>()?;
+    starts.iter().max().copied().filter(|_| starts.len() >= allowed)
+}
+
+/// Whether anything is left that no paused pool holds back.
+pub fn has_other_work(facts: &Facts, pools: &[Judged], basis: Basis) -> bool {
+    let is_rolling = |it: &Judged| it.is_behind() && (!it.pool.held || !it.moving().is_empty());
+    let waits_for =
+        |test: &dyn Fn(&Pool) -> bool| pools.iter().any(|it| test(&it.pool) && it.pool.held && it.has_turn());
+    pools.iter().any(is_rolling)
+        || match basis {
+            Basis::Applying => !waits_for(&|pool| pool.role == Role::ControlPlane),
+            Basis::ConfigUpgrading | Basis::ConfigAlone(Phase::Upgrading) => {
+                running_step(facts) != Some(WORKERS_UPGRADED) || !waits_for(&|pool| pool.name == "worker")
+            }
+            _ => false,
+        }
+}
+
+pub fn running_step<'a>(facts: &Facts<'a>) -> Option<&'a str> {
+    Some(&running_config(facts)?.current_step()?.kind)
 }
 
 /// Blind where the step under way shows neither operators nor machines.
 pub fn clock(facts: &Facts, pools: &[Judged], basis: Basis) -> StallClock {
     let shows_nodes = pools.iter().any(|judged| judged.pool.complete.is_some() && !judged.nodes.is_empty());
-    let is_hosted = facts.infrastructure.is_some_and(|it| it.status.control_plane_topology == "External");
-    let step = running_config(facts).and_then(UpgradeConfig::current_step).map(|step| step.kind.as_str());
-    let is_blind = match (basis, step) {
+    if !has_other_work(facts, pools, basis) {
+        return StallClock::Never;
+    }
+    let is_blind = match (basis, running_step(facts)) {
         (Basis::Applying, _) | (_, Some(CONTROL_PLANE_UPGRADED)) => {
             let nodes_have_turn = pools.iter().any(|judged| judged.pool.began.is_some());
-            is_hosted || if nodes_have_turn { !shows_nodes } else { operators::counts(facts).is_none() }
+            facts.is_hosted() || if nodes_have_turn { !shows_nodes } else { operators::counts(facts).is_none() }
         }
         (Basis::PoolsBehind, _) | (_, Some(WORKERS_UPGRADED)) => !shows_nodes,
         _ => false,

@@ -2,18 +2,14 @@
 
 use chrono::TimeDelta;
 
-use super::codes;
 use super::facts::Facts;
-use super::node::Phase as NodePhase;
-use super::operators;
 use super::pools::Judged;
 use super::state::Basis;
 use super::upgrade_config::{Phase, UpgradeConfig};
-use crate::model::{Code, Condition, Level, NOT_VISIBLE, Now, Reason, State, Text, Time, span};
-use crate::platform::wording::{counted, sentence};
+use super::{codes, operators, pool_reasons, progress};
+use crate::model::{Code, Condition, Level, Now, Rank, Reason, Role, Text, Time, Version, span};
+use crate::platform::wording::sentence;
 
-/// Operators come and go for moments whenever a node reboots.
-const OPERATOR_GRACE: TimeDelta = TimeDelta::minutes(5);
 /// Two passes of the managed-upgrade-operator.
 const START_GRACE: TimeDelta = TimeDelta::minutes(10);
 
@@ -28,33 +24,53 @@ impl Reasons {
 pub fn all(facts: &Facts, pools: &[Judged], basis: Basis, guess: Option<Time>, now: &Now) -> Vec<Reason> {
     let mut reasons = Reasons(Vec::new());
     of_health(&mut reasons, facts, basis, now);
-    of_release(&mut reasons, facts, basis, guess, now);
+    of_release(&mut reasons, facts, basis);
+    reasons.add(
+        &codes::CONTROL_PLANE_UPDATING,
+        (basis == Basis::Applying).then(|| control_plane(facts, pools, guess, now)),
+    );
     of_config(&mut reasons, facts, now);
-    of_pools(&mut reasons, pools, basis);
+    let has_other_work = progress::has_other_work(facts, pools, basis);
+    if !has_other_work {
+        // These steps only wait for a paused pool, so the pause is the cause.
+        for reason in reasons.0.iter_mut().filter(|reason| reason.is(&codes::STEP_IN_PROGRESS)) {
+            reason.rank = Rank::Note;
+        }
+    }
+    let before_resuming = before_resuming(facts, has_other_work);
+    reasons.0.extend(pools.iter().flat_map(|judged| pool_reasons::of_cluster(judged, before_resuming.as_deref(), now)));
+    reasons.0.extend(pools_not_visible(pools, basis));
     reasons.0
 }
 
 fn of_health(reasons: &mut Reasons, facts: &Facts, basis: Basis, now: &Now) {
+    let is_checking = progress::running_step(facts).is_some_and(|step| step.starts_with("ClusterHealthy"));
+    let mut add = |code: &Code, what: &str, condition: Option<&Condition>| {
+        let Some(condition) = condition else { return };
+        let reason = code.because(explained(what, condition));
+        reasons.0.push(match basis {
+            // `Failing=Unknown` says that an operator is slow, not that it reports an error.
+            _ if (basis == Basis::Applying || is_checking) && condition.status != "Unknown" => reason,
+            // Every operator is unavailable until it is installed.
+            Basis::Installing if *code != codes::CLUSTER_VERSION_FAILING => reason.ranked(Rank::Note),
+            _ => Reason { level: Level::Warning, rank: Rank::Late, ..reason },
+        });
+    };
     let failing = facts.condition("Failing").filter(|failing| failing.is_true() || failing.status == "Unknown");
-    reasons.add(&codes::CLUSTER_VERSION_FAILING, failing.map(|it| explained("failing", it)));
-    let has_lasted = |condition: &&Condition| condition.since.is_none_or(|since| now.reached(since + OPERATOR_GRACE));
-    for operator in facts.platform_operators() {
-        let (name, conditions) = (&operator.metadata.name, &operator.status.conditions);
-        let unavailable = conditions.get("Available").filter(|it| it.is_false()).filter(has_lasted);
-        let degraded = conditions.get("Degraded").filter(|it| it.is_true()).filter(has_lasted);
-        reasons
-            .add(&codes::OPERATOR_UNAVAILABLE, unavailable.map(|it| explained(&format!("{name} is unavailable"), it)));
-        reasons.add(&codes::OPERATOR_DEGRADED, degraded.map(|it| explained(&format!("{name} is degraded"), it)));
-    }
-    // These hold nothing back once the operators have been through.
-    if basis != Basis::Applying {
-        for reason in &mut reasons.0 {
-            reason.level = Level::Warning;
-        }
+    add(&codes::CLUSTER_VERSION_FAILING, "failing", failing);
+    // The others often report only the effects of what holds the operator whose turn it is.
+    let mut all = facts.platform_operators().to_vec();
+    let updating = operators::updating(facts);
+    all.sort_by_key(|operator| !updating.iter().any(|(other, _)| other.metadata.name == operator.metadata.name));
+    for operator in all {
+        let name = &operator.metadata.name;
+        let lasting = |kind, status| operators::lasting(operator, kind, status, now);
+        add(&codes::OPERATOR_UNAVAILABLE, &format!("{name} is unavailable"), lasting("Available", "False"));
+        add(&codes::OPERATOR_DEGRADED, &format!("{name} is degraded"), lasting("Degraded", "True"));
     }
 }
 
-fn of_release(reasons: &mut Reasons, facts: &Facts, basis: Basis, guess: Option<Time>, now: &Now) {
+fn of_release(reasons: &mut Reasons, facts: &Facts, basis: Basis) {
     let target = facts.pool_target().map_or("a release", Text::as_str);
     let refused = facts.condition("ReleaseAccepted").filter(|accepted| accepted.is_false());
     reasons.add(&codes::RELEASE_NOT_ACCEPTED, refused.map(|it| explained("release not accepted", it)));
@@ -64,7 +80,6 @@ fn of_release(reasons: &mut Reasons, facts: &Facts, basis: Basis, guess: Option<
         facts.is_migrating().then(|| format!("moving to the multi-architecture image of {target}")),
     );
     if basis == Basis::Applying {
-        reasons.add(&codes::CONTROL_PLANE_UPDATING, [control_plane(facts, target, guess, now)]);
         let previous =
             facts.version.and_then(|version| version.status.history.get(1)).filter(|it| it.state == "Partial");
         reasons.add(
@@ -86,19 +101,23 @@ fn of_release(reasons: &mut Reasons, facts: &Facts, basis: Basis, guess: Option<
     );
 }
 
-fn control_plane(facts: &Facts, target: &str, guess: Option<Time>, now: &Now) -> String {
-    let Some((version, counts)) = facts.version.zip(operators::counts(facts)) else {
-        return format!("control plane updating to {target}");
+fn control_plane(facts: &Facts, pools: &[Judged], guess: Option<Time>, now: &Now) -> String {
+    let Some(counts) = operators::counts(facts) else {
+        let target = facts.pool_target().map_or("a release", Text::as_str);
+        let detail = facts.condition("Progressing").map(Condition::message).unwrap_or_default();
+        return sentence(&format!("control plane updating to {target}"), detail);
     };
-    let updating = facts.platform_operators().iter().filter(|operator| operators::is_updating(operator, version));
-    let names: Vec<_> = updating.take(3).map(|operator| operator.metadata.name.as_str()).collect();
+    let updating = operators::updating(facts);
+    let names: Vec<_> = updating.iter().take(3).map(|(operator, _)| operator.metadata.name.as_str()).collect();
     let at = if names.is_empty() { String::new() } else { format!(", now {}", names.join(", ")) };
     let pace = match guess {
         Some(end) if now.passed(end + TimeDelta::minutes(10)) => "; far slower than oc's guess",
         Some(end) if now.passed(end) => "; slower than oc's guess",
         _ => "",
     };
-    format!("operators {}/{}{at}{pace}", counts.updated, counts.total)
+    let nodes = pools.iter().filter(|it| it.pool.role == Role::ControlPlane).find_map(pool_reasons::doing);
+    let detail = nodes.as_deref().or(updating.first().map(|(_, progressing)| progressing.message()));
+    sentence(&format!("operators {}/{}{at}{pace}", counts.updated, counts.total), detail.unwrap_or_default())
 }
 
 fn of_config(reasons: &mut Reasons, facts: &Facts, now: &Now) {
@@ -136,10 +155,14 @@ fn of_config(reasons: &mut Reasons, facts: &Facts, now: &Now) {
             }));
         }
         Phase::Upgrading => {
-            reasons.add(
-                &codes::STEP_IN_PROGRESS,
-                [step.map_or_else(|| format!("upgrading to {goal}"), |step| format!("step {step}"))],
-            );
+            let message = step.map_or_else(|| format!("upgrading to {goal}"), |step| format!("step {step}"));
+            // A step's message is the error that it met, or else says that it is in progress.
+            let has_error = config.current_step().is_some_and(|step| {
+                let is_error = !step.message().is_empty() && !step.message().contains("in progress");
+                is_error && step.since.is_some_and(|since| now.reached(since + Reason::ROUTINE_ERROR))
+            });
+            let code = &codes::STEP_IN_PROGRESS;
+            reasons.0.push(if has_error { code.overdue(message) } else { code.because(message) });
             reasons.0.extend(late_start(facts, config, now));
         }
         _ => {}
@@ -173,36 +196,31 @@ pub fn terms(config: &UpgradeConfig) -> Vec<String> {
     forced.into_iter().chain([spare.into()]).collect()
 }
 
-fn of_pools(reasons: &mut Reasons, pools: &[Judged], basis: Basis) {
-    for Judged { pool, object, lacks_nodes, .. } in pools {
-        let (name, is_open) = (&pool.name, pool.complete == Some(false));
-        let degraded = pool.machines.iter().filter(|machine| NodePhase::Degraded.describes(machine)).count();
-        let counts = format!("{}/{}", pool.updated.unwrap_or(0), pool.total.unwrap_or(0));
-        reasons.add(
-            &codes::POOL_DEGRADED,
-            (degraded > 0).then(|| format!("{name}: {} degraded", counted(degraded, "node"))),
-        );
-        reasons.add(&codes::POOL_PAUSED, (is_open && pool.held).then(|| format!("{name} is paused at {counts}")));
-        reasons.add(&codes::POOL_OUTDATED, is_open.then(|| format!("{name}: {counts} nodes updated")));
-        let (done, all) = (object.status.updated_machine_count, object.status.machine_count.unwrap_or(0));
-        reasons.add(
-            &codes::CONFIG_ROLLOUT,
-            (!is_open && done < all).then(|| format!("{name}: {done}/{all} nodes have its new config")),
-        );
-        let is_lost = *lacks_nodes && basis == Basis::NodesLost;
-        reasons.add(
-            &NOT_VISIBLE,
-            is_lost.then(|| format!("{name} is unfinished, and the files lack some of its {all} nodes")),
-        );
+/// Canary and EUS upgrades pause the workers on purpose, and resume them last.
+fn before_resuming(facts: &Facts, has_other_work: bool) -> Option<String> {
+    let series = |version: &str| Some(Version::parse(version)?.series());
+    let eus = facts.version.and_then(|version| version.spec.channel.strip_prefix("eus-"));
+    match eus.filter(|eus| series(eus) > facts.pool_target().and_then(|target| series(target))) {
+        _ if has_other_work => Some("Leave the pool paused until the rest of the upgrade is done.".into()),
+        eus => eus.map(|eus| format!("Leave the pool paused, and update the control plane to {eus} first.")),
     }
-    let unseen = if pools.is_empty() {
-        Some("no MachineConfigPool is visible, so nothing is known of the nodes")
+}
+
+fn pools_not_visible(pools: &[Judged], basis: Basis) -> Option<Reason> {
+    let message = if pools.is_empty() {
+        "no MachineConfigPool is visible, so nothing is known of the nodes"
     } else {
-        pools.iter().any(|judged| judged.pool.complete.is_none()).then_some("the release of the nodes cannot be told")
+        pools
+            .iter()
+            .any(|judged| judged.pool.complete.is_none())
+            .then_some("the release of the nodes cannot be told")?
     };
     // It qualifies a verdict of done. Beside any other, the reason for that verdict matters more.
-    let level = if basis.state() == State::UpToDate { Level::Warning } else { Level::Info };
-    reasons.0.extend(unseen.map(|message| Reason { level, ..codes::POOLS_NOT_VISIBLE.because(message) }));
+    let is_at_rest = matches!(basis, Basis::Settled | Basis::ConfigAlone(Phase::Upgraded));
+    Some(Reason {
+        level: if is_at_rest { Level::Warning } else { Level::Info },
+        ..codes::POOLS_NOT_VISIBLE.because(message)
+    })
 }
 
 /// `what`, then whatever the condition gives of a reason and a message.

@@ -1,9 +1,11 @@
 //! The cluster's state and target: the first rule that matches decides.
 
+use super::evidence;
 use super::facts::Facts;
 use super::pools::Judged;
 use super::upgrade_config::{Phase, UpgradeConfig};
-use crate::model::{State, Text};
+use crate::model::Text;
+use crate::platform::Claim;
 
 /// The rule that decided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,15 +20,17 @@ pub enum Basis {
     PoolsBehind,
     Requested,
     Scheduled,
-    /// It would be settled, but the files lack nodes of an unfinished pool. A cut between two objects leaves no other sign.
-    NodesLost,
     Settled,
 }
 
 impl Basis {
     pub fn of(facts: &Facts, pools: &[Judged]) -> Self {
         let Some(version) = facts.version else {
-            return Self::ConfigAlone(facts.config.map_or(Phase::Unlisted, UpgradeConfig::phase));
+            return match facts.config.map_or(Phase::Unlisted, UpgradeConfig::phase) {
+                // The operator waits for the pool `worker` only.
+                Phase::Upgraded if pools.iter().any(Judged::is_behind) => Self::PoolsBehind,
+                phase => Self::ConfigAlone(phase),
+            };
         };
         match &*version.status.history {
             [] => Self::NoHistory,
@@ -37,21 +41,22 @@ impl Basis {
             _ if pools.iter().any(Judged::is_behind) => Self::PoolsBehind,
             _ if version.requested().is_some() => Self::Requested,
             _ if facts.config_in(Phase::Waiting).is_some() => Self::Scheduled,
-            _ if facts.is_from_files && pools.iter().any(|pool| pool.lacks_nodes) => Self::NodesLost,
             _ => Self::Settled,
         }
     }
 
-    pub fn state(self) -> State {
+    pub fn claim(self, facts: &Facts, pools: &[Judged]) -> Claim {
         match self {
-            Self::ConfigAlone(Phase::Unlisted) | Self::NoHistory | Self::NodesLost => State::Unknown,
-            Self::Installing => State::Creating,
-            Self::ConfigAlone(Phase::Failed) | Self::ConfigFailed => State::Failed,
+            Self::ConfigAlone(Phase::Unlisted) | Self::NoHistory => Claim::Unknown,
+            Self::Installing => Claim::Creating,
+            Self::ConfigAlone(Phase::Failed) | Self::ConfigFailed => Claim::Failed,
             Self::ConfigAlone(Phase::Upgrading) | Self::Applying | Self::ConfigUpgrading | Self::PoolsBehind => {
-                State::Upgrading
+                Claim::Upgrading
             }
-            Self::ConfigAlone(Phase::Waiting) | Self::Requested | Self::Scheduled => State::Pending,
-            Self::ConfigAlone(Phase::Upgraded) | Self::Settled => State::UpToDate,
+            // A waiting UpgradeConfig does not report what runs now.
+            Self::ConfigAlone(Phase::Waiting) | Self::Requested => Claim::Pending,
+            Self::Scheduled => Claim::Scheduled(evidence::gather(facts, pools)),
+            Self::ConfigAlone(Phase::Upgraded) | Self::Settled => Claim::AtRest(evidence::gather(facts, pools)),
         }
     }
 
@@ -62,9 +67,7 @@ impl Basis {
             }
             Self::NoHistory => facts.version?.status.desired.version.present(),
             Self::Requested => facts.version?.requested()?.version.present(),
-            Self::Installing | Self::Applying | Self::PoolsBehind | Self::NodesLost | Self::Settled => {
-                facts.pool_target()
-            }
+            Self::Installing | Self::Applying | Self::PoolsBehind | Self::Settled => facts.pool_target(),
         }
     }
 }

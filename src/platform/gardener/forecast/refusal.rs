@@ -12,6 +12,7 @@ impl Forecast<'_> {
             return;
         }
         let of_shoot = self.shoot.is_migrating().then(|| (None, "the Shoot is migrating".to_owned()));
+        let of_shoot = of_shoot.or_else(|| Some((None, self.dropped_operation(control_plane)?)));
         let of_pools = planned.iter().filter_map(|plan| Some((Some(plan.pool), self.fault(plan, control_plane)?)));
         let faults: Vec<_> = of_shoot.into_iter().chain(of_pools).collect();
         if faults.is_empty() {
@@ -22,6 +23,14 @@ impl Forecast<'_> {
             let message = format!("{fault}, so nothing is written. Blocked: {blocked}");
             self.errors.push(error(pool, UPDATE_REJECTED, message));
         }
+    }
+
+    /// From Kubernetes 1.34, the etcd encryption key is rotated in one step.
+    fn dropped_operation(&self, control_plane: &str) -> Option<String> {
+        Version::parse(control_plane).filter(|version| version.series() >= (1, 34))?;
+        let dropped = ["rotate-etcd-encryption-key-start", "rotate-etcd-encryption-key-complete"];
+        let queued = self.shoot.queued_operation().split(';').map(str::trim).find(|it| dropped.contains(it))?;
+        Some(format!("the queued operation `{queued}` is refused from Kubernetes 1.34"))
     }
 
     fn fault(&self, &Planned { pool, kubernetes, new_image }: &Planned, control_plane: &str) -> Option<String> {

@@ -13,7 +13,7 @@ use serde::Deserialize;
 pub use event::Event;
 pub use node::{Node, ServerVersion, ShootInfo, WHOLE_SOURCE};
 pub use profile::{Capabilities, Class, CloudProfile, Listed, NamespacedCloudProfile, Profile};
-pub use seed::{Machine, MachineDeployment, MachineSet, Worker};
+pub use seed::{Described, Machine, MachineDeployment, MachineSet, Worker};
 pub use shoot::{LastError, OPERATION, Shoot};
 pub use spec::{Cri, Image, WorkerPool};
 

@@ -1,6 +1,6 @@
 //! What a shoot's own API server tells: its Nodes, which Shoot it is, and its version.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
 use super::{POOL_LABEL, Shoot, global, path};
 use crate::model::{Condition, Text};
@@ -39,8 +39,16 @@ struct Taint {
 #[serde(default, rename_all = "camelCase")]
 pub struct NodeStatus {
     pub node_info: NodeInfo,
-    #[serde(rename = "conditions", deserialize_with = "only_ready")]
+    #[serde(rename = "conditions")]
+    pub health: Health,
+}
+
+/// The two of a Node's conditions that the rules read.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Vec<Condition>")]
+pub struct Health {
     pub ready: Condition,
+    pub is_preserved: bool,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -51,9 +59,12 @@ pub struct NodeInfo {
     pub os_image: Text,
 }
 
-fn only_ready<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Condition, D::Error> {
-    let conditions = Vec::<Condition>::deserialize(deserializer)?;
-    Ok(conditions.into_iter().find(|condition| condition.kind == "Ready").unwrap_or_default())
+impl From<Vec<Condition>> for Health {
+    fn from(conditions: Vec<Condition>) -> Self {
+        let is_preserved = conditions.iter().any(|condition| condition.kind == "Preserved" && condition.is_true());
+        let ready = conditions.into_iter().find(|condition| condition.kind == "Ready").unwrap_or_default();
+        Self { ready, is_preserved }
+    }
 }
 
 impl Node {

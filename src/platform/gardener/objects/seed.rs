@@ -88,6 +88,18 @@ pub struct FailedMachine {
 #[serde(default)]
 pub struct Described {
     pub description: Text,
+    state: Text,
+}
+
+impl Described {
+    /// The controller will try again. A forced deletion goes on in spite of a failure, and says so.
+    pub fn has_failed(&self) -> bool {
+        self.state == "Failed" && !self.description.contains("shall continue")
+    }
+
+    pub fn is_refused_drain(&self) -> bool {
+        self.has_failed() && self.description.to_lowercase().contains("drain")
+    }
 }
 
 impl MachineDeployment {
@@ -113,8 +125,17 @@ impl Resource for MachineDeployment {
 pub struct MachineSet {
     api_version: Text,
     kind: Text,
-    metadata: Meta,
+    pub metadata: Meta,
     pub spec: Replicated,
+}
+
+impl MachineSet {
+    /// A rollout that was asked for keeps the class, and only raises the revision.
+    pub fn is_superseded_in(&self, deployment: &MachineDeployment) -> bool {
+        let revision = |meta: &Meta| meta.annotations.value("deployment.kubernetes.io/revision").parse::<u64>().ok();
+        self.spec.class() != deployment.spec.class()
+            || revision(&self.metadata).is_some_and(|own| Some(own) < revision(&deployment.metadata))
+    }
 }
 
 impl Resource for MachineSet {
@@ -174,6 +195,7 @@ pub struct MachineStatus {
 pub struct CurrentStatus {
     pub phase: Text,
     pub last_update_time: Option<Time>,
+    pub preserve_expiry_time: Option<Time>,
 }
 
 impl Machine {

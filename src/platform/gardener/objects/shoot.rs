@@ -178,6 +178,17 @@ impl Shoot {
     /// Its last operation has not ended. A state that is missing, or new to us, is no proof of an end.
     pub fn is_busy(&self) -> bool {
         self.status.last_operation != LastOperation::default() && !matches!(self.run_state(), "Succeeded" | "Failed")
+            || self.is_throttled()
+    }
+
+    /// It has never been in a garden, or all that a garden adds was removed.
+    pub fn is_manifest(&self) -> bool {
+        self.metadata.uid.is_empty() && self.metadata.creation_timestamp.is_none() && self.run_type().is_empty()
+    }
+
+    /// What waits for the next maintenance; several operations are split by `;`.
+    pub fn queued_operation(&self) -> &str {
+        self.metadata.annotations.value("maintenance.gardener.cloud/operation").trim()
     }
 
     /// A change of its spec raises no generation, and waits for the maintenance window.

@@ -1,6 +1,7 @@
 //! What only a watch can know of a Shoot, since the object keeps no history.
 
 use super::Shoot;
+use crate::model::Text;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Watched {
@@ -8,6 +9,8 @@ pub struct Watched {
     pub version_changed: bool,
     /// A run of the present spec succeeded earlier, which the object forgets as soon as the next one starts.
     pub rolled_out: bool,
+    /// The Kubernetes version that was last proven to run, for as long as the present spec is not.
+    pub last_proven: Option<Text>,
     /// The run under way began with the present spec. A confined Shoot's generation does not tell.
     run_has_spec: bool,
 }
@@ -25,7 +28,9 @@ impl Watched {
             same_spec && same_generation && older.is_proven() && newer.is_busy()
         };
         let is_done = rolled_out || newer.has_succeeded() && !newer.is_confined();
+        let last_proven = if older.is_proven() { Some(older.version()) } else { older.watched.last_proven.as_ref() };
         Self {
+            last_proven: last_proven.filter(|_| !is_done).cloned(),
             version_changed: !is_done && (older.watched.version_changed || versions_differ(older, newer)),
             rolled_out,
             run_has_spec: run_has_spec && newer.is_confined() && newer.run_state() == "Processing",

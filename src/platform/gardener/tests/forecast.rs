@@ -215,3 +215,12 @@ fn update_rejected() {
     let message = forecast(in_place_pending("auto"), patch()).errors.remove(0).message;
     assert!(message.contains("1.32.4 → 1.32.5"), "{message}");
 }
+
+#[test]
+fn a_queued_two_step_key_rotation_is_refused_from_1_34() {
+    let queued =
+        annotated("maintenance.gardener.cloud/operation", "rotate-ssh-keypair; rotate-etcd-encryption-key-start");
+    let patch = || queued.clone().with(json!({"spec": version("1.33.7")}));
+    assert_eq!(outcome(patch(), kubernetes("1.33.7:expired 1.34.1")), "- update-rejected");
+    assert_eq!(outcome(patch(), kubernetes("1.33.7 1.33.8")), "- 1.33.8 auto-update");
+}

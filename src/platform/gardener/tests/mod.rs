@@ -1,15 +1,19 @@
 //! Gardener's rules on small objects: one sound Shoot and its parts, which each test changes by merge patch.
 
 mod actions;
+mod causes;
 mod demo;
 mod forecast;
 mod joins;
 mod pools;
+mod proof;
 mod reasons;
 mod state;
 mod watch;
 
 use serde_json::{Value, json};
+
+pub(crate) use proof::unfinished;
 
 use super::objects::{OPERATION, POOL_LABEL};
 use crate::model::{Cluster, Pool, Reason};
@@ -143,6 +147,10 @@ fn machine(name: &str, phase: &str) -> Value {
         "status": {"currentStatus": {"phase": phase}},
     });
     seed_object("Machine", name, body)
+}
+
+fn old_machine(phase: &str) -> Value {
+    machine("old", phase).with(json!({"spec": {"class": {"name": "old"}}}))
 }
 
 /// Nothing in it says whose it is.

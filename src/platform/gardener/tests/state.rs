@@ -66,7 +66,8 @@ fn versions_decide_the_other_states() {
         ("in error, nothing seen", vec![running("Aborted")], State::Unknown, Some("retrying 45%")),
         ("in a state of a later Gardener", vec![running("Paused")], State::Unknown, Some("reconciling 45%")),
         ("confined, nothing seen", vec![shoot().with(confined())], State::Unknown, Some("confined")),
-        ("confined and seen", vec![shoot().with(confined()), info("1.32.4")], State::UpToDate, None),
+        ("confined, no Nodes seen", vec![shoot().with(confined()), info("1.32.4")], State::Unknown, Some("confined")),
+        ("confined and seen", vec![shoot().with(confined()), info("1.32.4"), node("a")], State::UpToDate, None),
         ("busy, all seen", vec![running("Processing"), info("1.32.4"), node("a")], State::UpToDate, None),
         ("proven", vec![shoot()], State::UpToDate, None),
     ] {
@@ -138,7 +139,7 @@ fn an_upgrade_is_dated_by_its_machines_and_not_by_the_operations_heartbeat() {
     let cluster = judge(&[
         running("Processing").with(maintained("Updated machine image", 2)),
         deployment(),
-        machine("old", "Running").with(created(900)),
+        old_machine("Running").with(created(900)),
         machine("first", "Running").with(created(9)),
         machine("second", "Pending").with(created(7)),
     ]);

@@ -46,6 +46,31 @@ fn a_version_that_was_seen_to_change_makes_the_run_an_upgrade_until_it_succeeds(
 }
 
 #[test]
+fn the_garden_alone_shows_one_upgrade_with_the_version_that_it_left() {
+    let maintained = json!({"status": {
+        "retryCycleStartTime": minutes_ago(9),
+        "lastMaintenance": {"description": "Updated Kubernetes version", "triggeredTime": minutes_ago(10)},
+    }});
+    let mut shoot = shoot();
+    let mut store = load(std::slice::from_ref(&shoot));
+    for (patch, state, oldest) in [
+        (bump().with(generation(4, 3)).with(maintained), Pending, Some("1.32.4")),
+        (generation(4, 4).with(start()), Upgrading, Some("1.32.4")),
+        (run("Reconcile", "Failed"), State::Failed, Some("1.32.4")),
+        (generation(5, 5).with(start()), Upgrading, Some("1.32.4")),
+        (succeed(), UpToDate, None),
+        // The second run that maintenance asks for.
+        (generation(6, 6).with(start()), Unknown, Some("1.33.0")),
+        (succeed(), UpToDate, None),
+    ] {
+        shoot = shoot.with(patch);
+        put(&mut store, 0, &shoot, now());
+        let cluster = assess(&store, now()).remove(0);
+        assert_eq!((cluster.state, cluster.oldest_version.as_deref()), (state, oldest));
+    }
+}
+
+#[test]
 fn a_confined_change_is_pending_until_a_run_that_began_with_it_succeeds() {
     let shoot = || shoot().with(confined());
     assert_eq!(states(shoot(), &[bump(), start(), succeed()]), [Pending, Upgrading, UpToDate]);

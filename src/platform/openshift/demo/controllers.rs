@@ -103,6 +103,7 @@ impl Controllers {
             (version["status"]["desired"], version["status"]["availableUpdates"]) = (samples::release(NEW), json!([]));
             prepend(&mut version["status"]["history"], samples::update(NEW, now, None));
         }
+        version["status"]["observedGeneration"] = version["metadata"]["generation"].clone();
         if version["status"]["history"][0]["state"] != "Partial" {
             return;
         }

@@ -72,7 +72,7 @@ fn different_clusters_in_one_folder_or_file_are_shown_from_their_versions_alone(
         (Lab::scheduled().version("/spec/clusterID", "one"), Lab::applying().version("/spec/clusterID", "two"));
     for second_file in ["a.yaml", "b.yaml"] {
         let (found, remark) = read(&[("a.yaml", &one), (second_file, &two)]);
-        assert_eq!(found, [("one".into(), State::UpToDate, 0), ("two".into(), State::Upgrading, 0)]);
+        assert_eq!(found, [("one".into(), State::Unknown, 0), ("two".into(), State::Upgrading, 0)]);
         assert!(remark.unwrap().contains("2 different clusterIDs"));
     }
 }
@@ -100,6 +100,29 @@ fn losing_the_outdated_nodes_from_a_file_does_not_finish_an_upgrade() {
         Lab::on_workers().arrive("worker-0", 5).set("MachineConfigPool/worker", "/status/updatedMachineCount", 1);
     lab.0.retain(|object| object["metadata"]["name"] != "worker-1");
     assert_eq!(read(&[("all.yaml", &lab)]).0, [("harbor".into(), State::Unknown, 2)]);
+}
+
+#[test]
+fn files_that_leave_a_kind_out_say_so_and_prove_nothing_where_it_must_exist() {
+    let mut cut_short = Lab::settled();
+    cut_short.0.truncate(cut_short.0.iter().position(|object| object["metadata"]["name"] == "worker").unwrap());
+    let with_topology = just("ClusterVersion").and(samples::infrastructure("harbor"));
+    let both = Some("MachineConfigPools or MachineConfigs:");
+    for (lab, state, lacks) in [
+        (Lab::settled().without("MachineConfig"), State::Unknown, Some("no MachineConfigs:")),
+        (cut_short, State::Unknown, None),
+        (with_topology.clone(), State::Unknown, both),
+        (
+            with_topology.set("Infrastructure/cluster", "/status/controlPlaneTopology", "External"),
+            State::UpToDate,
+            None,
+        ),
+        (just("ClusterVersion"), State::UpToDate, both),
+    ] {
+        let (found, remark) = read(&[("all.yaml", &lab)]);
+        assert_eq!((found[0].1, remark.is_some()), (state, lacks.is_some()), "{remark:?}");
+        assert!(remark.unwrap_or_default().contains(lacks.unwrap_or_default()));
+    }
 }
 
 #[test]

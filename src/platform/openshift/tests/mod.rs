@@ -1,14 +1,18 @@
 //! A small cluster that each test bends into shape.
 
 mod actions;
+mod causes;
 mod dumps;
 mod pools;
 mod progress;
+mod proof;
 mod reasons;
 mod states;
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
+
+pub(crate) use proof::unfinished;
 
 use super::demo::samples;
 use crate::model::{Cluster, Pool, Reason, Text};

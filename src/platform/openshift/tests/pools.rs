@@ -105,6 +105,7 @@ fn a_pools_own_counts_serve_only_without_nodes_and_for_the_target() {
         ("it calls itself updated", Lab::applying(), (Some(2), Some(0), Some(false))),
         ("still on the old config", Lab::applying().without("Node"), (Some(2), Some(0), Some(false))),
         ("under way", half(), (Some(2), Some(1), Some(false))),
+        ("not all ready", half().set(worker, "/status/updatedMachineCount", 2), (Some(2), Some(2), Some(false))),
         ("the status is behind", half().set(worker, "/metadata/generation", 2), (Some(2), Some(0), Some(false))),
         (
             "arrived",

@@ -13,12 +13,25 @@ fn finish(lab: Lab, operator: &str, minutes: i64) -> Lab {
 fn progress_comes_from_the_objects_own_times() {
     let scaled = Lab::on_workers().condition("MachineConfigPool/master", "Updated", false, 30);
     let scaled = scaled.condition("MachineConfigPool/master", "Updated", true, 21).arrive("master-0", 1);
+    let new_node =
+        Lab::on_workers().arrive("worker-1", 3).set("Node/worker-1", "/metadata/creationTimestamp", minutes_ago(6));
+    let flapped = Lab::on_workers().arrive("worker-1", 1).moving(&[]).condition("Node/worker-0", "Ready", false, 15);
+    let last_waits = finish(finish(Lab::applying(), "etcd", 35), "dns", 1);
+    let last_waits = last_waits.condition("ClusterOperator/machine-config", "Progressing", true, 30);
+    let worker = "MachineConfigPool/worker";
+    let resumed = Lab::on_workers().condition(worker, "Updated", false, 25).condition(worker, "Updating", false, 24);
+    let resumed = resumed.condition(worker, "Updating", true, 4);
+    assert_eq!(resumed.cluster().idle_since, Some(minutes_ago(4)));
     for (case, lab, began, last) in [
         ("only the start", Lab::applying(), 40, 40),
         ("an operator finished", finish(Lab::applying(), "etcd", 12), 40, 12),
         ("an operator began", Lab::applying().condition("ClusterOperator/dns", "Progressing", true, 2), 40, 40),
         ("the control plane finished", finish(Lab::on_workers(), "etcd", 1), 40, 20),
         ("a node arrived", Lab::on_workers().arrive("worker-1", 7), 40, 7),
+        ("a node was created", new_node, 40, 20),
+        ("a node flapped while another used up the pool's allowance", flapped, 40, 15),
+        ("an operator flapped while the last one waits", last_waits, 40, 30),
+        ("a pause ended", resumed.clone(), 40, 20),
         ("a node changed in a finished pool", scaled, 40, 20),
         (
             "a node rebooted before the upgrade commenced",

@@ -14,7 +14,17 @@ fn the_first_matching_rule_gives_the_state_and_the_target() {
     for (case, lab, state, current, target) in [
         ("alone, failed", alone("Failed"), State::Failed, OLD, NEW),
         ("alone, upgrading", alone("Upgrading"), State::Upgrading, OLD, NEW),
-        ("alone, upgraded", alone("Upgraded"), State::UpToDate, NEW, NEW),
+        (
+            "alone, upgraded",
+            alone("Upgraded")
+                .without("MachineConfigPool")
+                .without("MachineConfig")
+                .without("Node")
+                .without("ClusterOperator"),
+            State::UpToDate,
+            NEW,
+            NEW,
+        ),
         ("alone, new", alone("New"), State::Pending, OLD, NEW),
         ("alone, unlisted phase", alone("Unknown"), State::Unknown, OLD, NEW),
         ("no history", Lab::settled().version("/status/history", ()), State::Unknown, "-", OLD),

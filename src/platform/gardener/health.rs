@@ -1,0 +1,31 @@
+//! What Gardener's health checks say of a Shoot.
+
+use super::codes::UNHEALTHY;
+use super::objects::Shoot;
+use crate::model::{Condition, Rank, Reason, Time};
+use crate::platform::wording::sentence;
+
+/// The checks without which a cluster does not serve, causes before their effects. Monitoring is not among them.
+const SERVING: [&str; 4] = ["ControlPlaneHealthy", "APIServerAvailable", "EveryNodeReady", "SystemComponentsHealthy"];
+
+fn serving(shoot: &Shoot) -> impl Iterator<Item = &Condition> {
+    SERVING.iter().filter_map(|kind| shoot.status.conditions.get(kind))
+}
+
+/// Whether it serves, and since when it has not.
+pub fn of(shoot: &Shoot) -> (Option<bool>, Option<Time>) {
+    if serving(shoot).any(Condition::is_false) {
+        return (Some(false), serving(shoot).filter(|check| check.is_false()).filter_map(|check| check.since).min());
+    }
+    let is_known = serving(shoot).next().is_some() && serving(shoot).all(|check| check.status != "Unknown");
+    (is_known.then_some(true), None)
+}
+
+/// It outranks the running step only if the cluster is meant to serve and does not.
+pub fn reason(shoot: &Shoot, should_serve: bool) -> Option<Reason> {
+    let bad: Vec<_> = shoot.status.conditions.iter().filter(|it| it.is_false() || it.status == "Unknown").collect();
+    let names: Vec<_> = bad.iter().map(|check| format!("{} is {}", check.kind, check.status)).collect();
+    let outage = serving(shoot).find(|check| check.is_false());
+    let reason = UNHEALTHY.because(sentence(&names.join(", "), outage.or(bad.first().copied())?.message()));
+    Some(if outage.is_some() && should_serve { reason } else { reason.ranked(Rank::Note) })
+}

@@ -1,0 +1,115 @@
+//! What proves that a cluster at rest is done, and what speaks against it.
+
+use super::facts::Facts;
+use super::node::Node;
+use super::operators::MACHINE_CONFIG;
+use super::pools::Judged;
+use crate::model::{Match, NOT_PROVEN, NOT_VISIBLE, Reason, Text, Version};
+use crate::platform::{Evidence, Observed};
+use crate::store::Meta;
+
+pub fn gather(facts: &Facts, pools: &[Judged]) -> Evidence {
+    let target = facts.pool_target();
+    let control_plane = match facts.version {
+        Some(version) => Observed::Runs {
+            part: "the ClusterVersion's history".into(),
+            reported: target.cloned().unwrap_or_default(),
+            wanted: version.status.desired.version.present().or(target).cloned().unwrap_or_default(),
+            compare: Match::Exact,
+        },
+        None if facts.is_version_hidden => unseen("the ClusterVersion cannot be read".into()),
+        None => Observed::RunSucceeded,
+    };
+    Evidence {
+        target: target.cloned(),
+        control_plane,
+        pools: pools.iter().map(|judged| pool(facts, judged)).chain(missing_pool(facts, pools).map(unseen)).collect(),
+        contrary: contrary(facts, pools),
+    }
+}
+
+fn unseen(message: String) -> Observed {
+    Observed::Unseen(NOT_VISIBLE.because(message))
+}
+
+/// No node of it is behind, or the cluster would not be at rest. What is left is to ask whether all were seen.
+fn pool(facts: &Facts, judged: &Judged) -> Observed {
+    let (name, counted) = (&judged.pool.name, judged.object.status.machine_count.unwrap_or(0));
+    if judged.pool.complete.is_none() {
+        let lacks = if judged.pool.total.is_some() { "its MachineConfigs" } else { "its status" };
+        return unseen(format!("the release of pool {name} cannot be told without {lacks}"));
+    }
+    if judged.lacks_nodes {
+        return unseen(format!("{name} is unfinished, and some of its {counted} nodes are not in view"));
+    }
+    if judged.pool.total == Some(0) {
+        return Observed::Empty;
+    }
+    match facts.release_of(&judged.object.spec.configuration.name).zip(facts.pool_target()) {
+        Some((reported, wanted)) => Observed::Runs {
+            part: format!("pool {name}").into(),
+            reported: reported.clone(),
+            wanted: wanted.clone(),
+            compare: Match::Exact,
+        },
+        None => unseen(format!("the MachineConfig that pool {name} asks for is not in view")),
+    }
+}
+
+/// What shows that there is a pool which is not in view.
+fn missing_pool(facts: &Facts, pools: &[Judged]) -> Option<String> {
+    if facts.is_hosted() {
+        return None;
+    }
+    let is_orphan = |config: &str| {
+        let is_of = |rest: &str, pool: &str| rest.strip_prefix(pool).is_some_and(|hash| hash.starts_with('-'));
+        config.strip_prefix("rendered-").is_some_and(|rest| !pools.iter().any(|it| is_of(rest, &it.pool.name)))
+    };
+    let is_unproven = |node: &&&Node| {
+        let config = node.note("currentConfig");
+        is_orphan(config) && facts.release_of(config) != facts.pool_target()
+    };
+    if let Some(node) = facts.nodes.iter().find(is_unproven) {
+        return Some(format!("the MachineConfigPool of node {} is not in view", node.metadata.name));
+    }
+    // A server lists all its pools, so there such a config is left over from one that was deleted.
+    let configs = facts.machine_configs.iter().filter(|_| facts.is_from_files || pools.is_empty());
+    if let Some(config) = configs.map(|config| &config.metadata.name).find(|name| is_orphan(name)) {
+        return Some(format!("the MachineConfigPool of {config} is not in view"));
+    }
+    if facts.is_from_files && !pools.is_empty() {
+        let missing = ["master", "worker"].into_iter().find(|name| pools.iter().all(|it| it.pool.name != *name));
+        return missing.map(|name| format!("the files lack the pool {name}, which every cluster with pools has"));
+    }
+    let has_pools = facts.has_mixed_pools
+        || facts.platform_operators().iter().any(|operator| operator.metadata.name == MACHINE_CONFIG)
+        || facts.is_from_files && facts.infrastructure.is_some_and(|it| !it.status.control_plane_topology.is_empty());
+    (has_pools && pools.is_empty()).then(|| "the cluster has MachineConfigPools, but none is in view".to_owned())
+}
+
+fn contrary(facts: &Facts, pools: &[Judged]) -> Vec<Reason> {
+    let target = facts.pool_target();
+    let is_unobserved = |meta: &Meta, observed: i64| (1..meta.generation).contains(&observed);
+    let version = facts.version.filter(|it| is_unobserved(&it.metadata, it.status.observed_generation));
+    let version = version.map(|_| "the ClusterVersion's spec has changed, and its operator has not seen that".into());
+
+    let pools = pools.iter().filter(|it| is_unobserved(&it.object.metadata, it.object.status.observed_generation));
+    let pools = pools.map(|it| format!("pool {} has changed, and its controller has not seen that", it.pool.name));
+
+    // A move between two configs that are both known to be of the target release is no upgrade.
+    let nodes = facts.nodes.iter().filter(|node| {
+        let configs = [node.note("currentConfig"), node.note("desiredConfig")];
+        configs[0] != configs[1] && !configs.contains(&"") && configs.iter().any(|it| facts.release_of(it) != target)
+    });
+    let nodes = nodes.map(|node| format!("node {} is on its way to another config", node.metadata.name));
+
+    // An older operator may be left over from a release that dropped it, but a newer one has no such excuse.
+    let parse = |version: Option<&Text>| Some(Version::parse(version?)?.core());
+    let operators = facts
+        .platform_operators()
+        .iter()
+        .filter(|it| parse(target).is_some_and(|target| parse(it.version()) > Some(target)));
+    let operators = operators.map(|it| format!("operator {} runs a later release", it.metadata.name));
+
+    version.into_iter().chain(pools).chain(nodes).chain(operators).map(|it: String| NOT_PROVEN.because(it)).collect()
+}

@@ -1,0 +1,118 @@
+//! What proves that a cluster is done, and what keeps it from reading so.
+
+use super::*;
+use crate::model::State;
+use crate::platform::openshift::kinds::CLUSTER_VERSIONS;
+use crate::store::{Event, Shelf, SourceId};
+
+const WORKER: &str = "MachineConfigPool/worker";
+
+fn upgraded_config_alone() -> Lab {
+    Lab::scheduled().phase("Upgraded").without("ClusterVersion")
+}
+
+/// Both workers took the release and then went silent, before their pool was ever whole.
+fn updated_but_down() -> Lab {
+    let lab = Lab::on_workers().arrive("worker-0", 15).arrive("worker-1", 9);
+    lab.condition("Node/worker-0", "Ready", false, 2).condition("Node/worker-1", "Ready", false, 2)
+}
+
+/// Clusters that are not done, each in its own way.
+pub(crate) fn unfinished() -> Vec<(&'static str, Vec<Value>)> {
+    let blocked = [("state", "Degraded"), ("reason", "failed to drain node: worker-0")];
+    [
+        ("operators are updating", Lab::applying()),
+        ("the workers have not begun", Lab::on_workers()),
+        ("a worker is on its way", Lab::on_workers().moving(&[])),
+        ("a drain is refused", Lab::on_workers().moving(&blocked)),
+        ("the workers are paused", Lab::on_workers().pause("worker")),
+        ("one worker is left", Lab::on_workers().arrive("worker-0", 5).set(WORKER, "/status/updatedMachineCount", 1)),
+        ("the updated workers are down", updated_but_down()),
+        ("a pool cannot render", Lab::applying().condition(WORKER, "RenderDegraded", true, 9)),
+        ("the configs are missing", Lab::on_workers().moving(&[]).without("MachineConfig")),
+        ("the pools are missing", Lab::on_workers().without("MachineConfigPool")),
+        (
+            "only the pools' counts show it",
+            Lab::on_workers().without("Node").set(WORKER, "/status/updatedMachineCount", 0),
+        ),
+        ("a migration", Lab::migrating()),
+        ("the operator is done before the nodes", upgraded_config_alone()),
+    ]
+    .map(|(case, lab)| (case, lab.0))
+    .into()
+}
+
+#[test]
+fn no_unfinished_cluster_is_done_without_any_one_of_its_objects() {
+    for (case, objects) in unfinished() {
+        for lost in 0..=objects.len() {
+            let rest: Vec<_> =
+                objects.iter().enumerate().filter(|(index, _)| *index != lost).map(|it| it.1.clone()).collect();
+            let clusters = testing::assess(&testing::load(&rest), now());
+            assert!(clusters.iter().all(|cluster| cluster.state != State::UpToDate), "{case}, less object {lost}");
+        }
+    }
+}
+
+#[test]
+fn a_gap_in_the_proof_is_unknown_and_is_named() {
+    let mut no_worker_pool = Lab::on_workers();
+    no_worker_pool.0.retain(|object| object["metadata"]["name"] != "worker");
+    let only_operators = Lab::settled().without("MachineConfigPool").without("MachineConfig").without("Node");
+    for (lab, code, says) in [
+        (Lab::on_workers().without("MachineConfig"), "not-visible", "without its MachineConfigs"),
+        (no_worker_pool, "not-visible", "node worker-0"),
+        (only_operators, "not-visible", "none is in view"),
+        (Lab::settled().set(WORKER, "/spec/configuration/name", "gone"), "not-visible", "pool worker asks for"),
+        (Lab::settled().aim("worker"), "not-proven", "pool worker reports 4.17.10"),
+        (Lab::settled().moving(&[]), "not-proven", "worker-0 is on its way"),
+        (Lab::settled().version("/metadata/generation", 2), "not-proven", "ClusterVersion's spec has changed"),
+        (Lab::settled().set(WORKER, "/metadata/generation", 2), "not-proven", "pool worker has changed"),
+        (Lab::settled().version("/status/desired/version", NEW), "not-proven", "history reports 4.17.9"),
+        (Lab::settled().set("ClusterOperator/etcd", "/status/versions/0/version", NEW), "not-proven", "etcd"),
+        (Lab::settled().version("/status", ()), "no-status", "no history"),
+    ] {
+        let cluster = lab.cluster();
+        let why = cluster.why().unwrap();
+        assert_eq!((cluster.state, why.code.as_str()), (State::Unknown, code), "{says}");
+        assert!(why.message.contains(says), "{why:?}");
+    }
+}
+
+#[test]
+fn a_hosted_cluster_and_a_new_config_of_the_same_release_are_done() {
+    let hosted = Lab::settled().without("MachineConfigPool").without("MachineConfig");
+    let hosted = hosted.set("Infrastructure/cluster", "/status/controlPlaneTopology", "External");
+    assert_eq!(hosted.cluster().state, State::UpToDate);
+    let tuned = Lab::settled().and(samples::machine_config("worker-tuned", OLD));
+    let tuned = tuned.moving(&[("desiredConfig", &samples::rendered("worker-tuned", OLD))]);
+    assert_eq!(tuned.cluster().state, State::UpToDate);
+}
+
+#[test]
+fn an_upgrade_config_is_proof_only_where_nothing_else_has_a_say() {
+    assert_eq!(upgraded_config_alone().cluster().state, State::Upgrading);
+    let mut lab = upgraded_config_alone();
+    lab.0.retain(|object| object["kind"] == "UpgradeConfig");
+    let mut store = lab.store();
+    assert_eq!(only(&store).state, State::UpToDate);
+    let shelf = Shelf::new(&CLUSTER_VERSIONS, CLUSTER_VERSIONS.group, CLUSTER_VERSIONS.name);
+    store.apply(SourceId(0), Event::Hidden(shelf, "forbidden".into()), now());
+    assert_eq!(only(&store).state, State::Unknown);
+}
+
+#[test]
+fn a_schedule_leaves_the_present_release_proven_or_not() {
+    let verdict = |lab: Lab| (lab.cluster().state, lab.cluster().at_rest);
+    assert_eq!(verdict(Lab::scheduled()), (State::Pending, true));
+    assert_eq!(verdict(Lab::scheduled().without("MachineConfig")), (State::Pending, false));
+}
+
+#[test]
+fn an_upgrade_ends_when_its_pool_is_whole_and_a_later_outage_starts_none() {
+    let cluster = updated_but_down().cluster();
+    assert_eq!((cluster.state, codes(&cluster.reasons)), (State::Upgrading, vec!["node-unavailable"]));
+    let cluster = Lab::settled().condition("Node/worker-0", "Ready", false, 9).cluster();
+    assert_eq!((cluster.state, codes(&cluster.reasons)), (State::UpToDate, vec!["node-unavailable"]));
+    assert_eq!(cluster.pools[1].complete, Some(false));
+}
