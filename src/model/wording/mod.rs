@@ -196,7 +196,9 @@ impl Source {
     /// Its message and then its warnings, each once: two platforms may read one resource and meet the same fault.
     pub fn notes(&self) -> impl Iterator<Item = &str> {
         let mut said = std::collections::HashSet::new();
-        self.message.iter().chain(&self.warnings).map(Text::as_str).filter(move |note| said.insert(*note))
+        let warnings =
+            self.warnings.iter().filter(|it| self.message.as_ref().is_none_or(|said| !said.contains(it.as_str())));
+        self.message.iter().chain(warnings).map(Text::as_str).filter(move |note| said.insert(*note))
     }
 }
 

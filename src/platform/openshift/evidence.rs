@@ -67,7 +67,7 @@ fn missing_pool(facts: &Facts, pools: &[Judged]) -> Option<String> {
     };
     let is_unproven = |node: &&&Node| {
         let config = node.note("currentConfig");
-        is_orphan(config) && facts.release_of(config) != facts.pool_target()
+        is_orphan(config) && (facts.release_of(config) != facts.pool_target() || !node.is_ready())
     };
     if let Some(node) = facts.nodes.iter().find(is_unproven) {
         return Some(format!("the MachineConfigPool of node {} is not in view", node.metadata.name));

@@ -45,7 +45,7 @@ fn start(write: &Written, current: Option<&Value>) -> (Stage, Text) {
 fn switch(write: &Written, current: Option<&Value>, pauses: bool) -> (Stage, Text) {
     let Some(current) = current else { return (Stage::Reverted, "the pool was deleted or replaced".into()) };
     let name = &write.preview.plan.target.object.name;
-    let open = write.cluster.pools.iter().find(|pool| pool.name == *name && pool.complete == Some(false));
+    let open = write.cluster.pools.iter().find(|pool| pool.name == *name && pool.outdated > Some(0));
     match open {
         _ if current["spec"]["paused"].as_bool().unwrap_or(false) != pauses => {
             (Stage::Reverted, "spec.paused was changed again; another tool may own it".into())

@@ -164,8 +164,9 @@ impl LoadedPath {
             .extend(completeness::mixed_dumps(&self.objects).or_else(|| completeness::no_clusters(&self.objects)));
         completeness::drop_older_copies(&mut self.objects);
         let remarks: Vec<_> = platform::ALL.iter().filter_map(|platform| platform.review(&mut self.objects)).collect();
-        let said: Vec<_> = self.losses.first().into_iter().chain(&remarks).map(Text::as_str).collect();
-        let message = if said.is_empty() { format!("captured {since} ({origin})") } else { said.join("; ") };
+        let captured = self.losses.is_empty().then(|| format!("captured {since} ({origin})").into());
+        let said: Vec<_> = self.losses.first().into_iter().chain(&remarks).chain(&captured).map(Text::as_str).collect();
+        let message = said.join("; ");
         let partial = !self.losses.is_empty();
         let mut warnings = self.losses;
         warnings.extend(remarks.into_iter().chain(self.notes));

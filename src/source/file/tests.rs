@@ -114,11 +114,12 @@ fn every_spelling_of_the_same_objects_reads_the_same() {
         ("gzip", gzip(plain.as_bytes())),
         ("tar.gz", gzip(&tar(&[("./b.json.gz", &gzip(node.to_string().as_bytes())), ("a.yaml", VERSION.as_bytes()), ("._a.yaml", b"\0")]))),
     ];
-    let want = decoded(&read(&plain));
+    let (want, warnings) = (decoded(&read(&plain)), read(&plain).source.warnings);
+    assert!(matches!(&warnings[..], [only] if only.contains("no MachineConfigPools")), "{warnings:?}");
     assert!(want.len() == 2 && want[0].contains("\"1.30\"") && want[1].contains("unschedulable: true"), "{want:?}");
     for (case, bytes) in spellings {
         let input = read(bytes);
-        assert_eq!((&input.source.warnings[..], decoded(&input)), (&[][..], want.clone()), "{case}");
+        assert_eq!((&input.source.warnings[..], decoded(&input)), (&warnings[..], want.clone()), "{case}");
     }
 }
 
@@ -314,8 +315,10 @@ fn a_must_gather_gives_its_objects_and_its_time_and_its_other_files_do_no_harm()
     };
     let input = read(files("2026-03-02 10:00:00.5 +0100 CET m=+0.1\n2026-03-02 10:07:00 +0100 CET m=+420\n"));
     assert_eq!((decoded(&input).len(), input.source.partial), (2, false));
-    assert_eq!(input.source.message.unwrap(), "captured 2026-03-02T09:07:00Z (the must-gather's timestamp)");
-    assert_eq!(read(files("")).source.message.unwrap(), "captured 2023-11-14T22:13:20Z (the newest file's time)");
+    assert!(input.source.message.unwrap().ends_with("captured 2026-03-02T09:07:00Z (the must-gather's timestamp)"));
+    assert!(
+        read(files("")).source.message.unwrap().ends_with("captured 2023-11-14T22:13:20Z (the newest file's time)")
+    );
 }
 
 #[test]

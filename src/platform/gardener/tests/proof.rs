@@ -27,7 +27,7 @@ pub(crate) fn unfinished() -> Vec<(&'static str, Vec<Value>)> {
 
 #[test]
 fn no_unfinished_shoot_is_done_without_any_one_of_its_objects() {
-    for (case, objects) in unfinished() {
+    for (case, objects) in super::unfinished() {
         for lost in 1..=objects.len() {
             let rest: Vec<_> =
                 objects.iter().enumerate().filter(|(index, _)| *index != lost).map(|it| it.1.clone()).collect();

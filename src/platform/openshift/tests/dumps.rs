@@ -90,7 +90,7 @@ fn another_upgrade_config_serves_only_where_there_is_nothing_else() {
 fn a_damaged_cluster_version_still_stands_for_its_cluster() {
     assert_eq!(
         read(&[("all.yaml", &Lab::settled().version("/status/history", "text"))]).0[0],
-        ("harbor".into(), State::Unknown, 3)
+        ("harbor".into(), State::Unknown, 0)
     );
 }
 

@@ -44,7 +44,7 @@ pub(crate) fn unfinished() -> Vec<(&'static str, Vec<Value>)> {
 
 #[test]
 fn no_unfinished_cluster_is_done_without_any_one_of_its_objects() {
-    for (case, objects) in unfinished() {
+    for (case, objects) in super::unfinished() {
         for lost in 0..=objects.len() {
             let rest: Vec<_> =
                 objects.iter().enumerate().filter(|(index, _)| *index != lost).map(|it| it.1.clone()).collect();
