@@ -42,6 +42,9 @@ fn pool(facts: &Facts, judged: &Judged) -> Observed {
     if judged.lacks_nodes {
         return unseen(format!("{name} is unfinished, and some of its {counted} nodes are not in view"));
     }
+    if !judged.was_whole && judged.nodes.iter().any(|node| node.has_config() && !node.is_ready()) {
+        return unseen(format!("nothing shows that the nodes of pool {name} are ready"));
+    }
     if judged.pool.total == Some(0) {
         return Observed::Empty;
     }

@@ -92,6 +92,11 @@ impl Node {
         self.status.conditions.is_true("Ready")
     }
 
+    /// Without a status, a node is neither ready nor down.
+    pub fn is_down(&self) -> bool {
+        self.status.conditions.get("Ready").is_some_and(|ready| !ready.is_true())
+    }
+
     /// A node joins without one.
     pub fn has_config(&self) -> bool {
         !self.note("currentConfig").is_empty()

@@ -100,10 +100,7 @@ fn faults(judged: &Judged, now: &Now) -> Vec<Reason> {
 fn lost_in_reboot(judged: &Judged, now: &Now) -> Option<Reason> {
     let lost = those(judged, |machine, node| {
         let is_on_its_way = node.has_config() && node.note("currentConfig") != node.note("desiredConfig");
-        is_on_its_way
-            && machine.activity > Activity::Blocked
-            && !node.is_ready()
-            && has_ailed(node, LONGEST_REBOOT, now)
+        is_on_its_way && machine.activity > Activity::Blocked && node.is_down() && has_ailed(node, LONGEST_REBOOT, now)
     });
     Some(NODE_UNAVAILABLE.because(describe(judged, &lost, "went down while updating")?).ranked(Rank::Error))
 }

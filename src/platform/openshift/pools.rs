@@ -19,7 +19,7 @@ pub struct Judged<'a> {
     /// The config that it asks for is of the target release.
     is_aimed: bool,
     /// The operator has seen all its nodes updated and ready on the target release.
-    was_whole: bool,
+    pub was_whole: bool,
 }
 
 impl<'a> Judged<'a> {
@@ -29,7 +29,7 @@ impl<'a> Judged<'a> {
 
     /// Its part of the upgrade is not over. A node that joins, or goes down after the end, starts no upgrade.
     pub fn is_behind(&self) -> bool {
-        let is_down = self.nodes.iter().any(|node| node.has_config() && !node.is_ready());
+        let is_down = self.nodes.iter().any(|node| node.has_config() && node.is_down());
         let is_unready = is_down || self.nodes.is_empty() && self.pool.complete == Some(false);
         self.pool.outdated.is_some_and(|outdated| outdated > 0 || !self.was_whole && is_unready)
     }
@@ -83,7 +83,7 @@ pub fn judge<'a>(facts: &Facts<'a>) -> Vec<Judged<'a>> {
 
 fn judge_one<'a>(facts: &Facts<'a>, object: &'a ConfigPool, nodes: Vec<&'a Node>) -> Judged<'a> {
     let aim = Aim {
-        target: facts.pool_target().filter(|_| !facts.machine_configs.is_empty()),
+        target: facts.pool_target().filter(|_| facts.machine_configs.iter().any(|config| config.release().is_some())),
         goal: &object.spec.configuration.name,
         is_migrating: facts.is_migrating(),
         is_paused: object.spec.paused,

@@ -58,9 +58,13 @@ fn no_unfinished_cluster_is_done_without_any_one_of_its_objects() {
 fn a_gap_in_the_proof_is_unknown_and_is_named() {
     let mut no_worker_pool = Lab::on_workers();
     no_worker_pool.0.retain(|object| object["metadata"]["name"] != "worker");
+    let mut unrendered = samples::machine_config("worker", OLD);
+    unrendered["metadata"] = json!({"name": "99-worker-ssh"});
     let only_operators = Lab::settled().without("MachineConfigPool").without("MachineConfig").without("Node");
     for (lab, code, says) in [
         (Lab::on_workers().without("MachineConfig"), "not-visible", "without its MachineConfigs"),
+        (Lab::settled().without("MachineConfig").and(unrendered), "not-visible", "without its MachineConfigs"),
+        (Lab::settled().set(WORKER, "/status", ()).set("Node/worker-0", "/status", ()), "not-visible", "are ready"),
         (no_worker_pool, "not-visible", "node worker-0"),
         (only_operators, "not-visible", "none is in view"),
         (Lab::settled().set(WORKER, "/spec/configuration/name", "gone"), "not-visible", "pool worker asks for"),
