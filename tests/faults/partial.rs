@@ -67,11 +67,12 @@ pub fn the_feed_leaves_out_no_kind_page_or_group() {
     }
 }
 
-/// The gate passes on its watch, and the fault begins with the discovery of its fresh read.
+/// The command's watch sees everything, and the fault begins with the discovery of its fresh read.
 pub fn a_fresh_read_leaves_out_no_kind_page_or_group() {
     let (lab, front) = fronted();
     let sandbox = lab.via(front.url());
-    let gate_with = |fault: Fault| {
+    let (gate, roll) = (["wait", "done", "--timeout", "0s"], ["maintain", "done", "--pool", "done-cp", "--yes"]);
+    let run = |command: &[&str], fault: Fault| {
         let (mut discoveries, was_hit) = (0, Arc::new(AtomicBool::new(false)));
         let hit = Arc::clone(&was_hit);
         front.answer(move |seen| {
@@ -80,22 +81,24 @@ pub fn a_fresh_read_leaves_out_no_kind_page_or_group() {
             hit.fetch_or(answer.is_some(), Ordering::Relaxed);
             answer.unwrap_or(Answer::ForwardPlainly)
         });
-        let ran = sandbox.run(&["wait", "done", "-n", &lab.namespace, "--timeout", "0s"]);
+        let ran = sandbox.run(&[command, &["-n", &lab.namespace]].concat());
         assert!(was_hit.load(Ordering::Relaxed), "{ran:?}");
         ran
     };
-    for (_, fault) in FAULTS {
-        gate_with(fault).exits(5);
+    for (resource, fault) in FAULTS {
+        run(&gate, fault).exits(5);
+        run(&roll, fault).exits(1).says(resource);
     }
-    gate_with(|seen| (seen.path == "/apis").then_some(Answer::Refuse(500))).exits(5).says("500");
+    run(&gate, |seen| (seen.path == "/apis").then_some(Answer::Refuse(500))).exits(5).says("500");
 
     // A server that has just started offers no CRDs in discovery, and yet their kinds must be read.
-    gate_with(|seen| match seen.path.as_str() {
+    run(&gate, |seen| match seen.path.as_str() {
         "/apis" => Some(Answer::Body(json!({"groups": []}).to_string())),
         _ => seen.is_list_of("machines").then_some(Answer::Refuse(500)),
     })
     .exits(5)
     .says("cannot list machines");
+    assert_eq!(front.count(Seen::is_write), 0);
 }
 
 pub fn a_discovery_that_keeps_failing_is_stale() {

@@ -13,6 +13,7 @@ use super::auth::{Credential, Provider};
 use super::discovery::{Catalog, Served};
 use super::freshness::Freshness;
 use super::kubeconfig::Files;
+use super::kubeconfig::schema::Field;
 use super::settings::Settings;
 use super::trouble::Trouble;
 use super::{Options, client};
@@ -42,6 +43,8 @@ struct State {
     /// The least and the most time that an answer took to begin.
     delays: Option<(Duration, Duration)>,
     lease: Option<Lease>,
+    /// The token before the current one. Answers that quote it may still be on their way.
+    former_token: Field,
     client: Option<Client>,
     catalog: Option<Arc<Catalog>>,
     /// The resources that the running watches read.
@@ -55,6 +58,13 @@ struct Lease {
 }
 
 impl State {
+    fn drop_lease(&mut self) {
+        if let Some(lease) = self.lease.take() {
+            self.former_token = lease.credential.token;
+        }
+        self.client = None;
+    }
+
     fn client(&mut self, connect_timeout: Duration) -> Result<Client, Text> {
         if let Some(client) = &self.client {
             return Ok(client.clone());
@@ -73,6 +83,7 @@ impl Link {
             files_modified: files.modified(),
             delays: None,
             lease: None,
+            former_token: Field::default(),
             client: None,
             catalog: None,
             watched: Vec::new(),
@@ -214,7 +225,7 @@ impl Link {
         let mut state = self.state();
         let is_renewed = end.is_some() || matches!(state.settings.provider, Some(Provider::TokenFile { .. }));
         if state.lease.as_ref().is_none_or(|lease| lease.credential != credential) {
-            state.client = None;
+            state.drop_lease();
         }
         state.lease = Some(Lease { credential, renew_at: is_renewed.then(|| renewal_time(now, end)), end });
     }
@@ -227,7 +238,7 @@ impl Link {
     /// After a refusal: the next request runs the plugin again, or takes what a login has since put in the kubeconfig.
     pub fn drop_credentials(&self) {
         let mut state = self.state();
-        (state.lease, state.client) = (None, None);
+        state.drop_lease();
         let modified = self.files.modified();
         if std::mem::replace(&mut state.files_modified, modified) != modified
             && let Ok(merged) = self.files.merged()
@@ -245,7 +256,7 @@ impl Link {
         let state = self.state();
         let written = state.settings.login().into_iter().flat_map(|login| [&login.token, &login.password]);
         let secrets = written.chain(state.lease.as_ref().map(|lease| &lease.credential.token));
-        let secrets = secrets.map(|secret| secret.0.trim());
+        let secrets = secrets.chain([&state.former_token]).map(|secret| secret.0.trim());
         secrets.filter(|secret| !secret.is_empty()).fold(message.to_owned(), |text, secret| text.replace(secret, "***"))
     }
 
