@@ -12,6 +12,8 @@ use crate::model::{Cluster, Preview, Stage, Time, Verb, span};
 use crate::platform::{self, Written};
 
 const POLL: Duration = Duration::from_secs(1);
+/// How long a follow-up waits for others that need a fresh read too, so that they share one.
+const READ_DELAY: Duration = Duration::from_millis(250);
 const LOOKS_AT_A_REVERT: u32 = 5;
 
 impl Run<'_> {
@@ -49,6 +51,7 @@ impl Run<'_> {
         }
         // The watch may still show the cluster as it was before the write, which would read as finished.
         self.reads.require(id, Instant::now());
+        tokio::time::sleep(READ_DELAY).await;
         let read = self.reads.get(server, id).await;
         let fresh = platform::find(read.store.as_ref().ok()?, id, Time::present())?;
         // A maintenance ends with its rollout, so its end is not judged on less than whole lists.

@@ -50,6 +50,7 @@ fn main() -> std::process::ExitCode {
         reads::a_kind_that_fails_only_after_the_confirmation_stops_the_write,
         reads::a_preview_reads_once_and_a_run_grows_in_line_with_its_clusters,
         reads::clusters_in_many_namespaces_share_a_read_despite_status_writes,
+        reads::the_follow_ups_of_a_run_share_their_reads,
         gate::it_passes_only_when_every_machine_runs_the_version,
         gate::each_ending_has_its_exit_code,
         gate::it_does_not_pass_on_machines_that_it_may_not_read,

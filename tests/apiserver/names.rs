@@ -5,7 +5,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::lab::Lab;
-use crate::objects::{NEW, OLD, with};
+use crate::objects::{Capi, NEW, OLD, with};
 use crate::support::{Answer, ApiServer, Front, Kubeconfig, Sandbox, User, eventually};
 
 const ALL_VERBS: &[&str] = &["get", "list", "watch", "patch"];
@@ -99,7 +99,7 @@ pub fn a_selector_does_not_pass_on_the_contexts_own_namespace_alone() {
     let server = ApiServer::shared();
     let user = server.new_user();
     let lab = Lab::on(server, "", &user);
-    let [own, next_door] = ["tenant", "next-door"].map(|namespace| crate::objects::Capi { namespace, name: "pay" });
+    let [own, next_door] = ["tenant", "next-door"].map(|namespace| Capi { namespace, name: "pay" });
     lab.server.apply_all(&[own.steady(NEW, 1), next_door.steady(OLD, 1)].concat());
     lab.server.apply(&with(next_door.pool(NEW, 1), &json!({"status": {"observedGeneration": 2}})));
     for cluster in [own, next_door] {

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::json;
 
 use crate::lab::Lab;
-use crate::objects::{NEW, shoot, with};
+use crate::objects::{Capi, NEW, shoot, with};
 use crate::support::{Answer, Kubeconfig, Sandbox, Seen, User};
 
 /// The watch starts from the server's cache, and a fresh read does not.
@@ -141,4 +141,16 @@ pub fn clusters_in_many_namespaces_share_a_read_despite_status_writes() {
     assert!(shoots.iter().all(|shoot| lab.operation(shoot) == "retry"));
     let reads = lab.front.count(|request| is_fresh_list(request, "shoots"));
     assert!(reads <= 6, "{reads} reads");
+}
+
+pub fn the_follow_ups_of_a_run_share_their_reads() {
+    let lab = Lab::new("follow-ups");
+    for number in 0..61 {
+        lab.server.apply(&Capi { namespace: lab.namespace, name: &format!("c{number:02}") }.cluster());
+    }
+    // The last cluster waits for a turn, so the others are followed up to their end.
+    lab.run("pause --platform cluster-api --at-once 60 --yes").exits(0).says("follow-ups/c59: finished");
+    let reads = lab.front.count(|request| is_fresh_list(request, "clusters"));
+    println!("61 clusters: {reads} fresh reads");
+    assert!(lab.writes() == 61 && reads <= 20, "{reads} reads");
 }
