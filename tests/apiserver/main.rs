@@ -44,6 +44,7 @@ fn main() -> std::process::ExitCode {
         names::a_closed_pipe_does_not_hide_a_context_that_is_down,
         names::a_failed_list_of_clusters_may_hide_a_namesake_and_one_of_machines_does_not,
         names::a_selector_does_not_pass_on_the_contexts_own_namespace_alone,
+        names::a_namespace_that_does_not_exist_is_named,
         names::a_selector_does_not_pass_on_a_cache_that_lacks_a_cluster,
         names::an_empty_argument_is_a_wrong_call_and_sends_no_request,
         reads::an_action_is_refused_if_a_kind_that_it_needs_cannot_be_read_again,

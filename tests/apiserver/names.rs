@@ -122,6 +122,14 @@ pub fn a_selector_does_not_pass_on_the_contexts_own_namespace_alone() {
     }
 }
 
+pub fn a_namespace_that_does_not_exist_is_named() {
+    let lab = Lab::new("spelt");
+    lab.server.apply_all(&lab.capi("pay").steady(NEW, 1));
+    for line in ["wait --timeout 0s", "wait web --timeout 0s", "pause web --yes", "pause -l env=none --yes"] {
+        lab.run(&format!("{line} -n splet")).exits(5).says("`splet` does not exist");
+    }
+}
+
 pub fn a_selector_does_not_pass_on_a_cache_that_lacks_a_cluster() {
     let lab = Lab::new("late");
     lab.shoot("early", "Succeeded");
