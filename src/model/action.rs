@@ -178,6 +178,11 @@ pub struct Plan {
     pub target: Target,
     pub patch: Patch,
     pub fallback: Option<Fallback>,
+    /// JSON pointers to the fields of the target that must keep their value, or stay absent, until the write.
+    /// A change to one would make the preview untrue, or shows that somebody else has made the same write.
+    pub rests_on: Vec<String>,
+    /// The action is allowed, but is known to have nothing to change. A bulk run skips it.
+    pub changes_nothing: bool,
     /// One line, such as `Retry the failed Reconcile`.
     pub summary: Text,
     /// What will follow.

@@ -130,6 +130,8 @@ pub struct Cluster {
     pub state: State,
     /// Likewise: it is proven that no upgrade runs. This also holds while the next one is only scheduled.
     pub at_rest: bool,
+    /// It has failed, but another attempt is asked for and has not begun, so the failure is not final.
+    pub retry_pending: bool,
     pub paused: bool,
     /// The engine's, from [`Pace::clock`].
     pub stalled: bool,

@@ -5,6 +5,7 @@ mod gardener;
 mod giant_swarm;
 mod openshift;
 mod planning;
+mod pointer;
 mod proof;
 #[cfg(test)]
 pub mod testing;

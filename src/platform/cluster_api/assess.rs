@@ -4,7 +4,7 @@ use super::objects::ClusterObject;
 use super::pool::Pool;
 use super::schedule::{RELEASE, Schedule};
 use super::survey::Survey;
-use super::{actions, pool_reasons, progress, reasons};
+use super::{actions, pool_reasons, progress, reasons, state};
 use crate::model::{self, Now, PlatformName, State, Text, Version};
 use crate::platform::Assessment;
 use crate::store::{Objects, Resource};
@@ -32,6 +32,7 @@ pub fn assess<'a>(object: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -
         let of_pool = pool.object.map(|object| object.trail(&object.status.health.shown));
         cluster.timeline.trails.extend(of_pool.into_iter().chain(of_machines));
     }
+    cluster.retry_pending = state::awaits_retry(&survey, now);
     progress::fill(&mut cluster, &survey);
     cluster.actions = actions::offered(&survey, objects, now);
     Assessment { cluster, claim: survey.claim }

@@ -4,9 +4,10 @@ use chrono::{NaiveDateTime, TimeDelta};
 use serde_json::{Value, json};
 
 use super::codes::UPGRADE_SCHEDULED;
-use super::objects::ClusterObject;
+use super::objects::{ClusterObject, PAUSED};
 use crate::model::{self, Now, Offer, Patch, Plan, Reason, Refusal, Request, Stage, State, Text, Time, Verb, Version};
 use crate::platform::Written;
+use crate::platform::pointer::{self, DELETION, SPEC_PAUSED};
 use crate::store::Resource;
 
 /// The label with the release that is wanted.
@@ -79,6 +80,11 @@ impl<'a> Schedule<'a> {
             target: self.cluster.target(),
             patch: Patch::Merge(json!({"metadata": {"annotations": {TARGET_TIME: time}}})),
             fallback: None,
+            rests_on: pointer::list(
+                &[&pointer::label(RELEASE), SPEC_PAUSED, DELETION],
+                &[TARGET_RELEASE, TARGET_TIME, PAUSED],
+            ),
+            changes_nothing: false,
             summary: format!("Bring the upgrade to release {release} forward to {time}").into(),
             effects: vec![
                 format!("At {time}, the earliest that admission accepts, an operator applies release {release}.")

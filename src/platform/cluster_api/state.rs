@@ -2,7 +2,8 @@
 
 use chrono::TimeDelta;
 
-use super::machine::{Life, STARTUP};
+use super::actions::REMEDIATE;
+use super::machine::{Life, Machine, STARTUP};
 use super::objects::{Shape, reports_rollout};
 use super::pool::{Motion, Pool};
 use super::survey::Survey;
@@ -25,7 +26,7 @@ pub fn claim(survey: &Survey, now: &Now) -> Claim {
         Claim::Failed
     } else if !is_up {
         if lacks_status(survey, now) { Claim::Unknown } else { Claim::Creating }
-    } else if survey.lasting().any(has_failed) {
+    } else if failed_machines(survey).next().is_some() {
         Claim::Failed
     } else if is_upgrading(survey) {
         Claim::Upgrading
@@ -64,8 +65,17 @@ fn has_lasting_topology_error(survey: &Survey, now: &Now) -> bool {
 }
 
 /// The rollout itself removes an old Machine that has failed, so only a new one fails it.
-fn has_failed(pool: &Pool) -> bool {
-    pool.is_rolling() && pool.machines.iter().any(|machine| machine.life == Life::Failed && !machine.has_old_spec())
+fn failed_machines<'a, 'b>(survey: &'b Survey<'a>) -> impl Iterator<Item = &'b Machine<'a>> {
+    let machines = survey.lasting().filter(|pool| pool.is_rolling()).flat_map(|pool| &pool.machines);
+    machines.filter(|machine| machine.life == Life::Failed && !machine.has_old_spec())
+}
+
+/// Whether each cause of a failure has a remedy on its way: a remediation, or an edit of the topology.
+pub fn awaits_retry(survey: &Survey, now: &Now) -> bool {
+    matches!(survey.claim, Claim::Failed)
+        && !survey.has_standing_failure()
+        && (!has_lasting_topology_error(survey, now) || topology::is_unobserved(survey.cluster))
+        && failed_machines(survey).all(|machine| machine.object.metadata.annotations.has(REMEDIATE))
 }
 
 fn is_upgrading(survey: &Survey) -> bool {

@@ -5,7 +5,7 @@ use crate::model::{Condition, Text};
 
 pub const DEFER: &str = "topology.cluster.x-k8s.io/defer-upgrade";
 pub const HOLD: &str = "topology.cluster.x-k8s.io/hold-upgrade-sequence";
-const STEP: &str = "topology.internal.cluster.x-k8s.io/upgrade-step";
+pub const STEP: &str = "topology.internal.cluster.x-k8s.io/upgrade-step";
 const CONCURRENCY: &str = "topology.cluster.x-k8s.io/upgrade-concurrency";
 const HOOK_PREFIX: &str = "before-upgrade.hook.cluster.cluster.x-k8s.io";
 

@@ -5,10 +5,11 @@ use serde_json::json;
 
 use super::errors::{FinalError, final_errors};
 use super::forecast::{self, KUBERNETES};
-use super::objects::{OPERATION, Profile, Shoot};
+use super::objects::{IGNORE, NEEDS_RETRY, OPERATION, Profile, QUEUED_OPERATION, Shoot};
 use crate::model::{
     Actions, Maintenance, Now, Offer, Patch, Plan, Refusal, Request, Text, Verb, Version, VersionChange, parse_span,
 };
+use crate::platform::pointer::{self, DELETION, GENERATION};
 use crate::store::Resource;
 
 /// From this minor on, a Shoot may have no `spec.addons`.
@@ -30,6 +31,8 @@ pub fn plan(shoot: &Shoot, profile: Option<&Profile>, request: &Request, now: &N
         target: shoot.target(),
         patch: Patch::Merge(json!({"metadata": {"annotations": {OPERATION: request.verb.as_str()}}})),
         fallback: None,
+        rests_on: rests_on(shoot, request.verb),
+        changes_nothing: false,
         summary: allowed(shoot, request.verb)?,
         effects: Vec::new(),
         warnings: Vec::new(),
@@ -41,12 +44,31 @@ pub fn plan(shoot: &Shoot, profile: Option<&Profile>, request: &Request, now: &N
     }
     if request.verb == Verb::Maintain {
         let forecast = forecast::maintenance(shoot, profile, now);
+        plan.changes_nothing = forecast.changes.as_ref().is_some_and(Vec::is_empty) && forecast.errors.is_empty();
         describe_forecast(&mut plan, shoot, &forecast);
         describe_maintenance(&mut plan, shoot, &forecast, now);
     } else {
         describe_run(&mut plan, shoot);
     }
     Ok(plan)
+}
+
+/// Gardener takes the annotation away at once, so a racing write shows only in the generation or the maintenance report.
+fn rests_on(shoot: &Shoot, verb: Verb) -> Vec<String> {
+    let fields = [GENERATION, DELETION, "/status/lastOperation/type", "/status/lastOperation/state"];
+    let mut pointers = pointer::list(&fields, &[OPERATION, IGNORE]);
+    if verb == Verb::Maintain {
+        pointers.extend(pointer::list(&["/status/lastMaintenance/triggeredTime"], &[QUEUED_OPERATION, NEEDS_RETRY]));
+    }
+    // An edit of a confined Shoot raises no generation.
+    if shoot.is_confined() {
+        pointers.extend(pointer::list(&["/spec/kubernetes/version", "/spec/maintenance"], &[]));
+        for index in 0..shoot.pools().len() {
+            let fields = ["kubernetes/version", "machine/image/version"];
+            pointers.extend(fields.map(|field| format!("/spec/provider/workers/{index}/{field}")));
+        }
+    }
+    pointers
 }
 
 /// What the verb would do, or the first obstacle.
@@ -143,7 +165,7 @@ pub fn effect(change: &VersionChange) -> Text {
 /// What maintenance does besides changing versions.
 fn describe_maintenance(plan: &mut Plan, shoot: &Shoot, forecast: &Maintenance, now: &Now) {
     let changes_spec = forecast.changes.as_ref().is_some_and(|changes| !changes.is_empty());
-    let needs_retry = shoot.is_annotated_true("maintenance.shoot.gardener.cloud/needs-retry-operation");
+    let needs_retry = shoot.is_annotated_true(NEEDS_RETRY);
     if forecast::is_rejected(forecast) {
         plan.effects.push("Gardener is expected to refuse this maintenance as a whole.".into());
     } else if shoot.is_failed() && !changes_spec && !needs_retry {

@@ -27,6 +27,7 @@ pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
         healthy,
         unhealthy_since,
         aside,
+        retry_pending: shoot.awaits_retry(),
         paused: shoot.is_ignored(),
         current_version: joined.seen_version.clone().or(shoot.version().as_version().filter(|_| shoot.is_proven())),
         target_version: shoot.version().as_version(),

@@ -9,6 +9,7 @@ use super::pools::{self, Judged};
 use super::reasons;
 use super::upgrade_config::{CONFIG_MAP_NAME, ConfigMap, MANAGED_NAME, Phase, Settings, UpgradeConfig};
 use crate::model::{Actions, Now, Offer, Patch, Plan, Refusal, Request, Role, State, Text, Verb, span};
+use crate::platform::pointer::{self, DELETION, GENERATION, SPEC_PAUSED};
 use crate::store::Resource;
 
 /// The operator passes at least every five minutes, and takes one more from `New`.
@@ -121,11 +122,14 @@ fn start(facts: &Facts, config: &UpgradeConfig, request: &Request, now: &Now) ->
             span(limit)
         )
     });
+    let attempt = config.status.history.iter().take_while(|it| it.version != config.spec.desired.version).count();
     Plan {
         request: request.clone(),
         target: config.target(),
         patch: Patch::Merge(json!({"spec": {"upgradeAt": now.time().to_string()}})),
         fallback: None,
+        rests_on: pointer::list(&[GENERATION, DELETION, &format!("/status/history/{attempt}/phase")], &[]),
+        changes_nothing: false,
         summary: format!("Start the upgrade to {} now", config.goal()).into(),
         effects: effects.into_iter().chain(reasons::terms(config)).map(Into::into).collect(),
         warnings: ["an upgrade that has commenced cannot be undone".into()]
@@ -176,6 +180,8 @@ fn switch(facts: &Facts, request: &Request) -> Result<Plan, Refusal> {
         target: pool.target(),
         patch: Patch::Merge(json!({"spec": {"paused": pauses}})),
         fallback: None,
+        rests_on: pointer::list(if pauses { &[SPEC_PAUSED] } else { &[SPEC_PAUSED, GENERATION, DELETION] }, &[]),
+        changes_nothing: false,
         summary: format!("{summary} pool {name}").into(),
         effects: vec![effect.into()],
         warnings: warning.into_iter().map(Into::into).collect(),

@@ -186,6 +186,8 @@ pub fn preview(cluster: &Cluster, request: &Request) -> Result<Preview, Refusal>
         target: Target { object: cluster.object.clone(), generation: 7, resource_version: "4711".into() },
         patch: Patch::Merge(json!({"metadata": {"annotations": {"gardener.cloud/operation": verb}}})),
         fallback: None,
+        rests_on: Vec::new(),
+        changes_nothing: false,
         summary: format!("Ask for {verb} now").into(),
         effects: vec!["The controller starts a new run within a minute.".into()],
         warnings: cluster.why().map(|why| format!("Mend this first: {}", why.message).into()).into_iter().collect(),

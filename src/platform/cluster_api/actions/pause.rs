@@ -8,6 +8,7 @@ use crate::model::{Offer, Patch, Plan, Refusal, Request, Target, Text, Verb};
 use crate::platform::cluster_api::objects::{ClusterObject, PAUSED, PoolObject, Shape};
 use crate::platform::cluster_api::pool::Pool;
 use crate::platform::cluster_api::survey::Survey;
+use crate::platform::pointer::{self, DELETION, GENERATION, SPEC_PAUSED};
 use crate::store::Resource;
 
 pub fn offers<'a>(survey: &'a Survey) -> impl Iterator<Item = Offer> + 'a {
@@ -78,11 +79,19 @@ fn by_spec(verb: Verb, has_annotation: bool) -> Value {
 }
 
 fn plan(request: &Request, target: Target, patch: Value, what: &str, effect: &str) -> Plan {
+    // A pause is urgent and can be undone, so it rests only on the field that it sets.
+    let rests_on = match request.verb {
+        Verb::Pause if patch["spec"].is_null() => pointer::list(&[], &[PAUSED]),
+        Verb::Pause => pointer::list(&[SPEC_PAUSED], &[]),
+        _ => pointer::list(&[SPEC_PAUSED, GENERATION, DELETION], &[PAUSED]),
+    };
     Plan {
         request: request.clone(),
         target,
         patch: Patch::Merge(patch),
         fallback: None,
+        rests_on: rests_on,
+        changes_nothing: false,
         summary: format!("{} {what}", if request.verb == Verb::Pause { "Pause" } else { "Resume" }).into(),
         effects: vec![effect.into()],
         warnings: vec![Text::from(GITOPS)],

@@ -5,10 +5,12 @@ use serde_json::{Value, json};
 
 use super::{GITOPS, guard, listed};
 use crate::model::{Patch, Plan, Refusal, Request, Text};
+use crate::platform::cluster_api::objects::PAUSED;
 use crate::platform::cluster_api::pool::Pool;
 use crate::platform::cluster_api::survey::Survey;
-use crate::platform::cluster_api::topology::{DEFER, HOLD, Place};
+use crate::platform::cluster_api::topology::{DEFER, HOLD, Place, STEP};
 use crate::platform::cluster_api::versions::or_unknown;
+use crate::platform::pointer::{self, DELETION, GENERATION};
 use crate::platform::wording::counted;
 use crate::store::Resource;
 
@@ -38,6 +40,8 @@ pub fn plan(survey: &Survey, pool: &Pool, request: &Request) -> Result<Plan, Ref
         target: survey.cluster.target(),
         patch: Patch::Json(place.list.places().take(place.index + 1).flat_map(|at| removals(&at, &place)).collect()),
         fallback: None,
+        rests_on: pointer::list(&[GENERATION, DELETION], &[PAUSED, STEP]),
+        changes_nothing: false,
         summary: format!("Release pool {name} to {target}").into(),
         effects,
         warnings,
@@ -54,11 +58,11 @@ fn removals(at: &Place, released: &Place) -> Vec<Value> {
     let paths = if keys.is_empty() {
         Vec::new()
     } else if metadata.annotations.iter().count() > keys.len() {
-        keys.iter().map(|key| format!("metadata/annotations/{}", key.replace('/', "~1"))).collect()
+        keys.iter().map(|key| pointer::annotation(key)).collect()
     } else {
-        vec![if metadata.labels.is_empty() { "metadata" } else { "metadata/annotations" }.to_owned()]
+        vec![if metadata.labels.is_empty() { "/metadata" } else { "/metadata/annotations" }.to_owned()]
     };
-    let steps = |path| [guard(at), json!({"op": "remove", "path": format!("{}/{path}", at.path())})];
+    let steps = |path| [guard(at), json!({"op": "remove", "path": format!("{}{path}", at.path())})];
     paths.into_iter().flat_map(steps).collect()
 }
 

@@ -10,6 +10,7 @@ use crate::platform::cluster_api::machine::{Life, Machine, words_of};
 use crate::platform::cluster_api::objects::{HealthCheck, PAUSED, PoolObject, Shape, cluster_key};
 use crate::platform::cluster_api::pool::Pool;
 use crate::platform::cluster_api::survey::Survey;
+use crate::platform::pointer::{self, DELETION};
 use crate::store::{Found, Objects, Resource};
 
 pub const REMEDIATE: &str = "cluster.x-k8s.io/remediate-machine";
@@ -54,6 +55,8 @@ pub fn plan(survey: &Survey, objects: &Objects, name: &Text, now: &Now) -> Resul
         target: machine.object.target(),
         patch: Patch::Merge(json!({"metadata": {"annotations": {REMEDIATE: ""}}})),
         fallback: None,
+        rests_on: pointer::list(&[DELETION, "/status/phase"], &[REMEDIATE, SKIP, PAUSED]),
+        changes_nothing: false,
         summary: format!("Remediate Machine {name} of pool {}", pool.name).into(),
         effects: vec![format!("MachineHealthCheck {} marks it unhealthy.", check.metadata.name).into(), outcome.into()],
         warnings,

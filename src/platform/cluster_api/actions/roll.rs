@@ -5,10 +5,11 @@ use serde_json::json;
 
 use super::{GITOPS, guard};
 use crate::model::{Fallback, Patch, Plan, Refusal, Request, State, Text, Time};
-use crate::platform::cluster_api::objects::{PoolObject, Shape};
+use crate::platform::cluster_api::objects::{PAUSED, PoolObject, Shape};
 use crate::platform::cluster_api::pool::Pool;
 use crate::platform::cluster_api::survey::Survey;
 use crate::platform::cluster_api::versions::{is_skewed, minors_differ, or_unknown};
+use crate::platform::pointer::{self, DELETION, GENERATION};
 use crate::platform::wording::counted;
 use crate::store::Resource;
 
@@ -44,6 +45,8 @@ pub fn plan(survey: &Survey, pool: &Pool, request: &Request, at: Time) -> Result
         target,
         patch,
         fallback,
+        rests_on: pointer::list(&[GENERATION, DELETION], &[PAUSED]),
+        changes_nothing: false,
         summary: format!("Roll pool {}", pool.name).into(),
         effects,
         warnings,

@@ -250,3 +250,19 @@ fn what_would_change_nothing_is_refused() {
     refuses(Verb::Resume, [(steady(), Some("md"), "pool md is not paused")]);
     refuses(Verb::Reconcile, [(steady(), None, "by itself")]);
 }
+
+#[test]
+fn a_failure_is_not_final_once_each_failed_machine_is_marked() {
+    let lab = rolling().failed("w-3");
+    assert!(!lab.verdict().retry_pending);
+    let marked = lab.apply(&lab.plan(Verb::Retry, Some("w-3")).unwrap()).verdict();
+    assert_eq!((marked.state, marked.retry_pending), (crate::model::State::Failed, true));
+}
+
+#[test]
+fn a_pause_rests_only_on_its_own_field() {
+    let rests_on = |target| rolling().plan(Verb::Pause, target).unwrap().rests_on;
+    assert_eq!(rests_on(None), ["/spec/paused"]);
+    assert_eq!(rests_on(Some("md")), ["/spec/paused"]);
+    assert_eq!(rests_on(Some("cp")), ["/metadata/annotations/cluster.x-k8s.io~1paused"]);
+}

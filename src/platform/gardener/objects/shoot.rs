@@ -11,6 +11,10 @@ use crate::store::{Key, Meta, Resource};
 
 /// The annotation through which every action is asked for.
 pub const OPERATION: &str = "gardener.cloud/operation";
+pub const QUEUED_OPERATION: &str = "maintenance.gardener.cloud/operation";
+/// Makes the next maintenance retry a failed Shoot.
+pub const NEEDS_RETRY: &str = "maintenance.shoot.gardener.cloud/needs-retry-operation";
+pub const IGNORE: &str = "shoot.gardener.cloud/ignore";
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -170,6 +174,11 @@ impl Shoot {
         self.run_state() == "Failed"
     }
 
+    /// It has failed, and a new run is asked for.
+    pub fn awaits_retry(&self) -> bool {
+        self.is_failed() && (self.waiting_operation() == "retry" || !self.is_observed())
+    }
+
     /// A run of the present generation has started.
     pub fn is_observed(&self) -> bool {
         self.metadata.generation == self.status.observed_generation
@@ -188,7 +197,7 @@ impl Shoot {
 
     /// What waits for the next maintenance; several operations are split by `;`.
     pub fn queued_operation(&self) -> &str {
-        self.metadata.annotations.value("maintenance.gardener.cloud/operation").trim()
+        self.metadata.annotations.value(QUEUED_OPERATION).trim()
     }
 
     /// A change of its spec raises no generation, and waits for the maintenance window.
@@ -214,7 +223,7 @@ impl Shoot {
     }
 
     pub fn is_ignored(&self) -> bool {
-        self.is_annotated_true("shoot.gardener.cloud/ignore")
+        self.is_annotated_true(IGNORE)
     }
 
     /// By the spellings that Go reads as true.

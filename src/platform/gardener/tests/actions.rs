@@ -187,3 +187,50 @@ fn maintenance_is_followed_through_its_report_and_its_run() {
     assert_eq!(follow(shoot(), &[consumed()]), [Sent, Reverted]);
     assert_eq!(follow(running("Failed").with(json!({"spec": version("1.32.5")})), &[consumed()]), [Sent, Finished]);
 }
+
+#[test]
+fn a_failure_is_not_final_while_a_new_run_is_asked_for() {
+    for (case, shoot, is_pending) in [
+        ("failed", running("Failed"), false),
+        ("the annotation waits", running("Failed").with(operation("retry")), true),
+        ("the generation was raised", running("Failed").with(generation(4, 3)), true),
+        ("a reconcile never fires", running("Failed").with(operation("reconcile")), false),
+        ("not failed", shoot().with(operation("retry")), false),
+    ] {
+        assert_eq!(judge(&[shoot]).retry_pending, is_pending, "{case}");
+    }
+}
+
+#[test]
+fn only_a_forecast_that_is_known_and_empty_changes_nothing() {
+    let steady = || profile("1.32.4", &listed("1592.9.0"));
+    for (case, verb, objects, want) in [
+        ("nothing newer", Verb::Maintain, vec![shoot(), steady()], true),
+        ("an update", Verb::Maintain, vec![shoot(), update()], false),
+        ("no profile", Verb::Maintain, vec![shoot()], false),
+        ("a rejected update", Verb::Maintain, vec![shoot().with(in_place_pending("auto")), update()], false),
+        ("another verb", Verb::Reconcile, vec![shoot(), steady()], false),
+    ] {
+        assert_eq!(plan(verb, &objects).unwrap().changes_nothing, want, "{case}");
+    }
+}
+
+#[test]
+fn a_plan_rests_on_what_a_racing_write_changes_and_on_no_heartbeat() {
+    let heartbeat = json!({"status": {"lastOperation": {"progress": 80, "lastUpdateTime": now()}}});
+    let report = json!({"status": {"lastMaintenance": {"triggeredTime": now()}}});
+    for (verb, before, change, is_noticed) in [
+        (Verb::Retry, running("Failed"), operation("retry"), true),
+        (Verb::Retry, running("Failed"), generation(4, 3), true),
+        (Verb::Retry, running("Failed"), deleted(), true),
+        (Verb::Reconcile, running("Error"), run("Reconcile", "Failed"), true),
+        (Verb::Maintain, running("Failed"), report, true),
+        (Verb::Maintain, shoot(), annotated("maintenance.gardener.cloud/operation", "rotate-ca-start"), true),
+        (Verb::Maintain, shoot().with(confined()), json!({"spec": version("1.33.0")}), true),
+        (Verb::Maintain, running("Processing"), heartbeat.with(annotated("note", "x")), false),
+    ] {
+        let (plan, after) = (plan(verb, &[before.clone(), update()]).unwrap(), before.clone().with(change.clone()));
+        let differs = |pointer: &String| before.pointer(pointer) != after.pointer(pointer);
+        assert_eq!(plan.rests_on.iter().any(differs), is_noticed, "{verb:?} {change}");
+    }
+}
