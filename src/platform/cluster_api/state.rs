@@ -30,10 +30,13 @@ pub fn claim(survey: &Survey, now: &Now) -> Claim {
         Claim::Failed
     } else if is_upgrading(survey) {
         Claim::Upgrading
-    } else if was_never_available(survey) {
+    } else if was_never_available(survey) && !survey.lasting().all(Pool::has_all_machines_ready) {
         Claim::Creating
     } else if survey.lasting().any(is_pending) || release::is_requested(cluster) {
         Claim::Pending
+    } else if was_never_available(survey) && cluster.spec.topology.is_none() {
+        // Only a topology lists all the pools, and so proves that none is still to come.
+        Claim::Creating
     } else if announcement(survey).is_some() {
         Claim::Upgrading
     } else if topology::is_unobserved(cluster) {
@@ -89,11 +92,11 @@ fn is_upgrading(survey: &Survey) -> bool {
         || survey.lasting().any(|pool| pool.motion == Motion::Begun || is_left(pool))
 }
 
-/// A creation ends when the cluster is first available or whole, which is well after its control plane first answers.
+/// A creation ends when the cluster is first available, which is well after its control plane first answers.
 fn was_never_available(survey: &Survey) -> bool {
     let cluster = survey.cluster;
     let Some(initialized) = cluster.initialized_at() else { return false };
-    if cluster.status.health.is_true("Available") || survey.lasting().all(Pool::has_all_machines_ready) {
+    if cluster.status.health.is_true("Available") {
         return false;
     }
     // The Cluster's condition loses its time when it passes through `Unknown`, and older releases have none.

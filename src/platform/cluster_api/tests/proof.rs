@@ -207,12 +207,15 @@ fn a_rollout_ends_when_its_pool_is_whole_again() {
 
 #[test]
 fn a_creation_ends_when_the_cluster_is_first_available() {
+    let whole_topology =
+        managed("v1.33.2").since("tea", "ControlPlaneInitialized True", 3).since("tea", "Available False", 6);
     let unavailable = |minutes| coming_up().since("tea", "Available False", minutes);
     assert_states([
         ("the Cluster has yet to say so", steady().says("tea", "ControlPlaneInitialized False"), State::Creating),
         ("workers are coming", unavailable(6), State::Creating),
         ("by a pool's condition", coming_up().since("md", "Available False", 6), State::Creating),
-        ("every Machine is ready", unavailable(6).status("w-2", &json!({"nodeRef": {}})), State::UpToDate),
+        ("every Machine is ready", unavailable(6).status("w-2", &json!({"nodeRef": {}})), State::Creating),
+        ("every Machine of a topology is", whole_topology, State::UpToDate),
         ("it was available once", unavailable(1), State::UpToDate),
     ]);
 }
