@@ -11,15 +11,20 @@ use support::{Ran, Sandbox};
 const NOW: &str = "2026-03-02T10:00:00Z";
 const PREFIX: &str = "machineconfiguration.openshift.io";
 
-/// One worker, which has reached the release of the control plane.
+/// A single node, which has reached the cluster's release.
 fn cluster(id: &str) -> [(&'static str, Value); 4] {
     let object = |api_version: &str, kind: &str, metadata: Value, spec: Value, status: Value| json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec, "status": status});
     let history = json!({"history": [{"state": "Completed", "version": "4.17.9"}]});
     let notes = ["currentConfig", "desiredConfig"].map(|name| (format!("{PREFIX}/{name}"), json!("rendered")));
-    let node = json!({"name": format!("{id}-0"), "labels": {"role": "worker"}, "annotations": Value::from_iter(notes)});
+    let node = json!({"name": format!("{id}-0"), "labels": {"role": "master"}, "annotations": Value::from_iter(notes)});
     let config = json!({"name": "rendered", "annotations": {format!("{PREFIX}/release-image-version"): "4.17.9"}});
-    let selector = json!({"nodeSelector": {"matchLabels": {"role": "worker"}}});
     let group = format!("{PREFIX}/v1");
+    let pools = [("master", 1), ("worker", 0)].map(|(name, size)| {
+        let rendered = json!({"name": "rendered"});
+        let spec = json!({"nodeSelector": {"matchLabels": {"role": name}}, "configuration": rendered});
+        let status = json!({"configuration": rendered, "machineCount": size, "updatedMachineCount": size});
+        object(&group, "MachineConfigPool", json!({"name": name}), spec, status)
+    });
     [
         (
             "version.json",
@@ -31,7 +36,7 @@ fn cluster(id: &str) -> [(&'static str, Value); 4] {
                 history,
             ),
         ),
-        ("pools.json", object(&group, "MachineConfigPool", json!({"name": "worker"}), selector, json!({}))),
+        ("pools.json", json!({"apiVersion": "v1", "kind": "List", "items": pools})),
         ("configs.json", object(&group, "MachineConfig", config, json!({}), json!({}))),
         ("nodes.json", object("v1", "Node", node, json!({}), json!({}))),
     ]
@@ -144,6 +149,6 @@ fn two_clusters_in_one_folder_are_told_of_in_the_sources_message() {
     let sandbox = sandbox(&["east"]);
     sandbox.write("east/other.json", &cluster("west")[0].1.to_string());
     let found = sandbox.run(&["snapshot", "--from", "east", "--now", "2026-03-02T10:00:00Z"]).exits(0).json();
-    assert_eq!(verdicts(&found), ["east up-to-date -", "west up-to-date -"]);
+    assert_eq!(verdicts(&found), ["east unknown -", "west unknown -"]);
     assert!(found["sources"][0]["message"].as_str().unwrap().contains("different clusterIDs"));
 }

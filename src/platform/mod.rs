@@ -9,6 +9,8 @@ mod pointer;
 mod proof;
 #[cfg(test)]
 pub mod testing;
+#[cfg(test)]
+mod tests;
 mod wording;
 pub mod world;
 mod written;

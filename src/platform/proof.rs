@@ -75,24 +75,6 @@ impl Claim {
 }
 
 impl Assessment {
-    /// For a platform that still decides its own state. It goes with the last caller.
-    pub(super) fn unconverted(cluster: Cluster) -> Self {
-        let target = Some(Text::default());
-        let evidence =
-            Evidence { target, control_plane: Observed::RunSucceeded, pools: Vec::new(), contrary: Vec::new() };
-        let claim = match cluster.state {
-            State::Failed => Claim::Failed,
-            State::Upgrading => Claim::Upgrading,
-            State::Pending => Claim::Pending,
-            State::Unknown => Claim::Unknown,
-            State::Creating => Claim::Creating,
-            State::Deleting => Claim::Deleting,
-            State::Hibernated => Claim::Hibernated,
-            State::UpToDate => Claim::AtRest(evidence),
-        };
-        Self { cluster, claim }
-    }
-
     /// Sets the state. `doubts` names what the platform asked for and could not be read.
     pub(super) fn decide(self, doubts: &[Text]) -> Cluster {
         let Self { mut cluster, claim } = self;

@@ -58,8 +58,11 @@ impl<'a> Objects<'a> {
         if source.state == SourceState::File && source.partial {
             objects.doubt(format!("part of {} could not be read", source.name).into());
         }
-        if let Some(Sight::Hidden(why)) = objects.sight(root.source, root.object.kind, &root.object.meta().namespace) {
-            objects.doubt(why);
+        match objects.sight(root.source, root.object.kind, &root.object.meta().namespace) {
+            Some(Sight::Hidden(why)) => objects.doubt(why),
+            // A first list comes from the server's cache, which is proven to be current only at its end.
+            Some(Sight::Listing) => objects.doubt(format!("{} are still being listed", root.object.kind.plural).into()),
+            Some(Sight::Listed) | None => {}
         }
         root.object.complaint().into_iter().for_each(|complaint| objects.doubt(complaint));
         objects

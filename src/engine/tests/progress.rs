@@ -118,3 +118,57 @@ fn a_run_is_an_upgrade_if_a_process_that_still_watches_saw_it_begin() {
         assert_eq!(rig.pay().state, want, "{case}");
     }
 }
+
+#[test]
+fn a_new_machine_that_replaces_another_new_one_is_no_progress() {
+    let mut rig = Rig::rolling(3);
+    let moved = rig.now;
+    for attempt in 0..5 {
+        let coming = json!({"metadata": {"creationTimestamp": rig.now}, "status": null});
+        let machine = with(PAY.worker(&format!("attempt-{attempt}"), NEW), &coming);
+        rig.put(&machine);
+        rig.pass(MINUTE * 10);
+        rig.delete(&machine);
+        rig.settle();
+    }
+    assert_eq!((rig.pay().last_progress, rig.pay().stalled), (Some(moved), true));
+    rig.replace(1, 60);
+    assert_eq!((rig.pay().last_progress, rig.pay().stalled), (Some(rig.now), false));
+}
+
+#[test]
+fn the_advice_for_a_stalled_cluster_is_never_to_wait() {
+    let mut rig = Rig::rolling(3);
+    assert!(rig.pay().why().unwrap().advice.starts_with("Wait."));
+    rig.pass(MINUTE * 31);
+    let why = rig.pay().why().unwrap().clone();
+    assert_eq!((why.code.as_str(), why.rank), ("version-outdated", crate::model::Rank::Late));
+    assert!(why.advice.starts_with("This has lasted too long"), "{why:?}");
+}
+
+#[test]
+fn a_refused_drain_blocks_after_a_minute_and_has_no_estimate() {
+    let mut rig = Rig::rolling(5);
+    rig.replace(1, 60);
+    rig.replace(3, 60);
+    let mut refused = condition("Deleting", "True", "DrainingNode", &rig.now.to_string());
+    refused["message"] = json!("* Pod shop/cart-0: it would violate the pod's disruption budget");
+    let leaving = json!({"metadata": {"deletionTimestamp": rig.now}, "status": {"conditions": [refused]}});
+    rig.put(&with(PAY.worker("old-2", OLD), &leaving));
+    let seen = |pay: Cluster| (pay.why().unwrap().code.to_string(), pay.blocked, pay.eta.is_some());
+    assert_eq!(seen(rig.pay()), ("drain-blocked".into(), false, true));
+    rig.pass(MINUTE);
+    assert_eq!(seen(rig.pay()), ("drain-blocked".into(), true, false));
+}
+
+#[test]
+fn an_unhealthy_cluster_is_a_problem_after_five_minutes() {
+    use crate::model::Attention;
+
+    let mut rig = Rig::with(&PAY.steady(NEW, 1));
+    let down = condition("Available", "False", "NotAvailable", &rig.now.to_string());
+    rig.put(&with(PAY.cluster(), &json!({"status": {"conditions": [down]}})));
+    assert_eq!((rig.pay().healthy, rig.pay().attention()), (Some(false), Attention::Warning));
+    rig.pass(MINUTE * 5);
+    assert_eq!((rig.pay().state, rig.pay().attention()), (State::UpToDate, Attention::Unhealthy));
+}
