@@ -12,6 +12,16 @@ groups:
           summary: "{{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.cluster }} in {{ $labels.source }} has failed"
           description: "For the cause, run: fleetwatch --context {{ $labels.source }} status {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.cluster }}"
 
+      # Sound rollouts and scaling make a cluster unhealthy for up to 3 minutes.
+      - alert: FleetwatchClusterUnhealthy
+        expr: max without (instance, job) (fleetwatch_cluster_healthy) == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.cluster }} in {{ $labels.source }} is not healthy"
+          description: "For the cause, run: fleetwatch --context {{ $labels.source }} status {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.cluster }}"
+
       # A stall has already outlasted fleetwatch's own patience, so these two need no `for`.
       - alert: FleetwatchPoolStalled
         expr: max without (instance, job) (fleetwatch_pool_stalled) == 1

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashSet;
 
-use crate::model::{Cluster, Level, Pool, Snapshot, Source, SourceState, State, Text, Time};
+use crate::model::{Cluster, Pool, Snapshot, Source, SourceState, State, Text, Time};
 
 type Labels<'a> = Vec<(&'static str, &'a str)>;
 type Series<'a> = Vec<(Labels<'a>, i64)>;
@@ -34,10 +34,13 @@ const CLUSTER: &[Gauge<OfCluster>] = &[
         vec![(versions.map(|(name, version)| (name, or_empty(version.as_ref()))).into(), 1)]
     }),
     ("stalled", "Whether the upgrade has made no progress for too long.", |cluster| flag(cluster.stalled)),
+    ("healthy", "Whether the platform says that the cluster serves. Old data never says so.", |cluster| {
+        cluster.healthy.filter(|healthy| !healthy || cluster.stale_since.is_none()).map(flag).unwrap_or_default()
+    }),
     ("paused", "Whether the cluster is paused.", |cluster| flag(cluster.paused)),
     ("stale", "Whether the cluster's data is old.", |cluster| flag(cluster.stale_since.is_some())),
     ("blocked", "The first blocker of a cluster that has one, as labels.", |cluster| {
-        let blocker = cluster.why().filter(|reason| reason.level == Level::Blocker);
+        let blocker = cluster.blocker();
         blocker.iter().map(|reason| (vec![("code", &*reason.code), ("cause", &*reason.cause)], 1)).collect()
     }),
     ("last_progress_timestamp_seconds", "The upgrade's latest step forward.", |cluster| time(cluster.last_progress)),

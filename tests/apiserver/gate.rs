@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::lab::Lab;
-use crate::objects::{NEW, OLD, with};
+use crate::objects::{NEW, OLD, condition, with};
 use crate::support::{Answer, ApiServer, Running, eventually};
 
 fn reports(running: &Running, text: &str) {
@@ -85,4 +85,49 @@ pub fn it_does_not_pass_on_a_list_from_an_old_cache() {
     });
     lab.run("status").says("up-to-date");
     lab.run("wait ledger").exits(3);
+}
+
+pub fn an_unhealthy_cluster_holds_the_gate_and_starts_the_soak_again() {
+    let lab = Lab::new("soak");
+    let pay = lab.capi("pay");
+    lab.server.apply_all(&pay.steady(NEW, 1));
+    let set_available = |status| {
+        let available = condition("Available", status, "EtcdMembers", "2026-01-01T00:00:00Z");
+        lab.server.patch_status(&pay.cluster(), &json!({"conditions": [available]}));
+    };
+    set_available("False");
+    lab.run("wait pay --timeout 0s").exits(4).says("not healthy: Available is False");
+    lab.run("status").says("unhealthy");
+    lab.run("snapshot -o prometheus").says("fleetwatch_cluster_healthy{");
+
+    set_available("True");
+    lab.run("wait pay --soak 2h").exits(2).says("longer --timeout");
+    let mut running = lab.spawn("wait pay --soak 4s");
+    reports(&running, "soaking for 4s");
+    set_available("False");
+    reports(&running, "not healthy");
+    set_available("True");
+    eventually("a second soak", || (running.stderr().matches("soaking for 4s").count() > 1).then_some(()));
+    running.finish().exits(0).says("done: soak/pay");
+}
+
+pub fn it_goes_on_waiting_while_a_retry_has_not_started() {
+    let lab = Lab::new("retried");
+    let shoot = lab.shoot("ledger", "Failed");
+    lab.run("wait ledger").exits(3);
+    lab.run("retry ledger --yes").exits(0);
+    let mut running = lab.spawn("wait ledger");
+    reports(&running, "a retry is waiting to start");
+    lab.pick_up(&shoot);
+    lab.end_run(&shoot, "Succeeded");
+    running.finish().exits(0);
+}
+
+pub fn json_gives_each_clusters_result() {
+    let lab = Lab::new("results");
+    lab.shoot("proven", "Succeeded");
+    lab.shoot("broken", "Failed");
+    let items = lab.run("wait proven broken -o json").exits(3).json();
+    let results: Vec<_> = items.as_array().unwrap().iter().map(|it| json!([it["cluster"]["name"], it["result"], it["state"]])).collect();
+    assert_eq!(results, [json!(["broken", "failed", "failed"]), json!(["proven", "done", "up-to-date"])]);
 }

@@ -19,6 +19,19 @@ tests:
         exp_samples:
           - {labels: '{cluster="pay",source="eu"}', value: 1}
 
+  - name: a cluster that stays unhealthy is an alert, and a dip is none
+    interval: 1m
+    input_series:
+      - series: 'fleetwatch_cluster_healthy{source="eu",cluster="pay"}'
+        values: 0x10
+      - series: 'fleetwatch_cluster_healthy{source="eu",cluster="web"}'
+        values: 1 1 1 1 0 0 0 1 1 1
+    promql_expr_test:
+      - eval_time: 6m
+        expr: count by (cluster, source) (ALERTS{alertname="FleetwatchClusterUnhealthy", alertstate="firing"})
+        exp_samples:
+          - {labels: '{cluster="pay",source="eu"}', value: 1}
+
   - name: a stall names its pool, or else its cluster
     interval: 1m
     input_series:

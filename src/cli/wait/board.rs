@@ -1,7 +1,8 @@
-//! What `wait` shows on stderr meanwhile: live bars on a terminal, else a line per change.
+//! What `wait` shows on stderr meanwhile: live bars on a terminal, else a line per change and one each minute.
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
+use std::time::{Duration, Instant};
 
 use crossterm::{cursor, queue, terminal};
 
@@ -11,16 +12,43 @@ use crate::cli::status::shortened;
 use crate::model::Time;
 
 const BAR: u32 = 16;
+/// Pipelines end a job that prints nothing for some minutes.
+const REMINDER_GAP: Duration = Duration::from_mins(1);
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Board {
+    began: Instant,
+    reminded: Instant,
     /// By row name.
     lines: BTreeMap<String, String>,
     drawn: u16,
 }
 
 impl Board {
+    pub fn new() -> Self {
+        Self { began: Instant::now(), reminded: Instant::now(), lines: BTreeMap::new(), drawn: 0 }
+    }
+
+    /// How soon [`Self::show`] must be called again, even if nothing changes.
+    pub fn next_reminder(&self) -> Duration {
+        REMINDER_GAP.saturating_sub(self.reminded.elapsed())
+    }
+
+    fn reminder(&mut self, rows: &[Row], now: Instant) -> Option<String> {
+        if now - self.reminded < REMINDER_GAP {
+            return None;
+        }
+        self.reminded = now;
+        let worst = rows.first().filter(|row| row.standing != Standing::Passed)?;
+        let done = rows.iter().filter(|row| row.standing == Standing::Passed).count();
+        let minutes = (now - self.began).as_secs() / 60;
+        Some(format!("still waiting after {minutes}m, {done} of {} done; {} {}", rows.len(), worst.name, line(worst)))
+    }
+
     pub fn show(&mut self, rows: &[Row]) {
+        if let Some(reminder) = self.reminder(rows, Instant::now()).filter(|_| !io::stderr().is_terminal()) {
+            say(format_args!("{} {reminder}", Time::present()));
+        }
         let lines: BTreeMap<_, _> = rows.iter().map(|row| (row.name.clone(), line(row))).collect();
         if lines == self.lines {
             return;
@@ -78,4 +106,18 @@ fn bar(row: &Row) -> String {
         None => return format!("[{}]", "?".repeat(BAR as usize)),
     };
     format!("[{}{}]", "#".repeat(filled as usize), ".".repeat((BAR - filled) as usize))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_is_due_once_each_minute() {
+        let mut board = Board::new();
+        let (rows, start) = ([Row::unknown(&"pay", "it is not in view".into())], board.reminded);
+        let lines = [59, 60, 61, 120].map(|second| board.reminder(&rows, start + Duration::from_secs(second)));
+        let line = |minutes| Some(format!("still waiting after {minutes}m, 0 of 1 done; pay it is not in view"));
+        assert_eq!(lines, [None, line(1), None, line(2)]);
+    }
 }

@@ -2,14 +2,19 @@
 
 use std::fmt::Display;
 
+use serde::Serialize;
+
 use crate::model::{Cluster, Level, Machine, Match, Pool, State, UNHEALTHY};
 
 /// Worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Standing {
     Failed,
+    #[serde(rename = "not-done")]
     Unfinished,
     Unknown,
+    #[serde(rename = "done")]
     Passed,
 }
 
@@ -30,6 +35,9 @@ impl Gate<'_> {
             return (Standing::Unknown, format!("no data since {since}"));
         }
         match cluster.state {
+            State::Failed if cluster.retry_pending => {
+                return (Standing::Unfinished, format!("a retry is waiting to start, after this failure: {}", why()));
+            }
             State::Failed => return (Standing::Failed, why()),
             _ if cluster.stalled && self.fail_on_stall => return (Standing::Failed, why()),
             State::Unknown | State::Hibernated => return (Standing::Unknown, why()),

@@ -2,6 +2,8 @@
 
 mod board;
 mod gate;
+mod result;
+mod soak;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -16,16 +18,19 @@ use super::args::cluster_name;
 use super::select::Gap;
 use super::session::{Origin, Purpose, Session};
 use super::sources::trouble;
-use super::{Exit, Invocation, Stop};
+use super::{Exit, Invocation, Stop, say};
 use crate::action::{Scope, read_afresh};
 use crate::engine;
 use crate::model::{Cluster, ClusterId, ClusterKey, Snapshot, Source, SourceState, Time, Version, parse_span};
 use board::Board;
 use gate::{Gate, Standing};
+use soak::Soak;
 
 /// Between two looks at the fleet, and between two fresh reads that did not agree with the watch.
 const LOOK_GAP: Duration = Duration::from_millis(50);
 const READ_GAP: Duration = Duration::from_secs(2);
+/// A soak ends with no change to the fleet, so the clock is checked this often.
+const SOAK_GAP: Duration = Duration::from_secs(1);
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -41,6 +46,12 @@ pub struct Args {
     /// Treat a stalled cluster as failed
     #[arg(long)]
     fail_on_stall: bool,
+    /// Pass only once each cluster has been done and healthy for this long
+    #[arg(long, value_name = "SPAN", value_parser = parse_span)]
+    soak: Option<TimeDelta>,
+    /// Print each cluster's result as JSON
+    #[arg(short, long, value_name = "FORMAT", value_parser = ["json"])]
+    output: Option<String>,
 }
 
 /// A cluster that is waited for, or a source that may hide one.
@@ -75,11 +86,16 @@ struct Waiter<'a> {
     /// The names that are not yet known to mean one cluster.
     unresolved: Vec<&'a String>,
     gate: Gate<'a>,
+    soak: Soak,
     /// Once selected, a cluster stays: `--state upgrading` must not lose it when it fails.
     chosen: BTreeMap<ClusterId, Option<ClusterKey>>,
 }
 
 pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
+    let soak = args.soak.filter(|soak| !soak.is_zero());
+    if soak.is_some_and(|soak| soak >= args.timeout) {
+        bail!(Stop(Exit::WrongCall, "--soak leaves no time within --timeout; give a longer --timeout".to_owned()));
+    }
     let session = Session::open(invocation, Purpose::Look)?;
     let gate = Gate { version: args.version.as_deref(), fail_on_stall: args.fail_on_stall };
     let mut waiter = Waiter {
@@ -87,16 +103,33 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
         is_by_name: !args.clusters.is_empty(),
         unresolved: args.clusters.iter().collect(),
         gate,
+        soak: Soak::new(soak),
         chosen: BTreeMap::new(),
     };
     if matches!(session.origin, Origin::Files | Origin::Past) {
-        writeln!(io::stdout(), "As of {}, not live:", session.snapshots.borrow().taken_at).ok();
+        if soak.is_some() {
+            bail!(Stop(Exit::WrongCall, "--soak watches live clusters; leave it out with --from or --at".to_owned()));
+        }
+        let note = format!("As of {}, not live:", session.snapshots.borrow().taken_at);
+        if args.output.is_some() {
+            say(note);
+        } else {
+            writeln!(io::stdout(), "{note}").ok();
+        }
     }
-    let mut board = Board::default();
+    let mut board = Board::new();
     let rows = waiter.wait(&session, args.timeout, &mut board).await;
     board.clear();
     session.close().await;
-    Ok(conclude(&rows?))
+    let (rows, out) = (rows?, &mut io::stdout().lock());
+    // The exit code stands even if nobody reads the output.
+    if args.output.is_some() { result::write_json(&rows, out) } else { result::write_lines(&rows, out) }.ok();
+    Ok(match worst(&rows) {
+        Standing::Passed => Exit::Done,
+        Standing::Failed => Exit::Failed,
+        Standing::Unfinished => Exit::OutOfTime,
+        Standing::Unknown => Exit::CannotTell,
+    })
 }
 
 impl Waiter<'_> {
@@ -110,9 +143,11 @@ impl Waiter<'_> {
         loop {
             let snapshot = Arc::clone(&snapshots.borrow_and_update());
             let mut rows = self.look(&snapshot)?;
+            self.soak.apply(&mut rows, Time::present());
             let is_tried = can_change && worst(&rows) == Standing::Passed;
             if is_tried {
                 rows = self.confirm(session, &snapshot).await?;
+                self.soak.apply(&mut rows, Time::present());
             }
             board.show(&rows);
             let is_settled = rows.iter().all(|row| row.standing == Standing::Passed || row.is_lasting);
@@ -123,7 +158,10 @@ impl Waiter<'_> {
                 tokio::time::sleep(if is_tried { READ_GAP } else { LOOK_GAP }).await;
                 is_tried || snapshots.changed().await.is_ok()
             };
-            if tokio::time::timeout_at(deadline, news).await == Ok(false) {
+            let pause = if self.soak.is_running() { SOAK_GAP } else { board.next_reminder() };
+            // A fresh read is never repeated sooner than `READ_GAP`.
+            let wake = deadline.min(Instant::now() + pause.max(if is_tried { READ_GAP } else { LOOK_GAP }));
+            if tokio::time::timeout_at(wake, news).await == Ok(false) {
                 bail!(Stop(Exit::CannotTell, "the watch has ended".to_owned()));
             }
         }
@@ -134,7 +172,7 @@ impl Waiter<'_> {
         let mut rows = self.choose(snapshot)?;
         for id in self.chosen.keys() {
             rows.push(match snapshot.get(id) {
-                Some(cluster) => self.judge(cluster, snapshot.sources.len()),
+                Some(cluster) => self.judge(cluster, snapshot),
                 None if snapshot.sources.iter().all(Source::is_whole) => bail!("{id} is gone from {}", id.source),
                 None => Row::unknown(id, "it is no longer in view".to_owned()),
             });
@@ -146,9 +184,12 @@ impl Waiter<'_> {
         Ok(rows)
     }
 
-    fn judge(&self, cluster: &Arc<Cluster>, sources: usize) -> Row {
-        let (id, (standing, why)) = (&cluster.id, self.gate.judge(cluster));
-        let name = if sources > 1 { format!("{}:{id}", id.source) } else { id.to_string() };
+    fn judge(&self, cluster: &Arc<Cluster>, watched: &Snapshot) -> Row {
+        let (id, (standing, mut why)) = (&cluster.id, self.gate.judge(cluster));
+        if let Some(source) = watched.source(&id.source).filter(|source| source.is_lost()) {
+            why = format!("{why}: {}", trouble(source));
+        }
+        let name = if watched.sources.len() > 1 { format!("{}:{id}", id.source) } else { id.to_string() };
         Row { name, cluster: Some(Arc::clone(cluster)), standing, why, is_lasting: false }
     }
 
@@ -218,7 +259,7 @@ impl Waiter<'_> {
             };
             rows.push(Row::unknown(id, format!("cannot read it again: {why}")));
         }
-        rows.extend(clusters.values().map(|cluster| self.judge(cluster, watched.sources.len())));
+        rows.extend(clusters.values().map(|cluster| self.judge(cluster, watched)));
         rows.sort_by_key(|row| row.standing);
         Ok(rows)
     }
@@ -241,26 +282,6 @@ fn successor<'a>(snapshot: &'a Snapshot, id: &ClusterId, key: Option<&ClusterKey
 
 fn worst(rows: &[Row]) -> Standing {
     rows.first().map_or(Standing::Unknown, |row| row.standing)
-}
-
-/// Prints each cluster's last word, the blocker last. The exit code stands even if nobody reads it.
-fn conclude(rows: &[Row]) -> Exit {
-    let mut out = io::stdout().lock();
-    for Row { name, standing, why, .. } in rows.iter().rev() {
-        let word = match standing {
-            Standing::Passed => "done",
-            Standing::Failed => "failed",
-            Standing::Unfinished => "not done",
-            Standing::Unknown => "cannot tell",
-        };
-        writeln!(out, "{word}: {name}: {why}").ok();
-    }
-    match worst(rows) {
-        Standing::Passed => Exit::Done,
-        Standing::Failed => Exit::Failed,
-        Standing::Unfinished => Exit::OutOfTime,
-        Standing::Unknown => Exit::CannotTell,
-    }
 }
 
 fn parse_version(text: &str) -> Result<String, String> {

@@ -1,0 +1,49 @@
+//! What `wait` prints at its end.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::{Row, Standing};
+use crate::model::{ClusterId, State};
+
+/// An item of the JSON list.
+#[derive(Serialize)]
+struct Item<'a> {
+    name: &'a str,
+    /// `None` for a source or a name that could not be read.
+    cluster: Option<&'a ClusterId>,
+    result: Standing,
+    state: Option<State>,
+    healthy: Option<bool>,
+    message: &'a str,
+}
+
+/// A line for each cluster. The worst comes last, where a pipeline's log ends.
+pub fn write_lines(rows: &[Row], out: &mut impl Write) -> io::Result<()> {
+    rows.iter().rev().try_for_each(|Row { name, standing, why, .. }| {
+        let word = match standing {
+            Standing::Passed => "done",
+            Standing::Failed => "failed",
+            Standing::Unfinished => "not done",
+            Standing::Unknown => "cannot tell",
+        };
+        writeln!(out, "{word}: {name}: {why}")
+    })
+}
+
+pub fn write_json(rows: &[Row], out: &mut impl Write) -> io::Result<()> {
+    let items = rows.iter().map(|row| {
+        let cluster = row.cluster.as_deref();
+        Item {
+            name: &row.name,
+            cluster: cluster.map(|cluster| &cluster.id),
+            result: row.standing,
+            state: cluster.map(|cluster| cluster.vouched_state().unwrap_or(State::Unknown)),
+            healthy: cluster.filter(|cluster| cluster.stale_since.is_none()).and_then(|cluster| cluster.healthy),
+            message: &row.why,
+        }
+    });
+    serde_json::to_writer_pretty(&mut *out, &items.collect::<Vec<_>>())?;
+    writeln!(out)
+}

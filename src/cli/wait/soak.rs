@@ -1,0 +1,67 @@
+//! `--soak`: a cluster passes only after it has been done and healthy for a while, without a break.
+
+use std::collections::HashMap;
+
+use chrono::TimeDelta;
+
+use super::{Row, Standing};
+use crate::model::{ClusterId, Text, Time, span};
+
+#[derive(Debug, Default)]
+pub struct Soak {
+    duration: TimeDelta,
+    /// When this command first saw each cluster pass. The uid tells a cluster that was created again from the old one.
+    since: HashMap<(ClusterId, Text), Time>,
+}
+
+impl Soak {
+    pub fn new(duration: Option<TimeDelta>) -> Self {
+        Self { duration: duration.unwrap_or_default(), since: HashMap::new() }
+    }
+
+    /// Holds back the rows that have not passed for long enough. A cluster that does not pass now starts again.
+    pub fn apply(&mut self, rows: &mut [Row], now: Time) {
+        if self.duration.is_zero() {
+            return;
+        }
+        let before = std::mem::take(&mut self.since);
+        for row in rows.iter_mut().filter(|row| row.standing == Standing::Passed) {
+            let Some(cluster) = &row.cluster else { continue };
+            let key = (cluster.id.clone(), cluster.object.uid.clone());
+            let since = before.get(&key).copied().unwrap_or(now);
+            self.since.insert(key, since);
+            // Times are in whole seconds, so equality could be up to a second short.
+            if now <= since + self.duration {
+                row.standing = Standing::Unfinished;
+                row.why = format!("done, and soaking for {} since {since}", span(self.duration));
+            }
+        }
+        rows.sort_by_key(|row| row.standing);
+    }
+
+    pub fn is_running(&self) -> bool {
+        !self.since.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::Standing::{Passed, Unfinished, Unknown};
+    use super::*;
+
+    #[test]
+    fn any_break_starts_the_soak_again() {
+        for interruption in [Unfinished, Unknown] {
+            let mut soak = Soak::new(Some(TimeDelta::seconds(10)));
+            let looks = [(0, Passed), (9, interruption), (10, Passed), (20, Passed), (21, Passed)];
+            let got = looks.map(|(second, standing)| {
+                let mut rows = [Row { cluster: Some(Arc::default()), standing, ..Row::unknown(&"pay", String::new()) }];
+                soak.apply(&mut rows, Time::from_unix(second));
+                rows[0].standing
+            });
+            assert_eq!(got, [Unfinished, interruption, Unfinished, Unfinished, Passed]);
+        }
+    }
+}
