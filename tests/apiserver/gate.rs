@@ -102,7 +102,7 @@ pub fn an_unhealthy_cluster_holds_the_gate_and_starts_the_soak_again() {
 
     set_available("True");
     lab.run("wait pay --soak 2h").exits(2).says("longer --timeout");
-    let mut running = lab.spawn("wait pay --soak 4s");
+    let running = lab.spawn("wait pay --soak 4s");
     reports(&running, "soaking for 4s");
     set_available("False");
     reports(&running, "not healthy");
@@ -116,7 +116,7 @@ pub fn it_goes_on_waiting_while_a_retry_has_not_started() {
     let shoot = lab.shoot("ledger", "Failed");
     lab.run("wait ledger").exits(3);
     lab.run("retry ledger --yes").exits(0);
-    let mut running = lab.spawn("wait ledger");
+    let running = lab.spawn("wait ledger");
     reports(&running, "a retry is waiting to start");
     lab.pick_up(&shoot);
     lab.end_run(&shoot, "Succeeded");
@@ -128,6 +128,11 @@ pub fn json_gives_each_clusters_result() {
     lab.shoot("proven", "Succeeded");
     lab.shoot("broken", "Failed");
     let items = lab.run("wait proven broken -o json").exits(3).json();
-    let results: Vec<_> = items.as_array().unwrap().iter().map(|it| json!([it["cluster"]["name"], it["result"], it["state"]])).collect();
+    let results: Vec<_> = items
+        .as_array()
+        .expect("a list")
+        .iter()
+        .map(|it| json!([it["cluster"]["name"], it["result"], it["state"]]))
+        .collect();
     assert_eq!(results, [json!(["broken", "failed", "failed"]), json!(["proven", "done", "up-to-date"])]);
 }

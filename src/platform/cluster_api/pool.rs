@@ -211,13 +211,13 @@ impl<'a> Pool<'a> {
     /// Machines that still have to be replaced, where they can be counted.
     pub fn outdated(&self) -> Option<u32> {
         match self.basis {
-            Basis::Machines => Some(self.count(|machine| machine.is_outdated())),
+            Basis::Machines => Some(self.count(Machine::is_outdated)),
             Basis::Counters if !self.is_stale() => self.total?.checked_sub(self.object?.up_to_date()?),
             _ => None,
         }
     }
 
-    fn count(&self, test: impl Fn(&Machine) -> bool) -> u32 {
+    fn count(&self, test: impl Fn(&Machine<'a>) -> bool) -> u32 {
         u32::try_from(self.machines.iter().filter(|machine| test(machine)).count()).unwrap_or(u32::MAX)
     }
 

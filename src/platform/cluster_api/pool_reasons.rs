@@ -5,7 +5,7 @@ use std::fmt::Display;
 use chrono::TimeDelta;
 
 use super::machine::{Fit, Life, Machine, Step, blocked_pods, words_of};
-use super::objects::PoolObject;
+use super::objects::{PoolObject, Problem};
 use super::pool::{Basis, Gap, Pool};
 use super::survey::Survey;
 use super::versions::or_unknown;
@@ -215,7 +215,7 @@ impl Reasons<'_> {
             let quote = remediation(hit.first).and_then(words_of);
             self.add_hit(&codes::REMEDIATING, format_args!("{} found unhealthy", machines(hit.count)), &hit, quote);
         }
-        let worst = |machine: &Machine| (!machine.problem().is_some_and(|it| it.is_error()), machine.object.created());
+        let worst = |machine: &Machine| (!machine.problem().is_some_and(Problem::is_error), machine.object.created());
         if let Some(hit) = hit_by(notable, |machine| machine.life == Life::Provisioning, worst) {
             self.add_unready(&codes::MACHINE_PROVISIONING, ["provisioning", "without a node"], &hit, now);
         }

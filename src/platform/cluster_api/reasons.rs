@@ -17,7 +17,7 @@ pub(super) fn of(survey: &Survey, current: Option<&Text>, pools: &[Pool], now: &
     add_own_problem(&mut reasons, survey, now);
     if survey.state == State::Upgrading && !reasons.iter().any(|reason| reason.is(&codes::ROLLING_OUT)) {
         // Where no pool is rolling, only the Cluster's own condition says what the upgrade waits for.
-        let announced = state::announcement(survey).filter(|_| !survey.lasting().any(|pool| pool.is_rolling()));
+        let announced = state::announcement(survey).filter(|_| survey.lasting().all(|pool| !pool.is_rolling()));
         let is_chosen = reasons.iter().any(|reason| reason.rank == Rank::Choice);
         let rank = if is_chosen { Rank::Note } else { Rank::Step };
         reasons.extend(announced.map(|condition| codes::ROLLING_OUT.because(quote(condition)).ranked(rank)));

@@ -190,9 +190,11 @@ impl Feed {
         }
         // `-n` applies to every context, but a seed or a workload cluster has no clusters to look for in it.
         let has_roots = standings.iter().any(|standing| standing.target.shelf.kind.need == Need::Root);
-        if has_roots && let Some(first) = self.missing_namespaces.first() {
+        // A restore can bring objects back before their Namespace, and the name was then no mistake.
+        let missing: Vec<_> = self.missing_namespaces.iter().filter(|name| !self.roster.had_objects_in(name)).collect();
+        if has_roots && let Some(first) = missing.first() {
             health.partial = true;
-            health.warnings.splice(..0, self.missing_namespaces.iter().map(namespaces::warning));
+            health.warnings.splice(..0, missing.iter().copied().map(namespaces::warning));
             if health.state == SourceState::Live {
                 health.message = Some(namespaces::warning(first));
             }

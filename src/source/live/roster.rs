@@ -71,6 +71,10 @@ impl Roster {
         self.members.iter().any(|member| member.had_objects)
     }
 
+    pub fn had_objects_in(&self, namespace: &str) -> bool {
+        self.members.iter().any(|member| member.had_objects && member.standing.target.shelf.namespace == namespace)
+    }
+
     pub fn is_settled(&self) -> bool {
         !self.standings().any(|standing| standing.phase.is_pending())
     }

@@ -8,6 +8,7 @@ use crate::model::{Condition, Conditions, Text, Time};
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "they are fields of the API")]
 pub struct RawStatus {
     conditions: Vec<RawCondition>,
     failure_reason: Text,
