@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::args::cluster_name;
 use super::{Exit, Invocation, output, session, table};
 use crate::model::wording::relative;
-use crate::model::{Cluster, Expiry, Maintenance, SCHEMA_VERSION, Snapshot, Text, Time, VersionChange};
+use crate::model::{Cluster, Expiry, Maintenance, Outlook, SCHEMA_VERSION, Snapshot, Text, Time, VersionChange};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -80,28 +80,40 @@ fn write_tables(out: &mut impl Write, clusters: &[&Cluster], now: Time) -> io::R
         return writeln!(out, "No cluster that was read has a maintenance window or a scheduled upgrade.");
     }
     let timed = |time: Time| format!("{time} ({})", relative(time, now));
-    let next_start = |cluster: &Cluster| match start(cluster, now) {
-        Some(_) if cluster.is_in_window() => "any moment: the window is open".to_owned(),
-        start => start.map_or_else(|| "-".to_owned(), timed),
+    let next_start = |at: Option<Time>, is_open: bool| match at {
+        _ if is_open => "any moment: the window is open".to_owned(),
+        at => at.map_or_else(|| "-".to_owned(), timed),
     };
     let row = |cluster: &Cluster, when: String, [pool, what]: [String; 2]| {
         let what = if cluster.stale_since.is_some() { format!("stale: {what}") } else { what };
         [cluster.id.source.to_string(), cluster.id.to_string(), when, pool, what]
     };
-    let ahead = clusters
-        .iter()
-        .flat_map(|cluster| lines(cluster).into_iter().map(|line| row(cluster, next_start(cluster), line)));
-    table::write(out, "", ["SOURCE", "CLUSTER", "NEXT START", "POOL", "CHANGE"], &ahead.collect::<Vec<_>>())?;
+    let mut ahead = Vec::new();
+    for cluster in clusters {
+        let whole = |at, text: String| row(cluster, next_start(at, false), ["-".to_owned(), text]);
+        match &cluster.schedule {
+            Some(schedule) => ahead.push(whole(Some(schedule.at), format!("{schedule} (scheduled)"))),
+            None if cluster.maintenance.is_none() => ahead.push(whole(None, "nothing is scheduled".to_owned())),
+            None => {}
+        }
+        for outlook in cluster.outlooks(now) {
+            let when = next_start(outlook.at, outlook.is_open);
+            ahead.extend(lines(&outlook).into_iter().map(|line| row(cluster, when.clone(), line)));
+        }
+    }
+    table::write(out, "", ["SOURCE", "CLUSTER", "NEXT START", "POOL", "CHANGE"], &ahead)?;
 
     let maintained = || clusters.iter().filter_map(|cluster| Some((*cluster, cluster.maintenance.as_ref()?)));
     let mut expiries: Vec<_> =
         maintained().flat_map(|(cluster, ahead)| ahead.expiries.iter().map(move |expiry| (cluster, expiry))).collect();
     expiries.sort_by_key(|(_, expiry)| expiry.at);
-    let expiry_row = |(cluster, Expiry { pool, what, version, at }): (_, &Expiry)| {
-        row(cluster, timed(*at), [pool_name(pool.as_ref()), format!("{what} {version}")])
+    let expiry_row = |(cluster, Expiry { pool, what, version, at, update }): (_, &Expiry)| {
+        let [source, name, at, pool, version] =
+            row(cluster, timed(*at), [pool_name(pool.as_ref()), format!("{what} {version}")]);
+        [source, name, at, pool, version, update.as_ref().map_or_else(|| "-".to_owned(), |it| it.sentence(now))]
     };
     let expiries: Vec<_> = expiries.into_iter().map(expiry_row).collect();
-    write_if_any(out, ["SOURCE", "CLUSTER", "EXPIRES", "POOL", "VERSION"], &expiries)?;
+    write_if_any(out, ["SOURCE", "CLUSTER", "EXPIRES", "POOL", "VERSION", "UPDATE"], &expiries)?;
 
     let minors: Vec<_> = maintained().filter_map(|(cluster, ahead)| next_minor(cluster, ahead)).collect();
     write_if_any(out, ["SOURCE", "CLUSTER", "NEXT MINOR", "PINNED POOLS WITH IT"], &minors)
@@ -116,23 +128,17 @@ fn write_if_any<const N: usize>(out: &mut impl Write, titles: [&str; N], rows: &
 }
 
 /// The pool and the text of each change and error; at least one line.
-fn lines(cluster: &Cluster) -> Vec<[String; 2]> {
-    let mut lines = Vec::new();
-    if let Some(schedule) = &cluster.schedule {
-        lines.push(["-".to_owned(), format!("{schedule} (scheduled)")]);
-    }
-    if let Some(next) = &cluster.maintenance {
-        lines.extend(next.changes.iter().flatten().map(|VersionChange { pool, what, from, to, reason }| {
-            [pool_name(pool.as_ref()), format!("{what} {from} → {to} ({reason})")]
-        }));
-        lines.extend(next.doubt().map(|doubt| ["-".to_owned(), doubt]));
-        lines.extend(next.refusals().iter().map(|error| {
-            [error.pool.as_deref().unwrap_or("-").to_owned(), format!("{}: {}", error.code, error.message)]
-        }));
+fn lines(outlook: &Outlook) -> Vec<[String; 2]> {
+    let change = |VersionChange { pool, what, from, to, reason }: &VersionChange| {
+        [pool_name(pool.as_ref()), format!("{what} {from} → {to} ({reason})")]
+    };
+    let mut lines: Vec<_> = outlook.changes.into_iter().flatten().map(change).collect();
+    lines.extend(outlook.doubt().map(|doubt| ["-".to_owned(), doubt]));
+    for error in outlook.refusals() {
+        lines.push([error.pool.as_deref().unwrap_or("-").to_owned(), format!("{}: {}", error.code, error.message)]);
     }
     if lines.is_empty() {
-        let nothing = if cluster.maintenance.is_some() { "none" } else { "nothing is scheduled" };
-        lines.push(["-".to_owned(), nothing.to_owned()]);
+        lines.push(["-".to_owned(), "none".to_owned()]);
     }
     lines
 }
@@ -186,8 +192,8 @@ ocp     retail   2026-03-02T12:00:00Z (in 2h00m)   -              stale: upgrade
 garden  shop     2026-03-02T21:00:00Z (in 11h00m)  control-plane  kubernetes 1.31.2 → 1.31.8 (expired)
 garden  blind    -                                 -              what it changes cannot be known: not visible
 
-SOURCE  CLUSTER  EXPIRES                        POOL           VERSION
-garden  shop     2026-02-27T10:00:00Z (3d ago)  control-plane  kubernetes 1.31.2
+SOURCE  CLUSTER  EXPIRES                        POOL           VERSION            UPDATE
+garden  shop     2026-02-27T10:00:00Z (3d ago)  control-plane  kubernetes 1.31.2  -
 
 SOURCE  CLUSTER  NEXT MINOR       PINNED POOLS WITH IT
 garden  shop     1.31.2 → 1.32.4  batch 1.30.1 → 1.31.8
@@ -204,6 +210,31 @@ garden  shop     1.31.2 → 1.32.4  batch 1.30.1 → 1.31.8
         write_tables(&mut out, &soonest_first(&snapshot, false), snapshot.taken_at).unwrap();
         let first = String::from_utf8(out).unwrap().lines().nth(3).unwrap().to_owned();
         assert!(first.starts_with("garden  shop     any moment: the window is open"), "{first}");
+    }
+
+    #[test]
+    fn a_version_that_expires_before_tonights_window_is_forced_in_it() {
+        let cluster = json!({"source": "garden", "name": "shop", "platform": "gardener", "maintenance": {
+            "window": {"nextStart": "2026-03-02T21:00:00Z"},
+            "changes": [],
+            "nextWindow": {"changes": [{"what": "kubernetes", "from": "1.31.2", "to": "1.31.8", "reason": "expired"}]},
+            "expiries": [{
+                "what": "kubernetes", "version": "1.31.2", "at": "2026-03-02T15:00:00Z",
+                "update": {"window": "2026-03-02T21:00:00Z", "to": "1.31.8", "forced": true},
+            }],
+        }});
+        let closed: Cluster = serde_json::from_value(cluster).unwrap();
+        let open = Cluster { reasons: vec![crate::model::IN_MAINTENANCE_WINDOW.because("open")], ..closed.clone() };
+        for (cluster, says_none) in [(closed, false), (open, true)] {
+            let mut out = Vec::new();
+            write_tables(&mut out, &[&cluster], fleet().taken_at).unwrap();
+            let text = String::from_utf8(out).unwrap();
+            let has_line =
+                |one: &str, other: &str| text.lines().any(|line| line.contains(one) && line.ends_with(other));
+            assert!(has_line("2026-03-02T21:00:00Z", "kubernetes 1.31.2 → 1.31.8 (expired)"), "{text}");
+            assert!(has_line("2026-03-02T15:00:00Z", "forced to 1.31.8 by the window at 21:00"), "{text}");
+            assert_eq!(has_line("", "none"), says_none, "{text}");
+        }
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::wording::clock;
 use super::{Advice, Cluster, Code, Level, Rank, Text, Time};
 
 pub const IN_MAINTENANCE_WINDOW: Code = Code {
@@ -22,17 +23,68 @@ impl Cluster {
 
     /// The earliest that maintenance may start. Inside a window that is now, while `next_start` is the next day's.
     pub fn maintenance_due(&self, now: Time) -> Option<Time> {
-        self.maintenance.as_ref()?.window.next_start.map(|start| if self.is_in_window() { now } else { start })
+        self.outlooks(now).first()?.at
+    }
+
+    /// The coming windows, each judged at its own time: one that is open, and the next unless it only repeats that.
+    pub fn outlooks(&self, now: Time) -> Vec<Outlook<'_>> {
+        let Some(maintenance) = &self.maintenance else { return Vec::new() };
+        let at = maintenance.window.next_start;
+        let present =
+            Outlook { at, is_open: false, changes: maintenance.changes.as_deref(), errors: &maintenance.errors };
+        // An older saved snapshot has only the forecast for the time at which it was taken.
+        let next = maintenance.next_window.as_ref().map_or(present, |next| Outlook {
+            changes: next.changes.as_deref(),
+            errors: &next.errors,
+            ..present
+        });
+        if !self.is_in_window() {
+            return vec![next];
+        }
+        let open = Outlook { at: Some(now), is_open: true, ..present };
+        if next == present { vec![open] } else { vec![open, next] }
     }
 }
 
-/// What the next maintenance would write.
+/// One window and its forecast, as the screen, the command and the hand-over show it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Outlook<'a> {
+    pub at: Option<Time>,
+    pub is_open: bool,
+    pub changes: Option<&'a [VersionChange]>,
+    errors: &'a [MaintenanceError],
+}
+
+impl<'a> Outlook<'a> {
+    /// What the window would be refused. Without a forecast there is none: its errors then tell of the [`Self::doubt`].
+    pub fn refusals(&self) -> &'a [MaintenanceError] {
+        if self.changes.is_some() { self.errors } else { &[] }
+    }
+
+    /// Set if there is no forecast.
+    pub fn doubt(&self) -> Option<String> {
+        let why = self.errors.first().map_or(" from here".into(), |error| format!(": {}", error.message));
+        self.changes.is_none().then(|| format!("what it changes cannot be known{why}"))
+    }
+}
+
+/// What one maintenance would write. `changes` is `None` where that cannot be known.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Forecast {
+    pub changes: Option<Vec<VersionChange>>,
+    pub errors: Vec<MaintenanceError>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Maintenance {
     pub window: Window,
+    /// What `maintain` would write now.
     pub changes: Option<Vec<VersionChange>>,
     pub errors: Vec<MaintenanceError>,
+    /// The same, judged at the window's `next_start`.
+    pub next_window: Option<Forecast>,
     pub next_minor: Option<Text>,
     /// What the pinned pools would do in the step to `next_minor`.
     pub next_minor_pools: Vec<VersionChange>,
@@ -61,6 +113,12 @@ pub struct VersionChange {
     pub reason: Text,
 }
 
+impl VersionChange {
+    pub fn is_forced(&self) -> bool {
+        self.reason != "auto-update"
+    }
+}
+
 impl fmt::Display for VersionChange {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { pool, what, from, to, reason } = self;
@@ -83,4 +141,29 @@ pub struct Expiry {
     pub what: Text,
     pub version: Text,
     pub at: Time,
+    /// `None` if no window is known, or none will come.
+    pub update: Option<ExpiryUpdate>,
+}
+
+/// The window that ends the use of an expiring version.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ExpiryUpdate {
+    pub window: Time,
+    /// `None` if the update is due, but would fail.
+    pub to: Option<Text>,
+    /// Otherwise an automatic update comes before the expiry.
+    pub forced: bool,
+}
+
+impl ExpiryUpdate {
+    /// It says "by", since a version that expires while a window is open may already be updated in that one.
+    pub fn sentence(&self, now: Time) -> String {
+        let window = clock(self.window, now);
+        match &self.to {
+            Some(to) if self.forced => format!("forced to {to} by the window at {window}"),
+            Some(to) => format!("auto-updated to {to} by the window at {window}"),
+            None => format!("the forced update fails in the window at {window}"),
+        }
+    }
 }

@@ -27,7 +27,10 @@ pub use cluster::{
 pub use condition::{Condition, Conditions, Finding, Tone};
 pub use key::ClusterKey;
 pub use labels::{LAST_APPLIED, Labels, Selector};
-pub use maintenance::{Expiry, IN_MAINTENANCE_WINDOW, Maintenance, MaintenanceError, VersionChange, Window};
+pub use maintenance::{
+    Expiry, ExpiryUpdate, Forecast, IN_MAINTENANCE_WINDOW, Maintenance, MaintenanceError, Outlook, VersionChange,
+    Window,
+};
 pub use pool::{Activity, Machine, Pool, Role};
 pub use reason::{
     Advice, Code, Level, NOT_PROVEN, NOT_VISIBLE, Rank, Reason, SHARED_CODES, UNHEALTHY, VERSION_UNKNOWN, sort_reasons,

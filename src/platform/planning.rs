@@ -1,7 +1,7 @@
 //! Finds a cluster in a fresh read and plans a write to it. A guard that could not run has not passed.
 
 use super::{assess, named};
-use crate::model::{Cluster, ClusterId, Now, Plan, PlanError, Refusal, Request, Text, Time, Verb};
+use crate::model::{Cluster, ClusterId, Now, Plan, PlanError, Refusal, Request, State, Text, Time, Verb};
 use crate::store::{Kind, Need, Objects, SourceId, Store, Stored};
 
 /// Kinds that a platform reads on the way to a plan, although no guard uses them.
@@ -52,8 +52,19 @@ pub fn plan(store: &Store, id: &ClusterId, request: &Request, at: Time) -> Resul
     // This comes before the platform's own refusal, which may rest on a list that it took for empty.
     match first_unread(&objects, request.verb) {
         Some(why) => Err(PlanError::Unread(why)),
-        None => Ok((cluster, plan?)),
+        None => {
+            let plan = mention_running_upgrade(plan?, &cluster);
+            Ok((cluster, plan))
+        }
     }
+}
+
+fn mention_running_upgrade(mut plan: Plan, cluster: &Cluster) -> Plan {
+    if plan.request.verb == Verb::Maintain && cluster.state == State::Upgrading {
+        let target = cluster.target_version.as_ref().map(|version| format!(" to {version}")).unwrap_or_default();
+        plan.effects.insert(0, format!("An upgrade{target} is still running.").into());
+    }
+    plan
 }
 
 /// The first thing that a plan asked for, needs, and did not get.

@@ -51,3 +51,18 @@ pub fn plan(store: &Store, name: &str, request: &Request, at: Time) -> Result<Pl
     let cluster = assess(store, at).into_iter().find(|cluster| cluster.id.name == name).unwrap();
     Ok(super::plan(store, &cluster.id, request, at)?.1)
 }
+
+/// Checks one row of a table of previews. `want` is one of these, followed by a phrase:
+/// `effect: `, `warning: ` (it cannot be undone), `never: ` (neither says it) or `refused: `.
+pub fn assert_preview(case: &str, plan: &Result<Plan, Refusal>, want: &str) {
+    let (place, phrase) = want.split_once(": ").unwrap();
+    let says = |texts: &[crate::model::Text]| texts.iter().any(|text| text.contains(phrase));
+    let holds = match (place, plan) {
+        ("effect", Ok(plan)) => says(&plan.effects),
+        ("warning", Ok(plan)) => says(&plan.warnings),
+        ("never", Ok(plan)) => !says(&plan.effects) && !says(&plan.warnings),
+        ("refused", Err(refusal)) => refusal.0.contains(phrase),
+        _ => false,
+    };
+    assert!(holds, "{case}: wanted {want}, got {:#?}", plan.as_ref().map(|plan| (&plan.effects, &plan.warnings)));
+}

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::wording::sentence;
 use crate::model::{Cluster, Preview, Stage, Text};
 
 /// A write that the server accepted, and what has been seen since.
@@ -23,6 +24,12 @@ impl Written<'_> {
     pub(super) fn is_observed(&self) -> bool {
         let observed = self.current.and_then(|current| current["status"]["observedGeneration"].as_i64());
         observed >= self.reply["metadata"]["generation"].as_i64()
+    }
+
+    /// The stage of a write whose result the verdict does not prove yet, with the cluster's first reason.
+    pub(super) fn unfinished(&self, summary: &str) -> (Stage, String) {
+        let why = self.cluster.why().map_or("", |why| &why.message);
+        (Stage::PickedUp, sentence(summary, why))
     }
 
     /// The end of a write whose cluster has gone. That is a success only where a deletion was carried on.

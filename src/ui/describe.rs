@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::model::wording::{clock, or_unknown, relative, when};
-use crate::model::{Availability, Cluster, Condition, Machine, Maintenance, Pool, Source, Text, Time, Tone};
+use crate::model::{Availability, Cluster, Condition, Machine, Pool, Source, Text, Time, Tone};
 
 /// A heading and its lines. A line's tone, where it has one, only stresses what its words say.
 pub type Section = (&'static str, Vec<(Option<Tone>, String)>);
@@ -45,10 +45,7 @@ pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
         ("Operators", operators.collect()),
         ("Steps", steps.collect()),
         ("Scheduled", plain(schedule)),
-        (
-            "Next maintenance",
-            cluster.maintenance.iter().flat_map(|next| forecast(next, cluster.is_in_window(), now)).collect(),
-        ),
+        ("Next maintenance", forecast(cluster, now)),
         ("Actions", vec![action("retry", &cluster.actions.retry), action("maintain", &cluster.actions.maintain)]),
         ("Reasons", plain(reasons)),
         ("Labels", plain(cluster.labels.iter().map(|(key, value)| format!("{key}={value}")))),
@@ -56,20 +53,30 @@ pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
     sections.into_iter().filter(|(_, lines)| !lines.is_empty()).collect()
 }
 
-fn forecast(next: &Maintenance, is_open: bool, now: Time) -> Vec<(Option<Tone>, String)> {
-    let start = next.window.next_start.map(|at| when(at, now));
-    let open = if is_open { "open now, and again " } else { "" };
-    let mut lines = vec![(None, format!("window: {open}{}", or_unknown(start)))];
-    match next.changes.as_deref() {
-        None => lines.extend(next.doubt().map(|doubt| (Some(Tone::Unknown), doubt))),
-        Some([]) => lines.push((None, "no version changes".into())),
-        Some(changes) => lines.extend(changes.iter().map(|change| (Some(Tone::Busy), change.to_string()))),
+fn forecast(cluster: &Cluster, now: Time) -> Vec<(Option<Tone>, String)> {
+    let Some(next) = &cluster.maintenance else { return Vec::new() };
+    let (outlooks, start) = (cluster.outlooks(now), or_unknown(next.window.next_start.map(|at| when(at, now))));
+    let mut lines = Vec::new();
+    for outlook in &outlooks {
+        let window = match (outlook.is_open, outlooks.len()) {
+            (true, 1) => format!("window: open now, and again {start}"),
+            (true, _) => "window: open now".to_owned(),
+            (false, _) => format!("window: {start}"),
+        };
+        lines.push((None, window));
+        match outlook.changes {
+            None => lines.extend(outlook.doubt().map(|doubt| (Some(Tone::Unknown), doubt))),
+            Some([]) => lines.push((None, "no version changes".into())),
+            Some(changes) => lines.extend(changes.iter().map(|change| (Some(Tone::Busy), change.to_string()))),
+        }
+        let refusals = outlook.refusals().iter();
+        lines.extend(refusals.map(|error| (Some(Tone::Bad), format!("would be refused: {}", error.message))));
     }
-    lines.extend(next.refusals().iter().map(|error| (Some(Tone::Bad), format!("would be refused: {}", error.message))));
     lines.extend(next.expiries.iter().map(|expiry| {
         let (tone, verb) = if expiry.at > now { (None, "expires") } else { (Some(Tone::Bad), "expired") };
         let owner = expiry.pool.as_deref().unwrap_or("control plane");
-        (tone, format!("{owner}: {} {} {verb} {}", expiry.what, expiry.version, relative(expiry.at, now)))
+        let update = expiry.update.as_ref().map(|update| format!("; {}", update.sentence(now))).unwrap_or_default();
+        (tone, format!("{owner}: {} {} {verb} {}{update}", expiry.what, expiry.version, relative(expiry.at, now)))
     }));
     lines.extend(next.next_minor.iter().map(|version| (None, format!("next minor: {version}"))));
     lines

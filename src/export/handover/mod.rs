@@ -1,5 +1,6 @@
 //! What the next shift must know, chosen and ordered once for both Markdown and HTML.
 
+mod forecast;
 mod notes;
 
 use std::collections::BTreeSet;

@@ -2,16 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use chrono::TimeDelta;
-
 use super::LOOK_BACK;
+use super::forecast::upcoming;
 use crate::model::wording::{clock, count, when};
 use crate::model::{Attention, Cluster, ClusterId, Entry, Operation, Snapshot, Source, State, Text, Time, Tone, span};
 
 /// A ticket has room for this many rows of one table.
 const MOST_ROWS: usize = 60;
 const MOST_NAMES: usize = 40;
-const EXPIRES_SOON: TimeDelta = TimeDelta::days(30);
 
 type Row = [String; 3];
 
@@ -117,25 +115,6 @@ fn news(cluster: &Cluster, now: Time) -> Vec<Entry> {
     let message = || format!("upgrade began: {}", cluster.versions());
     entries.extend(began.map(|began| Entry::new(began, title, Entry::STATE, "upgrading", message())));
     entries
-}
-
-fn upcoming(cluster: &Cluster, now: Time) -> Vec<(Time, String)> {
-    let mut due: Vec<_> = cluster.schedule.iter().map(|next| (next.at, format!("scheduled {next}"))).collect();
-    let Some(maintenance) = &cluster.maintenance else { return due };
-    let changes = maintenance.changes.iter().flatten().map(ToString::to_string);
-    let errors = maintenance.refusals().iter().map(|error| format!("will fail: {}", error.message));
-    let plan: Vec<_> = changes.chain(errors).chain(maintenance.doubt()).collect();
-    let start = cluster.maintenance_due(now).filter(|_| !plan.is_empty());
-    let open = if cluster.is_in_window() { ", whose window is open now" } else { "" };
-    due.extend(start.map(|start| (start, format!("maintenance{open}: {}", plan.join("; ")))));
-    for expiry in maintenance.expiries.iter().filter(|expiry| expiry.at <= now + EXPIRES_SOON) {
-        let (pool, verb) = (expiry.pool.as_deref(), if expiry.at > now { "expires" } else { "has expired" });
-        due.push((
-            expiry.at,
-            format!("{} {} of {} {verb}", expiry.what, expiry.version, pool.unwrap_or("the control plane")),
-        ));
-    }
-    due
 }
 
 fn unseen(snapshot: &Snapshot) -> Vec<Row> {

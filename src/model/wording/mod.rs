@@ -11,8 +11,8 @@ pub use figures::{clock, count, eta, or_unknown, relative, thousands, when};
 pub use progress::Progress;
 
 use super::{
-    Activity, Attention, Cluster, Entry, Level, Machine, Maintenance, MaintenanceError, Pool, Reason, Role, Schedule,
-    Snapshot, Source, State, Text, Time, span,
+    Activity, Attention, Cluster, Entry, Level, Machine, Pool, Reason, Role, Schedule, Snapshot, Source, State, Text,
+    Time, span,
 };
 
 /// A word by which clusters are selected, and its test.
@@ -168,19 +168,6 @@ impl Display for Schedule {
     }
 }
 
-impl Maintenance {
-    /// What the window would be refused. Without a forecast there is none: its errors then tell of the [`Self::doubt`].
-    pub fn refusals(&self) -> &[MaintenanceError] {
-        if self.changes.is_some() { &self.errors } else { &[] }
-    }
-
-    /// Set if there is no forecast.
-    pub fn doubt(&self) -> Option<String> {
-        let why = self.errors.first().map_or(" from here".into(), |error| format!(": {}", error.message));
-        self.changes.is_none().then(|| format!("what it changes cannot be known{why}"))
-    }
-}
-
 impl Source {
     /// Such as `live, partial`.
     pub fn status(&self) -> String {
@@ -314,17 +301,5 @@ mod tests {
         ] {
             assert_eq!(Journey::new(from, to).to_string(), want);
         }
-    }
-
-    #[test]
-    fn a_forecast_that_cannot_be_made_predicts_no_refusal() {
-        let errors = vec![MaintenanceError { message: "no profile".into(), ..MaintenanceError::default() }];
-        let blind = Maintenance { errors, ..Maintenance::default() };
-        assert_eq!(
-            (blind.refusals().len(), blind.doubt().unwrap().as_str()),
-            (0, "what it changes cannot be known: no profile")
-        );
-        let seeing = Maintenance { changes: Some(Vec::new()), ..blind };
-        assert_eq!((seeing.refusals().len(), seeing.doubt()), (1, None));
     }
 }

@@ -11,7 +11,7 @@ use crate::model::{Role, Text};
 use crate::store::{Kind, Meta, Objects, Resource};
 
 pub const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
-const DEPLOYMENT_LABEL: &str = "cluster.x-k8s.io/deployment-name";
+pub const DEPLOYMENT_LABEL: &str = "cluster.x-k8s.io/deployment-name";
 const POOL_LABEL: &str = "cluster.x-k8s.io/pool-name";
 const LONGEST_LABEL: usize = 63;
 

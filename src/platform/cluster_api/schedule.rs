@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 
 use super::codes::UPGRADE_SCHEDULED;
 use super::objects::{ClusterObject, PAUSED};
-use crate::model::{self, Now, Offer, Patch, Plan, Reason, Refusal, Request, Stage, State, Text, Time, Verb, Version};
+use crate::model::{
+    self, Now, Offer, Patch, Plan, PlatformName, Reason, Refusal, Request, Stage, State, Text, Time, Verb, Version,
+};
 use crate::platform::Written;
 use crate::platform::pointer::{self, DELETION, SPEC_PAUSED};
 use crate::store::Resource;
@@ -89,28 +91,53 @@ impl<'a> Schedule<'a> {
             effects: vec![
                 format!("At {time}, the earliest that admission accepts, an operator applies release {release}.")
                     .into(),
-                "The control plane is then replaced, and after it each node pool.".into(),
+                "The control plane is upgraded first, and after it each node pool.".into(),
             ],
-            warnings: vec![format!("This overwrites the agreed time, {}.", format_time(self.at)).into()],
+            warnings: vec![
+                format!("This overwrites the agreed time, {}.", format_time(self.at)).into(),
+                "An upgrade that has begun cannot be undone. It replaces every node that the release changes.".into(),
+            ],
             // An announcement left by an earlier schedule hides the new one, and then only the release tells.
-            patience: LEAD + TimeDelta::minutes(10),
+            patience: LEAD + TimeDelta::minutes(15),
         })
     }
 }
 
+/// A schedule that was brought forward is followed to the end of its upgrade.
 pub fn follow(write: &Written) -> (Stage, Text) {
     let Some(current) = write.current else { return Written::gone(write.reply) };
     let read = |object: &Value, map: &str, key: &str| object["metadata"][map][key].as_str().map(Text::from);
+    let annotation = |object: &Value, key: &str| read(object, "annotations", key);
+    let [time, target] = [TARGET_TIME, TARGET_RELEASE].map(|key| annotation(write.reply, key).unwrap_or_default());
     let release = read(current, "labels", RELEASE);
-    let time = read(write.reply, "annotations", TARGET_TIME).unwrap_or_default();
-    let is_announced = |object| read(object, "annotations", ANNOUNCEMENT).is_some();
-    if release != read(write.reply, "labels", RELEASE) {
-        (Stage::Finished, format!("the upgrade to release {} has begun", release.unwrap_or_default()).into())
-    } else if read(current, "annotations", TARGET_TIME).as_ref() != Some(&time) {
-        (Stage::Reverted, "the scheduled time was changed again, perhaps by a GitOps tool".into())
-    } else if is_announced(current) && !is_announced(write.reply) {
-        (Stage::PickedUp, format!("the upgrade is announced for {time}").into())
+    let is_changed = |key: &str| annotation(current, key) != annotation(write.reply, key);
+    let is_removed = [TARGET_TIME, TARGET_RELEASE].iter().all(|key| annotation(current, key).is_none());
+    let (stage, message) = if release != read(write.reply, "labels", RELEASE) {
+        upgrade(write, &release.unwrap_or_default(), &target)
+    } else if is_removed && write.cluster.id.platform == PlatformName::ClusterApi {
+        // Here the scheduler edits the cluster's Helm values and removes the schedule, and the label follows later.
+        // A cancelled schedule looks the same, so this is `Sent`, which ends when the plan's patience runs out.
+        (Stage::Sent, format!("the schedule is gone, and the Cluster does not ask for release {target} yet"))
+    } else if is_changed(TARGET_TIME) || is_changed(TARGET_RELEASE) {
+        (Stage::Reverted, "the schedule was changed again, perhaps by a GitOps tool".to_owned())
+    } else if is_changed(ANNOUNCEMENT) {
+        (Stage::PickedUp, format!("the upgrade is announced for {time}"))
     } else {
-        (Stage::Sent, format!("the upgrade is set for {time}").into())
+        (Stage::Sent, format!("the upgrade is set for {time}"))
+    };
+    (stage, message.into())
+}
+
+/// The Cluster asks for another release than before the write.
+fn upgrade(write: &Written, release: &Text, target: &Text) -> (Stage, String) {
+    let cluster = write.cluster;
+    if release.as_version() != target.as_version() {
+        (Stage::Reverted, format!("the Cluster asks for release {release}, not for {target}"))
+    } else if cluster.state == State::Failed && !cluster.retry_pending {
+        (Stage::Failed, write.unfinished(&format!("the upgrade to release {release} has failed")).1)
+    } else if cluster.at_rest && cluster.labels.get(RELEASE) == Some(release) {
+        (Stage::Finished, format!("the upgrade to release {release} is done"))
+    } else {
+        write.unfinished(&format!("upgrading to release {release}"))
     }
 }

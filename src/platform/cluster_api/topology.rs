@@ -72,6 +72,11 @@ pub fn is_stepping(cluster: &ClusterObject) -> bool {
     !cluster.metadata.annotations.value(STEP).is_empty() && !cluster.status.health.is_true("TopologyReconciled")
 }
 
+/// The version of the present step of a chained upgrade.
+pub fn step(cluster: &ClusterObject) -> Option<Text> {
+    cluster.metadata.annotations.get(STEP)?.as_version()
+}
+
 /// Whether the topology controller has yet to act on the latest edit, which may roll a pool on the same version.
 pub fn is_unobserved(cluster: &ClusterObject) -> bool {
     let status = &cluster.status;

@@ -5,11 +5,12 @@
 
 use serde_json::Value;
 
-use super::actions::effect;
+use super::effects::effect;
 use super::errors::latest_error;
 use super::kinds::SHOOT;
 use super::objects::Shoot;
-use crate::model::{Stage, State, Text, Verb};
+use super::state::CONFINED;
+use crate::model::{Cluster, Stage, State, Text, Verb};
 use crate::platform::Written;
 use crate::platform::wording::sentence;
 use crate::store::Object;
@@ -52,12 +53,18 @@ fn progress(write: &Written, reply: &Shoot, shoot: &Shoot) -> (Stage, String) {
     if shoot.is_observed() && (has_moved || is_raised && shoot.is_busy()) {
         return run(write, shoot);
     }
-    if is_maintain && shoot.is_failed() && !is_raised && undone_change(write).is_none() {
-        return (Stage::Finished, "maintenance changed nothing, and the Shoot stays failed until a retry".to_owned());
+    if is_maintain && shoot.is_failed() && shoot.is_observed() && !is_raised && undone_change(write).is_none() {
+        let message = if was_maintained && !plan.changes_nothing {
+            "maintained, but the Shoot stays failed: nothing rolls out until the next maintenance or a retry"
+        } else {
+            "maintenance changed nothing, and the Shoot stays failed until a retry"
+        };
+        return (Stage::Failed, message.to_owned());
     }
     match (is_raised || was_maintained, is_maintain) {
         (true, true) => (Stage::PickedUp, "maintained; its run has not started yet".to_owned()),
-        (true, false) => (Stage::Sent, "accepted; the seed has not started the run yet".to_owned()),
+        // A migration raises the generation once more, between its two runs.
+        (true, false) => (write.stage, "accepted; the seed has not started the run yet".to_owned()),
         (false, _) => (Stage::Reverted, format!("`{}` was taken away, and nothing has started", verb.as_str())),
     }
 }
@@ -68,16 +75,24 @@ fn run(write: &Written, shoot: &Shoot) -> (Stage, String) {
     match shoot.run_state() {
         "Failed" if !shoot.is_throttled() => (Stage::Failed, sentence(&format!("{kind} failed"), &latest_error(shoot))),
         "Error" | "Aborted" | "Failed" => (Stage::PickedUp, sentence("Gardener tries again", &latest_error(shoot))),
-        "Succeeded" => match (undone_change(write), write.cluster.state) {
-            (Some(change), _) => (Stage::Reverted, format!("the run ended, but the spec lacks {change}")),
-            (None, State::Upgrading) => (Stage::PickedUp, "the run ended, but pools are still behind".to_owned()),
-            (None, _) => (Stage::Finished, format!("{kind} succeeded")),
+        "Succeeded" => match undone_change(write) {
+            Some(change) => (Stage::Reverted, format!("the run ended, but the spec lacks {change}")),
+            None if is_rolled_out(write.cluster) => (Stage::Finished, format!("{kind} succeeded")),
+            None => write.unfinished("the run ended, but the cluster is not proven to be done"),
         },
         _ => {
             let percent = operation.progress.unwrap_or(0);
             (Stage::PickedUp, sentence(&format!("{kind} {percent}%"), &operation.description))
         }
     }
+}
+
+/// Whether the verdict proves the end, given that a run which began after the write has succeeded.
+///
+/// Two kinds of Shoot are never at rest in a single read. A hibernated one runs nothing. Of a confined one with nothing
+/// behind, the verdict lacks only that its last run had the present spec, which the caller has seen.
+fn is_rolled_out(cluster: &Cluster) -> bool {
+    cluster.at_rest || cluster.state == State::Hibernated || cluster.aside.as_deref() == Some(CONFINED)
 }
 
 /// A change that the user confirmed and that is still ahead, as when a GitOps tool puts the old version back.

@@ -5,6 +5,7 @@ mod assess;
 mod codes;
 mod constraint;
 mod demo;
+mod effects;
 mod errors;
 mod follow;
 mod forecast;

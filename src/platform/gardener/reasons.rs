@@ -12,7 +12,7 @@ use super::errors::{final_errors, latest_error};
 use super::forecast::{InUse, KUBERNETES, in_use};
 use super::objects::{Class, Profile, Shoot};
 use super::pools::is_moving;
-use super::{TimeWindow, health};
+use super::{TimeWindow, actions, health};
 use crate::model::{Code, IN_MAINTENANCE_WINDOW, Level, NOT_PROVEN, Now, Pool, Rank, Reason, Role, State};
 use crate::platform::Claim;
 use crate::platform::wording::sentence;
@@ -112,7 +112,12 @@ fn others(shoot: &Shoot, state: State, pools: &[Pool], profile: Option<&Profile>
         match shoot.waiting_operation() {
             "" => None,
             "maintain" => Some(MAINTENANCE_REQUESTED.because("maintenance was asked for")),
-            other => Some(OPERATION_WAITING.because(format!("`{other}` waits in the operation annotation"))),
+            other => Some(match actions::left_over(shoot) {
+                Some(why) => {
+                    Reason { advice: format!("{}.", actions::removal(shoot)).into(), ..OPERATION_WAITING.because(why) }
+                }
+                None => OPERATION_WAITING.because(format!("`{other}` waits in the operation annotation")),
+            }),
         },
         (run.kind == "Reconcile" && run.state == "Processing").then(|| RECONCILING.because(doing("reconciling"))),
         status.last_maintenance.failure().map(|why| MAINTENANCE_FAILED.because(sentence("maintenance failed", why))),

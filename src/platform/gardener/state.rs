@@ -12,6 +12,9 @@ use crate::platform::{Claim, Evidence, Observed};
 /// How long after maintenance a series of attempts may begin and still count as its rollout.
 const ROLLOUT_DELAY: TimeDelta = TimeDelta::minutes(30);
 
+/// The aside of a Shoot whose only doubt is that an edit of its spec may wait for the window.
+pub const CONFINED: &str = "confined";
+
 pub struct Verdict {
     pub claim: Claim,
     /// For an `unknown` that is no problem.
@@ -129,5 +132,5 @@ fn doubt(shoot: &Shoot, pools: &[Pool]) -> Option<Text> {
         return Some(progress.map_or_else(|| doing.into(), |progress| format!("{doing} {progress}%").into()));
     }
     (shoot.is_confined() && !shoot.watched.rolled_out && pools.iter().any(|pool| pool.complete.is_none()))
-        .then(|| "confined".into())
+        .then(|| CONFINED.into())
 }

@@ -237,6 +237,19 @@ fn maintain_sets_the_first_whole_minute_that_admission_takes() {
 }
 
 #[test]
+fn the_preview_says_what_the_scheduler_does_in_each_state() {
+    for (case, lab, want) in [
+        ("scheduled", tomorrow(), "effect: At 02 Mar 26 10:17 UTC"),
+        ("scheduled", tomorrow(), "warning: cannot be undone"),
+        ("deleting", tomorrow().deleting("tea", 1), "refused: not deleting"),
+        ("creating", tomorrow().says("tea", "Creating True"), "refused: not creating"),
+        ("paused by annotation", tomorrow().with("tea", &annotated("cluster.x-k8s.io/paused")), "refused: paused"),
+    ] {
+        testing::assert_preview(case, &lab.plan(Verb::Maintain, None), want);
+    }
+}
+
+#[test]
 fn all_else_is_refused() {
     for (lab, verb, target, words) in [
         (steady(), Verb::Maintain, None, "no upgrade is scheduled"),
@@ -254,12 +267,23 @@ fn all_else_is_refused() {
 }
 
 #[test]
-fn a_schedule_is_followed_to_the_new_release() {
+fn a_schedule_is_followed_to_the_end_of_its_upgrade() {
     let stage = |lab: Lab, patch: Value| lab.follow(Verb::Maintain, None, |lab| lab.with("tea", &patch)).0;
     assert_eq!(stage(tomorrow(), json!({})), Stage::Sent);
     assert_eq!(stage(tomorrow(), annotated(ANNOUNCEMENT)), Stage::PickedUp);
     assert_eq!(stage(tomorrow().with("tea", &annotated(ANNOUNCEMENT)), json!({})), Stage::Sent);
-    assert_eq!(stage(tomorrow(), label(RELEASE, "20.0.0")), Stage::Finished);
+    assert_eq!(stage(tomorrow(), label(RELEASE, "20.0.0")), Stage::PickedUp);
+    assert_eq!(stage(tomorrow(), label(RELEASE, "19.1.0")), Stage::Reverted);
+    let cancelled = json!({"metadata": {"annotations": {TARGET_RELEASE: null, TARGET_TIME: null}}});
+    assert_eq!(stage(tomorrow(), cancelled), Stage::Reverted);
+    for (later, want) in [
+        (given(steady(), "tea", 9), Stage::PickedUp),
+        (all_done(9), Stage::PickedUp),
+        (finished(all_done(9), "tea", 0).hiding(&AZURE_MACHINES), Stage::PickedUp),
+        (finished(all_done(9), "tea", 0), Stage::Finished),
+    ] {
+        assert_eq!(tomorrow().follow(Verb::Maintain, None, |_| later).0, want);
+    }
     assert_eq!(stage(tomorrow(), note(TARGET_TIME, "03 Mar 26 08:00 UTC")), Stage::Reverted);
 }
 

@@ -112,10 +112,18 @@ fn edit_would_hold(map: Option<&ConfigMap>) -> Result<(), Refusal> {
 }
 
 fn start(facts: &Facts, config: &UpgradeConfig, request: &Request, now: &Now) -> Plan {
-    let effects = [
+    let mut effects = vec![
         format!("upgradeAt moves from {} to now", config.spec.upgrade_at),
-        "the operator checks the cluster, upgrades the control plane, then drains and reboots every worker".into(),
+        "the operator checks the cluster, and then upgrades the control plane".to_owned(),
     ];
+    let with_nodes = facts.pools.iter().filter(|pool| pool.status.machine_count != Some(0));
+    let paused: Vec<_> = with_nodes.filter(|pool| pool.spec.paused).collect();
+    effects.extend(paused.iter().map(|pool| while_paused(pool)));
+    let reboots = if paused.is_empty() {
+        "every node is drained and rebooted"
+    } else {
+        "the nodes of every pool that is not paused are drained and rebooted"
+    };
     let time_out = facts.settings().time_out().filter(|_| config.spec.flavour == "OSD").map(|limit| {
         format!(
             "the operator's timeOut starts to run: if its checks block for {}, the upgrade is Failed for good",
@@ -132,12 +140,25 @@ fn start(facts: &Facts, config: &UpgradeConfig, request: &Request, now: &Now) ->
         changes_nothing: false,
         summary: format!("Start the upgrade to {} now", config.goal()).into(),
         effects: effects.into_iter().chain(reasons::terms(config)).map(Into::into).collect(),
-        warnings: ["an upgrade that has commenced cannot be undone".into()]
+        warnings: ["an upgrade that has commenced cannot be undone".into(), reboots.into()]
             .into_iter()
             .chain(time_out.map(Into::into))
             .collect(),
         patience: START_PATIENCE,
     }
+}
+
+/// What a paused pool does to a managed upgrade. Of the worker pools, the operator waits only for `worker`.
+fn while_paused(pool: &ConfigPool) -> String {
+    let name = &pool.metadata.name;
+    let consequence = if pools::role(pool) == Role::ControlPlane {
+        "the control plane's upgrade cannot finish until it is resumed"
+    } else if name == "worker" {
+        "after the control plane, a managed upgrade waits at WorkerNodesUpgraded until it is resumed"
+    } else {
+        "its nodes stay on their release, and a managed upgrade ends without them"
+    };
+    format!("while pool {name} is paused, {consequence}")
 }
 
 fn no_retry(facts: &Facts) -> Refusal {
@@ -166,15 +187,18 @@ fn switch(facts: &Facts, request: &Request) -> Result<Plan, Refusal> {
     if pauses && pools::role(pool) == Role::ControlPlane {
         return refuse(format!("{name} is a control-plane pool, and pausing it would block the upgrade"));
     }
-    let (summary, effect, warning) = if pauses {
-        let holds = name == "worker" && facts.config.is_some();
-        let effect = "no further node of it starts to update; one that is under way finishes".to_owned();
-        ("Pause", effect, holds.then_some("a managed upgrade waits at WorkerNodesUpgraded until the pool is resumed"))
+    let (mut effects, mut warnings) = (Vec::new(), Vec::new());
+    if pool.metadata.is_deleting() {
+        effects.push("the pool is being deleted, so it updates no node, paused or not".into());
+    } else if pauses {
+        effects.push("no further node of it starts to update; one that is under way finishes".into());
+        effects.extend(facts.config.map(|_| while_paused(pool).into()));
     } else {
         let at_once = pool.spec.max_unavailable.present().map_or("1", |count| count);
-        let effect = format!("its nodes take up the pool's config, {at_once} at a time");
-        ("Resume", effect, Some("its outdated nodes will drain and reboot"))
-    };
+        effects.push(format!("its nodes take up the pool's config, {at_once} at a time").into());
+        warnings.push("its outdated nodes will drain and reboot".into());
+    }
+    let summary = if pauses { "Pause" } else { "Resume" };
     Ok(Plan {
         request: request.clone(),
         target: pool.target(),
@@ -183,8 +207,8 @@ fn switch(facts: &Facts, request: &Request) -> Result<Plan, Refusal> {
         rests_on: pointer::list(if pauses { &[SPEC_PAUSED] } else { &[SPEC_PAUSED, GENERATION, DELETION] }, &[]),
         changes_nothing: false,
         summary: format!("{summary} pool {name}").into(),
-        effects: vec![effect.into()],
-        warnings: warning.into_iter().map(Into::into).collect(),
+        effects,
+        warnings,
         patience: POOL_PATIENCE,
     })
 }

@@ -21,14 +21,14 @@ fn start(write: &Written, current: Option<&Value>) -> (Stage, Text) {
         || (Stage::PickedUp, cluster.why().map_or_else(|| "the upgrade is running".into(), |why| why.message.clone()));
     let wanted = write.reply["spec"]["desired"]["version"].as_str();
     let has_arrived = wanted.is_none_or(|wanted| cluster.current_version.as_deref() == Some(wanted));
-    // The next upgrade may be scheduled already.
-    let is_done = has_arrived && matches!(cluster.state, State::UpToDate | State::Pending);
+    let is_done = has_arrived && cluster.at_rest;
     let finished = (Stage::Finished, "the upgrade is done".into());
     let Some(current) = current else {
         // The operator deletes the UpgradeConfig once it has served.
         return match write.stage {
             _ if is_done && (wanted.is_some() || write.stage == Stage::PickedUp) => finished,
             Stage::PickedUp if matches!(cluster.state, State::Upgrading | State::Unknown) => running(),
+            Stage::PickedUp if has_arrived && wanted.is_some() => running(),
             _ => (Stage::Reverted, "the UpgradeConfig was deleted or replaced; another tool may own it".into()),
         };
     };

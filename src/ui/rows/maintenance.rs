@@ -5,13 +5,21 @@ use std::sync::Arc;
 use super::{Row, Rows};
 use crate::model::{Cluster, Time};
 
-/// An index is into the list of that name in the cluster's `maintenance`.
+/// `window` is an index into the cluster's `outlooks`, and `index` one into the list that the variant names.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Occasion {
     Scheduled,
-    Change(usize),
-    Error(usize),
+    Change {
+        window: usize,
+        index: usize,
+    },
+    Error {
+        window: usize,
+        index: usize,
+    },
     Expiry(usize),
+    /// The update that the expiry of this index forces, in a window after the next.
+    Forced(usize),
     /// A window that changes no version.
     Nothing,
     /// A window whose changes cannot be known.
@@ -22,45 +30,39 @@ pub enum Occasion {
 pub struct Due {
     pub cluster: Arc<Cluster>,
     pub at: Option<Time>,
+    /// It belongs to a window that is open now.
+    pub is_open: bool,
     pub occasion: Occasion,
 }
 
-impl Due {
-    pub fn is_open_now(&self) -> bool {
-        !matches!(self.occasion, Occasion::Scheduled | Occasion::Expiry(_)) && self.cluster.is_in_window()
-    }
-}
-
-fn occasions(cluster: &Cluster, now: Time) -> Vec<(Option<Time>, Occasion)> {
-    let mut occasions: Vec<_> =
-        cluster.schedule.iter().map(|schedule| (Some(schedule.at), Occasion::Scheduled)).collect();
+fn occasions(cluster: &Arc<Cluster>, now: Time) -> Vec<Due> {
+    let dated = |at, occasion| Due { cluster: Arc::clone(cluster), at: Some(at), is_open: false, occasion };
+    let mut occasions: Vec<_> = cluster.schedule.iter().map(|next| dated(next.at, Occasion::Scheduled)).collect();
     let Some(next) = &cluster.maintenance else { return occasions };
-    let at = cluster.maintenance_due(now);
-    match next.changes.as_deref() {
-        None => occasions.push((at, Occasion::Unknown)),
-        Some([]) if next.errors.is_empty() => occasions.push((at, Occasion::Nothing)),
-        Some(changes) => occasions.extend((0..changes.len()).map(|index| (at, Occasion::Change(index)))),
+    for (window, outlook) in cluster.outlooks(now).into_iter().enumerate() {
+        let due = |occasion| Due { cluster: Arc::clone(cluster), at: outlook.at, is_open: outlook.is_open, occasion };
+        match outlook.changes {
+            None => occasions.push(due(Occasion::Unknown)),
+            Some([]) if outlook.refusals().is_empty() => occasions.push(due(Occasion::Nothing)),
+            Some(changes) => occasions.extend((0..changes.len()).map(|index| due(Occasion::Change { window, index }))),
+        }
+        occasions.extend((0..outlook.refusals().len()).map(|index| due(Occasion::Error { window, index })));
     }
-    occasions.extend((0..next.refusals().len()).map(|index| (at, Occasion::Error(index))));
     // Pools that share a version share its expiry.
     let expiries = next.expiries.iter().enumerate().filter(|(index, expiry)| {
         !next.expiries[..*index].iter().any(|other| (&other.what, &other.version) == (&expiry.what, &expiry.version))
     });
-    occasions.extend(expiries.map(|(index, expiry)| (Some(expiry.at), Occasion::Expiry(index))));
+    occasions.extend(expiries.map(|(index, expiry)| dated(expiry.at, Occasion::Expiry(index))));
+    for (index, expiry) in next.expiries.iter().enumerate() {
+        let later = expiry.update.as_ref().filter(|update| Some(update.window) > next.window.next_start);
+        occasions.extend(later.map(|update| dated(update.window, Occasion::Forced(index))));
+    }
     occasions
 }
 
 /// The windows in which nothing happens come last.
 pub fn rows(clusters: &[&Arc<Cluster>], now: Time) -> Rows {
-    let due = |&cluster: &&Arc<Cluster>| {
-        let cluster = Arc::clone(cluster);
-        occasions(&cluster, now).into_iter().map(move |(at, occasion)| Due {
-            cluster: Arc::clone(&cluster),
-            at,
-            occasion,
-        })
-    };
-    let mut all: Vec<_> = clusters.iter().flat_map(due).collect();
+    let mut all: Vec<_> = clusters.iter().flat_map(|cluster| occasions(cluster, now)).collect();
     all.sort_by_key(|due| (due.occasion == Occasion::Nothing, due.at.is_none(), due.at));
     let quiet = all.split_off(all.partition_point(|due| due.occasion != Occasion::Nothing));
     let heading = (!quiet.is_empty()).then(|| Row::Group("Windows that change no version".into(), quiet.len()));

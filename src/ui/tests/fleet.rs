@@ -116,7 +116,8 @@ fn clusters() -> Vec<Cluster> {
             "window": {"nextStart": ago(-448)},
             "changes": [{"what": "kubernetes", "from": NEW, "to": "1.33.7", "reason": "auto-update"}],
             "errors": [{"pool": "gpu", "code": "no-image", "message": "no newer image fits this machine type"}],
-            "expiries": [{"pool": "gpu", "what": "image", "version": "1592.9", "at": ago(-13_000)}],
+            "expiries": [{"pool": "gpu", "what": "image", "version": "1592.9", "at": ago(-13_000),
+                "update": {"window": ago(-13_408), "to": "1592.10", "forced": true}}],
         },
     });
     let operators =

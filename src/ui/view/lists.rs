@@ -66,11 +66,11 @@ pub fn maintenance(canvas: &mut Canvas, area: Rect) {
     table::listing(canvas, inner, &headings, |row| {
         let Row::Due(due) = row else { return cells::group(row, theme) };
         let (kind, what) = occasion(due, now, theme)?;
-        let when = if due.is_open_now() { "open now".into() } else { or_unknown(due.at.map(|at| relative(at, now))) };
+        let when = if due.is_open { "open now".into() } else { or_unknown(due.at.map(|at| relative(at, now))) };
         Some(Cells::Columns(vec![
             plain(when).into(),
             due.at
-                .filter(|_| !due.is_open_now())
+                .filter(|_| !due.is_open)
                 .map(|at| cells::muted(clock(at, now), theme).right_aligned())
                 .unwrap_or_default(),
             cells::source(&due.cluster.id.source, MAX_SOURCE, theme),
@@ -83,31 +83,41 @@ pub fn maintenance(canvas: &mut Canvas, area: Rect) {
 
 fn occasion(due: &Due, now: Time, theme: &Theme) -> Option<(Span<'static>, Line<'static>)> {
     let next = due.cluster.maintenance.as_ref();
+    let outlooks = due.cluster.outlooks(now);
     let owner = |pool: &Option<Text>| pool.as_ref().map(|pool| format!("{pool}: ")).unwrap_or_default();
     Some(match due.occasion {
         Occasion::Scheduled => (ink("○ scheduled", theme.accent), plain(due.cluster.schedule.as_ref()?).into()),
-        Occasion::Change(index) => {
-            let change = next?.changes.as_ref()?.get(index)?;
-            let kind = if change.reason == "auto-update" {
-                ink("▲ update", theme.busy)
-            } else {
-                ink("▲ forced", theme.stalled)
-            };
+        Occasion::Change { window, index } => {
+            let change = outlooks.get(window)?.changes?.get(index)?;
+            let kind =
+                if change.is_forced() { ink("▲ forced", theme.stalled) } else { ink("▲ update", theme.busy) };
             let what = plain(format!("{}{} {} → {}", owner(&change.pool), change.what, change.from, change.to));
             (kind, vec![what, ink(format!("  {}", change.reason), theme.muted)].into())
         }
-        Occasion::Error(index) => {
-            let error = next?.refusals().get(index)?;
+        Occasion::Error { window, index } => {
+            let error = outlooks.get(window)?.refusals().get(index)?;
             (ink("✕ refused", theme.bad), ink(format!("{}{}", owner(&error.pool), error.message), theme.bad).into())
         }
         Occasion::Expiry(index) => {
             let expiry = next?.expiries.get(index)?;
             let kind =
                 ink(if expiry.at > now { "△ expires" } else { "△ expired" }, expiry_style(expiry.at, now, theme));
-            (kind, plain(format!("{} {}", expiry.what, expiry.version)).into())
+            let update = expiry.update.iter().map(|update| ink(format!("  {}", update.sentence(now)), theme.muted));
+            (kind, [plain(format!("{} {}", expiry.what, expiry.version))].into_iter().chain(update).collect())
+        }
+        Occasion::Forced(index) => {
+            let expiry = next?.expiries.get(index)?;
+            let what = format!("{}{} {}", owner(&expiry.pool), expiry.what, expiry.version);
+            match &expiry.update.as_ref()?.to {
+                Some(to) => {
+                    let line = vec![plain(format!("{what} → {to}")), ink("  expired", theme.muted)];
+                    (ink("▲ forced", theme.stalled), line.into())
+                }
+                None => (ink("✕ refused", theme.bad), ink(format!("{what} cannot be updated"), theme.bad).into()),
+            }
         }
         Occasion::Nothing => (ink("· window", theme.muted), cells::muted("no version changes", theme)),
-        Occasion::Unknown => (ink("? window", theme.unknown), cells::muted(next?.doubt()?, theme)),
+        Occasion::Unknown => (ink("? window", theme.unknown), cells::muted(outlooks.first()?.doubt()?, theme)),
     })
 }
 

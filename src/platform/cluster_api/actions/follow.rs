@@ -3,8 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::{Activity, Patch, Pool, Stage, State, Text, Verb};
+use crate::model::{Activity, Patch, Pool, Role, Stage, State, Text, Verb};
 use crate::platform::Written;
+use crate::platform::cluster_api::join::{CONTROL_PLANE_LABEL, DEPLOYMENT_LABEL};
 use crate::platform::cluster_api::machine::words_of;
 use crate::platform::cluster_api::objects::{Health, MachineObject};
 use crate::platform::cluster_api::progress::REVISION;
@@ -16,7 +17,10 @@ pub fn follow(write: &Written) -> (Stage, Text) {
     let plan = &write.preview.plan;
     let (stage, message) = match (plan.request.verb, &plan.request.target, write.current) {
         (Verb::Maintain, None, _) => return schedule::follow(write),
-        (Verb::Retry, _, None) => (Stage::Finished, "the Machine is gone, and its owner makes another".to_owned()),
+        (Verb::Retry, _, None) => replacement(write),
+        (Verb::Resume, _, None) if write.reply["metadata"]["deletionTimestamp"].is_string() => {
+            (Stage::Finished, format!("{} {} is deleted", plan.target.object.kind, plan.target.object.name))
+        }
         (_, _, None) => (Stage::Failed, format!("{} {} is gone", plan.target.object.kind, plan.target.object.name)),
         (_, _, Some(current)) if is_undone(&plan.patch, write.reply, current) => (Stage::Reverted, UNDONE.to_owned()),
         (Verb::Retry, _, Some(current)) => remediation(current),
@@ -67,7 +71,8 @@ fn is_undone(patch: &Patch, reply: &Value, current: &Value) -> bool {
 fn release(write: &Written, pool: &Pool) -> (Stage, String) {
     if pool.has(&codes::UPGRADE_DEFERRED) {
         (Stage::Reverted, format!("pool {} is deferred again: {UNDONE}", pool.name))
-    } else if pool.has(&codes::UPGRADE_QUEUED) {
+    } else if pool.has(&codes::UPGRADE_QUEUED) && pool.began.is_none() && write.stage == Stage::Sent {
+        // In a chained upgrade a pool stays queued through all steps but the last.
         (Stage::Sent, format!("pool {} is released, and waits for its turn", pool.name))
     } else {
         rollout(write, pool)
@@ -91,11 +96,33 @@ fn roll(write: &Written, pool: &Pool) -> (Stage, String) {
 
 fn rollout(write: &Written, pool: &Pool) -> (Stage, String) {
     let failure = pool.reasons.iter().find(|reason| reason.is(&codes::MACHINE_FAILED));
-    match (failure.filter(|_| write.cluster.state == State::Failed), pool.updated.zip(pool.size())) {
+    match (
+        failure.filter(|_| write.cluster.state == State::Failed && !write.cluster.retry_pending),
+        pool.updated.zip(pool.size()),
+    ) {
         _ if pool.complete == Some(true) => (Stage::Finished, format!("pool {} is complete", pool.name)),
         (Some(failure), _) => (Stage::Failed, failure.message.to_string()),
         (None, Some((done, size))) => (Stage::PickedUp, format!("pool {} is rolling: {done}/{size} done", pool.name)),
         (None, None) => (Stage::PickedUp, format!("pool {} is rolling", pool.name)),
+    }
+}
+
+/// The Machine has gone, and the remediation ends when its pool is complete again.
+fn replacement(write: &Written) -> (Stage, String) {
+    let machine = MachineObject::deserialize(write.reply).unwrap_or_default().metadata;
+    let role = if machine.labels.has(CONTROL_PLANE_LABEL) { Role::ControlPlane } else { Role::Worker };
+    let owner = machine.labels.get(DEPLOYMENT_LABEL).or_else(|| machine.owner("MachineSet"));
+    let mut pools: Vec<_> = write.cluster.pools.iter().filter(|pool| pool.role == role).collect();
+    // Where the Machine does not name its pool, as with a name that is too long for a label, all must be complete.
+    if pools.iter().any(|pool| Some(&pool.name) == owner) {
+        pools.retain(|pool| Some(&pool.name) == owner);
+    }
+    match pools.iter().find(|pool| pool.complete != Some(true)).or(pools.first()) {
+        Some(pool) => {
+            let (stage, message) = rollout(write, pool);
+            (stage, format!("the Machine is gone; {message}"))
+        }
+        None => (Stage::Failed, "the Machine is gone, and so is its pool".to_owned()),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod follow;
 mod pause;
+mod preflight;
 mod release;
 mod remediate;
 mod roll;
@@ -47,6 +48,7 @@ pub fn plan<'a>(
     now: &Now,
 ) -> Result<Plan, Refusal> {
     // Pausing a Cluster reads nothing else, so it works where its pools or Machines cannot be listed.
+    // Resuming it does not, since it sets off whatever waits in them.
     let survey = &LazyCell::new(|| Survey::new(cluster, objects, now));
     match (request.verb, &request.target) {
         (Verb::Maintain, Some(name)) => {
@@ -75,8 +77,10 @@ pub fn plan<'a>(
                 None => Err(needs_target("machine", &remediate::offers(survey, objects, now)?)),
             }
         }
-        (Verb::Pause | Verb::Resume, None) => pause::of_cluster(cluster, request),
-        (Verb::Pause | Verb::Resume, Some(name)) => pause::of_pool(find_pool(survey, name)?, request),
+        (Verb::Pause, None) => pause::pause_cluster(cluster),
+        (Verb::Resume, None) => pause::resume_cluster(survey, now),
+        (Verb::Pause, Some(name)) => pause::pause_pool(survey, find_pool(survey, name)?, request),
+        (Verb::Resume, Some(name)) => pause::resume_pool(survey, find_pool(survey, name)?, request),
         (Verb::Reconcile, _) => Err(Refusal::new("Cluster API reconciles by itself, and reads no request to do so")),
     }
 }
@@ -93,7 +97,8 @@ fn unhindered(survey: &Survey) -> Result<(), Refusal> {
 fn maintain_offers(survey: &Survey, now: &Now) -> Result<Vec<Offer>, Refusal> {
     unhindered(survey)?;
     let of_pool = |pool: &Pool| {
-        let label = if pool.deferred_by().is_some() { release::label(pool) } else { roll::label(survey, pool)? };
+        let label =
+            if pool.deferred_by().is_some() { release::label(survey, pool) } else { roll::label(survey, pool)? };
         Ok(offer(Verb::Maintain, Some(target_name(survey, pool)), label))
     };
     let of_schedule = survey.schedule.map(|schedule| schedule.offer(survey.state, now));

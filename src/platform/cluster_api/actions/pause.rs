@@ -1,100 +1,213 @@
 //! Pausing and resuming a Cluster, a MachineDeployment or a KubeadmControlPlane.
+//!
+//! A Cluster's `spec.paused` reaches all its objects. The `paused` annotation stops only the controllers of the object
+//! that has it, and a MachineDeployment's `spec.paused` only halts its rollout.
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::{GITOPS, offer, target_name};
-use crate::model::{Offer, Patch, Plan, Refusal, Request, Target, Text, Verb};
+use super::{GITOPS, REMEDIATE, listed, offer, preflight, target_name};
+use crate::model::{Now, Offer, Patch, Plan, Refusal, Request, Target, Text, Verb};
+use crate::platform::cluster_api::machine::Machine;
 use crate::platform::cluster_api::objects::{ClusterObject, PAUSED, PoolObject, Shape};
 use crate::platform::cluster_api::pool::Pool;
 use crate::platform::cluster_api::survey::Survey;
 use crate::platform::pointer::{self, DELETION, GENERATION, SPEC_PAUSED};
 use crate::store::Resource;
 
+const CLUSTER: &str = "the cluster";
+
 pub fn offers<'a>(survey: &'a Survey) -> impl Iterator<Item = Offer> + 'a {
-    let verb = opposite(survey.cluster.is_paused());
-    let of_cluster = offer(verb, None, format!("{} the cluster", verb.as_str()));
+    let verbs = [(Verb::Resume, survey.cluster.is_paused()), (Verb::Pause, !survey.cluster.spec.paused)];
+    let of_cluster = verbs.into_iter().filter(|(_, applies)| *applies);
+    let of_cluster = of_cluster.map(|(verb, _)| offer(verb, None, format!("{} {CLUSTER}", verb.as_str())));
     let of_pools = survey.pools.iter().filter(|pool| pausable(pool).is_some()).map(|pool| {
-        let verb = opposite(pool.paused_by().is_some());
+        let verb = if pool.paused_by().is_some() { Verb::Resume } else { Verb::Pause };
         offer(verb, Some(target_name(survey, pool)), format!("{} pool {}", verb.as_str(), pool.name))
     });
-    std::iter::once(of_cluster).chain(of_pools)
+    of_cluster.chain(of_pools)
 }
 
-pub fn of_cluster(cluster: &ClusterObject, request: &Request) -> Result<Plan, Refusal> {
-    check("the cluster", cluster.is_paused(), request)?;
-    let patch = by_spec(request.verb, cluster.has_pause_annotation());
-    if request.verb == Verb::Pause {
-        let effect = "Every controller leaves the cluster alone: no rollout, no scaling and no remediation.";
-        return Ok(plan(request, cluster.target(), patch, "the cluster", effect));
+pub fn pause_cluster(cluster: &ClusterObject) -> Result<Plan, Refusal> {
+    if cluster.spec.paused {
+        return Err(Refusal::new("the cluster is already paused"));
     }
-    let mut plan =
-        plan(request, cluster.target(), patch, "the cluster", "Controllers apply all that was edited meanwhile.");
+    let mut effects = vec!["Every controller leaves the cluster alone: no rollout, no scaling and no remediation."];
+    if cluster.has_pause_annotation() {
+        effects.push("So far it has only the `paused` annotation, under which its machines still roll.");
+    }
+    if cluster.metadata.is_deleting() {
+        effects.push("Its deletion halts where it is, and goes on when it is resumed.");
+    }
+    let (request, patch) = (Request { verb: Verb::Pause, target: None }, json!({"spec": {"paused": true}}));
+    Ok(plan(&request, cluster.target(), patch, CLUSTER, effects.into_iter().map(Text::from).collect()))
+}
+
+pub fn resume_cluster(survey: &Survey, now: &Now) -> Result<Plan, Refusal> {
+    let cluster = survey.cluster;
+    if !cluster.is_paused() {
+        return Err(Refusal::new("the cluster is not paused"));
+    }
+    let mut effects = vec![Text::from("Controllers apply all that was edited meanwhile.")];
+    let paused = pool_names(survey, |pool| pool.paused_by().is_some());
+    effects.extend(paused.map(|names| format!("These pools have their own pause, which stays: {names}.").into()));
+    let request = Request { verb: Verb::Resume, target: None };
+    let mut plan = plan(&request, cluster.target(), unpause(cluster.has_pause_annotation()), CLUSTER, effects);
+    plan.warnings = if cluster.metadata.is_deleting() {
+        vec!["The cluster is marked for deletion. The deletion runs, and destroys all its machines.".into()]
+    } else {
+        waiting_work(survey, now)
+    };
     let warning = "clusterctl move pauses a Cluster on both sides. Resumed in mid-move, two management clusters \
                    drive the same machines.";
-    plan.warnings.insert(0, warning.into());
+    plan.warnings.push(warning.into());
     Ok(plan)
 }
 
-pub fn of_pool(pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
-    let what = format!("pool {}", pool.name);
-    let object = pausable(pool).ok_or_else(|| {
-        Refusal::new(format!("{what} is no MachineDeployment or KubeadmControlPlane, so it has no pause"))
-    })?;
-    check(&what, pool.paused_by().is_some(), request)?;
-    let by_annotation = |value: Value| json!({"metadata": {"annotations": {PAUSED: value}}});
-    let (patch, effect) = match (object.shape(), request.verb) {
-        (Shape::Kubeadm, Verb::Pause) => {
-            (by_annotation(json!("true")), "The control plane is no longer rolled, scaled or remediated.")
-        }
-        (Shape::Kubeadm, _) => (by_annotation(Value::Null), "Its controller applies all that was edited meanwhile."),
-        (_, Verb::Pause) => (by_spec(Verb::Pause, false), "Its rollout halts where it is; it still scales."),
-        (_, verb) => (by_spec(verb, object.metadata.annotations.has(PAUSED)), "A rollout that is due goes on."),
+/// What a paused Cluster holds back that cannot be undone.
+fn waiting_work(survey: &Survey, now: &Now) -> Vec<Text> {
+    let deleted = pool_names(survey, |pool| pool.is_deleting() && !pool.object.is_some_and(has_annotation));
+    let rolled = pool_names(survey, |pool| pool.paused_by().is_none() && has_rollout_due(pool));
+    let is_marked = |machine: &&Machine| machine.object.metadata.annotations.has(REMEDIATE);
+    let machines = survey.lasting().flat_map(|pool| &pool.machines);
+    let leaving: Vec<_> = machines.filter(|machine| machine.is_deleting() || is_marked(machine)).collect();
+    // Under the annotation alone they are going already, and would make the preview change from one read to the next.
+    let leaving = (survey.cluster.spec.paused && !leaving.is_empty())
+        .then(|| listed(leaving.iter().map(|machine| machine.name().as_str())));
+    let overdue = survey.schedule.filter(|schedule| now.reached(schedule.at));
+    let warnings = [
+        deleted.map(|names| format!("The deletion of these pools runs, and destroys their machines: {names}.")),
+        rolled.map(|names| format!("The rollout goes on, and replaces machines in: {names}.")),
+        leaving.map(|names| format!("These Machines are marked for deletion or remediation, which runs: {names}.")),
+        overdue.map(|schedule| format!("The upgrade to release {} is overdue, and starts at once.", schedule.release)),
+    ];
+    warnings.into_iter().flatten().map(Text::from).collect()
+}
+
+pub fn pause_pool(survey: &Survey, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
+    let (object, what) = require_pausable(pool)?;
+    if pool.paused_by().is_some() {
+        return Err(Refusal::new(format!("{what} is already paused")));
+    }
+    let (patch, mut effects) = if pool.is(Shape::Kubeadm) {
+        (json!({"metadata": {"annotations": {PAUSED: "true"}}}), of_paused_control_plane(survey, pool))
+    } else {
+        (json!({"spec": {"paused": true}}), of_paused_workers(survey, pool))
     };
-    Ok(plan(request, object.target(), patch, &what, effect))
+    let is_managed = pool.place.is_some() || pool.is(Shape::Kubeadm) && survey.cluster.spec.topology.is_some();
+    if is_managed && (pool.waiting || pool.has_old_version()) && pool.deferred_by().is_none() {
+        effects.push("The topology's upgrade waits for it, and so do the pools that come after it.".into());
+    }
+    Ok(plan(request, object.target(), patch, &what, effects))
+}
+
+fn of_paused_control_plane(survey: &Survey, pool: &Pool) -> Vec<Text> {
+    let mut effects = vec![Text::from("The control plane is no longer rolled, scaled or remediated.")];
+    if pool.is_deleting() {
+        effects.push("Its deletion halts where it is, and goes on when it is resumed.".into());
+    } else if preflight::control_plane_obstacle(survey).is_some() {
+        let effect = "While its upgrade is unfinished, preflight checks stop scale-up and remediation in every worker \
+                      pool, unless they are switched off.";
+        effects.push(effect.into());
+    }
+    effects
+}
+
+fn of_paused_workers(survey: &Survey, pool: &Pool) -> Vec<Text> {
+    if pool.is_deleting() {
+        return vec!["The pool is being deleted, and this pause does not stop that.".into()];
+    }
+    // Preflight checks judge each MachineSet, and the one that scales may be that of an older version.
+    let is_behind = survey.cluster.spec.topology.is_some() && (pool.waiting || pool.has_old_version());
+    let scaling = match preflight::pool_obstacle(survey, pool).or(is_behind.then_some("is behind its topology")) {
+        Some(why) => {
+            format!(
+                "It {why}, so preflight checks stop scale-up and remediation on its old version, unless they are off."
+            )
+        }
+        None => "It still scales.".to_owned(),
+    };
+    vec!["Its rollout halts where it is.".into(), scaling.into()]
+}
+
+pub fn resume_pool(survey: &Survey, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
+    let (object, what) = require_pausable(pool)?;
+    if pool.paused_by().is_none() {
+        return Err(Refusal::new(format!("{what} is not paused")));
+    }
+    let patch = if pool.is(Shape::Kubeadm) {
+        json!({"metadata": {"annotations": {PAUSED: null}}})
+    } else {
+        unpause(has_annotation(object))
+    };
+    let effect = if survey.cluster.spec.paused {
+        "Nothing moves until the cluster is resumed too."
+    } else {
+        "Its controller applies all that was edited meanwhile."
+    };
+    let mut plan = plan(request, object.target(), patch, &what, vec![effect.into()]);
+    if pool.is_deleting() || survey.cluster.metadata.is_deleting() {
+        plan.warnings.push("It is marked for deletion. The deletion runs, and destroys all its machines.".into());
+    } else if has_rollout_due(pool) {
+        plan.warnings.push("Its rollout goes on, and replaces machines.".into());
+    }
+    Ok(plan)
+}
+
+fn has_rollout_due(pool: &Pool) -> bool {
+    let is_due = pool.is_rolling() || pool.waiting && pool.deferred_by().is_none();
+    is_due && !pool.is_deleting() && !pool.object.is_some_and(PoolObject::replaces_on_delete)
+}
+
+fn pool_names(survey: &Survey, test: impl Fn(&Pool) -> bool) -> Option<String> {
+    let names = listed(survey.pools.iter().filter(|pool| test(pool)).map(|pool| pool.name.as_str()));
+    (!names.is_empty()).then_some(names)
+}
+
+fn has_annotation(object: &PoolObject) -> bool {
+    object.metadata.annotations.has(PAUSED)
 }
 
 fn pausable<'a>(pool: &Pool<'a>) -> Option<&'a PoolObject> {
     pool.object.filter(|object| matches!(object.shape(), Shape::Deployment | Shape::Kubeadm))
 }
 
-fn opposite(is_paused: bool) -> Verb {
-    if is_paused { Verb::Resume } else { Verb::Pause }
-}
-
-fn check(what: &str, is_paused: bool, request: &Request) -> Result<(), Refusal> {
-    if request.verb == opposite(is_paused) {
-        return Ok(());
+/// The pool's object, and its name in a sentence.
+fn require_pausable<'a>(pool: &Pool<'a>) -> Result<(&'a PoolObject, String), Refusal> {
+    let what = format!("pool {}", pool.name);
+    match pausable(pool) {
+        Some(object) => Ok((object, what)),
+        None => Err(Refusal::new(format!("{what} is no MachineDeployment or KubeadmControlPlane, so it has no pause"))),
     }
-    Err(Refusal::new(format!("{what} is {} paused", if is_paused { "already" } else { "not" })))
 }
 
 /// The annotation pauses too, so resuming takes it away.
-fn by_spec(verb: Verb, has_annotation: bool) -> Value {
-    let mut patch = json!({"spec": {"paused": verb == Verb::Pause}});
+fn unpause(has_annotation: bool) -> Value {
+    let mut patch = json!({"spec": {"paused": false}});
     if has_annotation {
         patch["metadata"] = json!({"annotations": {PAUSED: null}});
     }
     patch
 }
 
-fn plan(request: &Request, target: Target, patch: Value, what: &str, effect: &str) -> Plan {
+fn plan(request: &Request, target: Target, patch: Value, what: &str, mut effects: Vec<Text>) -> Plan {
     // A pause is urgent and can be undone, so it rests only on the field that it sets.
     let rests_on = match request.verb {
         Verb::Pause if patch["spec"].is_null() => pointer::list(&[], &[PAUSED]),
         Verb::Pause => pointer::list(&[SPEC_PAUSED], &[]),
         _ => pointer::list(&[SPEC_PAUSED, GENERATION, DELETION], &[PAUSED]),
     };
+    effects.push(GITOPS.into());
     Plan {
         request: request.clone(),
         target,
         patch: Patch::Merge(patch),
         fallback: None,
-        rests_on: rests_on,
+        rests_on,
         changes_nothing: false,
         summary: format!("{} {what}", if request.verb == Verb::Pause { "Pause" } else { "Resume" }).into(),
-        effects: vec![effect.into()],
-        warnings: vec![Text::from(GITOPS)],
+        effects,
+        warnings: Vec::new(),
         patience: TimeDelta::minutes(2),
     }
 }

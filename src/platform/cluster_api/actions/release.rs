@@ -5,34 +5,64 @@ use serde_json::{Value, json};
 
 use super::{GITOPS, guard, listed};
 use crate::model::{Patch, Plan, Refusal, Request, Text};
-use crate::platform::cluster_api::objects::PAUSED;
+use crate::platform::cluster_api::objects::{PAUSED, PoolObject};
 use crate::platform::cluster_api::pool::Pool;
 use crate::platform::cluster_api::survey::Survey;
-use crate::platform::cluster_api::topology::{DEFER, HOLD, Place, STEP};
-use crate::platform::cluster_api::versions::or_unknown;
+use crate::platform::cluster_api::topology::{self, DEFER, HOLD, Place, STEP};
+use crate::platform::cluster_api::versions::{is_skewed, or_unknown};
 use crate::platform::pointer::{self, DELETION, GENERATION};
 use crate::platform::wording::counted;
 use crate::store::Resource;
 
-pub fn label(pool: &Pool) -> String {
-    format!("release pool {} to {}", pool.name, or_unknown(pool.target))
+pub fn label(survey: &Survey, pool: &Pool) -> String {
+    format!("release pool {} to {}", pool.name, next_version(survey, pool))
+}
+
+/// The version at which the control plane of a chained upgrade stands still and waits for its workers.
+fn held_step<'a>(survey: &Survey<'a>) -> Option<&'a Text> {
+    let control_plane = survey.control_plane().filter(|pool| pool.waiting && !pool.is_rolling())?;
+    control_plane.own.filter(|own| topology::step(survey.cluster).as_ref() == Some(own))
+}
+
+/// Whether the pool is handed an intermediate version first.
+fn is_chained(survey: &Survey, pool: &Pool) -> bool {
+    let is_too_far = survey.control_plane().is_some_and(|it| it.waiting) && is_skewed(pool.own, pool.target);
+    held_step(survey).is_some_and(|step| Some(step) != pool.own) || is_too_far
+}
+
+fn next_version<'a>(survey: &Survey<'a>, pool: &Pool<'a>) -> &'a str {
+    if !is_chained(survey, pool) {
+        return or_unknown(pool.target);
+    }
+    held_step(survey).filter(|step| Some(*step) != pool.own).map_or("the upgrade plan's next step", Text::as_str)
 }
 
 pub fn plan(survey: &Survey, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
     let place = pool.place.ok_or_else(|| Refusal::new(format!("pool {} is no entry of a topology", pool.name)))?;
-    let (name, target) = (&pool.name, or_unknown(pool.target));
-    let size = pool.total.map_or_else(|| "machines".to_owned(), |total| counted(total, "machine"));
-    let mut effects: Vec<Text> =
-        vec![format!("When its turn comes, pool {name} is handed {target} and replaces its {size}.").into()];
+    let (name, next, target) = (&pool.name, next_version(survey, pool), or_unknown(pool.target));
+    let mut effects: Vec<Text> = vec![format!("When its turn comes, pool {name} is handed {next}.").into()];
+    let mut warnings: Vec<Text> = Vec::new();
+    if pool.object.is_some_and(PoolObject::replaces_on_delete) {
+        effects.push("Its strategy is OnDelete, so a machine is replaced only when somebody deletes it.".into());
+    } else if pool.total != Some(0) {
+        let size = pool.total.map_or_else(|| "machines".to_owned(), |total| counted(total, "machine"));
+        warnings
+            .push(format!("It replaces its {size}. Deferring it again does not stop a rollout that has begun.").into());
+    }
+    if is_chained(survey, pool) {
+        let warning = format!(
+            "This is a chained upgrade. Once no pool holds it back, the control plane moves on towards {target}, \
+             and pool {name} is replaced again."
+        );
+        warnings.push(warning.into());
+    }
     let freed = also_freed(&place);
     if !freed.is_empty() {
-        effects.push(format!("Removing the hold also frees {}.", listed(freed.into_iter())).into());
+        let freed = listed(freed.into_iter());
+        warnings.push(format!("Removing the hold also frees {freed}. Their machines are replaced too.").into());
     }
-    let mut warnings =
-        vec!["A rollout that has begun is not stopped by deferring the pool again.".into(), GITOPS.into()];
-    warnings.extend(
-        pool.paused_by().map(|field| format!("The pool is paused by {field}, so it will not roll yet.").into()),
-    );
+    effects.extend(pool.paused_by().map(|by| format!("The pool is paused by {by}, so it will not roll yet.").into()));
+    effects.push(GITOPS.into());
     let is_ahead = |other: &Pool| other.is_rolling() || (other.waiting && other.deferred_by().is_none());
     let may_queue = place.held_by.is_some() || survey.lasting().any(is_ahead);
     Ok(Plan {
@@ -42,7 +72,7 @@ pub fn plan(survey: &Survey, pool: &Pool, request: &Request) -> Result<Plan, Ref
         fallback: None,
         rests_on: pointer::list(&[GENERATION, DELETION], &[PAUSED, STEP]),
         changes_nothing: false,
-        summary: format!("Release pool {name} to {target}").into(),
+        summary: format!("Release pool {name} to {next}").into(),
         effects,
         warnings,
         patience: if may_queue { TimeDelta::days(1) } else { TimeDelta::minutes(5) },

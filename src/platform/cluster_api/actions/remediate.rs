@@ -3,11 +3,11 @@
 use chrono::TimeDelta;
 use serde_json::json;
 
-use super::{any_of, offer};
+use super::{any_of, offer, preflight};
 use crate::model::{Now, Offer, Patch, Plan, Refusal, Request, Text, Verb};
 use crate::platform::cluster_api::kinds::{HEALTH_CHECKS, MACHINES};
 use crate::platform::cluster_api::machine::{Life, Machine, words_of};
-use crate::platform::cluster_api::objects::{HealthCheck, PAUSED, PoolObject, Shape, cluster_key};
+use crate::platform::cluster_api::objects::{HealthCheck, PAUSED, PoolObject, Reference, Shape, cluster_key};
 use crate::platform::cluster_api::pool::Pool;
 use crate::platform::cluster_api::survey::Survey;
 use crate::platform::pointer::{self, DELETION};
@@ -23,7 +23,7 @@ pub fn offers(survey: &Survey, objects: &Objects, now: &Now) -> Result<Vec<Offer
     ailing.sort_by_key(|(_, machine)| machine.life != Life::Failed);
     let checks = if ailing.is_empty() { None } else { health_checks(survey, objects) };
     let verdicts = ailing.into_iter().map(|(pool, machine)| {
-        check(pool, machine, checks.as_deref(), now)?;
+        check(survey, pool, machine, checks.as_deref(), now)?;
         let label = format!("remediate Machine {} of pool {}", machine.name(), pool.name);
         Ok(offer(Verb::Retry, Some(machine.name().clone()), label))
     });
@@ -36,20 +36,23 @@ pub fn offers(survey: &Survey, objects: &Objects, now: &Now) -> Result<Vec<Offer
 pub fn plan(survey: &Survey, objects: &Objects, name: &Text, now: &Now) -> Result<Plan, Refusal> {
     let found = members(survey).find(|(_, machine)| machine.name() == name);
     let (pool, machine) = found.ok_or_else(|| Refusal::new(format!("the cluster has no Machine {name}")))?;
-    let check = check(pool, machine, health_checks(survey, objects).as_deref(), now)?;
-    let outcome = match check.external_template() {
-        Some(template) => {
-            format!("The provider then acts by {} {}, perhaps with a reboot.", template.kind, template.name)
-        }
-        None => format!("The Machine is then drained and deleted, and pool {} makes another.", pool.name),
-    };
-    let mut warnings: Vec<Text> = vec![
+    let check = check(survey, pool, machine, health_checks(survey, objects).as_deref(), now)?;
+    let mut effects: Vec<Text> = vec![format!("MachineHealthCheck {} marks it unhealthy.", check.metadata.name).into()];
+    let mut warnings: Vec<Text> = Vec::new();
+    if let Some(Reference { kind, name, .. }) = check.external_template() {
+        effects.push(format!("The provider then acts by {kind} {name}, perhaps with a reboot.").into());
+    } else {
+        effects.push(format!("The Machine is then drained and deleted, and pool {} makes another.", pool.name).into());
+        effects.extend(delay(survey, pool));
+        warnings.push("The Machine does not come back, nor does data on its own disks.".into());
+    }
+    let failure = machine.explanation().filter(|_| machine.life == Life::Failed);
+    effects.extend(failure.map(|why| format!("Fix the cause first, or the next machine fails too: {why}").into()));
+    warnings.push(
         "The annotation stays: a remediation that is refused or deferred still fires later, even on a Machine that \
          has recovered, until somebody removes it."
             .into(),
-    ];
-    let failure = machine.explanation().filter(|_| machine.life == Life::Failed);
-    warnings.extend(failure.map(|why| format!("Mend the cause first, or the next machine fails too: {why}").into()));
+    );
     Ok(Plan {
         request: Request { verb: Verb::Retry, target: Some(name.clone()) },
         target: machine.object.target(),
@@ -58,10 +61,20 @@ pub fn plan(survey: &Survey, objects: &Objects, name: &Text, now: &Now) -> Resul
         rests_on: pointer::list(&[DELETION, "/status/phase"], &[REMEDIATE, SKIP, PAUSED]),
         changes_nothing: false,
         summary: format!("Remediate Machine {name} of pool {}", pool.name).into(),
-        effects: vec![format!("MachineHealthCheck {} marks it unhealthy.", check.metadata.name).into(), outcome.into()],
+        effects,
         warnings,
         patience: TimeDelta::minutes(5),
     })
+}
+
+/// What makes the Machine's owner put the remediation off.
+fn delay(survey: &Survey, pool: &Pool) -> Option<Text> {
+    if pool.is(Shape::Kubeadm) {
+        return Some("The control plane puts it off for as long as etcd would lose its quorum.".into());
+    }
+    let of_pool = || Some(format!("the pool {}", preflight::pool_obstacle(survey, pool)?));
+    let why = preflight::control_plane_obstacle(survey).map(str::to_owned).or_else(of_pool)?;
+    Some(format!("Preflight checks put it off while {why}.").into())
 }
 
 fn members<'a, 'b>(survey: &'b Survey<'a>) -> impl Iterator<Item = (&'b Pool<'a>, &'b Machine<'a>)> {
@@ -75,26 +88,37 @@ fn health_checks<'a>(survey: &Survey, objects: &Objects<'a>) -> Option<Vec<Found
 
 /// The health check that would act on the annotation.
 fn check<'a>(
+    survey: &Survey,
     pool: &Pool,
     machine: &Machine,
     checks: Option<&[Found<'a, HealthCheck>]>,
     now: &Now,
 ) -> Result<&'a HealthCheck, Refusal> {
     let refuse = |why: &str| Refusal::new(format!("Machine {} {why}", machine.name()));
-    if let Some(why) = obstacle_in_machine(machine, now).or_else(|| obstacle_in_pool(pool, machine)) {
+    if let Some(why) = obstacle_in_machine(machine, now).or_else(|| obstacle_in_pool(survey, pool, machine)) {
         return Err(refuse(why));
     }
     let checks = checks.ok_or_else(|| refuse("may have no health check: machinehealthchecks cannot be listed"))?;
     let mut obstacle = None;
     for check in checks.iter().filter(|check| check.spec.selector.matches(&machine.object.metadata.labels)) {
-        let why = match check.status.when_false("RemediationAllowed") {
+        let why = match check.status.health.when_false("RemediationAllowed") {
             _ if check.metadata.annotations.has(PAUSED) => "is paused".to_owned(),
             Some(limit) => format!("allows no more remediation: {}", words_of(limit).map_or("", Text::as_str)),
+            None if check.is_at_limit() && !is_counted(check, machine) => {
+                "is at its limit (remediationsAllowed: 0): with one more unhealthy Machine it would remediate none"
+                    .to_owned()
+            }
             None => return Ok(check.resource),
         };
         obstacle.get_or_insert_with(|| format!("has the MachineHealthCheck {}, which {why}", check.metadata.name));
     }
     Err(refuse(obstacle.as_deref().unwrap_or("is selected by no MachineHealthCheck, so nothing would replace it")))
+}
+
+/// Whether marking the Machine is known to leave the count of unhealthy ones as it is. A check never counts a Machine
+/// with no Node as healthy.
+fn is_counted(check: &HealthCheck, machine: &Machine) -> bool {
+    !machine.object.has_node() && check.status.has_unhealthy
 }
 
 fn obstacle_in_machine(machine: &Machine, now: &Now) -> Option<&'static str> {
@@ -117,14 +141,17 @@ fn obstacle_in_machine(machine: &Machine, now: &Now) -> Option<&'static str> {
     })
 }
 
-fn obstacle_in_pool(pool: &Pool, machine: &Machine) -> Option<&'static str> {
+fn obstacle_in_pool(survey: &Survey, pool: &Pool, machine: &Machine) -> Option<&'static str> {
     Some(match pool.object.map(PoolObject::shape) {
+        _ if pool.is_deleting() => "is in a pool that is being deleted",
         _ if pool.paused_by().is_some() => "is in a paused pool",
         Some(Shape::Deployment | Shape::Set) if machine.has_old_spec() => {
             "has an old spec, and only the rollout replaces it"
         }
         Some(Shape::Kubeadm) if pool.machines.len() < 2 => "is the only one of its control plane",
-        Some(Shape::Kubeadm) if pool.waiting => "is in a control plane that waits for its next version",
+        Some(Shape::Kubeadm) if preflight::awaits_version(survey, pool) => {
+            "is in a control plane that waits for its next version"
+        }
         Some(Shape::Deployment | Shape::Set | Shape::Kubeadm) => return None,
         _ => "has no owner in view that is known to remediate",
     })

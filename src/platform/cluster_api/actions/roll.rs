@@ -3,12 +3,12 @@
 use chrono::TimeDelta;
 use serde_json::json;
 
-use super::{GITOPS, guard};
+use super::{GITOPS, guard, preflight};
 use crate::model::{Fallback, Patch, Plan, Refusal, Request, State, Text, Time};
 use crate::platform::cluster_api::objects::{PAUSED, PoolObject, Shape};
 use crate::platform::cluster_api::pool::Pool;
 use crate::platform::cluster_api::survey::Survey;
-use crate::platform::cluster_api::versions::{is_skewed, minors_differ, or_unknown};
+use crate::platform::cluster_api::versions::or_unknown;
 use crate::platform::pointer::{self, DELETION, GENERATION};
 use crate::platform::wording::counted;
 use crate::store::Resource;
@@ -37,9 +37,9 @@ pub fn plan(survey: &Survey, pool: &Pool, request: &Request, at: Time) -> Result
             warnings.push("The cluster's endpoint must not be the old machine's own address.".into());
         }
     } else if survey.server_version().is_none() {
-        warnings.push("The control plane's version is not in view, so its preflight checks cannot be foreseen.".into());
+        effects.push("The control plane's version is not in view, so its preflight checks cannot be foreseen.".into());
     }
-    warnings.push(GITOPS.into());
+    effects.push(GITOPS.into());
     Ok(Plan {
         request: request.clone(),
         target,
@@ -68,20 +68,16 @@ fn check<'a>(survey: &Survey, pool: &Pool<'a>) -> Result<(&'a PoolObject, u32), 
     let Some(object) = pool.object.filter(|object| matches!(object.shape(), Shape::Deployment | Shape::Kubeadm)) else {
         return refuse("is no MachineDeployment or KubeadmControlPlane, so it has no rollout time to set");
     };
-    let server = survey.server_version();
     match pool.desired {
         _ if pool.complete() != Some(true) => refuse("is not complete"),
         _ if pool.paused_by().is_some() => refuse("is paused"),
         None | Some(0) => refuse("asks for no machines"),
         Some(size) if object.shape() == Shape::Kubeadm => Ok((object, size)),
         _ if object.replaces_on_delete() => refuse("has the strategy OnDelete, so nothing would be replaced"),
-        _ if is_skewed(pool.own, server) => {
-            refuse("is outside the supported version skew, so new machines are blocked")
-        }
-        _ if object.joins_by_kubeadm() && minors_differ(pool.own, server) => {
-            refuse("is not on the control plane's minor: old machines would go, and kubeadm's check block new ones")
-        }
-        Some(size) => Ok((object, size)),
+        Some(size) => match preflight::pool_obstacle(survey, pool) {
+            Some(why) => refuse(&format!("{why}: old machines would go, and preflight checks block new ones")),
+            None => Ok((object, size)),
+        },
     }
 }
 

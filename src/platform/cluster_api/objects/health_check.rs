@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::status::RawStatus;
 use super::{Health, Reference, identity};
 use crate::model::{Selector, Text};
 use crate::store::{Key, Meta, Resource};
@@ -13,7 +14,26 @@ pub struct HealthCheck {
     kind: Text,
     pub metadata: Meta,
     pub spec: Spec,
-    pub status: Health,
+    pub status: Status,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "RawStatus")]
+pub struct Status {
+    pub health: Health,
+    /// It counts fewer Machines as healthy than it selects.
+    pub has_unhealthy: bool,
+    remediations_allowed: Option<u32>,
+}
+
+impl From<RawStatus> for Status {
+    fn from(raw: RawStatus) -> Self {
+        Self {
+            has_unhealthy: raw.expected_machines > raw.current_healthy,
+            remediations_allowed: raw.remediations_allowed,
+            health: raw.into(),
+        }
+    }
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -32,6 +52,11 @@ struct Remediation {
 }
 
 impl HealthCheck {
+    /// With one more unhealthy Machine, it would stop remediating.
+    pub fn is_at_limit(&self) -> bool {
+        self.status.remediations_allowed == Some(0)
+    }
+
     /// The template by which a provider remediates, in place of the Machine's owner.
     pub fn external_template(&self) -> Option<&Reference> {
         let places = [&self.spec.remediation.template_ref, &self.spec.remediation_template];

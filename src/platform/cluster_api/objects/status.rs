@@ -21,6 +21,9 @@ pub struct RawStatus {
     pub ready_replicas: Option<u32>,
     pub updated_replicas: Option<u32>,
     pub up_to_date_replicas: Option<u32>,
+    pub expected_machines: u32,
+    pub current_healthy: u32,
+    pub remediations_allowed: Option<u32>,
     #[serde(deserialize_with = "super::version")]
     pub version: Option<Text>,
     pub versions: Vec<VersionCount>,

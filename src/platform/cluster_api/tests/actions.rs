@@ -61,7 +61,7 @@ fn releasing_a_hold_names_the_other_entries_that_it_frees() {
         entry("later", HOLD),
         plain("c"),
     ]));
-    assert!(mentions(&plan.effects, "also frees a, b."), "{:?}", plan.effects);
+    assert!(mentions(&plan.warnings, "also frees a, b."), "{:?}", plan.warnings);
     assert_eq!([&after[1], &after[2], &after[5]], [&plain("a"), &entry("own", DEFER), &entry("later", HOLD)]);
 }
 
@@ -178,7 +178,7 @@ fn remediate_annotates_the_machine_and_says_that_this_stays() {
     let lab = rolling().failed("w-3").born("w-3", 1);
     let plan = lab.plan(Verb::Retry, Some("w-3")).unwrap();
     assert_eq!((plan.target.object.name.as_str(), &plan.patch), ("w-3", &Patch::Merge(annotated(REMEDIATE))));
-    assert!(mentions(&plan.warnings, "annotation stays") && mentions(&plan.warnings, "out of quota"));
+    assert!(mentions(&plan.warnings, "annotation stays") && mentions(&plan.effects, "out of quota"));
     assert_eq!(lab.verdict().actions.retry.why, "remediate Machine w-3 of pool md");
 
     let external = lab.spec("check", &json!({"remediationTemplate": {"kind": "Reboot", "name": "bmc"}}));
@@ -238,6 +238,7 @@ fn pause_and_resume_write_what_each_controller_reads() {
     }
     assert!(steady().hiding(&MACHINES).plan(Verb::Pause, None).is_ok());
     let by_annotation = steady().with("tea", &annotated(PAUSED));
+    assert_eq!(by_annotation.plan(Verb::Pause, None).unwrap().patch, Patch::Merge(pause));
     assert!(!by_annotation.apply(&by_annotation.plan(Verb::Resume, None).unwrap()).verdict().paused);
 }
 

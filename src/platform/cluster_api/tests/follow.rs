@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::lab::{Lab, asks_for, core, deferred, managed, owned_by, rolling, steady};
 use crate::model::{Stage, Verb};
+use crate::platform::cluster_api::schedule::{RELEASE, TARGET_RELEASE, TARGET_TIME};
 use crate::platform::testing::minutes_ago;
 
 type Then = fn(Lab) -> Lab;
@@ -71,17 +72,24 @@ fn a_roll_through_the_topology_is_not_finished_before_it_begins() {
 }
 
 #[test]
-fn a_remediation_ends_with_the_machine() {
+fn a_remediation_ends_when_the_pool_is_complete() {
     fn marked(lab: Lab) -> Lab {
         lab.says("w-3", "HealthCheckSucceeded False HasRemediateAnnotation")
     }
 
+    fn replaced(lab: Lab) -> Lab {
+        let add = |lab: Lab, name: &&str| lab.and_machine(name, &owned_by("MachineSet", "set-2"), "v1.33.3");
+        ["w-4", "w-5"].iter().fold(lab.without(&["w-3"]), add)
+    }
+
     let lab = rolling().failed("w-3");
-    let cases: [(Then, _); 5] = [
+    let cases: [(Then, _); 7] = [
         (|lab| lab, Stage::Sent),
         (marked, Stage::PickedUp),
         (|lab| lab.deleting("w-3", 0), Stage::PickedUp),
-        (|lab| lab.without(&["w-3"]), Stage::Finished),
+        (|lab| lab.without(&["w-3"]), Stage::PickedUp),
+        (|lab| replaced(lab).failed("w-4"), Stage::Failed),
+        (|lab| replaced(lab).without(&["set", "w-1", "w-2"]), Stage::Finished),
         (|_| rolling(), Stage::Reverted),
     ];
     goes(&lab, Verb::Retry, Some("w-3"), &cases);
@@ -99,4 +107,41 @@ fn a_pause_is_finished_when_its_condition_follows() {
     goes(&steady().says("tea", "Paused False"), Verb::Pause, None, &cases);
     goes(&steady().says("md", "Paused False"), Verb::Pause, Some("md"), &[(|lab| lab, Stage::Finished)]);
     goes(&steady().paused("tea"), Verb::Resume, None, &[(|_| steady(), Stage::Finished)]);
+}
+
+#[test]
+fn a_resume_that_lets_a_deletion_run_ends_with_the_object() {
+    let lab = steady().paused("md").deleting("md", 1);
+    goes(&lab, Verb::Resume, Some("md"), &[(|lab| lab.without(&["md"]), Stage::Finished)]);
+}
+
+#[test]
+fn a_schedule_is_followed_through_its_removal_to_the_end_of_the_upgrade() {
+    const KNOWN: &str = "giantswarm.io/last-known-cluster-upgrade-version";
+
+    fn removed(lab: Lab) -> Lab {
+        lab.with("tea", &json!({"metadata": {"annotations": {TARGET_RELEASE: null, TARGET_TIME: null}}}))
+    }
+
+    fn labelled(lab: Lab) -> Lab {
+        removed(lab).with("tea", &json!({"metadata": {"labels": {RELEASE: "31.0.0"}}}))
+    }
+
+    fn seen(lab: Lab, is_running: &str) -> Lab {
+        let annotations = json!({KNOWN: "31.0.0", "giantswarm.io/cluster-upgrading": is_running});
+        labelled(lab).with("tea", &json!({"metadata": {"annotations": annotations}}))
+    }
+
+    let annotations = json!({TARGET_RELEASE: "31.0.0", TARGET_TIME: "03 Mar 26 08:00 UTC", KNOWN: "30.0.0"});
+    let lab = steady().with("tea", &json!({"metadata": {"labels": {RELEASE: "30.0.0"}, "annotations": annotations}}));
+    let cases: [(Then, _); 7] = [
+        (removed, Stage::Sent),
+        (labelled, Stage::PickedUp),
+        (|lab| seen(lab, "true"), Stage::PickedUp),
+        (|lab| seen(lab, "false").without(&["cp"]), Stage::PickedUp),
+        (|lab| seen(lab, "true").failed("cp"), Stage::Failed),
+        (|lab| seen(lab, "false"), Stage::Finished),
+        (|lab| lab.with("tea", &json!({"metadata": {"annotations": {TARGET_RELEASE: "32.0.0"}}})), Stage::Reverted),
+    ];
+    goes(&lab, Verb::Maintain, None, &cases);
 }

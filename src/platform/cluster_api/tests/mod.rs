@@ -6,6 +6,7 @@ mod follow;
 pub mod lab;
 mod objects;
 mod pools;
+mod previews;
 mod progress;
 pub mod proof;
 mod reasons;

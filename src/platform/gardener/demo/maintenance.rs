@@ -25,7 +25,7 @@ pub fn consume_operation(object: &mut Value, profile: &Value, now: Time) {
 /// Writes the forecast into the spec, and says whether a run follows.
 fn maintain(object: &mut Value, shoot: &Shoot, profile: &Value, now: Time) -> bool {
     let profile = CloudProfile::deserialize(profile).unwrap_or_default();
-    let forecast = forecast::maintenance(shoot, Some(&profile.spec), &Now::new(now));
+    let forecast = forecast::judge(shoot, Some(&profile.spec), &Now::new(now));
     let is_rejected = forecast::is_rejected(&forecast);
     let changes = forecast.changes.unwrap_or_default();
     let reports: Vec<_> = changes.iter().map(|change| apply(&mut object["spec"], change)).collect();
@@ -40,7 +40,7 @@ fn maintain(object: &mut Value, shoot: &Shoot, profile: &Value, now: Time) -> bo
         object["status"]["lastMaintenance"] =
             json!({"state": "Succeeded", "description": reports.join(", "), "triggeredTime": now});
     }
-    !changes.is_empty() || !is_rejected && !shoot.is_failed()
+    if shoot.is_failed() { !changes.is_empty() && !shoot.is_confined() } else { !is_rejected }
 }
 
 fn apply(spec: &mut Value, VersionChange { pool, what, from, to, .. }: &VersionChange) -> String {

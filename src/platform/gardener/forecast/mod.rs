@@ -1,41 +1,79 @@
-//! What one maintenance would write now: one step, not the end of a chain.
+//! What one maintenance would write, now or in a later window: one step, not the end of a chain.
 
 mod fit;
 mod pick;
 mod refusal;
+
+use std::collections::BTreeMap;
 
 use fit::Needs;
 use pick::{Choice, Trigger};
 
 use super::TimeWindow;
 use super::objects::{Listed, Profile, Shoot, WorkerPool, same_core};
-use crate::model::{Expiry, Maintenance, MaintenanceError, Now, Text, Version, VersionChange, Window};
+use crate::model::{
+    Expiry, ExpiryUpdate, Forecast, Maintenance, MaintenanceError, Now, Text, Time, Version, VersionChange, Window,
+};
 
 pub const KUBERNETES: &str = "kubernetes";
 const IMAGE: &str = "image";
 const UPDATE_REJECTED: &str = "update-rejected";
 
 pub fn maintenance(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Maintenance {
-    let mut maintenance = Maintenance { window: window(shoot, now), ..Maintenance::default() };
+    let (Forecast { changes, errors }, window) = (judge(shoot, profile, now), window(shoot, now));
+    // The caller is woken when `next_start` moves, so a forecast for that time needs no wake-up of its own.
+    let next_window = window.next_start.map(|start| judge(shoot, profile, &Now::new(start)));
+    let mut maintenance = Maintenance { window, changes, errors, next_window, ..Maintenance::default() };
     if let Some(profile) = profile {
         maintenance.next_minor = next_minor(shoot.version(), profile, now).cloned();
         if let Some(next) = &maintenance.next_minor {
             maintenance.next_minor_pools = next_minor_pools(shoot, next, profile, now);
         }
         maintenance.expiries = expiries(shoot, profile);
-    }
-    match profile {
-        _ if shoot.metadata.is_deleting() => maintenance.changes = Some(Vec::new()),
-        Some(profile) => {
-            let Forecast { changes, errors, .. } = Forecast::new(shoot, profile, now);
-            (maintenance.changes, maintenance.errors) = (Some(changes), errors);
-        }
-        None => maintenance.errors.push(error(None, "profile-missing", "its cloud profile is not visible".into())),
+        add_updates(&mut maintenance, shoot, profile);
     }
     maintenance
 }
 
-pub fn is_rejected(forecast: &Maintenance) -> bool {
+/// What a maintenance that starts at `now` would write to the present spec.
+pub fn judge(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Forecast {
+    match profile {
+        _ if shoot.metadata.is_deleting() => Forecast { changes: Some(Vec::new()), errors: Vec::new() },
+        Some(profile) => {
+            let Planner { changes, errors, .. } = Planner::new(shoot, profile, now);
+            Forecast { changes: Some(changes), errors }
+        }
+        None => {
+            let missing = error(None, "profile-missing", "its cloud profile is not visible".into());
+            Forecast { changes: None, errors: vec![missing] }
+        }
+    }
+}
+
+/// Gives each expiry the window that ends the version's use: the next if that changes it, else the first after it.
+fn add_updates(maintenance: &mut Maintenance, shoot: &Shoot, profile: &Profile) {
+    let window = TimeWindow::of(shoot).filter(|_| !shoot.metadata.is_deleting());
+    let (Some(window), Some(next_start), Some(next)) =
+        (window, maintenance.window.next_start, &maintenance.next_window)
+    else {
+        return;
+    };
+    let mut later: BTreeMap<Time, Forecast> = BTreeMap::new();
+    for expiry in &mut maintenance.expiries {
+        let is_own = |change: &&VersionChange| change.pool == expiry.pool && change.what == expiry.what;
+        let (start, forecast) = if expiry.at <= next_start || next.changes.iter().flatten().any(|it| is_own(&it)) {
+            (next_start, next)
+        } else {
+            let start = window.next_start(&Now::new(expiry.at));
+            (start, &*later.entry(start).or_insert_with(|| judge(shoot, Some(profile), &Now::new(start))))
+        };
+        let change = forecast.changes.iter().flatten().find(is_own);
+        let forced = change.is_none_or(VersionChange::is_forced);
+        expiry.update = Some(ExpiryUpdate { window: start, to: change.map(|change| change.to.clone()), forced });
+    }
+}
+
+pub fn is_rejected(forecast: &Forecast) -> bool {
     forecast.errors.iter().any(|error| error.code == UPDATE_REJECTED)
 }
 
@@ -57,7 +95,8 @@ pub fn in_use<'a>(shoot: &'a Shoot, profile: &'a Profile) -> impl Iterator<Item 
 
 fn expiries(shoot: &Shoot, profile: &Profile) -> Vec<Expiry> {
     let expiry = |InUse { pool, what, listed }| {
-        Some(Expiry { pool: name(pool), what: what.into(), version: listed.version.clone(), at: listed.expires()? })
+        let version = listed.version.clone();
+        Some(Expiry { pool: name(pool), what: what.into(), version, at: listed.expires()?, update: None })
     };
     let mut expiries: Vec<_> = in_use(shoot, profile).filter_map(expiry).collect();
     expiries.sort_by_key(|expiry| expiry.at);
@@ -100,7 +139,7 @@ fn change(pool: Option<&WorkerPool>, what: &str, from: &Text, to: &Text, reason:
     VersionChange { pool: name(pool), what: what.into(), from: printed(from), to: printed(to), reason: reason.into() }
 }
 
-struct Forecast<'a> {
+struct Planner<'a> {
     shoot: &'a Shoot,
     profile: &'a Profile,
     now: &'a Now,
@@ -116,7 +155,7 @@ struct Planned<'a> {
     new_image: Option<&'a Text>,
 }
 
-impl<'a> Forecast<'a> {
+impl<'a> Planner<'a> {
     /// Images are chosen for the present Kubernetes versions, so the order of the steps does not matter here.
     fn new(shoot: &'a Shoot, profile: &'a Profile, now: &'a Now) -> Self {
         let mut forecast = Self { shoot, profile, now, changes: Vec::new(), errors: Vec::new() };

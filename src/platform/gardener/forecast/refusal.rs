@@ -1,12 +1,12 @@
 //! All or nothing: Gardener dry-runs what maintenance would write, and writes none of it if that is refused.
 
 use super::fit::allows_kubelet;
-use super::{Forecast, Planned, UPDATE_REJECTED, error};
+use super::{Planned, Planner, UPDATE_REJECTED, error};
 use crate::model::Version;
 use crate::platform::MOST_SKEW;
 use crate::platform::gardener::objects::{Class, Image};
 
-impl Forecast<'_> {
+impl Planner<'_> {
     pub(super) fn refuse_if_invalid(&mut self, control_plane: &str, planned: &[Planned]) {
         if self.changes.is_empty() {
             return;

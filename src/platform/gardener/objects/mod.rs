@@ -14,8 +14,8 @@ pub use event::Event;
 pub use node::{Node, ServerVersion, ShootInfo, WHOLE_SOURCE};
 pub use profile::{Capabilities, Class, CloudProfile, Listed, NamespacedCloudProfile, Profile};
 pub use seed::{Described, Machine, MachineDeployment, MachineSet, Worker};
-pub use shoot::{IGNORE, LastError, NEEDS_RETRY, OPERATION, QUEUED_OPERATION, Shoot};
-pub use spec::{Cri, Image, WorkerPool};
+pub use shoot::{IGNORE, LastError, NEEDS_RETRY, OPERATION, QUEUED_OPERATION, Rotation, Shoot};
+pub use spec::{Cri, Image, RotationRule, WorkerPool};
 
 use crate::model::{Text, Version};
 use crate::store::Key;

@@ -103,6 +103,13 @@ pub struct CredentialsStatus {
 #[serde(default, rename_all = "camelCase")]
 pub struct Rotation {
     pub last_completion_time: Option<Time>,
+    phase: Text,
+}
+
+impl Rotation {
+    pub fn is_running(&self) -> bool {
+        !matches!(self.phase.as_str(), "" | "Completed")
+    }
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]

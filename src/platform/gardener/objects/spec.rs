@@ -78,19 +78,9 @@ pub struct AutoRotation {
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Credentials<T> {
-    observability: Option<T>,
-    ssh_keypair: Option<T>,
-    etcd_encryption_key: Option<T>,
-}
-
-impl<T> Credentials<T> {
-    pub fn each(&self) -> [(&'static str, Option<&T>); 3] {
-        [
-            ("the observability passwords", self.observability.as_ref()),
-            ("the SSH key pair", self.ssh_keypair.as_ref()),
-            ("the etcd encryption key", self.etcd_encryption_key.as_ref()),
-        ]
-    }
+    pub observability: Option<T>,
+    pub ssh_keypair: Option<T>,
+    pub etcd_encryption_key: Option<T>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -107,9 +97,22 @@ pub struct WindowText {
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Provider {
     pub workers: Vec<WorkerPool>,
+    workers_settings: WorkersSettings,
+}
+
+impl Provider {
+    pub fn has_ssh_access(&self) -> bool {
+        !self.workers.is_empty() && self.workers_settings.ssh_access.as_ref().is_none_or(|access| access.enabled)
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WorkersSettings {
+    ssh_access: Option<Switch>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -132,7 +135,11 @@ impl WorkerPool {
     }
 
     pub fn is_in_place(&self) -> bool {
-        matches!(self.update_strategy.as_str(), "AutoInPlaceUpdate" | "ManualInPlaceUpdate")
+        self.update_strategy == "AutoInPlaceUpdate" || self.is_updated_manually()
+    }
+
+    pub fn is_updated_manually(&self) -> bool {
+        self.update_strategy == "ManualInPlaceUpdate"
     }
 
     pub fn architecture(&self) -> &str {

@@ -5,11 +5,11 @@ use crate::model::{Plan, Preview, Refusal, Request, Stage, Text, Verb};
 use crate::platform::gardener::Gardener;
 use crate::platform::{Platform, Written, testing};
 
-fn plan(verb: Verb, objects: &[Value]) -> Result<Plan, Refusal> {
+pub(super) fn plan(verb: Verb, objects: &[Value]) -> Result<Plan, Refusal> {
     testing::plan(&load(objects), "web", &Request { verb, target: None }, now())
 }
 
-fn update() -> Value {
+pub(super) fn update() -> Value {
     profile("1.32.4 1.32.5", &listed("1592.9.0"))
 }
 
@@ -59,48 +59,6 @@ fn a_refusal_names_the_first_obstacle_and_agrees_with_the_offers() {
 fn a_pool_cannot_be_maintained_alone() {
     let request = Request { verb: Verb::Maintain, target: Some("main".into()) };
     assert!(testing::plan(&load(&[shoot()]), "web", &request, now()).unwrap_err().0.contains("whole Shoot"));
-}
-
-#[test]
-fn a_preview_says_all_that_follows() {
-    let rotation = |period| {
-        let rules = json!({"autoRotation": {"credentials": {"sshKeypair": {"rotationPeriod": period}}}});
-        let last = json!({"rotation": {"sshKeypair": {"lastCompletionTime": minutes_ago(120)}}});
-        json!({"spec": {"maintenance": rules}, "status": {"credentials": last}})
-    };
-    let queued = || annotated("maintenance.gardener.cloud/operation", "rotate-ca-start");
-    let addons = || json!({"spec": {"addons": {"nginxIngress": {"enabled": true}}}});
-    let failed = || run("Reconcile", "Failed");
-    let steady = || profile("1.32.4", &listed("1592.9.0"));
-    let to_1_35 = addons().with(json!({"spec": version("1.34.2")}));
-    for (verb, patch, profile, phrase, is_said) in [
-        (Verb::Maintain, json!({}), update(), "control plane: kubernetes 1.32.4 → 1.32.5 (auto-update)", true),
-        (Verb::Maintain, json!({}), update(), "cannot be undone", true),
-        (Verb::Maintain, json!({}), steady(), "cannot be undone", false),
-        (Verb::Maintain, json!({}), steady(), "redeploys the infrastructure", true),
-        (Verb::Maintain, json!({"spec": {"cloudProfileName": "gcp"}}), steady(), "No forecast", true),
-        (Verb::Maintain, in_place_pending("auto"), update(), "update-rejected in pool main", true),
-        (Verb::Maintain, failed(), steady(), "no retry", true),
-        (Verb::Maintain, failed(), update(), "no retry", false),
-        (Verb::Maintain, queued(), steady(), "rotate-ca-start", true),
-        (Verb::Maintain, queued().with(failed()), steady(), "rotate-ca-start", false),
-        (Verb::Maintain, rotation("1h0m0s"), steady(), "SSH key", true),
-        (Verb::Maintain, rotation("3h0m0s"), steady(), "SSH key", false),
-        (Verb::Maintain, rotation("0s"), steady(), "SSH key", false),
-        (Verb::Maintain, addons(), steady(), "nginx-ingress addon, it is switched off", true),
-        (Verb::Maintain, to_1_35, profile("1.35.0", &listed("1592.9.0")), "dashboard addons", true),
-        (Verb::Maintain, addons(), update(), "forbids are removed", false),
-        (Verb::Retry, failed().with(operation("retry")), steady(), "writing it again fires it", true),
-        (Verb::Maintain, ignored(), steady(), "nothing may roll out", true),
-        (Verb::Maintain, confined(), steady(), "wait for the window", true),
-        (Verb::Reconcile, confined(), steady(), "wait for the window", true),
-        (Verb::Retry, failed().with(errors(&["ERR_INFRA_QUOTA_EXCEEDED"])), steady(), "Raise the cloud quota", true),
-        (Verb::Retry, run("Delete", "Failed"), steady(), "deletes the cluster", true),
-    ] {
-        let plan = plan(verb, &[shoot().with(patch), profile]).unwrap();
-        let text = [plan.effects, plan.warnings].concat().join("\n");
-        assert_eq!(text.contains(phrase), is_said, "{phrase} in {text}");
-    }
 }
 
 #[test]
@@ -185,7 +143,25 @@ fn maintenance_is_followed_through_its_report_and_its_run() {
     assert_eq!(follow(shoot(), &[consumed().with(report("Failed"))]), [Sent, Failed]);
     assert_eq!(follow(shoot().with(report("Failed")), &[consumed().with(generation(4, 3))]), [Sent, PickedUp]);
     assert_eq!(follow(shoot(), &[consumed()]), [Sent, Reverted]);
-    assert_eq!(follow(running("Failed").with(json!({"spec": version("1.32.5")})), &[consumed()]), [Sent, Finished]);
+    assert_eq!(follow(running("Failed").with(json!({"spec": version("1.32.5")})), &[consumed()]), [Sent, Failed]);
+    let without_run = consumed().with(report("Succeeded")).with(json!({"spec": version("1.32.5")}));
+    assert_eq!(follow(running("Failed").with(confined()), &[without_run]), [Sent, Failed]);
+}
+
+#[test]
+fn a_succeeded_run_finishes_an_action_only_if_the_verdict_agrees() {
+    let hibernated = json!({"spec": {"hibernation": {"enabled": true}}, "status": {"hibernated": true}});
+    let mismatch = json!({"type": "EveryNodeReady", "status": "False", "reason": "KubeletVersionMismatch"});
+    for (case, patch, want) in [
+        ("at rest", json!({}), Stage::Finished),
+        ("hibernated", hibernated, Stage::Finished),
+        ("confined", confined(), Stage::Finished),
+        ("a pool waits for a person", in_place_pending("manual"), Stage::PickedUp),
+        ("a kubelet is behind", json!({"status": {"conditions": [mismatch]}}), Stage::PickedUp),
+    ] {
+        let patches = [generation(4, 3), started(), ended("Succeeded").with(patch)];
+        assert_eq!(stages(Verb::Retry, &running("Failed"), &patches)[2], want, "{case}");
+    }
 }
 
 #[test]

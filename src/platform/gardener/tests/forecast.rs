@@ -224,3 +224,27 @@ fn a_queued_two_step_key_rotation_is_refused_from_1_34() {
     assert_eq!(outcome(patch(), kubernetes("1.33.7:expired 1.34.1")), "- update-rejected");
     assert_eq!(outcome(patch(), kubernetes("1.33.7 1.33.8")), "- 1.33.8 auto-update");
 }
+
+#[test]
+fn the_next_window_is_judged_at_its_start_and_each_expiry_names_its_window() {
+    let at = |text: &str| format!("2026-03-{text}:00Z");
+    let window = json!({"spec": {"maintenance": {"timeWindow": {"begin": "220000+0000", "end": "230000+0000"}}}});
+    for (case, expires, newer, is_automatic, tonight, want) in [
+        ("this afternoon", "02T15:00", "1.32.5", false, 1, "forced to 1.32.5 by the window at 22:00"),
+        ("at the start", "02T22:00", "1.33.1", false, 1, "forced to 1.33.1 by the window at 22:00"),
+        ("in the window", "02T22:01", "1.32.5", false, 0, "forced to 1.32.5 by the window at 2026-03-03 22:00"),
+        ("next week", "09T23:30", "1.33.1", true, 0, "forced to 1.33.1 by the window at 2026-03-10 22:00"),
+        ("updated before", "09T12:00", "1.32.5", true, 1, "auto-updated to 1.32.5 by the window at 22:00"),
+        ("no target", "09T12:00", "1.34.0", false, 0, "the forced update fails in the window at 2026-03-09 22:00"),
+    ] {
+        let versions = json!([{"version": "1.32.4", "expirationDate": at(expires)}, {"version": newer}]);
+        let profile = kubernetes("1.32.4").with(json!({"spec": {"kubernetes": {"versions": versions}}}));
+        let got = forecast(window.clone().with(auto_update(&json!({"kubernetesVersion": is_automatic}))), profile);
+        assert_eq!(got.changes.unwrap().len(), usize::from(case == "updated before"), "{case}");
+        assert_eq!(got.next_window.unwrap().changes.unwrap().len(), tonight, "{case}");
+        assert_eq!(got.expiries[0].update.as_ref().unwrap().sentence(now()), want, "{case}");
+    }
+    let blind = judge(&[shoot().with(window)]).maintenance.unwrap().next_window.unwrap();
+    assert_eq!((blind.changes, blind.errors[0].code.as_str()), (None, "profile-missing"));
+    assert_eq!(forecast(json!({}), kubernetes("1.32.4")).next_window, None);
+}

@@ -6,6 +6,7 @@ mod demo;
 mod forecast;
 mod joins;
 mod pools;
+mod previews;
 mod proof;
 mod reasons;
 mod state;

@@ -32,8 +32,8 @@ fn only_the_patch_of_a_plan_holds_the_time() {
 #[test]
 fn only_osd_is_warned_of_its_time_out() {
     let warnings = |lab| plan(&lab, Verb::Maintain, None).unwrap().warnings;
-    assert!(warnings(Lab::scheduled())[1].contains("timeOut"));
-    assert_eq!(warnings(Lab::scheduled().config("/spec/type", "ARO")).len(), 1);
+    assert!(warnings(Lab::scheduled())[2].contains("timeOut"));
+    assert_eq!(warnings(Lab::scheduled().config("/spec/type", "ARO")).len(), 2);
 }
 
 #[test]
@@ -107,6 +107,28 @@ fn workers_can_be_paused_and_any_paused_pool_resumed() {
     assert!(resume.warnings[0].contains("drain and reboot"));
 }
 
+#[test]
+#[rustfmt::skip]
+fn the_preview_says_what_the_operators_do_in_each_state() {
+    let (lab, worker) = (Lab::scheduled, "MachineConfigPool/worker");
+    let custom = || lab().pause("worker").set(worker, "/metadata/name", "gpu");
+    let deleting = Lab::settled().pause("worker").set(worker, "/metadata/deletionTimestamp", now());
+    let rows: [(_, _, _, _, &[&str]); 8] = [
+        ("scheduled", lab(), Verb::Maintain, None, &["warning: every node is drained", "never: paused"]),
+        ("workers paused", lab().pause("worker"), Verb::Maintain, None, &["effect: waits at WorkerNodesUpgraded", "never: every node"]),
+        ("masters paused", lab().pause("master"), Verb::Maintain, None, &["effect: cannot finish"]),
+        ("another pool paused", custom(), Verb::Maintain, None, &["effect: ends without them", "never: waits"]),
+        ("managed", lab(), Verb::Pause, Some("worker"), &["effect: waits at WorkerNodesUpgraded"]),
+        ("not managed", Lab::settled(), Verb::Pause, Some("worker"), &["effect: no further node", "never: managed"]),
+        ("paused", Lab::on_workers().pause("worker"), Verb::Resume, Some("worker"), &["warning: drain and reboot"]),
+        ("being deleted", deleting, Verb::Resume, Some("worker"), &["effect: updates no node", "never: reboot"]),
+    ];
+    for (case, lab, verb, target, wants) in rows {
+        let plan = plan(&lab, verb, target);
+        for want in wants { testing::assert_preview(case, &plan, want); }
+    }
+}
+
 /// The stage of a write that left `title` as in `written`, when the cluster has become `later`.
 fn follow(plan: Plan, title: &str, mut written: Lab, later: &Lab, stage: Stage) -> Stage {
     let cluster = later.cluster();
@@ -129,6 +151,13 @@ fn a_start_is_followed_to_its_end() {
         ("upgrading", Lab::started(0), Stage::Sent, Stage::PickedUp),
         ("a pool is behind", upgraded(Lab::on_workers()), Stage::PickedUp, Stage::PickedUp),
         ("upgraded", upgraded(done()), Stage::PickedUp, Stage::Finished),
+        ("no pool is in view", upgraded(done()).without("MachineConfigPool"), Stage::PickedUp, Stage::PickedUp),
+        (
+            "another update is asked for",
+            done().version("/spec/desiredUpdate/version", "4.19.0"),
+            Stage::PickedUp,
+            Stage::PickedUp,
+        ),
         ("deleted after the upgrade", done(), Stage::PickedUp, Stage::Finished),
         ("failed", lab().phase("Failed"), Stage::PickedUp, Stage::Failed),
         ("the time was put back", lab().config("/spec/upgradeAt", minutes_ago(-500)), Stage::Sent, Stage::Reverted),
