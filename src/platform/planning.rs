@@ -50,13 +50,11 @@ pub fn plan(store: &Store, id: &ClusterId, request: &Request, at: Time) -> Resul
     let objects = Objects::new(store, root);
     let plan = platform.plan(&root.object, &objects, request, &Now::new(at));
     // This comes before the platform's own refusal, which may rest on a list that it took for empty.
-    match first_unread(&objects, request.verb) {
-        Some(why) => Err(PlanError::Unread(why)),
-        None => {
-            let plan = mention_running_upgrade(plan?, &cluster);
-            Ok((cluster, plan))
-        }
+    if let Some(why) = first_unread(&objects, request.verb) {
+        return Err(PlanError::Unread(why));
     }
+    let plan = mention_running_upgrade(plan?, &cluster);
+    Ok((cluster, plan))
 }
 
 fn mention_running_upgrade(mut plan: Plan, cluster: &Cluster) -> Plan {

@@ -45,16 +45,17 @@ pub fn plan(shoot: &Shoot, profile: Option<&Profile>, request: &Request, now: &N
     Ok(plan)
 }
 
-/// Gardener takes the annotation away at once, so a racing write shows only in the generation or the maintenance report.
+/// Gardener takes the annotation away at once, so a racing write shows only in the generation or in a report.
 fn rests_on(shoot: &Shoot, verb: Verb) -> Vec<String> {
     let fields = [GENERATION, DELETION, "/status/lastOperation/type", "/status/lastOperation/state"];
     let mut pointers = pointer::list(&fields, &[OPERATION, IGNORE]);
     if verb == Verb::Maintain {
         pointers.extend(pointer::list(&["/status/lastMaintenance/triggeredTime"], &[QUEUED_OPERATION, NEEDS_RETRY]));
     }
-    // An edit of a confined Shoot raises no generation.
+    // An edit of a confined Shoot raises no generation, nor does the edit that confines it.
+    pointers.push("/spec/maintenance/confineSpecUpdateRollout".to_owned());
     if shoot.is_confined() {
-        pointers.extend(pointer::list(&["/spec/kubernetes/version", "/spec/maintenance"], &[]));
+        pointers.extend(pointer::list(&["/spec/kubernetes/version", "/spec/maintenance/autoUpdate"], &[]));
         for index in 0..shoot.pools().len() {
             let fields = ["kubernetes/version", "machine/image/version"];
             pointers.extend(fields.map(|field| format!("/spec/provider/workers/{index}/{field}")));

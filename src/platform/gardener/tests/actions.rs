@@ -201,6 +201,7 @@ fn a_plan_rests_on_what_a_racing_write_changes_and_on_no_heartbeat() {
         (Verb::Retry, running("Failed"), deleted(), true),
         (Verb::Reconcile, running("Error"), run("Reconcile", "Failed"), true),
         (Verb::Maintain, running("Failed"), report, true),
+        (Verb::Maintain, shoot(), confined(), true),
         (Verb::Maintain, shoot(), annotated("maintenance.gardener.cloud/operation", "rotate-ca-start"), true),
         (Verb::Maintain, shoot().with(confined()), json!({"spec": version("1.33.0")}), true),
         (Verb::Maintain, running("Processing"), heartbeat.with(annotated("note", "x")), false),
