@@ -156,7 +156,7 @@ fn the_settings_and_the_selection_reach_the_screen() {
     terminal.wait_for_line(&["CLUSTER", "TEAM"]);
     terminal.wait_for("R retry");
     terminal.send("R");
-    terminal.wait_for("its source is read-only");
+    terminal.wait_for("garden is read-only");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::{ClusterId, Outcome, Plan, Preview, Refusal, Target, Text, Time, Verb};
+use crate::model::{ClusterId, Outcome, Preview, Target, Text, Time, Verb};
 
 const VERSION: u32 = 1;
 
@@ -27,6 +27,10 @@ pub struct Record {
     at: Time,
     /// `intent` or `outcome`.
     event: &'static str,
+    /// Joins the writes of one confirmed run.
+    run: Text,
+    /// Why, in the user's words.
+    reason: Option<Text>,
     verb: Verb,
     cluster: ClusterId,
     server: Text,
@@ -46,26 +50,49 @@ impl Audit {
         Self { path, warn: Box::new(warn) }
     }
 
-    /// Returns once the record is on the disk. With no record there is no write.
-    pub(super) async fn intent(&self, preview: &Preview, plan: &Plan) -> Result<Record, Refusal> {
+    pub(super) fn runs_folder(&self) -> Option<PathBuf> {
+        self.path.as_deref().map(runs_folder)
+    }
+
+    pub(super) fn warn(&self, warning: String) {
+        (self.warn)(warning.into());
+    }
+
+    /// Returns once the record is on the disk. With no record there is no write. `before` is the target as it is now.
+    pub(super) async fn intent(
+        &self,
+        preview: &Preview,
+        before: &Value,
+        body: &Value,
+        run: Text,
+        reason: Option<Text>,
+    ) -> Result<Record, String> {
+        let (plan, metadata) = (&preview.plan, &before["metadata"]);
+        let target = Target {
+            generation: metadata["generation"].as_i64().unwrap_or_default(),
+            resource_version: metadata["resourceVersion"].as_str().unwrap_or_default().into(),
+            ..plan.target.clone()
+        };
         let record = Record {
             version: VERSION,
-            id: format!("{:016x}", fastrand::u64(..)),
+            id: new_id(),
             at: Time::present(),
             event: "intent",
+            run,
+            reason,
             verb: plan.request.verb,
             cluster: preview.cluster.clone(),
             server: preview.server.clone(),
             user: preview.user.clone(),
-            target: plan.target.clone(),
-            patch: plan.body(),
+            target,
+            patch: body.clone(),
             summary: plan.summary.clone(),
             effects: plan.effects.clone(),
             warnings: plan.warnings.clone(),
             outcome: None,
             message: None,
         };
-        self.append(&record).await.map_err(|why| Refusal::new(format!("nothing was sent, since {why}")))?;
+        self.append(&record).await?;
         Ok(record)
     }
 
@@ -77,31 +104,57 @@ impl Audit {
         };
         let record = Record { at: Time::present(), event: "outcome", outcome: Some(word), message, ..intent.clone() };
         if let Err(why) = self.append(&record).await {
-            (self.warn)(format!("the outcome ({word}) is not on record, since {why}").into());
+            self.warn(format!("the outcome ({word}) is not on record, since {why}"));
         }
     }
 
     async fn append(&self, record: &Record) -> Result<(), String> {
         let Some(path) = &self.path else { return Ok(()) };
         let (file, record) = (path.clone(), record.clone());
-        let written =
-            tokio::task::spawn_blocking(move || append(&file, &record)).await.map_err(io::Error::other).flatten();
+        let written = blocking(move || append(&file, &[record])).await;
         written.map_err(|error| format!("the audit log {} cannot be written: {error}", path.display()))
     }
 }
 
-fn append(path: &Path, record: &Record) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let mut file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
+pub(super) fn new_id() -> String {
+    format!("{:016x}", fastrand::u64(..))
+}
+
+pub(super) fn runs_folder(audit_log: &Path) -> PathBuf {
+    audit_log.with_file_name("runs")
+}
+
+pub(super) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(io::Error::other).flatten()
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new("."))
+}
+
+/// For appending. The file and its folder are made if need be, for their owner alone.
+pub(super) fn open(path: &Path) -> io::Result<File> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder_of(path))?;
+    OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)
+}
+
+/// Adds a line of JSON for each record, and returns once they are on the disk.
+pub(super) fn append(path: &Path, records: &[impl Serialize]) -> io::Result<()> {
+    let mut file = open(path)?;
     // A line that a crash or a full disk cut short must not swallow this one.
     let mut last = [b'\n'];
     if let Some(offset) = file.metadata()?.len().checked_sub(1) {
         file.read_exact_at(&mut last, offset)?;
     }
-    let lead = if last == [b'\n'] { "" } else { "\n" };
+    let mut lines = if last == [b'\n'] { Vec::new() } else { vec![b'\n'] };
+    for record in records {
+        serde_json::to_writer(&mut lines, record)?;
+        lines.push(b'\n');
+    }
     // One write, so that the lines of two processes do not mix.
-    file.write_all(format!("{lead}{}\n", serde_json::to_string(record)?).as_bytes())?;
+    file.write_all(&lines)?;
     file.sync_all()?;
-    File::open(folder)?.sync_all()
+    File::open(folder_of(path))?.sync_all()
 }

@@ -1,14 +1,20 @@
 //! Runs confirmed previews, a few at a time. One cluster is a run of one.
 
-use std::time::Instant;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use tokio::sync::{Semaphore, mpsc, watch};
 
+use super::follow::POLL;
+use super::health::HealthCheck;
+use super::journal::Journal;
 use super::read::SharedReads;
+use super::send::Accepted;
 use super::{Desk, MAX_REQUESTS};
-use crate::model::{Change, Entry, Preview, Report, Stage, Text, Time};
+use crate::model::{Change, Cluster, ClusterId, Entry, Preview, Report, RunOptions, Stage, Text, Time};
 
 /// A stage, and a sentence about it.
 pub(super) type News = (Stage, Text);
@@ -16,70 +22,171 @@ pub(super) type News = (Stage, Text);
 /// What the clusters of one confirmed run share.
 pub(super) struct Run<'a> {
     pub desk: &'a Desk,
+    pub options: RunOptions,
+    pub journal: Journal,
     pub reads: SharedReads<'a>,
     /// A write holds a slot from its guards to its outcome. Slots are given in order, so follow-ups wait behind writes.
     pub slots: Semaphore,
+    /// The clusters that the run may have harmed. While there is one, no other is started.
+    doubtful: Mutex<HashSet<ClusterId>>,
     reports: mpsc::UnboundedSender<Report>,
     stop: watch::Receiver<bool>,
 }
 
+/// How a cluster's turn has ended.
+enum TurnEnd {
+    Passed(Accepted),
+    Failed(News),
+    /// The run was stopped while the write was being followed up.
+    Dropped,
+}
+
 impl Desk {
     /// Gives at most `at_once` clusters their turn together, and starts no more after one that did not finish well.
-    /// A turn lasts from the guards to the end of the follow-up.
+    /// A turn lasts from the guards until the action has finished and the cluster is healthy.
     ///
     /// After `stop`, nothing new is sent and the follow-ups end. A write under way is waited for, so each cluster's
     /// last report is true.
     pub async fn run(
         &self,
         previews: Vec<Preview>,
-        at_once: usize,
+        options: RunOptions,
         reports: mpsc::UnboundedSender<Report>,
         stop: watch::Receiver<bool>,
     ) {
-        let run = Run::new(self, reports, stop);
-        for preview in &previews {
-            run.report(preview, Stage::Queued, Text::default());
-        }
-        let (mut waiting, mut turns) = (previews.iter(), FuturesUnordered::new());
-        let mut halted = None;
-        loop {
-            if run.is_stopped() {
-                halted.get_or_insert_with(|| interrupted().1);
+        let mut run = Run::new(self, options, reports, stop);
+        match Journal::begin(self.audit.runs_folder(), &previews, &run.options).await {
+            Ok(journal) => {
+                run.journal = journal;
+                run.take_turns(&previews).await;
+                run.journal.close().await;
             }
-            if let Some(why) = &halted {
-                waiting.by_ref().for_each(|preview| run.report(preview, Stage::NotSent, why.clone()));
-            }
-            for preview in waiting.by_ref().take(at_once.max(1).saturating_sub(turns.len())) {
-                run.reads.require(&preview.cluster, Instant::now());
-                turns.push(run.take_turn(preview));
-            }
-            let Some((preview, stage)) = turns.next().await else { return };
-            run.reads.release(&preview.cluster);
-            if stage.is_final() && stage != Stage::Finished {
-                halted.get_or_insert_with(|| format!("the run stopped at {}: {stage}", preview.cluster).into());
+            Err(why) => {
+                for preview in &previews {
+                    run.report(preview, Stage::Refused, format!("nothing was sent, since {why}").into());
+                }
             }
         }
     }
 }
 
 impl<'a> Run<'a> {
-    pub fn new(desk: &'a Desk, reports: mpsc::UnboundedSender<Report>, stop: watch::Receiver<bool>) -> Self {
-        Self { desk, reads: SharedReads::new(desk), slots: Semaphore::new(MAX_REQUESTS), reports, stop }
+    pub fn new(
+        desk: &'a Desk,
+        options: RunOptions,
+        reports: mpsc::UnboundedSender<Report>,
+        stop: watch::Receiver<bool>,
+    ) -> Self {
+        let (reads, slots) = (SharedReads::for_run(desk), Semaphore::new(MAX_REQUESTS));
+        Self { desk, options, journal: Journal::default(), reads, slots, doubtful: Mutex::default(), reports, stop }
     }
 
-    async fn take_turn<'p>(&self, preview: &'p Preview) -> (&'p Preview, Stage) {
-        let (stage, message) = match self.send(preview).await {
-            Err(end) => end,
-            Ok(accepted) => {
-                self.report(preview, Stage::Sent, preview.plan.summary.clone());
-                let Some(end) = self.unless_stopped(self.follow(preview, &accepted)).await else {
-                    return (preview, Stage::Sent);
-                };
-                end
+    async fn take_turns(&self, previews: &[Preview]) {
+        for preview in previews {
+            self.report(preview, Stage::Queued, Text::default());
+        }
+        let (mut waiting, mut turns) = (previews.iter(), FuturesUnordered::new());
+        let mut passed: Vec<(&Preview, Accepted)> = Vec::new();
+        let mut halted = None;
+        loop {
+            if self.is_stopped() {
+                halted.get_or_insert_with(|| interrupted().1);
             }
+            if let Some(why) = halted.as_ref().filter(|_| waiting.len() > 0) {
+                self.warn_unless(self.journal.stop(why.clone()).await);
+                waiting.by_ref().for_each(|preview| self.report(preview, Stage::NotSent, why.clone()));
+            }
+            if waiting.len() > 0 {
+                // Harm can show only after a turn has ended.
+                for (preview, accepted) in
+                    passed.extract_if(.., |(preview, accepted)| self.has_relapsed(preview, accepted))
+                {
+                    self.set_doubtful(&preview.cluster, true);
+                    turns.push(self.end_turn(preview, accepted, "it is healthy again".into(), None).boxed());
+                }
+            }
+            if self.doubtful().is_empty() {
+                for preview in waiting.by_ref().take(self.options.at_once.max(1).saturating_sub(turns.len())) {
+                    self.reads.require(&preview.cluster, Instant::now());
+                    turns.push(self.take_turn(preview).boxed());
+                }
+            }
+            let Ok(ended) = tokio::time::timeout(POLL, turns.next()).await else { continue };
+            let Some((preview, end)) = ended else { return };
+            self.reads.release(&preview.cluster);
+            match end {
+                TurnEnd::Passed(accepted) => passed.push((preview, accepted)),
+                TurnEnd::Failed((Stage::NotSent, _)) | TurnEnd::Dropped => {}
+                TurnEnd::Failed((stage, message)) => {
+                    halted.get_or_insert_with(|| {
+                        format!("the run stopped at {}: {stage} ({message})", preview.cluster).into()
+                    });
+                }
+            }
+        }
+    }
+
+    async fn take_turn<'p>(&self, preview: &'p Preview) -> (&'p Preview, TurnEnd) {
+        let accepted = match self.send(preview).await {
+            Ok(accepted) => accepted,
+            Err(end) => return self.fail(preview, end),
         };
-        self.report(preview, stage, message);
-        (preview, stage)
+        self.report(preview, Stage::Sent, preview.plan.summary.clone());
+        match self.unless_stopped(self.follow(preview, &accepted)).await {
+            Some((Stage::Finished, message)) => self.end_turn(preview, accepted, message, self.options.soak()).await,
+            Some(end) => self.fail(preview, end),
+            None => (preview, TurnEnd::Dropped),
+        }
+    }
+
+    /// Reports `message` once the cluster has proved healthy.
+    async fn end_turn<'p>(
+        &self,
+        preview: &'p Preview,
+        accepted: Accepted,
+        message: Text,
+        soak: Option<Duration>,
+    ) -> (&'p Preview, TurnEnd) {
+        match self.unless_stopped(self.verify(preview, &accepted, soak)).await {
+            Some(None) => {
+                self.report(preview, Stage::Finished, message);
+                (preview, TurnEnd::Passed(accepted))
+            }
+            Some(Some(end)) => self.fail(preview, end),
+            None => (preview, TurnEnd::Dropped),
+        }
+    }
+
+    fn fail<'p>(&self, preview: &'p Preview, (stage, message): News) -> (&'p Preview, TurnEnd) {
+        self.report(preview, stage, message.clone());
+        (preview, TurnEnd::Failed((stage, message)))
+    }
+
+    fn has_relapsed(&self, preview: &Preview, accepted: &Accepted) -> bool {
+        let check = HealthCheck::new(preview.plan.request.verb, accepted.was_healthy, None);
+        check.obstacle(self.watched(preview, accepted).as_deref()).is_some()
+    }
+
+    /// The cluster as the watch shows it, unless it is gone.
+    pub fn watched(&self, preview: &Preview, accepted: &Accepted) -> Option<Arc<Cluster>> {
+        self.desk.snapshot().locate(&preview.cluster, accepted.key.as_ref()).cloned()
+    }
+
+    fn doubtful(&self) -> MutexGuard<'_, HashSet<ClusterId>> {
+        self.doubtful.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn set_doubtful(&self, id: &ClusterId, is_doubtful: bool) {
+        if is_doubtful {
+            self.doubtful().insert(id.clone());
+        } else {
+            self.doubtful().remove(id);
+        }
+    }
+
+    /// For a line of the journal that no write waits for. Without it, the journal errs towards "unknown".
+    pub fn warn_unless(&self, recorded: Result<(), String>) {
+        recorded.unwrap_or_else(|why| self.desk.audit.warn(why));
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -99,7 +206,9 @@ impl<'a> Run<'a> {
     pub fn report(&self, preview: &Preview, stage: Stage, message: Text) {
         let (cluster, verb, object) = (preview.cluster.clone(), preview.plan.request.verb, &preview.plan.target.object);
         if !matches!(stage, Stage::Queued | Stage::Sending | Stage::NotSent) {
-            let sentence = format!("{} by {} {stage}: {message}", verb.as_str(), preview.user);
+            let reason = self.options.reason.as_ref().filter(|_| stage == Stage::Sent);
+            let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+            let sentence = format!("{} by {} {stage}: {message}{reason}", verb.as_str(), preview.user);
             let entry = Entry::new(Time::present(), object.title(), Entry::ACTION, &stage.to_string(), sentence);
             let entry = Entry { reason: Some(verb.as_str().into()), ..entry };
             (self.desk.note)(Change::of(&cluster, entry));

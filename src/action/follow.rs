@@ -7,24 +7,28 @@ use chrono::TimeDelta;
 use serde_json::Value;
 
 use super::bulk::{News, Run};
+use super::health::outage;
 use super::send::Accepted;
 use crate::model::{Cluster, Preview, Stage, Time, Verb, span};
 use crate::platform::{self, Written};
 
-const POLL: Duration = Duration::from_secs(1);
+pub(super) const POLL: Duration = Duration::from_secs(1);
 /// How long a follow-up waits for others that need a fresh read too, so that they share one.
 const READ_DELAY: Duration = Duration::from_millis(250);
 const LOOKS_AT_A_REVERT: u32 = 5;
 
 impl Run<'_> {
     /// Reports each stage on the way, and returns the last. A lost connection only delays it.
-    pub(super) async fn follow(&self, preview: &Preview, Accepted { reply, key }: &Accepted) -> News {
+    pub(super) async fn follow(&self, preview: &Preview, accepted: &Accepted) -> News {
+        let reply = &accepted.reply;
         let mut course = Course::new(Time::present(), preview.plan.patience);
         loop {
             tokio::time::sleep(POLL).await;
-            let Some(watched) = self.desk.snapshot().locate(&preview.cluster, key.as_ref()).cloned() else {
-                return Written::gone(reply);
-            };
+            let Some(watched) = self.watched(preview, accepted) else { return Written::gone(reply) };
+            // An action that has broken its cluster may never end.
+            if let Some(end) = outage(&watched).filter(|_| accepted.was_healthy == Some(true)) {
+                return end;
+            }
             let Some(news) = self.look(preview, reply, &watched, course.stage).await else { continue };
             match course.advance(news, &watched, Time::present()) {
                 Break(end) => return end,

@@ -1,27 +1,33 @@
 //! The one path of a write, for keys and commands alike.
 //!
 //! [`Desk::preview`] reads afresh, plans and has the server try the patch. After the user has confirmed, [`Desk::run`]
-//! reads and plans again, audits the intent, patches once, audits the outcome and follows it up.
+//! records the run, and for each cluster reads and plans again, audits the intent, patches once, audits the outcome,
+//! follows it up and checks the cluster's health.
 
 mod audit;
 mod bulk;
 mod follow;
+mod guard;
+mod health;
+mod journal;
 mod preview;
 mod read;
+mod records;
 mod send;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::sync::watch;
 
 pub use audit::Audit;
 pub use read::{Scope, read_afresh};
+pub use records::RecordReader;
 
-use crate::model::{Change, ClusterId, Refusal, Snapshot, SourceState, Text, Time};
-use crate::source::Server;
+use crate::model::{Change, Cluster, ClusterId, Refusal, Snapshot, SourceState, Text, Time};
+use crate::source::{Fault, Server};
 
 /// How many requests for single objects a preview or a run has in flight. So an interrupt waits for at most this many writes.
 const MAX_REQUESTS: usize = 8;
@@ -29,7 +35,10 @@ const MAX_REQUESTS: usize = 8;
 pub struct Desk {
     /// Empty for files and for the past.
     servers: Vec<Arc<dyn Server>>,
-    read_only: HashSet<Text>,
+    /// By source, with the reason.
+    read_only: HashMap<Text, Text>,
+    /// Pairs of a source and a read-only one that proved to have different servers.
+    distinct: Mutex<HashSet<(Text, Text)>>,
     snapshots: watch::Receiver<Arc<Snapshot>>,
     audit: Audit,
     /// Puts an action into the timelines and the history.
@@ -41,16 +50,19 @@ pub struct Desk {
 impl Desk {
     pub fn new(
         servers: Vec<Arc<dyn Server>>,
-        read_only: HashSet<Text>,
+        read_only: HashMap<Text, Text>,
         snapshots: watch::Receiver<Arc<Snapshot>>,
         audit: Audit,
         note: impl Fn(Change) + Send + Sync + 'static,
     ) -> Self {
-        Self { servers, read_only, snapshots, audit, note: Box::new(note), spent: Mutex::default() }
+        let (distinct, spent) = Default::default();
+        Self { servers, read_only, distinct, snapshots, audit, note: Box::new(note), spent }
     }
 
-    pub fn is_read_only(&self, source: &str) -> bool {
-        self.server(source).is_none() || self.read_only.contains(source)
+    /// Why nothing is written to this source, if that is so.
+    pub fn read_only(&self, source: &str) -> Option<Text> {
+        let no_server = "this fleet comes from files or the history; connect to its context to act on it";
+        self.server(source).map_or(Some(no_server.into()), |_| self.read_only.get(source).cloned())
     }
 
     pub fn server(&self, source: &str) -> Option<&Arc<dyn Server>> {
@@ -64,12 +76,10 @@ impl Desk {
     /// The only way to a server that a patch is sent to, dry runs included.
     fn writable(&self, id: &ClusterId) -> Result<&dyn Server, Refusal> {
         let source = &id.source;
-        let server = self.server(source).ok_or_else(|| {
-            Refusal::new("this fleet comes from files or the history; connect to its context to act on it")
-        })?;
-        if self.is_read_only(source) {
-            return Err(Refusal::new(format!("{source} is read-only, by --read-only or the config")));
-        }
+        let server = match (self.read_only(source), self.server(source)) {
+            (None, Some(server)) => server,
+            (why, _) => return Err(Refusal(why.unwrap_or_default())),
+        };
         let snapshot = self.snapshot();
         let state = snapshot.source(source).map(|source| source.state).unwrap_or_default();
         if !matches!(state, SourceState::Live | SourceState::Syncing) {
@@ -79,5 +89,36 @@ impl Desk {
             Some(since) => Err(Refusal::new(format!("its data is stale since {since}; wait until it is live again"))),
             None => Ok(server.as_ref()),
         }
+    }
+
+    /// One server can have several addresses, so each read-only context in view is asked whether it has this very cluster.
+    async fn check_not_protected(&self, cluster: &Cluster) -> Result<(), Refusal> {
+        let source = &cluster.id.source;
+        let distinct = || self.distinct.lock().unwrap_or_else(PoisonError::into_inner);
+        let ask = async |server: &Arc<dyn Server>| {
+            let (name, pair) = (server.name(), (source.clone(), server.name()));
+            if !self.read_only.contains_key(&name) || distinct().contains(&pair) {
+                return Ok(());
+            }
+            let is_live = self.snapshot().source(&name).is_some_and(|it| it.state == SourceState::Live);
+            match server.get(&cluster.object).await {
+                Ok(Some(object)) if object["metadata"]["uid"] == *cluster.object.uid => Err(Refusal::new(format!(
+                    "{source} is read-only, since it has the same server as the read-only context {name}"
+                ))),
+                Ok(_) => {
+                    distinct().insert(pair);
+                    Ok(())
+                }
+                // That context does not show the cluster, or its server has no such kind.
+                Err(Fault::Answered { code: 403, .. }) => Ok(()),
+                Err(Fault::NotSent(_)) if is_live => Ok(()),
+                Err(fault) => Err(Refusal::new(format!(
+                    "cannot tell whether the read-only context {name} has the same server ({fault}); \
+                     try again, or leave it out with --context"
+                ))),
+            }
+        };
+        let asked: Vec<_> = self.servers.iter().map(&ask).collect();
+        futures::future::try_join_all(asked).await.map(drop)
     }
 }

@@ -4,29 +4,34 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::StreamExt;
+use serde_json::Value;
 
 use super::read::SharedReads;
-use super::{Desk, MAX_REQUESTS};
+use super::{Desk, MAX_REQUESTS, guard};
 use crate::model::{Cluster, Plan, PlanError, Preview, Refusal, Request, Text, Time};
 use crate::source::{Fault, Reply, Server};
 
-/// Status writes move an object's version all the time, so a conflict is common and harmless.
-pub(super) const MOST_CONFLICTS: usize = 4;
+/// A test of a patch can fail harmlessly, as when somebody adds the object's first annotation.
+pub(super) const MAX_CONFLICTS: usize = 4;
 
 impl Desk {
     /// Plans for all `clusters` from one fresh read of each source, and hands each result to `answer` with its index,
     /// in order. It writes nothing: each patch is only tried, with the server's dry run.
+    ///
+    /// In bulk, a cluster on which the action would change nothing is skipped.
     pub async fn preview(
         &self,
         clusters: &[Arc<Cluster>],
         request: &Request,
+        is_bulk: bool,
         mut answer: impl FnMut(usize, Result<Preview, PlanError>),
     ) {
         let reads = &SharedReads::new(self);
         for cluster in clusters {
             reads.require(&cluster.id, Instant::now());
         }
-        let one = |index: usize| async move { (index, self.preview_one(reads, &clusters[index], request).await) };
+        let one =
+            |index: usize| async move { (index, self.preview_one(reads, &clusters[index], request, is_bulk).await) };
         let mut results = futures::stream::iter(0..clusters.len()).map(one).buffered(MAX_REQUESTS);
         while let Some((index, result)) = results.next().await {
             answer(index, result);
@@ -38,53 +43,52 @@ impl Desk {
         reads: &SharedReads<'_>,
         cluster: &Cluster,
         request: &Request,
+        is_bulk: bool,
     ) -> Result<Preview, PlanError> {
-        let server = self.writable(&cluster.id)?;
+        let server = self.writable(&cluster.id).map_err(PlanError::Failed)?;
+        self.check_not_protected(cluster).await.map_err(PlanError::Failed)?;
         let read = reads.get(server, &cluster.id).await;
         let at = Time::present();
         let (fresh, mut plan) = read.plan(&cluster.id, request, at)?;
-        check_identity(&cluster.object.uid, &fresh)?;
-        for _ in 0..MOST_CONFLICTS {
-            match dry_run(server, &mut plan).await {
-                Ok(Reply { warnings: notes, .. }) => {
-                    let (server, user) = (server.address(), server.user());
-                    return Ok(Preview {
-                        cluster: fresh.id,
-                        cluster_uid: fresh.object.uid,
-                        server,
-                        user,
-                        at,
-                        plan,
-                        notes,
-                    });
-                }
-                Err(Fault::Answered { code: 409, .. }) => update_version(server, &mut plan).await?,
-                Err(fault) => return Err(refusal(&fault, &plan, server).into()),
-            }
+        check_identity(&cluster.object.uid, &fresh).map_err(PlanError::Failed)?;
+        if is_bulk && plan.changes_nothing {
+            return Err(PlanError::NothingToChange);
         }
-        Err(too_busy().into())
+        let notes = try_out(server, &mut plan).await.map_err(PlanError::Failed)?;
+        let (server, user) = (server.address(), server.user());
+        Ok(Preview { cluster: fresh.id, cluster_uid: fresh.object.uid, server, user, at, plan, notes })
     }
 }
 
-/// Lets a dry run pass a status write without another read. That is safe, since the write itself is planned again.
-async fn update_version(server: &dyn Server, plan: &mut Plan) -> Result<(), Refusal> {
-    let current = server.get(&plan.target.object).await.map_err(|fault| refusal(&fault, plan, server))?;
-    let (current, target) = (current.unwrap_or_default(), &mut plan.target);
-    let metadata = &current["metadata"];
-    if metadata["uid"] != *target.object.uid || metadata["generation"].as_i64().unwrap_or(0) != target.generation {
-        return Err(Refusal::new("its target was edited or replaced just now; try again"));
+/// Notes the values that the plan rests on, and returns the server's warnings from a dry run.
+async fn try_out(server: &dyn Server, plan: &mut Plan) -> Result<Vec<Text>, Refusal> {
+    for _ in 0..MAX_CONFLICTS {
+        let object = fetch_target(server, plan).await?;
+        if object["metadata"]["uid"] != *plan.target.object.uid {
+            return Err(Refusal::new("its target was replaced just now; try again"));
+        }
+        plan.target.basis = guard::basis(plan, &object);
+        match dry_run(server, plan, &object).await {
+            Ok(reply) => return Ok(reply.warnings),
+            Err(fault) if guard::is_conflict(&fault) => {}
+            Err(fault) => return Err(refusal(&fault, plan, server)),
+        }
     }
-    target.resource_version = metadata["resourceVersion"].as_str().unwrap_or_default().into();
-    Ok(())
+    Err(too_busy())
 }
 
-async fn dry_run(server: &dyn Server, plan: &mut Plan) -> Result<Reply, Fault> {
-    let reply = server.patch(&plan.target.object, &plan.body(), true).await?;
+pub(super) async fn fetch_target(server: &dyn Server, plan: &Plan) -> Result<Value, Refusal> {
+    let object = server.get(&plan.target.object).await.map_err(|fault| refusal(&fault, plan, server))?;
+    object.ok_or_else(|| Refusal::new("its target is gone"))
+}
+
+async fn dry_run(server: &dyn Server, plan: &mut Plan, object: &Value) -> Result<Reply, Fault> {
+    let reply = server.patch(&plan.target.object, &guard::body(plan, object), true).await?;
     match plan.fallback.as_ref().filter(|fallback| reply.object.pointer(fallback.pointer).is_none()) {
         Some(fallback) => plan.patch = fallback.patch.clone(),
         None => return Ok(reply),
     }
-    server.patch(&plan.target.object, &plan.body(), true).await
+    server.patch(&plan.target.object, &guard::body(plan, object), true).await
 }
 
 pub(super) fn check_identity(seen_uid: &Text, fresh: &Cluster) -> Result<(), Refusal> {
@@ -100,16 +104,16 @@ pub(super) fn too_busy() -> Refusal {
 }
 
 pub(super) fn refusal(fault: &Fault, plan: &Plan, server: &dyn Server) -> Refusal {
-    let object = &plan.target.object;
-    Refusal::new(match fault {
-        Fault::Answered { code: 403, message } => {
-            format!(
-                "{} may not patch {}/{} (`fleetwatch doctor` prints the RBAC): {message}",
-                server.user(),
-                object.kind,
-                object.name
-            )
+    // Admission answers 403 too. Only the authorizer words it like this.
+    let denied_verb = ["patch", "get"].into_iter().find(|verb| {
+        matches!(fault, Fault::Answered { code: 403, message } if message.contains(&format!("cannot {verb} resource")))
+    });
+    let target = plan.target.object.title();
+    Refusal::new(match denied_verb {
+        Some(verb) => {
+            format!("{} may not {verb} {target} (`fleetwatch doctor` prints the RBAC): {fault}", server.user())
         }
-        other => other.to_string(),
+        None if guard::is_conflict(fault) => format!("{target} changed under the request, and nothing was written"),
+        None => fault.to_string(),
     })
 }

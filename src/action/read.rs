@@ -6,10 +6,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::Desk;
-use crate::model::{Cluster, ClusterId, Plan, PlanError, Request, Snapshot, Source, SourceState, Text, Time};
+use super::{Desk, MAX_REQUESTS};
+use crate::model::{
+    Cluster, ClusterId, ObjectRef, Plan, PlanError, Request, Snapshot, Source, SourceState, Text, Time,
+};
 use crate::platform;
-use crate::source::Server;
+use crate::source::{Fault, Server};
 use crate::store::{Event, Kind, SourceId, Store};
 
 /// How long a read serves the writes of a run, at the least.
@@ -21,11 +23,13 @@ const LIFETIME_FACTOR: u32 = 4;
 pub struct Scope {
     kinds: Vec<&'static Kind>,
     namespace: Option<Text>,
+    /// Clusters that are fetched one by one, in place of a list of their kind.
+    roots: Vec<ObjectRef>,
 }
 
 impl Scope {
     pub fn all() -> Self {
-        Self { kinds: platform::kinds().to_vec(), namespace: None }
+        Self { kinds: platform::kinds().to_vec(), namespace: None, roots: Vec::new() }
     }
 
     /// The least that one read needs to cover these clusters.
@@ -38,7 +42,32 @@ impl Scope {
         Self {
             kinds: platform::kinds().iter().copied().filter(is_used).collect(),
             namespace: namespaces.first().filter(|_| namespaces.len() == 1).and_then(|only| (*only).clone()),
+            roots: Vec::new(),
         }
+    }
+
+    /// Like [`Self::of`], but without the other clusters of the namespace, where these are few and their platform allows it.
+    fn narrow(clusters: &[&ClusterId], watched: &Snapshot) -> Self {
+        let mut scope = Self::of(clusters.iter().copied());
+        let root = |id: &&ClusterId| Some(watched.get(id).filter(|_| platform::stands_alone(id))?.object.clone());
+        if clusters.len() <= MAX_REQUESTS
+            && let Some(roots) = clusters.iter().map(root).collect()
+        {
+            scope.kinds.retain(|kind| platform::is_shared_by_plans(kind));
+            scope.roots = roots;
+        }
+        scope
+    }
+
+    async fn read(&self, server: &dyn Server) -> Result<Vec<Event>, Fault> {
+        let roots = futures::future::try_join_all(self.roots.iter().map(|root| server.get(root)));
+        let (mut events, objects) = tokio::try_join!(server.read(&self.kinds, self.namespace.as_deref()), roots)?;
+        for (root, object) in self.roots.iter().zip(objects) {
+            let Some(object) = object else { continue };
+            let decoded = platform::decode(&root.api_version, &root.kind, object.to_string().as_bytes());
+            events.extend(decoded.into_iter().map(|(shelf, object)| Event::Put(shelf, object)));
+        }
+        Ok(events)
     }
 }
 
@@ -46,7 +75,7 @@ impl Scope {
 pub async fn read_afresh(server: &dyn Server, scope: &Scope, watched: &Snapshot) -> (Source, Vec<Event>) {
     let name = server.name();
     let source = watched.source(&name).cloned().unwrap_or_else(|| Source { name, ..Source::default() });
-    match server.read(&scope.kinds, scope.namespace.as_deref()).await {
+    match scope.read(server).await {
         Ok(events) => (Source { state: SourceState::Live, ..source }, events),
         Err(fault) => {
             (Source { state: SourceState::Unreachable, message: Some(fault.to_string().into()), ..source }, Vec::new())
@@ -96,6 +125,8 @@ impl FreshRead {
 /// Lets the clusters of one preview or run share their reads. A read for each would cost the square of their number.
 pub(super) struct SharedReads<'a> {
     desk: &'a Desk,
+    /// A paced run reads at each turn, so it must not read all the clusters each time.
+    is_narrow: bool,
     /// The clusters that the next read covers. Each accepts only a read that began after its instant.
     clusters: Mutex<HashMap<ClusterId, Instant>>,
     /// By source. The lock is held during a read, so that the other clusters wait for its result.
@@ -105,7 +136,11 @@ pub(super) struct SharedReads<'a> {
 impl<'a> SharedReads<'a> {
     pub fn new(desk: &'a Desk) -> Self {
         let latest = desk.servers.iter().map(|server| (server.name(), tokio::sync::Mutex::default())).collect();
-        Self { desk, clusters: Mutex::default(), latest }
+        Self { desk, is_narrow: false, clusters: Mutex::default(), latest }
+    }
+
+    pub fn for_run(desk: &'a Desk) -> Self {
+        Self { is_narrow: true, ..Self::new(desk) }
     }
 
     /// From now on, the cluster gets only reads that began after `instant`.
@@ -124,8 +159,13 @@ impl<'a> SharedReads<'a> {
         if let Some(read) = latest.as_ref().filter(|read| read.began > required) {
             return Arc::clone(read);
         }
-        let scope = Scope::of(self.clusters().keys().filter(|other| other.source == id.source));
-        Arc::clone(latest.insert(Arc::new(FreshRead::new(server, &scope, self.desk.snapshot()).await)))
+        let watched = self.desk.snapshot();
+        let scope = {
+            let clusters = self.clusters();
+            let wanted: Vec<_> = clusters.keys().filter(|other| other.source == id.source).collect();
+            if self.is_narrow { Scope::narrow(&wanted, &watched) } else { Scope::of(wanted) }
+        };
+        Arc::clone(latest.insert(Arc::new(FreshRead::new(server, &scope, watched).await)))
     }
 
     fn clusters(&self) -> MutexGuard<'_, HashMap<ClusterId, Instant>> {

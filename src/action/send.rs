@@ -1,35 +1,46 @@
 //! The write itself: judged again, audited, and sent at most once.
 
-use std::sync::{Arc, PoisonError};
-use std::time::Duration;
+use std::sync::PoisonError;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use super::bulk::{News, Run, interrupted};
-use super::preview::{MOST_CONFLICTS, check_identity, refusal, too_busy};
+use super::guard;
+use super::preview::{MAX_CONFLICTS, check_identity, fetch_target, refusal, too_busy};
 use super::read::FreshRead;
-use crate::model::{ClusterKey, Outcome, Plan, PlanError, Preview, Refusal, Stage, Text, Time};
+use crate::model::{
+    Cluster, ClusterKey, Delivery, Outcome, Plan, PlanError, Preview, Refusal, Stage, State, Text, Time,
+};
 use crate::platform;
-use crate::source::{Fault, Server, apply_patch};
+use crate::source::{Fault, Server};
 
 const READ_BACKS: u32 = 3;
 const READ_BACK_GAP: Duration = Duration::from_millis(500);
+/// How long a write waits in all for a server that answers 429.
+const MAX_THROTTLE: Duration = Duration::from_secs(30);
 
 /// A write that the server has stored.
 pub(super) struct Accepted {
     /// The target as the write left it.
     pub reply: Value,
     pub key: Option<ClusterKey>,
+    /// The cluster's health just before the write.
+    pub was_healthy: Option<bool>,
 }
 
 /// A confirmed write whose guards have passed again.
 struct Checked<'a> {
     server: &'a dyn Server,
-    read: Arc<FreshRead>,
-    key: Option<ClusterKey>,
-    plan: Plan,
+    cluster: Cluster,
     /// The target as it is now.
     before: Value,
+}
+
+enum Attempt {
+    Stored(Value),
+    /// A conflict or a 429. Only these prove that the server wrote nothing and may take the write later.
+    Rejected(Fault),
 }
 
 impl Run<'_> {
@@ -40,48 +51,84 @@ impl Run<'_> {
         if !self.desk.spent.lock().unwrap_or_else(PoisonError::into_inner).insert(token) {
             return Err((Stage::Refused, "this preview was confirmed before; it is not sent again".into()));
         }
-        for attempt in 0..MOST_CONFLICTS {
-            // After a conflict a cluster queues again, so that all the conflicts of a run share the next read.
-            let _slot = self.unless_stopped(self.slots.acquire()).await.ok_or_else(interrupted)?;
-            if attempt == 0 {
-                self.report(preview, Stage::Sending, Text::default());
-            }
-            let checked = self.unless_stopped(self.check(preview)).await.ok_or_else(interrupted)?.map_err(refused)?;
-            match self.write(preview, &checked).await? {
-                Some(reply) => return Ok(Accepted { reply, key: checked.key }),
-                None => self.reads.require(&preview.cluster, checked.read.began),
-            }
-        }
-        Err(refused(too_busy()))
+        let _slot = self.unless_stopped(self.slots.acquire()).await.ok_or_else(interrupted)?;
+        self.report(preview, Stage::Sending, Text::default());
+        let result = self.send_until_answered(preview).await;
+        let delivery = match &result {
+            Ok(_) => Delivery::Sent,
+            Err((Stage::NotSent, _)) => Delivery::Queued,
+            Err((Stage::Refused, _)) => Delivery::Refused,
+            Err(_) => Delivery::Unknown,
+        };
+        self.warn_unless(self.journal.mark(preview, delivery).await);
+        result
     }
 
+    async fn send_until_answered(&self, preview: &Preview) -> Result<Accepted, News> {
+        let (mut conflicts, mut throttled) = (0, Duration::ZERO);
+        loop {
+            let checked = self.unless_stopped(self.check(preview)).await.ok_or_else(interrupted)?.map_err(refused)?;
+            let Checked { server, cluster, .. } = &checked;
+            match self.write(preview, &checked).await? {
+                Attempt::Stored(reply) => {
+                    let should_serve = !matches!(cluster.state, State::Creating | State::Deleting | State::Hibernated);
+                    return Ok(Accepted {
+                        reply,
+                        key: cluster.key(),
+                        was_healthy: cluster.healthy.filter(|_| should_serve),
+                    });
+                }
+                Attempt::Rejected(fault @ Fault::Throttled { pause, .. }) => {
+                    throttled = throttled.saturating_add(pause);
+                    if throttled > MAX_THROTTLE {
+                        return Err(refused(refusal(&fault, &preview.plan, *server)));
+                    }
+                    self.unless_stopped(tokio::time::sleep(pause)).await.ok_or_else(interrupted)?;
+                }
+                Attempt::Rejected(_) => conflicts += 1,
+            }
+            if conflicts == MAX_CONFLICTS {
+                return Err(refused(too_busy()));
+            }
+        }
+    }
+
+    /// The plan comes from a list, and the patch's tests from a get. They agree if the tested fields have the same
+    /// values before and after that list: at the preview, and at the write.
     async fn check(&self, preview: &Preview) -> Result<Checked<'_>, Refusal> {
-        let id = &preview.cluster;
+        let (id, plan) = (&preview.cluster, &preview.plan);
         let server = self.desk.writable(id)?;
         let mut read = self.reads.get(server, id).await;
         if read.is_outdated(id, &self.desk.snapshot()) {
             self.reads.require(id, read.began);
             read = self.reads.get(server, id).await;
         }
-        let (key, plan) = plan_again(&read, preview, Time::present())?;
-        let before = server.get(&plan.target.object).await.map_err(|fault| refusal(&fault, &plan, server))?;
-        let before = before.ok_or_else(|| Refusal::new("its target is gone"))?;
-        Ok(Checked { server, read, key, plan, before })
+        let mut cluster = plan_again(&read, preview, Time::present())?;
+        let before = fetch_target(server, plan).await?;
+        let changes = guard::changes(plan, &before);
+        if !changes.is_empty() {
+            self.reads.require(id, Instant::now());
+            cluster = plan_again(&*self.reads.get(server, id).await, preview, Time::present())?;
+        }
+        match changes.iter().find(|change| !guard::is_routine(change)) {
+            Some((pointer, _)) => Err(changed(&format!("its target was edited, at {pointer}"))),
+            None => Ok(Checked { server, cluster, before }),
+        }
     }
 
-    /// `None` after a conflict: the server wrote nothing, so an unchanged target may be tried again.
-    async fn write(&self, preview: &Preview, checked: &Checked<'_>) -> Result<Option<Value>, News> {
-        let (server, plan, before, audit) = (checked.server, &checked.plan, &checked.before, &self.desk.audit);
-        if before["metadata"]["resourceVersion"] != *plan.target.resource_version {
-            return Ok(None);
-        }
-        let record = audit.intent(preview, plan).await.map_err(refused)?;
-        // Syncing the record to the disk takes long enough for an interrupt to arrive.
+    async fn write(&self, preview: &Preview, checked: &Checked<'_>) -> Result<Attempt, News> {
+        let (server, plan, before, audit) = (checked.server, &preview.plan, &checked.before, &self.desk.audit);
+        let body = guard::body(plan, before);
+        let unrecorded = |why: String| refused(Refusal::new(format!("nothing was sent, since {why}")));
+        self.journal.mark(preview, Delivery::Unknown).await.map_err(unrecorded)?;
+        let reason = self.options.reason.clone();
+        let record = audit.intent(preview, before, &body, self.journal.id.clone(), reason).await.map_err(unrecorded)?;
+        // Syncing the records to the disk takes long enough for an interrupt to arrive.
         if self.is_stopped() {
             audit.outcome(&record, &Outcome::Refused(Refusal(interrupted().1))).await;
             return Err(interrupted());
         }
-        let answer = server.patch(&plan.target.object, &plan.body(), false).await;
+        let answer = server.patch(&plan.target.object, &body, false).await;
         let outcome = match &answer {
             Ok(reply) => Outcome::Done(reply.object.clone()),
             Err(fault @ (Fault::Lost(_) | Fault::Answered { code: 408 | 500.., .. })) => {
@@ -90,11 +137,14 @@ impl Run<'_> {
             Err(fault) => Outcome::Refused(refusal(fault, plan, server)),
         };
         audit.outcome(&record, &outcome).await;
-        match outcome {
-            _ if matches!(answer, Err(Fault::Answered { code: 409, .. })) => Ok(None),
-            Outcome::Done(reply) => Ok(Some(reply)),
-            Outcome::Refused(refusal) => Err(refused(refusal)),
-            Outcome::Unknown(why) => Err((Stage::Unknown, why)),
+        match (answer, outcome) {
+            (Err(fault), _) if guard::is_conflict(&fault) || matches!(fault, Fault::Throttled { .. }) => {
+                self.warn_unless(self.journal.mark(preview, Delivery::Queued).await);
+                Ok(Attempt::Rejected(fault))
+            }
+            (_, Outcome::Done(reply)) => Ok(Attempt::Stored(reply)),
+            (_, Outcome::Refused(refusal)) => Err(refused(refusal)),
+            (_, Outcome::Unknown(why)) => Err((Stage::Unknown, why)),
         }
     }
 }
@@ -103,13 +153,15 @@ fn refused(refusal: Refusal) -> News {
     (Stage::Refused, refusal.0)
 }
 
-/// The confirmed plan with a current `resourceVersion`, if nothing else about it has changed.
-fn plan_again(read: &FreshRead, preview: &Preview, now: Time) -> Result<(Option<ClusterKey>, Plan), Refusal> {
+fn changed(what: &str) -> Refusal {
+    Refusal::new(format!("it changed since the preview, and nothing was sent: {what}"))
+}
+
+/// The cluster as `read` has it, if that gives the confirmed plan again.
+fn plan_again(read: &FreshRead, preview: &Preview, now: Time) -> Result<Cluster, Refusal> {
     let (id, confirmed) = (&preview.cluster, &preview.plan);
-    let changed = |what: &str| Refusal::new(format!("it changed since the preview, and nothing was sent: {what}"));
     let plan_at = |time| match read.plan(id, &confirmed.request, time) {
-        Ok((fresh, plan)) => check_identity(&preview.cluster_uid, &fresh).map(|()| (fresh.key(), plan)),
-        Err(unread @ PlanError::Unread(_)) => Err(unread.into()),
+        Ok((fresh, plan)) => check_identity(&preview.cluster_uid, &fresh).map(|()| (fresh, plan)),
         Err(PlanError::Refused(why)) => {
             // A cluster that was created again is the real cause of whatever its successor refuses.
             if let Some(fresh) = read.store.as_ref().ok().and_then(|store| platform::find(store, id, time)) {
@@ -117,22 +169,23 @@ fn plan_again(read: &FreshRead, preview: &Preview, now: Time) -> Result<(Option<
             }
             Err(changed(&why.0))
         }
+        Err(other) => Err(other.into()),
     };
     // A time in the patch stays as it was shown, but what is allowed and what would follow are judged now.
-    let ((key, mut plan), (_, current)) = (plan_at(preview.at)?, plan_at(now)?);
+    let ((_, mut plan), (cluster, current)) = (plan_at(preview.at)?, plan_at(now)?);
     let has_aged = current.patch == plan.patch && current != plan;
     if plan.fallback.as_ref().is_some_and(|fallback| fallback.patch == confirmed.patch) {
         plan.patch = confirmed.patch.clone();
     }
-    let version = std::mem::replace(&mut plan.target.resource_version, confirmed.target.resource_version.clone());
-    if plan.target != confirmed.target {
+    let target = std::mem::replace(&mut plan.target, confirmed.target.clone());
+    let rests_on_spec = plan.rests_on.iter().any(|pointer| pointer == guard::GENERATION);
+    if target.object != confirmed.target.object || rests_on_spec && target.generation != confirmed.target.generation {
         return Err(changed("its target was edited or replaced"));
     }
     if has_aged || plan != *confirmed {
         return Err(changed("something else would follow now"));
     }
-    plan.target.resource_version = version;
-    Ok((key, plan))
+    Ok(cluster)
 }
 
 /// A failure can be a success: the server may have stored the patch before the answer was lost.
@@ -141,34 +194,19 @@ async fn read_back(server: &dyn Server, plan: &Plan, before: &Value, fault: &Fau
     for _ in 0..READ_BACKS {
         tokio::time::sleep(READ_BACK_GAP).await;
         match server.get(&plan.target.object).await {
-            Ok(Some(current)) if shows_patch(plan, before, &current) => return Outcome::Done(current),
+            Ok(Some(current)) if guard::shows_patch(plan, before, &current) => return Outcome::Done(current),
             Ok(current) => latest = current,
             Err(_) => latest = None,
         }
     }
-    let is_untouched =
-        latest.is_some_and(|latest| latest["metadata"]["resourceVersion"] == *plan.target.resource_version);
+    let is_untouched = latest.is_some_and(|latest| guard::is_untouched(plan, before, &latest));
     // After a timeout the server may still be at work on it.
     let has_given_up = matches!(fault, Fault::Answered { code: 500 | 501 | 503, .. });
     match (is_untouched, has_given_up) {
-        (true, true) => Outcome::Refused(Refusal::new(format!("{fault}; the object is unchanged"))),
+        (true, true) => Outcome::Refused(Refusal::new(format!("{fault}; nothing was written"))),
         (true, false) => {
             Outcome::Unknown(format!("{fault}; not applied so far, but it still may be. It is not sent again").into())
         }
         (false, _) => Outcome::Unknown(format!("{fault}; reading it back proved nothing. It is not sent again").into()),
     }
-}
-
-/// Whether `current` has every change that the plan makes to `before`, and there is one.
-fn shows_patch(plan: &Plan, before: &Value, current: &Value) -> bool {
-    let Ok(expected) = apply_patch(before, &plan.body()) else { return false };
-    let changes = json_patch::diff(before, &expected);
-    let mut paths = changes
-        .iter()
-        .map(|change| change.path().as_str())
-        .filter(|path| *path != "/metadata/resourceVersion")
-        .peekable();
-    current["metadata"]["uid"] == *plan.target.object.uid
-        && paths.peek().is_some()
-        && paths.all(|path| current.pointer(path) == expected.pointer(path))
 }

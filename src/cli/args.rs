@@ -50,6 +50,8 @@ pub enum Command {
     Pause(act::PoolArgs),
     /// Resume a cluster or a pool, after a preview
     Resume(act::PoolArgs),
+    /// Send the rest of a run that ended early, after a new preview
+    Continue(act::unfinished::Args),
     /// Wait until upgrades are done, as the gate of a pipeline
     Wait(wait::Args),
     /// Watch without a screen, keep the history and serve metrics

@@ -15,6 +15,7 @@ mod manual;
 mod monitor;
 mod output;
 mod paths;
+mod read_only;
 mod record;
 mod select;
 mod session;
@@ -112,6 +113,7 @@ async fn run(invocation: &Invocation, command: Option<Command>) -> anyhow::Resul
         Some(Command::Reconcile(args)) => act::run(invocation, Verb::Reconcile, None, &args).await,
         Some(Command::Pause(args)) => act::run(invocation, Verb::Pause, args.pool, &args.common).await,
         Some(Command::Resume(args)) => act::run(invocation, Verb::Resume, args.pool, &args.common).await,
+        Some(Command::Continue(args)) => act::unfinished::run(invocation, &args).await,
         Some(Command::Wait(args)) => wait::run(invocation, &args).await,
         Some(Command::Record(args)) => record::run(invocation, &args).await,
         Some(Command::History(args)) => history::run(invocation, &args).await,

@@ -1,5 +1,6 @@
 //! Wires sources, the engine, the history and the desk together for one command.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,11 +10,11 @@ use tokio::task::{JoinHandle, JoinSet};
 
 use super::log::Log;
 use super::{Exit, Invocation, Stop, files, paths, say};
-use crate::action::{Audit, Desk};
+use crate::action::{Audit, Desk, RecordReader};
 use crate::engine::run::{Aside, Inbox};
 use crate::engine::{self, Engine};
 use crate::history::{self, Recorder, Retention};
-use crate::model::{Snapshot, Source, SourceState, Text, Time, span};
+use crate::model::{Records, Snapshot, Source, SourceState, Text, Time, span};
 use crate::source::demo::{self, Demo};
 use crate::source::{Server, Sink, Span, live};
 use crate::store::SourceId;
@@ -77,14 +78,17 @@ impl Session {
                 Err(Stop(Exit::WrongCall, "a running demo keeps the present time; leave out --now".into()).into())
             }
             (None, None) if offline.demo => {
-                Ok(Self::watch(invocation, Origin::Demo, demo::servers(Time::present()), purpose, None, None))
+                let servers = demo::servers(Time::present());
+                let read_only = invocation.read_only_in_demo(&servers);
+                Ok(Self::watch(invocation, Origin::Demo, servers, read_only, purpose, None, None))
             }
             (None, None) => {
                 let contexts = live::connect(&invocation.live_options())?;
+                let read_only = invocation.read_only(&contexts);
                 let servers = contexts.into_iter().map(|context| context as Arc<dyn Server>).collect();
                 let history = paths::history().ok().filter(|_| keeps_history);
                 let audit = purpose.stores().then(paths::audit_log).transpose()?;
-                Ok(Self::watch(invocation, Origin::Live, servers, purpose, history, audit))
+                Ok(Self::watch(invocation, Origin::Live, servers, read_only, purpose, history, audit))
             }
         }
     }
@@ -111,6 +115,7 @@ impl Session {
         invocation: &Invocation,
         origin: Origin,
         servers: Vec<Arc<dyn Server>>,
+        read_only: HashMap<Text, Text>,
         purpose: Purpose,
         history: Option<PathBuf>,
         audit: Option<PathBuf>,
@@ -168,8 +173,6 @@ impl Session {
             recorder
         });
 
-        let read_only =
-            servers.iter().map(|server| server.name()).filter(|name| invocation.is_read_only(name)).collect();
         let note = move |change| drop(aside.send(Aside::Note(change)));
         let desk = Arc::new(Desk::new(servers.clone(), read_only, snapshots.clone(), Audit::new(audit, warn), note));
         Self { snapshots, origin, desk, notices, servers, history, feeds, engine: Some(engine), _fixed: None }
@@ -181,6 +184,15 @@ impl Session {
 
     pub fn server(&self, source: &str) -> Option<Arc<dyn Server>> {
         self.desk.server(source).cloned()
+    }
+
+    /// Only live sources have runs and pauses on record.
+    pub fn record_reader(&self) -> Option<RecordReader> {
+        paths::audit_log().ok().filter(|_| self.origin == Origin::Live).map(RecordReader::new)
+    }
+
+    pub fn records(&self) -> Records {
+        self.record_reader().map(|mut reader| reader.read()).unwrap_or_default()
     }
 
     /// The fleet as the history recorded it, or at its first record if that is later. The future borrows nothing, so it can be spawned.
@@ -234,6 +246,7 @@ pub async fn read_once(invocation: &Invocation) -> anyhow::Result<Snapshot> {
         };
         (snapshot.sources, snapshot.taken_at) = (snapshot.sources.iter().map(explain).collect(), Time::present());
     }
+    snapshot.records = Arc::new(session.records());
     session.close().await;
     Ok(snapshot)
 }

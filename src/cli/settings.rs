@@ -35,7 +35,7 @@ impl Invocation {
 
     /// An empty entry in the config would read as no limit at all, like an empty argument.
     pub fn check_scope(&self) -> Result<(), Stop> {
-        let is_empty_group = |name: &&String| self.config.groups.get(*name).is_some_and(Vec::is_empty);
+        let is_empty_group = |name: &&String| self.config.groups.contains_key(*name) && self.members(name).is_empty();
         let live::Options { contexts, namespaces, .. } = self.live_options();
         let problem = match self.asked_contexts().iter().find(is_empty_group) {
             Some(group) => format!("the group `{group}` has no contexts; add some in the config"),
@@ -53,16 +53,27 @@ impl Invocation {
         if given.names.is_empty() && !given.all { &self.config.contexts } else { &given.names }
     }
 
-    /// Puts each group's contexts and globs in the place of its name.
-    fn without_groups<'a>(&'a self, names: &'a [String]) -> impl Iterator<Item = &'a String> {
-        names.iter().flat_map(|name| self.config.groups.get(name).map_or(std::slice::from_ref(name), Vec::as_slice))
+    /// The names, and all that the groups among them name, at any depth. Each comes once, so a cycle ends.
+    pub fn expand<'a>(&'a self, names: &'a [String]) -> Vec<&'a String> {
+        let (mut expanded, mut pending) = (Vec::new(), names.iter().rev().collect::<Vec<_>>());
+        while let Some(name) = pending.pop() {
+            if !expanded.contains(&name) {
+                expanded.push(name);
+                pending.extend(self.config.groups.get(name).into_iter().flatten().rev());
+            }
+        }
+        expanded
     }
 
-    pub fn is_read_only(&self, context: &str) -> bool {
-        // A context that shares a group's name stays protected.
-        let listed = &self.config.read_only_contexts;
-        let mut globs = listed.iter().chain(self.without_groups(listed));
-        self.options.read_only || self.config.read_only || globs.any(|glob| WildMatch::new(glob).matches(context))
+    /// The contexts and globs that a group stands for. A group that names itself means the context of that name.
+    pub fn members<'a>(&'a self, group: &str) -> Vec<&'a String> {
+        self.without_groups(self.config.groups.get(group).map_or(&[], Vec::as_slice)).collect()
+    }
+
+    /// Puts each group's contexts and globs in the place of its name.
+    fn without_groups<'a>(&'a self, names: &'a [String]) -> impl Iterator<Item = &'a String> {
+        let is_context = |name: &&String| self.config.groups.get(*name).is_none_or(|members| members.contains(name));
+        self.expand(names).into_iter().filter(is_context)
     }
 
     /// The part of the history that a live run with these options would show: its contexts, and each cluster once.

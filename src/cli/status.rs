@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::args::cluster_name;
-use super::{Exit, Invocation, output, session, table};
+use super::{Exit, Invocation, act, output, session, table};
 use crate::model::wording::{count, eta, or_unknown};
-use crate::model::{Activity, Cluster, Pool, Snapshot, Source, State, Time, span};
+use crate::model::{Activity, Cluster, Pool, Snapshot, Source, State, span};
 
 const LONGEST_WHY: usize = 120;
 
@@ -25,9 +25,10 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     if args.clusters.is_empty() {
         write_fleet(&mut out, snapshot)?;
     } else {
-        snapshot.clusters().iter().try_for_each(|cluster| write_cluster(&mut out, cluster, snapshot.taken_at))?;
+        snapshot.clusters().iter().try_for_each(|cluster| write_cluster(&mut out, cluster, snapshot))?;
     }
     out.flush()?;
+    act::unfinished::mention(&snapshot.records);
     Ok(chosen.report())
 }
 
@@ -59,7 +60,11 @@ fn write_fleet(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
     let now = snapshot.taken_at;
     let row = |cluster: &Cluster| {
         let why = cluster.why().filter(|_| cluster.state != State::UpToDate || cluster.has_warnings());
-        let notes = cluster.staleness(now).into_iter().chain(why.map(|why| shortened(&why.message)));
+        let notes = cluster
+            .staleness(now)
+            .into_iter()
+            .chain(snapshot.records.paused_by(cluster, now))
+            .chain(why.map(|why| shortened(&why.message)));
         [
             cluster.short_status().to_owned(),
             cluster.id.source.to_string(),
@@ -81,8 +86,8 @@ fn write_fleet(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
     )
 }
 
-fn write_cluster(out: &mut impl Write, cluster: &Cluster, now: Time) -> io::Result<()> {
-    let id = &cluster.id;
+fn write_cluster(out: &mut impl Write, cluster: &Cluster, snapshot: &Snapshot) -> io::Result<()> {
+    let (id, now) = (&cluster.id, snapshot.taken_at);
     writeln!(out, "\n{id} in {} ({}): {}, {}", id.source, id.platform.as_str(), cluster.status(), cluster.versions())?;
     for (name, time) in [
         ("no data since", cluster.stale_since),
@@ -91,6 +96,9 @@ fn write_cluster(out: &mut impl Write, cluster: &Cluster, now: Time) -> io::Resu
         ("estimated end", cluster.eta),
     ] {
         time.map_or(Ok(()), |time| writeln!(out, "  {name}: {time}"))?;
+    }
+    if let Some(pause) = snapshot.records.paused_by(cluster, now) {
+        writeln!(out, "  {pause}")?;
     }
     for reason in &cluster.reasons {
         writeln!(out, "  {}: {}", reason.code, reason.message)?;

@@ -1,10 +1,11 @@
 //! Actions as data: what can be asked, what would be written, and what came of it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::wording::count;
 use super::{ClusterId, ObjectRef, Text, Time};
@@ -134,11 +135,24 @@ impl Refusal {
 /// Why a cluster has no plan.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PlanError {
+    /// The action does not apply to it.
     #[error(transparent)]
     Refused(#[from] Refusal),
+    #[error("it has nothing to change")]
+    NothingToChange,
+    /// The action may apply, but cannot be sent: the source is read-only or stale, or the server refused the dry run.
+    #[error(transparent)]
+    Failed(Refusal),
     /// A guard could not run, so it is not known whether the action applies.
     #[error("cannot tell what it would do: {0}")]
     Unread(Text),
+}
+
+impl PlanError {
+    /// Whether a bulk run has done its job without this cluster.
+    pub fn is_skip(&self) -> bool {
+        matches!(self, Self::Refused(_) | Self::NothingToChange)
+    }
 }
 
 impl From<PlanError> for Refusal {
@@ -155,13 +169,25 @@ pub struct Target {
     pub object: ObjectRef,
     pub generation: i64,
     pub resource_version: Text,
+    /// The values of [`Plan::rests_on`] at the preview.
+    #[serde(skip)]
+    pub basis: BTreeMap<String, Value>,
 }
 
-/// A change without its preconditions, which [`Plan::body`] adds to every one.
+/// A change without its preconditions, which are added when it is sent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Patch {
     Merge(Value),
     Json(Vec<Value>),
+}
+
+impl Patch {
+    pub fn to_value(&self) -> Value {
+        match self {
+            Self::Merge(change) => change.clone(),
+            Self::Json(steps) => steps.clone().into(),
+        }
+    }
 }
 
 /// The patch to use instead, where the dry run shows that the server drops the field at `pointer`.
@@ -193,9 +219,11 @@ pub struct Plan {
     pub patience: TimeDelta,
 }
 
+#[cfg(test)]
 impl Plan {
-    /// The exact body that is sent. With `uid` and `resourceVersion` in it, it fits one version of one object.
+    /// The change, pinned to the version of the object that was judged, for a test to apply to that object.
     pub fn body(&self) -> Value {
+        use serde_json::json;
         let (uid, version) = (&self.target.object.uid, &self.target.resource_version);
         match &self.patch {
             Patch::Merge(change) => {
@@ -247,8 +275,12 @@ pub enum Stage {
     Sending,
     Sent,
     PickedUp,
+    /// The action has ended, and the run waits for the cluster to be healthy, or to stay so.
+    Verifying,
     Finished,
     Failed,
+    /// It does not serve after the action, or that cannot be told.
+    Unhealthy,
     NotPickedUp,
     Reverted,
     Refused,
@@ -264,7 +296,7 @@ impl Stage {
     }
 
     pub fn is_final(self) -> bool {
-        !matches!(self, Self::Queued | Self::Sending | Self::Sent | Self::PickedUp)
+        !matches!(self, Self::Queued | Self::Sending | Self::Sent | Self::PickedUp | Self::Verifying)
     }
 }
 
@@ -275,7 +307,9 @@ impl fmt::Display for Stage {
             Self::Sending => "sending",
             Self::Sent => "sent",
             Self::PickedUp => "picked up",
+            Self::Verifying => "verifying",
             Self::Finished => "finished",
+            Self::Unhealthy => "unhealthy",
             Self::Failed => "failed",
             Self::NotPickedUp => "not picked up",
             Self::Reverted => "reverted",
@@ -303,6 +337,8 @@ impl Report {
             let group = match report.stage {
                 Stage::Sent
                 | Stage::PickedUp
+                | Stage::Verifying
+                | Stage::Unhealthy
                 | Stage::Finished
                 | Stage::Failed
                 | Stage::NotPickedUp

@@ -6,9 +6,11 @@ mod condition;
 mod key;
 mod labels;
 mod maintenance;
+mod outline;
 mod pool;
 mod reason;
 mod recent;
+mod run;
 mod seen;
 mod snapshot;
 mod text;
@@ -31,10 +33,12 @@ pub use maintenance::{
     Expiry, ExpiryUpdate, Forecast, IN_MAINTENANCE_WINDOW, Maintenance, MaintenanceError, Outlook, VersionChange,
     Window,
 };
+pub use outline::Outline;
 pub use pool::{Activity, Machine, Pool, Role};
 pub use reason::{
     Advice, Code, Level, NOT_PROVEN, NOT_VISIBLE, Rank, Reason, SHARED_CODES, UNHEALTHY, VERSION_UNKNOWN, sort_reasons,
 };
+pub use run::{Delivery, Pause, Records, RunMember, RunOptions, RunRecord};
 pub use seen::Seen;
 pub use snapshot::{Attention, Recalled, SCHEMA_VERSION, Snapshot, Source, SourceState, Unlisted, Update};
 pub use text::Text;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Cluster, ClusterId, NOT_VISIBLE, PlatformName, Pool, State, Text, Time};
+use super::{Change, Cluster, ClusterId, NOT_VISIBLE, PlatformName, Pool, Records, State, Text, Time};
 
 pub const SCHEMA_VERSION: u32 = 1;
 
@@ -194,6 +194,8 @@ pub struct Snapshot {
     pub sources: Arc<[Source]>,
     /// The fleet's latest changes, oldest first.
     pub recent: imbl::Vector<Change>,
+    /// Unfinished runs and pauses. The engine leaves this empty; whoever prints or exports the present adds it.
+    pub records: Arc<Records>,
     clusters: imbl::Vector<Arc<Cluster>>,
     by_id: imbl::HashMap<ClusterId, Arc<Cluster>>,
     totals: Totals,
@@ -264,6 +266,7 @@ impl Snapshot {
         let mut part = Self::new(self.taken_at, Arc::clone(&self.sources), chosen);
         let is_kept = |change: &&Change| change.cluster.as_ref().is_none_or(|id| part.get(id).is_some());
         part.recent = self.recent.iter().filter(is_kept).cloned().collect();
+        part.records = Arc::clone(&self.records);
         part
     }
 }

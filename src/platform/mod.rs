@@ -27,7 +27,7 @@ use crate::store::{Kind, Object, Objects, Shelf};
 pub use cluster_api::fleet;
 #[cfg(feature = "internals")]
 pub use gardener::{Constraint, TimeWindow};
-pub use planning::{find, plan};
+pub use planning::{find, is_shared_by_plans, plan, stands_alone};
 use proof::{Assessment, Claim, Evidence, Observed};
 use world::{Simulation, World};
 pub use written::Written;

@@ -1,7 +1,7 @@
 //! Finds a cluster in a fresh read and plans a write to it. A guard that could not run has not passed.
 
 use super::{assess, named};
-use crate::model::{Cluster, ClusterId, Now, Plan, PlanError, Refusal, Request, State, Text, Time, Verb};
+use crate::model::{Cluster, ClusterId, Now, Plan, PlanError, PlatformName, Refusal, Request, State, Text, Time, Verb};
 use crate::store::{Kind, Need, Objects, SourceId, Store, Stored};
 
 /// Kinds that a platform reads on the way to a plan, although no guard uses them.
@@ -18,6 +18,19 @@ const USED_BY_MAINTAIN_ALONE: &[&str] = &[
     "openshift/nodes",
     "openshift/upgradeconfigs",
 ];
+
+/// Whether the cluster's own object and the kinds that are [`is_shared_by_plans`] are enough to plan and follow an action.
+///
+/// That holds for a Shoot. Cluster API's objects name their cluster in a field that no list can select by, and the
+/// label for it may be missing, so a narrower list could hide a machine.
+pub fn stands_alone(id: &ClusterId) -> bool {
+    id.platform == PlatformName::Gardener
+}
+
+/// Whether a plan may need objects of this kind beside the cluster's own.
+pub fn is_shared_by_plans(kind: &Kind) -> bool {
+    kind.need != Need::Root && !UNUSED_BY_PLANS.contains(&kind.id)
+}
 
 /// A platform's verdict, before the engine has added to it.
 pub struct Finding<'a> {

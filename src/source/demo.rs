@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-use super::{Fault, Reply, Server, Sink, Span, apply_patch};
+use super::{FAILED_TEST, Fault, Reply, Server, Sink, Span, apply_patch};
 use crate::model::{ObjectRef, PlatformName, Source, SourceState, Text, Time};
 use crate::platform::world::{Address, Simulation, World};
 use crate::platform::{self, ALL};
@@ -86,10 +86,7 @@ impl Demo {
     fn patch(&mut self, address: &Address, body: &Value, dry_run: bool) -> Result<Value, Fault> {
         let refuse = |code, message: &str| Fault::Answered { code, message: message.into() };
         let stored = self.world.get(address).ok_or_else(|| refuse(404, "not found"))?;
-        let object = apply_patch(stored, body).map_err(|error| refuse(422, &error.to_string()))?;
-        if ["uid", "resourceVersion"].iter().any(|field| object["metadata"][field] != stored["metadata"][field]) {
-            return Err(refuse(409, "the object has been modified"));
-        }
+        let object = apply_patch(stored, body).map_err(|_| refuse(422, FAILED_TEST))?;
         if dry_run {
             return Ok(object);
         }

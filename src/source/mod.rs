@@ -4,6 +4,8 @@ pub mod demo;
 pub mod file;
 pub mod live;
 
+use std::time::Duration;
+
 use futures::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -42,6 +44,9 @@ pub enum Fault {
     NotSent(Text),
     #[error("the server answered {code}: {message}")]
     Answered { code: u16, message: Text },
+    /// The server did not act on a write, and asks for it to be sent again after `pause`.
+    #[error("the server answered 429: {message}")]
+    Throttled { pause: Duration, message: Text },
     /// The request may have arrived, but no answer did.
     #[error("{0}")]
     Lost(Text),
@@ -83,7 +88,7 @@ pub trait Server: Send + Sync {
     fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, Fault>>;
 
     /// A JSON patch if `body` is an array, else a merge patch. Only `action` calls this.
-    /// It is sent again only after a 429, which proves that nothing was written.
+    /// A write never waits to be sent again: after [`Fault::Throttled`] that is up to the caller, who can be interrupted.
     fn patch<'a>(
         &'a self,
         object: &'a ObjectRef,
@@ -100,13 +105,24 @@ pub trait Server: Send + Sync {
     }
 }
 
+/// All that the API server says, with a 422, of a JSON patch whose test fails or whose path is missing.
+pub const FAILED_TEST: &str = "the server rejected our request due to an error in our request";
+
 /// What a server would make of `object`, given the `body` of [`Server::patch`].
 pub fn apply_patch(object: &Value, body: &Value) -> anyhow::Result<Value> {
     let mut patched = object.clone();
-    if body.is_array() {
-        json_patch::patch(&mut patched, &serde_json::from_value::<json_patch::Patch>(body.clone())?)?;
-    } else {
+    let Some(steps) = body.as_array() else {
         json_patch::merge(&mut patched, body);
+        return Ok(patched);
+    };
+    for step in steps {
+        // Unlike RFC 6902, the API server lets a key that is absent from its map equal `null`.
+        let path = step["path"].as_str().unwrap_or_default();
+        let parent = path.rsplit_once('/').and_then(|(parent, _)| patched.pointer(parent));
+        let is_absent = parent.is_some_and(Value::is_object) && patched.pointer(path).is_none();
+        if !(step["op"] == "test" && step["value"].is_null() && is_absent) {
+            json_patch::patch(&mut patched, &[serde_json::from_value(step.clone())?])?;
+        }
     }
     Ok(patched)
 }

@@ -99,7 +99,8 @@ pub trait Resource: DeserializeOwned + PartialEq + Debug + Send + Sync + 'static
 
     fn target(&self) -> Target {
         let Meta { generation, resource_version, .. } = self.meta();
-        Target { object: self.reference(), generation: *generation, resource_version: resource_version.clone() }
+        let (object, resource_version) = (self.reference(), resource_version.clone());
+        Target { object, generation: *generation, resource_version, ..Target::default() }
     }
 
     fn trail(&self, conditions: &Conditions) -> Trail {

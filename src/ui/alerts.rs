@@ -1,4 +1,4 @@
-//! When to ring: once as a cluster fails, stalls or finishes, and never for what the first load finds.
+//! When to ring: once as a cluster fails, stalls, has an outage or finishes, and never for what the first load finds.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use crate::model::{Cluster, ClusterId, Snapshot, Source, SourceState, State, Ton
 enum Verdict {
     Failed,
     Stalled,
+    Unhealthy,
     Underway,
     Done,
     Other,
@@ -20,6 +21,9 @@ impl Verdict {
             State::Unknown => return None,
             State::Failed => Self::Failed,
             _ if cluster.stalled => Self::Stalled,
+            _ if cluster.outage => Self::Unhealthy,
+            // Finished is not healthy, so there is no news until it recovers or this becomes an outage.
+            State::UpToDate if cluster.healthy == Some(false) => return None,
             State::Upgrading | State::Pending => Self::Underway,
             State::UpToDate => Self::Done,
             State::Creating | State::Deleting | State::Hibernated => Self::Other,
@@ -66,6 +70,8 @@ impl Alerts {
             _ if is == was => None,
             Verdict::Failed => Some((Tone::Bad, format!("{id} failed{why}"))),
             Verdict::Stalled => Some((Tone::Bad, format!("{id} stalled{why}"))),
+            Verdict::Unhealthy => Some((Tone::Bad, format!("{id} is unhealthy{why}"))),
+            Verdict::Done if was == Verdict::Unhealthy => Some((Tone::Good, format!("{id} is healthy again"))),
             Verdict::Done if was != Verdict::Other => Some((Tone::Good, format!("{id} is done"))),
             _ => None,
         }

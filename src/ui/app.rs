@@ -14,7 +14,7 @@ use super::overlay::{Overlay, Pager, Prompt};
 use super::rows::{self, Action, Group, Listing, Sort, Tab};
 use super::view::{self, Drawn};
 use super::{Keymap, Theme};
-use crate::model::{Cluster, ClusterId, Report, Snapshot, Text, Time, Tone};
+use crate::model::{Cluster, ClusterId, Records, Report, Snapshot, Stage, Text, Time, Tone};
 
 const TOAST_LIFE: TimeDelta = TimeDelta::seconds(10);
 
@@ -27,6 +27,8 @@ pub enum Origin {
     Files,
     Past,
 }
+
+type ReadOnly = dyn Fn(&str) -> Option<Text>;
 
 /// What the settings and the terminal decide.
 pub struct Options {
@@ -42,8 +44,8 @@ pub struct Options {
     pub columns: Vec<Text>,
     /// The names of the export formats.
     pub formats: Vec<&'static str>,
-    /// By a source's name. This only informs: the write itself is refused elsewhere.
-    pub is_read_only: Box<dyn Fn(&str) -> bool>,
+    /// Why the source of this name is read-only. This only informs: the write itself is refused elsewhere.
+    pub read_only: Box<ReadOnly>,
 }
 
 impl Default for Options {
@@ -58,7 +60,7 @@ impl Default for Options {
             group: Group::default(),
             columns: Vec::new(),
             formats: Vec::new(),
-            is_read_only: Box::new(|_| false),
+            read_only: Box::new(|_| None),
         }
     }
 }
@@ -104,6 +106,7 @@ pub struct App {
     pub(super) prompt: Option<Prompt>,
     /// What was confirmed since the start, oldest first.
     pub(super) actions: Vec<Action>,
+    pub(super) records: Arc<Records>,
     pub(super) toast: Option<Toast>,
     pub(super) notice: Option<Text>,
     pub(super) alerts: Alerts,
@@ -137,6 +140,7 @@ impl App {
             overlay: None,
             prompt: None,
             actions: Vec::new(),
+            records: Arc::default(),
             toast: None,
             notice: None,
             alerts: Alerts::default(),
@@ -174,6 +178,15 @@ impl App {
     /// Whether a confirmed write has yet to be sent or answered.
     pub fn is_sending(&self) -> bool {
         self.actions.iter().any(|action| !action.report.stage.is_answered())
+    }
+
+    pub fn has_unknown_outcome(&self) -> bool {
+        self.actions.iter().any(|action| action.report.stage == Stage::Unknown)
+    }
+
+    /// Who paused the cluster, when and why. The records are of the present alone.
+    pub(super) fn paused_by(&self, cluster: &Cluster) -> Option<String> {
+        self.records.paused_by(cluster, self.now()).filter(|_| self.past.is_none())
     }
 
     pub(super) fn snapshot(&self) -> &Arc<Snapshot> {

@@ -6,12 +6,15 @@ use tui_input::Input;
 
 use super::cursor::Motion;
 use super::message::Ticket;
-use crate::model::{Cluster, Confirmation, Preview, Refusal, Request, Snapshot};
+use crate::model::{Cluster, Confirmation, PlanError, Preview, Refusal, Request, RunOptions, Snapshot, Text};
+
+/// The soaks that a key steps through, in seconds.
+const SOAKS: [u64; 5] = [60, 300, 600, 1800, 3600];
 
 pub struct Item {
     pub cluster: Arc<Cluster>,
     /// `None` until the dry run returns.
-    pub answer: Option<Result<Preview, Refusal>>,
+    pub answer: Option<Result<Preview, PlanError>>,
 }
 
 /// The part of a dialog's text that a frame held.
@@ -27,7 +30,13 @@ pub struct Dialog {
     pub ticket: Ticket,
     pub request: Request,
     pub items: Vec<Item>,
+    /// What the items leave out.
+    pub remark: Option<String>,
     pub at_once: usize,
+    pub soak_seconds: Option<u64>,
+    pub reason: Input,
+    /// Keys go to the reason, and confirm nothing.
+    pub is_editing_reason: bool,
     pub on_confirm: bool,
     pub typed: Input,
     pub top: usize,
@@ -46,6 +55,10 @@ impl Dialog {
             at_once: request.verb.default_at_once(clusters.len()),
             request,
             items: clusters.iter().map(|cluster| Item { cluster: Arc::clone(cluster), answer: None }).collect(),
+            remark: None,
+            soak_seconds: None,
+            reason: Input::default(),
+            is_editing_reason: false,
             on_confirm: false,
             typed: Input::default(),
             top: 0,
@@ -76,6 +89,16 @@ impl Dialog {
         self.at_once.min(self.previews().count()).max(1)
     }
 
+    /// To the next longer soak, and after the longest to none.
+    pub fn step_soak(&mut self) {
+        self.soak_seconds = SOAKS.into_iter().find(|soak| Some(*soak) > self.soak_seconds);
+    }
+
+    pub fn options(&self) -> RunOptions {
+        let reason = Text::new(self.reason.value().trim()).present().cloned();
+        RunOptions { at_once: self.in_flight(), soak_seconds: self.soak_seconds, reason }
+    }
+
     pub fn confirmation(&self) -> Confirmation {
         let candidates = self.items.iter().filter(|item| !matches!(item.answer, Some(Err(_))));
         Confirmation::of(self.request.verb, candidates.map(|item| &item.cluster.id))
@@ -97,7 +120,7 @@ impl Dialog {
     }
 
     /// A refusal is final. New text has not been seen, whatever was seen before.
-    pub fn answer(&mut self, index: usize, answer: Result<Preview, Refusal>) {
+    pub fn answer(&mut self, index: usize, answer: Result<Preview, PlanError>) {
         let is_open = |item: &&mut Item| item.answer.as_ref().is_none_or(|old| old.is_ok() && answer.is_err());
         if let Some(item) = self.items.get_mut(index).filter(is_open) {
             let is_refusal = answer.is_err();
@@ -121,7 +144,7 @@ impl Dialog {
                 Some(now) if now.stale_since.is_some() && asked.stale_since.is_none() => "its source has gone stale",
                 Some(_) => continue,
             };
-            self.answer(index, Err(Refusal::new(why)));
+            self.answer(index, Err(PlanError::Failed(Refusal::new(why))));
         }
     }
 

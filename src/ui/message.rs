@@ -7,7 +7,9 @@ use ratatui::layout::Position;
 use serde_json::Value;
 
 use super::Key;
-use crate::model::{Cluster, ClusterId, ObjectRef, Preview, Refusal, Report, Request, Snapshot, Text, Time};
+use crate::model::{
+    Cluster, ClusterId, ObjectRef, PlanError, Preview, Records, Report, Request, RunOptions, Snapshot, Text, Time,
+};
 
 /// Ties an answer to its question, so that a late one cannot fill a later dialog.
 pub type Ticket = u64;
@@ -33,13 +35,14 @@ pub enum Msg {
         is_light: bool,
     },
     Snapshot(Arc<Snapshot>),
+    Records(Arc<Records>),
     /// A lasting warning, or its end.
     Notice(Option<Text>),
     /// The dry run for the cluster at `index` of a [`Job::Preview`].
     Previewed {
         ticket: Ticket,
         index: usize,
-        result: Box<Result<Preview, Refusal>>,
+        result: Box<Result<Preview, PlanError>>,
     },
     Reported(Ticket, Report),
     Yaml(Ticket, Result<String, Text>),
@@ -72,10 +75,12 @@ pub enum Job {
     Send {
         ticket: Ticket,
         previews: Vec<Preview>,
-        at_once: usize,
+        options: RunOptions,
     },
     /// Send nothing more of this run.
     Stop(Ticket),
+    /// Forget the abandoned run with this id.
+    Discard(Text),
     Yaml {
         ticket: Ticket,
         source: Text,

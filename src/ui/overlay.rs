@@ -17,7 +17,7 @@ pub enum Overlay {
     /// With its first line in view.
     Help(usize),
     Menu(Menu),
-    Dialog(Dialog),
+    Dialog(Box<Dialog>),
 }
 
 pub struct Menu {

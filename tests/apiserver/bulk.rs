@@ -4,13 +4,9 @@ use std::sync::mpsc;
 
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, enter};
+use crate::lab::{Lab, enter, says};
 use crate::objects::{OPERATION, shoot};
-use crate::support::{Answer, PATIENCE, Running, eventually};
-
-fn says(running: &Running, text: &str) {
-    eventually(text, || (running.stdout() + &running.stderr()).contains(text).then_some(()));
-}
+use crate::support::{Answer, PATIENCE};
 
 pub fn a_selector_lists_what_it_skips_and_sends_the_rest() {
     let lab = Lab::new("bulk");
@@ -125,6 +121,6 @@ pub fn ctrl_c_on_the_screen_at_the_first_write_sends_nothing_new() {
     screen.send("\x03");
     screen.wait_for("Interrupted");
     drop(release);
-    screen.finish();
+    assert_eq!(screen.finish(), Some(5));
     check_summary(&lab, &screen.output());
 }

@@ -63,7 +63,7 @@ pub fn with_no_audit_record_nothing_is_sent() {
     lab.run("retry ledger --yes").exits(0);
     let intent: Value =
         serde_json::from_str(&at_the_write.recv().expect("a write")).expect("one line, before the write");
-    assert_eq!(intent["patch"]["metadata"]["annotations"][OPERATION], "retry");
+    assert_eq!(intent["patch"].as_array().and_then(|steps| steps.last()).expect("a step")["value"][OPERATION], "retry");
     assert_eq!(log.metadata().expect("the log").permissions().mode() & 0o777, 0o600);
 
     // Every field of the first version keeps its name.
@@ -107,7 +107,7 @@ pub fn a_write_that_a_controller_consumed_stays_unknown() {
     assert_eq!(lab.writes(), 1);
 }
 
-pub fn a_conflict_with_a_status_write_is_tried_again() {
+pub fn a_status_write_under_the_patch_is_no_conflict() {
     let lab = Lab::new("conflict");
     let shoot = lab.shoot("ledger", "Failed");
     let (server, mut beat) = (Arc::clone(&lab.server), Some(shoot.clone()));
@@ -119,7 +119,7 @@ pub fn a_conflict_with_a_status_write_is_tried_again() {
     });
     lab.run("retry ledger --yes").exits(0);
     assert_eq!(lab.operation(&shoot), "retry");
-    assert_eq!(lab.audit_words(), ["intent", "refused", "intent", "done"]);
+    assert_eq!(lab.audit_words(), ["intent", "done"]);
 }
 
 fn asked(lab: &Lab, line: &str) -> Terminal {

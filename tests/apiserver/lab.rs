@@ -96,11 +96,23 @@ impl Lab {
         log.lines().map(|line| serde_json::from_str(line).expect("a line of JSON")).collect()
     }
 
+    /// The hand-over that a monitor has saved.
+    pub fn hand_over(&self) -> String {
+        let mut files = std::fs::read_dir(self.sandbox.home()).expect("the folder").flatten().map(|entry| entry.path());
+        let saved = files.find(|path| path.extension().is_some_and(|end| end == "md")).expect("a hand-over");
+        std::fs::read_to_string(saved).expect("text")
+    }
+
     /// `intent`, or the outcome, of each line.
     pub fn audit_words(&self) -> Vec<String> {
         let word = |line: &Value| line["outcome"].as_str().or(line["event"].as_str()).map(str::to_owned);
         self.audit().iter().filter_map(word).collect()
     }
+}
+
+/// Waits for the text on either stream.
+pub fn says(running: &Running, text: &str) {
+    eventually(text, || (running.stdout() + &running.stderr()).contains(text).then_some(()));
 }
 
 /// Presses Enter apart from the keys before it, as a person does and a paste does not.

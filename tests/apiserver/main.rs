@@ -10,9 +10,12 @@ mod lab;
 mod monitor;
 mod names;
 mod objects;
+mod races;
 mod reads;
+mod runs;
 #[path = "../support/mod.rs"]
 mod support;
+mod waves;
 
 fn main() -> std::process::ExitCode {
     support::run(&support::tests![
@@ -30,7 +33,7 @@ fn main() -> std::process::ExitCode {
         guards::with_no_audit_record_nothing_is_sent,
         guards::a_write_with_a_lost_answer_is_read_back_and_never_repeated,
         guards::a_write_that_a_controller_consumed_stays_unknown,
-        guards::a_conflict_with_a_status_write_is_tried_again,
+        guards::a_status_write_under_the_patch_is_no_conflict,
         guards::a_target_that_changed_after_the_preview_is_not_written_to,
         guards::a_cluster_recreated_under_the_write_itself_is_not_written_to,
         guards::only_the_typed_name_confirms_maintenance,
@@ -40,6 +43,28 @@ fn main() -> std::process::ExitCode {
         bulk::an_interrupted_run_says_which_were_sent,
         bulk::an_interrupt_at_the_first_write_sends_nothing_new,
         bulk::ctrl_c_on_the_screen_at_the_first_write_sends_nothing_new,
+        races::a_write_goes_through_ten_writes_a_second_from_far_away,
+        races::racing_writers_write_once,
+        races::the_first_annotation_of_another_writer_is_kept,
+        races::a_guarded_value_that_go_escapes_does_not_stop_the_write,
+        races::a_status_that_moves_on_keeps_a_preview_and_another_maintenance_does_not,
+        races::a_lost_answer_is_read_back_among_other_writes,
+        races::with_a_selector_only_what_does_not_apply_is_a_skip,
+        races::a_refusal_by_admission_shows_its_message_and_blames_no_rights,
+        races::a_write_that_waits_out_a_429_is_not_sent_after_an_interrupt,
+        races::read_only_contexts_protects_the_server_and_refuses_in_doubt,
+        runs::a_killed_run_is_named_at_the_next_start_and_its_rest_is_offered,
+        runs::a_write_that_was_in_flight_at_a_kill_is_not_offered_again,
+        runs::the_next_screen_offers_the_rest_of_a_run_whose_terminal_closed,
+        runs::the_row_says_who_paused_a_cluster_in_another_process,
+        runs::the_monitor_cannot_tell_after_a_write_whose_outcome_is_unknown,
+        waves::a_script_stops_at_the_second_of_five_which_comes_up_unhealthy,
+        waves::the_screen_stops_at_the_second_of_five_which_comes_up_unhealthy,
+        waves::a_run_waits_for_health_that_is_unknown_and_goes_on_once_it_is_back,
+        waves::a_cluster_that_breaks_after_its_turn_stops_the_run_too,
+        waves::an_outage_in_mid_upgrade_stops_the_run_and_an_earlier_one_does_not,
+        waves::a_soak_holds_the_next_cluster_back,
+        waves::a_preview_leads_with_what_follows_and_skips_what_has_nothing_to_change,
         names::with_a_context_down_nothing_passes_and_nothing_is_written,
         names::a_closed_pipe_does_not_hide_a_context_that_is_down,
         names::a_failed_list_of_clusters_may_hide_a_namesake_and_one_of_machines_does_not,

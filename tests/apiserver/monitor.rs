@@ -46,7 +46,7 @@ fn bar(screen: &str, counts: &str) -> usize {
     row.chars().filter(|cell| "█━#".contains(*cell)).count()
 }
 
-fn preview(lab: &Lab, name: &str, key: &str) -> Terminal {
+pub fn preview(lab: &Lab, name: &str, key: &str) -> Terminal {
     let screen = lab.terminal("");
     screen.wait_for("lab live");
     screen.wait_for(name);
@@ -80,9 +80,7 @@ pub fn r_retries_a_failed_shoot_after_a_preview() {
     let writes: Vec<_> = lab.front.seen().into_iter().filter(Seen::is_write).collect();
     let [write] = &writes[..] else { panic!("{} writes", writes.len()) };
     let sent: Value = serde_json::from_str(&write.body).expect("a patch");
-    for field in ["uid", "resourceVersion"] {
-        assert_eq!(sent["metadata"][field], shoot["metadata"][field], "{field}");
-    }
+    assert_eq!(sent[0], json!({"op": "test", "path": "/metadata/uid", "value": shoot["metadata"]["uid"]}));
 }
 
 pub fn m_maintains_a_shoot_once_its_name_is_typed() {
@@ -113,9 +111,7 @@ pub fn the_hand_over_and_the_past_hold_what_other_processes_did() {
     lab.run("retry ledger --yes").exits(0);
     screen.send("H");
     screen.wait_for("Saved");
-    let mut files = std::fs::read_dir(lab.sandbox.home()).expect("the folder").flatten().map(|entry| entry.path());
-    let saved = files.find(|path| path.extension().is_some_and(|end| end == "md")).expect("a hand-over");
-    assert_eq!(std::fs::read_to_string(saved).expect("text").matches("retry by admin sent").count(), 1);
+    assert_eq!(lab.hand_over().matches("retry by admin sent").count(), 1);
     // The history is younger than one step back.
     screen.send("[");
     screen.wait_for("actions are off");

@@ -12,7 +12,7 @@ use crate::objects::{Capi, NEW, shoot, with};
 use crate::support::{Answer, Kubeconfig, Sandbox, Seen, User};
 
 /// The watch starts from the server's cache, and a fresh read does not.
-fn is_fresh_list(request: &Seen, plural: &str) -> bool {
+pub fn is_fresh_list(request: &Seen, plural: &str) -> bool {
     request.is_list_of(plural) && !request.query.contains("resourceVersion=0")
 }
 
@@ -128,7 +128,7 @@ pub fn clusters_in_many_namespaces_share_a_read_despite_status_writes() {
     let labels = json!({"metadata": {"labels": {"wave": "spread"}}});
     let shoots: Vec<_> = (0..20).map(|index| with(shoot(&format!("spread-{index}"), "a", "Failed"), &labels)).collect();
     lab.server.apply_all(&shoots);
-    // Each cluster's first dry run and first write meet a conflict.
+    // Each cluster's first dry run and first write meet a status write.
     let (server, mut met) = (Arc::clone(&lab.server), std::collections::HashSet::new());
     lab.front.answer(move |request| {
         if request.method == "PATCH" && met.insert((request.path.clone(), request.is_write())) {

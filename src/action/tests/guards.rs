@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use serde_json::json;
 
 use super::*;
-use crate::model::Patch;
+use crate::model::{Patch, Plan};
 
 /// A Shoot that can be retried.
 const FAILED: &str = "lakehouse";
@@ -24,6 +24,8 @@ async fn only_a_conflict_is_ever_sent_again() {
         ("conflicts without end", vec![(false, answered(409)); 9], ("refused", 4)),
         ("a webhook", vec![(false, answered(422))], ("refused", 1)),
         ("too many requests", vec![(false, answered(429))], ("refused", 1)),
+        ("asked to wait", vec![(false, throttled(1))], ("done", 2)),
+        ("asked to wait too long", vec![(false, throttled(31_000))], ("refused", 1)),
         ("never left", vec![(false, Fault::NotSent("on cue".into()))], ("refused", 1)),
         ("applied, then 500", vec![(true, answered(500))], ("done", 1)),
         ("applied, then silence", vec![(true, lost())], ("done", 1)),
@@ -44,7 +46,7 @@ async fn only_a_conflict_is_ever_sent_again() {
 #[tokio::test]
 async fn a_guard_that_closes_after_the_preview_stops_the_write() {
     let guards: [Edit<Rig>; 4] = [
-        ("read-only", |rig| rig.desk.read_only.extend([rig.server.name()])),
+        ("read-only", |rig| rig.desk.read_only.extend([(rig.server.name(), "read-only".into())])),
         ("stale source", |rig| rig.show(SourceState::Stale, |_| {})),
         ("another source of the verdict is stale", |rig| {
             rig.show(SourceState::Live, |cluster| cluster.stale_since = Some(Time::default()));
@@ -111,7 +113,8 @@ async fn an_old_preview_is_sent_only_while_the_same_would_follow() {
         let mut preview = rig.preview(Verb::Maintain, name, target).await;
         let read = FreshRead::new(rig.server.as_ref(), &Scope::all(), Arc::default()).await;
         preview.at = preview.at - TimeDelta::days(days);
-        preview.plan = read.plan(&preview.cluster, &preview.plan.request, preview.at).unwrap().1;
+        let earlier = read.plan(&preview.cluster, &preview.plan.request, preview.at).unwrap().1;
+        preview.plan = Plan { target: preview.plan.target, ..earlier };
         assert_eq!(rig.send(&preview).await, want, "{case}");
     }
 }
@@ -124,7 +127,10 @@ async fn the_fallback_is_shown_and_sent_only_where_the_server_drops_the_field() 
         let preview = rig.preview(Verb::Maintain, "legacy", Some("legacy-general")).await;
         assert_eq!(rig.send(&preview).await, ("done", 1));
         let stored = rig.server.get(&preview.plan.target.object).await.unwrap().unwrap();
-        assert_eq!([preview.plan.body(), stored].map(|it| it.to_string().contains("restartedAt")), [is_old; 2]);
+        assert_eq!(
+            [preview.plan.patch.to_value(), stored].map(|it| it.to_string().contains("restartedAt")),
+            [is_old; 2]
+        );
     }
 }
 

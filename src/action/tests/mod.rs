@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use super::bulk::Run;
 use super::read::FreshRead;
 use super::*;
-use crate::model::{Cluster, ObjectRef, PlanError, Preview, Request, Source, Stage, Verb};
+use crate::model::{Cluster, ObjectRef, PlanError, Preview, Request, RunOptions, Source, Stage, Verb};
 use crate::platform;
 use crate::source::{Fault, Reply, Sink, Span, demo};
 use crate::store::{Event, Kind, Shelf};
@@ -101,6 +101,10 @@ fn answered(code: u16) -> Fault {
     Fault::Answered { code, message: "on cue".into() }
 }
 
+fn throttled(millis: u64) -> Fault {
+    Fault::Throttled { pause: std::time::Duration::from_millis(millis), message: "on cue".into() }
+}
+
 fn lost() -> Fault {
     Fault::Lost("on cue".into())
 }
@@ -115,7 +119,7 @@ impl Rig {
         let (fleet, snapshots) = watch::channel(Arc::default());
         let (noter, notes) = std::sync::mpsc::channel();
         let note = move |change| noter.send(change).unwrap();
-        let desk = Desk::new(vec![server.clone()], HashSet::new(), snapshots, Audit::new(None, drop), note);
+        let desk = Desk::new(vec![server.clone()], HashMap::new(), snapshots, Audit::new(None, drop), note);
         let rig = Self { desk, server, fleet, clusters: platform::testing::assess(&store, now), notes };
         rig.show(SourceState::Live, |_| {});
         rig
@@ -136,7 +140,7 @@ impl Rig {
 
     async fn try_preview(&self, cluster: Cluster, request: &Request) -> Result<Preview, PlanError> {
         let mut answer = None;
-        self.desk.preview(&[Arc::new(cluster)], request, |_, result| answer = Some(result)).await;
+        self.desk.preview(&[Arc::new(cluster)], request, false, |_, result| answer = Some(result)).await;
         answer.unwrap()
     }
 
@@ -146,7 +150,7 @@ impl Rig {
 
     /// A run that is never stopped, and whose reports nobody reads.
     fn run(&self) -> Run<'_> {
-        Run::new(&self.desk, mpsc::unbounded_channel().0, watch::channel(false).1)
+        Run::new(&self.desk, RunOptions::default(), mpsc::unbounded_channel().0, watch::channel(false).1)
     }
 
     /// The outcome in a word, and the number of writes so far.

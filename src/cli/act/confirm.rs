@@ -6,16 +6,20 @@ use std::time::Duration;
 use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyCode, KeyEventKind, KeyModifiers};
 use crossterm::{execute, terminal};
 
-use crate::model::{Confirmation, Preview, Verb};
+use crate::model::{Confirmation, Preview, RunOptions, Verb};
 use crate::ui::{EventReader, PASTE_REFUSED};
 
-pub fn ask(verb: Verb, previews: &[Preview], at_once: usize) -> io::Result<bool> {
+pub fn ask(verb: Verb, previews: &[Preview], options: &RunOptions) -> io::Result<bool> {
     let confirmation = Confirmation::of(verb, previews.iter().map(|preview| &preview.cluster));
     let extent = match confirmation {
-        Confirmation::Count(count) => format!("This acts on {count} clusters, {} at a time. ", at_once.min(count)),
+        Confirmation::Count(count) => {
+            format!("This acts on {count} clusters, {} at a time. ", options.at_once.min(count))
+        }
         Confirmation::Yes | Confirmation::Name(_) => String::new(),
     };
-    let question = format!("{extent}Type {} and Enter to send, anything else to cancel: ", confirmation.description());
+    let soak = options.soak_span().map(|soak| format!("The soak is {soak}. ")).unwrap_or_default();
+    let question =
+        format!("{extent}{soak}Type {} and Enter to send, anything else to cancel: ", confirmation.description());
     terminal::enable_raw_mode()?;
     let is_confirmed = read_answer(&question, &confirmation.phrase());
     terminal::disable_raw_mode()?;

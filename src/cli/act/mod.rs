@@ -1,18 +1,25 @@
 //! `maintain`, `retry`, `reconcile`, `pause` and `resume`: preview, confirm, send.
 
 mod confirm;
+pub mod unfinished;
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
+use chrono::TimeDelta;
 use tokio::sync::{mpsc, watch};
 
 use super::args::{cluster_name, non_empty};
 use super::session::{Purpose, Session};
 use super::{Exit, Invocation, Stop, interrupted, report_sources, say};
-use crate::model::{Cluster, ClusterId, PlanError, Preview, Report, Request, Snapshot, Stage, Text, Verb};
+use crate::model::wording::count;
+use crate::model::{
+    Cluster, ClusterId, Outline, PlanError, Preview, Report, Request, RunOptions, RunRecord, Stage, Text, Verb,
+    parse_span,
+};
 
 pub const INTERRUPTED: &str = "Interrupted: nothing more is sent. Waiting for the answers to the writes in flight.";
 
@@ -22,15 +29,51 @@ pub struct Args {
     /// Clusters, as [NAMESPACE/]NAME; or select them with -l, --platform or --state
     #[arg(value_name = "CLUSTER", value_parser = cluster_name)]
     clusters: Vec<String>,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+#[derive(Debug, clap::Args)]
+struct RunArgs {
     /// Show the preview, which the server has tried, and write nothing
     #[arg(long)]
     dry_run: bool,
     /// Do not ask for confirmation
     #[arg(long, short)]
     yes: bool,
-    /// Keep at most N clusters in flight, and stop at the first failure or stall [default: 1 for maintain, else all]
+    /// Keep at most N clusters in flight, and stop at the first failure, stall or outage [default: 1 for maintain, else all]
     #[arg(long, value_name = "N")]
     at_once: Option<NonZeroUsize>,
+    /// End a cluster's turn only once it has been done and healthy for this long
+    #[arg(long, value_name = "SPAN", value_parser = parse_span)]
+    soak: Option<TimeDelta>,
+    /// Why, for the audit log and the hand-over
+    #[arg(long, value_name = "TEXT", value_parser = non_empty)]
+    reason: Option<String>,
+}
+
+impl RunArgs {
+    fn check_terminal(&self) -> Result<(), Stop> {
+        let message = "there is no terminal to confirm on; add --yes to send, or --dry-run to see the preview";
+        let can_confirm = self.yes || self.dry_run || io::stdin().is_terminal() && io::stderr().is_terminal();
+        if can_confirm { Ok(()) } else { Err(Stop(Exit::WrongCall, message.to_owned())) }
+    }
+
+    fn options(&self, defaults: RunOptions) -> RunOptions {
+        RunOptions {
+            at_once: self.at_once.map_or(defaults.at_once, NonZeroUsize::get),
+            soak_seconds: self.soak.map(|soak| soak.num_seconds().unsigned_abs()).or(defaults.soak_seconds),
+            reason: self.reason.as_deref().map(Text::new).or(defaults.reason),
+        }
+    }
+}
+
+/// How the clusters of a run were chosen.
+#[derive(Clone, Copy)]
+enum Selected<'a> {
+    Names,
+    Selector,
+    Rest(&'a RunRecord),
 }
 
 #[derive(Debug, clap::Args)]
@@ -59,9 +102,7 @@ pub async fn run(invocation: &Invocation, verb: Verb, target: Option<String>, ar
     if target.is_some() && args.clusters.len() != 1 {
         return wrong_call("--pool and --machine need exactly one cluster, by name");
     }
-    if !(args.yes || args.dry_run || io::stdin().is_terminal() && io::stderr().is_terminal()) {
-        return wrong_call("there is no terminal to confirm on; add --yes to send, or --dry-run to see the preview");
-    }
+    args.run.check_terminal()?;
     let session = Session::open(invocation, Purpose::Act)?;
     let exit = act(invocation, &session, &Request { verb, target: target.map(Text::from) }, args).await;
     session.close().await;
@@ -69,6 +110,7 @@ pub async fn run(invocation: &Invocation, verb: Verb, target: Option<String>, ar
 }
 
 async fn act(invocation: &Invocation, session: &Session, request: &Request, args: &Args) -> anyhow::Result<Exit> {
+    unfinished::mention(&session.records());
     let fleet = session.listed(invocation.options.deadline).await;
     let unread = report_sources(&fleet);
     let chosen = invocation.select(&fleet, &args.clusters)?;
@@ -82,12 +124,39 @@ async fn act(invocation: &Invocation, session: &Session, request: &Request, args
             chosen.explain_gaps()
         );
     }
-    let (previews, skipped) = preview_all(session, &chosen.fleet, request).await?;
-    let mut exit = if args.clusters.is_empty() { unread } else { Exit::Done };
-    // A selector is expected to catch clusters that do not qualify, but one that could not be checked may qualify.
+    let mut clusters: Vec<_> = chosen.fleet.clusters().iter().cloned().collect();
+    clusters.sort_by(|a, b| a.id.cmp(&b.id));
+    let selected = if args.clusters.is_empty() { Selected::Selector } else { Selected::Names };
+    Ok(match preview_and_send(session, &clusters, request, selected, &args.run).await? {
+        Exit::Done if args.clusters.is_empty() => unread,
+        exit => exit,
+    })
+}
+
+async fn preview_and_send(
+    session: &Session,
+    clusters: &[Arc<Cluster>],
+    request: &Request,
+    selected: Selected<'_>,
+    args: &RunArgs,
+) -> anyhow::Result<Exit> {
+    let is_named = matches!(selected, Selected::Names);
+    let (mut previews, mut left_out) = (Vec::new(), Vec::new());
+    let sort = |index: usize, answer| match answer {
+        Ok(preview) => previews.push(preview),
+        Err(error) => left_out.push((clusters[index].as_ref(), error)),
+    };
+    session.desk.preview(clusters, request, !is_named || clusters.len() > 1, sort).await;
+    // A closed pipe is an error here, since nothing is written whose preview could not be shown.
+    print_preview(request, &previews, &left_out).context("cannot show the preview, so nothing was sent")?;
+
+    // A selector is expected to catch some clusters that the action does not apply to.
+    let applies_to_none = previews.is_empty() && left_out.iter().all(|(_, error)| *error != PlanError::NothingToChange);
     let is_missed =
-        |error: &PlanError| previews.is_empty() || !args.clusters.is_empty() || matches!(error, PlanError::Unread(_));
-    let missed: Vec<_> = skipped.iter().filter(|(_, error)| is_missed(error)).map(|(id, _)| id.to_string()).collect();
+        |error: &PlanError| !error.is_skip() || *error != PlanError::NothingToChange && (is_named || applies_to_none);
+    let missed: Vec<_> =
+        left_out.iter().filter(|(_, error)| is_missed(error)).map(|(it, _)| it.id.to_string()).collect();
+    let mut exit = Exit::Done;
     if !missed.is_empty() {
         say(format_args!("error: nothing is written for {}", missed.join(", ")));
         exit = Exit::Error;
@@ -96,43 +165,17 @@ async fn act(invocation: &Invocation, session: &Session, request: &Request, args
         say(if previews.is_empty() { "Nothing was sent." } else { "Dry run: nothing was written." });
         return Ok(exit);
     }
-    let at_once = args.at_once.map_or(request.verb.default_at_once(previews.len()), NonZeroUsize::get);
-    if !args.yes && !confirm::ask(request.verb, &previews, at_once)? {
+    let options = args.options(match selected {
+        Selected::Rest(run) => run.options.clone(),
+        _ => RunOptions { at_once: request.verb.default_at_once(previews.len()), ..RunOptions::default() },
+    });
+    if !args.yes && !confirm::ask(request.verb, &previews, &options)? {
         bail!("not confirmed, so nothing was sent");
     }
-    Ok(match send(session, previews, at_once).await? {
+    Ok(match send(session, previews, options).await? {
         Exit::Done => exit,
         worse => worse,
     })
-}
-
-/// Prints what will be done and what is skipped, and returns both.
-async fn preview_all(
-    session: &Session,
-    chosen: &Snapshot,
-    request: &Request,
-) -> anyhow::Result<(Vec<Preview>, Vec<(ClusterId, PlanError)>)> {
-    let mut clusters: Vec<_> = chosen.clusters().iter().cloned().collect();
-    clusters.sort_by(|a, b| a.id.cmp(&b.id));
-    let mut answers = Vec::new();
-    session.desk.preview(&clusters, request, |_, answer| answers.push(answer)).await;
-    let (mut previews, mut skipped) = (Vec::new(), Vec::new());
-    for (cluster, answer) in clusters.iter().zip(answers) {
-        match answer {
-            Ok(preview) => {
-                // A closed pipe is an error here, since nothing is written whose preview could not be shown.
-                print_preview(&preview)
-                    .map_err(|error| anyhow::anyhow!("cannot show the preview, so nothing was sent: {error}"))?;
-                previews.push(preview);
-            }
-            Err(error) => {
-                let id = &cluster.id;
-                say(format_args!("skipped {id} in {}: {error}{}", id.source, hint(cluster, request)));
-                skipped.push((id.clone(), error));
-            }
-        }
-    }
-    Ok((previews, skipped))
 }
 
 /// The option to add, where the verb is on offer only for a part of the cluster.
@@ -144,22 +187,29 @@ fn hint(cluster: &Cluster, request: &Request) -> &'static str {
     }
 }
 
-fn print_preview(preview: &Preview) -> io::Result<()> {
-    let Preview { cluster, server, user, plan, notes, .. } = preview;
-    let object = &plan.target.object;
-    let namespace = object.namespace.as_ref().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
-    let mut out = io::stdout().lock();
-    writeln!(out, "{} {cluster}: {}", plan.request.verb.as_str(), plan.summary)?;
-    writeln!(out, "  server   {server} (context {})\n  user     {user}", cluster.source)?;
-    writeln!(out, "  target   {}/{}{namespace}\n  patch    {}", object.kind, object.name, plan.body())?;
-    for (label, lines) in [("follows", &plan.effects), ("warning", &plan.warnings), ("server", notes)] {
-        lines.iter().try_for_each(|line| writeln!(out, "  {label:8} {line}"))?;
+fn print_preview(request: &Request, previews: &[Preview], left_out: &[(&Cluster, PlanError)]) -> io::Result<()> {
+    let print = |parts: &[(&str, &Vec<String>)]| {
+        let mut lines = parts.iter().flat_map(|(label, lines)| lines.iter().map(move |line| (label, line)));
+        lines.try_for_each(|(label, line)| writeln!(io::stdout(), "  {label:8} {line}"))
+    };
+    let Outline { effects, warnings, own_effects, clusters, servers, patches } =
+        &Outline::of(&Vec::from_iter(previews));
+    match previews {
+        [] => {}
+        [only] => writeln!(io::stdout(), "{} {}: {}", request.verb.as_str(), only.cluster, only.plan.summary)?,
+        all => writeln!(io::stdout(), "{} {}", request.verb.as_str(), count(all.len(), "cluster"))?,
     }
-    writeln!(out)
+    print(&[("follows", effects), ("warning", warnings), ("follows", own_effects), ("cluster", clusters)])?;
+    for (cluster, error) in left_out {
+        let (id, word) = (&cluster.id, if error.is_skip() { "skipped" } else { "refused" });
+        say(format_args!("{word} {id} in {}: {error}{}", id.source, hint(cluster, request)));
+    }
+    print(&[("server", servers), ("patch", patches)])
 }
 
-async fn send(session: &Session, previews: Vec<Preview>, at_once: usize) -> anyhow::Result<Exit> {
-    let (mut unanswered, is_paced) = (previews.len(), at_once < previews.len());
+async fn send(session: &Session, previews: Vec<Preview>, options: RunOptions) -> anyhow::Result<Exit> {
+    let has_soak = options.soak_seconds.is_some();
+    let (mut unanswered, is_paced) = (previews.len(), options.at_once < previews.len() || has_soak);
     let (reporter, mut reports) = mpsc::unbounded_channel::<Report>();
     let (stop, stopped) = watch::channel(false);
     let mut interrupt = std::pin::pin!(interrupted()?);
@@ -179,7 +229,9 @@ async fn send(session: &Session, previews: Vec<Preview>, at_once: usize) -> anyh
             let line = format!("{}: {}: {}", report.cluster, report.stage, report.message);
             match report.stage {
                 Stage::Queued | Stage::Sending => {}
-                Stage::Sent | Stage::PickedUp | Stage::Finished => drop(writeln!(io::stdout(), "{line}")),
+                Stage::Sent | Stage::PickedUp | Stage::Verifying | Stage::Finished => {
+                    writeln!(io::stdout(), "{line}").ok();
+                }
                 _ => say(line),
             }
             let is_answer = report.stage.is_answered();
@@ -191,14 +243,20 @@ async fn send(session: &Session, previews: Vec<Preview>, at_once: usize) -> anyh
             }
         }
     };
-    tokio::join!(session.desk.run(previews, at_once, reporter, stopped), listen);
+    tokio::join!(session.desk.run(previews, options, reporter, stopped), listen);
     for line in Report::summary(latest.values()) {
         writeln!(io::stdout(), "{line}").ok();
     }
     let stages = || latest.values().map(|report| report.stage);
+    let is_good = |stage| match stage {
+        Stage::Finished => true,
+        Stage::Sent | Stage::PickedUp => !has_soak,
+        Stage::Verifying => !is_paced,
+        _ => false,
+    };
     Ok(if stages().any(|stage| stage == Stage::Unknown) {
         Exit::CannotTell
-    } else if stages().all(|stage| matches!(stage, Stage::Sent | Stage::PickedUp | Stage::Finished)) {
+    } else if stages().all(is_good) {
         Exit::Done
     } else {
         Exit::Error

@@ -56,10 +56,12 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     if is_rbac && contexts.len() > 1 {
         return Err(Stop(Exit::WrongCall, "RBAC is for one server; name it with --context".into()).into());
     }
-    if args.output == Format::RbacWrite && contexts.iter().any(|context| invocation.is_read_only(&context.name())) {
-        return Err(Stop(Exit::WrongCall, "this context is read-only, so it needs only -o rbac".into()).into());
+    let read_only = invocation.read_only(&contexts);
+    if let Some(why) = read_only.values().next().filter(|_| args.output == Format::RbacWrite) {
+        return Err(Stop(Exit::WrongCall, format!("{why}; it needs only -o rbac")).into());
     }
-    let checks: Vec<_> = contexts.iter().map(|context| check(invocation, context)).collect();
+    let checks: Vec<_> =
+        contexts.iter().map(|context| check(invocation, context, read_only.contains_key(&context.name()))).collect();
     let mut checks = futures::stream::iter(checks).buffered(32);
     let (mut reports, mut out) = (Vec::new(), output::stdout());
     while let Some(report) = checks.next().await {
@@ -91,9 +93,8 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     Ok(if is_rbac || reports.iter().all(is_sound) { Exit::Done } else { Exit::CannotTell })
 }
 
-async fn check(invocation: &Invocation, context: &Context) -> Report {
+async fn check(invocation: &Invocation, context: &Context, is_read_only: bool) -> Report {
     let deadline = invocation.options.deadline;
-    let is_read_only = invocation.is_read_only(&context.name());
     let verbs = |kind: &Kind| -> &'static [&'static str] {
         if is_read_only || actions(kind).is_none() {
             &["get", "list", "watch"]

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde_json::Value;
@@ -9,11 +10,15 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 use super::export::{save, with_actions_of};
+use crate::action::RecordReader;
 use crate::cli::session::{Origin, Session};
 use crate::cli::{Invocation, say};
-use crate::model::{Cluster, LAST_APPLIED, ObjectRef, Preview, Refusal, Request, Snapshot, Text};
+use crate::model::{Cluster, LAST_APPLIED, ObjectRef, Preview, Records, Request, RunOptions, Snapshot, Text};
 use crate::source::Server;
 use crate::ui::{Host, Job, Msg, Ticket};
+
+/// How often the records are read, which other processes write too.
+const RECORDS_PERIOD: Duration = Duration::from_secs(1);
 
 pub struct Jobs<'a> {
     invocation: &'a Invocation,
@@ -29,6 +34,9 @@ pub struct Jobs<'a> {
 
 impl<'a> Jobs<'a> {
     pub fn new(invocation: &'a Invocation, session: &'a Session, answers: mpsc::UnboundedSender<Msg>) -> Self {
+        if let Some(reader) = session.record_reader() {
+            tokio::spawn(watch_records(reader, answers.clone()));
+        }
         let [lasting, previewing, recalling] = [(); 3].map(|()| JoinSet::new());
         Self { invocation, session, answers, lasting, stops: HashMap::new(), previewing, recalling }
     }
@@ -56,14 +64,14 @@ impl<'a> Jobs<'a> {
         let (desk, answers) = (Arc::clone(&self.session.desk), self.answers.clone());
         self.previewing = JoinSet::new();
         self.previewing.spawn(async move {
-            desk.preview(&clusters, &request, |index, result| {
-                answers.send(Msg::Previewed { ticket, index, result: Box::new(result.map_err(Refusal::from)) }).ok();
+            desk.preview(&clusters, &request, clusters.len() > 1, |index, result| {
+                answers.send(Msg::Previewed { ticket, index, result: Box::new(result) }).ok();
             })
             .await;
         });
     }
 
-    fn send(&mut self, ticket: Ticket, previews: Vec<Preview>, at_once: usize) {
+    fn send(&mut self, ticket: Ticket, previews: Vec<Preview>, options: RunOptions) {
         let (desk, answers) = (Arc::clone(&self.session.desk), self.answers.clone());
         let ((stop, stopped), (reporter, mut reports)) = (watch::channel(false), mpsc::unbounded_channel());
         self.stops.insert(ticket, stop);
@@ -73,7 +81,7 @@ impl<'a> Jobs<'a> {
                     answers.send(Msg::Reported(ticket, report)).ok();
                 }
             };
-            tokio::join!(desk.run(previews, at_once, reporter, stopped), relay);
+            tokio::join!(desk.run(previews, options, reporter, stopped), relay);
         });
     }
 }
@@ -82,7 +90,16 @@ impl Host for Jobs<'_> {
     fn start(&mut self, job: Job) {
         match job {
             Job::Preview { ticket, clusters, request } => self.preview(ticket, clusters, request),
-            Job::Send { ticket, previews, at_once } => self.send(ticket, previews, at_once),
+            Job::Send { ticket, previews, options } => self.send(ticket, previews, options),
+            Job::Discard(run) => {
+                let (reader, answers) = (self.session.record_reader(), self.answers.clone());
+                self.lasting.spawn_blocking(move || {
+                    let outcome = reader.map_or(Ok(()), |reader| reader.discard(&run));
+                    answers
+                        .send(Msg::Told(outcome.map(|()| "The run is forgotten, and its rest is not sent".into())))
+                        .ok();
+                });
+            }
             Job::Stop(ticket) => {
                 self.stops.get(&ticket).into_iter().for_each(|stop| stop.send_modify(|stop| *stop = true));
             }
@@ -135,6 +152,21 @@ impl Host for Jobs<'_> {
 
     fn select_past(&self, snapshot: &Snapshot) -> Arc<Snapshot> {
         self.select(Arc::new(self.invocation.narrow_past(snapshot)))
+    }
+}
+
+async fn watch_records(mut reader: RecordReader, answers: mpsc::UnboundedSender<Msg>) {
+    let mut shown = Arc::<Records>::default();
+    loop {
+        let Ok((records, returned)) = tokio::task::spawn_blocking(move || (reader.read(), reader)).await else {
+            return;
+        };
+        reader = returned;
+        if records != *shown {
+            shown = Arc::new(records);
+            answers.send(Msg::Records(Arc::clone(&shown))).ok();
+        }
+        tokio::time::sleep(RECORDS_PERIOD).await;
     }
 }
 

@@ -29,7 +29,7 @@ pub async fn run(invocation: &Invocation) -> anyhow::Result<Exit> {
         group: screen.group.clone(),
         columns: screen.columns.clone(),
         formats: Format::ALL.map(Format::as_str).into(),
-        is_read_only: Box::new(move |source| desk.is_read_only(source)),
+        read_only: Box::new(move |source| desk.read_only(source)),
     };
 
     let (sender, mut answers) = mpsc::unbounded_channel();
@@ -53,7 +53,7 @@ pub async fn run(invocation: &Invocation) -> anyhow::Result<Exit> {
     app.outcomes().for_each(say);
     session.close().await;
     shown.context("cannot use this terminal; `fleetwatch status` needs none")?;
-    Ok(Exit::Done)
+    Ok(if app.has_unknown_outcome() { Exit::CannotTell } else { Exit::Done })
 }
 
 fn abilities(invocation: &Invocation) -> Abilities {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use chrono::TimeDelta;
 
 use crate::model::wording::{clock, count, when};
-use crate::model::{Cluster, Level, Pool, Reason, Snapshot, Source, SourceState, State, Time};
+use crate::model::{Cluster, Level, Pool, Reason, RunRecord, Snapshot, Source, SourceState, State, Time};
 
 pub(super) use notes::Section;
 
@@ -20,7 +20,7 @@ pub(super) struct Handover<'a> {
     pub now: Time,
     /// Clusters by a word for their state, worst first. Each counts once.
     pub totals: Vec<(&'static str, usize)>,
-    /// Sentences on causes, on the end and on the data.
+    /// Sentences on causes, on the end, on the data, and on unfinished runs and pauses.
     pub outlook: Vec<String>,
     /// Set if the report rests on less than the whole fleet.
     pub caveat: Option<String>,
@@ -42,7 +42,12 @@ impl<'a> Handover<'a> {
             snapshot,
             now: snapshot.taken_at,
             totals: snapshot.categories(),
-            outlook: causes(snapshot).into_iter().chain(end(snapshot)).chain(origin(snapshot)).collect(),
+            outlook: causes(snapshot)
+                .into_iter()
+                .chain(end(snapshot))
+                .chain(origin(snapshot))
+                .chain(on_record(snapshot))
+                .collect(),
             caveat: caveat(snapshot),
             blocked: clusters().filter(|cluster| is_blocked(cluster)).collect(),
             under_way: clusters().filter(is_under_way).filter(|cluster| !is_blocked(cluster)).collect(),
@@ -103,7 +108,10 @@ pub(super) fn pool_note<'a>(cluster: &Cluster, pool: &'a Pool) -> &'a str {
 
 fn is_blocked(cluster: &Cluster) -> bool {
     let has_blocker = cluster.why().is_some_and(|reason| reason.level == Level::Blocker);
-    cluster.state == State::Failed || cluster.stalled || (has_blocker && cluster.state != State::UpToDate)
+    cluster.state == State::Failed
+        || cluster.stalled
+        || cluster.outage
+        || (has_blocker && cluster.state != State::UpToDate)
 }
 
 fn causes(snapshot: &Snapshot) -> Option<String> {
@@ -120,6 +128,21 @@ fn end(snapshot: &Snapshot) -> Option<String> {
     let others = totals.states.get(&State::Upgrading).map_or(0, |all| all.saturating_sub(estimated));
     let rest = if others == 0 { String::new() } else { format!("; there is no estimate for {others} more") };
     Some(format!("{} should end by {}{rest}.", count(estimated, "upgrade"), when(*last, snapshot.taken_at)))
+}
+
+/// The runs that have clusters left to send, and who paused what.
+fn on_record(snapshot: &Snapshot) -> Vec<String> {
+    let (records, now) = (&snapshot.records, snapshot.taken_at);
+    let is_in_view = |run: &&RunRecord| run.clusters.iter().any(|it| snapshot.source(&it.cluster.source).is_some());
+    let runs = records.runs.iter().filter(is_in_view).map(|run| {
+        let offer =
+            if run.is_live { String::new() } else { format!(" To preview the rest: fleetwatch continue {}", run.id) };
+        format!("Unfinished run of {}; {}.{offer}", run.sentence(now), run.list_rest())
+    });
+    let pause = |cluster: &Cluster| {
+        Some(format!("Cluster {} ({}): {}.", cluster.id, cluster.id.source, records.paused_by(cluster, now)?))
+    };
+    runs.chain(snapshot.clusters().iter().filter_map(|cluster| pause(cluster))).collect()
 }
 
 /// What a reader must know of sources that were read whole, such as that they are files.

@@ -1,6 +1,7 @@
 //! A kube context as the rest of the program sees it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -26,11 +27,19 @@ use crate::store::{Event, Kind, SourceId};
 
 pub struct Context {
     pub(super) link: Arc<Link>,
+    files: Arc<Files>,
 }
 
 impl Context {
     pub(super) fn new(name: &str, settings: Settings, files: Arc<Files>, options: &Options) -> Self {
-        Self { link: Arc::new(Link::new(name, settings, files, options)) }
+        Self { link: Arc::new(Link::new(name, settings, Arc::clone(&files), options)), files }
+    }
+
+    /// Every context of this one's kubeconfig, with its server's address. That is empty if the context is set up wrongly.
+    pub fn kubeconfig_addresses(&self) -> Vec<(Text, Text)> {
+        let merged = self.files.merged().unwrap_or_default();
+        let address = |name: &str| Settings::of(&merged, name, &self.link.options).address();
+        merged.context_names().into_iter().map(|name| (name.into(), address(name))).collect()
     }
 
     pub(super) fn plan(&self, kinds: &[&'static Kind]) -> Plan {
@@ -134,7 +143,14 @@ impl Server for Context {
             let trial = if dry_run { "&dryRun=All" } else { "" };
             let path = format!("{}?fieldManager=fleetwatch{trial}", self.path(object).await?);
             let form = if body.is_array() { "application/json-patch+json" } else { "application/merge-patch+json" };
-            Ok(self.exchange(Call { method: Method::PATCH, body: Some((form, body)), ..Call::get(&path) }).await?)
+            let call = Call { method: Method::PATCH, body: Some((form, body)), ..Call::get(&path) };
+            let call = if dry_run { call } else { Call { max_throttle: Duration::ZERO, ..call } };
+            self.exchange(call).await.map_err(|trouble| match trouble {
+                Trouble::Answered { code: 429, message, retry_after: Some(pause) } if !pause.is_zero() => {
+                    Fault::Throttled { pause, message }
+                }
+                other => other.into(),
+            })
         })
     }
 

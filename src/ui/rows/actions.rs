@@ -35,10 +35,15 @@ impl Action {
 
     pub fn tone(&self) -> Tone {
         match self.report.stage {
-            Stage::Queued | Stage::Sending | Stage::Sent | Stage::PickedUp => Tone::Busy,
+            Stage::Queued | Stage::Sending | Stage::Sent | Stage::PickedUp | Stage::Verifying => Tone::Busy,
             Stage::Finished => Tone::Good,
             Stage::NotSent => Tone::Unknown,
-            Stage::Failed | Stage::NotPickedUp | Stage::Reverted | Stage::Refused | Stage::Unknown => Tone::Bad,
+            Stage::Failed
+            | Stage::Unhealthy
+            | Stage::NotPickedUp
+            | Stage::Reverted
+            | Stage::Refused
+            | Stage::Unknown => Tone::Bad,
         }
     }
 }

@@ -6,8 +6,8 @@ use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use crate::model::{
-    Activity, Change, Cluster, Entry, Machine, Patch, Plan, Pool, Preview, Refusal, Request, Snapshot, Target, Text,
-    Time,
+    Activity, Change, Cluster, Entry, Machine, Patch, Plan, PlanError, Pool, Preview, Refusal, Request, Snapshot,
+    Target, Text, Time,
 };
 
 const OLD: &str = "1.32.9";
@@ -176,15 +176,15 @@ pub fn snapshot() -> Snapshot {
 }
 
 /// What a dry run would answer.
-pub fn preview(cluster: &Cluster, request: &Request) -> Result<Preview, Refusal> {
+pub fn preview(cluster: &Cluster, request: &Request) -> Result<Preview, PlanError> {
     let verb = request.verb.as_str();
     let allowed = if verb == "maintain" { &cluster.actions.maintain } else { &cluster.actions.retry };
     if !allowed.available {
-        return Err(Refusal::new(&allowed.why));
+        return Err(Refusal::new(&allowed.why).into());
     }
     let plan = Plan {
         request: request.clone(),
-        target: Target { object: cluster.object.clone(), generation: 7, resource_version: "4711".into() },
+        target: Target { object: cluster.object.clone(), generation: 7, ..Target::default() },
         patch: Patch::Merge(json!({"metadata": {"annotations": {"gardener.cloud/operation": verb}}})),
         fallback: None,
         rests_on: Vec::new(),

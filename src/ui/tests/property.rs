@@ -84,7 +84,7 @@ fn press(screen: &mut Screen, key: &str, read: &mut String) -> usize {
     let written = screen.press(key).sent().len() - before;
     if written > 0 {
         assert!(key == "enter" && frame.contains("[ Confirm ]"), "{key} wrote from:\n{frame}");
-        assert!(screen.sent()[before..].iter().all(|name| read.contains(&format!("uid-{name}"))), "unseen:\n{frame}");
+        assert!(screen.sent()[before..].iter().all(|name| read.contains(&format!("/{name})"))), "unseen:\n{frame}");
     }
     written
 }

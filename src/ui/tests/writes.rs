@@ -1,7 +1,7 @@
 //! Nothing is written that was not seen and confirmed, and nothing twice.
 
 use super::{Screen, fleet};
-use crate::model::{Report, Stage, Verb};
+use crate::model::{Report, RunOptions, Stage, State, Verb};
 use crate::ui::{Effect, Job, Msg, Options, update};
 
 fn small() -> Screen {
@@ -86,7 +86,7 @@ fn a_late_dry_run_does_not_fill_another_dialog() {
     let mut screen = small();
     let Some(Job::Preview { ticket, clusters, request }) = screen.press("r").jobs().next().cloned() else { panic!() };
     let result = Box::new(fleet::preview(&clusters[0], &request));
-    screen.press("esc j r").send(Msg::Previewed { ticket, index: 0, result }).lacks("Shoot dev/search");
+    screen.press("esc j r").send(Msg::Previewed { ticket, index: 0, result }).lacks("Shoot/search");
     assert!(screen.press("tab enter").sent().is_empty());
 }
 
@@ -105,7 +105,10 @@ fn a_target_is_picked_for_one_cluster_and_never_in_bulk() {
 #[test]
 fn an_unavailable_action_says_why() {
     small().press("/wiki enter r").dry_run().shows(&["retry is not available"]).shows(&["nothing has failed"]);
-    let read_only = Options { is_read_only: Box::new(|source| source == "garden"), ..Options::default() };
+    let read_only = Options {
+        read_only: Box::new(|source| (source == "garden").then(|| "it is read-only".into())),
+        ..Options::default()
+    };
     let mut screen = Screen::of(fleet::snapshot(), read_only, 80, 24);
     assert!(screen.press("r").shows(&["read-only"]).press("tab enter").effects.is_empty());
 }
@@ -118,7 +121,11 @@ fn a_bulk_run_lists_what_it_skips_and_is_followed_up() {
         .dry_run()
         .shows(&["Skipped", "org-a/pay", "nothing has failed"])
         .press("left 2 enter");
-    let Some(Job::Send { ticket, previews, at_once: 1 }) = screen.jobs().next_back().cloned() else { panic!() };
+    let Some(Job::Send { ticket, previews, options: RunOptions { at_once: 1, .. } }) =
+        screen.jobs().next_back().cloned()
+    else {
+        panic!()
+    };
     let report =
         Report { cluster: previews[0].cluster.clone(), verb: Verb::Retry, stage: Stage::PickedUp, message: "".into() };
     screen.send(Msg::Reported(ticket, report)).shows(&["search", "picked up"]).shows(&["ledger", "queued"]);
@@ -147,4 +154,32 @@ fn the_past_lists_actions_as_they_stood_then() {
         screen.send(Msg::Past(ticket, Ok(past.into()))).shows(want).lacks("finished");
     }
     screen.press(".").shows(&["search", "finished"]);
+}
+
+#[test]
+fn a_reason_and_a_soak_are_set_in_the_preview_and_confirm_nothing() {
+    let mut screen = small();
+    screen.press("space space r").dry_run().press("2 ctrl-r").send(Msg::Paste("INC-12".into()));
+    assert!(screen.press("3 enter ctrl-t ctrl-t ctrl-t").shows(&["soak: 10m", "reason: INC-123"]).sent().is_empty());
+    let Some(Job::Send { options, .. }) = screen.press("2 enter").jobs().next_back() else { panic!() };
+    assert_eq!(*options, RunOptions { at_once: 2, soak_seconds: Some(600), reason: Some("INC-123".into()) });
+}
+
+#[test]
+fn a_small_screen_leads_with_the_effects_and_ends_with_the_patch() {
+    let text = small().press("space space r").dry_run().text();
+    let order = ["starts a new run", "Mend this first", "(Shoot/search)", "(Shoot/ledger)", "gardener.cloud/operation"];
+    assert!(order.iter().all(|part| text.matches(part).count() == 1), "{text}");
+    assert!(order.map(|part| text.find(part)).is_sorted(), "{text}");
+}
+
+#[test]
+fn a_cluster_that_comes_up_unhealthy_is_not_announced_as_done() {
+    let mut screen = small();
+    screen.change("wiki", |wiki| wiki.state = State::Upgrading).effects.clear();
+    screen.change("wiki", |wiki| (wiki.state, wiki.healthy) = (State::UpToDate, Some(false)));
+    assert_eq!(screen.effects, []);
+    screen.change("wiki", |wiki| wiki.outage = true).shows(&["wiki is unhealthy"]);
+    screen.press("esc").change("wiki", |wiki| (wiki.healthy, wiki.outage) = (Some(true), false));
+    screen.shows(&["wiki is healthy again"]);
 }

@@ -6,7 +6,7 @@ use crossterm::event::{KeyCode, KeyModifiers};
 
 use super::{lists, menu};
 use crate::model::wording::count;
-use crate::model::{Cluster, Offer, Preview, Refusal, Report, Request, Stage, Text, Tone, Verb};
+use crate::model::{Cluster, Offer, PlanError, Preview, Refusal, Report, Request, RunRecord, Stage, Text, Tone, Verb};
 use crate::ui::cursor::Motion;
 use crate::ui::detail::Pane;
 use crate::ui::dialog::Dialog;
@@ -61,15 +61,36 @@ fn pick(app: &mut App, title: String, cluster: &Arc<Cluster>, offers: &[&Offer])
 }
 
 /// What the screen knows to stand in the way. The write's own checks do not rely on this.
-fn obstacle(app: &App, cluster: &Cluster) -> Option<&'static str> {
+fn obstacle(app: &App, cluster: &Cluster) -> Option<Text> {
     match app.origin() {
-        Origin::Past => Some("this is the past, where actions are off"),
-        Origin::Files => Some("this fleet was read from files, so there is no server to write to"),
-        _ if (app.options.is_read_only)(&cluster.id.source) => {
-            Some("its source is read-only, by --read-only or the settings")
-        }
-        _ => None,
+        Origin::Past => Some("this is the past, where actions are off".into()),
+        Origin::Files => Some("this fleet was read from files, so there is no server to write to".into()),
+        _ => (app.options.read_only)(&cluster.id.source),
     }
+}
+
+fn abandoned_run(app: &App) -> Result<RunRecord, String> {
+    app.records.abandoned().next().cloned().ok_or_else(|| "No run is left unfinished".to_owned())
+}
+
+/// Previews the rest of the run that the header names, with the pace, soak and reason that it had.
+pub fn continue_run(app: &mut App) -> Result<Option<Effect>, String> {
+    let run = abandoned_run(app)?;
+    let (clusters, missing) = run.rest_in(&app.latest);
+    if clusters.is_empty() {
+        return Err(format!("The rest of the run is {}", missing.unwrap_or_default()));
+    }
+    let effect = preview(app, clusters, run.request);
+    if let Some(Overlay::Dialog(dialog)) = &mut app.overlay {
+        (dialog.at_once, dialog.soak_seconds) = (run.options.at_once, run.options.soak_seconds);
+        dialog.reason = run.options.reason.as_deref().unwrap_or_default().into();
+        dialog.remark = missing.map(|missing| format!("Part of the run is {missing}"));
+    }
+    Ok(effect)
+}
+
+pub fn discard_run(app: &App) -> Result<Effect, String> {
+    Ok(Effect::Start(Job::Discard(abandoned_run(app)?.id)))
 }
 
 pub fn preview(app: &mut App, clusters: Vec<Arc<Cluster>>, request: Request) -> Option<Effect> {
@@ -80,22 +101,21 @@ pub fn preview(app: &mut App, clusters: Vec<Arc<Cluster>>, request: Request) -> 
     let ticket = app.ticket();
     let mut dialog = Dialog::new(ticket, request.clone(), &clusters);
     for (index, cluster) in clusters.iter().enumerate() {
-        let unpicked = cluster
-            .actions
-            .lacks_target(&request)
-            .then_some("a pool or machine must be picked, so act on this cluster by itself");
-        if let Some(why) = obstacle(app, cluster).or(unpicked) {
-            dialog.answer(index, Err(Refusal::new(why)));
+        if let Some(why) = obstacle(app, cluster) {
+            dialog.answer(index, Err(PlanError::Failed(Refusal(why))));
+        } else if cluster.actions.lacks_target(&request) {
+            let why = "a pool or machine must be picked, so act on this cluster by itself";
+            dialog.answer(index, Err(Refusal::new(why).into()));
         }
     }
     dialog.follow(&app.latest);
     let effect = dialog.is_checking().then_some(Effect::Start(Job::Preview { ticket, clusters, request }));
-    app.overlay = Some(Overlay::Dialog(dialog));
+    app.overlay = Some(Overlay::Dialog(Box::new(dialog)));
     app.listing_mut().is_placed = true;
     effect
 }
 
-pub fn previewed(app: &mut App, ticket: Ticket, index: usize, result: Result<Preview, Refusal>) {
+pub fn previewed(app: &mut App, ticket: Ticket, index: usize, result: Result<Preview, PlanError>) {
     if let Some(Overlay::Dialog(dialog)) = &mut app.overlay
         && dialog.ticket == ticket
     {
@@ -109,6 +129,15 @@ pub fn press(app: &mut App, key: Key) -> Option<Effect> {
     dialog.objection = None;
     let is_typing = dialog.phrase().is_some() && !dialog.is_refused();
     match (key.code, key.modifiers == KeyModifiers::CONTROL) {
+        (KeyCode::Enter | KeyCode::Esc | KeyCode::Tab, _) if dialog.is_editing_reason => {
+            dialog.is_editing_reason = false;
+        }
+        _ if dialog.is_editing_reason => overlay::edit(&mut dialog.reason, key),
+        (KeyCode::Char('r'), true) if !dialog.is_refused() => {
+            dialog.disarm();
+            dialog.is_editing_reason = true;
+        }
+        (KeyCode::Char('t'), true) if dialog.is_bulk() || dialog.soak_seconds.is_some() => dialog.step_soak(),
         (KeyCode::Enter, _) if dialog.is_refused() => app.overlay = None,
         (KeyCode::Enter, _) if dialog.on_confirm || !dialog.typed.value().is_empty() => return send(app),
         (KeyCode::Enter | KeyCode::Esc, _) => cancel(app),
@@ -148,7 +177,7 @@ fn cancel(app: &mut App) {
 fn send(app: &mut App) -> Option<Effect> {
     let Some(Overlay::Dialog(dialog)) = &mut app.overlay else { return None };
     let previews = dialog.confirm().map_err(|why| dialog.objection = Some(why)).ok()?;
-    let (ticket, verb, at_once, is_bulk) = (dialog.ticket, dialog.request.verb, dialog.in_flight(), dialog.is_bulk());
+    let (ticket, verb, options, is_bulk) = (dialog.ticket, dialog.request.verb, dialog.options(), dialog.is_bulk());
     app.overlay = None;
     for preview in &previews {
         let report = Report { cluster: preview.cluster.clone(), verb, stage: Stage::Queued, message: Text::default() };
@@ -159,7 +188,7 @@ fn send(app: &mut App) -> Option<Effect> {
         app.marks.clear();
         lists::show(app, Tab::Actions);
     }
-    Some(Effect::Start(Job::Send { ticket, previews, at_once }))
+    Some(Effect::Start(Job::Send { ticket, previews, options }))
 }
 
 pub fn reported(app: &mut App, run: Ticket, report: Report) {

@@ -87,6 +87,9 @@ pub fn export(app: &mut App, format: &'static str) -> Effect {
     };
     let mut snapshot = Snapshot::clone(app.snapshot());
     snapshot.taken_at = app.now();
+    if app.past.is_none() {
+        snapshot.records = Arc::clone(&app.records);
+    }
     Effect::Start(Job::Export { format, snapshot: Arc::new(snapshot), only })
 }
 

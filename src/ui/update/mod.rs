@@ -32,6 +32,7 @@ pub fn update(app: &mut App, message: Msg) -> Vec<Effect> {
             }
         }
         Msg::Snapshot(snapshot) => effect = data::arrive(app, snapshot),
+        Msg::Records(records) => app.records = records,
         Msg::Notice(notice) => app.notice = notice,
         Msg::Previewed { ticket, index, result } => act::previewed(app, ticket, index, *result),
         Msg::Reported(ticket, report) => act::reported(app, ticket, report),

@@ -3,7 +3,7 @@
 use crossterm::event::KeyCode;
 use tui_input::Input;
 
-use super::{cluster, data, lists, obey};
+use super::{act, cluster, data, lists, obey};
 use crate::model::{Text, Time, Tone, parse_span};
 use crate::ui::cursor::Motion;
 use crate::ui::keys::{Command, bindings};
@@ -28,7 +28,11 @@ pub fn open_filter(app: &mut App) {
 /// Pasted text is only ever text in a prompt: it presses no key and confirms nothing.
 pub fn paste(app: &mut App, text: &str) {
     if let Some(Overlay::Dialog(dialog)) = &mut app.overlay {
-        dialog.objection = Some(PASTE_REFUSED);
+        if dialog.is_editing_reason {
+            Text::new(text).chars().for_each(|character| overlay::insert(&mut dialog.reason, character));
+        } else {
+            dialog.objection = Some(PASTE_REFUSED);
+        }
     } else if let Some(prompt) = &mut app.prompt {
         Text::new(text).chars().for_each(|character| overlay::insert(&mut prompt.input, character));
         apply(app);
@@ -87,6 +91,8 @@ fn run(app: &mut App, line: &str) -> Result<Vec<Effect>, String> {
     match (name, argument) {
         ("", _) => {}
         ("q" | "q!" | "qa" | "exit", _) => return Ok(vec![Effect::Quit]),
+        ("continue", "") => return Ok(act::continue_run(app)?.into_iter().collect()),
+        ("discard", "") => return Ok(vec![act::discard_run(app)?]),
         ("columns", keys) => {
             app.arrangement.columns = keys.split([',', ' ']).filter(|key| !key.is_empty()).map(Text::new).collect();
         }

@@ -7,7 +7,7 @@ use ratatui::text::Line;
 use super::canvas::{Canvas, hanging, ink, plain, size, width};
 use super::footer;
 use crate::model::wording::count;
-use crate::model::{Cluster, Preview, Text};
+use crate::model::{Cluster, Outline};
 use crate::ui::Theme;
 use crate::ui::dialog::{Dialog, Shown};
 use crate::ui::text::{clean_line, wrap};
@@ -21,17 +21,12 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
-    fn field(&mut self, label: &str, text: &str, style: Style) {
-        self.lines.extend(hanging(&ink(format!("{label:9}"), self.theme.muted), text, style, self.limit));
-    }
-
     /// The label stands before the first only.
-    fn list<'t>(&mut self, mut label: &str, texts: impl IntoIterator<Item = &'t Text>, bullet: char, style: Style) {
+    fn list(&mut self, mut label: &str, texts: &[String], bullet: &str, style: Style) {
         for text in texts {
-            let mut lines = hanging(&plain(format!("{:11}", "")), text, style, self.limit);
-            lines[0]
-                .spans
-                .splice(0..1, [ink(format!("{label:9}"), self.theme.muted), ink(format!("{bullet} "), style)]);
+            let indent = plain(" ".repeat(9 + bullet.chars().count()));
+            let mut lines = hanging(&indent, &clean_line(text), style, self.limit);
+            lines[0].spans.splice(0..1, [ink(format!("{label:9}"), self.theme.muted), ink(bullet, style)]);
             self.lines.extend(lines);
             label = "";
         }
@@ -41,82 +36,38 @@ impl Page<'_> {
         self.lines.extend(wrap(text, self.limit).into_iter().map(|part| Line::from(ink(part, style))));
     }
 
-    fn patch(&mut self, preview: &Preview, is_spread: bool) {
-        let pretty = format!("{:#}", preview.plan.body());
-        if !is_spread {
-            let parts: Vec<_> = pretty.lines().map(|line| clean_line(line.trim_start())).collect();
-            return self.field("Patch", &parts.join(" "), self.theme.busy);
-        }
-        for (index, line) in pretty.lines().enumerate() {
-            self.field(if index == 0 { "Patch" } else { "" }, &clean_line(line), self.theme.busy);
-        }
-    }
-
-    fn single(&mut self, preview: &Preview, is_roomy: bool) {
-        let Preview { plan, server, user, notes, cluster, .. } = preview;
-        let space = |page: &mut Self| page.lines.extend(is_roomy.then(Line::default));
-        self.say(&plan.summary, Style::new().bold());
-        space(self);
-        self.field("Server", &format!("{server}, context {}", cluster.source), Style::new());
-        self.field("User", user, Style::new());
-        self.field("Target", &target(preview), Style::new());
-        self.patch(preview, is_roomy);
-        space(self);
-        self.list("Effects", &plan.effects, '›', Style::new());
-        self.list("Warnings", plan.warnings.iter().chain(notes), '△', self.theme.warning);
-    }
-
-    /// What every cluster shares is said once, at the end.
-    fn bulk(&mut self, dialog: &Dialog) {
-        let refusals =
-            dialog.items.iter().filter_map(|item| Some((&item.cluster, item.answer.as_ref()?.as_ref().err()?)));
-        let skipped: Vec<Text> = refusals.map(|(cluster, why)| format!("{}: {why}", name(cluster)).into()).collect();
-        let previews: Vec<_> = dialog.previews().collect();
-        self.say(&format!("{} to do, {} skipped", previews.len(), skipped.len()), Style::new().bold());
-        self.list("Skipped", &skipped, '✕', self.theme.warning);
-        let Some(first) = previews.first() else { return };
-        let effects = |preview: &Preview| preview.plan.effects.clone();
-        let warnings = |preview: &Preview| [&preview.plan.warnings[..], &preview.notes].concat();
-        let shared = |of: &dyn Fn(&Preview) -> Vec<Text>| -> Vec<Text> {
-            of(first).into_iter().filter(|text| previews.iter().all(|other| of(other).contains(text))).collect()
+    fn preview(&mut self, dialog: &Dialog, is_roomy: bool) {
+        let left_out = |is_skip: bool| -> Vec<String> {
+            let errors = dialog.items.iter().filter_map(|item| Some((item, item.answer.as_ref()?.as_ref().err()?)));
+            let errors = errors.filter(|(_, error)| error.is_skip() == is_skip);
+            errors.map(|(item, error)| format!("{}: {error}", name(&item.cluster))).collect()
         };
-        let (all_effects, all_warnings) = (shared(&effects), shared(&warnings));
-        let access =
-            |preview: &Preview| format!("{}, context {}, as {}", preview.server, preview.cluster.source, preview.user);
-        let is_one_server = previews.iter().all(|preview| access(preview) == access(first));
-        for preview in &previews {
-            self.say(&format!("{}: {}", target(preview), preview.plan.summary), self.theme.accent);
-            if !is_one_server {
-                self.field("Server", &access(preview), Style::new());
-            }
-            self.patch(preview, false);
-            self.list("Effects", effects(preview).iter().filter(|text| !all_effects.contains(text)), '›', Style::new());
-            self.list(
-                "Warnings",
-                warnings(preview).iter().filter(|text| !all_warnings.contains(text)),
-                '△',
-                self.theme.warning,
-            );
-        }
-        if is_one_server || !all_effects.is_empty() || !all_warnings.is_empty() {
-            self.say("For each of them", self.theme.accent);
-        }
-        if is_one_server {
-            self.field("Server", &access(first), Style::new());
-        }
-        self.list("Effects", &all_effects, '›', Style::new());
-        self.list("Warnings", &all_warnings, '△', self.theme.warning);
+        let (skipped, refused, previews) = (left_out(true), left_out(false), dialog.previews().collect::<Vec<_>>());
+        let (outline, theme) = (Outline::of(&previews), self.theme);
+        let headline = match (&previews[..], refused.len()) {
+            ([only], _) if !dialog.is_bulk() => only.plan.summary.to_string(),
+            (all, 0) => format!("{} to do, {} skipped", all.len(), skipped.len()),
+            (all, refused) => format!("{} to do, {} skipped, {refused} refused", all.len(), skipped.len()),
+        };
+        let space = |page: &mut Self| page.lines.extend(is_roomy.then(Line::default));
+        self.say(&headline, Style::new().bold());
+        dialog.remark.iter().for_each(|remark| self.say(remark, theme.warning));
+        space(self);
+        self.list("Effects", &outline.effects, "› ", Style::new());
+        self.list("Warnings", &outline.warnings, "△ ", theme.warning);
+        self.list("Effects", &outline.own_effects, "› ", Style::new());
+        space(self);
+        self.list(if dialog.is_bulk() { "Clusters" } else { "Cluster" }, &outline.clusters, "", theme.accent);
+        self.list("Refused", &refused, "✕ ", theme.bad);
+        self.list("Skipped", &skipped, "✕ ", theme.warning);
+        space(self);
+        self.list("Server", &outline.servers, "", Style::new());
+        self.list("Patch", &outline.patches, "", theme.busy);
     }
 }
 
 fn name(cluster: &Cluster) -> String {
     format!("{} ({})", cluster.id, cluster.id.source)
-}
-
-fn target(preview: &Preview) -> String {
-    let object = &preview.plan.target.object;
-    let namespace = object.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
-    format!("{} {namespace}{}", object.kind, object.name)
 }
 
 fn body(dialog: &Dialog, theme: &Theme, limit: usize, is_roomy: bool) -> Vec<Line<'static>> {
@@ -125,21 +76,40 @@ fn body(dialog: &Dialog, theme: &Theme, limit: usize, is_roomy: bool) -> Vec<Lin
     match dialog.items.as_slice() {
         [only] => match &only.answer {
             None => page.say("Reading it afresh, and asking the server for a dry run…", theme.busy),
-            Some(Ok(preview)) => page.single(preview, is_roomy),
+            Some(Ok(_)) => page.preview(dialog, is_roomy),
             Some(Err(why)) => {
                 page.say(
                     &format!("{} is not available for {}", dialog.request.verb.as_str(), name(&only.cluster)),
                     theme.warning.bold(),
                 );
-                page.say(&why.0, Style::new());
+                page.say(&why.to_string(), Style::new());
             }
         },
         all if answered < all.len() => {
             page.say(&format!("Dry runs: {answered} of {} have returned…", all.len()), theme.busy);
         }
-        _ => page.bulk(dialog),
+        _ => page.preview(dialog, is_roomy),
     }
     page.lines
+}
+
+/// The soak and the reason, with the keys that change them.
+fn settings(dialog: &Dialog, theme: &Theme, limit: usize) -> Line<'static> {
+    let mut line = Line::default();
+    if dialog.is_editing_reason {
+        line.push_span(plain("Reason, then enter: "));
+        line.extend(footer::input(&dialog.reason, limit.saturating_sub(width(&line))));
+        return line;
+    }
+    let options = dialog.options();
+    let (soak, reason) = (options.soak_span(), options.reason.map(|reason| reason.to_string()));
+    let soak = (dialog.is_bulk() || soak.is_some()).then_some(("ctrl-t", "soak", soak));
+    for (key, label, value) in soak.into_iter().chain([("ctrl-r", "reason", reason)]) {
+        let value = value.map_or_else(|| ink("none", theme.muted), plain);
+        line.extend([ink(key, theme.accent.bold()), ink(format!(" {label}: "), theme.muted), value, plain("   ")]);
+    }
+    line.spans.pop();
+    line
 }
 
 fn controls(dialog: &Dialog, theme: &Theme, limit: usize) -> Vec<Line<'static>> {
@@ -155,6 +125,7 @@ fn controls(dialog: &Dialog, theme: &Theme, limit: usize) -> Vec<Line<'static>> 
         return vec![Line::default(), button("Close", theme.accent, true).into()];
     }
     let mut lines = vec![dialog.objection.map(|why| ink(why, theme.bad.bold()).into()).unwrap_or_default()];
+    lines.push(settings(dialog, theme, limit));
     let mut hint = "tab moves, enter chooses".to_owned();
     if let Some(phrase) = dialog.phrase().filter(|_| !dialog.is_bulk() || !dialog.is_checking()) {
         let what = dialog.confirmation().description();
@@ -185,7 +156,7 @@ pub fn draw(canvas: &mut Canvas, screen: Rect, dialog: &Dialog) {
     let controls = controls(dialog, theme, limit);
     let room = usize::from(screen.height) - 2 - controls.len();
     let mut lines = body(dialog, theme, limit, true);
-    if lines.len() > room && !dialog.is_bulk() {
+    if lines.len() > room {
         lines = body(dialog, theme, limit, false);
     }
     let subject = match dialog.items.as_slice() {

@@ -134,6 +134,7 @@ fn why(app: &App, cluster: &Cluster, is_narrow: bool) -> Line<'static> {
     line.extend(action.map(|action| {
         ink(format!("[{} {}] ", action.report.verb.as_str(), action.report.stage), theme.tone(action.tone()).bold())
     }));
+    line.extend(app.paused_by(cluster).map(|pause| ink(format!("{pause}  "), theme.warning)));
     let is_said =
         |aside: &&Text| !is_narrow && cluster.why().is_some_and(|why| why.message.starts_with(aside.as_str()));
     let aside = cluster.aside.as_ref().filter(|aside| cluster.state == State::Unknown && !is_said(aside));
@@ -163,6 +164,7 @@ fn selected(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
 
     let mut lines = super::cluster::verdict(cluster, theme, limit, if height > 6 { 2 } else { 1 });
     lines.truncate(height.saturating_sub(cluster.pools.len()).max(1 + usize::from(height > 4)));
+    lines.extend(canvas.app.paused_by(cluster).map(|pause| ink(format!("‖ {pause}"), theme.warning).into()));
     if cluster.pools.is_empty() {
         lines.extend(hanging(&plain(""), "No pools in view.", theme.muted, limit));
     } else if !lines.is_empty() && lines.len() + cluster.pools.len() < height {

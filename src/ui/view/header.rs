@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::canvas::{flow, ink, plain, width};
+use super::canvas::{flow, hanging, ink, plain, width};
 use super::cells;
 use crate::model::wording::{clock, count, eta, relative, thousands};
 use crate::model::{Attention, Source, State};
@@ -21,6 +21,7 @@ pub fn lines(app: &App, limit: usize, height: u16) -> Vec<Line<'static>> {
     let mut lines = vec![title(app, limit)];
     lines.extend(past(app));
     lines.extend(app.notice.iter().map(|notice| ink(format!("△ {notice}"), theme.warning).into()));
+    lines.extend(abandoned_run(app, limit).into_iter().take(if height >= 20 { 3 } else { 1 }));
     lines.extend(trouble(app).filter(|_| height >= 20));
     let is_roomy = height >= 30;
     let is_overview = app.detail.is_none() && app.pager.is_none();
@@ -47,8 +48,8 @@ fn title(app: &App, limit: usize) -> Line<'static> {
     if app.options.origin == Origin::Demo {
         left.extend([plain(' '), ink(" demo ", theme.warning.reversed())]);
     }
-    let is_read_only =
-        !snapshot.sources.is_empty() && snapshot.sources.iter().all(|source| (app.options.is_read_only)(&source.name));
+    let is_read_only = !snapshot.sources.is_empty()
+        && snapshot.sources.iter().all(|source| (app.options.read_only)(&source.name).is_some());
     let right = match app.origin() {
         Origin::Files | Origin::Past => vec![ink(format!("as of {}", app.now()), theme.warning)],
         _ => {
@@ -96,6 +97,23 @@ fn trouble(app: &App) -> Option<Line<'static>> {
     let mut troubled = app.snapshot().sources.iter().filter(|source| !source.is_whole() && app.tab != Tab::Sources);
     let (name, why) = troubled.find_map(|source| Some((&source.name, source.message.as_ref()?)))?;
     Some(ink(format!("△ {}: {why}", tail(name, MAX_SOURCE_NAME)), app.options.theme.warning).into())
+}
+
+/// The newest run that ended early, and how to go on with it.
+fn abandoned_run(app: &App, limit: usize) -> Vec<Line<'static>> {
+    let theme = &app.options.theme;
+    let Some(run) = app.records.abandoned().next().filter(|_| app.past.is_none()) else { return Vec::new() };
+    let mut lines = hanging(&ink("△ ", theme.warning), &run.sentence(app.now()), theme.warning, limit);
+    lines.truncate(2);
+    let mut offer = Line::default();
+    for (command, help) in [("  :continue", " previews the rest"), ("  :discard", " forgets it")] {
+        offer.extend([ink(command, theme.accent.bold()), ink(help, theme.muted)]);
+    }
+    match lines.last_mut().filter(|last| width(last) + width(&offer) <= limit) {
+        Some(last) => last.extend(offer.spans),
+        None => lines.push(offer),
+    }
+    lines
 }
 
 fn past(app: &App) -> Option<Line<'static>> {

@@ -176,7 +176,7 @@ pub fn sources(canvas: &mut Canvas, area: Rect) {
         let Row::Source(source) = row else { return None };
         let platforms: Vec<_> = source.platforms.iter().map(|platform| platform.as_str()).collect();
         let said: Vec<_> = source.notes().take(8).collect();
-        let is_off = source.state == SourceState::File || (options.is_read_only)(&source.name);
+        let is_off = source.state == SourceState::File || (options.read_only)(&source.name).is_some();
         Some(Cells::Columns(vec![
             plain(tail(&source.name, quarter(inner))).into(),
             cells::source_state(source, now, theme).into(),

@@ -86,6 +86,7 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<L
         let note = format!("No data for {}, since {}: {}.", span(now - since), clock(since, now), cluster.status());
         lines.push(ink(note, theme.unknown.bold()).into());
     }
+    lines.extend(app.paused_by(cluster).map(|pause| ink(format!("‖ {pause}"), theme.warning).into()));
     let fact = |label: &str, value: String| Line::from(vec![ink(format!("{label} "), theme.muted), plain(value)]);
     let is_running = cluster.state == State::Upgrading;
     let end = match (cluster.eta, cluster.attention()) {

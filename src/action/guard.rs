@@ -1,0 +1,121 @@
+//! The body of a write: a JSON patch that first tests the `uid` and the fields that the plan rests on.
+//!
+//! A `resourceVersion` would also guard it, but controllers move that several times a second. The API server applies
+//! the tests and the change in one step, so of two racing writers only one passes.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::model::{Patch, Plan, Time};
+use crate::source::{FAILED_TEST, Fault, apply_patch};
+
+const UID: &str = "/metadata/uid";
+const VERSION: &str = "/metadata/resourceVersion";
+pub const GENERATION: &str = "/metadata/generation";
+
+/// The values that the plan rests on, by their JSON pointer. An absent field is `null`.
+pub fn basis(plan: &Plan, object: &Value) -> BTreeMap<String, Value> {
+    let pointers = plan.rests_on.iter().map(String::as_str).chain([UID]);
+    pointers.map(|pointer| (pointer.to_owned(), object.pointer(pointer).cloned().unwrap_or_default())).collect()
+}
+
+/// The fields of the basis that differ from the preview's, with their present values.
+pub fn changes(plan: &Plan, object: &Value) -> Vec<(String, Value)> {
+    basis(plan, object).into_iter().filter(|(pointer, value)| plan.target.basis.get(pointer) != Some(value)).collect()
+}
+
+/// Whether a change leaves a preview true, provided that planning again gives the same plan. A status moves on by
+/// itself during a long run. But a new time in it records that something was done, perhaps this same write.
+pub fn is_routine((pointer, value): &(String, Value)) -> bool {
+    pointer.starts_with("/status/") && value.as_str().is_none_or(|text| text.parse::<Time>().is_err())
+}
+
+/// The exact body that is sent to a target that now looks like `object`.
+pub fn body(plan: &Plan, object: &Value) -> Value {
+    let steps = match &plan.patch {
+        Patch::Json(steps) => steps.clone(),
+        Patch::Merge(change) => merge_steps("", change, object),
+    };
+    // An `add` replaces what it finds, so a map that somebody has made meanwhile must fail a test.
+    let written = steps.iter().filter(|step| step["op"] == "add").filter_map(|step| step["path"].as_str());
+    let mut tests = vec![json!({"op": "test", "path": UID, "value": plan.target.object.uid})];
+    for test in plan.rests_on.iter().map(String::as_str).chain(written).map(|pointer| test(pointer, object)) {
+        if !tests.contains(&test) {
+            tests.push(test);
+        }
+    }
+    tests.into_iter().chain(steps).collect()
+}
+
+/// The server lets an absent key of a map equal `null`. A test below an absent map, or past the end of a list, fails
+/// whatever its value, so the nearest part of the path that can be tested stands in.
+fn test(mut pointer: &str, object: &Value) -> Value {
+    while object.pointer(pointer).is_none() {
+        let parent = pointer.rsplit_once('/').map_or("", |(parent, _)| parent);
+        if object.pointer(parent).is_some_and(Value::is_object) {
+            break;
+        }
+        pointer = parent;
+    }
+    let value = object.pointer(pointer).unwrap_or(&Value::Null);
+    // The server compares encoded bytes, and Go escapes these characters where we do not.
+    if value.to_string().contains(['<', '>', '&', '\u{2028}', '\u{2029}']) {
+        return test(VERSION, object);
+    }
+    json!({"op": "test", "path": pointer, "value": value})
+}
+
+/// A merge patch as the steps of a JSON patch, since only that has tests.
+fn merge_steps(parent: &str, change: &Value, current: &Value) -> Vec<Value> {
+    let steps = |(key, change): (&String, &Value)| {
+        let path = format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"));
+        match (change, current.get(key)) {
+            (Value::Null, None) => Vec::new(),
+            (Value::Null, Some(_)) => vec![json!({"op": "remove", "path": path})],
+            (Value::Object(_), Some(current @ Value::Object(_))) => merge_steps(&path, change, current),
+            _ => {
+                let mut value = Value::Null;
+                json_patch::merge(&mut value, change);
+                vec![json!({"op": "add", "path": path, "value": value})]
+            }
+        }
+    };
+    change.as_object().into_iter().flatten().flat_map(steps).collect()
+}
+
+/// Whether the answer says that the target changed under the request, and so that nothing was written.
+pub fn is_conflict(fault: &Fault) -> bool {
+    match fault {
+        Fault::Answered { code: 422, message } => message.starts_with(FAILED_TEST),
+        other => matches!(other, Fault::Answered { code: 409, .. }),
+    }
+}
+
+/// Whether `current` has every change that the plan makes to `before`, and there is one.
+pub fn shows_patch(plan: &Plan, before: &Value, current: &Value) -> bool {
+    /// Others may have added to a map that the patch made.
+    fn holds(current: &Value, wanted: &Value) -> bool {
+        match wanted {
+            Value::Object(fields) => fields.iter().all(|(key, wanted)| holds(&current[key], wanted)),
+            _ => current == wanted,
+        }
+    }
+
+    let Ok(expected) = apply_patch(before, &body(plan, before)) else { return false };
+    let changes = json_patch::diff(before, &expected);
+    let is_shown = |path: &str| {
+        holds(current.pointer(path).unwrap_or(&Value::Null), expected.pointer(path).unwrap_or(&Value::Null))
+    };
+    current.pointer(UID) == before.pointer(UID)
+        && !changes.is_empty()
+        && changes.iter().all(|change| is_shown(change.path().as_str()))
+}
+
+/// Whether it is proven that the patch was never stored. A controller can take an annotation away without a trace,
+/// but a change of the spec raises the generation.
+pub fn is_untouched(plan: &Plan, before: &Value, current: &Value) -> bool {
+    let is_same = |pointer| before.pointer(pointer).is_some() && before.pointer(pointer) == current.pointer(pointer);
+    let changes_spec = apply_patch(before, &body(plan, before)).is_ok_and(|after| after["spec"] != before["spec"]);
+    is_same(VERSION) || changes_spec && is_same(UID) && is_same(GENERATION)
+}

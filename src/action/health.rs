@@ -1,0 +1,243 @@
+//! Finished is not healthy. A cluster's turn ends only once it serves, and with a soak once it has for that long.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::time::{Duration, Instant};
+
+use chrono::TimeDelta;
+
+use super::bulk::{News, Run};
+use super::follow::POLL;
+use super::send::Accepted;
+use crate::model::{Cluster, Operation, Preview, Stage, State, Text, Time, UNHEALTHY, Verb, span};
+use crate::platform;
+
+/// Sound rollouts make a cluster unhealthy for up to 3 minutes, so a run waits this long before it stops.
+const RECOVERY_TIMEOUT: Duration = Duration::from_mins(5);
+
+/// Why a turn does not end well yet.
+#[derive(Debug, PartialEq)]
+pub(super) enum Obstacle {
+    /// The cluster is still at work, which the soak waits for without a limit.
+    Busy(Text),
+    /// A run that may be routine. The soak's clock goes on, since such runs can come more often than a soak lasts.
+    Routine(Text),
+    /// It must pass within [`RECOVERY_TIMEOUT`]. Meanwhile the run starts no other cluster.
+    Doubt(News),
+    Harm(News),
+}
+
+/// Judges one cluster after its action has finished, look after look.
+pub(super) struct HealthCheck {
+    verb: Verb,
+    /// Just before the write.
+    was_healthy: Option<bool>,
+    soak: Option<Duration>,
+    good_since: Option<Instant>,
+    doubtful_since: Option<Instant>,
+}
+
+impl HealthCheck {
+    pub fn new(verb: Verb, was_healthy: Option<bool>, soak: Option<Duration>) -> Self {
+        Self { verb, was_healthy, soak, good_since: None, doubtful_since: None }
+    }
+
+    /// `cluster` is `None` if it is gone or cannot be read.
+    pub fn obstacle(&self, cluster: Option<&Cluster>) -> Option<Obstacle> {
+        self.of_health(cluster).or_else(|| self.of_state(cluster.filter(|_| self.soak.is_some())?))
+    }
+
+    fn of_health(&self, cluster: Option<&Cluster>) -> Option<Obstacle> {
+        let unread =
+            |why: &str| Some(Obstacle::Doubt((Stage::Unhealthy, format!("its health cannot be read: {why}").into())));
+        match (self.was_healthy, cluster) {
+            // The run did not break it. An action is often the remedy for such a cluster, and takes time to show.
+            (Some(false), _) if self.soak.is_none() => None,
+            (_, Some(cluster)) if cluster.stale_since.is_some() && self.was_healthy.is_some() => {
+                unread("its data is stale")
+            }
+            (_, Some(cluster)) if cluster.healthy == Some(false) => {
+                let harm = outage(cluster).filter(|_| self.was_healthy != Some(false));
+                let doubt = (Stage::Unhealthy, format!("not healthy: {}", cause(cluster)).into());
+                Some(harm.map_or(Obstacle::Doubt(doubt), Obstacle::Harm))
+            }
+            (_, Some(cluster)) if cluster.healthy == Some(true) || cluster.state == State::Hibernated => None,
+            // Its platform has never said whether it serves.
+            (None, _) => None,
+            (Some(_), Some(_)) => unread("its conditions no longer say"),
+            (Some(_), None) => unread("it is gone, or its server does not answer"),
+        }
+    }
+
+    fn of_state(&self, cluster: &Cluster) -> Option<Obstacle> {
+        let why = cluster.why().map_or(cluster.state.as_str(), |why| &why.message);
+        let not_done = || Text::from(format!("not done: {why}"));
+        match cluster.state {
+            _ if cluster.stale_since.is_some() => Some(Obstacle::Doubt((Stage::Failed, "its data is stale".into()))),
+            // A pause is meant to leave an upgrade unfinished.
+            _ if cluster.at_rest || self.verb == Verb::Pause => None,
+            State::Hibernated => None,
+            State::Failed if !cluster.retry_pending => Some(Obstacle::Harm((Stage::Failed, why.into()))),
+            _ if cluster.stalled => Some(Obstacle::Harm((Stage::Failed, format!("stalled: {why}").into()))),
+            State::Upgrading | State::Creating if !cluster.paused => Some(Obstacle::Busy(not_done())),
+            State::Unknown if cluster.aside.is_some() => {
+                cluster.operation.as_ref().is_some_and(Operation::is_unfinished).then(|| Obstacle::Routine(not_done()))
+            }
+            _ => Some(Obstacle::Doubt((Stage::Failed, not_done()))),
+        }
+    }
+
+    fn has_soaked(&self, now: Instant) -> bool {
+        now - self.good_since.unwrap_or(now) >= self.soak.unwrap_or_default()
+    }
+
+    /// Breaks with `None` once the cluster has passed, or with the end of its turn. Else it says what is waited for.
+    pub fn advance(&mut self, obstacle: Option<Obstacle>, now: Instant) -> ControlFlow<Option<News>, Text> {
+        self.good_since =
+            self.good_since.or(Some(now)).filter(|_| matches!(obstacle, None | Some(Obstacle::Routine(_))));
+        let doubtful_since = self.doubtful_since.take().unwrap_or(now);
+        let limit = length(RECOVERY_TIMEOUT);
+        match obstacle {
+            None if self.has_soaked(now) => Break(None),
+            None => Continue(
+                format!("done; it must stay so, and healthy, for {}", length(self.soak.unwrap_or_default())).into(),
+            ),
+            Some(Obstacle::Busy(why) | Obstacle::Routine(why)) => Continue(why),
+            Some(Obstacle::Harm(end)) => Break(Some(end)),
+            Some(Obstacle::Doubt((stage, why))) if now - doubtful_since >= RECOVERY_TIMEOUT => {
+                Break(Some((stage, format!("after {limit}, {why}").into())))
+            }
+            Some(Obstacle::Doubt((_, why))) => {
+                self.doubtful_since = Some(doubtful_since);
+                Continue(format!("{why}; the run waits up to {limit}").into())
+            }
+        }
+    }
+}
+
+impl Run<'_> {
+    /// Returns the end of the turn if the cluster does not pass.
+    pub(super) async fn verify(&self, preview: &Preview, accepted: &Accepted, soak: Option<Duration>) -> Option<News> {
+        let id = &preview.cluster;
+        let mut check = HealthCheck::new(preview.plan.request.verb, accepted.was_healthy, soak);
+        let mut reported = Text::default();
+        loop {
+            let mut obstacle = check.obstacle(self.watched(preview, accepted).as_deref());
+            // The watch may still show the cluster as it was before the action.
+            if obstacle.is_none() && accepted.was_healthy == Some(true) && check.has_soaked(Instant::now()) {
+                obstacle = check.of_health(self.read_cluster(preview).await.as_ref());
+            }
+            self.set_doubtful(id, matches!(obstacle, Some(Obstacle::Doubt(_) | Obstacle::Harm(_))));
+            match check.advance(obstacle, Instant::now()) {
+                Break(end) => return end,
+                Continue(message) if message == reported => {}
+                Continue(message) => {
+                    self.report(preview, Stage::Verifying, message.clone());
+                    reported = message;
+                }
+            }
+            tokio::time::sleep(POLL).await;
+            self.reads.require(id, Instant::now());
+        }
+    }
+
+    async fn read_cluster(&self, preview: &Preview) -> Option<Cluster> {
+        let id = &preview.cluster;
+        let read = self.reads.get(self.desk.server(&id.source)?.as_ref(), id).await;
+        Some(platform::find(read.store.as_ref().ok()?, id, Time::present())?.cluster)
+    }
+}
+
+/// The end of a turn whose cluster has not served for minutes, by its conditions' own times.
+pub(super) fn outage(cluster: &Cluster) -> Option<News> {
+    let since = cluster.unhealthy_since.filter(|_| cluster.outage && cluster.stale_since.is_none())?;
+    Some((Stage::Unhealthy, format!("not healthy for {}: {}", span(Time::present() - since), cause(cluster)).into()))
+}
+
+fn cause(cluster: &Cluster) -> &str {
+    let reason = cluster.reasons.iter().find(|reason| reason.is(&UNHEALTHY)).or(cluster.why());
+    reason.map_or("it does not serve", |reason| &reason.message)
+}
+
+fn length(duration: Duration) -> String {
+    span(TimeDelta::from_std(duration).unwrap_or(TimeDelta::MAX))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cluster(word: &str) -> Option<Cluster> {
+        let well = Cluster { state: State::UpToDate, at_rest: true, healthy: Some(true), ..Cluster::default() };
+        let sick = Cluster { healthy: Some(false), unhealthy_since: Some(Time::default()), ..well.clone() };
+        Some(match word {
+            "well" => well,
+            "sick" => sick,
+            "outage" => Cluster { outage: true, ..sick },
+            "silent" => Cluster { healthy: None, ..well },
+            "stale" => Cluster { stale_since: Some(Time::default()), ..well },
+            "asleep" => Cluster { state: State::Hibernated, at_rest: false, healthy: None, ..well },
+            "failed" => Cluster { state: State::Failed, at_rest: false, ..well },
+            "upgrading" => Cluster { state: State::Upgrading, at_rest: false, ..well },
+            "unknown" => Cluster { state: State::Unknown, at_rest: false, ..well },
+            "routine" => {
+                let operation = Some(Operation { state: Some("Processing".into()), ..Operation::default() });
+                Cluster { aside: Some("reconciling".into()), operation, ..cluster("unknown")? }
+            }
+            _ => return None,
+        })
+    }
+
+    /// The minute in which the turn ends, and how. Looks are a minute apart, and the last one repeats.
+    fn end(was_healthy: Option<bool>, soak_minutes: Option<u64>, looks: &str) -> Option<(u64, Stage)> {
+        let mut check = HealthCheck::new(Verb::Maintain, was_healthy, soak_minutes.map(Duration::from_mins));
+        let (start, last) = (Instant::now(), looks.rsplit(' ').next().unwrap());
+        looks.split(' ').chain(std::iter::repeat(last)).zip(0..60).find_map(|(word, minute)| {
+            let obstacle = check.obstacle(cluster(word).as_ref());
+            let end = check.advance(obstacle, start + Duration::from_mins(minute)).break_value()?;
+            Some((minute, end.map_or(Stage::Finished, |(stage, _)| stage)))
+        })
+    }
+
+    #[test]
+    fn a_cluster_that_was_healthy_has_five_minutes_to_be_so_again() {
+        use Stage::{Finished, Unhealthy};
+        for (was_healthy, looks, want) in [
+            (Some(true), "well", (0, Finished)),
+            (Some(true), "sick sick sick well", (3, Finished)),
+            (Some(true), "sick", (5, Unhealthy)),
+            (Some(true), "sick outage", (1, Unhealthy)),
+            (Some(true), "silent", (5, Unhealthy)),
+            (Some(true), "stale", (5, Unhealthy)),
+            (Some(true), "gone", (5, Unhealthy)),
+            (Some(true), "sick stale silent sick", (5, Unhealthy)),
+            (Some(true), "asleep", (0, Finished)),
+            (Some(false), "outage", (0, Finished)),
+            (None, "silent", (0, Finished)),
+            (None, "sick", (5, Unhealthy)),
+        ] {
+            assert_eq!(end(was_healthy, None, looks), Some(want), "{was_healthy:?}, then {looks}");
+        }
+    }
+
+    #[test]
+    fn a_soak_asks_for_done_and_healthy_without_a_break() {
+        use Stage::{Failed, Finished, Unhealthy};
+        for (was_healthy, looks, want) in [
+            (Some(true), "well", Some((10, Finished))),
+            (Some(true), "well well sick well", Some((13, Finished))),
+            (Some(true), "well stale well", Some((12, Finished))),
+            (Some(true), "upgrading upgrading well", Some((12, Finished))),
+            (Some(true), "upgrading", None),
+            (Some(true), "well routine routine well", Some((10, Finished))),
+            (Some(true), "well routine", None),
+            (Some(true), "well failed", Some((1, Failed))),
+            (Some(true), "well unknown", Some((6, Failed))),
+            (Some(true), "well well outage", Some((2, Unhealthy))),
+            (Some(false), "outage well", Some((11, Finished))),
+            (Some(false), "outage", Some((5, Unhealthy))),
+            (None, "silent stale silent", Some((12, Finished))),
+        ] {
+            assert_eq!(end(was_healthy, Some(10), looks), want, "{was_healthy:?}, then {looks}");
+        }
+    }
+}

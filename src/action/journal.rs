@@ -1,0 +1,168 @@
+//! The record of a confirmed run, which outlives its process: one file in `runs/`, beside the audit log.
+//!
+//! The first line is the run, and each further line is an [`Update`]. The process holds a lock on the file, which the
+//! system releases however the process ends. A run that is over leaves no file; the audit log has its writes.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use super::audit::{append, blocking, new_id, open};
+use crate::model::{Delivery, Preview, RunMember, RunOptions, RunRecord, Text, Time};
+
+const VERSION: u32 = 1;
+/// An older run is no longer offered.
+const MAX_AGE: TimeDelta = TimeDelta::days(7);
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Update {
+    Cluster { uid: Text, delivery: Delivery },
+    Stopped { stopped: Text },
+}
+
+/// The record of this process's own run. The default stores nothing, as in the demo.
+#[derive(Default)]
+pub(super) struct Journal {
+    pub id: Text,
+    /// The handle holds the lock.
+    file: Option<(PathBuf, File)>,
+}
+
+impl Journal {
+    /// Returns once the run is on the disk, and earlier runs of the same request no longer offer its clusters.
+    pub async fn begin(folder: Option<PathBuf>, previews: &[Preview], options: &RunOptions) -> Result<Self, String> {
+        let (Some(folder), Some(first)) = (folder, previews.first()) else { return Ok(Self::default()) };
+        let member = |preview: &Preview| RunMember {
+            cluster: preview.cluster.clone(),
+            uid: preview.cluster_uid.clone(),
+            delivery: Delivery::Queued,
+        };
+        let run = RunRecord {
+            version: VERSION,
+            id: new_id().into(),
+            at: Time::present(),
+            user: first.user.clone(),
+            request: first.plan.request.clone(),
+            options: options.clone(),
+            clusters: previews.iter().map(member).collect(),
+            stopped: None,
+            is_live: true,
+        };
+        let place = folder.display().to_string();
+        let create = move || {
+            let (earlier, path) = (read_all(&folder), path(&folder, &run.id));
+            let file = open(&path)?;
+            file.lock()?;
+            append(&path, &[&run])?;
+            earlier.iter().try_for_each(|(path, old)| supersede(path, old, &run))?;
+            Ok(Self { id: run.id, file: Some((path, file)) })
+        };
+        blocking(create).await.map_err(|error| format!("the run cannot be recorded in {place}: {error}"))
+    }
+
+    pub async fn mark(&self, preview: &Preview, delivery: Delivery) -> Result<(), String> {
+        self.append(Update::Cluster { uid: preview.cluster_uid.clone(), delivery }).await
+    }
+
+    pub async fn stop(&self, why: Text) -> Result<(), String> {
+        self.append(Update::Stopped { stopped: why }).await
+    }
+
+    async fn append(&self, update: Update) -> Result<(), String> {
+        let Some((path, _)) = &self.file else { return Ok(()) };
+        let file = path.clone();
+        let written = blocking(move || append(&file, &[update])).await;
+        written.map_err(|error| format!("the run's record {} cannot be written: {error}", path.display()))
+    }
+
+    pub async fn close(self) {
+        let Some((path, _lock)) = self.file else { return };
+        // A file that stays behind is removed by the next run.
+        blocking(move || if read(&path).is_some_and(|run| is_over(&run)) { fs::remove_file(path) } else { Ok(()) })
+            .await
+            .ok();
+    }
+}
+
+fn path(folder: &Path, id: &str) -> PathBuf {
+    folder.join(format!("{id}.jsonl"))
+}
+
+fn is_over(run: &RunRecord) -> bool {
+    !run.is_unfinished() || !run.is_live && Time::present() - run.at > MAX_AGE
+}
+
+fn supersede(path: &Path, old: &RunRecord, new: &RunRecord) -> io::Result<()> {
+    if !old.is_live && is_over(old) {
+        fs::remove_file(path).ok();
+        return Ok(());
+    }
+    let is_taken =
+        |member: &&RunMember| old.request == new.request && new.clusters.iter().any(|it| it.uid == member.uid);
+    let update = |member: &RunMember| Update::Cluster { uid: member.uid.clone(), delivery: Delivery::Superseded };
+    let updates: Vec<_> = old.rest().filter(is_taken).map(update).collect();
+    if updates.is_empty() { Ok(()) } else { append(path, &updates) }
+}
+
+/// `None` for a file that is still being made, or that a later version of fleetwatch wrote.
+fn read(path: &Path) -> Option<RunRecord> {
+    let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
+    // The lock is tested first, so that the lines of a run that is called abandoned are final.
+    let is_live = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+    file.read_to_end(&mut bytes).ok()?;
+    let mut lines = bytes.split(|byte| *byte == b'\n');
+    let mut run = serde_json::from_slice::<RunRecord>(lines.next()?).ok().filter(|run| run.version == VERSION)?;
+    let index: std::collections::HashMap<_, _> = run.clusters.iter().map(|it| it.uid.clone()).zip(0..).collect();
+    // A line that was cut short came before its write, or leaves that write unknown.
+    for update in lines.filter_map(|line| serde_json::from_slice(line).ok()) {
+        match update {
+            Update::Stopped { stopped } => run.stopped = Some(stopped),
+            Update::Cluster { uid, delivery } => {
+                if let Some(&position) = index.get(&uid) {
+                    let member: &mut RunMember = &mut run.clusters[position];
+                    member.delivery = delivery;
+                }
+            }
+        }
+    }
+    Some(RunRecord { is_live, ..run })
+}
+
+fn read_all(folder: &Path) -> Vec<(PathBuf, RunRecord)> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter_map(|path| read(&path).map(|run| (path, run))).collect()
+}
+
+/// Newest first.
+pub(super) fn unfinished(folder: &Path) -> Vec<RunRecord> {
+    let mut runs: Vec<_> = read_all(folder).into_iter().map(|(_, run)| run).filter(|run| !is_over(run)).collect();
+    runs.sort_by(|a, b| (b.at, &b.id).cmp(&(a.at, &a.id)));
+    runs
+}
+
+pub(super) fn discard(folder: &Path, id: &str) -> io::Result<()> {
+    read_all(folder)
+        .iter()
+        .filter(|(_, run)| run.id == id && !run.is_live)
+        .try_for_each(|(path, _)| fs::remove_file(path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_of_the_first_version_opens_even_with_a_torn_line() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, [include_str!("../../tests/fixtures/run-1.jsonl"), "{\"uid\":\"uid-c\",\"del"].concat())
+            .unwrap();
+        let run = read(file.path()).unwrap();
+        let want = "maintain: 1 of 3 sent, 1 with an unknown outcome; the run was interrupted; confirmed by anna at 10:42 (INC-123)";
+        assert_eq!((run.sentence(run.at).as_str(), run.list_rest().as_str()), (want, "not sent (1 cluster): shop/c"));
+        assert_eq!((run.options.at_once, run.options.soak_seconds), (1, Some(600)));
+    }
+}

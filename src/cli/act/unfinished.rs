@@ -1,0 +1,87 @@
+//! `fleetwatch continue`: the rest of a run that ended early, through a new preview.
+
+use std::io::{self, Write};
+
+use anyhow::{anyhow, bail};
+
+use super::{RunArgs, preview_and_send};
+use crate::action::RecordReader;
+use crate::cli::args::non_empty;
+use crate::cli::session::{Purpose, Session};
+use crate::cli::{Exit, Invocation, Stop, paths, report_sources, say};
+use crate::model::{Records, RunRecord, Time};
+
+#[derive(Debug, clap::Args)]
+#[group(id = "unfinished")]
+pub struct Args {
+    /// The run, by its id or the beginning of that [default: the only unfinished one]
+    #[arg(value_name = "RUN", value_parser = non_empty)]
+    id: Option<String>,
+    /// Forget the run, and send nothing
+    #[arg(long, conflicts_with_all = ["dry_run", "yes"])]
+    discard: bool,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
+    let mut reader = RecordReader::new(paths::audit_log()?);
+    let records = reader.read();
+    let run = choose(&records, args.id.as_deref())?;
+    writeln!(io::stdout(), "{}", describe(run))?;
+    if args.discard {
+        reader.discard(&run.id).map_err(|why| anyhow!("{why}"))?;
+        say(format_args!("The run is forgotten; {}", run.list_rest()));
+        return Ok(Exit::Done);
+    }
+    args.run.check_terminal()?;
+    let session = Session::open(invocation, Purpose::Act)?;
+    let exit = send_rest(invocation, &session, run, &args.run).await;
+    session.close().await;
+    exit
+}
+
+async fn send_rest(
+    invocation: &Invocation,
+    session: &Session,
+    run: &RunRecord,
+    args: &RunArgs,
+) -> anyhow::Result<Exit> {
+    let fleet = session.listed(invocation.options.deadline).await;
+    report_sources(&fleet);
+    let (clusters, missing) = run.rest_in(&invocation.admitted(&fleet));
+    if let Some(missing) = &missing {
+        say(format_args!("error: {missing}"));
+    }
+    let origin = super::Selected::Rest(run);
+    Ok(match preview_and_send(session, &clusters, &run.request, origin, args).await? {
+        Exit::Done if missing.is_some() => Exit::Error,
+        exit => exit,
+    })
+}
+
+fn choose<'a>(records: &'a Records, id: Option<&str>) -> anyhow::Result<&'a RunRecord> {
+    let fitting = || records.runs.iter().filter(|run| run.id.starts_with(id.unwrap_or_default()));
+    let list =
+        |runs: &[&RunRecord]| runs.iter().map(|run| format!("\n  {}", describe(run))).collect::<Vec<_>>().concat();
+    match fitting().partition::<Vec<_>, _>(|run| !run.is_live) {
+        (abandoned, _) if abandoned.len() == 1 => Ok(abandoned[0]),
+        (abandoned, _) if abandoned.len() > 1 => {
+            bail!(Stop(Exit::WrongCall, format!("several runs are unfinished; name one:{}", list(&abandoned))))
+        }
+        (_, live) if !live.is_empty() => bail!("another process is still working on it:{}", list(&live)),
+        _ => bail!("no unfinished run{} is on record", id.map(|id| format!(" `{id}`")).unwrap_or_default()),
+    }
+}
+
+fn describe(run: &RunRecord) -> String {
+    format!("run {}, {}", run.id, run.sentence(Time::present()))
+}
+
+/// Tells a user who starts anew what an earlier process left unsent.
+pub fn mention(records: &Records) {
+    for run in records.abandoned() {
+        say(format_args!("warning: unfinished {}", describe(run)));
+        say(format_args!("`fleetwatch continue {}` previews the rest; with --discard it forgets the run.", run.id));
+    }
+}

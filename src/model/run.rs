@@ -1,0 +1,184 @@
+//! What is on record of confirmed runs and of pauses, whichever process made them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use super::wording::{clock, count};
+use super::{Cluster, ClusterId, Entry, Request, Snapshot, Text, Time, span};
+
+/// A controller notes a pause sooner than this. A later `Paused` condition tells of another pause.
+const PAUSE_NOTED_WITHIN: TimeDelta = TimeDelta::minutes(2);
+
+/// How a confirmed run proceeds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunOptions {
+    pub at_once: usize,
+    /// For how long a cluster must be done and healthy before its turn ends.
+    pub soak_seconds: Option<u64>,
+    /// Why it is done, in the user's words.
+    pub reason: Option<Text>,
+}
+
+impl RunOptions {
+    pub fn soak(&self) -> Option<Duration> {
+        self.soak_seconds.map(Duration::from_secs)
+    }
+
+    /// Such as `10m`.
+    pub fn soak_span(&self) -> Option<String> {
+        TimeDelta::from_std(self.soak()?).ok().map(span)
+    }
+}
+
+/// What has become of one cluster's write.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Delivery {
+    #[default]
+    Queued,
+    Refused,
+    /// It may have been applied, so it is never offered again.
+    Unknown,
+    Sent,
+    /// A later run with the same request has taken the cluster over.
+    Superseded,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunMember {
+    #[serde(flatten)]
+    pub cluster: ClusterId,
+    pub uid: Text,
+    #[serde(skip)]
+    pub delivery: Delivery,
+}
+
+/// A run as it was confirmed, and how far it has come.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunRecord {
+    pub version: u32,
+    pub id: Text,
+    pub at: Time,
+    pub user: Text,
+    #[serde(flatten)]
+    pub request: Request,
+    #[serde(flatten)]
+    pub options: RunOptions,
+    pub clusters: Vec<RunMember>,
+    /// Why it started no more clusters. A process that was killed has not said.
+    #[serde(skip)]
+    pub stopped: Option<Text>,
+    /// A process is still working on it.
+    #[serde(skip)]
+    pub is_live: bool,
+}
+
+impl RunRecord {
+    fn count(&self, delivery: Delivery) -> usize {
+        self.clusters.iter().filter(|member| member.delivery == delivery).count()
+    }
+
+    /// Whether some cluster never had its turn.
+    pub fn is_unfinished(&self) -> bool {
+        self.count(Delivery::Queued) > 0
+    }
+
+    /// The clusters that are known not to have been written to.
+    pub fn rest(&self) -> impl Iterator<Item = &RunMember> {
+        self.clusters.iter().filter(|member| matches!(member.delivery, Delivery::Queued | Delivery::Refused))
+    }
+
+    /// The [`Self::rest`] as the fleet has it now, and a sentence on the part that is not in view.
+    /// A cluster that was created again under its name is another cluster.
+    pub fn rest_in(&self, fleet: &Snapshot) -> (Vec<Arc<Cluster>>, Option<String>) {
+        let by_uid: HashMap<_, _> = fleet.clusters().iter().map(|it| ((&it.object.uid, &it.id.name), it)).collect();
+        let (mut found, mut missing) = (Vec::new(), Vec::new());
+        for RunMember { cluster, uid, .. } in self.rest() {
+            match by_uid.get(&(uid, &cluster.name)) {
+                Some(cluster) => found.push(Arc::clone(cluster)),
+                None => missing.push(format!("{cluster} in {}", cluster.source)),
+            }
+        }
+        let remedy = "deleted since, or left out by --context, -n or a selector";
+        (found, (!missing.is_empty()).then(|| format!("not in view ({remedy}): {}", missing.join(", "))))
+    }
+
+    /// Such as `maintain: 1 of 8 sent; confirmed by anna at 10:42 (INC-123); the run was interrupted`.
+    pub fn sentence(&self, now: Time) -> String {
+        let others = [(Delivery::Unknown, "with an unknown outcome"), (Delivery::Superseded, "in a later run")];
+        let others = others.map(|(delivery, words)| match self.count(delivery) {
+            0 => String::new(),
+            number => format!(", {number} {words}"),
+        });
+        let end = match &self.stopped {
+            Some(why) => why,
+            None if self.is_live => "the run is still under way",
+            None => "its process ended",
+        };
+        format!(
+            "{}: {} of {} sent{}; {end}; confirmed by {} at {}{}",
+            self.request.verb.as_str(),
+            self.count(Delivery::Sent),
+            self.clusters.len(),
+            others.concat(),
+            self.user,
+            clock(self.at, now),
+            self.options.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default(),
+        )
+    }
+
+    /// Such as `not sent (2 clusters): a/pay, a/web`.
+    pub fn list_rest(&self) -> String {
+        let names: Vec<_> = self.rest().map(|member| member.cluster.to_string()).collect();
+        format!("not sent ({}): {}", count(names.len(), "cluster"), names.join(", "))
+    }
+}
+
+/// A pause that the audit log has on record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pause {
+    pub user: Text,
+    pub at: Time,
+    pub reason: Option<Text>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Records {
+    /// The unfinished runs, newest first.
+    pub runs: Vec<RunRecord>,
+    /// By the `uid` of the paused object. A resume takes its entry away.
+    pub pauses: HashMap<Text, Pause>,
+}
+
+impl Records {
+    /// The unfinished runs that no process works on.
+    pub fn abandoned(&self) -> impl Iterator<Item = &RunRecord> {
+        self.runs.iter().filter(|run| !run.is_live)
+    }
+
+    /// Who paused the cluster or one of its pools, when and why: `paused by anna at 10:42: INC-123`.
+    pub fn paused_by(&self, cluster: &Cluster, now: Time) -> Option<String> {
+        // After a resume by another tool, a pause that holds now is somebody else's.
+        let still_holds = |pause: &&Pause| {
+            let is_resume = |entry: &Entry| entry.kind == Entry::STATE && entry.status == "resumed";
+            !cluster.timeline.seen.iter().any(|entry| entry.at > pause.at && is_resume(entry))
+        };
+        let noted = cluster.conditions.get("Paused").filter(|it| it.is_true()).and_then(|it| it.since);
+        let is_latest = |pause: &&Pause| cluster.paused && noted.is_none_or(|at| at - pause.at <= PAUSE_NOTED_WITHIN);
+        let own = self.pauses.get(&cluster.object.uid).filter(is_latest).map(|pause| (String::new(), pause));
+        let of_pools = cluster.pools.iter().filter_map(|pool| {
+            let is_paused = pool.reasons.iter().any(|reason| reason.code.ends_with("paused"));
+            let pause = self.pauses.get(&pool.object.as_ref()?.uid).filter(|_| is_paused)?;
+            Some((format!("pool {} ", pool.name), pause))
+        });
+        let (what, Pause { user, at, reason }) =
+            own.into_iter().chain(of_pools).find(|(_, pause)| still_holds(pause))?;
+        let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        Some(format!("{what}paused by {user} at {}{reason}", clock(*at, now)))
+    }
+}

@@ -1,0 +1,129 @@
+//! A run outlives its terminal, and a pause names who made it.
+
+use serde_json::{Value, json};
+
+use crate::lab::{Lab, enter, says};
+use crate::objects::{NEW, condition, minutes_from_now, stamp};
+use crate::support::{Answer, eventually};
+
+fn eight_shoots(lab: &Lab) -> Vec<Value> {
+    (1..=8).map(|number| lab.shoot(&format!("s{number}"), "Failed")).collect()
+}
+
+pub fn a_killed_run_is_named_at_the_next_start_and_its_rest_is_offered() {
+    let lab = Lab::new("killed");
+    let shoots = eight_shoots(&lab);
+    let running = lab.spawn("retry --state failed --at-once 1 --reason INC-123 --yes");
+    says(&running, "killed/s1: sent");
+    assert!(!lab.run("status").stderr.contains("of 8 sent"), "a live run is offered");
+    lab.run("continue --yes").exits(1).says("another process is still working on it");
+    lab.run("snapshot -o markdown").says("1 of 8 sent; the run is still under way");
+
+    running.signal("KILL");
+    running.finish();
+    lab.run("status").exits(0).says("1 of 8 sent").says("fleetwatch continue");
+    for format in ["markdown", "html"] {
+        lab.run(&format!("snapshot -o {format}")).says("1 of 8 sent").says("INC-123").says("not sent (7 clusters)");
+    }
+    lab.run("continue").exits(2).says("--yes");
+    let preview = lab.run("continue --dry-run").exits(0).says("retry 7 clusters").stdout;
+    assert!(!preview.contains("killed/s1") && lab.writes() == 1, "{preview}");
+
+    // A namesake was never confirmed.
+    lab.server.delete(&shoots[7]);
+    lab.shoot("s8", "Failed");
+    lab.run("continue --at-once 8 --yes").exits(1).says("sent (6 clusters)").says("not in view");
+    assert_eq!((lab.writes(), lab.operation(&shoots[7])), (7, Value::Null));
+    assert!(lab.audit().iter().all(|line| line["reason"] == "INC-123"));
+    lab.run("continue --discard").exits(0).says("1 of 8 sent, 6 in a later run");
+    lab.run("continue --yes").exits(1).says("no unfinished run");
+    assert_eq!(lab.run("status").stderr, "");
+}
+
+pub fn a_write_that_was_in_flight_at_a_kill_is_not_offered_again() {
+    let lab = Lab::new("in-flight");
+    lab.failed_shoots(0..2);
+    let slow = Answer::Delay(crate::support::PATIENCE);
+    lab.front.answer(move |request| if request.is_write() { slow.clone() } else { Answer::Forward });
+    let running = lab.spawn("retry --state failed --at-once 1 --yes");
+    eventually("the write", || (lab.writes() == 1).then_some(()));
+    running.signal("KILL");
+    running.finish();
+    let preview = lab.run("continue --dry-run").exits(0).says("0 of 2 sent, 1 with an unknown outcome").stdout;
+    assert!(preview.contains("in-flight/s001") && !preview.contains("in-flight/s000"), "{preview}");
+}
+
+pub fn the_next_screen_offers_the_rest_of_a_run_whose_terminal_closed() {
+    let lab = Lab::new("hung-up");
+    let shoots = eight_shoots(&lab);
+    let mut screen = lab.terminal("");
+    screen.wait_for("8 failed");
+    screen.wait_for("lab live");
+    screen.send("\x01r");
+    screen.wait_for("8 to do");
+    screen.send(&format!("{}\x12INC-7\r", "\x1b[D".repeat(7)));
+    screen.wait_for("reason: INC-7");
+    enter(&screen, "8");
+    screen.wait_for_line(&["hung-up/s1", "sent"]);
+    screen.hang_up();
+    screen.finish();
+
+    let screen = lab.terminal("");
+    screen.wait_for("1 of 8 sent");
+    screen.wait_for("8 failed");
+    screen.wait_for("lab live");
+    screen.send("H");
+    screen.wait_for("Saved");
+    assert!(lab.hand_over().contains("1 of 8 sent"));
+    screen.send(":continue\r");
+    screen.wait_for("7 to do");
+    screen.wait_for("1 at once");
+    assert_eq!(lab.writes(), 1);
+    enter(&screen, "7");
+    screen.wait_for_line(&["hung-up/s2", "sent"]);
+    screen.wait_for_no("of 8 sent");
+    assert_eq!((lab.writes(), lab.operation(&shoots[1])), (2, json!("retry")));
+    assert!(lab.audit().iter().all(|line| line["reason"] == "INC-7"));
+
+    screen.send("\x18");
+    screen.wait_for("1 of 7 sent");
+    screen.send(":discard\r");
+    screen.wait_for_no("1 of 7 sent");
+}
+
+pub fn the_row_says_who_paused_a_cluster_in_another_process() {
+    let lab = Lab::new("who");
+    lab.server.apply_all(&lab.capi("pay").steady(NEW, 1));
+    let screen = lab.terminal("");
+    screen.resize(200, 48);
+    screen.wait_for("lab live");
+    lab.run("pause pay --reason INC-123 --yes").exits(0);
+    let at = lab.audit()[1]["at"].as_str().expect("a time")[11..16].to_owned();
+    screen.wait_for_line(&["who/pay", "paused by admin at", &format!("{at}: INC-123")]);
+    for line in ["status", "status pay", "snapshot -o markdown", "status --no-history"] {
+        lab.run(line).says("paused by admin at").says("INC-123");
+    }
+    // The controller dates the present pause much later, so that one is somebody else's.
+    let noted =
+        |minutes| json!({"conditions": [condition("Paused", "True", "Paused", &stamp(minutes_from_now(minutes)))]});
+    for (minutes, is_named) in [(10, false), (0, true)] {
+        lab.server.patch_status(&lab.capi("pay").cluster(), &noted(minutes));
+        assert_eq!(lab.run("status").stdout.contains("paused by admin"), is_named);
+    }
+    lab.server.patch_status(&lab.capi("pay").cluster(), &json!({"conditions": null}));
+    lab.server.patch(&lab.capi("pay").cluster(), &json!({"spec": {"paused": false}}));
+    screen.wait_until("the row to forget it", |text| !text.contains("paused by admin"));
+    lab.run("pause pay --pool pay-general --reason INC-124 --yes").exits(0);
+    lab.run("status").says("pool pay-general paused by admin").says("INC-124");
+}
+
+pub fn the_monitor_cannot_tell_after_a_write_whose_outcome_is_unknown() {
+    let lab = Lab::new("key-unknown");
+    lab.shoot("ledger", "Failed");
+    lab.front.answer(|request| if request.is_write() { Answer::Refuse(504) } else { Answer::Forward });
+    let mut screen = crate::monitor::preview(&lab, "ledger", "r");
+    enter(&screen, "\t");
+    screen.wait_for("outcome unknown");
+    screen.send("\x03");
+    assert_eq!(screen.finish(), Some(5));
+}
