@@ -135,6 +135,7 @@ fn interrupted() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate, mut hangup) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    crate::source::live::leave_signals_to_caller();
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

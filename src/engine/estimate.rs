@@ -8,6 +8,9 @@ use crate::model::{Activity, Cluster, Now, Pool, Role, State, Time};
 /// One machine says too little about the next.
 const FEWEST_MACHINES: i64 = 2;
 
+/// An estimate is dropped once a machine has taken four times the pace, and at least this long.
+const SHORTEST_OVERRUN: TimeDelta = TimeDelta::minutes(5);
+
 /// The machines that a pool has finished in this upgrade.
 #[derive(Clone, Copy, Debug)]
 struct Run {
@@ -61,6 +64,10 @@ fn end(cluster: &Cluster, now: &Now) -> Option<Time> {
         };
         // The whole cluster's pace counts as one more machine, which steadies a pool that has just begun.
         let pace = ((run.seconds + usual) / (run.machines + 1)).max(1);
+        if now.reached(run.latest + TimeDelta::try_seconds(pace.checked_mul(4)?)?.max(SHORTEST_OVERRUN)) {
+            // The pace no longer describes this rollout.
+            return None;
+        }
         let ends = next_machine(run.latest, pace, now) + TimeDelta::try_seconds(pace.checked_mul((left - 1).max(0))?)?;
         running_ends = running_ends.max(Some(ends));
         if pool.role == Role::ControlPlane {

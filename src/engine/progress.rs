@@ -79,6 +79,13 @@ fn discount_pauses(cluster: &mut Cluster, before: Option<&Cluster>, is_unbroken:
     cluster.pace.held_since = held_since.filter(|_| is_unbroken && is_held(cluster));
 }
 
+/// Where the objects hold no time at all, an upgrade has been idle at least since a watch first saw it.
+pub fn start_idle_clock(cluster: &mut Cluster, now: Time) {
+    if cluster.state == State::Upgrading && matches!(cluster.pace.clock, StallClock::Progress | StallClock::Blind) {
+        cluster.idle_since = cluster.idle_since.or(Some(now));
+    }
+}
+
 pub fn judge_stall(cluster: &mut Cluster, was_stalled: bool, stall_after: TimeDelta, now: &Now) {
     let idle_since = cluster.idle_since.filter(|_| cluster.state == State::Upgrading && !is_held(cluster));
     let deadline = match &cluster.pace.clock {

@@ -80,6 +80,10 @@ pub fn finish(
     cluster.blocked =
         matches!(cluster.state, State::Upgrading | State::Pending | State::Failed) && cluster.blocker().is_some();
     progress::track(&mut cluster, before, is_unbroken, now.time());
+    let is_live = objects.source().state != SourceState::File;
+    if is_live {
+        progress::start_idle_clock(&mut cluster, now.time());
+    }
     progress::judge_stall(&mut cluster, previous.is_some_and(|previous| previous.stalled), patience, now);
     estimate::fill(&mut cluster, before, now);
 
@@ -101,7 +105,7 @@ pub fn finish(
     } else {
         baseline.map(|baseline| Baseline { heard_from: None, ..baseline })
     };
-    let (is_live, has_doubts) = (objects.source().state != SourceState::File, !doubts.is_empty());
+    let has_doubts = !doubts.is_empty();
     let has_settled = is_settled || memory.previous.is_some_and(|previous| previous.has_settled);
     (Verdict { cluster, source: root.source, is_live, has_doubts, has_settled, wake: now.wake(), baseline }, found)
 }

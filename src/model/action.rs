@@ -213,7 +213,7 @@ pub struct Plan {
     pub summary: Text,
     /// What will follow.
     pub effects: Vec<Text>,
-    /// What cannot be undone, or should be mended first.
+    /// What cannot be undone.
     pub warnings: Vec<Text>,
     /// How long a controller may take to pick the write up.
     pub patience: TimeDelta,

@@ -135,6 +135,16 @@ users:
         assert_eq!(monitor.terminal.finish(), Some(0));
         self.issuer.state().delay = Duration::ZERO;
         self.assert_kubectl_can_refresh(&monitor.sandbox);
+
+        let before = self.refreshes();
+        self.issuer.state().delay = Duration::from_secs(3);
+        let sandbox = self.home(-60);
+        let command = sandbox.spawn(&["status"]);
+        eventually("a command to spend its token", || (self.refreshes() > before).then_some(()));
+        command.signal("INT");
+        command.finish().exits(130);
+        self.issuer.state().delay = Duration::ZERO;
+        self.assert_kubectl_can_refresh(&sandbox);
     }
 
     fn a_token_that_cannot_be_stored_is_not_spent(&self) {

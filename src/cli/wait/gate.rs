@@ -28,8 +28,11 @@ impl Gate<'_> {
     /// With the blocker, or with what the pass rests on.
     pub fn judge(&self, cluster: &Cluster) -> (Standing, String) {
         let why = || {
-            let pool = cluster.slowest_pool().map(|pool| format!("pool {}: ", pool.name)).unwrap_or_default();
-            format!("{pool}{}", cluster.why().map_or(cluster.state.as_str(), |why| &why.message))
+            let message = cluster.why().map_or(cluster.state.as_str(), |why| &why.message);
+            match cluster.slowest_pool().filter(|_| !message.contains("(pool ")) {
+                Some(pool) => format!("pool {}: {message}", pool.name),
+                None => message.to_owned(),
+            }
         };
         if let Some(since) = cluster.stale_since {
             return (Standing::Unknown, format!("no data since {since}"));

@@ -15,7 +15,7 @@ fn an_even_pace_gives_the_exact_end_once_two_machines_are_done() {
     assert_eq!(rig.pay().eta, None, "too early");
     rig.replace(1, 300);
     assert_eq!(rig.pay().eta, Some(rig.now + TimeDelta::seconds(900)));
-    for _ in 0..25 {
+    for _ in 0..19 {
         rig.pass(TimeDelta::minutes(1));
         assert!(rig.pay().eta.unwrap() > rig.now + TimeDelta::seconds(600), "two machines have not begun");
     }
@@ -57,4 +57,15 @@ fn the_median_error_at_half_way_is_small() {
         println!("{size} machines: {:.1}%", error * 100.0);
         assert!(error < limit, "{size} machines: {error}");
     }
+}
+
+#[test]
+fn an_estimate_is_dropped_once_a_machine_is_far_overdue() {
+    let mut rig = Rig::rolling(5);
+    rig.replace(1, 60);
+    rig.replace(2, 60);
+    rig.pass(TimeDelta::minutes(4));
+    assert!(rig.pay().eta.is_some());
+    rig.pass(TimeDelta::minutes(1));
+    assert_eq!((rig.pay().eta, rig.pay().stalled), (None, false));
 }

@@ -11,8 +11,8 @@ pub use figures::{clock, count, eta, or_unknown, relative, thousands, when};
 pub use progress::Progress;
 
 use super::{
-    Activity, Attention, Cluster, Entry, Level, Machine, Pool, Reason, Role, Schedule, Snapshot, Source, State, Text,
-    Time, span,
+    Activity, Attention, Cluster, Entry, Level, Machine, Match, Pool, Reason, Role, Schedule, Snapshot, Source, State,
+    Text, Time, span,
 };
 
 /// A word by which clusters are selected, and its test.
@@ -91,7 +91,10 @@ impl Cluster {
 
     /// From the oldest version that still runs, to the target.
     pub fn versions(&self) -> Journey<'_> {
-        Journey::new(self.oldest_version.as_ref().or(self.current_version.as_ref()), self.target_version.as_ref())
+        let (from, to) = (self.oldest_version.as_ref().or(self.current_version.as_ref()), self.target_version.as_ref());
+        // `1.33.2 → 1.33` would read as a step back.
+        let has_arrived = from.zip(to).is_some_and(|(from, to)| Match::Exact.test(from, to) == Some(true));
+        Journey::new(from, if has_arrived { from } else { to })
     }
 
     /// How long the running upgrade has not moved, less the time spent paused.

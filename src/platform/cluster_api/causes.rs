@@ -8,6 +8,7 @@ use super::objects::Problem;
 use super::pool::Pool;
 use super::survey::Survey;
 use crate::model::{Code, Level, Now, Rank, Reason, Text};
+use crate::platform::Claim;
 
 /// A problem is never a blocker. It is a warning once it has outlasted what a sound rollout shows.
 pub fn reason(code: &Code, problem: &Problem, place: impl Display, now: &Now) -> Reason {
@@ -19,7 +20,7 @@ pub fn reason(code: &Code, problem: &Problem, place: impl Display, now: &Now) ->
 }
 
 /// The worst problem of the pool's own objects. A Machine that is not ready has a reason of its own, which quotes it.
-pub fn of_pool(pool: &Pool, now: &Now) -> Option<Reason> {
+pub(super) fn of_pool(pool: &Pool, survey: &Survey, now: &Now) -> Option<Reason> {
     let is_unexplained = |machine: &&Machine| machine.life == Life::Ready && !pool.is_nodeless();
     let of_machines = pool.machines.iter().filter(is_unexplained).filter_map(|machine| {
         let problem = machine.object.status.health.problems().find(|problem| problem.is_error())?;
@@ -34,11 +35,16 @@ pub fn of_pool(pool: &Pool, now: &Now) -> Option<Reason> {
     let reason = reason(&CONTROLLER_ERROR, problem, format_args!("{kind} {name}"), now);
     // While a Machine comes or goes, etcd and the control plane's pods report errors in every sound rollout.
     let is_noise = reason.level == Level::Info && (pool.has_machine_in_transit(now) || !problem.is_error());
-    Some(if is_noise { reason.ranked(Rank::Note) } else { reason })
+    Some(if is_noise || holds_nothing_back(problem, survey) { reason.ranked(Rank::Note) } else { reason })
+}
+
+/// Providers use false conditions for remarks too. On a cluster at rest, only a plain error is more than a warning.
+fn holds_nothing_back(problem: &Problem, survey: &Survey) -> bool {
+    matches!(survey.claim, Claim::AtRest(_) | Claim::Scheduled(_)) && !problem.is_explicit
 }
 
 /// The worst problem of the Cluster itself. `is_explained` says that a deeper object gives a cause.
-pub fn of_cluster(survey: &Survey, is_explained: bool, now: &Now) -> Option<Reason> {
+pub(super) fn of_cluster(survey: &Survey, is_explained: bool, now: &Now) -> Option<Reason> {
     let cluster = survey.cluster;
     // The reason `unhealthy` quotes these.
     let is_about_health = |problem: &Problem| problem.condition.kind.ends_with("Available");
@@ -46,5 +52,5 @@ pub fn of_cluster(survey: &Survey, is_explained: bool, now: &Now) -> Option<Reas
     let problem = problems.find(|problem| !problem.is_summary() || !(is_explained || is_about_health(problem)))?;
     let reason = reason(&CONTROLLER_ERROR, problem, format_args!("Cluster {}", cluster.metadata.name), now);
     let is_noise = reason.level == Level::Info && (problem.is_summary() || !problem.is_error());
-    Some(if is_noise { reason.ranked(Rank::Note) } else { reason })
+    Some(if is_noise || holds_nothing_back(problem, survey) { reason.ranked(Rank::Note) } else { reason })
 }

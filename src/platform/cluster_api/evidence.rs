@@ -1,9 +1,10 @@
 //! What shows that a cluster at rest runs its target.
 
+use super::machine::{Life, Machine};
 use super::pool::{Basis, Pool};
 use super::survey::Survey;
 use super::{pool_reasons, reasons, state};
-use crate::model::{Match, NOT_VISIBLE, Now, Role, Text};
+use crate::model::{Match, NOT_PROVEN, NOT_VISIBLE, Now, Reason, Role, Text};
 use crate::platform::{Evidence, Observed};
 
 pub fn gather(survey: &Survey, now: &Now) -> Evidence {
@@ -17,8 +18,24 @@ pub fn gather(survey: &Survey, now: &Now) -> Evidence {
         target: target.cloned(),
         control_plane: control_plane.flatten().unwrap_or_else(unseen),
         pools: observed.collect(),
-        contrary: reasons::not_listed(&survey.hidden).into_iter().chain(no_status).collect(),
+        contrary: reasons::not_listed(&survey.hidden)
+            .into_iter()
+            .chain(no_status)
+            .chain(silent_control_plane(survey, now))
+            .collect(),
     }
+}
+
+/// The versions of Machines that have long been down are only a memory. Where the Cluster says so, it is unhealthy instead.
+fn silent_control_plane(survey: &Survey, now: &Now) -> Option<Reason> {
+    let pool = survey.control_plane().filter(|pool| !pool.machines.is_empty() && survey.cluster.outage().is_none())?;
+    let is_down = |machine: &Machine| match machine.life {
+        Life::NotReady(condition) => condition.since.is_none_or(|since| now.reached(since + Reason::ROUTINE_ERROR)),
+        life => life == Life::Failed,
+    };
+    let message =
+        || format!("no Machine of the control plane is ready, so nothing reports what runs (pool {})", pool.name);
+    pool.machines.iter().all(is_down).then(|| NOT_PROVEN.because(message()))
 }
 
 /// One observation for each version that something in the pool reports.

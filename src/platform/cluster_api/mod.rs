@@ -5,7 +5,7 @@
 
 mod actions;
 mod assess;
-mod causes;
+pub(super) mod causes;
 pub(super) mod codes;
 mod demo;
 mod dumps;

@@ -279,7 +279,8 @@ impl<'a> Pool<'a> {
     /// Where nothing else marks the old Machines, they are those from before the rollout that is reported.
     fn outdate_by_age(&mut self, context: Context) {
         let counts_none = self.object.is_some_and(|object| object.up_to_date().is_none());
-        let announced = self.announcement().filter(|it| counts_none && it.is_false()).and_then(|it| it.since);
+        let announced =
+            self.announcement().filter(|it| counts_none && it.kind.ends_with("UpToDate")).and_then(|it| it.since);
         let is_marked = self.machines.iter().any(Machine::is_outdated);
         let of_release = context.replace_before.filter(|_| self.is(Shape::MachinePool));
         let Some(began) = announced.filter(|_| !is_marked).or(of_release) else { return };

@@ -24,7 +24,7 @@ pub fn of(pool: &Pool, survey: &Survey, now: &Now) -> Vec<Reason> {
         pool.machines.iter().filter(|machine| !machine.is_settled() || remediation(machine).is_some()).collect();
     reasons.of_spec();
     reasons.of_status(survey);
-    reasons.found.extend(blocked_scaling(pool, survey, now).into_iter().chain(causes::of_pool(pool, now)));
+    reasons.found.extend(blocked_scaling(pool, survey, now).into_iter().chain(causes::of_pool(pool, survey, now)));
     if !notable.is_empty() {
         reasons.of_deletions(&notable, now);
         reasons.of_health(&notable, now);
@@ -141,8 +141,8 @@ impl Reasons<'_> {
         if pool.is_rolling() && pool.lagging.is_none() && !has_old_machines {
             match pool.announcement() {
                 Some(condition) => {
-                    let words = words_of(condition).unwrap_or(&condition.kind);
-                    self.add(&codes::ROLLING_OUT, format_args!("a rollout is reported: {words}"));
+                    let words = words_of(condition).unwrap_or(&condition.status);
+                    self.add(&codes::ROLLING_OUT, format_args!("{} reports a rollout: {words}", condition.kind));
                 }
                 None => self.add(&codes::ROLLING_OUT, "the pool is not whole again after its rollout"),
             }
@@ -166,7 +166,11 @@ impl Reasons<'_> {
             && total != desired
             && !pool.is_rolling()
         {
-            self.add(&codes::SCALING, format_args!("scaling from {total} to {}", machines(desired)));
+            if pool.lacks_machines() && pool.object.and_then(PoolObject::replicas) == Some(desired) {
+                self.add(&codes::SCALING, format_args!("it counts {}, and {total} in view", machines(desired)));
+            } else {
+                self.add(&codes::SCALING, format_args!("scaling from {total} to {}", machines(desired)));
+            }
         }
         // In other states the missing objects are not what holds the cluster back.
         let rank = if survey.state == State::Unknown { Rank::Late } else { Rank::Note };

@@ -15,7 +15,12 @@ const TIME_PER_MACHINE: TimeDelta = TimeDelta::minutes(15);
 impl<'a> Pool<'a> {
     /// The condition in which the pool's controller says that it is rolling.
     pub fn announcement(&self) -> Option<&'a Condition> {
-        let announced = self.object?.status.health.all().find(|condition| reports_rollout(condition));
+        // AKS says so in the reason of a condition that is otherwise about readiness.
+        let is_busy = |it: &Condition| {
+            self.is(Shape::Provider) && it.is_false() && ["Updating", "Upgrading"].contains(&it.reason())
+        };
+        let announced =
+            self.object?.status.health.all().find(|condition| reports_rollout(condition) || is_busy(condition));
         announced.filter(|_| !self.misleads_its_controller())
     }
 
@@ -32,7 +37,9 @@ impl<'a> Pool<'a> {
     pub(super) fn reports_old_machines(&self) -> bool {
         let Some(object) = self.object else { return false };
         // The counters lag while a pool scales, so they speak only where no condition does.
+        // A MachinePool has no counter of updated machines.
         let counts_old = self.lacks_machines()
+            && !self.is(Shape::MachinePool)
             && object.status.health.get("RollingOut").is_none()
             && object.up_to_date().zip(object.replicas()).is_some_and(|(new, all)| new < all);
         self.announcement().is_some()
@@ -115,7 +122,7 @@ impl<'a> Pool<'a> {
         created.zip(rollout).is_some_and(|(created, rollout)| created < rollout)
     }
 
-    fn lacks_machines(&self) -> bool {
+    pub fn lacks_machines(&self) -> bool {
         self.object.and_then(PoolObject::replicas).is_some_and(|counted| self.machines.len() < counted as usize)
     }
 }

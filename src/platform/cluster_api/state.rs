@@ -106,8 +106,11 @@ fn was_never_available(survey: &Survey) -> bool {
 }
 
 fn is_pending(pool: &Pool) -> bool {
-    // Other stale pools are judged by their Machines, so that an autoscaler's edit does not flash `pending`.
+    // A pool that only scales is judged by its Machines, so that an autoscaler's edit does not flash `pending`.
+    let is_scaling =
+        pool.object.is_some_and(|object| object.replicas().is_some_and(|counted| Some(counted) != pool.desired));
     let rests_on_status = pool.role == Role::ControlPlane
+        || (!is_scaling && pool.gap.is_none())
         || (pool.is(Shape::Deployment) && pool.total > Some(0) && (pool.sets.is_empty() || pool.machines.is_empty()));
     pool.waiting || pool.is_rolling() || (rests_on_status && pool.is_stale())
 }

@@ -21,11 +21,13 @@ pub fn of(shoot: &Shoot) -> (Option<bool>, Option<Time>) {
     (is_known.then_some(true), None)
 }
 
-/// It outranks the running step only if the cluster is meant to serve and does not.
+/// It outranks the running step only if the cluster is meant to serve and does not, or cannot be checked.
 pub fn reason(shoot: &Shoot, should_serve: bool) -> Option<Reason> {
     let bad: Vec<_> = shoot.status.conditions.iter().filter(|it| it.is_false() || it.status == "Unknown").collect();
     let names: Vec<_> = bad.iter().map(|check| format!("{} is {}", check.kind, check.status)).collect();
     let outage = serving(shoot).find(|check| check.is_false());
     let reason = UNHEALTHY.because(sentence(&names.join(", "), outage.or(bad.first().copied())?.message()));
-    Some(if outage.is_some() && should_serve { reason } else { reason.ranked(Rank::Note) })
+    // Checks turn unknown when the seed's gardenlet is gone, and then no run can start either.
+    let explains_wait = !shoot.is_observed() && serving(shoot).any(|check| check.status == "Unknown");
+    Some(if (outage.is_some() || explains_wait) && should_serve { reason } else { reason.ranked(Rank::Note) })
 }

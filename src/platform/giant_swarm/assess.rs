@@ -6,12 +6,14 @@ use super::codes;
 use super::objects::{AZURE_MACHINES, AZURE_OPERATOR, AzureMachine, deployed, wanted};
 use super::pools::{self, Part};
 use crate::model::{
-    Actions, Cluster, Code, NOT_VISIBLE, Now, Offer, PlatformName, Pool, Reason, Refusal, Role, StallClock, State,
-    Text, Time, VERSION_UNKNOWN, Version,
+    Actions, Cluster, Code, Level, NOT_VISIBLE, Now, Offer, PlatformName, Pool, Rank, Reason, Refusal, Role,
+    StallClock, State, Text, Time, VERSION_UNKNOWN, Version,
 };
+use crate::platform::cluster_api::causes;
+use crate::platform::cluster_api::codes::CONTROLLER_ERROR;
 use crate::platform::cluster_api::join::Reader;
 use crate::platform::cluster_api::kinds::CLUSTERS;
-use crate::platform::cluster_api::objects::{CLUSTER_NAME, ClusterObject, cluster_key};
+use crate::platform::cluster_api::objects::{CLUSTER_NAME, ClusterObject, PoolObject, cluster_key};
 use crate::platform::cluster_api::reasons::{add_those_of_pools, no_status, not_listed, paused};
 use crate::platform::cluster_api::schedule::Schedule;
 use crate::platform::{Assessment, Claim, Evidence, Observed};
@@ -84,9 +86,10 @@ pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &N
     let own = [own_reason, paused(object), schedule.map(|schedule| schedule.reason()), not_listed(&reader.hidden)];
     cluster.reasons = own.into_iter().flatten().collect();
     add_those_of_pools(&mut cluster.reasons, &cluster.pools);
+    cluster.reasons.extend(deepest_error(object, &machines, &node_pools, now));
 
     let trails = &mut cluster.timeline.trails;
-    trails.extend(machines.iter().map(|machine| machine.trail(&machine.status.conditions)));
+    trails.extend(machines.iter().map(|machine| machine.trail(&machine.status.health.shown)));
     trails.extend(node_pools.iter().map(|pool| pool.trail(&pool.status.health.shown)));
     let of_machines = machines.iter().map(|machine| Part::of_machine(machine, object).last_change()).collect();
     let of_pools = node_pools.iter().map(|pool| vec![Part::of_pool(pool).last_change()]);
@@ -99,6 +102,23 @@ pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &N
         offers: offer.into_iter().collect(),
     };
     Assessment { cluster, claim }
+}
+
+fn deepest_error(
+    cluster: &ClusterObject,
+    machines: &[&AzureMachine],
+    pools: &[&PoolObject],
+    now: &Now,
+) -> Option<Reason> {
+    let of_machines = machines.iter().map(|it| (&it.status.health, "AzureMachine", &it.metadata.name));
+    let of_pools = pools.iter().map(|it| (&it.status.health, "MachinePool", &it.metadata.name));
+    let objects = of_machines.chain(of_pools).chain([(&cluster.status.health, "Cluster", &cluster.metadata.name)]);
+    let errors =
+        objects.filter_map(|(health, kind, name)| Some((health.problems().find(|it| it.is_error())?, kind, name)));
+    let (problem, kind, name) = errors.min_by_key(|(problem, ..)| problem.order())?;
+    let reason = causes::reason(&CONTROLLER_ERROR, problem, format_args!("{kind} {name}"), now);
+    // `Ready` is false for a while whenever nodes are replaced.
+    Some(if reason.level == Level::Info && problem.is_summary() { reason.ranked(Rank::Note) } else { reason })
 }
 
 /// The operator records the release on each object once its nodes run it.

@@ -1,12 +1,13 @@
 //! The reason codes of Giant Swarm's vintage clusters.
 
 use crate::model::{Advice, Code, Level, NOT_VISIBLE, Rank, VERSION_UNKNOWN};
-use crate::platform::cluster_api::codes::{PAUSED, UPGRADE_SCHEDULED};
+use crate::platform::cluster_api::codes::{CONTROLLER_ERROR, PAUSED, UPGRADE_SCHEDULED};
 
 /// The most useful first.
 pub static ALL: &[&Code] = &[
     &UNSUPPORTED_PROVIDER,
     &DELETING,
+    &CONTROLLER_ERROR,
     &CREATING,
     &PAUSED,
     &GRACE_PERIOD,

@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::model::{Condition, Conditions, Text};
+use crate::model::{Condition, Text};
 use crate::platform::cluster_api::kinds::CLUSTERS;
-use crate::platform::cluster_api::objects::CLUSTER_NAME;
+use crate::platform::cluster_api::objects::{CLUSTER_NAME, Health};
 use crate::platform::cluster_api::schedule::RELEASE;
 use crate::platform::identity;
 use crate::store::{Key, Kind, Meta, Resource};
@@ -46,7 +46,8 @@ pub struct AzureMachine {
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
     pub vm_state: Text,
-    pub conditions: Conditions,
+    #[serde(flatten)]
+    pub health: Health,
 }
 
 impl Resource for AzureMachine {
@@ -58,6 +59,6 @@ impl Resource for AzureMachine {
     }
 
     fn conditions(&self) -> &[Condition] {
-        &self.status.conditions
+        &self.status.health.shown
     }
 }

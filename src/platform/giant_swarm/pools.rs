@@ -21,7 +21,7 @@ pub struct Part<'a> {
 impl<'a> Part<'a> {
     /// One with no record of its own takes the Cluster's deployed release, as the operator would write it.
     pub fn of_machine(machine: &'a AzureMachine, cluster: &'a ClusterObject) -> Self {
-        let (meta, conditions) = (&machine.metadata, &machine.status.conditions);
+        let (meta, conditions) = (&machine.metadata, &machine.status.health);
         let deployed = deployed(meta).or_else(|| deployed(&cluster.metadata));
         Self { meta, deployed, creating: conditions.get("Creating"), upgrading: conditions.get("Upgrading") }
     }

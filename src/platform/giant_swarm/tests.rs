@@ -70,6 +70,7 @@ reason_tests! {
     codes::ALL, steady(),
     unsupported_provider: aws() => "AWS",
     deleting: steady().deleting("tea", 1) => "being deleted",
+    controller_error: steady().says("master", "VMRunning False Quota no cores are left") => "left (AzureMachine master",
     creating: steady().says("np", "Creating True") => "(pool np)",
     paused: steady().paused("tea") => "spec.paused",
     grace_period: all_done(4) => "under 5 minutes",

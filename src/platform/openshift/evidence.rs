@@ -92,6 +92,7 @@ fn missing_pool(facts: &Facts, pools: &[Judged]) -> Option<String> {
 
 fn contrary(facts: &Facts, pools: &[Judged]) -> Vec<Reason> {
     let target = facts.pool_target();
+    let has_all_pools = missing_pool(facts, pools).is_none();
     let is_unobserved = |meta: &Meta, observed: i64| (1..meta.generation).contains(&observed);
     let version = facts.version.filter(|it| is_unobserved(&it.metadata, it.status.observed_generation));
     let version = version.map(|_| "the ClusterVersion's spec has changed, and its operator has not seen that".into());
@@ -114,5 +115,17 @@ fn contrary(facts: &Facts, pools: &[Judged]) -> Vec<Reason> {
         .filter(|it| parse(target).is_some_and(|target| parse(it.version()) > Some(target)));
     let operators = operators.map(|it| format!("operator {} runs a later release", it.metadata.name));
 
-    version.into_iter().chain(pools).chain(nodes).chain(operators).map(|it: String| NOT_PROVEN.because(it)).collect()
+    let updating = facts.platform_operators().iter().filter(|it| {
+        it.status.conditions.is_true("Progressing") && it.version().is_some_and(|version| Some(version) != target)
+    });
+    let updating = updating.map(|it| format!("operator {} is on another release, and progressing", it.metadata.name));
+
+    // The pools' own nodes are all done here, so this finds one that no pool selects.
+    let strays = facts.nodes.iter().filter(|_| has_all_pools).filter_map(|node| {
+        let release = facts.release_of(node.note("currentConfig")).filter(|release| Some(*release) != target)?;
+        Some(format!("node {} is on a config of {release}", node.metadata.name))
+    });
+
+    let signs = version.into_iter().chain(pools).chain(nodes).chain(strays).chain(operators).chain(updating);
+    signs.map(|it: String| NOT_PROVEN.because(it)).collect()
 }

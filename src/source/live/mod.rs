@@ -33,6 +33,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use auth::oidc::leave_signals_to_caller;
 pub use checkup::{Access, Checkup};
 pub use context::Context;
 use kubeconfig::Files;

@@ -139,9 +139,7 @@ fn totals(app: &App) -> Vec<Line<'static>> {
     let state = |state: State, attention| counted(totals.states.get(&state), state.as_str(), attention);
     let flag = |word, attention| counted(totals.attention.get(&attention), word, attention);
     // Only an upgrade can stall, so these are among the upgrading ones.
-    let stuck = [flag("stalled", Attention::Stalled), flag("blocked", Attention::Blocked)];
-    let stuck: Vec<_> = stuck.iter().flatten().map(|span| span.content.as_ref()).collect();
-    let stalled = (!stuck.is_empty()).then(|| ink(format!(" ({})", stuck.join(", ")), theme.stalled.bold()));
+    let stalled = flag("stalled", Attention::Stalled).map(|span| ink(format!(" ({})", span.content), span.style));
     let upgrading: Line = state(State::Upgrading, Attention::Upgrading).into_iter().chain(stalled).collect();
     let unknown =
         if totals.attention.contains_key(&Attention::Unknown) { Attention::Unknown } else { Attention::Quiet };
@@ -150,6 +148,7 @@ fn totals(app: &App) -> Vec<Line<'static>> {
         Some(plain(count(totals.machines, "machine"))),
         state(State::UpToDate, Attention::Healthy),
         state(State::Failed, Attention::Failed),
+        flag("blocked", Attention::Blocked),
         flag("unhealthy", Attention::Unhealthy),
         flag("stale", Attention::Stale),
     ];

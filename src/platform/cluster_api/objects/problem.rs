@@ -5,12 +5,13 @@ use serde::Deserialize;
 use crate::model::{Condition, Finding, Text, Time};
 
 /// Endings of the types that are true while Machines or a hosted control plane are moved to a new spec.
-const ROLLOUT_WHEN_TRUE: &[&str] = &["RollingOut", "Updating", "Upgrading", "Progressing"];
-/// Endings of the other types that are true while work is under way.
-const BUSY_WHEN_TRUE: &[&str] = &["Creating", "Deleting", "Paused", "Remediating", "ScalingDown", "ScalingUp"];
+const ROLLOUT_WHEN_TRUE: &[&str] = &["RollingOut", "Updating", "Upgrading", "VersionProgressing"];
+/// Endings of the other types that are good when false. A bare `Progressing` is also true on a Deployment at rest.
+const BUSY_WHEN_TRUE: &[&str] =
+    &["Creating", "Deleting", "Paused", "Progressing", "Remediating", "ScalingDown", "ScalingUp"];
 const BAD_WHEN_TRUE: &[&str] = &["Degraded", "Failing", "Failed", "Pressure", "Stalled", "Unavailable"];
 /// Endings of the types that count what is left, or that speak of later upgrades.
-const NO_CAUSE: &[&str] = &["UpToDate", "Resized", "Upgradeable", "RetrievedUpdates"];
+const NO_CAUSE: &[&str] = &["UpToDate", "Resized", "Upgradeable", "RetrievedUpdates", "UpdatesAvailable"];
 /// Types that have a reason code of their own.
 const HAVE_OWN_CODE: &[&str] = &[
     "DrainingSucceeded",
@@ -22,8 +23,16 @@ const HAVE_OWN_CODE: &[&str] = &[
     "VolumeDetachSucceeded",
 ];
 /// Reasons that only say that Machines come or go, or that have a reason code of their own.
-const ROUTINE_REASONS: &[&str] =
-    &["Deleted", "Deleting", "PreflightCheckFailed", "RollingUpdateInProgress", "ScalingDown", "ScalingUp"];
+const ROUTINE_REASONS: &[&str] = &[
+    "Deleted",
+    "Deleting",
+    "PreflightCheckFailed",
+    "RollingUpdateInProgress",
+    "ScalingDown",
+    "ScalingUp",
+    "Updating",
+    "Upgrading",
+];
 /// Types that sum up other conditions or other objects.
 const SUMMARIES: &[&str] = &[
     "Available",
@@ -76,7 +85,7 @@ pub enum Severity {
 pub struct Problem {
     pub condition: Condition,
     pub severity: Severity,
-    /// The controller gave the severity itself. Without one, the message of a new Machine may only tell its progress.
+    /// The controller gave a severity or speaks of a failure. Otherwise the message of a new Machine may only tell its progress.
     pub is_explicit: bool,
 }
 
@@ -108,7 +117,8 @@ impl Problem {
         }
         // The second form is what Cluster API writes for a provider that has not reported anything.
         let only_waits = message.starts_with("Waiting") || message.ends_with(" is false");
-        let is_explicit = !severity.is_empty();
+        let words = format!("{} {message}", condition.reason()).to_lowercase();
+        let is_explicit = !severity.is_empty() || words.contains("fail") || words.contains("error");
         let severity = match severity {
             "Error" => Severity::Error,
             "" | "Info" if message.is_empty() => return None,

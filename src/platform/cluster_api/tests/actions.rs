@@ -157,7 +157,7 @@ fn without_a_pool_maintain_only_brings_a_schedule_forward() {
 
 #[test]
 fn pools_of_one_name_are_told_apart_by_kind() {
-    let lab = steady().and(core("MachineDeployment", "cp", &json!({})));
+    let lab = steady().and(core("MachineDeployment", "cp", &json!({"status": {"observedGeneration": 1}})));
     refuses(Verb::Maintain, [(lab.clone(), Some("cp"), "KubeadmControlPlane/cp, MachineDeployment/cp")]);
     assert_eq!(
         lab.plan(Verb::Maintain, Some("KubeadmControlPlane/cp")).unwrap().target.object.kind,

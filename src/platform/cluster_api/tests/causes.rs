@@ -41,6 +41,7 @@ fn the_first_reason_is_the_real_cause() {
         [failing("MachinesSpecUpToDate", "Warning", "Rolling 2", 60), failing("Resized", "Warning", "up", 60)];
     let unreachable = [failing("InfrastructureReady", "Error", "bad thumbprint", 60)];
     let waiting = "TopologyReconciled False ClusterUpgrading * the control plane is still upgrading";
+    let quota = without_node(2).since("w-3", "InfrastructureReady False InstanceProvisionFailed over quota", 1);
     let other_pool = deferred().running("cp-1", "v1.32.6");
     for (case, lab, code, level, words) in [
         (
@@ -65,6 +66,7 @@ fn the_first_reason_is_the_real_cause() {
             Warning,
             "thumbprint",
         ),
+        ("a new failure with no severity", quota, "machine-provisioning", Info, "over quota (pool md"),
         ("a provider's own condition", refusing(60), "controller-error", Warning, "skips a minor"),
         ("a new refusal", refusing(2), "controller-error", Info, "skips a minor"),
         (

@@ -56,7 +56,7 @@ fn another_pools_rollout_is_not_taken_for_ours() {
     let other_rolls: Then = |lab| new_set(lab).spec("md", &json!({"rollout": {"after": minutes_ago(1)}}));
     goes(&steady(), Verb::Maintain, Some("cp"), &[(other_rolls, Stage::Sent)]);
 
-    let with_namesake = steady().and(core("MachineDeployment", "cp", &json!({})));
+    let with_namesake = steady().and(core("MachineDeployment", "cp", &json!({"status": {"observedGeneration": 1}})));
     let ours_rolls: Then = |lab| lab.born("cp-1", 0).since("cp-1", "Ready True", 0);
     goes(&with_namesake, Verb::Maintain, Some("KubeadmControlPlane/cp"), &[(ours_rolls, Stage::PickedUp)]);
 }

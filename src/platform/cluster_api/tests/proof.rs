@@ -116,6 +116,7 @@ pub fn unfinished() -> Vec<(&'static str, Vec<Value>)> {
 
 #[test]
 fn providers_that_depart_from_the_contract_are_done_only_with_proof() {
+    let uncounted = steady().and_machine_pool(&json!(null)).status("mp", &json!({"upToDateReplicas": null}));
     let replacing = "MachinesSpecUpToDate False RollingUpdateInProgress";
     assert_states([
         ("Rancher at rest", rancher("v1.33.2", Some("v1.33.2")), State::UpToDate),
@@ -140,6 +141,9 @@ fn providers_that_depart_from_the_contract_are_done_only_with_proof() {
         ("GKE at rest", gke("v1.33.2"), State::UpToDate),
         ("GKE is behind", gke("v1.34.0"), State::Upgrading),
         ("GKE reports an update", gke("v1.33.2").says("cp", "GKEControlPlaneUpdating True"), State::Upgrading),
+        ("AKS reports an update", gke("v1.33.2").says("cp", "ManagedClusterRunning False Updating"), State::Upgrading),
+        ("a bare Progressing", gke("v1.33.2").says("cp", "Progressing True NewReplicaSetAvailable"), State::UpToDate),
+        ("a MachinePool has no counter of updated machines", uncounted, State::Unknown),
         ("k0s controllers have no Node", nodeless(), State::UpToDate),
         ("k0s upgraded in place", talos().spec("cp-1", &json!({"version": "v1.32.6"})), State::UpToDate),
         ("a release at rest", release("33.1.0", "false"), State::UpToDate),
@@ -165,7 +169,13 @@ fn anything_in_view_that_says_otherwise_rules_done_out() {
     let suffixed = steady().says("w-1", "UpToDate False Updating").says("md", "RollingOut True");
     assert_states([
         ("an unseen topology edit", edited(1), State::Pending),
-        ("a seen one", edited(2), State::UpToDate),
+        ("an unseen edit of a pool", steady().stale("md"), State::Pending),
+        (
+            "the control plane is down",
+            steady().says("cp-1", "Ready Unknown").says("cp-2", "Ready False"),
+            State::Unknown,
+        ),
+        ("a topology edit that was seen", edited(2), State::UpToDate),
         ("the Cluster reports a rollout", no_workers().says("tea", "RollingOut True"), State::Upgrading),
         ("a pool reports one", steady().says("md", "RollingOut True"), State::Upgrading),
         ("only a vendor's suffix", suffixed.says("tea", "RollingOut True"), State::UpToDate),

@@ -60,11 +60,17 @@ fn a_gap_in_the_proof_is_unknown_and_is_named() {
     no_worker_pool.0.retain(|object| object["metadata"]["name"] != "worker");
     let mut unrendered = samples::machine_config("worker", OLD);
     unrendered["metadata"] = json!({"name": "99-worker-ssh"});
+    let mut stray = samples::node("stray", "worker", "4.1.0", now());
+    stray["metadata"]["labels"] = json!({});
+    let stray_node = Lab::settled().and(stray).and(samples::machine_config("worker", "4.1.0"));
+    let old_operator = Lab::settled().and(samples::operator("network", "4.1.0", now()));
     let only_operators = Lab::settled().without("MachineConfigPool").without("MachineConfig").without("Node");
     for (lab, code, says) in [
         (Lab::on_workers().without("MachineConfig"), "not-visible", "without its MachineConfigs"),
         (Lab::settled().without("MachineConfig").and(unrendered), "not-visible", "without its MachineConfigs"),
         (Lab::settled().set(WORKER, "/status", ()).set("Node/worker-0", "/status", ()), "not-visible", "are ready"),
+        (stray_node, "not-proven", "node stray is on a config of"),
+        (old_operator.condition("ClusterOperator/network", "Progressing", true, 5), "not-proven", "operator network"),
         (no_worker_pool, "not-visible", "node worker-0"),
         (only_operators, "not-visible", "none is in view"),
         (Lab::settled().set(WORKER, "/spec/configuration/name", "gone"), "not-visible", "pool worker asks for"),

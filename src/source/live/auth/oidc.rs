@@ -2,7 +2,8 @@
 //!
 //! The kubeconfig is the only store of the tokens. It is read again before a refresh, since kubectl may have done one.
 
-use std::sync::{Arc, RwLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Once, RwLock};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
@@ -11,6 +12,7 @@ use http::{Request, StatusCode, Uri};
 use http_body_util::{BodyExt, Limited};
 use serde_json::Value;
 use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
 use super::Credential;
@@ -38,12 +40,36 @@ pub fn finish_refreshes() {
     drop(SPENDING.write());
 }
 
+/// Set once the program answers Ctrl-C and SIGTERM itself, and so exits through [`finish_refreshes`].
+static SIGNALS_ARE_HANDLED: AtomicBool = AtomicBool::new(false);
+
+pub fn leave_signals_to_caller() {
+    SIGNALS_ARE_HANDLED.store(true, Ordering::SeqCst);
+}
+
+/// Makes Ctrl-C and SIGTERM, which would end the process at once, wait for [`finish_refreshes`].
+fn delay_signals() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+            let Ok(mut signals) = signal(kind) else { continue };
+            tokio::spawn(async move {
+                if signals.recv().await.is_some() && !SIGNALS_ARE_HANDLED.load(Ordering::SeqCst) {
+                    let _no_refresh_runs = SPENDING.write();
+                    std::process::exit(128 + kind.as_raw_value());
+                }
+            });
+        }
+    });
+}
+
 /// The user's ID token, refreshed if it has expired.
 pub async fn id_token(files: &Arc<Files>, user: &str, config: &Arc<Oidc>) -> Result<Credential, Trouble> {
     if let Some(credential) = unexpired(config) {
         return Ok(credential);
     }
     let (files, user, config) = (Arc::clone(files), user.to_owned(), Arc::clone(config));
+    delay_signals();
     let (sender, receiver) = oneshot::channel();
     // On a thread of its own, so that a refresh is stored even if the request that needed it is given up.
     tokio::task::spawn_blocking(move || {
