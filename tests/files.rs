@@ -96,10 +96,35 @@ fn loose_files_join_their_own_cluster_in_any_order() {
 }
 
 #[test]
+fn a_velero_backup_and_an_insights_archive_are_each_one_cluster() {
+    let sandbox = sandbox(&[]);
+    let paths = [
+        ("clusterversions.config.openshift.io", "version"),
+        ("machineconfigpools.machineconfiguration.openshift.io", "machineconfigpools/worker"),
+        ("machineconfigs.machineconfiguration.openshift.io", "machineconfigs/rendered"),
+        ("nodes", "node/east-0"),
+    ];
+    for ((name, mut object), (resource, record)) in cluster("east").into_iter().zip(paths) {
+        for version in ["", "v1-preferredversion/"] {
+            sandbox.write(&format!("velero/resources/{resource}/{version}cluster/{name}"), &object.to_string());
+        }
+        if !record.starts_with("machineconfig") {
+            object.as_object_mut().unwrap().retain(|key, _| key != "apiVersion" && key != "kind");
+        }
+        sandbox.write(&format!("insights/config/{record}.json"), &object.to_string());
+    }
+    let anonymized = json!({"metadata": {"name": "cluster"}, "status": {"infrastructureName": "xxxx-xxxxx"}});
+    sandbox.write("insights/config/infrastructure.json", &anonymized.to_string());
+    for path in ["velero", "insights"] {
+        assert_eq!(verdicts(&snapshot(&sandbox, &[path]).exits(0).json()), ["east up-to-date east-0"], "{path}");
+    }
+}
+
+#[test]
 fn a_cut_file_is_named_and_no_cluster_of_its_source_is_done() {
     let sandbox = sandbox(&["east", "west"]);
     sandbox.write("east/more.yaml", "apiVersion: v1\nitems:\n- apiVersion: v1\n  kind: Node\n");
-    let ran = snapshot(&sandbox, &["east", "west"]).exits(5).says("east/more.yaml, line 4: cut off");
+    let ran = snapshot(&sandbox, &["east", "west"]).exits(5).says("east/more.yaml, line 4: the file is cut off");
     assert_eq!(verdicts(&ran.json()), ["east unknown east-0", "west up-to-date west-0"]);
 }
 
@@ -107,7 +132,7 @@ fn a_cut_file_is_named_and_no_cluster_of_its_source_is_done() {
 fn a_table_and_a_missing_path_are_errors_with_a_remedy() {
     let sandbox = sandbox(&[]);
     sandbox.write("dump/nodes.txt", "NAME       STATUS\nworker-0   Ready\n");
-    snapshot(&sandbox, &["dump"]).exits(1).says("dump/nodes.txt: kubectl's table").says("-o yaml");
+    snapshot(&sandbox, &["dump"]).exits(1).says("dump/nodes.txt: this is kubectl's table").says("-o yaml");
     snapshot(&sandbox, &["nowhere"]).exits(1).says("cannot read nowhere");
 }
 

@@ -1,4 +1,4 @@
-//! The fleet of `--from`: objects are judged, and saved snapshots are opened as they are.
+//! Builds the fleet for `--from`. Objects are judged, and saved snapshots are opened as they are.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -13,8 +13,8 @@ use crate::source::file::{self, Content};
 use crate::store::Event;
 use crate::{engine, export};
 
-pub fn read(paths: &[PathBuf], now: Option<Time>, patience: TimeDelta) -> anyhow::Result<Snapshot> {
-    let mut progress = Progress { shown: None, due: Instant::now() + Progress::GAP };
+pub fn read(paths: &[PathBuf], now: Option<Time>, stall_after: TimeDelta) -> anyhow::Result<Snapshot> {
+    let mut progress = Progress { shown: None, due: Instant::now() + Progress::INTERVAL };
     let inputs = file::read(paths, &mut |bytes| progress.show(bytes));
     progress.clear();
 
@@ -43,12 +43,12 @@ pub fn read(paths: &[PathBuf], now: Option<Time>, patience: TimeDelta) -> anyhow
             source.message = Some(format!("judged at {now}, the time given with --now").into());
         }
     }
-    let judged =
-        (!objects.is_empty()).then(|| engine::once(objects, patience, now.or(captured).unwrap_or_else(Time::present)));
+    let judged = (!objects.is_empty())
+        .then(|| engine::once(objects, stall_after, now.or(captured).unwrap_or_else(Time::present)));
     Ok(judged.into_iter().chain(saved).reduce(merge).unwrap_or_default())
 }
 
-/// What was live when it was saved must not read as live now.
+/// Marks a saved snapshot's sources as files, because what was live then must not read as live now.
 fn as_file(mut snapshot: Snapshot, file: &Source) -> Snapshot {
     let saved = |source: &Source| {
         let was = if source.is_whole() {
@@ -72,7 +72,7 @@ fn as_file(mut snapshot: Snapshot, file: &Source) -> Snapshot {
     snapshot
 }
 
-/// Where both hold a source, the later one's clusters win.
+/// Merges two snapshots. Where both hold a source, the later one's clusters win.
 fn merge(one: Snapshot, other: Snapshot) -> Snapshot {
     let (older, mut newer) = if one.taken_at <= other.taken_at { (one, other) } else { (other, one) };
     let older = older.only(|cluster| newer.source(&cluster.id.source).is_none());
@@ -93,7 +93,7 @@ struct Progress {
 }
 
 impl Progress {
-    const GAP: Duration = Duration::from_secs(1);
+    const INTERVAL: Duration = Duration::from_secs(1);
 
     fn show(&mut self, bytes: u64) {
         if Instant::now() < self.due {
@@ -102,10 +102,10 @@ impl Progress {
         let line = format!("reading: {} MiB", bytes >> 20);
         if io::stderr().is_terminal() {
             write!(io::stderr(), "\r{line}").ok();
-            (self.shown, self.due) = (Some(line.len()), Instant::now() + Self::GAP / 5);
+            (self.shown, self.due) = (Some(line.len()), Instant::now() + Self::INTERVAL / 5);
         } else {
             say(line);
-            self.due = Instant::now() + Self::GAP * 5;
+            self.due = Instant::now() + Self::INTERVAL * 5;
         }
     }
 

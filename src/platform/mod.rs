@@ -62,8 +62,47 @@ pub trait Platform: Sync {
         None
     }
 
+    /// The layouts of the dumps that its support tools write.
+    fn layouts(&self) -> &'static [&'static dyn Layout] {
+        &[]
+    }
+
     /// Puts its share of the demo fleet into `world`, and returns the controllers that move it.
     fn demo(&self, world: &mut World, now: Time) -> Vec<Box<dyn Simulation>>;
+}
+
+/// How a tool arranges the files of a dump. Paths are relative to the `--from` path, with `/` between their parts.
+pub trait Layout: Sync {
+    /// Returns what a file or folder is for, or `None` if it needs no special treatment.
+    fn role(&self, path: &str) -> Option<FileRole>;
+
+    /// Returns the dump's folder, empty or with a final `/`, if the path shows that there is such a dump.
+    fn root<'a>(&self, _path: &'a str) -> Option<&'a str> {
+        None
+    }
+
+    /// How the paths of objects start, below that folder. The dump's other files may be in any format.
+    fn object_paths(&self) -> &'static [&'static str] {
+        &[]
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum FileRole {
+    /// It holds nothing that a rule reads, and is not opened.
+    Skipped,
+    /// It holds one object that the tool has altered. The function restores what it can.
+    Altered(fn(&mut serde_json::Value)),
+    /// It describes the dump itself. The function parses its content.
+    Info(fn(&[u8]) -> DumpInfo),
+}
+
+#[derive(Default)]
+pub struct DumpInfo {
+    /// When the dump was captured, and a phrase for where that time comes from.
+    pub captured: Option<(Time, &'static str)>,
+    /// Why objects may be missing from the dump, with the remedy.
+    pub missing: Option<&'static str>,
 }
 
 /// Implements the part of `Resource` that is the same for every struct with the three usual fields.

@@ -9,6 +9,7 @@ mod evidence;
 mod facts;
 mod follow;
 mod kinds;
+mod layout;
 mod node;
 mod objects;
 mod operators;
@@ -23,7 +24,7 @@ mod timeline;
 mod upgrade_config;
 
 use super::world::{Simulation, World};
-use super::{Assessment, Platform, Written};
+use super::{Assessment, Layout, Platform, Written};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
 use crate::store::{Kind, Object, Objects, Shelf};
 use facts::Facts;
@@ -45,6 +46,10 @@ impl Platform for OpenShift {
 
     fn review(&self, objects: &mut [(Shelf, Object)]) -> Option<Text> {
         dumps::review(objects)
+    }
+
+    fn layouts(&self) -> &'static [&'static dyn Layout] {
+        &[&layout::Insights, &layout::MustGather]
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {

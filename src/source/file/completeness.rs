@@ -1,4 +1,4 @@
-//! Whether the objects of a dump make one picture: from one server, one copy of each, and with their clusters.
+//! Checks that the objects of a dump come from one server, that each counts once, and that their clusters are there.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
@@ -8,14 +8,14 @@ use crate::model::wording::count;
 use crate::platform::{self, Platform};
 use crate::store::{Need, Object, Shelf};
 
-/// One cluster in two folders, or with two uids, means two dumps. Their objects would mix into a cluster that never was.
+/// Reports a cluster that is in two folders or has two uids. Mixing two dumps would show a state that never existed.
 pub fn mixed_dumps(objects: &[(Shelf, Object)]) -> Option<Text> {
     let folder = |object: &Object| PathBuf::from(object.place.as_str()).with_file_name("");
     let mut first = HashMap::new();
     let mut roots = objects.iter().filter(|(shelf, _)| shelf.kind.need == Need::Root && !shelf.kind.per_file);
     roots.find_map(|(shelf, object)| {
         let earlier = *first.entry((shelf, object.id())).or_insert(object);
-        // A must-gather has an object both in a list and in a folder below it.
+        // One dump can hold an object both in a list and in a folder below that list.
         let is_one_folder = folder(object).starts_with(folder(earlier)) || folder(earlier).starts_with(folder(object));
         let uids = earlier.meta().uid.present().zip(object.meta().uid.present());
         let (title, one, other) = (object.title(), &earlier.place, &object.place);
@@ -29,28 +29,28 @@ pub fn mixed_dumps(objects: &[(Shelf, Object)]) -> Option<Text> {
     })
 }
 
-/// Of several copies of an object, keeps the one that the server wrote last, whatever the files are called.
+/// Keeps only the copy of each object that the server wrote last, whatever the files are called.
 pub fn drop_older_copies(objects: &mut Vec<(Shelf, Object)>) {
     // Resource versions are opaque by contract, but every real server counts them up. A manifest has neither number.
-    let age = |object: &Object| {
+    let revision = |object: &Object| {
         let meta = object.meta();
         (meta.generation, meta.resource_version.parse::<u64>().ok(), meta.uid.present().is_some())
     };
     let mut newest = HashMap::new();
     for (shelf, object) in objects.iter() {
-        let key = (object.meta().creation_timestamp, age(object));
+        let key = (object.meta().creation_timestamp, revision(object));
         let known = newest.entry((shelf.clone(), object.id())).or_insert(key);
         *known = key.max(*known);
     }
     // A damaged copy has lost these numbers, and may be the newest.
     objects.retain(|(shelf, object)| {
         object.damage.is_some()
-            || newest[&(shelf.clone(), object.id())] == (object.meta().creation_timestamp, age(object))
+            || newest[&(shelf.clone(), object.id())] == (object.meta().creation_timestamp, revision(object))
     });
     objects.sort_by_key(|(_, object)| object.damage.is_some());
 }
 
-/// Says what files without a cluster hold, since "no clusters" would read as a fleet with nothing to do.
+/// Describes files that hold no cluster, since "no clusters" would read as a fleet with nothing to do.
 pub fn no_clusters(objects: &[(Shelf, Object)]) -> Option<Text> {
     if objects.is_empty() || objects.iter().any(|(shelf, _)| shelf.kind.need == Need::Root) {
         return None;

@@ -1,20 +1,21 @@
-//! What a document is (an object, a list, a saved snapshot, none of these), and whether it is whole.
+//! Decodes a document, which is an object, a list, a saved snapshot, or something else that is ignored.
 
 use std::borrow::Cow;
 
+use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::fault::{Cause, Fault, HELD_BYTES};
+use super::error::{ErrorKind, FileError};
 use super::fields::{Fields, ItemType, with_field};
+use super::limits::MAX_BUFFERED_BYTES;
 use super::parsed::{ParsedFile, SavedSnapshot};
-use super::{json, kinds, yaml};
+use super::{kinds, scalar};
 use crate::model::Text;
 use crate::platform;
-use crate::store::{Object, Shelf};
 
-/// `jq -s` puts lists in a list; nothing ordinary goes deeper.
-const DEEPEST_LIST: usize = 4;
-const UNTYPED: &str = "an object has no `apiVersion` or no `kind`";
+/// `jq -s` puts lists in a list, and nothing ordinary goes much deeper.
+const MAX_LIST_DEPTH: usize = 4;
+const UNTYPED: ErrorKind = ErrorKind::Malformed("an object has no `apiVersion` or no `kind`");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -22,201 +23,128 @@ pub enum Format {
     Yaml,
 }
 
-/// Takes a document in pieces: the items of its list one by one, and then all the rest.
+/// Takes a document as JSON in parts: first the items of its list one by one, and then the envelope around them.
 pub struct Document<'a> {
     parsed: &'a mut ParsedFile,
     format: Format,
     line: usize,
     item_type: Option<ItemType>,
-    /// The latest item, held back until something after it shows that it is whole.
-    latest: Option<(Vec<u8>, usize)>,
-    /// Items without a kind, while their list has not yet said its own.
-    waiting: Vec<(Vec<u8>, usize)>,
-    waiting_bytes: u64,
-    /// Left at its default unless the file ends with this document.
-    pub ending: Ending,
-}
-
-/// The signs of a cut at the end of a YAML file.
-#[derive(Clone, Copy, Default)]
-pub struct Ending {
-    pub lacks_value: bool,
-    pub lacks_line_break: bool,
+    /// Items without a kind wait here with their line numbers, until their list names its own kind.
+    untyped: Vec<(Vec<u8>, usize)>,
+    untyped_bytes: u64,
 }
 
 impl<'a> Document<'a> {
     pub fn new(parsed: &'a mut ParsedFile, format: Format, line: usize) -> Self {
-        Self {
-            parsed,
-            format,
-            line,
-            item_type: None,
-            latest: None,
-            waiting: Vec::new(),
-            waiting_bytes: 0,
-            ending: Ending::default(),
-        }
+        Self { parsed, format, line, item_type: None, untyped: Vec::new(), untyped_bytes: 0 }
     }
 
-    /// `head` is the document up to the colon after `items`.
+    /// `head` is the document up to and including the bracket that opens `items`.
     pub fn begin_items(&mut self, head: &[u8]) {
-        let closed = [head, b"null}"].concat();
+        let closed = [head, b"]}"].concat();
         self.item_type = Fields::parse(&closed, self.line).ok().and_then(|fields| fields.item_type());
     }
 
-    pub fn item(&mut self, json: Vec<u8>, line: usize) -> Result<(), Fault> {
-        self.release();
-        self.latest = Some((json, line));
-        let too_large = Cause::TooLarge { what: "items that do not say their kind", bytes: HELD_BYTES };
-        if self.waiting_bytes > HELD_BYTES { Err(too_large.at(line)) } else { Ok(()) }
-    }
-
-    pub fn finish_array(mut self) -> Result<(), Fault> {
-        self.release();
-        match self.waiting.iter().find(|(json, line)| Fields::parse(json, *line).is_ok_and(|it| it.has("metadata"))) {
-            Some((_, line)) => Err(Cause::malformed(UNTYPED).at(*line)),
-            None => Ok(()),
+    pub fn item(&mut self, json: &[u8], line: usize) -> Result<(), FileError> {
+        let fields = Fields::parse(json, line)?;
+        if self.item_type.is_some() || fields.has("apiVersion") && fields.has("kind") {
+            return self.object(&fields, line, Some(&self.item_type.clone().unwrap_or_default()), 1);
         }
+        self.untyped.push((json.to_vec(), line));
+        // The bookkeeping counts too, or a list of tiny items could fill the memory.
+        self.untyped_bytes += (json.len() + 2 * size_of::<(Vec<u8>, usize)>()) as u64;
+        let too_large = ErrorKind::TooLarge { what: "items that do not name their kind", bytes: MAX_BUFFERED_BYTES };
+        if self.untyped_bytes > MAX_BUFFERED_BYTES { Err(too_large.at(line)) } else { Ok(()) }
     }
 
-    /// `rest` is the document without the items that were given before.
-    pub fn finish(mut self, rest: Vec<u8>, last_line: usize) -> Result<(), Fault> {
-        let rest = as_utf8(rest);
-        let fields = Fields::parse(&rest, self.line)?;
+    /// `envelope` is the document without the items that were given before.
+    pub fn finish(mut self, envelope: &[u8]) -> Result<(), FileError> {
+        let fields = Fields::parse(envelope, self.line)?;
         if fields.has("schemaVersion") && fields.has("clusters") {
-            self.parsed.saved.push(SavedSnapshot { taken_at: fields.get("takenAt"), json: rest });
+            self.parsed.saved.push(SavedSnapshot { taken_at: fields.get("takenAt"), json: envelope.to_vec() });
             return Ok(());
         }
-        let is_list = fields.has("items") && (fields.has("apiVersion") || fields.has("kind"));
-        // kubectl sorts keys, so its list is closed by the `kind` after the items.
-        let is_closed = is_list && self.item_type.is_none() && fields.text("kind").ends_with("List");
-        if let Some(cut) = self.cut(&fields, is_list).filter(|_| !is_closed && self.format == Format::Yaml) {
-            self.latest = None;
-            self.parsed.is_kubernetes = true;
-            return Err(cut.at(last_line));
+        let item_type = fields.item_type().unwrap_or_default();
+        for (json, line) in std::mem::take(&mut self.untyped) {
+            let item = Fields::parse(&json, line)?;
+            if fields.has("apiVersion") || fields.has("kind") {
+                self.object(&item, line, Some(&item_type), 1)?;
+            } else if envelope.starts_with(b"[") && item.has("metadata") {
+                return Err(UNTYPED.at(line));
+            }
         }
-        self.parsed.is_open_ended = self.ending.lacks_line_break && !is_closed;
-        self.release();
-        self.item_type = Some(fields.item_type().unwrap_or_default());
-        for (json, line) in std::mem::take(&mut self.waiting).into_iter().filter(|_| is_list) {
-            self.latest = Some((json, line));
-            self.release();
-        }
-        self.object(&rest, self.line, None, 0)
+        let Some(restore) = self.parsed.restore.filter(|_| fields.has("metadata")) else {
+            return self.object(&fields, self.line, None, 0);
+        };
+        let mut object: Value = serde_json::from_slice(&scalar::normalize_json(envelope, self.line)?)
+            .map_err(|error| ErrorKind::Json(error).at(self.line))?;
+        restore(&mut object);
+        self.object(&Fields::parse(object.to_string().as_bytes(), self.line)?, self.line, None, 0)
     }
 
-    /// YAML that is cut off is mostly still valid, so only its content can tell.
-    fn cut(&self, fields: &Fields, is_list: bool) -> Option<Cause> {
-        let latest = self.latest.as_ref().and_then(|(json, line)| Fields::parse(json, *line).ok());
-        let last = latest.as_ref().unwrap_or(fields);
-        let (kind, last_kind) = (fields.text("kind"), last.text("kind"));
-        let needs_status = self.parsed.had_status.as_ref() == Some(&last_kind) || kinds::is_evidence(&last_kind);
-        // What a server wrote has a generation or a uid. A manifest that was typed has neither, and no status.
-        let is_served = ["generation", "uid"].iter().any(|key| !last.metadata(key).is_empty());
-        if is_list && kind != "List" && "List".starts_with(kind.as_str()) {
-            Some(Cause::CutOff("the list ends without its `kind`"))
-        } else if fields.has("apiVersion") && fields.keys().all(|key| key < "kind") {
-            Some(Cause::CutOff("an object ends before its `kind`"))
-        } else if self.ending.lacks_value && (fields.has("apiVersion") || fields.has("schemaVersion")) {
-            Some(Cause::CutOff("the last key has no value"))
-        } else if self.ending.lacks_line_break && fields.has("apiVersion") && !last.has("metadata") {
-            Some(Cause::CutOff("the last object ends in mid-line"))
-        } else if self.ending.lacks_line_break && needs_status && is_served && !last.has("status") {
-            Some(Cause::MayBeCutOff)
-        } else {
-            None
+    /// `list` is the type that the surrounding list gives to its items, if the object is in one.
+    fn object(&mut self, fields: &Fields, line: usize, list: Option<&ItemType>, depth: usize) -> Result<(), FileError> {
+        let mut json = Cow::Borrowed(fields.json);
+        if self.format == Format::Json && (list.is_some() || fields.has("kind")) {
+            json = scalar::normalize_json(&json, line)?.into();
         }
-    }
-
-    /// One bad item does not cost the others.
-    fn release(&mut self) {
-        let Some((json, line)) = self.latest.take() else { return };
-        let json = as_utf8(json);
-        let says_type = |fields: Fields| fields.has("apiVersion") && fields.has("kind");
-        if self.item_type.is_none() && !Fields::parse(&json, line).map_or(true, says_type) {
-            self.waiting_bytes += json.len() as u64;
-            self.waiting.push((json, line));
-        } else if let Err(fault) = self.object(&json, line, Some(&self.item_type.clone().unwrap_or_default()), 1) {
-            self.parsed.faults.push(fault);
-        }
-    }
-
-    fn object(&mut self, json: &[u8], line: usize, list: Option<&ItemType>, depth: usize) -> Result<(), Fault> {
-        let fields = Fields::parse(json, line)?;
-        let mut json = Cow::Borrowed(json);
-        if self.format == Format::Json && (list.is_some() || fields.has("kind")) && !json::is_plain(&json) {
-            json = yaml::rewrite(&json, line)?.into();
-        }
-        let mut own_or_lists = |key: &str, of_list: Option<&Text>| match of_list {
-            Some(value) if !fields.has(key) && fields.keys().next().is_some() => {
+        let mut own_or_inherited = |key: &str, inherited: Option<&Text>| match inherited {
+            Some(value) if !fields.has(key) && fields.count() > 0 => {
                 json = with_field(&json, key, value).into();
                 value.clone()
             }
             _ => fields.text(key),
         };
-        let api_version = own_or_lists("apiVersion", list.map(|list| &list.api_version));
-        let kind = own_or_lists("kind", list.map(|list| &list.kind));
+        let api_version = own_or_inherited("apiVersion", list.map(|list| &list.api_version));
+        let kind = own_or_inherited("kind", list.map(|list| &list.kind));
         if api_version.is_empty() || kind.is_empty() {
+            // Other tools' files, such as Helm's `Chart.yaml`, have an `apiVersion` too, but no `metadata`.
+            let has_type = fields.has("kind") || fields.has("apiVersion");
             let is_object =
-                list.is_some() || fields.has("metadata") && (fields.has("kind") || fields.has("apiVersion"));
+                list.is_some() || has_type && fields.has("metadata") || fields.has("apiVersion") && fields.count() == 1;
             self.parsed.is_kubernetes |= is_object;
-            let fault = Cause::malformed(UNTYPED).at(line);
-            return if is_object { Err(fault) } else { Ok(()) };
+            return if is_object { Err(UNTYPED.at(line)) } else { Ok(()) };
         }
         self.parsed.is_kubernetes = true;
-        match kind.as_str() {
-            "Table" if fields.has("rows") => Err(Cause::Table.at(0)),
+        let error = match kind.as_str() {
+            "Table" if fields.has("rows") => ErrorKind::Table,
             "Status" if fields.text("status") == "Failure" => {
-                Err(Cause::Incomplete("the server's refusal stands in place of objects; mend that, and save it again")
-                    .at(line))
+                ErrorKind::Incomplete("the server sent an error in place of objects; fix that and save it again")
             }
-            _ if kind.ends_with("List") && fields.has("items") => self.list(&fields, line, depth),
-            _ if fields.has("metadata") && kinds::is_misspelt(&api_version, &kind) => {
-                Err(Cause::malformed("an object's `apiVersion` or `kind` is misspelt").at(line))
+            _ if kind.ends_with("List") && fields.has("items") => return self.list(fields, line, depth),
+            _ if fields.has("metadata") && kinds::is_misspelled(&api_version, &kind) => {
+                ErrorKind::Malformed("an object's `apiVersion` or `kind` is misspelled")
             }
-            _ if !kinds::is_read(&api_version, &kind) => Ok(()),
+            _ if !kinds::is_read(&api_version, &kind) => return Ok(()),
             _ if fields.metadata("name").is_empty() => {
-                Err(Cause::malformed("an object has no `metadata.name`, so it may be cut off").at(line))
+                ErrorKind::Malformed("an object has no `metadata.name`, so it may be cut off")
             }
             _ => {
-                self.parsed.had_status = fields.has("status").then(|| kind.clone());
-                self.keep(platform::decode(&api_version, &kind, &json), line);
-                Ok(())
+                self.decode(&api_version, &kind, &json, line);
+                return Ok(());
             }
-        }
+        };
+        Err(error.at(line))
     }
 
-    fn list(&mut self, fields: &Fields, line: usize, depth: usize) -> Result<(), Fault> {
-        let items = fields.get::<Option<Vec<&RawValue>>>("items").filter(|_| depth < DEEPEST_LIST);
-        let items = items.ok_or_else(|| Cause::malformed("`items` is no list of objects").at(line))?;
+    fn list(&mut self, fields: &Fields, line: usize, depth: usize) -> Result<(), FileError> {
+        let items = fields.get::<Option<Vec<&RawValue>>>("items").filter(|_| depth < MAX_LIST_DEPTH);
+        let items = items.ok_or_else(|| ErrorKind::Malformed("`items` is not a list of objects").at(line))?;
         let item_type = fields.item_type().unwrap_or_default();
         for item in items.into_iter().flatten() {
-            self.object(item.get().as_bytes(), line, Some(&item_type), depth + 1)?;
+            self.object(&Fields::parse(item.get().as_bytes(), line)?, line, Some(&item_type), depth + 1)?;
         }
-        let first_page = Cause::Incomplete("it is one page of a longer list; save it with `kubectl get -o yaml`");
-        if fields.metadata("continue").is_empty() { Ok(()) } else { Err(first_page.at(line)) }
+        let one_page = ErrorKind::Incomplete("it is one page of a longer list; save it with `kubectl get -o yaml`");
+        if fields.metadata("continue").is_empty() { Ok(()) } else { Err(one_page.at(line)) }
     }
 
-    fn keep(&mut self, decoded: Vec<(Shelf, Object)>, line: usize) {
-        let place = &self.parsed.place;
-        for (shelf, mut object) in decoded {
-            object.place = place.clone();
-            object.damage = object
-                .damage
-                .map(|damage| format!("{damage} ({place}, line {line}); mend it, or save it again").into());
+    fn decode(&mut self, api_version: &str, kind: &str, json: &[u8], line: usize) {
+        let path = &self.parsed.path;
+        for (shelf, mut object) in platform::decode(api_version, kind, json) {
+            object.place = path.clone();
+            object.damage =
+                object.damage.map(|damage| format!("{damage} ({path}, line {line}); fix it or save it again").into());
             self.parsed.objects.push((shelf, object));
         }
     }
-}
-
-/// A reader that fails has still given whole items.
-impl Drop for Document<'_> {
-    fn drop(&mut self) {
-        self.release();
-    }
-}
-
-/// Text in an old Windows code page differs only in messages, where a replacement character does no harm.
-fn as_utf8(bytes: Vec<u8>) -> Vec<u8> {
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()).into_bytes()
 }

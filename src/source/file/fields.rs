@@ -5,36 +5,37 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::fault::{Cause, Fault};
-use super::scalar;
+use super::error::{ErrorKind, FileError};
 use crate::model::Text;
 
-pub struct Fields<'a>(BTreeMap<String, &'a RawValue>);
+pub struct Fields<'a> {
+    pub json: &'a [u8],
+    values: BTreeMap<String, &'a RawValue>,
+}
 
 impl<'a> Fields<'a> {
-    /// Valid JSON that is no object has no fields.
-    pub fn parse(json: &'a [u8], line: usize) -> Result<Self, Fault> {
-        let fields = match json.trim_ascii_start().first() {
+    /// Validates JSON that starts on `line` of its file. A value that is not an object has no fields.
+    pub fn parse(json: &'a [u8], line: usize) -> Result<Self, FileError> {
+        let values = match json.trim_ascii_start().first() {
             Some(b'{') => serde_json::from_slice(json),
             _ => serde_json::from_slice::<&RawValue>(json).map(|_| BTreeMap::new()),
         };
-        fields.map(Self).map_err(|error| {
-            let text = error.to_string();
-            let why = text.split(" at line ").next().unwrap_or_default();
-            Cause::malformed(why).at(line + error.line().saturating_sub(1))
+        values.map(|values| Self { json, values }).map_err(|error| {
+            let line = line + error.line().saturating_sub(1);
+            ErrorKind::Json(error).at(line)
         })
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+    pub fn count(&self) -> usize {
+        self.values.len()
     }
 
     pub fn has(&self, key: &str) -> bool {
-        self.0.contains_key(key)
+        self.values.contains_key(key)
     }
 
     pub fn get<T: Deserialize<'a>>(&self, key: &str) -> Option<T> {
-        serde_json::from_str(self.0.get(key)?.get()).ok()
+        serde_json::from_str(self.values.get(key)?.get()).ok()
     }
 
     pub fn text(&self, key: &str) -> Text {
@@ -42,10 +43,10 @@ impl<'a> Fields<'a> {
     }
 
     pub fn metadata(&self, key: &str) -> Text {
-        self.get("metadata").map(|metadata| Self(metadata).text(key)).unwrap_or_default()
+        self.get("metadata").map(|values| Self { json: self.json, values }.text(key)).unwrap_or_default()
     }
 
-    /// What the items of this list are, where they do not say.
+    /// Returns the type of this list's items, which they may leave out themselves.
     pub fn item_type(&self) -> Option<ItemType> {
         let kind = self.text("kind").strip_suffix("List")?.into();
         Some(ItemType { api_version: self.text("apiVersion").present()?.clone(), kind })
@@ -58,11 +59,20 @@ pub struct ItemType {
     pub kind: Text,
 }
 
-/// `object` has at least one field.
+/// Adds a string field to an object that has at least one field already.
 pub fn with_field(object: &[u8], key: &str, value: &str) -> Vec<u8> {
     let mut out = format!("{{\"{key}\":").into_bytes();
-    scalar::write_string(value, &mut out);
+    write_string(value, &mut out);
     out.push(b',');
     out.extend_from_slice(object.trim_ascii_start().strip_prefix(b"{").unwrap_or_default());
     out
+}
+
+pub fn write_string(text: &str, out: &mut Vec<u8>) {
+    // Writing a string to a vector cannot fail.
+    serde_json::to_writer(out, text).ok();
+}
+
+pub fn count_line_breaks(json: &[u8]) -> usize {
+    json.split(|&byte| byte == b'\n').count() - 1
 }

@@ -1,4 +1,4 @@
-//! Which `--from` paths belong to one source.
+//! Decides which `--from` paths belong to one source.
 //!
 //! A path without clusters only makes sense beside one that has them. Dumps that each hold clusters stay apart,
 //! since their objects may have the same names.
@@ -8,21 +8,21 @@ use std::collections::HashSet;
 use super::loaded::LoadedPath;
 
 pub fn join(paths: Vec<LoadedPath>) -> Vec<LoadedPath> {
-    let has_parts = paths.iter().any(|path| path.is_loose() && !stands_alone(path));
-    let (wholes, parts): (Vec<_>, Vec<_>) = paths.into_iter().enumerate().partition(|(_, path)| stands_alone(path));
+    let has_parts = paths.iter().any(|path| path.is_single_file() && !stands_alone(path));
+    let (standalone, parts): (Vec<_>, Vec<_>) = paths.into_iter().enumerate().partition(|(_, path)| stands_alone(path));
     let mut sources: Vec<(usize, LoadedPath)> = Vec::new();
-    for (index, path) in wholes {
+    for (index, path) in standalone {
         match sources.iter_mut().rfind(|(_, source)| completes(source, &path, has_parts)) {
-            Some((_, source)) => source.absorb(path),
+            Some((_, source)) => source.merge(path),
             None => sources.push((index, path)),
         }
     }
     for (index, path) in parts {
-        // In the same folder if possible, and then the nearest that was given before it.
+        // Prefer a source in the same folder, and then the nearest one that was given before this path.
         let distance =
             |(at, source): &&mut (usize, LoadedPath)| (source.base != path.base, *at > index, at.abs_diff(index));
         match sources.iter_mut().filter(|(_, source)| !source.is_saved()).min_by_key(distance) {
-            Some((_, source)) => source.absorb(path),
+            Some((_, source)) => source.merge(path),
             None => sources.push((index, path)),
         }
     }
@@ -33,12 +33,12 @@ fn stands_alone(path: &LoadedPath) -> bool {
     path.is_saved() || path.roots().next().is_some()
 }
 
-/// Whether a loose file with clusters is another piece of `source`, and no dump of its own.
+/// Returns whether a single file with clusters is another part of `source`, rather than a dump of its own.
 fn completes(source: &LoadedPath, file: &LoadedPath, has_parts: bool) -> bool {
     if source.is_saved()
         || file.is_saved()
-        || !file.is_loose()
-        || source.own_place.is_empty()
+        || !file.is_single_file()
+        || source.file_name.is_empty()
         || source.base != file.base
     {
         return false;

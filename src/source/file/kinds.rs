@@ -1,14 +1,14 @@
-//! What the platforms make of an object's `apiVersion` and `kind`.
+//! Checks an object's `apiVersion` and `kind` against the kinds that the platforms read.
 
 use crate::platform;
-use crate::store::{Kind, Need, Read};
+use crate::store::Kind;
 
 fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
-/// Such an object would pass for one of a kind that no rule reads, and be lost without a word.
-pub fn is_misspelt(api_version: &str, name: &str) -> bool {
+/// A misspelled type would pass for a kind that no rule reads, and the object would be lost without a warning.
+pub fn is_misspelled(api_version: &str, name: &str) -> bool {
     let is_other_case =
         |kind: &&Kind| kind.group == group_of(api_version) && kind.name != name && kind.name.eq_ignore_ascii_case(name);
     !api_version.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-' | b'/'))
@@ -19,9 +19,4 @@ pub fn is_misspelt(api_version: &str, name: &str) -> bool {
 pub fn is_read(api_version: &str, name: &str) -> bool {
     let group = group_of(api_version);
     platform::kinds().iter().any(|kind| kind.group == group && kind.name == name || (kind.stands_in)(group, name))
-}
-
-/// Whether a verdict rests on the `status` of this kind.
-pub fn is_evidence(name: &str) -> bool {
-    platform::kinds().iter().any(|kind| kind.name == name && kind.need == Need::Verdict && kind.read == Read::Whole)
 }

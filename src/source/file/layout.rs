@@ -1,67 +1,63 @@
-//! Which files of a folder or an archive are worth reading, by their paths.
+//! Decides by its path how a file in a folder or an archive is read.
 
-use crate::platform;
-
-/// The folders under which `oc adm must-gather` and `oc adm inspect` file objects.
-const CLUSTER_TREE: &str = "cluster-scoped-resources";
-const NAMESPACE_TREE: &str = "namespaces";
+use super::velero::Velero;
+use crate::platform::{self, FileRole, Layout};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileType {
-    /// Its name says YAML or JSON, so it is a fault if it is neither.
+    /// Its name says YAML or JSON, so anything else in it is an error.
     Objects,
     /// It is read if it turns out to hold objects.
     MaybeObjects,
+    /// It is read if it holds objects from a server, and not just examples.
+    Markdown,
     Archive,
-    /// When a must-gather began and ended.
-    Timestamp,
     Skipped,
 }
 
-pub fn file_type(place: &str) -> FileType {
-    let name = place.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
-    let unpacked = name.strip_suffix(".gz").unwrap_or(&name);
-    match unpacked.rsplit_once('.').map(|(_, extension)| extension) {
-        _ if is_skipped(place) => FileType::Skipped,
-        None if name == "timestamp" => FileType::Timestamp,
+fn layouts() -> impl Iterator<Item = &'static dyn Layout> {
+    platform::ALL.iter().flat_map(|platform| platform.layouts()).copied().chain([&Velero as &dyn Layout])
+}
+
+/// Returns what the file is for, if its path belongs to the layout of a known kind of dump.
+pub fn role(path: &str) -> Option<FileRole> {
+    layouts().find_map(|layout| layout.role(path))
+}
+
+/// Returns the folder of the dump that this path is proof of. It is empty or ends with `/`.
+pub fn dump_root(path: &str) -> Option<&str> {
+    layouts().find_map(|layout| layout.root(path))
+}
+
+/// Returns whether the file is one of the logs and reports that the dump in `root` keeps beside its objects.
+pub fn is_report(path: &str, root: &str) -> bool {
+    let holds_objects = |below: &str| layouts().flat_map(Layout::object_paths).any(|start| below.starts_with(start));
+    path.strip_prefix(root).is_some_and(|below| !holds_objects(below))
+}
+
+pub fn is_skipped(path: &str) -> bool {
+    path.split('/').any(|part| part.starts_with('.') || part == "__MACOSX")
+        || matches!(role(path), Some(FileRole::Skipped))
+}
+
+pub fn file_type(path: &str) -> FileType {
+    let name = path.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
+    let name = name.strip_suffix(".gz").unwrap_or(&name);
+    match name.rsplit_once('.').map(|(_, extension)| extension) {
+        _ if is_skipped(path) => FileType::Skipped,
         Some("yaml" | "yml" | "json" | "jsonl" | "ndjson") => FileType::Objects,
         Some("tar" | "tgz") => FileType::Archive,
+        Some("md" | "markdown") => FileType::Markdown,
         None | Some("txt" | "out") => FileType::MaybeObjects,
+        Some(_) if is_resource_name(name) => FileType::MaybeObjects,
         Some(_) => FileType::Skipped,
     }
 }
 
-/// Hidden files, logs of pods, and the resources of a dump that no rule reads: its Secrets, and most of its bulk.
-pub fn is_skipped(place: &str) -> bool {
-    let parts: Vec<_> = place.split('/').collect();
-    let resource = match tree(&parts).map(|at| &parts[at..]) {
-        Some([NAMESPACE_TREE, _, "pods", _, ..]) => return true,
-        Some([NAMESPACE_TREE, _, group, plural, ..] | [CLUSTER_TREE, group, plural, ..]) => Some((*group, *plural)),
-        _ => None,
-    };
-    parts.iter().any(|part| part.starts_with('.') || *part == "__MACOSX")
-        || resource.is_some_and(|(group, plural)| is_unread(group, plural.split('.').next().unwrap_or_default()))
-}
-
-/// Only for the groups of Kubernetes and OpenShift themselves: any other may be a provider's.
-fn is_unread(group: &str, plural: &str) -> bool {
-    let is_built_in = ["core", "apps", "batch", "policy", "autoscaling"].contains(&group)
-        || [".k8s.io", ".openshift.io", ".coreos.com"].iter().any(|domain| group.ends_with(domain));
-    let group = if group == "core" { "" } else { group };
-    is_built_in && !platform::kinds().iter().any(|kind| kind.group == group && kind.plural == plural)
-}
-
-fn tree(parts: &[&str]) -> Option<usize> {
-    parts.iter().position(|part| [CLUSTER_TREE, NAMESPACE_TREE].contains(part))
-}
-
-/// The folder, with its final `/`, of the must-gather that this file shows to be one.
-pub fn dump_of(place: &str) -> Option<&str> {
-    let (before, _) = place.split_once(CLUSTER_TREE)?;
-    (before.is_empty() || before.ends_with('/')).then_some(before)
-}
-
-/// Whether a file is one of the many that a must-gather keeps beside its objects, in formats of their own.
-pub fn is_by_product(place: &str, dump: &str) -> bool {
-    place.strip_prefix(dump).is_some_and(|below| tree(&below.split('/').collect::<Vec<_>>()) != Some(0))
+/// Returns whether kubectl would take the name for a resource, as it does `machines.cluster.x-k8s.io` and `nodes.v1.`.
+fn is_resource_name(name: &str) -> bool {
+    // Providers have API groups of their own, so the top-level domain has to be enough.
+    let ends_like =
+        |group: &str| group.rsplit_once('.').is_some_and(|(_, domain)| name.rsplit('.').next() == Some(domain));
+    name.trim_end_matches('.').ends_with(".v1") || platform::kinds().iter().any(|kind| ends_like(kind.group))
 }

@@ -1,180 +1,177 @@
-//! All that one `--from` path gave, and the source that it becomes.
+//! Collects the files of one `--from` path, and turns them into a source.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use chrono::DateTime;
 
-use super::fault::{Cause, Fault};
+use super::error::{ErrorKind, FileError};
 use super::layout::{self, FileType};
 use super::parsed::{ParsedFile, SavedSnapshot};
-use super::{Content, Input, completeness};
+use super::{Content, Input, completeness, velero};
 use crate::model::{Source, SourceState, Text, Time};
-use crate::platform;
+use crate::platform::{self, DumpInfo};
 use crate::store::{Need, Object, Shelf};
 
-const MOST_WARNINGS: usize = 20;
+const MAX_WARNINGS: usize = 20;
 
 #[derive(Debug)]
-struct Trouble {
-    place: Text,
-    fault: Fault,
-    /// Objects are known to be lost, wherever the file lies.
-    is_certain: bool,
+struct FailedFile {
+    path: Text,
+    error: FileError,
+    /// Whether objects are known to be lost. If not, the file may be one of a dump's logs or reports.
+    lost_objects: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct LoadedPath {
     /// The path as it was given.
     pub name: String,
-    /// The path itself if it is a folder, else the folder that it lies in.
+    /// The path itself if it is a folder, or else the folder that contains it.
     pub base: PathBuf,
-    /// The place of the path itself, if it is no folder.
-    pub own_place: Text,
+    /// This is empty if the path is a folder.
+    pub file_name: Text,
     pub objects: Vec<(Shelf, Object)>,
     pub saved: Vec<SavedSnapshot>,
-    losses: Vec<Text>,
-    notes: Vec<Text>,
-    troubles: Vec<Trouble>,
-    /// A table in `notes.txt` is worth a word only where there is nothing else.
+    /// Each of these makes the source incomplete.
+    errors: Vec<Text>,
+    warnings: Vec<Text>,
+    failed: Vec<FailedFile>,
+    /// A file such as `notes.txt` that holds a table. It is reported only if there is nothing else to read.
     table: Option<Text>,
-    dumps: BTreeSet<String>,
+    dump_roots: BTreeSet<String>,
     is_kubernetes: bool,
-    stamp: Option<Time>,
-    newest: Option<Time>,
-    /// The other paths that were joined to it.
-    joined: usize,
+    /// When the dump says that it was captured, and a phrase for where it says so.
+    captured: Option<(Time, &'static str)>,
+    last_modified: Option<Time>,
+    /// How many other paths were merged into this one.
+    merged: usize,
 }
 
 impl LoadedPath {
-    pub fn new(name: String, base: PathBuf, own_place: &str) -> Self {
-        Self { name, base, own_place: own_place.into(), ..Self::default() }
+    pub fn new(name: String, base: PathBuf, file_name: &str) -> Self {
+        Self { name, base, file_name: file_name.into(), ..Self::default() }
     }
 
     pub fn add(&mut self, parsed: ParsedFile, file_type: FileType, modified: Option<Time>) {
-        let ParsedFile { place, objects, saved, faults, is_kubernetes, is_open_ended, .. } = parsed;
-        self.dumps.extend(layout::dump_of(&place).map(str::to_owned));
+        let ParsedFile { path, objects, saved, error, is_kubernetes, may_be_cut_off, .. } = parsed;
+        let is_from_server =
+            |object: &Object| !object.meta().uid.is_empty() || object.meta().creation_timestamp.is_some();
+        if file_type == FileType::Markdown && !objects.iter().any(|(_, object)| is_from_server(object)) {
+            return;
+        }
+        self.dump_roots.extend(layout::dump_root(&path).map(str::to_owned));
         if is_kubernetes {
             self.is_kubernetes = true;
-            self.newest = self.newest.max(modified);
+            self.last_modified = self.last_modified.max(modified);
         }
-        if is_open_ended && faults.is_empty() && !objects.is_empty() {
-            let file = self.path_of(&place);
-            self.notes.push(format!("{file} ends without a line break; if it was cut off, save it again").into());
-        }
-        // What follows a first fault is mostly its echo.
-        let first = faults.into_iter().min_by_key(|fault| fault.line);
-        match first {
-            Some(fault) if is_kubernetes || file_type != FileType::MaybeObjects => {
-                self.troubles.push(Trouble { place, fault, is_certain: is_kubernetes });
+        match error {
+            Some(error) if is_kubernetes || file_type != FileType::MaybeObjects => {
+                self.failed.push(FailedFile { path, error, lost_objects: is_kubernetes });
             }
-            Some(fault) if fault.cause == Cause::Table => self.table = Some(place),
+            Some(FileError { kind: ErrorKind::Table, .. }) => self.table = Some(path),
+            None if may_be_cut_off && !objects.is_empty() => {
+                let file = self.display_path(&path);
+                self.warnings
+                    .push(format!("{file} ends without a line break; if it was cut off, save it again").into());
+            }
             _ => {}
         }
         self.objects.extend(objects);
         self.saved.extend(saved);
     }
 
-    pub fn fail(&mut self, place: &str, cause: Cause, is_certain: bool) {
-        self.troubles.push(Trouble { place: place.into(), fault: cause.at(0), is_certain });
+    pub fn add_info(&mut self, path: &str, info: &DumpInfo) {
+        self.captured = self.captured.max(info.captured);
+        if let Some(missing) = info.missing {
+            self.fail(path, ErrorKind::Incomplete(missing), true);
+        }
     }
 
-    /// Each line is a time as Go prints it: `2026-03-02 10:00:00.5 +0000 UTC m=+0.1`.
-    pub fn stamp(&mut self, content: &[u8]) {
-        let parse = |line: &str| {
-            let words: Vec<_> = line.split_whitespace().take(3).collect();
-            let spaced = words.join(" ");
-            let time = ["%F %T%.f %z", "%F %T%.f%z", "%FT%T%.f%#z"]
-                .iter()
-                .find_map(|form| DateTime::parse_from_str(&spaced, form).ok());
-            time.map(|time| Time::from(time.to_utc()))
-        };
-        self.stamp = self.stamp.max(String::from_utf8_lossy(content).lines().filter_map(parse).max());
+    pub fn fail(&mut self, path: &str, kind: ErrorKind, lost_objects: bool) {
+        self.failed.push(FailedFile { path: path.into(), error: kind.into(), lost_objects });
     }
 
     pub fn forget_file_times(&mut self) {
-        self.newest = None;
+        self.last_modified = None;
     }
 
     pub fn roots(&self) -> impl Iterator<Item = &Object> {
         self.objects.iter().map(|(_, object)| object).filter(|object| object.kind.need == Need::Root)
     }
 
-    /// One file of text, as opposed to a folder or an archive.
-    pub fn is_loose(&self) -> bool {
-        !self.own_place.is_empty() && self.objects.iter().all(|(_, object)| object.place == self.own_place)
+    /// Returns whether the path is one file of text, as opposed to a folder or an archive.
+    pub fn is_single_file(&self) -> bool {
+        !self.file_name.is_empty() && self.objects.iter().all(|(_, object)| object.place == self.file_name)
     }
 
     pub fn is_saved(&self) -> bool {
         self.objects.is_empty() && !self.saved.is_empty()
     }
 
-    /// Decides which troubles count, once all files have been seen. Fails if nothing in it is of use.
-    pub fn settle(&mut self) -> Result<()> {
-        let mut troubles = std::mem::take(&mut self.troubles);
-        let has_content = self.is_kubernetes || !self.saved.is_empty();
-        troubles.retain(|Trouble { place, is_certain, .. }| {
-            *is_certain || !self.dumps.iter().any(|dump| layout::is_by_product(place, dump))
-        });
-        let describe = |trouble: &Trouble| trouble.fault.describe(&self.path_of(&trouble.place));
-        if self.objects.is_empty() && self.saved.is_empty() && troubles.iter().all(|it| it.fault.cause.is_wrong_type())
-        {
-            match (troubles.first(), &self.table) {
-                (Some(trouble), _) => bail!("{}", describe(trouble)),
-                _ if has_content => {}
-                (_, Some(place)) => bail!("{}", Cause::Table.at(0).describe(&self.path_of(place))),
-                _ => bail!("{}", Cause::NoObjects.at(0).describe(&self.name)),
+    /// Decides which errors count, once all files have been seen. Fails if the path holds nothing of use.
+    pub fn finish(&mut self) -> Result<()> {
+        velero::merge_versions(&mut self.objects);
+        let mut failed = std::mem::take(&mut self.failed);
+        let is_report = |path: &str| self.dump_roots.iter().any(|root| layout::is_report(path, root));
+        failed.retain(|file| file.lost_objects || !is_report(&file.path));
+        let describe = |file: &FailedFile| file.error.describe(&self.display_path(&file.path));
+        if self.objects.is_empty() && self.saved.is_empty() && failed.iter().all(|it| it.error.kind.is_wrong_type()) {
+            match (failed.first(), &self.table) {
+                (Some(file), _) => bail!("{}", describe(file)),
+                _ if self.is_kubernetes => {}
+                (_, Some(path)) => bail!("{}: {}", self.display_path(path), ErrorKind::Table),
+                _ => bail!("{}: {}", self.name, ErrorKind::NoObjects),
             }
         }
         if self.is_saved() && self.saved.len() > 1 {
             bail!("{} holds {} saved snapshots; pass the one that you mean", self.name, self.saved.len());
         }
-        let mut losses: Vec<Text> = troubles.iter().map(|trouble| describe(trouble).into()).collect();
-        losses.dedup();
-        self.losses = losses;
+        self.errors = failed.iter().map(|file| describe(file).into()).collect();
+        self.errors.dedup();
         Ok(())
     }
 
-    pub fn absorb(&mut self, mut other: Self) {
-        self.joined += 1;
-        let places: BTreeSet<_> = self.objects.iter().map(|(_, object)| &object.place).collect();
+    pub fn merge(&mut self, mut other: Self) {
+        self.merged += 1;
+        let paths: BTreeSet<_> = self.objects.iter().map(|(_, object)| &object.place).collect();
         // Two folders may each have their `nodes.yaml`.
-        if other.objects.iter().any(|(_, object)| places.contains(&object.place)) {
+        if other.objects.iter().any(|(_, object)| paths.contains(&object.place)) {
             for (_, object) in &mut other.objects {
-                object.place = format!("{} ({})", object.place, self.joined + 1).into();
+                object.place = format!("{} ({})", object.place, self.merged + 1).into();
             }
         }
         self.objects.append(&mut other.objects);
-        self.losses.append(&mut other.losses);
-        self.notes.append(&mut other.notes);
-        (self.stamp, self.newest) = (self.stamp.max(other.stamp), self.newest.max(other.newest));
+        self.errors.append(&mut other.errors);
+        self.warnings.append(&mut other.warnings);
+        (self.captured, self.last_modified) =
+            (self.captured.max(other.captured), self.last_modified.max(other.last_modified));
     }
 
     pub fn into_input(mut self) -> Input {
         let saved = if self.is_saved() { self.saved.pop() } else { None };
-        let (since, origin) = match (saved.as_ref().and_then(|saved| saved.taken_at), self.stamp, self.newest) {
-            (Some(time), ..) => (time, "when the snapshot was taken"),
-            (_, Some(time), _) => (time, "the must-gather's timestamp"),
-            (.., Some(time)) => (time, "the newest file's time"),
-            _ => (Time::present(), "the present, since a stream has no time"),
-        };
+        let taken_at = saved.as_ref().and_then(|saved| saved.taken_at);
+        let (since, origin) = (taken_at.map(|time| (time, "when the snapshot was taken")))
+            .or(self.captured)
+            .or(self.last_modified.map(|time| (time, "the newest file's time")))
+            .unwrap_or_else(|| (Time::present(), "the present, since a stream has no time"));
         self.objects.sort_by(|(_, one), (_, other)| one.place.cmp(&other.place));
-        self.losses
+        self.errors
             .extend(completeness::mixed_dumps(&self.objects).or_else(|| completeness::no_clusters(&self.objects)));
         completeness::drop_older_copies(&mut self.objects);
         let remarks: Vec<_> = platform::ALL.iter().filter_map(|platform| platform.review(&mut self.objects)).collect();
-        let captured = self.losses.is_empty().then(|| format!("captured {since} ({origin})").into());
-        let said: Vec<_> = self.losses.first().into_iter().chain(&remarks).chain(&captured).map(Text::as_str).collect();
-        let message = said.join("; ");
-        let partial = !self.losses.is_empty();
-        let mut warnings = self.losses;
-        warnings.extend(remarks.into_iter().chain(self.notes));
-        if warnings.len() > MOST_WARNINGS {
-            let more = warnings.split_off(MOST_WARNINGS).len();
-            warnings.push(format!("{more} more files have faults").into());
+        let captured = self.errors.is_empty().then(|| format!("captured {since} ({origin})").into());
+        let parts: Vec<_> =
+            self.errors.first().into_iter().chain(&remarks).chain(&captured).map(Text::as_str).collect();
+        let message = parts.join("; ");
+        let partial = !self.errors.is_empty();
+        let mut warnings = self.errors;
+        warnings.extend(remarks.into_iter().chain(self.warnings));
+        if warnings.len() > MAX_WARNINGS {
+            let more = warnings.split_off(MAX_WARNINGS).len();
+            warnings.push(format!("{more} more files have errors").into());
         }
-        let name = if self.joined == 0 { self.name } else { format!("{} (+{})", self.name, self.joined) };
+        let name = if self.merged == 0 { self.name } else { format!("{} (+{})", self.name, self.merged) };
         let source = Source {
             name: name.into(),
             state: SourceState::File,
@@ -188,7 +185,7 @@ impl LoadedPath {
         Input { source, content: saved.map_or(Content::Objects(self.objects), |saved| Content::Saved(saved.json)) }
     }
 
-    fn path_of(&self, place: &str) -> String {
-        if self.own_place == place { self.name.clone() } else { format!("{}/{place}", self.name.trim_end_matches('/')) }
+    fn display_path(&self, path: &str) -> String {
+        if self.file_name == path { self.name.clone() } else { format!("{}/{path}", self.name.trim_end_matches('/')) }
     }
 }

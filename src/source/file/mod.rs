@@ -1,26 +1,29 @@
-//! Objects from the files that people have at hand: YAML, JSON, folders, archives and standard input.
+//! Reads objects from YAML and JSON files, folders, archives and standard input.
 //!
-//! `walk` finds files, `text` finds the documents in one, `json` and `yaml` cut those into objects, and `document`
-//! decodes each. Only one object is in memory as text at a time. Each file gives a [`parsed::ParsedFile`], each path a
-//! [`LoadedPath`], and `join` makes sources of those.
+//! `walk` finds the files, and `layout` says which of them to read. `reader` decodes a file and passes its lines
+//! through `filter`. `text` finds the documents in those lines, `json` and `yaml` split them into objects, and
+//! `document` decodes each object. Only one object is in memory as text at a time. Each file gives a
+//! [`parsed::ParsedFile`] and each `--from` path a [`LoadedPath`], which `join` combines into sources.
 
 mod completeness;
 mod document;
-mod fault;
-mod feed;
+mod error;
 mod fields;
+mod filter;
 mod join;
 mod json;
 mod kinds;
 mod layout;
-mod lines;
+mod limits;
 mod loaded;
 mod parsed;
+mod reader;
 mod scalar;
-mod tape;
+mod splitter;
 #[cfg(test)]
 mod tests;
 mod text;
+mod velero;
 mod walk;
 mod yaml;
 
@@ -35,9 +38,9 @@ use crate::model::{Source, Time};
 use crate::store::{Object, Shelf};
 use layout::FileType;
 use loaded::LoadedPath;
-use walk::{Counted, Entry};
+use walk::{Entry, ProgressReader};
 
-/// One source's worth of files.
+/// A source, and what its files hold.
 #[derive(Debug)]
 pub struct Input {
     pub source: Source,
@@ -46,13 +49,13 @@ pub struct Input {
 
 #[derive(Debug)]
 pub enum Content {
-    /// In path order.
+    /// The objects are in the order of their files' paths.
     Objects(Vec<(Shelf, Object)>),
     /// A saved snapshot, as JSON.
     Saved(Vec<u8>),
 }
 
-/// Reads the paths of `--from`, and tells `progress` the bytes read so far.
+/// Reads the paths of `--from`, and calls `progress` with the number of bytes read so far.
 ///
 /// Damage makes a source `partial`. Only a path that cannot be opened, or holds nothing of use, is an error.
 pub fn read(paths: &[PathBuf], progress: &mut dyn FnMut(u64)) -> Result<Vec<Input>> {
@@ -75,7 +78,7 @@ pub fn read_bytes(name: &str, mut bytes: &[u8]) -> Result<Vec<Input>> {
 fn read_path(path: &Path, report: &mut dyn FnMut(u64)) -> Result<LoadedPath> {
     let name = path.display().to_string();
     if name == "-" {
-        let mut stdin = Counted { reader: std::io::stdin().lock(), report };
+        let mut stdin = ProgressReader { reader: std::io::stdin().lock(), report };
         let mut loaded = read_stream(&mut stdin, LoadedPath::new(name, "stdin".into(), "-"), None, 0)?;
         loaded.forget_file_times();
         return Ok(loaded);
@@ -85,20 +88,20 @@ fn read_path(path: &Path, report: &mut dyn FnMut(u64)) -> Result<LoadedPath> {
     if metadata.is_dir() {
         let mut loaded = LoadedPath::new(name, path.canonicalize().with_context(cannot_read)?, "");
         walk::folder(path, report, &mut loaded).with_context(cannot_read)?;
-        loaded.settle()?;
+        loaded.finish()?;
         return Ok(loaded);
     }
     let absolute = std::path::absolute(path).with_context(cannot_read)?;
     let folder = absolute.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
     let loaded = LoadedPath::new(name, folder, &absolute.file_name().unwrap_or_default().to_string_lossy());
-    let mut file = Counted { reader: File::open(path).with_context(cannot_read)?, report };
+    let mut file = ProgressReader { reader: File::open(path).with_context(cannot_read)?, report };
     read_stream(&mut file, loaded, walk::modified(&metadata), metadata.len())
 }
 
 fn read_stream(reader: &mut dyn Read, mut loaded: LoadedPath, modified: Option<Time>, size: u64) -> Result<LoadedPath> {
-    let place = loaded.own_place.clone();
-    let entry = Entry { place: &place, file_type: FileType::Objects, modified, prefix: Some("") };
+    let path = loaded.file_name.clone();
+    let entry = Entry { path: &path, file_type: FileType::Objects, modified, prefix: Some("") };
     walk::file(reader, entry, size, &mut loaded);
-    loaded.settle()?;
+    loaded.finish()?;
     Ok(loaded)
 }

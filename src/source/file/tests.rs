@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
+use super::splitter::{Event, Splitter};
 use super::{Content, Input, read_bytes};
 
 const VERSION: &str = "\
@@ -22,7 +23,7 @@ status:
     version: \"1.30\"
 ";
 const NODE: &str = "apiVersion: v1\nkind: Node\nmetadata:\n  name: worker-0\nspec:\n  unschedulable: true\n";
-/// From a server, but with no status.
+/// This pool is from a server, but has no status.
 const POOL: &str = "\
 apiVersion: machineconfiguration.openshift.io/v1
 kind: MachineConfigPool
@@ -42,9 +43,13 @@ fn items(documents: &[&str]) -> String {
         .collect()
 }
 
-/// As kubectl prints it.
+/// Returns a list as kubectl prints it.
 fn list(documents: &[&str]) -> String {
     format!("apiVersion: v1\nitems:\n{}kind: List\nmetadata:\n  resourceVersion: \"\"\n", items(documents))
+}
+
+fn indent(prefix: &str, text: &str) -> String {
+    text.lines().flat_map(|line| [prefix, line, "\n"]).collect()
 }
 
 fn json_list() -> String {
@@ -72,7 +77,7 @@ fn read(bytes: impl AsRef<[u8]>) -> Input {
     read_bytes("dump", bytes.as_ref()).unwrap().remove(0)
 }
 
-/// Each object with all that was decoded of it. Other platforms may read Nodes too.
+/// Returns all that was decoded of OpenShift's objects. Other platforms may read Nodes too.
 fn decoded(input: &Input) -> Vec<String> {
     let Content::Objects(objects) = &input.content else { panic!("a saved snapshot") };
     let own = objects.iter().map(|(_, object)| object).filter(|object| object.kind.id.starts_with("openshift"));
@@ -88,7 +93,7 @@ fn every_spelling_of_the_same_objects_reads_the_same() {
     let typed = "apiVersion: v1\nitems:\n- metadata: {name: worker-0}\n  spec: {unschedulable: true}\nkind: NodeList\n";
     let typed_json = json!({"kind": "NodeList", "apiVersion": "v1", "items": [{"metadata": node["metadata"], "spec": node["spec"]}]});
     let merged = "base: &base {name: other}\napiVersion: v1\nkind: Node\nmetadata: {<<: *base, name: worker-0}\nspec: {<<: [{unschedulable: true}]}\n";
-    let spellings: [(&str, Vec<u8>); 24] = [
+    let spellings: [(&str, Vec<u8>); 33] = [
         ("documents", format!("---\n{VERSION}--- # next\n{NODE}...\n---\n").into()),
         ("appended without a marker", format!("{}{}", list(&[VERSION]), list(&[NODE])).into()),
         ("appended objects", format!("{VERSION}{NODE}").into()),
@@ -108,7 +113,16 @@ fn every_spelling_of_the_same_objects_reads_the_same() {
         ("UTF-16, big end first", utf16(u16::to_be_bytes)),
         ("a pasted session", format!("[sre@bastion ~]$ oc get all -o yaml\nWarning: v1 is deprecated\n{plain}sre@bastion:~$ ").into()),
         ("a Markdown fence", format!("The dump:\n```json\nPS C:\\> kubectl get -o json\n{}```\n", json_list()).into()),
-        ("indented", plain.lines().flat_map(|line| ["    ", line, "\n"]).collect::<String>().into()),
+        ("a fence in a list", format!("- note: it hangs\n\n1. The dump:\n\n{}\nAny idea: why?\n", indent("   ", &format!("```yaml\n{plain}```"))).into()),
+        ("a fence in a quotation", indent("> ", &format!("~~~\n{}~~~", json_list())).into()),
+        ("several fences", format!("```\nNAME  AGE\na  1d\n```\nOne:\n```\n{VERSION}```\n- and:\n  ```json\n  {node}\n  ```\nThanks").into()),
+        ("objects after a fence", format!("```\n{VERSION}```\n{NODE}").into()),
+        ("a fence inside an object", format!("{VERSION}note: |\n  ```\n  a: b: c\n  ```\n---\n{NODE}").into()),
+        ("a table before the objects", format!("$ oc get nodes\nNAME  AGE\na  1d\n$ oc get -o yaml\n{plain}").into()),
+        ("a prompt right after JSON", format!("{version}\n{node}sre@bastion:~$ ").into()),
+        ("carriage returns", format!("```\n{plain}```\n").replace('\n', "\r").into()),
+        ("a very long line", json!([{"apiVersion": "v1", "kind": "Secret", "data": "€".repeat(200_000)}, version, node]).to_string().into()),
+        ("indented", indent("    ", &plain).into()),
         ("no final line break", plain.trim_end().into()),
         ("empty lists too", format!("{plain}---\napiVersion: v1\nitems: null\nkind: EventList\n").into()),
         ("gzip", gzip(plain.as_bytes())),
@@ -132,57 +146,75 @@ fn unquoted_text_keeps_its_spelling() {
 }
 
 #[test]
-fn damage_is_named_with_its_line_and_the_rest_is_kept() {
+fn a_file_ends_at_its_first_error_which_is_named_with_its_line() {
     let plain = list(&[VERSION, NODE]);
     let [version, node] = values();
     let after = |damage: &str| format!("{NODE}---\n{damage}");
     for (case, text, want, kept) in [
-        ("a list without its end", plain[..plain.find("  spec:").unwrap()].to_owned(), "line 17: cut off", 1),
-        ("an object without its kind", after("apiVersion: v1\n"), "line 8: cut off", 1),
-        ("a key without its value", after(&VERSION[..VERSION.find("  conditions").unwrap()]), "line 12: cut off", 1),
         (
-            "a half-written item",
-            format!("kind: List\napiVersion: v1\nitems:\n{}- apiVersion: v1\n  kind: No", items(&[NODE])),
-            "line 11: cut off",
+            "a list without its end",
+            plain[..plain.find("  spec:").unwrap()].to_owned(),
+            "line 17: the file is cut off",
             1,
         ),
-        ("a pool that ends before its status", after(POOL.trim_end_matches("ue\n")), "line 12: may be cut off", 1),
-        ("no name", after("apiVersion: v1\nkind: Node\n"), "line 8: malformed: an object has no `metadata.name`", 1),
+        ("an object without its kind", after("apiVersion: v1\n"), "line 8: the file is malformed", 1),
         (
-            "a misspelt kind",
+            "no name",
+            after("apiVersion: v1\nkind: Node\n"),
+            "line 8: the file is malformed: an object has no `metadata.name`",
+            1,
+        ),
+        (
+            "a comma after the last field",
+            json_list().replace("\"List\"", "\"List\","),
+            "line 35: the file is malformed: trailing comma",
+            2,
+        ),
+        (
+            "a misspelled kind",
             after(&NODE.replace("Node", "node")),
-            "line 8: malformed: an object's `apiVersion` or `kind`",
+            "line 8: the file is malformed: an object's `apiVersion` or `kind`",
             1,
         ),
         (
             "a repeated key",
             format!("{NODE}  unschedulable: false\n---\n{VERSION}"),
-            "line 7: malformed: a key comes twice",
-            1,
+            "line 7: the file is malformed: a key comes twice",
+            0,
         ),
         (
             "a repeated key in JSON",
             format!("{version}\n{}", node.to_string().replace("true", "true,\"unschedulable\":false")),
-            "line 2: malformed: a key comes twice",
+            "line 2: the file is malformed: a key comes twice",
             1,
         ),
-        ("one bad item", list(&[NODE, "a: b: c", VERSION]), "line 9: malformed", 2),
+        ("one bad item", list(&[NODE, "a: b: c", VERSION]), "line 9: the file is malformed", 1),
         (
             "JSON that ends early",
             json_list()[..json_list().find("worker-0").unwrap()].to_owned(),
-            "line 27: cut off",
+            "line 27: the file is cut off",
             1,
         ),
         (
             "JSON with a space before each colon that ends early",
             json_list()[..json_list().find("worker-0").unwrap()].replace("\":", "\" :"),
-            "line 27: cut off",
+            "line 27: the file is cut off",
             1,
         ),
-        ("one bad line of JSON", format!("{}\n{version}\n", &node.to_string()[..20]), "line 1: malformed", 1),
-        ("kubectl's error", format!("Error from server (Forbidden): nodes\n{VERSION}"), "line 1: incomplete", 1),
-        ("one page", plain.replace("resourceVersion: \"\"", "continue: abc"), "line 1: incomplete", 2),
-        ("zeros from a crash", format!("{NODE}---\n{VERSION}\0\0\0"), "line 19: malformed", 1),
+        (
+            "one bad line of JSON",
+            format!("{}\n{version}\n", &node.to_string()[..20]),
+            "line 1: the file is malformed",
+            0,
+        ),
+        (
+            "kubectl's error",
+            format!("Error from server (Forbidden): nodes\n{VERSION}"),
+            "line 1: the dump is incomplete",
+            1,
+        ),
+        ("one page", plain.replace("resourceVersion: \"\"", "continue: abc"), "line 1: the dump is incomplete", 2),
+        ("zeros from a crash", format!("{NODE}---\n{VERSION}\0\0\0"), "line 19: the file is malformed", 1),
     ] {
         let input = read(text);
         let message = input.source.message.clone().unwrap();
@@ -192,12 +224,49 @@ fn damage_is_named_with_its_line_and_the_rest_is_kept() {
 }
 
 #[test]
-fn a_whole_file_that_looks_cut_off_reads_once_it_has_its_line_break() {
+fn yaml_that_ends_in_the_middle_of_a_line_gives_a_warning() {
+    let is_warned = |text: &str| read(text).source.warnings.iter().any(|it| it.contains("ends without a line break"));
     let whole = format!("{VERSION}---\n{POOL}");
-    let source = read(whole.trim_end()).source;
-    assert!(source.partial && source.warnings[0].contains("add the line break"), "{source:?}");
-    let fixed = read(whole);
-    assert_eq!((fixed.source.partial, decoded(&fixed).len()), (false, 2));
+    for (case, text) in [
+        ("a key without its value", &VERSION[..VERSION.find("\n  conditions").unwrap()]),
+        (
+            "a half-written item",
+            &format!("kind: List\napiVersion: v1\nitems:\n{}- apiVersion: v1\n  kind: No", items(&[VERSION])),
+        ),
+        ("a pool that ends before its status", whole.trim_end_matches("ue\n")),
+        ("a whole file", whole.trim_end()),
+    ] {
+        assert!(is_warned(text), "{case}");
+    }
+    assert!(!is_warned(&whole));
+    assert_eq!((read(&whole).source.partial, decoded(&read(&whole)).len()), (false, 2));
+}
+
+#[test]
+fn text_in_a_windows_code_page_is_read() {
+    let latin1: Vec<_> = VERSION.chars().map(|character| u8::try_from(character).unwrap()).collect();
+    assert_eq!(decoded(&read(latin1)), decoded(&read(VERSION.replace(['ü', 'ä'], "\u{fffd}"))));
+}
+
+#[test]
+fn the_splitter_gives_whole_items_wherever_the_chunks_end() {
+    let items = [r#"{"a":"}],\"{","b":[{},[1]]}"#, "7", r#"{ "é\\": "\\\\" }"#];
+    let list =
+        format!(r#"{{"kind":"[{{","x":[1,2],"items" : [ {}],"metadata":{{"items":[{{}}]}}}}"#, items.join(",\n"));
+    for size in 1..=list.len() {
+        let (mut splitter, mut found, mut last) = (Splitter::new(8), Vec::new(), None);
+        for mut chunk in list.as_bytes().chunks(size) {
+            while !chunk.is_empty() {
+                let (length, event) = splitter.push(chunk).unwrap();
+                if event == Some(Event::Item) {
+                    found.push(String::from_utf8(splitter.item().to_vec()).unwrap());
+                }
+                (chunk, last) = (&chunk[length..], event);
+            }
+        }
+        assert_eq!((found, last), (items.map(str::to_owned).to_vec(), Some(Event::End)), "chunks of {size}");
+        assert_eq!(splitter.envelope(), br#"{"kind":"[{","x":[1,2],"items" : [],"metadata":{"items":[{}]}}"#);
+    }
 }
 
 #[test]
@@ -319,6 +388,89 @@ fn a_must_gather_gives_its_objects_and_its_time_and_its_other_files_do_no_harm()
     assert!(
         read(files("")).source.message.unwrap().ends_with("captured 2023-11-14T22:13:20Z (the newest file's time)")
     );
+}
+
+fn api_versions(input: &Input) -> Vec<String> {
+    let Content::Objects(objects) = &input.content else { panic!("a saved snapshot") };
+    let api_version = |text: String| text.split_once("cluster.x-k8s.io/").unwrap().1[..7].to_owned();
+    objects.iter().map(|(_, object)| api_version(format!("{object:?}"))).collect()
+}
+
+#[test]
+fn a_velero_backup_gives_each_object_once_in_its_preferred_version() {
+    let copy = |backup: &str, folder: &str, version: &str| {
+        let path = format!("{backup}resources/clusters.cluster.x-k8s.io/{folder}namespaces/resources/pay.json");
+        (path, cluster_copy("u", 1).replace("v1beta2", version))
+    };
+    let read_all = |files: &[(String, String)]| {
+        read(tar(&files.iter().map(|(path, text)| (path.as_str(), text.as_bytes())).collect::<Vec<_>>()))
+    };
+    let file = |path: &str, text: &str| (path.to_owned(), text.to_owned());
+    let mut files = vec![
+        copy("", "", "v1beta1"),
+        copy("", "v1beta1-preferredversion/", "v1beta1"),
+        copy("", "v1beta2/", "v1beta2"),
+        file("metadata/version", "1.1.0\n"),
+        file("resources/secrets/namespaces/a/token.json", "{\"cut"),
+        file("nightly-volumesnapshots.json.gz", "null\n"),
+        file("velero-backup.json", r#"{"status": {"phase": "Completed"}}"#),
+    ];
+    for (files, want) in [(&files[..], "v1beta1"), (&files[1..], "v1beta1"), (&files[2..], "v1beta2")] {
+        let input = read_all(files);
+        assert_eq!((api_versions(&input), input.source.partial), (vec![want.to_owned()], false), "{:?}", input.source);
+    }
+    let two = read_all(&[copy("monday/", "", "v1beta1"), copy("tuesday/", "", "v1beta1")]).source;
+    assert!(two.partial && two.warnings[0].contains("both monday/resources and tuesday/resources"), "{two:?}");
+    files.push(file("velero-backup.json", r#"{"status": {"phase": "PartiallyFailed"}}"#));
+    assert!(read_all(&files).source.partial);
+}
+
+#[test]
+fn an_insights_archive_is_typed_by_its_paths_and_is_incomplete_if_objects_were_left_out() {
+    let [version, node] = values().map(|mut object| {
+        object.as_object_mut().unwrap().retain(|key, _| key != "apiVersion" && key != "kind");
+        object.to_string()
+    });
+    let archive = |node: &str, failed: &str| {
+        let report = json!({"status_reports": [{"name": format!("clusterconfig/{failed}"), "errors": ["too large"]}]});
+        read(tar(&[
+            ("config/version.json", version.as_bytes()),
+            ("config/id", b"a-b-c"),
+            ("config/node/worker-0.json", node.as_bytes()),
+            ("config/configmaps/kube-system/cluster-config-v1/install-config", b"apiVersion: v1\nmetadata: {}\n"),
+            ("config/alerts.json", b"[\"cut"),
+            ("insights-operator/gathers.json", report.to_string().as_bytes()),
+        ]))
+    };
+    let input = archive(&node, "config_maps");
+    assert_eq!((decoded(&input).len(), input.source.partial), (2, false), "{:?}", input.source);
+    assert!(archive(&node, "nodes").source.warnings[0].contains("could not gather all objects"));
+    for length in 0..node.len() {
+        let source = archive(&node[..length], "config_maps").source;
+        assert!(source.partial && source.warnings[0].contains("worker-0.json"), "{length}: {source:?}");
+    }
+}
+
+#[test]
+fn a_files_name_decides_whether_it_is_read() {
+    let served = NODE.replace("worker-0", "worker-0\n  uid: a");
+    for (name, text, is_read) in [
+        ("machines.cluster.x-k8s.io", NODE, true),
+        ("shoots.v1beta1.core.gardener.cloud", NODE, true),
+        ("nodes.v1.", NODE, true),
+        ("nodes.yaml.bak", NODE, false),
+        ("ticket.md", &format!("```\n{served}```\n"), true),
+        ("README.md", &format!("```\n{NODE}```\n```\napiVersion: [\n```\n"), false),
+    ] {
+        let input = read(tar(&[("version.yaml", VERSION.as_bytes()), (name, text.as_bytes())]));
+        assert_eq!((decoded(&input).len(), input.source.partial), (1 + usize::from(is_read), false), "{name}");
+    }
+}
+
+#[test]
+fn objects_after_an_error_in_a_text_file_are_not_lost_in_silence() {
+    let notes = format!("note: a: b\n---\n{NODE}");
+    assert!(read(tar(&[("version.yaml", VERSION.as_bytes()), ("notes.txt", notes.as_bytes())])).source.partial);
 }
 
 #[test]

@@ -1,91 +1,79 @@
-//! One file of text: finds each document in it, hands it to its reader, and carries on after a fault.
+//! Reads the YAML and JSON documents of one file, up to its first error.
 
+use std::cell::RefCell;
 use std::io::Read;
 
-use super::fault::{Cause, Fault};
-use super::lines::{self, Line};
+use super::document::Format;
+use super::error::{ErrorKind, FileError};
+use super::filter::{self, Section};
 use super::parsed::ParsedFile;
-use super::tape::Tape;
+use super::reader::LineReader;
 use super::{json, yaml};
 
-/// More lines of other text than anybody pastes above their YAML.
-const LONGEST_PREAMBLE: usize = 200;
-/// A file that is broken so often is not worth more time.
-const MOST_FAULTS: usize = 100;
+/// How far to look for the first key of a document that starts with a bracket.
+const MAX_LOOKAHEAD_BYTES: usize = 1024;
 
 pub fn read(bytes: impl Read, parsed: &mut ParsedFile) {
-    let mut tape = Tape::new(bytes);
-    let mut has_begun = false;
-    while parsed.faults.len() < MOST_FAULTS {
-        let outcome = match find_document(&mut tape, parsed, has_begun) {
-            Ok(true) => read_document(&mut tape, parsed),
-            Ok(false) => break,
-            Err(fault) => Err(fault),
+    let reader = RefCell::new(LineReader::new(bytes));
+    let result = read_documents(&reader, parsed);
+    let LineReader { filter, error, at_line_start, .. } = reader.into_inner();
+    // When the reader fails, the parser's error is only a consequence.
+    let error = error.or(result.err());
+    let is_damaged = error.as_ref().is_some_and(|error| !error.kind.is_wrong_type());
+    parsed.is_kubernetes |= filter.has_object && is_damaged || filter.kubectl_error.is_some();
+    parsed.may_be_cut_off &= !at_line_start;
+    let refused = ErrorKind::Incomplete("kubectl reported an error in place of objects; fix that and save it again");
+    parsed.error = filter.kubectl_error.map(|line| refused.at(line)).or(error);
+}
+
+fn read_documents(reader: &RefCell<LineReader>, parsed: &mut ParsedFile) -> Result<(), FileError> {
+    let mut is_empty = true;
+    loop {
+        let Some(format) = find_document(&mut reader.borrow_mut()) else { break };
+        (is_empty, parsed.may_be_cut_off) = (false, false);
+        match format {
+            Format::Json => json::read(&mut reader.borrow_mut(), parsed)?,
+            Format::Yaml => yaml::read(reader, parsed)?,
+        }
+        parsed.may_be_cut_off &= reader.borrow_mut().peek().is_empty();
+    }
+    let filter = &reader.borrow().filter;
+    parsed.is_kubernetes |= filter.has_empty_result;
+    match filter.section {
+        Section::Table => Err(ErrorKind::Table.into()),
+        _ if is_empty && !filter.has_empty_result => Err(ErrorKind::NoObjects.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Skips to the start of the next document. Returns `None` at the end of the file.
+fn find_document(reader: &mut LineReader) -> Option<Format> {
+    reader.begin_object();
+    loop {
+        let at_line_start = reader.at_line_start;
+        let length = match reader.peek() {
+            "" => return None,
+            text if at_line_start && filter::is_document_marker(text) => "---".len(),
+            // JSON often ends without a line break, so a prompt can follow it on the same line.
+            text if filter::is_blank(text) || !at_line_start && filter::is_noise(text) => text.len(),
+            _ => return Some(detect_format(reader)),
         };
-        has_begun = true;
-        let Err(fault) = outcome else { continue };
-        let is_over = fault.cause.ends_file();
-        parsed.faults.push(fault);
-        if is_over {
-            break;
-        }
-        if let Err(fault) = skip_to_fresh_start(&mut tape) {
-            parsed.faults.push(fault);
-            break;
-        }
-    }
-    if !has_begun && parsed.faults.is_empty() && !parsed.is_kubernetes {
-        parsed.faults.push(Cause::NoObjects.at(0));
+        reader.consume(length);
     }
 }
 
-fn read_document(tape: &mut Tape, parsed: &mut ParsedFile) -> Result<(), Fault> {
-    tape.begin_object();
-    let ahead = tape.peek()?;
-    let has = |word: &[u8]| ahead.windows(word.len()).any(|window| window == word);
-    parsed.is_kubernetes = parsed.is_kubernetes || has(b"apiVersion") || has(b"schemaVersion");
-    if lines::opens_json(ahead) { json::read(tape, parsed) } else { yaml::read(tape, parsed) }
-}
-
-/// Passes over what stands before a document. False at the end of the file.
-fn find_document(tape: &mut Tape, parsed: &mut ParsedFile, has_begun: bool) -> Result<bool, Fault> {
-    let (mut strange_lines, mut is_table) = (0, false);
-    tape.begin_object();
-    while strange_lines < LONGEST_PREAMBLE {
-        let number = tape.line;
-        let Some(line) = tape.peek_line()? else { break };
-        if line.contains(&0) && !has_begun {
-            return Err(Cause::NoObjects.at(0));
-        }
-        parsed.is_kubernetes |= line.starts_with(b"No resources found");
-        match Line::of(line) {
-            Line::Marker => {
-                tape.take(3, &mut Vec::new())?;
-                continue;
+/// JSON quotes its first key, unlike the YAML in braces that `kubectl -o kyaml` writes.
+fn detect_format(reader: &mut LineReader) -> Format {
+    loop {
+        let text = reader.peek();
+        let start: Vec<_> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).take(3).collect();
+        let may_read_more = text.len() < MAX_LOOKAHEAD_BYTES;
+        match start[..] {
+            [b'{' | b'['] | [b'[', b'{'] if may_read_more && reader.read_more() => {}
+            [b'{' | b'['] | [b'[', b'{'] | [b'{', b'"' | b'}', ..] | [b'[', b'{', b'"' | b'}'] | [b'[', b']', ..] => {
+                return Format::Json;
             }
-            Line::Blank | Line::Chatter => {}
-            Line::KubectlError => parsed.add_kubectl_error(number),
-            Line::Table => is_table = true,
-            Line::Data if !is_table || lines::is_fresh_start(line) => return Ok(true),
-            // Text between documents, or the tail of a line of JSON, may be what is left of an object.
-            Line::Other if !is_table && (has_begun || line.windows(2).any(|pair| pair == b"\":")) => return Ok(true),
-            Line::Data | Line::Other => strange_lines += 1,
-        }
-        tape.take_line()?;
-    }
-    match (is_table, strange_lines) {
-        (true, _) => Err(Cause::Table.at(0)),
-        (false, LONGEST_PREAMBLE..) => Err(Cause::NoObjects.at(0)),
-        _ => Ok(false),
-    }
-}
-
-fn skip_to_fresh_start(tape: &mut Tape) -> Result<(), Fault> {
-    while !tape.at_line_start || tape.peek_line()?.is_some_and(|line| !lines::is_fresh_start(line)) {
-        tape.begin_object();
-        if tape.take_line()?.is_empty() {
-            break;
+            _ => return Format::Yaml,
         }
     }
-    Ok(())
 }

@@ -1,53 +1,71 @@
-//! Turns YAML into JSON one object at a time, from the parser's events, so that a list of any length streams.
+//! Transcodes YAML to JSON from the parser's events, one list item at a time, so that a list of any length streams.
+//!
+//! An untyped serde-saphyr would read `1.30` as 1.3, and would refuse or drop kubectl's outputs that were appended to
+//! one file, because they form one map with repeated keys.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use granit_parser::{ErrorKind, Event, FallibleBufferedInput, Parser, ScanError};
+use granit_parser::{Event, FallibleBufferedInput, Parser, ScalarStyle, ScanError, Tag};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::value::RawValue;
 
-use super::document::{Document, Ending, Format};
-use super::fault::{ALIAS_BYTES, Cause, DEPTH, Fault};
-use super::feed::{Characters, Feed};
+use super::document::{Document, Format};
+use super::error::{ErrorKind, FileError};
+use super::fields::write_string;
+use super::limits::{MAX_ALIAS_BYTES, MAX_DEPTH};
 use super::parsed::ParsedFile;
-use super::scalar::{self, write_string};
-use super::tape::Tape;
+use super::reader::LineReader;
+use super::{filter, scalar};
 
-const NO_BREAK: char = '\u{a0}';
+const NO_BREAK_SPACE: char = '\u{a0}';
 
-/// Reads up to the next `---`.
-pub fn read(tape: &mut Tape, parsed: &mut ParsedFile) -> Result<(), Fault> {
-    let first_line = tape.line;
-    let feed = RefCell::new(Feed::new(tape));
-    let mut transcoder = Transcoder::new(&feed, first_line, parsed.alias_bytes);
-    let outcome = transcoder.documents(parsed);
+/// Reads up to the next document marker, since JSON may follow it.
+pub fn read(reader: &RefCell<LineReader>, parsed: &mut ParsedFile) -> Result<(), FileError> {
+    let line = reader.borrow().line;
+    let options = granit_parser::options! { emit_comments: false };
+    let parser =
+        Parser::new_from_fallible_iter_with_options(Chars { reader, line: String::new(), position: 0 }, options);
+    let (anchors, alias_bytes) = (FxHashMap::default(), parsed.alias_bytes);
+    let mut transcoder = Transcoder { reader, parser, first_line: line, line, anchors, alias_bytes };
+    transcoder.documents(parsed)?;
     parsed.alias_bytes = transcoder.alias_bytes;
-    if let Err(fault) = &outcome {
-        feed.borrow_mut().rewind_after(fault.line);
-    }
-    for &line in &feed.borrow().kubectl_errors {
-        parsed.add_kubectl_error(line);
-    }
-    outcome
+    Ok(())
 }
 
-/// Rewrites one JSON object by the rules for YAML, which keep a fraction's digits and refuse a repeated key.
-pub fn rewrite(json: &[u8], first_line: usize) -> Result<Vec<u8>, Fault> {
-    let mut tape = Tape::new(json);
-    let feed = RefCell::new(Feed::new(&mut tape));
-    let mut transcoder = Transcoder::new(&feed, first_line, 0);
-    let mut out = Vec::new();
-    while out.is_empty() {
-        match transcoder.next()? {
-            Event::StreamStart | Event::DocumentStart(..) => {}
-            event => transcoder.node(event, Position::default(), &mut out)?,
+/// The parser's input. It shares the reader with the transcoder, which resets the size limit for each object.
+struct Chars<'a, 'r> {
+    reader: &'a RefCell<LineReader<'r>>,
+    line: String,
+    position: usize,
+}
+
+impl Iterator for Chars<'_, '_> {
+    type Item = Result<char, granit_parser::ErrorKind>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.position == self.line.len() {
+            let mut reader = self.reader.borrow_mut();
+            if reader.at_line_start && filter::is_document_marker(reader.peek()) {
+                return None;
+            }
+            if reader.peek().is_empty() {
+                return reader.error.is_some().then_some(Err(granit_parser::ErrorKind::UnexpectedEof));
+            }
+            reader.peek().clone_into(&mut self.line);
+            reader.consume(self.line.len());
+            self.position = 0;
         }
+        let character = self.line[self.position..].chars().next()?;
+        self.position += character.len_utf8();
+        Some(Ok(character))
     }
-    Ok(out)
 }
 
-/// Where in an object a node stands.
+/// A list item as JSON, and the line that it starts on.
+type Item = (Vec<u8>, usize);
+
+/// The position of a node in its object.
 #[derive(Clone, Copy, Default)]
 struct Position<'k> {
     key: &'k str,
@@ -63,147 +81,149 @@ struct Map {
     merged: Option<Vec<u8>>,
 }
 
-struct Transcoder<'f, 't, 'r> {
-    feed: &'f RefCell<Feed<'t, 'r>>,
-    parser: Parser<'static, FallibleBufferedInput<Characters<'f, 't, 'r>>>,
+struct Transcoder<'a, 'r> {
+    reader: &'a RefCell<LineReader<'r>>,
+    parser: Parser<'static, FallibleBufferedInput<Chars<'a, 'r>>>,
     first_line: usize,
-    /// Of the latest event.
+    /// The line of the latest event.
     line: usize,
     anchors: FxHashMap<usize, Vec<u8>>,
     alias_bytes: u64,
-    /// The latest value was left out. kubectl writes `null`, so at the end of a file this is a cut.
-    lacks_value: bool,
 }
 
-impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
-    fn new(feed: &'f RefCell<Feed<'t, 'r>>, first_line: usize, alias_bytes: u64) -> Self {
-        let characters = Characters::new(feed);
-        let options = granit_parser::options! { emit_comments: false };
-        let parser = Parser::new_from_fallible_iter_with_options(characters, options);
-        Self {
-            feed,
-            parser,
-            first_line,
-            line: first_line,
-            anchors: FxHashMap::default(),
-            alias_bytes,
-            lacks_value: false,
-        }
-    }
-
-    fn next(&mut self) -> Result<Event<'static>, Fault> {
+impl Transcoder<'_, '_> {
+    fn next(&mut self) -> Result<Event<'static>, FileError> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => {
                 self.line = self.first_line + span.start.line().saturating_sub(1);
                 Ok(event)
             }
-            Some(Err(error)) => Err(self.explain(&error)),
+            Some(Err(error)) => Err(self.syntax_error(error)),
             None => Err(self.malformed("the YAML ends early")),
         }
     }
 
-    fn explain(&self, error: &ScanError) -> Fault {
+    fn syntax_error(&self, error: ScanError) -> FileError {
         let line = self.first_line + error.marker().line().saturating_sub(1);
-        let mut feed = self.feed.borrow_mut();
-        let ends_in_mid_line = !feed.tape.at_line_start && line >= feed.tape.line;
-        feed.failure.take().unwrap_or_else(|| match error.kind() {
-            ErrorKind::RecursionLimitExceeded => Cause::TooDeep.at(line),
-            kind if ends_in_mid_line => Cause::malformed(format!("{kind}, so it may be cut off")).at(feed.tape.line),
-            kind => Cause::malformed(kind.to_string()).at(line),
-        })
+        match error.kind() {
+            granit_parser::ErrorKind::RecursionLimitExceeded => ErrorKind::TooDeep.at(line),
+            _ => ErrorKind::Yaml(Box::new(error)).at(line.min(self.reader.borrow().last_line())),
+        }
     }
 
-    fn malformed(&self, why: &str) -> Fault {
-        Cause::malformed(why).at(self.line)
+    fn malformed(&self, why: &'static str) -> FileError {
+        ErrorKind::Malformed(why).at(self.line)
     }
 
-    fn documents(&mut self, parsed: &mut ParsedFile) -> Result<(), Fault> {
+    fn documents(&mut self, parsed: &mut ParsedFile) -> Result<(), FileError> {
         loop {
             match self.next()? {
                 Event::StreamEnd => return Ok(()),
                 Event::MappingStart(..) => self.top_map(parsed)?,
                 Event::SequenceStart(..) => {
                     let mut document = Document::new(parsed, Format::Yaml, self.line);
-                    self.items(&mut document)?;
-                    document.finish_array()?;
+                    if let Some((json, line)) = self.items(&mut document)? {
+                        document.item(&json, line)?;
+                    }
+                    document.finish(b"[]")?;
                 }
                 Event::Scalar(text, ..) if !matches!(&*text, "" | "~" | "null") => {
-                    return Err(self.malformed("text stands where an object should"));
+                    return Err(self.malformed("there is plain text where an object should be"));
                 }
                 _ => {}
             }
         }
     }
 
-    /// kubectl's outputs that were appended to one file are one map to YAML, in which the first key comes again.
-    fn top_map(&mut self, parsed: &mut ParsedFile) -> Result<(), Fault> {
+    /// Reads a top-level map. Where its first key comes again, another of kubectl's outputs was appended.
+    fn top_map(&mut self, parsed: &mut ParsedFile) -> Result<(), FileError> {
         let mut key = self.key()?;
         while let Some(first_key) = key.clone() {
             let mut document = Document::new(parsed, Format::Yaml, self.line);
             let (mut map, mut out) = (Map::default(), vec![b'{']);
+            let mut is_closed_list = false;
             while let Some(name) = key.take_if(|name| *name != first_key || !map.is_object()) {
-                self.top_field(name, &mut map, &mut out, &mut document)?;
+                is_closed_list = map.has("items");
+                let last_item = self.top_field(name, &mut map, &mut out, &mut document)?;
                 key = self.key()?;
+                if let Some((json, line)) = last_item.filter(|_| key.is_some() || !map.is_list_without_kind()) {
+                    document.item(&json, line)?;
+                }
+            }
+            // YAML that is cut off is usually still valid, but kubectl writes a list's `kind` after its items.
+            if map.is_list_without_kind() {
+                let line = if key.is_some() { self.line } else { self.reader.borrow().last_line() };
+                return Err(ErrorKind::CutOff("the list ends without its `kind`").at(line));
             }
             self.close(map, &mut out)?;
-            let mut feed = self.feed.borrow_mut();
-            let is_last = key.is_none() && feed.tape.peek()?.is_empty();
-            let line = if is_last { feed.tape.last_line() } else { self.line };
-            if is_last {
-                document.ending = Ending { lacks_value: self.lacks_value, lacks_line_break: !feed.tape.at_line_start };
-            }
-            feed.tape.begin_object();
-            document.finish(out, line)?;
+            self.reader.borrow_mut().begin_object();
+            document.finish(&out)?;
+            parsed.may_be_cut_off = !is_closed_list;
         }
         Ok(())
     }
 
-    fn top_field(&mut self, key: String, map: &mut Map, out: &mut Vec<u8>, list: &mut Document) -> Result<(), Fault> {
+    /// Writes a top-level field to `out`, unless it is the list of items. Then it returns what [`Self::items`] does.
+    fn top_field(
+        &mut self,
+        key: String,
+        map: &mut Map,
+        out: &mut Vec<u8>,
+        document: &mut Document,
+    ) -> Result<Option<Item>, FileError> {
         if key == "clusters" {
-            self.feed.borrow_mut().tape.allow_snapshot();
+            self.reader.borrow_mut().allow_snapshot();
         }
         if key != "items" {
-            return self.field(&key, Position::default(), map, out);
+            return self.field(&key, Position::default(), map, out).map(|()| None);
         }
         self.write_key(key, map, out)?;
         match self.next()? {
             Event::SequenceStart(..) => {
-                list.begin_items(out);
-                out.extend_from_slice(b"[]");
-                self.items(list)
+                out.push(b'[');
+                document.begin_items(out);
+                out.push(b']');
+                self.items(document)
             }
-            event => self.node(event, Position::default(), out).map(|()| self.lacks_value = false),
+            event => self.node(event, Position::default(), out).map(|()| None),
         }
     }
 
-    fn items(&mut self, document: &mut Document) -> Result<(), Fault> {
+    /// Hands each item to `document` but returns the last, because only what follows shows whether it is complete.
+    fn items(&mut self, document: &mut Document) -> Result<Option<Item>, FileError> {
+        let mut last: Option<Item> = None;
         loop {
-            self.feed.borrow_mut().tape.begin_object();
+            self.reader.borrow_mut().begin_object();
             let event = self.next()?;
             if event == Event::SequenceEnd {
-                return Ok(());
+                return Ok(last);
             }
-            let (line, mut item) = (self.line, Vec::new());
-            self.node(event, Position::default(), &mut item)?;
-            document.item(item, line)?;
+            if let Some((json, line)) = &last {
+                document.item(json, *line)?;
+            }
+            let (json, _) = last.insert((Vec::new(), self.line));
+            self.node(event, Position::default(), json)?;
         }
     }
 
-    fn node(&mut self, event: Event, position: Position, out: &mut Vec<u8>) -> Result<(), Fault> {
-        if position.depth > DEPTH {
-            return Err(Cause::TooDeep.at(self.line));
+    fn node(&mut self, event: Event, position: Position, out: &mut Vec<u8>) -> Result<(), FileError> {
+        if position.depth > MAX_DEPTH {
+            return Err(ErrorKind::TooDeep.at(self.line));
         }
         let (start, anchor) = (out.len(), event.anchor_id());
-        self.lacks_value = false;
         match event {
             Event::Scalar(text, style, _, tag) => {
-                let is_bare = scalar::is_bare(style, tag.as_deref());
-                self.lacks_value = is_bare && matches!(&*text, "" | "~");
-                scalar::write(&text, is_bare, position.key, position.parent_key, out);
+                let is_typed = |tag: &Tag| matches!(tag.core_suffix(), Some("int" | "bool" | "null"));
+                if tag.as_deref().map_or(style == ScalarStyle::Plain, is_typed) {
+                    scalar::write_unquoted(&text, position.key, position.parent_key, out);
+                } else {
+                    write_string(&text, out);
+                }
             }
             Event::Alias(anchor) => {
-                let length = self.anchors.get(&anchor).ok_or_else(|| self.malformed("an alias holds itself"))?.len();
-                self.charge(length)?;
+                let length =
+                    self.anchors.get(&anchor).ok_or_else(|| self.malformed("an alias refers to itself"))?.len();
+                self.count_copy(length)?;
                 out.extend_from_slice(&self.anchors[&anchor]);
             }
             Event::SequenceStart(..) => self.sequence(position, out)?,
@@ -218,13 +238,13 @@ impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
             _ => return Err(self.malformed("a value is missing")),
         }
         if let Some(anchor) = anchor {
-            self.charge(out.len() - start)?;
+            self.count_copy(out.len() - start)?;
             self.anchors.insert(anchor, out[start..].to_vec());
         }
         Ok(())
     }
 
-    fn sequence(&mut self, position: Position, out: &mut Vec<u8>) -> Result<(), Fault> {
+    fn sequence(&mut self, position: Position, out: &mut Vec<u8>) -> Result<(), FileError> {
         out.push(b'[');
         loop {
             let event = self.next()?;
@@ -232,24 +252,26 @@ impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
                 out.push(b']');
                 return Ok(());
             }
-            out.extend((out.last() != Some(&b'[')).then_some(b','));
+            if out.last() != Some(&b'[') {
+                out.push(b',');
+            }
             self.node(event, Position { depth: position.depth + 1, ..Position::default() }, out)?;
         }
     }
 
-    /// `None` at the end of the map.
-    fn key(&mut self) -> Result<Option<String>, Fault> {
+    /// Returns `None` at the end of the map.
+    fn key(&mut self) -> Result<Option<String>, FileError> {
         match self.next()? {
             Event::MappingEnd => Ok(None),
-            Event::Scalar(key, ..) if key.starts_with(NO_BREAK) || key.ends_with(NO_BREAK) => {
-                Err(self.malformed("a no-break space, as from a web page, stands where YAML needs a space"))
+            Event::Scalar(key, ..) if key.starts_with(NO_BREAK_SPACE) || key.ends_with(NO_BREAK_SPACE) => {
+                Err(self.malformed("there is a no-break space, as from a web page, where YAML needs a space"))
             }
             Event::Scalar(key, ..) => Ok(Some(key.into_owned())),
-            _ => Err(self.malformed("a key is no plain text")),
+            _ => Err(self.malformed("a key is not a string")),
         }
     }
 
-    fn field(&mut self, key: &str, parent: Position, map: &mut Map, out: &mut Vec<u8>) -> Result<(), Fault> {
+    fn field(&mut self, key: &str, parent: Position, map: &mut Map, out: &mut Vec<u8>) -> Result<(), FileError> {
         let position = Position { key, parent_key: parent.key, depth: parent.depth + 1 };
         let out = if key == "<<" && map.merged.is_none() {
             map.merged.insert(Vec::new())
@@ -263,21 +285,22 @@ impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
         self.node(event, position, out)
     }
 
-    fn write_key(&self, key: String, map: &mut Map, out: &mut Vec<u8>) -> Result<(), Fault> {
-        out.extend((!map.keys.is_empty()).then_some(b','));
+    fn write_key(&self, key: String, map: &mut Map, out: &mut Vec<u8>) -> Result<(), FileError> {
+        if !map.keys.is_empty() {
+            out.push(b',');
+        }
         write_string(&key, out);
         out.push(b':');
-        let is_new = map.keys.insert(key);
-        is_new.then_some(()).ok_or_else(|| self.malformed("a key comes twice in one map, so its value is ambiguous"))
+        if map.keys.insert(key) { Ok(()) } else { Err(scalar::DUPLICATE_KEY.at(self.line)) }
     }
 
-    fn close(&self, mut map: Map, out: &mut Vec<u8>) -> Result<(), Fault> {
+    fn close(&self, mut map: Map, out: &mut Vec<u8>) -> Result<(), FileError> {
         if let Some(merged) = map.merged.take() {
             let bases: Vec<BTreeMap<String, &RawValue>> = serde_json::from_slice(&merged)
                 .or_else(|_| serde_json::from_slice(&merged).map(|base| vec![base]))
                 .map_err(|_| self.malformed("`<<` is given something other than maps"))?;
             for (key, value) in bases.into_iter().flatten() {
-                if !map.keys.contains(&key) {
+                if !map.has(&key) {
                     self.write_key(key, &mut map, out)?;
                     out.extend_from_slice(value.get().as_bytes());
                 }
@@ -287,16 +310,23 @@ impl<'f, 't, 'r> Transcoder<'f, 't, 'r> {
         Ok(())
     }
 
-    fn charge(&mut self, bytes: usize) -> Result<(), Fault> {
+    fn count_copy(&mut self, bytes: usize) -> Result<(), FileError> {
         self.alias_bytes += bytes as u64;
-        let too_large = Cause::TooLarge { what: "what aliases expand to", bytes: ALIAS_BYTES };
-        if self.alias_bytes > ALIAS_BYTES { Err(too_large.at(self.line)) } else { Ok(()) }
+        let too_large = ErrorKind::TooLarge { what: "what aliases expand to", bytes: MAX_ALIAS_BYTES };
+        if self.alias_bytes > MAX_ALIAS_BYTES { Err(too_large.at(self.line)) } else { Ok(()) }
     }
 }
 
 impl Map {
+    fn has(&self, key: &str) -> bool {
+        self.keys.contains(key)
+    }
+
     fn is_object(&self) -> bool {
-        let has = |key| self.keys.contains(key);
-        has("apiVersion") && (has("items") || has("kind") && has("metadata"))
+        self.has("apiVersion") && (self.has("items") || self.has("kind") && self.has("metadata"))
+    }
+
+    fn is_list_without_kind(&self) -> bool {
+        self.has("apiVersion") && self.has("items") && !self.has("kind")
     }
 }

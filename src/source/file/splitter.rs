@@ -1,0 +1,140 @@
+//! Splits a JSON list into its items as the bytes arrive, so that only one item is in memory at a time.
+//!
+//! The *envelope* is the document without those items. The splitter follows only strings, brackets and commas, and
+//! `serde_json` validates each item and the envelope afterwards. It is written by hand because `serde_json` cannot be
+//! fed in chunks, and cannot limit the size of an item before it has buffered it.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// An array starts as the value of the top-level field [`Splitter::key`]. Only `items` is split.
+    ArrayStart,
+    /// [`Splitter::item`] is complete.
+    Item,
+    /// [`Splitter::envelope`] is complete.
+    End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SplitError {
+    #[error("a string is not closed")]
+    UnclosedString,
+    #[error("a list has a comma too many")]
+    ExtraComma,
+    #[error("the JSON is nested too deeply")]
+    TooDeep,
+}
+
+/// Splits one document: an object with or without `items`, or a bare array.
+#[derive(Debug, Default)]
+pub struct Splitter {
+    envelope: Vec<u8>,
+    item: Vec<u8>,
+    depth: usize,
+    max_depth: usize,
+    /// The depth of the commas between items, while the list is open.
+    list_depth: Option<usize>,
+    has_comma: bool,
+    last_event: Option<Event>,
+    in_string: bool,
+    is_escaped: bool,
+}
+
+impl Splitter {
+    pub fn new(max_depth: usize) -> Self {
+        Self { max_depth, ..Self::default() }
+    }
+
+    /// Consumes `bytes` up to the next event, and returns how many that took. Push the rest again.
+    pub fn push(&mut self, bytes: &[u8]) -> Result<(usize, Option<Event>), SplitError> {
+        if self.last_event == Some(Event::Item) {
+            self.item.clear();
+        }
+        let boundary = self.find_boundary(bytes)?;
+        let (length, event) = match (boundary, self.list_depth) {
+            (None, Some(_)) => {
+                self.item.extend_from_slice(bytes);
+                (bytes.len(), None)
+            }
+            (Some(at), Some(_)) => self.end_item(&bytes[..at], bytes[at] == b',')?,
+            (_, None) => {
+                let length = boundary.map_or(bytes.len(), |at| at + 1);
+                self.envelope.extend_from_slice(&bytes[..length]);
+                (length, boundary.and_then(|_| self.envelope_event()))
+            }
+        };
+        self.last_event = event;
+        Ok((length, event))
+    }
+
+    /// Returns the current item, with any white space that follows it.
+    pub fn item(&self) -> &[u8] {
+        self.item.trim_ascii_start()
+    }
+
+    pub fn envelope(&self) -> &[u8] {
+        &self.envelope
+    }
+
+    /// Returns the last key in the envelope.
+    pub fn key(&self) -> &[u8] {
+        self.envelope.rsplit(|&byte| byte == b'"').nth(1).unwrap_or_default()
+    }
+
+    fn envelope_event(&mut self) -> Option<Event> {
+        if self.depth == 1 || self.depth == 2 && self.key() == b"items" {
+            (self.list_depth, self.has_comma) = (Some(self.depth), false);
+        }
+        match self.depth {
+            0 => Some(Event::End),
+            1 => None,
+            _ => Some(Event::ArrayStart),
+        }
+    }
+
+    /// The bracket that closes the list is left unconsumed, because it belongs to the envelope.
+    fn end_item(&mut self, last_bytes: &[u8], at_comma: bool) -> Result<(usize, Option<Event>), SplitError> {
+        self.item.extend_from_slice(last_bytes);
+        self.has_comma |= at_comma;
+        if !at_comma {
+            self.list_depth = None;
+        }
+        match self.item() {
+            [] if self.has_comma => Err(SplitError::ExtraComma),
+            item => Ok((last_bytes.len() + usize::from(at_comma), (!item.is_empty()).then_some(Event::Item))),
+        }
+    }
+
+    /// Finds the next byte that starts a top-level array, ends an item or ends the document.
+    fn find_boundary(&mut self, bytes: &[u8]) -> Result<Option<usize>, SplitError> {
+        let mut at = 0;
+        while let Some(&byte) = bytes.get(at) {
+            match byte {
+                b'\n' if self.in_string => return Err(SplitError::UnclosedString),
+                _ if self.is_escaped => self.is_escaped = false,
+                b'"' => self.in_string = !self.in_string,
+                b'\\' if self.in_string => self.is_escaped = true,
+                _ if self.in_string => {
+                    let rest = &bytes[at + 1..];
+                    at += rest.iter().position(|byte| matches!(byte, b'"' | b'\\' | b'\n')).unwrap_or(rest.len());
+                }
+                b',' | b']' | b'}' if self.list_depth == Some(self.depth) => return Ok(Some(at)),
+                b'{' | b'[' if self.depth == self.max_depth => return Err(SplitError::TooDeep),
+                b'{' | b'[' => {
+                    self.depth += 1;
+                    if byte == b'[' && self.depth <= 2 && self.list_depth.is_none() {
+                        return Ok(Some(at));
+                    }
+                }
+                b'}' | b']' => {
+                    self.depth = self.depth.saturating_sub(1);
+                    if self.depth == 0 {
+                        return Ok(Some(at));
+                    }
+                }
+                _ => {}
+            }
+            at += 1;
+        }
+        Ok(None)
+    }
+}
