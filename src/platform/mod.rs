@@ -175,6 +175,6 @@ pub fn decode(api_version: &str, name: &str, json: &[u8]) -> Vec<(Shelf, Object)
 }
 
 /// Empty for the core group.
-fn group_of(api_version: &str) -> &str {
+pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }

@@ -1,6 +1,6 @@
 //! Separates YAML and JSON from what surrounds them in a pasted terminal session or a Markdown page.
 //!
-//! If the objects are in Markdown fences, only the fences' content is kept. Prompts, warnings, tables and any text
+//! If the objects are in Markdown fences, only those fences' content is kept. Prompts, warnings, tables and any text
 //! above the first line of data are dropped. Everything else goes to the parser, so damage is never dropped in silence.
 
 use super::error::ErrorKind;
@@ -27,6 +27,8 @@ pub enum Section {
 pub struct Filter {
     is_markdown: bool,
     fence: Option<Fence>,
+    /// Whether the current line is in Markdown's own text, or in a fence without objects.
+    in_prose: bool,
     preamble_lines: usize,
     pub section: Section,
     /// Whether the start of the file has a line that looks like part of an object.
@@ -43,21 +45,24 @@ impl Filter {
         let mut filter = Self::default();
         filter.has_object = head.split(['\n', '\r']).any(|line| !filter.track_fence(line) && names_type(line));
         filter.is_markdown = filter.fence.take().is_some() && filter.has_object;
+        filter.in_prose = filter.is_markdown;
         filter
     }
 
-    /// Returns what the parser should see of a line, or `None` to drop it.
-    pub fn apply<'a>(&mut self, line: &'a str, number: usize) -> Result<Option<&'a str>, ErrorKind> {
+    /// Returns what the parser should see of a line, or `None` to drop it. `ahead` is some of the text that follows.
+    pub fn apply<'a>(&mut self, line: &'a str, number: usize, ahead: &[u8]) -> Result<Option<&'a str>, ErrorKind> {
         // Files that were joined with `cat` each bring their own byte order mark.
         let mut line = line.strip_prefix('\u{feff}').unwrap_or(line);
         if self.is_markdown && self.track_fence(line) {
+            self.in_prose = self.fence.as_ref().is_none_or(|fence| !fence.may_hold_objects(ahead));
             self.section = Section::Preamble;
             return Ok(Some("---"));
         }
-        match &self.fence {
-            Some(fence) => line = fence.unindent(line),
+        if let Some(fence) = &self.fence {
+            line = fence.unindent(line);
+        } else if self.in_prose && names_type(line) {
             // An object outside the fences must not be lost, so the rest of the file is read as plain text.
-            None => self.is_markdown = self.is_markdown && !names_type(line),
+            (self.is_markdown, self.in_prose) = (false, false);
         }
         if self.section == Section::Data && line.starts_with(' ') {
             return Ok(Some(line));
@@ -66,7 +71,7 @@ impl Filter {
             self.kubectl_error.get_or_insert(number);
         } else if line.starts_with("No resources found") {
             self.has_empty_result = true;
-        } else if !(is_noise(line) || self.is_markdown && self.fence.is_none()) {
+        } else if !self.in_prose && !is_noise(line) {
             return Ok(self.track_section(line)?.then_some(line));
         }
         Ok(None)
@@ -133,6 +138,14 @@ impl Fence {
         self.symbol == open.symbol && self.length >= open.length && self.indent < open.indent + 4 && !self.has_language
     }
 
+    /// Returns false only if the fence is seen to close without any word of an object, as around a log or a script.
+    fn may_hold_objects(&self, content: &[u8]) -> bool {
+        let mut lines = content.split(|byte| matches!(byte, b'\n' | b'\r')).flat_map(str::from_utf8);
+        let is_end = |line: &str| Self::parse(line).is_some_and(|fence| fence.closes(self));
+        let has_key = |line: &str| ["apiVersion", "schemaVersion", "metadata"].iter().any(|key| line.contains(key));
+        lines.find(|line| is_end(line) || has_key(line)).is_none_or(has_key)
+    }
+
     fn unindent<'a>(&self, line: &'a str) -> &'a str {
         &line[line.bytes().take(self.indent).take_while(|byte| b" \t>".contains(byte)).count()..]
     }
@@ -145,7 +158,7 @@ fn starts_with_any(line: &str, prefixes: &[&str]) -> bool {
 /// Returns whether the line has the key that marks a Kubernetes object or a saved snapshot.
 fn names_type(line: &str) -> bool {
     let text = line.trim_start_matches([' ', '\t', '-', '>', '\u{feff}']);
-    starts_with_any(text, &["apiVersion:", "schemaVersion:"])
+    starts_with_any(text.trim_start_matches(['{', '[']), &["apiVersion:", "schemaVersion:"])
         || text.starts_with(['{', '[', '"']) && (text.contains("\"apiVersion\"") || text.contains("\"schemaVersion\""))
 }
 

@@ -1,11 +1,7 @@
 //! Checks an object's `apiVersion` and `kind` against the kinds that the platforms read.
 
-use crate::platform;
+use crate::platform::{self, group_of};
 use crate::store::Kind;
-
-fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
-}
 
 /// A misspelled type would pass for a kind that no rule reads, and the object would be lost without a warning.
 pub fn is_misspelled(api_version: &str, name: &str) -> bool {

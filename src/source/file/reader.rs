@@ -128,7 +128,7 @@ impl<'a> LineReader<'a> {
         }
         self.filtered.drain(..std::mem::take(&mut self.filtered_position));
         if starts_line {
-            let kept = self.filter.apply(chunk, self.lines_read)?;
+            let kept = self.filter.apply(chunk, self.lines_read, &rest[length..])?;
             (chunk, self.is_dropping_line) = (kept.unwrap_or("\n"), kept.is_none());
         } else if self.is_dropping_line {
             return Ok(true);

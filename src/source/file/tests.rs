@@ -115,7 +115,7 @@ fn every_spelling_of_the_same_objects_reads_the_same() {
         ("a Markdown fence", format!("The dump:\n```json\nPS C:\\> kubectl get -o json\n{}```\n", json_list()).into()),
         ("a fence in a list", format!("- note: it hangs\n\n1. The dump:\n\n{}\nAny idea: why?\n", indent("   ", &format!("```yaml\n{plain}```"))).into()),
         ("a fence in a quotation", indent("> ", &format!("~~~\n{}~~~", json_list())).into()),
-        ("several fences", format!("```\nNAME  AGE\na  1d\n```\nOne:\n```\n{VERSION}```\n- and:\n  ```json\n  {node}\n  ```\nThanks").into()),
+        ("several fences", format!("```\nlevel: error: a: b\n```\nOne:\n```\n{VERSION}```\n- and:\n  ```json\n  {node}\n  ```\nThanks").into()),
         ("objects after a fence", format!("```\n{VERSION}```\n{NODE}").into()),
         ("a fence inside an object", format!("{VERSION}note: |\n  ```\n  a: b: c\n  ```\n---\n{NODE}").into()),
         ("a table before the objects", format!("$ oc get nodes\nNAME  AGE\na  1d\n$ oc get -o yaml\n{plain}").into()),
@@ -150,76 +150,29 @@ fn a_file_ends_at_its_first_error_which_is_named_with_its_line() {
     let plain = list(&[VERSION, NODE]);
     let [version, node] = values();
     let after = |damage: &str| format!("{NODE}---\n{damage}");
-    for (case, text, want, kept) in [
-        (
-            "a list without its end",
-            plain[..plain.find("  spec:").unwrap()].to_owned(),
-            "line 17: the file is cut off",
-            1,
-        ),
-        ("an object without its kind", after("apiVersion: v1\n"), "line 8: the file is malformed", 1),
-        (
-            "no name",
-            after("apiVersion: v1\nkind: Node\n"),
-            "line 8: the file is malformed: an object has no `metadata.name`",
-            1,
-        ),
-        (
-            "a comma after the last field",
-            json_list().replace("\"List\"", "\"List\","),
-            "line 35: the file is malformed: trailing comma",
-            2,
-        ),
-        (
-            "a misspelled kind",
-            after(&NODE.replace("Node", "node")),
-            "line 8: the file is malformed: an object's `apiVersion` or `kind`",
-            1,
-        ),
-        (
-            "a repeated key",
-            format!("{NODE}  unschedulable: false\n---\n{VERSION}"),
-            "line 7: the file is malformed: a key comes twice",
-            0,
-        ),
-        (
-            "a repeated key in JSON",
-            format!("{version}\n{}", node.to_string().replace("true", "true,\"unschedulable\":false")),
-            "line 2: the file is malformed: a key comes twice",
-            1,
-        ),
-        ("one bad item", list(&[NODE, "a: b: c", VERSION]), "line 9: the file is malformed", 1),
-        (
-            "JSON that ends early",
-            json_list()[..json_list().find("worker-0").unwrap()].to_owned(),
-            "line 27: the file is cut off",
-            1,
-        ),
-        (
-            "JSON with a space before each colon that ends early",
-            json_list()[..json_list().find("worker-0").unwrap()].replace("\":", "\" :"),
-            "line 27: the file is cut off",
-            1,
-        ),
-        (
-            "one bad line of JSON",
-            format!("{}\n{version}\n", &node.to_string()[..20]),
-            "line 1: the file is malformed",
-            0,
-        ),
-        (
-            "kubectl's error",
-            format!("Error from server (Forbidden): nodes\n{VERSION}"),
-            "line 1: the dump is incomplete",
-            1,
-        ),
-        ("one page", plain.replace("resourceVersion: \"\"", "continue: abc"), "line 1: the dump is incomplete", 2),
-        ("zeros from a crash", format!("{NODE}---\n{VERSION}\0\0\0"), "line 19: the file is malformed", 1),
+    let cut_json = json_list()[..json_list().find("worker-0").unwrap()].to_owned();
+    let twice = node.to_string().replace("true", "true,\"unschedulable\":false");
+    for (case, text, line, want, kept) in [
+        ("a list without its end", plain[..plain.find("  spec:").unwrap()].to_owned(), 17, "is cut off", 1),
+        ("an object without its kind", after("apiVersion: v1\n"), 8, "or no `kind`", 1),
+        ("no name", after("apiVersion: v1\nkind: Node\n"), 8, "has no `metadata.name`", 1),
+        ("a comma after the last field", json_list().replace("\"List\"", "\"List\","), 35, "trailing comma", 2),
+        ("a comma after the last item", format!("[{version},\n]"), 2, "a comma too many", 1),
+        ("a misspelled kind", after(&NODE.replace("Node", "node")), 8, "is misspelled", 1),
+        ("a repeated key", format!("{NODE}  unschedulable: false\n---\n{VERSION}"), 7, "a key comes twice", 0),
+        ("a repeated key in JSON", format!("{version}\n{twice}"), 2, "a key comes twice", 1),
+        ("one bad item", list(&[NODE, "a: b: c", VERSION]), 9, "is malformed", 1),
+        ("JSON that ends early", cut_json.clone(), 27, "is cut off", 1),
+        ("the same with a space before each colon", cut_json.replace("\":", "\" :"), 27, "is cut off", 1),
+        ("one bad line of JSON", format!("{}\n{version}\n", &node.to_string()[..20]), 1, "is malformed", 0),
+        ("kubectl's error", format!("Error from server (Forbidden): nodes\n{VERSION}"), 1, "is incomplete", 1),
+        ("one page", plain.replace("resourceVersion: \"\"", "continue: abc"), 1, "is incomplete", 2),
+        ("zeros from a crash", format!("{NODE}---\n{VERSION}\0\0\0"), 19, "is malformed", 1),
     ] {
         let input = read(text);
         let message = input.source.message.clone().unwrap();
-        assert!(input.source.partial && message.starts_with(&format!("dump, {want}")), "{case}: {message}");
-        assert_eq!(decoded(&input).len(), kept, "{case}");
+        assert!(message.starts_with(&format!("dump, line {line}: ")) && message.contains(want), "{case}: {message}");
+        assert_eq!((input.source.partial, decoded(&input).len()), (true, kept), "{case}");
     }
 }
 
@@ -300,7 +253,7 @@ fn the_newest_copy_of_an_object_wins_whatever_its_file_is_called() {
 }
 
 #[test]
-fn two_servers_in_one_folder_are_a_fault_that_names_both_files() {
+fn two_servers_in_one_folder_are_an_error_that_names_both_files() {
     let source =
         read(tar(&[("eu.yaml", cluster_copy("a", 1).as_bytes()), ("us.yaml", cluster_copy("b", 2).as_bytes())])).source;
     assert!(source.partial && source.warnings[0].starts_with("eu.yaml and us.yaml each hold"), "{source:?}");

@@ -21,6 +21,10 @@ use crate::platform::FileRole;
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 const TAR_BLOCK: u64 = 512;
 
+const ARCHIVE_TOO_LARGE: ErrorKind = ErrorKind::TooLarge { what: "an unpacked archive", bytes: MAX_ARCHIVE_BYTES };
+const NESTED_ARCHIVE: ErrorKind = ErrorKind::Incomplete("an archive in an archive is not opened; unpack the outer one");
+const LINK: ErrorKind = ErrorKind::Incomplete("a link in an archive is not followed; unpack the archive");
+
 /// Reports the length of each read.
 pub struct ProgressReader<'a, R> {
     pub reader: R,
@@ -50,8 +54,8 @@ pub fn modified(metadata: &fs::Metadata) -> Option<Time> {
     Some(Time::from_unix(since_epoch.ok()?.as_secs().try_into().ok()?))
 }
 
-pub fn folder(on_disk: &Path, report: &mut dyn FnMut(u64), loaded: &mut LoadedPath) -> io::Result<()> {
-    Walk { loaded, report, visited: HashSet::new() }.folder(on_disk, "", false)
+pub fn folder(disk_path: &Path, report: &mut dyn FnMut(u64), loaded: &mut LoadedPath) -> io::Result<()> {
+    Walk { loaded, report, visited: HashSet::new() }.folder(disk_path, "", false)
 }
 
 struct Walk<'a> {
@@ -63,46 +67,50 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     /// `prefix` is empty, or ends with `/`.
-    fn folder(&mut self, on_disk: &Path, prefix: &str, in_dump: bool) -> io::Result<()> {
+    fn folder(&mut self, disk_path: &Path, prefix: &str, in_dump: bool) -> io::Result<()> {
         if prefix.matches('/').count() > MAX_DEPTH {
             return Err(io::Error::other(ErrorKind::TooDeep));
         }
-        if !self.visited.insert(on_disk.canonicalize()?) {
+        if !self.visited.insert(disk_path.canonicalize()?) {
             return Ok(());
         }
-        let mut names = fs::read_dir(on_disk)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+        let mut names = fs::read_dir(disk_path)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
         names.sort();
         let in_dump = in_dump || names.iter().any(|name| layout::dump_root(&name.to_string_lossy()).is_some());
         for name in names {
             let path = format!("{prefix}{}", name.to_string_lossy());
-            if let Err(error) = self.child(&on_disk.join(name), &path, in_dump) {
+            if let Err(error) = self.child(&disk_path.join(name), &path, in_dump) {
                 self.loaded.fail(&path, error.into(), true);
             }
         }
         Ok(())
     }
 
-    fn child(&mut self, on_disk: &Path, path: &str, in_dump: bool) -> io::Result<()> {
-        if on_disk.is_dir() {
-            return if layout::is_skipped(path) { Ok(()) } else { self.folder(on_disk, &format!("{path}/"), in_dump) };
+    fn child(&mut self, disk_path: &Path, path: &str, in_dump: bool) -> io::Result<()> {
+        if disk_path.is_dir() {
+            return if layout::is_skipped(path) {
+                Ok(())
+            } else {
+                self.folder(disk_path, &format!("{path}/"), in_dump)
+            };
         }
         let file_type = layout::file_type(path);
         let is_skipped = match file_type {
             FileType::Skipped => true,
             // An archive inside a dump describes the same cluster at another time.
             FileType::Archive => in_dump,
-            FileType::MaybeObjects | FileType::Markdown => !on_disk.is_file(),
+            FileType::MaybeObjects | FileType::Markdown => !disk_path.is_file(),
             FileType::Objects => false,
         };
         if is_skipped {
             return Ok(());
         }
-        let metadata = fs::metadata(on_disk)?;
+        let metadata = fs::metadata(disk_path)?;
         if !metadata.is_file() {
             return Err(io::Error::other("it is a pipe or a device; give it its own --from"));
         }
         let entry = Entry { path, file_type, modified: modified(&metadata), prefix: Some(&format!("{path}/")) };
-        let mut reader = ProgressReader { reader: File::open(on_disk)?, report: self.report };
+        let mut reader = ProgressReader { reader: File::open(disk_path)?, report: self.report };
         file(&mut reader, entry, metadata.len(), self.loaded);
         Ok(())
     }
@@ -133,19 +141,11 @@ fn unpack(reader: &mut dyn Read, entry: Entry, size: u64, loaded: &mut LoadedPat
     }
     match entry.prefix {
         Some(prefix) if is_tar => archive(&mut BufReader::new(reader), prefix, loaded)?,
-        None if is_tar => {
-            loaded.fail(
-                entry.path,
-                ErrorKind::Incomplete("an archive in an archive is not opened; unpack the outer one"),
-                false,
-            );
-        }
+        None if is_tar => loaded.fail(entry.path, NESTED_ARCHIVE, false),
         _ if other_archives.iter().any(|magic| head(&reader).starts_with(magic)) => {
             return Err(io::Error::other("only tar and gzip are opened; unpack it, and pass the folder"));
         }
-        _ if size > MAX_FILE_BYTES => {
-            return Err(io::Error::other(ErrorKind::FILE_TOO_LARGE));
-        }
+        _ if size > MAX_FILE_BYTES => return Err(io::Error::other(ErrorKind::FILE_TOO_LARGE)),
         _ => {
             let restore = if let Some(FileRole::Altered(restore)) = role { Some(restore) } else { None };
             let mut parsed = ParsedFile { path: entry.path.into(), restore, ..ParsedFile::default() };
@@ -197,10 +197,7 @@ fn archive(reader: &mut dyn Read, prefix: &str, loaded: &mut LoadedPath) -> io::
         let size = member.size();
         total = total.saturating_add(size).saturating_add(TAR_BLOCK);
         if total > MAX_ARCHIVE_BYTES {
-            return Err(io::Error::other(ErrorKind::TooLarge {
-                what: "an unpacked archive",
-                bytes: MAX_ARCHIVE_BYTES,
-            }));
+            return Err(io::Error::other(ARCHIVE_TOO_LARGE));
         }
         budget.set(size + MAX_HEADER_BYTES);
         let name = String::from_utf8_lossy(&member.path_bytes()).into_owned();
@@ -215,11 +212,7 @@ fn archive(reader: &mut dyn Read, prefix: &str, loaded: &mut LoadedPath) -> io::
                 member.header().mtime().ok().and_then(|seconds| seconds.try_into().ok()).map(Time::from_unix);
             file(&mut member, Entry { path: &path, file_type, modified, prefix: None }, size, loaded);
         } else if file_type == FileType::Objects && (kind.is_symlink() || kind.is_hard_link()) {
-            loaded.fail(
-                &path,
-                ErrorKind::Incomplete("a link in an archive is not followed; unpack the archive"),
-                false,
-            );
+            loaded.fail(&path, LINK, false);
         }
         io::copy(&mut member, &mut io::sink())?;
         budget.set(MAX_HEADER_BYTES);
