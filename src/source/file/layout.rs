@@ -56,8 +56,8 @@ pub fn file_type(path: &str) -> FileType {
 
 /// Returns whether kubectl would take the name for a resource, as it does `machines.cluster.x-k8s.io` and `nodes.v1.`.
 fn is_resource_name(name: &str) -> bool {
+    let last_part = name.trim_end_matches('.').rsplit('.').next();
     // Providers have API groups of their own, so the top-level domain has to be enough.
-    let ends_like =
-        |group: &str| group.rsplit_once('.').is_some_and(|(_, domain)| name.rsplit('.').next() == Some(domain));
-    name.trim_end_matches('.').ends_with(".v1") || platform::kinds().iter().any(|kind| ends_like(kind.group))
+    let mut domains = platform::kinds().iter().filter_map(|kind| Some(kind.group.rsplit_once('.')?.1));
+    last_part == Some("v1") || domains.any(|domain| last_part == Some(domain))
 }
