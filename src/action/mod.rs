@@ -23,6 +23,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tokio::sync::watch;
 
 pub use audit::Audit;
+#[cfg(test)]
+pub use guard::body;
 pub use read::{Scope, read_afresh};
 pub use records::RecordReader;
 

@@ -219,30 +219,6 @@ pub struct Plan {
     pub patience: TimeDelta,
 }
 
-#[cfg(test)]
-impl Plan {
-    /// The change, pinned to the version of the object that was judged, for a test to apply to that object.
-    pub fn body(&self) -> Value {
-        use serde_json::json;
-        let (uid, version) = (&self.target.object.uid, &self.target.resource_version);
-        match &self.patch {
-            Patch::Merge(change) => {
-                let mut body = change.clone();
-                body["metadata"]["uid"] = json!(uid);
-                body["metadata"]["resourceVersion"] = json!(version);
-                body
-            }
-            Patch::Json(steps) => [
-                json!({"op": "test", "path": "/metadata/uid", "value": uid}),
-                json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}),
-            ]
-            .into_iter()
-            .chain(steps.iter().cloned())
-            .collect(),
-        }
-    }
-}
-
 /// A plan that passed the server's dry run: what the user sees and confirms.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Preview {

@@ -15,8 +15,13 @@ pub fn reason(code: &Code, problem: &Problem, place: impl Display, now: &Now) ->
     let condition = &problem.condition;
     let words = words_of(condition).map_or("no reason is given", Text::as_str).trim_start_matches("* ");
     let reason = code.overdue(format!("{words} ({place}: {} is {})", condition.kind, condition.status));
-    let rank = if problem.is_error() { Rank::Error } else { Rank::Late };
-    Reason { level: Level::Warning, rank, ..reason }.routine_for(Reason::ROUTINE_ERROR, condition.since, now)
+    let (rank, cause) =
+        if problem.is_error() { (Rank::Error, CONTROLLER_ERROR.cause) } else { (Rank::Late, code.cause) };
+    Reason { level: Level::Warning, rank, cause: cause.into(), ..reason }.routine_for(
+        Reason::ROUTINE_ERROR,
+        condition.since,
+        now,
+    )
 }
 
 /// The worst problem of the pool's own objects. A Machine that is not ready has a reason of its own, which quotes it.

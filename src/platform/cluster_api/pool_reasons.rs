@@ -236,7 +236,7 @@ impl Reasons<'_> {
             Some(problem) => causes::reason(code, problem, self.place(hit), now),
             None if is_young || (self.is_paused && hit.first.life == Life::Provisioning) => {
                 let message = self.message(format_args!("{} {coming}", machines(hit.count)), hit, quote);
-                Reason { level: Level::Info, rank: Rank::Step, ..code.because(message) }
+                Reason { level: Level::Info, rank: Rank::Step, cause: coming.into(), ..code.because(message) }
             }
             None => code.overdue(self.message(format_args!("{} {late}", machines(hit.count)), hit, quote)),
         });

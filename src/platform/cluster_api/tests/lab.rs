@@ -256,7 +256,7 @@ impl Lab {
         let name = plan.target.object.name.as_str();
         let mut lab = self.clone().with(name, &json!({"metadata": {"resourceVersion": "7"}}));
         let object = lab.get_mut(name);
-        *object = apply_patch(object, &plan.body()).unwrap();
+        *object = apply_patch(object, &crate::action::body(plan, object)).unwrap();
         lab
     }
 

@@ -53,7 +53,7 @@ impl Rehearsal {
         let plan = testing::plan(&self.store_of(name), name, &request, self.time).unwrap();
         let is_target = |(_, object): &(_, &serde_json::Value)| object["metadata"]["uid"] == *plan.target.object.uid;
         let address = self.world.objects().find(is_target).unwrap().0.clone();
-        self.world.edit(&address, |object| *object = apply_patch(object, &plan.body()).unwrap());
+        self.world.edit(&address, |object| *object = apply_patch(object, &crate::action::body(&plan, object)).unwrap());
     }
 
     /// Runs until the cluster is in that state, and returns how many minutes that took.

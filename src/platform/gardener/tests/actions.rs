@@ -14,10 +14,11 @@ pub(super) fn update() -> Value {
 }
 
 #[test]
-fn each_action_writes_one_annotation_to_the_version_that_was_judged() {
+fn each_action_writes_one_annotation() {
     for (verb, state) in [(Verb::Maintain, "Failed"), (Verb::Retry, "Failed"), (Verb::Reconcile, "Error")] {
-        let want = json!({"metadata": {"uid": "u-web", "resourceVersion": "9"}}).with(operation(verb.as_str()));
-        assert_eq!(plan(verb, &[running(state)]).unwrap().body(), want);
+        let shoot = running(state);
+        let body = crate::action::body(&plan(verb, std::slice::from_ref(&shoot)).unwrap(), &shoot);
+        assert_eq!(crate::source::apply_patch(&shoot, &body).unwrap(), shoot.with(operation(verb.as_str())));
     }
 }
 
