@@ -28,7 +28,7 @@ fn only_what_is_seen_or_proven_passes() {
         at_rest: true,
         ..in_state(State::Pending)
     };
-    for (case, cluster, with_version, without) in [
+    for (case, cluster, with_version, without) in vec![
         ("done", done(), Passed, Passed),
         ("never bumped", cluster(pool("1.32.9", &["1.32.9"])), Unfinished, Passed),
         ("never bumped, scaled to zero", cluster(Pool { total: Some(0), ..pool("1.32.9", &[]) }), Unfinished, Passed),
