@@ -23,12 +23,20 @@ pub enum Section {
     Data,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Mode {
+    /// The file is not Markdown.
+    #[default]
+    Plain,
+    /// The current line is in Markdown's own text, or in a fence without objects.
+    Prose,
+    Fenced,
+}
+
 #[derive(Default)]
 pub struct Filter {
-    is_markdown: bool,
+    mode: Mode,
     fence: Option<Fence>,
-    /// Whether the current line is in Markdown's own text, or in a fence without objects.
-    in_prose: bool,
     preamble_lines: usize,
     pub section: Section,
     /// Whether the start of the file has a line that looks like part of an object.
@@ -44,8 +52,7 @@ impl Filter {
     pub fn new(head: &str) -> Self {
         let mut filter = Self::default();
         filter.has_object = head.split(['\n', '\r']).any(|line| !filter.track_fence(line) && names_type(line));
-        filter.is_markdown = filter.fence.take().is_some() && filter.has_object;
-        filter.in_prose = filter.is_markdown;
+        filter.mode = if filter.fence.take().is_some() && filter.has_object { Mode::Prose } else { Mode::Plain };
         filter
     }
 
@@ -53,16 +60,17 @@ impl Filter {
     pub fn apply<'a>(&mut self, line: &'a str, number: usize, ahead: &[u8]) -> Result<Option<&'a str>, ErrorKind> {
         // Files that were joined with `cat` each bring their own byte order mark.
         let mut line = line.strip_prefix('\u{feff}').unwrap_or(line);
-        if self.is_markdown && self.track_fence(line) {
-            self.in_prose = self.fence.as_ref().is_none_or(|fence| !fence.may_hold_objects(ahead));
+        if self.mode != Mode::Plain && self.track_fence(line) {
+            let opens_objects = self.fence.as_ref().is_some_and(|fence| fence.may_hold_objects(ahead));
+            self.mode = if opens_objects { Mode::Fenced } else { Mode::Prose };
             self.section = Section::Preamble;
             return Ok(Some("---"));
         }
         if let Some(fence) = &self.fence {
             line = fence.unindent(line);
-        } else if self.in_prose && names_type(line) {
+        } else if self.mode == Mode::Prose && names_type(line) {
             // An object outside the fences must not be lost, so the rest of the file is read as plain text.
-            (self.is_markdown, self.in_prose) = (false, false);
+            self.mode = Mode::Plain;
         }
         if self.section == Section::Data && line.starts_with(' ') {
             return Ok(Some(line));
@@ -71,7 +79,7 @@ impl Filter {
             self.kubectl_error.get_or_insert(number);
         } else if line.starts_with("No resources found") {
             self.has_empty_result = true;
-        } else if !self.in_prose && !is_noise(line) {
+        } else if self.mode != Mode::Prose && !is_noise(line) {
             return Ok(self.track_section(line)?.then_some(line));
         }
         Ok(None)
@@ -107,7 +115,7 @@ impl Filter {
             Section::Table if starts_with_any(line, &["kind:", "- ", "{"]) => Section::Data,
             section => section,
         };
-        self.preamble_lines += usize::from(self.section != Section::Data && !self.is_markdown);
+        self.preamble_lines += usize::from(self.section != Section::Data && self.mode == Mode::Plain);
         match self.section {
             Section::Preamble if self.preamble_lines > MAX_PREAMBLE_LINES => Err(ErrorKind::NoObjects),
             Section::Table if self.preamble_lines > MAX_PREAMBLE_LINES => Err(ErrorKind::Table),
