@@ -62,6 +62,7 @@ fn main() -> std::process::ExitCode {
         rights::a_kind_that_may_be_listed_but_not_watched_is_polled,
         rights::without_machines_no_cluster_reads_as_done,
         rights::revoked_rights_are_named_and_the_rows_no_longer_read_as_done,
+        rights::restored_rights_bring_a_polled_kind_up_to_date_too,
         rights::the_rbac_that_doctor_prints_mends_what_it_found,
         rights::doctor_reports_each_context_by_itself,
         credentials::a_plugin_runs_once_and_is_told_about_its_cluster,

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::lab::{AT_FIRST, Lab, READ, gaps, states};
-use crate::support::{Proxy, Sandbox, eventually};
+use crate::lab::{AT_FIRST, Lab, READ, fronted, gaps, states};
+use crate::support::{Answer, Proxy, Sandbox, eventually};
 
 pub fn rights_in_one_namespace_are_enough() {
     let lab = Lab::new();
@@ -58,6 +58,35 @@ pub fn revoked_rights_are_named_and_the_rows_no_longer_read_as_done() {
     lab.server.grant(&user, None, READ, &["*"]);
     monitor.terminal.send("\x12");
     monitor.settles_on(&AT_FIRST);
+}
+
+/// Failed watches leave Machines to be polled, and the rights are revoked and restored between two polls.
+pub fn restored_rights_bring_a_polled_kind_up_to_date_too() {
+    let (lab, front) = fronted();
+    let mut cluster_lists = 0;
+    front.answer(move |seen| {
+        cluster_lists += usize::from(seen.is_list_of("clusters"));
+        if seen.is_watch() && (seen.is_for("machines") || seen.is_for("clusters")) {
+            Answer::Refuse(410)
+        } else if seen.is_list_of("clusters") && cluster_lists > 1 {
+            Answer::Refuse(403)
+        } else {
+            Answer::Forward
+        }
+    });
+    let sandbox = lab.via(front.url());
+    // The next poll is then half an hour away.
+    sandbox.write("config/fleetwatch/config.toml", "watch-period = \"1h\"");
+    let monitor = lab.open(sandbox);
+    monitor.until("polled Machines and forbidden Clusters", |fleet| {
+        let warnings = fleet["sources"][0]["warnings"].to_string();
+        warnings.contains("listed every") && fleet["sources"][0]["partial"] == true && warnings.contains("forbidden")
+    });
+    eventually("Clusters to be given up", || (front.count(|seen| seen.is_list_of("clusters")) > 3).then_some(()));
+
+    lab.add("busy", 0);
+    front.heal();
+    monitor.settles_on(&[("busy", "up-to-date"), ("done", "up-to-date")]);
 }
 
 pub fn the_rbac_that_doctor_prints_mends_what_it_found() {

@@ -168,7 +168,7 @@ impl Link {
         state.settings.is_loopback() && state.delays.is_some_and(|(least, _)| least < Duration::from_millis(30))
     }
 
-    /// Sleeps, unless the user asks to try again now.
+    /// Sleeps, unless the user asks to try again now, or a kind that was given up can be listed again.
     pub async fn pause(&self, length: Duration) {
         tokio::time::timeout(length, self.retry.notified()).await.ok();
     }

@@ -94,7 +94,10 @@ impl Reader {
             let pause = match self.list().await {
                 Ok(()) if self.mode != Mode::Watch => return self.enter(Phase::Current).await,
                 Ok(()) => {
-                    self.list_failures = 0;
+                    // The source may read as whole again now, so no other kind may sleep on until its next poll.
+                    if std::mem::take(&mut self.list_failures) >= TRIES {
+                        self.link.retry_now();
+                    }
                     self.follow(began.elapsed()).await.map(Some)
                 }
                 Err(trouble) => self.after_failed_list(trouble).await,
