@@ -1,92 +1,78 @@
-//! Upgrades run on a real API server while random faults strike, and the monitor has to tell the truth throughout.
+//! Random faults strike the real binary on real API servers, and it has to tell the truth throughout.
 //!
-//! `cargo bench --bench soak` takes `SOAK_MINUTES` (20), `SOAK_SEED` (1) and `SOAK_PROGRAM` (the binary just built).
+//! Short `rounds` of the gate and of actions run side by side, while one monitor goes through its `outages`.
+//! `docs/performance.md` describes the method and the settings.
 
-mod faults;
-mod rig;
+mod outages;
+mod rounds;
 #[path = "../../tests/support/mod.rs"]
 mod support;
-mod witness;
 
-use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use faults::FAULTS;
-use rig::Rig;
+use support::{Kubeconfig, Sandbox};
 
-const FAULTS_A_MINUTE: usize = 5;
+pub struct Settings {
+    seed: u64,
+    length: Duration,
+    /// In place of the binary just built.
+    program: Option<PathBuf>,
+}
 
-fn main() {
+impl Settings {
+    fn sandbox(&self, kubeconfig: &Kubeconfig) -> Sandbox {
+        let mut sandbox = Sandbox::new(kubeconfig);
+        if let Some(program) = &self.program {
+            sandbox.program.clone_from(program);
+        }
+        sandbox
+    }
+}
+
+/// What one half of the soak found.
+#[derive(Default)]
+pub struct Findings {
+    report: String,
+    faults_survived: usize,
+    /// Each says how to repeat it.
+    failures: Vec<String>,
+}
+
+fn main() -> ExitCode {
     // `cargo test --all-targets` runs benchmarks too, without this argument.
     if !std::env::args().any(|argument| argument == "--bench") {
-        return;
+        return ExitCode::SUCCESS;
     }
-    let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse::<u16>().expect("a whole number"));
-    let (minutes, seed) = (setting("SOAK_MINUTES", 20), setting("SOAK_SEED", 1));
-    let mut rig = Rig::start(seed.into());
-    let mut choice = fastrand::Rng::with_seed(seed.into());
-    let (mut times, mut usage, mut deck) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
+    let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect("a whole number"));
+    let settings = &Settings {
+        seed: number("SOAK_SEED").unwrap_or(1),
+        length: Duration::from_mins(number("SOAK_MINUTES").unwrap_or(20)),
+        program: std::env::var_os("SOAK_PROGRAM").map(|program| std::path::absolute(program).expect("a path")),
+    };
     let began = Instant::now();
-    while began.elapsed() < Duration::from_mins(minutes.into()) || usage.len() < FAULTS_A_MINUTE * usize::from(minutes)
-    {
-        // Dealt like cards, so that every fault has its turn.
-        if deck.is_empty() {
-            deck.extend(FAULTS);
-            choice.shuffle(&mut deck);
-        }
-        let Some(fault) = deck.pop() else { break };
-        let (shown, recovered) = rig.suffer(fault);
-        let now = footprint(rig.monitor.id());
-        eprintln!(
-            "{:>4}s  {:<28} shown {shown:>8.2?}  recovered {recovered:>8.2?}  {now:?}",
-            began.elapsed().as_secs(),
-            fault.name
-        );
-        times.entry(fault.name).or_default().push([shown, recovered]);
-        usage.push(now);
+    let halves = match (number("SOAK_ROUND"), std::env::var("SOAK_OUTAGE").ok()) {
+        (Some(round), _) => vec![rounds::repeat(settings, round)],
+        (None, Some(name)) => vec![outages::run(settings, &name)],
+        (None, None) => std::thread::scope(|scope| {
+            let outages = scope.spawn(|| outages::run(settings, ""));
+            vec![rounds::run(settings), outages.join().expect("the monitor starts")]
+        }),
+    };
+    for half in &halves {
+        println!("{}", half.report);
     }
-
-    println!("| fault | times | on screen after: median, longest | live again after: median, longest |");
-    println!("| --- | --- | --- | --- |");
-    for (name, times) in &times {
-        let [shown, recovered] = [0, 1].map(|column| {
-            let (median, longest) = spread(times.iter().map(|pair| pair[column]));
-            format!("{:.1} s, {:.1} s", median.as_secs_f32(), longest.as_secs_f32())
-        });
-        println!("| {name} | {} | {shown} | {recovered} |", times.len());
+    let failures: Vec<_> = halves.iter().flat_map(|half| &half.failures).collect();
+    for failure in &failures {
+        println!("FAILED: {failure}");
     }
-    let finishes = rig.witness.finishes();
     println!(
-        "\n{} faults in {} s with seed {seed}; the fleet agreed with a fresh snapshot after each.",
-        usage.len(),
-        began.elapsed().as_secs()
+        "{} faults survived and {} failures in {} s with seed {}.",
+        halves.iter().map(|half| half.faults_survived).sum::<usize>(),
+        failures.len(),
+        began.elapsed().as_secs(),
+        settings.seed
     );
-    println!("A cluster was shown as newly done {finishes} times, and was so each time.");
-    assert!(finishes > 0, "no upgrade was seen to end, so nothing was checked");
-
-    let usage: Vec<_> = usage.into_iter().flatten().collect();
-    let quarter = usage.len() / 4;
-    if quarter == 0 {
-        return println!("Memory and open files were not measured: that takes /proc and a few faults.");
-    }
-    for (column, what) in ["Memory in KiB", "Open files"].iter().enumerate() {
-        let [early, late] = [&usage[quarter..quarter * 2], &usage[usage.len() - quarter..]]
-            .map(|part| spread(part.iter().map(|sample| sample[column])).0);
-        println!("{what}: {early} in the second quarter, {late} in the last (medians).");
-        assert!(late <= early + early / 4, "{what} grew by more than a quarter");
-    }
-}
-
-/// The median and the greatest.
-fn spread<T: Ord + Copy>(values: impl Iterator<Item = T>) -> (T, T) {
-    let mut sorted: Vec<_> = values.collect();
-    sorted.sort_unstable();
-    (sorted[sorted.len() / 2], sorted[sorted.len() - 1])
-}
-
-/// Resident KiB and open files.
-fn footprint(process: u32) -> Option<[usize; 2]> {
-    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.split_whitespace().next()?;
-    Some([resident.parse().ok()?, std::fs::read_dir(format!("/proc/{process}/fd")).ok()?.count()])
+    if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

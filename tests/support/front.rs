@@ -66,14 +66,18 @@ pub enum Answer {
     ForwardThen(u16),
     /// The server carries the request out, and the connection breaks before the answer.
     ForwardThenCut,
+    /// The connection breaks, and the server never sees the request.
+    Cut,
     /// 200 with this body, and the server never sees the request.
     Body(String),
 }
 
 type Rule = Box<dyn FnMut(&Seen) -> Answer + Send>;
+type Rewrite = Box<dyn Fn(&Seen) -> Option<String> + Send>;
 
 struct State {
     rule: Rule,
+    rewrite: Rewrite,
     seen: Vec<Seen>,
 }
 
@@ -87,7 +91,8 @@ impl Front {
     pub fn to(server: &ApiServer) -> Self {
         let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).expect("a free port");
         let url = format!("http://{}", listener.local_addr().expect("its address"));
-        let state = Arc::new(Mutex::new(State { rule: Box::new(|_| Answer::Forward), seen: Vec::new() }));
+        let state = State { rule: Box::new(|_| Answer::Forward), rewrite: Box::new(|_| None), seen: Vec::new() };
+        let state = Arc::new(Mutex::new(state));
         let shared = (server.client.clone(), Arc::clone(&state));
         let task = RUNTIME.spawn(async move {
             let mut connections = JoinSet::new();
@@ -113,6 +118,11 @@ impl Front {
     /// Decides on every request from now on. The rule may call the [`ApiServer`], to change an object under a request.
     pub fn answer(&self, rule: impl FnMut(&Seen) -> Answer + Send + 'static) {
         lock(&self.state).rule = Box::new(rule);
+    }
+
+    /// Where `query` gives one, the server gets it in place of the client's.
+    pub fn rewrite(&self, query: impl Fn(&Seen) -> Option<String> + Send + 'static) {
+        lock(&self.state).rewrite = Box::new(query);
     }
 
     pub fn heal(&self) {
@@ -150,11 +160,14 @@ async fn serve(
     };
     let decide = move || {
         let mut state = lock(&state);
-        let answer = (state.rule)(&seen);
+        let decision = ((state.rule)(&seen), (state.rewrite)(&seen));
         state.seen.push(seen);
-        answer
+        decision
     };
-    let answer = tokio::task::spawn_blocking(decide).await?;
+    let (answer, query) = tokio::task::spawn_blocking(decide).await?;
+    if let Some(query) = query {
+        head.uri = format!("{}?{query}", head.uri.path()).parse()?;
+    }
     head.headers.remove("host");
     if matches!(answer, Answer::ForwardPlainly) {
         head.headers.remove("accept");
@@ -174,6 +187,7 @@ async fn serve(
             }
             Ok(response.body(b"Too many requests".to_vec().into())?)
         }
+        Answer::Cut => bail!("the connection is cut"),
         Answer::Body(body) => Ok(Response::new(body.into_bytes().into())),
         Answer::ForwardThen(code) => {
             forward.await?;

@@ -119,6 +119,10 @@ impl Terminal {
         !display.parser.screen().alternate_screen() && !display.parser.screen().hide_cursor()
     }
 
+    pub fn is_running(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
     pub fn id(&self) -> u32 {
         self.child.process_id().expect("a process")
     }
@@ -146,7 +150,7 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        if matches!(self.child.try_wait(), Ok(None)) {
+        if self.is_running() {
             self.signal("KILL");
             self.child.wait().ok();
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::rig::{READ, Rig};
+use super::rig::{READ, Rig};
 use crate::support::{Answer, Seen};
 
 pub struct Fault {
@@ -20,6 +20,7 @@ const STALE: &str = "lab stale";
 pub const FAULTS: &[Fault] = &[
     Fault { name: "server killed", begin: Rig::stop_server, sign: STALE, end: Rig::start_server },
     Fault { name: "cluster rebuilt", begin: |rig| rig.proxy.cut(), sign: STALE, end: Rig::rebuild_server },
+    Fault { name: "etcd frozen", begin: Rig::freeze_etcd, sign: STALE, end: Rig::thaw_etcd },
     Fault { name: "connections cut", begin: |rig| rig.proxy.cut(), sign: STALE, end: |rig| rig.proxy.heal() },
     Fault { name: "black hole", begin: |rig| rig.proxy.black_hole(), sign: STALE, end: |rig| rig.proxy.heal() },
     Fault { name: "asleep", begin: sleep, sign: STALE, end: |_| {} },

@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::faults::Fault;
+use super::faults::Fault;
+use super::witness::Witness;
+use crate::Settings;
 use crate::support::{ApiServer, Crd, Front, Kubeconfig, Proxy, Sandbox, Terminal, Upgrade, User, eventually};
-use crate::witness::Witness;
 
 pub const READ: &[&str] = &["get", "list", "watch"];
 
@@ -38,18 +39,12 @@ pub struct Rig {
 }
 
 impl Rig {
-    pub fn start(seed: u64) -> Self {
+    pub fn start(settings: &Settings) -> Self {
         let server = ApiServer::bare(&[]);
         let (front, user) = (Front::to(&server), server.new_user());
         let proxy = Proxy::to(front.port());
         let kubeconfig = Kubeconfig::default().context("lab", &server, &proxy.url().replace("https", "http"), &user);
-        let [home, direct] = [kubeconfig, server.kubeconfig()].map(|kubeconfig| {
-            let mut sandbox = Sandbox::new(&kubeconfig);
-            if let Some(program) = std::env::var_os("SOAK_PROGRAM") {
-                sandbox.program = std::path::absolute(program).expect("a path");
-            }
-            sandbox
-        });
+        let [home, direct] = [kubeconfig, server.kubeconfig()].map(|kubeconfig| settings.sandbox(&kubeconfig));
         let fleet: Vec<_> =
             (0..CLUSTERS).map(|number| (Upgrade::new("soak", &format!("c{number:02}"), 0), 0)).collect();
         let bystander = Upgrade::new("soak", "bystander", 0);
@@ -64,7 +59,7 @@ impl Rig {
         // Healthy rows are folded away otherwise.
         monitor.send("z");
         witness.watch(&monitor);
-        let (rng, last_step) = (fastrand::Rng::with_seed(seed), Instant::now());
+        let (rng, last_step) = (fastrand::Rng::with_seed(settings.seed), Instant::now());
         Self {
             monitor,
             witness,
@@ -83,8 +78,8 @@ impl Rig {
     }
 
     /// Returns how long the screen took to show the fault, and the source to be live and whole after its end.
-    pub fn suffer(&mut self, fault: &Fault) -> (Duration, Duration) {
-        let (lull, length) = (self.rng.u64(..1500), self.rng.u64(..3000));
+    pub fn suffer(&mut self, fault: &Fault, rng: &mut fastrand::Rng) -> (Duration, Duration) {
+        let (lull, length) = (rng.u64(..1500), rng.u64(..3000));
         self.work_for(Duration::from_millis(lull));
         self.witness.look_for(fault.sign);
         (fault.begin)(self);
@@ -169,6 +164,16 @@ impl Rig {
 
     pub fn start_server(&mut self) {
         self.server.start();
+        self.is_up = true;
+    }
+
+    pub fn freeze_etcd(&mut self) {
+        self.is_up = false;
+        self.server.freeze_etcd();
+    }
+
+    pub fn thaw_etcd(&mut self) {
+        self.server.thaw_etcd();
         self.is_up = true;
     }
 
