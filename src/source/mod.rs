@@ -73,8 +73,8 @@ pub trait Server: Send + Sync {
 
     /// Lists `kinds` and what their objects want, in one namespace or all, most recent and not from a cache.
     /// A kind gives [`Event::Hidden`] unless all its pages were listed, and also if its API group fails discovery.
-    /// Only a kind that the server does not have gives no event. Where all namespaces are forbidden, a kind gives
-    /// [`Event::Dropped`] and is read in the context's own, as in the feed.
+    /// Only a kind that the server does not have gives no event. A kind for which the feed has fallen back to the
+    /// context's namespace gives [`Event::Dropped`] and is read there.
     fn read<'a>(
         &'a self,
         kinds: &'a [&'static Kind],

@@ -37,6 +37,7 @@ fn main() -> std::process::ExitCode {
         partial::a_namespace_that_does_not_exist_is_named,
         partial::a_fresh_read_leaves_out_no_kind_page_or_group,
         partial::the_feed_leaves_out_no_kind_page_or_group,
+        partial::a_fresh_read_does_not_fall_back_where_the_watch_saw_all_namespaces,
         partial::a_discovery_that_keeps_failing_is_stale,
         outages::a_killed_server_is_stale_and_takes_no_write_until_it_is_back,
         outages::a_cluster_rebuilt_at_the_same_address_is_listed_afresh,

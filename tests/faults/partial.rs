@@ -101,6 +101,17 @@ pub fn a_fresh_read_leaves_out_no_kind_page_or_group() {
     assert_eq!(front.count(Seen::is_write), 0);
 }
 
+pub fn a_fresh_read_does_not_fall_back_where_the_watch_saw_all_namespaces() {
+    let ((lab, front), other) = (fronted(), Lab::new());
+    front.answer(|seen| {
+        let is_wide = seen.is_list_of("clusters") && !seen.path.contains("/namespaces/");
+        if is_wide && !seen.query.contains("resourceVersion=0") { Answer::Refuse(403) } else { Answer::Forward }
+    });
+    let [first, second] = [&lab, &other].map(|lab| format!("{}/done", lab.namespace));
+    let ran = lab.via(front.url()).run(&["pause", &first, &second, "--dry-run"]).exits(1);
+    assert!(!ran.says("forbidden to list clusters").stderr.contains("is gone"));
+}
+
 pub fn a_discovery_that_keeps_failing_is_stale() {
     let (lab, front) = fronted();
     let sandbox = lab.via(front.url());

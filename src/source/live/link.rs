@@ -18,6 +18,7 @@ use super::settings::Settings;
 use super::trouble::Trouble;
 use super::{Options, client};
 use crate::model::{Text, Time};
+use crate::store::Shelf;
 
 /// How often a token file is read again, as in client-go.
 const TOKEN_FILE_PERIOD: TimeDelta = TimeDelta::minutes(1);
@@ -49,6 +50,8 @@ struct State {
     catalog: Option<Arc<Catalog>>,
     /// The resources that the running watches read.
     watched: Vec<Served>,
+    /// The shelves for which a feed has fallen back to the context's namespace.
+    narrowed: Vec<Shelf>,
 }
 
 struct Lease {
@@ -87,6 +90,7 @@ impl Link {
             client: None,
             catalog: None,
             watched: Vec::new(),
+            narrowed: Vec::new(),
         };
         Self {
             name: name.into(),
@@ -140,6 +144,16 @@ impl Link {
 
     pub fn set_watched(&self, watched: Vec<Served>) {
         self.state().watched = watched;
+    }
+
+    pub fn is_narrowed(&self, shelf: &Shelf) -> bool {
+        self.state().narrowed.contains(shelf)
+    }
+
+    pub fn note_narrowed(&self, shelf: &Shelf) {
+        if !self.is_narrowed(shelf) {
+            self.state().narrowed.push(shelf.clone());
+        }
     }
 
     pub fn hear(&self) {

@@ -154,6 +154,7 @@ impl Reader {
         let is_forbidden = trouble.code() == Some(403);
         let was_never_allowed = is_forbidden && self.version.is_empty();
         if was_never_allowed && self.may_list_fallback().await {
+            self.link.note_narrowed(&self.target.shelf);
             self.line.tell(News::Narrow).await;
             return Ok(None);
         }
@@ -191,6 +192,10 @@ impl Reader {
     /// Only a refusal rules the fallback out. Any other failure is then reported for that namespace, with its cause.
     async fn may_list_fallback(&self) -> bool {
         let Some(namespace) = &self.target.fallback else { return false };
+        // Only the feed tells the user of a fallback. One that it has not made would pass for a read of everything.
+        if self.mode == Mode::Fresh && !self.link.is_narrowed(&self.target.shelf) {
+            return false;
+        }
         // From the cache, so that the first screen does not wait for etcd.
         let path = format!("{}limit=1&resourceVersion=0", self.target.query(namespace));
         let accept = metadata_only("PartialObjectMetadataList");
