@@ -8,8 +8,8 @@ use super::Round;
 use super::audit::Write;
 use super::command::{Action, Consent, Outcome, Verb};
 use super::fault::{Effect, Fault};
-use super::fleet::{CONTEXTS, Cluster, Fleet};
-use crate::support::path_of;
+use super::fleet::{Cluster, Fleet};
+use crate::support::{Upgrade, path_of};
 
 /// What one server says after a round.
 pub struct Evidence<'a> {
@@ -104,8 +104,8 @@ fn check_writes(round: &Round, outcome: &Outcome, context: usize, server: &Evide
     let asked: Vec<_> = match round.command.verb {
         Verb::Act(action, consent) if consent.is_given() => {
             let here = round.command.meant().into_iter().filter(|cluster| cluster.context == context);
-            let targets = here.map(|cluster| server.target(cluster, action));
-            targets.filter(|target| was_previewed(outcome, context, target)).map(|target| path_of(&target)).collect()
+            let previewed = here.filter(|cluster| was_previewed(outcome, &server.fleet.upgrade(*cluster)));
+            previewed.map(|cluster| path_of(&server.target(cluster, action))).collect()
         }
         _ => Vec::new(),
     };
@@ -127,9 +127,9 @@ fn check_writes(round: &Round, outcome: &Outcome, context: usize, server: &Evide
     violations
 }
 
-fn was_previewed(outcome: &Outcome, context: usize, target: &Value) -> bool {
-    let text = |at| target.pointer(at).and_then(Value::as_str).unwrap_or_default();
-    let object = format!("{}/{} in {}\n", text("/kind"), text("/metadata/name"), text("/metadata/namespace"));
-    let context = format!("(context {})", CONTEXTS[context]);
-    outcome.output.split("\n\n").any(|preview| preview.contains(&context) && preview.contains(&object))
+/// A preview names a cluster in its heading, or in its list of clusters.
+fn was_previewed(outcome: &Outcome, cluster: &Upgrade) -> bool {
+    let name = format!("{}/{}", cluster.namespace, cluster.name);
+    let is_preview = |line: &&str| ["pause ", "maintain ", "  cluster "].iter().any(|start| line.starts_with(start));
+    outcome.output.lines().filter(is_preview).any(|line| line.contains(&name))
 }

@@ -154,13 +154,15 @@ impl Command {
             }
         });
         if is_asked {
-            let phrase = match (consent, terminal.output().matches("\n  target ").count(), action) {
-                (Consent::Declined, ..) => "no".to_owned(),
-                (_, 1, Action::Roll) => self.first_name().to_owned(),
-                (_, 1, _) => "yes".to_owned(),
-                (_, previews, _) => previews.to_string(),
+            let output = terminal.output();
+            let count = output.split_once("This acts on ").and_then(|(_, rest)| rest.split(' ').next());
+            let phrase = match (consent, count, action) {
+                (Consent::Declined, ..) => "no",
+                (_, Some(count), _) => count,
+                (_, None, Action::Roll) => self.first_name(),
+                (_, None, _) => "yes",
             };
-            terminal.send(&phrase);
+            terminal.send(phrase);
             eventually("the echo", || terminal.output().ends_with(&format!(": {phrase}")).then_some(()));
             // An Enter that follows at once is taken for part of a paste.
             std::thread::sleep(Duration::from_millis(50));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::command::{Command, Verb};
+use super::command::{Action, Command, Verb};
 use super::pick;
 use crate::support::{Answer, Seen};
 
@@ -115,7 +115,9 @@ impl Fault {
                 pick(rng, &[(40, Effect::Refused(code)), (8, Effect::Cut), (8, Effect::Truncated), (1, Effect::Hung)])
             }
         };
-        let limit = pick(rng, &[(4, usize::MAX), (1, 1), (1, 3)]);
+        // A paced run waits minutes for a follow-up that it cannot read, which is longer than a round may take.
+        let longest = if matches!(command.verb, Verb::Act(Action::PauseInTurn, _)) { 5 } else { usize::MAX };
+        let limit = pick(rng, &[(4, longest), (1, 1), (1, 3)]);
         Self { limit, ..Self::lasting(rng.usize(..command.contexts), part, effect, Stage::draw(rng, command)) }
     }
 

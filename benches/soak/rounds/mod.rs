@@ -110,7 +110,10 @@ pub fn run(settings: &Settings) -> Findings {
 
 /// Plays one round alone, and shows it.
 pub fn repeat(settings: &Settings, number: u64) -> Findings {
-    let ([east, west], round) = (start_servers(), Round::draw(settings.seed, number));
+    let round = Round::draw(settings.seed, number);
+    // Shown first, in case the command hangs.
+    eprintln!("{round}\n");
+    let [east, west] = start_servers();
     let played = Lane::new(0, [&east, &west]).play(settings, &round);
     if played.violations.is_empty() {
         eprintln!("{}", played.transcript);
