@@ -8,13 +8,16 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use tokio::sync::{Semaphore, mpsc, watch};
 
+use super::continuation::recorded_preview;
 use super::follow::POLL;
 use super::health::HealthCheck;
 use super::journal::Journal;
 use super::read::SharedReads;
 use super::send::Accepted;
 use super::{Desk, MAX_REQUESTS};
-use crate::model::{Change, Cluster, ClusterId, Entry, Preview, Report, RunOptions, Stage, Text, Time};
+use crate::model::{
+    Change, Cluster, ClusterId, Delivery, Entry, Preview, Report, RunMember, RunOptions, Stage, Text, Time,
+};
 
 /// A stage, and a sentence about it.
 pub(super) type News = (Stage, Text);
@@ -45,20 +48,23 @@ impl Desk {
     /// Gives at most `at_once` clusters their turn together, and starts no more after one that did not finish well.
     /// A turn lasts from the guards until the action has finished and the cluster is healthy.
     ///
+    /// The clusters that an earlier run left `in_flight` have their turn from the start, and are not written to.
+    ///
     /// After `stop`, nothing new is sent and the follow-ups end. A write under way is waited for, so each cluster's
     /// last report is true.
     pub async fn run(
         &self,
         previews: Vec<Preview>,
+        in_flight: Vec<RunMember>,
         options: RunOptions,
         reports: mpsc::UnboundedSender<Report>,
         stop: watch::Receiver<bool>,
     ) {
         let mut run = Run::new(self, options, reports, stop);
-        match Journal::begin(self.audit.runs_folder(), &previews, &run.options).await {
+        match Journal::begin(self.audit.runs_folder(), &previews, &in_flight, &run.options).await {
             Ok(journal) => {
                 run.journal = journal;
-                run.take_turns(&previews).await;
+                run.take_turns(&previews, &in_flight).await;
                 run.journal.close().await;
             }
             Err(why) => {
@@ -81,13 +87,21 @@ impl<'a> Run<'a> {
         Self { desk, options, journal: Journal::default(), reads, slots, doubtful: Mutex::default(), reports, stop }
     }
 
-    async fn take_turns(&self, previews: &[Preview]) {
+    async fn take_turns(&self, previews: &[Preview], in_flight: &[RunMember]) {
+        let inherited: Vec<_> = in_flight
+            .iter()
+            .filter_map(|member| Some((recorded_preview(member, previews.first()?)?, member)))
+            .collect();
         for preview in previews {
             self.report(preview, Stage::Queued, Text::default());
         }
         let (mut waiting, mut turns) = (previews.iter(), FuturesUnordered::new());
         let mut passed: Vec<(&Preview, Accepted)> = Vec::new();
         let mut halted = None;
+        for (preview, member) in &inherited {
+            self.announce(preview, member);
+            turns.push(self.resume_turn(preview, member).boxed());
+        }
         loop {
             if self.is_stopped() {
                 halted.get_or_insert_with(|| interrupted().1);
@@ -98,9 +112,10 @@ impl<'a> Run<'a> {
             }
             if waiting.len() > 0 {
                 // Harm can show only after a turn has ended.
-                for (preview, accepted) in
-                    passed.extract_if(.., |(preview, accepted)| self.has_relapsed(preview, accepted))
-                {
+                let relapsed: Vec<_> =
+                    passed.extract_if(.., |(preview, accepted)| self.has_relapsed(preview, accepted)).collect();
+                for (preview, accepted) in relapsed {
+                    self.warn_unless(self.journal.reopen_turn(preview).await);
                     self.set_doubtful(&preview.cluster, true);
                     turns.push(self.end_turn(preview, accepted, "it is healthy again".into(), None).boxed());
                 }
@@ -118,11 +133,33 @@ impl<'a> Run<'a> {
                 TurnEnd::Passed(accepted) => passed.push((preview, accepted)),
                 TurnEnd::Failed((Stage::NotSent, _)) | TurnEnd::Dropped => {}
                 TurnEnd::Failed((stage, message)) => {
+                    // A write with an unknown outcome may be at work, so a continuation waits for it.
+                    if stage != Stage::Unknown {
+                        self.warn_unless(self.journal.end_turn(preview, stage).await);
+                    }
                     halted.get_or_insert_with(|| {
                         format!("the run stopped at {}: {stage} ({message})", preview.cluster).into()
                     });
                 }
             }
+        }
+    }
+
+    /// Says what is waited for. This makes no entry in the timeline, which has the write already.
+    fn announce(&self, preview: &Preview, member: &RunMember) {
+        let (cluster, verb) = (preview.cluster.clone(), preview.plan.request.verb);
+        let check = HealthCheck::new(verb, member.write.as_ref().and_then(|write| write.was_healthy), None);
+        self.set_doubtful(&cluster, check.obstacle(member.find_in(&self.desk.snapshot()).map(Arc::as_ref)).is_some());
+        let perhaps = if member.delivery == Delivery::Sent { "" } else { "perhaps, " };
+        let message = format!("{perhaps}by the earlier run; waiting until it has finished and is healthy").into();
+        self.reports.send(Report { cluster, verb, stage: Stage::Sent, message }).ok();
+    }
+
+    async fn resume_turn<'p>(&self, preview: &'p Preview, member: &RunMember) -> (&'p Preview, TurnEnd) {
+        match self.unless_stopped(self.adopt(preview, member)).await {
+            Some(Ok(accepted)) => self.follow_turn(preview, accepted).await,
+            Some(Err(end)) => self.fail(preview, end),
+            None => (preview, TurnEnd::Dropped),
         }
     }
 
@@ -132,6 +169,10 @@ impl<'a> Run<'a> {
             Err(end) => return self.fail(preview, end),
         };
         self.report(preview, Stage::Sent, preview.plan.summary.clone());
+        self.follow_turn(preview, accepted).await
+    }
+
+    async fn follow_turn<'p>(&self, preview: &'p Preview, accepted: Accepted) -> (&'p Preview, TurnEnd) {
         match self.unless_stopped(self.follow(preview, &accepted)).await {
             Some((Stage::Finished, message)) => self.end_turn(preview, accepted, message, self.options.soak()).await,
             Some(end) => self.fail(preview, end),
@@ -149,6 +190,7 @@ impl<'a> Run<'a> {
     ) -> (&'p Preview, TurnEnd) {
         match self.unless_stopped(self.verify(preview, &accepted, soak)).await {
             Some(None) => {
+                self.warn_unless(self.journal.end_turn(preview, Stage::Finished).await);
                 self.report(preview, Stage::Finished, message);
                 (preview, TurnEnd::Passed(accepted))
             }

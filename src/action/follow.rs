@@ -21,7 +21,8 @@ impl Run<'_> {
     /// Reports each stage on the way, and returns the last. A lost connection only delays it.
     pub(super) async fn follow(&self, preview: &Preview, accepted: &Accepted) -> News {
         let reply = &accepted.reply;
-        let mut course = Course::new(Time::present(), preview.plan.patience);
+        let mut course =
+            Course { has_moved: accepted.has_moved, ..Course::new(Time::present(), preview.plan.patience) };
         loop {
             tokio::time::sleep(POLL).await;
             let Some(watched) = self.watched(preview, accepted) else { return Written::gone(reply) };

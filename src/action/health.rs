@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 use super::bulk::{News, Run};
 use super::follow::POLL;
 use super::send::Accepted;
-use crate::model::{Cluster, Operation, Preview, Stage, State, Text, Time, UNHEALTHY, Verb, span};
+use crate::model::{Cluster, Operation, Preview, Stage, State, Text, Time, Verb, span};
 use crate::platform;
 
 /// Sound rollouts make a cluster unhealthy for up to 3 minutes, so a run waits this long before it stops.
@@ -57,7 +57,7 @@ impl HealthCheck {
             }
             (_, Some(cluster)) if cluster.healthy == Some(false) => {
                 let harm = outage(cluster).filter(|_| self.was_healthy != Some(false));
-                let doubt = (Stage::Unhealthy, format!("not healthy: {}", cause(cluster)).into());
+                let doubt = (Stage::Unhealthy, format!("not healthy: {}", cluster.why_unhealthy()).into());
                 Some(harm.map_or(Obstacle::Doubt(doubt), Obstacle::Harm))
             }
             (_, Some(cluster)) if cluster.healthy == Some(true) || cluster.state == State::Hibernated => None,
@@ -150,12 +150,15 @@ impl Run<'_> {
 /// The end of a turn whose cluster has not served for minutes, by its conditions' own times.
 pub(super) fn outage(cluster: &Cluster) -> Option<News> {
     let since = cluster.unhealthy_since.filter(|_| cluster.outage && cluster.stale_since.is_none())?;
-    Some((Stage::Unhealthy, format!("not healthy for {}: {}", span(Time::present() - since), cause(cluster)).into()))
+    Some((
+        Stage::Unhealthy,
+        format!("not healthy for {}: {}", span(Time::present() - since), cluster.why_unhealthy()).into(),
+    ))
 }
 
-fn cause(cluster: &Cluster) -> &str {
-    let reason = cluster.reasons.iter().find(|reason| reason.is(&UNHEALTHY)).or(cluster.why());
-    reason.map_or("it does not serve", |reason| &reason.message)
+/// The health that a turn is judged against. A cluster that is not meant to serve has none.
+pub(super) fn health_before(cluster: &Cluster) -> Option<bool> {
+    cluster.healthy.filter(|_| !matches!(cluster.state, State::Creating | State::Deleting | State::Hibernated))
 }
 
 fn length(duration: Duration) -> String {

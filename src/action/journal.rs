@@ -6,12 +6,13 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::audit::{append, blocking, new_id, open};
-use crate::model::{Delivery, Preview, RunMember, RunOptions, RunRecord, Text, Time};
+use crate::model::{Delivery, Preview, RunMember, RunOptions, RunRecord, Stage, Text, Time, WriteRecord};
 
 const VERSION: u32 = 1;
 /// An older run is no longer offered.
@@ -20,8 +21,30 @@ const MAX_AGE: TimeDelta = TimeDelta::days(7);
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum Update {
-    Cluster { uid: Text, delivery: Delivery },
-    Stopped { stopped: Text },
+    Cluster {
+        uid: Text,
+        delivery: Delivery,
+    },
+    Stopped {
+        stopped: Text,
+    },
+    Write {
+        uid: Text,
+        write: Box<WriteRecord>,
+    },
+    Ended {
+        uid: Text,
+        ended: Stage,
+    },
+    /// The cluster has turned unhealthy after its turn, so the run waits for it again.
+    Reopened {
+        reopened: Text,
+    },
+}
+
+/// The write comes first, so that a cluster that counts as written to can be followed up.
+fn written(uid: &Text, delivery: Delivery, write: &WriteRecord) -> [Update; 2] {
+    [Update::Write { uid: uid.clone(), write: Box::new(write.clone()) }, Update::Cluster { uid: uid.clone(), delivery }]
 }
 
 /// The record of this process's own run. The default stores nothing, as in the demo.
@@ -34,13 +57,22 @@ pub(super) struct Journal {
 
 impl Journal {
     /// Returns once the run is on the disk, and earlier runs of the same request no longer offer its clusters.
-    pub async fn begin(folder: Option<PathBuf>, previews: &[Preview], options: &RunOptions) -> Result<Self, String> {
+    pub async fn begin(
+        folder: Option<PathBuf>,
+        previews: &[Preview],
+        in_flight: &[RunMember],
+        options: &RunOptions,
+    ) -> Result<Self, String> {
         let (Some(folder), Some(first)) = (folder, previews.first()) else { return Ok(Self::default()) };
         let member = |preview: &Preview| RunMember {
             cluster: preview.cluster.clone(),
             uid: preview.cluster_uid.clone(),
             delivery: Delivery::Queued,
+            write: None,
+            end: None,
         };
+        let inherited = in_flight.iter().filter_map(|it| Some(written(&it.uid, it.delivery, it.write.as_ref()?)));
+        let inherited: Vec<_> = inherited.flatten().collect();
         let run = RunRecord {
             version: VERSION,
             id: new_id().into(),
@@ -48,7 +80,7 @@ impl Journal {
             user: first.user.clone(),
             request: first.plan.request.clone(),
             options: options.clone(),
-            clusters: previews.iter().map(member).collect(),
+            clusters: in_flight.iter().cloned().chain(previews.iter().map(member)).collect(),
             stopped: None,
             is_live: true,
         };
@@ -57,7 +89,10 @@ impl Journal {
             let (earlier, path) = (read_all(&folder), path(&folder, &run.id));
             let file = open(&path)?;
             file.lock()?;
-            append(&path, &[&run])?;
+            // One write, so that a cluster in flight is never on record as one that has yet to be sent.
+            let lines = inherited.iter().map(serde_json::to_value);
+            let lines: Result<Vec<_>, _> = [serde_json::to_value(&run)].into_iter().chain(lines).collect();
+            append(&path, &lines?)?;
             earlier.iter().try_for_each(|(path, old)| supersede(path, old, &run))?;
             Ok(Self { id: run.id, file: Some((path, file)) })
         };
@@ -65,17 +100,34 @@ impl Journal {
     }
 
     pub async fn mark(&self, preview: &Preview, delivery: Delivery) -> Result<(), String> {
-        self.append(Update::Cluster { uid: preview.cluster_uid.clone(), delivery }).await
+        self.append([Update::Cluster { uid: preview.cluster_uid.clone(), delivery }]).await
+    }
+
+    pub async fn mark_written(
+        &self,
+        preview: &Preview,
+        delivery: Delivery,
+        write: Arc<WriteRecord>,
+    ) -> Result<(), String> {
+        self.append(written(&preview.cluster_uid, delivery, &write)).await
+    }
+
+    pub async fn end_turn(&self, preview: &Preview, ended: Stage) -> Result<(), String> {
+        self.append([Update::Ended { uid: preview.cluster_uid.clone(), ended }]).await
+    }
+
+    pub async fn reopen_turn(&self, preview: &Preview) -> Result<(), String> {
+        self.append([Update::Reopened { reopened: preview.cluster_uid.clone() }]).await
     }
 
     pub async fn stop(&self, why: Text) -> Result<(), String> {
-        self.append(Update::Stopped { stopped: why }).await
+        self.append([Update::Stopped { stopped: why }]).await
     }
 
-    async fn append(&self, update: Update) -> Result<(), String> {
+    async fn append<const N: usize>(&self, updates: [Update; N]) -> Result<(), String> {
         let Some((path, _)) = &self.file else { return Ok(()) };
         let file = path.clone();
-        let written = blocking(move || append(&file, &[update])).await;
+        let written = blocking(move || append(&file, &updates)).await;
         written.map_err(|error| format!("the run's record {} cannot be written: {error}", path.display()))
     }
 
@@ -119,14 +171,15 @@ fn read(path: &Path) -> Option<RunRecord> {
     let index: std::collections::HashMap<_, _> = run.clusters.iter().map(|it| it.uid.clone()).zip(0..).collect();
     // A line that was cut short came before its write, or leaves that write unknown.
     for update in lines.filter_map(|line| serde_json::from_slice(line).ok()) {
+        let mut change = |uid: Text, change: &dyn Fn(&mut RunMember)| {
+            index.get(&uid).into_iter().for_each(|position: &usize| change(&mut run.clusters[*position]));
+        };
         match update {
             Update::Stopped { stopped } => run.stopped = Some(stopped),
-            Update::Cluster { uid, delivery } => {
-                if let Some(&position) = index.get(&uid) {
-                    let member: &mut RunMember = &mut run.clusters[position];
-                    member.delivery = delivery;
-                }
-            }
+            Update::Cluster { uid, delivery } => change(uid, &|member| member.delivery = delivery),
+            Update::Write { uid, write } => change(uid, &|member| member.write = Some(Arc::from(write.clone()))),
+            Update::Ended { uid, ended } => change(uid, &|member| member.end = Some(ended)),
+            Update::Reopened { reopened } => change(reopened, &|member| member.end = None),
         }
     }
     Some(RunRecord { is_live, ..run })

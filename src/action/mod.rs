@@ -6,6 +6,7 @@
 
 mod audit;
 mod bulk;
+mod continuation;
 mod follow;
 mod guard;
 mod health;

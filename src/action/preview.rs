@@ -6,9 +6,10 @@ use std::time::Instant;
 use futures::StreamExt;
 use serde_json::Value;
 
+use super::health::health_before;
 use super::read::SharedReads;
 use super::{Desk, MAX_REQUESTS, guard};
-use crate::model::{Cluster, Plan, PlanError, Preview, Refusal, Request, Text, Time};
+use crate::model::{Cluster, Plan, PlanError, Preview, Refusal, Request, Text, Time, Verb};
 use crate::source::{Fault, Reply, Server};
 
 /// A test of a patch can fail harmlessly, as when somebody adds the object's first annotation.
@@ -54,7 +55,15 @@ impl Desk {
         if is_bulk && plan.changes_nothing {
             return Err(PlanError::NothingToChange);
         }
-        let notes = try_out(server, &mut plan).await.map_err(PlanError::Failed)?;
+        let mut notes = try_out(server, &mut plan).await.map_err(PlanError::Failed)?;
+        // Health comes and goes, so it stays out of the plan, which must be the same at the write.
+        if request.verb == Verb::Maintain && health_before(&fresh) == Some(false) {
+            let note = format!(
+                "It is not healthy now: {}; the run will not stop for it, except in a soak",
+                fresh.why_unhealthy()
+            );
+            notes.insert(0, note.into());
+        }
         let (server, user) = (server.address(), server.user());
         Ok(Preview { cluster: fresh.id, cluster_uid: fresh.object.uid, server, user, at, plan, notes })
     }

@@ -9,9 +9,7 @@ use super::bulk::{News, Run, interrupted};
 use super::guard;
 use super::preview::{MAX_CONFLICTS, check_identity, fetch_target, refusal, too_busy};
 use super::read::FreshRead;
-use crate::model::{
-    Cluster, ClusterKey, Delivery, Outcome, Plan, PlanError, Preview, Refusal, Stage, State, Text, Time,
-};
+use crate::model::{Cluster, ClusterKey, Delivery, Outcome, Plan, PlanError, Preview, Refusal, Stage, Text, Time};
 use crate::platform;
 use crate::source::{Fault, Server};
 
@@ -27,6 +25,8 @@ pub(super) struct Accepted {
     pub key: Option<ClusterKey>,
     /// The cluster's health just before the write.
     pub was_healthy: Option<bool>,
+    /// It is known that a stall from now on is not one that had begun before the write.
+    pub has_moved: bool,
 }
 
 /// A confirmed write whose guards have passed again.
@@ -55,7 +55,7 @@ impl Run<'_> {
         self.report(preview, Stage::Sending, Text::default());
         let result = self.send_until_answered(preview).await;
         let delivery = match &result {
-            Ok(_) => Delivery::Sent,
+            Ok(_) => return result,
             Err((Stage::NotSent, _)) => Delivery::Queued,
             Err((Stage::Refused, _)) => Delivery::Refused,
             Err(_) => Delivery::Unknown,
@@ -71,12 +71,11 @@ impl Run<'_> {
             let Checked { server, cluster, .. } = &checked;
             match self.write(preview, &checked).await? {
                 Attempt::Stored(reply) => {
-                    let should_serve = !matches!(cluster.state, State::Creating | State::Deleting | State::Hibernated);
-                    return Ok(Accepted {
-                        reply,
-                        key: cluster.key(),
-                        was_healthy: cluster.healthy.filter(|_| should_serve),
-                    });
+                    let write = self.write_record(preview, cluster, &reply);
+                    let accepted =
+                        Accepted { reply, key: cluster.key(), was_healthy: write.was_healthy, has_moved: false };
+                    self.warn_unless(self.journal.mark_written(preview, Delivery::Sent, write).await);
+                    return Ok(accepted);
                 }
                 Attempt::Rejected(fault @ Fault::Throttled { pause, .. }) => {
                     throttled = throttled.saturating_add(pause);
@@ -120,7 +119,8 @@ impl Run<'_> {
         let (server, plan, before, audit) = (checked.server, &preview.plan, &checked.before, &self.desk.audit);
         let body = guard::body(plan, before);
         let unrecorded = |why: String| refused(Refusal::new(format!("nothing was sent, since {why}")));
-        self.journal.mark(preview, Delivery::Unknown).await.map_err(unrecorded)?;
+        let write = self.write_record(preview, &checked.cluster, before);
+        self.journal.mark_written(preview, Delivery::Unknown, write).await.map_err(unrecorded)?;
         let reason = self.options.reason.clone();
         let record = audit.intent(preview, before, &body, self.journal.id.clone(), reason).await.map_err(unrecorded)?;
         // Syncing the records to the disk takes long enough for an interrupt to arrive.
@@ -182,8 +182,11 @@ fn plan_again(read: &FreshRead, preview: &Preview, now: Time) -> Result<Cluster,
     if target.object != confirmed.target.object || rests_on_spec && target.generation != confirmed.target.generation {
         return Err(changed("its target was edited or replaced"));
     }
-    if has_aged || plan != *confirmed {
-        return Err(changed("something else would follow now"));
+    if plan != *confirmed {
+        return Err(changed("somebody else may just have written to it; look again"));
+    }
+    if has_aged {
+        return Err(changed("time has passed, and something else would follow now"));
     }
     Ok(cluster)
 }

@@ -28,7 +28,7 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
         snapshot.clusters().iter().try_for_each(|cluster| write_cluster(&mut out, cluster, snapshot))?;
     }
     out.flush()?;
-    act::unfinished::mention(&snapshot.records);
+    act::unfinished::mention(snapshot.records.abandoned().filter(|run| run.has_any_of(snapshot.clusters().iter())));
     Ok(chosen.report())
 }
 

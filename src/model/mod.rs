@@ -3,6 +3,7 @@
 mod action;
 mod cluster;
 mod condition;
+mod continuation;
 mod key;
 mod labels;
 mod maintenance;
@@ -38,7 +39,7 @@ pub use pool::{Activity, Machine, Pool, Role};
 pub use reason::{
     Advice, Code, Level, NOT_PROVEN, NOT_VISIBLE, Rank, Reason, SHARED_CODES, UNHEALTHY, VERSION_UNKNOWN, sort_reasons,
 };
-pub use run::{Delivery, Pause, Records, RunMember, RunOptions, RunRecord};
+pub use run::{Delivery, Pause, Records, RunMember, RunOptions, RunRecord, WriteRecord};
 pub use seen::Seen;
 pub use snapshot::{Attention, Recalled, SCHEMA_VERSION, Snapshot, Source, SourceState, Unlisted, Update};
 pub use text::Text;

@@ -1,14 +1,15 @@
 //! What is on record of confirmed runs and of pauses, whichever process made them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::wording::{clock, count};
-use super::{Cluster, ClusterId, Entry, Request, Snapshot, Text, Time, span};
+use super::{Cluster, ClusterId, Entry, ObjectRef, Request, Snapshot, Stage, Text, Time, span};
 
 /// A controller notes a pause sooner than this. A later `Paused` condition tells of another pause.
 const PAUSE_NOTED_WITHIN: TimeDelta = TimeDelta::minutes(2);
@@ -49,6 +50,25 @@ pub enum Delivery {
     Superseded,
 }
 
+/// What another process needs to follow a write up.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WriteRecord {
+    /// The time of the preview.
+    pub at: Time,
+    pub target: ObjectRef,
+    /// The target's generation before the write.
+    pub generation: i64,
+    pub patch: Value,
+    pub effects: Vec<Text>,
+    pub changes_nothing: bool,
+    pub patience_seconds: i64,
+    pub was_healthy: Option<bool>,
+    pub was_stalled: bool,
+    /// The target's metadata and status after the write, or before it while the outcome is unknown.
+    pub object: Value,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunMember {
     #[serde(flatten)]
@@ -56,6 +76,32 @@ pub struct RunMember {
     pub uid: Text,
     #[serde(skip)]
     pub delivery: Delivery,
+    #[serde(skip)]
+    pub write: Option<Arc<WriteRecord>>,
+    /// How its turn ended, if the run saw that.
+    #[serde(skip)]
+    pub end: Option<Stage>,
+}
+
+impl RunMember {
+    /// A cluster that was created again under its name is another cluster.
+    pub fn is(&self, cluster: &Cluster) -> bool {
+        self.uid == cluster.object.uid && self.cluster.name == cluster.id.name
+    }
+
+    pub fn find_in<'a>(&self, fleet: &'a Snapshot) -> Option<&'a Arc<Cluster>> {
+        let in_place = fleet.get(&self.cluster).filter(|cluster| self.is(cluster));
+        in_place.or_else(|| fleet.clusters().iter().find(|cluster| self.is(cluster)))
+    }
+}
+
+/// How many of `members` are among `clusters`.
+fn count_among<'a>(
+    members: impl IntoIterator<Item = &'a RunMember>,
+    clusters: impl IntoIterator<Item = &'a Arc<Cluster>>,
+) -> usize {
+    let members: HashSet<_> = members.into_iter().map(|it| (&it.uid, &it.cluster.name)).collect();
+    clusters.into_iter().filter(|it| members.contains(&(&it.object.uid, &it.id.name))).count()
 }
 
 /// A run as it was confirmed, and how far it has come.
@@ -93,6 +139,31 @@ impl RunRecord {
         self.clusters.iter().filter(|member| matches!(member.delivery, Delivery::Queued | Delivery::Refused))
     }
 
+    pub fn has_any_of<'a>(&'a self, clusters: impl IntoIterator<Item = &'a Arc<Cluster>>) -> bool {
+        count_among(&self.clusters, clusters) > 0
+    }
+
+    /// A warning for whoever acts on `clusters` in bulk, if this run has yet to send to some of them.
+    pub fn overlap(&self, clusters: &[Arc<Cluster>], now: Time) -> Option<String> {
+        let shared = count_among(self.rest(), clusters);
+        (shared > 0).then(|| {
+            format!("unfinished run {} has yet to send {shared} of these clusters ({})", self.id, self.sentence(now))
+        })
+    }
+
+    /// The clusters that were written to, or may have been, and whose turn the run did not see end.
+    /// Each has the id under which `fleet` shows it.
+    pub fn in_flight(&self, fleet: &Snapshot) -> Vec<RunMember> {
+        let is_open = |it: &&RunMember| {
+            matches!(it.delivery, Delivery::Sent | Delivery::Unknown) && it.write.is_some() && it.end.is_none()
+        };
+        let locate = |member: &RunMember| {
+            let cluster = member.find_in(fleet).map_or(&member.cluster, |found| &found.id).clone();
+            RunMember { cluster, ..member.clone() }
+        };
+        self.clusters.iter().filter(is_open).map(locate).collect()
+    }
+
     /// The [`Self::rest`] as the fleet has it now, and a sentence on the part that is not in view.
     /// A cluster that was created again under its name is another cluster.
     pub fn rest_in(&self, fleet: &Snapshot) -> (Vec<Arc<Cluster>>, Option<String>) {
@@ -108,6 +179,14 @@ impl RunRecord {
         (found, (!missing.is_empty()).then(|| format!("not in view ({remedy}): {}", missing.join(", "))))
     }
 
+    pub fn why_unfinished(&self) -> &str {
+        match &self.stopped {
+            Some(why) => why,
+            None if self.is_live => "the run is still under way",
+            None => "its process ended",
+        }
+    }
+
     /// Such as `maintain: 1 of 8 sent; confirmed by anna at 10:42 (INC-123); the run was interrupted`.
     pub fn sentence(&self, now: Time) -> String {
         let others = [(Delivery::Unknown, "with an unknown outcome"), (Delivery::Superseded, "in a later run")];
@@ -115,11 +194,7 @@ impl RunRecord {
             0 => String::new(),
             number => format!(", {number} {words}"),
         });
-        let end = match &self.stopped {
-            Some(why) => why,
-            None if self.is_live => "the run is still under way",
-            None => "its process ended",
-        };
+        let end = self.why_unfinished();
         format!(
             "{}: {} of {} sent{}; {end}; confirmed by {} at {}{}",
             self.request.verb.as_str(),
@@ -159,6 +234,11 @@ impl Records {
     /// The unfinished runs that no process works on.
     pub fn abandoned(&self) -> impl Iterator<Item = &RunRecord> {
         self.runs.iter().filter(|run| !run.is_live)
+    }
+
+    /// The newest abandoned run that has a cluster in `fleet`, or else the newest.
+    pub fn offered(&self, fleet: &Snapshot) -> Option<&RunRecord> {
+        self.abandoned().find(|run| run.has_any_of(fleet.clusters().iter())).or_else(|| self.abandoned().next())
     }
 
     /// Who paused the cluster or one of its pools, when and why: `paused by anna at 10:42: INC-123`.

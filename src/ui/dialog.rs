@@ -6,7 +6,9 @@ use tui_input::Input;
 
 use super::cursor::Motion;
 use super::message::Ticket;
-use crate::model::{Cluster, Confirmation, PlanError, Preview, Refusal, Request, RunOptions, Snapshot, Text};
+use crate::model::{
+    Cluster, Confirmation, PlanError, Preview, Refusal, Request, RunMember, RunOptions, Snapshot, Text,
+};
 
 /// The soaks that a key steps through, in seconds.
 const SOAKS: [u64; 5] = [60, 300, 600, 1800, 3600];
@@ -30,6 +32,10 @@ pub struct Dialog {
     pub ticket: Ticket,
     pub request: Request,
     pub items: Vec<Item>,
+    /// What unfinished runs have to do with it. This comes before all else.
+    pub lead: Vec<String>,
+    /// The clusters that the continued run has left in flight.
+    pub inherited: Vec<RunMember>,
     /// What the items leave out.
     pub remark: Option<String>,
     pub at_once: usize,
@@ -55,6 +61,8 @@ impl Dialog {
             at_once: request.verb.default_at_once(clusters.len()),
             request,
             items: clusters.iter().map(|cluster| Item { cluster: Arc::clone(cluster), answer: None }).collect(),
+            lead: Vec::new(),
+            inherited: Vec::new(),
             remark: None,
             soak_seconds: None,
             reason: Input::default(),
@@ -86,7 +94,7 @@ impl Dialog {
 
     /// How many clusters may be in flight together.
     pub fn in_flight(&self) -> usize {
-        self.at_once.min(self.previews().count()).max(1)
+        self.at_once.min(self.previews().count() + self.inherited.len()).max(1)
     }
 
     /// To the next longer soak, and after the longest to none.

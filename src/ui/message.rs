@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::Key;
 use crate::model::{
-    Cluster, ClusterId, ObjectRef, PlanError, Preview, Records, Report, Request, RunOptions, Snapshot, Text, Time,
+    Cluster, ClusterId, ObjectRef, PlanError, Preview, Records, Report, Request, RunMember, RunOptions, Snapshot, Text,
+    Time,
 };
 
 /// Ties an answer to its question, so that a late one cannot fill a later dialog.
@@ -75,6 +76,8 @@ pub enum Job {
     Send {
         ticket: Ticket,
         previews: Vec<Preview>,
+        /// What an earlier run has sent. It is only waited for.
+        in_flight: Vec<RunMember>,
         options: RunOptions,
     },
     /// Send nothing more of this run.

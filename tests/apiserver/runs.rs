@@ -17,6 +17,7 @@ pub fn a_killed_run_is_named_at_the_next_start_and_its_rest_is_offered() {
     says(&running, "killed/s1: sent");
     assert!(!lab.run("status").stderr.contains("of 8 sent"), "a live run is offered");
     lab.run("continue --yes").exits(1).says("another process is still working on it");
+    lab.run("retry s2 s3 --yes").exits(1).says("the run is still under way").says("let it end");
     lab.run("snapshot -o markdown").says("1 of 8 sent; the run is still under way");
 
     running.signal("KILL");
@@ -27,7 +28,10 @@ pub fn a_killed_run_is_named_at_the_next_start_and_its_rest_is_offered() {
     }
     lab.run("continue").exits(2).says("--yes");
     let preview = lab.run("continue --dry-run").exits(0).says("retry 7 clusters").stdout;
-    assert!(!preview.contains("killed/s1") && lab.writes() == 1, "{preview}");
+    assert!(preview.contains("Still in flight: killed/s1.") && !preview.contains("Shoot/s1"), "{preview}");
+    assert_eq!(lab.writes(), 1);
+    lab.shoot("other", "Succeeded");
+    assert_eq!([lab.run("status other").stderr.lines().count(), lab.run("status").stderr.lines().count()], [0, 1]);
 
     // A namesake was never confirmed.
     lab.server.delete(&shoots[7]);
@@ -50,7 +54,7 @@ pub fn a_write_that_was_in_flight_at_a_kill_is_not_offered_again() {
     running.signal("KILL");
     running.finish();
     let preview = lab.run("continue --dry-run").exits(0).says("0 of 2 sent, 1 with an unknown outcome").stdout;
-    assert!(preview.contains("in-flight/s001") && !preview.contains("in-flight/s000"), "{preview}");
+    assert!(preview.contains("Shoot/s001") && !preview.contains("Shoot/s000"), "{preview}");
 }
 
 pub fn the_next_screen_offers_the_rest_of_a_run_whose_terminal_closed() {
@@ -80,15 +84,19 @@ pub fn the_next_screen_offers_the_rest_of_a_run_whose_terminal_closed() {
     screen.wait_for("1 at once");
     assert_eq!(lab.writes(), 1);
     enter(&screen, "7");
+    screen.wait_for_line(&["hung-up/s1", "by the earlier run"]);
+    assert_eq!(lab.writes(), 1);
+    lab.pick_up(&shoots[0]);
+    lab.end_run(&shoots[0], "Succeeded");
     screen.wait_for_line(&["hung-up/s2", "sent"]);
     screen.wait_for_no("of 8 sent");
     assert_eq!((lab.writes(), lab.operation(&shoots[1])), (2, json!("retry")));
     assert!(lab.audit().iter().all(|line| line["reason"] == "INC-7"));
 
     screen.send("\x18");
-    screen.wait_for("1 of 7 sent");
+    screen.wait_for("2 of 8 sent");
     screen.send(":discard\r");
-    screen.wait_for_no("1 of 7 sent");
+    screen.wait_for_no("2 of 8 sent");
 }
 
 pub fn the_row_says_who_paused_a_cluster_in_another_process() {
@@ -98,6 +106,8 @@ pub fn the_row_says_who_paused_a_cluster_in_another_process() {
     screen.resize(200, 48);
     screen.wait_for("lab live");
     lab.run("pause pay --reason INC-123 --yes").exits(0);
+    let again = lab.run("pause pay --yes").says("already paused").stderr;
+    assert!(!again.contains("--pool"), "{again}");
     let at = lab.audit()[1]["at"].as_str().expect("a time")[11..16].to_owned();
     screen.wait_for_line(&["who/pay", "paused by admin at", &format!("{at}: INC-123")]);
     for line in ["status", "status pay", "snapshot -o markdown", "status --no-history"] {
@@ -126,4 +136,15 @@ pub fn the_monitor_cannot_tell_after_a_write_whose_outcome_is_unknown() {
     screen.wait_for("outcome unknown");
     screen.send("\x03");
     assert_eq!(screen.finish(), Some(5));
+}
+
+pub fn an_unfinished_run_never_blocks_a_pause() {
+    let lab = Lab::new("urgent");
+    for name in ["a", "b"] {
+        lab.server.apply_all(&lab.capi(name).steady(NEW, 1));
+    }
+    lab.front.answer(|request| if request.is_write() { Answer::Refuse(403) } else { Answer::Forward });
+    lab.run("pause a b --at-once 1 --yes").exits(1).says("the run stopped at urgent/a");
+    lab.front.answer(|_| Answer::Forward);
+    lab.run("pause a b --yes").exits(0).says("has yet to send 2 of these clusters").says("sent (2 clusters)");
 }

@@ -52,6 +52,14 @@ pub fn a_script_stops_at_the_second_of_five_which_comes_up_unhealthy() {
     lab.run("snapshot -o markdown").says("2 of 5 sent; the run stopped at wave/b").says("### wave/b (lab)");
     // Only the preview lists the Shoots. A turn reads its own.
     assert_eq!(lab.front.count(|request| crate::reads::is_fresh_list(request, "shoots")), 1);
+
+    let again = lab.run("maintain -l wave=canary --yes").exits(1).says("fleetwatch continue").says("--discard").stdout;
+    let first = again.lines().next().unwrap_or_default();
+    assert!(first.starts_with("warning: unfinished run") && first.contains("the run stopped at wave/b"), "{again}");
+    assert_eq!(lab.writes(), 2);
+    lab.run("continue --dry-run").exits(0).says("wave/b is still unhealthy");
+    set_health(&lab, &shoots[1], "True", 0);
+    lab.run("continue --dry-run").exits(0).says("wave/b is healthy now");
 }
 
 pub fn the_screen_stops_at_the_second_of_five_which_comes_up_unhealthy() {
@@ -106,6 +114,8 @@ pub fn an_outage_in_mid_upgrade_stops_the_run_and_an_earlier_one_does_not() {
     let [a, b, c] = ["a", "b", "c"].map(|name| healthy_shoot(&lab, name));
     set_health(&lab, &a, "False", 60);
     let running = lab.spawn("maintain a b c --yes");
+    says(&running, "outage/a: It is not healthy now");
+    says(&running, "; the run will not stop for it");
     upgrade(&lab, &a, "False");
     lab.pick_up(&b);
     set_health(&lab, &b, "False", 6);
@@ -144,4 +154,39 @@ pub fn a_preview_leads_with_what_follows_and_skips_what_has_nothing_to_change() 
     let order = ["Kubernetes update cannot be undone", "layout/a:", "layout/b:", "gardener.cloud/operation"].map(place);
     assert!(order.is_sorted() && preview.find("1.33.6") < order[1], "{preview}");
     lab.run("maintain current --dry-run").exits(0).says("gardener.cloud/operation");
+}
+
+pub fn a_continuation_waits_for_the_cluster_in_flight_and_stops_for_its_harm() {
+    let lab = Lab::new("inherit");
+    let [a, b] = ["a", "b"].map(|name| healthy_shoot(&lab, name));
+    // The second process dies too, so it must have passed the cluster on.
+    for (line, sign) in [("maintain a b --yes", "inherit/a: sent"), ("continue --yes", "by the earlier run; waiting")] {
+        let running = lab.spawn(line);
+        says(&running, sign);
+        running.signal("KILL");
+        running.finish();
+    }
+    let running = lab.spawn("continue --yes");
+    upgrade(&lab, &a, "False");
+    says(&running, "inherit/a: verifying: not healthy");
+    set_health(&lab, &a, "False", 6);
+    running.finish().exits(1).says("the run stopped at inherit/a: unhealthy");
+    assert_untouched(&lab, &[b]);
+    assert_eq!(lab.writes(), 1);
+}
+
+pub fn a_continuation_soaks_the_cluster_in_flight_and_then_goes_on() {
+    let lab = Lab::new("inherit-soak");
+    let [a, b] = ["a", "b"].map(|name| healthy_shoot(&lab, name));
+    let running = lab.spawn("maintain a b --soak 1s --yes");
+    says(&running, "inherit-soak/a: sent");
+    running.signal("HUP");
+    running.finish();
+    upgrade(&lab, &a, "True");
+    let running = lab.spawn("continue --yes");
+    upgrade(&lab, &b, "True");
+    let out = running.finish().exits(0).stdout;
+    let places = ["/a: verifying: done; it must stay so", "/a: finished", "/b: sent"].map(|part| out.find(part));
+    assert!(places[0].is_some() && places.is_sorted(), "{out}");
+    assert_eq!(lab.writes(), 2);
 }

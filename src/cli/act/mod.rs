@@ -17,8 +17,8 @@ use super::session::{Purpose, Session};
 use super::{Exit, Invocation, Stop, interrupted, report_sources, say};
 use crate::model::wording::count;
 use crate::model::{
-    Cluster, ClusterId, Outline, PlanError, Preview, Report, Request, RunOptions, RunRecord, Stage, Text, Verb,
-    parse_span,
+    Cluster, ClusterId, Outline, PlanError, Preview, Report, Request, RunMember, RunOptions, RunRecord, Stage, Text,
+    Verb, parse_span,
 };
 
 pub const INTERRUPTED: &str = "Interrupted: nothing more is sent. Waiting for the answers to the writes in flight.";
@@ -73,7 +73,8 @@ impl RunArgs {
 enum Selected<'a> {
     Names,
     Selector,
-    Rest(&'a RunRecord),
+    /// With the clusters that the run has left in flight.
+    Rest(&'a RunRecord, &'a [RunMember]),
 }
 
 #[derive(Debug, clap::Args)]
@@ -110,7 +111,6 @@ pub async fn run(invocation: &Invocation, verb: Verb, target: Option<String>, ar
 }
 
 async fn act(invocation: &Invocation, session: &Session, request: &Request, args: &Args) -> anyhow::Result<Exit> {
-    unfinished::mention(&session.records());
     let fleet = session.listed(invocation.options.deadline).await;
     let unread = report_sources(&fleet);
     let chosen = invocation.select(&fleet, &args.clusters)?;
@@ -141,14 +141,27 @@ async fn preview_and_send(
     args: &RunArgs,
 ) -> anyhow::Result<Exit> {
     let is_named = matches!(selected, Selected::Names);
+    let is_bulk = !is_named || clusters.len() > 1;
+    let mut records = session.records();
+    records.runs.retain(|other| !matches!(selected, Selected::Rest(run, _) if run.id == other.id));
+    let remedies =
+        unfinished::warn(&records, clusters, is_bulk).context("cannot show the preview, so nothing was sent")?;
     let (mut previews, mut left_out) = (Vec::new(), Vec::new());
     let sort = |index: usize, answer| match answer {
         Ok(preview) => previews.push(preview),
         Err(error) => left_out.push((clusters[index].as_ref(), error)),
     };
-    session.desk.preview(clusters, request, !is_named || clusters.len() > 1, sort).await;
+    session.desk.preview(clusters, request, is_bulk, sort).await;
     // A closed pipe is an error here, since nothing is written whose preview could not be shown.
     print_preview(request, &previews, &left_out).context("cannot show the preview, so nothing was sent")?;
+
+    // A script that is run again must not pass the cluster that stopped it. A pause is urgent, and does no such harm.
+    if args.yes && !args.dry_run && request.verb != Verb::Pause && !remedies.is_empty() {
+        bail!(
+            "refused, since an unfinished run has yet to send some of these clusters; nothing was sent\n{}",
+            remedies.join("\n")
+        );
+    }
 
     // A selector is expected to catch some clusters that the action does not apply to.
     let applies_to_none = previews.is_empty() && left_out.iter().all(|(_, error)| *error != PlanError::NothingToChange);
@@ -165,23 +178,26 @@ async fn preview_and_send(
         say(if previews.is_empty() { "Nothing was sent." } else { "Dry run: nothing was written." });
         return Ok(exit);
     }
-    let options = args.options(match selected {
-        Selected::Rest(run) => run.options.clone(),
-        _ => RunOptions { at_once: request.verb.default_at_once(previews.len()), ..RunOptions::default() },
-    });
+    let (defaults, in_flight) = match selected {
+        Selected::Rest(run, in_flight) => (run.options.clone(), in_flight),
+        _ => (RunOptions { at_once: request.verb.default_at_once(previews.len()), ..RunOptions::default() }, &[][..]),
+    };
+    let options = args.options(defaults);
     if !args.yes && !confirm::ask(request.verb, &previews, &options)? {
         bail!("not confirmed, so nothing was sent");
     }
-    Ok(match send(session, previews, options).await? {
+    Ok(match send(session, previews, in_flight, options).await? {
         Exit::Done => exit,
         worse => worse,
     })
 }
 
 /// The option to add, where the verb is on offer only for a part of the cluster.
-fn hint(cluster: &Cluster, request: &Request) -> &'static str {
+fn hint(cluster: &Cluster, request: &Request, error: &PlanError) -> &'static str {
     match request.verb {
         _ if !cluster.actions.lacks_target(request) => "",
+        // The refusal can be about the cluster itself, as when it is paused already.
+        Verb::Pause | Verb::Resume if !error.to_string().to_lowercase().contains("pool") => "",
         Verb::Retry => " (name one with --machine)",
         _ => " (name one with --pool)",
     }
@@ -202,14 +218,20 @@ fn print_preview(request: &Request, previews: &[Preview], left_out: &[(&Cluster,
     print(&[("follows", effects), ("warning", warnings), ("follows", own_effects), ("cluster", clusters)])?;
     for (cluster, error) in left_out {
         let (id, word) = (&cluster.id, if error.is_skip() { "skipped" } else { "refused" });
-        say(format_args!("{word} {id} in {}: {error}{}", id.source, hint(cluster, request)));
+        say(format_args!("{word} {id} in {}: {error}{}", id.source, hint(cluster, request, error)));
     }
     print(&[("server", servers), ("patch", patches)])
 }
 
-async fn send(session: &Session, previews: Vec<Preview>, options: RunOptions) -> anyhow::Result<Exit> {
+async fn send(
+    session: &Session,
+    previews: Vec<Preview>,
+    in_flight: &[RunMember],
+    options: RunOptions,
+) -> anyhow::Result<Exit> {
     let has_soak = options.soak_seconds.is_some();
-    let (mut unanswered, is_paced) = (previews.len(), options.at_once < previews.len() || has_soak);
+    let mut unanswered = previews.len() + in_flight.len();
+    let is_paced = options.at_once < unanswered || has_soak;
     let (reporter, mut reports) = mpsc::unbounded_channel::<Report>();
     let (stop, stopped) = watch::channel(false);
     let mut interrupt = std::pin::pin!(interrupted()?);
@@ -243,8 +265,9 @@ async fn send(session: &Session, previews: Vec<Preview>, options: RunOptions) ->
             }
         }
     };
-    tokio::join!(session.desk.run(previews, options, reporter, stopped), listen);
-    for line in Report::summary(latest.values()) {
+    tokio::join!(session.desk.run(previews, in_flight.to_vec(), options, reporter, stopped), listen);
+    let is_own = |report: &&Report| in_flight.iter().all(|member| member.cluster != report.cluster);
+    for line in Report::summary(latest.values().filter(is_own)) {
         writeln!(io::stdout(), "{line}").ok();
     }
     let stages = || latest.values().map(|report| report.stage);

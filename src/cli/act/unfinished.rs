@@ -1,6 +1,7 @@
 //! `fleetwatch continue`: the rest of a run that ended early, through a new preview.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use anyhow::{anyhow, bail};
 
@@ -9,7 +10,7 @@ use crate::action::RecordReader;
 use crate::cli::args::non_empty;
 use crate::cli::session::{Purpose, Session};
 use crate::cli::{Exit, Invocation, Stop, paths, report_sources, say};
-use crate::model::{Records, RunRecord, Time};
+use crate::model::{Cluster, Records, RunRecord, Time};
 
 #[derive(Debug, clap::Args)]
 #[group(id = "unfinished")]
@@ -53,7 +54,9 @@ async fn send_rest(
     if let Some(missing) = &missing {
         say(format_args!("error: {missing}"));
     }
-    let origin = super::Selected::Rest(run);
+    run.continuation_lead(&fleet).iter().try_for_each(|line| writeln!(io::stdout(), "{line}"))?;
+    let in_flight = run.in_flight(&fleet);
+    let origin = super::Selected::Rest(run, &in_flight);
     Ok(match preview_and_send(session, &clusters, &run.request, origin, args).await? {
         Exit::Done if missing.is_some() => Exit::Error,
         exit => exit,
@@ -79,9 +82,30 @@ fn describe(run: &RunRecord) -> String {
 }
 
 /// Tells a user who starts anew what an earlier process left unsent.
-pub fn mention(records: &Records) {
-    for run in records.abandoned() {
-        say(format_args!("warning: unfinished {}", describe(run)));
-        say(format_args!("`fleetwatch continue {}` previews the rest; with --discard it forgets the run.", run.id));
+pub fn mention<'a>(runs: impl Iterator<Item = &'a RunRecord>) {
+    for run in runs {
+        say(format_args!("warning: unfinished {}; {}", describe(run), remedy(run)));
     }
+}
+
+fn remedy(run: &RunRecord) -> String {
+    let first = if run.is_live { "let it end or interrupt it; then " } else { "" };
+    format!("{first}`fleetwatch continue {}` previews the rest, and with --discard forgets the run", run.id)
+}
+
+/// Leads a preview with the unfinished runs that concern its clusters. Returns what to do about each run that a bulk
+/// action would overtake.
+pub(super) fn warn(records: &Records, clusters: &[Arc<Cluster>], is_bulk: bool) -> io::Result<Vec<String>> {
+    let (mut remedies, mut others) = (Vec::new(), Vec::new());
+    for run in records.runs.iter().filter(|run| run.has_any_of(clusters)) {
+        match run.overlap(clusters, Time::present()).filter(|_| is_bulk) {
+            Some(warning) => {
+                writeln!(io::stdout(), "warning: {warning}")?;
+                remedies.push(remedy(run));
+            }
+            None => others.push(run),
+        }
+    }
+    mention(others.into_iter().filter(|run| !run.is_live));
+    Ok(remedies)
 }

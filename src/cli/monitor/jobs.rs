@@ -13,7 +13,9 @@ use super::export::{save, with_actions_of};
 use crate::action::RecordReader;
 use crate::cli::session::{Origin, Session};
 use crate::cli::{Invocation, say};
-use crate::model::{Cluster, LAST_APPLIED, ObjectRef, Preview, Records, Request, RunOptions, Snapshot, Text};
+use crate::model::{
+    Cluster, LAST_APPLIED, ObjectRef, Preview, Records, Request, RunMember, RunOptions, Snapshot, Text,
+};
 use crate::source::Server;
 use crate::ui::{Host, Job, Msg, Ticket};
 
@@ -71,7 +73,7 @@ impl<'a> Jobs<'a> {
         });
     }
 
-    fn send(&mut self, ticket: Ticket, previews: Vec<Preview>, options: RunOptions) {
+    fn send(&mut self, ticket: Ticket, previews: Vec<Preview>, in_flight: Vec<RunMember>, options: RunOptions) {
         let (desk, answers) = (Arc::clone(&self.session.desk), self.answers.clone());
         let ((stop, stopped), (reporter, mut reports)) = (watch::channel(false), mpsc::unbounded_channel());
         self.stops.insert(ticket, stop);
@@ -81,7 +83,7 @@ impl<'a> Jobs<'a> {
                     answers.send(Msg::Reported(ticket, report)).ok();
                 }
             };
-            tokio::join!(desk.run(previews, options, reporter, stopped), relay);
+            tokio::join!(desk.run(previews, in_flight, options, reporter, stopped), relay);
         });
     }
 }
@@ -90,7 +92,7 @@ impl Host for Jobs<'_> {
     fn start(&mut self, job: Job) {
         match job {
             Job::Preview { ticket, clusters, request } => self.preview(ticket, clusters, request),
-            Job::Send { ticket, previews, options } => self.send(ticket, previews, options),
+            Job::Send { ticket, previews, in_flight, options } => self.send(ticket, previews, in_flight, options),
             Job::Discard(run) => {
                 let (reader, answers) = (self.session.record_reader(), self.answers.clone());
                 self.lasting.spawn_blocking(move || {

@@ -1,7 +1,7 @@
 //! Nothing is written that was not seen and confirmed, and nothing twice.
 
 use super::{Screen, fleet};
-use crate::model::{Report, RunOptions, Stage, State, Verb};
+use crate::model::{Delivery, Records, Report, Request, RunMember, RunOptions, RunRecord, Stage, State, Verb};
 use crate::ui::{Effect, Job, Msg, Options, update};
 
 fn small() -> Screen {
@@ -121,7 +121,7 @@ fn a_bulk_run_lists_what_it_skips_and_is_followed_up() {
         .dry_run()
         .shows(&["Skipped", "org-a/pay", "nothing has failed"])
         .press("left 2 enter");
-    let Some(Job::Send { ticket, previews, options: RunOptions { at_once: 1, .. } }) =
+    let Some(Job::Send { ticket, previews, options: RunOptions { at_once: 1, .. }, .. }) =
         screen.jobs().next_back().cloned()
     else {
         panic!()
@@ -182,4 +182,54 @@ fn a_cluster_that_comes_up_unhealthy_is_not_announced_as_done() {
     screen.change("wiki", |wiki| wiki.outage = true).shows(&["wiki is unhealthy"]);
     screen.press("esc").change("wiki", |wiki| (wiki.healthy, wiki.outage) = (Some(true), false));
     screen.shows(&["wiki is healthy again"]);
+}
+
+/// A run that stopped at `wiki` and has yet to send `search` and `ledger`, behind a newer one on other clusters.
+fn with_stopped_runs() -> Screen {
+    let mut screen = small();
+    screen.change("wiki", |wiki| wiki.healthy = Some(false));
+    let clusters = [("wiki", Delivery::Sent), ("search", Delivery::Queued), ("ledger", Delivery::Queued)].map(
+        |(name, delivery)| {
+            let (cluster, end) = (screen.named(name), (delivery == Delivery::Sent).then_some(Stage::Unhealthy));
+            RunMember { cluster: cluster.id, uid: cluster.object.uid, delivery, write: None, end }
+        },
+    );
+    let here = RunRecord {
+        version: 1,
+        id: "aaaa1111bbbb2222".into(),
+        at: fleet::ago(5),
+        user: "anna".into(),
+        request: Request { verb: Verb::Retry, target: None },
+        options: RunOptions { at_once: 1, ..RunOptions::default() },
+        clusters: clusters.to_vec(),
+        stopped: Some(format!("the run stopped at wiki: {}", "a long cause ".repeat(12)).into()),
+        is_live: false,
+    };
+    let strangers = clusters.map(|member| RunMember { uid: "elsewhere".into(), ..member }).to_vec();
+    let elsewhere = RunRecord { id: "cccc3333".into(), clusters: strangers, ..here.clone() };
+    screen.send(Msg::Records(Records { runs: vec![elsewhere, here], ..Records::default() }.into()));
+    screen
+}
+
+#[test]
+fn the_banner_and_its_commands_prefer_the_run_in_view() {
+    let mut screen = with_stopped_runs();
+    let text = screen.shows(&["run aaaa1111 (and 1 other)", "1 of 3 sent"]).text();
+    assert!(text.lines().any(|line| line.contains("long cause") && line.trim_end().ends_with('…')), "{text}");
+    assert_eq!(screen.press(":discard enter").jobs().next_back(), Some(&Job::Discard("aaaa1111bbbb2222".into())));
+}
+
+#[test]
+fn a_preview_leads_with_the_unfinished_run_of_its_clusters() {
+    for (keys, lead) in [
+        (
+            ":continue enter",
+            ["Run aaaa1111bbbb2222 is unfinished: the run stopped", "wiki is still unhealthy", "2 to do"],
+        ),
+        ("/search enter space /ledger enter space r", ["run aaaa1111bbbb2222", "yet to send 2", "2 to do"]),
+    ] {
+        let text = with_stopped_runs().press(keys).dry_run().text();
+        let places = lead.map(|part| text.find(part));
+        assert!(places[0].is_some() && places.is_sorted(), "{text}");
+    }
 }

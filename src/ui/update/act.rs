@@ -6,7 +6,9 @@ use crossterm::event::{KeyCode, KeyModifiers};
 
 use super::{lists, menu};
 use crate::model::wording::count;
-use crate::model::{Cluster, Offer, PlanError, Preview, Refusal, Report, Request, RunRecord, Stage, Text, Tone, Verb};
+use crate::model::{
+    Cluster, Offer, PlanError, Preview, Refusal, Report, Request, RunRecord, Stage, Text, Time, Tone, Verb,
+};
 use crate::ui::cursor::Motion;
 use crate::ui::detail::Pane;
 use crate::ui::dialog::Dialog;
@@ -70,7 +72,7 @@ fn obstacle(app: &App, cluster: &Cluster) -> Option<Text> {
 }
 
 fn abandoned_run(app: &App) -> Result<RunRecord, String> {
-    app.records.abandoned().next().cloned().ok_or_else(|| "No run is left unfinished".to_owned())
+    app.records.offered(&app.latest).cloned().ok_or_else(|| "No run is left unfinished".to_owned())
 }
 
 /// Previews the rest of the run that the header names, with the pace, soak and reason that it had.
@@ -80,13 +82,21 @@ pub fn continue_run(app: &mut App) -> Result<Option<Effect>, String> {
     if clusters.is_empty() {
         return Err(format!("The rest of the run is {}", missing.unwrap_or_default()));
     }
-    let effect = preview(app, clusters, run.request);
+    let mut lead = run.continuation_lead(&app.latest);
+    let others = app.records.runs.iter().filter(|other| other.id != run.id);
+    lead.extend(overlaps(others, &clusters, app.clock));
+    let effect = preview(app, clusters, run.request.clone());
     if let Some(Overlay::Dialog(dialog)) = &mut app.overlay {
         (dialog.at_once, dialog.soak_seconds) = (run.options.at_once, run.options.soak_seconds);
         dialog.reason = run.options.reason.as_deref().unwrap_or_default().into();
+        (dialog.lead, dialog.inherited) = (lead, run.in_flight(&app.latest));
         dialog.remark = missing.map(|missing| format!("Part of the run is {missing}"));
     }
     Ok(effect)
+}
+
+fn overlaps<'a>(runs: impl Iterator<Item = &'a RunRecord>, clusters: &[Arc<Cluster>], now: Time) -> Vec<String> {
+    runs.filter_map(|run| run.overlap(clusters, now)).map(|warning| format!("△ The {warning}")).collect()
 }
 
 pub fn discard_run(app: &App) -> Result<Effect, String> {
@@ -107,6 +117,9 @@ pub fn preview(app: &mut App, clusters: Vec<Arc<Cluster>>, request: Request) -> 
             let why = "a pool or machine must be picked, so act on this cluster by itself";
             dialog.answer(index, Err(Refusal::new(why).into()));
         }
+    }
+    if dialog.is_bulk() {
+        dialog.lead = overlaps(app.records.runs.iter(), &clusters, app.clock);
     }
     dialog.follow(&app.latest);
     let effect = dialog.is_checking().then_some(Effect::Start(Job::Preview { ticket, clusters, request }));
@@ -178,7 +191,12 @@ fn send(app: &mut App) -> Option<Effect> {
     let Some(Overlay::Dialog(dialog)) = &mut app.overlay else { return None };
     let previews = dialog.confirm().map_err(|why| dialog.objection = Some(why)).ok()?;
     let (ticket, verb, options, is_bulk) = (dialog.ticket, dialog.request.verb, dialog.options(), dialog.is_bulk());
+    let in_flight = std::mem::take(&mut dialog.inherited);
     app.overlay = None;
+    for member in &in_flight {
+        let report = Report { cluster: member.cluster.clone(), verb, stage: Stage::Sent, message: Text::default() };
+        app.actions.push(Action::new(ticket, app.clock, report));
+    }
     for preview in &previews {
         let report = Report { cluster: preview.cluster.clone(), verb, stage: Stage::Queued, message: Text::default() };
         app.marks.remove(&report.cluster);
@@ -188,7 +206,7 @@ fn send(app: &mut App) -> Option<Effect> {
         app.marks.clear();
         lists::show(app, Tab::Actions);
     }
-    Some(Effect::Start(Job::Send { ticket, previews, options }))
+    Some(Effect::Start(Job::Send { ticket, previews, in_flight, options }))
 }
 
 pub fn reported(app: &mut App, run: Ticket, report: Report) {

@@ -50,6 +50,7 @@ impl Page<'_> {
             (all, refused) => format!("{} to do, {} skipped, {refused} refused", all.len(), skipped.len()),
         };
         let space = |page: &mut Self| page.lines.extend(is_roomy.then(Line::default));
+        dialog.lead.iter().for_each(|line| self.say(&clean_line(line), theme.warning));
         self.say(&headline, Style::new().bold());
         dialog.remark.iter().for_each(|remark| self.say(remark, theme.warning));
         space(self);

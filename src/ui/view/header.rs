@@ -5,23 +5,25 @@ use std::cmp::Reverse;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::canvas::{flow, hanging, ink, plain, width};
+use super::canvas::{flow, ink, plain, width};
 use super::cells;
 use crate::model::wording::{clock, count, eta, relative, thousands};
 use crate::model::{Attention, Source, State};
 use crate::ui::keys::Command;
 use crate::ui::rows::{self, Tab};
-use crate::ui::text::tail;
+use crate::ui::text::{tail, wrap};
 use crate::ui::{App, Origin};
 
 const MAX_SOURCE_NAME: usize = 40;
+/// `fleetwatch continue` takes the beginning of an id.
+const SHORT_RUN_ID: usize = 8;
 
 pub fn lines(app: &App, limit: usize, height: u16) -> Vec<Line<'static>> {
     let theme = &app.options.theme;
     let mut lines = vec![title(app, limit)];
     lines.extend(past(app));
     lines.extend(app.notice.iter().map(|notice| ink(format!("△ {notice}"), theme.warning).into()));
-    lines.extend(abandoned_run(app, limit).into_iter().take(if height >= 20 { 3 } else { 1 }));
+    lines.extend(abandoned_run(app, limit, height >= 20));
     lines.extend(trouble(app).filter(|_| height >= 20));
     let is_roomy = height >= 30;
     let is_overview = app.detail.is_none() && app.pager.is_none();
@@ -99,12 +101,24 @@ fn trouble(app: &App) -> Option<Line<'static>> {
     Some(ink(format!("△ {}: {why}", tail(name, MAX_SOURCE_NAME)), app.options.theme.warning).into())
 }
 
-/// The newest run that ended early, and how to go on with it.
-fn abandoned_run(app: &App, limit: usize) -> Vec<Line<'static>> {
+/// The run that `:continue` and `:discard` act on.
+fn abandoned_run(app: &App, limit: usize, is_roomy: bool) -> Vec<Line<'static>> {
     let theme = &app.options.theme;
-    let Some(run) = app.records.abandoned().next().filter(|_| app.past.is_none()) else { return Vec::new() };
-    let mut lines = hanging(&ink("△ ", theme.warning), &run.sentence(app.now()), theme.warning, limit);
-    lines.truncate(2);
+    let Some(run) = app.records.offered(&app.latest).filter(|_| app.past.is_none()) else { return Vec::new() };
+    let others = match app.records.abandoned().count() - 1 {
+        0 => String::new(),
+        others => format!(" (and {})", count(others, "other")),
+    };
+    let text = format!("run {:.SHORT_RUN_ID$}{others}, {}", run.id.to_string(), run.sentence(app.now()));
+    let mut parts = wrap(&text, limit.saturating_sub(2));
+    // The last line takes all that is left, so that the canvas ends it in an ellipsis.
+    let rest = parts.split_off(usize::from(is_roomy)).join(" ");
+    parts.extend((!rest.is_empty()).then_some(rest));
+    let line = |(lead, part)| Line::from(ink(format!("{lead} {part}"), theme.warning));
+    let mut lines: Vec<_> = ["△", " "].into_iter().zip(parts).map(line).collect();
+    if !is_roomy {
+        return lines;
+    }
     let mut offer = Line::default();
     for (command, help) in [("  :continue", " previews the rest"), ("  :discard", " forgets it")] {
         offer.extend([ink(command, theme.accent.bold()), ink(help, theme.muted)]);
