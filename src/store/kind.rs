@@ -44,6 +44,8 @@ pub struct Kind {
     pub field_selector: &'static str,
     /// Read in this namespace alone, whatever the user chose.
     pub namespace: &'static str,
+    /// Also read in this namespace when the user chose others, since a cluster outside any namespace rests on it.
+    pub home_namespace: &'static str,
     /// Read only where the server has one of these kinds too; everywhere, if there are none.
     pub beside: &'static [&'static Kind],
     /// Names repeat between clusters, so objects from different files stay apart.
@@ -75,6 +77,7 @@ impl Kind {
             label_selector: "",
             field_selector: "",
             namespace: "",
+            home_namespace: "",
             beside: &[],
             per_file: false,
             stands_in: |_, _| false,

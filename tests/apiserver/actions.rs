@@ -102,6 +102,8 @@ pub fn openshift_starts_its_upgrade_and_pauses_a_pool() {
     let objects = openshift();
     lab.server.apply_all(&objects);
     let (upgrade, pool) = (of_kind(&objects, "UpgradeConfig"), of_kind(&objects, "MachineConfigPool"));
+    // The cluster is in no namespace, so choosing one must not hide its schedule.
+    lab.run("wait retail -n default --timeout 0s").exits(4);
     // Many users may not read the UpgradeConfig, which is no error.
     let viewer = lab.server.new_user();
     let resources =

@@ -169,6 +169,7 @@ fn an_unhealthy_cluster_is_a_problem_after_five_minutes() {
     let down = condition("Available", "False", "NotAvailable", &rig.now.to_string());
     rig.put(&with(PAY.cluster(), &json!({"status": {"conditions": [down]}})));
     assert_eq!((rig.pay().healthy, rig.pay().attention()), (Some(false), Attention::Warning));
+    assert_eq!(rig.pay().short_status(), "unhealthy");
     rig.pass(MINUTE * 5);
     assert_eq!((rig.pay().state, rig.pay().attention()), (State::UpToDate, Attention::Unhealthy));
 }

@@ -55,6 +55,7 @@ impl Cluster {
             _ if self.stalled => "stalled",
             _ if self.blocked => "blocked",
             _ if self.outage => "unhealthy",
+            State::UpToDate if self.healthy == Some(false) => "unhealthy",
             State::Upgrading | State::Pending if self.paused => "paused",
             state => state.as_str(),
         }
@@ -202,6 +203,7 @@ impl Snapshot {
                 "up-to-date" => Attention::Healthy,
                 "unknown" => Attention::Unknown,
                 "hibernated" => Attention::Quiet,
+                "unhealthy" => Attention::Unhealthy,
                 "paused" => Attention::Paused,
                 "upgrading" => Attention::Upgrading,
                 "pending" => Attention::Pending,

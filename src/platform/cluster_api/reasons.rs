@@ -75,7 +75,12 @@ pub fn not_listed(hidden: &[&Kind]) -> Option<Reason> {
 }
 
 pub fn paused(cluster: &ClusterObject) -> Option<Reason> {
-    cluster.paused_by().map(|field| codes::PAUSED.because(format!("the cluster is paused by {field}")))
+    let field = cluster.paused_by()?;
+    Some(codes::PAUSED.because(if cluster.metadata.is_deleting() {
+        format!("its deletion is held by {field}; resuming destroys the cluster")
+    } else {
+        format!("the cluster is paused by {field}")
+    }))
 }
 
 fn quote(condition: &Condition) -> &str {
@@ -107,6 +112,7 @@ fn of_failures(survey: &Survey, now: &Now) -> Vec<Reason> {
 
 fn of_circumstances(survey: &Survey, now: &Now) -> [Option<Reason>; 8] {
     let cluster = survey.cluster;
+    let deletion = if cluster.is_paused() { Rank::Note } else { Rank::Step };
     let is_serving = !matches!(survey.state, State::Creating | State::Deleting);
     let outage = cluster.outage().filter(|_| is_serving).map(|condition| {
         UNHEALTHY.because(format!("{} is False: {}", condition.kind, quote(condition).trim_start_matches("* ")))
@@ -132,7 +138,10 @@ fn of_circumstances(survey: &Survey, now: &Now) -> [Option<Reason>; 8] {
     let unseen = (survey.state == State::Unknown && state::lacks_status(survey, now)).then(|| no_status(cluster));
     let rank = if survey.state == State::Unknown { Rank::Late } else { Rank::Note };
     [
-        cluster.metadata.is_deleting().then(|| codes::DELETING.because("the cluster is being deleted")),
+        cluster
+            .metadata
+            .is_deleting()
+            .then(|| codes::DELETING.because("the cluster is being deleted").ranked(deletion)),
         creating,
         outage,
         paused(cluster),

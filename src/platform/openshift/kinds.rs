@@ -31,6 +31,7 @@ pub static CLUSTER_VERSIONS: Kind = Kind {
 pub static UPGRADE_CONFIGS: Kind = Kind {
     need: Need::Root,
     per_file: true,
+    home_namespace: OPERATOR_NAMESPACE,
     purpose: "the schedule and the steps of a managed upgrade",
     patched_for: "starting a scheduled upgrade now",
     ..Kind::of::<UpgradeConfig>(

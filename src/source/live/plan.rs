@@ -139,7 +139,10 @@ impl Plan {
             _ if !kind.namespace.is_empty() => vec![target(kind.namespace.into(), None)],
             _ if self.narrowed.contains(&shelf) => vec![target(self.fallback.clone().unwrap_or_default(), None)],
             _ if self.namespaces.is_empty() => vec![target(Text::default(), self.fallback.clone())],
-            _ => self.namespaces.iter().map(|namespace| target(namespace.clone(), None)).collect(),
+            _ => {
+                let home = Text::from(kind.home_namespace);
+                self.namespaces.iter().chain(home.present()).map(|namespace| target(namespace.clone(), None)).collect()
+            }
         }
     }
 }

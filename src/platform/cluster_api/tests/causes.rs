@@ -107,6 +107,7 @@ fn the_first_reason_is_the_real_cause() {
             Warning,
             "spec.paused",
         ),
+        ("a pause that holds a deletion", steady().paused("tea").deleting("tea", 9), "paused", Warning, "destroys"),
         ("work that is left before a deferral", other_pool, "version-outdated", Info, "pool cp"),
         ("a deferral when nothing else is left", deferred(), "upgrade-deferred", Info, "defer-upgrade"),
         ("a queue behind nothing", queued().says("tea", waiting), "rolling-out", Info, "still upgrading"),
