@@ -18,7 +18,7 @@ const READ_DELAY: Duration = Duration::from_millis(250);
 const LOOKS_AT_A_REVERT: u32 = 5;
 
 impl Run<'_> {
-    /// Reports each stage on the way, and returns the last. A lost connection only delays it.
+    /// Reports each stage on the way, and returns the last. A lost connection delays it, up to a limit.
     pub(super) async fn follow(&self, preview: &Preview, accepted: &Accepted) -> News {
         let reply = &accepted.reply;
         let mut course =
@@ -30,7 +30,12 @@ impl Run<'_> {
             if let Some(end) = outage(&watched).filter(|_| accepted.was_healthy == Some(true)) {
                 return end;
             }
-            let Some(news) = self.look(preview, reply, &watched, course.stage).await else { continue };
+            let Some(news) = self.look(preview, reply, &watched, course.stage).await else {
+                match course.give_up(preview.plan.request.verb, Time::present()) {
+                    Some(end) => return end,
+                    None => continue,
+                }
+            };
             match course.advance(news, &watched, Time::present()) {
                 Break(end) => return end,
                 Continue(Some((stage, message))) => self.report(preview, stage, message),
@@ -82,16 +87,27 @@ struct Course {
     /// The write may be the remedy for a stall that had begun already, and only a new one ends it.
     has_moved: bool,
     reverted_looks: u32,
+    last_read: Time,
 }
 
 impl Course {
     fn new(sent: Time, patience: TimeDelta) -> Self {
-        Self { sent, patience, stage: Stage::Sent, has_moved: false, reverted_looks: 0 }
+        Self { sent, patience, stage: Stage::Sent, has_moved: false, reverted_looks: 0, last_read: sent }
+    }
+
+    /// The end, once the cluster has been unreadable for too long. A pause takes seconds, and a rollout hours.
+    fn give_up(&self, verb: Verb, now: Time) -> Option<News> {
+        let is_quick = matches!(verb, Verb::Pause | Verb::Resume);
+        let limit = if is_quick { TimeDelta::seconds(30) } else { TimeDelta::minutes(10) };
+        let message =
+            || format!("it was sent, but the cluster could not be read for {}; run `fleetwatch doctor`", span(limit));
+        (now - self.last_read > limit).then(|| (Stage::Unknown, message().into()))
     }
 
     /// Breaks with the end, or continues with the stage that was newly reached.
     fn advance(&mut self, (next, message): News, cluster: &Cluster, now: Time) -> ControlFlow<News, Option<News>> {
         self.has_moved |= !cluster.stalled;
+        self.last_read = now;
         // A controller that takes the write up in two steps looks, between them, like one that undid it.
         self.reverted_looks = if next == Stage::Reverted { self.reverted_looks + 1 } else { 0 };
         if (1..LOOKS_AT_A_REVERT).contains(&self.reverted_looks) {
@@ -133,6 +149,16 @@ mod tests {
             }
         }
         stages
+    }
+
+    #[test]
+    fn a_cluster_that_stays_unreadable_ends_as_unknown() {
+        let mut course = Course::new(Time::default(), TimeDelta::minutes(2));
+        let seen = course.advance((PickedUp, Text::default()), &Cluster::default(), Time::from_unix(100));
+        assert!(seen.is_continue());
+        let end = |verb, second| course.give_up(verb, Time::from_unix(second)).map(|(stage, _)| stage);
+        assert_eq!([end(Verb::Pause, 130), end(Verb::Pause, 131)], [None, Some(Stage::Unknown)]);
+        assert_eq!([end(Verb::Maintain, 700), end(Verb::Maintain, 701)], [None, Some(Stage::Unknown)]);
     }
 
     #[test]

@@ -115,9 +115,7 @@ impl Fault {
                 pick(rng, &[(40, Effect::Refused(code)), (8, Effect::Cut), (8, Effect::Truncated), (1, Effect::Hung)])
             }
         };
-        // A paced run waits without limit for a follow-up that it cannot read, so its faults have to end.
-        let longest = if matches!(command.verb, Verb::Act(Action::PauseInTurn, _)) { 5 } else { usize::MAX };
-        let limit = pick(rng, &[(4, longest), (1, 1), (1, 3)]);
+        let limit = pick(rng, &[(4, usize::MAX), (1, 1), (1, 3)]);
         Self { limit, ..Self::lasting(rng.usize(..command.contexts), part, effect, Stage::draw(rng, command)) }
     }
 
