@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::command::{Action, Command, Verb};
+use super::command::{Command, Verb};
 use super::pick;
 use crate::support::{Answer, Seen};
 
