@@ -83,7 +83,7 @@ fn deletion_step(machine: &MachineObject) -> (Step, Option<&Condition>) {
         Some(condition) => (condition.reason() == reason).then_some((step, deleting)),
         None => health.when_false(old_style).map(|condition| (step, Some(condition))),
     });
-    found.unwrap_or((Step::Other, deleting))
+    found.unwrap_or((Step::Other, deleting.filter(|condition| condition.is_true())))
 }
 
 impl<'a> Machine<'a> {

@@ -141,8 +141,8 @@ impl Reasons<'_> {
         if pool.is_rolling() && pool.lagging.is_none() && !has_old_machines {
             match pool.announcement() {
                 Some(condition) => {
-                    let words = words_of(condition).unwrap_or(&condition.status);
-                    self.add(&codes::ROLLING_OUT, format_args!("{} reports a rollout: {words}", condition.kind));
+                    let words = words_of(condition).unwrap_or(&condition.kind);
+                    self.add(&codes::ROLLING_OUT, format_args!("a rollout is reported: {words}"));
                 }
                 None => self.add(&codes::ROLLING_OUT, "the pool is not whole again after its rollout"),
             }
