@@ -93,12 +93,9 @@ impl Engine {
         let stored = self.store.root(root)?;
         let (objects, now) = (Objects::new(&self.store, stored), Now::new(time));
         let judged = platform::assess(&stored.object, &objects, &now).map(|cluster| {
-            // A verdict from part of a first list is provisional, and would use up what the history knows.
-            let is_listed = objects.source().state != SourceState::Syncing;
-            let recalled = if is_listed { self.recall.take(&cluster.id) } else { None };
             let memory = Memory {
                 previous: previous.filter(|previous| previous.cluster.object.uid == cluster.object.uid),
-                recalled: recalled.filter(|old| old.object.uid == cluster.object.uid),
+                recalled: self.recall.take(&cluster.id).filter(|old| old.object.uid == cluster.object.uid),
                 was_live: self.fleet.snapshot().sources[stored.source.0].state == SourceState::Live,
                 flips,
                 notes: &self.notes,

@@ -61,7 +61,10 @@ pub fn finish(
 
     let mut seen = previous.map(|previous| previous.timeline.seen.clone()).unwrap_or_default();
     let mut baseline = memory.previous.and_then(|previous| previous.baseline.clone());
-    if let Some(witness) = memory.recalled.as_deref().or(previous.filter(|previous| previous.aside.is_some())) {
+    // Until the first list is whole, the baseline is what the history recalled, and `previous` is only provisional.
+    let is_provisional = memory.previous.is_some_and(|previous| !previous.has_settled);
+    let recalled = memory.recalled.as_ref().or(baseline.as_ref().filter(|_| is_provisional).map(|it| &it.cluster));
+    if let Some(witness) = recalled.map(Arc::as_ref).or(previous.filter(|previous| previous.aside.is_some())) {
         carry_upgrade(&mut cluster, witness);
     }
     if let Some(recalled) = memory.recalled {
