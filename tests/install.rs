@@ -13,7 +13,7 @@ const CONTEXTS: &[&str] = &["dev", "arn:aws:eks:eu-west-1:1:cluster/pay", "admin
 /// What is typed before Tab, and the last word that the program is then given.
 const COMPLETIONS: &[(&str, &str)] = &[
     ("fore", "forecast"),
-    ("co", "completions"),
+    ("com", "completions"),
     ("wait --fail", "--fail-on-stall"),
     ("--platform gar", "gardener"),
     ("--from du", "dump.yaml"),
