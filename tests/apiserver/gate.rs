@@ -88,7 +88,7 @@ pub fn it_does_not_pass_on_a_list_from_an_old_cache() {
 }
 
 pub fn an_unhealthy_cluster_holds_the_gate_and_starts_the_soak_again() {
-    let lab = Lab::new("soak");
+    let lab = Lab::new("gate-soak");
     let pay = lab.capi("pay");
     lab.server.apply_all(&pay.steady(NEW, 1));
     let set_available = |status| {
@@ -108,7 +108,7 @@ pub fn an_unhealthy_cluster_holds_the_gate_and_starts_the_soak_again() {
     reports(&running, "not healthy");
     set_available("True");
     eventually("a second soak", || (running.stderr().matches("soaking for 4s").count() > 1).then_some(()));
-    running.finish().exits(0).says("done: soak/pay");
+    running.finish().exits(0).says("done: gate-soak/pay");
 }
 
 pub fn it_goes_on_waiting_while_a_retry_has_not_started() {

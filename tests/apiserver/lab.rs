@@ -88,7 +88,12 @@ impl Lab {
 
     pub fn end_run(&self, shoot: &Value, state: &str) {
         let generation = self.field(shoot, "/metadata/generation").as_i64().expect("a generation");
-        self.server.patch_status(shoot, &shoot_run(state, generation));
+        let mut status = shoot_run(state, generation);
+        if state == "Succeeded" {
+            // A run here can end within the second of the one before it, and would then not differ from that.
+            status["lastOperation"]["description"] = json!(format!("generation {generation} is rolled out"));
+        }
+        self.server.patch_status(shoot, &status);
     }
 
     pub fn audit(&self) -> Vec<Value> {
