@@ -110,7 +110,8 @@ pub fn two_recorders_are_scraped_and_a_stalled_pool_fires() {
     let alert = eventually("the alert", || first("ALERTS{alertstate='firing'}"))["metric"].clone();
     let labels = ["alertname", "source", "cluster", "pool"].map(|label| &alert[label]);
     assert_eq!(labels, ["FleetwatchPoolStalled", "stuck", "pay", "general"]);
-    assert!(first("count(ALERTS) == 1").is_some());
+    // `FleetwatchNoRecorder` is pending until the first scrape, and is evaluated after the stall's rule.
+    eventually("no other alert", || first("count(ALERTS) == 1"));
     let alerts = get(&address, "/api/v1/alerts").expect("the alerts").1;
     let command =
         alerts.split_once("run: fleetwatch ").and_then(|(_, rest)| rest.split('"').next()).expect("a command");
