@@ -76,7 +76,7 @@ impl Audit {
         let record = Record {
             version: VERSION,
             id: new_id(),
-            at: Time::present(),
+            at: Time::now(),
             event: "intent",
             run,
             reason,
@@ -102,7 +102,7 @@ impl Audit {
             Outcome::Refused(refusal) => ("refused", Some(refusal.0.clone())),
             Outcome::Unknown(why) => ("unknown", Some(why.clone())),
         };
-        let record = Record { at: Time::present(), event: "outcome", outcome: Some(word), message, ..intent.clone() };
+        let record = Record { at: Time::now(), event: "outcome", outcome: Some(word), message, ..intent.clone() };
         if let Err(why) = self.append(&record).await {
             self.warn(format!("the outcome ({word}) is not on record, since {why}"));
         }

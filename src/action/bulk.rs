@@ -14,7 +14,7 @@ use super::health::HealthCheck;
 use super::journal::Journal;
 use super::read::SharedReads;
 use super::send::Accepted;
-use super::{Desk, MAX_REQUESTS};
+use super::{ActionExecutor, MAX_REQUESTS};
 use crate::model::{
     Change, Cluster, ClusterId, Delivery, Entry, Preview, Report, RunMember, RunOptions, Stage, Text, Time,
 };
@@ -24,7 +24,7 @@ pub(super) type News = (Stage, Text);
 
 /// What the clusters of one confirmed run share.
 pub(super) struct Run<'a> {
-    pub desk: &'a Desk,
+    pub executor: &'a ActionExecutor,
     pub options: RunOptions,
     pub journal: Journal,
     pub reads: SharedReads<'a>,
@@ -44,7 +44,7 @@ enum TurnEnd {
     Dropped,
 }
 
-impl Desk {
+impl ActionExecutor {
     /// Gives at most `at_once` clusters their turn together, and starts no more after one that did not finish well.
     /// A turn lasts from the guards until the action has finished and the cluster is healthy.
     ///
@@ -78,13 +78,13 @@ impl Desk {
 
 impl<'a> Run<'a> {
     pub fn new(
-        desk: &'a Desk,
+        executor: &'a ActionExecutor,
         options: RunOptions,
         reports: mpsc::UnboundedSender<Report>,
         stop: watch::Receiver<bool>,
     ) -> Self {
-        let (reads, slots) = (SharedReads::for_run(desk), Semaphore::new(MAX_REQUESTS));
-        Self { desk, options, journal: Journal::default(), reads, slots, doubtful: Mutex::default(), reports, stop }
+        let (reads, slots) = (SharedReads::for_run(executor), Semaphore::new(MAX_REQUESTS));
+        Self { executor, options, journal: Journal::default(), reads, slots, doubtful: Mutex::default(), reports, stop }
     }
 
     async fn take_turns(&self, previews: &[Preview], in_flight: &[RunMember]) {
@@ -149,7 +149,10 @@ impl<'a> Run<'a> {
     fn announce(&self, preview: &Preview, member: &RunMember) {
         let (cluster, verb) = (preview.cluster.clone(), preview.plan.request.verb);
         let check = HealthCheck::new(verb, member.write.as_ref().and_then(|write| write.was_healthy), None);
-        self.set_doubtful(&cluster, check.obstacle(member.find_in(&self.desk.snapshot()).map(Arc::as_ref)).is_some());
+        self.set_doubtful(
+            &cluster,
+            check.obstacle(member.find_in(&self.executor.snapshot()).map(Arc::as_ref)).is_some(),
+        );
         let perhaps = if member.delivery == Delivery::Sent { "" } else { "perhaps, " };
         let message = format!("{perhaps}by the earlier run; waiting until it has finished and is healthy").into();
         self.reports.send(Report { cluster, verb, stage: Stage::Sent, message }).ok();
@@ -211,7 +214,7 @@ impl<'a> Run<'a> {
 
     /// The cluster as the watch shows it, unless it is gone.
     pub fn watched(&self, preview: &Preview, accepted: &Accepted) -> Option<Arc<Cluster>> {
-        self.desk.snapshot().locate(&preview.cluster, accepted.key.as_ref()).cloned()
+        self.executor.snapshot().locate(&preview.cluster, accepted.key.as_ref()).cloned()
     }
 
     fn doubtful(&self) -> MutexGuard<'_, HashSet<ClusterId>> {
@@ -228,7 +231,7 @@ impl<'a> Run<'a> {
 
     /// For a line of the journal that no write waits for. Without it, the journal errs towards "unknown".
     pub fn warn_unless(&self, recorded: Result<(), String>) {
-        recorded.unwrap_or_else(|why| self.desk.audit.warn(why));
+        recorded.unwrap_or_else(|why| self.executor.audit.warn(why));
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -251,9 +254,9 @@ impl<'a> Run<'a> {
             let reason = self.options.reason.as_ref().filter(|_| stage == Stage::Sent);
             let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
             let sentence = format!("{} by {} {stage}: {message}{reason}", verb.as_str(), preview.user);
-            let entry = Entry::new(Time::present(), object.title(), Entry::ACTION, &stage.to_string(), sentence);
+            let entry = Entry::new(Time::now(), object.title(), Entry::ACTION, &stage.to_string(), sentence);
             let entry = Entry { reason: Some(verb.as_str().into()), ..entry };
-            (self.desk.note)(Change::of(&cluster, entry));
+            (self.executor.note)(Change::of(&cluster, entry));
         }
         // Whoever asked may have gone; the audit log and the history still have it.
         self.reports.send(Report { cluster, verb, stage, message }).ok();

@@ -19,12 +19,12 @@ pub(super) fn recorded_preview(member: &RunMember, like: &Preview) -> Option<Pre
         target: Target { object: write.target.clone(), generation: write.generation, ..Target::default() },
         patch: write.patch.as_array().map_or_else(|| Patch::Merge(write.patch.clone()), |it| Patch::Json(it.clone())),
         fallback: None,
-        rests_on: Vec::new(),
+        preconditions: Vec::new(),
         changes_nothing: write.changes_nothing,
         summary: Text::default(),
         effects: write.effects.clone(),
         warnings: Vec::new(),
-        patience: TimeDelta::try_seconds(write.patience_seconds).unwrap_or_default(),
+        pickup_timeout: TimeDelta::try_seconds(write.pickup_timeout_seconds).unwrap_or_default(),
     };
     Some(Preview {
         cluster: member.cluster.clone(),
@@ -54,17 +54,18 @@ impl Run<'_> {
             patch: plan.patch.to_value(),
             effects: plan.effects.clone(),
             changes_nothing: plan.changes_nothing,
-            patience_seconds: plan.patience.num_seconds(),
+            pickup_timeout_seconds: plan.pickup_timeout.num_seconds(),
             was_healthy: health_before(cluster),
-            was_stalled: self.desk.snapshot().get(&preview.cluster).is_some_and(|watched| watched.stalled),
+            was_stalled: self.executor.snapshot().get(&preview.cluster).is_some_and(|watched| watched.stalled),
             object,
         })
     }
 
     /// The write of an earlier run, as if this one had made it. A lost connection only delays it.
     pub(super) async fn adopt(&self, preview: &Preview, member: &RunMember) -> Result<Accepted, News> {
-        let key = member.find_in(&self.desk.snapshot()).map(|cluster| cluster.key());
-        let (Some(key), Some(write), Some(server)) = (key, &member.write, self.desk.server(&preview.cluster.source))
+        let key = member.find_in(&self.executor.snapshot()).map(|cluster| cluster.key());
+        let (Some(key), Some(write), Some(server)) =
+            (key, &member.write, self.executor.server(&preview.cluster.source))
         else {
             return Err((Stage::Failed, "it is gone or not in view, so its end cannot be told".into()));
         };

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::bulk::{News, Run};
 use super::health::outage;
 use super::send::Accepted;
-use crate::model::{Cluster, Preview, Stage, Time, Verb, span};
+use crate::model::{Cluster, Preview, Stage, Time, Verb, format_duration};
 use crate::platform::{self, Written};
 
 pub(super) const POLL: Duration = Duration::from_secs(1);
@@ -22,7 +22,7 @@ impl Run<'_> {
     pub(super) async fn follow(&self, preview: &Preview, accepted: &Accepted) -> News {
         let reply = &accepted.reply;
         let mut course =
-            Course { has_moved: accepted.has_moved, ..Course::new(Time::present(), preview.plan.patience) };
+            Course { has_moved: accepted.has_moved, ..Course::new(Time::now(), preview.plan.pickup_timeout) };
         loop {
             tokio::time::sleep(POLL).await;
             let Some(watched) = self.watched(preview, accepted) else { return Written::gone(reply) };
@@ -31,12 +31,12 @@ impl Run<'_> {
                 return end;
             }
             let Some(news) = self.look(preview, reply, &watched, course.stage).await else {
-                match course.give_up(preview.plan.request.verb, Time::present()) {
+                match course.give_up(preview.plan.request.verb, Time::now()) {
                     Some(end) => return end,
                     None => continue,
                 }
             };
-            match course.advance(news, &watched, Time::present()) {
+            match course.advance(news, &watched, Time::now()) {
                 Break(end) => return end,
                 Continue(Some((stage, message))) => self.report(preview, stage, message),
                 Continue(None) => {}
@@ -50,7 +50,7 @@ impl Run<'_> {
             return None;
         }
         let id = &preview.cluster;
-        let (server, platform) = (self.desk.server(&id.source)?.as_ref(), platform::named(id.platform)?);
+        let (server, platform) = (self.executor.server(&id.source)?.as_ref(), platform::named(id.platform)?);
         let slot = self.slots.acquire().await;
         let current = server.get(&preview.plan.target.object).await.ok()?;
         drop(slot);
@@ -63,7 +63,7 @@ impl Run<'_> {
         self.reads.require(id, Instant::now());
         tokio::time::sleep(READ_DELAY).await;
         let read = self.reads.get(server, id).await;
-        let fresh = platform::find(read.store.as_ref().ok()?, id, Time::present())?;
+        let fresh = platform::find(read.store.as_ref().ok()?, id, Time::now())?;
         // A maintenance ends with its rollout, so its end is not judged on less than whole lists.
         let doubt = fresh.doubt.filter(|_| preview.plan.request.verb == Verb::Maintain);
         match (judge(&fresh.cluster), doubt) {
@@ -99,8 +99,12 @@ impl Course {
     fn give_up(&self, verb: Verb, now: Time) -> Option<News> {
         let is_quick = matches!(verb, Verb::Pause | Verb::Resume);
         let limit = if is_quick { TimeDelta::seconds(30) } else { TimeDelta::minutes(10) };
-        let message =
-            || format!("it was sent, but the cluster could not be read for {}; run `fleetwatch doctor`", span(limit));
+        let message = || {
+            format!(
+                "it was sent, but the cluster could not be read for {}; run `fleetwatch doctor`",
+                format_duration(limit)
+            )
+        };
         (now - self.last_read > limit).then(|| (Stage::Unknown, message().into()))
     }
 
@@ -118,8 +122,10 @@ impl Course {
             self.stage = next;
             Continue(Some((next, message)))
         } else if next == Stage::Sent && now - self.sent > self.patience {
-            let message =
-                format!("no controller has taken it up in {}; the write stays: {message}", span(self.patience));
+            let message = format!(
+                "no controller has taken it up in {}; the write stays: {message}",
+                format_duration(self.patience)
+            );
             Break((Stage::NotPickedUp, message.into()))
         } else if next == Stage::PickedUp && cluster.stalled && self.has_moved {
             let why = cluster.why().map_or("no progress", |why| &why.message);

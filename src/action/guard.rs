@@ -16,13 +16,16 @@ pub const GENERATION: &str = "/metadata/generation";
 
 /// The values that the plan rests on, by their JSON pointer. An absent field is `null`.
 pub fn basis(plan: &Plan, object: &Value) -> BTreeMap<String, Value> {
-    let pointers = plan.rests_on.iter().map(String::as_str).chain([UID]);
+    let pointers = plan.preconditions.iter().map(String::as_str).chain([UID]);
     pointers.map(|pointer| (pointer.to_owned(), object.pointer(pointer).cloned().unwrap_or_default())).collect()
 }
 
 /// The fields of the basis that differ from the preview's, with their present values.
 pub fn changes(plan: &Plan, object: &Value) -> Vec<(String, Value)> {
-    basis(plan, object).into_iter().filter(|(pointer, value)| plan.target.basis.get(pointer) != Some(value)).collect()
+    basis(plan, object)
+        .into_iter()
+        .filter(|(pointer, value)| plan.target.precondition_values.get(pointer) != Some(value))
+        .collect()
 }
 
 /// Whether a change leaves a preview true, provided that planning again gives the same plan. A status moves on by
@@ -40,7 +43,7 @@ pub fn body(plan: &Plan, object: &Value) -> Value {
     // An `add` replaces what it finds, so a map that somebody has made meanwhile must fail a test.
     let written = steps.iter().filter(|step| step["op"] == "add").filter_map(|step| step["path"].as_str());
     let mut tests = vec![json!({"op": "test", "path": UID, "value": plan.target.object.uid})];
-    for test in plan.rests_on.iter().map(String::as_str).chain(written).map(|pointer| test(pointer, object)) {
+    for test in plan.preconditions.iter().map(String::as_str).chain(written).map(|pointer| test(pointer, object)) {
         if !tests.contains(&test) {
             tests.push(test);
         }

@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 use super::bulk::{News, Run};
 use super::follow::POLL;
 use super::send::Accepted;
-use crate::model::{Cluster, Operation, Preview, Stage, State, Text, Time, Verb, span};
+use crate::model::{Cluster, Operation, Preview, Stage, State, Text, Time, Verb, format_duration};
 use crate::platform;
 
 /// Sound rollouts make a cluster unhealthy for up to 3 minutes, so a run waits this long before it stops.
@@ -79,7 +79,7 @@ impl HealthCheck {
             State::Failed if !cluster.retry_pending => Some(Obstacle::Harm((Stage::Failed, why.into()))),
             _ if cluster.stalled => Some(Obstacle::Harm((Stage::Failed, format!("stalled: {why}").into()))),
             State::Upgrading | State::Creating if !cluster.paused => Some(Obstacle::Busy(not_done())),
-            State::Unknown if cluster.aside.is_some() => {
+            State::Unknown if cluster.routine_status.is_some() => {
                 cluster.operation.as_ref().is_some_and(Operation::is_unfinished).then(|| Obstacle::Routine(not_done()))
             }
             _ => Some(Obstacle::Doubt((Stage::Failed, not_done()))),
@@ -142,8 +142,8 @@ impl Run<'_> {
 
     async fn read_cluster(&self, preview: &Preview) -> Option<Cluster> {
         let id = &preview.cluster;
-        let read = self.reads.get(self.desk.server(&id.source)?.as_ref(), id).await;
-        Some(platform::find(read.store.as_ref().ok()?, id, Time::present())?.cluster)
+        let read = self.reads.get(self.executor.server(&id.source)?.as_ref(), id).await;
+        Some(platform::find(read.store.as_ref().ok()?, id, Time::now())?.cluster)
     }
 }
 
@@ -152,7 +152,7 @@ pub(super) fn outage(cluster: &Cluster) -> Option<News> {
     let since = cluster.unhealthy_since.filter(|_| cluster.outage && cluster.stale_since.is_none())?;
     Some((
         Stage::Unhealthy,
-        format!("not healthy for {}: {}", span(Time::present() - since), cluster.why_unhealthy()).into(),
+        format!("not healthy for {}: {}", format_duration(Time::now() - since), cluster.why_unhealthy()).into(),
     ))
 }
 
@@ -162,7 +162,7 @@ pub(super) fn health_before(cluster: &Cluster) -> Option<bool> {
 }
 
 fn length(duration: Duration) -> String {
-    span(TimeDelta::from_std(duration).unwrap_or(TimeDelta::MAX))
+    format_duration(TimeDelta::from_std(duration).unwrap_or(TimeDelta::MAX))
 }
 
 #[cfg(test)]
@@ -184,7 +184,7 @@ mod tests {
             "unknown" => Cluster { state: State::Unknown, at_rest: false, ..well },
             "routine" => {
                 let operation = Some(Operation { state: Some("Processing".into()), ..Operation::default() });
-                Cluster { aside: Some("reconciling".into()), operation, ..cluster("unknown")? }
+                Cluster { routine_status: Some("reconciling".into()), operation, ..cluster("unknown")? }
             }
             _ => return None,
         })

@@ -76,7 +76,7 @@ impl Journal {
         let run = RunRecord {
             version: VERSION,
             id: new_id().into(),
-            at: Time::present(),
+            at: Time::now(),
             user: first.user.clone(),
             request: first.plan.request.clone(),
             options: options.clone(),
@@ -145,7 +145,7 @@ fn path(folder: &Path, id: &str) -> PathBuf {
 }
 
 fn is_over(run: &RunRecord) -> bool {
-    !run.is_unfinished() || !run.is_live && Time::present() - run.at > MAX_AGE
+    !run.is_unfinished() || !run.is_live && Time::now() - run.at > MAX_AGE
 }
 
 fn supersede(path: &Path, old: &RunRecord, new: &RunRecord) -> io::Result<()> {
@@ -156,7 +156,7 @@ fn supersede(path: &Path, old: &RunRecord, new: &RunRecord) -> io::Result<()> {
     let is_taken =
         |member: &&RunMember| old.request == new.request && new.clusters.iter().any(|it| it.uid == member.uid);
     let update = |member: &RunMember| Update::Cluster { uid: member.uid.clone(), delivery: Delivery::Superseded };
-    let updates: Vec<_> = old.rest().filter(is_taken).map(update).collect();
+    let updates: Vec<_> = old.unsent().filter(is_taken).map(update).collect();
     if updates.is_empty() { Ok(()) } else { append(path, &updates) }
 }
 
@@ -215,7 +215,7 @@ mod tests {
             .unwrap();
         let run = read(file.path()).unwrap();
         let want = "maintain: 1 of 3 sent, 1 with an unknown outcome; the run was interrupted; confirmed by anna at 10:42 (INC-123)";
-        assert_eq!((run.sentence(run.at).as_str(), run.list_rest().as_str()), (want, "not sent (1 cluster): shop/c"));
+        assert_eq!((run.sentence(run.at).as_str(), run.list_unsent().as_str()), (want, "not sent (1 cluster): shop/c"));
         assert_eq!((run.options.at_once, run.options.soak_seconds), (1, Some(600)));
     }
 }

@@ -1,6 +1,6 @@
 //! The one path of a write, for keys and commands alike.
 //!
-//! [`Desk::preview`] reads afresh, plans and has the server try the patch. After the user has confirmed, [`Desk::run`]
+//! [`ActionExecutor::preview`] reads afresh, plans and has the server try the patch. After the user has confirmed, [`ActionExecutor::run`]
 //! records the run, and for each cluster reads and plans again, audits the intent, patches once, audits the outcome,
 //! follows it up and checks the cluster's health.
 
@@ -35,7 +35,7 @@ use crate::source::{Fault, Server};
 /// How many requests for single objects a preview or a run has in flight. So an interrupt waits for at most this many writes.
 const MAX_REQUESTS: usize = 8;
 
-pub struct Desk {
+pub struct ActionExecutor {
     /// Empty for files and for the past.
     servers: Vec<Arc<dyn Server>>,
     /// By source, with the reason.
@@ -50,7 +50,7 @@ pub struct Desk {
     spent: Mutex<HashSet<(Text, Text, Time)>>,
 }
 
-impl Desk {
+impl ActionExecutor {
     pub fn new(
         servers: Vec<Arc<dyn Server>>,
         read_only: HashMap<Text, Text>,

@@ -8,14 +8,14 @@ use serde_json::Value;
 
 use super::health::health_before;
 use super::read::SharedReads;
-use super::{Desk, MAX_REQUESTS, guard};
+use super::{ActionExecutor, MAX_REQUESTS, guard};
 use crate::model::{Cluster, Plan, PlanError, Preview, Refusal, Request, Text, Time, Verb};
 use crate::source::{Fault, Reply, Server};
 
 /// A test of a patch can fail harmlessly, as when somebody adds the object's first annotation.
 pub(super) const MAX_CONFLICTS: usize = 4;
 
-impl Desk {
+impl ActionExecutor {
     /// Plans for all `clusters` from one fresh read of each source, and hands each result to `answer` with its index,
     /// in order. It writes nothing: each patch is only tried, with the server's dry run.
     ///
@@ -49,7 +49,7 @@ impl Desk {
         let server = self.writable(&cluster.id).map_err(PlanError::Failed)?;
         self.check_not_protected(cluster).await.map_err(PlanError::Failed)?;
         let read = reads.get(server, &cluster.id).await;
-        let at = Time::present();
+        let at = Time::now();
         let (fresh, mut plan) = read.plan(&cluster.id, request, at)?;
         check_identity(&cluster.object.uid, &fresh).map_err(PlanError::Failed)?;
         if is_bulk && plan.changes_nothing {
@@ -76,7 +76,7 @@ async fn try_out(server: &dyn Server, plan: &mut Plan) -> Result<Vec<Text>, Refu
         if object["metadata"]["uid"] != *plan.target.object.uid {
             return Err(Refusal::new("its target was replaced just now; try again"));
         }
-        plan.target.basis = guard::basis(plan, &object);
+        plan.target.precondition_values = guard::basis(plan, &object);
         match dry_run(server, plan, &object).await {
             Ok(reply) => return Ok(reply.warnings),
             Err(fault) if guard::is_conflict(&fault) => {}

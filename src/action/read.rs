@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Desk, MAX_REQUESTS};
+use super::{ActionExecutor, MAX_REQUESTS};
 use crate::model::{
     Cluster, ClusterId, ObjectRef, Plan, PlanError, Request, Snapshot, Source, SourceState, Text, Time,
 };
@@ -65,7 +65,7 @@ impl Scope {
         for (root, object) in self.roots.iter().zip(objects) {
             let Some(object) = object else { continue };
             let decoded = platform::decode(&root.api_version, &root.kind, object.to_string().as_bytes());
-            events.extend(decoded.into_iter().map(|(shelf, object)| Event::Put(shelf, object)));
+            events.extend(decoded.into_iter().map(|(list_key, object)| Event::Apply(list_key, object)));
         }
         Ok(events)
     }
@@ -99,7 +99,7 @@ impl FreshRead {
         let store = if source.is_lost() {
             Err(source.message.unwrap_or_default())
         } else {
-            let (mut store, now) = (Store::new(vec![source]), Time::present());
+            let (mut store, now) = (Store::new(vec![source]), Time::now());
             for event in events {
                 store.apply(SourceId(0), event, now);
             }
@@ -124,7 +124,7 @@ impl FreshRead {
 
 /// Lets the clusters of one preview or run share their reads. A read for each would cost the square of their number.
 pub(super) struct SharedReads<'a> {
-    desk: &'a Desk,
+    executor: &'a ActionExecutor,
     /// A paced run reads at each turn, so it must not read all the clusters each time.
     is_narrow: bool,
     /// The clusters that the next read covers. Each accepts only a read that began after its instant.
@@ -134,13 +134,13 @@ pub(super) struct SharedReads<'a> {
 }
 
 impl<'a> SharedReads<'a> {
-    pub fn new(desk: &'a Desk) -> Self {
-        let latest = desk.servers.iter().map(|server| (server.name(), tokio::sync::Mutex::default())).collect();
-        Self { desk, is_narrow: false, clusters: Mutex::default(), latest }
+    pub fn new(executor: &'a ActionExecutor) -> Self {
+        let latest = executor.servers.iter().map(|server| (server.name(), tokio::sync::Mutex::default())).collect();
+        Self { executor, is_narrow: false, clusters: Mutex::default(), latest }
     }
 
-    pub fn for_run(desk: &'a Desk) -> Self {
-        Self { is_narrow: true, ..Self::new(desk) }
+    pub fn for_run(executor: &'a ActionExecutor) -> Self {
+        Self { is_narrow: true, ..Self::new(executor) }
     }
 
     /// From now on, the cluster gets only reads that began after `instant`.
@@ -159,7 +159,7 @@ impl<'a> SharedReads<'a> {
         if let Some(read) = latest.as_ref().filter(|read| read.began > required) {
             return Arc::clone(read);
         }
-        let watched = self.desk.snapshot();
+        let watched = self.executor.snapshot();
         let scope = {
             let clusters = self.clusters();
             let wanted: Vec<_> = clusters.keys().filter(|other| other.source == id.source).collect();

@@ -48,7 +48,7 @@ impl Run<'_> {
     pub(super) async fn send(&self, preview: &Preview) -> Result<Accepted, News> {
         let target = &preview.plan.target;
         let token = (target.object.uid.clone(), target.resource_version.clone(), preview.at);
-        if !self.desk.spent.lock().unwrap_or_else(PoisonError::into_inner).insert(token) {
+        if !self.executor.spent.lock().unwrap_or_else(PoisonError::into_inner).insert(token) {
             return Err((Stage::Refused, "this preview was confirmed before; it is not sent again".into()));
         }
         let _slot = self.unless_stopped(self.slots.acquire()).await.ok_or_else(interrupted)?;
@@ -96,18 +96,18 @@ impl Run<'_> {
     /// values before and after that list: at the preview, and at the write.
     async fn check(&self, preview: &Preview) -> Result<Checked<'_>, Refusal> {
         let (id, plan) = (&preview.cluster, &preview.plan);
-        let server = self.desk.writable(id)?;
+        let server = self.executor.writable(id)?;
         let mut read = self.reads.get(server, id).await;
-        if read.is_outdated(id, &self.desk.snapshot()) {
+        if read.is_outdated(id, &self.executor.snapshot()) {
             self.reads.require(id, read.began);
             read = self.reads.get(server, id).await;
         }
-        let mut cluster = plan_again(&read, preview, Time::present())?;
+        let mut cluster = plan_again(&read, preview, Time::now())?;
         let before = fetch_target(server, plan).await?;
         let changes = guard::changes(plan, &before);
         if !changes.is_empty() {
             self.reads.require(id, Instant::now());
-            cluster = plan_again(&*self.reads.get(server, id).await, preview, Time::present())?;
+            cluster = plan_again(&*self.reads.get(server, id).await, preview, Time::now())?;
         }
         match changes.iter().find(|change| !guard::is_routine(change)) {
             Some((pointer, _)) => Err(changed(&format!("its target was edited, at {pointer}"))),
@@ -116,7 +116,7 @@ impl Run<'_> {
     }
 
     async fn write(&self, preview: &Preview, checked: &Checked<'_>) -> Result<Attempt, News> {
-        let (server, plan, before, audit) = (checked.server, &preview.plan, &checked.before, &self.desk.audit);
+        let (server, plan, before, audit) = (checked.server, &preview.plan, &checked.before, &self.executor.audit);
         let body = guard::body(plan, before);
         let unrecorded = |why: String| refused(Refusal::new(format!("nothing was sent, since {why}")));
         let write = self.write_record(preview, &checked.cluster, before);
@@ -178,7 +178,7 @@ fn plan_again(read: &FreshRead, preview: &Preview, now: Time) -> Result<Cluster,
         plan.patch = confirmed.patch.clone();
     }
     let target = std::mem::replace(&mut plan.target, confirmed.target.clone());
-    let rests_on_spec = plan.rests_on.iter().any(|pointer| pointer == guard::GENERATION);
+    let rests_on_spec = plan.preconditions.iter().any(|pointer| pointer == guard::GENERATION);
     if target.object != confirmed.target.object || rests_on_spec && target.generation != confirmed.target.generation {
         return Err(changed("its target was edited or replaced"));
     }

@@ -8,7 +8,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::{act, completions, diff, doctor, forecast, history, record, snapshot, status, wait};
 use crate::model::wording::state_words;
-use crate::model::{PlatformName, Selector, Text, Time, parse_span};
+use crate::model::{PlatformName, Selector, Text, Time, parse_duration};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -86,10 +86,10 @@ pub struct Options {
     #[arg(long, global = true, help_heading = "Settings")]
     pub no_history: bool,
     /// Call an upgrade stalled after this long without progress [default: 30m]
-    #[arg(long, global = true, value_name = "SPAN", value_parser = parse_span, help_heading = "Settings")]
+    #[arg(long, global = true, value_name = "SPAN", value_parser = parse_duration, help_heading = "Settings")]
     pub stall_after: Option<TimeDelta>,
     /// Give up on sources that have not answered after this long, in commands that read once
-    #[arg(long, global = true, value_name = "SPAN", default_value = "60s", value_parser = parse_span, help_heading = "Settings")]
+    #[arg(long, global = true, value_name = "SPAN", default_value = "60s", value_parser = parse_duration, help_heading = "Settings")]
     pub deadline: TimeDelta,
     /// A built-in theme, or one in the themes folder beside the config
     #[arg(long, global = true, value_name = "NAME", value_parser = non_empty, help_heading = "Settings")]
@@ -214,7 +214,7 @@ pub fn cluster_name(text: &str) -> Result<String, String> {
 /// RFC 3339, or a span such as `2h` for that long ago.
 pub fn parse_time(text: &str) -> Result<Time, String> {
     text.parse()
-        .or_else(|_| parse_span(text).map(|ago| Time::present() - ago))
+        .or_else(|_| parse_duration(text).map(|ago| Time::now() - ago))
         .map_err(|_| format!("`{text}` is no time; write one like 2026-03-02T10:00:00Z, or 2h for two hours ago"))
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Exit, Invocation, files, output, report_sources, say, session, table};
 use crate::export::diff::{self, Difference, Side};
-use crate::model::{Snapshot, span};
+use crate::model::{Snapshot, format_duration};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -52,7 +52,13 @@ fn print(old: &Snapshot, new: &Snapshot, differences: &[Difference], out: &mut i
     let groups = differences.chunk_by(|one, other| one.change == other.change);
     let counts: Vec<_> = groups.map(|group| format!("{} {}", group.len(), <&str>::from(group[0].change))).collect();
     let counts = if counts.is_empty() { "nothing changed".into() } else { counts.join(", ") };
-    writeln!(out, "{} to {} ({}): {counts}", old.taken_at, new.taken_at, span((new.taken_at - old.taken_at).abs()))?;
+    writeln!(
+        out,
+        "{} to {} ({}): {counts}",
+        old.taken_at,
+        new.taken_at,
+        format_duration((new.taken_at - old.taken_at).abs())
+    )?;
     if differences.is_empty() {
         return Ok(());
     }

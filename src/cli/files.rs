@@ -22,7 +22,7 @@ pub fn read(paths: &[PathBuf], now: Option<Time>, stall_after: TimeDelta) -> any
     for input in inputs? {
         match input.content {
             Content::Objects(found) => {
-                let events = found.into_iter().map(|(shelf, object)| Event::Put(shelf, object)).collect();
+                let events = found.into_iter().map(|(list_key, object)| Event::Apply(list_key, object)).collect();
                 objects.push((input.source, events));
             }
             Content::Saved(json) => {
@@ -39,19 +39,19 @@ pub fn read(paths: &[PathBuf], now: Option<Time>, stall_after: TimeDelta) -> any
     }
     let captured = objects.iter().filter_map(|(source, _)| source.since).max();
     if let Some(now) = now {
-        for (source, _) in objects.iter_mut().filter(|(source, _)| source.is_whole() && source.warnings.is_empty()) {
+        for (source, _) in objects.iter_mut().filter(|(source, _)| source.is_complete() && source.warnings.is_empty()) {
             source.message = Some(format!("judged at {now}, the time given with --now").into());
         }
     }
     let judged = (!objects.is_empty())
-        .then(|| engine::once(objects, stall_after, now.or(captured).unwrap_or_else(Time::present)));
+        .then(|| engine::assess_once(objects, stall_after, now.or(captured).unwrap_or_else(Time::now)));
     Ok(judged.into_iter().chain(saved).reduce(merge).unwrap_or_default())
 }
 
 /// Marks a saved snapshot's sources as files, because what was live then must not read as live now.
 fn as_file(mut snapshot: Snapshot, file: &Source) -> Snapshot {
     let saved = |source: &Source| {
-        let was = if source.is_whole() {
+        let was = if source.is_complete() {
             String::new()
         } else {
             format!("; it was {} then: {}", source.state.as_str(), source.message.as_deref().unwrap_or("incomplete"))
@@ -62,7 +62,7 @@ fn as_file(mut snapshot: Snapshot, file: &Source) -> Snapshot {
             state: SourceState::File,
             message: Some(format!("judged at {}, when {} was saved{was}", snapshot.taken_at, file.name).into()),
             since: Some(snapshot.taken_at),
-            partial: !source.is_whole() || file.partial,
+            partial: !source.is_complete() || file.partial,
             warnings: warnings.chain(&file.warnings).cloned().collect(),
             login_needed: false,
             ..source.clone()

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::args::cluster_name;
 use super::{Exit, Invocation, output, session, table};
 use crate::model::wording::relative;
-use crate::model::{Cluster, Expiry, Maintenance, Outlook, SCHEMA_VERSION, Snapshot, Text, Time, VersionChange};
+use crate::model::{Cluster, Expiry, Maintenance, SCHEMA_VERSION, Snapshot, Text, Time, VersionChange, WindowForecast};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -96,7 +96,7 @@ fn write_tables(out: &mut impl Write, clusters: &[&Cluster], now: Time) -> io::R
             None if cluster.maintenance.is_none() => ahead.push(whole(None, "nothing is scheduled".to_owned())),
             None => {}
         }
-        for outlook in cluster.outlooks(now) {
+        for outlook in cluster.window_forecasts(now) {
             let when = next_start(outlook.at, outlook.is_open);
             ahead.extend(lines(&outlook).into_iter().map(|line| row(cluster, when.clone(), line)));
         }
@@ -128,12 +128,12 @@ fn write_if_any<const N: usize>(out: &mut impl Write, titles: [&str; N], rows: &
 }
 
 /// The pool and the text of each change and error; at least one line.
-fn lines(outlook: &Outlook) -> Vec<[String; 2]> {
+fn lines(outlook: &WindowForecast) -> Vec<[String; 2]> {
     let change = |VersionChange { pool, what, from, to, reason }: &VersionChange| {
         [pool_name(pool.as_ref()), format!("{what} {from} → {to} ({reason})")]
     };
     let mut lines: Vec<_> = outlook.changes.into_iter().flatten().map(change).collect();
-    lines.extend(outlook.doubt().map(|doubt| ["-".to_owned(), doubt]));
+    lines.extend(outlook.why_unknown().map(|doubt| ["-".to_owned(), doubt]));
     for error in outlook.refusals() {
         lines.push([error.pool.as_deref().unwrap_or("-").to_owned(), format!("{}: {}", error.code, error.message)]);
     }

@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::args::{cluster_name, parse_time};
 use super::{Exit, Invocation, Stop, output, paths, session, table};
 use crate::history::{self, Period, Upgrade};
-use crate::model::wording::{Journey, count};
-use crate::model::{Change, ClusterId, Entry, Snapshot, Source, SourceState, Time, span};
+use crate::model::wording::{VersionRange, count};
+use crate::model::{Change, ClusterId, Entry, Snapshot, Source, SourceState, Time, format_duration};
 
 const USUAL_PERIOD: TimeDelta = TimeDelta::hours(24);
 
@@ -40,7 +40,7 @@ struct Item<'a> {
 
 pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     let offline = &invocation.options.offline;
-    let until = args.until.or(offline.at).unwrap_or_else(Time::present).min(Time::present());
+    let until = args.until.or(offline.at).unwrap_or_else(Time::now).min(Time::now());
     if args.since > Some(until) {
         return Err(
             Stop(Exit::WrongCall, format!("--since must not be later than {until}, where the period ends")).into()
@@ -125,7 +125,7 @@ fn print_changes(changes: &[Change], out: &mut impl Write) -> io::Result<()> {
 
 fn print_upgrade(id: &ClusterId, upgrade: &Upgrade, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "\nUpgrade of {id} in {}: {}", id.source, outline(upgrade))?;
-    let length = |took: Option<TimeDelta>| took.map_or("an unknown time".into(), span);
+    let length = |took: Option<TimeDelta>| took.map_or("an unknown time".into(), format_duration);
     for turn in &upgrade.pools {
         let machines = turn.machines.map(|machines| format!(", {}", count(machines as usize, "machine")));
         writeln!(out, "  pool {} took {}{}", turn.name, length(turn.took()), machines.unwrap_or_default())?;
@@ -140,9 +140,9 @@ fn print_upgrade(id: &ClusterId, upgrade: &Upgrade, out: &mut impl Write) -> io:
 
 fn outline(upgrade: &Upgrade) -> String {
     let (versions, ended) =
-        (Journey::new(upgrade.from.as_ref(), upgrade.to.as_ref()), upgrade.ended.unwrap_or_default());
+        (VersionRange::new(upgrade.from.as_ref(), upgrade.to.as_ref()), upgrade.ended.unwrap_or_default());
     match (upgrade.began, upgrade.ended_unseen) {
-        (Some(began), false) => format!("{versions} in {}, from {began} to {ended}", span(ended - began)),
+        (Some(began), false) => format!("{versions} in {}, from {began} to {ended}", format_duration(ended - began)),
         (Some(began), true) => format!("{versions} from {began}; it ended unobserved, before {ended}"),
         (None, _) => format!("{versions}, unobserved, before {ended}"),
     }

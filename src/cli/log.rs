@@ -58,7 +58,7 @@ fn write_all(entries: mpsc::Receiver<Entry>) {
                 last.difference(&before).cloned().collect()
             }
         };
-        let text: String = lines.iter().map(|line| [&Time::present().to_string(), " ", line, "\n"].concat()).collect();
+        let text: String = lines.iter().map(|line| [&Time::now().to_string(), " ", line, "\n"].concat()).collect();
         if !text.is_empty() {
             open().and_then(|mut file| Ok(file.write_all(text.as_bytes())?)).ok();
         }

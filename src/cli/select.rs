@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::args::Selection;
 use super::sources::trouble;
 use super::{Exit, Invocation, Stop, report_sources, say};
-use crate::model::{Cluster, ClusterId, PlatformName, Snapshot, Source, SourceState, Unlisted};
+use crate::model::{Cluster, ClusterId, FailedList, PlatformName, Snapshot, Source, SourceState};
 use crate::platform;
 
 /// What names or a selection stand for.
@@ -52,7 +52,7 @@ impl Selection {
     fn admits(&self, cluster: &Cluster) -> bool {
         self.selector.as_ref().is_none_or(|selector| selector.matches(&cluster.labels))
             && self.admits_platform(cluster.id.platform)
-            && (self.states.is_empty() || cluster.answers_to(|word| self.states.iter().any(|state| state == word)))
+            && (self.states.is_empty() || cluster.matches_state(|word| self.states.iter().any(|state| state == word)))
     }
 
     fn admits_platform(&self, platform: PlatformName) -> bool {
@@ -129,15 +129,15 @@ impl Invocation {
         if !matches!(source.state, SourceState::Live | SourceState::File) || source.partial && needs_every_part {
             return Some(trouble(source));
         }
-        let list = source.unlisted.iter().find(|list| self.may_hide(source, list, sought))?;
+        let list = source.failed_lists.iter().find(|list| self.may_hide(source, list, sought))?;
         Some(format!("{} is incomplete ({}); --platform or -n can leave that out", source.name, list.why))
     }
 
-    fn may_hide(&self, source: &Source, list: &Unlisted, sought: Sought) -> bool {
+    fn may_hide(&self, source: &Source, list: &FailedList, sought: Sought) -> bool {
         let owners = platform::ALL.iter().filter(|platform| platform.kinds().iter().any(|kind| kind.id == list.kind));
         let mut owners =
             owners.map(|platform| platform.name()).filter(|name| self.options.selection.admits_platform(*name));
-        if sought.namespace().is_some_and(|namespace| list.namespace.present().is_some_and(|own| own != namespace)) {
+        if sought.namespace().is_some_and(|namespace| list.namespace.non_empty().is_some_and(|own| own != namespace)) {
             return false;
         }
         let is_forbidden = list.why.starts_with("forbidden");

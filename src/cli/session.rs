@@ -10,11 +10,11 @@ use tokio::task::{JoinHandle, JoinSet};
 
 use super::log::Log;
 use super::{Exit, Invocation, Stop, files, paths, say};
-use crate::action::{Audit, Desk, RecordReader};
-use crate::engine::run::{Aside, Inbox};
+use crate::action::{ActionExecutor, Audit, RecordReader};
+use crate::engine::run::{EngineCommand, Inbox};
 use crate::engine::{self, Engine};
 use crate::history::{self, Recorder, Retention};
-use crate::model::{Records, Snapshot, Source, SourceState, Text, Time, span};
+use crate::model::{Records, Snapshot, Source, SourceState, Text, Time, format_duration};
 use crate::source::demo::{self, Demo};
 use crate::source::{Server, Sink, Span, live};
 use crate::store::SourceId;
@@ -45,7 +45,7 @@ pub struct Session {
     /// The whole fleet; [`Invocation::select`] narrows it.
     pub snapshots: watch::Receiver<Arc<Snapshot>>,
     pub origin: Origin,
-    pub desk: Arc<Desk>,
+    pub executor: Arc<ActionExecutor>,
     /// The latest warning that belongs to no source, such as a history that cannot be written.
     pub notices: watch::Receiver<Option<Text>>,
     servers: Vec<Arc<dyn Server>>,
@@ -78,7 +78,7 @@ impl Session {
                 Err(Stop(Exit::WrongCall, "a running demo keeps the present time; leave out --now".into()).into())
             }
             (None, None) if offline.demo => {
-                let servers = demo::servers(Time::present());
+                let servers = demo::servers(Time::now());
                 let read_only = invocation.read_only_in_demo(&servers);
                 Ok(Self::watch(invocation, Origin::Demo, servers, read_only, purpose, None, None))
             }
@@ -95,13 +95,13 @@ impl Session {
 
     fn fixed(origin: Origin, snapshot: Snapshot) -> Self {
         let (sender, snapshots) = watch::channel(Arc::new(snapshot));
-        let desk = Desk::new(Vec::new(), [].into(), snapshots.clone(), Audit::new(None, drop), drop);
+        let executor = ActionExecutor::new(Vec::new(), [].into(), snapshots.clone(), Audit::new(None, drop), drop);
         let (_, notices) = watch::channel(None);
         let (servers, feeds) = (Vec::new(), JoinSet::new());
         Self {
             snapshots,
             origin,
-            desk: Arc::new(desk),
+            executor: Arc::new(executor),
             notices,
             servers,
             history: None,
@@ -120,13 +120,13 @@ impl Session {
         history: Option<PathBuf>,
         audit: Option<PathBuf>,
     ) -> Self {
-        let started = Time::present();
+        let started = Time::now();
         let source =
             |server: &Arc<dyn Server>| Source { name: server.name(), since: Some(started), ..Source::default() };
         let engine = Engine::new(servers.iter().map(source).collect(), invocation.patience());
         let (publisher, snapshots) = watch::channel(Arc::new(engine.snapshot().clone()));
         let (queue, events) = mpsc::channel(QUEUE);
-        let (aside, asides) = mpsc::unbounded_channel();
+        let (aside, commands) = mpsc::unbounded_channel();
         let (notice, notices) = watch::channel(None);
         let log = Log::start(audit.is_some());
         let warn = {
@@ -150,7 +150,7 @@ impl Session {
             let (aside, names) = (aside.clone(), servers.iter().map(|server| server.name()).collect::<Vec<_>>());
             // A file that cannot be read is the recorder's to report.
             tokio::task::spawn_blocking(move || {
-                aside.send(Aside::Recalled(history::recall(&path, &names, started).ok()?)).ok()
+                aside.send(EngineCommand::RestoredState(history::recall(&path, &names, started).ok()?)).ok()
             })
         });
         let config = &invocation.config;
@@ -163,7 +163,7 @@ impl Session {
                 recall.await.ok();
             }
             let mut recorder = recorder;
-            engine::run::run(engine, Inbox { events, asides }, publisher, |update| {
+            engine::run::run(engine, Inbox { events, commands }, publisher, |update| {
                 log.update(&update);
                 if let Some(recorder) = &mut recorder {
                     recorder.record(update);
@@ -173,9 +173,10 @@ impl Session {
             recorder
         });
 
-        let note = move |change| drop(aside.send(Aside::Note(change)));
-        let desk = Arc::new(Desk::new(servers.clone(), read_only, snapshots.clone(), Audit::new(audit, warn), note));
-        Self { snapshots, origin, desk, notices, servers, history, feeds, engine: Some(engine), _fixed: None }
+        let note = move |change| drop(aside.send(EngineCommand::AddChange(change)));
+        let executor =
+            Arc::new(ActionExecutor::new(servers.clone(), read_only, snapshots.clone(), Audit::new(audit, warn), note));
+        Self { snapshots, origin, executor, notices, servers, history, feeds, engine: Some(engine), _fixed: None }
     }
 
     pub fn servers(&self) -> &[Arc<dyn Server>] {
@@ -183,7 +184,7 @@ impl Session {
     }
 
     pub fn server(&self, source: &str) -> Option<Arc<dyn Server>> {
-        self.desk.server(source).cloned()
+        self.executor.server(source).cloned()
     }
 
     /// Only live sources have runs and pauses on record.
@@ -238,13 +239,13 @@ pub async fn read_once(invocation: &Invocation) -> anyhow::Result<Snapshot> {
     if session.engine.is_some() {
         let late = Text::from(format!(
             "not read whole within {}; --deadline allows longer",
-            span(invocation.options.deadline)
+            format_duration(invocation.options.deadline)
         ));
         let explain = |source: &Source| match source.state {
             SourceState::Syncing => Source { message: Some(late.clone()), ..source.clone() },
             _ => source.clone(),
         };
-        (snapshot.sources, snapshot.taken_at) = (snapshot.sources.iter().map(explain).collect(), Time::present());
+        (snapshot.sources, snapshot.taken_at) = (snapshot.sources.iter().map(explain).collect(), Time::now());
     }
     snapshot.records = Arc::new(session.records());
     session.close().await;
@@ -257,5 +258,5 @@ fn demo_at(now: Time, patience: TimeDelta) -> Snapshot {
         let events = demo.advance(&source.name, now);
         (source, events)
     });
-    engine::once(sources.collect(), patience, now)
+    engine::assess_once(sources.collect(), patience, now)
 }

@@ -11,7 +11,7 @@ pub fn report_sources(snapshot: &Snapshot) -> Exit {
     if snapshot.sources.iter().any(|source| source.state == SourceState::Forbidden) {
         say("`fleetwatch doctor` prints the rights that are missing.");
     }
-    if snapshot.sources.iter().all(Source::is_whole) { Exit::Done } else { Exit::CannotTell }
+    if snapshot.sources.iter().all(Source::is_complete) { Exit::Done } else { Exit::CannotTell }
 }
 
 /// `eu is stale (connection refused)`.
@@ -27,7 +27,7 @@ fn warnings(source: &Source) -> Vec<String> {
         return vec![format!("{}: {}", source.name, source.message.as_deref().unwrap_or("forbidden"))];
     }
     let is_message_a_warning = source.message.as_ref().is_some_and(|message| source.warnings.contains(message));
-    let is_troubled = source.is_lost() || !source.is_whole() && !is_message_a_warning;
+    let is_troubled = source.is_lost() || !source.is_complete() && !is_message_a_warning;
     // The message of a server that has none of the kinds says which were sought.
     let is_bare = source.state == SourceState::Live && source.platforms.is_empty();
     let skips_message = source.message.is_some() && (is_troubled || !is_bare && !is_message_a_warning);

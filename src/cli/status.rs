@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use super::args::cluster_name;
 use super::{Exit, Invocation, act, output, session, table};
 use crate::model::wording::{count, eta, or_unknown};
-use crate::model::{Activity, Cluster, Pool, Snapshot, Source, State, span};
+use crate::model::{Activity, Cluster, Pool, Snapshot, Source, State, format_duration};
 
 const LONGEST_WHY: usize = 120;
 
@@ -46,7 +46,7 @@ fn write_sources(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
 fn write_fleet(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
     let (clusters, totals) = (snapshot.clusters(), snapshot.totals());
     if clusters.is_empty() {
-        let is_whole = snapshot.sources.iter().all(Source::is_whole);
+        let is_whole = snapshot.sources.iter().all(Source::is_complete);
         return writeln!(out, "{}", if is_whole { "No clusters." } else { "No clusters in what could be read." });
     }
     let states: Vec<_> = snapshot.categories().iter().map(|(word, number)| format!("{number} {word}")).collect();
@@ -127,8 +127,10 @@ fn write_cluster(out: &mut impl Write, cluster: &Cluster, snapshot: &Snapshot) -
         cluster.pools.iter().flat_map(|pool| &pool.machines).filter(|machine| machine.activity < Activity::Waiting);
     let machines: Vec<_> = machines
         .map(|machine| {
-            let (since, message) =
-                (machine.since.map(|since| span(now - since)), machine.message.as_deref().unwrap_or_default());
+            let (since, message) = (
+                machine.since.map(|since| format_duration(now - since)),
+                machine.message.as_deref().unwrap_or_default(),
+            );
             [
                 machine.name.to_string(),
                 or_unknown(machine.version.as_ref()),

@@ -3,22 +3,28 @@
 use chrono::TimeDelta;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Activity, Change, Cluster, Entry, Machine, Pool, Source, SourceState, State, Text, Time, span};
-use crate::store::Flip;
+use crate::model::{
+    Activity, Change, Cluster, Entry, Machine, Pool, Source, SourceState, State, Text, Time, format_duration,
+};
+use crate::store::ConditionTransition;
 
 /// An object's own time that is older than this belongs to something else than the change just seen.
 const RECENT: TimeDelta = TimeDelta::minutes(2);
 
 /// The condition changes of the objects that are, or just were, this cluster's.
-pub fn flips(cluster: &Cluster, previous: Option<&Cluster>, flips: &FxHashMap<Text, Vec<Flip>>) -> Vec<Change> {
-    if flips.is_empty() {
+pub fn transitions(
+    cluster: &Cluster,
+    previous: Option<&Cluster>,
+    transitions: &FxHashMap<Text, Vec<ConditionTransition>>,
+) -> Vec<Change> {
+    if transitions.is_empty() {
         return Vec::new();
     }
     let mut met = FxHashSet::default();
-    let trails = std::iter::once(cluster).chain(previous).flat_map(|cluster| &cluster.timeline.trails);
-    let own = trails.filter_map(|trail| flips.get_key_value(&trail.uid)).filter(|(uid, _)| met.insert(*uid));
-    own.flat_map(|(_, flips)| flips)
-        .map(|flip| Change { key: flip.key.clone(), ..Change::of(&cluster.id, flip.entry.clone()) })
+    let trails = std::iter::once(cluster).chain(previous).flat_map(|cluster| &cluster.timeline.objects);
+    let own = trails.filter_map(|trail| transitions.get_key_value(&trail.uid)).filter(|(uid, _)| met.insert(*uid));
+    own.flat_map(|(_, transitions)| transitions)
+        .map(|transition| Change { key: transition.key.clone(), ..Change::of(&cluster.id, transition.entry.clone()) })
         .collect()
 }
 
@@ -93,18 +99,18 @@ fn state(before: &Cluster, after: &Cluster, now: Time) -> Vec<Entry> {
     let mut entries = Vec::new();
     // A routine run that only hides the verdict for a while is no news.
     let is_routine = |cluster: &Cluster| {
-        cluster.state == State::Unknown && cluster.aside.is_some() || cluster.state == State::UpToDate
+        cluster.state == State::Unknown && cluster.routine_status.is_some() || cluster.state == State::UpToDate
     };
     // But once `unknown` has been told, so must its end be.
     let is_untold = || {
-        let mut told = before.timeline.seen.iter().rev().filter(|entry| entry.kind == Entry::STATE);
+        let mut told = before.timeline.observed.iter().rev().filter(|entry| entry.kind == Entry::STATE);
         let last = told.find(|entry| [State::Unknown.as_str(), State::UpToDate.as_str()].contains(&&*entry.status));
         last.is_none_or(|entry| entry.status == State::UpToDate.as_str())
     };
     if before.state != after.state && !(is_routine(before) && is_routine(after) && is_untold()) {
         let state = after.state.as_str();
         let message = match (after.state, before.began, &after.target_version) {
-            (State::UpToDate, Some(began), _) => format!("{state} after {}", span(now - began)),
+            (State::UpToDate, Some(began), _) => format!("{state} after {}", format_duration(now - began)),
             (State::Upgrading, _, Some(target)) => format!("{state} to {target}"),
             (State::Failed | State::Unknown | State::Pending, ..) => format!("{state}{why}"),
             _ => state.to_owned(),
@@ -134,7 +140,9 @@ fn state(before: &Cluster, after: &Cluster, now: Time) -> Vec<Entry> {
 fn pool(old: &Pool, new: &Pool, now: Time) -> Option<Entry> {
     let name = &new.name;
     let (status, message) = match (old.complete, new.complete, old.began) {
-        (Some(false), Some(true), Some(began)) => ("done", format!("{name} complete after {}", span(now - began))),
+        (Some(false), Some(true), Some(began)) => {
+            ("done", format!("{name} complete after {}", format_duration(now - began)))
+        }
         (_, Some(false), None) if new.began.is_some() => ("began", format!("{name} began")),
         _ => return None,
     };
@@ -145,7 +153,7 @@ fn pool(old: &Pool, new: &Pool, now: Time) -> Option<Entry> {
 fn machines(cluster: &Cluster, old: &Pool, new: &Pool, now: Time) -> Vec<Entry> {
     let entry = |machine: &Machine, own_time: Option<Time>, status: &str, what: String| {
         let at = own_time.filter(|since| *since <= now && now - *since < RECENT).unwrap_or(now);
-        let trail = cluster.timeline.trails.iter().rev().find(|trail| trail.name == machine.name);
+        let trail = cluster.timeline.objects.iter().rev().find(|trail| trail.name == machine.name);
         let object = format!("{}/{}", trail.map_or("Machine", |trail| trail.kind.as_str()), machine.name);
         Entry::new(at, object, Entry::MACHINE, status, format!("{} {what}", machine.name))
     };

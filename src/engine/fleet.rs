@@ -23,7 +23,7 @@ impl Identity {
 }
 
 #[derive(Debug, Default)]
-struct Twins {
+struct Duplicates {
     roots: Vec<RootId>,
     shown: Option<Arc<Cluster>>,
 }
@@ -31,7 +31,7 @@ struct Twins {
 #[derive(Debug, Default)]
 pub struct Fleet {
     verdicts: FxHashMap<RootId, Verdict>,
-    twins: FxHashMap<Identity, Twins>,
+    duplicates: FxHashMap<Identity, Duplicates>,
     snapshot: Snapshot,
 }
 
@@ -76,15 +76,15 @@ impl Fleet {
         }
         let (mut left, mut entered) = (Vec::new(), Vec::new());
         for identity in touched {
-            let Some(twins) = self.twins.get_mut(&identity) else { continue };
-            let verdicts = twins.roots.iter().filter_map(|root| Some((root, self.verdicts.get(root)?)));
+            let Some(duplicates) = self.duplicates.get_mut(&identity) else { continue };
+            let verdicts = duplicates.roots.iter().filter_map(|root| Some((root, self.verdicts.get(root)?)));
             let best = verdicts
                 .min_by_key(|(_, verdict)| (verdict.cluster.stale_since.is_some(), verdict.has_doubts, verdict.source));
             update.changes.extend(best.and_then(|(root, _)| found.remove(root)).into_iter().flatten());
             let best = best.map(|(_, verdict)| Arc::clone(&verdict.cluster));
-            let shown = std::mem::replace(&mut twins.shown, best.clone());
+            let shown = std::mem::replace(&mut duplicates.shown, best.clone());
             if best.is_none() {
-                self.twins.remove(&identity);
+                self.duplicates.remove(&identity);
             }
             if shown.as_ref().map(Arc::as_ptr) != best.as_ref().map(Arc::as_ptr) {
                 left.extend(shown.clone().map(|shown| (shown, best.is_none())));
@@ -103,16 +103,16 @@ impl Fleet {
     fn replace(&mut self, root: RootId, verdict: Option<Verdict>, touched: &mut Vec<Identity>, now: Time) {
         let old = self.verdicts.remove(&root);
         if let Some(identity) = old.as_ref().map(|old| Identity::of(root, old)) {
-            self.twins.entry(identity.clone()).or_default().roots.retain(|other| *other != root);
+            self.duplicates.entry(identity.clone()).or_default().roots.retain(|other| *other != root);
             touched.push(identity);
         }
         let Some(verdict) = verdict else { return };
         let identity = Identity::of(root, &verdict);
-        let twins = self.twins.entry(identity.clone()).or_default();
-        twins.roots.push(root);
+        let duplicates = self.duplicates.entry(identity.clone()).or_default();
+        duplicates.roots.push(root);
         let is_first_whole =
             |old: &Option<Verdict>| old.as_ref().is_none_or(|old| !old.has_settled) && verdict.has_settled;
-        if twins.roots.len() == 1 && is_first_whole(&old) {
+        if duplicates.roots.len() == 1 && is_first_whole(&old) {
             self.seed_recent(&verdict.cluster, now);
         }
         touched.push(identity);
@@ -139,7 +139,7 @@ impl Fleet {
 
     /// What the objects remember, so that the first screen already says what changed lately.
     fn seed_recent(&mut self, cluster: &Cluster, now: Time) {
-        for entry in cluster.timeline.unseen_moments().filter(|entry| now - entry.at < Snapshot::RECENT) {
+        for entry in cluster.timeline.unobserved_reports().filter(|entry| now - entry.at < Snapshot::RECENT_PERIOD) {
             self.add_recent(Change::of(&cluster.id, entry.clone()));
         }
     }
@@ -153,7 +153,7 @@ impl Fleet {
             let (Ok(index) | Err(index)) = recent.binary_search_by(after);
             recent.insert(index, change);
         }
-        if recent.len() > Snapshot::MOST_RECENT.into() {
+        if recent.len() > Snapshot::MAX_RECENT.into() {
             recent.pop_front();
         }
     }

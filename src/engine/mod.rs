@@ -5,7 +5,7 @@ mod estimate;
 mod fleet;
 mod health;
 mod progress;
-mod recall;
+mod restore;
 pub mod run;
 #[cfg(test)]
 mod tests;
@@ -16,32 +16,32 @@ use std::collections::BTreeSet;
 use chrono::TimeDelta;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Change, Now, Recalled, Snapshot, Source, SourceState, Text, Time, Update};
+use crate::model::{Change, Now, RestoredState, Snapshot, Source, SourceState, Text, Time, Update};
 use crate::platform;
-use crate::store::{Event, Flip, Objects, RootId, SourceId, Store};
+use crate::store::{ConditionTransition, Event, Objects, RootId, SourceId, Store};
 use fleet::Fleet;
-use recall::Recall;
+use restore::Restored;
 use verdict::{Judged, Memory};
 
 pub struct Engine {
     store: Store,
     /// How long an upgrade may go without progress.
-    patience: TimeDelta,
+    stall_after: TimeDelta,
     fleet: Fleet,
     /// When a verdict will change with no event.
     wakes: BTreeSet<(Time, RootId)>,
-    recall: Recall,
+    recall: Restored,
     notes: Vec<Change>,
 }
 
 impl Engine {
-    pub fn new(sources: Vec<Source>, patience: TimeDelta) -> Self {
+    pub fn new(sources: Vec<Source>, stall_after: TimeDelta) -> Self {
         Self {
             fleet: Fleet::new(sources.as_slice().into()),
             store: Store::new(sources),
-            patience,
+            stall_after,
             wakes: BTreeSet::new(),
-            recall: Recall::default(),
+            recall: Restored::default(),
             notes: Vec::new(),
         }
     }
@@ -51,13 +51,13 @@ impl Engine {
     }
 
     /// Takes stall clocks, pace and timelines from the clusters as an earlier run left them.
-    pub fn recall(&mut self, past: Recalled) {
+    pub fn recall(&mut self, past: RestoredState) {
         self.recall = past.into();
         self.store.dirty_all();
     }
 
     /// Adds something that no object shows, such as an action, to the timelines.
-    pub fn note(&mut self, change: Change) {
+    pub fn add_change(&mut self, change: Change) {
         if let Some(root) = change.cluster.as_ref().and_then(|id| self.fleet.root_of(id)) {
             self.store.dirty(root);
         }
@@ -65,14 +65,14 @@ impl Engine {
     }
 
     /// Assesses what was touched or has come due, and nothing else.
-    pub fn settle(&mut self, now: Time) -> Update {
+    pub fn flush(&mut self, now: Time) -> Update {
         let mut dirty = self.store.take_dirty();
         dirty.extend(self.wakes.iter().take_while(|(wake, _)| *wake <= now).map(|(_, root)| *root));
-        let mut flips: FxHashMap<Text, Vec<Flip>> = FxHashMap::default();
-        for flip in self.store.take_flips() {
-            flips.entry(flip.uid.clone()).or_default().push(flip);
+        let mut transitions: FxHashMap<Text, Vec<ConditionTransition>> = FxHashMap::default();
+        for transition in self.store.take_transitions() {
+            transitions.entry(transition.uid.clone()).or_default().push(transition);
         }
-        let verdicts = sorted(dirty).into_iter().map(|root| (root, self.judge(root, &flips, now))).collect();
+        let verdicts = sorted(dirty).into_iter().map(|root| (root, self.judge(root, &transitions, now))).collect();
         let update = self.fleet.update(verdicts, self.store.take_sources(), std::mem::take(&mut self.notes), now);
         // Not part of the update, since the history has it already.
         for change in self.recall.catch_up(self.fleet.snapshot(), now) {
@@ -85,7 +85,12 @@ impl Engine {
         self.fleet.snapshot()
     }
 
-    fn judge(&mut self, root: RootId, flips: &FxHashMap<Text, Vec<Flip>>, time: Time) -> Option<Judged> {
+    fn judge(
+        &mut self,
+        root: RootId,
+        transitions: &FxHashMap<Text, Vec<ConditionTransition>>,
+        time: Time,
+    ) -> Option<Judged> {
         let previous = self.fleet.verdict(root);
         if let Some(wake) = previous.and_then(|previous| previous.wake) {
             self.wakes.remove(&(wake, root));
@@ -97,12 +102,12 @@ impl Engine {
                 previous: previous.filter(|previous| previous.cluster.object.uid == cluster.object.uid),
                 recalled: self.recall.take(&cluster.id).filter(|old| old.object.uid == cluster.object.uid),
                 was_live: self.fleet.snapshot().sources[stored.source.0].state == SourceState::Live,
-                flips,
+                transitions,
                 notes: &self.notes,
             };
-            verdict::finish(cluster, stored, &objects, memory, self.patience, &now)
+            verdict::finish(cluster, stored, &objects, memory, self.stall_after, &now)
         });
-        let reads = objects.into_reads();
+        let reads = objects.into_dependencies();
         self.store.subscribe(root, reads);
         self.wakes.extend(judged.as_ref().and_then(|(verdict, _)| verdict.wake).map(|wake| (wake, root)));
         judged
@@ -110,15 +115,15 @@ impl Engine {
 }
 
 /// Judges objects that will not change, such as files or a fresh read.
-pub fn once(sources: Vec<(Source, Vec<Event>)>, patience: TimeDelta, now: Time) -> Snapshot {
+pub fn assess_once(sources: Vec<(Source, Vec<Event>)>, stall_after: TimeDelta, now: Time) -> Snapshot {
     // Nothing in a first list is news.
-    let mut engine = Engine::new(vec![Source::default(); sources.len()], patience);
+    let mut engine = Engine::new(vec![Source::default(); sources.len()], stall_after);
     for (index, (source, events)) in sources.into_iter().enumerate() {
         for event in std::iter::once(Event::Source(source)).chain(events) {
             engine.apply(SourceId(index), event, now);
         }
     }
-    engine.settle(now);
+    engine.flush(now);
     engine.snapshot().clone()
 }
 

@@ -18,7 +18,7 @@ pub fn track(cluster: &mut Cluster, before: Option<&Cluster>, is_unbroken: bool,
         return;
     }
     let same_upgrade = before.filter(|before| is_running(before) && before.target_version == cluster.target_version);
-    cluster.pace.high_water = done(cluster);
+    cluster.pace.max_done = done(cluster);
     if let Some(before) = same_upgrade {
         cluster.began = before.began.or(cluster.began);
         carry_progress(cluster, before, is_unbroken, now);
@@ -30,8 +30,8 @@ pub fn track(cluster: &mut Cluster, before: Option<&Cluster>, is_unbroken: bool,
 }
 
 fn carry_progress(cluster: &mut Cluster, before: &Cluster, is_unbroken: bool, now: Time) {
-    let done_before = before.pace.high_water.max(done(before));
-    cluster.pace.high_water = done_before.max(done(cluster));
+    let done_before = before.pace.max_done.max(done(before));
+    cluster.pace.max_done = done_before.max(done(cluster));
     let pools = || changes::pool_pairs(before, cluster);
     if is_unbroken && (done(cluster) > done_before || pools().any(|(old, new)| has_lost_old_machine(old, new))) {
         cluster.last_progress = cluster.last_progress.max(before.last_progress).max(Some(now));
@@ -81,7 +81,8 @@ fn discount_pauses(cluster: &mut Cluster, before: Option<&Cluster>, is_unbroken:
 
 /// Where the objects hold no time at all, an upgrade has been idle at least since a watch first saw it.
 pub fn start_idle_clock(cluster: &mut Cluster, now: Time) {
-    if cluster.state == State::Upgrading && matches!(cluster.pace.clock, StallClock::Progress | StallClock::Blind) {
+    if cluster.state == State::Upgrading && matches!(cluster.pace.clock, StallClock::Progress | StallClock::NoMachines)
+    {
         cluster.idle_since = cluster.idle_since.or(Some(now));
     }
 }
@@ -89,8 +90,8 @@ pub fn start_idle_clock(cluster: &mut Cluster, now: Time) {
 pub fn judge_stall(cluster: &mut Cluster, was_stalled: bool, stall_after: TimeDelta, now: &Now) {
     let idle_since = cluster.idle_since.filter(|_| cluster.state == State::Upgrading && !is_held(cluster));
     let deadline = match &cluster.pace.clock {
-        StallClock::Blind if !cluster.reports_error() => idle_since.map(|since| since + stall_after * 4),
-        StallClock::Progress | StallClock::Blind => idle_since.map(|since| since + stall_after),
+        StallClock::NoMachines if !cluster.reports_error() => idle_since.map(|since| since + stall_after * 4),
+        StallClock::Progress | StallClock::NoMachines => idle_since.map(|since| since + stall_after),
         StallClock::Since(since, _) => Some(*since + stall_after),
         StallClock::Never => None,
     };

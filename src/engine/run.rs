@@ -7,7 +7,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior};
 
 use super::Engine;
-use crate::model::{Change, Recalled, Snapshot, Time, Update};
+use crate::model::{Change, RestoredState, Snapshot, Time, Update};
 use crate::store::{Event, SourceId};
 
 /// The longest that a flood of events may keep the next snapshot back.
@@ -15,14 +15,14 @@ const LONGEST_BATCH: Duration = Duration::from_millis(50);
 
 /// What reaches the engine from elsewhere than a source.
 #[derive(Debug)]
-pub enum Aside {
-    Recalled(Recalled),
-    Note(Change),
+pub enum EngineCommand {
+    RestoredState(RestoredState),
+    AddChange(Change),
 }
 
 pub struct Inbox {
     pub events: mpsc::Receiver<(SourceId, Vec<Event>)>,
-    pub asides: mpsc::UnboundedReceiver<Aside>,
+    pub commands: mpsc::UnboundedReceiver<EngineCommand>,
 }
 
 /// Runs until every source has ended. The latest snapshot wins; `record` gets every update.
@@ -42,13 +42,13 @@ pub async fn run(
         tokio::select! {
             // An action's last note must be taken before the end of the sources ends this loop.
             biased;
-            Some(aside) = inbox.asides.recv() => match aside {
-                Aside::Recalled(past) => engine.recall(past),
-                Aside::Note(change) => engine.note(change),
+            Some(aside) = inbox.commands.recv() => match aside {
+                EngineCommand::RestoredState(past) => engine.recall(past),
+                EngineCommand::AddChange(change) => engine.add_change(change),
             },
             batch = inbox.events.recv() => {
                 is_open = batch.is_some();
-                let (started, now) = (Instant::now(), Time::present());
+                let (started, now) = (Instant::now(), Time::now());
                 let queued = std::iter::from_fn(|| (started.elapsed() < LONGEST_BATCH).then(|| inbox.events.try_recv().ok())?);
                 for (source, events) in batch.into_iter().chain(queued) {
                     for event in events {
@@ -58,7 +58,7 @@ pub async fn run(
             }
             _ = seconds.tick() => {}
         }
-        let update = engine.settle(Time::present());
+        let update = engine.flush(Time::now());
         if !update.is_empty() {
             lent.push(snapshots.send_replace(Arc::new(engine.snapshot().clone())));
             record(update);

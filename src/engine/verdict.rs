@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{changes, estimate, health, progress};
 use crate::model::{Change, Cluster, NOT_VISIBLE, Now, Operation, SourceState, State, Text, Time, Version};
-use crate::store::{Flip, Objects, SourceId, Stored};
+use crate::store::{ConditionTransition, Objects, SourceId, Stored};
 
 /// A root's cluster, and what its next assessment is compared with.
 #[derive(Debug)]
@@ -40,7 +40,7 @@ pub struct Memory<'a> {
     /// The source was live before this batch, so a cluster that appears now is new, not merely newly listed.
     pub was_live: bool,
     /// By the `uid` of their object.
-    pub flips: &'a FxHashMap<Text, Vec<Flip>>,
+    pub transitions: &'a FxHashMap<Text, Vec<ConditionTransition>>,
     pub notes: &'a [Change],
 }
 
@@ -50,7 +50,7 @@ pub fn finish(
     root: &Stored,
     objects: &Objects,
     memory: Memory,
-    patience: TimeDelta,
+    stall_after: TimeDelta,
     now: &Now,
 ) -> Judged {
     let previous = memory.previous.map(|previous| previous.cluster.as_ref());
@@ -59,21 +59,21 @@ pub fn finish(
     cluster.oldest_version = oldest_version(&cluster);
     withhold_done(&mut cluster, previous);
 
-    let mut seen = previous.map(|previous| previous.timeline.seen.clone()).unwrap_or_default();
+    let mut seen = previous.map(|previous| previous.timeline.observed.clone()).unwrap_or_default();
     let mut baseline = memory.previous.and_then(|previous| previous.baseline.clone());
     // Until the first list is whole, the baseline is what the history recalled, and `previous` is only provisional.
     let is_provisional = memory.previous.is_some_and(|previous| !previous.has_settled);
     let recalled = memory.recalled.as_ref().or(baseline.as_ref().filter(|_| is_provisional).map(|it| &it.cluster));
-    if let Some(witness) = recalled.map(Arc::as_ref).or(previous.filter(|previous| previous.aside.is_some())) {
+    if let Some(witness) = recalled.map(Arc::as_ref).or(previous.filter(|previous| previous.routine_status.is_some())) {
         carry_upgrade(&mut cluster, witness);
     }
     if let Some(recalled) = memory.recalled {
         let resumed = recalled.stale_since.map(|_| changes::watching_again(&cluster.id.source, now.time()));
-        seen = recalled.timeline.seen.iter().chain(&resumed).chain(seen.iter()).cloned().collect();
+        seen = recalled.timeline.observed.iter().chain(&resumed).chain(seen.iter()).cloned().collect();
         baseline = Some(Baseline { cluster: recalled, heard_from: None });
     }
 
-    let heard_from = objects.heard_from().filter(|_| cluster.stale_since.is_none());
+    let heard_from = objects.synced_sources().filter(|_| cluster.stale_since.is_none());
     let is_settled = heard_from.is_some();
     let heard_from = heard_from.filter(|_| doubts.is_empty());
     let before = baseline.as_ref().map(|baseline| baseline.cluster.as_ref());
@@ -87,10 +87,10 @@ pub fn finish(
     if is_live {
         progress::start_idle_clock(&mut cluster, now.time());
     }
-    progress::judge_stall(&mut cluster, previous.is_some_and(|previous| previous.stalled), patience, now);
+    progress::judge_stall(&mut cluster, previous.is_some_and(|previous| previous.stalled), stall_after, now);
     estimate::fill(&mut cluster, before, now);
 
-    let mut found = changes::flips(&cluster, previous, memory.flips);
+    let mut found = changes::transitions(&cluster, previous, memory.transitions);
     match before {
         Some(before) if is_settled => found.extend(changes::between(before, &cluster, is_unbroken, now.time())),
         None if memory.was_live && previous.is_none() => found.push(changes::presence(&cluster, "added", now.time())),
@@ -99,7 +99,7 @@ pub fn finish(
     let noted = memory.notes.iter().filter(|note| note.cluster.as_ref() == Some(&cluster.id));
     seen.extend(changes::gap(previous, &cluster, now.time()));
     seen.extend(found.iter().chain(noted).map(|change| change.entry.clone()));
-    cluster.timeline.seen = seen;
+    cluster.timeline.observed = seen;
 
     let unchanged = memory.previous.map(|previous| &previous.cluster).filter(|previous| ***previous == cluster);
     let cluster = unchanged.cloned().unwrap_or_else(|| Arc::new(cluster));
@@ -110,7 +110,10 @@ pub fn finish(
     };
     let has_doubts = !doubts.is_empty();
     let has_settled = is_settled || memory.previous.is_some_and(|previous| previous.has_settled);
-    (Verdict { cluster, source: root.source, is_live, has_doubts, has_settled, wake: now.wake(), baseline }, found)
+    (
+        Verdict { cluster, source: root.source, is_live, has_doubts, has_settled, wake: now.next_deadline(), baseline },
+        found,
+    )
 }
 
 /// Kinds are listed again one by one, so a stale source can show a mixture that never existed. It proves nothing new.
@@ -130,7 +133,7 @@ fn carry_upgrade(cluster: &mut Cluster, witness: &Cluster) {
     let saw_it_begin = witness.state == State::Upgrading
         && witness.stale_since.is_none()
         && witness.target_version == cluster.target_version;
-    if cluster.aside.is_some() && is_running && saw_it_begin {
+    if cluster.routine_status.is_some() && is_running && saw_it_begin {
         cluster.state = State::Upgrading;
     }
 }

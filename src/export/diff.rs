@@ -114,7 +114,7 @@ fn pairs<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<(Option<&'a Cluster>, 
     let (mut pairs, mut paired) = (Vec::new(), FxHashSet::default());
     for after in new.clusters() {
         let same_name = old.get(&after.id).map(AsRef::as_ref);
-        let uids = |before: &Cluster| before.object.uid.present().cloned().zip(after.object.uid.present());
+        let uids = |before: &Cluster| before.object.uid.non_empty().cloned().zip(after.object.uid.non_empty());
         // A cluster that was deleted and made again went and came.
         let before = same_name.filter(|before| uids(before).is_none_or(|(before, after)| before == *after));
         let before = before.or_else(|| strays.get_mut(&key(after)).filter(|found| found.len() == 1)?.pop());
@@ -129,7 +129,7 @@ fn pairs<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<(Option<&'a Cluster>, 
 /// Whether the cluster would be in `new` if it still existed.
 fn would_show(old: &Snapshot, new: &Snapshot, id: &ClusterId) -> bool {
     let was_file = old.source(&id.source).is_some_and(|source| source.state == SourceState::File);
-    let shows = |source: &Source| source.is_whole() && source.covers(id);
+    let shows = |source: &Source| source.is_complete() && source.covers(id);
     match new.source(&id.source) {
         Some(source) => shows(source),
         None => was_file && new.sources.iter().all(shows),
@@ -138,9 +138,9 @@ fn would_show(old: &Snapshot, new: &Snapshot, id: &ClusterId) -> bool {
 
 fn judge(before: &Cluster, after: &Cluster) -> Option<Kind> {
     let is_seen = |cluster: &Cluster| {
-        cluster.stale_since.is_none() && (cluster.state != State::Unknown || cluster.aside.is_some())
+        cluster.stale_since.is_none() && (cluster.state != State::Unknown || cluster.routine_status.is_some())
     };
-    let is_routine = |cluster: &Cluster| cluster.state == State::UpToDate || cluster.aside.is_some();
+    let is_routine = |cluster: &Cluster| cluster.state == State::UpToDate || cluster.routine_status.is_some();
     let was_running = matches!(before.state, State::Upgrading | State::Failed);
     let differ = |version: fn(&Cluster) -> &Option<Text>| {
         version(before).as_ref().zip(version(after).as_ref()).is_some_and(|(before, after)| before != after)
@@ -185,7 +185,7 @@ mod tests {
             state: State::ALL.into_iter().find(|state| has(state.as_str())).unwrap(),
             stalled: has("stalled"),
             stale_since: has("stale").then(Time::default),
-            aside: has("routine").then(|| "reconciling".into()),
+            routine_status: has("routine").then(|| "reconciling".into()),
             current_version: if has("pending") { Some("1.32".into()) } else { version.clone() },
             target_version: version,
             pools: vec![Pool { updated: Some(has("moved").into()), total: Some(3), ..Pool::default() }],

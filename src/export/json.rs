@@ -78,7 +78,7 @@ pub fn read(json: &[u8]) -> Result<Snapshot> {
 
 fn recent(snapshot: &Snapshot, of_sources: Vec<Change>) -> imbl::Vector<Change> {
     let of_clusters = snapshot.clusters().iter().flat_map(|cluster| {
-        let own = cluster.timeline.moments.iter().filter(|entry| entry.kind != Entry::WATCH);
+        let own = cluster.timeline.reported.iter().filter(|entry| entry.kind != Entry::WATCH);
         own.map(move |entry| (&cluster.id, entry))
     });
     let mut latest: Vec<_> = of_clusters.collect();

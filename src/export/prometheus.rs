@@ -26,7 +26,7 @@ const SOURCE: &[Gauge<OfSource>] = &[
 
 const CLUSTER: &[Gauge<OfCluster>] = &[
     ("state", "The cluster's state, as a label. A stale up-to-date reads unknown.", |cluster| {
-        vec![(vec![("state", cluster.vouched_state().unwrap_or(State::Unknown).as_str())], 1)]
+        vec![(vec![("state", cluster.trusted_state().unwrap_or(State::Unknown).as_str())], 1)]
     }),
     ("info", "The cluster's versions, as labels.", |cluster| {
         let Cluster { oldest_version: oldest, current_version: current, target_version: target, .. } = cluster;

@@ -163,7 +163,7 @@ pub(super) fn clusters(db: &Connection, source: Option<&Text>) -> Result<Vec<(i6
         let (id, source, namespace, name, platform): (i64, Text, Text, Text, Text) = row.try_into()?;
         let known = PlatformName::ALL.into_iter().find(|known| platform == known.as_str());
         let platform = known.with_context(|| format!("it holds the platform `{platform}`; upgrade fleetwatch"))?;
-        Ok((id, ClusterId { source, namespace: namespace.present().cloned(), name, platform }))
+        Ok((id, ClusterId { source, namespace: namespace.non_empty().cloned(), name, platform }))
     })?;
     rows.collect()
 }

@@ -12,13 +12,13 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::database::Unusable;
-use crate::model::{Actions, Cluster, Condition, Finding, State, Text, Time, Timeline};
+use crate::model::{Actions, Cluster, Condition, ConditionValue, State, Text, Time, Timeline};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Body {
     cluster: Cluster,
-    high_water: u32,
+    max_done: u32,
 }
 
 /// A difference is a list of these.
@@ -65,8 +65,8 @@ impl Frame {
             Some(base) => rebuild(&base, &own).ok_or_else(|| damaged("a difference does not fit its base"))?,
             None => own,
         };
-        let Body { mut cluster, high_water } = serde_json::from_str(&whole).map_err(damaged)?;
-        cluster.pace.high_water = high_water;
+        let Body { mut cluster, max_done } = serde_json::from_str(&whole).map_err(damaged)?;
+        cluster.pace.max_done = max_done;
         Ok(cluster)
     }
 }
@@ -86,7 +86,7 @@ impl Packer {
         previous: Option<Frame>,
         cluster: &Cluster,
     ) -> Result<(Option<i64>, Vec<u8>)> {
-        let whole = serde_json::to_string(&Body { cluster: bare(cluster), high_water: cluster.pace.high_water })?;
+        let whole = serde_json::to_string(&Body { cluster: bare(cluster), max_done: cluster.pace.max_done })?;
         let mut best = (None, whole);
         if let Some(base) = previous.map(|frame| frame.base.unwrap_or(frame.id)) {
             let pieces = serde_json::to_string(&difference(&text(db, base)?, &best.1))?;
@@ -103,14 +103,14 @@ impl Packer {
 /// Equal for two clusters that differ only by heartbeats, rewritten messages or a routine reconcile.
 pub(super) fn digest(cluster: &Cluster) -> Result<i64> {
     let mut essence = bare(cluster);
-    let gist = |condition: &Condition| Finding { message: None, ..Finding::clone(condition) }.since(None);
+    let gist = |condition: &Condition| ConditionValue { message: None, ..ConditionValue::clone(condition) }.since(None);
     essence.conditions = cluster.conditions.iter().map(gist).collect();
     essence.eta = cluster.eta.and(Some(Time::default()));
     for machine in essence.pools.iter_mut().flat_map(|pool| &mut pool.machines) {
         machine.message = None;
     }
     if is_at_rest(cluster) {
-        (essence.operation, essence.aside, essence.actions) = (None, None, Actions::default());
+        (essence.operation, essence.routine_status, essence.actions) = (None, None, Actions::default());
         for reason in &mut essence.reasons {
             reason.message = Text::default();
         }
@@ -119,7 +119,7 @@ pub(super) fn digest(cluster: &Cluster) -> Result<i64> {
 }
 
 pub(super) fn is_at_rest(cluster: &Cluster) -> bool {
-    matches!(cluster.state, State::UpToDate | State::Hibernated) || cluster.aside.is_some()
+    matches!(cluster.state, State::UpToDate | State::Hibernated) || cluster.routine_status.is_some()
 }
 
 /// The same in every process of one build. Across builds, a mismatch costs one repeated row.

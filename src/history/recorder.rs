@@ -32,8 +32,7 @@ impl Recorder {
             let mut scribe = Scribe::new(path, retention, Box::new(warn));
             loop {
                 let is_last = ended.recv_timeout(FLUSH_EVERY) != Err(mpsc::RecvTimeoutError::Timeout);
-                let (now, batches) =
-                    (Time::present(), take(&mut *shared.lock().unwrap_or_else(PoisonError::into_inner)));
+                let (now, batches) = (Time::now(), take(&mut *shared.lock().unwrap_or_else(PoisonError::into_inner)));
                 if is_last {
                     return scribe.finish(batches, now);
                 }

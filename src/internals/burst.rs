@@ -35,23 +35,20 @@ pub fn burst(
     mut each_second: impl FnMut(),
 ) -> anyhow::Result<Burst> {
     let Monitor { engine, mut screen } = monitor;
-    let (since, fleet) = (Time::present() - TimeDelta::days(365), engine.snapshot().clone());
+    let (since, fleet) = (Time::now() - TimeDelta::days(365), engine.snapshot().clone());
     let retention = Retention { max_age: TimeDelta::days(999), max_bytes: u64::MAX };
     let recorder = Recorder::start(file.to_owned(), retention, |warning| eprintln!("{warning}"));
     let clusters = fleet.clusters().iter().map(|cluster| (None, Arc::clone(cluster))).collect();
-    recorder.record(Update {
-        at: Time::present(),
-        clusters,
-        sources: Some(fleet.sources.clone()),
-        ..Update::default()
-    });
+    recorder.record(Update { at: Time::now(), clusters, sources: Some(fleet.sources.clone()), ..Update::default() });
 
     let (queue, events) = mpsc::channel(32);
     let (publisher, mut snapshots) = watch::channel(Arc::new(fleet));
     let runtime = tokio::runtime::Runtime::new()?;
     let engine = runtime.spawn(async move {
-        run(engine, Inbox { events, asides: mpsc::unbounded_channel().1 }, publisher, |update| recorder.record(update))
-            .await;
+        run(engine, Inbox { events, commands: mpsc::unbounded_channel().1 }, publisher, |update| {
+            recorder.record(update)
+        })
+        .await;
         recorder
     });
     let start = Instant::now();
@@ -90,6 +87,6 @@ pub fn burst(
     }
     let took = source.join().map_err(|_| anyhow::anyhow!("the source panicked"))?;
     runtime.block_on(engine)?.finish();
-    let changes = history::between(file, (since, Time::present()), Ok)?.changes;
+    let changes = history::between(file, (since, Time::now()), Ok)?.changes;
     Ok(Burst { sent, recorded: changes.iter().filter(|change| change.entry.kind == "Ready").count(), took, keys })
 }

@@ -21,7 +21,7 @@ const PATIENCE: TimeDelta = TimeDelta::minutes(30);
 
 /// The objects of a Cluster API fleet in which every fifth cluster is in mid-upgrade.
 pub fn fleet(clusters: usize, machines_each: usize) -> impl Iterator<Item = Value> {
-    platform::fleet(clusters, machines_each, Time::present())
+    platform::fleet(clusters, machines_each, Time::now())
 }
 
 /// An object as it arrives.
@@ -54,7 +54,7 @@ impl Wire {
 
     fn events(&self) -> Vec<Event> {
         let decoded = platform::decode(&self.api_version, &self.kind, self.json.as_bytes());
-        decoded.into_iter().map(|(shelf, object)| Event::Put(shelf, object)).collect()
+        decoded.into_iter().map(|(list_key, object)| Event::Apply(list_key, object)).collect()
     }
 }
 
@@ -63,8 +63,12 @@ pub fn read_bytes(bytes: &[u8]) {
     for input in file::read_bytes("fuzz.yaml", bytes).into_iter().flatten() {
         match input.content {
             Content::Objects(objects) => {
-                let events = objects.into_iter().map(|(shelf, object)| Event::Put(shelf, object)).collect();
-                crate::engine::once(vec![(input.source, events)], PATIENCE, SOME_DAY.parse().unwrap_or_default());
+                let events = objects.into_iter().map(|(list_key, object)| Event::Apply(list_key, object)).collect();
+                crate::engine::assess_once(
+                    vec![(input.source, events)],
+                    PATIENCE,
+                    SOME_DAY.parse().unwrap_or_default(),
+                );
             }
             Content::Saved(json) => drop(crate::export::read(&json)),
         }

@@ -35,7 +35,7 @@ impl Default for Monitor {
 
 impl Monitor {
     pub fn apply(&mut self, object: &Wire) {
-        let now = Time::present();
+        let now = Time::now();
         for event in object.events() {
             self.engine.apply(SourceId(0), event, now);
         }
@@ -43,14 +43,14 @@ impl Monitor {
 
     /// Ends the first list, and draws.
     pub fn go_live(&mut self) {
-        self.engine.apply(SourceId(0), Event::Source(source(SourceState::Live)), Time::present());
+        self.engine.apply(SourceId(0), Event::Source(source(SourceState::Live)), Time::now());
         self.assess();
         self.publish();
     }
 
     /// The number of clusters that changed.
     pub fn assess(&mut self) -> usize {
-        self.engine.settle(Time::present()).clusters.len()
+        self.engine.flush(Time::now()).clusters.len()
     }
 
     /// Hands the screen a snapshot, and draws it.

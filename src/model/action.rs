@@ -169,9 +169,9 @@ pub struct Target {
     pub object: ObjectRef,
     pub generation: i64,
     pub resource_version: Text,
-    /// The values of [`Plan::rests_on`] at the preview.
+    /// The values of [`Plan::preconditions`] at the preview.
     #[serde(skip)]
-    pub basis: BTreeMap<String, Value>,
+    pub precondition_values: BTreeMap<String, Value>,
 }
 
 /// A change without its preconditions, which are added when it is sent.
@@ -206,7 +206,7 @@ pub struct Plan {
     pub fallback: Option<Fallback>,
     /// JSON pointers to the fields of the target that must keep their value, or stay absent, until the write.
     /// A change to one would make the preview untrue, or shows that somebody else has made the same write.
-    pub rests_on: Vec<String>,
+    pub preconditions: Vec<String>,
     /// The action is allowed, but is known to have nothing to change. A bulk run skips it.
     pub changes_nothing: bool,
     /// One line, such as `Retry the failed Reconcile`.
@@ -216,7 +216,7 @@ pub struct Plan {
     /// What cannot be undone.
     pub warnings: Vec<Text>,
     /// How long a controller may take to pick the write up.
-    pub patience: TimeDelta,
+    pub pickup_timeout: TimeDelta,
 }
 
 /// A plan that passed the server's dry run: what the user sees and confirms.
@@ -267,7 +267,7 @@ pub enum Stage {
 
 impl Stage {
     /// The write is behind it, or will never be sent.
-    pub fn is_answered(self) -> bool {
+    pub fn has_outcome(self) -> bool {
         !matches!(self, Self::Queued | Self::Sending)
     }
 

@@ -146,7 +146,8 @@ pub struct Cluster {
     /// The engine's: since when a source of this verdict has not been heard.
     pub stale_since: Option<Time>,
     /// Stands in for an `unknown` that is no problem, such as `reconciling 45%`.
-    pub aside: Option<Text>,
+    #[serde(rename = "aside")]
+    pub routine_status: Option<Text>,
     pub current_version: Option<Text>,
     pub target_version: Option<Text>,
     /// The engine's, from the machines. A platform gives it only for machines that it can count but not list.
@@ -213,7 +214,7 @@ impl Cluster {
     }
 
     /// Its pools are complete for the old target, which must not read as progress towards the new one.
-    pub fn has_yet_to_begin(&self) -> bool {
+    pub fn is_not_started(&self) -> bool {
         self.state == State::Pending && self.pools.iter().all(|pool| pool.complete != Some(false))
     }
 
@@ -236,7 +237,7 @@ pub struct Pace {
     /// The platform's own guess at the end of the running step, where machines do not show it.
     pub step_ends: Option<Time>,
     /// The engine's: the most that was done at any time in this upgrade, so that flapping is no progress.
-    pub high_water: u32,
+    pub max_done: u32,
     /// The engine's: a new machine has gone since the last progress, so the next one to come only replaces it.
     pub is_recreating: bool,
     /// The engine's: when a watch saw the present pause begin.
@@ -249,7 +250,7 @@ pub enum StallClock {
     #[default]
     Progress,
     /// The same with four times as long, since the running step shows no machines. An error ends that allowance.
-    Blind,
+    NoMachines,
     /// The platform's own rule: the stall timeout counts from this time, and the reason is added once it has passed.
     Since(Time, Reason),
     Never,

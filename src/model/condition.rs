@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::recent::Recent;
+use super::dedup::DedupCache;
 use super::{Entry, Text, Time};
 
 thread_local! {
-    static RECENT: Recent<Arc<Finding>> = Recent::new();
+    static RECENT: DedupCache<Arc<ConditionValue>> = DedupCache::new();
 }
 
 /// Conditions that are good when `False`, and mean that work is under way when `True`.
@@ -52,35 +52,35 @@ impl Tone {
 
 /// What a condition says. Most machines of a fleet say the same, each since its own time.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Finding {
+pub struct ConditionValue {
     pub kind: Text,
     pub status: Text,
     pub reason: Option<Text>,
     pub message: Option<Text>,
 }
 
-impl Finding {
+impl ConditionValue {
     pub fn since(self, since: Option<Time>) -> Condition {
-        let finding = if self.message.as_ref().is_none_or(Text::is_worth_sharing) {
+        let value = if self.message.as_ref().is_none_or(Text::is_short) {
             RECENT.with(|recent| recent.share(&self, || Arc::new(self.clone())))
         } else {
             Arc::new(self)
         };
-        Condition { finding, since }
+        Condition { value, since }
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "Written", into = "Written")]
+#[serde(from = "RawCondition", into = "RawCondition")]
 pub struct Condition {
-    finding: Arc<Finding>,
+    value: Arc<ConditionValue>,
     pub since: Option<Time>,
 }
 
 /// A condition in an object, or in a saved snapshot.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Written {
+struct RawCondition {
     #[serde(rename = "type")]
     kind: Text,
     status: Text,
@@ -90,24 +90,24 @@ struct Written {
     since: Option<Time>,
 }
 
-impl From<Written> for Condition {
-    fn from(Written { kind, status, reason, message, since }: Written) -> Self {
-        Finding { kind, status, reason, message }.since(since)
+impl From<RawCondition> for Condition {
+    fn from(RawCondition { kind, status, reason, message, since }: RawCondition) -> Self {
+        ConditionValue { kind, status, reason, message }.since(since)
     }
 }
 
-impl From<Condition> for Written {
-    fn from(Condition { finding, since }: Condition) -> Self {
-        let Finding { kind, status, reason, message } = Arc::unwrap_or_clone(finding);
+impl From<Condition> for RawCondition {
+    fn from(Condition { value, since }: Condition) -> Self {
+        let ConditionValue { kind, status, reason, message } = Arc::unwrap_or_clone(value);
         Self { kind, status, reason, message, since }
     }
 }
 
 impl Deref for Condition {
-    type Target = Finding;
+    type Target = ConditionValue;
 
-    fn deref(&self) -> &Finding {
-        &self.finding
+    fn deref(&self) -> &ConditionValue {
+        &self.value
     }
 }
 
@@ -129,7 +129,7 @@ impl Condition {
     }
 
     pub fn entry(&self, at: Time, object: Text) -> Entry {
-        let Finding { kind, status, reason, message } = Finding::clone(self);
+        let ConditionValue { kind, status, reason, message } = ConditionValue::clone(self);
         Entry { at, object, kind, status, reason, message }
     }
 }

@@ -8,7 +8,7 @@ const MAX_NAMED: usize = 5;
 
 impl RunRecord {
     /// The sentences that the preview of a continuation leads with.
-    pub fn continuation_lead(&self, fleet: &Snapshot) -> Vec<String> {
+    pub fn continuation_intro(&self, fleet: &Snapshot) -> Vec<String> {
         let mut lines = vec![format!("Run {} is unfinished: {}", self.id, self.why_unfinished())];
         let has_failed = |member: &&RunMember| {
             member.delivery != Delivery::Refused && member.end.is_some_and(|end| end != Stage::Finished)

@@ -20,7 +20,7 @@ impl Cluster {
     pub fn key(&self) -> Option<ClusterKey> {
         let object = &self.object;
         Some(ClusterKey {
-            uid: object.uid.present()?.clone(),
+            uid: object.uid.non_empty()?.clone(),
             kind: object.kind.clone(),
             namespace: object.namespace.clone(),
             name: object.name.clone(),

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::Text;
-use super::recent::Recent;
+use super::dedup::DedupCache;
 
 /// A copy of the whole object, which may hold credentials.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 thread_local! {
     /// The machines of a pool have the same labels.
-    static RECENT: Recent<Arc<[(Text, Text)]>> = Recent::new();
+    static RECENT: DedupCache<Arc<[(Text, Text)]>> = DedupCache::new();
 }
 
 /// A small map of labels or annotations, sorted by key.
@@ -48,7 +48,7 @@ impl<K: Into<Text>, V: Into<Text>> FromIterator<(K, V)> for Labels {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
         let mut pairs: Vec<(Text, Text)> = pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
         pairs.sort();
-        if !pairs.iter().all(|(_, value)| value.is_worth_sharing()) {
+        if !pairs.iter().all(|(_, value)| value.is_short()) {
             return Self(pairs.into());
         }
         Self(RECENT.with(|recent| recent.share(pairs.as_slice(), || pairs.as_slice().into())))

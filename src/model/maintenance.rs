@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::wording::clock;
+use super::wording::format_time;
 use super::{Advice, Cluster, Code, Level, Rank, Text, Time};
 
 pub const IN_MAINTENANCE_WINDOW: Code = Code {
@@ -23,17 +23,17 @@ impl Cluster {
 
     /// The earliest that maintenance may start. Inside a window that is now, while `next_start` is the next day's.
     pub fn maintenance_due(&self, now: Time) -> Option<Time> {
-        self.outlooks(now).first()?.at
+        self.window_forecasts(now).first()?.at
     }
 
     /// The coming windows, each judged at its own time: one that is open, and the next unless it only repeats that.
-    pub fn outlooks(&self, now: Time) -> Vec<Outlook<'_>> {
+    pub fn window_forecasts(&self, now: Time) -> Vec<WindowForecast<'_>> {
         let Some(maintenance) = &self.maintenance else { return Vec::new() };
         let at = maintenance.window.next_start;
         let present =
-            Outlook { at, is_open: false, changes: maintenance.changes.as_deref(), errors: &maintenance.errors };
+            WindowForecast { at, is_open: false, changes: maintenance.changes.as_deref(), errors: &maintenance.errors };
         // An older saved snapshot has only the forecast for the time at which it was taken.
-        let next = maintenance.next_window.as_ref().map_or(present, |next| Outlook {
+        let next = maintenance.next_window.as_ref().map_or(present, |next| WindowForecast {
             changes: next.changes.as_deref(),
             errors: &next.errors,
             ..present
@@ -41,28 +41,28 @@ impl Cluster {
         if !self.is_in_window() {
             return vec![next];
         }
-        let open = Outlook { at: Some(now), is_open: true, ..present };
+        let open = WindowForecast { at: Some(now), is_open: true, ..present };
         if next == present { vec![open] } else { vec![open, next] }
     }
 }
 
 /// One window and its forecast, as the screen, the command and the hand-over show it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Outlook<'a> {
+pub struct WindowForecast<'a> {
     pub at: Option<Time>,
     pub is_open: bool,
     pub changes: Option<&'a [VersionChange]>,
     errors: &'a [MaintenanceError],
 }
 
-impl<'a> Outlook<'a> {
+impl<'a> WindowForecast<'a> {
     /// What the window would be refused. Without a forecast there is none: its errors then tell of the [`Self::doubt`].
     pub fn refusals(&self) -> &'a [MaintenanceError] {
         if self.changes.is_some() { self.errors } else { &[] }
     }
 
     /// Set if there is no forecast.
-    pub fn doubt(&self) -> Option<String> {
+    pub fn why_unknown(&self) -> Option<String> {
         let why = self.errors.first().map_or(" from here".into(), |error| format!(": {}", error.message));
         self.changes.is_none().then(|| format!("what it changes cannot be known{why}"))
     }
@@ -159,7 +159,7 @@ pub struct ExpiryUpdate {
 impl ExpiryUpdate {
     /// It says "by", since a version that expires while a window is open may already be updated in that one.
     pub fn sentence(&self, now: Time) -> String {
-        let window = clock(self.window, now);
+        let window = format_time(self.window, now);
         match &self.to {
             Some(to) if self.forced => format!("forced to {to} by the window at {window}"),
             Some(to) => format!("auto-updated to {to} by the window at {window}"),

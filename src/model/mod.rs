@@ -4,15 +4,15 @@ mod action;
 mod cluster;
 mod condition;
 mod continuation;
+mod dedup;
+mod entry_log;
 mod key;
 mod labels;
 mod maintenance;
-mod outline;
 mod pool;
+mod preview_text;
 mod reason;
-mod recent;
 mod run;
-mod seen;
 mod snapshot;
 mod text;
 mod time;
@@ -27,22 +27,22 @@ pub use action::{
 pub use cluster::{
     Cluster, ClusterId, ObjectRef, Operation, Operators, Pace, PlatformName, Schedule, StallClock, State, Step,
 };
-pub use condition::{Condition, Conditions, Finding, Tone};
+pub use condition::{Condition, ConditionValue, Conditions, Tone};
+pub use entry_log::EntryLog;
 pub use key::ClusterKey;
 pub use labels::{LAST_APPLIED, Labels, Selector};
 pub use maintenance::{
-    Expiry, ExpiryUpdate, Forecast, IN_MAINTENANCE_WINDOW, Maintenance, MaintenanceError, Outlook, VersionChange,
-    Window,
+    Expiry, ExpiryUpdate, Forecast, IN_MAINTENANCE_WINDOW, Maintenance, MaintenanceError, VersionChange, Window,
+    WindowForecast,
 };
-pub use outline::Outline;
 pub use pool::{Activity, Machine, Pool, Role};
+pub use preview_text::PreviewText;
 pub use reason::{
     Advice, Code, Level, NOT_PROVEN, NOT_VISIBLE, Rank, Reason, SHARED_CODES, UNHEALTHY, VERSION_UNKNOWN, sort_reasons,
 };
 pub use run::{Delivery, Pause, Records, RunMember, RunOptions, RunRecord, WriteRecord};
-pub use seen::Seen;
-pub use snapshot::{Attention, Recalled, SCHEMA_VERSION, Snapshot, Source, SourceState, Unlisted, Update};
+pub use snapshot::{Attention, FailedList, RestoredState, SCHEMA_VERSION, Snapshot, Source, SourceState, Update};
 pub use text::Text;
-pub use time::{Now, Time, parse_span, span};
-pub use timeline::{Change, Entry, Timeline, Trail};
+pub use time::{Now, Time, format_duration, parse_duration};
+pub use timeline::{Change, Entry, ObjectConditions, Timeline};
 pub use version::{Match, Version};

@@ -8,8 +8,8 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::wording::{clock, count};
-use super::{Cluster, ClusterId, Entry, ObjectRef, Request, Snapshot, Stage, Text, Time, span};
+use super::wording::{count, format_time};
+use super::{Cluster, ClusterId, Entry, ObjectRef, Request, Snapshot, Stage, Text, Time, format_duration};
 
 /// A controller notes a pause sooner than this. A later `Paused` condition tells of another pause.
 const PAUSE_NOTED_WITHIN: TimeDelta = TimeDelta::minutes(2);
@@ -31,8 +31,8 @@ impl RunOptions {
     }
 
     /// Such as `10m`.
-    pub fn soak_span(&self) -> Option<String> {
-        TimeDelta::from_std(self.soak()?).ok().map(span)
+    pub fn soak_text(&self) -> Option<String> {
+        TimeDelta::from_std(self.soak()?).ok().map(format_duration)
     }
 }
 
@@ -62,7 +62,7 @@ pub struct WriteRecord {
     pub patch: Value,
     pub effects: Vec<Text>,
     pub changes_nothing: bool,
-    pub patience_seconds: i64,
+    pub pickup_timeout_seconds: i64,
     pub was_healthy: Option<bool>,
     pub was_stalled: bool,
     /// The target's metadata and status after the write, or before it while the outcome is unknown.
@@ -135,7 +135,7 @@ impl RunRecord {
     }
 
     /// The clusters that are known not to have been written to.
-    pub fn rest(&self) -> impl Iterator<Item = &RunMember> {
+    pub fn unsent(&self) -> impl Iterator<Item = &RunMember> {
         self.clusters.iter().filter(|member| matches!(member.delivery, Delivery::Queued | Delivery::Refused))
     }
 
@@ -145,7 +145,7 @@ impl RunRecord {
 
     /// A warning for whoever acts on `clusters` in bulk, if this run has yet to send to some of them.
     pub fn overlap(&self, clusters: &[Arc<Cluster>], now: Time) -> Option<String> {
-        let shared = count_among(self.rest(), clusters);
+        let shared = count_among(self.unsent(), clusters);
         (shared > 0).then(|| {
             format!("unfinished run {} has yet to send {shared} of these clusters ({})", self.id, self.sentence(now))
         })
@@ -166,10 +166,10 @@ impl RunRecord {
 
     /// The [`Self::rest`] as the fleet has it now, and a sentence on the part that is not in view.
     /// A cluster that was created again under its name is another cluster.
-    pub fn rest_in(&self, fleet: &Snapshot) -> (Vec<Arc<Cluster>>, Option<String>) {
+    pub fn unsent_in(&self, fleet: &Snapshot) -> (Vec<Arc<Cluster>>, Option<String>) {
         let by_uid: HashMap<_, _> = fleet.clusters().iter().map(|it| ((&it.object.uid, &it.id.name), it)).collect();
         let (mut found, mut missing) = (Vec::new(), Vec::new());
-        for RunMember { cluster, uid, .. } in self.rest() {
+        for RunMember { cluster, uid, .. } in self.unsent() {
             match by_uid.get(&(uid, &cluster.name)) {
                 Some(cluster) => found.push(Arc::clone(cluster)),
                 None => missing.push(format!("{cluster} in {}", cluster.source)),
@@ -202,14 +202,14 @@ impl RunRecord {
             self.clusters.len(),
             others.concat(),
             self.user,
-            clock(self.at, now),
+            format_time(self.at, now),
             self.options.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default(),
         )
     }
 
     /// Such as `not sent (2 clusters): a/pay, a/web`.
-    pub fn list_rest(&self) -> String {
-        let names: Vec<_> = self.rest().map(|member| member.cluster.to_string()).collect();
+    pub fn list_unsent(&self) -> String {
+        let names: Vec<_> = self.unsent().map(|member| member.cluster.to_string()).collect();
         format!("not sent ({}): {}", count(names.len(), "cluster"), names.join(", "))
     }
 }
@@ -246,7 +246,7 @@ impl Records {
         // After a resume by another tool, a pause that holds now is somebody else's.
         let still_holds = |pause: &&Pause| {
             let is_resume = |entry: &Entry| entry.kind == Entry::STATE && entry.status == "resumed";
-            !cluster.timeline.seen.iter().any(|entry| entry.at > pause.at && is_resume(entry))
+            !cluster.timeline.observed.iter().any(|entry| entry.at > pause.at && is_resume(entry))
         };
         let noted = cluster.conditions.get("Paused").filter(|it| it.is_true()).and_then(|it| it.since);
         let is_latest = |pause: &&Pause| cluster.paused && noted.is_none_or(|at| at - pause.at <= PAUSE_NOTED_WITHIN);
@@ -259,6 +259,6 @@ impl Records {
         let (what, Pause { user, at, reason }) =
             own.into_iter().chain(of_pools).find(|(_, pause)| still_holds(pause))?;
         let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-        Some(format!("{what}paused by {user} at {}{reason}", clock(*at, now)))
+        Some(format!("{what}paused by {user} at {}{reason}", format_time(*at, now)))
     }
 }

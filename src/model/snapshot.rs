@@ -63,12 +63,12 @@ pub struct Source {
     pub login_needed: bool,
     /// The lists of clusters that failed. The store fills this in.
     #[serde(skip)]
-    pub unlisted: Vec<Unlisted>,
+    pub failed_lists: Vec<FailedList>,
 }
 
 /// A list that failed, of a kind whose objects stand for clusters.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Unlisted {
+pub struct FailedList {
     /// The kind's `id`.
     pub kind: &'static str,
     /// Empty for all namespaces.
@@ -88,7 +88,7 @@ impl Source {
     }
 
     /// All of it was read, and it is as fresh as it can be.
-    pub fn is_whole(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         matches!(self.state, SourceState::Live | SourceState::File) && !self.partial
     }
 }
@@ -127,7 +127,7 @@ impl Cluster {
             _ if self.blocked => Attention::Blocked,
             _ if self.outage => Attention::Unhealthy,
             _ if self.reports_error() => Attention::Error,
-            State::Unknown if self.aside.is_none() => Attention::Unknown,
+            State::Unknown if self.routine_status.is_none() => Attention::Unknown,
             State::Upgrading | State::Pending if self.paused => Attention::Paused,
             State::Upgrading => Attention::Upgrading,
             State::Pending => Attention::Pending,
@@ -172,7 +172,7 @@ impl Totals {
             |pool: &Pool| pool.total.filter(|_| is_in_view).map_or(pool.machines.len(), |total| total as usize);
         let machines: usize = cluster.pools.iter().map(counted).sum();
         self.machines = if sign > 0 { self.machines + machines } else { self.machines - machines };
-        if let Some(state) = cluster.vouched_state() {
+        if let Some(state) = cluster.trusted_state() {
             bump(&mut self.states, &state, sign);
         }
         bump(&mut self.attention, &cluster.attention(), sign);
@@ -203,8 +203,8 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// How many changes [`Self::recent`] holds, and how far back it is filled at the start.
-    pub const MOST_RECENT: u16 = 1000;
-    pub const RECENT: TimeDelta = TimeDelta::hours(24);
+    pub const MAX_RECENT: u16 = 1000;
+    pub const RECENT_PERIOD: TimeDelta = TimeDelta::hours(24);
 
     pub fn new(taken_at: Time, sources: Arc<[Source]>, clusters: impl IntoIterator<Item = Arc<Cluster>>) -> Self {
         let mut snapshot = Self { taken_at, sources, ..Self::default() };
@@ -273,7 +273,7 @@ impl Snapshot {
 
 /// What the history hands to a process that starts.
 #[derive(Debug, Default)]
-pub struct Recalled {
+pub struct RestoredState {
     /// As last recorded, for their stall clocks, pace and timelines.
     pub clusters: Vec<Arc<Cluster>>,
     /// The fleet's latest changes and the gaps between them, oldest first.

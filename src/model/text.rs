@@ -7,14 +7,14 @@ use std::ops::Deref;
 use arcstr::ArcStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::recent::Recent;
+use super::dedup::DedupCache;
 
 /// No rule or screen needs more of one message than this.
 const MAX_BYTES: usize = 16 * 1024;
 const MAX_SHARED_BYTES: usize = 256;
 
 thread_local! {
-    static RECENT: Recent<ArcStr> = Recent::new();
+    static RECENT: DedupCache<ArcStr> = DedupCache::new();
 }
 
 /// One line with no control characters. Every way to make one cleans it, so no later code has to.
@@ -47,7 +47,7 @@ impl Text {
     }
 
     /// A longer text seldom repeats, and would stay in memory for the chance that it does.
-    pub(super) fn is_worth_sharing(&self) -> bool {
+    pub(super) fn is_short(&self) -> bool {
         self.len() <= MAX_SHARED_BYTES
     }
 
@@ -56,13 +56,13 @@ impl Text {
     }
 
     /// `None` for the empty text, which stands for an absent field.
-    pub fn present(&self) -> Option<&Self> {
+    pub fn non_empty(&self) -> Option<&Self> {
         (!self.is_empty()).then_some(self)
     }
 
     /// A version as it is printed: as written, less a leading `v`.
     pub fn as_version(&self) -> Option<Self> {
-        self.strip_prefix('v').map_or_else(|| self.present().cloned(), |bare| Some(Self::shared(bare)))
+        self.strip_prefix('v').map_or_else(|| self.non_empty().cloned(), |bare| Some(Self::shared(bare)))
     }
 }
 

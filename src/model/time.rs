@@ -15,7 +15,7 @@ pub struct Time(DateTime<Utc>);
 
 impl Time {
     /// The wall clock. Rules never call this: they are given a [`Now`].
-    pub fn present() -> Self {
+    pub fn now() -> Self {
         Utc::now().into()
     }
 
@@ -83,17 +83,17 @@ impl fmt::Display for Time {
 #[derive(Debug)]
 pub struct Now {
     time: Time,
-    wake: Cell<Option<Time>>,
+    next_deadline: Cell<Option<Time>>,
 }
 
 impl Now {
     pub fn new(time: Time) -> Self {
-        Self { time, wake: Cell::new(None) }
+        Self { time, next_deadline: Cell::new(None) }
     }
 
     pub fn reached(&self, instant: Time) -> bool {
         if instant > self.time {
-            self.wake.set(Some(self.wake.get().map_or(instant, |wake| wake.min(instant))));
+            self.next_deadline.set(Some(self.next_deadline.get().map_or(instant, |wake| wake.min(instant))));
         }
         instant <= self.time
     }
@@ -108,13 +108,13 @@ impl Now {
         self.time
     }
 
-    pub fn wake(&self) -> Option<Time> {
-        self.wake.get()
+    pub fn next_deadline(&self) -> Option<Time> {
+        self.next_deadline.get()
     }
 }
 
 /// A span as people read it: `45s`, `12m`, `1h56m`, `31d`. Negative spans read as `0s`.
-pub fn span(length: TimeDelta) -> String {
+pub fn format_duration(length: TimeDelta) -> String {
     match length.num_seconds().max(0) {
         seconds @ ..60 => format!("{seconds}s"),
         seconds @ ..3600 => format!("{}m", seconds / 60),
@@ -124,7 +124,7 @@ pub fn span(length: TimeDelta) -> String {
 }
 
 /// Reads `90s`, `30m`, `1h30m` or `7d`.
-pub fn parse_span(text: &str) -> Result<TimeDelta, String> {
+pub fn parse_duration(text: &str) -> Result<TimeDelta, String> {
     let part = |part: &str| {
         let (digits, unit) = part.split_at_checked(part.len() - 1)?;
         let unit = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400)].iter().find(|(name, _)| *name == unit)?.1;
@@ -151,16 +151,16 @@ mod tests {
     fn the_clock_wakes_at_the_earliest_instant_still_ahead() {
         let now = Now::new(Time::from_unix(100));
         let answers = [100, 300, 200, 50].map(|second| now.reached(Time::from_unix(second)));
-        assert_eq!((answers, now.wake()), ([true, false, false, true], Some(Time::from_unix(200))));
+        assert_eq!((answers, now.next_deadline()), ([true, false, false, true], Some(Time::from_unix(200))));
     }
 
     #[test]
     fn spans_read_back() {
         for text in ["45s", "12m", "1h56m", "31d"] {
-            assert_eq!(span(parse_span(text).unwrap()), text);
+            assert_eq!(format_duration(parse_duration(text).unwrap()), text);
         }
         for text in ["", "5", "h", "-1h", "1.5h", "1é", "99999999999d"] {
-            assert!(parse_span(text).is_err(), "{text}");
+            assert!(parse_duration(text).is_err(), "{text}");
         }
     }
 }

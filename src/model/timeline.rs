@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{ClusterId, Conditions, ObjectRef, Seen, Text, Time};
+use super::{ClusterId, Conditions, EntryLog, ObjectRef, Text, Time};
 
 const FIRST_SIGHT: &str = "FirstSight";
 
@@ -35,7 +35,7 @@ impl Entry {
     pub const ACTION: &str = "Action";
 
     pub fn new(at: Time, object: impl Into<Text>, kind: &str, status: &str, message: impl Into<Text>) -> Self {
-        let message = message.into().present().cloned();
+        let message = message.into().non_empty().cloned();
         Self { at, object: object.into(), kind: kind.into(), status: status.into(), reason: None, message }
     }
 
@@ -50,15 +50,15 @@ impl Entry {
     }
 
     /// The first that anybody observed of a source.
-    pub fn first_sight(at: Time, source: &str) -> Self {
+    pub fn watch_started(at: Time, source: &str) -> Self {
         Self { reason: Some(FIRST_SIGHT.into()), ..Self::regained(at, source, "watched from here on") }
     }
 
-    pub fn is_first_sight(&self) -> bool {
+    pub fn is_watch_start(&self) -> bool {
         self.kind == Self::WATCH && self.reason.as_deref() == Some(FIRST_SIGHT)
     }
 
-    pub fn removed_unseen(at: Time, cluster: &ObjectRef) -> Self {
+    pub fn removed_during_gap(at: Time, cluster: &ObjectRef) -> Self {
         Self::new(at, cluster.title(), Self::STATE, "removed", "cluster removed while nobody watched")
     }
 
@@ -74,7 +74,7 @@ impl Entry {
 
 /// The conditions of one of a cluster's objects. A watch's changes to that object go to this cluster's timeline.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Trail {
+pub struct ObjectConditions {
     pub kind: Text,
     pub name: Text,
     pub uid: Text,
@@ -85,30 +85,31 @@ pub struct Trail {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timeline {
     /// Each condition gives one entry, at its last change.
-    pub trails: Vec<Trail>,
+    pub objects: Vec<ObjectConditions>,
     /// What else the objects remember: operations, histories, Events.
-    pub moments: Vec<Entry>,
-    pub seen: Seen,
+    pub reported: Vec<Entry>,
+    pub observed: EntryLog,
 }
 
 impl Timeline {
     /// The moments that no watch saw.
-    pub fn unseen_moments(&self) -> impl Iterator<Item = &Entry> {
-        let is_seen =
-            |moment: &Entry| self.seen.iter().any(|seen| seen.at == moment.at && seen.identity() == moment.identity());
-        self.moments.iter().filter(move |moment| !is_seen(moment))
+    pub fn unobserved_reports(&self) -> impl Iterator<Item = &Entry> {
+        let is_seen = |moment: &Entry| {
+            self.observed.iter().any(|seen| seen.at == moment.at && seen.identity() == moment.identity())
+        };
+        self.reported.iter().filter(move |moment| !is_seen(moment))
     }
 
     /// Oldest first. What was seen keeps its order within a second, and is not repeated from the objects.
     pub fn entries(&self) -> Vec<Entry> {
-        let seen: std::collections::HashSet<_> = self.seen.iter().map(Entry::identity).collect();
-        let remembered = self.trails.iter().flat_map(|trail| {
+        let seen: std::collections::HashSet<_> = self.observed.iter().map(Entry::identity).collect();
+        let remembered = self.objects.iter().flat_map(|trail| {
             let object = Text::from(format!("{}/{}", trail.kind, trail.name));
             trail.conditions.iter().filter_map(move |condition| Some(condition.entry(condition.since?, object.clone())))
         });
         let mut entries: Vec<Entry> =
-            remembered.chain(self.moments.iter().cloned()).filter(|entry| !seen.contains(&entry.identity())).collect();
-        entries.extend(self.seen.iter().cloned());
+            remembered.chain(self.reported.iter().cloned()).filter(|entry| !seen.contains(&entry.identity())).collect();
+        entries.extend(self.observed.iter().cloned());
         entries.sort_by_key(|entry| entry.at);
         entries
     }
@@ -122,7 +123,7 @@ impl Serialize for Timeline {
 
 impl<'de> Deserialize<'de> for Timeline {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self { moments: Vec::deserialize(deserializer)?, ..Self::default() })
+        Ok(Self { reported: Vec::deserialize(deserializer)?, ..Self::default() })
     }
 }
 

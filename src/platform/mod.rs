@@ -22,7 +22,7 @@ use crate::model::{
     self, Actions, Availability, Cluster, Code, Now, Plan, PlatformName, Refusal, Request, SHARED_CODES, Stage, Text,
     Time,
 };
-use crate::store::{Kind, Object, Objects, Shelf};
+use crate::store::{Kind, ListKey, Object, Objects};
 #[cfg(any(test, feature = "internals"))]
 pub use cluster_api::fleet;
 #[cfg(feature = "internals")]
@@ -37,7 +37,7 @@ pub static ALL: &[&dyn Platform] =
     &[&giant_swarm::GiantSwarm, &cluster_api::ClusterApi, &gardener::Gardener, &openshift::OpenShift];
 
 /// Kubernetes supports a kubelet that is this many minors older than its API server.
-const MOST_SKEW: u64 = 3;
+const MAX_SKEW: u64 = 3;
 
 pub trait Platform: Sync {
     fn name(&self) -> PlatformName;
@@ -58,7 +58,7 @@ pub trait Platform: Sync {
 
     /// Looks over all that a file source holds, in path order, and returns what its user should be told.
     /// It may give objects other places, to keep apart what would replace each other.
-    fn review(&self, _objects: &mut [(Shelf, Object)]) -> Option<Text> {
+    fn review(&self, _objects: &mut [(ListKey, Object)]) -> Option<Text> {
         None
     }
 
@@ -132,7 +132,7 @@ pub fn codes(name: PlatformName) -> impl Iterator<Item = &'static Code> {
 /// The verdict that the screen, follow-ups and the gate all start from.
 pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
     let mut assessment = ALL.iter().find_map(|platform| platform.assess(root, objects, now))?;
-    if let Some(complaint) = root.complaint() {
+    if let Some(complaint) = root.decode_warning() {
         assessment = undecodable(assessment.cluster, complaint);
     }
     let mut cluster = assessment.decide(&objects.doubts());
@@ -166,12 +166,13 @@ pub fn kinds() -> &'static [&'static Kind] {
 }
 
 /// Decodes an object from a file or the demo as each kind that reads it.
-pub fn decode(api_version: &str, name: &str, json: &[u8]) -> Vec<(Shelf, Object)> {
+pub fn decode(api_version: &str, name: &str, json: &[u8]) -> Vec<(ListKey, Object)> {
     let group = group_of(api_version);
     let is_named = |kind: &Kind| kind.group == group && kind.name == name;
     let is_known = kinds().iter().any(|kind| is_named(kind));
-    let readers = kinds().iter().filter(|kind| if is_known { is_named(kind) } else { (kind.stands_in)(group, name) });
-    readers.filter_map(|kind| Some((Shelf::new(kind, group, name), kind.decode(json)?))).collect()
+    let readers =
+        kinds().iter().filter(|kind| if is_known { is_named(kind) } else { (kind.could_decode)(group, name) });
+    readers.filter_map(|kind| Some((ListKey::new(kind, group, name), kind.decode(json)?))).collect()
 }
 
 /// Empty for the core group.

@@ -57,7 +57,11 @@ pub fn plan(store: &Store, id: &ClusterId, request: &Request, at: Time) -> Resul
         // A cluster with no namespace takes its name from another kind than its own.
         let may_hide_it =
             |kind: &Kind| platform.kinds().contains(&kind) && (kind.need == Need::Root || id.namespace.is_none());
-        let cause = store.hidden(SourceId(0)).filter(|(shelf, _)| may_hide_it(shelf.kind)).map(|(_, why)| why).min();
+        let cause = store
+            .failed_lists(SourceId(0))
+            .filter(|(list_key, _)| may_hide_it(list_key.kind))
+            .map(|(_, why)| why)
+            .min();
         return Err(cause.cloned().map_or_else(|| Refusal::new("the cluster is gone").into(), PlanError::Unread));
     };
     let objects = Objects::new(store, root);

@@ -93,7 +93,7 @@ impl Assessment {
             cluster.state = State::UpToDate;
         }
         if !doubts.is_empty() {
-            cluster.aside = None;
+            cluster.routine_status = None;
         }
         if let Some(objection) = objection {
             cluster.reasons.retain(|reason| reason.code != objection.code);

@@ -22,9 +22,9 @@ pub fn store(names: &[&str]) -> Store {
 
 pub fn put(store: &mut Store, source: usize, object: &Value, at: Time) {
     let (api_version, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap());
-    for (shelf, decoded) in super::decode(api_version, kind, object.to_string().as_bytes()) {
-        assert_eq!(decoded.complaint(), None);
-        store.apply(SourceId(source), Event::Put(shelf, decoded), at);
+    for (list_key, decoded) in super::decode(api_version, kind, object.to_string().as_bytes()) {
+        assert_eq!(decoded.decode_warning(), None);
+        store.apply(SourceId(source), Event::Apply(list_key, decoded), at);
     }
 }
 

@@ -48,8 +48,8 @@ fn is_done_in_file(text: &str) -> bool {
     let Ok(mut inputs) = file::read_bytes("dump.yaml", text.as_bytes()) else { return false };
     let input = inputs.remove(0);
     let Content::Objects(objects) = input.content else { return false };
-    let events = objects.into_iter().map(|(shelf, object)| Event::Put(shelf, object)).collect();
-    let snapshot = crate::engine::once(vec![(input.source, events)], TimeDelta::minutes(30), now());
+    let events = objects.into_iter().map(|(list_key, object)| Event::Apply(list_key, object)).collect();
+    let snapshot = crate::engine::assess_once(vec![(input.source, events)], TimeDelta::minutes(30), now());
     snapshot.clusters().iter().any(|cluster| cluster.state == State::UpToDate)
 }
 
@@ -146,12 +146,12 @@ fn a_kind_that_may_not_be_read_never_makes_a_cluster_done() {
     for (case, objects) in unfinished() {
         for hidden in &objects {
             let text = |field: &str| hidden[field].as_str().unwrap();
-            let shelves = super::decode(text("apiVersion"), text("kind"), hidden.to_string().as_bytes());
+            let lists = super::decode(text("apiVersion"), text("kind"), hidden.to_string().as_bytes());
             let left: Vec<_> = objects.iter().filter(|object| object["kind"] != hidden["kind"]).cloned().collect();
             let mut store = testing::load(&left);
-            let is_needed = shelves.iter().any(|(shelf, _)| shelf.kind.need != Need::Detail);
-            for (shelf, _) in shelves {
-                store.apply(SourceId(0), Event::Hidden(shelf, "forbidden".into()), now());
+            let is_needed = lists.iter().any(|(list_key, _)| list_key.kind.need != Need::Detail);
+            for (list_key, _) in lists {
+                store.apply(SourceId(0), Event::ListFailed(list_key, "forbidden".into()), now());
             }
             let is_done = testing::assess(&store, now()).iter().any(|cluster| cluster.state == State::UpToDate);
             assert!(!is_done || (!is_needed && objection(&left).is_none()), "{case}, with {} hidden", hidden["kind"]);

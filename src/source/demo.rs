@@ -11,7 +11,7 @@ use super::{FAILED_TEST, Fault, Reply, Server, Sink, Span, apply_patch};
 use crate::model::{ObjectRef, PlatformName, Source, SourceState, Text, Time};
 use crate::platform::world::{Address, Simulation, World};
 use crate::platform::{self, ALL};
-use crate::store::{Event, Kind, Object, ObjectId, Shelf};
+use crate::store::{Event, Kind, ListKey, Object, ObjectId};
 
 const SEED: u64 = 1;
 const USER: &str = "demo";
@@ -27,7 +27,7 @@ pub struct Demo {
     /// What each source has yet to send.
     unsent: BTreeMap<Text, BTreeSet<Address>>,
     /// Where each object was put, to delete it there.
-    shelved: BTreeMap<Address, Vec<(Shelf, ObjectId)>>,
+    shelved: BTreeMap<Address, Vec<(ListKey, ObjectId)>>,
 }
 
 impl Demo {
@@ -68,17 +68,17 @@ impl Demo {
         let mut events = Vec::new();
         for address in self.unsent.remove(source).unwrap_or_default() {
             let decoded = self.world.get(&address).map(|object| decode(&address, object)).unwrap_or_default();
-            let places: Vec<_> = decoded.iter().map(|(shelf, object)| (shelf.clone(), object.id())).collect();
+            let places: Vec<_> = decoded.iter().map(|(list_key, object)| (list_key.clone(), object.id())).collect();
             let gone = self.shelved.remove(&address).into_iter().flatten().filter(|place| !places.contains(place));
-            events.extend(gone.map(|(shelf, id)| Event::Delete(shelf, id)));
-            events.extend(decoded.into_iter().map(|(shelf, object)| Event::Put(shelf, object)));
+            events.extend(gone.map(|(list_key, id)| Event::Delete(list_key, id)));
+            events.extend(decoded.into_iter().map(|(list_key, object)| Event::Apply(list_key, object)));
             self.shelved.extend((!places.is_empty()).then_some((address, places)));
         }
         events
     }
 
     /// All that one source holds.
-    pub fn list(&self, source: &str) -> impl Iterator<Item = (Shelf, Object)> {
+    pub fn list(&self, source: &str) -> impl Iterator<Item = (ListKey, Object)> {
         let own = self.world.objects().filter(move |(address, _)| address.source == source);
         own.flat_map(|(address, object)| decode(address, object))
     }
@@ -95,7 +95,7 @@ impl Demo {
     }
 }
 
-fn decode(address: &Address, object: &Value) -> Vec<(Shelf, Object)> {
+fn decode(address: &Address, object: &Value) -> Vec<(ListKey, Object)> {
     platform::decode(&address.api_version, &address.kind, object.to_string().as_bytes())
 }
 
@@ -141,7 +141,7 @@ impl Server for DemoServer {
 
     fn feed(&self, sink: Sink, span: Span) -> BoxFuture<'_, ()> {
         Box::pin(async move {
-            let mut first = self.demo().advance(&self.source.name, Time::present());
+            let mut first = self.demo().advance(&self.source.name, Time::now());
             first.push(Event::Source(self.source.clone()));
             sink.send(first).await;
             if span == Span::Once {
@@ -149,7 +149,7 @@ impl Server for DemoServer {
             }
             loop {
                 tokio::time::sleep(Duration::from_millis(250)).await;
-                let events = self.demo().advance(&self.source.name, Time::present());
+                let events = self.demo().advance(&self.source.name, Time::now());
                 if !events.is_empty() {
                     sink.send(events).await;
                 }
@@ -158,7 +158,8 @@ impl Server for DemoServer {
     }
 
     fn read<'a>(&'a self, _: &'a [&'static Kind], _: Option<&'a str>) -> BoxFuture<'a, Result<Vec<Event>, Fault>> {
-        let events = self.demo().list(&self.source.name).map(|(shelf, object)| Event::Put(shelf, object)).collect();
+        let events =
+            self.demo().list(&self.source.name).map(|(list_key, object)| Event::Apply(list_key, object)).collect();
         Box::pin(async { Ok(events) })
     }
 

@@ -10,9 +10,15 @@ use crate::model::Text;
 
 pub fn decode<R: Resource>(kind: &'static Kind, json: &[u8]) -> Option<Object> {
     let whole = serde_json::from_slice::<R>(json).ok().map(|whole| (whole, None, false));
-    let (resource, damage, is_stray) = whole.or_else(|| salvage(json))?;
+    let (resource, damage, is_unattributed) = whole.or_else(|| salvage(json))?;
     let is_used = kind.need == Need::Root || damage.is_some() || !resource.keys().is_empty();
-    is_used.then(|| Object { kind, place: Text::default(), damage, is_stray, body: Box::new(resource) })
+    is_used.then(|| Object {
+        kind,
+        path: Text::default(),
+        decode_error: damage,
+        is_unattributed,
+        body: Box::new(resource),
+    })
 }
 
 /// The slow path. Go writes an empty list as `null`, which is no damage; else keep what still files the object.
@@ -48,8 +54,8 @@ fn salvage<R: Resource>(json: &[u8]) -> Option<(R, Option<Text>, bool)> {
             (remains, best) = (more, Some(resource));
         }
     }
-    let is_stray = !has_labels && best.as_ref().is_none_or(|best| best.keys() == without_spec.keys());
-    Some((best.unwrap_or(without_spec), Some(why), is_stray))
+    let is_unattributed = !has_labels && best.as_ref().is_none_or(|best| best.keys() == without_spec.keys());
+    Some((best.unwrap_or(without_spec), Some(why), is_unattributed))
 }
 
 /// Parses JSON without its `null` fields, and without what lies deeper than any rule reads.

@@ -9,7 +9,7 @@ pub struct SourceId(pub usize);
 
 /// The objects that one list returns.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Shelf {
+pub struct ListKey {
     pub kind: &'static Kind,
     /// `Kind.group`, which tells apart the resources that one [`Kind`] decodes.
     pub resource: Text,
@@ -17,7 +17,7 @@ pub struct Shelf {
     pub namespace: Text,
 }
 
-impl Shelf {
+impl ListKey {
     pub fn new(kind: &'static Kind, group: &str, name: &str) -> Self {
         let resource = if group.is_empty() { name.into() } else { format!("{name}.{group}").into() };
         Self { kind, resource, namespace: Text::default() }
@@ -27,14 +27,14 @@ impl Shelf {
 #[derive(Debug)]
 pub enum Event {
     /// A shelf that was never announced by `Listing` counts as listed, as in files.
-    Put(Shelf, Object),
-    Delete(Shelf, ObjectId),
+    Apply(ListKey, Object),
+    Delete(ListKey, ObjectId),
     /// A list begins. If the shelf was listed before, the puts that follow are staged until `Listed`.
-    Listing(Shelf),
-    Listed(Shelf),
+    ListStarted(ListKey),
+    ListDone(ListKey),
     /// The shelf cannot be read, and why. Its objects stay, but prove nothing.
-    Hidden(Shelf, Text),
+    ListFailed(ListKey, Text),
     /// The resource is no longer served, or is now read under other shelves.
-    Dropped(Shelf),
+    ListRemoved(ListKey),
     Source(Source),
 }

@@ -24,8 +24,8 @@ pub enum Read {
     Whole,
     /// The bodies are huge or hold secrets.
     MetadataOnly,
-    /// Only once another object asks for it through [`Resource::wants`].
-    WhenWanted,
+    /// Only once another object asks for it through [`Resource::references`].
+    WhenReferenced,
     /// Likewise, but by polling this path, which returns one bare object.
     Polled(&'static str),
 }
@@ -47,11 +47,11 @@ pub struct Kind {
     /// Also read in this namespace when the user chose others, since a cluster outside any namespace rests on it.
     pub home_namespace: &'static str,
     /// Read only where the server has one of these kinds too; everywhere, if there are none.
-    pub beside: &'static [&'static Kind],
+    pub requires_any: &'static [&'static Kind],
     /// Names repeat between clusters, so objects from different files stay apart.
     pub per_file: bool,
     /// In files: whether an object of a group and kind that no [`Kind`] names could be one of these.
-    pub stands_in: fn(group: &str, name: &str) -> bool,
+    pub could_decode: fn(group: &str, name: &str) -> bool,
     /// What a user gains with the right to read it.
     pub purpose: &'static str,
     /// What a user gains with the right to patch it; empty if no action does.
@@ -78,9 +78,9 @@ impl Kind {
             field_selector: "",
             namespace: "",
             home_namespace: "",
-            beside: &[],
+            requires_any: &[],
             per_file: false,
-            stands_in: |_, _| false,
+            could_decode: |_, _| false,
             purpose: "",
             patched_for: "",
             decode: decode::<R>,
@@ -115,7 +115,7 @@ impl fmt::Debug for Kind {
 
 /// A resource that an object refers to, and the kind that decodes it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Wanted {
+pub struct ResourceRef {
     pub kind: &'static Kind,
     pub group: Text,
     pub name: Text,

@@ -2,15 +2,15 @@
 
 mod decode;
 mod event;
-mod flip;
 mod kind;
+mod lists;
 mod object;
-mod shelves;
+mod transition;
 mod view;
 
-pub use event::{Event, Shelf, SourceId};
-pub use flip::Flip;
-pub use kind::{Kind, Need, Read, Wanted};
+pub use event::{Event, ListKey, SourceId};
+pub use kind::{Kind, Need, Read, ResourceRef};
+pub use lists::{RootId, Store};
 pub use object::{Key, Meta, Object, ObjectId, Resource, Stored};
-pub use shelves::{RootId, Store};
+pub use transition::ConditionTransition;
 pub use view::{Found, Objects};

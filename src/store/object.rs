@@ -6,8 +6,8 @@ use std::fmt::Debug;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Kind, SourceId, Wanted};
-use crate::model::{Condition, Conditions, Labels, ObjectRef, Target, Text, Time, Trail};
+use super::{Kind, ResourceRef, SourceId};
+use crate::model::{Condition, Conditions, Labels, ObjectConditions, ObjectRef, Target, Text, Time};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -61,7 +61,7 @@ pub enum Key {
     /// Over all sources, for [`Objects::across`](super::Objects::across).
     Global(Text),
     /// Within its source, under the name of its file, for [`Objects::within`](super::Objects::within).
-    Place,
+    Path,
 }
 
 /// The struct that a kind decodes into. Give every field a default: a damaged object is filed by what is left of it.
@@ -79,19 +79,19 @@ pub trait Resource: DeserializeOwned + PartialEq + Debug + Send + Sync + 'static
         &[]
     }
 
-    fn wants(&self) -> Option<Wanted> {
+    fn references(&self) -> Option<ResourceRef> {
         None
     }
 
     /// Carries over what only a watch can know, from the version that this one replaces.
-    fn remember(&mut self, _older: &Self, _now: Time) {}
+    fn carry_over(&mut self, _older: &Self, _now: Time) {}
 
     fn reference(&self) -> ObjectRef {
         let ((api_version, kind), meta) = (self.type_meta(), self.meta());
         ObjectRef {
             api_version: api_version.clone(),
             kind: kind.clone(),
-            namespace: meta.namespace.present().cloned(),
+            namespace: meta.namespace.non_empty().cloned(),
             name: meta.name.clone(),
             uid: meta.uid.clone(),
         }
@@ -103,24 +103,29 @@ pub trait Resource: DeserializeOwned + PartialEq + Debug + Send + Sync + 'static
         Target { object, generation: *generation, resource_version, ..Target::default() }
     }
 
-    fn trail(&self, conditions: &Conditions) -> Trail {
+    fn object_conditions(&self, conditions: &Conditions) -> ObjectConditions {
         let Meta { name, uid, .. } = self.meta();
-        Trail { kind: self.type_meta().1.clone(), name: name.clone(), uid: uid.clone(), conditions: conditions.clone() }
+        ObjectConditions {
+            kind: self.type_meta().1.clone(),
+            name: name.clone(),
+            uid: uid.clone(),
+            conditions: conditions.clone(),
+        }
     }
 }
 
 /// A [`Resource`] with its type erased.
-pub(super) trait Body: Any + Debug + Send + Sync {
+pub(super) trait ErasedResource: Any + Debug + Send + Sync {
     fn metadata(&self) -> &Meta;
     fn kind_name(&self) -> &Text;
-    fn filed_under(&self) -> Vec<Key>;
-    fn watched(&self) -> &[Condition];
-    fn wanted(&self) -> Option<Wanted>;
-    fn inherit(&mut self, older: &dyn Body, now: Time);
-    fn equals(&self, other: &dyn Body) -> bool;
+    fn index_keys(&self) -> Vec<Key>;
+    fn timeline_conditions(&self) -> &[Condition];
+    fn referenced(&self) -> Option<ResourceRef>;
+    fn inherit(&mut self, older: &dyn ErasedResource, now: Time);
+    fn equals(&self, other: &dyn ErasedResource) -> bool;
 }
 
-impl<R: Resource> Body for R {
+impl<R: Resource> ErasedResource for R {
     fn metadata(&self) -> &Meta {
         self.meta()
     }
@@ -129,25 +134,25 @@ impl<R: Resource> Body for R {
         self.type_meta().1
     }
 
-    fn filed_under(&self) -> Vec<Key> {
+    fn index_keys(&self) -> Vec<Key> {
         self.keys()
     }
 
-    fn watched(&self) -> &[Condition] {
+    fn timeline_conditions(&self) -> &[Condition] {
         self.conditions()
     }
 
-    fn wanted(&self) -> Option<Wanted> {
-        self.wants()
+    fn referenced(&self) -> Option<ResourceRef> {
+        self.references()
     }
 
-    fn inherit(&mut self, older: &dyn Body, now: Time) {
+    fn inherit(&mut self, older: &dyn ErasedResource, now: Time) {
         if let Some(older) = (older as &dyn Any).downcast_ref() {
-            self.remember(older, now);
+            self.carry_over(older, now);
         }
     }
 
-    fn equals(&self, other: &dyn Body) -> bool {
+    fn equals(&self, other: &dyn ErasedResource) -> bool {
         (other as &dyn Any).downcast_ref() == Some(self)
     }
 }
@@ -156,12 +161,12 @@ impl<R: Resource> Body for R {
 pub struct Object {
     pub kind: &'static Kind,
     /// The file that it came from, below the source's path and with `/` between folders. Empty when live.
-    pub place: Text,
+    pub path: Text,
     /// Why it did not decode. The body then holds little more than what files it, and no rule is given it.
-    pub damage: Option<Text>,
+    pub decode_error: Option<Text>,
     /// Nothing that is left of it tells whose it is, so it could be any cluster's in its namespace.
-    pub(super) is_stray: bool,
-    pub(super) body: Box<dyn Body>,
+    pub(super) is_unattributed: bool,
+    pub(super) body: Box<dyn ErasedResource>,
 }
 
 impl Object {
@@ -173,30 +178,32 @@ impl Object {
         (self.body.as_ref() as &dyn Any).downcast_ref()
     }
 
-    pub fn wants(&self) -> Option<Wanted> {
-        self.body.wanted()
+    pub fn references(&self) -> Option<ResourceRef> {
+        self.body.referenced()
     }
 
     /// `Kind/name`.
     pub fn title(&self) -> String {
-        format!("{}/{}", self.body.kind_name().present().map_or(self.kind.name, Text::as_str), self.meta().name)
+        format!("{}/{}", self.body.kind_name().non_empty().map_or(self.kind.name, Text::as_str), self.meta().name)
     }
 
     /// The warning for an object that did not decode.
-    pub fn complaint(&self) -> Option<Text> {
-        let namespace = self.meta().namespace.present().map(|name| format!(" in {name}")).unwrap_or_default();
-        self.damage.as_ref().map(|damage| format!("{}{namespace} cannot be decoded: {damage}", self.title()).into())
+    pub fn decode_warning(&self) -> Option<Text> {
+        let namespace = self.meta().namespace.non_empty().map(|name| format!(" in {name}")).unwrap_or_default();
+        self.decode_error
+            .as_ref()
+            .map(|damage| format!("{}{namespace} cannot be decoded: {damage}", self.title()).into())
     }
 
     pub fn id(&self) -> ObjectId {
         // One file may hold the dumps of several clusters.
         let place = self
-            .place
-            .present()
+            .path
+            .non_empty()
             .filter(|_| self.kind.per_file)
             .map(|place| format!("{place} {}", self.meta().uid).into());
         ObjectId {
-            place: place.unwrap_or_default(),
+            path: place.unwrap_or_default(),
             namespace: self.meta().namespace.clone(),
             name: self.meta().name.clone(),
         }
@@ -206,7 +213,7 @@ impl Object {
 /// An object's identity on its shelf.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectId {
-    pub place: Text,
+    pub path: Text,
     pub namespace: Text,
     pub name: Text,
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ops::Deref;
 
-use super::shelves::{Sight, Slot};
+use super::lists::{Dependency, SyncState};
 use super::{Kind, Need, Resource, SourceId, Store, Stored};
 use crate::model::{Source, SourceState, Text, Time};
 
@@ -13,7 +13,7 @@ pub struct Found<'a, R> {
     pub resource: &'a R,
     pub source: SourceId,
     /// Its file; empty when live.
-    pub place: &'a Text,
+    pub path: &'a Text,
 }
 
 impl<R> Clone for Found<'_, R> {
@@ -34,13 +34,13 @@ impl<R> Deref for Found<'_, R> {
 
 /// All that an assessment read, for [`Store::subscribe`].
 #[derive(Debug)]
-pub struct Reads(pub(super) Vec<Slot>);
+pub struct Dependencies(pub(super) Vec<Dependency>);
 
 #[derive(Debug)]
 pub struct Objects<'a> {
     store: &'a Store,
     root: &'a Stored,
-    reads: RefCell<Vec<Slot>>,
+    reads: RefCell<Vec<Dependency>>,
     sources: RefCell<Vec<SourceId>>,
     doubts: RefCell<Vec<Text>>,
 }
@@ -58,13 +58,15 @@ impl<'a> Objects<'a> {
         if source.state == SourceState::File && source.partial {
             objects.doubt(format!("part of {} could not be read", source.name).into());
         }
-        match objects.sight(root.source, root.object.kind, &root.object.meta().namespace) {
-            Some(Sight::Hidden(why)) => objects.doubt(why),
+        match objects.sync_state(root.source, root.object.kind, &root.object.meta().namespace) {
+            Some(SyncState::Failed(why)) => objects.doubt(why),
             // A first list comes from the server's cache, which is proven to be current only at its end.
-            Some(Sight::Listing) => objects.doubt(format!("{} are still being listed", root.object.kind.plural).into()),
-            Some(Sight::Listed) | None => {}
+            Some(SyncState::Listing) => {
+                objects.doubt(format!("{} are still being listed", root.object.kind.plural).into())
+            }
+            Some(SyncState::Listed) | None => {}
         }
-        root.object.complaint().into_iter().for_each(|complaint| objects.doubt(complaint));
+        root.object.decode_warning().into_iter().for_each(|complaint| objects.doubt(complaint));
         objects
     }
 
@@ -78,16 +80,21 @@ impl<'a> Objects<'a> {
     /// `None` while the kind is forbidden or still listing: that is not the same as none. For a kind of
     /// [`Need::Verdict`], the cluster then cannot be proven `up-to-date`.
     pub fn list<R: Resource>(&self, kind: &'static Kind, key: &str) -> Option<Vec<Found<'a, R>>> {
-        let found = self.peek(kind, key);
-        let strays =
-            self.store.strays.iter().filter(|stray| stray.source == self.root.source && stray.object.kind == kind);
-        for stray in strays.filter(|stray| covers(&stray.object.meta().namespace, &self.root.object.meta().namespace)) {
-            self.doubt(stray.object.complaint().unwrap_or_default());
+        let found = self.list_partial(kind, key);
+        let unattributed = self
+            .store
+            .unattributed
+            .iter()
+            .filter(|damaged| damaged.source == self.root.source && damaged.object.kind == kind);
+        for damaged in
+            unattributed.filter(|damaged| covers(&damaged.object.meta().namespace, &self.root.object.meta().namespace))
+        {
+            self.doubt(damaged.object.decode_warning().unwrap_or_default());
         }
-        let why = match self.sight(self.root.source, kind, &self.root.object.meta().namespace) {
-            None | Some(Sight::Listed) => return Some(found),
-            Some(Sight::Listing) => format!("{} are still being listed", kind.plural).into(),
-            Some(Sight::Hidden(why)) => why,
+        let why = match self.sync_state(self.root.source, kind, &self.root.object.meta().namespace) {
+            None | Some(SyncState::Listed) => return Some(found),
+            Some(SyncState::Listing) => format!("{} are still being listed", kind.plural).into(),
+            Some(SyncState::Failed(why)) => why,
         };
         if kind.need == Need::Verdict {
             self.doubt(why);
@@ -97,13 +104,15 @@ impl<'a> Objects<'a> {
 
     /// Like [`Self::list`], for a rule that needs one object and reads its absence as unknown.
     /// It answers during a first list too, and leaves out what can no longer be read.
-    pub fn peek<R: Resource>(&self, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
-        self.filed(Slot::Filed(Some(self.root.source), kind, key.into()), |sight| !matches!(sight, Sight::Hidden(_)))
+    pub fn list_partial<R: Resource>(&self, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
+        self.filed(Dependency::Indexed(Some(self.root.source), kind, key.into()), |sync_state| {
+            !matches!(sync_state, SyncState::Failed(_))
+        })
     }
 
     /// Whether the source is files that hold no object of this kind. Its server may have had some all the same.
     pub fn is_left_out(&self, kind: &'static Kind) -> bool {
-        self.is_from_files() && !self.store.shelves[self.root.source.0].keys().any(|shelf| shelf.kind == kind)
+        self.is_from_files() && !self.store.lists[self.root.source.0].keys().any(|list_key| list_key.kind == kind)
     }
 
     /// Files may lack any object, whereas a server lists all that it has.
@@ -112,25 +121,25 @@ impl<'a> Objects<'a> {
     }
 
     /// Whether anything is filed there, even if it is damaged or can no longer be read. Such a root keeps its row.
-    pub fn is_filed(&self, kind: &'static Kind, key: &str) -> bool {
-        let slot = Slot::Filed(Some(self.root.source), kind, key.into());
-        let is_filed = self.store.index.contains_key(&slot);
-        self.reads.borrow_mut().push(slot);
+    pub fn contains(&self, kind: &'static Kind, key: &str) -> bool {
+        let dependency = Dependency::Indexed(Some(self.root.source), kind, key.into());
+        let is_filed = self.store.index.contains_key(&dependency);
+        self.reads.borrow_mut().push(dependency);
         is_filed
     }
 
     /// The objects of all sources under a [`Key::Global`](super::Key::Global), where their list is whole.
     /// One that two sources both hold is given once.
-    pub fn across<R: Resource>(&self, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
+    pub fn list_all_sources<R: Resource>(&self, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
         let mut found: Vec<Found<'a, R>> =
-            self.filed(Slot::Filed(None, kind, key.into()), |sight| *sight == Sight::Listed);
+            self.filed(Dependency::Indexed(None, kind, key.into()), |sync_state| *sync_state == SyncState::Listed);
         found.dedup_by(|later, first| !first.meta().uid.is_empty() && first.meta() == later.meta());
         found
     }
 
     /// Like [`Self::peek`], in another source.
-    pub fn within<R: Resource>(&self, source: SourceId, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
-        self.filed(Slot::Filed(Some(source), kind, key.into()), |sight| *sight == Sight::Listed)
+    pub fn list_in<R: Resource>(&self, source: SourceId, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
+        self.filed(Dependency::Indexed(Some(source), kind, key.into()), |sync_state| *sync_state == SyncState::Listed)
     }
 
     /// What was asked for and could not be read. With any, the cluster cannot be called done.
@@ -142,17 +151,19 @@ impl<'a> Objects<'a> {
     /// Unlike [`Self::doubts`], this covers [`Self::peek`] and kinds of [`Need::Detail`].
     pub fn unread(&self) -> Vec<(&'static Kind, Text)> {
         let source = self.root.source;
-        let unread = |slot: &Slot| {
-            let Slot::Filed(Some(asked), kind, _) = slot else { return None };
+        let unread = |dependency: &Dependency| {
+            let Dependency::Indexed(Some(asked), kind, _) = dependency else { return None };
             // One kind can decode several resources, and the failure of one says nothing about the others.
-            let mut filed = self.store.index.get(slot).into_iter().flatten();
-            if *asked != source || filed.any(|it| self.is_usable(source, &it.object, |sight| *sight == Sight::Listed)) {
+            let mut filed = self.store.index.get(dependency).into_iter().flatten();
+            if *asked != source
+                || filed.any(|it| self.is_usable(source, &it.object, |sync_state| *sync_state == SyncState::Listed))
+            {
                 return None;
             }
-            match self.sight(source, kind, &self.root.object.meta().namespace)? {
-                Sight::Listed => None,
-                Sight::Listing => Some((*kind, format!("{} are still being listed", kind.plural).into())),
-                Sight::Hidden(why) => Some((*kind, why)),
+            match self.sync_state(source, kind, &self.root.object.meta().namespace)? {
+                SyncState::Listed => None,
+                SyncState::Listing => Some((*kind, format!("{} are still being listed", kind.plural).into())),
+                SyncState::Failed(why) => Some((*kind, why)),
             }
         };
         self.reads.borrow().iter().filter_map(unread).collect()
@@ -166,15 +177,15 @@ impl<'a> Objects<'a> {
     }
 
     /// The sources that gave an object, the root's first. `None` while one of them is on its first list.
-    pub fn heard_from(&self) -> Option<Vec<SourceId>> {
+    pub fn synced_sources(&self) -> Option<Vec<SourceId>> {
         let sources = self.sources.borrow();
         sources.iter().all(|source| self.store.sources[source.0].state != SourceState::Syncing).then(|| sources.clone())
     }
 
-    pub fn into_reads(self) -> Reads {
+    pub fn into_dependencies(self) -> Dependencies {
         let mut reads = self.reads.into_inner();
-        reads.extend(self.sources.into_inner().into_iter().map(Slot::Sight));
-        Reads(reads)
+        reads.extend(self.sources.into_inner().into_iter().map(Dependency::SyncState));
+        Dependencies(reads)
     }
 
     fn doubt(&self, why: Text) {
@@ -184,22 +195,22 @@ impl<'a> Objects<'a> {
         }
     }
 
-    fn filed<R: Resource>(&self, slot: Slot, is_usable: fn(&Sight) -> bool) -> Vec<Found<'a, R>> {
-        let filed = self.store.index.get(&slot).map_or(&[][..], Vec::as_slice);
-        self.reads.borrow_mut().push(slot);
+    fn filed<R: Resource>(&self, dependency: Dependency, is_usable: fn(&SyncState) -> bool) -> Vec<Found<'a, R>> {
+        let filed = self.store.index.get(&dependency).map_or(&[][..], Vec::as_slice);
+        self.reads.borrow_mut().push(dependency);
         let mut judged = None;
         let mut found = Vec::with_capacity(filed.len());
         for Stored { source, object } in filed.iter().map(AsRef::as_ref) {
-            let shelf = (*source, &object.meta().namespace, object.body.kind_name());
+            let list_key = (*source, &object.meta().namespace, object.body.kind_name());
             let usable = match judged {
-                Some((same, usable)) if same == shelf => usable,
+                Some((same, usable)) if same == list_key => usable,
                 _ => self.is_usable(*source, object, is_usable),
             };
-            judged = Some((shelf, usable));
-            match (object.complaint(), object.get()) {
+            judged = Some((list_key, usable));
+            match (object.decode_warning(), object.get()) {
                 (Some(complaint), _) => self.doubt(complaint),
                 (None, Some(resource)) if usable => {
-                    found.push(Found { resource, source: *source, place: &object.place });
+                    found.push(Found { resource, source: *source, path: &object.path });
                 }
                 (None, _) => {}
             }
@@ -207,30 +218,31 @@ impl<'a> Objects<'a> {
         found
     }
 
-    fn is_usable(&self, source: SourceId, object: &super::Object, is_usable: fn(&Sight) -> bool) -> bool {
+    fn is_usable(&self, source: SourceId, object: &super::Object, is_usable: fn(&SyncState) -> bool) -> bool {
         if !self.sources.borrow().contains(&source) {
             self.sources.borrow_mut().push(source);
         }
         let name = object.body.kind_name().as_str();
-        self.store.shelves[source.0].iter().any(|(shelf, contents)| {
-            shelf.kind == object.kind
-                && covers(&shelf.namespace, &object.meta().namespace)
-                && (!object.kind.name.is_empty() || shelf.resource.split('.').next() == Some(name))
-                && is_usable(&contents.sight)
+        self.store.lists[source.0].iter().any(|(list_key, contents)| {
+            list_key.kind == object.kind
+                && covers(&list_key.namespace, &object.meta().namespace)
+                && (!object.kind.name.is_empty() || list_key.resource.split('.').next() == Some(name))
+                && is_usable(&contents.sync_state)
         })
     }
 
     /// `None` for a kind that the source does not have.
-    fn sight(&self, source: SourceId, kind: &Kind, namespace: &str) -> Option<Sight> {
-        let mut shelves = self.store.shelves[source.0].iter().filter(|(shelf, _)| shelf.kind == kind).peekable();
-        shelves.peek()?;
-        let sights =
-            shelves.filter(|(shelf, _)| covers(&shelf.namespace, namespace)).map(|(_, contents)| &contents.sight);
-        let worst = sights.max_by_key(|sight| **sight != Sight::Listed).cloned();
-        worst.or_else(|| Some(Sight::Hidden(format!("{} in {namespace} are not read", kind.plural).into())))
+    fn sync_state(&self, source: SourceId, kind: &Kind, namespace: &str) -> Option<SyncState> {
+        let mut lists = self.store.lists[source.0].iter().filter(|(list_key, _)| list_key.kind == kind).peekable();
+        lists.peek()?;
+        let states = lists
+            .filter(|(list_key, _)| covers(&list_key.namespace, namespace))
+            .map(|(_, contents)| &contents.sync_state);
+        let worst = states.max_by_key(|sync_state| **sync_state != SyncState::Listed).cloned();
+        worst.or_else(|| Some(SyncState::Failed(format!("{} in {namespace} are not read", kind.plural).into())))
     }
 }
 
-fn covers(shelf: &str, namespace: &str) -> bool {
-    shelf.is_empty() || namespace.is_empty() || shelf == namespace
+fn covers(list_key: &str, namespace: &str) -> bool {
+    list_key.is_empty() || namespace.is_empty() || list_key == namespace
 }

@@ -59,7 +59,7 @@ impl Alerts {
         // A verdict can rest on another source too. The engine records no change while that one is on its first list.
         let is_syncing = |source: &Source| source.state == SourceState::Syncing;
         let was_loading = before.source(&id.source).is_none_or(is_syncing)
-            || before.sources.iter().any(is_syncing) && old.timeline.seen == new.timeline.seen;
+            || before.sources.iter().any(is_syncing) && old.timeline.observed == new.timeline.observed;
         let was = Verdict::of(old).filter(|_| !was_loading).or(veiled).filter(|_| old.object.uid == new.object.uid)?;
         let Some(is) = Verdict::of(new) else {
             self.veiled.insert(id.clone(), was);

@@ -177,7 +177,7 @@ impl App {
 
     /// Whether a confirmed write has yet to be sent or answered.
     pub fn is_sending(&self) -> bool {
-        self.actions.iter().any(|action| !action.report.stage.is_answered())
+        self.actions.iter().any(|action| !action.report.stage.has_outcome())
     }
 
     pub fn has_unknown_outcome(&self) -> bool {

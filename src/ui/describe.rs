@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::wording::{clock, or_unknown, relative, when};
+use crate::model::wording::{format_time, or_unknown, relative, when};
 use crate::model::{Availability, Cluster, Condition, Machine, Pool, Source, Text, Time, Tone};
 
 /// A heading and its lines. A line's tone, where it has one, only stresses what its words say.
@@ -28,7 +28,7 @@ pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
     });
     let steps = cluster.steps.iter().flatten().map(|step| match (step.status.as_str(), step.complete, step.start) {
         ("True", at, _) => {
-            (Some(Tone::Good), format!("{}: done {}", step.kind, at.map(|at| clock(at, now)).unwrap_or_default()))
+            (Some(Tone::Good), format!("{}: done {}", step.kind, at.map(|at| format_time(at, now)).unwrap_or_default()))
         }
         (_, _, Some(start)) => (Some(Tone::Busy), format!("{}: since {}", step.kind, when(start, now))),
         ("False", ..) => (Some(Tone::Busy), format!("{}: not done", step.kind)),
@@ -55,17 +55,18 @@ pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
 
 fn forecast(cluster: &Cluster, now: Time) -> Vec<(Option<Tone>, String)> {
     let Some(next) = &cluster.maintenance else { return Vec::new() };
-    let (outlooks, start) = (cluster.outlooks(now), or_unknown(next.window.next_start.map(|at| when(at, now))));
+    let (window_forecasts, start) =
+        (cluster.window_forecasts(now), or_unknown(next.window.next_start.map(|at| when(at, now))));
     let mut lines = Vec::new();
-    for outlook in &outlooks {
-        let window = match (outlook.is_open, outlooks.len()) {
+    for outlook in &window_forecasts {
+        let window = match (outlook.is_open, window_forecasts.len()) {
             (true, 1) => format!("window: open now, and again {start}"),
             (true, _) => "window: open now".to_owned(),
             (false, _) => format!("window: {start}"),
         };
         lines.push((None, window));
         match outlook.changes {
-            None => lines.extend(outlook.doubt().map(|doubt| (Some(Tone::Unknown), doubt))),
+            None => lines.extend(outlook.why_unknown().map(|doubt| (Some(Tone::Unknown), doubt))),
             Some([]) => lines.push((None, "no version changes".into())),
             Some(changes) => lines.extend(changes.iter().map(|change| (Some(Tone::Busy), change.to_string()))),
         }

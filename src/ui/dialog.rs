@@ -103,7 +103,7 @@ impl Dialog {
     }
 
     pub fn options(&self) -> RunOptions {
-        let reason = Text::new(self.reason.value().trim()).present().cloned();
+        let reason = Text::new(self.reason.value().trim()).non_empty().cloned();
         RunOptions { at_once: self.in_flight(), soak_seconds: self.soak_seconds, reason }
     }
 

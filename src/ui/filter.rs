@@ -16,7 +16,7 @@ type Test = fn(&Cluster, &str) -> bool;
 
 /// States and platforms may be cut short, so that the list narrows while one is typed.
 const FIELDS: [(&str, Test); 8] = [
-    ("state", |cluster, value| cluster.answers_to(|word| word.starts_with(value))),
+    ("state", |cluster, value| cluster.matches_state(|word| word.starts_with(value))),
     ("platform", |cluster, value| cluster.id.platform.as_str().starts_with(value)),
     ("reason", has_reason),
     ("source", |cluster, value| has_part(&cluster.id.source, value)),

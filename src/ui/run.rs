@@ -100,7 +100,7 @@ async fn show(
             }
         };
         let Some(first) = next.await else { return Ok(Leave::Quit) };
-        update(app, Msg::Tick(Time::present()));
+        update(app, Msg::Tick(Time::now()));
         let typed = std::iter::from_fn(|| keyboard.events.try_recv().ok()).take(MOST_PER_FRAME).map(Woken::Terminal);
         let answered = std::iter::from_fn(|| inputs.answers.try_recv().ok()).map(Woken::Message);
         for woken in [first].into_iter().chain(typed).chain(answered) {

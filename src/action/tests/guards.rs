@@ -46,12 +46,12 @@ async fn only_a_conflict_is_ever_sent_again() {
 #[tokio::test]
 async fn a_guard_that_closes_after_the_preview_stops_the_write() {
     let guards: [Edit<Rig>; 4] = [
-        ("read-only", |rig| rig.desk.read_only.extend([(rig.server.name(), "read-only".into())])),
+        ("read-only", |rig| rig.executor.read_only.extend([(rig.server.name(), "read-only".into())])),
         ("stale source", |rig| rig.show(SourceState::Stale, |_| {})),
         ("another source of the verdict is stale", |rig| {
             rig.show(SourceState::Live, |cluster| cluster.stale_since = Some(Time::default()));
         }),
-        ("no audit log", |rig| rig.desk.audit = Audit::new(Some("/dev/null/audit.jsonl".into()), drop)),
+        ("no audit log", |rig| rig.executor.audit = Audit::new(Some("/dev/null/audit.jsonl".into()), drop)),
     ];
     for (case, close) in guards {
         let mut rig = Rig::new("garden", Vec::new()).await;
@@ -93,7 +93,7 @@ async fn a_torn_line_in_the_audit_log_swallows_no_record() {
     let path = folder.path().join("audit.jsonl");
     std::fs::write(&path, "{\"version\":1,\"ev").unwrap();
     let mut rig = Rig::new("garden", Vec::new()).await;
-    rig.desk.audit = Audit::new(Some(path.clone()), drop);
+    rig.executor.audit = Audit::new(Some(path.clone()), drop);
     assert_eq!(rig.send(&retry(&rig).await).await, ("done", 1));
     let log = std::fs::read_to_string(path).unwrap();
     let records: Vec<Value> = log.lines().skip(1).map(|line| serde_json::from_str(line).unwrap()).collect();
@@ -137,13 +137,13 @@ async fn the_fallback_is_shown_and_sent_only_where_the_server_drops_the_field() 
 #[tokio::test]
 async fn a_shared_read_is_outdated_once_the_watch_sees_the_cluster_allow_something_else() {
     let rig = Rig::new("garden", Vec::new()).await;
-    let read = FreshRead::new(rig.server.as_ref(), &Scope::all(), rig.desk.snapshot()).await;
+    let read = FreshRead::new(rig.server.as_ref(), &Scope::all(), rig.executor.snapshot()).await;
     let changes: [(Edit<Cluster>, bool); 2] = [
         (("progress", |cluster| cluster.last_progress = Some(Time::default())), false),
         (("a guard closes", |cluster| cluster.actions.offers.clear()), true),
     ];
     for ((case, change), want) in changes {
         rig.show(SourceState::Live, change);
-        assert_eq!(read.is_outdated(&rig.cluster(FAILED).id, &rig.desk.snapshot()), want, "{case}");
+        assert_eq!(read.is_outdated(&rig.cluster(FAILED).id, &rig.executor.snapshot()), want, "{case}");
     }
 }

@@ -16,7 +16,7 @@ use super::*;
 use crate::model::{Cluster, ObjectRef, PlanError, Preview, Request, RunOptions, Source, Stage, Verb};
 use crate::platform;
 use crate::source::{Fault, Reply, Sink, Span, demo};
-use crate::store::{Event, Kind, Shelf};
+use crate::store::{Event, Kind, ListKey};
 
 /// What happens to a write: whether it is applied, and the answer in place of the real one.
 type Cue = (bool, Fault);
@@ -54,7 +54,7 @@ impl Server for Faulty {
     ) -> BoxFuture<'a, Result<Vec<Event>, Fault>> {
         let hidden =
             kinds.iter().filter(|kind| kind.name == "MachineSet" && self.hides_machine_sets.load(Ordering::SeqCst));
-        let hidden = hidden.map(|kind| Event::Hidden(Shelf::new(kind, kind.group, kind.name), "on cue".into()));
+        let hidden = hidden.map(|kind| Event::ListFailed(ListKey::new(kind, kind.group, kind.name), "on cue".into()));
         Box::pin(async move { Ok(self.real.read(kinds, namespace).await?.into_iter().chain(hidden).collect()) })
     }
 
@@ -89,7 +89,7 @@ impl Server for Faulty {
 
 /// A desk on one of the demo's sources. Nothing feeds the demo, so it stands still.
 struct Rig {
-    desk: Desk,
+    executor: ActionExecutor,
     server: Arc<Faulty>,
     fleet: watch::Sender<Arc<Snapshot>>,
     /// As they were before any write.
@@ -111,7 +111,7 @@ fn lost() -> Fault {
 
 impl Rig {
     async fn new(source: &str, cues: Vec<Cue>) -> Self {
-        let now = Time::present();
+        let now = Time::now();
         let real = demo::servers(now).into_iter().find(|server| server.name() == source).unwrap();
         let store = FreshRead::new(real.as_ref(), &Scope::all(), Arc::default()).await.store.unwrap();
         let (writes, is_old, hides_machine_sets) = Default::default();
@@ -119,8 +119,9 @@ impl Rig {
         let (fleet, snapshots) = watch::channel(Arc::default());
         let (noter, notes) = std::sync::mpsc::channel();
         let note = move |change| noter.send(change).unwrap();
-        let desk = Desk::new(vec![server.clone()], HashMap::new(), snapshots, Audit::new(None, drop), note);
-        let rig = Self { desk, server, fleet, clusters: platform::testing::assess(&store, now), notes };
+        let executor =
+            ActionExecutor::new(vec![server.clone()], HashMap::new(), snapshots, Audit::new(None, drop), note);
+        let rig = Self { executor, server, fleet, clusters: platform::testing::assess(&store, now), notes };
         rig.show(SourceState::Live, |_| {});
         rig
     }
@@ -130,7 +131,7 @@ impl Rig {
         let source = Source { name: self.server.name(), state, ..Source::default() };
         let mut clusters = self.clusters.clone();
         clusters.iter_mut().for_each(change);
-        let snapshot = Snapshot::new(Time::present(), [source].into(), clusters.into_iter().map(Arc::new));
+        let snapshot = Snapshot::new(Time::now(), [source].into(), clusters.into_iter().map(Arc::new));
         self.fleet.send_replace(Arc::new(snapshot));
     }
 
@@ -140,7 +141,7 @@ impl Rig {
 
     async fn try_preview(&self, cluster: Cluster, request: &Request) -> Result<Preview, PlanError> {
         let mut answer = None;
-        self.desk.preview(&[Arc::new(cluster)], request, false, |_, result| answer = Some(result)).await;
+        self.executor.preview(&[Arc::new(cluster)], request, false, |_, result| answer = Some(result)).await;
         answer.unwrap()
     }
 
@@ -150,7 +151,7 @@ impl Rig {
 
     /// A run that is never stopped, and whose reports nobody reads.
     fn run(&self) -> Run<'_> {
-        Run::new(&self.desk, RunOptions::default(), mpsc::unbounded_channel().0, watch::channel(false).1)
+        Run::new(&self.executor, RunOptions::default(), mpsc::unbounded_channel().0, watch::channel(false).1)
     }
 
     /// The outcome in a word, and the number of writes so far.

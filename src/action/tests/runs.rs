@@ -23,7 +23,9 @@ async fn a_bulk_run_starts_no_more_after_one_that_did_not_finish() {
             previews.push(rig.preview(Verb::Pause, name, Some(&format!("{name}-general"))).await);
         }
         let ((reporter, mut reports), (_stop, stopped)) = (mpsc::unbounded_channel(), watch::channel(is_stopped));
-        rig.desk.run(previews, Vec::new(), RunOptions { at_once, ..RunOptions::default() }, reporter, stopped).await;
+        rig.executor
+            .run(previews, Vec::new(), RunOptions { at_once, ..RunOptions::default() }, reporter, stopped)
+            .await;
 
         let reports: Vec<_> = std::iter::from_fn(|| reports.try_recv().ok()).collect();
         let end = |name| reports.iter().rfind(|report| report.cluster.name == name).unwrap().stage;
@@ -69,7 +71,7 @@ async fn a_shoots_run_is_not_finished_while_another_source_shows_pools_behind() 
     let mut reply = stored(&rig, &preview).await;
     reply["status"]["lastOperation"]["state"] = json!("Processing");
     for (state, want) in [(State::Upgrading, PickedUp), (State::UpToDate, Finished)] {
-        let watched = Cluster { state, aside: None, ..rig.cluster("loyalty").clone() };
+        let watched = Cluster { state, routine_status: None, ..rig.cluster("loyalty").clone() };
         assert_eq!(look(&rig, &preview, &reply, &watched, Sent).await, Some(want), "{state:?}");
     }
 }
@@ -80,7 +82,7 @@ async fn a_cluster_that_goes_has_failed_unless_it_was_being_deleted() {
     let preview = rig.preview(Verb::Reconcile, "loyalty", None).await;
     rig.show(SourceState::Live, |cluster| cluster.id.source = "another context".into());
     let key = rig.cluster("loyalty").key();
-    assert_eq!(rig.desk.snapshot().locate(&preview.cluster, key.as_ref()).unwrap().id.name, "loyalty");
+    assert_eq!(rig.executor.snapshot().locate(&preview.cluster, key.as_ref()).unwrap().id.name, "loyalty");
 
     rig.show(SourceState::Live, |cluster| cluster.object.uid = "created again".into());
     let replies = [json!({}), json!({"metadata": {"deletionTimestamp": preview.at}})];

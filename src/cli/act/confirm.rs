@@ -17,7 +17,7 @@ pub fn ask(verb: Verb, previews: &[Preview], options: &RunOptions) -> io::Result
         }
         Confirmation::Yes | Confirmation::Name(_) => String::new(),
     };
-    let soak = options.soak_span().map(|soak| format!("The soak is {soak}. ")).unwrap_or_default();
+    let soak = options.soak_text().map(|soak| format!("The soak is {soak}. ")).unwrap_or_default();
     let question =
         format!("{extent}{soak}Type {} and Enter to send, anything else to cancel: ", confirmation.description());
     terminal::enable_raw_mode()?;

@@ -17,8 +17,8 @@ use super::session::{Purpose, Session};
 use super::{Exit, Invocation, Stop, interrupted, report_sources, say};
 use crate::model::wording::count;
 use crate::model::{
-    Cluster, ClusterId, Outline, PlanError, Preview, Report, Request, RunMember, RunOptions, RunRecord, Stage, Text,
-    Verb, parse_span,
+    Cluster, ClusterId, PlanError, Preview, PreviewText, Report, Request, RunMember, RunOptions, RunRecord, Stage,
+    Text, Verb, parse_duration,
 };
 
 pub const INTERRUPTED: &str = "Interrupted: nothing more is sent. Waiting for the answers to the writes in flight.";
@@ -45,7 +45,7 @@ struct RunArgs {
     #[arg(long, value_name = "N")]
     at_once: Option<NonZeroUsize>,
     /// End a cluster's turn only once it has been done and healthy for this long
-    #[arg(long, value_name = "SPAN", value_parser = parse_span)]
+    #[arg(long, value_name = "SPAN", value_parser = parse_duration)]
     soak: Option<TimeDelta>,
     /// Why, for the audit log and the hand-over
     #[arg(long, value_name = "TEXT", value_parser = non_empty)]
@@ -151,7 +151,7 @@ async fn preview_and_send(
         Ok(preview) => previews.push(preview),
         Err(error) => left_out.push((clusters[index].as_ref(), error)),
     };
-    session.desk.preview(clusters, request, is_bulk, sort).await;
+    session.executor.preview(clusters, request, is_bulk, sort).await;
     // A closed pipe is an error here, since nothing is written whose preview could not be shown.
     print_preview(request, &previews, &left_out).context("cannot show the preview, so nothing was sent")?;
 
@@ -208,8 +208,8 @@ fn print_preview(request: &Request, previews: &[Preview], left_out: &[(&Cluster,
         let mut lines = parts.iter().flat_map(|(label, lines)| lines.iter().map(move |line| (label, line)));
         lines.try_for_each(|(label, line)| writeln!(io::stdout(), "  {label:8} {line}"))
     };
-    let Outline { effects, warnings, own_effects, clusters, servers, patches } =
-        &Outline::of(&Vec::from_iter(previews));
+    let PreviewText { effects, warnings, own_effects, clusters, servers, patches } =
+        &PreviewText::of(&Vec::from_iter(previews));
     match previews {
         [] => {}
         [only] => writeln!(io::stdout(), "{} {}: {}", request.verb.as_str(), only.cluster, only.plan.summary)?,
@@ -256,16 +256,16 @@ async fn send(
                 }
                 _ => say(line),
             }
-            let is_answer = report.stage.is_answered();
+            let is_answer = report.stage.has_outcome();
             let before = latest.insert(report.cluster.clone(), report);
-            unanswered -= usize::from(is_answer && before.is_none_or(|before| !before.stage.is_answered()));
+            unanswered -= usize::from(is_answer && before.is_none_or(|before| !before.stage.has_outcome()));
             // Following up is only needed to start the next; `wait` is there for the rest.
             if !is_paced && unanswered == 0 {
                 stop.send_replace(true);
             }
         }
     };
-    tokio::join!(session.desk.run(previews, in_flight.to_vec(), options, reporter, stopped), listen);
+    tokio::join!(session.executor.run(previews, in_flight.to_vec(), options, reporter, stopped), listen);
     let is_own = |report: &&Report| in_flight.iter().all(|member| member.cluster != report.cluster);
     for line in Report::summary(latest.values().filter(is_own)) {
         writeln!(io::stdout(), "{line}").ok();

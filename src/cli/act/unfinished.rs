@@ -32,7 +32,7 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     writeln!(io::stdout(), "{}", describe(run))?;
     if args.discard {
         reader.discard(&run.id).map_err(|why| anyhow!("{why}"))?;
-        say(format_args!("The run is forgotten; {}", run.list_rest()));
+        say(format_args!("The run is forgotten; {}", run.list_unsent()));
         return Ok(Exit::Done);
     }
     args.run.check_terminal()?;
@@ -50,11 +50,11 @@ async fn send_rest(
 ) -> anyhow::Result<Exit> {
     let fleet = session.listed(invocation.options.deadline).await;
     report_sources(&fleet);
-    let (clusters, missing) = run.rest_in(&invocation.admitted(&fleet));
+    let (clusters, missing) = run.unsent_in(&invocation.admitted(&fleet));
     if let Some(missing) = &missing {
         say(format_args!("error: {missing}"));
     }
-    run.continuation_lead(&fleet).iter().try_for_each(|line| writeln!(io::stdout(), "{line}"))?;
+    run.continuation_intro(&fleet).iter().try_for_each(|line| writeln!(io::stdout(), "{line}"))?;
     let in_flight = run.in_flight(&fleet);
     let origin = super::Selected::Rest(run, &in_flight);
     Ok(match preview_and_send(session, &clusters, &run.request, origin, args).await? {
@@ -78,7 +78,7 @@ fn choose<'a>(records: &'a Records, id: Option<&str>) -> anyhow::Result<&'a RunR
 }
 
 fn describe(run: &RunRecord) -> String {
-    format!("run {}, {}", run.id, run.sentence(Time::present()))
+    format!("run {}, {}", run.id, run.sentence(Time::now()))
 }
 
 /// Tells a user who starts anew what an earlier process left unsent.
@@ -98,7 +98,7 @@ fn remedy(run: &RunRecord) -> String {
 pub(super) fn warn(records: &Records, clusters: &[Arc<Cluster>], is_bulk: bool) -> io::Result<Vec<String>> {
     let (mut remedies, mut others) = (Vec::new(), Vec::new());
     for run in records.runs.iter().filter(|run| run.has_any_of(clusters)) {
-        match run.overlap(clusters, Time::present()).filter(|_| is_bulk) {
+        match run.overlap(clusters, Time::now()).filter(|_| is_bulk) {
             Some(warning) => {
                 writeln!(io::stdout(), "warning: {warning}")?;
                 remedies.push(remedy(run));

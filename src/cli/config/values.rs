@@ -7,7 +7,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use toml::Value;
 
-use crate::model::parse_span;
+use crate::model::parse_duration;
 
 /// A bare number is read too, so that the error can say which units there are.
 fn written<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
@@ -15,7 +15,7 @@ fn written<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Erro
 }
 
 pub fn span<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TimeDelta, D::Error> {
-    let span = parse_span(&written(deserializer)?).map_err(D::Error::custom)?;
+    let span = parse_duration(&written(deserializer)?).map_err(D::Error::custom)?;
     if span.is_zero() { Err(D::Error::custom("this span must be at least 1s")) } else { Ok(span) }
 }
 

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use self::rbac::Grant;
 use super::{Exit, Invocation, Stop, output, say};
-use crate::model::{Text, span};
+use crate::model::{Text, format_duration};
 use crate::source::Server;
 use crate::source::live::{self, Access, Checkup, Context};
 use crate::store::{Kind, Need};
@@ -106,7 +106,7 @@ async fn check(invocation: &Invocation, context: &Context, is_read_only: bool) -
         match tokio::time::timeout(deadline.to_std().unwrap_or_default(), context.checkup(verbs)).await {
             Ok(Ok(checkup)) => (checkup, None),
             Ok(Err(fault)) => (Checkup::default(), Some(fault.to_string().into())),
-            Err(_) => (Checkup::default(), Some(format!("no answer within {}", span(deadline)).into())),
+            Err(_) => (Checkup::default(), Some(format!("no answer within {}", format_duration(deadline)).into())),
         };
     let (name, server, user) = (context.name(), context.address(), context.user());
     let rbac = [Grant::Read, Grant::Write].map(|grant| rbac::manifests(&checkup, grant)).concat();

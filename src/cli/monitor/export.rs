@@ -23,7 +23,7 @@ pub fn with_actions_of(snapshot: &Snapshot, recorded: &Snapshot) -> Snapshot {
             let own: Vec<_> = actions(cluster).collect();
             others.retain(|entry| !own.contains(entry));
             let mut cluster = Cluster::clone(cluster);
-            cluster.timeline.moments.extend(others);
+            cluster.timeline.reported.extend(others);
             whole.insert(Arc::new(cluster));
         }
     }

@@ -63,18 +63,19 @@ impl<'a> Jobs<'a> {
     }
 
     fn preview(&mut self, ticket: Ticket, clusters: Vec<Arc<Cluster>>, request: Request) {
-        let (desk, answers) = (Arc::clone(&self.session.desk), self.answers.clone());
+        let (executor, answers) = (Arc::clone(&self.session.executor), self.answers.clone());
         self.previewing = JoinSet::new();
         self.previewing.spawn(async move {
-            desk.preview(&clusters, &request, clusters.len() > 1, |index, result| {
-                answers.send(Msg::Previewed { ticket, index, result: Box::new(result) }).ok();
-            })
-            .await;
+            executor
+                .preview(&clusters, &request, clusters.len() > 1, |index, result| {
+                    answers.send(Msg::Previewed { ticket, index, result: Box::new(result) }).ok();
+                })
+                .await;
         });
     }
 
     fn send(&mut self, ticket: Ticket, previews: Vec<Preview>, in_flight: Vec<RunMember>, options: RunOptions) {
-        let (desk, answers) = (Arc::clone(&self.session.desk), self.answers.clone());
+        let (executor, answers) = (Arc::clone(&self.session.executor), self.answers.clone());
         let ((stop, stopped), (reporter, mut reports)) = (watch::channel(false), mpsc::unbounded_channel());
         self.stops.insert(ticket, stop);
         self.lasting.spawn(async move {
@@ -83,7 +84,7 @@ impl<'a> Jobs<'a> {
                     answers.send(Msg::Reported(ticket, report)).ok();
                 }
             };
-            tokio::join!(desk.run(previews, in_flight, options, reporter, stopped), relay);
+            tokio::join!(executor.run(previews, in_flight, options, reporter, stopped), relay);
         });
     }
 }

@@ -18,7 +18,7 @@ pub async fn run(invocation: &Invocation) -> anyhow::Result<Exit> {
     let abilities = abilities(invocation);
     let (palette, light) = invocation.config.palettes(invocation.options.theme.as_deref())?;
     let session = Session::open(invocation, Purpose::Monitor)?;
-    let (screen, desk) = (&invocation.config.screen, Arc::clone(&session.desk));
+    let (screen, executor) = (&invocation.config.screen, Arc::clone(&session.executor));
     let options = Options {
         origin: session.origin,
         theme: Theme::new(&palette, abilities.depth),
@@ -29,7 +29,7 @@ pub async fn run(invocation: &Invocation) -> anyhow::Result<Exit> {
         group: screen.group.clone(),
         columns: screen.columns.clone(),
         formats: Format::ALL.map(Format::as_str).into(),
-        read_only: Box::new(move |source| desk.read_only(source)),
+        read_only: Box::new(move |source| executor.read_only(source)),
     };
 
     let (sender, mut answers) = mpsc::unbounded_channel();

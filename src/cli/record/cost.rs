@@ -36,12 +36,12 @@ impl<Record: FnMut(Update) -> u64> Fleet<Record> {
             object["metadata"]["resourceVersion"] = json!(self.writes.to_string());
             let stays = edit(&mut object, self.now);
             let [version, kind] = ["apiVersion", "kind"].map(|field| object[field].as_str().unwrap());
-            for (shelf, decoded) in platform::decode(version, kind, object.to_string().as_bytes()) {
-                let event = if stays { Event::Put(shelf, decoded) } else { Event::Delete(shelf, decoded.id()) };
+            for (list_key, decoded) in platform::decode(version, kind, object.to_string().as_bytes()) {
+                let event = if stays { Event::Apply(list_key, decoded) } else { Event::Delete(list_key, decoded.id()) };
                 self.engine.apply(SourceId(0), event, self.now);
             }
         }
-        let update = self.engine.settle(self.now);
+        let update = self.engine.flush(self.now);
         self.changes += update.changes.len();
         (self.record)(update)
     }

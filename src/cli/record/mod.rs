@@ -71,12 +71,12 @@ async fn announce(mut snapshots: watch::Receiver<Arc<Snapshot>>) {
         let sources = Arc::clone(&snapshots.borrow_and_update().sources);
         for (index, source) in sources.iter().enumerate().filter(|(_, source)| source.state != SourceState::Syncing) {
             if before.get(index).is_none_or(|old: &Source| (old.state, old.partial) != (source.state, source.partial)) {
-                let state = if source.is_whole() {
+                let state = if source.is_complete() {
                     format!("{} is {}", source.name, source.state.as_str())
                 } else {
                     trouble(source)
                 };
-                say(format_args!("{} {state}", Time::present()));
+                say(format_args!("{} {state}", Time::now()));
             }
         }
         before = sources;

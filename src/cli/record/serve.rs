@@ -70,7 +70,7 @@ fn metrics(fleet: &Snapshot, invocation: &Invocation) -> anyhow::Result<Vec<u8>>
     // A watched fleet in which nothing changes is current all the same.
     if invocation.options.offline.at.is_none() && chosen.sources.iter().all(|source| source.state != SourceState::File)
     {
-        chosen.taken_at = Time::present();
+        chosen.taken_at = Time::now();
     }
     let mut text = Vec::new();
     export::write(Format::Prometheus, &chosen, &mut text)?;

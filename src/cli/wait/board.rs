@@ -47,7 +47,7 @@ impl Board {
 
     pub fn show(&mut self, rows: &[Row]) {
         if let Some(reminder) = self.reminder(rows, Instant::now()).filter(|_| !io::stderr().is_terminal()) {
-            say(format_args!("{} {reminder}", Time::present()));
+            say(format_args!("{} {reminder}", Time::now()));
         }
         let lines: BTreeMap<_, _> = rows.iter().map(|row| (row.name.clone(), line(row))).collect();
         if lines == self.lines {
@@ -57,7 +57,7 @@ impl Board {
             self.draw(rows).ok();
         } else {
             let changed = lines.iter().filter(|(name, line)| self.lines.get(*name) != Some(line));
-            changed.for_each(|(name, line)| say(format_args!("{} {name} {line}", Time::present())));
+            changed.for_each(|(name, line)| say(format_args!("{} {name} {line}", Time::now())));
         }
         self.lines = lines;
     }
@@ -94,7 +94,8 @@ fn line(row: &Row) -> String {
     let Some(cluster) = &row.cluster else { return row.why.clone() };
     let counts = cluster.machines_done().map(|_| format!(" {}", cluster.progress())).unwrap_or_default();
     let why = if row.standing == Standing::Passed { "passes".to_owned() } else { shortened(&row.why) };
-    let repeated = cluster.aside.as_ref().and_then(|aside| why.strip_prefix(aside.as_str())?.strip_prefix(": "));
+    let repeated =
+        cluster.routine_status.as_ref().and_then(|aside| why.strip_prefix(aside.as_str())?.strip_prefix(": "));
     format!("{}{counts}: {}", cluster.status(), repeated.unwrap_or(&why))
 }
 

@@ -21,7 +21,7 @@ use super::sources::trouble;
 use super::{Exit, Invocation, Stop, say};
 use crate::action::{Scope, read_afresh};
 use crate::engine;
-use crate::model::{Cluster, ClusterId, ClusterKey, Snapshot, Source, SourceState, Time, Version, parse_span};
+use crate::model::{Cluster, ClusterId, ClusterKey, Snapshot, Source, SourceState, Time, Version, parse_duration};
 use board::Board;
 use gate::{Gate, Standing};
 use soak::Soak;
@@ -41,13 +41,13 @@ pub struct Args {
     #[arg(long, value_name = "V", value_parser = parse_version)]
     version: Option<String>,
     /// Give up after this long; 0s looks once
-    #[arg(long, value_name = "SPAN", default_value = "2h", value_parser = parse_span)]
+    #[arg(long, value_name = "SPAN", default_value = "2h", value_parser = parse_duration)]
     timeout: TimeDelta,
     /// Treat a stalled cluster as failed
     #[arg(long)]
     fail_on_stall: bool,
     /// Pass only once each cluster has been done and healthy for this long
-    #[arg(long, value_name = "SPAN", value_parser = parse_span)]
+    #[arg(long, value_name = "SPAN", value_parser = parse_duration)]
     soak: Option<TimeDelta>,
     /// Print each cluster's result as JSON
     #[arg(short, long, value_name = "FORMAT", value_parser = ["json"])]
@@ -143,11 +143,11 @@ impl Waiter<'_> {
         loop {
             let snapshot = Arc::clone(&snapshots.borrow_and_update());
             let mut rows = self.look(&snapshot)?;
-            self.soak.apply(&mut rows, Time::present());
+            self.soak.apply(&mut rows, Time::now());
             let is_tried = can_change && worst(&rows) == Standing::Passed;
             if is_tried {
                 rows = self.confirm(session, &snapshot).await?;
-                self.soak.apply(&mut rows, Time::present());
+                self.soak.apply(&mut rows, Time::now());
             }
             board.show(&rows);
             let is_settled = rows.iter().all(|row| row.standing == Standing::Passed || row.is_lasting);
@@ -173,7 +173,7 @@ impl Waiter<'_> {
         for id in self.chosen.keys() {
             rows.push(match snapshot.get(id) {
                 Some(cluster) => self.judge(cluster, snapshot),
-                None if snapshot.sources.iter().all(Source::is_whole) => bail!("{id} is gone from {}", id.source),
+                None if snapshot.sources.iter().all(Source::is_complete) => bail!("{id} is gone from {}", id.source),
                 None => Row::unknown(id, "it is no longer in view".to_owned()),
             });
         }
@@ -226,7 +226,7 @@ impl Waiter<'_> {
         let resolved = self.invocation.resolve(snapshot, &[])?;
         // An object that does not decode may have lost the very label that would select it.
         let has_gap = |source: &Source| resolved.gaps.iter().any(|gap| source.name == gap.source.as_str());
-        let partial = snapshot.sources.iter().filter(|source| !source.is_whole() && !has_gap(source));
+        let partial = snapshot.sources.iter().filter(|source| !source.is_complete() && !has_gap(source));
         let mut rows: Vec<_> = partial.map(Row::of_source).collect();
         rows.extend(resolved.gaps.into_iter().map(Row::of_gap));
         Ok((resolved.fleet, rows))
@@ -255,7 +255,9 @@ impl Waiter<'_> {
             }
             let why = match fresh.source(&id.source) {
                 Some(source) if source.is_lost() => trouble(source),
-                source => source.and_then(|it| it.unlisted.first()).map_or("it is gone", |list| &list.why).to_owned(),
+                source => {
+                    source.and_then(|it| it.failed_lists.first()).map_or("it is gone", |list| &list.why).to_owned()
+                }
             };
             rows.push(Row::unknown(id, format!("cannot read it again: {why}")));
         }
@@ -271,7 +273,7 @@ impl Waiter<'_> {
             let scope = if is_wide { Some(Scope::all()) } else { (!chosen.is_empty()).then(|| Scope::of(chosen)) }?;
             Some(async move { read_afresh(server.as_ref(), &scope, watched).await })
         });
-        engine::once(futures::future::join_all(reads).await, self.invocation.patience(), Time::present())
+        engine::assess_once(futures::future::join_all(reads).await, self.invocation.patience(), Time::now())
     }
 }
 

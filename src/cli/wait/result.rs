@@ -39,7 +39,7 @@ pub fn write_json(rows: &[Row], out: &mut impl Write) -> io::Result<()> {
             name: &row.name,
             cluster: cluster.map(|cluster| &cluster.id),
             result: row.standing,
-            state: cluster.map(|cluster| cluster.vouched_state().unwrap_or(State::Unknown)),
+            state: cluster.map(|cluster| cluster.trusted_state().unwrap_or(State::Unknown)),
             healthy: cluster.filter(|cluster| cluster.stale_since.is_none()).and_then(|cluster| cluster.healthy),
             message: &row.why,
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use chrono::TimeDelta;
 
 use super::{Row, Standing};
-use crate::model::{ClusterId, Text, Time, span};
+use crate::model::{ClusterId, Text, Time, format_duration};
 
 #[derive(Debug, Default)]
 pub struct Soak {
@@ -33,7 +33,7 @@ impl Soak {
             // Times are in whole seconds, so equality could be up to a second short.
             if now <= since + self.duration {
                 row.standing = Standing::Unfinished;
-                row.why = format!("done, and soaking for {} since {since}", span(self.duration));
+                row.why = format!("done, and soaking for {} since {since}", format_duration(self.duration));
             }
         }
         rows.sort_by_key(|row| row.standing);

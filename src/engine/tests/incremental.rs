@@ -55,7 +55,7 @@ struct Mirror {
     rig: Rig,
     sources: Vec<Text>,
     held: BTreeMap<usize, &'static Value>,
-    hidden: Vec<(usize, Shelf)>,
+    hidden: Vec<(usize, ListKey)>,
 }
 
 impl Mirror {
@@ -79,26 +79,26 @@ impl Mirror {
                 self.rig.delete(value);
             }
             Step::Relist(object) => {
-                let shelves: Vec<_> = decode(self.aim(object)).into_iter().map(|(shelf, _)| shelf).collect();
+                let lists: Vec<_> = decode(self.aim(object)).into_iter().map(|(list_key, _)| list_key).collect();
                 let at = &VERSIONS[object].0;
                 self.held.remove(&object);
-                for shelf in &shelves {
-                    self.rig.send(Event::Listing(shelf.clone()));
+                for list_key in &lists {
+                    self.rig.send(Event::ListStarted(list_key.clone()));
                 }
                 for (_, value) in self.held.iter().filter(|(other, _)| {
                     (&VERSIONS[**other].0.source, &VERSIONS[**other].0.kind) == (&at.source, &at.kind)
                 }) {
                     self.rig.put(value);
                 }
-                self.hidden.retain(|(source, shelf)| *source != self.rig.source || !shelves.contains(shelf));
-                for shelf in shelves {
-                    self.rig.send(Event::Listed(shelf));
+                self.hidden.retain(|(source, list_key)| *source != self.rig.source || !lists.contains(list_key));
+                for list_key in lists {
+                    self.rig.send(Event::ListDone(list_key));
                 }
             }
             Step::Hide(object) => {
-                let shelf = shelf_of(self.aim(object));
-                self.hidden.push((self.rig.source, shelf.clone()));
-                self.rig.send(Event::Hidden(shelf, "forbidden".into()));
+                let list_key = shelf_of(self.aim(object));
+                self.hidden.push((self.rig.source, list_key.clone()));
+                self.rig.send(Event::ListFailed(list_key, "forbidden".into()));
             }
             Step::Pass(seconds) => drop(self.rig.pass(TimeDelta::seconds(seconds))),
         }
@@ -155,9 +155,9 @@ proptest! {
             scratch.aim(*object);
             scratch.rig.put(value);
         }
-        for (source, shelf) in live.hidden {
+        for (source, list_key) in live.hidden {
             scratch.rig.source = source;
-            scratch.rig.send(Event::Hidden(shelf, "forbidden".into()));
+            scratch.rig.send(Event::ListFailed(list_key, "forbidden".into()));
         }
         scratch.rig.settle();
         let (want, got) = (verdicts(scratch.rig.engine.snapshot()), verdicts(&incremental));

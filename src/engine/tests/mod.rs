@@ -5,27 +5,27 @@ mod incremental;
 #[path = "../../../tests/apiserver/objects.rs"]
 mod objects;
 mod progress;
-mod sight;
 mod timeline;
+mod visibility;
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use super::Engine;
-use crate::model::{Cluster, Recalled, Source, SourceState, Time, Update};
+use crate::model::{Cluster, RestoredState, Source, SourceState, Time, Update};
 use crate::platform::{self, testing};
-use crate::store::{Event, Object, Shelf, SourceId};
+use crate::store::{Event, ListKey, Object, SourceId};
 use objects::{Capi, NEW, OLD, condition, with};
 
 const PATIENCE: TimeDelta = TimeDelta::minutes(30);
 const PAY: Capi = Capi { namespace: "team", name: "pay" };
 
-fn decode(object: &Value) -> Vec<(Shelf, Object)> {
+fn decode(object: &Value) -> Vec<(ListKey, Object)> {
     let text = |field: &str| object[field].as_str().unwrap();
     platform::decode(text("apiVersion"), text("kind"), object.to_string().as_bytes())
 }
 
-fn shelf_of(object: &Value) -> Shelf {
+fn shelf_of(object: &Value) -> ListKey {
     decode(object).remove(0).0
 }
 
@@ -70,14 +70,14 @@ impl Rig {
     }
 
     fn put(&mut self, object: &Value) {
-        for (shelf, object) in decode(object) {
-            self.send(Event::Put(shelf, object));
+        for (list_key, object) in decode(object) {
+            self.send(Event::Apply(list_key, object));
         }
     }
 
     fn delete(&mut self, object: &Value) {
-        for (shelf, object) in decode(object) {
-            self.send(Event::Delete(shelf, object.id()));
+        for (list_key, object) in decode(object) {
+            self.send(Event::Delete(list_key, object.id()));
         }
     }
 
@@ -86,7 +86,7 @@ impl Rig {
     }
 
     fn settle(&mut self) -> Update {
-        self.engine.settle(self.now)
+        self.engine.flush(self.now)
     }
 
     fn pass(&mut self, span: TimeDelta) -> Update {

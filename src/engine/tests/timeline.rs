@@ -47,7 +47,7 @@ fn a_flip_within_one_batch_survives_in_order() {
 fn a_rollout_tells_its_story() {
     let mut rig = Rig::rolling(2);
     rig.replace(1, 600);
-    let seen = rig.pay().timeline.seen;
+    let seen = rig.pay().timeline.observed;
     let story: Vec<_> =
         seen.iter().filter(|entry| entry.is_milestone()).filter_map(|entry| entry.message.as_deref()).collect();
     assert_eq!(
@@ -75,7 +75,7 @@ fn a_lost_watch_leaves_a_gap() {
     assert_eq!(words(&rig.pass(TimeDelta::seconds(11))), ["Watch lost"]);
     rig.set_state(SourceState::Live);
     assert_eq!(words(&rig.pass(TimeDelta::minutes(5))), ["Watch live"]);
-    let seen = rig.pay().timeline.seen;
+    let seen = rig.pay().timeline.observed;
     let edges: Vec<_> = seen.iter().filter(|entry| entry.kind == Entry::WATCH).map(|entry| entry.at).collect();
     assert_eq!(edges, [lost, rig.now]);
 }
@@ -95,7 +95,7 @@ fn after_a_restart_the_fleets_timeline_has_the_past_the_gap_and_each_change_once
             Change::of_source(&"0".into(), Entry::lost(earlier, "0", "not running")),
         ];
         rig.set_state(SourceState::Syncing);
-        rig.engine.recall(Recalled { clusters: vec![pay.clone().into(), gone.clone().into()], changes });
+        rig.engine.recall(RestoredState { clusters: vec![pay.clone().into(), gone.clone().into()], changes });
         if is_whole {
             rig.put(&failed);
         }
@@ -118,7 +118,7 @@ fn a_routine_run_is_no_news_unless_its_start_was_told() {
             rig.put(&objects::shoot("garden", "pay", run));
             rig.settle();
         }
-        let seen = rig.pay().timeline.seen;
+        let seen = rig.pay().timeline.observed;
         seen.iter().filter(|entry| entry.kind == Entry::STATE).map(|entry| entry.status.to_string()).collect::<Vec<_>>()
     };
     assert_eq!(states(&["Succeeded", "Processing", "Succeeded"]), ["added"]);

@@ -8,10 +8,10 @@ const EXPIRES_SOON: TimeDelta = TimeDelta::days(30);
 
 pub fn upcoming(cluster: &Cluster, now: Time) -> Vec<(Time, String)> {
     let mut due: Vec<_> = cluster.schedule.iter().map(|next| (next.at, format!("scheduled {next}"))).collect();
-    for outlook in cluster.outlooks(now) {
+    for outlook in cluster.window_forecasts(now) {
         let changes = outlook.changes.into_iter().flatten().map(ToString::to_string);
         let errors = outlook.refusals().iter().map(|error| format!("will fail: {}", error.message));
-        let plan: Vec<_> = changes.chain(errors).chain(outlook.doubt()).collect();
+        let plan: Vec<_> = changes.chain(errors).chain(outlook.why_unknown()).collect();
         let open = if outlook.is_open { ", whose window is open now" } else { "" };
         let start = outlook.at.filter(|_| !plan.is_empty());
         due.extend(start.map(|start| (start, format!("maintenance{open}: {}", plan.join("; ")))));

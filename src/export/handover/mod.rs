@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
 
-use crate::model::wording::{clock, count, when};
+use crate::model::wording::{count, format_time, when};
 use crate::model::{Cluster, Level, Pool, Reason, RunRecord, Snapshot, Source, SourceState, State, Time};
 
 pub(super) use notes::Section;
@@ -35,7 +35,7 @@ impl<'a> Handover<'a> {
         let is_under_way = |cluster: &&Cluster| match cluster.state {
             State::Upgrading | State::Pending | State::Creating | State::Deleting => true,
             // A run that may be routine, or may be an upgrade.
-            State::Unknown => cluster.aside.is_some(),
+            State::Unknown => cluster.routine_status.is_some(),
             State::UpToDate | State::Hibernated | State::Failed => false,
         };
         Self {
@@ -56,7 +56,7 @@ impl<'a> Handover<'a> {
     }
 
     pub fn taken(&self) -> String {
-        format!("{} {} UTC", self.now.date_naive(), clock(self.now, self.now))
+        format!("{} {} UTC", self.now.date_naive(), format_time(self.now, self.now))
     }
 
     pub fn scope(&self) -> String {
@@ -92,7 +92,7 @@ pub(super) fn explanation(cluster: &Cluster) -> Vec<(&'static str, &str)> {
     let others = cluster.reasons.iter().filter(|reason| reason.level < Level::Info && reason.cause != why.cause);
     let mut lines = vec![("Why", why.message.as_str())];
     lines.extend(others.map(|reason| ("Also", reason.message.as_str())));
-    lines.extend(why.advice.present().filter(|_| why.level < Level::Info).map(|advice| ("Next", advice.as_str())));
+    lines.extend(why.advice.non_empty().filter(|_| why.level < Level::Info).map(|advice| ("Next", advice.as_str())));
     lines
 }
 
@@ -137,7 +137,7 @@ fn on_record(snapshot: &Snapshot) -> Vec<String> {
     let runs = records.runs.iter().filter(is_in_view).map(|run| {
         let offer =
             if run.is_live { String::new() } else { format!(" To preview the rest: fleetwatch continue {}", run.id) };
-        format!("Unfinished run of {}; {}.{offer}", run.sentence(now), run.list_rest())
+        format!("Unfinished run of {}; {}.{offer}", run.sentence(now), run.list_unsent())
     });
     let pause = |cluster: &Cluster| {
         Some(format!("Cluster {} ({}): {}.", cluster.id, cluster.id.source, records.paused_by(cluster, now)?))
@@ -147,7 +147,7 @@ fn on_record(snapshot: &Snapshot) -> Vec<String> {
 
 /// What a reader must know of sources that were read whole, such as that they are files.
 fn origin(snapshot: &Snapshot) -> Option<String> {
-    let whole = || snapshot.sources.iter().filter(|source| source.is_whole());
+    let whole = || snapshot.sources.iter().filter(|source| source.is_complete());
     let is_served = |source: &&Source| source.state == SourceState::Live;
     let mut notes: BTreeSet<_> = whole().filter(is_served).flat_map(Source::notes).map(String::from).collect();
     let captures = whole().filter(|source| source.state == SourceState::File).map(|file| file.since);
@@ -160,7 +160,7 @@ fn origin(snapshot: &Snapshot) -> Option<String> {
 }
 
 fn caveat(snapshot: &Snapshot) -> Option<String> {
-    let sources = snapshot.sources.iter().filter(|source| !source.is_whole()).count();
+    let sources = snapshot.sources.iter().filter(|source| !source.is_complete()).count();
     let clusters = snapshot.clusters().iter().filter(|cluster| notes::is_unseen(cluster)).count();
     let parts = [(sources, "source"), (clusters, "cluster")].into_iter().filter(|(number, _)| *number > 0);
     let parts: Vec<_> = parts.map(|(number, noun)| count(number, noun)).collect();

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use super::LOOK_BACK;
 use super::forecast::upcoming;
-use crate::model::wording::{clock, count, when};
-use crate::model::{Attention, Cluster, ClusterId, Entry, Operation, Snapshot, Source, State, Text, Time, Tone, span};
+use crate::model::wording::{count, format_time, when};
+use crate::model::{
+    Attention, Cluster, ClusterId, Entry, Operation, Snapshot, Source, State, Text, Time, Tone, format_duration,
+};
 
 /// A ticket has room for this many rows of one table.
 const MOST_ROWS: usize = 60;
@@ -53,7 +55,7 @@ pub fn sections(snapshot: &Snapshot) -> Vec<Section> {
         notes.sort_by_key(|note| note.0);
         notes.into_iter().map(|(at, cluster, what)| [time(at, now), cluster, what]).collect()
     };
-    let newest_first = |notes| rows(notes, clock).into_iter().rev().collect();
+    let newest_first = |notes| rows(notes, format_time).into_iter().rev().collect();
     let (timed, hours) = (["When", "Cluster", "What"], LOOK_BACK.num_hours());
     let mut sections = vec![
         Section::new(
@@ -125,15 +127,20 @@ fn unseen(snapshot: &Snapshot) -> Vec<Row> {
         let why = if causes.is_empty() { state } else { format!("{state}: {}", causes.join("; ")) };
         [format!("source {}", source.name), since(source.since.filter(|_| source.is_lost() || !source.partial)), why]
     };
-    let mut rows: Vec<_> = snapshot.sources.iter().filter(|source| !source.is_whole()).map(describe).collect();
-    let is_late = |entry: &Entry| entry.is_first_sight() && entry.at > now - LOOK_BACK;
+    let mut rows: Vec<_> = snapshot.sources.iter().filter(|source| !source.is_complete()).map(describe).collect();
+    let is_late = |entry: &Entry| entry.is_watch_start() && entry.at > now - LOOK_BACK;
     for first in snapshot.recent.iter().filter(|change| is_late(&change.entry)) {
         let why = "not observed: of that time there is only what the objects remember".into();
-        rows.push([format!("source {}", first.source), format!("before {}", clock(first.entry.at, now)), why]);
+        rows.push([format!("source {}", first.source), format!("before {}", format_time(first.entry.at, now)), why]);
     }
     for ((source, returned), (lost, why)) in gaps(snapshot).into_iter().filter(|((_, end), _)| *end >= now - LOOK_BACK)
     {
-        let period = format!("{} to {} ({})", clock(lost, now), clock(returned, now), span(returned - lost));
+        let period = format!(
+            "{} to {} ({})",
+            format_time(lost, now),
+            format_time(returned, now),
+            format_duration(returned - lost)
+        );
         rows.push([format!("source {source}"), period, why]);
     }
     for cluster in snapshot.clusters().iter().filter(|cluster| is_unseen(cluster)) {
@@ -150,9 +157,9 @@ fn gaps(snapshot: &Snapshot) -> BTreeMap<(&Text, Time), (Time, String)> {
         let mut lost = None;
         for entry in cluster
             .timeline
-            .moments
+            .reported
             .iter()
-            .chain(cluster.timeline.seen.iter())
+            .chain(cluster.timeline.observed.iter())
             .filter(|entry| entry.kind == Entry::WATCH)
         {
             if entry.status == "lost" {

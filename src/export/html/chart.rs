@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use crate::export::handover::LOOK_BACK;
-use crate::model::wording::clock;
+use crate::model::wording::format_time;
 use crate::model::{Activity, Cluster, Entry, Snapshot, State, Time};
 
 const MOST_LANES: usize = 60;
@@ -45,7 +45,7 @@ impl<'a> Chart<'a> {
         let length = (self.now - self.start).num_minutes();
         let step = [2, 5, 10, 15, 30, 60].into_iter().find(|minutes| length / minutes <= 7).unwrap_or(120) * 60;
         let times = (self.start.timestamp().div_euclid(step) + 1..).map(|index| Time::from_unix(index * step));
-        let ticks = times.take(8).map(|time| (self.position(time), clock(time, time)));
+        let ticks = times.take(8).map(|time| (self.position(time), format_time(time, time)));
         ticks.filter(|(left, _)| (2.0..95.0).contains(left)).collect()
     }
 
@@ -60,7 +60,7 @@ impl<'a> Chart<'a> {
         for turns in [phases(cluster, self.now), sight] {
             let ends = turns.iter().skip(1).map(|turn| turn.0).chain([self.now]);
             for (&(from, class), until) in turns.iter().zip(ends).filter(|(turn, _)| !turn.1.is_empty()) {
-                let title = format!("{class}, {} to {}", clock(from, self.now), clock(until, self.now));
+                let title = format!("{class}, {} to {}", format_time(from, self.now), format_time(until, self.now));
                 marks.extend(self.mark(class, from, until, title));
             }
         }
@@ -97,8 +97,12 @@ fn phases(cluster: &Cluster, now: Time) -> Vec<(Time, &'static str)> {
         "moving" => Some("upgrading"),
         other => State::ALL.into_iter().map(State::as_str).find(|state| *state == other),
     };
-    let seen =
-        cluster.timeline.moments.iter().chain(cluster.timeline.seen.iter()).filter(|entry| entry.kind == Entry::STATE);
+    let seen = cluster
+        .timeline
+        .reported
+        .iter()
+        .chain(cluster.timeline.observed.iter())
+        .filter(|entry| entry.kind == Entry::STATE);
     let mut phases: Vec<_> = seen.filter_map(|entry| Some((entry.at, class(&entry.status)?))).collect();
     if matches!(cluster.state, State::Upgrading | State::Failed) {
         phases.extend(cluster.began.map(|began| (began, "upgrading")));

@@ -28,7 +28,7 @@ fn bar(cluster: &Cluster, pool: &Pool) -> (&'static str, u32) {
     let class = match progress {
         Progress::Unknown { .. } => "unseen",
         _ if cluster.stale_since.is_some() => "stale",
-        Progress::NotBegun { .. } => "pending",
+        Progress::NotStarted { .. } => "pending",
         Progress::Complete { .. } => "up-to-date",
         _ if pool.is_blocked() => "stalled",
         _ if pool.held => "paused",

@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use rusqlite::Connection;
 use rustc_hash::FxHashSet;
 
-use crate::model::{Change, ClusterId, Entry, Source, SourceState, Text, Time, span};
+use crate::model::{Change, ClusterId, Entry, Source, SourceState, Text, Time, format_duration};
 
 /// A process that runs is heard every second, so one heard this lately counts as watching still.
 const HEARTBEAT_SLACK: TimeDelta = TimeDelta::seconds(2);
@@ -30,7 +30,8 @@ pub(super) struct Gap {
 
 impl Gap {
     pub fn entries(&self, source: &Text) -> impl Iterator<Item = Entry> + use<> {
-        let regained = |at| Entry::regained(at, source, format!("observed again after {}", span(at - self.lost)));
+        let regained =
+            |at| Entry::regained(at, source, format!("observed again after {}", format_duration(at - self.lost)));
         [Entry::lost(self.lost, source, &self.why)].into_iter().chain(self.returned.map(regained))
     }
 }
@@ -47,7 +48,7 @@ impl Coverage {
         let mut query = db.prepare(
             "SELECT since, until, heard, body, unseen FROM spans JOIN runs ON runs.id = run WHERE since <= ? ORDER BY since, spans.id",
         )?;
-        let (mut rows, present) = (query.query([at])?, Time::present());
+        let (mut rows, present) = (query.query([at])?, Time::now());
         let mut spans = BTreeMap::<_, Vec<_>>::new();
         while let Some(row) = rows.next()? {
             let (since, until, heard, body, unseen): (Time, Option<Time>, Time, String, String) = row.try_into()?;
@@ -59,7 +60,7 @@ impl Coverage {
         Ok(Self { at, spans })
     }
 
-    pub fn first_sight(&self, source: &Text) -> Option<Time> {
+    pub fn watch_started(&self, source: &Text) -> Option<Time> {
         self.spans.get(source)?.iter().find(|span| span.source.state == SourceState::Live).map(|span| span.since)
     }
 
@@ -99,7 +100,7 @@ impl Coverage {
     pub fn sources(&self) -> impl Iterator<Item = Source> {
         self.spans.iter().filter_map(|(name, spans)| {
             let gap = self.gaps(name, None).pop().filter(|gap| gap.returned.is_none());
-            let view = |span: &&Span| (span.source.state == SourceState::Live, span.source.is_whole());
+            let view = |span: &&Span| (span.source.state == SourceState::Live, span.source.is_complete());
             if let Some(span) = spans.iter().filter(|span| span.until >= self.at).max_by_key(view) {
                 return Some(span.source.clone());
             }

@@ -13,7 +13,8 @@ use super::Upgrade;
 use super::database::{self, ENTRY, entry, explain};
 use super::frame::Frame;
 use crate::model::{
-    Actions, Change, Cluster, ClusterId, Conditions, Entry, Pool, Recalled, Snapshot, Text, Time, Timeline, Trail,
+    Actions, Change, Cluster, ClusterId, Conditions, Entry, ObjectConditions, Pool, RestoredState, Snapshot, Text,
+    Time, Timeline,
 };
 use coverage::Coverage;
 
@@ -22,8 +23,8 @@ const TIMELINE: u16 = 300;
 const RECENT: u16 = 5000;
 
 /// Those sources as last recorded by `now`. Each timeline ends in a lost watch, unless another process is watching.
-pub fn recall(path: &Path, sources: &[Text], now: Time) -> Result<Recalled> {
-    let since = now - Snapshot::RECENT;
+pub fn recall(path: &Path, sources: &[Text], now: Time) -> Result<RestoredState> {
+    let since = now - Snapshot::RECENT_PERIOD;
     let found = reading(path, |db| {
         let coverage = Coverage::load(db, now)?;
         let mut ids = database::clusters(db, None)?;
@@ -36,14 +37,14 @@ pub fn recall(path: &Path, sources: &[Text], now: Time) -> Result<Recalled> {
             }
             clusters.push(Arc::new(progress_of(cluster)));
         }
-        let changes = changes(db, &ids.into_iter().collect(), (since, now), Snapshot::MOST_RECENT.into())?;
-        Ok((Recalled { clusters, changes }, coverage))
+        let changes = changes(db, &ids.into_iter().collect(), (since, now), Snapshot::MAX_RECENT.into())?;
+        Ok((RestoredState { clusters, changes }, coverage))
     });
     let (mut recalled, coverage) = found?.unwrap_or_default();
     recalled.changes.extend(coverage.changes_after(since).filter(|change| sources.contains(&change.source)));
     for source in sources {
-        let first = Some(coverage.first_sight(source).unwrap_or(now)).filter(|first| *first >= since);
-        recalled.changes.extend(first.map(|first| Change::of_source(source, Entry::first_sight(first, source))));
+        let first = Some(coverage.watch_started(source).unwrap_or(now)).filter(|first| *first >= since);
+        recalled.changes.extend(first.map(|first| Change::of_source(source, Entry::watch_started(first, source))));
     }
     recalled.changes.sort_by_key(|change| order(&change.entry));
     Ok(recalled)
@@ -54,7 +55,7 @@ fn progress_of(cluster: Cluster) -> Cluster {
     let bare = |pool| Pool { reasons: Vec::new(), machines: Vec::new(), object: None, ..pool };
     Cluster {
         pools: cluster.pools.into_iter().map(bare).collect(),
-        timeline: Timeline { seen: cluster.timeline.seen, ..Timeline::default() },
+        timeline: Timeline { observed: cluster.timeline.observed, ..Timeline::default() },
         reasons: Vec::new(),
         conditions: Conditions::default(),
         actions: Actions::default(),
@@ -178,9 +179,10 @@ fn cluster_at(db: &Connection, coverage: &Coverage, row: i64, at: Time) -> Resul
     let own = own.filter(|gap| gap.returned.is_none_or(|returned| returned > first_seen));
     seen.extend(own.flat_map(|gap| gap.entries(&cluster.id.source)));
     seen.sort_by_key(order);
-    cluster.timeline.seen = seen.into_iter().collect();
+    cluster.timeline.observed = seen.into_iter().collect();
     let (object, conditions) = (cluster.object.clone(), cluster.conditions.clone());
-    cluster.timeline.trails = vec![Trail { kind: object.kind, name: object.name, uid: object.uid, conditions }];
+    cluster.timeline.objects =
+        vec![ObjectConditions { kind: object.kind, name: object.name, uid: object.uid, conditions }];
     Ok(Some(cluster))
 }
 

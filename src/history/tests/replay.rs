@@ -104,13 +104,13 @@ fn only_a_source_that_would_show_a_cluster_says_that_it_is_gone() {
 fn recall_gives_the_clocks_and_a_timeline_that_ends_in_the_gap() {
     let file = File::new();
     let mut moving = Cluster { last_progress: Some(at(11)), ..cluster("pay", Some(3)) };
-    moving.pace.high_water = 4;
+    moving.pace.max_done = 4;
     let mut process = file.watch(10, &[moving]);
     process.note(12, &[change(12, "Available", "False", "a")]);
     process.quit(20);
     let [recalled] = &recall(&file.path(), &["eu".into()], at(99)).unwrap().clusters[..] else { panic!("one cluster") };
-    assert_eq!((recalled.last_progress, recalled.pace.high_water), (Some(at(11)), 4));
-    let seen: Vec<_> = recalled.timeline.seen.iter().map(|entry| (entry.at, entry.status.as_str())).collect();
+    assert_eq!((recalled.last_progress, recalled.pace.max_done), (Some(at(11)), 4));
+    let seen: Vec<_> = recalled.timeline.observed.iter().map(|entry| (entry.at, entry.status.as_str())).collect();
     assert_eq!(seen, [(at(12), "False"), (at(20), "lost")]);
 
     let past = |file: &File, source: &str, second| {
@@ -128,7 +128,7 @@ fn recall_gives_the_clocks_and_a_timeline_that_ends_in_the_gap() {
 fn the_thread_loses_no_change_in_a_flood() {
     let file = File::new();
     let recorder = Recorder::start(file.path(), ROOMY, |warning| panic!("{warning}"));
-    let (now, live) = (Time::present(), source(SourceState::Live));
+    let (now, live) = (Time::now(), source(SourceState::Live));
     recorder.record(Update { at: now, sources: Some([live].into()), ..Update::default() });
     let pay = update(&[cluster("pay", None)]);
     let mut flip = change(0, "Available", "True", "");

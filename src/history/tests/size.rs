@@ -1,14 +1,15 @@
 //! How the file grows, and how retention bounds it.
 
 use super::*;
-use crate::model::{Finding, Operation};
+use crate::model::{ConditionValue, Operation};
 
 #[test]
 fn heartbeats_and_routine_runs_store_nothing() {
     let file = File::new();
     let mut process = file.watch(0, &[]);
     for beat in 0..50 {
-        let condition = Finding { message: Some(format!("probed {beat}").into()), ..Finding::default() }.since(None);
+        let condition =
+            ConditionValue { message: Some(format!("probed {beat}").into()), ..ConditionValue::default() }.since(None);
         let operation = Some(Operation { progress: Some(beat), ..Operation::default() });
         process.see(
             beat.into(),

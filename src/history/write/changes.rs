@@ -38,7 +38,7 @@ impl Changes {
             return Ok(());
         }
         let Entry { at, object, kind, status, reason, message } = &change.entry;
-        let key = change.key.present().map(|key| ordered_key(cluster, key));
+        let key = change.key.non_empty().map(|key| ordered_key(cluster, key));
         db.prepare_cached(
             "INSERT OR IGNORE INTO changes (run, cluster, at, object, type, status, reason, message, key)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -137,7 +137,7 @@ impl Writer {
         }
         let mut missing = database::clusters(&self.db, Some(&source.name))?;
         missing.retain(|(_, id)| source.covers(id) && !self.clusters.contains_key(id));
-        if !source.is_whole() {
+        if !source.is_complete() {
             let rows: Vec<_> = missing.iter().map(|(row, _)| *row).collect();
             return self.spans.exclude(&self.db, &source.name, &rows);
         }
@@ -150,7 +150,7 @@ impl Writer {
             {
                 continue;
             }
-            self.store_changes(&[&Change::of(&id, Entry::removed_unseen(at, &last.object))], at)?;
+            self.store_changes(&[&Change::of(&id, Entry::removed_during_gap(at, &last.object))], at)?;
         }
         Ok(())
     }

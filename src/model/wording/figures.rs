@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use crate::model::{Time, span};
+use crate::model::{Time, format_duration};
 
 /// The time of day in UTC, with the date if it is another day's.
-pub fn clock(time: Time, now: Time) -> String {
+pub fn format_time(time: Time, now: Time) -> String {
     let stamp = time.to_string();
     let (date, time_of_day) = stamp.split_once('T').unwrap_or_default();
     let minute = time_of_day.get(..5).unwrap_or_default();
@@ -14,18 +14,22 @@ pub fn clock(time: Time, now: Time) -> String {
 
 /// `in 2h05m` or `12m ago`.
 pub fn relative(time: Time, now: Time) -> String {
-    if time > now { format!("in {}", span(time - now)) } else { format!("{} ago", span(now - time)) }
+    if time > now {
+        format!("in {}", format_duration(time - now))
+    } else {
+        format!("{} ago", format_duration(now - time))
+    }
 }
 
 /// `12:36 (1h56m ago)`.
 pub fn when(time: Time, now: Time) -> String {
     let distance = if time == now { "now".into() } else { relative(time, now) };
-    format!("{} ({distance})", clock(time, now))
+    format!("{} ({distance})", format_time(time, now))
 }
 
 /// No finer than it is true: an estimate is rough.
 pub fn eta(at: Time, now: Time) -> String {
-    if (at - now).num_seconds() < 60 { "<1m".into() } else { format!("~{}", span(at - now)) }
+    if (at - now).num_seconds() < 60 { "<1m".into() } else { format!("~{}", format_duration(at - now)) }
 }
 
 /// `2,000`.

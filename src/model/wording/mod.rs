@@ -7,12 +7,12 @@ mod progress;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-pub use figures::{clock, count, eta, or_unknown, relative, thousands, when};
+pub use figures::{count, eta, format_time, or_unknown, relative, thousands, when};
 pub use progress::Progress;
 
 use super::{
     Activity, Attention, Cluster, Entry, Level, Machine, Match, Pool, Reason, Role, Schedule, Snapshot, Source, State,
-    Text, Time, span,
+    Text, Time, format_duration,
 };
 
 /// A word by which clusters are selected, and its test.
@@ -34,13 +34,13 @@ pub fn state_words() -> impl Iterator<Item = &'static str> {
 
 impl Cluster {
     /// The state as far as it can be vouched for: old data never says up-to-date.
-    pub fn vouched_state(&self) -> Option<State> {
+    pub fn trusted_state(&self) -> Option<State> {
         Some(self.state).filter(|state| *state != State::UpToDate || self.stale_since.is_none())
     }
 
     /// Whether any of the [`state_words`] that `is_wanted` holds of it.
-    pub fn answers_to(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
-        self.vouched_state().is_some_and(|state| is_wanted(state.as_str()))
+    pub fn matches_state(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.trusted_state().is_some_and(|state| is_wanted(state.as_str()))
             || FLAGS.iter().any(|(word, holds)| is_wanted(word) && holds(self))
     }
 
@@ -63,7 +63,7 @@ impl Cluster {
 
     /// For a column. An aside loses its figure, which would make the columns beside it jump.
     pub fn short_status(&self) -> &str {
-        match (self.category(), &self.aside) {
+        match (self.category(), &self.routine_status) {
             ("unknown", Some(aside)) => aside.split(' ').next().unwrap_or(aside),
             (category, _) => category,
         }
@@ -73,7 +73,7 @@ impl Cluster {
     pub fn status(&self) -> String {
         let category = self.last_known_category();
         let stale = if self.stale_since.is_some() { "stale, was " } else { "" };
-        let aside = self.aside.as_deref().filter(|_| category == "unknown");
+        let aside = self.routine_status.as_deref().filter(|_| category == "unknown");
         let paused = (self.paused && category != "paused").then_some("paused");
         let first = if category == "unhealthy" { self.state.as_str() } else { category };
         let unhealthy = (self.healthy == Some(false)).then_some("unhealthy");
@@ -83,7 +83,7 @@ impl Cluster {
 
     /// What a row adds to its [`Self::short_status`] while the data is old: `stale 3m, was upgrading`.
     pub fn staleness(&self, now: Time) -> Option<String> {
-        let age = span(now - self.stale_since?);
+        let age = format_duration(now - self.stale_since?);
         Some(match self.attention() {
             Attention::Stale => format!("stale {age}, was {}", self.last_known_category()),
             _ => format!("stale {age}"),
@@ -91,24 +91,24 @@ impl Cluster {
     }
 
     /// From the oldest version that still runs, to the target.
-    pub fn versions(&self) -> Journey<'_> {
+    pub fn versions(&self) -> VersionRange<'_> {
         let (from, to) = (self.oldest_version.as_ref().or(self.current_version.as_ref()), self.target_version.as_ref());
         // `1.33.2 → 1.33` would read as a step back.
         let has_arrived = from.zip(to).is_some_and(|(from, to)| Match::Exact.test(from, to) == Some(true));
-        Journey::new(from, if has_arrived { from } else { to })
+        VersionRange::new(from, if has_arrived { from } else { to })
     }
 
     /// How long the running upgrade has not moved, less the time spent paused.
     pub fn idle(&self, now: Time) -> Option<String> {
         let is_running = matches!(self.state, State::Upgrading | State::Failed);
         let since = self.idle_since.or(self.last_progress);
-        since.filter(|_| is_running && self.last_known_category() != "paused").map(|since| span(now - since))
+        since.filter(|_| is_running && self.last_known_category() != "paused").map(|since| format_duration(now - since))
     }
 
     /// What is said of a pool that gives no reason.
     pub fn pool_status(&self, pool: &Pool) -> &'static str {
         match pool.complete {
-            Some(true) if self.has_yet_to_begin() => "not begun",
+            Some(true) if self.is_not_started() => "not begun",
             Some(true) if self.stale_since.is_some() => "was complete",
             Some(true) => "complete",
             Some(false) => "not complete",
@@ -118,7 +118,7 @@ impl Cluster {
 
     /// A machine that is done for the old target only waits for the new one.
     pub fn activity_of(&self, machine: &Machine) -> Activity {
-        if machine.activity == Activity::Done && self.has_yet_to_begin() { Activity::Waiting } else { machine.activity }
+        if machine.activity == Activity::Done && self.is_not_started() { Activity::Waiting } else { machine.activity }
     }
 }
 
@@ -143,19 +143,19 @@ impl Role {
 
 /// Written `1.32.9 → 1.33.5`, or as one version where there is nowhere to go.
 #[derive(Clone, Copy, Debug)]
-pub struct Journey<'a> {
+pub struct VersionRange<'a> {
     pub from: Option<&'a str>,
     pub to: &'a str,
 }
 
-impl<'a> Journey<'a> {
+impl<'a> VersionRange<'a> {
     pub fn new(from: Option<&'a Text>, to: Option<&'a Text>) -> Self {
         let start = from.map_or("?", Text::as_str);
         Self { from: to.filter(|_| from != to).map(|_| start), to: to.map_or(start, Text::as_str) }
     }
 }
 
-impl Display for Journey<'_> {
+impl Display for VersionRange<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.from.map_or(Ok(()), |from| write!(formatter, "{from} → "))?;
         formatter.write_str(self.to)
@@ -219,10 +219,10 @@ impl Snapshot {
 impl Entry {
     pub fn sentence(&self) -> String {
         let Self { object, kind, status, reason, message, .. } = self;
-        match message.as_ref().and_then(Text::present) {
+        match message.as_ref().and_then(Text::non_empty) {
             Some(message) if self.is_milestone() => message.to_string(),
             message => {
-                let reason = reason.as_ref().and_then(Text::present).map(|reason| format!(" ({reason})"));
+                let reason = reason.as_ref().and_then(Text::non_empty).map(|reason| format!(" ({reason})"));
                 let message = message.map(|message| format!(": {message}"));
                 format!("{object} {kind} {status}{}{}", reason.unwrap_or_default(), message.unwrap_or_default())
             }
@@ -242,7 +242,7 @@ mod tests {
             stalled: has("stalled"),
             paused: has("paused"),
             stale_since: has("stale").then(Time::default),
-            aside: has("routine").then(|| "reconciling 45%".into()),
+            routine_status: has("routine").then(|| "reconciling 45%".into()),
             pools: vec![Pool { updated: Some(7), total: Some(7), complete: Some(!has("open")), ..Pool::default() }],
             ..Cluster::default()
         }
@@ -269,7 +269,7 @@ mod tests {
     #[test]
     fn old_data_does_not_answer_to_up_to_date() {
         for (words, want) in [("up-to-date stale", "stale"), ("upgrading stalled stale", "upgrading stalled stale")] {
-            let answers = state_words().filter(|word| cluster(words).answers_to(|other| other == *word));
+            let answers = state_words().filter(|word| cluster(words).matches_state(|other| other == *word));
             assert_eq!(answers.collect::<Vec<_>>().join(" "), want);
         }
     }
@@ -304,7 +304,7 @@ mod tests {
             (Some(old), None, "1.32"),
             (None, None, "?"),
         ] {
-            assert_eq!(Journey::new(from, to).to_string(), want);
+            assert_eq!(VersionRange::new(from, to).to_string(), want);
         }
     }
 }

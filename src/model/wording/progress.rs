@@ -9,7 +9,7 @@ use crate::model::{Cluster, Pool, State};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
     Unknown { total: Option<u32> },
-    NotBegun { total: u32 },
+    NotStarted { total: u32 },
     Partial { done: u32, total: u32 },
     Complete { done: u32, total: u32 },
 }
@@ -23,7 +23,7 @@ impl Progress {
     pub fn done(self) -> String {
         match self {
             Self::Unknown { .. } => "?".into(),
-            Self::NotBegun { .. } => "-".into(),
+            Self::NotStarted { .. } => "-".into(),
             Self::Partial { done, .. } | Self::Complete { done, .. } => done.to_string(),
         }
     }
@@ -31,7 +31,7 @@ impl Progress {
     pub fn total(self) -> Option<u32> {
         match self {
             Self::Unknown { total } => total,
-            Self::NotBegun { total } | Self::Partial { total, .. } | Self::Complete { total, .. } => Some(total),
+            Self::NotStarted { total } | Self::Partial { total, .. } | Self::Complete { total, .. } => Some(total),
         }
     }
 
@@ -40,7 +40,7 @@ impl Progress {
     pub fn filled(self, steps: u32, margin: u32) -> Option<u32> {
         Some(match self {
             Self::Unknown { .. } => return None,
-            Self::NotBegun { .. } | Self::Partial { done: 0, .. } => 0,
+            Self::NotStarted { .. } | Self::Partial { done: 0, .. } => 0,
             Self::Complete { .. } => steps,
             Self::Partial { done, total } => {
                 let share = (u64::from(done) * u64::from(steps)).checked_div(total.into()).unwrap_or(0);
@@ -52,7 +52,7 @@ impl Progress {
     pub fn sentence(self) -> Option<String> {
         match self {
             Self::Unknown { .. } => None,
-            Self::NotBegun { total } => Some(format!("{}, not begun", count(total as usize, "machine"))),
+            Self::NotStarted { total } => Some(format!("{}, not begun", count(total as usize, "machine"))),
             Self::Partial { done, total } | Self::Complete { done, total } => {
                 Some(format!("{done} of {total} machines done"))
             }
@@ -81,7 +81,7 @@ impl Cluster {
     fn judge_counts(&self, done: Option<u32>, total: Option<u32>, is_complete: bool) -> Progress {
         match done.zip(total) {
             None => Progress::Unknown { total },
-            Some((_, total)) if self.has_yet_to_begin() => Progress::NotBegun { total },
+            Some((_, total)) if self.is_not_started() => Progress::NotStarted { total },
             Some((done, total)) if is_complete && self.stale_since.is_none() => Progress::Complete { done, total },
             Some((done, total)) => Progress::Partial { done, total },
         }

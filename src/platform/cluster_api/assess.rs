@@ -26,11 +26,12 @@ pub fn assess<'a>(object: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -
     let rollout = survey.lasting().filter_map(|pool| pool.scheduled).min();
     let release = survey.schedule.map(Schedule::to_model);
     cluster.schedule = release.or(rollout.map(|at| model::Schedule { at, version: None }));
-    cluster.timeline.trails.reserve(survey.pools.iter().map(|pool| pool.machines.len() + 1).sum());
+    cluster.timeline.objects.reserve(survey.pools.iter().map(|pool| pool.machines.len() + 1).sum());
     for pool in &survey.pools {
-        let of_machines = pool.machines.iter().map(|machine| machine.object.trail(&machine.object.status.health.shown));
-        let of_pool = pool.object.map(|object| object.trail(&object.status.health.shown));
-        cluster.timeline.trails.extend(of_pool.into_iter().chain(of_machines));
+        let of_machines =
+            pool.machines.iter().map(|machine| machine.object.object_conditions(&machine.object.status.health.shown));
+        let of_pool = pool.object.map(|object| object.object_conditions(&object.status.health.shown));
+        cluster.timeline.objects.extend(of_pool.into_iter().chain(of_machines));
     }
     cluster.retry_pending = state::awaits_retry(&survey, now);
     progress::fill(&mut cluster, &survey);

@@ -3,12 +3,12 @@
 use super::kinds::{CLUSTERS, CONTROL_PLANES, DEPLOYMENTS, EXP_MACHINE_POOLS, MACHINE_POOLS, MACHINES, SETS};
 use super::objects::ClusterObject;
 use crate::model::Text;
-use crate::store::{Kind, Object, Shelf};
+use crate::store::{Kind, ListKey, Object};
 
-pub fn review(objects: &[(Shelf, Object)]) -> Option<Text> {
-    let has = |kind: &Kind| objects.iter().any(|(shelf, _)| shelf.kind == kind);
+pub fn review(objects: &[(ListKey, Object)]) -> Option<Text> {
+    let has = |kind: &Kind| objects.iter().any(|(list_key, _)| list_key.kind == kind);
     // Giant Swarm's vintage clusters refer to no control plane, and have none of these kinds.
-    let mut clusters = objects.iter().filter(|(shelf, _)| *shelf.kind == CLUSTERS);
+    let mut clusters = objects.iter().filter(|(list_key, _)| *list_key.kind == CLUSTERS);
     clusters.find_map(|(_, object)| object.get::<ClusterObject>()?.control_plane_ref())?;
     let has_workers = [&DEPLOYMENTS, &SETS, &MACHINE_POOLS, &EXP_MACHINE_POOLS].into_iter().any(has);
     let expected = [

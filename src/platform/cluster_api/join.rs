@@ -150,8 +150,10 @@ fn control_plane<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> Members<
         return Members::new("control-plane", Role::ControlPlane, Origin::Bare);
     };
     let key = PoolObject::control_plane_key(&cluster.metadata.namespace, &reference.kind, &reference.name);
-    let found =
-        objects.peek::<PoolObject>(&CONTROL_PLANES, &key).into_iter().find(|found| found.is_named_by(reference));
+    let found = objects
+        .list_partial::<PoolObject>(&CONTROL_PLANES, &key)
+        .into_iter()
+        .find(|found| found.is_named_by(reference));
     let origin = found.map_or(Origin::Unseen, |found| Origin::Object(found.resource));
     Members::new(&reference.name, Role::ControlPlane, origin)
 }

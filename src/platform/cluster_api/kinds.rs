@@ -16,8 +16,8 @@ pub static CLUSTERS: Kind = Kind {
 };
 
 pub static CONTROL_PLANES: Kind = Kind {
-    read: Read::WhenWanted,
-    stands_in: may_be_control_plane,
+    read: Read::WhenReferenced,
+    could_decode: may_be_control_plane,
     purpose: "the version that each control plane runs, and the one it should",
     patched_for: "rolling or pausing a pool",
     ..Kind::of::<PoolObject>("capi-control-plane", "controlplane.cluster.x-k8s.io", "", "control planes")
@@ -40,7 +40,7 @@ pub static MACHINE_POOLS: Kind = Kind {
 };
 
 pub static EXP_MACHINE_POOLS: Kind = Kind {
-    beside: &[&CLUSTERS],
+    requires_any: &[&CLUSTERS],
     purpose: "the same pools on Cluster API v0.3 and older Giant Swarm releases",
     ..Kind::of::<PoolObject>("capi-exp-machine-pool", "exp.cluster.x-k8s.io", "MachinePool", "machinepools")
 };

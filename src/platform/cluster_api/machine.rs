@@ -204,7 +204,7 @@ impl<'a> Machine<'a> {
             name: self.name().clone(),
             version: object.version().cloned(),
             updated,
-            phase: object.status.phase.present().cloned(),
+            phase: object.status.phase.non_empty().cloned(),
             activity,
             since,
             message,
@@ -215,7 +215,7 @@ impl<'a> Machine<'a> {
 /// A condition's message, or its reason where the message says nothing.
 pub fn words_of(condition: &Condition) -> Option<&Text> {
     let message = condition.message.as_ref().filter(|message| !counts_steps(message));
-    [message, condition.reason.as_ref()].into_iter().flatten().find_map(Text::present)
+    [message, condition.reason.as_ref()].into_iter().flatten().find_map(Text::non_empty)
 }
 
 /// The essence of a blocked drain's long message, such as `pod shop/cart-0, budget cart`.

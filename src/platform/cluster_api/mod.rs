@@ -31,7 +31,7 @@ mod versions;
 use super::world::{Simulation, World};
 use super::{Assessment, Platform, Written};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
-use crate::store::{Kind, Object, Objects, Shelf};
+use crate::store::{Kind, ListKey, Object, Objects};
 #[cfg(any(test, feature = "internals"))]
 pub use demo::fleet;
 
@@ -62,7 +62,7 @@ impl Platform for ClusterApi {
         actions::follow(write)
     }
 
-    fn review(&self, objects: &mut [(Shelf, Object)]) -> Option<Text> {
+    fn review(&self, objects: &mut [(ListKey, Object)]) -> Option<Text> {
         dumps::review(objects)
     }
 

@@ -34,7 +34,7 @@ pub fn fill(cluster: &mut Cluster, survey: &Survey) {
     for (pool, held) in cluster.pools.iter_mut().zip(&held) {
         pool.held = *held;
     }
-    cluster.timeline.moments.extend(survey.lasting().filter(|pool| pool.is_rolling()).filter_map(revision));
+    cluster.timeline.reported.extend(survey.lasting().filter(|pool| pool.is_rolling()).filter_map(revision));
     if !matches!(survey.state, State::Upgrading | State::Failed) {
         return;
     }
@@ -48,7 +48,7 @@ pub fn fill(cluster: &mut Cluster, survey: &Survey) {
     cluster.began = spans.iter().flatten().map(|span| span.first).chain(released).min().or(asked);
     cluster.last_progress = spans.iter().flatten().map(|span| span.last).chain(released).max().or(asked);
     cluster.idle_since = resumed(survey);
-    cluster.timeline.moments.extend(moments(survey, &spans));
+    cluster.timeline.reported.extend(moments(survey, &spans));
 }
 
 /// When the upgrade began, where no Machine tells. A refusal is at least as old as the request that it refuses.
@@ -105,7 +105,7 @@ fn clock(survey: &Survey, held: &[bool]) -> StallClock {
     if open().count() > 0 && open().all(|(_, held)| *held) {
         StallClock::Never
     } else if running().count() > 0 && running().all(|(pool, _)| pool.machines.is_empty() || pool.is_in_place) {
-        StallClock::Blind
+        StallClock::NoMachines
     } else {
         StallClock::Progress
     }

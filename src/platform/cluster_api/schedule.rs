@@ -82,7 +82,7 @@ impl<'a> Schedule<'a> {
             target: self.cluster.target(),
             patch: Patch::Merge(json!({"metadata": {"annotations": {TARGET_TIME: time}}})),
             fallback: None,
-            rests_on: pointer::list(
+            preconditions: pointer::list(
                 &[&pointer::label(RELEASE), SPEC_PAUSED, DELETION],
                 &[TARGET_RELEASE, TARGET_TIME, PAUSED],
             ),
@@ -98,7 +98,7 @@ impl<'a> Schedule<'a> {
                 "An upgrade that has begun cannot be undone. It replaces every node that the release changes.".into(),
             ],
             // An announcement left by an earlier schedule hides the new one, and then only the release tells.
-            patience: LEAD + TimeDelta::minutes(15),
+            pickup_timeout: LEAD + TimeDelta::minutes(15),
         })
     }
 }

@@ -1,7 +1,7 @@
 //! When a version that runs counts as the one that was asked for, given all that vendors add to it.
 
 use crate::model::{Match, Text, Version};
-use crate::platform::MOST_SKEW;
+use crate::platform::MAX_SKEW;
 
 /// A test that cannot be made is skipped: see [`is_unreadable`] for what keeps that from reading as done.
 pub fn matches(have: Option<&Text>, want: Option<&Text>) -> bool {
@@ -32,7 +32,7 @@ pub fn minors_differ(one: Option<&Text>, other: Option<&Text>) -> bool {
 /// Outside what Kubernetes supports between a kubelet and its API server.
 pub fn is_skewed(worker: Option<&Text>, control_plane: Option<&Text>) -> bool {
     rank(worker).zip(rank(control_plane)).is_some_and(|(worker, control_plane)| {
-        worker.0 != control_plane.0 || control_plane.1.checked_sub(worker.1).is_none_or(|gap| gap > MOST_SKEW)
+        worker.0 != control_plane.0 || control_plane.1.checked_sub(worker.1).is_none_or(|gap| gap > MAX_SKEW)
     })
 }
 

@@ -24,13 +24,13 @@ pub fn plan(shoot: &Shoot, profile: Option<&Profile>, request: &Request, now: &N
         target: shoot.target(),
         patch: Patch::Merge(json!({"metadata": {"annotations": {OPERATION: request.verb.as_str()}}})),
         fallback: None,
-        rests_on: rests_on(shoot, request.verb),
+        preconditions: preconditions(shoot, request.verb),
         changes_nothing: false,
         summary: allowed(shoot, request.verb)?,
         effects: Vec::new(),
         warnings: Vec::new(),
         // A reconcile starts only once the run under way has ended.
-        patience: TimeDelta::minutes(if request.verb == Verb::Reconcile { 15 } else { 2 }),
+        pickup_timeout: TimeDelta::minutes(if request.verb == Verb::Reconcile { 15 } else { 2 }),
     };
     if let Some(target) = &request.target {
         return Err(Refusal::new(format!("Gardener acts on a whole Shoot, not on {target}; name no pool or machine")));
@@ -46,7 +46,7 @@ pub fn plan(shoot: &Shoot, profile: Option<&Profile>, request: &Request, now: &N
 }
 
 /// Gardener takes the annotation away at once, so a racing write shows only in the generation or in a report.
-fn rests_on(shoot: &Shoot, verb: Verb) -> Vec<String> {
+fn preconditions(shoot: &Shoot, verb: Verb) -> Vec<String> {
     let fields = [GENERATION, DELETION, "/status/lastOperation/type", "/status/lastOperation/state"];
     let mut pointers = pointer::list(&fields, &[OPERATION, IGNORE]);
     if verb == Verb::Maintain {
@@ -78,8 +78,11 @@ fn allowed(shoot: &Shoot, verb: Verb) -> Result<Text, Refusal> {
             require(shoot.is_failed(), "its last operation has not failed for good")?;
             require(shoot.is_observed(), "a new run is already due")?;
             not_ignored()?;
-            format!("Retry the failed {}", shoot.status.last_operation.kind.present().map_or("operation", |kind| kind))
-                .into()
+            format!(
+                "Retry the failed {}",
+                shoot.status.last_operation.kind.non_empty().map_or("operation", |kind| kind)
+            )
+            .into()
         }
         Verb::Reconcile => {
             require_no_left_over(shoot)?;

@@ -21,12 +21,12 @@ pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
     let sees_versions = joined.seen_version.is_some() && joined.hosts().any(|host| host.node.is_some());
 
     let status = &shoot.status;
-    let (namespace, name) = (shoot.metadata.namespace.present().cloned(), shoot.metadata.name.clone());
+    let (namespace, name) = (shoot.metadata.namespace.non_empty().cloned(), shoot.metadata.name.clone());
     let mut cluster = Cluster {
         id: ClusterId { source: Text::default(), namespace, name, platform: PlatformName::Gardener },
         healthy,
         unhealthy_since,
-        aside,
+        routine_status: aside,
         retry_pending: shoot.awaits_retry(),
         paused: shoot.is_ignored(),
         current_version: joined.seen_version.clone().or(shoot.version().as_version().filter(|_| shoot.is_proven())),
@@ -70,6 +70,6 @@ fn stall_clock(shoot: &Shoot, is_due: bool) -> StallClock {
 
 fn operation(shoot: &Shoot) -> Option<Operation> {
     let run = &shoot.status.last_operation;
-    let [kind, state, description] = [&run.kind, &run.state, &run.description].map(|text| text.present().cloned());
+    let [kind, state, description] = [&run.kind, &run.state, &run.description].map(|text| text.non_empty().cloned());
     Some(Operation { kind, state, progress: run.progress, description }).filter(|found| *found != Operation::default())
 }

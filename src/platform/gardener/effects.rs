@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use super::errors::final_errors;
 use super::forecast::{self, KUBERNETES};
 use super::objects::{NEEDS_RETRY, Rotation, RotationRule, Shoot, WorkerPool};
-use crate::model::{Forecast, Now, Plan, Text, Verb, Version, VersionChange, parse_span};
+use crate::model::{Forecast, Now, Plan, Text, Verb, Version, VersionChange, parse_duration};
 
 /// From this minor on, a Shoot may have no `spec.addons`.
 const WITHOUT_ADDONS: (u64, u64) = (1, 35);
@@ -25,7 +25,7 @@ pub fn of_run(plan: &mut Plan, shoot: &Shoot) {
         plan.warnings.push("This deletes the cluster, which cannot be undone.".into());
     } else {
         if shoot.is_migrating() {
-            let seed = shoot.spec.seed_name.present().map(|name| format!(" ({name})")).unwrap_or_default();
+            let seed = shoot.spec.seed_name.non_empty().map(|name| format!(" ({name})")).unwrap_or_default();
             let warning = format!("The move to another seed{seed} goes on: the control plane is restored there.");
             plan.warnings.push(warning.into());
         }
@@ -183,7 +183,7 @@ fn describe_rotations(plan: &mut Plan, shoot: &Shoot, now: &Now) {
     // A period of zero switches a rotation off.
     let is_due = |rule: &Option<RotationRule>, last: &Option<Rotation>| {
         let Some(rule) = rule else { return false };
-        let period = parse_span(&rule.rotation_period).unwrap_or(USUAL_ROTATION_PERIOD);
+        let period = parse_duration(&rule.rotation_period).unwrap_or(USUAL_ROTATION_PERIOD);
         let since = last.as_ref().and_then(|last| last.last_completion_time).or(shoot.metadata.creation_timestamp);
         !period.is_zero() && since.is_none_or(|since| now.passed(since + period))
     };

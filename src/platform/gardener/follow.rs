@@ -31,7 +31,7 @@ pub fn follow(write: &Written) -> (Stage, Text) {
 }
 
 fn decode(object: &Value) -> Option<Object> {
-    SHOOT.decode(object.to_string().as_bytes()).filter(|object| object.damage.is_none())
+    SHOOT.decode(object.to_string().as_bytes()).filter(|object| object.decode_error.is_none())
 }
 
 fn progress(write: &Written, reply: &Shoot, shoot: &Shoot) -> (Stage, String) {
@@ -92,7 +92,7 @@ fn run(write: &Written, shoot: &Shoot) -> (Stage, String) {
 /// Two kinds of Shoot are never at rest in a single read. A hibernated one runs nothing. Of a confined one with nothing
 /// behind, the verdict lacks only that its last run had the present spec, which the caller has seen.
 fn is_rolled_out(cluster: &Cluster) -> bool {
-    matches!(cluster.state, State::UpToDate | State::Hibernated) || cluster.aside.as_deref() == Some(CONFINED)
+    matches!(cluster.state, State::UpToDate | State::Hibernated) || cluster.routine_status.as_deref() == Some(CONFINED)
 }
 
 /// A change that the user confirmed and that is still ahead, as when a GitOps tool puts the old version back.

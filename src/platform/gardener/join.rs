@@ -18,10 +18,10 @@ pub fn profile<'a>(shoot: &Shoot, objects: &Objects<'a>) -> Option<&'a Profile> 
     let reference = &shoot.spec.cloud_profile;
     if reference.kind == "NamespacedCloudProfile" && !reference.name.is_empty() {
         let key = path(&shoot.metadata.namespace, &reference.name);
-        return objects.peek::<NamespacedCloudProfile>(&NAMESPACED_PROFILE, &key).first()?.resource.merged();
+        return objects.list_partial::<NamespacedCloudProfile>(&NAMESPACED_PROFILE, &key).first()?.resource.merged();
     }
-    let name = reference.name.present().unwrap_or(&shoot.spec.cloud_profile_name);
-    Some(&objects.peek::<CloudProfile>(&PROFILE, name).first()?.resource.spec)
+    let name = reference.name.non_empty().unwrap_or(&shoot.spec.cloud_profile_name);
+    Some(&objects.list_partial::<CloudProfile>(&PROFILE, name).first()?.resource.spec)
 }
 
 /// What is visible of a Shoot beyond the garden.
@@ -141,26 +141,28 @@ struct Search<'s, 'a> {
 
 impl<'s, 'a> Search<'s, 'a> {
     fn new(shoot: &'s Shoot, objects: &'s Objects<'a>) -> Self {
-        let is_alone = |id: &&Text| objects.across::<Shoot>(&SHOOT, id).iter().all(|other| shoot.is(other));
-        Self { shoot, objects, id: shoot.status.technical_id.present().filter(is_alone) }
+        let is_alone = |id: &&Text| objects.list_all_sources::<Shoot>(&SHOOT, id).iter().all(|other| shoot.is(other));
+        Self { shoot, objects, id: shoot.status.technical_id.non_empty().filter(is_alone) }
     }
 
     fn seed<R: Resource>(&self, kind: &'static Kind) -> ByName<'a, R> {
         let Some(id) = self.id else { return ByName::new() };
-        let own = self.objects.across::<R>(kind, id).into_iter().filter(|found| found.meta().namespace == *id);
+        let own =
+            self.objects.list_all_sources::<R>(kind, id).into_iter().filter(|found| found.meta().namespace == *id);
         own.map(|found| (found.resource.meta().name.as_str(), found.resource)).collect()
     }
 
     fn infos(&self) -> Vec<Found<'a, ShootInfo>> {
         let names = self.shoot.names();
-        let found = names.iter().filter_map(Text::present).flat_map(|key| self.objects.across(&SHOOT_INFO, key));
+        let found =
+            names.iter().filter_map(Text::non_empty).flat_map(|key| self.objects.list_all_sources(&SHOOT_INFO, key));
         found.filter(|info| self.named_by(info) == Some(true)).collect()
     }
 
     /// Where sources disagree, one that differs from the target counts: it is never called done too early.
     fn seen_version(&self, infos: &[Found<'a, ShootInfo>]) -> Option<Text> {
         let version = |info: &Found<ShootInfo>| {
-            let served = self.objects.within::<ServerVersion>(info.source, &SERVER_VERSION, WHOLE_SOURCE);
+            let served = self.objects.list_in::<ServerVersion>(info.source, &SERVER_VERSION, WHOLE_SOURCE);
             let served = served.first().and_then(|served| served.git_version.as_version());
             served.or_else(|| info.data.kubernetes_version.as_version())
         };
@@ -170,11 +172,11 @@ impl<'s, 'a> Search<'s, 'a> {
     /// Gathers every Node that a rule could give to this Shoot, and keeps those that no earlier rule gives to another.
     fn nodes(&self, machines: &ByName<'a, Machine>, infos: &[Found<'a, ShootInfo>]) -> ByName<'a, Node> {
         let of_machines = machines.values().flat_map(|machine| [&machine.metadata.name, &machine.spec.provider_id]);
-        let keys = of_machines.chain(self.id).filter_map(Text::present);
-        let named = keys.flat_map(|key| self.objects.across::<Node>(&NODE, key));
+        let keys = of_machines.chain(self.id).filter_map(Text::non_empty);
+        let named = keys.flat_map(|key| self.objects.list_all_sources::<Node>(&NODE, key));
         let beside = infos.iter().flat_map(|info| {
             let is_alone = self.infos_in(info.source, WHOLE_SOURCE).len() == 1;
-            self.objects.within(info.source, &NODE, if is_alone { WHOLE_SOURCE } else { info.place })
+            self.objects.list_in(info.source, &NODE, if is_alone { WHOLE_SOURCE } else { info.path })
         });
 
         let mut places = FxHashMap::default();
@@ -189,7 +191,7 @@ impl<'s, 'a> Search<'s, 'a> {
             let name = node.resource.metadata.name.as_str();
             let mut claim = || {
                 self.by_machine(&node)
-                    .or_else(|| by_info(node.source, node.place))
+                    .or_else(|| by_info(node.source, node.path))
                     .or_else(|| self.by_technical_id(&node))
                     // A folder may hold the dumps of several shoots, so a `shoot-info` in another file proves least.
                     .or_else(|| by_info(node.source, WHOLE_SOURCE))
@@ -202,12 +204,12 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     fn infos_in(&self, source: SourceId, place: &str) -> Vec<Found<'a, ShootInfo>> {
-        self.objects.within(source, &SHOOT_INFO, place)
+        self.objects.list_in(source, &SHOOT_INFO, place)
     }
 
     fn by_machine(&self, node: &Node) -> Claim {
         let claim = |key: &str, is_match: &dyn Fn(&Machine) -> bool| {
-            let machines = self.objects.across::<Machine>(&MACHINE, key);
+            let machines = self.objects.list_all_sources::<Machine>(&MACHINE, key);
             let mut namespaces = machines.iter().filter(|found| is_match(found)).map(|found| &found.metadata.namespace);
             let first = namespaces.next()?;
             let is_ours = *first == self.shoot.status.technical_id;
@@ -219,12 +221,12 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     fn by_technical_id(&self, node: &Node) -> Claim {
-        let shoots = node.technical_ids().flat_map(|id| self.objects.across::<Shoot>(&SHOOT, id));
+        let shoots = node.technical_ids().flat_map(|id| self.objects.list_all_sources::<Shoot>(&SHOOT, id));
         self.only(shoots)
     }
 
     fn named_by(&self, info: &ShootInfo) -> Claim {
-        let shoots = self.objects.across::<Shoot>(&SHOOT, &info.shoot_key());
+        let shoots = self.objects.list_all_sources::<Shoot>(&SHOOT, &info.shoot_key());
         self.only(shoots.into_iter().filter(|shoot| info.names(shoot)))
     }
 

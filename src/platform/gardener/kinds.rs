@@ -50,8 +50,8 @@ pub static NAMESPACED_PROFILE: Kind = Kind {
 pub static EVENT: Kind = Kind {
     need: Need::Detail,
     field_selector: "involvedObject.kind=Shoot",
-    beside: &[&SHOOT],
-    stands_in: |group, name| group == "events.k8s.io" && name == "Event",
+    requires_any: &[&SHOOT],
+    could_decode: |group, name| group == "events.k8s.io" && name == "Event",
     purpose: "a Shoot's Events in its timeline",
     ..Kind::of::<Event>("gardener/event", "", "Event", "events")
 };

@@ -41,7 +41,7 @@ pub fn judge(host: &Host, goal: Option<Goal>) -> (Machine, Vec<Fault>) {
     faults.extend(trouble.map(|(.., fault)| fault));
     let message = if activity <= Activity::Joining { faults.last() } else { faults.first() };
     let node_phase = |node: &Node| if node.status.health.ready.is_true() { "Ready" } else { "NotReady" }.into();
-    let phase = host.machine.and_then(|machine| machine.status.current_status.phase.present().cloned());
+    let phase = host.machine.and_then(|machine| machine.status.current_status.phase.non_empty().cloned());
     let entry = Machine {
         name: host.metadata().next().map(|meta| meta.name.clone()).unwrap_or_default(),
         version: host.node.and_then(|node| node.status.node_info.kubelet_version.as_version()),
@@ -67,7 +67,7 @@ fn lag(host: &Host, goal: Goal) -> Vec<Fault> {
             (!same_core(actual, wanted)).then(|| fault(code, format!("{name} {shown}, not {wanted}")))
         };
         faults.extend(differs(&KUBELET_MISMATCH, "kubelet", &info.kubelet_version, goal.version));
-        if let Some(proxy) = info.kube_proxy_version.present() {
+        if let Some(proxy) = info.kube_proxy_version.non_empty() {
             faults.extend(differs(&KUBE_PROXY_MISMATCH, "kube-proxy", proxy, goal.version));
         }
         if let Some(running) = garden_linux(node).filter(|_| image.name == "gardenlinux" && !image.version.is_empty()) {
@@ -103,7 +103,7 @@ fn has_old_class(host: &Host, pool: &WorkerPool) -> bool {
 fn trouble(host: &Host) -> Option<(Activity, Option<Time>, Fault)> {
     let phase = host.machine.map(objects::Machine::phase);
     let changed = host.machine.and_then(|machine| machine.status.current_status.last_update_time);
-    let said = host.machine.and_then(|machine| machine.status.last_operation.description.present());
+    let said = host.machine.and_then(|machine| machine.status.last_operation.description.non_empty());
     let words = |otherwise: &str| said.cloned().unwrap_or_else(|| otherwise.into());
     let deleted = host.metadata().find_map(|meta| meta.deletion_timestamp);
     let operation = host.machine.map(|machine| &machine.status.last_operation);

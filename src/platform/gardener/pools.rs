@@ -128,7 +128,7 @@ fn unapplied(worker: &Worker, spec: &WorkerPool, version: &str) -> Option<String
     let Some(applied) = worker.spec.pools.iter().find(|applied| applied.name == spec.name) else {
         return Some("the seed does not have this pool yet".to_owned());
     };
-    if applied.kubernetes_version.present().is_some_and(|applied| !same_core(applied, version)) {
+    if applied.kubernetes_version.non_empty().is_some_and(|applied| !same_core(applied, version)) {
         return Some(format!("the seed still has Kubernetes {}", applied.kubernetes_version));
     }
     let (Image { name, version }, wanted) = (&applied.machine_image, &spec.machine.image);

@@ -16,8 +16,8 @@ const CREATION_TIMEOUT: TimeDelta = TimeDelta::minutes(20);
 pub fn timeline(shoot: &Shoot, objects: &Objects) -> Timeline {
     let meta = &shoot.metadata;
     let object = Text::from(format!("Shoot/{}", meta.name));
-    let mut events = objects.peek::<Event>(&EVENT, &path(&meta.namespace, &meta.name));
-    events.retain(|event| event.involved_object.uid.present().is_none_or(|uid| *uid == meta.uid));
+    let mut events = objects.list_partial::<Event>(&EVENT, &path(&meta.namespace, &meta.name));
+    events.retain(|event| event.involved_object.uid.non_empty().is_none_or(|uid| *uid == meta.uid));
     // A dump may hold one Event in both API groups.
     events.dedup_by(|later, first| later.meta().name == first.meta().name);
 
@@ -25,7 +25,7 @@ pub fn timeline(shoot: &Shoot, objects: &Objects) -> Timeline {
     let errors = shoot.status.last_errors.iter().skip(1).map(LastError::as_condition);
     let errors = errors.filter_map(|error| Some(error.entry(error.since?, object.clone())));
     let moments = errors.chain(events.iter().filter_map(|event| event.entry(&object))).collect();
-    Timeline { trails: vec![shoot.trail(&shoot.status.story)], moments, ..Timeline::default() }
+    Timeline { objects: vec![shoot.object_conditions(&shoot.status.story)], reported: moments, ..Timeline::default() }
 }
 
 /// Sets when an upgrade and each pool's part of it began, and its latest step forward.

@@ -78,7 +78,7 @@ mod tests {
             ("03T00:45:01", false, "03T23:30:00", "03T23:30:00"),
         ] {
             let now = Now::new(at(time));
-            let got = (window.is_open(&now), window.next_start(&now), now.wake());
+            let got = (window.is_open(&now), window.next_start(&now), now.next_deadline());
             assert_eq!(got, (is_open, at(next_start), Some(at(wake))), "{time}");
         }
     }

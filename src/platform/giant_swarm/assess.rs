@@ -88,9 +88,9 @@ pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &N
     add_those_of_pools(&mut cluster.reasons, &cluster.pools);
     cluster.reasons.extend(deepest_error(object, &machines, &node_pools, now));
 
-    let trails = &mut cluster.timeline.trails;
-    trails.extend(machines.iter().map(|machine| machine.trail(&machine.status.health.shown)));
-    trails.extend(node_pools.iter().map(|pool| pool.trail(&pool.status.health.shown)));
+    let trails = &mut cluster.timeline.objects;
+    trails.extend(machines.iter().map(|machine| machine.object_conditions(&machine.status.health.shown)));
+    trails.extend(node_pools.iter().map(|pool| pool.object_conditions(&pool.status.health.shown)));
     let of_machines = machines.iter().map(|machine| Part::of_machine(machine, object).last_change()).collect();
     let of_pools = node_pools.iter().map(|pool| vec![Part::of_pool(pool).last_change()]);
     fill_progress(&mut cluster, state, object, &std::iter::once(of_machines).chain(of_pools).collect::<Vec<_>>());
@@ -144,7 +144,7 @@ fn azure_machines<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> Option<
     let is_ours = |machine: &&AzureMachine| {
         let namespace = &machine.metadata.namespace;
         *namespace == cluster.metadata.namespace
-            || objects.peek::<ClusterObject>(&CLUSTERS, &cluster_key(namespace, name)).is_empty()
+            || objects.list_partial::<ClusterObject>(&CLUSTERS, &cluster_key(namespace, name)).is_empty()
     };
     Some(objects.list(&AZURE_MACHINES, name)?.into_iter().map(|found| found.resource).filter(is_ours).collect())
 }
@@ -209,6 +209,6 @@ fn fill_progress(cluster: &mut Cluster, state: State, object: &ClusterObject, ch
     }
     let is_due = |pool: &&Pool| pool.complete == Some(false);
     if cluster.pools.iter().find(is_due).is_some_and(|pool| pool.role == Role::Worker) {
-        cluster.pace.clock = StallClock::Blind;
+        cluster.pace.clock = StallClock::NoMachines;
     }
 }

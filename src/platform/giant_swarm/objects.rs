@@ -13,7 +13,7 @@ pub const DEPLOYED: &str = "release.giantswarm.io/last-deployed-version";
 pub const AZURE_OPERATOR: &str = "azure-operator.giantswarm.io/version";
 
 pub static AZURE_MACHINES: Kind = Kind {
-    beside: &[&CLUSTERS],
+    requires_any: &[&CLUSTERS],
     purpose: "the control plane nodes of Giant Swarm's vintage Azure clusters",
     ..Kind::of::<AzureMachine>(
         "giant-swarm-azure-machine",

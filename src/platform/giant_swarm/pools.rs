@@ -37,7 +37,7 @@ impl<'a> Part<'a> {
     }
 
     pub fn deployed(&self) -> Option<&'a Text> {
-        self.deployed?.present()
+        self.deployed?.non_empty()
     }
 
     /// What it proves in a cluster at rest. A node pool that is being created has no old nodes.
@@ -108,7 +108,7 @@ pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, releas
             name: name.clone(),
             version: part.deployed.and_then(Text::as_version),
             updated: Some(obstacle.is_none()),
-            phase: machine.status.vm_state.present().cloned(),
+            phase: machine.status.vm_state.non_empty().cloned(),
             activity,
             since,
             message: obstacle.map(|(_, why)| why.into()),

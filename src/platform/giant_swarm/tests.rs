@@ -220,7 +220,7 @@ fn progress_is_each_pools_turn_and_a_node_pool_gets_more_patience() {
     let cluster = first.verdict();
     assert_eq!((cluster.last_progress, cluster.pace.clock), (Some(minutes_ago(49)), StallClock::Progress));
     let cluster = given(finished(first, "master", 30), "np", 29).verdict();
-    assert_eq!((cluster.last_progress, cluster.pace.clock), (Some(minutes_ago(29)), StallClock::Blind));
+    assert_eq!((cluster.last_progress, cluster.pace.clock), (Some(minutes_ago(29)), StallClock::NoMachines));
     let began = [cluster.began, cluster.pools[0].began, cluster.pools[1].began];
     assert_eq!(began, [50, 50, 29].map(|minutes| Some(minutes_ago(minutes))));
 }

@@ -8,7 +8,7 @@ use super::objects::{ClusterVersion, ConfigPool};
 use super::pools::{self, Judged};
 use super::reasons;
 use super::upgrade_config::{CONFIG_MAP_NAME, ConfigMap, MANAGED_NAME, Phase, Settings, UpgradeConfig};
-use crate::model::{Actions, Now, Offer, Patch, Plan, Refusal, Request, Role, State, Text, Verb, span};
+use crate::model::{Actions, Now, Offer, Patch, Plan, Refusal, Request, Role, State, Text, Verb, format_duration};
 use crate::platform::pointer::{self, DELETION, GENERATION, SPEC_PAUSED};
 use crate::store::Resource;
 
@@ -127,7 +127,7 @@ fn start(facts: &Facts, config: &UpgradeConfig, request: &Request, now: &Now) ->
     let time_out = facts.settings().time_out().filter(|_| config.spec.flavour == "OSD").map(|limit| {
         format!(
             "the operator's timeOut starts to run: if its checks block for {}, the upgrade is Failed for good",
-            span(limit)
+            format_duration(limit)
         )
     });
     let attempt = config.status.history.iter().take_while(|it| it.version != config.spec.desired.version).count();
@@ -136,7 +136,7 @@ fn start(facts: &Facts, config: &UpgradeConfig, request: &Request, now: &Now) ->
         target: config.target(),
         patch: Patch::Merge(json!({"spec": {"upgradeAt": now.time().to_string()}})),
         fallback: None,
-        rests_on: pointer::list(&[GENERATION, DELETION, &format!("/status/history/{attempt}/phase")], &[]),
+        preconditions: pointer::list(&[GENERATION, DELETION, &format!("/status/history/{attempt}/phase")], &[]),
         changes_nothing: false,
         summary: format!("Start the upgrade to {} now", config.goal()).into(),
         effects: effects.into_iter().chain(reasons::terms(config)).map(Into::into).collect(),
@@ -144,7 +144,7 @@ fn start(facts: &Facts, config: &UpgradeConfig, request: &Request, now: &Now) ->
             .into_iter()
             .chain(time_out.map(Into::into))
             .collect(),
-        patience: START_PATIENCE,
+        pickup_timeout: START_PATIENCE,
     }
 }
 
@@ -194,7 +194,7 @@ fn switch(facts: &Facts, request: &Request) -> Result<Plan, Refusal> {
         effects.push("no further node of it starts to update; one that is under way finishes".into());
         effects.extend(facts.config.map(|_| while_paused(pool).into()));
     } else {
-        let at_once = pool.spec.max_unavailable.present().map_or("1", |count| count);
+        let at_once = pool.spec.max_unavailable.non_empty().map_or("1", |count| count);
         effects.push(format!("its nodes take up the pool's config, {at_once} at a time").into());
         warnings.push("its outdated nodes will drain and reboot".into());
     }
@@ -204,12 +204,12 @@ fn switch(facts: &Facts, request: &Request) -> Result<Plan, Refusal> {
         target: pool.target(),
         patch: Patch::Merge(json!({"spec": {"paused": pauses}})),
         fallback: None,
-        rests_on: pointer::list(if pauses { &[SPEC_PAUSED] } else { &[SPEC_PAUSED, GENERATION, DELETION] }, &[]),
+        preconditions: pointer::list(if pauses { &[SPEC_PAUSED] } else { &[SPEC_PAUSED, GENERATION, DELETION] }, &[]),
         changes_nothing: false,
         summary: format!("{summary} pool {name}").into(),
         effects,
         warnings,
-        patience: POOL_PATIENCE,
+        pickup_timeout: POOL_PATIENCE,
     })
 }
 

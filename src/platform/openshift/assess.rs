@@ -69,7 +69,7 @@ fn labels(facts: &Facts) -> Labels {
     ];
     let derived = derived
         .into_iter()
-        .filter_map(|(key, value)| Some((format!("openshift/{key}").into(), value?.present()?.clone())));
+        .filter_map(|(key, value)| Some((format!("openshift/{key}").into(), value?.non_empty()?.clone())));
     let meta = facts.version.map(Resource::meta).or(facts.config.map(Resource::meta));
     let own = meta.into_iter().flat_map(|meta| meta.labels.iter()).map(|(key, value)| (key.clone(), value.clone()));
     own.chain(derived).collect()

@@ -7,7 +7,7 @@ use super::node::Node;
 use super::objects::{ClusterVersion, ConfigPool, Event, Infrastructure, MachineConfig, Operator};
 use super::upgrade_config::{ConfigMap, UpgradeConfig};
 use crate::model::Text;
-use crate::store::{Object, Resource, Shelf};
+use crate::store::{ListKey, Object, Resource};
 
 /// Which cluster an object from a file belongs to. A live object has none, since its source is one cluster.
 #[derive(Debug, Default, PartialEq)]
@@ -53,7 +53,7 @@ struct Roots<'a>(BTreeMap<&'a str, BTreeMap<&'a str, &'a ClusterVersion>>);
 type Seat<'a> = (&'a str, Option<&'a str>);
 
 impl<'a> Roots<'a> {
-    fn find(objects: &'a [(Shelf, Object)]) -> Self {
+    fn find(objects: &'a [(ListKey, Object)]) -> Self {
         let mut roots = Self(BTreeMap::new());
         for (place, version) in those::<ClusterVersion>(objects) {
             roots.0.entry(home(place)).or_default().insert(&version.spec.cluster_id, version);
@@ -71,7 +71,7 @@ impl<'a> Roots<'a> {
 
     /// In a folder of several clusters, nothing but a ClusterVersion can be told to be one's own.
     fn seat(&self, object: &'a Object) -> Option<Seat<'a>> {
-        let folder = self.owner(&object.place)?;
+        let folder = self.owner(&object.path)?;
         if self.0.get(folder)?.len() <= 1 {
             return Some((folder, None));
         }
@@ -86,7 +86,7 @@ impl<'a> Roots<'a> {
         }
     }
 
-    fn names(&self, objects: &'a [(Shelf, Object)]) -> BTreeMap<Seat<'a>, Name> {
+    fn names(&self, objects: &'a [(ListKey, Object)]) -> BTreeMap<Seat<'a>, Name> {
         let given: BTreeMap<_, _> = those::<Infrastructure>(objects)
             .filter_map(|(place, it)| Some((self.owner(place)?, it.status.infrastructure_name.as_str())))
             .collect();
@@ -115,13 +115,13 @@ impl<'a> Roots<'a> {
     }
 }
 
-fn those<R: Resource>(objects: &[(Shelf, Object)]) -> impl Iterator<Item = (&str, &R)> {
-    let all = objects.iter().filter_map(|(_, object)| Some((object.place.as_str(), object.get::<R>()?)));
+fn those<R: Resource>(objects: &[(ListKey, Object)]) -> impl Iterator<Item = (&str, &R)> {
+    let all = objects.iter().filter_map(|(_, object)| Some((object.path.as_str(), object.get::<R>()?)));
     all.filter(|(_, resource)| !resource.keys().is_empty())
 }
 
 /// Gives each object its [`Filing`], and says if a folder holds several clusters or lacks a kind that proof needs.
-pub fn review(objects: &mut [(Shelf, Object)]) -> Option<Text> {
+pub fn review(objects: &mut [(ListKey, Object)]) -> Option<Text> {
     keep_versions_apart(objects);
     let roots = Roots::find(objects);
     let names = roots.names(objects);
@@ -140,9 +140,9 @@ pub fn review(objects: &mut [(Shelf, Object)]) -> Option<Text> {
 }
 
 /// Names the first cluster whose files lack its pools or their configs.
-fn left_out<'a>(roots: &Roots<'a>, objects: &'a [(Shelf, Object)]) -> Option<Text> {
+fn left_out<'a>(roots: &Roots<'a>, objects: &'a [(ListKey, Object)]) -> Option<Text> {
     let owners = |holds: fn(&Object) -> bool| -> BTreeSet<_> {
-        objects.iter().filter(|(_, it)| holds(it)).filter_map(|(_, it)| roots.owner(&it.place)).collect()
+        objects.iter().filter(|(_, it)| holds(it)).filter_map(|(_, it)| roots.owner(&it.path)).collect()
     };
     let hosted = owners(|it| it.get().is_some_and(Infrastructure::is_hosted));
     let needed = [
@@ -158,12 +158,12 @@ fn left_out<'a>(roots: &Roots<'a>, objects: &'a [(Shelf, Object)]) -> Option<Tex
 }
 
 /// All have one name, so within one file the last would replace those of other clusters.
-fn keep_versions_apart(objects: &mut [(Shelf, Object)]) {
+fn keep_versions_apart(objects: &mut [(ListKey, Object)]) {
     let mut first_ids: BTreeMap<Text, Text> = BTreeMap::new();
     for (_, object) in objects {
         let Some(id) = object.get::<ClusterVersion>().map(|version| version.spec.cluster_id.clone()) else { continue };
-        if *first_ids.entry(object.place.clone()).or_insert_with(|| id.clone()) != id {
-            object.place = format!("{} ({})", object.place, id.replace('/', "")).into();
+        if *first_ids.entry(object.path.clone()).or_insert_with(|| id.clone()) != id {
+            object.path = format!("{} ({})", object.path, id.replace('/', "")).into();
         }
     }
 }

@@ -14,7 +14,7 @@ pub fn gather(facts: &Facts, pools: &[Judged]) -> Evidence {
         Some(version) => Observed::Runs {
             part: "the ClusterVersion's history".into(),
             reported: target.cloned().unwrap_or_default(),
-            wanted: version.status.desired.version.present().or(target).cloned().unwrap_or_default(),
+            wanted: version.status.desired.version.non_empty().or(target).cloned().unwrap_or_default(),
             compare: Match::Exact,
         },
         None if facts.is_version_hidden => unseen("the ClusterVersion cannot be read".into()),

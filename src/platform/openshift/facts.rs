@@ -44,11 +44,11 @@ impl<'a> Facts<'a> {
             None => ("", None),
         };
         let own_version = root.get::<ClusterVersion>();
-        if own_version.map_or_else(|| objects.is_filed(&CLUSTER_VERSIONS, key), |version| version.keys().is_empty()) {
+        if own_version.map_or_else(|| objects.contains(&CLUSTER_VERSIONS, key), |version| version.keys().is_empty()) {
             return None;
         }
         // A root that is damaged or has become forbidden is in no list, and still stands for its cluster.
-        let listed = objects.peek::<UpgradeConfig>(&UPGRADE_CONFIGS, key);
+        let listed = objects.list_partial::<UpgradeConfig>(&UPGRADE_CONFIGS, key);
         let all_configs = distinct(root.get().into_iter().chain(listed.into_iter().map(|found| found.resource)));
         // The operator reads one name. Another serves only where there is nothing else to go by.
         let managed = all_configs.iter().find(|config| config.is_managed());
@@ -101,7 +101,7 @@ impl<'a> Facts<'a> {
     /// What the cluster is applying or has applied, as opposed to what is only scheduled.
     pub fn pool_target(&self) -> Option<&'a Text> {
         match (self.version, self.config) {
-            (Some(version), _) => version.latest()?.version.present(),
+            (Some(version), _) => version.latest()?.version.non_empty(),
             (None, Some(config)) if config.phase() == Phase::Upgraded || self.has_commenced() => config.version(),
             _ => self.current_version(),
         }
@@ -118,7 +118,7 @@ impl<'a> Facts<'a> {
         let Some(config) = self.config else { return false };
         let asked = self.version.and_then(|version| version.spec.desired_update.as_ref());
         config.has_passed(COMMENCED)
-            || asked.is_some_and(|asked| match config.spec.desired.image.present() {
+            || asked.is_some_and(|asked| match config.spec.desired.image.non_empty() {
                 Some(image) => asked.image == *image,
                 None => config.version() == Some(&asked.version),
             })
@@ -127,7 +127,7 @@ impl<'a> Facts<'a> {
     /// The UpgradeConfig waits or has failed, but the cluster got there some other way.
     pub fn has_stale_config(&self) -> bool {
         let Some((version, config)) = self.version.zip(self.config) else { return false };
-        let is_there = match config.spec.desired.image.present() {
+        let is_there = match config.spec.desired.image.non_empty() {
             Some(image) => version.latest().is_some_and(|update| update.is_completed() && update.image == *image),
             None => {
                 self.current_and_desired().is_some_and(|(current, desired)| current.cmp_precedence(&desired).is_ge())
@@ -177,11 +177,11 @@ fn distinct<'a, R: Resource>(all: impl Iterator<Item = &'a R>) -> Vec<&'a R> {
 }
 
 fn name(filed: Option<&Name>, infrastructure: Option<&Infrastructure>, source: &Source) -> Text {
-    let folder = source.folder.present().unwrap_or(&source.name);
+    let folder = source.folder.non_empty().unwrap_or(&source.name);
     match filed {
         Some(Name::Known(name)) => name.clone(),
         Some(Name::OfSource(taken)) if taken.contains(folder) => format!("{folder}@.").into(),
         Some(Name::OfSource(_)) => folder.clone(),
-        None => infrastructure.and_then(|it| it.status.infrastructure_name.present()).unwrap_or(&source.name).clone(),
+        None => infrastructure.and_then(|it| it.status.infrastructure_name.non_empty()).unwrap_or(&source.name).clone(),
     }
 }

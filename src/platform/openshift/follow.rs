@@ -33,12 +33,12 @@ fn start(write: &Written, current: Option<&Value>) -> (Stage, Text) {
         };
     };
     let is_changed = current["spec"]["upgradeAt"] != write.reply["spec"]["upgradeAt"];
-    match UpgradeConfig::deserialize(current).map_or(Phase::Unlisted, |config| config.phase()) {
+    match UpgradeConfig::deserialize(current).map_or(Phase::FailedList, |config| config.phase()) {
         Phase::Failed => (Stage::Failed, "the upgrade did not commence in time, and has failed for good".into()),
         Phase::Upgraded if is_done => finished,
         Phase::Upgrading | Phase::Upgraded => running(),
         _ if is_changed => (Stage::Reverted, "upgradeAt was changed again; another tool may own it".into()),
-        Phase::Waiting | Phase::Unlisted => (write.stage, "waiting for the operator's next pass".into()),
+        Phase::Waiting | Phase::FailedList => (write.stage, "waiting for the operator's next pass".into()),
     }
 }
 

@@ -81,7 +81,7 @@ pub static NODES: Kind = detail::<Node>("openshift/nodes", "", "Node", "nodes", 
 pub static CONFIG_MAPS: Kind = Kind {
     namespace: OPERATOR_NAMESPACE,
     field_selector: "metadata.name=managed-upgrade-operator-config",
-    beside: &[&UPGRADE_CONFIGS],
+    requires_any: &[&UPGRADE_CONFIGS],
     ..detail::<ConfigMap>("openshift/configmaps", "", "ConfigMap", "configmaps", "starting a scheduled upgrade now")
 };
 pub static EVENTS: Kind = Kind {
@@ -97,5 +97,5 @@ const fn detail<R: Resource>(
     plural: &'static str,
     purpose: &'static str,
 ) -> Kind {
-    Kind { need: Need::Detail, per_file: true, beside: ROOTS, purpose, ..Kind::of::<R>(id, group, name, plural) }
+    Kind { need: Need::Detail, per_file: true, requires_any: ROOTS, purpose, ..Kind::of::<R>(id, group, name, plural) }
 }

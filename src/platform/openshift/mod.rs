@@ -26,7 +26,7 @@ mod upgrade_config;
 use super::world::{Simulation, World};
 use super::{Assessment, Layout, Platform, Written};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
-use crate::store::{Kind, Object, Objects, Shelf};
+use crate::store::{Kind, ListKey, Object, Objects};
 use facts::Facts;
 
 pub struct OpenShift;
@@ -44,7 +44,7 @@ impl Platform for OpenShift {
         codes::ALL
     }
 
-    fn review(&self, objects: &mut [(Shelf, Object)]) -> Option<Text> {
+    fn review(&self, objects: &mut [(ListKey, Object)]) -> Option<Text> {
         dumps::review(objects)
     }
 

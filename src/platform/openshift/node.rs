@@ -20,7 +20,7 @@ resource!(
         moved: Option<Time>,
     },
     |_| true,
-    fn remember(&mut self, older: &Self, now: Time) {
+    fn carry_over(&mut self, older: &Self, now: Time) {
         let differs = |name: &&str| older.note(name) != self.note(name);
         let has_moved = ["desiredConfig", "state", "lastAppliedDrain", "post-config-action"].iter().any(differs);
         let arrived = if differs(&"currentConfig") { Some(now) } else { older.arrived_at() };
@@ -165,7 +165,7 @@ impl Node {
             Phase::Degraded => {
                 let reason = Text::from(self.note("reason"));
                 let activity = if reason.contains(DRAIN_FAILURE) { Activity::Blocked } else { Activity::Failed };
-                (activity, cordoned.or(self.moved), reason.present().cloned())
+                (activity, cordoned.or(self.moved), reason.non_empty().cloned())
             }
             Phase::Draining => (Activity::Draining, cordoned.or(self.moved), None),
             Phase::Rebooting | Phase::Updating => (Activity::Joining, self.moved.or(ailing), None),

@@ -68,7 +68,7 @@ resource!(
         &self.status.conditions
     }
 
-    fn remember(&mut self, older: &Self, now: Time) {
+    fn carry_over(&mut self, older: &Self, now: Time) {
         let finished = if older.version() == self.version() { older.finished_at() } else { Some(now) };
         self.finished = finished.filter(|finished| older.finished.is_some() || Some(*finished) != self.finished_at());
     }
@@ -184,7 +184,7 @@ impl ClusterVersion {
     }
 
     pub fn current_version(&self) -> Option<&Text> {
-        self.status.history.iter().find(|update| update.is_completed())?.version.present()
+        self.status.history.iter().find(|update| update.is_completed())?.version.non_empty()
     }
 
     pub fn is_applying(&self) -> bool {
@@ -193,7 +193,7 @@ impl ClusterVersion {
 
     /// The update that the spec asks for, until the cluster has accepted it.
     pub fn requested(&self) -> Option<&Release> {
-        self.spec.desired_update.as_ref().filter(|asked| match asked.version.present() {
+        self.spec.desired_update.as_ref().filter(|asked| match asked.version.non_empty() {
             Some(version) => *version != self.status.desired.version,
             None => !asked.image.is_empty() && asked.image != self.status.desired.image,
         })
@@ -219,7 +219,7 @@ impl Operator {
     }
 
     pub fn version(&self) -> Option<&Text> {
-        self.status.versions.iter().find(|operand| operand.name == "operator")?.version.present()
+        self.status.versions.iter().find(|operand| operand.name == "operator")?.version.non_empty()
     }
 
     /// When it reached the version that it has.
@@ -230,6 +230,6 @@ impl Operator {
 
 impl MachineConfig {
     pub fn release(&self) -> Option<&Text> {
-        self.metadata.annotations.get("machineconfiguration.openshift.io/release-image-version")?.present()
+        self.metadata.annotations.get("machineconfiguration.openshift.io/release-image-version")?.non_empty()
     }
 }

@@ -68,7 +68,7 @@ fn machines(judged: &Judged, began: Time) -> Option<Time> {
 
 /// Since when the same nodes have used up the pool's `maxUnavailable`. No other node can have been updated since.
 fn full_since(judged: &Judged) -> Option<Time> {
-    let allowed = judged.object.spec.max_unavailable.present().map_or(Ok(1), |it| it.parse::<usize>()).ok()?;
+    let allowed = judged.object.spec.max_unavailable.non_empty().map_or(Ok(1), |it| it.parse::<usize>()).ok()?;
     let is_under_way = |it: &&Machine| it.activity <= Activity::Joining && it.activity != Activity::NotReady;
     let starts: Vec<_> = judged.pool.machines.iter().filter(is_under_way).map(|it| it.since).collect::<Option<_>>()?;
     starts.iter().max().copied().filter(|_| starts.len() >= allowed)
@@ -107,5 +107,5 @@ pub fn clock(facts: &Facts, pools: &[Judged], basis: Basis) -> StallClock {
         (Basis::PoolsBehind, _) | (_, Some(WORKERS_UPGRADED)) => !shows_nodes,
         _ => false,
     };
-    if is_blind { StallClock::Blind } else { StallClock::Progress }
+    if is_blind { StallClock::NoMachines } else { StallClock::Progress }
 }

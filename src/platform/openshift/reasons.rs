@@ -7,7 +7,7 @@ use super::pools::Judged;
 use super::state::Basis;
 use super::upgrade_config::{Phase, UpgradeConfig};
 use super::{codes, operators, pool_reasons, progress};
-use crate::model::{Code, Condition, Level, Now, Rank, Reason, Role, Text, Time, Version, span};
+use crate::model::{Code, Condition, Level, Now, Rank, Reason, Role, Text, Time, Version, format_duration};
 use crate::platform::wording::sentence;
 
 /// Two passes of the managed-upgrade-operator.
@@ -88,7 +88,7 @@ fn of_release(reasons: &mut Reasons, facts: &Facts, basis: Basis) {
         );
     }
     let requested =
-        facts.version.and_then(|version| version.requested().map(|it| it.version.present().unwrap_or(&it.image)));
+        facts.version.and_then(|version| version.requested().map(|it| it.version.non_empty().unwrap_or(&it.image)));
     reasons.add(&codes::UPDATE_REQUESTED, requested.map(|release| format!("{release} is requested, not yet accepted")));
     let silent = if facts.version.is_some() {
         "the ClusterVersion has no history"
@@ -97,7 +97,7 @@ fn of_release(reasons: &mut Reasons, facts: &Facts, basis: Basis) {
     };
     reasons.add(
         &codes::NO_STATUS,
-        matches!(basis, Basis::NoHistory | Basis::ConfigAlone(Phase::Unlisted)).then(|| silent.into()),
+        matches!(basis, Basis::NoHistory | Basis::ConfigAlone(Phase::FailedList)).then(|| silent.into()),
     );
 }
 
@@ -174,10 +174,13 @@ fn late_start(facts: &Facts, config: &UpgradeConfig, now: &Now) -> Option<Reason
     let is_over = |limit: &TimeDelta| now.passed(started + *limit);
     let at = config.current_step().map(|step| format!(", held at {}", step.kind)).unwrap_or_default();
     match (facts.settings().time_out().filter(is_over), facts.settings().delay_trigger().filter(is_over)) {
-        (Some(limit), _) => {
-            Some(codes::UPGRADE_WINDOW_MISSED.because(format!("about to fail: not commenced in {}{at}", span(limit))))
+        (Some(limit), _) => Some(
+            codes::UPGRADE_WINDOW_MISSED
+                .because(format!("about to fail: not commenced in {}{at}", format_duration(limit))),
+        ),
+        (None, Some(limit)) => {
+            Some(codes::START_DELAYED.because(format!("not commenced after {}{at}", format_duration(limit))))
         }
-        (None, Some(limit)) => Some(codes::START_DELAYED.because(format!("not commenced after {}{at}", span(limit)))),
         (None, None) => None,
     }
 }

@@ -26,7 +26,7 @@ pub enum Basis {
 impl Basis {
     pub fn of(facts: &Facts, pools: &[Judged]) -> Self {
         let Some(version) = facts.version else {
-            return match facts.config.map_or(Phase::Unlisted, UpgradeConfig::phase) {
+            return match facts.config.map_or(Phase::FailedList, UpgradeConfig::phase) {
                 // The operator waits for the pool `worker` only.
                 Phase::Upgraded if pools.iter().any(Judged::is_behind) => Self::PoolsBehind,
                 phase => Self::ConfigAlone(phase),
@@ -47,7 +47,7 @@ impl Basis {
 
     pub fn claim(self, facts: &Facts, pools: &[Judged]) -> Claim {
         match self {
-            Self::ConfigAlone(Phase::Unlisted) | Self::NoHistory => Claim::Unknown,
+            Self::ConfigAlone(Phase::FailedList) | Self::NoHistory => Claim::Unknown,
             Self::Installing => Claim::Creating,
             Self::ConfigAlone(Phase::Failed) | Self::ConfigFailed => Claim::Failed,
             Self::ConfigAlone(Phase::Upgrading) | Self::Applying | Self::ConfigUpgrading | Self::PoolsBehind => {
@@ -65,8 +65,8 @@ impl Basis {
             Self::ConfigAlone(_) | Self::ConfigFailed | Self::ConfigUpgrading | Self::Scheduled => {
                 facts.config?.version()
             }
-            Self::NoHistory => facts.version?.status.desired.version.present(),
-            Self::Requested => facts.version?.requested()?.version.present(),
+            Self::NoHistory => facts.version?.status.desired.version.non_empty(),
+            Self::Requested => facts.version?.requested()?.version.non_empty(),
             Self::Installing | Self::Applying | Self::PoolsBehind | Self::Settled => facts.pool_target(),
         }
     }

@@ -10,15 +10,15 @@ use crate::store::Resource;
 const MOST_EVENTS: usize = 1000;
 
 pub fn of(facts: &Facts) -> Timeline {
-    let mut trails: Vec<_> = facts.version.iter().map(|it| it.trail(&it.status.conditions)).collect();
-    trails.extend(facts.pools.iter().map(|it| it.trail(&it.status.conditions)));
-    trails.extend(facts.platform_operators().iter().map(|it| it.trail(&it.status.conditions)));
+    let mut trails: Vec<_> = facts.version.iter().map(|it| it.object_conditions(&it.status.conditions)).collect();
+    trails.extend(facts.pools.iter().map(|it| it.object_conditions(&it.status.conditions)));
+    trails.extend(facts.platform_operators().iter().map(|it| it.object_conditions(&it.status.conditions)));
     let mut events: Vec<_> = facts.events.iter().filter_map(|it| event(it)).collect();
     events.sort();
     let mut moments = facts.version.map(updates).unwrap_or_default();
     moments.extend(facts.config.into_iter().flat_map(attempts));
     moments.extend(events.drain(events.len().saturating_sub(MOST_EVENTS)..));
-    Timeline { trails, moments, ..Timeline::default() }
+    Timeline { objects: trails, reported: moments, ..Timeline::default() }
 }
 
 /// Oldest first, so that entries within one second keep their order.
@@ -60,5 +60,5 @@ fn attempts(config: &UpgradeConfig) -> Vec<Entry> {
 fn event(event: &Event) -> Option<Entry> {
     let object = format!("{}/{}", event.involved_object.kind, event.involved_object.name);
     let entry = Entry::new(event.last_timestamp.or(event.observed)?, object, "Event", &event.severity, &event.message);
-    Some(Entry { reason: event.reason.present().cloned(), ..entry })
+    Some(Entry { reason: event.reason.non_empty().cloned(), ..entry })
 }

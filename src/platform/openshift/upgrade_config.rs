@@ -93,7 +93,7 @@ pub enum Phase {
     Upgrading,
     Upgraded,
     Failed,
-    Unlisted,
+    FailedList,
 }
 
 impl UpgradeConfig {
@@ -102,7 +102,7 @@ impl UpgradeConfig {
     }
 
     pub fn version(&self) -> Option<&Text> {
-        self.spec.desired.version.present()
+        self.spec.desired.version.non_empty()
     }
 
     /// The version, for a sentence.
@@ -121,7 +121,7 @@ impl UpgradeConfig {
             "Upgrading" => Phase::Upgrading,
             "Upgraded" => Phase::Upgraded,
             "Failed" => Phase::Failed,
-            _ => Phase::Unlisted,
+            _ => Phase::FailedList,
         }
     }
 
@@ -191,8 +191,8 @@ impl UpgradeConfig {
     pub fn current_version(&self) -> Option<&Text> {
         let has_arrived = self.phase() == Phase::Upgraded || self.has_passed(CONTROL_PLANE_UPGRADED);
         let is_earlier = |other: &&Attempt| other.version != self.spec.desired.version && other.phase == "Upgraded";
-        let preceding = || self.attempt()?.preceding_version.present();
-        let earlier = || self.status.history.iter().find(is_earlier)?.version.present();
+        let preceding = || self.attempt()?.preceding_version.non_empty();
+        let earlier = || self.status.history.iter().find(is_earlier)?.version.non_empty();
         self.version().filter(|_| has_arrived).or_else(preceding).or_else(earlier)
     }
 }

@@ -6,19 +6,19 @@ use std::path::PathBuf;
 use crate::model::Text;
 use crate::model::wording::count;
 use crate::platform::{self, Platform};
-use crate::store::{Need, Object, Shelf};
+use crate::store::{ListKey, Need, Object};
 
 /// Reports a cluster that is in two folders or has two uids. Mixing two dumps would show a state that never existed.
-pub fn mixed_dumps(objects: &[(Shelf, Object)]) -> Option<Text> {
-    let folder = |object: &Object| PathBuf::from(object.place.as_str()).with_file_name("");
+pub fn mixed_dumps(objects: &[(ListKey, Object)]) -> Option<Text> {
+    let folder = |object: &Object| PathBuf::from(object.path.as_str()).with_file_name("");
     let mut first = HashMap::new();
-    let mut roots = objects.iter().filter(|(shelf, _)| shelf.kind.need == Need::Root && !shelf.kind.per_file);
-    roots.find_map(|(shelf, object)| {
-        let earlier = *first.entry((shelf, object.id())).or_insert(object);
+    let mut roots = objects.iter().filter(|(list_key, _)| list_key.kind.need == Need::Root && !list_key.kind.per_file);
+    roots.find_map(|(list_key, object)| {
+        let earlier = *first.entry((list_key, object.id())).or_insert(object);
         // One dump can hold an object both in a list and in a folder below that list.
         let is_one_folder = folder(object).starts_with(folder(earlier)) || folder(earlier).starts_with(folder(object));
-        let uids = earlier.meta().uid.present().zip(object.meta().uid.present());
-        let (title, one, other) = (object.title(), &earlier.place, &object.place);
+        let uids = earlier.meta().uid.non_empty().zip(object.meta().uid.non_empty());
+        let (title, one, other) = (object.title(), &earlier.path, &object.path);
         let problem = match uids.is_none_or(|(one, other)| one == other) {
             true if is_one_folder => return None,
             true => format!("{title} is in both {one} and {other}"),
@@ -30,39 +30,39 @@ pub fn mixed_dumps(objects: &[(Shelf, Object)]) -> Option<Text> {
 }
 
 /// Keeps only the copy of each object that the server wrote last, whatever the files are called.
-pub fn drop_older_copies(objects: &mut Vec<(Shelf, Object)>) {
+pub fn drop_older_copies(objects: &mut Vec<(ListKey, Object)>) {
     // Resource versions are opaque by contract, but every real server counts them up. A manifest has neither number.
     let revision = |object: &Object| {
         let meta = object.meta();
-        (meta.generation, meta.resource_version.parse::<u64>().ok(), meta.uid.present().is_some())
+        (meta.generation, meta.resource_version.parse::<u64>().ok(), meta.uid.non_empty().is_some())
     };
     let mut newest = HashMap::new();
-    for (shelf, object) in objects.iter() {
+    for (list_key, object) in objects.iter() {
         let key = (object.meta().creation_timestamp, revision(object));
-        let known = newest.entry((shelf.clone(), object.id())).or_insert(key);
+        let known = newest.entry((list_key.clone(), object.id())).or_insert(key);
         *known = key.max(*known);
     }
     // A damaged copy has lost these numbers, and may be the newest.
-    objects.retain(|(shelf, object)| {
-        object.damage.is_some()
-            || newest[&(shelf.clone(), object.id())] == (object.meta().creation_timestamp, revision(object))
+    objects.retain(|(list_key, object)| {
+        object.decode_error.is_some()
+            || newest[&(list_key.clone(), object.id())] == (object.meta().creation_timestamp, revision(object))
     });
-    objects.sort_by_key(|(_, object)| object.damage.is_some());
+    objects.sort_by_key(|(_, object)| object.decode_error.is_some());
 }
 
 /// Describes files that hold no cluster, since "no clusters" would read as a fleet with nothing to do.
-pub fn no_clusters(objects: &[(Shelf, Object)]) -> Option<Text> {
-    if objects.is_empty() || objects.iter().any(|(shelf, _)| shelf.kind.need == Need::Root) {
+pub fn no_clusters(objects: &[(ListKey, Object)]) -> Option<Text> {
+    if objects.is_empty() || objects.iter().any(|(list_key, _)| list_key.kind.need == Need::Root) {
         return None;
     }
     // Two platforms may each decode the same object.
     let mut kinds: BTreeMap<&str, HashSet<_>> = BTreeMap::new();
-    for (shelf, object) in objects {
-        kinds.entry(shelf.resource.split('.').next().unwrap_or_default()).or_default().insert(object.id());
+    for (list_key, object) in objects {
+        kinds.entry(list_key.resource.split('.').next().unwrap_or_default()).or_default().insert(object.id());
     }
     let held: Vec<_> = kinds.iter().map(|(kind, ids)| count(ids.len(), kind)).collect();
     let is_related =
-        |platform: &&&dyn Platform| objects.iter().any(|(shelf, _)| platform.kinds().contains(&shelf.kind));
+        |platform: &&&dyn Platform| objects.iter().any(|(list_key, _)| platform.kinds().contains(&list_key.kind));
     let kinds_of_related = platform::ALL.iter().filter(is_related).flat_map(|platform| platform.kinds());
     let roots = kinds_of_related.filter(|kind| kind.need == Need::Root).map(|kind| kind.plural);
     let roots: Vec<_> = roots.collect::<BTreeSet<_>>().into_iter().collect();

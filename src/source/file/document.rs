@@ -140,11 +140,12 @@ impl<'a> Document<'a> {
 
     fn decode(&mut self, api_version: &str, kind: &str, json: &[u8], line: usize) {
         let path = &self.parsed.path;
-        for (shelf, mut object) in platform::decode(api_version, kind, json) {
-            object.place = path.clone();
-            object.damage =
-                object.damage.map(|damage| format!("{damage} ({path}, line {line}); fix it or save it again").into());
-            self.parsed.objects.push((shelf, object));
+        for (list_key, mut object) in platform::decode(api_version, kind, json) {
+            object.path = path.clone();
+            object.decode_error = object
+                .decode_error
+                .map(|damage| format!("{damage} ({path}, line {line}); fix it or save it again").into());
+            self.parsed.objects.push((list_key, object));
         }
     }
 }

@@ -49,7 +49,7 @@ impl<'a> Fields<'a> {
     /// Returns the type of this list's items, which they may leave out themselves.
     pub fn item_type(&self) -> Option<ItemType> {
         let kind = self.text("kind").strip_suffix("List")?.into();
-        Some(ItemType { api_version: self.text("apiVersion").present()?.clone(), kind })
+        Some(ItemType { api_version: self.text("apiVersion").non_empty()?.clone(), kind })
     }
 }
 

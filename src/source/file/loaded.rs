@@ -11,7 +11,7 @@ use super::parsed::{ParsedFile, SavedSnapshot};
 use super::{Content, Input, completeness, velero};
 use crate::model::{Source, SourceState, Text, Time};
 use crate::platform::{self, DumpInfo};
-use crate::store::{Need, Object, Shelf};
+use crate::store::{ListKey, Need, Object};
 
 const MAX_WARNINGS: usize = 20;
 
@@ -31,7 +31,7 @@ pub struct LoadedPath {
     pub base: PathBuf,
     /// This is empty if the path is a folder.
     pub file_name: Text,
-    pub objects: Vec<(Shelf, Object)>,
+    pub objects: Vec<(ListKey, Object)>,
     pub saved: Vec<SavedSnapshot>,
     /// Each of these makes the source incomplete.
     errors: Vec<Text>,
@@ -102,7 +102,7 @@ impl LoadedPath {
 
     /// Returns whether the path is one file of text, as opposed to a folder or an archive.
     pub fn is_single_file(&self) -> bool {
-        !self.file_name.is_empty() && self.objects.iter().all(|(_, object)| object.place == self.file_name)
+        !self.file_name.is_empty() && self.objects.iter().all(|(_, object)| object.path == self.file_name)
     }
 
     pub fn is_saved(&self) -> bool {
@@ -134,11 +134,11 @@ impl LoadedPath {
 
     pub fn merge(&mut self, mut other: Self) {
         self.merged += 1;
-        let paths: BTreeSet<_> = self.objects.iter().map(|(_, object)| &object.place).collect();
+        let paths: BTreeSet<_> = self.objects.iter().map(|(_, object)| &object.path).collect();
         // Two folders may each have their `nodes.yaml`.
-        if other.objects.iter().any(|(_, object)| paths.contains(&object.place)) {
+        if other.objects.iter().any(|(_, object)| paths.contains(&object.path)) {
             for (_, object) in &mut other.objects {
-                object.place = format!("{} ({})", object.place, self.merged + 1).into();
+                object.path = format!("{} ({})", object.path, self.merged + 1).into();
             }
         }
         self.objects.append(&mut other.objects);
@@ -154,8 +154,8 @@ impl LoadedPath {
         let (since, origin) = (taken_at.map(|time| (time, "when the snapshot was taken")))
             .or(self.captured)
             .or(self.last_modified.map(|time| (time, "the newest file's time")))
-            .unwrap_or_else(|| (Time::present(), "the present, since a stream has no time"));
-        self.objects.sort_by(|(_, one), (_, other)| one.place.cmp(&other.place));
+            .unwrap_or_else(|| (Time::now(), "the present, since a stream has no time"));
+        self.objects.sort_by(|(_, one), (_, other)| one.path.cmp(&other.path));
         self.errors
             .extend(completeness::mixed_dumps(&self.objects).or_else(|| completeness::no_clusters(&self.objects)));
         completeness::drop_older_copies(&mut self.objects);

@@ -35,7 +35,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::model::{Source, Time};
-use crate::store::{Object, Shelf};
+use crate::store::{ListKey, Object};
 use layout::FileType;
 use loaded::LoadedPath;
 use walk::{Entry, ProgressReader};
@@ -50,7 +50,7 @@ pub struct Input {
 #[derive(Debug)]
 pub enum Content {
     /// The objects are in the order of their files' paths.
-    Objects(Vec<(Shelf, Object)>),
+    Objects(Vec<(ListKey, Object)>),
     /// A saved snapshot, as JSON.
     Saved(Vec<u8>),
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::error::FileError;
 use crate::model::{Text, Time};
-use crate::store::{Object, Shelf};
+use crate::store::{ListKey, Object};
 
 #[derive(Debug, Default)]
 pub struct ParsedFile {
@@ -12,7 +12,7 @@ pub struct ParsedFile {
     pub path: Text,
     /// Restores what the tool that wrote this file removed from its object.
     pub restore: Option<fn(&mut Value)>,
-    pub objects: Vec<(Shelf, Object)>,
+    pub objects: Vec<(ListKey, Object)>,
     pub saved: Vec<SavedSnapshot>,
     pub error: Option<FileError>,
     /// Whether the file is meant to hold Kubernetes objects, even if no rule reads them.

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::model::Text;
 use crate::platform::{self, DumpInfo, FileRole, Layout};
-use crate::store::{Object, Shelf};
+use crate::store::{ListKey, Object};
 
 /// These resources are never opened: one holds credentials, and the other is most of a backup.
 const SKIPPED_RESOURCES: &[&str] = &["secrets", "pods"];
@@ -80,8 +80,8 @@ impl<'a> ItemPath<'a> {
 }
 
 /// Keeps one copy of each object, in its preferred version if there is one, and treats each backup as a single file.
-pub fn merge_versions(objects: &mut Vec<(Shelf, Object)>) {
-    let paths: Vec<Text> = objects.iter().map(|(_, object)| object.place.clone()).collect();
+pub fn merge_versions(objects: &mut Vec<(ListKey, Object)>) {
+    let paths: Vec<Text> = objects.iter().map(|(_, object)| object.path.clone()).collect();
     let mut best = HashMap::new();
     for item in paths.iter().filter_map(|path| ItemPath::parse(path)) {
         let rank = (item.version.is_none_or(|version| version.ends_with("-preferredversion")), item.version);
@@ -92,7 +92,7 @@ pub fn merge_versions(objects: &mut Vec<(Shelf, Object)>) {
     objects.retain_mut(|(_, object)| {
         let Some(item) = paths.next().and_then(|path| ItemPath::parse(path)) else { return true };
         // Platforms tell clusters apart by their folders, and a backup has a folder for each resource.
-        object.place = item.backup.into();
+        object.path = item.backup.into();
         best[&(item.backup, item.resource, item.name)].1 == item.version
     });
 }

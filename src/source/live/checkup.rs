@@ -15,7 +15,7 @@ use super::{Context, namespaces};
 use crate::model::{PlatformName, Text};
 use crate::platform;
 use crate::source::{Fault, Server};
-use crate::store::{Event, Kind, Need, Read, Wanted};
+use crate::store::{Event, Kind, Need, Read, ResourceRef};
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -59,22 +59,22 @@ impl Context {
         let mut namespace = None;
         for event in self.read(&roots, None).await? {
             match event {
-                Event::Put(_, object) => plan.wanted.extend(object.wants()),
-                Event::Dropped(_) => namespace = Some(self.link.namespace()),
-                Event::Hidden(..) => plan.wanted.extend(likely_wanted(&catalog)),
+                Event::Apply(_, object) => plan.wanted.extend(object.references()),
+                Event::ListRemoved(_) => namespace = Some(self.link.namespace()),
+                Event::ListFailed(..) => plan.wanted.extend(likely_wanted(&catalog)),
                 _ => {}
             }
         }
         let chosen = plan.chosen_namespaces().to_vec();
         let targets = plan.within(namespace.as_deref()).targets(&catalog);
-        let platforms = plan::platforms(targets.iter().map(|target| &target.shelf));
+        let platforms = plan::platforms(targets.iter().map(|target| &target.list_key));
         let missing =
             if platforms.is_empty() { Vec::new() } else { namespaces::missing(&self.link, &chosen, &[]).await };
-        let listed = targets.iter().filter(|target| !matches!(target.shelf.kind.read, Read::Polled(_)));
+        let listed = targets.iter().filter(|target| !matches!(target.list_key.kind.read, Read::Polled(_)));
         let (served, broken): (Vec<&Target>, Vec<_>) = listed.partition(|target| target.served.is_some());
         let unavailable = broken.iter().map(|target| format!("the API of {} is unavailable", target.title()).into());
         let reviews: Vec<_> =
-            served.iter().map(|target| access(&self.link, target, verbs(target.shelf.kind))).collect();
+            served.iter().map(|target| access(&self.link, target, verbs(target.list_key.kind))).collect();
         let warnings = unavailable.chain(missing.iter().map(namespaces::warning));
         Ok(Checkup {
             kubernetes_version: version["gitVersion"].as_str().and_then(|version| Text::new(version).as_version()),
@@ -88,16 +88,16 @@ impl Context {
 }
 
 /// What roots that cannot be read may turn out to want, so that one grant is enough.
-fn likely_wanted(catalog: &Catalog) -> impl Iterator<Item = Wanted> {
-    platform::kinds().iter().filter(|kind| kind.read == Read::WhenWanted).flat_map(|&kind| {
+fn likely_wanted(catalog: &Catalog) -> impl Iterator<Item = ResourceRef> {
+    platform::kinds().iter().filter(|kind| kind.read == Read::WhenReferenced).flat_map(|&kind| {
         let names =
-            catalog.kinds_in(kind.group).filter(|name| **name == kind.name || (kind.stands_in)(kind.group, name));
-        names.map(move |name| Wanted { kind, group: kind.group.into(), name: name.clone() })
+            catalog.kinds_in(kind.group).filter(|name| **name == kind.name || (kind.could_decode)(kind.group, name));
+        names.map(move |name| ResourceRef { kind, group: kind.group.into(), name: name.clone() })
     })
 }
 
 async fn access(link: &Arc<Link>, target: &Target, verbs: &[&'static str]) -> Result<Access, Trouble> {
-    let kind = target.shelf.kind;
+    let kind = target.list_key.kind;
     let (api_version, plural) = target.served.as_ref().map_or(("", ""), |served| (&served.api_version, &served.plural));
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
     let mut access = Access {
@@ -105,7 +105,7 @@ async fn access(link: &Arc<Link>, target: &Target, verbs: &[&'static str]) -> Re
         group: group.into(),
         version: version.into(),
         resource: plural.into(),
-        namespace: target.shelf.namespace.present().cloned(),
+        namespace: target.list_key.namespace.non_empty().cloned(),
         name: target.object_name().map(Text::new),
         missing_verbs: Vec::new(),
     };

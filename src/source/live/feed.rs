@@ -131,7 +131,7 @@ impl Feed {
                         continue;
                     }
                     (News::Events(batch), Some(member)) => {
-                        member.had_objects |= batch.iter().any(|event| matches!(event, Event::Put(..)));
+                        member.had_objects |= batch.iter().any(|event| matches!(event, Event::Apply(..)));
                         must_plan = self.plan.note_wants(&batch);
                         // The usual case, which leaves the source's state as it is.
                         if !must_plan && !self.source.platforms.is_empty() {
@@ -142,7 +142,7 @@ impl Feed {
                     }
                     (News::Listed(version), Some(member)) => {
                         (member.standing.version, member.is_missing) = (Some(version), false);
-                        events.push(Event::Listed(member.standing.target.shelf.clone()));
+                        events.push(Event::ListDone(member.standing.target.list_key.clone()));
                     }
                     (News::Phase(phase), Some(member)) => events.extend(member.enter(phase)),
                     (News::Warnings(warnings), _) => self.server_warnings.extend(warnings),
@@ -151,7 +151,7 @@ impl Feed {
                         look_again.notify_one();
                     }
                     (News::Narrow, Some(member)) => {
-                        self.plan.narrowed.insert(member.standing.target.shelf.clone());
+                        self.plan.narrowed.insert(member.standing.target.list_key.clone());
                         must_plan = true;
                     }
                 }
@@ -184,12 +184,12 @@ impl Feed {
             health.message = health.message.or_else(|| self.source.message.clone());
         }
         // Every server has Nodes, so the core group proves nothing until one of its objects is of use.
-        let has_platform = standings.iter().any(|standing| !standing.target.shelf.kind.group.is_empty());
+        let has_platform = standings.iter().any(|standing| !standing.target.list_key.kind.group.is_empty());
         if waiting.is_none() && !has_platform && !self.roster.had_objects() {
             health.message = Some(plan::sought());
         }
         // `-n` applies to every context, but a seed or a workload cluster has no clusters to look for in it.
-        let has_roots = standings.iter().any(|standing| standing.target.shelf.kind.need == Need::Root);
+        let has_roots = standings.iter().any(|standing| standing.target.list_key.kind.need == Need::Root);
         // A restore can bring objects back before their Namespace, and the name was then no mistake.
         let missing: Vec<_> = self.missing_namespaces.iter().filter(|name| !self.roster.had_objects_in(name)).collect();
         if has_roots && let Some(first) = missing.first() {
@@ -234,7 +234,7 @@ impl Feed {
         let since = match self.source.since {
             Some(since) if state == self.source.state || is_old(state) && is_old(self.source.state) => since,
             _ if is_old(state) => heard,
-            _ => Time::present(),
+            _ => Time::now(),
         };
         Source {
             name: self.link.name.clone(),
@@ -243,9 +243,9 @@ impl Feed {
             since: Some(since),
             partial,
             warnings,
-            server: self.link.address.present().cloned(),
-            user: self.link.user().present().cloned(),
-            platforms: plan::platforms(self.roster.standings().map(|standing| &standing.target.shelf)),
+            server: self.link.address.non_empty().cloned(),
+            user: self.link.user().non_empty().cloned(),
+            platforms: plan::platforms(self.roster.standings().map(|standing| &standing.target.list_key)),
             namespaces: self.plan.namespaces(),
             namespace_fallback: self.plan.has_fallen_back(),
             ..Source::default()

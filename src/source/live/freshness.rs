@@ -65,8 +65,8 @@ pub async fn prove(link: &Arc<Link>, target: &Target) -> Result<(), Trouble> {
         }
         // A selector could make etcd scan every object for a match. RBAC may need the one that names an object.
         let path = match target.object_name() {
-            Some(_) => format!("{}limit=1", target.query(&target.shelf.namespace)),
-            None => format!("{}?limit=1", served.path(&target.shelf.namespace)),
+            Some(_) => format!("{}limit=1", target.query(&target.list_key.namespace)),
+            None => format!("{}?limit=1", served.path(&target.list_key.namespace)),
         };
         let accept = metadata_only("PartialObjectMetadataList");
         let call = Call { accept: &accept, patience: TIMEOUT * 2, max_throttle: TIMEOUT / 2, ..Call::get(&path) };

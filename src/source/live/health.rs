@@ -44,7 +44,7 @@ pub struct Standing {
 
 impl Standing {
     fn is_root(&self) -> bool {
-        self.target.shelf.kind.need == Need::Root
+        self.target.list_key.kind.need == Need::Root
     }
 
     fn is_hidden(&self) -> bool {
@@ -53,7 +53,7 @@ impl Standing {
 
     /// A platform with two kinds of root can tell a cluster from either, and many users may read only one.
     fn stands_in_for(&self, other: &Self) -> bool {
-        let kinds = [self.target.shelf.kind, other.target.shelf.kind];
+        let kinds = [self.target.list_key.kind, other.target.list_key.kind];
         let was_never_allowed =
             other.version.is_none() && matches!(other.phase, Phase::Hidden { is_forbidden: true, .. });
         let is_of_one_platform = ALL.iter().any(|platform| kinds.iter().all(|kind| platform.kinds().contains(kind)));
@@ -62,7 +62,7 @@ impl Standing {
 
     /// Its clusters can be in any namespace.
     fn is_wide(&self) -> bool {
-        self.target.shelf.namespace.is_empty() && self.target.served.as_ref().is_some_and(|served| served.namespaced)
+        self.target.list_key.namespace.is_empty() && self.target.served.as_ref().is_some_and(|served| served.namespaced)
     }
 }
 
@@ -75,10 +75,10 @@ pub struct Health {
 }
 
 /// `waiting` is the state to stay in until every shelf has been tried once since the server was reached.
-pub fn judge(shelves: &[&Standing], waiting: Option<SourceState>) -> Health {
-    let essential = || shelves.iter().filter(|shelf| shelf.target.is_essential());
-    let roots = || shelves.iter().filter(|shelf| shelf.is_root());
-    let behind = essential().find(|shelf| shelf.phase.is_pending() && shelf.version.is_some());
+pub fn judge(lists: &[&Standing], waiting: Option<SourceState>) -> Health {
+    let essential = || lists.iter().filter(|list_key| list_key.target.is_essential());
+    let roots = || lists.iter().filter(|list_key| list_key.is_root());
+    let behind = essential().find(|list_key| list_key.phase.is_pending() && list_key.version.is_some());
     let is_blind = roots().count() > 0 && roots().all(|root| root.is_hidden());
     let is_forbidden = |root: &&Standing| matches!(root.phase, Phase::Hidden { is_forbidden: true, .. });
     let state = match waiting {
@@ -91,21 +91,26 @@ pub fn judge(shelves: &[&Standing], waiting: Option<SourceState>) -> Health {
 
     // A kind that is read in one namespace says nothing about clusters in the others.
     let has_wide_root = roots().any(|root| root.is_wide() && !root.is_hidden());
-    let is_too_narrow = |shelf: &&Standing| shelf.is_narrowed && !shelf.is_root() && has_wide_root;
-    let is_missed = |shelf: &&Standing| shelf.is_hidden() && !roots().any(|root| root.stands_in_for(shelf));
-    let is_lacking = |shelf: &&Standing| is_missed(shelf) || shelf.phase.is_pending() || is_too_narrow(shelf);
-    let remark = |shelf: &&Standing| {
-        let narrowed = || format!("only {} may be listed", shelf.target.title()).into();
-        shelf.phase.why().cloned().or_else(|| (shelf.is_narrowed && (shelf.is_root() || has_wide_root)).then(narrowed))
+    let is_too_narrow = |list_key: &&Standing| list_key.is_narrowed && !list_key.is_root() && has_wide_root;
+    let is_missed = |list_key: &&Standing| list_key.is_hidden() && !roots().any(|root| root.stands_in_for(list_key));
+    let is_lacking =
+        |list_key: &&Standing| is_missed(list_key) || list_key.phase.is_pending() || is_too_narrow(list_key);
+    let remark = |list_key: &&Standing| {
+        let narrowed = || format!("only {} may be listed", list_key.target.title()).into();
+        list_key
+            .phase
+            .why()
+            .cloned()
+            .or_else(|| (list_key.is_narrowed && (list_key.is_root() || has_wide_root)).then(narrowed))
     };
-    let mut by_weight = (essential().filter(|shelf| shelf.is_hidden()))
-        .chain(essential().filter(|shelf| shelf.phase.is_pending()))
+    let mut by_weight = (essential().filter(|list_key| list_key.is_hidden()))
+        .chain(essential().filter(|list_key| list_key.phase.is_pending()))
         .chain(essential());
     Health {
         state,
-        partial: essential().any(|shelf| if waiting.is_some() { is_missed(shelf) } else { is_lacking(shelf) }),
+        partial: essential().any(|list_key| if waiting.is_some() { is_missed(list_key) } else { is_lacking(list_key) }),
         message: by_weight.find_map(remark),
-        warnings: shelves.iter().filter_map(remark).collect(),
+        warnings: lists.iter().filter_map(remark).collect(),
     }
 }
 

@@ -18,7 +18,7 @@ use super::settings::Settings;
 use super::trouble::Trouble;
 use super::{Options, client};
 use crate::model::{Text, Time};
-use crate::store::Shelf;
+use crate::store::ListKey;
 
 /// How often a token file is read again, as in client-go.
 const TOKEN_FILE_PERIOD: TimeDelta = TimeDelta::minutes(1);
@@ -51,7 +51,7 @@ struct State {
     /// The resources that the running watches read.
     watched: Vec<Served>,
     /// The shelves for which a feed has fallen back to the context's namespace.
-    narrowed: Vec<Shelf>,
+    narrowed: Vec<ListKey>,
 }
 
 struct Lease {
@@ -146,18 +146,18 @@ impl Link {
         self.state().watched = watched;
     }
 
-    pub fn is_narrowed(&self, shelf: &Shelf) -> bool {
-        self.state().narrowed.contains(shelf)
+    pub fn is_narrowed(&self, list_key: &ListKey) -> bool {
+        self.state().narrowed.contains(list_key)
     }
 
-    pub fn note_narrowed(&self, shelf: &Shelf) {
-        if !self.is_narrowed(shelf) {
-            self.state().narrowed.push(shelf.clone());
+    pub fn note_narrowed(&self, list_key: &ListKey) {
+        if !self.is_narrowed(list_key) {
+            self.state().narrowed.push(list_key.clone());
         }
     }
 
     pub fn hear(&self) {
-        self.heard.store(Time::present().timestamp(), Ordering::Relaxed);
+        self.heard.store(Time::now().timestamp(), Ordering::Relaxed);
     }
 
     /// When a list or a watch last showed a sign of life. What the cache said after its storage fell silent is none.
@@ -192,7 +192,7 @@ impl Link {
     }
 
     pub async fn client(self: &Arc<Self>) -> Result<Client, Trouble> {
-        let now = Time::present();
+        let now = Time::now();
         let is_valid = |state: &State| {
             let is_running = |lease: &Lease| lease.end.is_none_or(|end| now < end);
             state.settings.provider.is_none() || state.lease.as_ref().is_some_and(is_running)
@@ -233,7 +233,7 @@ impl Link {
     }
 
     pub fn accept(&self, credential: Credential) {
-        let now = Time::present();
+        let now = Time::now();
         // One that seems to be over already may only show that two clocks differ, so the server gets to judge it.
         let end = credential.expiration_timestamp.filter(|end| *end > now);
         let mut state = self.state();

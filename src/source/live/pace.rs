@@ -50,7 +50,7 @@ pub async fn woken() -> Time {
     const LONGEST_TICK: Duration = Duration::from_secs(5);
     loop {
         // Timers stand still while a laptop sleeps, and the wall clock does not.
-        let (before, awake) = (SystemTime::now(), Time::present());
+        let (before, awake) = (SystemTime::now(), Time::now());
         tokio::time::sleep(Duration::from_secs(1)).await;
         if before.elapsed().is_ok_and(|tick| tick > LONGEST_TICK) {
             return awake;

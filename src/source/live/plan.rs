@@ -7,12 +7,12 @@ use super::discovery::{Catalog, Served};
 use super::transfer::escaped;
 use crate::model::{PlatformName, Text};
 use crate::platform;
-use crate::store::{Event, Kind, Need, Read, Shelf, Wanted};
+use crate::store::{Event, Kind, ListKey, Need, Read, ResourceRef};
 
 /// One shelf, and where its objects come from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
-    pub shelf: Shelf,
+    pub list_key: ListKey,
     /// `None` while its group does not say what it serves.
     pub served: Option<Served>,
     /// Where to read instead, if all namespaces are forbidden.
@@ -22,12 +22,12 @@ pub struct Target {
 impl Target {
     /// Verdicts rest on it.
     pub fn is_essential(&self) -> bool {
-        self.shelf.kind.need != Need::Detail
+        self.list_key.kind.need != Need::Detail
     }
 
     /// The path with the kind's selectors, to which further parameters are appended.
     pub fn query(&self, namespace: &str) -> String {
-        let kind = self.shelf.kind;
+        let kind = self.list_key.kind;
         let selectors = [("labelSelector", kind.label_selector), ("fieldSelector", kind.field_selector)];
         let path = self.served.as_ref().map(|served| served.path(namespace)).unwrap_or_default();
         let used = selectors.iter().filter(|(_, selector)| !selector.is_empty());
@@ -36,15 +36,16 @@ impl Target {
 
     /// The one object that is read, if the kind's selector names one.
     pub fn object_name(&self) -> Option<&'static str> {
-        self.shelf.kind.field_selector.strip_prefix("metadata.name=")
+        self.list_key.kind.field_selector.strip_prefix("metadata.name=")
     }
 
     /// As kubectl names it: `machines.cluster.x-k8s.io in team-a`.
     pub fn title(&self) -> String {
-        let (name, group) = self.shelf.resource.split_once('.').unwrap_or((&self.shelf.resource, ""));
+        let (name, group) = self.list_key.resource.split_once('.').unwrap_or((&self.list_key.resource, ""));
         let plural = self.served.as_ref().map(|served| served.plural.as_str());
-        let plural = plural.unwrap_or(if self.shelf.kind.name.is_empty() { name } else { self.shelf.kind.plural });
-        let scope = self.shelf.namespace.present().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
+        let plural =
+            plural.unwrap_or(if self.list_key.kind.name.is_empty() { name } else { self.list_key.kind.plural });
+        let scope = self.list_key.namespace.non_empty().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
         format!("{plural}{}{group}{scope}", if group.is_empty() { "" } else { "." })
     }
 }
@@ -56,9 +57,9 @@ pub struct Plan {
     /// All of them, if there are none.
     namespaces: Vec<Text>,
     fallback: Option<Text>,
-    pub wanted: FxHashSet<Wanted>,
+    pub wanted: FxHashSet<ResourceRef>,
     /// Shelves over all namespaces that proved forbidden, where the fallback is not.
-    pub narrowed: FxHashSet<Shelf>,
+    pub narrowed: FxHashSet<ListKey>,
 }
 
 impl Plan {
@@ -88,8 +89,8 @@ impl Plan {
     pub fn note_wants(&mut self, events: &[Event]) -> bool {
         let known = self.wanted.len();
         for event in events {
-            if let Event::Put(_, object) = event {
-                self.wanted.extend(object.wants());
+            if let Event::Apply(_, object) = event {
+                self.wanted.extend(object.references());
             }
         }
         self.wanted.len() > known
@@ -107,28 +108,28 @@ impl Plan {
 
     /// Whether some kind of cluster is read only in the context's own namespace, because the others are forbidden.
     pub fn has_fallen_back(&self) -> bool {
-        self.narrowed.iter().any(|shelf| shelf.kind.need == Need::Root)
+        self.narrowed.iter().any(|list_key| list_key.kind.need == Need::Root)
     }
 
     /// Roots come first, so that rows appear at once.
     pub fn targets(&self, catalog: &Catalog) -> Vec<Target> {
         let may_exist = |kind: &&Kind| catalog.find(kind.group, kind.name).is_some() || catalog.is_broken(kind.group);
         let named = self.kinds.iter().filter(|kind| matches!(kind.read, Read::Whole | Read::MetadataOnly));
-        let named = named.filter(|kind| kind.beside.is_empty() || kind.beside.iter().any(may_exist));
+        let named = named.filter(|kind| kind.requires_any.is_empty() || kind.requires_any.iter().any(may_exist));
         let wanted = self.wanted.iter().map(|wanted| (wanted.kind, wanted.group.as_str(), wanted.name.as_str()));
         let resources = named.map(|kind| (*kind, kind.group, kind.name)).chain(wanted);
         let mut targets: Vec<_> =
-            resources.flat_map(|(kind, group, name)| self.shelves(catalog, kind, group, name)).collect();
+            resources.flat_map(|(kind, group, name)| self.lists(catalog, kind, group, name)).collect();
         let mut met = FxHashSet::default();
-        targets.retain(|target| met.insert(target.shelf.clone()));
-        targets.sort_by_key(|target| (target.shelf.kind.need != Need::Root, !target.is_essential()));
+        targets.retain(|target| met.insert(target.list_key.clone()));
+        targets.sort_by_key(|target| (target.list_key.kind.need != Need::Root, !target.is_essential()));
         targets
     }
 
-    fn shelves(&self, catalog: &Catalog, kind: &'static Kind, group: &str, name: &str) -> Vec<Target> {
-        let (shelf, served) = (Shelf::new(kind, group, name), catalog.find(group, name));
+    fn lists(&self, catalog: &Catalog, kind: &'static Kind, group: &str, name: &str) -> Vec<Target> {
+        let (list_key, served) = (ListKey::new(kind, group, name), catalog.find(group, name));
         let target = |namespace: Text, fallback| Target {
-            shelf: Shelf { namespace, ..shelf.clone() },
+            list_key: ListKey { namespace, ..list_key.clone() },
             served: served.cloned(),
             fallback,
         };
@@ -137,21 +138,25 @@ impl Plan {
             None if !catalog.is_broken(group) || name.is_empty() => Vec::new(),
             None | Some(Served { namespaced: false, .. }) => vec![target(Text::default(), None)],
             _ if !kind.namespace.is_empty() => vec![target(kind.namespace.into(), None)],
-            _ if self.narrowed.contains(&shelf) => vec![target(self.fallback.clone().unwrap_or_default(), None)],
+            _ if self.narrowed.contains(&list_key) => vec![target(self.fallback.clone().unwrap_or_default(), None)],
             _ if self.namespaces.is_empty() => vec![target(Text::default(), self.fallback.clone())],
             _ => {
                 let home = Text::from(kind.home_namespace);
-                self.namespaces.iter().chain(home.present()).map(|namespace| target(namespace.clone(), None)).collect()
+                self.namespaces
+                    .iter()
+                    .chain(home.non_empty())
+                    .map(|namespace| target(namespace.clone(), None))
+                    .collect()
             }
         }
     }
 }
 
 /// A root that two platforms share counts for the more general one, since only its objects can tell them apart.
-pub fn platforms<'a>(shelves: impl Iterator<Item = &'a Shelf>) -> Vec<PlatformName> {
+pub fn platforms<'a>(lists: impl Iterator<Item = &'a ListKey>) -> Vec<PlatformName> {
     let owner = |kind| platform::ALL.iter().rev().find(|platform| platform.kinds().contains(&kind));
-    let roots = shelves.filter(|shelf| shelf.kind.need == Need::Root);
-    let mut names: Vec<_> = roots.filter_map(|shelf| Some(owner(shelf.kind)?.name())).collect();
+    let roots = lists.filter(|list_key| list_key.kind.need == Need::Root);
+    let mut names: Vec<_> = roots.filter_map(|list_key| Some(owner(list_key.kind)?.name())).collect();
     names.sort();
     names.dedup();
     names

@@ -11,7 +11,7 @@ use super::link::Link;
 use super::plan::{Plan, Target};
 use super::reader::{Line, Mode, News, Reader};
 use crate::model::Text;
-use crate::store::{Event, Read, Shelf};
+use crate::store::{Event, ListKey, Read};
 
 pub struct Member {
     pub standing: Standing,
@@ -28,21 +28,21 @@ impl Member {
         let event = match (&self.standing.phase, &phase) {
             // Only a list that succeeds ends it.
             (Phase::Hidden { .. }, Phase::Behind(_)) => return None,
-            (_, Phase::Hidden { why, .. }) => Some(Event::Hidden(self.shelf().clone(), why.clone())),
+            (_, Phase::Hidden { why, .. }) => Some(Event::ListFailed(self.list_key().clone(), why.clone())),
             _ => None,
         };
         self.standing.phase = phase;
         event
     }
 
-    fn shelf(&self) -> &Shelf {
-        &self.standing.target.shelf
+    fn list_key(&self) -> &ListKey {
+        &self.standing.target.list_key
     }
 
     /// Discovery lacks CRDs for a moment after a server starts, so objects go only on the word of their own list.
     fn must_stay(&self, targets: &[Target]) -> bool {
         let is_replaced =
-            targets.iter().any(|target| target.served.is_some() && is_same_resource(target, self.shelf()));
+            targets.iter().any(|target| target.served.is_some() && is_same_resource(target, self.list_key()));
         self.standing.version.is_some() && !self.is_missing && !is_replaced
     }
 }
@@ -72,7 +72,7 @@ impl Roster {
     }
 
     pub fn had_objects_in(&self, namespace: &str) -> bool {
-        self.members.iter().any(|member| member.had_objects && member.standing.target.shelf.namespace == namespace)
+        self.members.iter().any(|member| member.had_objects && member.standing.target.list_key.namespace == namespace)
     }
 
     pub fn is_settled(&self) -> bool {
@@ -89,13 +89,14 @@ impl Roster {
     pub fn arrange(&mut self, plan: &Plan, catalog: &Catalog, feed: &mpsc::Sender<(u64, News)>) -> Vec<Event> {
         let (targets, mut events) = (plan.targets(catalog), Vec::new());
         self.members.retain(|member| {
-            let stays = targets.iter().any(|target| target.shelf == *member.shelf()) || member.must_stay(&targets);
-            events.extend((!stays).then(|| Event::Dropped(member.shelf().clone())));
+            let stays =
+                targets.iter().any(|target| target.list_key == *member.list_key()) || member.must_stay(&targets);
+            events.extend((!stays).then(|| Event::ListRemoved(member.list_key().clone())));
             stays
         });
         for target in targets {
-            let is_read = self.members.iter().any(|member| is_same_resource(&target, member.shelf()));
-            match self.members.iter_mut().find(|member| *member.shelf() == target.shelf) {
+            let is_read = self.members.iter().any(|member| is_same_resource(&target, member.list_key()));
+            match self.members.iter_mut().find(|member| *member.list_key() == target.list_key) {
                 // A group that is broken now is still read where it last was.
                 _ if is_read && target.served.is_none() => {}
                 Some(member) if member.standing.target == target => {}
@@ -103,9 +104,9 @@ impl Roster {
                     (member.standing.target, member.standing.phase, member.reader) = (target, Phase::Listing, None);
                 }
                 None => {
-                    events.push(Event::Listing(target.shelf.clone()));
+                    events.push(Event::ListStarted(target.list_key.clone()));
                     let is_narrowed =
-                        plan.narrowed.contains(&Shelf { namespace: Text::default(), ..target.shelf.clone() });
+                        plan.narrowed.contains(&ListKey { namespace: Text::default(), ..target.list_key.clone() });
                     let standing = Standing { target, phase: Phase::Listing, version: None, is_narrowed };
                     self.members.push(Member { standing, is_missing: false, had_objects: false, reader: None });
                 }
@@ -113,7 +114,7 @@ impl Roster {
         }
         for member in self.members.iter_mut().filter(|member| member.reader.is_none()) {
             let Standing { target, version, .. } = member.standing.clone();
-            if target.served.is_none() && !matches!(target.shelf.kind.read, Read::Polled(_)) {
+            if target.served.is_none() && !matches!(target.list_key.kind.read, Read::Polled(_)) {
                 let why = format!("cannot list {}: the server says that its API is unavailable", target.title());
                 events.extend(member.enter(Phase::Hidden { why: why.into(), is_forbidden: false }));
                 continue;
@@ -130,6 +131,6 @@ impl Roster {
     }
 }
 
-fn is_same_resource(target: &Target, shelf: &Shelf) -> bool {
-    (target.shelf.kind, &target.shelf.resource) == (shelf.kind, &shelf.resource)
+fn is_same_resource(target: &Target, list_key: &ListKey) -> bool {
+    (target.list_key.kind, &target.list_key.resource) == (list_key.kind, &list_key.resource)
 }

@@ -52,7 +52,7 @@ impl fmt::Display for Action {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Report { cluster, verb, stage, message } = &self.report;
         write!(formatter, "{} {cluster}: {stage}", verb.as_str())?;
-        message.present().map_or(Ok(()), |message| write!(formatter, " ({message})"))
+        message.non_empty().map_or(Ok(()), |message| write!(formatter, " ({message})"))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Row, Rows};
 use crate::model::{Cluster, Time};
 
-/// `window` is an index into the cluster's `outlooks`, and `index` one into the list that the variant names.
+/// `window` is an index into the cluster's `window_forecasts`, and `index` one into the list that the variant names.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Occasion {
     Scheduled,
@@ -39,7 +39,7 @@ fn occasions(cluster: &Arc<Cluster>, now: Time) -> Vec<Due> {
     let dated = |at, occasion| Due { cluster: Arc::clone(cluster), at: Some(at), is_open: false, occasion };
     let mut occasions: Vec<_> = cluster.schedule.iter().map(|next| dated(next.at, Occasion::Scheduled)).collect();
     let Some(next) = &cluster.maintenance else { return occasions };
-    for (window, outlook) in cluster.outlooks(now).into_iter().enumerate() {
+    for (window, outlook) in cluster.window_forecasts(now).into_iter().enumerate() {
         let due = |occasion| Due { cluster: Arc::clone(cluster), at: outlook.at, is_open: outlook.is_open, occasion };
         match outlook.changes {
             None => occasions.push(due(Occasion::Unknown)),

@@ -162,7 +162,7 @@ pub fn is_loading(snapshot: &Snapshot) -> bool {
 /// Those in trouble first.
 pub fn sources(snapshot: &Snapshot) -> Vec<&Source> {
     let mut sources: Vec<_> = snapshot.sources.iter().collect();
-    sources.sort_by_key(|source| (source.is_whole(), source.state == SourceState::Syncing));
+    sources.sort_by_key(|source| (source.is_complete(), source.state == SourceState::Syncing));
     sources
 }
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use chrono::TimeDelta;
 
 use super::{Row, Rows};
-use crate::model::{Change, Entry, Snapshot, Text, Time, Tone, span};
+use crate::model::{Change, Entry, Snapshot, Text, Time, Tone, format_duration};
 use crate::ui::filter::Filter;
 use crate::ui::text::holds_words;
 
@@ -35,7 +35,8 @@ impl Story {
         if let Some(message) = message.as_ref().filter(|_| self.change.entry.is_milestone()) {
             return message.to_string();
         }
-        let within = if *at > self.began { format!(" within {}", span(*at - self.began)) } else { String::new() };
+        let within =
+            if *at > self.began { format!(" within {}", format_duration(*at - self.began)) } else { String::new() };
         let course = match self.earlier.len() {
             0 => status.to_string(),
             1 | 2 => {
@@ -45,7 +46,7 @@ impl Story {
             flips => format!("flapped {} times{within}, now {status}", flips + 1),
         };
         let reason = reason.iter().filter(|reason| reason.trim_start_matches("Not") != kind.as_str());
-        let why = message.iter().chain(reason).find_map(Text::present).map(|why| format!(": {why}"));
+        let why = message.iter().chain(reason).find_map(Text::non_empty).map(|why| format!(": {why}"));
         format!("{object} {kind} {course}{}", why.unwrap_or_default())
     }
 

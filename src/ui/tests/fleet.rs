@@ -187,12 +187,12 @@ pub fn preview(cluster: &Cluster, request: &Request) -> Result<Preview, PlanErro
         target: Target { object: cluster.object.clone(), generation: 7, ..Target::default() },
         patch: Patch::Merge(json!({"metadata": {"annotations": {"gardener.cloud/operation": verb}}})),
         fallback: None,
-        rests_on: Vec::new(),
+        preconditions: Vec::new(),
         changes_nothing: false,
         summary: format!("Ask for {verb} now").into(),
         effects: vec!["The controller starts a new run within a minute.".into()],
         warnings: cluster.why().map(|why| format!("Mend this first: {}", why.message).into()).into_iter().collect(),
-        patience: TimeDelta::minutes(2),
+        pickup_timeout: TimeDelta::minutes(2),
     };
     let (server, user) = ("https://garden.example".into(), "sre".into());
     Ok(Preview {

@@ -232,7 +232,7 @@ fn the_bell_rings_for_a_failure_that_later_changes_have_pushed_out_of_the_snapsh
     screen.change_fleet(|all| {
         all.insert(Arc::new(failed));
         let noise = Change::of_source(&"eu".into(), Entry::default());
-        all.recent = std::iter::repeat_n(noise, Snapshot::MOST_RECENT.into()).collect();
+        all.recent = std::iter::repeat_n(noise, Snapshot::MAX_RECENT.into()).collect();
     });
     assert!(
         matches!(&screen.effects[..], [Effect::Alert(text)] if text.contains("api failed")),

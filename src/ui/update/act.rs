@@ -78,11 +78,11 @@ fn abandoned_run(app: &App) -> Result<RunRecord, String> {
 /// Previews the rest of the run that the header names, with the pace, soak and reason that it had.
 pub fn continue_run(app: &mut App) -> Result<Option<Effect>, String> {
     let run = abandoned_run(app)?;
-    let (clusters, missing) = run.rest_in(&app.latest);
+    let (clusters, missing) = run.unsent_in(&app.latest);
     if clusters.is_empty() {
         return Err(format!("The rest of the run is {}", missing.unwrap_or_default()));
     }
-    let mut lead = run.continuation_lead(&app.latest);
+    let mut lead = run.continuation_intro(&app.latest);
     let others = app.records.runs.iter().filter(|other| other.id != run.id);
     lead.extend(overlaps(others, &clusters, app.clock));
     let effect = preview(app, clusters, run.request.clone());

@@ -98,7 +98,7 @@ pub fn reconnect(app: &mut App) -> Option<Effect> {
         app.tell(Tone::Unknown, "There is no connection to try again");
         return None;
     }
-    let troubled = app.latest.sources.iter().filter(|source| !source.is_whole());
+    let troubled = app.latest.sources.iter().filter(|source| !source.is_complete());
     let names: Vec<_> = troubled.map(|source| source.name.clone()).collect();
     if names.is_empty() {
         app.tell(Tone::Good, "Every source is live: changes appear as they happen");

@@ -4,7 +4,7 @@ use crossterm::event::KeyCode;
 use tui_input::Input;
 
 use super::{act, cluster, data, lists, obey};
-use crate::model::{Text, Time, Tone, parse_span};
+use crate::model::{Text, Time, Tone, parse_duration};
 use crate::ui::cursor::Motion;
 use crate::ui::keys::{Command, bindings};
 use crate::ui::overlay::{self, Overlay, Prompt, Purpose};
@@ -97,7 +97,7 @@ fn run(app: &mut App, line: &str) -> Result<Vec<Effect>, String> {
             app.arrangement.columns = keys.split([',', ' ']).filter(|key| !key.is_empty()).map(Text::new).collect();
         }
         ("at", time) => {
-            let to = time.parse::<Time>().or_else(|_| parse_span(time).map(|ago| app.clock - ago))?;
+            let to = time.parse::<Time>().or_else(|_| parse_duration(time).map(|ago| app.clock - ago))?;
             return Ok(data::travel(app, to).into_iter().collect());
         }
         (name, "") => return Ok(obey(app, named(name)?)),

@@ -8,8 +8,10 @@ use ratatui::text::{Line, Span};
 
 use super::canvas::{ink, plain, size, width};
 use super::table::{ALWAYS, Cells};
-use crate::model::wording::{Journey, Progress, count};
-use crate::model::{Activity, Attention, Cluster, ClusterId, Pool, Source, SourceState, Text, Time, Tone, span};
+use crate::model::wording::{Progress, VersionRange, count};
+use crate::model::{
+    Activity, Attention, Cluster, ClusterId, Pool, Source, SourceState, Text, Time, Tone, format_duration,
+};
 use crate::ui::rows::{Row, Story};
 use crate::ui::text;
 use crate::ui::{App, Theme};
@@ -98,7 +100,7 @@ pub fn listed_name(app: &App, id: &ClusterId, limit: usize) -> Line<'static> {
 }
 
 pub fn versions(cluster: &Cluster, arrow: &str, theme: &Theme) -> Line<'static> {
-    let Journey { from, to } = cluster.versions();
+    let VersionRange { from, to } = cluster.versions();
     from.map(|from| ink(format!("{from}{arrow}"), theme.muted)).into_iter().chain([plain(to)]).collect()
 }
 
@@ -157,7 +159,7 @@ pub fn pool_name<'a>(cluster: &Cluster, pool: &'a Pool) -> &'a str {
 pub fn pool_why(cluster: &Cluster, pool: &Pool, is_narrow: bool, theme: &Theme) -> Line<'static> {
     let why = match (pool.why(), pool.complete) {
         (Some(reason), _) => {
-            ink(reason.cause.present().filter(|_| is_narrow).unwrap_or(&reason.message), theme.level(reason.level))
+            ink(reason.cause.non_empty().filter(|_| is_narrow).unwrap_or(&reason.message), theme.level(reason.level))
         }
         (None, Some(true)) => ink(cluster.pool_status(pool), theme.muted),
         (None, Some(false)) => plain(cluster.pool_status(pool)),
@@ -195,8 +197,7 @@ pub fn activity(activity: Activity, theme: &Theme) -> (char, &'static str, Style
 pub fn machines(cluster: &Cluster, pool: &Pool, limit: usize, theme: &Theme) -> Line<'static> {
     let mut counts = [0_usize; ACTIVITIES.len()];
     if pool.machines.is_empty() {
-        let (done, total) =
-            (pool.updated.filter(|_| !cluster.has_yet_to_begin()).unwrap_or(0), pool.total.unwrap_or(0));
+        let (done, total) = (pool.updated.filter(|_| !cluster.is_not_started()).unwrap_or(0), pool.total.unwrap_or(0));
         let rest = if pool.updated.is_some() { Activity::Waiting } else { Activity::Unknown };
         counts[Activity::Done as usize] = done.min(total) as usize;
         counts[rest as usize] = total.saturating_sub(done) as usize;
@@ -219,8 +220,10 @@ pub fn source_state(source: &Source, now: Time, theme: &Theme) -> Span<'static> 
         SourceState::Syncing => theme.busy,
         SourceState::Stale | SourceState::Forbidden | SourceState::Unreachable => theme.bad.bold(),
     };
-    let age =
-        source.since.filter(|_| source.state == SourceState::Stale).map(|since| format!(" {}", span(now - since)));
+    let age = source
+        .since
+        .filter(|_| source.state == SourceState::Stale)
+        .map(|since| format!(" {}", format_duration(now - since)));
     ink(format!("{}{}{}", source.state.as_str(), age.unwrap_or_default(), source.caveats()), style)
 }
 

@@ -7,7 +7,7 @@ use ratatui::text::Line;
 use super::canvas::{Canvas, hanging, ink, plain, size, width};
 use super::footer;
 use crate::model::wording::count;
-use crate::model::{Cluster, Outline};
+use crate::model::{Cluster, PreviewText};
 use crate::ui::Theme;
 use crate::ui::dialog::{Dialog, Shown};
 use crate::ui::text::{clean_line, wrap};
@@ -43,7 +43,7 @@ impl Page<'_> {
             errors.map(|(item, error)| format!("{}: {error}", name(&item.cluster))).collect()
         };
         let (skipped, refused, previews) = (left_out(true), left_out(false), dialog.previews().collect::<Vec<_>>());
-        let (outline, theme) = (Outline::of(&previews), self.theme);
+        let (outline, theme) = (PreviewText::of(&previews), self.theme);
         let headline = match (&previews[..], refused.len()) {
             ([only], _) if !dialog.is_bulk() => only.plan.summary.to_string(),
             (all, 0) => format!("{} to do, {} skipped", all.len(), skipped.len()),
@@ -103,7 +103,7 @@ fn settings(dialog: &Dialog, theme: &Theme, limit: usize) -> Line<'static> {
         return line;
     }
     let options = dialog.options();
-    let (soak, reason) = (options.soak_span(), options.reason.map(|reason| reason.to_string()));
+    let (soak, reason) = (options.soak_text(), options.reason.map(|reason| reason.to_string()));
     let soak = (dialog.is_bulk() || soak.is_some()).then_some(("ctrl-t", "soak", soak));
     for (key, label, value) in soak.into_iter().chain([("ctrl-r", "reason", reason)]) {
         let value = value.map_or_else(|| ink("none", theme.muted), plain);

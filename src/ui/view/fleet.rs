@@ -8,8 +8,10 @@ use super::canvas::{Canvas, hanging, ink, plain, size};
 use super::cells::{MAX_MACHINE_NAME, MAX_SOURCE, Names};
 use super::table::{self, ALWAYS, Cells, Heading, heading};
 use super::{cells, tabbed};
-use crate::model::wording::{clock, count, eta, relative, thousands};
-use crate::model::{Activity, Change, Cluster, Entry, Level, Machine, Pool, Source, Stage, State, Text, span};
+use crate::model::wording::{count, eta, format_time, relative, thousands};
+use crate::model::{
+    Activity, Change, Cluster, Entry, Level, Machine, Pool, Source, Stage, State, Text, format_duration,
+};
 use crate::ui::App;
 use crate::ui::keys::Command;
 use crate::ui::rows::{Column, Row, Sort, Story, is_routine, stories};
@@ -137,7 +139,7 @@ fn why(app: &App, cluster: &Cluster, is_narrow: bool) -> Line<'static> {
     line.extend(app.paused_by(cluster).map(|pause| ink(format!("{pause}  "), theme.warning)));
     let is_said =
         |aside: &&Text| !is_narrow && cluster.why().is_some_and(|why| why.message.starts_with(aside.as_str()));
-    let aside = cluster.aside.as_ref().filter(|aside| cluster.state == State::Unknown && !is_said(aside));
+    let aside = cluster.routine_status.as_ref().filter(|aside| cluster.state == State::Unknown && !is_said(aside));
     line.extend(aside.map(|aside| ink(format!("{aside}  "), theme.muted)));
     match (cluster.why(), &cluster.schedule) {
         (Some(why), _) => {
@@ -146,7 +148,7 @@ fn why(app: &App, cluster: &Cluster, is_narrow: bool) -> Line<'static> {
                 Level::Info => theme.muted,
                 level => theme.level(level),
             };
-            line.push_span(ink(why.cause.present().filter(|_| is_narrow).unwrap_or(&why.message), style));
+            line.push_span(ink(why.cause.non_empty().filter(|_| is_narrow).unwrap_or(&why.message), style));
         }
         (None, Some(schedule)) => line.push_span(ink(format!("scheduled {}", relative(schedule.at, now)), theme.muted)),
         (None, None) => {}
@@ -205,7 +207,8 @@ fn moving(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
         Cells::Columns(vec![
             ink(format!("{symbol} {word}"), style).into(),
             plain(tail(&machine.name, MAX_MACHINE_NAME)).into(),
-            cells::muted(machine.since.map(|since| span(now - since)).unwrap_or_default(), theme).right_aligned(),
+            cells::muted(machine.since.map(|since| format_duration(now - since)).unwrap_or_default(), theme)
+                .right_aligned(),
             cells::muted(machine.message.as_deref().unwrap_or_default(), theme),
         ])
     };
@@ -241,7 +244,11 @@ fn latest(canvas: &mut Canvas, area: Rect) {
             }
             id => plain(id.as_ref().map_or(&story.change.source, |id| &id.name)).into(),
         };
-        Cells::Columns(vec![cells::muted(clock(story.change.entry.at, now), theme), name, cells::story(story, theme)])
+        Cells::Columns(vec![
+            cells::muted(format_time(story.change.entry.at, now), theme),
+            name,
+            cells::story(story, theme),
+        ])
     };
     let mut rows: Vec<_> = latest.iter().map(row).collect();
     if rows.is_empty() {

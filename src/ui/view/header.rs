@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 
 use super::canvas::{flow, ink, plain, width};
 use super::cells;
-use crate::model::wording::{clock, count, eta, relative, thousands};
+use crate::model::wording::{count, eta, format_time, relative, thousands};
 use crate::model::{Attention, Source, State};
 use crate::ui::keys::Command;
 use crate::ui::rows::{self, Tab};
@@ -55,7 +55,7 @@ fn title(app: &App, limit: usize) -> Line<'static> {
     let right = match app.origin() {
         Origin::Files | Origin::Past => vec![ink(format!("as of {}", app.now()), theme.warning)],
         _ => {
-            let time = ink(format!("{} UTC", clock(app.now(), app.now())), theme.muted);
+            let time = ink(format!("{} UTC", format_time(app.now(), app.now())), theme.muted);
             is_read_only.then(|| ink("read-only  ", theme.warning)).into_iter().chain([time]).collect()
         }
     };
@@ -77,7 +77,7 @@ fn title(app: &App, limit: usize) -> Line<'static> {
         let reserve = if rest.len() > 1 { "  +999 not live".len() } else { 0 };
         let all_fit = || rest.len() < 8 && chips().skip(index).map(|chip| width(&chip)).sum::<usize>() <= room;
         if index > 0 && width(&chip) + reserve > room && !all_fit() {
-            left.push_span(match rest.iter().filter(|source| !source.is_whole()).count() {
+            left.push_span(match rest.iter().filter(|source| !source.is_complete()).count() {
                 0 => ink(format!("  +{} {}", rest.len(), rest[0].state.as_str()), theme.muted),
                 troubled => ink(format!("  +{troubled} not live"), theme.bad),
             });
@@ -96,7 +96,7 @@ fn chip(app: &App, source: &Source) -> Line<'static> {
 
 /// Why the first source that is not whole is so. The sources' own view has the rest.
 fn trouble(app: &App) -> Option<Line<'static>> {
-    let mut troubled = app.snapshot().sources.iter().filter(|source| !source.is_whole() && app.tab != Tab::Sources);
+    let mut troubled = app.snapshot().sources.iter().filter(|source| !source.is_complete() && app.tab != Tab::Sources);
     let (name, why) = troubled.find_map(|source| Some((&source.name, source.message.as_ref()?)))?;
     Some(ink(format!("△ {}: {why}", tail(name, MAX_SOURCE_NAME)), app.options.theme.warning).into())
 }
@@ -135,7 +135,7 @@ fn past(app: &App) -> Option<Line<'static>> {
     let [back, on, now] =
         [Command::Travel(-5), Command::Travel(5), Command::Present].map(|command| app.options.keymap.hint(command));
     let note = match app.seeking {
-        Some((_, time)) => format!(" reading the history at {}…", clock(time, app.clock)),
+        Some((_, time)) => format!(" reading the history at {}…", format_time(time, app.clock)),
         None if app.origin() == Origin::Past => {
             format!(" {}; actions are off.  {back} earlier  {on} later  {now} return", relative(app.now(), app.clock))
         }
@@ -190,7 +190,7 @@ fn outlook(app: &App, limit: usize) -> Option<Line<'static>> {
             format!("{share} {}end by ", if limit > 110 { "upgrades should " } else { "" }),
             theme.muted,
         ));
-        end.push_span(ink(format!("{} ({})", clock((*last).max(now), now), eta(*last, now)), theme.busy));
+        end.push_span(ink(format!("{} ({})", format_time((*last).max(now), now), eta(*last, now)), theme.busy));
     }
     let mut causes: Vec<_> = totals.causes.iter().collect();
     causes.sort_by_key(|(_, clusters)| Reverse(**clusters));

@@ -8,8 +8,8 @@ use super::canvas::{Canvas, ink, plain};
 use super::cells::{MAX_SOURCE, Names};
 use super::table::{self, ALWAYS, Cells, heading};
 use super::{cells, tabbed};
-use crate::model::wording::{clock, or_unknown, relative, thousands};
-use crate::model::{SourceState, Text, Time, span};
+use crate::model::wording::{format_time, or_unknown, relative, thousands};
+use crate::model::{SourceState, Text, Time, format_duration};
 use crate::ui::Theme;
 use crate::ui::rows::{Due, Occasion, Row};
 use crate::ui::text::tail;
@@ -26,7 +26,7 @@ pub fn timeline(canvas: &mut Canvas, area: Rect) {
     let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
     let inner = tabbed(canvas, area, "No change seen yet.");
     if let Some(oldest) = app.snapshot().recent.front().filter(|_| app.filter.is_empty() && app.search.is_empty()) {
-        let reach = format!("back to {}; `fleetwatch history` has more", clock(oldest.entry.at, now));
+        let reach = format!("back to {}; `fleetwatch history` has more", format_time(oldest.entry.at, now));
         canvas.lower_edge(Rect { width: area.width.saturating_sub(16), ..area }, cells::muted(reach, theme));
     }
     let names = Names::in_view(app, inner);
@@ -42,8 +42,8 @@ pub fn timeline(canvas: &mut Canvas, area: Rect) {
         let (at, source) = (story.change.entry.at, &story.change.source);
         let of_source = || ink(format!("source {source}"), theme.accent).into();
         Some(Cells::Columns(vec![
-            cells::muted(clock(at, now), theme),
-            cells::muted(span(now - at), theme).right_aligned(),
+            cells::muted(format_time(at, now), theme),
+            cells::muted(format_duration(now - at), theme).right_aligned(),
             cells::source(source, MAX_SOURCE, theme),
             story.change.cluster.as_ref().map_or_else(of_source, |id| cells::listed_name(app, id, names.limit)),
             cells::story(story, theme),
@@ -71,7 +71,7 @@ pub fn maintenance(canvas: &mut Canvas, area: Rect) {
             plain(when).into(),
             due.at
                 .filter(|_| !due.is_open)
-                .map(|at| cells::muted(clock(at, now), theme).right_aligned())
+                .map(|at| cells::muted(format_time(at, now), theme).right_aligned())
                 .unwrap_or_default(),
             cells::source(&due.cluster.id.source, MAX_SOURCE, theme),
             cells::listed_name(app, &due.cluster.id, names.limit),
@@ -83,19 +83,19 @@ pub fn maintenance(canvas: &mut Canvas, area: Rect) {
 
 fn occasion(due: &Due, now: Time, theme: &Theme) -> Option<(Span<'static>, Line<'static>)> {
     let next = due.cluster.maintenance.as_ref();
-    let outlooks = due.cluster.outlooks(now);
+    let window_forecasts = due.cluster.window_forecasts(now);
     let owner = |pool: &Option<Text>| pool.as_ref().map(|pool| format!("{pool}: ")).unwrap_or_default();
     Some(match due.occasion {
         Occasion::Scheduled => (ink("○ scheduled", theme.accent), plain(due.cluster.schedule.as_ref()?).into()),
         Occasion::Change { window, index } => {
-            let change = outlooks.get(window)?.changes?.get(index)?;
+            let change = window_forecasts.get(window)?.changes?.get(index)?;
             let kind =
                 if change.is_forced() { ink("▲ forced", theme.stalled) } else { ink("▲ update", theme.busy) };
             let what = plain(format!("{}{} {} → {}", owner(&change.pool), change.what, change.from, change.to));
             (kind, vec![what, ink(format!("  {}", change.reason), theme.muted)].into())
         }
         Occasion::Error { window, index } => {
-            let error = outlooks.get(window)?.refusals().get(index)?;
+            let error = window_forecasts.get(window)?.refusals().get(index)?;
             (ink("✕ refused", theme.bad), ink(format!("{}{}", owner(&error.pool), error.message), theme.bad).into())
         }
         Occasion::Expiry(index) => {
@@ -117,7 +117,9 @@ fn occasion(due: &Due, now: Time, theme: &Theme) -> Option<(Span<'static>, Line<
             }
         }
         Occasion::Nothing => (ink("· window", theme.muted), cells::muted("no version changes", theme)),
-        Occasion::Unknown => (ink("? window", theme.unknown), cells::muted(outlooks.first()?.doubt()?, theme)),
+        Occasion::Unknown => {
+            (ink("? window", theme.unknown), cells::muted(window_forecasts.first()?.why_unknown()?, theme))
+        }
     })
 }
 
@@ -180,14 +182,15 @@ pub fn sources(canvas: &mut Canvas, area: Rect) {
         Some(Cells::Columns(vec![
             plain(tail(&source.name, quarter(inner))).into(),
             cells::source_state(source, now, theme).into(),
-            cells::muted(source.since.map(|since| span(now - since)).unwrap_or_default(), theme).right_aligned(),
+            cells::muted(source.since.map(|since| format_duration(now - since)).unwrap_or_default(), theme)
+                .right_aligned(),
             cells::muted(if is_off { "off" } else { "on" }, theme),
             cells::optional(source.user.as_ref()),
             plain(platforms.join(" ")).into(),
             cells::muted(source.server.as_deref().unwrap_or_default(), theme),
             ink(
                 said.join("; "),
-                if source.is_whole() && source.warnings.is_empty() { theme.muted } else { theme.warning },
+                if source.is_complete() && source.warnings.is_empty() { theme.muted } else { theme.warning },
             )
             .into(),
         ]))
@@ -218,7 +221,7 @@ pub fn actions(canvas: &mut Canvas, area: Rect) {
         let Row::Action(action) = row else { return None };
         let report = &action.report;
         Some(Cells::Columns(vec![
-            cells::muted(clock(action.at, now), theme),
+            cells::muted(format_time(action.at, now), theme),
             plain(report.verb.as_str()).into(),
             cells::source(&report.cluster.source, MAX_SOURCE, theme),
             cells::listed_name(app, &report.cluster, names.limit),

@@ -37,7 +37,7 @@ pub fn tabbed(canvas: &mut Canvas, area: Rect, when_empty: &str) -> Rect {
     }
     canvas.caption(area, notes);
     // An empty list must not pass for good news while something cannot be read.
-    let unread = app.snapshot().sources.iter().find(|source| !source.is_whole());
+    let unread = app.snapshot().sources.iter().find(|source| !source.is_complete());
     let note = match unread {
         _ if app.tab == Tab::Actions => when_empty.into(),
         _ if is_loading(app.snapshot()) || app.snapshot().sources.is_empty() => "Reading the fleet…".into(),

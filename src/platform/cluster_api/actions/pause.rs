@@ -192,7 +192,7 @@ fn unpause(has_annotation: bool) -> Value {
 
 fn plan(request: &Request, target: Target, patch: Value, what: &str, mut effects: Vec<Text>) -> Plan {
     // A pause is urgent and can be undone, so it rests only on the field that it sets.
-    let rests_on = match request.verb {
+    let preconditions = match request.verb {
         Verb::Pause if patch["spec"].is_null() => pointer::list(&[], &[PAUSED]),
         Verb::Pause => pointer::list(&[SPEC_PAUSED], &[]),
         _ => pointer::list(&[SPEC_PAUSED, GENERATION, DELETION], &[PAUSED]),
@@ -203,11 +203,11 @@ fn plan(request: &Request, target: Target, patch: Value, what: &str, mut effects
         target,
         patch: Patch::Merge(patch),
         fallback: None,
-        rests_on,
+        preconditions,
         changes_nothing: false,
         summary: format!("{} {what}", if request.verb == Verb::Pause { "Pause" } else { "Resume" }).into(),
         effects,
         warnings: Vec::new(),
-        patience: TimeDelta::minutes(2),
+        pickup_timeout: TimeDelta::minutes(2),
     }
 }

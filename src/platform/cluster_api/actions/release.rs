@@ -70,12 +70,12 @@ pub fn plan(survey: &Survey, pool: &Pool, request: &Request) -> Result<Plan, Ref
         target: survey.cluster.target(),
         patch: Patch::Json(place.list.places().take(place.index + 1).flat_map(|at| removals(&at, &place)).collect()),
         fallback: None,
-        rests_on: pointer::list(&[GENERATION, DELETION], &[PAUSED, STEP]),
+        preconditions: pointer::list(&[GENERATION, DELETION], &[PAUSED, STEP]),
         changes_nothing: false,
         summary: format!("Release pool {name} to {next}").into(),
         effects,
         warnings,
-        patience: if may_queue { TimeDelta::days(1) } else { TimeDelta::minutes(5) },
+        pickup_timeout: if may_queue { TimeDelta::days(1) } else { TimeDelta::minutes(5) },
     })
 }
 

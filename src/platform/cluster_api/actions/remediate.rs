@@ -58,12 +58,12 @@ pub fn plan(survey: &Survey, objects: &Objects, name: &Text, now: &Now) -> Resul
         target: machine.object.target(),
         patch: Patch::Merge(json!({"metadata": {"annotations": {REMEDIATE: ""}}})),
         fallback: None,
-        rests_on: pointer::list(&[DELETION, "/status/phase"], &[REMEDIATE, SKIP, PAUSED]),
+        preconditions: pointer::list(&[DELETION, "/status/phase"], &[REMEDIATE, SKIP, PAUSED]),
         changes_nothing: false,
         summary: format!("Remediate Machine {name} of pool {}", pool.name).into(),
         effects,
         warnings,
-        patience: TimeDelta::minutes(5),
+        pickup_timeout: TimeDelta::minutes(5),
     })
 }
 

@@ -45,12 +45,12 @@ pub fn plan(survey: &Survey, pool: &Pool, request: &Request, at: Time) -> Result
         target,
         patch,
         fallback,
-        rests_on: pointer::list(&[GENERATION, DELETION], &[PAUSED]),
+        preconditions: pointer::list(&[GENERATION, DELETION], &[PAUSED]),
         changes_nothing: false,
         summary: format!("Roll pool {}", pool.name).into(),
         effects,
         warnings,
-        patience: TimeDelta::minutes(5),
+        pickup_timeout: TimeDelta::minutes(5),
     })
 }
 

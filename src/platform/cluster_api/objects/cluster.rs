@@ -6,7 +6,7 @@ use super::status::RawStatus;
 use super::{Health, PAUSED, Reference, Rollout, identity};
 use crate::model::{self, Condition, Labels, PlatformName, Text, Time};
 use crate::platform::cluster_api::kinds::CONTROL_PLANES;
-use crate::store::{Key, Meta, Resource, Wanted};
+use crate::store::{Key, Meta, Resource, ResourceRef};
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -145,7 +145,7 @@ impl ClusterObject {
         let Meta { name, namespace, labels, .. } = &self.metadata;
         model::Cluster {
             id: model::ClusterId {
-                namespace: namespace.present().cloned(),
+                namespace: namespace.non_empty().cloned(),
                 name: name.clone(),
                 platform,
                 ..model::ClusterId::default()
@@ -153,7 +153,7 @@ impl ClusterObject {
             paused: self.is_paused(),
             conditions: self.status.health.shown.clone(),
             timeline: model::Timeline {
-                trails: vec![self.trail(&self.status.health.shown)],
+                objects: vec![self.object_conditions(&self.status.health.shown)],
                 ..model::Timeline::default()
             },
             labels: labels.clone(),
@@ -175,12 +175,12 @@ impl Resource for ClusterObject {
         &self.status.health.shown
     }
 
-    fn wants(&self) -> Option<Wanted> {
+    fn references(&self) -> Option<ResourceRef> {
         let reference = self.control_plane_ref().filter(|reference| !reference.kind.is_empty())?;
-        Some(Wanted { kind: &CONTROL_PLANES, group: reference.group().into(), name: reference.kind.clone() })
+        Some(ResourceRef { kind: &CONTROL_PLANES, group: reference.group().into(), name: reference.kind.clone() })
     }
 
-    fn remember(&mut self, older: &Self, now: Time) {
+    fn carry_over(&mut self, older: &Self, now: Time) {
         let seen = if older.topology_error().is_some() { older.topology_error_seen } else { Some(now) };
         self.topology_error_seen = self.topology_error().and(seen);
         let is_unavailable = self.status.health.get("Available").is_some_and(|available| !available.is_true());

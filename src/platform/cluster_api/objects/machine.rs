@@ -147,7 +147,7 @@ impl Resource for MachineObject {
         &self.status.health.shown
     }
 
-    fn remember(&mut self, older: &Self, _: Time) {
+    fn carry_over(&mut self, older: &Self, _: Time) {
         let joined = older.joined();
         self.first_joined = joined.filter(|_| older.first_joined.is_some() || joined != self.joined());
     }

@@ -35,7 +35,7 @@ pub struct Reference {
 
 impl Reference {
     pub fn group(&self) -> &str {
-        self.api_group.present().map_or_else(|| group_of(&self.api_version), Text::as_str)
+        self.api_group.non_empty().map_or_else(|| group_of(&self.api_version), Text::as_str)
     }
 }
 
@@ -67,7 +67,7 @@ pub fn cluster_key(namespace: &str, cluster: &str) -> String {
 
 /// The label stands in where an object is so damaged that its spec is lost.
 fn cluster_of<'a>(meta: &'a Meta, cluster_name: &'a Text) -> Option<&'a Text> {
-    cluster_name.present().or_else(|| meta.labels.get(CLUSTER_NAME))
+    cluster_name.non_empty().or_else(|| meta.labels.get(CLUSTER_NAME))
 }
 
 fn filed_under(meta: &Meta, cluster: &Text) -> Key {

@@ -231,7 +231,7 @@ impl PoolObject {
     /// The status describes an earlier spec.
     pub fn is_stale(&self) -> bool {
         let images =
-            self.status.desired.as_ref().and_then(|it| it.image.present()).zip(self.spec.release_image.present());
+            self.status.desired.as_ref().and_then(|it| it.image.non_empty()).zip(self.spec.release_image.non_empty());
         match self.status.observed_generation {
             _ if images.is_some_and(|(seen, asked)| seen != asked) => true,
             Some(observed) => observed < self.metadata.generation,

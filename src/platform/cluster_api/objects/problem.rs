@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::model::{Condition, Finding, Text, Time};
+use crate::model::{Condition, ConditionValue, Text, Time};
 
 /// Endings of the types that are true while Machines or a hosted control plane are moved to a new spec.
 const ROLLOUT_WHEN_TRUE: &[&str] = &["RollingOut", "Updating", "Upgrading", "VersionProgressing"];
@@ -66,7 +66,7 @@ pub struct RawCondition {
 impl From<RawCondition> for Condition {
     fn from(raw: RawCondition) -> Self {
         let RawCondition { kind, status, reason, message, .. } = raw;
-        Finding { kind, status, reason, message }.since(raw.last_transition_time.or(raw.last_update_time))
+        ConditionValue { kind, status, reason, message }.since(raw.last_transition_time.or(raw.last_update_time))
     }
 }
 

@@ -157,10 +157,11 @@ impl From<RawStatus> for Health {
     fn from(raw: RawStatus) -> Self {
         let old = raw.deprecated.v1beta1;
         let places = [(&raw.failure_reason, &raw.failure_message), (&old.failure_reason, &old.failure_message)];
-        let failure = places.into_iter().find_map(|(reason, message)| match (reason.present(), message.present()) {
-            (Some(reason), Some(message)) => Some(format!("{message} ({reason})").into()),
-            (reason, message) => reason.or(message).cloned(),
-        });
+        let failure =
+            places.into_iter().find_map(|(reason, message)| match (reason.non_empty(), message.non_empty()) {
+                (Some(reason), Some(message)) => Some(format!("{message} ({reason})").into()),
+                (reason, message) => reason.or(message).cloned(),
+            });
         let lists = [raw.v1beta2.map(|new| new.conditions).unwrap_or_default(), raw.conditions, old.conditions];
         let (mut all, mut shown, mut problems) = (Vec::<Condition>::new(), 0, Vec::new());
         for list in lists {

@@ -262,8 +262,8 @@ fn a_failure_is_not_final_once_each_failed_machine_is_marked() {
 
 #[test]
 fn a_pause_rests_only_on_its_own_field() {
-    let rests_on = |target| rolling().plan(Verb::Pause, target).unwrap().rests_on;
-    assert_eq!(rests_on(None), ["/spec/paused"]);
-    assert_eq!(rests_on(Some("md")), ["/spec/paused"]);
-    assert_eq!(rests_on(Some("cp")), ["/metadata/annotations/cluster.x-k8s.io~1paused"]);
+    let preconditions = |target| rolling().plan(Verb::Pause, target).unwrap().preconditions;
+    assert_eq!(preconditions(None), ["/spec/paused"]);
+    assert_eq!(preconditions(Some("md")), ["/spec/paused"]);
+    assert_eq!(preconditions(Some("cp")), ["/metadata/annotations/cluster.x-k8s.io~1paused"]);
 }

@@ -6,7 +6,7 @@ use crate::model::{Cluster, Plan, Pool, Preview, Reason, Refusal, Request, Stage
 use crate::platform::testing::{self, minutes_ago, now};
 use crate::platform::{self, Written};
 use crate::source::apply_patch;
-use crate::store::{Event, Kind, Shelf, SourceId, Store};
+use crate::store::{Event, Kind, ListKey, SourceId, Store};
 
 pub const V1BETA1: &str = "cluster.x-k8s.io/v1beta1";
 /// The age of all that a test does not date, in minutes.
@@ -224,7 +224,11 @@ impl Lab {
     pub fn store(&self) -> Store {
         let mut store = testing::load(&self.objects);
         for kind in &self.hidden {
-            store.apply(SourceId(0), Event::Hidden(Shelf::new(kind, kind.group, kind.name), "forbidden".into()), now());
+            store.apply(
+                SourceId(0),
+                Event::ListFailed(ListKey::new(kind, kind.group, kind.name), "forbidden".into()),
+                now(),
+            );
         }
         store
     }

@@ -9,7 +9,7 @@ use crate::platform::testing::{self, minutes_ago, now};
 use crate::platform::{self, decode};
 use crate::store::{Event, Objects, SourceId};
 
-fn decoded(object: &Value) -> (crate::store::Shelf, crate::store::Object) {
+fn decoded(object: &Value) -> (crate::store::ListKey, crate::store::Object) {
     let text = |field: &str| object[field].as_str().unwrap();
     decode(text("apiVersion"), text("kind"), object.to_string().as_bytes()).remove(0)
 }
@@ -39,7 +39,7 @@ fn a_heartbeat_dirties_no_cluster() {
     let root = store.root(id).unwrap();
     let objects = Objects::new(&store, root);
     platform::assess(&root.object, &objects, &Now::new(now())).unwrap();
-    store.subscribe(id, objects.into_reads());
+    store.subscribe(id, objects.into_dependencies());
 
     let beaten = steady().with("w-1", &json!({"metadata": {"resourceVersion": "9"}, "status": {"lastUpdated": now()}}));
     testing::put(&mut store, 0, beaten.get("w-1").unwrap(), now());
@@ -52,8 +52,8 @@ fn a_heartbeat_dirties_no_cluster() {
 fn a_damaged_object_casts_doubt_on_its_cluster() {
     for name in ["tea", "cp", "md", "set", "w-1"] {
         let mut store = steady().store();
-        let (shelf, object) = decoded(steady().status(name, &json!({"replicas": "many"})).get(name).unwrap());
-        store.apply(SourceId(0), Event::Put(shelf, object), now());
+        let (list_key, object) = decoded(steady().status(name, &json!({"replicas": "many"})).get(name).unwrap());
+        store.apply(SourceId(0), Event::Apply(list_key, object), now());
         let root = store.roots().next().unwrap();
         let objects = Objects::new(&store, root);
         platform::assess(&root.object, &objects, &Now::new(now())).unwrap();
@@ -69,7 +69,7 @@ fn a_cluster_asks_for_its_control_plane_in_either_style() {
         (steady(), "controlplane.cluster.x-k8s.io", "KubeadmControlPlane"),
         (steady().spec("tea", &old_style), "rke.cattle.io", "RKEControlPlane"),
     ] {
-        let wanted = decoded(lab.get("tea").unwrap()).1.wants().unwrap();
+        let wanted = decoded(lab.get("tea").unwrap()).1.references().unwrap();
         assert_eq!((wanted.group.as_str(), wanted.name.as_str()), (group, kind));
     }
 }
@@ -92,6 +92,6 @@ fn files_are_searched_for_any_providers_control_plane() {
         ("bootstrap.cluster.x-k8s.io", "KubeadmConfig", false),
         ("apps", "Deployment", false),
     ] {
-        assert_eq!((CONTROL_PLANES.stands_in)(group, kind), want, "{kind}");
+        assert_eq!((CONTROL_PLANES.could_decode)(group, kind), want, "{kind}");
     }
 }

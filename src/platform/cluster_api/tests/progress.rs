@@ -74,7 +74,7 @@ fn a_wait_that_somebody_chose_is_no_stall() {
         ("OnDelete, with a drain", on_delete().deleting("w-1", 50), StallClock::Progress),
         ("an extension's hook", hooked(), StallClock::Progress),
         ("a person's hook", hooked().with("tea", &by_person), StallClock::Never),
-        ("no machines to watch", hosted("v1.33.2", Some("1.32")), StallClock::Blind),
+        ("no machines to watch", hosted("v1.33.2", Some("1.32")), StallClock::NoMachines),
     ] {
         let cluster = lab.verdict();
         let is_held = cluster.pools.last().unwrap().held;
@@ -111,7 +111,7 @@ fn a_machine_says_what_it_does_and_since_when() {
 #[test]
 fn moments_tell_only_the_latest_of_the_running_rollout() {
     let told = |lab: Lab| {
-        let mut moments = lab.verdict().timeline.moments;
+        let mut moments = lab.verdict().timeline.reported;
         moments.sort();
         moments.iter().map(|Entry { object, status, .. }| format!("{object} {status}")).collect::<Vec<_>>()
     };

@@ -65,6 +65,6 @@ impl Needs<'_> {
 
 /// A constraint that cannot be read allows nothing.
 pub fn allows_kubelet(image: &Listed, kubelet: &str) -> bool {
-    let constraint = image.kubelet_version_constraint.present();
+    let constraint = image.kubelet_version_constraint.non_empty();
     constraint.is_none_or(|text| text.parse::<Constraint>().is_ok_and(|constraint| constraint.allows(kubelet)))
 }

@@ -3,7 +3,7 @@
 use super::fit::allows_kubelet;
 use super::{Planned, Planner, UPDATE_REJECTED, error};
 use crate::model::Version;
-use crate::platform::MOST_SKEW;
+use crate::platform::MAX_SKEW;
 use crate::platform::gardener::objects::{Class, Image};
 
 impl Planner<'_> {
@@ -41,7 +41,7 @@ impl Planner<'_> {
         let skew = skew.map_or(0, |(server, kubelet)| server.minor.saturating_sub(kubelet.minor));
         let is_pending = self.shoot.awaits_automatic_update(&pool.name) || self.shoot.awaits_manual_update(&pool.name);
 
-        if skew > MOST_SKEW {
+        if skew > MAX_SKEW {
             Some(format!("{kubernetes} would be {skew} minors behind the control plane's {control_plane}"))
         } else if new_image.and(listed).is_some_and(|listed| listed.class(self.now) == Class::Unavailable) {
             Some(format!("{name} {version} is not available yet"))

@@ -38,7 +38,7 @@ impl Event {
     pub fn entry(&self, object: &Text) -> Option<Entry> {
         let repeated = self.series.as_ref().and_then(|series| series.last_observed_time);
         let at = repeated.or(self.last_timestamp).or(self.first_observed).or(self.metadata.creation_timestamp)?;
-        let reason = self.reason.present().cloned();
+        let reason = self.reason.non_empty().cloned();
         Some(Entry { reason, ..Entry::new(at, object, "Event", &self.severity, &self.message) })
     }
 }

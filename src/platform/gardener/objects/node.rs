@@ -6,7 +6,7 @@ use super::{POOL_LABEL, Shoot, global, path};
 use crate::model::{Condition, Text};
 use crate::platform::gardener::kinds::SERVER_VERSION;
 use crate::platform::identity;
-use crate::store::{Key, Meta, Resource, Wanted};
+use crate::store::{Key, Meta, Resource, ResourceRef};
 
 /// The key of all of a source's objects of a kind. No file has this name.
 pub const WHOLE_SOURCE: &str = "/";
@@ -69,7 +69,7 @@ impl From<Vec<Condition>> for Health {
 
 impl Node {
     pub fn pool(&self) -> Option<&Text> {
-        self.metadata.labels.get(POOL_LABEL)?.present()
+        self.metadata.labels.get(POOL_LABEL)?.non_empty()
     }
 
     pub fn machine_name(&self) -> &str {
@@ -106,7 +106,7 @@ impl Resource for Node {
         }
         let names = self.technical_ids().chain([self.machine_name(), &self.spec.provider_id]);
         let mut keys = global(names.map(Text::new));
-        keys.extend([Key::Place, Key::Local(WHOLE_SOURCE.into())]);
+        keys.extend([Key::Path, Key::Local(WHOLE_SOURCE.into())]);
         keys
     }
 }
@@ -135,7 +135,7 @@ impl ShootInfo {
     /// One of the [`Shoot::names`]. Older ones lack the namespace.
     pub fn shoot_key(&self) -> Text {
         let InfoData { shoot_name, shoot_namespace, project_name, .. } = &self.data;
-        match shoot_namespace.present() {
+        match shoot_namespace.non_empty() {
             Some(namespace) => path(namespace, shoot_name),
             None => format!("shoot--{project_name}--{shoot_name}").into(),
         }
@@ -143,7 +143,7 @@ impl ShootInfo {
 
     pub fn names(&self, shoot: &Shoot) -> bool {
         self.data.shoot_name == shoot.metadata.name
-            && self.data.uid.present().is_none_or(|uid| *uid == shoot.metadata.uid)
+            && self.data.uid.non_empty().is_none_or(|uid| *uid == shoot.metadata.uid)
             && shoot.names().contains(&self.shoot_key())
     }
 }
@@ -155,11 +155,11 @@ impl Resource for ShootInfo {
         if self.metadata.name != "shoot-info" || self.metadata.namespace != "kube-system" {
             return Vec::new();
         }
-        vec![Key::Global(self.shoot_key()), Key::Place, Key::Local(WHOLE_SOURCE.into())]
+        vec![Key::Global(self.shoot_key()), Key::Path, Key::Local(WHOLE_SOURCE.into())]
     }
 
-    fn wants(&self) -> Option<Wanted> {
-        Some(Wanted { kind: &SERVER_VERSION, group: Text::default(), name: SERVER_VERSION.name.into() })
+    fn references(&self) -> Option<ResourceRef> {
+        Some(ResourceRef { kind: &SERVER_VERSION, group: Text::default(), name: SERVER_VERSION.name.into() })
     }
 }
 

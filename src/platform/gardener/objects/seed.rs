@@ -104,7 +104,7 @@ impl Described {
 
 impl MachineDeployment {
     pub fn labelled_pool(&self) -> Option<&Text> {
-        self.metadata.labels.get(POOL_LABEL).and_then(Text::present).or_else(|| self.spec.template.spec.pool())
+        self.metadata.labels.get(POOL_LABEL).and_then(Text::non_empty).or_else(|| self.spec.template.spec.pool())
     }
 
     pub fn is_frozen(&self) -> bool {
@@ -167,7 +167,7 @@ pub struct MachineSpec {
 
 impl MachineSpec {
     pub fn pool(&self) -> Option<&Text> {
-        self.node_template.metadata.labels.get(POOL_LABEL)?.present()
+        self.node_template.metadata.labels.get(POOL_LABEL)?.non_empty()
     }
 }
 

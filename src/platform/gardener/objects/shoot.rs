@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer};
 use super::spec::{Credentials, Spec, WorkerPool};
 use super::watched::Watched;
 use super::{Named, global, path};
-use crate::model::{Condition, Conditions, Finding, Text, Time};
+use crate::model::{Condition, ConditionValue, Conditions, Text, Time};
 use crate::platform::identity;
 use crate::store::{Key, Meta, Resource};
 
@@ -89,7 +89,7 @@ pub struct LastMaintenance {
 impl LastMaintenance {
     /// What went wrong, if it failed.
     pub fn failure(&self) -> Option<&Text> {
-        (self.state == "Failed").then(|| self.failure_reason.present().unwrap_or(&self.description))
+        (self.state == "Failed").then(|| self.failure_reason.non_empty().unwrap_or(&self.description))
     }
 }
 
@@ -135,7 +135,7 @@ fn with_story<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Status, D::E
     let mut status = Status::deserialize(deserializer)?;
     let (run, care) = (&status.last_operation, &status.last_maintenance);
     let made = [
-        condition("LastOperation", &run.state, run.kind.present(), &run.description, run.last_update_time),
+        condition("LastOperation", &run.state, run.kind.non_empty(), &run.description, run.last_update_time),
         condition("LastMaintenance", &care.state, None, &care.description, care.triggered_time),
     ];
     let made = made.into_iter().filter(|condition| !condition.status.is_empty());
@@ -145,8 +145,8 @@ fn with_story<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Status, D::E
 }
 
 fn condition(kind: &str, status: &Text, reason: Option<&Text>, message: &Text, since: Option<Time>) -> Condition {
-    let (reason, message) = (reason.cloned(), message.present().cloned());
-    Finding { kind: kind.into(), status: status.clone(), reason, message }.since(since)
+    let (reason, message) = (reason.cloned(), message.non_empty().cloned());
+    ConditionValue { kind: kind.into(), status: status.clone(), reason, message }.since(since)
 }
 
 impl Shoot {
@@ -275,7 +275,7 @@ impl Resource for Shoot {
         &self.status.story[..]
     }
 
-    fn remember(&mut self, older: &Self, _: Time) {
+    fn carry_over(&mut self, older: &Self, _: Time) {
         self.watched = Watched::between(older, self);
     }
 }

@@ -131,7 +131,7 @@ pub struct WorkerPool {
 impl WorkerPool {
     /// Its own Kubernetes version, if it does not follow the control plane.
     pub fn pinned(&self) -> Option<&Text> {
-        self.kubernetes.version.present()
+        self.kubernetes.version.non_empty()
     }
 
     pub fn is_in_place(&self) -> bool {
@@ -143,7 +143,7 @@ impl WorkerPool {
     }
 
     pub fn architecture(&self) -> &str {
-        self.machine.architecture.present().map_or("amd64", Text::as_str)
+        self.machine.architecture.non_empty().map_or("amd64", Text::as_str)
     }
 }
 
@@ -178,7 +178,7 @@ impl Cri {
     }
 
     fn name(&self) -> &str {
-        self.name.present().map_or("containerd", Text::as_str)
+        self.name.non_empty().map_or("containerd", Text::as_str)
     }
 }
 

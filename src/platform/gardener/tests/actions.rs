@@ -209,6 +209,6 @@ fn a_plan_rests_on_what_a_racing_write_changes_and_on_no_heartbeat() {
     ] {
         let (plan, after) = (plan(verb, &[before.clone(), update()]).unwrap(), before.clone().with(change.clone()));
         let differs = |pointer: &String| before.pointer(pointer) != after.pointer(pointer);
-        assert_eq!(plan.rests_on.iter().any(differs), is_noticed, "{verb:?} {change}");
+        assert_eq!(plan.preconditions.iter().any(differs), is_noticed, "{verb:?} {change}");
     }
 }

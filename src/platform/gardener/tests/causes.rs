@@ -26,7 +26,7 @@ fn an_error_stays_first_while_it_is_retried() {
         let cluster = judge(&[retrying().with(patch)]);
         assert!(cluster.reports_error() && cluster.why().unwrap().message == "retrying: no room");
     }
-    assert_eq!(judge(&[retrying()]).aside.unwrap(), "retrying 45%");
+    assert_eq!(judge(&[retrying()]).routine_status.unwrap(), "retrying 45%");
     assert!(!judge(&[retrying().with(attempts_since(9))]).reports_error());
 }
 

@@ -3,7 +3,7 @@
 use super::*;
 use crate::platform::gardener::kinds::{NODE, SERVER_VERSION};
 use crate::platform::testing::{put, store};
-use crate::store::{Event, Shelf, SourceId, Store};
+use crate::store::{Event, ListKey, SourceId, Store};
 
 /// Each list is one live source.
 fn sources(lists: &[&[Value]]) -> Store {
@@ -21,9 +21,9 @@ fn files(lists: &[&[Value]]) -> Store {
     let mut store = store(&["folder"]);
     for (file, object) in lists.iter().enumerate().flat_map(|(file, list)| list.iter().map(move |each| (file, each))) {
         let (api_version, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap());
-        for (shelf, mut decoded) in crate::platform::decode(api_version, kind, object.to_string().as_bytes()) {
-            decoded.place = format!("{file}.yaml").into();
-            store.apply(SourceId(0), Event::Put(shelf, decoded), now());
+        for (list_key, mut decoded) in crate::platform::decode(api_version, kind, object.to_string().as_bytes()) {
+            decoded.path = format!("{file}.yaml").into();
+            store.apply(SourceId(0), Event::Apply(list_key, decoded), now());
         }
     }
     store
@@ -76,7 +76,7 @@ fn a_machines_name_that_two_shoots_have_proves_nothing() {
 fn the_nodes_of_a_source_that_hides_them_are_left_out() {
     for (hidden, want) in [(1, "b"), (2, "a")] {
         let mut store = sources(&[&[shoot()], &[node("a")], &[node("b")]]);
-        store.apply(SourceId(hidden), Event::Hidden(Shelf::new(&NODE, "", "Node"), "forbidden".into()), now());
+        store.apply(SourceId(hidden), Event::ListFailed(ListKey::new(&NODE, "", "Node"), "forbidden".into()), now());
         assert_eq!(owned(&store), [want]);
     }
 }
@@ -131,7 +131,7 @@ fn shoot_info_names_a_shoot_by_namespace_or_project_and_uid() {
 fn the_served_version_beats_the_one_in_shoot_info() {
     let mut store = sources(&[&[shoot()], &[info("1.31.8")]]);
     let served = SERVER_VERSION.decode(br#"{"major": "1", "gitVersion": "v1.32.4"}"#).unwrap();
-    store.apply(SourceId(1), Event::Put(Shelf::new(&SERVER_VERSION, "", SERVER_VERSION.name), served), now());
+    store.apply(SourceId(1), Event::Apply(ListKey::new(&SERVER_VERSION, "", SERVER_VERSION.name), served), now());
     assert_eq!(assess(&store, now())[0].current_version.as_deref(), Some("1.32.4"));
 }
 

@@ -144,7 +144,7 @@ fn version_expiring() {
         let store = load(&[shoot(), profile("1.32.4", &json!([{"version": "1592.9.0", "lifecycle": stages}]))]);
         let (root, now) = (store.roots().next().unwrap(), Now::new(now()));
         let cluster = crate::platform::assess(&root.object, &Objects::new(&store, root), &now).unwrap();
-        assert_eq!((codes(&cluster.reasons), now.wake()), (vec!["version-expiring"; want], Some(wake)));
+        assert_eq!((codes(&cluster.reasons), now.next_deadline()), (vec!["version-expiring"; want], Some(wake)));
         assert_eq!(cluster.maintenance.unwrap().expiries[0].at, expires);
     }
 }

@@ -29,7 +29,7 @@ fn the_life_of_a_shoot_comes_before_its_versions() {
         ("restored", run("Restore", "Succeeded"), State::Upgrading),
     ] {
         let cluster = judge(&[shoot().with(patch), old_node("a")]);
-        assert_eq!((cluster.state, cluster.aside), (want, None), "{case}");
+        assert_eq!((cluster.state, cluster.routine_status), (want, None), "{case}");
     }
 }
 
@@ -72,7 +72,7 @@ fn versions_decide_the_other_states() {
         ("proven", vec![shoot()], State::UpToDate, None),
     ] {
         let cluster = judge(&objects);
-        assert_eq!((cluster.state, cluster.aside.as_deref()), (want, aside), "{case}");
+        assert_eq!((cluster.state, cluster.routine_status.as_deref()), (want, aside), "{case}");
     }
 }
 

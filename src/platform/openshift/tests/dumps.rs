@@ -10,11 +10,11 @@ fn read(files: &[(&str, &Lab)]) -> (Vec<(String, State, usize)>, Option<Text>) {
     let mut objects = Vec::new();
     for (place, object) in files.iter().flat_map(|(place, lab)| lab.0.iter().map(move |object| (place, object))) {
         let field = |name: &str| object[name].as_str().unwrap();
-        for (shelf, mut decoded) in
+        for (list_key, mut decoded) in
             crate::platform::decode(field("apiVersion"), field("kind"), object.to_string().as_bytes())
         {
-            decoded.place = (*place).into();
-            objects.push((shelf, decoded));
+            decoded.path = (*place).into();
+            objects.push((list_key, decoded));
         }
     }
     let remark = super::super::OpenShift.review(&mut objects);
@@ -24,8 +24,8 @@ fn read(files: &[(&str, &Lab)]) -> (Vec<(String, State, usize)>, Option<Text>) {
         state: SourceState::File,
         ..Source::default()
     }]);
-    for (shelf, object) in objects {
-        store.apply(SourceId(0), Event::Put(shelf, object), now());
+    for (list_key, object) in objects {
+        store.apply(SourceId(0), Event::Apply(list_key, object), now());
     }
     let summary =
         |it: Cluster| (it.id.name.to_string(), it.state, it.pools.iter().map(|pool| pool.machines.len()).sum());

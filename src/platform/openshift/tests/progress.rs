@@ -78,17 +78,17 @@ fn flapping_under_a_watch_is_no_progress() {
 fn patience_is_longer_where_the_running_step_shows_nothing() {
     for (case, lab, want) in [
         ("operators", Lab::applying().without("Node"), StallClock::Progress),
-        ("no operators", Lab::applying().without("ClusterOperator"), StallClock::Blind),
+        ("no operators", Lab::applying().without("ClusterOperator"), StallClock::NoMachines),
         (
             "hosted",
             Lab::applying().set("Infrastructure/cluster", "/status/controlPlaneTopology", "External"),
-            StallClock::Blind,
+            StallClock::NoMachines,
         ),
         ("nodes", Lab::on_workers(), StallClock::Progress),
         (
             "no nodes",
             Lab::on_workers().without("Node").set("MachineConfigPool/worker", "/status/updatedMachineCount", 0),
-            StallClock::Blind,
+            StallClock::NoMachines,
         ),
         ("a check", Lab::started(5), StallClock::Progress),
     ] {
@@ -113,7 +113,7 @@ fn a_rule_that_waits_for_a_time_asks_to_be_woken() {
     let store = Lab::settled().condition("ClusterOperator/dns", "Degraded", true, 2).store();
     let (root, clock) = (store.roots().next().unwrap(), Now::new(now()));
     crate::platform::assess(&root.object, &Objects::new(&store, root), &clock);
-    assert_eq!(clock.wake(), Some(minutes_ago(-3)));
+    assert_eq!(clock.next_deadline(), Some(minutes_ago(-3)));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::*;
 use crate::model::State;
 use crate::platform::openshift::kinds::CLUSTER_VERSIONS;
-use crate::store::{Event, Shelf, SourceId};
+use crate::store::{Event, ListKey, SourceId};
 
 const WORKER: &str = "MachineConfigPool/worker";
 
@@ -106,8 +106,8 @@ fn an_upgrade_config_is_proof_only_where_nothing_else_has_a_say() {
     lab.0.retain(|object| object["kind"] == "UpgradeConfig");
     let mut store = lab.store();
     assert_eq!(only(&store).state, State::UpToDate);
-    let shelf = Shelf::new(&CLUSTER_VERSIONS, CLUSTER_VERSIONS.group, CLUSTER_VERSIONS.name);
-    store.apply(SourceId(0), Event::Hidden(shelf, "forbidden".into()), now());
+    let list_key = ListKey::new(&CLUSTER_VERSIONS, CLUSTER_VERSIONS.group, CLUSTER_VERSIONS.name);
+    store.apply(SourceId(0), Event::ListFailed(list_key, "forbidden".into()), now());
     assert_eq!(only(&store).state, State::Unknown);
 }
 

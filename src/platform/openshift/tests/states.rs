@@ -3,7 +3,7 @@
 use super::*;
 use crate::model::State;
 use crate::platform::openshift::kinds;
-use crate::store::{Event, Shelf, SourceId};
+use crate::store::{Event, ListKey, SourceId};
 
 #[test]
 fn the_first_matching_rule_gives_the_state_and_the_target() {
@@ -140,7 +140,11 @@ fn operators_are_counted_against_the_desired_version() {
 fn only_pools_and_their_configs_are_needed_for_a_verdict() {
     for kind in kinds::ALL.iter().filter(|kind| kind.name != "ClusterVersion") {
         let mut store = Lab::settled().store();
-        store.apply(SourceId(0), Event::Hidden(Shelf::new(kind, kind.group, kind.name), "forbidden".into()), now());
+        store.apply(
+            SourceId(0),
+            Event::ListFailed(ListKey::new(kind, kind.group, kind.name), "forbidden".into()),
+            now(),
+        );
         let root = store.roots().next().unwrap();
         let objects = crate::store::Objects::new(&store, root);
         crate::platform::assess(&root.object, &objects, &crate::model::Now::new(now())).unwrap();
@@ -159,7 +163,11 @@ fn a_machine_configs_body_is_not_kept() {
 fn a_cluster_stays_one_cluster_as_its_roots_become_forbidden() {
     let mut store = Lab::scheduled().store();
     for kind in [&kinds::CLUSTER_VERSIONS, &kinds::UPGRADE_CONFIGS] {
-        store.apply(SourceId(0), Event::Hidden(Shelf::new(kind, kind.group, kind.name), "forbidden".into()), now());
+        store.apply(
+            SourceId(0),
+            Event::ListFailed(ListKey::new(kind, kind.group, kind.name), "forbidden".into()),
+            now(),
+        );
         assert_eq!(only(&store).id.name, "harbor", "{kind:?}");
     }
 }

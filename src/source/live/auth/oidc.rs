@@ -115,7 +115,7 @@ fn refresh(files: &Files, user: &str, known: &Oidc, is_awaited: impl Fn() -> boo
 
 fn unexpired(config: &Oidc) -> Option<Credential> {
     let credential = credential(&config.id_token.as_ref()?.value);
-    (credential.expiration_timestamp? > Time::present() + EXPIRY_MARGIN).then_some(credential)
+    (credential.expiration_timestamp? > Time::now() + EXPIRY_MARGIN).then_some(credential)
 }
 
 /// The server checks the token's signature. Only its expiry matters here.

@@ -18,11 +18,11 @@ const LONGEST_HOLD: Duration = Duration::from_millis(50);
 
 impl Reader {
     pub(super) async fn list(&mut self) -> Result<(), Trouble> {
-        let shelf = self.target.shelf.clone();
-        if let Read::Polled(path) = shelf.kind.read {
+        let list_key = self.target.list_key.clone();
+        if let Read::Polled(path) = list_key.kind.read {
             let object = self.decode(&Call::get(path).send(&self.link).await?.bytes().await?);
-            let put = object.map(|object| Event::Put(shelf.clone(), object));
-            let events = [Some(Event::Listing(shelf.clone())), put, Some(Event::Listed(shelf))];
+            let put = object.map(|object| Event::Apply(list_key.clone(), object));
+            let events = [Some(Event::ListStarted(list_key.clone())), put, Some(Event::ListDone(list_key))];
             self.line.tell(News::Events(events.into_iter().flatten().collect())).await;
             return Ok(());
         }
@@ -44,9 +44,9 @@ impl Reader {
 
     /// Returns the list's version. A cache ignores the limit; a kind that has none comes in pages.
     async fn pages(&self, from_cache: bool) -> Result<String, Trouble> {
-        let query = self.target.query(&self.target.shelf.namespace);
+        let query = self.target.query(&self.target.list_key.namespace);
         let mut start = if from_cache { "&resourceVersion=0".to_owned() } else { String::new() };
-        let mut batch = vec![Event::Listing(self.target.shelf.clone())];
+        let mut batch = vec![Event::ListStarted(self.target.list_key.clone())];
         loop {
             let page = self.page(&format!("{query}limit=500{start}"), &mut batch).await?;
             if page.r#continue.is_empty() {
@@ -84,7 +84,7 @@ impl Reader {
         }
         let (mut splitter, mut passed_on) = (Splitter::default(), Instant::now());
         while let Some(piece) = transfer.next(patience).await? {
-            let put = |object| Event::Put(self.target.shelf.clone(), object);
+            let put = |object| Event::Apply(self.target.list_key.clone(), object);
             splitter.push(&piece, |item| batch.extend(self.decode(item).map(put)))?;
             if batch.len() >= BATCH || !batch.is_empty() && passed_on.elapsed() > LONGEST_HOLD {
                 self.link.hear();

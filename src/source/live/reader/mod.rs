@@ -112,7 +112,7 @@ impl Reader {
 
     /// Watches for as long as that goes well, and says how long to wait before the next list.
     async fn follow(&mut self, list_time: Duration) -> Result<Duration, Trouble> {
-        if let Read::Polled(_) = self.target.shelf.kind.read {
+        if let Read::Polled(_) = self.target.list_key.kind.read {
             self.enter(Phase::Current).await;
             return Ok(self.period() * 4);
         }
@@ -154,7 +154,7 @@ impl Reader {
         let is_forbidden = trouble.code() == Some(403);
         let was_never_allowed = is_forbidden && self.version.is_empty();
         if was_never_allowed && self.may_list_fallback().await {
-            self.link.note_narrowed(&self.target.shelf);
+            self.link.note_narrowed(&self.target.list_key);
             self.line.tell(News::Narrow).await;
             return Ok(None);
         }
@@ -193,7 +193,7 @@ impl Reader {
     async fn may_list_fallback(&self) -> bool {
         let Some(namespace) = &self.target.fallback else { return false };
         // Only the feed tells the user of a fallback. One that it has not made would pass for a read of everything.
-        if self.mode == Mode::Fresh && !self.link.is_narrowed(&self.target.shelf) {
+        if self.mode == Mode::Fresh && !self.link.is_narrowed(&self.target.list_key) {
             return false;
         }
         // From the cache, so that the first screen does not wait for etcd.
@@ -228,14 +228,14 @@ impl Reader {
     }
 
     fn accept(&self, form: &str) -> String {
-        match self.target.shelf.kind.read {
+        match self.target.list_key.kind.read {
             Read::MetadataOnly => metadata_only(form),
             _ => JSON.to_owned(),
         }
     }
 
     fn decode(&self, item: &[u8]) -> Option<Object> {
-        let kind = self.target.shelf.kind;
+        let kind = self.target.list_key.kind;
         match &self.target.served {
             Some(served) => kind.decode(&items::typed(item, served, kind.read == Read::MetadataOnly)),
             None => kind.decode(item),

@@ -36,7 +36,7 @@ impl Reader {
         let (link, period) = (std::sync::Arc::clone(&self.link), self.period());
         let path = format!(
             "{}watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
-            self.target.query(&self.target.shelf.namespace),
+            self.target.query(&self.target.list_key.namespace),
             period.as_secs(),
             escaped(&self.version),
         );
@@ -94,11 +94,11 @@ impl Reader {
             "DELETED" => None,
             _ => return Ok(()),
         };
-        let shelf = self.target.shelf.clone();
+        let list_key = self.target.list_key.clone();
         // An object that no rule would ask for any more is as good as gone.
         events.push(match object {
-            Some(object) => Event::Put(shelf, object),
-            None => Event::Delete(shelf, ObjectId { place: Text::default(), namespace, name }),
+            Some(object) => Event::Apply(list_key, object),
+            None => Event::Delete(list_key, ObjectId { path: Text::default(), namespace, name }),
         });
         Ok(())
     }

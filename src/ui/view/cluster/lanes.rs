@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use crate::model::wording::clock;
+use crate::model::wording::format_time;
 use crate::model::{Time, Tone};
 use crate::ui::Theme;
 use crate::ui::detail::{Detail, Lane};
@@ -63,7 +63,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
     let time = |cell: i64| now - TimeDelta::seconds(minutes * 60 * (length - cell) / length);
     for cell in (0..usize::from(column.width.saturating_sub(5))).step_by(LABEL_EVERY) {
         let at = time(size(cell).into());
-        canvas.line(Rect { x: column.x + size(cell), width: 5, ..column }, &ink(clock(at, at), theme.muted).into());
+        canvas
+            .line(Rect { x: column.x + size(cell), width: 5, ..column }, &ink(format_time(at, at), theme.muted).into());
     }
     for (row, lane) in column.rows().skip(1).zip(lanes) {
         let line = (0..length).map(|cell| mark(worst(lane, &detail.gaps, time(cell), time(cell + 1)), theme)).collect();

@@ -10,8 +10,8 @@ use ratatui::text::Line;
 
 use super::canvas::{Canvas, flow, hanging, ink, plain, size, width};
 use super::{Spot, cells};
-use crate::model::wording::{clock, eta, relative};
-use crate::model::{Attention, Cluster, Level, State, Text, span};
+use crate::model::wording::{eta, format_time, relative};
+use crate::model::{Attention, Cluster, Level, State, Text, format_duration};
 use crate::ui::detail::{Detail, Pane};
 use crate::ui::keys::Command;
 use crate::ui::{Origin, Theme, kubectl};
@@ -83,14 +83,19 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<L
         };
         lines.push(ink(note, theme.bad.bold()).into());
     } else if let Some(since) = cluster.stale_since {
-        let note = format!("No data for {}, since {}: {}.", span(now - since), clock(since, now), cluster.status());
+        let note = format!(
+            "No data for {}, since {}: {}.",
+            format_duration(now - since),
+            format_time(since, now),
+            cluster.status()
+        );
         lines.push(ink(note, theme.unknown.bold()).into());
     }
     lines.extend(app.paused_by(cluster).map(|pause| ink(format!("‖ {pause}"), theme.warning).into()));
     let fact = |label: &str, value: String| Line::from(vec![ink(format!("{label} "), theme.muted), plain(value)]);
     let is_running = cluster.state == State::Upgrading;
     let end = match (cluster.eta, cluster.attention()) {
-        (Some(at), _) => format!("{} ({})", clock(at.max(now), now), eta(at, now)),
+        (Some(at), _) => format!("{} ({})", format_time(at.max(now), now), eta(at, now)),
         (None, Attention::Stalled) => "none while stalled".into(),
         (None, Attention::Blocked) => "none while blocked".into(),
         (None, Attention::Paused) => "none while paused".into(),
@@ -103,7 +108,7 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<L
         Some(cells::cluster_progress(cluster, (limit / 13).clamp(4, 24), theme)),
         cluster.idle(now).map(|idle| fact("idle", idle)),
         is_running.then(|| fact("ETA", end)),
-        cluster.began.map(|at| fact("began", clock(at, now))),
+        cluster.began.map(|at| fact("began", format_time(at, now))),
         cluster.schedule.as_ref().map(|schedule| fact("scheduled", relative(schedule.at, now))),
         cluster.release.as_ref().map(|release| fact("release", release.to_string())),
     ];

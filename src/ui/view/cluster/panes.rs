@@ -5,8 +5,8 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::lanes;
-use crate::model::wording::{clock, or_unknown};
-use crate::model::{Activity, Machine, Pool, span};
+use crate::model::wording::{format_time, or_unknown};
+use crate::model::{Activity, Machine, Pool, format_duration};
 use crate::ui::describe;
 use crate::ui::detail::{Detail, Pane};
 use crate::ui::rows::Story;
@@ -91,7 +91,8 @@ fn machines(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
             plain(tail(&machine.name, names)).into(),
             cells::muted(or_unknown(machine.version.as_ref()), theme),
             cells::muted(machine.phase.as_deref().unwrap_or_default(), theme),
-            cells::muted(machine.since.map(|since| span(now - since)).unwrap_or_default(), theme).right_aligned(),
+            cells::muted(machine.since.map(|since| format_duration(now - since)).unwrap_or_default(), theme)
+                .right_aligned(),
             ink(message, if machine.activity <= Activity::Blocked { style.not_bold() } else { Style::new() }).into(),
         ])
     };
@@ -104,7 +105,7 @@ fn timeline(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
     let row = |story: &Story| {
         // A date would take a fifth of the pane from every row.
         let at = story.change.entry.at;
-        let when = if (now - at).num_hours() < 20 { clock(at, at) } else { span(now - at) };
+        let when = if (now - at).num_hours() < 20 { format_time(at, at) } else { format_duration(now - at) };
         Cells::Columns(vec![cells::muted(when, theme).right_aligned(), cells::story(story, theme)])
     };
     let rows: Vec<_> = detail.stories[list.window(area)].iter().map(row).collect();

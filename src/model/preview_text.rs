@@ -6,7 +6,7 @@ use super::{Preview, Text};
 
 /// The parts of a preview, in the order in which they are shown.
 #[derive(Debug, Default)]
-pub struct Outline {
+pub struct PreviewText {
     /// What follows for every cluster.
     pub effects: Vec<String>,
     /// What cannot be undone or should be fixed first, and the server's own warnings.
@@ -20,7 +20,7 @@ pub struct Outline {
     pub patches: Vec<String>,
 }
 
-impl Outline {
+impl PreviewText {
     pub fn of(previews: &[&Preview]) -> Self {
         let has_one_source = previews.windows(2).all(|pair| pair[0].cluster.source == pair[1].cluster.source);
         let name = |preview: &Preview| match &preview.cluster {

@@ -5,18 +5,18 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::changes::watching_again;
-use crate::model::{Change, Cluster, ClusterId, Entry, Recalled, Snapshot, Source, SourceState, Text, Time};
+use crate::model::{Change, Cluster, ClusterId, Entry, RestoredState, Snapshot, Source, SourceState, Text, Time};
 
 #[derive(Debug, Default)]
-pub struct Recall {
+pub struct Restored {
     /// Those that have not been met again yet.
     clusters: FxHashMap<ClusterId, Arc<Cluster>>,
     /// By source, oldest first.
     changes: FxHashMap<Text, Vec<Change>>,
 }
 
-impl From<Recalled> for Recall {
-    fn from(recalled: Recalled) -> Self {
+impl From<RestoredState> for Restored {
+    fn from(recalled: RestoredState) -> Self {
         let mut recall = Self::default();
         for change in recalled.changes {
             recall.changes.entry(change.source.clone()).or_default().push(change);
@@ -29,7 +29,7 @@ impl From<Recalled> for Recall {
     }
 }
 
-impl Recall {
+impl Restored {
     pub fn take(&mut self, id: &ClusterId) -> Option<Arc<Cluster>> {
         self.clusters.remove(id)
     }
@@ -53,7 +53,7 @@ impl Recall {
     }
 
     fn gone(&mut self, source: &Source, fleet: &Snapshot, now: Time) -> Vec<Change> {
-        let is_missed = |id: &ClusterId| id.source == source.name && source.is_whole() && source.covers(id);
+        let is_missed = |id: &ClusterId| id.source == source.name && source.is_complete() && source.covers(id);
         let mut gone: Vec<_> = self.clusters.extract_if(|id, _| is_missed(id)).map(|(_, cluster)| cluster).collect();
         if !gone.is_empty() {
             // A cluster that two contexts reach is shown under one of them, and not always the same.
@@ -61,6 +61,6 @@ impl Recall {
             gone.retain(|cluster| cluster.key().is_none_or(|key| !shown.contains(&key)));
         }
         gone.sort_by(|a, b| a.id.cmp(&b.id));
-        gone.iter().map(|cluster| Change::of(&cluster.id, Entry::removed_unseen(now, &cluster.object))).collect()
+        gone.iter().map(|cluster| Change::of(&cluster.id, Entry::removed_during_gap(now, &cluster.object))).collect()
     }
 }

@@ -12,9 +12,9 @@ const RUN: usize = 16;
 ///
 /// `imbl::Vector` would copy 64 entries at each end for every one that is added, which was most of a burst's cost.
 #[derive(Clone, Debug, Default)]
-pub struct Seen(Vec<Arc<[Entry]>>);
+pub struct EntryLog(Vec<Arc<[Entry]>>);
 
-impl Seen {
+impl EntryLog {
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Entry> + Clone {
         self.0.iter().flat_map(|run| run.iter())
     }
@@ -30,7 +30,7 @@ impl Seen {
     }
 }
 
-impl Extend<Entry> for Seen {
+impl Extend<Entry> for EntryLog {
     fn extend<I: IntoIterator<Item = Entry>>(&mut self, entries: I) {
         let entries: Vec<_> = entries.into_iter().map(|entry| self.share_title(entry)).collect();
         let mut entries = entries.into_iter().peekable();
@@ -44,7 +44,7 @@ impl Extend<Entry> for Seen {
     }
 }
 
-impl FromIterator<Entry> for Seen {
+impl FromIterator<Entry> for EntryLog {
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
         let mut seen = Self::default();
         seen.extend(entries);
@@ -52,7 +52,7 @@ impl FromIterator<Entry> for Seen {
     }
 }
 
-impl PartialEq for Seen {
+impl PartialEq for EntryLog {
     fn eq(&self, other: &Self) -> bool {
         let is_same = |(own, other): (&Arc<[Entry]>, _)| Arc::ptr_eq(own, other) || own == other;
         self.len() == other.len() && self.0.iter().zip(&other.0).all(is_same)
@@ -69,7 +69,7 @@ mod tests {
         let entries: Vec<_> =
             (0..2000).map(|second| Entry { at: Time::from_unix(second), ..Entry::default() }).collect();
         for at_a_time in [1, 7, RUN, 2000] {
-            let mut seen = Seen::default();
+            let mut seen = EntryLog::default();
             for part in entries.chunks(at_a_time) {
                 let before = seen.clone();
                 seen.extend(part.iter().cloned());

@@ -7,22 +7,22 @@ use crate::model::{NOT_VISIBLE, State};
 fn a_kind_that_is_listing_or_hidden_keeps_a_cluster_from_being_done() {
     let objects = PAY.steady(NEW, 1);
     for kind in ["Machine", "MachineDeployment", "KubeadmControlPlane", "Cluster"] {
-        let shelf = shelf_of(objects::of_kind(&objects, kind));
+        let list_key = shelf_of(objects::of_kind(&objects, kind));
         let mut rig = Rig::with(&objects);
         assert_eq!(rig.pay().state, State::UpToDate);
-        rig.send(Event::Hidden(shelf.clone(), "forbidden".into()));
+        rig.send(Event::ListFailed(list_key.clone(), "forbidden".into()));
         assert_eq!((rig.pay().state, rig.pay().has(&NOT_VISIBLE)), (State::Unknown, true), "{kind}");
-        rig.send(Event::Listed(shelf));
+        rig.send(Event::ListDone(list_key));
         assert_eq!(rig.pay().state, State::UpToDate, "{kind}");
     }
     let mut rig = Rig::new(1);
-    rig.send(Event::Listing(shelf_of(&objects[0])));
+    rig.send(Event::ListStarted(shelf_of(&objects[0])));
     for object in &objects {
         rig.put(object);
     }
     assert_eq!(rig.pay().state, State::Unknown);
     assert_eq!(rig.engine.snapshot().totals().machines, 0, "none has been assessed");
-    rig.send(Event::Listed(shelf_of(&objects[0])));
+    rig.send(Event::ListDone(shelf_of(&objects[0])));
     assert_eq!((rig.pay().state, rig.engine.snapshot().totals().machines), (State::UpToDate, 2));
 }
 
@@ -30,7 +30,7 @@ fn a_kind_that_is_listing_or_hidden_keeps_a_cluster_from_being_done() {
 fn machines_read_in_another_namespace_only_are_not_in_view() {
     let mut rig = Rig::new(1);
     let objects = PAY.steady(NEW, 1);
-    rig.send(Event::Listed(Shelf { namespace: "other".into(), ..shelf_of(&objects[0]) }));
+    rig.send(Event::ListDone(ListKey { namespace: "other".into(), ..shelf_of(&objects[0]) }));
     objects.iter().filter(|object| object["kind"] != "Machine").for_each(|object| rig.put(object));
     assert_eq!(rig.pay().state, State::Unknown);
 }
@@ -73,7 +73,7 @@ fn a_damaged_object_that_names_no_cluster_taints_its_whole_namespace() {
 fn a_root_that_becomes_forbidden_is_not_shown_again_under_another() {
     let objects = objects::openshift();
     let mut rig = Rig::with(&objects);
-    rig.send(Event::Hidden(shelf_of(&objects[0]), "forbidden".into()));
+    rig.send(Event::ListFailed(shelf_of(&objects[0]), "forbidden".into()));
     rig.settle();
     rig.delete(objects::of_kind(&objects, "UpgradeConfig"));
     rig.settle();
@@ -96,7 +96,7 @@ fn null_fields_and_deep_nesting_are_no_damage() {
     let machine =
         machine.replacen("\"metadata\":{", &format!("\"deep\":{deep},\"metadata\":{{\"annotations\":null,"), 1);
     let decoded = platform::decode("cluster.x-k8s.io/v1beta2", "Machine", machine.as_bytes());
-    assert_eq!(decoded[0].1.complaint(), None);
+    assert_eq!(decoded[0].1.decode_warning(), None);
 }
 
 #[test]
@@ -118,9 +118,16 @@ fn a_stale_source_marks_its_clusters_and_finishes_none() {
 fn part_of_a_file_proves_nothing() {
     for (partial, want) in [(true, State::Unknown), (false, State::UpToDate)] {
         let file = Source { partial, ..source("dump", SourceState::File, testing::now()) };
-        let events =
-            PAY.steady(NEW, 1).iter().flat_map(decode).map(|(shelf, object)| Event::Put(shelf, object)).collect();
-        assert_eq!(crate::engine::once(vec![(file, events)], PATIENCE, testing::now()).clusters()[0].state, want);
+        let events = PAY
+            .steady(NEW, 1)
+            .iter()
+            .flat_map(decode)
+            .map(|(list_key, object)| Event::Apply(list_key, object))
+            .collect();
+        assert_eq!(
+            crate::engine::assess_once(vec![(file, events)], PATIENCE, testing::now()).clusters()[0].state,
+            want
+        );
     }
 }
 
@@ -141,7 +148,7 @@ fn a_verdict_is_as_old_as_any_source_that_it_rests_on() {
 fn one_hidden_list_of_a_kind_outweighs_those_that_are_whole() {
     let objects = PAY.steady(NEW, 1);
     let mut rig = Rig::with(&objects);
-    rig.send(Event::Hidden(Shelf { namespace: "team".into(), ..shelf_of(&objects[0]) }, "forbidden".into()));
+    rig.send(Event::ListFailed(ListKey { namespace: "team".into(), ..shelf_of(&objects[0]) }, "forbidden".into()));
     assert_eq!(rig.pay().state, State::Unknown);
 }
 
@@ -158,13 +165,13 @@ fn a_damaged_root_says_why_and_stays_stale() {
 #[test]
 fn a_relist_changes_nothing_until_it_is_whole() {
     let mut rig = Rig::rolling(2);
-    let shelf = shelf_of(&PAY.worker("old-0", OLD));
-    rig.send(Event::Listing(shelf.clone()));
+    let list_key = shelf_of(&PAY.worker("old-0", OLD));
+    rig.send(Event::ListStarted(list_key.clone()));
     for machine in [PAY.worker("new-0", NEW), PAY.worker("new-1", NEW), PAY.steady(NEW, 0).remove(0)] {
         rig.put(&machine);
         assert!(rig.settle().is_empty());
     }
-    rig.send(Event::Listed(shelf));
+    rig.send(Event::ListDone(list_key));
     assert_eq!((rig.pay().state, rig.pay().machines_done()), (State::UpToDate, Some((3, 3))));
 }
 
@@ -177,9 +184,9 @@ fn a_cluster_that_two_contexts_reach_is_shown_once_from_the_better() {
     }
     assert_eq!(rig.pay().id.source, "0");
     let machines = shelf_of(&PAY.worker("old-0", NEW));
-    rig.send(Event::Hidden(machines.clone(), "forbidden".into()));
+    rig.send(Event::ListFailed(machines.clone(), "forbidden".into()));
     assert_eq!(rig.pay().id.source, "1");
-    rig.send(Event::Listed(machines));
+    rig.send(Event::ListDone(machines));
     rig.set_state(SourceState::Stale);
     assert_eq!((rig.pay().id.source.as_str(), rig.pay().stale_since), ("1", None));
     assert_eq!((rig.engine.snapshot().clusters().len(), rig.engine.snapshot().totals().machines), (1, 2));

@@ -9,9 +9,9 @@ use rustc_hash::FxBuildHasher;
 const SLOTS: usize = 4096;
 
 /// The last value that was seen with each hash. Each thread has its own, so that no lock is needed.
-pub(super) struct Recent<T>(RefCell<Vec<Option<T>>>);
+pub(super) struct DedupCache<T>(RefCell<Vec<Option<T>>>);
 
-impl<T: Clone> Recent<T> {
+impl<T: Clone> DedupCache<T> {
     pub fn new() -> Self {
         Self(RefCell::new(vec![None; SLOTS]))
     }
@@ -37,7 +37,7 @@ mod tests {
 
     #[test]
     fn equal_values_are_shared_and_others_never_mixed_up() {
-        let recent = Recent::<Arc<usize>>::new();
+        let recent = DedupCache::<Arc<usize>>::new();
         let share = |number: usize| recent.share(&number, || Arc::new(number));
         assert!(Arc::ptr_eq(&share(7), &share(7)));
         // More values than slots, so some must meet in one.
