@@ -17,6 +17,7 @@ use super::send::Accepted;
 use super::{ActionExecutor, MAX_REQUESTS};
 use crate::model::{
     Change, Cluster, ClusterId, Delivery, Entry, Preview, Report, RunMember, RunOptions, Stage, Text, Time,
+    TimelineEvent,
 };
 
 /// A stage, and a sentence about it.
@@ -254,7 +255,7 @@ impl<'a> Run<'a> {
             let reason = self.options.reason.as_ref().filter(|_| stage == Stage::Sent);
             let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
             let sentence = format!("{} by {} {stage}: {message}{reason}", verb.as_str(), preview.user);
-            let entry = Entry::new(Time::now(), object.title(), Entry::ACTION, &stage.to_string(), sentence);
+            let entry = Entry::new(Time::now(), object.title(), TimelineEvent::Action(stage), sentence);
             let entry = Entry { reason: Some(verb.as_str().into()), ..entry };
             (self.executor.note)(Change::of(&cluster, entry));
         }

@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 use super::bulk::{News, Run};
 use super::follow::POLL;
 use super::send::Accepted;
-use crate::model::{Cluster, Operation, Preview, Stage, State, Text, Time, Verb, format_duration};
+use crate::model::{Cluster, Preview, Stage, State, Text, Time, Verb, format_duration};
 use crate::platform;
 
 /// Sound rollouts make a cluster unhealthy for up to 3 minutes, so a run waits this long before it stops.
@@ -80,7 +80,7 @@ impl HealthCheck {
             _ if cluster.stalled => Some(Obstacle::Harm((Stage::Failed, format!("stalled: {why}").into()))),
             State::Upgrading | State::Creating if !cluster.paused => Some(Obstacle::Busy(not_done())),
             State::Unknown if cluster.routine_status.is_some() => {
-                cluster.operation.as_ref().is_some_and(Operation::is_unfinished).then(|| Obstacle::Routine(not_done()))
+                crate::platform::has_unfinished_operation(cluster).then(|| Obstacle::Routine(not_done()))
             }
             _ => Some(Obstacle::Doubt((Stage::Failed, not_done()))),
         }
@@ -183,7 +183,8 @@ mod tests {
             "upgrading" => Cluster { state: State::Upgrading, at_rest: false, ..well },
             "unknown" => Cluster { state: State::Unknown, at_rest: false, ..well },
             "routine" => {
-                let operation = Some(Operation { state: Some("Processing".into()), ..Operation::default() });
+                let operation =
+                    Some(crate::model::Operation { state: Some("Processing".into()), ..Default::default() });
                 Cluster { routine_status: Some("reconciling".into()), operation, ..cluster("unknown")? }
             }
             _ => return None,

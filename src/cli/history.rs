@@ -9,7 +9,7 @@ use super::args::{cluster_name, parse_time};
 use super::{Exit, Invocation, Stop, output, paths, session, table};
 use crate::history::{self, Period, Upgrade};
 use crate::model::wording::{VersionRange, count};
-use crate::model::{Change, ClusterId, Entry, Snapshot, Source, SourceState, Time, format_duration};
+use crate::model::{Change, ClusterId, Entry, Snapshot, Source, SourceState, Time, TimelineEvent, format_duration};
 
 const USUAL_PERIOD: TimeDelta = TimeDelta::hours(24);
 
@@ -104,7 +104,12 @@ fn timelines(fleet: &Snapshot, since: Option<Time>, until: Option<Time>) -> Peri
 fn print_json(period: Period, out: &mut impl Write) -> io::Result<()> {
     let mut items: Vec<_> = period.changes.into_iter().map(|change| Item { change, upgrade: None }).collect();
     for (id, upgrade) in &period.upgrades {
-        let entry = Entry::new(upgrade.ended.unwrap_or_default(), &upgrade.object, "Upgrade", "done", outline(upgrade));
+        let entry = Entry::new(
+            upgrade.ended.unwrap_or_default(),
+            &upgrade.object,
+            TimelineEvent::reported("Upgrade", "done"),
+            outline(upgrade),
+        );
         items.push(Item { change: Change::of(id, entry), upgrade: Some(upgrade) });
     }
     items.sort_by_key(|item| item.change.entry.at);

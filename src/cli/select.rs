@@ -146,7 +146,7 @@ impl Invocation {
             _ if is_forbidden && !source.partial => false,
             // Many users have rights on only one of a server's platforms, and cannot mean a cluster of another.
             Some(found) if is_forbidden && found.source == source.name => owners.any(|name| name == found.platform),
-            _ => owners.any(|name| sought.namespace().is_none() || name.has_namespaces()),
+            _ => owners.any(|name| sought.namespace().is_none() || has_namespaces(name)),
         }
     }
 
@@ -160,8 +160,8 @@ impl Invocation {
             (None, Some(found)) => source.covers(found),
             (None, None) => !chosen.is_empty() && chosen.iter().all(|namespace| is_read(namespace)),
         };
-        let may_match = |name: PlatformName| self.options.selection.admits_platform(name) && name.has_namespaces();
-        (source.namespace_fallback && !is_covered && PlatformName::ALL.into_iter().any(may_match)).then(|| {
+        let may_match = |name: PlatformName| self.options.selection.admits_platform(name) && has_namespaces(name);
+        (source.namespace_fallback && !is_covered && PlatformName::ALL.iter().copied().any(may_match)).then(|| {
             let read = source.namespaces.join(", ");
             format!("{} may list only its own namespace, {read}; choose the namespaces with -n", source.name)
         })
@@ -216,4 +216,8 @@ fn missing(snapshot: &Snapshot, name: &str) -> Stop {
         None => "`fleetwatch status` lists those that are selected".to_owned(),
     };
     Stop(Exit::Error, format!("no cluster is named `{name}`; {hint}"))
+}
+
+fn has_namespaces(name: PlatformName) -> bool {
+    platform::named(name).is_some_and(platform::Platform::has_namespaces)
 }

@@ -150,7 +150,7 @@ impl Session {
             let (aside, names) = (aside.clone(), servers.iter().map(|server| server.name()).collect::<Vec<_>>());
             // A file that cannot be read is the recorder's to report.
             tokio::task::spawn_blocking(move || {
-                aside.send(EngineCommand::RestoredState(history::recall(&path, &names, started).ok()?)).ok()
+                aside.send(EngineCommand::Restore(history::recall(&path, &names, started).ok()?)).ok()
             })
         });
         let config = &invocation.config;

@@ -123,8 +123,11 @@ fn write_cluster(out: &mut impl Write, cluster: &Cluster, snapshot: &Snapshot) -
     let pools: Vec<_> = cluster.pools.iter().map(row).collect();
     table::write(out, "  ", ["POOL", "TARGET", "DONE", "EXIST", "DESIRED", "STATE", "REASONS"], &pools)?;
 
-    let machines =
-        cluster.pools.iter().flat_map(|pool| &pool.machines).filter(|machine| machine.activity < Activity::Waiting);
+    let machines = cluster
+        .pools
+        .iter()
+        .flat_map(|pool| pool.machines.iter())
+        .filter(|machine| machine.activity < Activity::Waiting);
     let machines: Vec<_> = machines
         .map(|machine| {
             let (since, message) = (

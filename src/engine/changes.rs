@@ -4,12 +4,13 @@ use chrono::TimeDelta;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{
-    Activity, Change, Cluster, Entry, Machine, Pool, Source, SourceState, State, Text, Time, format_duration,
+    Activity, Change, Cluster, ClusterEvent, Entry, Machine, MachineEvent, Pool, PoolEvent, Source, SourceState, State,
+    Text, Time, TimelineEvent, format_duration,
 };
 use crate::store::ConditionTransition;
 
-/// An object's own time that is older than this belongs to something else than the change just seen.
-const RECENT: TimeDelta = TimeDelta::minutes(2);
+/// An older timestamp on an object belongs to an earlier change than the one that was just seen.
+const MAX_TIMESTAMP_AGE: TimeDelta = TimeDelta::minutes(2);
 
 /// The condition changes of the objects that are, or just were, this cluster's.
 pub fn transitions(
@@ -21,19 +22,20 @@ pub fn transitions(
         return Vec::new();
     }
     let mut met = FxHashSet::default();
-    let trails = std::iter::once(cluster).chain(previous).flat_map(|cluster| &cluster.timeline.objects);
-    let own = trails.filter_map(|trail| transitions.get_key_value(&trail.uid)).filter(|(uid, _)| met.insert(*uid));
+    let objects = std::iter::once(cluster).chain(previous).flat_map(|cluster| &cluster.timeline.objects);
+    let own = objects.filter_map(|owner| transitions.get_key_value(&owner.uid)).filter(|(uid, _)| met.insert(*uid));
     own.flat_map(|(_, transitions)| transitions)
         .map(|transition| Change { key: transition.key.clone(), ..Change::of(&cluster.id, transition.entry.clone()) })
         .collect()
 }
 
-/// `status` is `added` or `removed`.
-pub fn presence(cluster: &Cluster, status: &str, now: Time) -> Change {
-    Change::of(&cluster.id, Entry::new(now, cluster.object.title(), Entry::STATE, status, format!("cluster {status}")))
+/// The change for a cluster that was added or removed.
+pub fn presence(cluster: &Cluster, event: ClusterEvent, now: Time) -> Change {
+    let message = format!("cluster {}", <&str>::from(event));
+    Change::of(&cluster.id, Entry::new(now, cluster.object.title(), TimelineEvent::Cluster(event), message))
 }
 
-/// The edge of a time in which this cluster was not observed.
+/// The entry for the start or end of a period in which the cluster was not watched.
 pub fn gap(previous: Option<&Cluster>, cluster: &Cluster, now: Time) -> Option<Entry> {
     let before = previous?.stale_since;
     (before.is_some() != cluster.stale_since.is_some())
@@ -50,12 +52,12 @@ pub fn of_source(before: &Source, after: &Source, now: Time) -> Option<Change> {
 }
 
 pub fn watching_again(source: &str, now: Time) -> Entry {
-    Entry::regained(now, source, "watching again")
+    Entry::watch_resumed(now, source, "watching again")
 }
 
 fn watch(source: &str, lost: Option<Time>, why: Option<&str>, now: Time) -> Entry {
     match lost {
-        Some(since) => Entry::lost(since, source, why.unwrap_or("changes from here on may be missing")),
+        Some(since) => Entry::watch_lost(since, source, why.unwrap_or("changes from here on may be missing")),
         None => watching_again(source, now),
     }
 }
@@ -69,8 +71,7 @@ pub fn between(before: &Cluster, after: &Cluster, is_unbroken: bool, now: Time) 
         entries.push(Entry::new(
             now,
             after.object.title(),
-            Entry::TARGET,
-            to,
+            TimelineEvent::Target(to.clone()),
             format!("target changed from {from} to {to}"),
         ));
     }
@@ -94,20 +95,9 @@ pub fn pool_pairs<'a>(before: &'a Cluster, after: &'a Cluster) -> impl Iterator<
 }
 
 fn state(before: &Cluster, after: &Cluster, now: Time) -> Vec<Entry> {
-    let entry = |status: &str, message: String| Entry::new(now, after.object.title(), Entry::STATE, status, message);
     let why = after.why().map(|reason| format!(": {}", reason.message)).unwrap_or_default();
     let mut entries = Vec::new();
-    // A routine run that only hides the verdict for a while is no news.
-    let is_routine = |cluster: &Cluster| {
-        cluster.state == State::Unknown && cluster.routine_status.is_some() || cluster.state == State::UpToDate
-    };
-    // But once `unknown` has been told, so must its end be.
-    let is_untold = || {
-        let mut told = before.timeline.observed.iter().rev().filter(|entry| entry.kind == Entry::STATE);
-        let last = told.find(|entry| [State::Unknown.as_str(), State::UpToDate.as_str()].contains(&&*entry.status));
-        last.is_none_or(|entry| entry.status == State::UpToDate.as_str())
-    };
-    if before.state != after.state && !(is_routine(before) && is_routine(after) && is_untold()) {
+    if is_state_change(before, after) {
         let state = after.state.as_str();
         let message = match (after.state, before.began, &after.target_version) {
             (State::UpToDate, Some(began), _) => format!("{state} after {}", format_duration(now - began)),
@@ -115,69 +105,87 @@ fn state(before: &Cluster, after: &Cluster, now: Time) -> Vec<Entry> {
             (State::Failed | State::Unknown | State::Pending, ..) => format!("{state}{why}"),
             _ => state.to_owned(),
         };
-        entries.push(entry(state, message));
+        entries.push(Entry::new(now, after.object.title(), TimelineEvent::State(after.state), message));
     }
-    if before.paused != after.paused {
-        let status = if after.paused { "paused" } else { "resumed" };
-        entries.push(entry(status, status.to_owned()));
-    }
-    for (was, is, status) in [(before.blocked, after.blocked, "blocked"), (before.outage, after.outage, "unhealthy")] {
-        if is && !was && after.state != State::Failed {
-            entries.push(entry(status, format!("{status}{why}")));
+    let has_failed = after.state == State::Failed;
+    for (has_happened, event, message, why) in [
+        (!before.paused && after.paused, ClusterEvent::Paused, "paused", ""),
+        (before.paused && !after.paused, ClusterEvent::Resumed, "resumed", ""),
+        (!before.blocked && after.blocked && !has_failed, ClusterEvent::Blocked, "blocked", &why),
+        (!before.outage && after.outage && !has_failed, ClusterEvent::Unhealthy, "unhealthy", &why),
+        (before.outage && after.healthy == Some(true), ClusterEvent::Recovered, "healthy again", ""),
+        (!before.stalled && after.stalled, ClusterEvent::Stalled, "stalled", &why),
+        (
+            before.stalled && !after.stalled && before.state == after.state,
+            ClusterEvent::Moving,
+            "no longer stalled",
+            "",
+        ),
+    ] {
+        if has_happened {
+            entries.push(Entry::new(
+                now,
+                after.object.title(),
+                TimelineEvent::Cluster(event),
+                format!("{message}{why}"),
+            ));
         }
     }
-    if before.outage && after.healthy == Some(true) {
-        entries.push(entry("recovered", "healthy again".to_owned()));
-    }
-    match (before.stalled, after.stalled) {
-        (false, true) => entries.push(entry("stalled", format!("stalled{why}"))),
-        (true, false) if before.state == after.state => entries.push(entry("moving", "no longer stalled".to_owned())),
-        _ => {}
-    }
     entries
+}
+
+/// A routine operation makes a cluster `unknown` for a while, which is not worth an entry.
+fn is_state_change(before: &Cluster, after: &Cluster) -> bool {
+    // If the timeline ends in `unknown`, it needs the entry that ends that state.
+    let ends_in_unknown = || {
+        let mut states = before.timeline.observed.iter().rev().map(|entry| &entry.event);
+        let last = states.find(|event| matches!(event, TimelineEvent::State(State::Unknown | State::UpToDate)));
+        last == Some(&TimelineEvent::State(State::Unknown))
+    };
+    before.state != after.state && (!before.is_quiet() || !after.is_quiet() || ends_in_unknown())
 }
 
 fn pool(old: &Pool, new: &Pool, now: Time) -> Option<Entry> {
     let name = &new.name;
     let (status, message) = match (old.complete, new.complete, old.began) {
         (Some(false), Some(true), Some(began)) => {
-            ("done", format!("{name} complete after {}", format_duration(now - began)))
+            (PoolEvent::Done, format!("{name} complete after {}", format_duration(now - began)))
         }
-        (_, Some(false), None) if new.began.is_some() => ("began", format!("{name} began")),
+        (_, Some(false), None) if new.began.is_some() => (PoolEvent::Began, format!("{name} began")),
         _ => return None,
     };
     let kind = new.object.as_ref().map_or("Pool", |object| object.kind.as_str());
-    Some(Entry::new(now, format!("{kind}/{name}"), Entry::POOL, status, message))
+    Some(Entry::new(now, format!("{kind}/{name}"), TimelineEvent::Pool(status), message))
 }
 
 fn machines(cluster: &Cluster, old: &Pool, new: &Pool, now: Time) -> Vec<Entry> {
-    let entry = |machine: &Machine, own_time: Option<Time>, status: &str, what: String| {
-        let at = own_time.filter(|since| *since <= now && now - *since < RECENT).unwrap_or(now);
-        let trail = cluster.timeline.objects.iter().rev().find(|trail| trail.name == machine.name);
-        let object = format!("{}/{}", trail.map_or("Machine", |trail| trail.kind.as_str()), machine.name);
-        Entry::new(at, object, Entry::MACHINE, status, format!("{} {what}", machine.name))
+    let entry = |machine: &Machine, own_time: Option<Time>, status: MachineEvent, what: String| {
+        let at = own_time.filter(|since| *since <= now && now - *since < MAX_TIMESTAMP_AGE).unwrap_or(now);
+        let owner = cluster.timeline.objects.iter().rev().find(|owner| owner.name == machine.name);
+        let object = format!("{}/{}", owner.map_or("Machine", |owner| owner.kind.as_str()), machine.name);
+        Entry::new(at, object, TimelineEvent::Machine(status), format!("{} {what}", machine.name))
     };
     let mut before: FxHashMap<&Text, &Machine> = old.machines.iter().map(|machine| (&machine.name, machine)).collect();
     let mut entries = Vec::new();
-    for machine in &new.machines {
+    for machine in new.machines.iter() {
         let was = before.remove(&machine.name).map(|machine| machine.activity);
         if was.is_none() {
-            entries.push(entry(machine, machine.since, "created", format!("created in {}", new.name)));
+            entries.push(entry(machine, machine.since, MachineEvent::Created, format!("created in {}", new.name)));
         }
         let why = || machine.message.as_ref().map(|message| format!(": {message}")).unwrap_or_default();
         let (status, what) = match machine.activity {
             activity if was == Some(activity) => continue,
-            Activity::Draining => ("draining", "is draining".to_owned()),
-            Activity::Blocked => ("blocked", format!("is blocked{}", why())),
-            Activity::Failed => ("failed", format!("failed{}", why())),
-            Activity::Done => ("done", done(machine, new)),
+            Activity::Draining => (MachineEvent::Draining, "is draining".to_owned()),
+            Activity::Blocked => (MachineEvent::Blocked, format!("is blocked{}", why())),
+            Activity::Failed => (MachineEvent::Failed, format!("failed{}", why())),
+            Activity::Done => (MachineEvent::Done, done(machine, new)),
             _ => continue,
         };
-        // These times are often those of an earlier activity, and would put the entry out of order.
-        entries.push(entry(machine, machine.since.filter(|_| status == "draining"), status, what));
+        // For other activities, `since` is often the time of an earlier one, which would put the entry out of order.
+        entries.push(entry(machine, machine.since.filter(|_| status == MachineEvent::Draining), status, what));
     }
     let gone = old.machines.iter().filter(|machine| before.contains_key(&machine.name));
-    entries.extend(gone.map(|machine| entry(machine, None, "gone", "is gone".to_owned())));
+    entries.extend(gone.map(|machine| entry(machine, None, MachineEvent::Gone, "is gone".to_owned())));
     entries
 }
 

@@ -5,21 +5,21 @@ use chrono::TimeDelta;
 use super::progress::open_pools;
 use crate::model::{Activity, Cluster, Now, Pool, Role, State, Time};
 
-/// One machine says too little about the next.
-const FEWEST_MACHINES: i64 = 2;
+/// One finished machine is too small a sample for a pace.
+const MIN_MACHINES: i64 = 2;
 
 /// An estimate is dropped once a machine has taken four times the pace, and at least this long.
-const SHORTEST_OVERRUN: TimeDelta = TimeDelta::minutes(5);
+const MIN_OVERRUN: TimeDelta = TimeDelta::minutes(5);
 
 /// The machines that a pool has finished in this upgrade.
 #[derive(Clone, Copy, Debug)]
-struct Run {
+struct Finished {
     machines: i64,
     seconds: i64,
     latest: Time,
 }
 
-impl Run {
+impl Finished {
     fn of(pool: &Pool, cluster: &Cluster) -> Option<Self> {
         let began = pool.began?;
         let done = pool.machines.iter().filter(|machine| machine.activity == Activity::Done);
@@ -34,19 +34,21 @@ impl Run {
     }
 }
 
-pub fn fill(cluster: &mut Cluster, before: Option<&Cluster>, now: &Now) {
-    let runs =
-        cluster.pools.iter().filter(|_| cluster.state == State::Upgrading).filter_map(|pool| Run::of(pool, cluster));
+pub fn update(cluster: &mut Cluster, before: Option<&Cluster>, now: &Now) {
+    let pools = cluster
+        .pools
+        .iter()
+        .filter(|_| cluster.state == State::Upgrading)
+        .filter_map(|pool| Finished::of(pool, cluster));
     let (machines, seconds) =
-        runs.fold((0, 0), |(machines, seconds), run| (machines + run.machines, seconds + run.seconds));
-    let measured =
-        (machines >= FEWEST_MACHINES && seconds > 0).then(|| u32::try_from((seconds / machines).max(1)).ok());
+        pools.fold((0, 0), |(machines, seconds), finished| (machines + finished.machines, seconds + finished.seconds));
+    let measured = (machines >= MIN_MACHINES && seconds > 0).then(|| u32::try_from((seconds / machines).max(1)).ok());
     cluster.seconds_per_machine = measured.flatten().or_else(|| before?.seconds_per_machine);
     let is_moving = cluster.state == State::Upgrading && !cluster.stalled && !cluster.blocked && !cluster.paused;
-    cluster.eta = if is_moving && cluster.stale_since.is_none() { end(cluster, now) } else { None };
+    cluster.eta = if is_moving && cluster.stale_since.is_none() { estimate_end(cluster, now) } else { None };
 }
 
-fn end(cluster: &Cluster, now: &Now) -> Option<Time> {
+fn estimate_end(cluster: &Cluster, now: &Now) -> Option<Time> {
     let step_ends = cluster.pace.step_ends.filter(|ends| !now.reached(*ends));
     let usual = cluster.seconds_per_machine.map(i64::from);
     let (mut first_stage_ends, mut running_ends, mut queued) = (step_ends, step_ends, Vec::new());
@@ -58,17 +60,18 @@ fn end(cluster: &Cluster, now: &Now) -> Option<Time> {
             continue;
         }
         let (left, usual) = (i64::from(pool.left()?), usual?);
-        let Some(run) = Run::of(pool, cluster) else {
+        let Some(finished) = Finished::of(pool, cluster) else {
             queued.push(usual.checked_mul(left)?);
             continue;
         };
-        // The whole cluster's pace counts as one more machine, which steadies a pool that has just begun.
-        let pace = ((run.seconds + usual) / (run.machines + 1)).max(1);
-        if now.reached(run.latest + TimeDelta::try_seconds(pace.checked_mul(4)?)?.max(SHORTEST_OVERRUN)) {
+        // The cluster's pace counts as one more sample, which steadies the estimate for a pool that has just begun.
+        let pace = ((finished.seconds + usual) / (finished.machines + 1)).max(1);
+        if now.reached(finished.latest + TimeDelta::try_seconds(pace.checked_mul(4)?)?.max(MIN_OVERRUN)) {
             // The pace no longer describes this rollout.
             return None;
         }
-        let ends = next_machine(run.latest, pace, now) + TimeDelta::try_seconds(pace.checked_mul((left - 1).max(0))?)?;
+        let ends =
+            next_machine(finished.latest, pace, now) + TimeDelta::try_seconds(pace.checked_mul((left - 1).max(0))?)?;
         running_ends = running_ends.max(Some(ends));
         if pool.role == Role::ControlPlane {
             first_stage_ends = first_stage_ends.max(Some(ends));

@@ -1,24 +1,28 @@
-//! Keeps the snapshot in step with the verdicts, showing a cluster once however many contexts reach it.
+//! Keeps the snapshot up to date with the verdicts. A cluster that several contexts reach is shown once.
 
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::changes;
-use super::verdict::{Judged, Verdict};
-use crate::model::{Change, Cluster, ClusterId, ClusterKey, Snapshot, Source, Time, Update};
+use super::verdict::{Differences, Verdict};
+use crate::model::{
+    Alert, AlertKind, Change, Cluster, ClusterEvent, ClusterId, ClusterKey, Snapshot, Source, Time, TimelineEvent,
+    Update,
+};
 use crate::store::RootId;
 
-/// What two verdicts on the same cluster share. Files stay apart: they may show one cluster at two times.
+/// Equal for two verdicts on the same cluster. Clusters from files are never merged, since files may be from different
+/// times.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Identity {
-    Served(ClusterKey),
-    Alone(RootId),
+    Live(ClusterKey),
+    Unique(RootId),
 }
 
 impl Identity {
     fn of(root: RootId, verdict: &Verdict) -> Self {
-        verdict.cluster.key().filter(|_| verdict.is_live).map_or(Self::Alone(root), Self::Served)
+        verdict.cluster.key().filter(|_| verdict.is_live).map_or(Self::Unique(root), Self::Live)
     }
 }
 
@@ -48,19 +52,19 @@ impl Fleet {
         self.verdicts.get(&root)
     }
 
-    /// A search of the whole fleet, for what happens at the pace of a user.
+    /// This scans the whole fleet, which is fast enough for user actions.
     pub fn root_of(&self, id: &ClusterId) -> Option<RootId> {
         self.verdicts.iter().find(|(_, verdict)| verdict.cluster.id == *id).map(|(root, _)| *root)
     }
 
     pub fn update(
         &mut self,
-        verdicts: Vec<(RootId, Option<Judged>)>,
+        verdicts: Vec<(RootId, Option<(Verdict, Differences)>)>,
         sources: Option<Arc<[Source]>>,
-        notes: Vec<Change>,
+        added_changes: Vec<Change>,
         now: Time,
     ) -> Update {
-        let mut update = Update { at: now, changes: notes, ..Update::default() };
+        let mut update = Update { at: now, changes: added_changes, ..Update::default() };
         if let Some(sources) = &sources {
             let pairs = self.snapshot.sources.iter().zip(sources.iter());
             update.changes.extend(pairs.filter_map(|(before, after)| changes::of_source(before, after, now)));
@@ -69,9 +73,9 @@ impl Fleet {
         update.sources = sources;
 
         let (mut touched, mut found) = (Vec::new(), FxHashMap::default());
-        for (root, judged) in verdicts {
-            let (verdict, changes) = judged.unzip();
-            found.extend(changes.filter(|changes| !changes.is_empty()).map(|changes| (root, changes)));
+        for (root, result) in verdicts {
+            let (verdict, differences) = result.unzip();
+            found.extend(differences.map(|differences| (root, differences)));
             self.replace(root, verdict, &mut touched, now);
         }
         let (mut left, mut entered) = (Vec::new(), Vec::new());
@@ -80,7 +84,9 @@ impl Fleet {
             let verdicts = duplicates.roots.iter().filter_map(|root| Some((root, self.verdicts.get(root)?)));
             let best = verdicts
                 .min_by_key(|(_, verdict)| (verdict.cluster.stale_since.is_some(), verdict.has_doubts, verdict.source));
-            update.changes.extend(best.and_then(|(root, _)| found.remove(root)).into_iter().flatten());
+            let differences = best.and_then(|(root, _)| found.remove(root)).unwrap_or_default();
+            update.changes.extend(differences.changes);
+            update.alerts.extend(differences.alert);
             let best = best.map(|(_, verdict)| Arc::clone(&verdict.cluster));
             let shown = std::mem::replace(&mut duplicates.shown, best.clone());
             if best.is_none() {
@@ -96,8 +102,29 @@ impl Fleet {
         for change in &update.changes {
             self.add_recent(change.clone());
         }
+        self.publish_alerts(&mut update);
         self.snapshot.taken_at = now;
         update
+    }
+
+    fn publish_alerts(&mut self, update: &mut Update) {
+        let lost = update.changes.iter().filter(|change| change.entry.event == TimelineEvent::WatchLost);
+        update.alerts.extend(lost.map(|change| Alert {
+            number: 0,
+            kind: AlertKind::SourceLost,
+            source: change.source.clone(),
+            cluster: None,
+            summary: format!("{} is {}", change.source, change.entry.sentence()).into(),
+            is_from_history: false,
+        }));
+        let published = &mut self.snapshot.alerts;
+        for alert in &mut update.alerts {
+            alert.number = published.back().map_or(0, |last| last.number) + 1;
+            published.push_back(alert.clone());
+            if published.len() > Snapshot::MAX_RECENT.into() {
+                published.pop_front();
+            }
+        }
     }
 
     fn replace(&mut self, root: RootId, verdict: Option<Verdict>, touched: &mut Vec<Identity>, now: Time) {
@@ -110,16 +137,16 @@ impl Fleet {
         let identity = Identity::of(root, &verdict);
         let duplicates = self.duplicates.entry(identity.clone()).or_default();
         duplicates.roots.push(root);
-        let is_first_whole =
-            |old: &Option<Verdict>| old.as_ref().is_none_or(|old| !old.has_settled) && verdict.has_settled;
-        if duplicates.roots.len() == 1 && is_first_whole(&old) {
+        let has_just_synced =
+            |old: &Option<Verdict>| old.as_ref().is_none_or(|old| !old.has_synced) && verdict.has_synced;
+        if duplicates.roots.len() == 1 && has_just_synced(&old) {
             self.seed_recent(&verdict.cluster, now);
         }
         touched.push(identity);
         self.verdicts.insert(root, verdict);
     }
 
-    /// A cluster can pass from one root to another within a batch, and has then not left.
+    /// Applies the changed rows. A cluster that moves from one root to another within a batch is not removed.
     fn show(
         &mut self,
         left: &[(Arc<Cluster>, bool)],
@@ -133,11 +160,11 @@ impl Fleet {
         for (cluster, is_gone) in left.iter().filter(|(cluster, _)| !staying.contains(&cluster.id)) {
             self.snapshot.remove(&cluster.id);
             update.removed.push(cluster.id.clone());
-            update.changes.extend(is_gone.then(|| changes::presence(cluster, "removed", update.at)));
+            update.changes.extend(is_gone.then(|| changes::presence(cluster, ClusterEvent::Removed, update.at)));
         }
     }
 
-    /// What the objects remember, so that the first screen already says what changed lately.
+    /// Adds the entries that the objects report, so that the first screen already shows recent changes.
     fn seed_recent(&mut self, cluster: &Cluster, now: Time) {
         for entry in cluster.timeline.unobserved_reports().filter(|entry| now - entry.at < Snapshot::RECENT_PERIOD) {
             self.add_recent(Change::of(&cluster.id, entry.clone()));

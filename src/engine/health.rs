@@ -5,10 +5,10 @@ use chrono::TimeDelta;
 use crate::model::{Cluster, Now, Rank, State, UNHEALTHY};
 use crate::platform;
 
-/// Sound rollouts and scaling make a cluster unhealthy for up to 3 minutes.
+/// Normal rollouts and scaling make a cluster unhealthy for up to 3 minutes.
 const ROUTINE_OUTAGE: TimeDelta = TimeDelta::minutes(5);
 
-pub fn judge(cluster: &mut Cluster, before: Option<&Cluster>, now: &Now) {
+pub fn update(cluster: &mut Cluster, before: Option<&Cluster>, now: &Now) {
     if matches!(cluster.state, State::Creating | State::Deleting | State::Hibernated) {
         cluster.healthy = None;
     }

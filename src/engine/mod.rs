@@ -1,5 +1,6 @@
-//! Turns events into snapshots. It is synchronous: [`Engine::apply`] each event, then [`Engine::settle`] the batch.
+//! Turns events into snapshots. It is synchronous: [`Engine::apply`] each event, then [`Engine::flush`] the batch.
 
+mod alerts;
 mod changes;
 mod estimate;
 mod fleet;
@@ -21,17 +22,17 @@ use crate::platform;
 use crate::store::{ConditionTransition, Event, Objects, RootId, SourceId, Store};
 use fleet::Fleet;
 use restore::Restored;
-use verdict::{Judged, Memory};
+use verdict::{Context, Differences, Verdict};
 
 pub struct Engine {
     store: Store,
     /// How long an upgrade may go without progress.
     stall_after: TimeDelta,
     fleet: Fleet,
-    /// When a verdict will change with no event.
-    wakes: BTreeSet<(Time, RootId)>,
-    recall: Restored,
-    notes: Vec<Change>,
+    /// The times at which verdicts change even if no event arrives.
+    deadlines: BTreeSet<(Time, RootId)>,
+    restored: Restored,
+    added_changes: Vec<Change>,
 }
 
 impl Engine {
@@ -40,9 +41,9 @@ impl Engine {
             fleet: Fleet::new(sources.as_slice().into()),
             store: Store::new(sources),
             stall_after,
-            wakes: BTreeSet::new(),
-            recall: Restored::default(),
-            notes: Vec::new(),
+            deadlines: BTreeSet::new(),
+            restored: Restored::default(),
+            added_changes: Vec::new(),
         }
     }
 
@@ -51,8 +52,8 @@ impl Engine {
     }
 
     /// Takes stall clocks, pace and timelines from the clusters as an earlier run left them.
-    pub fn recall(&mut self, past: RestoredState) {
-        self.recall = past.into();
+    pub fn restore(&mut self, past: RestoredState) {
+        self.restored = past.into();
         self.store.dirty_all();
     }
 
@@ -61,21 +62,22 @@ impl Engine {
         if let Some(root) = change.cluster.as_ref().and_then(|id| self.fleet.root_of(id)) {
             self.store.dirty(root);
         }
-        self.notes.push(change);
+        self.added_changes.push(change);
     }
 
-    /// Assesses what was touched or has come due, and nothing else.
+    /// Assesses the clusters whose dependencies changed or whose deadline has come, and no others.
     pub fn flush(&mut self, now: Time) -> Update {
         let mut dirty = self.store.take_dirty();
-        dirty.extend(self.wakes.iter().take_while(|(wake, _)| *wake <= now).map(|(_, root)| *root));
+        dirty.extend(self.deadlines.iter().take_while(|(deadline, _)| *deadline <= now).map(|(_, root)| *root));
         let mut transitions: FxHashMap<Text, Vec<ConditionTransition>> = FxHashMap::default();
         for transition in self.store.take_transitions() {
             transitions.entry(transition.uid.clone()).or_default().push(transition);
         }
-        let verdicts = sorted(dirty).into_iter().map(|root| (root, self.judge(root, &transitions, now))).collect();
-        let update = self.fleet.update(verdicts, self.store.take_sources(), std::mem::take(&mut self.notes), now);
-        // Not part of the update, since the history has it already.
-        for change in self.recall.catch_up(self.fleet.snapshot(), now) {
+        let verdicts = sorted(dirty).into_iter().map(|root| (root, self.assess(root, &transitions, now))).collect();
+        let update =
+            self.fleet.update(verdicts, self.store.take_sources(), std::mem::take(&mut self.added_changes), now);
+        // These are left out of the update, since the history already has them.
+        for change in self.restored.catch_up(self.fleet.snapshot(), now) {
             self.fleet.add_recent(change);
         }
         update
@@ -85,38 +87,40 @@ impl Engine {
         self.fleet.snapshot()
     }
 
-    fn judge(
+    fn assess(
         &mut self,
         root: RootId,
         transitions: &FxHashMap<Text, Vec<ConditionTransition>>,
         time: Time,
-    ) -> Option<Judged> {
+    ) -> Option<(Verdict, Differences)> {
         let previous = self.fleet.verdict(root);
-        if let Some(wake) = previous.and_then(|previous| previous.wake) {
-            self.wakes.remove(&(wake, root));
+        if let Some(deadline) = previous.and_then(|previous| previous.deadline) {
+            self.deadlines.remove(&(deadline, root));
         }
         let stored = self.store.root(root)?;
         let (objects, now) = (Objects::new(&self.store, stored), Now::new(time));
-        let judged = platform::assess(&stored.object, &objects, &now).map(|cluster| {
-            let memory = Memory {
+        let result = platform::assess(&stored.object, &objects, &now).map(|cluster| {
+            let context = Context {
+                source: stored.source,
                 previous: previous.filter(|previous| previous.cluster.object.uid == cluster.object.uid),
-                recalled: self.recall.take(&cluster.id).filter(|old| old.object.uid == cluster.object.uid),
+                restored: self.restored.take(&cluster.id).filter(|old| old.object.uid == cluster.object.uid),
                 was_live: self.fleet.snapshot().sources[stored.source.0].state == SourceState::Live,
                 transitions,
-                notes: &self.notes,
+                added_changes: &self.added_changes,
+                stall_after: self.stall_after,
             };
-            verdict::finish(cluster, stored, &objects, memory, self.stall_after, &now)
+            verdict::complete(cluster, &objects, &context, &now)
         });
-        let reads = objects.into_dependencies();
-        self.store.subscribe(root, reads);
-        self.wakes.extend(judged.as_ref().and_then(|(verdict, _)| verdict.wake).map(|wake| (wake, root)));
-        judged
+        let dependencies = objects.into_dependencies();
+        self.store.subscribe(root, dependencies);
+        self.deadlines.extend(result.as_ref().and_then(|(verdict, _)| verdict.deadline).map(|time| (time, root)));
+        result
     }
 }
 
-/// Judges objects that will not change, such as files or a fresh read.
+/// Assesses objects that will not change, such as files or a fresh read.
 pub fn assess_once(sources: Vec<(Source, Vec<Event>)>, stall_after: TimeDelta, now: Time) -> Snapshot {
-    // Nothing in a first list is news.
+    // The sources start as `syncing`, so that their objects are not reported as newly added.
     let mut engine = Engine::new(vec![Source::default(); sources.len()], stall_after);
     for (index, (source, events)) in sources.into_iter().enumerate() {
         for event in std::iter::once(Event::Source(source)).chain(events) {

@@ -8,7 +8,8 @@ use crate::platform;
 
 /// Adds what a watch saw to the times that the platform took from the objects.
 ///
-/// Only an unbroken watch knows when a difference from `before` came about.
+/// `is_unbroken` means that the cluster was watched without a gap since `before`. Only then has a difference just
+/// happened.
 pub fn track(cluster: &mut Cluster, before: Option<&Cluster>, is_unbroken: bool, now: Time) {
     if !is_running(cluster) {
         if cluster.state != State::Pending {
@@ -48,7 +49,7 @@ fn has_lost_old_machine(before: &Pool, after: &Pool) -> bool {
     before.outdated.zip(after.outdated).is_some_and(|(before, after)| after < before)
 }
 
-/// Only in a pool whose turn it is, since an autoscaler in another one says nothing about the upgrade.
+/// Only a pool that is rolling counts, since an autoscaler in another pool says nothing about the upgrade.
 fn has_lost_new_machine(before: &Pool, after: &Pool) -> bool {
     let new = |pool: &Pool| pool.total?.checked_sub(pool.outdated?);
     before.began.is_some()
@@ -57,9 +58,10 @@ fn has_lost_new_machine(before: &Pool, after: &Pool) -> bool {
         && new(before).zip(new(after)).is_some_and(|(before, after)| after < before)
 }
 
-/// Sets `idle_since` to the last progress, moved on by the time spent paused since.
+/// Sets `idle_since` to the last progress plus the time spent paused since.
 fn discount_pauses(cluster: &mut Cluster, before: Option<&Cluster>, is_unbroken: bool, now: Time) {
-    // Objects tell when a pause ended but not when it began, so without a watch all time before its end is forgiven.
+    // Objects record when a pause ended but not when it began. Without a watch, all time before its end counts as
+    // paused.
     let from_objects = cluster.last_progress.max(cluster.idle_since);
     let Some(before) = before else {
         cluster.idle_since = from_objects;
@@ -87,7 +89,7 @@ pub fn start_idle_clock(cluster: &mut Cluster, now: Time) {
     }
 }
 
-pub fn judge_stall(cluster: &mut Cluster, was_stalled: bool, stall_after: TimeDelta, now: &Now) {
+pub fn detect_stall(cluster: &mut Cluster, was_stalled: bool, stall_after: TimeDelta, now: &Now) {
     let idle_since = cluster.idle_since.filter(|_| cluster.state == State::Upgrading && !is_held(cluster));
     let deadline = match &cluster.pace.clock {
         StallClock::NoMachines if !cluster.reports_error() => idle_since.map(|since| since + stall_after * 4),
@@ -95,7 +97,7 @@ pub fn judge_stall(cluster: &mut Cluster, was_stalled: bool, stall_after: TimeDe
         StallClock::Since(since, _) => Some(*since + stall_after),
         StallClock::Never => None,
     };
-    // Silence from a stale source is no sign that nothing moves.
+    // A stale source cannot start a stall, because progress would not be seen.
     cluster.stalled =
         (was_stalled || cluster.stale_since.is_none()) && deadline.is_some_and(|deadline| now.passed(deadline));
     if cluster.stalled {
@@ -103,7 +105,7 @@ pub fn judge_stall(cluster: &mut Cluster, was_stalled: bool, stall_after: TimeDe
     }
 }
 
-/// Makes the first reason one that is late, so that the advice is never to wait or to resume.
+/// Marks the first reason as overdue, so that the advice is no longer to wait or to resume.
 fn explain_stall(cluster: &mut Cluster) {
     if let StallClock::Since(_, reason) = &cluster.pace.clock {
         cluster.reasons.push(reason.clone());
@@ -127,7 +129,7 @@ pub fn open_pools(cluster: &Cluster) -> impl Iterator<Item = &Pool> {
     cluster.pools.iter().filter(|pool| pool.complete == Some(false))
 }
 
-/// Whether all that is left waits because somebody chose so.
+/// Whether all remaining work is paused, deferred or scheduled.
 fn is_held(cluster: &Cluster) -> bool {
     if cluster.pace.has_other_work {
         return false;
@@ -136,7 +138,7 @@ fn is_held(cluster: &Cluster) -> bool {
     if open.peek().is_none() { cluster.paused } else { open.all(|pool| pool.held) }
 }
 
-/// Machines, operators and steps that are done.
+/// The number of machines, operators and steps that are done.
 fn done(cluster: &Cluster) -> u32 {
     // What an autoscaler adds to a pool that has no part in the upgrade, or has finished it, must not hide a stall.
     let counted = |pool: &Pool| match pool.outdated {

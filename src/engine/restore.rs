@@ -1,31 +1,33 @@
-//! What the history knows, kept until the sources have been heard.
+//! Holds what the history restored until the sources have finished their first list.
 
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::changes::watching_again;
-use crate::model::{Change, Cluster, ClusterId, Entry, RestoredState, Snapshot, Source, SourceState, Text, Time};
+use crate::model::{
+    Change, Cluster, ClusterId, Entry, RestoredState, Snapshot, Source, SourceState, Text, Time, TimelineEvent,
+};
 
 #[derive(Debug, Default)]
 pub struct Restored {
-    /// Those that have not been met again yet.
+    /// The restored clusters that have not been assessed yet.
     clusters: FxHashMap<ClusterId, Arc<Cluster>>,
     /// By source, oldest first.
     changes: FxHashMap<Text, Vec<Change>>,
 }
 
 impl From<RestoredState> for Restored {
-    fn from(recalled: RestoredState) -> Self {
-        let mut recall = Self::default();
-        for change in recalled.changes {
-            recall.changes.entry(change.source.clone()).or_default().push(change);
+    fn from(state: RestoredState) -> Self {
+        let mut restored = Self::default();
+        for change in state.changes {
+            restored.changes.entry(change.source.clone()).or_default().push(change);
         }
-        for cluster in recalled.clusters {
-            recall.changes.entry(cluster.id.source.clone()).or_default();
-            recall.clusters.insert(cluster.id.clone(), cluster);
+        for cluster in state.clusters {
+            restored.changes.entry(cluster.id.source.clone()).or_default();
+            restored.clusters.insert(cluster.id.clone(), cluster);
         }
-        recall
+        restored
     }
 }
 
@@ -34,7 +36,7 @@ impl Restored {
         self.clusters.remove(id)
     }
 
-    /// The past of each source that has become live. Only then is it known which part of it is read, and what has gone.
+    /// Returns the past changes of each source that has become live. Only then is it known which clusters were removed.
     pub fn catch_up(&mut self, fleet: &Snapshot, now: Time) -> Vec<Change> {
         let mut past = Vec::new();
         if self.changes.is_empty() {
@@ -43,8 +45,8 @@ impl Restored {
         for source in fleet.sources.iter().filter(|source| source.state == SourceState::Live) {
             let Some(mut changes) = self.changes.remove(&source.name) else { continue };
             changes.retain(|change| change.cluster.as_ref().is_none_or(|id| source.covers(id)));
-            let edge = changes.iter().rfind(|change| change.entry.kind == Entry::WATCH);
-            if edge.is_some_and(|edge| edge.entry.status == "lost") {
+            let edge = changes.iter().rfind(|change| change.entry.event.is_watch());
+            if edge.is_some_and(|edge| edge.entry.event == TimelineEvent::WatchLost) {
                 changes.push(Change::of_source(&source.name, watching_again(&source.name, now)));
             }
             past.extend(changes.into_iter().chain(self.gone(source, fleet, now)));

@@ -11,12 +11,12 @@ use crate::model::{Change, RestoredState, Snapshot, Time, Update};
 use crate::store::{Event, SourceId};
 
 /// The longest that a flood of events may keep the next snapshot back.
-const LONGEST_BATCH: Duration = Duration::from_millis(50);
+const MAX_BATCH_TIME: Duration = Duration::from_millis(50);
 
-/// What reaches the engine from elsewhere than a source.
+/// Input for the engine that does not come from a source.
 #[derive(Debug)]
 pub enum EngineCommand {
-    RestoredState(RestoredState),
+    Restore(RestoredState),
     AddChange(Change),
 }
 
@@ -32,24 +32,24 @@ pub async fn run(
     snapshots: watch::Sender<Arc<Snapshot>>,
     mut record: impl FnMut(Update),
 ) {
-    // Wake-ups are compared with the wall clock each second, since a timer does not count the time a laptop sleeps.
+    // Deadlines are compared with the wall clock each second, because timers stop while a laptop sleeps.
     let mut seconds = tokio::time::interval(Duration::from_secs(1));
     seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    // Held until their readers are done, so that a key never waits while the screen frees a thousand clusters.
-    let mut lent = Vec::new();
+    // Old snapshots are dropped here once nobody reads them, so that the screen never spends time freeing clusters.
+    let mut retired = Vec::new();
     let mut is_open = true;
     while is_open {
         tokio::select! {
-            // An action's last note must be taken before the end of the sources ends this loop.
+            // Commands come first, so that an action's last change is recorded before the loop ends.
             biased;
-            Some(aside) = inbox.commands.recv() => match aside {
-                EngineCommand::RestoredState(past) => engine.recall(past),
+            Some(command) = inbox.commands.recv() => match command {
+                EngineCommand::Restore(past) => engine.restore(past),
                 EngineCommand::AddChange(change) => engine.add_change(change),
             },
             batch = inbox.events.recv() => {
                 is_open = batch.is_some();
                 let (started, now) = (Instant::now(), Time::now());
-                let queued = std::iter::from_fn(|| (started.elapsed() < LONGEST_BATCH).then(|| inbox.events.try_recv().ok())?);
+                let queued = std::iter::from_fn(|| (started.elapsed() < MAX_BATCH_TIME).then(|| inbox.events.try_recv().ok())?);
                 for (source, events) in batch.into_iter().chain(queued) {
                     for event in events {
                         engine.apply(source, event, now);
@@ -60,9 +60,9 @@ pub async fn run(
         }
         let update = engine.flush(Time::now());
         if !update.is_empty() {
-            lent.push(snapshots.send_replace(Arc::new(engine.snapshot().clone())));
+            retired.push(snapshots.send_replace(Arc::new(engine.snapshot().clone())));
             record(update);
         }
-        lent.retain(|snapshot| Arc::strong_count(snapshot) > 1);
+        retired.retain(|snapshot| Arc::strong_count(snapshot) > 1);
     }
 }

@@ -1,122 +1,160 @@
-//! Adds to a platform's verdict what depends on time and on earlier verdicts. Old data says that it is old.
+//! Completes a platform's assessment with what depends on time and on earlier assessments.
+//!
+//! The result is a verdict: the cluster as it is shown, plus what its next assessment is compared with.
 
 use std::sync::Arc;
 
 use chrono::TimeDelta;
 use rustc_hash::FxHashMap;
 
+use super::alerts::{AlertState, alert};
 use super::{changes, estimate, health, progress};
-use crate::model::{Change, Cluster, NOT_VISIBLE, Now, Operation, SourceState, State, Text, Time, Version};
-use crate::store::{ConditionTransition, Objects, SourceId, Stored};
+use crate::model::{
+    Alert, Change, Cluster, ClusterEvent, EntryLog, NOT_VISIBLE, Now, SourceState, State, Text, Time, Version,
+};
+use crate::platform;
+use crate::store::{ConditionTransition, Objects, SourceId};
 
-/// A root's cluster, and what its next assessment is compared with.
 #[derive(Debug)]
 pub struct Verdict {
     pub cluster: Arc<Cluster>,
     pub source: SourceId,
     pub is_live: bool,
     pub has_doubts: bool,
-    /// Its sources have finished their first list.
-    pub has_settled: bool,
-    pub wake: Option<Time>,
-    pub baseline: Option<Baseline>,
+    /// All its sources have finished their first list.
+    pub has_synced: bool,
+    /// When the verdict changes even if no event arrives.
+    pub deadline: Option<Time>,
+    baseline: Option<Baseline>,
 }
 
-/// A verdict, and the changes that it shows.
-pub type Judged = (Verdict, Vec<Change>);
+/// What a new verdict reports, compared with its baseline.
+#[derive(Debug, Default)]
+pub struct Differences {
+    pub changes: Vec<Change>,
+    pub alert: Option<Alert>,
+}
 
-/// The last verdict that was made from fresh and whole lists.
+/// The last verdict that was made from current and complete lists, or else the one that the history restored.
 #[derive(Clone, Debug)]
-pub struct Baseline {
-    pub cluster: Arc<Cluster>,
-    /// The sources that have been watched without a break since; `None` after a gap or with something hidden.
-    heard_from: Option<Vec<SourceId>>,
+struct Baseline {
+    cluster: Arc<Cluster>,
+    /// The sources that were watched without a break since. It is `None` after a gap or a doubt.
+    watched_sources: Option<Vec<SourceId>>,
+    alert_state: Option<AlertState>,
 }
 
-/// What the engine knows of a cluster beyond its objects.
-pub struct Memory<'a> {
+/// What the engine knows about a cluster besides its objects.
+pub struct Context<'a> {
+    pub source: SourceId,
     pub previous: Option<&'a Verdict>,
-    pub recalled: Option<Arc<Cluster>>,
-    /// The source was live before this batch, so a cluster that appears now is new, not merely newly listed.
+    /// The cluster as the history last recorded it. It is only passed once.
+    pub restored: Option<Arc<Cluster>>,
+    /// The source was live before this batch, so a cluster that appears now has just been created.
     pub was_live: bool,
-    /// By the `uid` of their object.
+    /// Keyed by the `uid` of their object.
     pub transitions: &'a FxHashMap<Text, Vec<ConditionTransition>>,
-    pub notes: &'a [Change],
+    /// Changes that no object shows, such as actions.
+    pub added_changes: &'a [Change],
+    pub stall_after: TimeDelta,
 }
 
-/// Completes a platform's verdict.
-pub fn finish(
-    mut cluster: Cluster,
-    root: &Stored,
-    objects: &Objects,
-    memory: Memory,
-    stall_after: TimeDelta,
-    now: &Now,
-) -> Judged {
-    let previous = memory.previous.map(|previous| previous.cluster.as_ref());
-    let doubts = objects.doubts();
-    cluster.stale_since = objects.stale_since();
-    cluster.oldest_version = oldest_version(&cluster);
-    withhold_done(&mut cluster, previous);
-
-    let mut seen = previous.map(|previous| previous.timeline.observed.clone()).unwrap_or_default();
-    let mut baseline = memory.previous.and_then(|previous| previous.baseline.clone());
-    // Until the first list is whole, the baseline is what the history recalled, and `previous` is only provisional.
-    let is_provisional = memory.previous.is_some_and(|previous| !previous.has_settled);
-    let recalled = memory.recalled.as_ref().or(baseline.as_ref().filter(|_| is_provisional).map(|it| &it.cluster));
-    if let Some(witness) = recalled.map(Arc::as_ref).or(previous.filter(|previous| previous.routine_status.is_some())) {
-        carry_upgrade(&mut cluster, witness);
-    }
-    if let Some(recalled) = memory.recalled {
-        let resumed = recalled.stale_since.map(|_| changes::watching_again(&cluster.id.source, now.time()));
-        seen = recalled.timeline.observed.iter().chain(&resumed).chain(seen.iter()).cloned().collect();
-        baseline = Some(Baseline { cluster: recalled, heard_from: None });
+impl Context<'_> {
+    fn previous_cluster(&self) -> Option<&Cluster> {
+        self.previous.map(|previous| previous.cluster.as_ref())
     }
 
-    let heard_from = objects.synced_sources().filter(|_| cluster.stale_since.is_none());
-    let is_settled = heard_from.is_some();
-    let heard_from = heard_from.filter(|_| doubts.is_empty());
+    fn had_synced(&self) -> bool {
+        self.previous.is_some_and(|previous| previous.has_synced)
+    }
+
+    fn baseline(&self) -> Option<Baseline> {
+        let Some(cluster) = &self.restored else { return self.previous?.baseline.clone() };
+        Some(Baseline { cluster: Arc::clone(cluster), watched_sources: None, alert_state: AlertState::of(cluster) })
+    }
+
+    /// The entries that were observed before this assessment, including those from the history.
+    fn earlier_entries(&self, now: Time) -> EntryLog {
+        let own = self.previous_cluster().map(|previous| previous.timeline.observed.clone()).unwrap_or_default();
+        let Some(restored) = &self.restored else { return own };
+        let resumed = restored.stale_since.map(|_| changes::watching_again(&restored.id.source, now));
+        restored.timeline.observed.iter().chain(&resumed).chain(own.iter()).cloned().collect()
+    }
+}
+
+pub fn complete(mut cluster: Cluster, objects: &Objects, context: &Context, now: &Now) -> (Verdict, Differences) {
+    let (previous, baseline) = (context.previous_cluster(), context.baseline());
     let before = baseline.as_ref().map(|baseline| baseline.cluster.as_ref());
+    let is_from_history = context.restored.is_some() || !context.had_synced();
+    let is_live = objects.source().state != SourceState::File;
+    let has_doubts = !objects.doubts().is_empty();
+
+    cluster.stale_since = objects.stale_since();
+    let synced_sources = objects.synced_sources().filter(|_| cluster.stale_since.is_none());
+    let is_synced = synced_sources.is_some();
+    let watched_sources = synced_sources.filter(|_| !has_doubts);
     let is_unbroken =
-        heard_from.is_some() && baseline.as_ref().is_some_and(|baseline| baseline.heard_from == heard_from);
-    health::judge(&mut cluster, before, now);
+        watched_sources.is_some() && baseline.as_ref().is_some_and(|it| it.watched_sources == watched_sources);
+
+    cluster.oldest_version = oldest_version(&cluster);
+    share_unchanged_machines(&mut cluster, previous);
+    withhold_done(&mut cluster, previous);
+    let recorded = before.filter(|_| is_from_history);
+    if let Some(earlier) = recorded.or(previous.filter(|previous| previous.routine_status.is_some())) {
+        keep_upgrading(&mut cluster, earlier);
+    }
+    health::update(&mut cluster, before, now);
     cluster.blocked =
         matches!(cluster.state, State::Upgrading | State::Pending | State::Failed) && cluster.blocker().is_some();
     progress::track(&mut cluster, before, is_unbroken, now.time());
-    let is_live = objects.source().state != SourceState::File;
     if is_live {
         progress::start_idle_clock(&mut cluster, now.time());
     }
-    progress::judge_stall(&mut cluster, previous.is_some_and(|previous| previous.stalled), stall_after, now);
-    estimate::fill(&mut cluster, before, now);
+    progress::detect_stall(&mut cluster, previous.is_some_and(|previous| previous.stalled), context.stall_after, now);
+    estimate::update(&mut cluster, before, now);
 
-    let mut found = changes::transitions(&cluster, previous, memory.transitions);
+    let mut changes = changes::transitions(&cluster, previous, context.transitions);
     match before {
-        Some(before) if is_settled => found.extend(changes::between(before, &cluster, is_unbroken, now.time())),
-        None if memory.was_live && previous.is_none() => found.push(changes::presence(&cluster, "added", now.time())),
+        Some(before) if is_synced => changes.extend(changes::between(before, &cluster, is_unbroken, now.time())),
+        None if context.was_live && previous.is_none() => {
+            changes.push(changes::presence(&cluster, ClusterEvent::Added, now.time()));
+        }
         _ => {}
     }
-    let noted = memory.notes.iter().filter(|note| note.cluster.as_ref() == Some(&cluster.id));
-    seen.extend(changes::gap(previous, &cluster, now.time()));
-    seen.extend(found.iter().chain(noted).map(|change| change.entry.clone()));
-    cluster.timeline.observed = seen;
+    cluster.timeline.observed = observed_entries(&cluster, &changes, context, now.time());
 
-    let unchanged = memory.previous.map(|previous| &previous.cluster).filter(|previous| ***previous == cluster);
+    let unchanged = context.previous.map(|previous| &previous.cluster).filter(|previous| ***previous == cluster);
     let cluster = unchanged.cloned().unwrap_or_else(|| Arc::new(cluster));
-    let baseline = if is_settled {
-        Some(Baseline { cluster: Arc::clone(&cluster), heard_from })
+    let (baseline, raised) = if is_synced {
+        let (alert_state, raised) = AlertState::advance(baseline.and_then(|it| it.alert_state), &cluster);
+        (Some(Baseline { cluster: Arc::clone(&cluster), watched_sources, alert_state }), raised)
     } else {
-        baseline.map(|baseline| Baseline { heard_from: None, ..baseline })
+        (baseline.map(|baseline| Baseline { watched_sources: None, ..baseline }), None)
     };
-    let has_doubts = !doubts.is_empty();
-    let has_settled = is_settled || memory.previous.is_some_and(|previous| previous.has_settled);
-    (
-        Verdict { cluster, source: root.source, is_live, has_doubts, has_settled, wake: now.next_deadline(), baseline },
-        found,
-    )
+    let differences = Differences { changes, alert: raised.map(|kind| alert(kind, &cluster, is_from_history)) };
+    let (has_synced, deadline) = (is_synced || context.had_synced(), now.next_deadline());
+    (Verdict { cluster, source: context.source, is_live, has_doubts, has_synced, deadline, baseline }, differences)
 }
 
-/// Kinds are listed again one by one, so a stale source can show a mixture that never existed. It proves nothing new.
+fn observed_entries(cluster: &Cluster, changes: &[Change], context: &Context, now: Time) -> EntryLog {
+    let mut entries = context.earlier_entries(now);
+    let added = context.added_changes.iter().filter(|change| change.cluster.as_ref() == Some(&cluster.id));
+    entries.extend(changes::gap(context.previous_cluster(), cluster, now));
+    entries.extend(changes.iter().chain(added).map(|change| change.entry.clone()));
+    entries
+}
+
+/// Later comparisons and copies of an unchanged pool then cost the same for any number of machines.
+fn share_unchanged_machines(cluster: &mut Cluster, previous: Option<&Cluster>) {
+    for (pool, old) in cluster.pools.iter_mut().zip(previous.iter().flat_map(|previous| &previous.pools)) {
+        if pool.machines == old.machines {
+            pool.machines = Arc::clone(&old.machines);
+        }
+    }
+}
+
+/// After a reconnect, kinds are listed one by one, so a stale source can show a combination that never existed. It must
+/// not newly become `up-to-date`.
 fn withhold_done(cluster: &mut Cluster, previous: Option<&Cluster>) {
     if cluster.stale_since.is_some() && cluster.at_rest && previous.is_none_or(|previous| !previous.at_rest) {
         cluster.at_rest = false;
@@ -127,12 +165,13 @@ fn withhold_done(cluster: &mut Cluster, previous: Option<&Cluster>) {
     }
 }
 
-/// From a first list alone, an upgrade can look like a routine run. A process that is still watching saw it begin.
-fn carry_upgrade(cluster: &mut Cluster, witness: &Cluster) {
-    let is_running = cluster.operation.as_ref().is_some_and(Operation::is_unfinished);
-    let saw_it_begin = witness.state == State::Upgrading
-        && witness.stale_since.is_none()
-        && witness.target_version == cluster.target_version;
+/// From a first list alone, an upgrade can look like a routine operation. An earlier verdict that saw it begin knows
+/// better.
+fn keep_upgrading(cluster: &mut Cluster, earlier: &Cluster) {
+    let is_running = platform::has_unfinished_operation(cluster);
+    let saw_it_begin = earlier.state == State::Upgrading
+        && earlier.stale_since.is_none()
+        && earlier.target_version == cluster.target_version;
     if cluster.routine_status.is_some() && is_running && saw_it_begin {
         cluster.state = State::Upgrading;
     }
@@ -140,7 +179,9 @@ fn carry_upgrade(cluster: &mut Cluster, witness: &Cluster) {
 
 fn oldest_version(cluster: &Cluster) -> Option<Text> {
     let mut versions: Vec<&Text> = cluster.current_version.iter().chain(&cluster.oldest_version).collect();
-    for version in cluster.pools.iter().flat_map(|pool| &pool.machines).filter_map(|machine| machine.version.as_ref()) {
+    for version in
+        cluster.pools.iter().flat_map(|pool| pool.machines.iter()).filter_map(|machine| machine.version.as_ref())
+    {
         if !version.is_empty() && !versions.contains(&version) {
             versions.push(version);
         }

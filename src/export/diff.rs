@@ -140,7 +140,6 @@ fn judge(before: &Cluster, after: &Cluster) -> Option<Kind> {
     let is_seen = |cluster: &Cluster| {
         cluster.stale_since.is_none() && (cluster.state != State::Unknown || cluster.routine_status.is_some())
     };
-    let is_routine = |cluster: &Cluster| cluster.state == State::UpToDate || cluster.routine_status.is_some();
     let was_running = matches!(before.state, State::Upgrading | State::Failed);
     let differ = |version: fn(&Cluster) -> &Option<Text>| {
         version(before).as_ref().zip(version(after).as_ref()).is_some_and(|(before, after)| before != after)
@@ -160,7 +159,7 @@ fn judge(before: &Cluster, after: &Cluster) -> Option<Kind> {
             Kind::Resumed
         }
         State::Upgrading if was_running && (new.machines_done > old.machines_done || has_moved) => Kind::Progressed,
-        _ if is_routine(before) && is_routine(after) && is_seen(before) && !has_moved && !is_retargeted => return None,
+        _ if before.is_quiet() && after.is_quiet() && is_seen(before) && !has_moved && !is_retargeted => return None,
         _ if (old.state, old.stalled, old.paused, old.stale) != (new.state, new.stalled, new.paused, new.stale) => {
             Kind::Changed
         }
@@ -182,7 +181,7 @@ mod tests {
         let version = Some(Text::from(if has("new") { "1.33" } else { "1.32" }));
         Cluster {
             id: ClusterId { source: "eu".into(), name: "pay".into(), ..ClusterId::default() },
-            state: State::ALL.into_iter().find(|state| has(state.as_str())).unwrap(),
+            state: State::ALL.iter().copied().find(|state| has(state.as_str())).unwrap(),
             stalled: has("stalled"),
             stale_since: has("stale").then(Time::default),
             routine_status: has("routine").then(|| "reconciling".into()),

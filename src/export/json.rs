@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::model::{Change, Cluster, Entry, SCHEMA_VERSION, Snapshot, Source, Time};
+use crate::model::{Change, Cluster, SCHEMA_VERSION, Snapshot, Source, Time};
 
 /// As many of the fleet's changes as a reopened snapshot lists; each cluster keeps its whole timeline.
 const RECENT: usize = 10_000;
@@ -78,7 +78,7 @@ pub fn read(json: &[u8]) -> Result<Snapshot> {
 
 fn recent(snapshot: &Snapshot, of_sources: Vec<Change>) -> imbl::Vector<Change> {
     let of_clusters = snapshot.clusters().iter().flat_map(|cluster| {
-        let own = cluster.timeline.reported.iter().filter(|entry| entry.kind != Entry::WATCH);
+        let own = cluster.timeline.reported.iter().filter(|entry| !entry.event.is_watch());
         own.map(move |entry| (&cluster.id, entry))
     });
     let mut latest: Vec<_> = of_clusters.collect();

@@ -11,7 +11,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, ToSql, TransactionBehavior};
 
-use crate::model::{ClusterId, Entry, PlatformName, Text, Time};
+use crate::model::{ClusterId, Entry, PlatformName, Text, Time, TimelineEvent};
 
 /// Step N takes a file from version N to N + 1. Steps are only ever added.
 pub(super) const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
@@ -161,7 +161,7 @@ pub(super) fn clusters(db: &Connection, source: Option<&Text>) -> Result<Vec<(i6
         .prepare_cached("SELECT id, source, namespace, name, platform FROM clusters WHERE ?1 IS NULL OR source = ?1")?;
     let rows = query.query_and_then([source], |row| {
         let (id, source, namespace, name, platform): (i64, Text, Text, Text, Text) = row.try_into()?;
-        let known = PlatformName::ALL.into_iter().find(|known| platform == known.as_str());
+        let known = PlatformName::ALL.iter().copied().find(|known| platform == known.as_str());
         let platform = known.with_context(|| format!("it holds the platform `{platform}`; upgrade fleetwatch"))?;
         Ok((id, ClusterId { source, namespace: namespace.non_empty().cloned(), name, platform }))
     })?;
@@ -172,8 +172,8 @@ pub(super) fn clusters(db: &Connection, source: Option<&Text>) -> Result<Vec<(i6
 pub(super) const ENTRY: &str = "at, object, type, status, reason, message";
 
 pub(super) fn entry(row: &Row) -> rusqlite::Result<Entry> {
-    let (at, object, kind, status, reason, message) = row.try_into()?;
-    Ok(Entry { at, object, kind, status, reason, message })
+    let (at, object, kind, status, reason, message): (_, _, Text, Text, _, _) = row.try_into()?;
+    Ok(Entry { at, object, event: TimelineEvent::parse(&kind, &status), reason, message })
 }
 
 impl ToSql for Time {

@@ -2,6 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{Read, Write};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use flate2::Compression;
@@ -106,7 +107,7 @@ pub(super) fn digest(cluster: &Cluster) -> Result<i64> {
     let gist = |condition: &Condition| ConditionValue { message: None, ..ConditionValue::clone(condition) }.since(None);
     essence.conditions = cluster.conditions.iter().map(gist).collect();
     essence.eta = cluster.eta.and(Some(Time::default()));
-    for machine in essence.pools.iter_mut().flat_map(|pool| &mut pool.machines) {
+    for machine in essence.pools.iter_mut().flat_map(|pool| Arc::make_mut(&mut pool.machines)) {
         machine.message = None;
     }
     if is_at_rest(cluster) {

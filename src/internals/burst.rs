@@ -46,7 +46,7 @@ pub fn burst(
     let runtime = tokio::runtime::Runtime::new()?;
     let engine = runtime.spawn(async move {
         run(engine, Inbox { events, commands: mpsc::unbounded_channel().1 }, publisher, |update| {
-            recorder.record(update)
+            recorder.record(update);
         })
         .await;
         recorder
@@ -88,5 +88,10 @@ pub fn burst(
     let took = source.join().map_err(|_| anyhow::anyhow!("the source panicked"))?;
     runtime.block_on(engine)?.finish();
     let changes = history::between(file, (since, Time::now()), Ok)?.changes;
-    Ok(Burst { sent, recorded: changes.iter().filter(|change| change.entry.kind == "Ready").count(), took, keys })
+    Ok(Burst {
+        sent,
+        recorded: changes.iter().filter(|change| change.entry.event.kind() == "Ready").count(),
+        took,
+        keys,
+    })
 }

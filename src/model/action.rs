@@ -1,17 +1,18 @@
-//! Actions as data: what can be asked, what would be written, and what came of it.
+//! Actions as data: the request, the planned write, and its outcome.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::{Display, EnumString, IntoStaticStr};
 
 use super::wording::count;
-use super::{ClusterId, ObjectRef, Text, Time};
+use super::{ClusterId, ObjectRef, Text, Time, Tone};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Verb {
     Maintain,
     Retry,
@@ -22,16 +23,10 @@ pub enum Verb {
 
 impl Verb {
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Maintain => "maintain",
-            Self::Retry => "retry",
-            Self::Reconcile => "reconcile",
-            Self::Pause => "pause",
-            Self::Resume => "resume",
-        }
+        self.into()
     }
 
-    /// How many of `clusters` are in flight together unless the user chooses. Maintenance replaces machines.
+    /// The default for `--at-once`. Maintenance replaces machines, so it takes one cluster at a time.
     pub fn default_at_once(self, clusters: usize) -> usize {
         if self == Self::Maintain { 1 } else { clusters }
     }
@@ -77,11 +72,11 @@ impl Confirmation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
     pub verb: Verb,
-    /// A pool, or for `retry` a machine. Whatever replaces machines is refused without one.
+    /// The name of a pool, or of a machine for `retry`. An action that replaces machines requires one.
     pub target: Option<Text>,
 }
 
-/// A request that the objects allow, to pick from.
+/// A request that the objects allow, for the menu of actions.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Offer {
     #[serde(flatten)]
@@ -104,7 +99,7 @@ impl<T: Into<Text>> From<Result<T, Refusal>> for Availability {
     }
 }
 
-/// Judged from the objects alone. Rights, staleness and read-only mode are checked when a user asks.
+/// The actions that the objects allow. Rights, staleness and read-only mode are checked when a user asks for one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Actions {
@@ -114,7 +109,7 @@ pub struct Actions {
 }
 
 impl Actions {
-    /// Whether `request` names no pool or machine, though its verb is on offer only for those.
+    /// Whether `request` names no pool or machine although its verb needs one on this cluster.
     pub fn lacks_target(&self, request: &Request) -> bool {
         let mut offers = self.offers.iter().filter(|offer| offer.request.verb == request.verb).peekable();
         request.target.is_none() && offers.peek().is_some() && offers.all(|offer| offer.request.target.is_some())
@@ -149,7 +144,7 @@ pub enum PlanError {
 }
 
 impl PlanError {
-    /// Whether a bulk run has done its job without this cluster.
+    /// Whether a bulk run can skip this cluster and still succeed.
     pub fn is_skip(&self) -> bool {
         matches!(self, Self::Refused(_) | Self::NothingToChange)
     }
@@ -161,7 +156,7 @@ impl From<PlanError> for Refusal {
     }
 }
 
-/// The object that a plan writes to, as it was when it was judged.
+/// The object that a plan writes to, as it was when the plan was made.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Target {
@@ -197,7 +192,7 @@ pub struct Fallback {
     pub patch: Patch,
 }
 
-/// One write. It holds no text that moves with the clock, so that two plans of an unchanged target are equal.
+/// One write. No text in it depends on the clock, so two plans for an unchanged target are equal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plan {
     pub request: Request,
@@ -211,7 +206,7 @@ pub struct Plan {
     pub changes_nothing: bool,
     /// One line, such as `Retry the failed Reconcile`.
     pub summary: Text,
-    /// What will follow.
+    /// What the controller will do in response.
     pub effects: Vec<Text>,
     /// What cannot be undone.
     pub warnings: Vec<Text>,
@@ -223,11 +218,11 @@ pub struct Plan {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Preview {
     pub cluster: ClusterId,
-    /// Of the cluster's own object, which need not be the plan's target.
+    /// The `uid` of the cluster's own object, which may differ from the plan's target.
     pub cluster_uid: Text,
     pub server: Text,
     pub user: Text,
-    /// The time that any time in the patch was made from.
+    /// The current time as the plan saw it. Timestamps in the patch derive from it.
     pub at: Time,
     pub plan: Plan,
     /// The server's own warnings.
@@ -236,7 +231,7 @@ pub struct Preview {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// With the object as the server has it after the write.
+    /// The write succeeded, and the server returned this object.
     Done(Value),
     Refused(Refusal),
     /// It may have been applied, so it is never sent again.
@@ -244,29 +239,36 @@ pub enum Outcome {
 }
 
 /// How far an action has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, EnumString, IntoStaticStr,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Stage {
     Queued,
     Sending,
     Sent,
+    #[strum(serialize = "picked up")]
     PickedUp,
     /// The action has ended, and the run waits for the cluster to be healthy, or to stay so.
     Verifying,
     Finished,
     Failed,
-    /// It does not serve after the action, or that cannot be told.
+    /// The cluster is unhealthy after the action, or its health cannot be read.
     Unhealthy,
+    #[strum(serialize = "not picked up")]
     NotPickedUp,
     Reverted,
     Refused,
+    #[strum(serialize = "outcome unknown")]
     Unknown,
-    /// A bulk run stopped before its turn.
+    /// A bulk run stopped before it reached this cluster.
+    #[strum(serialize = "not sent")]
     NotSent,
 }
 
 impl Stage {
-    /// The write is behind it, or will never be sent.
+    /// Whether the write has been answered, or will never be sent.
     pub fn has_outcome(self) -> bool {
         !matches!(self, Self::Queued | Self::Sending)
     }
@@ -274,25 +276,14 @@ impl Stage {
     pub fn is_final(self) -> bool {
         !matches!(self, Self::Queued | Self::Sending | Self::Sent | Self::PickedUp | Self::Verifying)
     }
-}
 
-impl fmt::Display for Stage {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Self::Queued => "queued",
-            Self::Sending => "sending",
-            Self::Sent => "sent",
-            Self::PickedUp => "picked up",
-            Self::Verifying => "verifying",
-            Self::Finished => "finished",
-            Self::Unhealthy => "unhealthy",
-            Self::Failed => "failed",
-            Self::NotPickedUp => "not picked up",
-            Self::Reverted => "reverted",
-            Self::Refused => "refused",
-            Self::Unknown => "outcome unknown",
-            Self::NotSent => "not sent",
-        })
+    pub fn tone(self) -> Tone {
+        match self {
+            Self::Finished => Tone::Good,
+            Self::NotSent => Tone::Unknown,
+            _ if self.is_final() => Tone::Bad,
+            _ => Tone::Busy,
+        }
     }
 }
 

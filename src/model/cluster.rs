@@ -1,42 +1,66 @@
-//! One cluster's verdict. Its serialised form is a CLUSTER of the snapshot.
+//! A cluster as it was assessed. Its serialized form is one item of a snapshot's `clusters`.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::{Actions, Code, Conditions, Labels, Level, Maintenance, Pool, Rank, Reason, Text, Time, Timeline};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum PlatformName {
     #[default]
     ClusterApi,
     GiantSwarm,
     Gardener,
     #[serde(rename = "openshift")]
+    #[strum(serialize = "openshift")]
     OpenShift,
 }
 
 impl PlatformName {
-    pub const ALL: [Self; 4] = [Self::ClusterApi, Self::GiantSwarm, Self::Gardener, Self::OpenShift];
+    pub const ALL: &[Self] = Self::VARIANTS;
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::ClusterApi => "cluster-api",
-            Self::GiantSwarm => "giant-swarm",
-            Self::Gardener => "gardener",
-            Self::OpenShift => "openshift",
-        }
-    }
-
-    /// Whether its clusters lie in namespaces. An OpenShift server is itself the cluster.
-    pub fn has_namespaces(self) -> bool {
-        self != Self::OpenShift
+        self.into()
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum State {
     Failed,
     Upgrading,
@@ -50,28 +74,10 @@ pub enum State {
 }
 
 impl State {
-    pub const ALL: [Self; 8] = [
-        Self::Failed,
-        Self::Upgrading,
-        Self::Pending,
-        Self::Unknown,
-        Self::Creating,
-        Self::Deleting,
-        Self::Hibernated,
-        Self::UpToDate,
-    ];
+    pub const ALL: &[Self] = Self::VARIANTS;
 
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Failed => "failed",
-            Self::Upgrading => "upgrading",
-            Self::Pending => "pending",
-            Self::Unknown => "unknown",
-            Self::Creating => "creating",
-            Self::Deleting => "deleting",
-            Self::Hibernated => "hibernated",
-            Self::UpToDate => "up-to-date",
-        }
+        self.into()
     }
 }
 
@@ -83,7 +89,7 @@ pub struct ClusterId {
     pub platform: PlatformName,
 }
 
-/// `[NAMESPACE/]NAME`, as commands take it.
+/// Writes `[NAMESPACE/]NAME`, the form that commands take.
 impl fmt::Display for ClusterId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.namespace {
@@ -93,7 +99,7 @@ impl fmt::Display for ClusterId {
     }
 }
 
-/// Enough to fetch an object, or to name it to kubectl.
+/// Identifies an object well enough to fetch it, or to name it in a kubectl command.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ObjectRef {
@@ -116,57 +122,57 @@ impl ObjectRef {
     }
 }
 
-/// `None` always means that the value cannot be known, or that the platform has no such thing.
+/// A field is `None` if its value cannot be known, or if the platform has no such concept.
 ///
-/// A platform fills in all but the fields marked as the engine's.
+/// The platform fills in every field unless its comment says that the engine does.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a field of the snapshot format")]
 pub struct Cluster {
-    /// Its `source` is the engine's.
+    /// The engine sets `id.source`.
     #[serde(flatten)]
     pub id: ClusterId,
     /// Set from the platform's claim and its evidence.
     pub state: State,
-    /// Likewise: it is proven that no upgrade runs. This also holds while the next one is only scheduled.
+    /// It is proven that no upgrade is running. This also holds while the next one is only scheduled.
     pub at_rest: bool,
-    /// It has failed, but another attempt is asked for and has not begun, so the failure is not final.
+    /// The cluster has failed, but a retry is requested and has not started, so the failure is not final.
     pub retry_pending: bool,
     pub paused: bool,
-    /// The engine's, from [`Pace::clock`].
+    /// Set by the engine, from [`Pace::clock`].
     pub stalled: bool,
-    /// The engine's: an unfinished upgrade has a reason of the level `blocker`.
+    /// Set by the engine if an unfinished upgrade has a reason of the level `blocker`.
     pub blocked: bool,
     /// Whether the platform says that the cluster serves. With `false`, a reason says why not.
     pub healthy: Option<bool>,
-    /// By the objects' own times; the engine adds what a watch saw.
+    /// Taken from the objects. The engine fills it in from what a watch saw.
     pub unhealthy_since: Option<Time>,
-    /// The engine's: it has been unhealthy for longer than a sound rollout explains.
+    /// Set by the engine once the cluster has been unhealthy for longer than a normal rollout explains.
     pub outage: bool,
-    /// The engine's: since when a source of this verdict has not been heard.
+    /// Set by the engine: the last contact with the oldest source that is no longer live.
     pub stale_since: Option<Time>,
-    /// Stands in for an `unknown` that is no problem, such as `reconciling 45%`.
+    /// Shown in place of `unknown` where that state is harmless, such as `reconciling 45%`.
     #[serde(rename = "aside")]
     pub routine_status: Option<Text>,
     pub current_version: Option<Text>,
     pub target_version: Option<Text>,
-    /// The engine's, from the machines. A platform gives it only for machines that it can count but not list.
+    /// Set by the engine from the machines. A platform sets it only for machines that it can count but not list.
     pub oldest_version: Option<Text>,
     /// A vendor's release, where the versions above are those of Kubernetes.
     pub release: Option<Text>,
-    /// When the running upgrade began, by the objects' own times; the engine adds what a watch saw.
+    /// When the running upgrade began. It is taken from the objects, and corrected by what a watch saw.
     pub began: Option<Time>,
-    /// Likewise, its latest step forward.
+    /// The latest step forward in the running upgrade, from the same sources as `began`.
     pub last_progress: Option<Time>,
-    /// The last progress, moved on by the time spent paused since. A platform gives the end of the latest pause.
+    /// `last_progress` plus the time spent paused since. A platform sets it to the end of the latest pause.
     pub idle_since: Option<Time>,
-    /// The engine's.
+    /// Set by the engine.
     pub eta: Option<Time>,
-    /// The engine's: seconds per machine in this cluster's latest rollout.
+    /// Set by the engine: the pace of this cluster's latest rollout.
     pub seconds_per_machine: Option<u32>,
-    /// The platform itself vouches that the spec is rolled out, even where no machine is in view.
+    /// The platform guarantees that the spec is rolled out, even if no machine is visible.
     pub proven: bool,
-    /// The real cause first. They include the causes of its pools and machines.
+    /// Sorted with the root cause first. The causes of pools and machines are included.
     pub reasons: Vec<Reason>,
     pub pools: Vec<Pool>,
     pub conditions: Conditions,
@@ -178,7 +184,7 @@ pub struct Cluster {
     pub operators: Option<Operators>,
     pub steps: Option<Vec<Step>>,
     pub labels: Labels,
-    /// The object that stands for the cluster.
+    /// The object that represents the cluster, such as a Shoot.
     pub object: ObjectRef,
     #[serde(skip)]
     pub pace: Pace,
@@ -207,13 +213,15 @@ impl Cluster {
         self.reasons.iter().find(|reason| reason.level == Level::Blocker)
     }
 
-    /// The incomplete pool that holds the cluster back: a blocked one, else a rolling one, with most machines to go.
+    /// The incomplete pool that holds the cluster back. Blocked pools come first, then rolling ones, then the most
+    /// machines left.
     pub fn slowest_pool(&self) -> Option<&Pool> {
         let open = self.pools.iter().rev().filter(|pool| pool.complete == Some(false));
         open.max_by_key(|pool| (pool.is_blocked(), pool.began.is_some(), pool.left()))
     }
 
-    /// Its pools are complete for the old target, which must not read as progress towards the new one.
+    /// Whether the upgrade is pending while all pools are still complete for the old target. That must not be shown as
+    /// progress.
     pub fn is_not_started(&self) -> bool {
         self.state == State::Pending && self.pools.iter().all(|pool| pool.complete != Some(false))
     }
@@ -230,28 +238,29 @@ impl Cluster {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pace {
     pub clock: StallClock,
-    /// Pools take their turns one after another, not side by side.
+    /// Pools are upgraded one after another, not in parallel.
     pub sequential: bool,
     /// Work outside the pools is left, such as operators, so the upgrade can stall while every open pool is held.
     pub has_other_work: bool,
-    /// The platform's own guess at the end of the running step, where machines do not show it.
+    /// The platform's estimate of when the running step ends, for steps that show no machines.
     pub step_ends: Option<Time>,
-    /// The engine's: the most that was done at any time in this upgrade, so that flapping is no progress.
+    /// Set by the engine: the highest count of finished work in this upgrade. Flapping below it is not progress.
     pub max_done: u32,
-    /// The engine's: a new machine has gone since the last progress, so the next one to come only replaces it.
+    /// Set by the engine if a new machine was deleted since the last progress. Its replacement is not progress.
     pub is_recreating: bool,
-    /// The engine's: when a watch saw the present pause begin.
+    /// Set by the engine: when a watch saw the current pause begin.
     pub held_since: Option<Time>,
 }
 
+/// How the engine decides that a cluster has stalled.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum StallClock {
-    /// From the last progress, unless all that is left is held.
+    /// The timeout counts from the last progress, unless all remaining work is held.
     #[default]
     Progress,
-    /// The same with four times as long, since the running step shows no machines. An error ends that allowance.
+    /// Like `Progress` with four times the timeout, because the step shows no machines. An error cancels the extension.
     NoMachines,
-    /// The platform's own rule: the stall timeout counts from this time, and the reason is added once it has passed.
+    /// The timeout counts from this time. The reason is added once it has passed.
     Since(Time, Reason),
     Never,
 }
@@ -271,19 +280,6 @@ pub struct Operation {
     pub state: Option<Text>,
     pub progress: Option<u32>,
     pub description: Option<Text>,
-}
-
-impl Operation {
-    pub const SUCCEEDED: &str = "Succeeded";
-
-    /// The states of an operation that is under way or ended well.
-    pub fn is_sound(state: &str) -> bool {
-        matches!(state, "Processing" | Self::SUCCEEDED)
-    }
-
-    pub fn is_unfinished(&self) -> bool {
-        self.state.as_ref().is_some_and(|state| state != Self::SUCCEEDED)
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

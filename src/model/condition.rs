@@ -1,4 +1,4 @@
-//! An object's conditions, and whether a status is good news.
+//! The conditions of an object.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -6,28 +6,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::dedup::DedupCache;
-use super::{Entry, Text, Time};
+use super::{Entry, Text, Time, TimelineEvent};
 
 thread_local! {
-    static RECENT: DedupCache<Arc<ConditionValue>> = DedupCache::new();
+    static CACHE: DedupCache<Arc<ConditionValue>> = DedupCache::new();
 }
 
-/// Conditions that are good when `False`, and mean that work is under way when `True`.
-const BUSY_WHEN_TRUE: &[&str] = &[
-    "Creating",
-    "Deleting",
-    "Paused",
-    "Progressing",
-    "Remediating",
-    "RollingOut",
-    "ScalingDown",
-    "ScalingUp",
-    "Updating",
-    "Upgrading",
-];
-const BAD_WHEN_TRUE: &[&str] = &["Degraded", "Failing", "Frozen", "NodeDegraded", "RenderDegraded"];
-
-/// Whether a status is good news.
+/// How a status is judged, which decides its colour and symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     Good,
@@ -36,21 +21,7 @@ pub enum Tone {
     Unknown,
 }
 
-impl Tone {
-    pub fn of(kind: &str, status: &str) -> Self {
-        match status {
-            "True" if BUSY_WHEN_TRUE.contains(&kind) => Self::Busy,
-            "True" if BAD_WHEN_TRUE.contains(&kind) => Self::Bad,
-            "False" if BUSY_WHEN_TRUE.contains(&kind) || BAD_WHEN_TRUE.contains(&kind) => Self::Good,
-            "True" | "Succeeded" | "Completed" | "Normal" | "up-to-date" | "done" | "live" | "recovered" => Self::Good,
-            "False" | "Failed" | "Error" | "Warning" | "failed" | "stalled" | "blocked" | "unhealthy" => Self::Bad,
-            "Unknown" | "unknown" | "lost" | "" => Self::Unknown,
-            _ => Self::Busy,
-        }
-    }
-}
-
-/// What a condition says. Most machines of a fleet say the same, each since its own time.
+/// A condition without its time. Most machines of a fleet report equal values, so these are shared.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ConditionValue {
     pub kind: Text,
@@ -62,7 +33,7 @@ pub struct ConditionValue {
 impl ConditionValue {
     pub fn since(self, since: Option<Time>) -> Condition {
         let value = if self.message.as_ref().is_none_or(Text::is_short) {
-            RECENT.with(|recent| recent.share(&self, || Arc::new(self.clone())))
+            CACHE.with(|cache| cache.share(&self, || Arc::new(self.clone())))
         } else {
             Arc::new(self)
         };
@@ -77,7 +48,7 @@ pub struct Condition {
     pub since: Option<Time>,
 }
 
-/// A condition in an object, or in a saved snapshot.
+/// A condition as it is written in an object or in a saved snapshot.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct RawCondition {
@@ -130,7 +101,7 @@ impl Condition {
 
     pub fn entry(&self, at: Time, object: Text) -> Entry {
         let ConditionValue { kind, status, reason, message } = ConditionValue::clone(self);
-        Entry { at, object, kind, status, reason, message }
+        Entry { at, object, event: TimelineEvent::Reported { kind, status }, reason, message }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the user is told before going on with an unfinished run.
+//! The text that is shown before an unfinished run is continued.
 
 use super::wording::count;
 use super::{Cluster, Delivery, RunMember, RunRecord, Snapshot, Stage, UNHEALTHY};
@@ -7,7 +7,7 @@ use super::{Cluster, Delivery, RunMember, RunRecord, Snapshot, Stage, UNHEALTHY}
 const MAX_NAMED: usize = 5;
 
 impl RunRecord {
-    /// The sentences that the preview of a continuation leads with.
+    /// The first lines of the preview.
     pub fn continuation_intro(&self, fleet: &Snapshot) -> Vec<String> {
         let mut lines = vec![format!("Run {} is unfinished: {}", self.id, self.why_unfinished())];
         let has_failed = |member: &&RunMember| {

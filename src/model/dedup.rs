@@ -1,4 +1,4 @@
-//! Shares values that repeat in every object, such as condition types and labels. Unlike an interner, it never grows.
+//! A cache that lets equal values share one allocation. Unlike an interner, it has a fixed size.
 
 use std::borrow::Borrow;
 use std::cell::RefCell;
@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 
 const SLOTS: usize = 4096;
 
-/// The last value that was seen with each hash. Each thread has its own, so that no lock is needed.
+/// Keeps the last value for each hash slot. Each thread has its own cache, so no lock is needed.
 pub(super) struct DedupCache<T>(RefCell<Vec<Option<T>>>);
 
 impl<T: Clone> DedupCache<T> {
@@ -16,7 +16,7 @@ impl<T: Clone> DedupCache<T> {
         Self(RefCell::new(vec![None; SLOTS]))
     }
 
-    /// A value equal to `wanted`: the one that was seen lately, else a new one from `make`.
+    /// Returns the cached value that equals `wanted`, or caches a new one from `make`.
     pub fn share<W: Hash + Eq + ?Sized>(&self, wanted: &W, make: impl FnOnce() -> T) -> T
     where
         T: Borrow<W>,
@@ -37,10 +37,10 @@ mod tests {
 
     #[test]
     fn equal_values_are_shared_and_others_never_mixed_up() {
-        let recent = DedupCache::<Arc<usize>>::new();
-        let share = |number: usize| recent.share(&number, || Arc::new(number));
+        let cache = DedupCache::<Arc<usize>>::new();
+        let share = |number: usize| cache.share(&number, || Arc::new(number));
         assert!(Arc::ptr_eq(&share(7), &share(7)));
-        // More values than slots, so some must meet in one.
+        // There are more values than slots, so some must collide.
         assert!((0..SLOTS * 2).all(|number| *share(number) == number));
     }
 }

@@ -1,32 +1,32 @@
-//! The latest entries that a watch saw of one cluster.
+//! The latest timeline entries that a watch observed for one cluster.
 
 use std::sync::Arc;
 
 use super::Entry;
 
-/// The history has the rest.
-const MOST: usize = 500;
-const RUN: usize = 16;
+/// Older entries are only in the history.
+const MAX_ENTRIES: usize = 500;
+const CHUNK: usize = 16;
 
-/// Oldest first, in short runs that a cluster's successive verdicts share.
+/// Entries, oldest first, in small chunks that successive versions of a cluster share.
 ///
-/// `imbl::Vector` would copy 64 entries at each end for every one that is added, which was most of a burst's cost.
+/// `imbl::Vector` copies 64 entries for each one that is added, which dominated the cost of a burst of events.
 #[derive(Clone, Debug, Default)]
 pub struct EntryLog(Vec<Arc<[Entry]>>);
 
 impl EntryLog {
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Entry> + Clone {
-        self.0.iter().flat_map(|run| run.iter())
+        self.0.iter().flat_map(|chunk| chunk.iter())
     }
 
-    /// A flapping object's title is then kept once, which halves what its entries cost.
+    /// Reuses the title of an earlier entry, which halves the memory for an object that flaps.
     fn share_title(&self, entry: Entry) -> Entry {
-        let earlier = self.iter().rev().take(4 * RUN).find(|earlier| earlier.object == entry.object);
+        let earlier = self.iter().rev().take(4 * CHUNK).find(|earlier| earlier.object == entry.object);
         Entry { object: earlier.unwrap_or(&entry).object.clone(), ..entry }
     }
 
     fn len(&self) -> usize {
-        self.0.iter().map(|run| run.len()).sum()
+        self.0.iter().map(|chunk| chunk.len()).sum()
     }
 }
 
@@ -35,9 +35,9 @@ impl Extend<Entry> for EntryLog {
         let entries: Vec<_> = entries.into_iter().map(|entry| self.share_title(entry)).collect();
         let mut entries = entries.into_iter().peekable();
         while entries.peek().is_some() {
-            let open = self.0.pop_if(|run| run.len() < RUN).unwrap_or_default();
-            self.0.push(open.iter().cloned().chain(entries.by_ref()).take(RUN).collect());
-            if self.0.len() > MOST.div_ceil(RUN) + 1 {
+            let open = self.0.pop_if(|chunk| chunk.len() < CHUNK).unwrap_or_default();
+            self.0.push(open.iter().cloned().chain(entries.by_ref()).take(CHUNK).collect());
+            if self.0.len() > MAX_ENTRIES.div_ceil(CHUNK) + 1 {
                 self.0.remove(0);
             }
         }
@@ -46,9 +46,9 @@ impl Extend<Entry> for EntryLog {
 
 impl FromIterator<Entry> for EntryLog {
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
-        let mut seen = Self::default();
-        seen.extend(entries);
-        seen
+        let mut log = Self::default();
+        log.extend(entries);
+        log
     }
 }
 
@@ -68,16 +68,16 @@ mod tests {
     fn it_keeps_the_latest_in_order_however_they_arrive() {
         let entries: Vec<_> =
             (0..2000).map(|second| Entry { at: Time::from_unix(second), ..Entry::default() }).collect();
-        for at_a_time in [1, 7, RUN, 2000] {
-            let mut seen = EntryLog::default();
+        for at_a_time in [1, 7, CHUNK, 2000] {
+            let mut log = EntryLog::default();
             for part in entries.chunks(at_a_time) {
-                let before = seen.clone();
-                seen.extend(part.iter().cloned());
-                assert_ne!(seen, before);
+                let before = log.clone();
+                log.extend(part.iter().cloned());
+                assert_ne!(log, before);
             }
-            assert!((MOST..MOST + 2 * RUN).contains(&seen.len()));
-            assert!(seen.iter().eq(&entries[entries.len() - seen.len()..]));
-            assert_eq!(seen, entries.iter().cloned().collect());
+            assert!((MAX_ENTRIES..MAX_ENTRIES + 2 * CHUNK).contains(&log.len()));
+            assert!(log.iter().eq(&entries[entries.len() - log.len()..]));
+            assert_eq!(log, entries.iter().cloned().collect());
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Recognises one cluster through any context that reaches it.
+//! Identifies a cluster independently of the context that reaches it.
 
 use std::sync::Arc;
 
@@ -29,7 +29,8 @@ impl Cluster {
 }
 
 impl Snapshot {
-    /// The cluster that was last seen as `id`. One that two contexts reach is shown under the better one, which can change.
+    /// Finds the cluster that was last seen as `id`. If two contexts reach it, it may since have moved to the other
+    /// one.
     pub fn locate(&self, id: &ClusterId, key: Option<&ClusterKey>) -> Option<&Arc<Cluster>> {
         let is_same = |cluster: &&Arc<Cluster>| cluster.key().as_ref() == key;
         self.get(id).filter(is_same).or_else(|| key.and_then(|_| self.clusters().iter().find(is_same)))

@@ -9,12 +9,12 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use super::Text;
 use super::dedup::DedupCache;
 
-/// A copy of the whole object, which may hold credentials.
+/// This annotation copies the whole object and may hold credentials, so it is never kept.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 thread_local! {
-    /// The machines of a pool have the same labels.
-    static RECENT: DedupCache<Arc<[(Text, Text)]>> = DedupCache::new();
+    /// The machines of a pool have equal labels, so they share one copy.
+    static CACHE: DedupCache<Arc<[(Text, Text)]>> = DedupCache::new();
 }
 
 /// A small map of labels or annotations, sorted by key.
@@ -51,7 +51,7 @@ impl<K: Into<Text>, V: Into<Text>> FromIterator<(K, V)> for Labels {
         if !pairs.iter().all(|(_, value)| value.is_short()) {
             return Self(pairs.into());
         }
-        Self(RECENT.with(|recent| recent.share(pairs.as_slice(), || pairs.as_slice().into())))
+        Self(CACHE.with(|cache| cache.share(pairs.as_slice(), || pairs.as_slice().into())))
     }
 }
 
@@ -89,7 +89,7 @@ impl<'de> de::Visitor<'de> for LabelsVisitor {
     }
 }
 
-/// A Kubernetes label selector, from an object or from the text of `-l`.
+/// A Kubernetes label selector, from an object or from the text of `-l`. The selector type in kube has no text parser.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Selector {
@@ -163,7 +163,7 @@ impl FromStr for Selector {
         });
         let parse = |term: &str| {
             Requirement::parse(term.trim()).ok_or_else(|| {
-                format!("`{term}` is no label selector; write key=value, key!=value, key, !key or key in (a,b)")
+                format!("`{term}` is not a label selector; write key=value, key!=value, key, !key or key in (a,b)")
             })
         };
         Ok(Self { match_labels: Labels::default(), match_expressions: terms.map(parse).collect::<Result<_, _>>()? })

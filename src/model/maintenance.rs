@@ -21,12 +21,12 @@ impl Cluster {
         self.has(&IN_MAINTENANCE_WINDOW)
     }
 
-    /// The earliest that maintenance may start. Inside a window that is now, while `next_start` is the next day's.
+    /// The earliest time at which maintenance may start. Inside a window this is `now`, while `next_start` is tomorrow.
     pub fn maintenance_due(&self, now: Time) -> Option<Time> {
         self.window_forecasts(now).first()?.at
     }
 
-    /// The coming windows, each judged at its own time: one that is open, and the next unless it only repeats that.
+    /// The open window, if any, and the next one unless its forecast is the same. Each is judged at its own time.
     pub fn window_forecasts(&self, now: Time) -> Vec<WindowForecast<'_>> {
         let Some(maintenance) = &self.maintenance else { return Vec::new() };
         let at = maintenance.window.next_start;
@@ -56,12 +56,12 @@ pub struct WindowForecast<'a> {
 }
 
 impl<'a> WindowForecast<'a> {
-    /// What the window would be refused. Without a forecast there is none: its errors then tell of the [`Self::doubt`].
+    /// The updates that would be refused. Without a forecast, the errors explain [`Self::why_unknown`] instead.
     pub fn refusals(&self) -> &'a [MaintenanceError] {
         if self.changes.is_some() { self.errors } else { &[] }
     }
 
-    /// Set if there is no forecast.
+    /// Returns a sentence if there is no forecast.
     pub fn why_unknown(&self) -> Option<String> {
         let why = self.errors.first().map_or(" from here".into(), |error| format!(": {}", error.message));
         self.changes.is_none().then(|| format!("what it changes cannot be known{why}"))
@@ -83,7 +83,7 @@ pub struct Maintenance {
     /// What `maintain` would write now.
     pub changes: Option<Vec<VersionChange>>,
     pub errors: Vec<MaintenanceError>,
-    /// The same, judged at the window's `next_start`.
+    /// The changes and errors as judged at the window's `next_start`.
     pub next_window: Option<Forecast>,
     pub next_minor: Option<Text>,
     /// What the pinned pools would do in the step to `next_minor`.
@@ -152,12 +152,12 @@ pub struct ExpiryUpdate {
     pub window: Time,
     /// `None` if the update is due, but would fail.
     pub to: Option<Text>,
-    /// Otherwise an automatic update comes before the expiry.
+    /// False if an automatic update comes before the expiry.
     pub forced: bool,
 }
 
 impl ExpiryUpdate {
-    /// It says "by", since a version that expires while a window is open may already be updated in that one.
+    /// The sentence says "by", because a version that expires during a window may be updated in that window.
     pub fn sentence(&self, now: Time) -> String {
         let window = format_time(self.window, now);
         match &self.to {

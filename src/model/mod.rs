@@ -1,6 +1,7 @@
-//! What fleetwatch knows about a fleet, as plain data. Imports nothing else of ours.
+//! The fleet as plain data. This layer imports no other layer.
 
 mod action;
+mod alert;
 mod cluster;
 mod condition;
 mod continuation;
@@ -17,6 +18,7 @@ mod snapshot;
 mod text;
 mod time;
 mod timeline;
+mod timeline_event;
 mod version;
 pub mod wording;
 
@@ -24,6 +26,7 @@ pub use action::{
     Actions, Availability, Confirmation, Fallback, Offer, Outcome, Patch, Plan, PlanError, Preview, Refusal, Report,
     Request, Stage, Target, Verb,
 };
+pub use alert::{Alert, AlertKind};
 pub use cluster::{
     Cluster, ClusterId, ObjectRef, Operation, Operators, Pace, PlatformName, Schedule, StallClock, State, Step,
 };
@@ -44,5 +47,6 @@ pub use run::{Delivery, Pause, Records, RunMember, RunOptions, RunRecord, WriteR
 pub use snapshot::{Attention, FailedList, RestoredState, SCHEMA_VERSION, Snapshot, Source, SourceState, Update};
 pub use text::Text;
 pub use time::{Now, Time, format_duration, parse_duration};
-pub use timeline::{Change, Entry, ObjectConditions, Timeline};
+pub use timeline::{Change, Entry, ObjectConditions, Timeline, gaps};
+pub use timeline_event::{ClusterEvent, MachineEvent, PoolEvent, TimelineEvent};
 pub use version::{Match, Version};

@@ -1,5 +1,7 @@
 //! Pools and their machines.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Code, ObjectRef, Reason, Text, Time};
@@ -12,7 +14,7 @@ pub enum Role {
     Worker,
 }
 
-/// `None` always means that the value cannot be known.
+/// A field is `None` if its value cannot be known.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Pool {
@@ -26,10 +28,11 @@ pub struct Pool {
     pub outdated: Option<u32>,
     pub complete: Option<bool>,
     pub reasons: Vec<Reason>,
-    pub machines: Vec<Machine>,
-    /// Paused, deferred, scheduled or waiting for a person: somebody chose this wait, so it is no stall.
+    /// Shared with earlier verdicts while no machine of the pool changes.
+    pub machines: Arc<[Machine]>,
+    /// The pool is paused, deferred, scheduled or waits for a person. Such a wait is never a stall.
     pub held: bool,
-    /// When this pool's part of the running upgrade began; `None` until it is its turn.
+    /// When this pool's part of the running upgrade began. It is `None` until then.
     pub began: Option<Time>,
     pub object: Option<ObjectRef>,
 }
@@ -39,19 +42,19 @@ impl Pool {
         self.reasons.iter().any(|reason| reason.is(code))
     }
 
-    /// The number of machines that will be done in the end: a surge does not count.
+    /// The number of machines that the pool should end up with. Surge machines do not count.
     pub fn size(&self) -> Option<u32> {
         self.desired.or(self.total)
     }
 
-    /// Machines still to go. An incomplete pool has at least one, such as a last old machine that drains.
+    /// The number of machines left. An incomplete pool has at least one, such as a last old machine that is draining.
     pub fn left(&self) -> Option<u32> {
         let left = self.size()?.saturating_sub(self.updated?);
         Some(if self.complete == Some(false) { left.max(1) } else { left })
     }
 }
 
-/// What a machine is doing in an upgrade, in words that fit every platform. The blocking ones sort first.
+/// What a machine is doing in an upgrade, on any platform. Activities that block it sort first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Activity {
@@ -67,13 +70,13 @@ pub enum Activity {
     Done,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Machine {
     pub name: Text,
     pub version: Option<Text>,
     pub updated: Option<bool>,
-    /// The platform's own word.
+    /// The phase as the platform names it.
     pub phase: Option<Text>,
     pub activity: Activity,
     /// When the activity began, by the objects' own times. For `Done`, when the machine became done.

@@ -1,4 +1,4 @@
-//! The text of a preview, for the screen and for commands. What clusters share is said once.
+//! The text of a preview, for the screen and for commands. Text that all clusters share appears once.
 
 use std::collections::HashMap;
 
@@ -13,7 +13,7 @@ pub struct PreviewText {
     pub warnings: Vec<String>,
     /// What follows for only some of the clusters. It comes after the warnings, since it can be long.
     pub own_effects: Vec<String>,
-    /// One line for each.
+    /// One line for each cluster.
     pub clusters: Vec<String>,
     pub servers: Vec<String>,
     /// The changes, without the tests that are sent before them.
@@ -27,7 +27,7 @@ impl PreviewText {
             id if has_one_source => id.to_string(),
             id => format!("{id} ({})", id.source),
         };
-        // The texts that all clusters have, and the others, each led by the clusters that have it.
+        // Splits texts into those that all clusters have and the others, which are prefixed with their clusters.
         let split = |texts_of: &dyn Fn(&Preview) -> Vec<String>| {
             let (mut order, mut holders) = (Vec::new(), HashMap::<String, Vec<usize>>::new());
             for (index, preview) in previews.iter().enumerate() {
@@ -69,7 +69,7 @@ impl PreviewText {
     }
 }
 
-/// On one line, with spaces at which it can be wrapped.
+/// The patch on one line, with spaces so that it can be wrapped.
 fn patch(preview: &Preview) -> String {
     format!("{:#}", preview.plan.patch.to_value()).lines().map(str::trim_start).collect::<Vec<_>>().join(" ")
 }

@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{Now, Text, Time};
 
-/// How much a reason asks of the operator, most first.
+/// How urgent a reason is, most urgent first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {
-    /// Holds the upgrade back until somebody or something acts.
+    /// The upgrade cannot go on until a person or a controller acts.
     Blocker,
-    /// Worth a look, even on a cluster that is up to date.
+    /// It deserves attention, even on a cluster that is up to date.
     Warning,
-    /// The ordinary course of things.
+    /// It is a normal part of an upgrade.
     #[default]
     Info,
 }
@@ -135,7 +135,8 @@ impl Code {
     }
 }
 
-/// Carries its cause and advice, so that a saved snapshot needs no platform to be shown.
+/// One reason of a cluster or pool. It includes its cause and advice, so a saved snapshot can be shown without the
+/// platform.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reason {
@@ -148,9 +149,9 @@ pub struct Reason {
 }
 
 impl Reason {
-    /// Disruption budgets refuse evictions for a moment in most sound drains.
+    /// Disruption budgets refuse evictions briefly in most normal drains.
     pub const ROUTINE_REFUSAL: TimeDelta = TimeDelta::minutes(1);
-    /// Sound rollouts are full of conditions that are false for some minutes.
+    /// Many conditions are false for a few minutes in a normal rollout.
     pub const ROUTINE_ERROR: TimeDelta = TimeDelta::minutes(10);
 
     pub fn is(&self, code: &Code) -> bool {
@@ -168,7 +169,7 @@ impl Reason {
     }
 }
 
-/// Sorts by rank, and within a rank by the order of `codes`. Only an error that is no longer routine may pass another.
+/// Sorts by rank, and within a rank by the order of `codes`. Errors that are still routine sort after the other errors.
 pub fn sort_reasons(reasons: &mut [Reason], codes: &[&Code]) {
     reasons.sort_by_cached_key(|reason| {
         let is_routine_error = reason.rank == Rank::Error && reason.level == Level::Info;

@@ -1,4 +1,4 @@
-//! What is on record of confirmed runs and of pauses, whichever process made them.
+//! The stored records of confirmed runs and of pauses, from any process.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -9,10 +9,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::wording::{count, format_time};
-use super::{Cluster, ClusterId, Entry, ObjectRef, Request, Snapshot, Stage, Text, Time, format_duration};
+use super::{
+    Cluster, ClusterEvent, ClusterId, Entry, ObjectRef, Request, Snapshot, Stage, Text, Time, TimelineEvent,
+    format_duration,
+};
 
-/// A controller notes a pause sooner than this. A later `Paused` condition tells of another pause.
-const PAUSE_NOTED_WITHIN: TimeDelta = TimeDelta::minutes(2);
+/// A controller reports a pause within this time. A later `Paused` condition belongs to another pause.
+const PAUSE_REPORT_DELAY: TimeDelta = TimeDelta::minutes(2);
 
 /// How a confirmed run proceeds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,7 +33,7 @@ impl RunOptions {
         self.soak_seconds.map(Duration::from_secs)
     }
 
-    /// Such as `10m`.
+    /// The soak time as text, such as `10m`.
     pub fn soak_text(&self) -> Option<String> {
         TimeDelta::from_std(self.soak()?).ok().map(format_duration)
     }
@@ -116,7 +119,7 @@ pub struct RunRecord {
     #[serde(flatten)]
     pub options: RunOptions,
     pub clusters: Vec<RunMember>,
-    /// Why it started no more clusters. A process that was killed has not said.
+    /// Why the run stopped early. It is `None` if its process was killed.
     #[serde(skip)]
     pub stopped: Option<Text>,
     /// A process is still working on it.
@@ -143,7 +146,7 @@ impl RunRecord {
         count_among(&self.clusters, clusters) > 0
     }
 
-    /// A warning for whoever acts on `clusters` in bulk, if this run has yet to send to some of them.
+    /// Returns a warning if this run has not yet written to some of `clusters`.
     pub fn overlap(&self, clusters: &[Arc<Cluster>], now: Time) -> Option<String> {
         let shared = count_among(self.unsent(), clusters);
         (shared > 0).then(|| {
@@ -164,8 +167,7 @@ impl RunRecord {
         self.clusters.iter().filter(is_open).map(locate).collect()
     }
 
-    /// The [`Self::rest`] as the fleet has it now, and a sentence on the part that is not in view.
-    /// A cluster that was created again under its name is another cluster.
+    /// Finds the [`Self::unsent`] clusters in `fleet`, and returns a sentence about any that are missing.
     pub fn unsent_in(&self, fleet: &Snapshot) -> (Vec<Arc<Cluster>>, Option<String>) {
         let by_uid: HashMap<_, _> = fleet.clusters().iter().map(|it| ((&it.object.uid, &it.id.name), it)).collect();
         let (mut found, mut missing) = (Vec::new(), Vec::new());
@@ -226,7 +228,7 @@ pub struct Pause {
 pub struct Records {
     /// The unfinished runs, newest first.
     pub runs: Vec<RunRecord>,
-    /// By the `uid` of the paused object. A resume takes its entry away.
+    /// Keyed by the `uid` of the paused object. A resume removes the entry.
     pub pauses: HashMap<Text, Pause>,
 }
 
@@ -243,13 +245,13 @@ impl Records {
 
     /// Who paused the cluster or one of its pools, when and why: `paused by anna at 10:42: INC-123`.
     pub fn paused_by(&self, cluster: &Cluster, now: Time) -> Option<String> {
-        // After a resume by another tool, a pause that holds now is somebody else's.
+        // If another tool resumed the cluster since, the current pause is not the one on record.
         let still_holds = |pause: &&Pause| {
-            let is_resume = |entry: &Entry| entry.kind == Entry::STATE && entry.status == "resumed";
+            let is_resume = |entry: &Entry| entry.event == TimelineEvent::Cluster(ClusterEvent::Resumed);
             !cluster.timeline.observed.iter().any(|entry| entry.at > pause.at && is_resume(entry))
         };
         let noted = cluster.conditions.get("Paused").filter(|it| it.is_true()).and_then(|it| it.since);
-        let is_latest = |pause: &&Pause| cluster.paused && noted.is_none_or(|at| at - pause.at <= PAUSE_NOTED_WITHIN);
+        let is_latest = |pause: &&Pause| cluster.paused && noted.is_none_or(|at| at - pause.at <= PAUSE_REPORT_DELAY);
         let own = self.pauses.get(&cluster.object.uid).filter(is_latest).map(|pause| (String::new(), pause));
         let of_pools = cluster.pools.iter().filter_map(|pool| {
             let is_paused = pool.reasons.iter().any(|reason| reason.code.ends_with("paused"));

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Cluster, ClusterId, NOT_VISIBLE, PlatformName, Pool, Records, State, Text, Time};
+use super::{Alert, Change, Cluster, ClusterId, NOT_VISIBLE, PlatformName, Pool, Records, State, Text, Time};
 
 pub const SCHEMA_VERSION: u32 = 1;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum SourceState {
     Live,
     #[default]
@@ -25,14 +26,7 @@ pub enum SourceState {
 
 impl SourceState {
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Live => "live",
-            Self::Syncing => "syncing",
-            Self::Stale => "stale",
-            Self::Forbidden => "forbidden",
-            Self::Unreachable => "unreachable",
-            Self::File => "file",
-        }
+        self.into()
     }
 }
 
@@ -43,7 +37,7 @@ pub struct Source {
     pub name: Text,
     pub state: SourceState,
     pub message: Option<Text>,
-    /// When it entered its state; for `stale`, when it was last heard; for a file, when it was captured.
+    /// When it entered its state. For `stale` this is the last contact, and for a file the time of capture.
     pub since: Option<Time>,
     /// Part of it could not be read: a kind is forbidden, a file is cut off, an object does not decode.
     pub partial: bool,
@@ -56,17 +50,17 @@ pub struct Source {
     /// Listing all namespaces was forbidden, so only the context's own is read. It is false when `-n` chose them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub namespace_fallback: bool,
-    /// For files, the name of the folder that places are relative to.
+    /// For files, the name of the folder that object paths are relative to.
     #[serde(skip)]
     pub folder: Text,
-    /// A credential plugin failed, and may work if it is lent the terminal.
+    /// A credential plugin failed, and may succeed if it can use the terminal.
     pub login_needed: bool,
     /// The lists of clusters that failed. The store fills this in.
     #[serde(skip)]
     pub failed_lists: Vec<FailedList>,
 }
 
-/// A list that failed, of a kind whose objects stand for clusters.
+/// A failed list of a kind whose objects represent clusters.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FailedList {
     /// The kind's `id`.
@@ -82,18 +76,18 @@ impl Source {
         self.namespaces.is_empty() || id.namespace.as_ref().is_none_or(|namespace| self.namespaces.contains(namespace))
     }
 
-    /// Whatever it sent before is no longer kept current.
+    /// Whether its objects are no longer kept up to date.
     pub fn is_lost(&self) -> bool {
         matches!(self.state, SourceState::Stale | SourceState::Forbidden | SourceState::Unreachable)
     }
 
-    /// All of it was read, and it is as fresh as it can be.
+    /// Whether all of it was read and is current.
     pub fn is_complete(&self) -> bool {
         matches!(self.state, SourceState::Live | SourceState::File) && !self.partial
     }
 }
 
-/// How much a cluster needs an operator, most first.
+/// How urgently a cluster needs an operator, most urgent first. The fleet is sorted by this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Attention {
     Failed,
@@ -103,7 +97,7 @@ pub enum Attention {
     Unhealthy,
     /// A controller has reported an error for some minutes.
     Error,
-    /// Its source has gone quiet, whatever it last said.
+    /// Its source is no longer live, so its last state may be out of date.
     Stale,
     Unknown,
     Paused,
@@ -147,7 +141,7 @@ impl Cluster {
 /// Counts over the whole fleet, kept up to date cluster by cluster. No count in a map is 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
-    /// Machines that were assessed one by one, or by their pool's counters where nothing more is to be seen.
+    /// The number of machines, taken from the pool's own counter where its machines cannot be listed.
     pub machines: usize,
     /// Leaves out `up-to-date` clusters whose data is stale.
     pub states: BTreeMap<State, usize>,
@@ -166,7 +160,7 @@ impl Totals {
                 count => counts.insert(key.clone(), count),
             };
         }
-        // While Machines are still being listed, a pool's own counter is only a promise.
+        // While Machines are still being listed, those that the pool counts have not been assessed yet.
         let is_in_view = !cluster.has(&NOT_VISIBLE);
         let counted =
             |pool: &Pool| pool.total.filter(|_| is_in_view).map_or(pool.machines.len(), |total| total as usize);
@@ -194,7 +188,9 @@ pub struct Snapshot {
     pub sources: Arc<[Source]>,
     /// The fleet's latest changes, oldest first.
     pub recent: imbl::Vector<Change>,
-    /// Unfinished runs and pauses. The engine leaves this empty; whoever prints or exports the present adds it.
+    /// The latest alerts, oldest first.
+    pub alerts: imbl::Vector<Alert>,
+    /// Unfinished runs and pauses. The engine leaves this empty, and commands fill it in before they print or export.
     pub records: Arc<Records>,
     clusters: imbl::Vector<Arc<Cluster>>,
     by_id: imbl::HashMap<ClusterId, Arc<Cluster>>,
@@ -202,8 +198,9 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// How many changes [`Self::recent`] holds, and how far back it is filled at the start.
+    /// The most changes and alerts that a snapshot keeps.
     pub const MAX_RECENT: u16 = 1000;
+    /// How far back [`Self::recent`] is filled at the start.
     pub const RECENT_PERIOD: TimeDelta = TimeDelta::hours(24);
 
     pub fn new(taken_at: Time, sources: Arc<[Source]>, clusters: impl IntoIterator<Item = Arc<Cluster>>) -> Self {
@@ -266,15 +263,17 @@ impl Snapshot {
         let mut part = Self::new(self.taken_at, Arc::clone(&self.sources), chosen);
         let is_kept = |change: &&Change| change.cluster.as_ref().is_none_or(|id| part.get(id).is_some());
         part.recent = self.recent.iter().filter(is_kept).cloned().collect();
+        let is_kept = |alert: &&Alert| alert.cluster.as_ref().is_none_or(|id| part.get(id).is_some());
+        part.alerts = self.alerts.iter().filter(is_kept).cloned().collect();
         part.records = Arc::clone(&self.records);
         part
     }
 }
 
-/// What the history hands to a process that starts.
+/// What a new process restores from the history.
 #[derive(Debug, Default)]
 pub struct RestoredState {
-    /// As last recorded, for their stall clocks, pace and timelines.
+    /// The clusters as last recorded, with their stall clocks, pace and timelines.
     pub clusters: Vec<Arc<Cluster>>,
     /// The fleet's latest changes and the gaps between them, oldest first.
     pub changes: Vec<Change>,
@@ -285,6 +284,7 @@ pub struct RestoredState {
 pub struct Update {
     pub at: Time,
     pub changes: Vec<Change>,
+    pub alerts: Vec<Alert>,
     /// The clusters that are new or differ, each with what it was before.
     pub clusters: Vec<(Option<Arc<Cluster>>, Arc<Cluster>)>,
     pub removed: Vec<ClusterId>,

@@ -1,4 +1,4 @@
-//! Text from a cluster: harmless on a terminal, one word wide and cheap to clone.
+//! A string type for text from a cluster. It is safe to print, the size of a pointer, and cheap to clone.
 
 use std::borrow::Borrow;
 use std::fmt;
@@ -14,12 +14,12 @@ const MAX_BYTES: usize = 16 * 1024;
 const MAX_SHARED_BYTES: usize = 256;
 
 thread_local! {
-    static RECENT: DedupCache<ArcStr> = DedupCache::new();
+    static CACHE: DedupCache<ArcStr> = DedupCache::new();
 }
 
-/// One line with no control characters. Every way to make one cleans it, so no later code has to.
+/// One line without control characters. Every constructor sanitizes its input, so no other code has to.
 ///
-/// A field that is absent or `null` in an object reads as the empty text.
+/// A field that is absent or `null` in an object deserializes as the empty text.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Text(ArcStr);
 
@@ -43,10 +43,10 @@ impl Text {
         if clean.is_empty() || clean.len() > MAX_SHARED_BYTES {
             return Self(clean.into());
         }
-        Self(RECENT.with(|recent| recent.share(clean, || clean.into())))
+        Self(CACHE.with(|cache| cache.share(clean, || clean.into())))
     }
 
-    /// A longer text seldom repeats, and would stay in memory for the chance that it does.
+    /// Whether to cache this text. Longer texts seldom repeat and would only waste memory.
     pub(super) fn is_short(&self) -> bool {
         self.len() <= MAX_SHARED_BYTES
     }
@@ -60,13 +60,13 @@ impl Text {
         (!self.is_empty()).then_some(self)
     }
 
-    /// A version as it is printed: as written, less a leading `v`.
+    /// The text without a leading `v`, or `None` if it is empty.
     pub fn as_version(&self) -> Option<Self> {
         self.strip_prefix('v').map_or_else(|| self.non_empty().cloned(), |bare| Some(Self::shared(bare)))
     }
 }
 
-/// Controls start escape sequences; the others reorder or break the line around them.
+/// Control characters start escape sequences. The others listed here reorder or break the surrounding line.
 fn is_unsafe(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -142,7 +142,8 @@ impl<'de> Deserialize<'de> for Text {
 
 struct TextVisitor;
 
-/// Takes the scalars that YAML makes of unquoted text. Not floats: `1.30` would come back as `1.3`.
+/// Accepts the integers and booleans that YAML makes of unquoted text. Floats are refused, since `1.30` would become
+/// `1.3`.
 impl de::Visitor<'_> for TextVisitor {
     type Value = Text;
 

@@ -1,4 +1,4 @@
-//! Instants, spans, and the clock that rules are given.
+//! Instants, durations, and the clock that rules read.
 
 use std::cell::Cell;
 use std::fmt;
@@ -50,17 +50,17 @@ impl Deref for Time {
 impl Add<TimeDelta> for Time {
     type Output = Self;
 
-    fn add(self, span: TimeDelta) -> Self {
-        let limit = if span < TimeDelta::zero() { DateTime::<Utc>::MIN_UTC } else { DateTime::<Utc>::MAX_UTC };
-        self.0.checked_add_signed(span).unwrap_or(limit).into()
+    fn add(self, duration: TimeDelta) -> Self {
+        let limit = if duration < TimeDelta::zero() { DateTime::<Utc>::MIN_UTC } else { DateTime::<Utc>::MAX_UTC };
+        self.0.checked_add_signed(duration).unwrap_or(limit).into()
     }
 }
 
 impl Sub<TimeDelta> for Time {
     type Output = Self;
 
-    fn sub(self, span: TimeDelta) -> Self {
-        self + -span
+    fn sub(self, duration: TimeDelta) -> Self {
+        self + -duration
     }
 }
 
@@ -78,8 +78,8 @@ impl fmt::Display for Time {
     }
 }
 
-/// The time of one assessment. It remembers the earliest instant asked about that is still ahead,
-/// so the engine can assess again then, with no event.
+/// The time of one assessment. It records the earliest future instant that a rule asked about, so that the engine can
+/// assess the cluster again at that time.
 #[derive(Debug)]
 pub struct Now {
     time: Time,
@@ -93,7 +93,7 @@ impl Now {
 
     pub fn reached(&self, instant: Time) -> bool {
         if instant > self.time {
-            self.next_deadline.set(Some(self.next_deadline.get().map_or(instant, |wake| wake.min(instant))));
+            self.next_deadline.set(Some(self.next_deadline.get().map_or(instant, |deadline| deadline.min(instant))));
         }
         instant <= self.time
     }
@@ -113,7 +113,7 @@ impl Now {
     }
 }
 
-/// A span as people read it: `45s`, `12m`, `1h56m`, `31d`. Negative spans read as `0s`.
+/// Formats a duration as `45s`, `12m`, `1h56m` or `31d`. A negative duration gives `0s`.
 pub fn format_duration(length: TimeDelta) -> String {
     match length.num_seconds().max(0) {
         seconds @ ..60 => format!("{seconds}s"),
@@ -123,7 +123,7 @@ pub fn format_duration(length: TimeDelta) -> String {
     }
 }
 
-/// Reads `90s`, `30m`, `1h30m` or `7d`.
+/// Parses `90s`, `30m`, `1h30m` or `7d`. `kube::core::Duration` is not used because it has no days.
 pub fn parse_duration(text: &str) -> Result<TimeDelta, String> {
     let part = |part: &str| {
         let (digits, unit) = part.split_at_checked(part.len() - 1)?;
@@ -134,7 +134,7 @@ pub fn parse_duration(text: &str) -> Result<TimeDelta, String> {
         .try_fold(0_i64, |sum, next| sum.checked_add(part(next)?))
         .filter(|_| !text.is_empty())
         .and_then(TimeDelta::try_seconds)
-        .ok_or_else(|| format!("`{text}` is no span of time; write one like 90s, 30m, 1h30m or 7d"))
+        .ok_or_else(|| format!("`{text}` is not a duration; write one like 90s, 30m, 1h30m or 7d"))
 }
 
 #[cfg(test)]
@@ -155,7 +155,7 @@ mod tests {
     }
 
     #[test]
-    fn spans_read_back() {
+    fn durations_read_back() {
         for text in ["45s", "12m", "1h56m", "31d"] {
             assert_eq!(format_duration(parse_duration(text).unwrap()), text);
         }

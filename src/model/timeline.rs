@@ -1,78 +1,101 @@
-//! What happened when: entries made of conditions, and of what a watch sees.
+//! Timelines: what happened to a cluster and when, from its objects and from what a watch observed.
+
+use std::collections::HashSet;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{ClusterId, Conditions, EntryLog, ObjectRef, Text, Time};
+use super::{ClusterEvent, ClusterId, Conditions, EntryLog, ObjectRef, Text, Time, TimelineEvent};
 
-const FIRST_SIGHT: &str = "FirstSight";
+/// The `reason` of the entry that marks the start of a source's history.
+const WATCH_START: &str = "FirstSight";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(from = "RawEntry", into = "RawEntry")]
 pub struct Entry {
     pub at: Time,
-    /// `Kind/name`.
+    /// The object that it is about, as `Kind/name`.
     pub object: Text,
-    #[serde(rename = "type")]
-    pub kind: Text,
-    pub status: Text,
+    pub event: TimelineEvent,
     pub reason: Option<Text>,
     pub message: Option<Text>,
 }
 
-/// The types of the entries that fleetwatch makes itself. Each has a `message` that reads as a sentence.
-impl Entry {
-    /// `status` is the cluster's new state, `stalled`, `moving`, `paused`, `resumed`, `added` or `removed`.
-    pub const STATE: &str = "State";
-    /// `status` is the new target version.
-    pub const TARGET: &str = "Target";
-    /// `status` is `began` or `done`.
-    pub const POOL: &str = "Pool";
-    /// `status` is `created`, `draining`, `blocked`, `failed`, `done` or `gone`.
-    pub const MACHINE: &str = "Machine";
-    /// `status` is `lost` or `live`. The time between the two is a gap that nobody observed.
-    pub const WATCH: &str = "Watch";
-    /// `status` is a stage of an action and `reason` its verb.
-    pub const ACTION: &str = "Action";
+/// An entry as it is written in JSON.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct RawEntry {
+    at: Time,
+    object: Text,
+    #[serde(rename = "type")]
+    kind: Text,
+    status: Text,
+    reason: Option<Text>,
+    message: Option<Text>,
+}
 
-    pub fn new(at: Time, object: impl Into<Text>, kind: &str, status: &str, message: impl Into<Text>) -> Self {
-        let message = message.into().non_empty().cloned();
-        Self { at, object: object.into(), kind: kind.into(), status: status.into(), reason: None, message }
-    }
-
-    /// The start of a time in which nobody observed a source.
-    pub fn lost(at: Time, source: &str, why: &str) -> Self {
-        Self::new(at, format!("Source/{source}"), Self::WATCH, "lost", format!("not observed: {why}"))
-    }
-
-    /// The end of such a time.
-    pub fn regained(at: Time, source: &str, message: impl Into<Text>) -> Self {
-        Self::new(at, format!("Source/{source}"), Self::WATCH, "live", message)
-    }
-
-    /// The first that anybody observed of a source.
-    pub fn watch_started(at: Time, source: &str) -> Self {
-        Self { reason: Some(FIRST_SIGHT.into()), ..Self::regained(at, source, "watched from here on") }
-    }
-
-    pub fn is_watch_start(&self) -> bool {
-        self.kind == Self::WATCH && self.reason.as_deref() == Some(FIRST_SIGHT)
-    }
-
-    pub fn removed_during_gap(at: Time, cluster: &ObjectRef) -> Self {
-        Self::new(at, cluster.title(), Self::STATE, "removed", "cluster removed while nobody watched")
-    }
-
-    /// Tells the story of an upgrade, unlike most changes of a condition.
-    pub fn is_milestone(&self) -> bool {
-        [Self::STATE, Self::TARGET, Self::POOL, Self::MACHINE, Self::WATCH, Self::ACTION].contains(&self.kind.as_str())
-    }
-
-    fn identity(&self) -> (Time, Text, Text, Text, Option<Text>) {
-        (self.at, self.object.clone(), self.kind.clone(), self.status.clone(), self.reason.clone())
+impl From<RawEntry> for Entry {
+    fn from(RawEntry { at, object, kind, status, reason, message }: RawEntry) -> Self {
+        Self { at, object, event: TimelineEvent::parse(&kind, &status), reason, message }
     }
 }
 
-/// The conditions of one of a cluster's objects. A watch's changes to that object go to this cluster's timeline.
+impl From<Entry> for RawEntry {
+    fn from(Entry { at, object, event, reason, message }: Entry) -> Self {
+        Self { at, object, kind: event.kind().into(), status: event.status().into(), reason, message }
+    }
+}
+
+impl Entry {
+    pub fn new(at: Time, object: impl Into<Text>, event: TimelineEvent, message: impl Into<Text>) -> Self {
+        Self { at, object: object.into(), event, reason: None, message: message.into().non_empty().cloned() }
+    }
+
+    pub fn watch_lost(at: Time, source: &str, why: &str) -> Self {
+        Self::new(at, format!("Source/{source}"), TimelineEvent::WatchLost, format!("not observed: {why}"))
+    }
+
+    pub fn watch_resumed(at: Time, source: &str, message: impl Into<Text>) -> Self {
+        Self::new(at, format!("Source/{source}"), TimelineEvent::WatchResumed, message)
+    }
+
+    /// Marks the first time that any process watched the source.
+    pub fn watch_started(at: Time, source: &str) -> Self {
+        Self { reason: Some(WATCH_START.into()), ..Self::watch_resumed(at, source, "watched from here on") }
+    }
+
+    pub fn is_watch_start(&self) -> bool {
+        self.event.is_watch() && self.reason.as_deref() == Some(WATCH_START)
+    }
+
+    pub fn removed_during_gap(at: Time, cluster: &ObjectRef) -> Self {
+        let event = TimelineEvent::Cluster(ClusterEvent::Removed);
+        Self::new(at, cluster.title(), event, "cluster removed while nobody watched")
+    }
+
+    /// Whether fleetwatch made this entry itself. The `message` of such an entry is a complete sentence.
+    pub fn is_milestone(&self) -> bool {
+        !matches!(self.event, TimelineEvent::Reported { .. })
+    }
+
+    fn identity(&self) -> (Time, &Text, &TimelineEvent, &Option<Text>) {
+        (self.at, &self.object, &self.event, &self.reason)
+    }
+}
+
+/// The periods in which a source was not watched: the entry that starts each one, and its end if it has ended.
+pub fn gaps<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<(&'a Entry, Option<Time>)> {
+    let mut gaps: Vec<(&Entry, Option<Time>)> = Vec::new();
+    for entry in entries {
+        match (&entry.event, gaps.last_mut()) {
+            (TimelineEvent::WatchResumed, Some((_, end @ None))) => *end = Some(entry.at),
+            (TimelineEvent::WatchLost, None | Some((_, Some(_)))) => gaps.push((entry, None)),
+            _ => {}
+        }
+    }
+    gaps
+}
+
+/// The conditions of one of a cluster's objects. Listing an object here also puts its changes on the timeline.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ObjectConditions {
     pub kind: Text,
@@ -81,34 +104,32 @@ pub struct ObjectConditions {
     pub conditions: Conditions,
 }
 
-/// A cluster's timeline, kept in parts and put together only when it is asked for.
+/// A cluster's timeline. Its parts are merged only on request, since most timelines are never shown.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timeline {
-    /// Each condition gives one entry, at its last change.
+    /// Each condition yields one entry, at its last transition.
     pub objects: Vec<ObjectConditions>,
-    /// What else the objects remember: operations, histories, Events.
+    /// Other entries that the objects report: operations, update histories and Events.
     pub reported: Vec<Entry>,
+    /// What a watch saw happen.
     pub observed: EntryLog,
 }
 
 impl Timeline {
-    /// The moments that no watch saw.
+    /// The reported entries that no watch observed too.
     pub fn unobserved_reports(&self) -> impl Iterator<Item = &Entry> {
-        let is_seen = |moment: &Entry| {
-            self.observed.iter().any(|seen| seen.at == moment.at && seen.identity() == moment.identity())
-        };
-        self.reported.iter().filter(move |moment| !is_seen(moment))
+        self.reported.iter().filter(|entry| self.observed.iter().all(|other| other.identity() != entry.identity()))
     }
 
-    /// Oldest first. What was seen keeps its order within a second, and is not repeated from the objects.
+    /// All entries, oldest first and without duplicates. Observed entries keep their order within a second.
     pub fn entries(&self) -> Vec<Entry> {
-        let seen: std::collections::HashSet<_> = self.observed.iter().map(Entry::identity).collect();
-        let remembered = self.objects.iter().flat_map(|trail| {
-            let object = Text::from(format!("{}/{}", trail.kind, trail.name));
-            trail.conditions.iter().filter_map(move |condition| Some(condition.entry(condition.since?, object.clone())))
+        let observed: HashSet<_> = self.observed.iter().map(Entry::identity).collect();
+        let transitions = self.objects.iter().flat_map(|object| {
+            let title = Text::from(format!("{}/{}", object.kind, object.name));
+            object.conditions.iter().filter_map(move |condition| Some(condition.entry(condition.since?, title.clone())))
         });
-        let mut entries: Vec<Entry> =
-            remembered.chain(self.reported.iter().cloned()).filter(|entry| !seen.contains(&entry.identity())).collect();
+        let mut entries: Vec<Entry> = transitions.chain(self.reported.iter().cloned()).collect();
+        entries.retain(|entry| !observed.contains(&entry.identity()));
         entries.extend(self.observed.iter().cloned());
         entries.sort_by_key(|entry| entry.at);
         entries
@@ -135,8 +156,8 @@ pub struct Change {
     pub source: Text,
     /// `None` for a change of the source itself.
     pub cluster: Option<ClusterId>,
-    /// The same in every process that sees this change, where the objects allow it; else empty.
-    /// It begins with the object's `resourceVersion`.
+    /// Identifies this change across processes, so that the history stores it once. It starts with the object's
+    /// `resourceVersion`, and is empty if the objects offer no identity.
     #[serde(skip)]
     pub key: Text,
 }

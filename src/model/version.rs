@@ -1,4 +1,4 @@
-//! The one lenient reading of versions. Kubernetes vendors and machine images do not keep to semver.
+//! Lenient version parsing, because Kubernetes vendors and machine images do not follow semver.
 
 use std::cmp::Ordering;
 
@@ -40,12 +40,13 @@ impl<'a> Version<'a> {
         (self.major, self.minor)
     }
 
-    /// A vendor's suffix, such as `-eks-abc`, marks a build of the release. These mark a version before it.
+    /// Whether the suffix marks a pre-release. A vendor's suffix, such as `-eks-abc`, only marks a build of the
+    /// release.
     fn is_prerelease(&self) -> bool {
         ["alpha", "beta", "rc", "ec.", "0."].iter().any(|mark| self.pre.starts_with(mark))
     }
 
-    /// The lowest of those that parse; failing that, the first.
+    /// The lowest version among `texts`, or the first text if none is a version.
     pub fn lowest<T: std::ops::Deref<Target = str>>(texts: impl IntoIterator<Item = &'a T>) -> Option<&'a T> {
         texts.into_iter().min_by_key(|text| Self::parse(text).ok_or(()))
     }
@@ -56,7 +57,7 @@ impl<'a> Version<'a> {
 pub enum Match {
     /// The same version, in as much detail as both were written.
     Exact,
-    /// Likewise, but the provider chooses its own `-suffix`, and EKS the patch too.
+    /// Like `Exact`, but the provider may choose the `-suffix`, and EKS the patch too.
     Provider,
     /// The wanted version or a later one.
     AtLeast,

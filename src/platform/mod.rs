@@ -7,6 +7,7 @@ mod openshift;
 mod planning;
 mod pointer;
 mod proof;
+mod status;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -20,7 +21,7 @@ use std::sync::LazyLock;
 
 use crate::model::{
     self, Actions, Availability, Cluster, Code, Now, Plan, PlatformName, Refusal, Request, SHARED_CODES, Stage, Text,
-    Time,
+    Time, Tone,
 };
 use crate::store::{Kind, ListKey, Object, Objects};
 #[cfg(any(test, feature = "internals"))]
@@ -29,6 +30,9 @@ pub use cluster_api::fleet;
 pub use gardener::{Constraint, TimeWindow};
 pub use planning::{find, is_shared_by_plans, plan, stands_alone};
 use proof::{Assessment, Claim, Evidence, Observed};
+pub use status::{
+    condition_tone, event_tone, has_unfinished_operation, is_normal_operation, is_normal_operation_entry,
+};
 use world::{Simulation, World};
 pub use written::Written;
 
@@ -46,6 +50,21 @@ pub trait Platform: Sync {
 
     /// Every reason code that it gives, the most useful first. This order breaks ties between reasons of one rank.
     fn codes(&self) -> &'static [&'static Code];
+
+    /// The conditions that are good when `False`, each with what `True` means.
+    fn negative_conditions(&self) -> &'static [(&'static str, Tone)] {
+        &[]
+    }
+
+    /// The states of an [`Operation`](crate::model::Operation) that is running normally or has succeeded.
+    fn normal_operation_states(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether its clusters are in namespaces. It is false if each API server is itself one cluster.
+    fn has_namespaces(&self) -> bool {
+        true
+    }
 
     /// What is known of the cluster that `root` stands for; `None` if it stands for none of this platform's.
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment>;

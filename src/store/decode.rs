@@ -1,4 +1,4 @@
-//! From JSON to a [`Resource`]. An object that does not decode is kept as damaged, and never ends its source.
+//! Decodes JSON into a [`Resource`]. An object that fails to decode is kept with its error, and never stops its source.
 
 use std::collections::BTreeMap;
 
@@ -10,23 +10,18 @@ use crate::model::Text;
 
 pub fn decode<R: Resource>(kind: &'static Kind, json: &[u8]) -> Option<Object> {
     let whole = serde_json::from_slice::<R>(json).ok().map(|whole| (whole, None, false));
-    let (resource, damage, is_unattributed) = whole.or_else(|| salvage(json))?;
-    let is_used = kind.need == Need::Root || damage.is_some() || !resource.keys().is_empty();
-    is_used.then(|| Object {
-        kind,
-        path: Text::default(),
-        decode_error: damage,
-        is_unattributed,
-        body: Box::new(resource),
-    })
+    let (resource, decode_error, is_unattributed) = whole.or_else(|| decode_leniently(json))?;
+    let is_used = kind.need == Need::Root || decode_error.is_some() || !resource.keys().is_empty();
+    is_used.then(|| Object { kind, path: Text::default(), decode_error, is_unattributed, body: Box::new(resource) })
 }
 
-/// The slow path. Go writes an empty list as `null`, which is no damage; else keep what still files the object.
-fn salvage<R: Resource>(json: &[u8]) -> Option<(R, Option<Text>, bool)> {
+/// Decodes again without `null` fields, since Go writes an empty list as `null`. If that fails too, it keeps the fields
+/// that the object is indexed by. Returns the resource, the error, and whether its cluster is unknown.
+fn decode_leniently<R: Resource>(json: &[u8]) -> Option<(R, Option<Text>, bool)> {
     let tree = shallow(std::str::from_utf8(json).ok()?, 0)?;
     let why = match R::deserialize(&tree) {
         Ok(resource) => return Some((resource, None, false)),
-        // The message goes on to quote the value, which could be anything.
+        // The rest of the message quotes the value, which could be a credential.
         Err(error) => error.to_string().rsplit_once(", expected ").map_or_else(
             || "a field has a value that it cannot have".into(),
             |(_, expected)| format!("a field that should hold {expected} holds something else").into(),
@@ -45,7 +40,7 @@ fn salvage<R: Resource>(json: &[u8]) -> Option<(R, Option<Text>, bool)> {
     let has_labels = !labels.is_empty();
     remains["metadata"]["labels"] = labels.into();
     let without_spec = R::deserialize(&remains).ok()?;
-    // Keep each text of the spec that does no harm: one of them may name the cluster.
+    // Keep each string of the spec that decodes, because one of them may name the cluster.
     let mut best = None;
     for (name, field) in texts(&tree["spec"], |_| true) {
         let mut more = remains.clone();
@@ -60,10 +55,10 @@ fn salvage<R: Resource>(json: &[u8]) -> Option<(R, Option<Text>, bool)> {
 
 /// Parses JSON without its `null` fields, and without what lies deeper than any rule reads.
 fn shallow(json: &str, depth: usize) -> Option<Value> {
-    const DEEPEST: usize = 16;
+    const MAX_DEPTH: usize = 16;
 
     Some(match json.trim_start().as_bytes().first()? {
-        b'{' | b'[' if depth > DEEPEST => Value::Null,
+        b'{' | b'[' if depth > MAX_DEPTH => Value::Null,
         b'{' => {
             let fields: BTreeMap<String, &RawValue> = serde_json::from_str(json).ok()?;
             let parsed = fields.into_iter().filter_map(|(name, raw)| Some((name, shallow(raw.get(), depth + 1)?)));

@@ -1,13 +1,13 @@
-//! What sources send. Live watches, files and the demo all speak in these.
+//! The events that sources send. Live watches, files and the demo all use them.
 
 use super::{Kind, Object, ObjectId};
 use crate::model::{Source, Text};
 
-/// A source's place in the list that the engine was made with.
+/// A source's index in the list that the engine was created with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourceId(pub usize);
 
-/// The objects that one list returns.
+/// Identifies one list of objects: a resource in one namespace, or in all of them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ListKey {
     pub kind: &'static Kind,
@@ -26,15 +26,15 @@ impl ListKey {
 
 #[derive(Debug)]
 pub enum Event {
-    /// A shelf that was never announced by `Listing` counts as listed, as in files.
+    /// An object was added or changed. A list that had no `ListStarted` counts as complete, as in files.
     Apply(ListKey, Object),
     Delete(ListKey, ObjectId),
-    /// A list begins. If the shelf was listed before, the puts that follow are staged until `Listed`.
+    /// If the list was read before, the objects that follow are staged until `ListDone`.
     ListStarted(ListKey),
     ListDone(ListKey),
-    /// The shelf cannot be read, and why. Its objects stay, but prove nothing.
+    /// The list cannot be read, for this reason. Its objects are kept but prove nothing.
     ListFailed(ListKey, Text),
-    /// The resource is no longer served, or is now read under other shelves.
+    /// The resource is no longer served, or is now read through other lists.
     ListRemoved(ListKey),
     Source(Source),
 }

@@ -7,12 +7,12 @@ use super::decode::decode;
 use super::{Object, Resource};
 use crate::model::Text;
 
-/// What the absence of a kind's objects means.
+/// How much the verdicts depend on a kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
     /// Each object is offered to the platforms as a possible cluster.
     Root,
-    /// Verdicts rest on it, so a source that may not list it is incomplete.
+    /// Verdicts depend on it, so a source that may not list it is incomplete.
     Verdict,
     /// It adds detail or certainty, and many users may not read it.
     Detail,
@@ -22,11 +22,11 @@ pub enum Need {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Read {
     Whole,
-    /// The bodies are huge or hold secrets.
+    /// Only the metadata, because the objects are huge or hold secrets.
     MetadataOnly,
-    /// Only once another object asks for it through [`Resource::references`].
+    /// Only after another object refers to it through [`Resource::references`].
     WhenReferenced,
-    /// Likewise, but by polling this path, which returns one bare object.
+    /// Like `WhenReferenced`, but by polling this path, which returns a single object.
     Polled(&'static str),
 }
 
@@ -35,7 +35,7 @@ pub struct Kind {
     /// Unique among all platforms.
     pub id: &'static str,
     pub group: &'static str,
-    /// Empty for a kind that decodes whatever resource is [`Wanted`].
+    /// Empty for a kind that decodes whichever resource a [`ResourceRef`] names.
     pub name: &'static str,
     pub plural: &'static str,
     pub need: Need,
@@ -44,13 +44,13 @@ pub struct Kind {
     pub field_selector: &'static str,
     /// Read in this namespace alone, whatever the user chose.
     pub namespace: &'static str,
-    /// Also read in this namespace when the user chose others, since a cluster outside any namespace rests on it.
+    /// Also read in this namespace when the user chose others, because a cluster-scoped root depends on it.
     pub home_namespace: &'static str,
-    /// Read only where the server has one of these kinds too; everywhere, if there are none.
+    /// Read only if the server also has one of these kinds. An empty list means everywhere.
     pub requires_any: &'static [&'static Kind],
     /// Names repeat between clusters, so objects from different files stay apart.
     pub per_file: bool,
-    /// In files: whether an object of a group and kind that no [`Kind`] names could be one of these.
+    /// For files: whether this kind can decode an object whose group and kind no [`Kind`] names.
     pub could_decode: fn(group: &str, name: &str) -> bool,
     /// What a user gains with the right to read it.
     pub purpose: &'static str,
@@ -87,7 +87,7 @@ impl Kind {
         }
     }
 
-    /// `None` for an object that no rule would ever ask for.
+    /// Returns `None` for an object that no rule would read.
     pub fn decode(&'static self, json: &[u8]) -> Option<Object> {
         (self.decode)(self, json)
     }

@@ -1,4 +1,4 @@
-//! The store: shelves of objects, an index over them, and who read what.
+//! The store: the lists of objects, an index over them, and the dependencies of each cluster.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,12 +9,12 @@ use super::transition::{ConditionTransition, transitions};
 use super::{Event, Key, Kind, ListKey, Need, Object, ObjectId, SourceId, Stored};
 use crate::model::{FailedList, Source, SourceState, Text, Time};
 
-/// Something that an assessment can read, and a write can change.
+/// Something that an assessment can read and an event can change.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Dependency {
-    /// With no source for a [`Key::Global`].
+    /// The objects under one key. The source is `None` for a [`Key::Global`].
     Indexed(Option<SourceId>, &'static Kind, Text),
-    /// The state of a source and of its shelves.
+    /// The state of a source and of its lists.
     SyncState(SourceId),
 }
 
@@ -34,7 +34,7 @@ pub(super) enum SyncState {
 pub(super) struct ListContents {
     pub sync_state: SyncState,
     objects: FxHashMap<ObjectId, (Arc<Stored>, Option<RootId>)>,
-    /// A relist under way: the objects that changed, and the names of all that it gave.
+    /// During a relist: the objects that changed, and the ids of all objects that were listed.
     staged: Option<(Vec<Object>, FxHashSet<ObjectId>)>,
 }
 
@@ -44,14 +44,14 @@ pub struct Store {
     pub(super) lists: Vec<FxHashMap<ListKey, ListContents>>,
     pub(super) index: FxHashMap<Dependency, Vec<Arc<Stored>>>,
     roots: FxHashMap<RootId, Arc<Stored>>,
-    roots_made: u64,
-    /// A write takes a slot's readers away; they come back if the next assessment reads it again.
+    last_root_id: u64,
+    /// The roots that read each dependency. A change clears the set, and the next assessment fills it again.
     readers: FxHashMap<Dependency, FxHashSet<RootId>>,
-    roots_gone: usize,
+    deleted_roots: usize,
     dirty: FxHashSet<RootId>,
     transitions: Vec<ConditionTransition>,
     damaged: Vec<BTreeMap<(&'static str, ObjectId), Text>>,
-    /// The damaged objects that no key files.
+    /// The damaged objects whose cluster is unknown.
     pub(super) unattributed: Vec<Arc<Stored>>,
     sources_changed: bool,
 }
@@ -95,7 +95,7 @@ impl Store {
         self.roots.values().map(Arc::as_ref)
     }
 
-    /// The roots that came, went, or read something that has changed since.
+    /// The roots that were added or removed, or whose dependencies have changed.
     pub fn take_dirty(&mut self) -> FxHashSet<RootId> {
         std::mem::take(&mut self.dirty)
     }
@@ -131,7 +131,7 @@ impl Store {
         Some(self.sources.iter().zip(&self.damaged).enumerate().map(describe).collect())
     }
 
-    /// The shelves that cannot be read, each with the cause.
+    /// The lists that cannot be read, each with the cause.
     pub fn failed_lists(&self, source: SourceId) -> impl Iterator<Item = (&ListKey, &Text)> {
         self.lists[source.0].iter().filter_map(|(list_key, contents)| match &contents.sync_state {
             SyncState::Failed(why) => Some((list_key, why)),
@@ -152,7 +152,7 @@ impl Store {
         unlisted
     }
 
-    /// Makes the next write to anything in `reads` dirty `root`.
+    /// Marks `root` as dirty at the next change to any of `reads`.
     pub fn subscribe(&mut self, root: RootId, reads: super::view::Dependencies) {
         for dependency in reads.0 {
             self.readers.entry(dependency).or_default().insert(root);
@@ -170,8 +170,8 @@ impl Store {
     fn set_sync_state(&mut self, source: SourceId, list_key: &ListKey, sync_state: SyncState) {
         if self.contents(source, list_key).sync_state != sync_state {
             let before = std::mem::replace(&mut self.contents(source, list_key).sync_state, sync_state.clone());
-            let is_hidden = |sync_state| matches!(sync_state, SyncState::Failed(_));
-            self.sources_changed |= list_key.kind.need == Need::Root && (is_hidden(before) || is_hidden(sync_state));
+            let has_failed = |sync_state| matches!(sync_state, SyncState::Failed(_));
+            self.sources_changed |= list_key.kind.need == Need::Root && (has_failed(before) || has_failed(sync_state));
             self.invalidate(&Dependency::SyncState(source));
         }
     }
@@ -184,7 +184,8 @@ impl Store {
             self.invalidate(&Dependency::SyncState(source));
             return;
         }
-        // Only a first list goes straight to the screen, so that later ones make no row blink.
+        // Only the first list is applied as it arrives. Later ones are staged, so that no row disappears during a
+        // relist.
         let contents = self.contents(source, list_key);
         if contents.sync_state != SyncState::Listing || !contents.objects.is_empty() {
             contents.staged = Some(Default::default());
@@ -236,8 +237,8 @@ impl Store {
             self.transitions.extend(transitions(older, &object, now));
         }
         let root = stored.as_ref().and_then(|(_, root)| *root).or_else(|| {
-            self.roots_made += 1;
-            (list_key.kind.need == Need::Root).then_some(RootId(self.roots_made))
+            self.last_root_id += 1;
+            (list_key.kind.need == Need::Root).then_some(RootId(self.last_root_id))
         });
         if let Some((stored, _)) = &stored {
             self.remove_from_index(stored);
@@ -257,10 +258,10 @@ impl Store {
         let Some(root) = root else { return };
         self.roots.remove(&root);
         self.dirty.insert(root);
-        // A slot that is never written again would remember its dead readers for ever.
-        self.roots_gone += 1;
-        if self.roots_gone > self.roots.len() {
-            self.roots_gone = 0;
+        // A dependency that never changes again would keep its deleted readers forever.
+        self.deleted_roots += 1;
+        if self.deleted_roots > self.roots.len() {
+            self.deleted_roots = 0;
             self.readers.retain(|_, readers| {
                 readers.retain(|reader| self.roots.contains_key(reader));
                 !readers.is_empty()
@@ -271,16 +272,16 @@ impl Store {
     fn add_to_index(&mut self, stored: &Arc<Stored>) {
         for dependency in dependencies_of(stored) {
             self.invalidate(&dependency);
-            let filed = self.index.entry(dependency).or_default();
-            let index = filed.partition_point(|other| rank(other) < rank(stored));
-            filed.insert(index, Arc::clone(stored));
+            let indexed = self.index.entry(dependency).or_default();
+            let index = indexed.partition_point(|other| sort_key(other) < sort_key(stored));
+            indexed.insert(index, Arc::clone(stored));
         }
-        if let Some(complaint) = stored.object.decode_warning() {
+        if let Some(warning) = stored.object.decode_warning() {
             if is_unattributed(&stored.object) {
                 self.unattributed.push(Arc::clone(stored));
                 self.invalidate(&Dependency::SyncState(stored.source));
             }
-            self.damaged[stored.source.0].insert((stored.object.kind.id, stored.object.id()), complaint);
+            self.damaged[stored.source.0].insert((stored.object.kind.id, stored.object.id()), warning);
             self.sources_changed = true;
         }
     }
@@ -288,9 +289,9 @@ impl Store {
     fn remove_from_index(&mut self, stored: &Arc<Stored>) {
         for dependency in dependencies_of(stored) {
             self.invalidate(&dependency);
-            let Some(filed) = self.index.get_mut(&dependency) else { continue };
-            filed.retain(|other| !Arc::ptr_eq(other, stored));
-            if filed.is_empty() {
+            let Some(indexed) = self.index.get_mut(&dependency) else { continue };
+            indexed.retain(|other| !Arc::ptr_eq(other, stored));
+            if indexed.is_empty() {
                 self.index.remove(&dependency);
             }
         }
@@ -305,13 +306,13 @@ impl Store {
     }
 }
 
-/// A kind with no name is filed by its objects' names, which always survive.
+/// A kind without a name is indexed by object name, which even a damaged object has.
 fn is_unattributed(object: &Object) -> bool {
     object.kind.need == Need::Verdict && !object.kind.name.is_empty() && object.is_unattributed
 }
 
 /// Rules see objects in this order, whatever order they arrived in.
-fn rank(stored: &Stored) -> (&Text, &Text, SourceId, &Text, &Text) {
+fn sort_key(stored: &Stored) -> (&Text, &Text, SourceId, &Text, &Text) {
     let object = &stored.object;
     (&object.meta().namespace, &object.meta().name, stored.source, &object.path, object.body.kind_name())
 }

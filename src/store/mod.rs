@@ -1,4 +1,5 @@
-//! The objects of every source, filed so that a write knows which clusters to assess again.
+//! The decoded objects of all sources. The store tracks which objects each cluster read, so a change reassesses only
+//! those clusters.
 
 mod decode;
 mod event;

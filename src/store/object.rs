@@ -1,4 +1,4 @@
-//! Objects as they are kept: small structs with only what rules read, decoded at the edge.
+//! Stored objects. Each is decoded on arrival into a small struct with only the fields that rules read.
 
 use std::any::Any;
 use std::fmt::Debug;
@@ -15,7 +15,7 @@ pub struct Meta {
     pub name: Text,
     pub namespace: Text,
     pub uid: Text,
-    /// Left out of equality, so that a heartbeat is no change. Current only in a fresh read.
+    /// Ignored by `==`, so that a heartbeat is not a change. It is therefore only current after a fresh read.
     pub resource_version: Text,
     pub generation: i64,
     pub creation_timestamp: Option<Time>,
@@ -53,28 +53,28 @@ impl PartialEq for Meta {
     }
 }
 
-/// Where an object is filed.
+/// A key under which an object is indexed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
-    /// Within its source, for [`Objects::list`](super::Objects::list).
+    /// A key within the object's source, for [`Objects::list`](super::Objects::list).
     Local(Text),
-    /// Over all sources, for [`Objects::across`](super::Objects::across).
+    /// A key across all sources, for [`Objects::list_all_sources`](super::Objects::list_all_sources).
     Global(Text),
-    /// Within its source, under the name of its file, for [`Objects::within`](super::Objects::within).
+    /// The path of the object's file, for [`Objects::list_in`](super::Objects::list_in).
     Path,
 }
 
-/// The struct that a kind decodes into. Give every field a default: a damaged object is filed by what is left of it.
+/// The struct that a kind decodes into. Give every field a default, so that a damaged object can still be indexed.
 pub trait Resource: DeserializeOwned + PartialEq + Debug + Send + Sync + 'static {
     fn meta(&self) -> &Meta;
 
     /// `apiVersion` and `kind`, as read.
     fn type_meta(&self) -> (&Text, &Text);
 
-    /// With none, the object is dropped, unless it is a root.
+    /// The keys to index the object by. An object without keys is dropped, unless it is a root.
     fn keys(&self) -> Vec<Key>;
 
-    /// Those whose changes of status or reason belong in a timeline.
+    /// The conditions whose transitions belong on a timeline.
     fn conditions(&self) -> &[Condition] {
         &[]
     }
@@ -83,7 +83,7 @@ pub trait Resource: DeserializeOwned + PartialEq + Debug + Send + Sync + 'static
         None
     }
 
-    /// Carries over what only a watch can know, from the version that this one replaces.
+    /// Copies what only a watch can know from the previous version of the object.
     fn carry_over(&mut self, _older: &Self, _now: Time) {}
 
     fn reference(&self) -> ObjectRef {
@@ -162,9 +162,9 @@ pub struct Object {
     pub kind: &'static Kind,
     /// The file that it came from, below the source's path and with `/` between folders. Empty when live.
     pub path: Text,
-    /// Why it did not decode. The body then holds little more than what files it, and no rule is given it.
+    /// Why the object failed to decode. It then holds little more than its metadata, and rules never see it.
     pub decode_error: Option<Text>,
-    /// Nothing that is left of it tells whose it is, so it could be any cluster's in its namespace.
+    /// It failed to decode and its cluster is unknown, so it affects every cluster in the namespace.
     pub(super) is_unattributed: bool,
     pub(super) body: Box<dyn ErasedResource>,
 }
@@ -190,27 +190,25 @@ impl Object {
     /// The warning for an object that did not decode.
     pub fn decode_warning(&self) -> Option<Text> {
         let namespace = self.meta().namespace.non_empty().map(|name| format!(" in {name}")).unwrap_or_default();
-        self.decode_error
-            .as_ref()
-            .map(|damage| format!("{}{namespace} cannot be decoded: {damage}", self.title()).into())
+        self.decode_error.as_ref().map(|error| format!("{}{namespace} cannot be decoded: {error}", self.title()).into())
     }
 
     pub fn id(&self) -> ObjectId {
         // One file may hold the dumps of several clusters.
-        let place = self
+        let path = self
             .path
             .non_empty()
             .filter(|_| self.kind.per_file)
-            .map(|place| format!("{place} {}", self.meta().uid).into());
+            .map(|path| format!("{path} {}", self.meta().uid).into());
         ObjectId {
-            path: place.unwrap_or_default(),
+            path: path.unwrap_or_default(),
             namespace: self.meta().namespace.clone(),
             name: self.meta().name.clone(),
         }
     }
 }
 
-/// An object's identity on its shelf.
+/// An object's identity within its list.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectId {
     pub path: Text,

@@ -3,7 +3,8 @@
 use super::Object;
 use crate::model::{Entry, Text, Time};
 
-/// A change of a condition, noted as it arrives so that a flip within one batch survives.
+/// A change of a condition's status or reason. It is recorded on arrival, so one that is reverted within a batch is not
+/// lost.
 #[derive(Debug)]
 pub struct ConditionTransition {
     pub uid: Text,

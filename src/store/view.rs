@@ -1,4 +1,7 @@
-//! What one assessment sees of the store. It notes all that is asked for, misses too, so no rule has to.
+//! The view of the store that one assessment gets. It records every lookup, including misses, as a dependency.
+//!
+//! It also collects doubts. A doubt is a sentence about something that a rule asked for and that could not be read. A
+//! cluster with a doubt is never `up-to-date`.
 
 use std::cell::RefCell;
 use std::ops::Deref;
@@ -12,7 +15,7 @@ use crate::model::{Source, SourceState, Text, Time};
 pub struct Found<'a, R> {
     pub resource: &'a R,
     pub source: SourceId,
-    /// Its file; empty when live.
+    /// The path of its file. It is empty for a live source.
     pub path: &'a Text,
 }
 
@@ -56,17 +59,17 @@ impl<'a> Objects<'a> {
         };
         let source = objects.source();
         if source.state == SourceState::File && source.partial {
-            objects.doubt(format!("part of {} could not be read", source.name).into());
+            objects.add_doubt(format!("part of {} could not be read", source.name).into());
         }
         match objects.sync_state(root.source, root.object.kind, &root.object.meta().namespace) {
-            Some(SyncState::Failed(why)) => objects.doubt(why),
+            Some(SyncState::Failed(why)) => objects.add_doubt(why),
             // A first list comes from the server's cache, which is proven to be current only at its end.
             Some(SyncState::Listing) => {
-                objects.doubt(format!("{} are still being listed", root.object.kind.plural).into())
+                objects.add_doubt(format!("{} are still being listed", root.object.kind.plural).into());
             }
             Some(SyncState::Listed) | None => {}
         }
-        root.object.decode_warning().into_iter().for_each(|complaint| objects.doubt(complaint));
+        root.object.decode_warning().into_iter().for_each(|warning| objects.add_doubt(warning));
         objects
     }
 
@@ -89,7 +92,7 @@ impl<'a> Objects<'a> {
         for damaged in
             unattributed.filter(|damaged| covers(&damaged.object.meta().namespace, &self.root.object.meta().namespace))
         {
-            self.doubt(damaged.object.decode_warning().unwrap_or_default());
+            self.add_doubt(damaged.object.decode_warning().unwrap_or_default());
         }
         let why = match self.sync_state(self.root.source, kind, &self.root.object.meta().namespace) {
             None | Some(SyncState::Listed) => return Some(found),
@@ -97,7 +100,7 @@ impl<'a> Objects<'a> {
             Some(SyncState::Failed(why)) => why,
         };
         if kind.need == Need::Verdict {
-            self.doubt(why);
+            self.add_doubt(why);
         }
         None
     }
@@ -105,7 +108,7 @@ impl<'a> Objects<'a> {
     /// Like [`Self::list`], for a rule that needs one object and reads its absence as unknown.
     /// It answers during a first list too, and leaves out what can no longer be read.
     pub fn list_partial<R: Resource>(&self, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
-        self.filed(Dependency::Indexed(Some(self.root.source), kind, key.into()), |sync_state| {
+        self.indexed(Dependency::Indexed(Some(self.root.source), kind, key.into()), |sync_state| {
             !matches!(sync_state, SyncState::Failed(_))
         })
     }
@@ -120,29 +123,29 @@ impl<'a> Objects<'a> {
         self.source().state == SourceState::File
     }
 
-    /// Whether anything is filed there, even if it is damaged or can no longer be read. Such a root keeps its row.
+    /// Whether any object is indexed under the key, even one that is damaged or can no longer be read.
     pub fn contains(&self, kind: &'static Kind, key: &str) -> bool {
         let dependency = Dependency::Indexed(Some(self.root.source), kind, key.into());
-        let is_filed = self.store.index.contains_key(&dependency);
+        let is_indexed = self.store.index.contains_key(&dependency);
         self.reads.borrow_mut().push(dependency);
-        is_filed
+        is_indexed
     }
 
-    /// The objects of all sources under a [`Key::Global`](super::Key::Global), where their list is whole.
-    /// One that two sources both hold is given once.
+    /// The objects under a [`Key::Global`](super::Key::Global) in all sources whose list is complete. An object that
+    /// two sources hold is returned once.
     pub fn list_all_sources<R: Resource>(&self, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
         let mut found: Vec<Found<'a, R>> =
-            self.filed(Dependency::Indexed(None, kind, key.into()), |sync_state| *sync_state == SyncState::Listed);
+            self.indexed(Dependency::Indexed(None, kind, key.into()), |sync_state| *sync_state == SyncState::Listed);
         found.dedup_by(|later, first| !first.meta().uid.is_empty() && first.meta() == later.meta());
         found
     }
 
     /// Like [`Self::peek`], in another source.
     pub fn list_in<R: Resource>(&self, source: SourceId, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
-        self.filed(Dependency::Indexed(Some(source), kind, key.into()), |sync_state| *sync_state == SyncState::Listed)
+        self.indexed(Dependency::Indexed(Some(source), kind, key.into()), |sync_state| *sync_state == SyncState::Listed)
     }
 
-    /// What was asked for and could not be read. With any, the cluster cannot be called done.
+    /// The doubts that were collected so far.
     pub fn doubts(&self) -> Vec<Text> {
         self.doubts.borrow().clone()
     }
@@ -154,9 +157,9 @@ impl<'a> Objects<'a> {
         let unread = |dependency: &Dependency| {
             let Dependency::Indexed(Some(asked), kind, _) = dependency else { return None };
             // One kind can decode several resources, and the failure of one says nothing about the others.
-            let mut filed = self.store.index.get(dependency).into_iter().flatten();
+            let mut indexed = self.store.index.get(dependency).into_iter().flatten();
             if *asked != source
-                || filed.any(|it| self.is_usable(source, &it.object, |sync_state| *sync_state == SyncState::Listed))
+                || indexed.any(|it| self.is_usable(source, &it.object, |sync_state| *sync_state == SyncState::Listed))
             {
                 return None;
             }
@@ -169,14 +172,14 @@ impl<'a> Objects<'a> {
         self.reads.borrow().iter().filter_map(unread).collect()
     }
 
-    /// Since when the oldest of the sources that were read has not been heard.
+    /// The last contact with the oldest lost source among those that were read.
     pub fn stale_since(&self) -> Option<Time> {
         let sources = self.sources.borrow();
         let states = sources.iter().map(|source| &self.store.sources[source.0]);
         states.filter(|source| source.is_lost()).filter_map(|source| source.since).min()
     }
 
-    /// The sources that gave an object, the root's first. `None` while one of them is on its first list.
+    /// The sources that were read, starting with the root's. Returns `None` while one of them is on its first list.
     pub fn synced_sources(&self) -> Option<Vec<SourceId>> {
         let sources = self.sources.borrow();
         sources.iter().all(|source| self.store.sources[source.0].state != SourceState::Syncing).then(|| sources.clone())
@@ -188,27 +191,27 @@ impl<'a> Objects<'a> {
         Dependencies(reads)
     }
 
-    fn doubt(&self, why: Text) {
+    fn add_doubt(&self, why: Text) {
         let mut doubts = self.doubts.borrow_mut();
         if !doubts.contains(&why) {
             doubts.push(why);
         }
     }
 
-    fn filed<R: Resource>(&self, dependency: Dependency, is_usable: fn(&SyncState) -> bool) -> Vec<Found<'a, R>> {
-        let filed = self.store.index.get(&dependency).map_or(&[][..], Vec::as_slice);
+    fn indexed<R: Resource>(&self, dependency: Dependency, is_usable: fn(&SyncState) -> bool) -> Vec<Found<'a, R>> {
+        let indexed = self.store.index.get(&dependency).map_or(&[][..], Vec::as_slice);
         self.reads.borrow_mut().push(dependency);
-        let mut judged = None;
-        let mut found = Vec::with_capacity(filed.len());
-        for Stored { source, object } in filed.iter().map(AsRef::as_ref) {
+        let mut last_checked = None;
+        let mut found = Vec::with_capacity(indexed.len());
+        for Stored { source, object } in indexed.iter().map(AsRef::as_ref) {
             let list_key = (*source, &object.meta().namespace, object.body.kind_name());
-            let usable = match judged {
+            let usable = match last_checked {
                 Some((same, usable)) if same == list_key => usable,
                 _ => self.is_usable(*source, object, is_usable),
             };
-            judged = Some((list_key, usable));
+            last_checked = Some((list_key, usable));
             match (object.decode_warning(), object.get()) {
-                (Some(complaint), _) => self.doubt(complaint),
+                (Some(warning), _) => self.add_doubt(warning),
                 (None, Some(resource)) if usable => {
                     found.push(Found { resource, source: *source, path: &object.path });
                 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use ratatui::buffer::Buffer;
 
-use super::alerts::Alerts;
 use super::detail::Detail;
 use super::filter::Filter;
 use super::message::Ticket;
@@ -109,7 +108,6 @@ pub struct App {
     pub(super) records: Arc<Records>,
     pub(super) toast: Option<Toast>,
     pub(super) notice: Option<Text>,
-    pub(super) alerts: Alerts,
     pub(super) drawn: Drawn,
     tickets: Ticket,
 }
@@ -143,7 +141,6 @@ impl App {
             records: Arc::default(),
             toast: None,
             notice: None,
-            alerts: Alerts::default(),
             drawn: Drawn::default(),
             tickets: 0,
         };

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::model::wording::{format_time, or_unknown, relative, when};
 use crate::model::{Availability, Cluster, Condition, Machine, Pool, Source, Text, Time, Tone};
+use crate::platform;
 
 /// A heading and its lines. A line's tone, where it has one, only stresses what its words say.
 pub type Section = (&'static str, Vec<(Option<Tone>, String)>);
@@ -18,7 +19,7 @@ pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
         let (kind, state) = (or_unknown(operation.kind.as_ref()), or_unknown(operation.state.as_ref()));
         let head = format!("{kind} {state}, {}%", or_unknown(operation.progress));
         let description = operation.description.iter().map(|text| (None, text.to_string()));
-        [(Some(Tone::of("", &state)), head)].into_iter().chain(description)
+        [(Some(platform::condition_tone("", &state)), head)].into_iter().chain(description)
     });
     let operators = cluster.operators.iter().flat_map(|all| {
         let progress =

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::cursor::Cursor;
 use super::rows::{Story, stories};
 use super::text::holds_words;
-use crate::model::{Change, Cluster, Condition, Entry, Machine, Pool, Snapshot, Text, Time, Tone};
+use crate::model::{self, Change, Cluster, Condition, Entry, Machine, Pool, Snapshot, Text, Time, Tone};
+use crate::platform;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pane {
@@ -148,9 +149,9 @@ impl Detail {
 }
 
 fn lane(condition: &Condition, object: &str, entries: &[Entry]) -> Lane {
-    let own = entries.iter().filter(|entry| entry.kind == condition.kind && entry.object == object);
-    let mut turns: Vec<_> = own.map(|entry| (entry.at, Tone::of(&entry.kind, &entry.status))).collect();
-    let tone = Tone::of(&condition.kind, &condition.status);
+    let own = entries.iter().filter(|entry| condition.kind == entry.event.kind() && entry.object == object);
+    let mut turns: Vec<_> = own.map(|entry| (entry.at, platform::event_tone(&entry.event))).collect();
+    let tone = platform::condition_tone(&condition.kind, &condition.status);
     if let Some(since) = condition.since.filter(|_| turns.last().is_none_or(|(_, last)| *last != tone)) {
         turns.push((turns.last().map_or(since, |(last, _)| since.max(*last)), tone));
     }
@@ -158,15 +159,9 @@ fn lane(condition: &Condition, object: &str, entries: &[Entry]) -> Lane {
 }
 
 fn gaps(entries: &[Entry], stale_since: Option<Time>) -> Vec<(Time, Option<Time>)> {
-    let mut gaps = Vec::new();
-    let mut lost = None;
-    for entry in entries.iter().filter(|entry| entry.kind == Entry::WATCH) {
-        if entry.status == "lost" {
-            lost = lost.or(Some(entry.at));
-        } else if let Some(from) = lost.take() {
-            gaps.push((from, Some(entry.at)));
-        }
+    let mut gaps: Vec<_> = model::gaps(entries).into_iter().map(|(lost, end)| (lost.at, end)).collect();
+    if gaps.last().is_none_or(|(_, end)| end.is_some()) {
+        gaps.extend(stale_since.map(|since| (since, None)));
     }
-    gaps.extend(lost.or(stale_since).map(|from| (from, None)));
     gaps
 }

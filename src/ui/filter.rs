@@ -124,7 +124,7 @@ impl Term {
         let (_, test) = FIELDS.iter().find(|(name, _)| *name == field).ok_or_else(|| unknown("term", field, names))?;
         let valid: Vec<&str> = match field {
             "state" => state_words().collect(),
-            "platform" => PlatformName::ALL.map(PlatformName::as_str).into(),
+            "platform" => PlatformName::ALL.iter().map(|name| name.as_str()).collect(),
             _ => Vec::new(),
         };
         // Kubernetes tells labels apart by case.

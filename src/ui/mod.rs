@@ -1,6 +1,5 @@
 //! The monitor's screen. [`update`] and [`App::draw`] do no I/O; [`run`] connects them to a terminal and a [`Host`].
 
-mod alerts;
 mod app;
 mod cursor;
 mod describe;

@@ -30,7 +30,8 @@ async fn a_bulk_run_starts_no_more_after_one_that_did_not_finish() {
         let reports: Vec<_> = std::iter::from_fn(|| reports.try_recv().ok()).collect();
         let end = |name| reports.iter().rfind(|report| report.cluster.name == name).unwrap().stage;
         assert_eq!((names.map(end), rig.server.writes.load(Ordering::SeqCst)), (ends, writes), "{case}");
-        let sent_at_last = |note: &Change| ["finished", "refused", "outcome unknown"].contains(&&*note.entry.status);
+        let sent_at_last =
+            |note: &Change| ["finished", "refused", "outcome unknown"].contains(&note.entry.event.status());
         assert_eq!(rig.notes.try_iter().filter(sent_at_last).count(), writes, "{case}");
     }))
     .await;

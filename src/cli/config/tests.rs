@@ -22,7 +22,7 @@ fn a_mistake_is_named_with_its_line_and_the_nearest_valid_word() {
         ("[screen]\n\ntheme = 'ligth'", "line 3: unknown theme `ligth`; did you mean `light`?"),
         ("screen.sort = 'verison'", "line 1: unknown column `verison`; did you mean `version`?"),
         ("screen.colors = '255'", "line 1: unknown value `255`; did you mean `256`?"),
-        ("stall-after = 30", "line 1: `30` is no span of time; write one like"),
+        ("stall-after = 30", "line 1: `30` is not a duration; write one like"),
         ("watch-period = '0s'", "line 1: this span must be at least 1s"),
         ("history-max-size = '99999999999999GiB'", "line 1: `99999999999999GiB` is no size"),
         ("read-only = 'yes'", "line 1: invalid type: string \"yes\", expected a boolean"),

@@ -8,7 +8,7 @@ use anyhow::Context;
 
 use crate::export::{self, Format};
 use crate::model::wording::count;
-use crate::model::{Cluster, ClusterId, Entry, Snapshot, Text};
+use crate::model::{Cluster, ClusterId, Snapshot, Text};
 
 /// Other processes' actions are only in the history, and a hand-over must not lack them.
 pub fn with_actions_of(snapshot: &Snapshot, recorded: &Snapshot) -> Snapshot {
@@ -17,7 +17,7 @@ pub fn with_actions_of(snapshot: &Snapshot, recorded: &Snapshot) -> Snapshot {
         snapshot.clusters().iter().filter_map(|cluster| Some((cluster, recorded.get(&cluster.id)?)))
     {
         let actions =
-            |cluster: &Cluster| cluster.timeline.entries().into_iter().filter(|entry| entry.kind == Entry::ACTION);
+            |cluster: &Cluster| cluster.timeline.entries().into_iter().filter(|entry| entry.event.is_action());
         let mut others: Vec<_> = actions(recorded).filter(|entry| entry.at <= snapshot.taken_at).collect();
         if !others.is_empty() {
             let own: Vec<_> = actions(cluster).collect();

@@ -51,7 +51,7 @@ fn a_machine_that_goes_is_progress_which_only_a_watch_sees() {
     let mut restarted = Rig::with(&objects);
     restarted.pass(MINUTE * 40);
     assert!(restarted.pay().stalled, "by the objects' own times");
-    restarted.engine.recall(RestoredState { clusters: vec![recalled.into()], ..RestoredState::default() });
+    restarted.engine.restore(RestoredState { clusters: vec![recalled.into()], ..RestoredState::default() });
     assert_eq!((restarted.pay().last_progress, restarted.pay().stalled), (Some(seen), false));
 }
 
@@ -95,7 +95,7 @@ fn a_step_that_shows_no_machines_gets_four_times_as_long() {
     cluster.pace.clock = crate::model::StallClock::NoMachines;
     for (minutes, want) in [(120, false), (121, true)] {
         let now = crate::model::Now::new(testing::now() + MINUTE * minutes);
-        crate::engine::progress::judge_stall(&mut cluster, false, PATIENCE, &now);
+        crate::engine::progress::detect_stall(&mut cluster, false, PATIENCE, &now);
         assert_eq!(cluster.stalled, want, "{minutes}");
     }
 }
@@ -114,7 +114,7 @@ fn a_run_is_an_upgrade_if_a_process_that_still_watches_saw_it_begin() {
         let mut rig = Rig::with(&[objects::shoot("garden", "pay", run)]);
         let mut witness = Cluster { state: State::Upgrading, ..rig.pay() };
         doubt(&mut witness);
-        rig.engine.recall(RestoredState { clusters: vec![witness.into()], ..RestoredState::default() });
+        rig.engine.restore(RestoredState { clusters: vec![witness.into()], ..RestoredState::default() });
         assert_eq!(rig.pay().state, want, "{case}");
     }
 }

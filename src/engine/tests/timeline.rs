@@ -4,7 +4,11 @@ use super::*;
 use crate::model::{Change, Entry};
 
 fn words(update: &Update) -> Vec<String> {
-    update.changes.iter().map(|change| format!("{} {}", change.entry.kind, change.entry.status)).collect()
+    update
+        .changes
+        .iter()
+        .map(|change| format!("{} {}", change.entry.event.kind(), change.entry.event.status()))
+        .collect()
 }
 
 #[test]
@@ -39,7 +43,7 @@ fn a_flip_within_one_batch_survives_in_order() {
     assert_ne!(update.changes[0].key, update.changes[1].key);
     let entries = rig.pay().timeline.entries();
     let statuses: Vec<_> =
-        entries.iter().filter(|entry| entry.kind == "Available").map(|entry| entry.status.as_str()).collect();
+        entries.iter().filter(|entry| entry.event.kind() == "Available").map(|entry| entry.event.status()).collect();
     assert_eq!(statuses, ["False", "True"]);
 }
 
@@ -76,7 +80,7 @@ fn a_lost_watch_leaves_a_gap() {
     rig.set_state(SourceState::Live);
     assert_eq!(words(&rig.pass(TimeDelta::minutes(5))), ["Watch live"]);
     let seen = rig.pay().timeline.observed;
-    let edges: Vec<_> = seen.iter().filter(|entry| entry.kind == Entry::WATCH).map(|entry| entry.at).collect();
+    let edges: Vec<_> = seen.iter().filter(|entry| entry.event.is_watch()).map(|entry| entry.at).collect();
     assert_eq!(edges, [lost, rig.now]);
 }
 
@@ -91,11 +95,14 @@ fn after_a_restart_the_fleets_timeline_has_the_past_the_gap_and_each_change_once
         let mut rig = Rig::new(1);
         let earlier = rig.now - TimeDelta::hours(1);
         let changes = vec![
-            Change::of(&pay.id, Entry::new(earlier, "Shoot/pay", Entry::STATE, "paused", "paused")),
-            Change::of_source(&"0".into(), Entry::lost(earlier, "0", "not running")),
+            Change::of(
+                &pay.id,
+                Entry::new(earlier, "Shoot/pay", crate::model::TimelineEvent::parse("State", "paused"), "paused"),
+            ),
+            Change::of_source(&"0".into(), Entry::watch_lost(earlier, "0", "not running")),
         ];
         rig.set_state(SourceState::Syncing);
-        rig.engine.recall(RestoredState { clusters: vec![pay.clone().into(), gone.clone().into()], changes });
+        rig.engine.restore(RestoredState { clusters: vec![pay.clone().into(), gone.clone().into()], changes });
         if is_whole {
             rig.put(&failed);
         }
@@ -104,7 +111,7 @@ fn after_a_restart_the_fleets_timeline_has_the_past_the_gap_and_each_change_once
         rig.settle();
         rig.settle();
         let recent = rig.engine.snapshot().recent.iter().filter(|change| change.entry.is_milestone());
-        let mut told: Vec<_> = recent.map(|change| change.entry.status.as_str()).collect();
+        let mut told: Vec<_> = recent.map(|change| change.entry.event.status()).collect();
         told.sort_unstable();
         assert_eq!(told, want);
     }
@@ -119,7 +126,10 @@ fn a_routine_run_is_no_news_unless_its_start_was_told() {
             rig.settle();
         }
         let seen = rig.pay().timeline.observed;
-        seen.iter().filter(|entry| entry.kind == Entry::STATE).map(|entry| entry.status.to_string()).collect::<Vec<_>>()
+        seen.iter()
+            .filter(|entry| entry.event.kind() == "State")
+            .map(|entry| entry.event.status().to_string())
+            .collect::<Vec<_>>()
     };
     assert_eq!(states(&["Succeeded", "Processing", "Succeeded"]), ["added"]);
     assert_eq!(

@@ -19,7 +19,7 @@ pub(super) struct Handover<'a> {
     pub snapshot: &'a Snapshot,
     pub now: Time,
     /// Clusters by a word for their state, worst first. Each counts once.
-    pub totals: Vec<(&'static str, usize)>,
+    pub totals: std::collections::BTreeMap<crate::model::wording::Category, usize>,
     /// Sentences on causes, on the end, on the data, and on unfinished runs and pauses.
     pub outlook: Vec<String>,
     /// Set if the report rests on less than the whole fleet.

@@ -6,8 +6,10 @@ use super::LOOK_BACK;
 use super::forecast::upcoming;
 use crate::model::wording::{count, format_time, when};
 use crate::model::{
-    Attention, Cluster, ClusterId, Entry, Operation, Snapshot, Source, State, Text, Time, Tone, format_duration,
+    self, Attention, Cluster, ClusterId, Entry, PoolEvent, Snapshot, Source, State, Text, Time, TimelineEvent, Tone,
+    format_duration,
 };
+use crate::platform;
 
 /// A ticket has room for this many rows of one table.
 const MOST_ROWS: usize = 60;
@@ -39,7 +41,7 @@ pub fn sections(snapshot: &Snapshot) -> Vec<Section> {
     let (mut changes, mut actions, mut due, mut warnings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for cluster in snapshot.clusters() {
         for entry in news(cluster, now) {
-            let list = if entry.kind == Entry::ACTION { &mut actions } else { &mut changes };
+            let list = if entry.event.is_action() { &mut actions } else { &mut changes };
             list.push((entry.at, name(&cluster.id), entry.sentence()));
         }
         due.extend(upcoming(cluster, now).into_iter().map(|(at, what)| (at, name(&cluster.id), what)));
@@ -48,7 +50,10 @@ pub fn sections(snapshot: &Snapshot) -> Vec<Section> {
     }
     // Clusters that are gone have no timeline to tell of it.
     for change in snapshot.recent.iter().filter(|change| change.entry.at >= now - LOOK_BACK) {
-        let gone = change.cluster.as_ref().filter(|id| snapshot.get(id).is_none() && change.entry.kind == Entry::STATE);
+        let gone = change.cluster.as_ref().filter(|id| {
+            snapshot.get(id).is_none()
+                && matches!(change.entry.event, TimelineEvent::State(_) | TimelineEvent::Cluster(_))
+        });
         changes.extend(gone.map(|id| (change.entry.at, name(id), change.entry.sentence())));
     }
     let rows = |mut notes: Vec<(Time, String, String)>, time: fn(Time, Time) -> String| -> Vec<Row> {
@@ -94,28 +99,27 @@ fn name(id: &ClusterId) -> String {
 /// The milestones that matter to a reader who was away. Where nobody watched, what the objects remember stands in.
 fn news(cluster: &Cluster, now: Time) -> Vec<Entry> {
     let mut entries = cluster.timeline.entries();
-    entries.retain(|entry| (now - LOOK_BACK..=now).contains(&entry.at) && entry.kind != Entry::WATCH);
+    entries.retain(|entry| (now - LOOK_BACK..=now).contains(&entry.at) && !entry.event.is_watch());
     let title = cluster.object.title();
     let is_untold = |began: &Time| {
-        *began >= now - LOOK_BACK
-            && !entries.iter().any(|entry| entry.kind == Entry::STATE && entry.status == "upgrading")
+        *began >= now - LOOK_BACK && !entries.iter().any(|entry| entry.event == TimelineEvent::State(State::Upgrading))
     };
     let began = cluster.began.filter(is_untold);
     entries.retain(|entry| {
-        let is_bad = Tone::of(&entry.kind, &entry.status) == Tone::Bad;
-        match entry.kind.as_str() {
-            Entry::MACHINE => is_bad,
-            Entry::POOL => entry.status == "done",
+        let is_bad = platform::event_tone(&entry.event) == Tone::Bad;
+        match &entry.event {
+            TimelineEvent::Machine(_) => is_bad,
+            TimelineEvent::Pool(event) => *event == PoolEvent::Done,
             _ if entry.is_milestone() => true,
             // A condition that is false only because an upgrade runs says nothing new.
             _ if entry.reason.as_ref().is_some_and(|reason| reason.ends_with("Upgrading")) => false,
             // Nor does a routine run that goes well.
-            _ if Operation::is_sound(&entry.status) && entry.reason.is_some() => false,
-            kind => entry.object == title && (is_bad || cluster.conditions.get(kind).is_none()),
+            _ if platform::is_normal_operation_entry(entry) => false,
+            event => entry.object == title && (is_bad || cluster.conditions.get(event.kind()).is_none()),
         }
     });
     let message = || format!("upgrade began: {}", cluster.versions());
-    entries.extend(began.map(|began| Entry::new(began, title, Entry::STATE, "upgrading", message())));
+    entries.extend(began.map(|began| Entry::new(began, title, TimelineEvent::State(State::Upgrading), message())));
     entries
 }
 
@@ -154,18 +158,9 @@ fn unseen(snapshot: &Snapshot) -> Vec<Row> {
 fn gaps(snapshot: &Snapshot) -> BTreeMap<(&Text, Time), (Time, String)> {
     let mut gaps = BTreeMap::new();
     for cluster in snapshot.clusters() {
-        let mut lost = None;
-        for entry in cluster
-            .timeline
-            .reported
-            .iter()
-            .chain(cluster.timeline.observed.iter())
-            .filter(|entry| entry.kind == Entry::WATCH)
-        {
-            if entry.status == "lost" {
-                lost = lost.or(Some(entry));
-            } else if let Some(lost) = lost.take() {
-                gaps.entry((&cluster.id.source, entry.at)).or_insert_with(|| (lost.at, lost.sentence()));
+        for (lost, end) in model::gaps(cluster.timeline.reported.iter().chain(cluster.timeline.observed.iter())) {
+            if let Some(end) = end {
+                gaps.entry((&cluster.id.source, end)).or_insert_with(|| (lost.at, lost.sentence()));
             }
         }
     }

@@ -3,8 +3,9 @@
 use chrono::TimeDelta;
 
 use crate::export::handover::LOOK_BACK;
+use crate::model::wording::Category;
 use crate::model::wording::format_time;
-use crate::model::{Activity, Cluster, Entry, Snapshot, State, Time};
+use crate::model::{Activity, Cluster, ClusterEvent, Entry, Snapshot, State, Time, TimelineEvent, gaps};
 
 const MOST_LANES: usize = 60;
 const SHORTEST: TimeDelta = TimeDelta::minutes(10);
@@ -52,23 +53,21 @@ impl<'a> Chart<'a> {
     /// In the order in which they are painted.
     pub fn marks(&self, cluster: &Cluster) -> Vec<Mark> {
         let entries = cluster.timeline.entries();
-        let watches = entries.iter().filter(|entry| entry.kind == Entry::WATCH);
-        let mut sight: Vec<_> =
-            watches.map(|entry| (entry.at, if entry.status == "lost" { "unseen" } else { "" })).collect();
-        sight.extend(cluster.stale_since.map(|since| (since, "unseen")));
         let mut marks = Vec::new();
-        for turns in [phases(cluster, self.now), sight] {
-            let ends = turns.iter().skip(1).map(|turn| turn.0).chain([self.now]);
-            for (&(from, class), until) in turns.iter().zip(ends).filter(|(turn, _)| !turn.1.is_empty()) {
-                let title = format!("{class}, {} to {}", format_time(from, self.now), format_time(until, self.now));
-                marks.extend(self.mark(class, from, until, title));
-            }
+        let phases = phases(cluster, self.now);
+        let ends = phases.iter().skip(1).map(|phase| phase.0).chain([self.now]);
+        let phases = phases.iter().zip(ends).map(|(&(from, class), until)| (class, from, until));
+        let gaps = gaps(&entries).into_iter().map(|(lost, end)| (lost.at, end));
+        let unseen = gaps.chain(cluster.stale_since.map(|since| (since, None)));
+        for (class, from, until) in phases.chain(unseen.map(|(from, end)| ("unseen", from, end.unwrap_or(self.now)))) {
+            let title = format!("{class}, {} to {}", format_time(from, self.now), format_time(until, self.now));
+            marks.extend(self.mark(class, from, until, title));
         }
-        for machine in cluster.pools.iter().flat_map(|pool| &pool.machines) {
+        for machine in cluster.pools.iter().flat_map(|pool| pool.machines.iter()) {
             let done = machine.since.filter(|_| machine.activity == Activity::Done);
             marks.extend(done.and_then(|at| self.mark("machine", at, at, format!("{} done", machine.name))));
         }
-        for entry in entries.iter().filter(|entry| entry.kind == Entry::ACTION) {
+        for entry in entries.iter().filter(|entry| entry.event.is_action()) {
             marks.extend(self.mark("action", entry.at, entry.at, entry.sentence()));
         }
         marks
@@ -92,33 +91,32 @@ impl<'a> Chart<'a> {
 
 /// When each state began, oldest first: as a watch saw it, else by the objects' own times.
 fn phases(cluster: &Cluster, now: Time) -> Vec<(Time, &'static str)> {
-    let class = |status: &str| match status {
-        "stalled" => Some("stalled"),
-        "moving" => Some("upgrading"),
-        other => State::ALL.into_iter().map(State::as_str).find(|state| *state == other),
+    let phase = |entry: &Entry| match entry.event {
+        TimelineEvent::State(state) => Some((entry.at, state.as_str())),
+        TimelineEvent::Cluster(ClusterEvent::Stalled) => Some((entry.at, "stalled")),
+        TimelineEvent::Cluster(ClusterEvent::Moving) => Some((entry.at, "upgrading")),
+        _ => None,
     };
-    let seen = cluster
-        .timeline
-        .reported
-        .iter()
-        .chain(cluster.timeline.observed.iter())
-        .filter(|entry| entry.kind == Entry::STATE);
-    let mut phases: Vec<_> = seen.filter_map(|entry| Some((entry.at, class(&entry.status)?))).collect();
+    let entries = cluster.timeline.reported.iter().chain(cluster.timeline.observed.iter());
+    let mut phases: Vec<_> = entries.filter_map(phase).collect();
     if matches!(cluster.state, State::Upgrading | State::Failed) {
         phases.extend(cluster.began.map(|began| (began, "upgrading")));
     }
     phases.sort_by_key(|phase| phase.0);
     // The lane ends in the present state. A stall is drawn from the last progress, not from when it was noticed.
-    let present = cluster.category();
+    let present: &str = cluster.category().into();
     let latest = phases.last().copied();
-    match (present, cluster.last_progress) {
-        ("stalled", Some(since)) => {
+    match (cluster.category(), cluster.last_progress) {
+        (Category::Stalled, Some(since)) => {
             phases.retain(|phase| phase.0 <= since);
             phases.push((since, present));
         }
-        ("failed" | "paused", since) if latest.is_none_or(|phase| phase.1 != present) => {
-            let failures =
-                cluster.timeline.entries().into_iter().filter(|entry| entry.status.eq_ignore_ascii_case(present));
+        (Category::Failed | Category::Paused, since) if latest.is_none_or(|phase| phase.1 != present) => {
+            let failures = cluster
+                .timeline
+                .entries()
+                .into_iter()
+                .filter(|entry| entry.event.status().eq_ignore_ascii_case(present));
             let since = since.max(failures.map(|entry| entry.at).max());
             phases.push((since.max(latest.map(|phase| phase.0)).unwrap_or(now), present));
         }

@@ -31,8 +31,8 @@ pub(super) struct Gap {
 impl Gap {
     pub fn entries(&self, source: &Text) -> impl Iterator<Item = Entry> + use<> {
         let regained =
-            |at| Entry::regained(at, source, format!("observed again after {}", format_duration(at - self.lost)));
-        [Entry::lost(self.lost, source, &self.why)].into_iter().chain(self.returned.map(regained))
+            |at| Entry::watch_resumed(at, source, format!("observed again after {}", format_duration(at - self.lost)));
+        [Entry::watch_lost(self.lost, source, &self.why)].into_iter().chain(self.returned.map(regained))
     }
 }
 

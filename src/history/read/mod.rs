@@ -14,7 +14,7 @@ use super::database::{self, ENTRY, entry, explain};
 use super::frame::Frame;
 use crate::model::{
     Actions, Change, Cluster, ClusterId, Conditions, Entry, ObjectConditions, Pool, RestoredState, Snapshot, Text,
-    Time, Timeline,
+    Time, Timeline, TimelineEvent,
 };
 use coverage::Coverage;
 
@@ -52,7 +52,7 @@ pub fn recall(path: &Path, sources: &[Text], now: Time) -> Result<RestoredState>
 
 /// Leaves out what the first list gives anew, which would otherwise be in memory twice.
 fn progress_of(cluster: Cluster) -> Cluster {
-    let bare = |pool| Pool { reasons: Vec::new(), machines: Vec::new(), object: None, ..pool };
+    let bare = |pool| Pool { reasons: Vec::new(), machines: [].into(), object: None, ..pool };
     Cluster {
         pools: cluster.pools.into_iter().map(bare).collect(),
         timeline: Timeline { observed: cluster.timeline.observed, ..Timeline::default() },
@@ -159,8 +159,11 @@ fn reading<T>(path: &Path, read: impl FnOnce(&Connection) -> Result<T>) -> Resul
 
 /// A gap begins after the changes of its first second, and ends before those of its last.
 fn order(entry: &Entry) -> (Time, i8) {
-    let rank = if entry.status == "lost" { 1 } else { -1 };
-    (entry.at, if entry.kind == Entry::WATCH { rank } else { 0 })
+    match entry.event {
+        TimelineEvent::WatchLost => (entry.at, 1),
+        TimelineEvent::WatchResumed => (entry.at, -1),
+        _ => (entry.at, 0),
+    }
 }
 
 fn cluster_at(db: &Connection, coverage: &Coverage, row: i64, at: Time) -> Result<Option<Cluster>> {

@@ -53,7 +53,7 @@ fn changes_wait_for_a_folder_that_cannot_be_written() {
     let folder = file.folder.path().join("state");
     fs::write(&folder, "in the way").unwrap();
     let mut process = file.watch(0, &[cluster("pay", None)]);
-    process.note(20, &[change(20, Entry::STATE, "upgrading", "")]);
+    process.note(20, &[change(20, "State", "upgrading", "")]);
     process.see(21, cluster("pay", Some(2)));
     fs::remove_file(&folder).unwrap();
     process.idle_until(40);

@@ -75,7 +75,7 @@ fn cluster(name: &str, done: Option<u32>) -> Cluster {
 }
 
 fn change(second: i64, kind: &str, status: &str, key: &str) -> Change {
-    let entry = Entry::new(at(second), "Cluster/pay", kind, status, "");
+    let entry = Entry::new(at(second), "Cluster/pay", crate::model::TimelineEvent::parse(kind, status), "");
     Change { entry, source: "eu".into(), cluster: Some(cluster("pay", None).id), key: key.into() }
 }
 
@@ -116,7 +116,8 @@ impl File {
 
     /// Each change as its second and status.
     fn story(&self, until: i64) -> String {
-        let tell = |change: &Change| format!("{} {}", (change.entry.at - at(0)).num_seconds(), change.entry.status);
+        let tell =
+            |change: &Change| format!("{} {}", (change.entry.at - at(0)).num_seconds(), change.entry.event.status());
         self.period(until).changes.iter().map(tell).collect::<Vec<_>>().join(", ")
     }
 

@@ -110,12 +110,13 @@ fn recall_gives_the_clocks_and_a_timeline_that_ends_in_the_gap() {
     process.quit(20);
     let [recalled] = &recall(&file.path(), &["eu".into()], at(99)).unwrap().clusters[..] else { panic!("one cluster") };
     assert_eq!((recalled.last_progress, recalled.pace.max_done), (Some(at(11)), 4));
-    let seen: Vec<_> = recalled.timeline.observed.iter().map(|entry| (entry.at, entry.status.as_str())).collect();
+    let seen: Vec<_> = recalled.timeline.observed.iter().map(|entry| (entry.at, entry.event.status())).collect();
     assert_eq!(seen, [(at(12), "False"), (at(20), "lost")]);
 
     let past = |file: &File, source: &str, second| {
         let recalled = recall(&file.path(), &[source.into()], at(second)).unwrap();
-        let tell = |change: &Change| format!("{} {}", (change.entry.at - at(0)).num_seconds(), change.entry.status);
+        let tell =
+            |change: &Change| format!("{} {}", (change.entry.at - at(0)).num_seconds(), change.entry.event.status());
         (recalled.clusters.len(), recalled.changes.iter().map(tell).collect::<Vec<_>>().join(", "))
     };
     assert_eq!(past(&file, "eu", 99), (1, "10 live, 12 False, 20 lost".into()));

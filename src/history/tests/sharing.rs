@@ -24,10 +24,10 @@ fn a_flap_within_one_second_is_stored_once_and_in_order() {
 fn a_change_that_is_stamped_a_little_later_is_the_same_change() {
     let file = File::new();
     let [mut one, mut other] = two(&file);
-    one.note(10, &[change(10, Entry::STATE, "upgrading", "")]);
-    other.note(12, &[change(12, Entry::STATE, "upgrading", "")]);
-    one.note(13, &[change(13, Entry::ACTION, "sent", "")]);
-    other.note(13, &[change(13, Entry::ACTION, "sent", "")]);
+    one.note(10, &[change(10, "State", "upgrading", "")]);
+    other.note(12, &[change(12, "State", "upgrading", "")]);
+    one.note(13, &[change(13, "Action", "sent", "")]);
+    other.note(13, &[change(13, "Action", "sent", "")]);
     assert_eq!(file.story(13), "10 upgrading, 13 sent, 13 sent", "but two actions are two");
 }
 
@@ -36,9 +36,9 @@ fn what_a_returning_process_learns_from_its_list_is_no_news() {
     let file = File::new();
     let [mut recorder, mut laptop] = two(&file);
     laptop.list(20, Source { since: Some(at(10)), ..source(SourceState::Stale) }, &[]);
-    recorder.note(100, &[change(100, "Ready", "False", "1"), change(100, Entry::STATE, "failed", "")]);
+    recorder.note(100, &[change(100, "Ready", "False", "1"), change(100, "State", "failed", "")]);
     recorder.idle_until(500);
-    let changes = vec![change(100, "Ready", "False", "7"), change(500, Entry::STATE, "failed", "")];
+    let changes = vec![change(100, "Ready", "False", "7"), change(500, "State", "failed", "")];
     laptop.send(500, Update { changes, sources: Some([source(SourceState::Live)].into()), ..Update::default() });
     assert_eq!(file.story(500), "100 False, 100 failed", "and its gap is none");
 }
@@ -47,9 +47,9 @@ fn what_a_returning_process_learns_from_its_list_is_no_news() {
 fn the_same_change_after_a_restart_is_a_new_one() {
     let file = File::new();
     let mut first = file.watch(0, &[cluster("pay", None)]);
-    first.note(5, &[change(5, Entry::STATE, "failed", ""), change(5, Entry::STATE, "upgrading", "")]);
+    first.note(5, &[change(5, "State", "failed", ""), change(5, "State", "upgrading", "")]);
     first.quit(6);
-    file.watch(7, &[cluster("pay", None)]).note(11, &[change(11, Entry::STATE, "failed", "")]);
+    file.watch(7, &[cluster("pay", None)]).note(11, &[change(11, "State", "failed", "")]);
     assert_eq!(file.story(11), "5 failed, 5 upgrading, 6 lost, 7 live, 11 failed");
 }
 

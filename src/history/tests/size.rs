@@ -65,7 +65,7 @@ fn age_removes_the_past_and_keeps_what_later_replays_need() {
     for done in 0..=20 {
         let second = 10 + i64::from(done) * 100;
         process.see(second, cluster("pay", Some(done)));
-        process.note(second, &[change(second, Entry::MACHINE, "done", "")]);
+        process.note(second, &[change(second, "Machine", "done", "")]);
     }
     process.quit(2010);
     assert!(snapshot_at(&file.path(), at(1200)).unwrap_err().to_string().contains("the history begins at"));

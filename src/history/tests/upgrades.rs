@@ -8,7 +8,7 @@ use crate::model::{Level, Reason};
 fn the_record_has_versions_pools_stalls_and_actions_across_a_restart() {
     let file = File::new();
     let mut process = file.watch(0, &[cluster("pay", None)]);
-    process.note(9, &[change(9, Entry::ACTION, "sent", "")]);
+    process.note(9, &[change(9, "Action", "sent", "")]);
     process.see(10, cluster("pay", Some(0)));
     let budget = Reason { cause: "disruption budget".into(), level: Level::Blocker, ..Reason::default() };
     process.see(

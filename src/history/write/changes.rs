@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::spans::Sight;
 use crate::history::frame::{hash, is_at_rest};
-use crate::model::{Change, Cluster, Entry, Operation, Text, Time};
+use crate::model::{Change, Cluster, Entry, Text, Time};
+use crate::platform;
 
 /// How far apart two processes may see the same change.
 const LAG: TimeDelta = TimeDelta::seconds(30);
@@ -37,7 +38,8 @@ impl Changes {
         if self.is_repeat(db, cluster, change, sight)? {
             return Ok(());
         }
-        let Entry { at, object, kind, status, reason, message } = &change.entry;
+        let Entry { at, object, event, reason, message } = &change.entry;
+        let (kind, status) = (event.kind(), event.status());
         let key = change.key.non_empty().map(|key| ordered_key(cluster, key));
         db.prepare_cached(
             "INSERT OR IGNORE INTO changes (run, cluster, at, object, type, status, reason, message, key)
@@ -49,10 +51,11 @@ impl Changes {
 
     /// Whether another run has stored a change of the same meaning that this one must be a second sight of.
     fn is_repeat(&mut self, db: &Connection, cluster: i64, change: &Change, sight: Sight) -> Result<bool> {
-        let Entry { at, object, kind, status, reason, .. } = &change.entry;
+        let Entry { at, object, event, reason, .. } = &change.entry;
+        let (kind, status) = (event.kind(), event.status());
         let earliest = match sight.live_since.filter(|&since| self.now - since > CATCHING_UP) {
             // Only the process that acted knows of an action.
-            _ if *kind == Entry::ACTION => return Ok(false),
+            _ if event.is_action() => return Ok(false),
             // Keys differ between processes only for what a list showed, which happened before the source returned.
             _ if !change.key.is_empty() && sight.live_since.is_some_and(|since| *at >= since) => return Ok(false),
             Some(_) if !change.key.is_empty() => return Ok(false),
@@ -90,7 +93,7 @@ pub(super) fn last_status(db: &Connection, cluster: i64, entry: &Entry) -> Resul
     let mut query = db.prepare_cached(
         "SELECT status FROM changes WHERE cluster = ? AND object = ? AND type = ? ORDER BY at DESC, id DESC LIMIT 1",
     )?;
-    Ok(query.query_row((cluster, &entry.object, &entry.kind), |row| row.get(0)).optional()?)
+    Ok(query.query_row((cluster, &entry.object, entry.event.kind()), |row| row.get(0)).optional()?)
 }
 
 /// The start or the good end of an operation that changes nothing, such as an hourly reconcile. It is a heartbeat.
@@ -99,9 +102,9 @@ pub(super) fn is_routine(entry: &Entry, before: &Cluster, after: &Cluster) -> bo
         let operation =
             cluster.operation.as_ref().filter(|operation| operation.kind.is_some() && operation.kind == entry.reason);
         is_at_rest(cluster)
-            && operation.and_then(|operation| operation.state.as_deref()).is_some_and(Operation::is_sound)
+            && operation.and_then(|operation| operation.state.as_deref()).is_some_and(platform::is_normal_operation)
     };
-    Operation::is_sound(&entry.status) && is_quiet(before) && is_quiet(after)
+    platform::is_normal_operation_entry(entry) && is_quiet(before) && is_quiet(after)
 }
 
 #[cfg(test)]

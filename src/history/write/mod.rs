@@ -16,7 +16,8 @@ use rustc_hash::FxHashMap;
 use super::batch::Batch;
 use super::database::{self, MIGRATIONS};
 use super::frame::{self, Frame, Packer};
-use crate::model::{Change, Cluster, ClusterId, Entry, Operation, Source, Time};
+use crate::model::{Change, Cluster, ClusterId, Entry, Source, Time, Tone};
+use crate::platform;
 use changes::Changes;
 use spans::Spans;
 
@@ -113,7 +114,7 @@ impl Writer {
     fn ends_stored_run(&self, change: &Change) -> Result<bool> {
         let Some(id) = &change.cluster else { return Ok(false) };
         let last = changes::last_status(&self.db, row_of(&self.db, id)?, &change.entry)?;
-        Ok(last.is_some_and(|status| status != Operation::SUCCEEDED))
+        Ok(last.is_some_and(|status| platform::condition_tone("", &status) != Tone::Good))
     }
 
     fn store_changes(&mut self, changes: &[&Change], now: Time) -> Result<()> {
@@ -122,7 +123,7 @@ impl Writer {
         }
         self.changes.prepare(&self.db, self.spans.run(), now)?;
         // The spans say when a watch was lost, and know whether another process went on watching.
-        for change in changes.iter().filter(|change| change.entry.kind != Entry::WATCH) {
+        for change in changes.iter().filter(|change| !change.entry.event.is_watch()) {
             let Some(id) = &change.cluster else { continue };
             self.changes.store(&self.db, row_of(&self.db, id)?, change, self.spans.sight(&id.source))?;
         }

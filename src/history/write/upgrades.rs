@@ -7,7 +7,7 @@ use rusqlite::{Connection, OptionalExtension};
 use crate::history::Upgrade;
 use crate::history::database::{ENTRY, entry};
 use crate::history::frame::Frame;
-use crate::model::{Cluster, Entry, State, Time};
+use crate::model::{Cluster, Entry, Stage, State, Time, TimelineEvent};
 
 /// The action that starts an upgrade comes before it.
 const LEAD_UP: TimeDelta = TimeDelta::hours(1);
@@ -65,6 +65,6 @@ fn actions(db: &Connection, row: i64, earliest: Time) -> Result<Vec<Entry>> {
         "SELECT {ENTRY} FROM changes WHERE cluster = ?1 AND at >= ?2 AND type = ?3
          AND at > (SELECT coalesce(max(ended), 0) FROM upgrades WHERE cluster = ?1) ORDER BY at, id"
     ))?;
-    let entries = query.query_map((row, earliest, Entry::ACTION), entry)?;
+    let entries = query.query_map((row, earliest, TimelineEvent::Action(Stage::Sent).kind()), entry)?;
     Ok(entries.collect::<Result<_, _>>()?)
 }

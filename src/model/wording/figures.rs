@@ -27,7 +27,7 @@ pub fn when(time: Time, now: Time) -> String {
     format!("{} ({distance})", format_time(time, now))
 }
 
-/// No finer than it is true: an estimate is rough.
+/// Formats an estimate, such as `~12m`. It never shows seconds, since estimates are rough.
 pub fn eta(at: Time, now: Time) -> String {
     if (at - now).num_seconds() < 60 { "<1m".into() } else { format!("~{}", format_duration(at - now)) }
 }

@@ -1,5 +1,5 @@
-//! How a verdict is put into words. The screen, the commands and the exports all say what this says, so none of them
-//! can call something done that the others do not.
+//! The wording of states, counts and versions. The screen, the commands and the exports all use it, so they cannot
+//! disagree about what is done.
 
 mod figures;
 mod progress;
@@ -15,7 +15,26 @@ use super::{
     Text, Time, format_duration,
 };
 
-/// A word by which clusters are selected, and its test.
+/// The single word under which a cluster is counted, worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Category {
+    Failed,
+    Stalled,
+    Blocked,
+    Unhealthy,
+    Stale,
+    Unknown,
+    Paused,
+    Upgrading,
+    Pending,
+    Creating,
+    Deleting,
+    Hibernated,
+    UpToDate,
+}
+
+/// A word that selects clusters, and the test for it.
 type Flag = (&'static str, fn(&Cluster) -> bool);
 
 const FLAGS: [Flag; 6] = [
@@ -27,57 +46,67 @@ const FLAGS: [Flag; 6] = [
     ("warning", Cluster::has_warnings),
 ];
 
-/// All that `--state` and the filter's `state:` take.
+/// The words that `--state` and the filter's `state:` accept.
 pub fn state_words() -> impl Iterator<Item = &'static str> {
-    State::ALL.map(State::as_str).into_iter().chain(FLAGS.map(|(word, _)| word))
+    State::ALL.iter().map(|state| state.as_str()).chain(FLAGS.map(|(word, _)| word))
 }
 
 impl Cluster {
-    /// The state as far as it can be vouched for: old data never says up-to-date.
+    /// The state, or `None` for `up-to-date` from a stale source, which proves nothing.
     pub fn trusted_state(&self) -> Option<State> {
         Some(self.state).filter(|state| *state != State::UpToDate || self.stale_since.is_none())
     }
 
-    /// Whether any of the [`state_words`] that `is_wanted` holds of it.
+    /// Whether one of the [`state_words`] applies to the cluster and is accepted by `is_wanted`.
     pub fn matches_state(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
         self.trusted_state().is_some_and(|state| is_wanted(state.as_str()))
             || FLAGS.iter().any(|(word, holds)| is_wanted(word) && holds(self))
     }
 
-    /// The one word under which it is counted.
-    pub fn category(&self) -> &'static str {
-        if self.attention() == Attention::Stale { "stale" } else { self.last_known_category() }
+    pub fn category(&self) -> Category {
+        if self.attention() == Attention::Stale { Category::Stale } else { self.last_known_category() }
     }
 
-    fn last_known_category(&self) -> &'static str {
+    fn last_known_category(&self) -> Category {
         match self.state {
-            State::Failed => "failed",
-            _ if self.stalled => "stalled",
-            _ if self.blocked => "blocked",
-            _ if self.outage => "unhealthy",
-            State::UpToDate if self.healthy == Some(false) => "unhealthy",
-            State::Upgrading | State::Pending if self.paused => "paused",
-            state => state.as_str(),
+            State::Failed => Category::Failed,
+            _ if self.stalled => Category::Stalled,
+            _ if self.blocked => Category::Blocked,
+            _ if self.outage => Category::Unhealthy,
+            State::UpToDate if self.healthy == Some(false) => Category::Unhealthy,
+            State::Upgrading | State::Pending if self.paused => Category::Paused,
+            State::Upgrading => Category::Upgrading,
+            State::Pending => Category::Pending,
+            State::Unknown => Category::Unknown,
+            State::Creating => Category::Creating,
+            State::Deleting => Category::Deleting,
+            State::Hibernated => Category::Hibernated,
+            State::UpToDate => Category::UpToDate,
         }
     }
 
-    /// For a column. An aside loses its figure, which would make the columns beside it jump.
+    /// Whether no upgrade is in view: the cluster is up to date, or unknown only because of a routine operation.
+    pub fn is_quiet(&self) -> bool {
+        self.state == State::UpToDate || self.state == State::Unknown && self.routine_status.is_some()
+    }
+
+    /// One word for a table column. A routine status loses its percentage, which would make the columns jump.
     pub fn short_status(&self) -> &str {
         match (self.category(), &self.routine_status) {
-            ("unknown", Some(aside)) => aside.split(' ').next().unwrap_or(aside),
-            (category, _) => category,
+            (Category::Unknown, Some(status)) => status.split(' ').next().unwrap_or(status),
+            (category, _) => category.into(),
         }
     }
 
-    /// The state with all that qualifies it, such as `stale, was failed, paused`.
+    /// The state with its qualifiers, such as `stale, was failed, paused`.
     pub fn status(&self) -> String {
         let category = self.last_known_category();
         let stale = if self.stale_since.is_some() { "stale, was " } else { "" };
-        let aside = self.routine_status.as_deref().filter(|_| category == "unknown");
-        let paused = (self.paused && category != "paused").then_some("paused");
-        let first = if category == "unhealthy" { self.state.as_str() } else { category };
+        let routine = self.routine_status.as_deref().filter(|_| category == Category::Unknown);
+        let paused = (self.paused && category != Category::Paused).then_some("paused");
+        let first = if category == Category::Unhealthy { self.state.as_str() } else { category.into() };
         let unhealthy = (self.healthy == Some(false)).then_some("unhealthy");
-        let words: Vec<_> = [Some(first), aside, paused, unhealthy].into_iter().flatten().collect();
+        let words: Vec<_> = [Some(first), routine, paused, unhealthy].into_iter().flatten().collect();
         format!("{stale}{}", words.join(", "))
     }
 
@@ -102,10 +131,12 @@ impl Cluster {
     pub fn idle(&self, now: Time) -> Option<String> {
         let is_running = matches!(self.state, State::Upgrading | State::Failed);
         let since = self.idle_since.or(self.last_progress);
-        since.filter(|_| is_running && self.last_known_category() != "paused").map(|since| format_duration(now - since))
+        since
+            .filter(|_| is_running && self.last_known_category() != Category::Paused)
+            .map(|since| format_duration(now - since))
     }
 
-    /// What is said of a pool that gives no reason.
+    /// The text for a pool that has no reason.
     pub fn pool_status(&self, pool: &Pool) -> &'static str {
         match pool.complete {
             Some(true) if self.is_not_started() => "not begun",
@@ -141,7 +172,7 @@ impl Role {
     }
 }
 
-/// Written `1.32.9 → 1.33.5`, or as one version where there is nowhere to go.
+/// Displays as `1.32.9 → 1.33.5`, or as one version if both are equal.
 #[derive(Clone, Copy, Debug)]
 pub struct VersionRange<'a> {
     pub from: Option<&'a str>,
@@ -162,7 +193,7 @@ impl Display for VersionRange<'_> {
     }
 }
 
-/// What is scheduled, without its time.
+/// Displays what is scheduled, without its time.
 impl Display for Schedule {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.version {
@@ -178,13 +209,13 @@ impl Source {
         format!("{}{}", self.state.as_str(), self.caveats())
     }
 
-    /// What follows the state, each part behind a comma.
+    /// The qualifiers of the state, each preceded by a comma.
     pub fn caveats(&self) -> String {
         let caveats = [(self.partial && !self.is_lost(), ", partial"), (self.login_needed, ", login needed")];
         caveats.iter().filter(|(applies, _)| *applies).map(|(_, caveat)| *caveat).collect()
     }
 
-    /// Its message and then its warnings, each once: two platforms may read one resource and meet the same fault.
+    /// The message and then the warnings, without repeats. Two platforms may read one resource and get the same error.
     pub fn notes(&self) -> impl Iterator<Item = &str> {
         let mut said = std::collections::HashSet::new();
         let warnings =
@@ -195,30 +226,19 @@ impl Source {
 
 impl Snapshot {
     /// How many clusters each [`Cluster::category`] has, worst first.
-    pub fn categories(&self) -> Vec<(&'static str, usize)> {
+    pub fn categories(&self) -> BTreeMap<Category, usize> {
         let mut counts = BTreeMap::new();
         for cluster in self.clusters() {
-            // Errors, warnings and asides move a cluster in the fleet's order, but not out of its category.
-            let rank = match cluster.category() {
-                "up-to-date" => Attention::Healthy,
-                "unknown" => Attention::Unknown,
-                "hibernated" => Attention::Quiet,
-                "unhealthy" => Attention::Unhealthy,
-                "paused" => Attention::Paused,
-                "upgrading" => Attention::Upgrading,
-                "pending" => Attention::Pending,
-                "creating" | "deleting" => Attention::Changing,
-                _ => cluster.attention(),
-            };
-            *counts.entry((rank, cluster.category())).or_default() += 1;
+            *counts.entry(cluster.category()).or_default() += 1;
         }
-        counts.into_iter().map(|((_, category), count)| (category, count)).collect()
+        counts
     }
 }
 
 impl Entry {
     pub fn sentence(&self) -> String {
-        let Self { object, kind, status, reason, message, .. } = self;
+        let Self { object, event, reason, message, .. } = self;
+        let (kind, status) = (event.kind(), event.status());
         match message.as_ref().and_then(Text::non_empty) {
             Some(message) if self.is_milestone() => message.to_string(),
             message => {
@@ -234,11 +254,12 @@ impl Entry {
 mod tests {
     use super::*;
 
-    /// From words: a state, then any of `stalled`, `paused`, `stale`, `routine`, and `open` for a pool that is not complete.
+    /// Builds a cluster from a state and any of `stalled`, `paused`, `stale`, `routine` and `open` (an incomplete
+    /// pool).
     fn cluster(words: &str) -> Cluster {
         let has = |word: &str| words.split(' ').any(|other| other == word);
         Cluster {
-            state: State::ALL.into_iter().find(|state| has(state.as_str())).unwrap(),
+            state: State::ALL.iter().copied().find(|state| has(state.as_str())).unwrap(),
             stalled: has("stalled"),
             paused: has("paused"),
             stale_since: has("stale").then(Time::default),
@@ -267,7 +288,7 @@ mod tests {
     }
 
     #[test]
-    fn old_data_does_not_answer_to_up_to_date() {
+    fn old_data_does_not_match_up_to_date() {
         for (words, want) in [("up-to-date stale", "stale"), ("upgrading stalled stale", "upgrading stalled stale")] {
             let answers = state_words().filter(|word| cluster(words).matches_state(|other| other == *word));
             assert_eq!(answers.collect::<Vec<_>>().join(" "), want);
@@ -295,7 +316,7 @@ mod tests {
     }
 
     #[test]
-    fn a_journey_names_what_it_does_not_know() {
+    fn a_version_range_names_what_it_does_not_know() {
         let (old, new) = (&Text::from("1.32"), &Text::from("1.33"));
         for (from, to, want) in [
             (Some(old), Some(new), "1.32 → 1.33"),

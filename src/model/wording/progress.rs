@@ -19,7 +19,7 @@ impl Progress {
         matches!(self, Self::Complete { .. })
     }
 
-    /// What stands before the slash.
+    /// The part before the slash.
     pub fn done(self) -> String {
         match self {
             Self::Unknown { .. } => "?".into(),
@@ -35,8 +35,8 @@ impl Progress {
         }
     }
 
-    /// How many of a bar's `steps` are filled. It is full only when complete, whatever the counts say, and never empty
-    /// once something is done; `margin` is how many steps it takes to see that.
+    /// How many of a bar's `steps` are filled. A partial bar keeps `margin` steps from either end, so it never looks
+    /// empty or full.
     pub fn filled(self, steps: u32, margin: u32) -> Option<u32> {
         Some(match self {
             Self::Unknown { .. } => return None,

@@ -30,7 +30,7 @@ mod versions;
 
 use super::world::{Simulation, World};
 use super::{Assessment, Platform, Written};
-use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
+use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
 use crate::store::{Kind, ListKey, Object, Objects};
 #[cfg(any(test, feature = "internals"))]
 pub use demo::fleet;
@@ -48,6 +48,18 @@ impl Platform for ClusterApi {
 
     fn codes(&self) -> &'static [&'static Code] {
         codes::ALL
+    }
+
+    fn negative_conditions(&self) -> &'static [(&'static str, Tone)] {
+        &[
+            ("Deleting", Tone::Busy),
+            ("Paused", Tone::Busy),
+            ("Remediating", Tone::Busy),
+            ("RollingOut", Tone::Busy),
+            ("ScalingDown", Tone::Busy),
+            ("ScalingUp", Tone::Busy),
+            ("Updating", Tone::Busy),
+        ]
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {

@@ -10,7 +10,7 @@ use super::pool::{Motion, Pool};
 use super::survey::Survey;
 use super::versions::or_unknown;
 use super::{release, state, topology};
-use crate::model::{Cluster, Entry, Role, StallClock, State, Time};
+use crate::model::{Cluster, Entry, MachineEvent, Role, StallClock, State, Time, TimelineEvent};
 
 /// Without a topology, pools that were bumped further apart than this are separate upgrades.
 const LONGEST_BREAK: TimeDelta = TimeDelta::hours(2);
@@ -177,7 +177,12 @@ fn finished_span(pool: &Pool) -> Option<Span> {
 fn revision(pool: &Pool) -> Option<Entry> {
     let set = &pool.newest_set()?.metadata;
     let message = format!("{} has a new MachineSet on {}", pool.name, or_unknown(pool.own));
-    let entry = Entry::new(set.creation_timestamp?, format!("MachineSet/{}", set.name), REVISION, "created", message);
+    let entry = Entry::new(
+        set.creation_timestamp?,
+        format!("MachineSet/{}", set.name),
+        TimelineEvent::reported(REVISION, "created"),
+        message,
+    );
     Some(Entry { reason: Some(pool.name.clone()), ..entry })
 }
 
@@ -186,10 +191,14 @@ fn moments(survey: &Survey, spans: &[Option<Span>]) -> Vec<Entry> {
     for (pool, span) in survey.pools.iter().zip(spans).filter_map(|(pool, span)| Some((pool, (*span)?))) {
         for machine in &pool.machines {
             let done = machine.is_settled().then(|| machine.done_at()).flatten();
-            let leaving = if matches!(machine.life, Life::Deleting(Step::Budget, _)) { "blocked" } else { "draining" };
+            let leaving = if matches!(machine.life, Life::Deleting(Step::Budget, _)) {
+                MachineEvent::Blocked
+            } else {
+                MachineEvent::Draining
+            };
             let times = [
-                (machine.object.created(), "created"),
-                (done, "done"),
+                (machine.object.created(), MachineEvent::Created),
+                (done, MachineEvent::Done),
                 (machine.object.metadata.deletion_timestamp, leaving),
             ];
             steps.extend(
@@ -201,15 +210,15 @@ fn moments(survey: &Survey, spans: &[Option<Span>]) -> Vec<Entry> {
         steps.select_nth_unstable_by_key(MOST_MOMENTS, |(at, step, machine)| Reverse((*at, machine.name(), *step)));
         steps.truncate(MOST_MOMENTS);
     }
-    let entry = |(at, step, machine): (Time, &str, &Machine)| {
+    let entry = |(at, step, machine): (Time, MachineEvent, &Machine)| {
         let (name, version) = (machine.name(), or_unknown(machine.object.version()));
         let message = match step {
-            "created" => format!("{name} was created"),
-            "done" => format!("{name} is on {version}"),
-            "blocked" => format!("{name} began to drain, and a disruption budget blocks it"),
+            MachineEvent::Created => format!("{name} was created"),
+            MachineEvent::Done => format!("{name} is on {version}"),
+            MachineEvent::Blocked => format!("{name} began to drain, and a disruption budget blocks it"),
             _ => format!("{name} began to drain"),
         };
-        Entry::new(at, format!("Machine/{name}"), Entry::MACHINE, step, message)
+        Entry::new(at, format!("Machine/{name}"), TimelineEvent::Machine(step), message)
     };
     steps.into_iter().map(entry).collect()
 }

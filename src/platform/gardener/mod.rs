@@ -27,7 +27,7 @@ pub use window::TimeWindow;
 
 use super::world::{Simulation, World};
 use super::{Assessment, Platform, Written};
-use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
+use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
 use crate::store::{Kind, Object, Objects};
 
 pub struct Gardener;
@@ -43,6 +43,14 @@ impl Platform for Gardener {
 
     fn codes(&self) -> &'static [&'static Code] {
         codes::ALL
+    }
+
+    fn negative_conditions(&self) -> &'static [(&'static str, Tone)] {
+        &[("Frozen", Tone::Bad)]
+    }
+
+    fn normal_operation_states(&self) -> &'static [&'static str] {
+        &["Processing", "Succeeded"]
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {

@@ -120,7 +120,7 @@ fn counted(name: &Text, parts: &Parts, machines: Vec<Machine>, sight: Sight) -> 
     let first = parts.deployments.first();
     let desired = first.map(|_| parts.sum(|each| each.spec.replicas));
     let object = first.map(|deployment| deployment.reference());
-    Pool { name: name.clone(), desired, total, updated, machines, object, ..Pool::default() }
+    Pool { name: name.clone(), desired, total, updated, machines: machines.into(), object, ..Pool::default() }
 }
 
 /// How the seed's copy of a pool differs from the Shoot's.

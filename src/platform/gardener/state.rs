@@ -79,7 +79,7 @@ fn evidence(shoot: &Shoot, pools: &[Pool], seen_version: Option<&Text>) -> Evide
         }
     };
     // The health check lags behind the Nodes, so it counts only where they are not visible.
-    let sees_nodes = pools.iter().flat_map(|pool| &pool.machines).any(|machine| machine.version.is_some());
+    let sees_nodes = pools.iter().flat_map(|pool| pool.machines.iter()).any(|machine| machine.version.is_some());
     let mismatch = kubelet_mismatch(shoot).filter(|check| !check.is_true() && !sees_nodes);
     let contrary = mismatch.map(|check| NOT_PROVEN.because(sentence("a kubelet has another version", check.message())));
     let mut parts = pools.iter().map(observe);

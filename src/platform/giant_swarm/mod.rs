@@ -12,7 +12,7 @@ use super::cluster_api::kinds;
 use super::cluster_api::schedule::{self, Schedule};
 use super::world::{Simulation, World};
 use super::{Assessment, Platform, Written};
-use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Verb};
+use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone, Verb};
 use crate::store::{Kind, Object, Objects};
 use assess::Provider;
 
@@ -32,6 +32,10 @@ impl Platform for GiantSwarm {
 
     fn codes(&self) -> &'static [&'static Code] {
         codes::ALL
+    }
+
+    fn negative_conditions(&self) -> &'static [(&'static str, Tone)] {
+        &[("Creating", Tone::Busy), ("Upgrading", Tone::Busy)]
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {

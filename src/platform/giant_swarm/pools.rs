@@ -90,6 +90,7 @@ pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, releas
         return pool;
     }
     let (mut total, mut updated) = (0_u32, 0_u32);
+    let mut assessed = Vec::new();
     for machine in machines {
         let (part, name) = (Part::of_machine(machine, cluster), &machine.metadata.name);
         let obstacle = part.obstacle(release);
@@ -104,7 +105,7 @@ pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, releas
         if let Some((code, why)) = obstacle.as_ref().filter(|(code, _)| !pool.has(code)) {
             pool.reasons.push(code.because(format!("{why} (pool control-plane, AzureMachine {name})")));
         }
-        pool.machines.push(Machine {
+        assessed.push(Machine {
             name: name.clone(),
             version: part.deployed.and_then(Text::as_version),
             updated: Some(obstacle.is_none()),
@@ -114,6 +115,7 @@ pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, releas
             message: obstacle.map(|(_, why)| why.into()),
         });
     }
+    pool.machines = assessed.into();
     Pool { desired: Some(total), total: Some(total), updated: Some(updated), complete: Some(updated == total), ..pool }
 }
 

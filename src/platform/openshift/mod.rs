@@ -25,7 +25,7 @@ mod upgrade_config;
 
 use super::world::{Simulation, World};
 use super::{Assessment, Layout, Platform, Written};
-use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time};
+use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
 use crate::store::{Kind, ListKey, Object, Objects};
 use facts::Facts;
 
@@ -50,6 +50,21 @@ impl Platform for OpenShift {
 
     fn layouts(&self) -> &'static [&'static dyn Layout] {
         &[&layout::Insights, &layout::MustGather]
+    }
+
+    fn negative_conditions(&self) -> &'static [(&'static str, Tone)] {
+        &[
+            ("Progressing", Tone::Busy),
+            ("Updating", Tone::Busy),
+            ("Degraded", Tone::Bad),
+            ("Failing", Tone::Bad),
+            ("NodeDegraded", Tone::Bad),
+            ("RenderDegraded", Tone::Bad),
+        ]
+    }
+
+    fn has_namespaces(&self) -> bool {
+        false
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {

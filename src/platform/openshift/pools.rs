@@ -110,7 +110,7 @@ fn judge_one<'a>(facts: &Facts<'a>, object: &'a ConfigPool, nodes: Vec<&'a Node>
         updated,
         outdated: total.zip(updated).map(|(total, updated)| (total - updated).saturating_sub(joining)),
         complete: updated.map(|updated| Some(updated) == total && is_ready),
-        machines,
+        machines: machines.into(),
         held: object.spec.paused,
         object: Some(object.reference()),
         ..Pool::default()

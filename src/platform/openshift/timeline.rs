@@ -3,7 +3,7 @@
 use super::facts::Facts;
 use super::objects::{ClusterVersion, Event};
 use super::upgrade_config::UpgradeConfig;
-use crate::model::{Entry, Text, Time, Timeline};
+use crate::model::{Entry, Text, Time, Timeline, TimelineEvent};
 use crate::store::Resource;
 
 /// A large cluster's nodes make thousands of Events in one upgrade.
@@ -25,8 +25,9 @@ pub fn of(facts: &Facts) -> Timeline {
 fn updates(version: &ClusterVersion) -> Vec<Entry> {
     let object = format!("ClusterVersion/{}", version.metadata.name);
     let entries = version.status.history.iter().rev().flat_map(|update| {
-        let entry =
-            |at: Option<Time>, status| Some(Entry::new(at?, object.as_str(), "Update", status, &update.version));
+        let entry = |at: Option<Time>, status: &str| {
+            Some(Entry::new(at?, object.as_str(), TimelineEvent::reported("Update", status), &update.version))
+        };
         [entry(update.started_time, "Started"), entry(update.completion_time, &update.state)]
     });
     entries.flatten().collect()
@@ -36,7 +37,9 @@ fn attempts(config: &UpgradeConfig) -> Vec<Entry> {
     let object = Text::from(format!("UpgradeConfig/{}", config.metadata.name));
     let mut entries = Vec::new();
     for attempt in config.status.history.iter().rev() {
-        let entry = |at: Option<Time>, kind, status| Some(Entry::new(at?, &object, kind, status, &attempt.version));
+        let entry = |at: Option<Time>, kind, status| {
+            Some(Entry::new(at?, &object, TimelineEvent::reported(kind, status), &attempt.version))
+        };
         entries.push(entry(attempt.start_time, "Upgrade", "Started"));
         for step in attempt.conditions.iter().rev() {
             for (at, status) in [(step.start_time, "False"), (step.complete_time, "True")] {
@@ -45,7 +48,7 @@ fn attempts(config: &UpgradeConfig) -> Vec<Entry> {
                     if step.condition.status == status {
                         step.condition.entry(at, object.clone())
                     } else {
-                        Entry::new(at, &object, &step.condition.kind, status, "")
+                        Entry::new(at, &object, TimelineEvent::reported(&step.condition.kind, status), "")
                     }
                 }));
             }
@@ -59,6 +62,11 @@ fn attempts(config: &UpgradeConfig) -> Vec<Entry> {
 
 fn event(event: &Event) -> Option<Entry> {
     let object = format!("{}/{}", event.involved_object.kind, event.involved_object.name);
-    let entry = Entry::new(event.last_timestamp.or(event.observed)?, object, "Event", &event.severity, &event.message);
+    let entry = Entry::new(
+        event.last_timestamp.or(event.observed)?,
+        object,
+        TimelineEvent::reported("Event", &event.severity),
+        &event.message,
+    );
     Some(Entry { reason: event.reason.non_empty().cloned(), ..entry })
 }

@@ -81,7 +81,7 @@ fn read(bytes: impl AsRef<[u8]>) -> Input {
 fn decoded(input: &Input) -> Vec<String> {
     let Content::Objects(objects) = &input.content else { panic!("a saved snapshot") };
     let own = objects.iter().map(|(_, object)| object).filter(|object| object.kind.id.starts_with("openshift"));
-    own.map(|object| format!("{object:?}").split_once("damage").unwrap().1.to_owned()).collect()
+    own.map(|object| format!("{object:?}").split_once("decode_error").unwrap().1.to_owned()).collect()
 }
 
 #[test]

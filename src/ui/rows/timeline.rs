@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use chrono::TimeDelta;
 
 use super::{Row, Rows};
-use crate::model::{Change, Entry, Snapshot, Text, Time, Tone, format_duration};
+use crate::model::{Change, Entry, MachineEvent, Snapshot, Text, Time, TimelineEvent, Tone, format_duration};
+use crate::platform;
 use crate::ui::filter::Filter;
 use crate::ui::text::holds_words;
 
@@ -27,11 +28,12 @@ impl Story {
     }
 
     pub fn tone(&self) -> Tone {
-        Tone::of(&self.change.entry.kind, &self.change.entry.status)
+        platform::event_tone(&self.change.entry.event)
     }
 
     pub fn sentence(&self) -> String {
-        let Entry { at, object, kind, status, reason, message } = &self.change.entry;
+        let Entry { at, object, event, reason, message } = &self.change.entry;
+        let (kind, status) = (event.kind(), event.status());
         if let Some(message) = message.as_ref().filter(|_| self.change.entry.is_milestone()) {
             return message.to_string();
         }
@@ -45,7 +47,7 @@ impl Story {
             }
             flips => format!("flapped {} times{within}, now {status}", flips + 1),
         };
-        let reason = reason.iter().filter(|reason| reason.trim_start_matches("Not") != kind.as_str());
+        let reason = reason.iter().filter(|reason| reason.trim_start_matches("Not") != kind);
         let why = message.iter().chain(reason).find_map(Text::non_empty).map(|why| format!(": {why}"));
         format!("{object} {kind} {course}{}", why.unwrap_or_default())
     }
@@ -54,12 +56,12 @@ impl Story {
         let Change { entry, source, cluster, .. } = &self.change;
         let cluster = || cluster.as_ref().map(ToString::to_string).unwrap_or_default();
         search.is_empty()
-            || holds_words(&format!("{source} {} {} {}", cluster(), entry.status, self.sentence()), search)
+            || holds_words(&format!("{source} {} {} {}", cluster(), entry.event.status(), self.sentence()), search)
     }
 }
 
 fn subject(change: &Change) -> impl Eq + std::hash::Hash {
-    (&change.source, &change.cluster, &change.entry.object, &change.entry.kind)
+    (&change.source, &change.cluster, &change.entry.object, change.entry.event.kind())
 }
 
 /// Takes the changes newest first.
@@ -71,8 +73,10 @@ pub fn stories<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<Story> {
             let index = open.entry(subject(change)).or_insert(stories.len());
             if let Some(story) = stories.get_mut(*index).filter(|story| story.began - change.entry.at <= FLAP) {
                 // Another reason for the same status is no flip.
-                if *story.earlier.last().unwrap_or(&story.change.entry.status) != change.entry.status {
-                    story.earlier.push(change.entry.status.clone());
+                if story.earlier.last().map_or(story.change.entry.event.status(), Text::as_str)
+                    != change.entry.event.status()
+                {
+                    story.earlier.push(change.entry.event.status().into());
                     story.began = change.entry.at;
                     continue;
                 }
@@ -86,11 +90,10 @@ pub fn stories<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<Story> {
 
 /// The small steps of replacing one machine, which would bury all else.
 pub fn is_routine(change: &Change) -> bool {
-    let Entry { object, kind, status, .. } = &change.entry;
-    if kind == Entry::MACHINE {
-        status == "created" || status == "gone"
-    } else {
-        object.starts_with("Machine/") && !change.entry.is_milestone()
+    match change.entry.event {
+        TimelineEvent::Machine(event) => matches!(event, MachineEvent::Created | MachineEvent::Gone),
+        TimelineEvent::Reported { .. } => change.entry.object.starts_with("Machine/"),
+        _ => false,
     }
 }
 

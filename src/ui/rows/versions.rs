@@ -33,7 +33,7 @@ pub fn rows(clusters: &[&Arc<Cluster>]) -> Rows {
                 version: version.clone(),
                 ..Usage::default()
             });
-            let machines = cluster.pools.iter().flat_map(|pool| &pool.machines);
+            let machines = cluster.pools.iter().flat_map(|pool| pool.machines.iter());
             let expiries = cluster.maintenance.iter().flat_map(|next| &next.expiries);
             let is_left = |target: &Text| {
                 cluster.oldest_version.as_ref() == Some(version) && Version::parse(target) > Version::parse(version)

@@ -157,19 +157,24 @@ pub fn snapshot() -> Snapshot {
         snapshot.clusters().iter().find(|cluster| cluster.id.name == name).map(|cluster| cluster.id.clone())
     };
     let change = |(minutes, name, kind, status, message): (i64, &str, &str, &str, &str)| {
-        let entry = Entry::new(ago(minutes), format!("Cluster/{name}"), kind, status, message);
+        let entry = Entry::new(
+            ago(minutes),
+            format!("Cluster/{name}"),
+            crate::model::TimelineEvent::parse(kind, status),
+            message,
+        );
         Change { entry, source: id(name).map_or(name.into(), |id| id.source), cluster: id(name), key: Text::default() }
     };
     let recent = [
-        (55, "search", Entry::STATE, "failed", "failed: the cloud refused: quota"),
-        (20, "docs", Entry::STATE, "up-to-date", "up-to-date after 41m"),
+        (55, "search", "State", "failed", "failed: the cloud refused: quota"),
+        (20, "docs", "State", "up-to-date", "up-to-date after 41m"),
         (12, "api", "Available", "False", ""),
         (11, "api", "Available", "True", ""),
         (10, "api", "Available", "False", ""),
         (9, "api", "Available", "True", ""),
-        (4, "ocp", Entry::WATCH, "lost", "not observed: connection refused"),
-        (2, "logs", Entry::MACHINE, "created", "store-06 created in store"),
-        (1, "logs", Entry::MACHINE, "done", "store-05 is on 1.33.5 (6/12)"),
+        (4, "ocp", "Watch", "lost", "not observed: connection refused"),
+        (2, "logs", "Machine", "created", "store-06 created in store"),
+        (1, "logs", "Machine", "done", "store-05 is on 1.33.5 (6/12)"),
     ];
     snapshot.recent = recent.into_iter().map(change).collect();
     snapshot

@@ -1,11 +1,12 @@
 //! Filtering, arranging, exporting, the past, the mouse and the bell.
 
+use crate::model::{Alert, AlertKind};
 use std::sync::Arc;
 
 use ratatui::layout::Position;
 
 use super::{Screen, fleet};
-use crate::model::{Change, Cluster, Entry, Snapshot, SourceState, State};
+use crate::model::Snapshot;
 use crate::ui::{Effect, Job, Mouse, Msg, Options, Origin};
 
 fn wide() -> Screen {
@@ -206,37 +207,21 @@ fn a_document_is_searched_and_a_late_answer_fills_no_other() {
 }
 
 #[test]
-fn the_bell_rings_once_per_change_and_not_for_a_first_load() {
-    let alerts =
-        |screen: &mut Screen| screen.effects.drain(..).filter(|effect| matches!(effect, Effect::Alert(_))).count();
+fn the_bell_rings_once_for_new_alerts_and_names_a_problem_first() {
     let mut screen = wide();
-    for (case, state, stalled, want) in [
-        ("stalls", State::Upgrading, true, 1),
-        ("stays stalled", State::Upgrading, true, 0),
-        ("fails", State::Failed, false, 1),
-        ("cannot be seen", State::Unknown, false, 0),
-        ("is seen to be failed still", State::Failed, false, 0),
-        ("moves again", State::Upgrading, false, 0),
-        ("is done", State::UpToDate, false, 1),
-    ] {
-        assert_eq!(alerts(screen.change("api", |api| (api.state, api.stalled) = (state, stalled))), want, "{case}");
-    }
-    screen.change_fleet(|all| Arc::make_mut(&mut all.sources)[0].state = SourceState::Syncing);
-    assert_eq!(alerts(screen.change("logs", |logs| logs.state = State::Failed)), 0);
-}
-
-#[test]
-fn the_bell_rings_for_a_failure_that_later_changes_have_pushed_out_of_the_snapshot() {
-    let mut screen = wide();
-    let failed = Cluster { state: State::Failed, ..screen.named("api") };
-    screen.change_fleet(|all| {
-        all.insert(Arc::new(failed));
-        let noise = Change::of_source(&"eu".into(), Entry::default());
-        all.recent = std::iter::repeat_n(noise, Snapshot::MAX_RECENT.into()).collect();
-    });
-    assert!(
-        matches!(&screen.effects[..], [Effect::Alert(text)] if text.contains("api failed")),
-        "{:?}",
-        screen.effects
-    );
+    let id = screen.named("api").id;
+    let mut raise = |alerts: &[(AlertKind, bool)]| {
+        screen.change_fleet(|all| {
+            for &(kind, is_from_history) in alerts {
+                let (number, summary) = (all.alerts.len() as u64 + 1, <&str>::from(kind).into());
+                let (source, cluster) = (id.source.clone(), Some(id.clone()));
+                all.alerts.push_back(Alert { number, kind, source, cluster, summary, is_from_history });
+            }
+        });
+        std::mem::take(&mut screen.effects)
+    };
+    assert_eq!(raise(&[(AlertKind::Failed, true)]), []);
+    let both = [(AlertKind::Done, false), (AlertKind::Stalled, false)];
+    assert_eq!(raise(&both), [Effect::Alert("stalled (and 1 more)".into())]);
+    assert_eq!(raise(&[]), []);
 }

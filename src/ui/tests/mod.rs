@@ -74,8 +74,7 @@ impl Screen {
             let entry = Entry::new(
                 fleet::ago(0),
                 name,
-                Entry::STATE,
-                cluster.state.as_str(),
+                crate::model::TimelineEvent::State(cluster.state),
                 snapshot.recent.len().to_string(),
             );
             let (source, id) = (cluster.id.source.clone(), Some(cluster.id.clone()));

@@ -173,17 +173,6 @@ fn a_small_screen_leads_with_the_effects_and_ends_with_the_patch() {
     assert!(order.map(|part| text.find(part)).is_sorted(), "{text}");
 }
 
-#[test]
-fn a_cluster_that_comes_up_unhealthy_is_not_announced_as_done() {
-    let mut screen = small();
-    screen.change("wiki", |wiki| wiki.state = State::Upgrading).effects.clear();
-    screen.change("wiki", |wiki| (wiki.state, wiki.healthy) = (State::UpToDate, Some(false)));
-    assert_eq!(screen.effects, []);
-    screen.change("wiki", |wiki| wiki.outage = true).shows(&["wiki is unhealthy"]);
-    screen.press("esc").change("wiki", |wiki| (wiki.healthy, wiki.outage) = (Some(true), false));
-    screen.shows(&["wiki is healthy again"]);
-}
-
 /// A run that stopped at `wiki` and has yet to send `search` and `ledger`, behind a newer one on other clusters.
 fn with_stopped_runs() -> Screen {
     let mut screen = small();

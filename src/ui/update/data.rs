@@ -24,13 +24,19 @@ pub fn arrive(app: &mut App, snapshot: Arc<Snapshot>) -> Option<Effect> {
     if app.past.is_none() {
         app.refresh();
     }
-    let news = app.alerts.news(&before, &app.latest);
-    let ((tone, first), others) = news.split_first()?;
-    let text =
-        Text::from(if others.is_empty() { first.clone() } else { format!("{first} (and {} more)", others.len()) });
+    let last_seen = before.alerts.back().map_or(0, |alert| alert.number);
+    let new = app.latest.alerts.iter().rev().take_while(|alert| alert.number > last_seen);
+    // A lost source has its own row, and what happened before the start is already on the screen.
+    let new: Vec<_> = new.filter(|alert| alert.cluster.is_some() && !alert.is_from_history).collect();
+    let first = new.iter().min_by_key(|alert| (!alert.kind.is_problem(), alert.number))?;
+    let tone = if first.kind.is_problem() { Tone::Bad } else { Tone::Good };
+    let text = match new.len() - 1 {
+        0 => first.summary.clone(),
+        others => format!("{} (and {others} more)", first.summary).into(),
+    };
     // What the user's own key led to matters more.
     if app.toast.is_none() {
-        app.tell(*tone, &text);
+        app.tell(tone, &text);
     }
     Some(Effect::Alert(text))
 }

@@ -9,9 +9,7 @@ use super::cells::{MAX_MACHINE_NAME, MAX_SOURCE, Names};
 use super::table::{self, ALWAYS, Cells, Heading, heading};
 use super::{cells, tabbed};
 use crate::model::wording::{count, eta, format_time, relative, thousands};
-use crate::model::{
-    Activity, Change, Cluster, Entry, Level, Machine, Pool, Source, Stage, State, Text, format_duration,
-};
+use crate::model::{Activity, Change, Cluster, Level, Machine, Pool, Source, Stage, State, Text, format_duration};
 use crate::ui::App;
 use crate::ui::keys::Command;
 use crate::ui::rows::{Column, Row, Sort, Story, is_routine, stories};
@@ -199,7 +197,7 @@ fn selected(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
 /// The machines that are blocked or on the move.
 fn moving(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
     let (theme, now) = (canvas.theme, canvas.now);
-    let machines = cluster.pools.iter().flat_map(|pool| &pool.machines);
+    let machines = cluster.pools.iter().flat_map(|pool| pool.machines.iter());
     let mut moving: Vec<_> = machines.filter(|machine| machine.activity < Activity::Waiting).collect();
     moving.sort_by_key(|machine| machine.activity);
     let row = |machine: &Machine| {
@@ -227,7 +225,7 @@ fn latest(canvas: &mut Canvas, area: Rect) {
     }
     // Each start ends a gap in every source, and those lines would fill the panel.
     let is_mended = |change: &Change| {
-        change.entry.kind == Entry::WATCH && !app.snapshot().source(&change.source).is_some_and(Source::is_lost)
+        change.entry.event.is_watch() && !app.snapshot().source(&change.source).is_some_and(Source::is_lost)
     };
     let recent = || app.snapshot().recent.iter().rev().take(LATEST).filter(|change| !is_mended(change));
     let mut latest =

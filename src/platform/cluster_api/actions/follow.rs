@@ -82,7 +82,7 @@ fn release(write: &Written, pool: &Pool) -> (Stage, String) {
 fn roll(write: &Written, pool: &Pool) -> (Stage, String) {
     let at = write.preview.at;
     let has_new_set = (write.cluster.timeline.reported.iter())
-        .any(|entry| entry.kind == REVISION && entry.reason.as_ref() == Some(&pool.name) && entry.at >= at);
+        .any(|entry| entry.event.kind() == REVISION && entry.reason.as_ref() == Some(&pool.name) && entry.at >= at);
     let has_new_machine = (pool.machines.iter())
         .any(|machine| matches!(machine.activity, Activity::Joining | Activity::Done) && machine.since >= Some(at));
     let shows_in_counters = pool.machines.is_empty() && pool.has(&codes::SPEC_OUTDATED);

@@ -103,7 +103,7 @@ fn a_machine_says_what_it_does_and_since_when() {
         (draining(), Activity::Draining, 3),
         (draining().says("w-3", "Deleting True DrainingNode a disruption budget"), Activity::Blocked, 3),
     ] {
-        let machine = lab.pool("md").machines.remove(2);
+        let machine = lab.pool("md").machines[2].clone();
         assert_eq!((machine.activity, machine.since), (activity, Some(minutes_ago(minutes))));
     }
 }
@@ -113,7 +113,7 @@ fn moments_tell_only_the_latest_of_the_running_rollout() {
     let told = |lab: Lab| {
         let mut moments = lab.verdict().timeline.reported;
         moments.sort();
-        moments.iter().map(|Entry { object, status, .. }| format!("{object} {status}")).collect::<Vec<_>>()
+        moments.iter().map(|Entry { object, event, .. }| format!("{object} {}", event.status())).collect::<Vec<_>>()
     };
     assert_eq!(told(steady()), [""; 0]);
     let story = ["Machine/w-3 created", "MachineSet/set-2 created", "Machine/w-3 done", "Machine/w-1 draining"];

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::path;
-use crate::model::{Entry, ObjectRef, Text, Time};
+use crate::model::{Entry, ObjectRef, Text, Time, TimelineEvent};
 use crate::platform::identity;
 use crate::store::{Key, Meta, Resource};
 
@@ -39,7 +39,10 @@ impl Event {
         let repeated = self.series.as_ref().and_then(|series| series.last_observed_time);
         let at = repeated.or(self.last_timestamp).or(self.first_observed).or(self.metadata.creation_timestamp)?;
         let reason = self.reason.non_empty().cloned();
-        Some(Entry { reason, ..Entry::new(at, object, "Event", &self.severity, &self.message) })
+        Some(Entry {
+            reason,
+            ..Entry::new(at, object, TimelineEvent::reported("Event", &self.severity), &self.message)
+        })
     }
 }
 

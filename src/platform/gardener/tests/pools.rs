@@ -132,7 +132,7 @@ fn machine_not_ready() {
         (node("a").with(deleted()), Activity::Draining, Some("Ready")),
         (node("a").with(down), Activity::NotReady, Some("NotReady")),
     ] {
-        let entry = gives(shoot(), &[deployment(), object], &["machine-not-ready"]).machines.remove(0);
+        let entry = gives(shoot(), &[deployment(), object], &["machine-not-ready"]).machines[0].clone();
         assert_eq!((entry.activity, entry.phase.as_deref(), entry.updated), (activity, phase, Some(false)));
     }
     gives(shoot(), &[deployment().with(json!({"status": {"readyReplicas": 0}}))], &["machine-not-ready"]);

@@ -170,7 +170,7 @@ fn the_timeline_has_operations_errors_and_the_shoots_own_events_once() {
     ]);
     let line = |entry: crate::model::Entry| {
         let reason = entry.reason.unwrap_or_default();
-        format!("{} {} {} {reason}", (now() - entry.at).num_minutes(), entry.kind, entry.status)
+        format!("{} {} {} {reason}", (now() - entry.at).num_minutes(), entry.event.kind(), entry.event.status())
     };
     let want = [
         "60 HibernationPossible True ",

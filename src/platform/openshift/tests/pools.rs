@@ -54,7 +54,7 @@ fn a_nodes_phase_is_the_first_that_fits() {
         ("paused", lab().pause("worker"), "paused", false, Activity::Waiting),
         ("pending", lab(), "pending", false, Activity::Waiting),
     ] {
-        let machine = lab.pool("worker").machines.remove(0);
+        let machine = lab.pool("worker").machines[0].clone();
         assert_eq!(
             (text(machine.phase.as_ref()), machine.updated, machine.activity),
             (phase, Some(updated), activity),

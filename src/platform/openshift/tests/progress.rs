@@ -127,7 +127,8 @@ fn the_timeline_has_histories_steps_and_events() {
         .and(event("Node"))
         .and(event("Pod"));
     let entries = lab.cluster().timeline.entries();
-    let lines: Vec<_> = entries.iter().map(|it| format!("{} {} {}", it.object, it.kind, it.status)).collect();
+    let lines: Vec<_> =
+        entries.iter().map(|it| format!("{} {} {}", it.object, it.event.kind(), it.event.status())).collect();
     assert_eq!(lines[..2], ["ClusterVersion/version Update Started", "ClusterVersion/version Update Completed"]);
     assert!(lines.contains(&"ClusterOperator/dns Available True".into()));
     let latest: Vec<_> = lines[lines.len() - 6..]

@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 
 use crate::model::wording::format_time;
 use crate::model::{Time, Tone};
+use crate::platform;
 use crate::ui::Theme;
 use crate::ui::detail::{Detail, Lane};
 use crate::ui::view::canvas::{Canvas, flow, ink, plain, size};
@@ -48,7 +49,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
     let lanes = &detail.lanes[list.window(area)];
     let row = |lane: &Lane| {
         let condition = &lane.condition;
-        let status = ink(&condition.status, theme.tone(Tone::of(&condition.kind, &condition.status)));
+        let status = ink(&condition.status, theme.tone(platform::condition_tone(&condition.kind, &condition.status)));
         // The lane itself is drawn once its width is known.
         Cells::Columns(vec![plain(&condition.kind).into(), status.into(), plain(" ".repeat(LABEL_EVERY)).into()])
     };
