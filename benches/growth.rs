@@ -6,7 +6,7 @@ mod measure;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use fleetwatch::internals::{Monitor, Wire, burst, fleet};
+use fleetwatch::internals::{Monitor, RawObject, burst, fleet};
 
 const SIZES: [(usize, usize); 4] = [(100, 20), (1_000, 20), (10_000, 20), (1, 5_000)];
 const BURST_SECONDS: usize = 90;
@@ -18,7 +18,7 @@ fn memory() -> f64 {
 /// The time from the objects' JSON to the whole fleet's frame. Making them is not counted.
 fn start(clusters: usize, machines_each: usize) -> (Monitor, Duration) {
     let (mut monitor, mut spent) = (Monitor::default(), Duration::ZERO);
-    for object in fleet(clusters, machines_each).map(|object| Wire::new(&object)) {
+    for object in fleet(clusters, machines_each).map(|object| RawObject::new(&object)) {
         let began = Instant::now();
         monitor.apply(&object);
         spent += began.elapsed();

@@ -1,7 +1,7 @@
 //! What each step costs, by the size of the fleet: `cargo bench --features internals --bench steps`.
 
 use criterion::{BenchmarkId, Criterion, Throughput};
-use fleetwatch::internals::{Monitor, Wire, fleet};
+use fleetwatch::internals::{Monitor, RawObject, fleet};
 use serde_json::Value;
 
 fn a_machine(machines_each: usize) -> Value {
@@ -9,7 +9,7 @@ fn a_machine(machines_each: usize) -> Value {
 }
 
 fn decoding(criterion: &mut Criterion) {
-    let machine = Wire::new(&a_machine(20));
+    let machine = RawObject::new(&a_machine(20));
     let mut group = criterion.benchmark_group("decode");
     group.throughput(Throughput::Bytes(machine.json.len() as u64));
     group.bench_function("machine", |bencher| bencher.iter(|| machine.decode()));
@@ -17,7 +17,7 @@ fn decoding(criterion: &mut Criterion) {
 
 fn at_size(criterion: &mut Criterion, clusters: usize, machines_each: usize) {
     let mut monitor = Monitor::default();
-    fleet(clusters, machines_each).for_each(|object| monitor.apply(&Wire::new(&object)));
+    fleet(clusters, machines_each).for_each(|object| monitor.apply(&RawObject::new(&object)));
     monitor.go_live();
     let size = format!("{clusters}x{machines_each}");
     let mut group = criterion.benchmark_group("fleet");
@@ -37,7 +37,7 @@ fn at_size(criterion: &mut Criterion, clusters: usize, machines_each: usize) {
     });
     monitor.press("esc");
 
-    let flips = ["False", "True"].map(|status| Wire::flipped(&a_machine(machines_each), status, 1));
+    let flips = ["False", "True"].map(|status| RawObject::with_ready(&a_machine(machines_each), status, 1));
     let mut flips = flips.iter().cycle();
     let mut update = |monitor: &mut Monitor| {
         monitor.apply(flips.next().expect("a flip"));

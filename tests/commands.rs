@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use serde_json::json;
 use support::{Kubeconfig, Sandbox};
 
-fn run(sandbox: &Sandbox, line: &str) -> support::Ran {
+fn run(sandbox: &Sandbox, line: &str) -> support::RunOutput {
     sandbox.run(&line.split_whitespace().collect::<Vec<_>>())
 }
 
@@ -27,7 +27,7 @@ fn a_wrong_call_names_its_remedy() {
         ("--demo maintain a b --pool c --yes", 2, "exactly one cluster"),
         ("--demo maintain a --at-once 0", 2, "--at-once"),
     ] {
-        run(&sandbox, line).exits(code).says(says);
+        run(&sandbox, line).exits(code).prints(says);
     }
 }
 
@@ -35,23 +35,23 @@ fn a_wrong_call_names_its_remedy() {
 fn a_typo_in_the_settings_stops_the_status_but_not_what_a_shell_runs() {
     let sandbox = Sandbox::default();
     sandbox.write("config/fleetwatch/config.toml", "stal-after = '5m'\n");
-    run(&sandbox, "--demo status").exits(1).says("stal-after");
-    run(&sandbox, "completions bash").exits(0).says("complete -F");
-    run(&sandbox, "man").exits(0).says(".TH");
+    run(&sandbox, "--demo status").exits(1).prints("stal-after");
+    run(&sandbox, "completions bash").exits(0).prints("complete -F");
+    run(&sandbox, "man").exits(0).prints(".TH");
     run(&sandbox, "context-names").exits(0);
 }
 
 #[test]
 fn without_a_terminal_the_monitor_prints_the_status_and_the_demo_stores_nothing() {
     let sandbox = Sandbox::default();
-    let status = run(&sandbox, "--demo").exits(0).says("\nstalled ").stdout;
+    let status = run(&sandbox, "--demo").exits(0).prints("\nstalled ").stdout;
     let states: Vec<_> = status
         .lines()
         .skip_while(|line| !line.starts_with("STATE"))
         .filter_map(|line| line.split(' ').next())
         .collect();
     assert_eq!((states[1], states[states.len() - 1]), ("failed", "up-to-date"));
-    run(&sandbox, "--demo retry --state failed --yes").exits(0).says(": sent");
+    run(&sandbox, "--demo retry --state failed --yes").exits(0).prints(": sent");
     assert!(!sandbox.home().join("state/fleetwatch").exists());
 }
 
@@ -60,7 +60,7 @@ fn a_name_that_fits_two_clusters_is_refused_with_the_candidates() {
     let sandbox = Sandbox::default();
     let cluster = |namespace| json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Cluster", "metadata": {"name": "web", "namespace": namespace}});
     sandbox.write("two.json", &format!("{}\n{}", cluster("a"), cluster("b")));
-    run(&sandbox, "status web --from two.json").exits(1).says("a/web").says("b/web");
+    run(&sandbox, "status web --from two.json").exits(1).prints("a/web").prints("b/web");
     for line in ["snapshot b/web --from two.json", "snapshot web -n b --from two.json"] {
         let clusters = run(&sandbox, line).exits(0).json()["clusters"].clone();
         assert_eq!((clusters.as_array().unwrap().len(), &clusters[0]["namespace"]), (1, &json!("b")));
@@ -75,16 +75,16 @@ fn two_dumps_of_one_cluster_in_a_folder_are_not_mixed_in_silence() {
     sandbox.write("dumps/after/clusters/web.json", &cluster.to_string());
     run(&sandbox, "status --from dumps").exits(0);
     sandbox.write("dumps/before/clusters.json", &cluster.to_string());
-    run(&sandbox, "status --from dumps").exits(5).says("a --from of its own");
+    run(&sandbox, "status --from dumps").exits(5).prints("a --from of its own");
 }
 
 #[test]
 fn an_upgrade_that_has_not_begun_shows_no_machine_as_done() {
     let status =
-        run(&Sandbox::default(), "--demo status --state pending -n org-acme").exits(0).says("2 clusters,").stdout;
+        run(&Sandbox::default(), "--demo status --state pending -n org-acme").exits(0).prints("2 clusters,").stdout;
     assert!(status.lines().any(|line| line.starts_with("pending") && line.contains(" -/")), "{status}");
     for command in ["status m4q9z", "snapshot m4q9z -o html"] {
-        let text = run(&Sandbox::default(), &format!("--demo {command}")).exits(0).says("not begun").stdout;
+        let text = run(&Sandbox::default(), &format!("--demo {command}")).exits(0).prints("not begun").stdout;
         assert!(
             ["complete", "width:100%\"></i></span>", "6 of 6", "3/3"].iter().all(|done| !text.contains(done)),
             "{text}"
@@ -98,11 +98,11 @@ fn old_data_is_neither_selected_nor_listed_as_up_to_date() {
     let cluster = json!({"source": "eu", "name": "pay", "platform": "cluster-api", "state": "up-to-date", "staleSince": "2026-03-02T09:00:00Z"});
     let saved = json!({"schemaVersion": 1, "takenAt": "2026-03-02T10:00:00Z", "clusters": [cluster]});
     sandbox.write("old.json", &saved.to_string());
-    run(&sandbox, "status --from old.json --state up-to-date").says("No clusters");
+    run(&sandbox, "status --from old.json --state up-to-date").prints("No clusters");
     run(&sandbox, "status --from old.json --state stale")
-        .says(": 1 stale\n")
-        .says("\nstale ")
-        .says("stale 1h00m, was up-to-date");
+        .prints(": 1 stale\n")
+        .prints("\nstale ")
+        .prints("stale 1h00m, was up-to-date");
 }
 
 #[test]
@@ -127,7 +127,11 @@ fn as_a_kubectl_plugin_it_says_so_in_its_help() {
 
 #[test]
 fn the_man_page_has_every_command() {
-    run(&Sandbox::default(), "man").exits(0).says("FLEETWATCH WAIT").says("fail\\-on\\-stall").says("all\\-contexts");
+    run(&Sandbox::default(), "man")
+        .exits(0)
+        .prints("FLEETWATCH WAIT")
+        .prints("fail\\-on\\-stall")
+        .prints("all\\-contexts");
 }
 
 #[test]

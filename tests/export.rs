@@ -7,14 +7,14 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Stdio;
 
 use serde_json::{Value, json};
-use support::{Ran, Sandbox};
+use support::{RunOutput, Sandbox};
 
 const FORMATS: [&str; 6] = ["json", "yaml", "csv", "markdown", "html", "prometheus"];
 const DEMO: [&str; 3] = ["--demo", "--now", "2026-03-02T10:00:00Z"];
 const SAVED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/snapshot-v1.json");
 const MARKUP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/snapshot-markup.json");
 
-fn export(source: &[&str], format: &str) -> Ran {
+fn export(source: &[&str], format: &str) -> RunOutput {
     Sandbox::default().run(&[source, &["snapshot", "-o", format]].concat())
 }
 
@@ -96,7 +96,7 @@ fn a_snapshot_that_cannot_be_opened_says_why() {
         let mut snapshot = parse(SAVED);
         snapshot[field] = value;
         sandbox.write("bad.json", &snapshot.to_string());
-        sandbox.run(&["--from", "bad.json", "snapshot"]).exits(1).says(want);
+        sandbox.run(&["--from", "bad.json", "snapshot"]).exits(1).prints(want);
     }
 }
 
@@ -147,7 +147,7 @@ fn a_file_is_replaced_whole_and_keeps_its_rights_and_links() {
     assert_eq!(fs::read_to_string(&target).unwrap(), export(&["--from", MARKUP], "csv").stdout);
     assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     assert_eq!(fs::read_dir(sandbox.home().join("out")).unwrap().count(), 1);
-    sandbox.run(&["--from", MARKUP, "snapshot", "--file", "nowhere/x"]).exits(1).says("there is no folder nowhere");
+    sandbox.run(&["--from", MARKUP, "snapshot", "--file", "nowhere/x"]).exits(1).prints("there is no folder nowhere");
 }
 
 #[test]
@@ -178,8 +178,8 @@ fn diff_tells_what_happened_and_follows_a_cluster_out_of_the_chosen_state() {
     later["takenAt"] = json!("2026-03-02T12:30:00Z");
     sandbox.write("new.json", &later.to_string());
 
-    sandbox.run(&["diff", "old.json", "new.json"]).exits(0).says("(2h30m): 1 finished, 1 came, 1 went");
-    sandbox.run(&["diff", "old.json", "old.json"]).exits(0).says("nothing changed");
+    sandbox.run(&["diff", "old.json", "new.json"]).exits(0).prints("(2h30m): 1 finished, 1 came, 1 went");
+    sandbox.run(&["diff", "old.json", "old.json"]).exits(0).prints("nothing changed");
     let found =
         sandbox.run(&["diff", "old.json", "--from", "new.json", "--state", "stalled", "-o", "json"]).exits(0).json();
     assert_eq!(found.as_array().unwrap().len(), 1);
@@ -192,7 +192,7 @@ fn diff_tells_what_happened_and_follows_a_cluster_out_of_the_chosen_state() {
 #[test]
 fn a_history_of_version_1_opens() {
     let sandbox = Sandbox::default();
-    sandbox.run(&["history"]).exits(1).says("nothing is recorded");
+    sandbox.run(&["history"]).exits(1).prints("nothing is recorded");
     let path = sandbox.write("state/fleetwatch/history.db", "");
     fs::write(path, include_bytes!("fixtures/history-v1.db")).unwrap();
     let entries = sandbox.run(&["history", "pay", "--since", "2000-01-01T00:00:00Z", "-o", "json"]).exits(0).json();
@@ -204,8 +204,8 @@ fn a_history_of_version_1_opens() {
     for state in ["upgrading", "up-to-date"] {
         assert_eq!(sandbox.run(&["snapshot", "--at", time_of(state)]).exits(0).json()["clusters"][0]["state"], state);
     }
-    sandbox.run(&["history"]).exits(0).says("1.32.9 → 1.33.5").says("pool general took");
-    sandbox.run(&["history", "pey"]).exits(1).says("did you mean story/pay?");
+    sandbox.run(&["history"]).exits(0).prints("1.32.9 → 1.33.5").prints("pool general took");
+    sandbox.run(&["history", "pey"]).exits(1).prints("did you mean story/pay?");
     sandbox.run(&["history", "--since", "1h", "--until", "2h"]).exits(2);
-    sandbox.run(&["snapshot", "--at", "2000-01-01T00:00:00Z"]).exits(1).says("the history begins at");
+    sandbox.run(&["snapshot", "--at", "2000-01-01T00:00:00Z"]).exits(1).prints("the history begins at");
 }

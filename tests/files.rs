@@ -6,7 +6,7 @@ use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
-use support::{Ran, Sandbox};
+use support::{RunOutput, Sandbox};
 
 const NOW: &str = "2026-03-02T10:00:00Z";
 const PREFIX: &str = "machineconfiguration.openshift.io";
@@ -53,7 +53,7 @@ fn sandbox(ids: &[&str]) -> Sandbox {
     sandbox
 }
 
-fn snapshot(sandbox: &Sandbox, paths: &[&str]) -> Ran {
+fn snapshot(sandbox: &Sandbox, paths: &[&str]) -> RunOutput {
     let mut arguments = vec!["snapshot", "--now", NOW];
     arguments.extend(paths.iter().flat_map(|path| ["--from", path]));
     sandbox.run(&arguments)
@@ -124,7 +124,7 @@ fn a_velero_backup_and_an_insights_archive_are_each_one_cluster() {
 fn a_cut_file_is_named_and_no_cluster_of_its_source_is_done() {
     let sandbox = sandbox(&["east", "west"]);
     sandbox.write("east/more.yaml", "apiVersion: v1\nitems:\n- apiVersion: v1\n  kind: Node\n");
-    let ran = snapshot(&sandbox, &["east", "west"]).exits(5).says("east/more.yaml, line 4: the file is cut off");
+    let ran = snapshot(&sandbox, &["east", "west"]).exits(5).prints("east/more.yaml, line 4: the file is cut off");
     assert_eq!(verdicts(&ran.json()), ["east unknown east-0", "west up-to-date west-0"]);
 }
 
@@ -132,8 +132,8 @@ fn a_cut_file_is_named_and_no_cluster_of_its_source_is_done() {
 fn a_table_and_a_missing_path_are_errors_with_a_remedy() {
     let sandbox = sandbox(&[]);
     sandbox.write("dump/nodes.txt", "NAME       STATUS\nworker-0   Ready\n");
-    snapshot(&sandbox, &["dump"]).exits(1).says("dump/nodes.txt: this is kubectl's table").says("-o yaml");
-    snapshot(&sandbox, &["nowhere"]).exits(1).says("cannot read nowhere");
+    snapshot(&sandbox, &["dump"]).exits(1).prints("dump/nodes.txt: this is kubectl's table").prints("-o yaml");
+    snapshot(&sandbox, &["nowhere"]).exits(1).prints("cannot read nowhere");
 }
 
 #[test]

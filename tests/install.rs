@@ -100,7 +100,7 @@ fn kubectl_runs_the_plugin() {
     let mut sandbox = installed_as("kubectl-fleetwatch");
     sandbox.program = support::programs().expect("the server's programs").join("kubectl");
     let help = sandbox.run(&["fleetwatch", "--help"]).exits(0);
-    help.says("Usage: kubectl fleetwatch").says("kubectl fleetwatch --demo");
+    help.prints("Usage: kubectl fleetwatch").prints("kubectl fleetwatch --demo");
     sandbox.run(&["fleetwatch", "--no-such-option"]).exits(2);
     let mut monitor = sandbox.terminal(&["fleetwatch", "--demo"]);
     monitor.wait_for("upgrading");
@@ -115,7 +115,7 @@ fn krew_lists_each_archive_of_a_release() {
     let mut sandbox = Sandbox::default();
     sandbox.program = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/krew-manifest").into();
     let arguments = [".", "https://example.com/release/"];
-    sandbox.run(&arguments).exits(1).says("fleetwatch-");
+    sandbox.run(&arguments).exits(1).prints("fleetwatch-");
 
     let mut want = Vec::new();
     for target in release["dist"]["targets"].as_array().expect("targets").iter().map(text) {

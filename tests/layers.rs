@@ -39,14 +39,14 @@ fn code(folder: &Path) -> Vec<(PathBuf, String)> {
         };
         let product = text.split("#[cfg(test)]\nmod tests {").next().unwrap_or_default();
         let lines: Vec<_> = product.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
-        let text = lines.join("\n").replace(&way_to_the_root(&path), "crate::");
+        let text = lines.join("\n").replace(&root_prefix(&path), "crate::");
         vec![(path, text)]
     };
     paths.filter(|path| !is_test(path)).flat_map(read).collect()
 }
 
 /// The `super::super::` that means `crate::` in this file.
-fn way_to_the_root(file: &Path) -> String {
+fn root_prefix(file: &Path) -> String {
     let below = file.strip_prefix(root().join("src")).expect("a file of the product");
     "super::".repeat(below.iter().filter(|part| *part != "mod.rs").count())
 }
@@ -88,7 +88,7 @@ fn imports_are_found_in_every_form() {
     let layers = ["engine", "export", "model", "store", "ui"];
     assert_eq!(imports(text, layers.into_iter()), ["engine", "export", "kube", "model", "ui"].into());
     for (file, way) in [("src/ui/mod.rs", "super::"), ("src/ui/view/fleet.rs", "super::super::super::")] {
-        assert_eq!(way_to_the_root(&root().join(file)), way);
+        assert_eq!(root_prefix(&root().join(file)), way);
     }
 }
 

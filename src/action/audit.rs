@@ -12,7 +12,7 @@ use crate::model::{ClusterId, Outcome, Preview, Target, Text, Time, Verb};
 
 const VERSION: u32 = 1;
 
-pub struct Audit {
+pub struct AuditLog {
     /// `None` in the demo, which stores nothing.
     path: Option<PathBuf>,
     warn: Box<dyn Fn(Text) + Send + Sync>,
@@ -20,7 +20,7 @@ pub struct Audit {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Record {
+pub struct AuditRecord {
     version: u32,
     /// Joins an outcome to its intent.
     id: String,
@@ -45,7 +45,7 @@ pub struct Record {
     message: Option<Text>,
 }
 
-impl Audit {
+impl AuditLog {
     pub fn new(path: Option<PathBuf>, warn: impl Fn(Text) + Send + Sync + 'static) -> Self {
         Self { path, warn: Box::new(warn) }
     }
@@ -66,14 +66,14 @@ impl Audit {
         body: &Value,
         run: Text,
         reason: Option<Text>,
-    ) -> Result<Record, String> {
+    ) -> Result<AuditRecord, String> {
         let (plan, metadata) = (&preview.plan, &before["metadata"]);
         let target = Target {
             generation: metadata["generation"].as_i64().unwrap_or_default(),
             resource_version: metadata["resourceVersion"].as_str().unwrap_or_default().into(),
             ..plan.target.clone()
         };
-        let record = Record {
+        let record = AuditRecord {
             version: VERSION,
             id: new_id(),
             at: Time::now(),
@@ -96,19 +96,19 @@ impl Audit {
         Ok(record)
     }
 
-    pub(super) async fn outcome(&self, intent: &Record, outcome: &Outcome) {
+    pub(super) async fn outcome(&self, intent: &AuditRecord, outcome: &Outcome) {
         let (word, message) = match outcome {
             Outcome::Done(_) => ("done", None),
             Outcome::Refused(refusal) => ("refused", Some(refusal.0.clone())),
             Outcome::Unknown(why) => ("unknown", Some(why.clone())),
         };
-        let record = Record { at: Time::now(), event: "outcome", outcome: Some(word), message, ..intent.clone() };
+        let record = AuditRecord { at: Time::now(), event: "outcome", outcome: Some(word), message, ..intent.clone() };
         if let Err(why) = self.append(&record).await {
             self.warn(format!("the outcome ({word}) is not on record, since {why}"));
         }
     }
 
-    async fn append(&self, record: &Record) -> Result<(), String> {
+    async fn append(&self, record: &AuditRecord) -> Result<(), String> {
         let Some(path) = &self.path else { return Ok(()) };
         let (file, record) = (path.clone(), record.clone());
         let written = blocking(move || append(&file, &[record])).await;

@@ -9,7 +9,7 @@ use futures::{FutureExt, StreamExt};
 use tokio::sync::{Semaphore, mpsc, watch};
 
 use super::continuation::recorded_preview;
-use super::follow::POLL;
+use super::follow::POLL_INTERVAL;
 use super::health::HealthCheck;
 use super::journal::Journal;
 use super::read::SharedReads;
@@ -21,7 +21,7 @@ use crate::model::{
 };
 
 /// A stage, and a sentence about it.
-pub(super) type News = (Stage, Text);
+pub(super) type StageUpdate = (Stage, Text);
 
 /// What the clusters of one confirmed run share.
 pub(super) struct Run<'a> {
@@ -32,7 +32,7 @@ pub(super) struct Run<'a> {
     /// A write holds a slot from its guards to its outcome. Slots are given in order, so follow-ups wait behind writes.
     pub slots: Semaphore,
     /// The clusters that the run may have harmed. While there is one, no other is started.
-    doubtful: Mutex<HashSet<ClusterId>>,
+    suspect_clusters: Mutex<HashSet<ClusterId>>,
     reports: mpsc::UnboundedSender<Report>,
     stop: watch::Receiver<bool>,
 }
@@ -40,7 +40,7 @@ pub(super) struct Run<'a> {
 /// How a cluster's turn has ended.
 enum TurnEnd {
     Passed(Accepted),
-    Failed(News),
+    Failed(StageUpdate),
     /// The run was stopped while the write was being followed up.
     Dropped,
 }
@@ -85,7 +85,16 @@ impl<'a> Run<'a> {
         stop: watch::Receiver<bool>,
     ) -> Self {
         let (reads, slots) = (SharedReads::for_run(executor), Semaphore::new(MAX_REQUESTS));
-        Self { executor, options, journal: Journal::default(), reads, slots, doubtful: Mutex::default(), reports, stop }
+        Self {
+            executor,
+            options,
+            journal: Journal::default(),
+            reads,
+            slots,
+            suspect_clusters: Mutex::default(),
+            reports,
+            stop,
+        }
     }
 
     async fn take_turns(&self, previews: &[Preview], in_flight: &[RunMember]) {
@@ -108,7 +117,7 @@ impl<'a> Run<'a> {
                 halted.get_or_insert_with(|| interrupted().1);
             }
             if let Some(why) = halted.as_ref().filter(|_| waiting.len() > 0) {
-                self.warn_unless(self.journal.stop(why.clone()).await);
+                self.warn_on_error(self.journal.stop(why.clone()).await);
                 waiting.by_ref().for_each(|preview| self.report(preview, Stage::NotSent, why.clone()));
             }
             if waiting.len() > 0 {
@@ -116,18 +125,18 @@ impl<'a> Run<'a> {
                 let relapsed: Vec<_> =
                     passed.extract_if(.., |(preview, accepted)| self.has_relapsed(preview, accepted)).collect();
                 for (preview, accepted) in relapsed {
-                    self.warn_unless(self.journal.reopen_turn(preview).await);
-                    self.set_doubtful(&preview.cluster, true);
+                    self.warn_on_error(self.journal.reopen_turn(preview).await);
+                    self.set_suspect(&preview.cluster, true);
                     turns.push(self.end_turn(preview, accepted, "it is healthy again".into(), None).boxed());
                 }
             }
-            if self.doubtful().is_empty() {
+            if self.suspect_clusters().is_empty() {
                 for preview in waiting.by_ref().take(self.options.at_once.max(1).saturating_sub(turns.len())) {
                     self.reads.require(&preview.cluster, Instant::now());
                     turns.push(self.take_turn(preview).boxed());
                 }
             }
-            let Ok(ended) = tokio::time::timeout(POLL, turns.next()).await else { continue };
+            let Ok(ended) = tokio::time::timeout(POLL_INTERVAL, turns.next()).await else { continue };
             let Some((preview, end)) = ended else { return };
             self.reads.release(&preview.cluster);
             match end {
@@ -136,7 +145,7 @@ impl<'a> Run<'a> {
                 TurnEnd::Failed((stage, message)) => {
                     // A write with an unknown outcome may be at work, so a continuation waits for it.
                     if stage != Stage::Unknown {
-                        self.warn_unless(self.journal.end_turn(preview, stage).await);
+                        self.warn_on_error(self.journal.end_turn(preview, stage).await);
                     }
                     halted.get_or_insert_with(|| {
                         format!("the run stopped at {}: {stage} ({message})", preview.cluster).into()
@@ -150,7 +159,7 @@ impl<'a> Run<'a> {
     fn announce(&self, preview: &Preview, member: &RunMember) {
         let (cluster, verb) = (preview.cluster.clone(), preview.plan.request.verb);
         let check = HealthCheck::new(verb, member.write.as_ref().and_then(|write| write.was_healthy), None);
-        self.set_doubtful(
+        self.set_suspect(
             &cluster,
             check.obstacle(member.find_in(&self.executor.snapshot()).map(Arc::as_ref)).is_some(),
         );
@@ -194,7 +203,7 @@ impl<'a> Run<'a> {
     ) -> (&'p Preview, TurnEnd) {
         match self.unless_stopped(self.verify(preview, &accepted, soak)).await {
             Some(None) => {
-                self.warn_unless(self.journal.end_turn(preview, Stage::Finished).await);
+                self.warn_on_error(self.journal.end_turn(preview, Stage::Finished).await);
                 self.report(preview, Stage::Finished, message);
                 (preview, TurnEnd::Passed(accepted))
             }
@@ -203,7 +212,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn fail<'p>(&self, preview: &'p Preview, (stage, message): News) -> (&'p Preview, TurnEnd) {
+    fn fail<'p>(&self, preview: &'p Preview, (stage, message): StageUpdate) -> (&'p Preview, TurnEnd) {
         self.report(preview, stage, message.clone());
         (preview, TurnEnd::Failed((stage, message)))
     }
@@ -218,20 +227,20 @@ impl<'a> Run<'a> {
         self.executor.snapshot().locate(&preview.cluster, accepted.key.as_ref()).cloned()
     }
 
-    fn doubtful(&self) -> MutexGuard<'_, HashSet<ClusterId>> {
-        self.doubtful.lock().unwrap_or_else(PoisonError::into_inner)
+    fn suspect_clusters(&self) -> MutexGuard<'_, HashSet<ClusterId>> {
+        self.suspect_clusters.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn set_doubtful(&self, id: &ClusterId, is_doubtful: bool) {
-        if is_doubtful {
-            self.doubtful().insert(id.clone());
+    pub fn set_suspect(&self, id: &ClusterId, is_suspect: bool) {
+        if is_suspect {
+            self.suspect_clusters().insert(id.clone());
         } else {
-            self.doubtful().remove(id);
+            self.suspect_clusters().remove(id);
         }
     }
 
     /// For a line of the journal that no write waits for. Without it, the journal errs towards "unknown".
-    pub fn warn_unless(&self, recorded: Result<(), String>) {
+    pub fn warn_on_error(&self, recorded: Result<(), String>) {
         recorded.unwrap_or_else(|why| self.executor.audit.warn(why));
     }
 
@@ -264,6 +273,6 @@ impl<'a> Run<'a> {
     }
 }
 
-pub(super) fn interrupted() -> News {
+pub(super) fn interrupted() -> StageUpdate {
     (Stage::NotSent, "the run was interrupted".into())
 }

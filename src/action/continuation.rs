@@ -5,8 +5,8 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::bulk::{News, Run};
-use super::follow::POLL;
+use super::bulk::{Run, StageUpdate};
+use super::follow::POLL_INTERVAL;
 use super::health::health_before;
 use super::send::Accepted;
 use crate::model::{Cluster, LAST_APPLIED, Patch, Plan, Preview, RunMember, Stage, Target, Text, WriteRecord};
@@ -62,7 +62,7 @@ impl Run<'_> {
     }
 
     /// The write of an earlier run, as if this one had made it. A lost connection only delays it.
-    pub(super) async fn adopt(&self, preview: &Preview, member: &RunMember) -> Result<Accepted, News> {
+    pub(super) async fn adopt(&self, preview: &Preview, member: &RunMember) -> Result<Accepted, StageUpdate> {
         let key = member.find_in(&self.executor.snapshot()).map(|cluster| cluster.key());
         let (Some(key), Some(write), Some(server)) =
             (key, &member.write, self.executor.server(&preview.cluster.source))
@@ -72,7 +72,7 @@ impl Run<'_> {
         let current = loop {
             match server.get(&write.target).await {
                 Ok(current) => break current,
-                Err(_) => tokio::time::sleep(POLL).await,
+                Err(_) => tokio::time::sleep(POLL_INTERVAL).await,
             }
         };
         // The record has no spec, so the present one stands in, with the write's own changes.
@@ -81,6 +81,6 @@ impl Run<'_> {
         if let Patch::Merge(change) = &preview.plan.patch {
             json_patch::merge(&mut reply, change);
         }
-        Ok(Accepted { reply, key, was_healthy: write.was_healthy, has_moved: !write.was_stalled })
+        Ok(Accepted { reply, key, was_healthy: write.was_healthy, has_progressed: !write.was_stalled })
     }
 }

@@ -6,37 +6,39 @@ use std::time::{Duration, Instant};
 use chrono::TimeDelta;
 use serde_json::Value;
 
-use super::bulk::{News, Run};
+use super::bulk::{Run, StageUpdate};
 use super::health::outage;
 use super::send::Accepted;
 use crate::model::{Cluster, Preview, Stage, Time, Verb, format_duration};
-use crate::platform::{self, Written};
+use crate::platform::{self, SentWrite};
 
-pub(super) const POLL: Duration = Duration::from_secs(1);
+pub(super) const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a follow-up waits for others that need a fresh read too, so that they share one.
 const READ_DELAY: Duration = Duration::from_millis(250);
-const LOOKS_AT_A_REVERT: u32 = 5;
+const POLLS_TO_CONFIRM_REVERT: u32 = 5;
 
 impl Run<'_> {
     /// Reports each stage on the way, and returns the last. A lost connection delays it, up to a limit.
-    pub(super) async fn follow(&self, preview: &Preview, accepted: &Accepted) -> News {
+    pub(super) async fn follow(&self, preview: &Preview, accepted: &Accepted) -> StageUpdate {
         let reply = &accepted.reply;
-        let mut course =
-            Course { has_moved: accepted.has_moved, ..Course::new(Time::now(), preview.plan.pickup_timeout) };
+        let mut follow_up = FollowUp {
+            has_progressed: accepted.has_progressed,
+            ..FollowUp::new(Time::now(), preview.plan.pickup_timeout)
+        };
         loop {
-            tokio::time::sleep(POLL).await;
-            let Some(watched) = self.watched(preview, accepted) else { return Written::gone(reply) };
+            tokio::time::sleep(POLL_INTERVAL).await;
+            let Some(watched) = self.watched(preview, accepted) else { return SentWrite::gone(reply) };
             // An action that has broken its cluster may never end.
             if let Some(end) = outage(&watched).filter(|_| accepted.was_healthy == Some(true)) {
                 return end;
             }
-            let Some(news) = self.look(preview, reply, &watched, course.stage).await else {
-                match course.give_up(preview.plan.request.verb, Time::now()) {
+            let Some(update) = self.poll_stage(preview, reply, &watched, follow_up.stage).await else {
+                match follow_up.give_up(preview.plan.request.verb, Time::now()) {
                     Some(end) => return end,
                     None => continue,
                 }
             };
-            match course.advance(news, &watched, Time::now()) {
+            match follow_up.advance(update, &watched, Time::now()) {
                 Break(end) => return end,
                 Continue(Some((stage, message))) => self.report(preview, stage, message),
                 Continue(None) => {}
@@ -45,19 +47,25 @@ impl Run<'_> {
     }
 
     /// `None` while the server cannot be read.
-    pub(super) async fn look(&self, preview: &Preview, reply: &Value, watched: &Cluster, stage: Stage) -> Option<News> {
+    pub(super) async fn poll_stage(
+        &self,
+        preview: &Preview,
+        reply: &Value,
+        watched: &Cluster,
+        stage: Stage,
+    ) -> Option<StageUpdate> {
         if watched.stale_since.is_some() {
             return None;
         }
         let id = &preview.cluster;
-        let (server, platform) = (self.executor.server(&id.source)?.as_ref(), platform::named(id.platform)?);
+        let (server, platform) = (self.executor.server(&id.source)?.as_ref(), platform::by_name(id.platform)?);
         let slot = self.slots.acquire().await;
         let current = server.get(&preview.plan.target.object).await.ok()?;
         drop(slot);
-        let judge = |cluster| platform.follow(&Written { preview, reply, current: current.as_ref(), cluster, stage });
-        let guess = judge(watched);
-        if guess.0 == stage {
-            return Some(guess);
+        let judge = |cluster| platform.follow(&SentWrite { preview, reply, current: current.as_ref(), cluster, stage });
+        let from_watch = judge(watched);
+        if from_watch.0 == stage {
+            return Some(from_watch);
         }
         // The watch may still show the cluster as it was before the write, which would read as finished.
         self.reads.require(id, Instant::now());
@@ -68,35 +76,35 @@ impl Run<'_> {
         let doubt = fresh.doubt.filter(|_| preview.plan.request.verb == Verb::Maintain);
         match (judge(&fresh.cluster), doubt) {
             // The watch also knows what other sources hold, such as a Shoot's Nodes.
-            ((Stage::Finished, _), _) if guess.0 == Stage::PickedUp => Some(guess),
+            ((Stage::Finished, _), _) if from_watch.0 == Stage::PickedUp => Some(from_watch),
             ((Stage::Finished, _), Some(doubt)) => {
                 Some((Stage::PickedUp, format!("its end cannot be told: {doubt}").into()))
             }
             // A pool that could not be listed would read as gone.
             ((Stage::Failed, _), Some(_)) => None,
-            (news, _) => Some(news),
+            (update, _) => Some(update),
         }
     }
 }
 
 /// How far a write has come, over one look after another.
-struct Course {
+struct FollowUp {
     sent: Time,
-    patience: TimeDelta,
+    pickup_timeout: TimeDelta,
     stage: Stage,
     /// The write may be the remedy for a stall that had begun already, and only a new one ends it.
-    has_moved: bool,
-    reverted_looks: u32,
+    has_progressed: bool,
+    reverted_polls: u32,
     last_read: Time,
 }
 
-impl Course {
-    fn new(sent: Time, patience: TimeDelta) -> Self {
-        Self { sent, patience, stage: Stage::Sent, has_moved: false, reverted_looks: 0, last_read: sent }
+impl FollowUp {
+    fn new(sent: Time, pickup_timeout: TimeDelta) -> Self {
+        Self { sent, pickup_timeout, stage: Stage::Sent, has_progressed: false, reverted_polls: 0, last_read: sent }
     }
 
     /// The end, once the cluster has been unreadable for too long. A pause takes seconds, and a rollout hours.
-    fn give_up(&self, verb: Verb, now: Time) -> Option<News> {
+    fn give_up(&self, verb: Verb, now: Time) -> Option<StageUpdate> {
         let is_quick = matches!(verb, Verb::Pause | Verb::Resume);
         let limit = if is_quick { TimeDelta::seconds(30) } else { TimeDelta::minutes(10) };
         let message = || {
@@ -109,25 +117,30 @@ impl Course {
     }
 
     /// Breaks with the end, or continues with the stage that was newly reached.
-    fn advance(&mut self, (next, message): News, cluster: &Cluster, now: Time) -> ControlFlow<News, Option<News>> {
-        self.has_moved |= !cluster.stalled;
+    fn advance(
+        &mut self,
+        (next, message): StageUpdate,
+        cluster: &Cluster,
+        now: Time,
+    ) -> ControlFlow<StageUpdate, Option<StageUpdate>> {
+        self.has_progressed |= !cluster.stalled;
         self.last_read = now;
         // A controller that takes the write up in two steps looks, between them, like one that undid it.
-        self.reverted_looks = if next == Stage::Reverted { self.reverted_looks + 1 } else { 0 };
-        if (1..LOOKS_AT_A_REVERT).contains(&self.reverted_looks) {
+        self.reverted_polls = if next == Stage::Reverted { self.reverted_polls + 1 } else { 0 };
+        if (1..POLLS_TO_CONFIRM_REVERT).contains(&self.reverted_polls) {
             Continue(None)
         } else if next.is_final() {
             Break((next, message))
         } else if next != self.stage {
             self.stage = next;
             Continue(Some((next, message)))
-        } else if next == Stage::Sent && now - self.sent > self.patience {
+        } else if next == Stage::Sent && now - self.sent > self.pickup_timeout {
             let message = format!(
                 "no controller has taken it up in {}; the write stays: {message}",
-                format_duration(self.patience)
+                format_duration(self.pickup_timeout)
             );
             Break((Stage::NotPickedUp, message.into()))
-        } else if next == Stage::PickedUp && cluster.stalled && self.has_moved {
+        } else if next == Stage::PickedUp && cluster.stalled && self.has_progressed {
             let why = cluster.why().map_or("no progress", |why| &why.message);
             Break((Stage::Failed, format!("stalled: {why}").into()))
         } else {
@@ -144,13 +157,13 @@ mod tests {
     use crate::model::Text;
 
     /// What is reported of looks that are a minute apart, each with whether the cluster has stalled.
-    fn reported(looks: &[(Stage, bool)]) -> Vec<Stage> {
-        let mut course = Course::new(Time::default(), TimeDelta::minutes(2));
+    fn reported(polls: &[(Stage, bool)]) -> Vec<Stage> {
+        let mut follow_up = FollowUp::new(Time::default(), TimeDelta::minutes(2));
         let mut stages = Vec::new();
-        for (&(stage, stalled), minute) in looks.iter().zip(1..) {
+        for (&(stage, stalled), minute) in polls.iter().zip(1..) {
             let cluster = Cluster { stalled, ..Cluster::default() };
-            match course.advance((stage, Text::default()), &cluster, Time::from_unix(minute * 60)) {
-                Continue(news) => stages.extend(news.map(|(stage, _)| stage)),
+            match follow_up.advance((stage, Text::default()), &cluster, Time::from_unix(minute * 60)) {
+                Continue(update) => stages.extend(update.map(|(stage, _)| stage)),
                 Break((end, _)) => return [stages, vec![end]].concat(),
             }
         }
@@ -159,10 +172,10 @@ mod tests {
 
     #[test]
     fn a_cluster_that_stays_unreadable_ends_as_unknown() {
-        let mut course = Course::new(Time::default(), TimeDelta::minutes(2));
-        let seen = course.advance((PickedUp, Text::default()), &Cluster::default(), Time::from_unix(100));
+        let mut follow_up = FollowUp::new(Time::default(), TimeDelta::minutes(2));
+        let seen = follow_up.advance((PickedUp, Text::default()), &Cluster::default(), Time::from_unix(100));
         assert!(seen.is_continue());
-        let end = |verb, second| course.give_up(verb, Time::from_unix(second)).map(|(stage, _)| stage);
+        let end = |verb, second| follow_up.give_up(verb, Time::from_unix(second)).map(|(stage, _)| stage);
         assert_eq!([end(Verb::Pause, 130), end(Verb::Pause, 131)], [None, Some(Stage::Unknown)]);
         assert_eq!([end(Verb::Maintain, 700), end(Verb::Maintain, 701)], [None, Some(Stage::Unknown)]);
     }
@@ -171,7 +184,7 @@ mod tests {
     fn each_stage_is_reported_once_until_an_end() {
         let moving = |stages: &[Stage]| stages.iter().map(|stage| (*stage, false)).collect::<Vec<_>>();
         let undone = [Reverted; 4];
-        for (case, looks, want) in [
+        for (case, polls, want) in [
             ("slow", moving(&[Sent, PickedUp, PickedUp, PickedUp, Finished, Failed]), vec![PickedUp, Finished]),
             ("at the end of its patience", moving(&[Sent; 2]), vec![]),
             ("left lying", moving(&[Sent; 3]), vec![NotPickedUp]),
@@ -181,7 +194,7 @@ mod tests {
             ("stalled since", vec![(PickedUp, false), (PickedUp, true)], vec![PickedUp, Failed]),
             ("stalled before it is picked up", vec![(Sent, false), (Sent, true)], vec![]),
         ] {
-            assert_eq!(reported(&looks), want, "{case}");
+            assert_eq!(reported(&polls), want, "{case}");
         }
     }
 }

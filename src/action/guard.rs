@@ -8,21 +8,21 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::model::{Patch, Plan, Time};
-use crate::source::{FAILED_TEST, Fault, apply_patch};
+use crate::source::{ApiError, JSON_PATCH_TEST_FAILED, apply_patch};
 
 const UID: &str = "/metadata/uid";
 const VERSION: &str = "/metadata/resourceVersion";
 pub const GENERATION: &str = "/metadata/generation";
 
 /// The values that the plan rests on, by their JSON pointer. An absent field is `null`.
-pub fn basis(plan: &Plan, object: &Value) -> BTreeMap<String, Value> {
+pub fn precondition_values(plan: &Plan, object: &Value) -> BTreeMap<String, Value> {
     let pointers = plan.preconditions.iter().map(String::as_str).chain([UID]);
     pointers.map(|pointer| (pointer.to_owned(), object.pointer(pointer).cloned().unwrap_or_default())).collect()
 }
 
 /// The fields of the basis that differ from the preview's, with their present values.
 pub fn changes(plan: &Plan, object: &Value) -> Vec<(String, Value)> {
-    basis(plan, object)
+    precondition_values(plan, object)
         .into_iter()
         .filter(|(pointer, value)| plan.target.precondition_values.get(pointer) != Some(value))
         .collect()
@@ -43,9 +43,11 @@ pub fn body(plan: &Plan, object: &Value) -> Value {
     // An `add` replaces what it finds, so a map that somebody has made meanwhile must fail a test.
     let written = steps.iter().filter(|step| step["op"] == "add").filter_map(|step| step["path"].as_str());
     let mut tests = vec![json!({"op": "test", "path": UID, "value": plan.target.object.uid})];
-    for test in plan.preconditions.iter().map(String::as_str).chain(written).map(|pointer| test(pointer, object)) {
-        if !tests.contains(&test) {
-            tests.push(test);
+    for test_step in
+        plan.preconditions.iter().map(String::as_str).chain(written).map(|pointer| test_step(pointer, object))
+    {
+        if !tests.contains(&test_step) {
+            tests.push(test_step);
         }
     }
     tests.into_iter().chain(steps).collect()
@@ -53,7 +55,7 @@ pub fn body(plan: &Plan, object: &Value) -> Value {
 
 /// The server lets an absent key of a map equal `null`. A test below an absent map, or past the end of a list, fails
 /// whatever its value, so the nearest part of the path that can be tested stands in.
-fn test(mut pointer: &str, object: &Value) -> Value {
+fn test_step(mut pointer: &str, object: &Value) -> Value {
     while object.pointer(pointer).is_none() {
         let parent = pointer.rsplit_once('/').map_or("", |(parent, _)| parent);
         if object.pointer(parent).is_some_and(Value::is_object) {
@@ -64,7 +66,7 @@ fn test(mut pointer: &str, object: &Value) -> Value {
     let value = object.pointer(pointer).unwrap_or(&Value::Null);
     // The server compares encoded bytes, and Go escapes these characters where we do not.
     if value.to_string().contains(['<', '>', '&', '\u{2028}', '\u{2029}']) {
-        return test(VERSION, object);
+        return test_step(VERSION, object);
     }
     json!({"op": "test", "path": pointer, "value": value})
 }
@@ -88,19 +90,19 @@ fn merge_steps(parent: &str, change: &Value, current: &Value) -> Vec<Value> {
 }
 
 /// Whether the answer says that the target changed under the request, and so that nothing was written.
-pub fn is_conflict(fault: &Fault) -> bool {
+pub fn is_conflict(fault: &ApiError) -> bool {
     match fault {
-        Fault::Answered { code: 422, message } => message.starts_with(FAILED_TEST),
-        other => matches!(other, Fault::Answered { code: 409, .. }),
+        ApiError::Answered { code: 422, message } => message.starts_with(JSON_PATCH_TEST_FAILED),
+        other => matches!(other, ApiError::Answered { code: 409, .. }),
     }
 }
 
 /// Whether `current` has every change that the plan makes to `before`, and there is one.
-pub fn shows_patch(plan: &Plan, before: &Value, current: &Value) -> bool {
+pub fn is_applied_in(plan: &Plan, before: &Value, current: &Value) -> bool {
     /// Others may have added to a map that the patch made.
-    fn holds(current: &Value, wanted: &Value) -> bool {
+    fn contains_all(current: &Value, wanted: &Value) -> bool {
         match wanted {
-            Value::Object(fields) => fields.iter().all(|(key, wanted)| holds(&current[key], wanted)),
+            Value::Object(fields) => fields.iter().all(|(key, wanted)| contains_all(&current[key], wanted)),
             _ => current == wanted,
         }
     }
@@ -108,7 +110,7 @@ pub fn shows_patch(plan: &Plan, before: &Value, current: &Value) -> bool {
     let Ok(expected) = apply_patch(before, &body(plan, before)) else { return false };
     let changes = json_patch::diff(before, &expected);
     let is_shown = |path: &str| {
-        holds(current.pointer(path).unwrap_or(&Value::Null), expected.pointer(path).unwrap_or(&Value::Null))
+        contains_all(current.pointer(path).unwrap_or(&Value::Null), expected.pointer(path).unwrap_or(&Value::Null))
     };
     current.pointer(UID) == before.pointer(UID)
         && !changes.is_empty()

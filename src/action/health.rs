@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use chrono::TimeDelta;
 
-use super::bulk::{News, Run};
-use super::follow::POLL;
+use super::bulk::{Run, StageUpdate};
+use super::follow::POLL_INTERVAL;
 use super::send::Accepted;
 use crate::model::{Cluster, Preview, Stage, State, Text, Time, Verb, format_duration};
 use crate::platform;
@@ -22,8 +22,8 @@ pub(super) enum Obstacle {
     /// A run that may be routine. The soak's clock goes on, since such runs can come more often than a soak lasts.
     Routine(Text),
     /// It must pass within [`RECOVERY_TIMEOUT`]. Meanwhile the run starts no other cluster.
-    Doubt(News),
-    Harm(News),
+    Doubt(StageUpdate),
+    Harm(StageUpdate),
 }
 
 /// Judges one cluster after its action has finished, look after look.
@@ -33,20 +33,20 @@ pub(super) struct HealthCheck {
     was_healthy: Option<bool>,
     soak: Option<Duration>,
     good_since: Option<Instant>,
-    doubtful_since: Option<Instant>,
+    suspect_since: Option<Instant>,
 }
 
 impl HealthCheck {
     pub fn new(verb: Verb, was_healthy: Option<bool>, soak: Option<Duration>) -> Self {
-        Self { verb, was_healthy, soak, good_since: None, doubtful_since: None }
+        Self { verb, was_healthy, soak, good_since: None, suspect_since: None }
     }
 
     /// `cluster` is `None` if it is gone or cannot be read.
     pub fn obstacle(&self, cluster: Option<&Cluster>) -> Option<Obstacle> {
-        self.of_health(cluster).or_else(|| self.of_state(cluster.filter(|_| self.soak.is_some())?))
+        self.health_obstacle(cluster).or_else(|| self.state_obstacle(cluster.filter(|_| self.soak.is_some())?))
     }
 
-    fn of_health(&self, cluster: Option<&Cluster>) -> Option<Obstacle> {
+    fn health_obstacle(&self, cluster: Option<&Cluster>) -> Option<Obstacle> {
         let unread =
             |why: &str| Some(Obstacle::Doubt((Stage::Unhealthy, format!("its health cannot be read: {why}").into())));
         match (self.was_healthy, cluster) {
@@ -68,7 +68,7 @@ impl HealthCheck {
         }
     }
 
-    fn of_state(&self, cluster: &Cluster) -> Option<Obstacle> {
+    fn state_obstacle(&self, cluster: &Cluster) -> Option<Obstacle> {
         let why = cluster.why().map_or(cluster.state.as_str(), |why| &why.message);
         let not_done = || Text::from(format!("not done: {why}"));
         match cluster.state {
@@ -91,23 +91,27 @@ impl HealthCheck {
     }
 
     /// Breaks with `None` once the cluster has passed, or with the end of its turn. Else it says what is waited for.
-    pub fn advance(&mut self, obstacle: Option<Obstacle>, now: Instant) -> ControlFlow<Option<News>, Text> {
+    pub fn advance(&mut self, obstacle: Option<Obstacle>, now: Instant) -> ControlFlow<Option<StageUpdate>, Text> {
         self.good_since =
             self.good_since.or(Some(now)).filter(|_| matches!(obstacle, None | Some(Obstacle::Routine(_))));
-        let doubtful_since = self.doubtful_since.take().unwrap_or(now);
-        let limit = length(RECOVERY_TIMEOUT);
+        let suspect_since = self.suspect_since.take().unwrap_or(now);
+        let limit = format_std_duration(RECOVERY_TIMEOUT);
         match obstacle {
             None if self.has_soaked(now) => Break(None),
             None => Continue(
-                format!("done; it must stay so, and healthy, for {}", length(self.soak.unwrap_or_default())).into(),
+                format!(
+                    "done; it must stay so, and healthy, for {}",
+                    format_std_duration(self.soak.unwrap_or_default())
+                )
+                .into(),
             ),
             Some(Obstacle::Busy(why) | Obstacle::Routine(why)) => Continue(why),
             Some(Obstacle::Harm(end)) => Break(Some(end)),
-            Some(Obstacle::Doubt((stage, why))) if now - doubtful_since >= RECOVERY_TIMEOUT => {
+            Some(Obstacle::Doubt((stage, why))) if now - suspect_since >= RECOVERY_TIMEOUT => {
                 Break(Some((stage, format!("after {limit}, {why}").into())))
             }
             Some(Obstacle::Doubt((_, why))) => {
-                self.doubtful_since = Some(doubtful_since);
+                self.suspect_since = Some(suspect_since);
                 Continue(format!("{why}; the run waits up to {limit}").into())
             }
         }
@@ -116,7 +120,12 @@ impl HealthCheck {
 
 impl Run<'_> {
     /// Returns the end of the turn if the cluster does not pass.
-    pub(super) async fn verify(&self, preview: &Preview, accepted: &Accepted, soak: Option<Duration>) -> Option<News> {
+    pub(super) async fn verify(
+        &self,
+        preview: &Preview,
+        accepted: &Accepted,
+        soak: Option<Duration>,
+    ) -> Option<StageUpdate> {
         let id = &preview.cluster;
         let mut check = HealthCheck::new(preview.plan.request.verb, accepted.was_healthy, soak);
         let mut reported = Text::default();
@@ -124,9 +133,9 @@ impl Run<'_> {
             let mut obstacle = check.obstacle(self.watched(preview, accepted).as_deref());
             // The watch may still show the cluster as it was before the action.
             if obstacle.is_none() && accepted.was_healthy == Some(true) && check.has_soaked(Instant::now()) {
-                obstacle = check.of_health(self.read_cluster(preview).await.as_ref());
+                obstacle = check.health_obstacle(self.read_cluster(preview).await.as_ref());
             }
-            self.set_doubtful(id, matches!(obstacle, Some(Obstacle::Doubt(_) | Obstacle::Harm(_))));
+            self.set_suspect(id, matches!(obstacle, Some(Obstacle::Doubt(_) | Obstacle::Harm(_))));
             match check.advance(obstacle, Instant::now()) {
                 Break(end) => return end,
                 Continue(message) if message == reported => {}
@@ -135,7 +144,7 @@ impl Run<'_> {
                     reported = message;
                 }
             }
-            tokio::time::sleep(POLL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
             self.reads.require(id, Instant::now());
         }
     }
@@ -148,7 +157,7 @@ impl Run<'_> {
 }
 
 /// The end of a turn whose cluster has not served for minutes, by its conditions' own times.
-pub(super) fn outage(cluster: &Cluster) -> Option<News> {
+pub(super) fn outage(cluster: &Cluster) -> Option<StageUpdate> {
     let since = cluster.unhealthy_since.filter(|_| cluster.outage && cluster.stale_since.is_none())?;
     Some((
         Stage::Unhealthy,
@@ -161,7 +170,7 @@ pub(super) fn health_before(cluster: &Cluster) -> Option<bool> {
     cluster.healthy.filter(|_| !matches!(cluster.state, State::Creating | State::Deleting | State::Hibernated))
 }
 
-fn length(duration: Duration) -> String {
+fn format_std_duration(duration: Duration) -> String {
     format_duration(TimeDelta::from_std(duration).unwrap_or(TimeDelta::MAX))
 }
 
@@ -192,10 +201,10 @@ mod tests {
     }
 
     /// The minute in which the turn ends, and how. Looks are a minute apart, and the last one repeats.
-    fn end(was_healthy: Option<bool>, soak_minutes: Option<u64>, looks: &str) -> Option<(u64, Stage)> {
+    fn end(was_healthy: Option<bool>, soak_minutes: Option<u64>, polls: &str) -> Option<(u64, Stage)> {
         let mut check = HealthCheck::new(Verb::Maintain, was_healthy, soak_minutes.map(Duration::from_mins));
-        let (start, last) = (Instant::now(), looks.rsplit(' ').next().unwrap());
-        looks.split(' ').chain(std::iter::repeat(last)).zip(0..60).find_map(|(word, minute)| {
+        let (start, last) = (Instant::now(), polls.rsplit(' ').next().unwrap());
+        polls.split(' ').chain(std::iter::repeat(last)).zip(0..60).find_map(|(word, minute)| {
             let obstacle = check.obstacle(cluster(word).as_ref());
             let end = check.advance(obstacle, start + Duration::from_mins(minute)).break_value()?;
             Some((minute, end.map_or(Stage::Finished, |(stage, _)| stage)))
@@ -205,7 +214,7 @@ mod tests {
     #[test]
     fn a_cluster_that_was_healthy_has_five_minutes_to_be_so_again() {
         use Stage::{Finished, Unhealthy};
-        for (was_healthy, looks, want) in [
+        for (was_healthy, polls, want) in [
             (Some(true), "well", (0, Finished)),
             (Some(true), "sick sick sick well", (3, Finished)),
             (Some(true), "sick", (5, Unhealthy)),
@@ -219,14 +228,14 @@ mod tests {
             (None, "silent", (0, Finished)),
             (None, "sick", (5, Unhealthy)),
         ] {
-            assert_eq!(end(was_healthy, None, looks), Some(want), "{was_healthy:?}, then {looks}");
+            assert_eq!(end(was_healthy, None, polls), Some(want), "{was_healthy:?}, then {polls}");
         }
     }
 
     #[test]
     fn a_soak_asks_for_done_and_healthy_without_a_break() {
         use Stage::{Failed, Finished, Unhealthy};
-        for (was_healthy, looks, want) in [
+        for (was_healthy, polls, want) in [
             (Some(true), "well", Some((10, Finished))),
             (Some(true), "well well sick well", Some((13, Finished))),
             (Some(true), "well stale well", Some((12, Finished))),
@@ -241,7 +250,7 @@ mod tests {
             (Some(false), "outage", Some((5, Unhealthy))),
             (None, "silent stale silent", Some((12, Finished))),
         ] {
-            assert_eq!(end(was_healthy, Some(10), looks), want, "{was_healthy:?}, then {looks}");
+            assert_eq!(end(was_healthy, Some(10), polls), want, "{was_healthy:?}, then {polls}");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The record of a confirmed run, which outlives its process: one file in `runs/`, beside the audit log.
 //!
-//! The first line is the run, and each further line is an [`Update`]. The process holds a lock on the file, which the
+//! The first line is the run, and each further line is an [`JournalEntry`]. The process holds a lock on the file, which the
 //! system releases however the process ends. A run that is over leaves no file; the audit log has its writes.
 
 use std::fs::{self, File, TryLockError};
@@ -20,7 +20,7 @@ const MAX_AGE: TimeDelta = TimeDelta::days(7);
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-enum Update {
+enum JournalEntry {
     Cluster {
         uid: Text,
         delivery: Delivery,
@@ -43,8 +43,11 @@ enum Update {
 }
 
 /// The write comes first, so that a cluster that counts as written to can be followed up.
-fn written(uid: &Text, delivery: Delivery, write: &WriteRecord) -> [Update; 2] {
-    [Update::Write { uid: uid.clone(), write: Box::new(write.clone()) }, Update::Cluster { uid: uid.clone(), delivery }]
+fn written(uid: &Text, delivery: Delivery, write: &WriteRecord) -> [JournalEntry; 2] {
+    [
+        JournalEntry::Write { uid: uid.clone(), write: Box::new(write.clone()) },
+        JournalEntry::Cluster { uid: uid.clone(), delivery },
+    ]
 }
 
 /// The record of this process's own run. The default stores nothing, as in the demo.
@@ -84,7 +87,7 @@ impl Journal {
             stopped: None,
             is_live: true,
         };
-        let place = folder.display().to_string();
+        let folder_name = folder.display().to_string();
         let create = move || {
             let (earlier, path) = (read_all(&folder), path(&folder, &run.id));
             let file = open(&path)?;
@@ -96,11 +99,11 @@ impl Journal {
             earlier.iter().try_for_each(|(path, old)| supersede(path, old, &run))?;
             Ok(Self { id: run.id, file: Some((path, file)) })
         };
-        blocking(create).await.map_err(|error| format!("the run cannot be recorded in {place}: {error}"))
+        blocking(create).await.map_err(|error| format!("the run cannot be recorded in {folder_name}: {error}"))
     }
 
     pub async fn mark(&self, preview: &Preview, delivery: Delivery) -> Result<(), String> {
-        self.append([Update::Cluster { uid: preview.cluster_uid.clone(), delivery }]).await
+        self.append([JournalEntry::Cluster { uid: preview.cluster_uid.clone(), delivery }]).await
     }
 
     pub async fn mark_written(
@@ -113,18 +116,18 @@ impl Journal {
     }
 
     pub async fn end_turn(&self, preview: &Preview, ended: Stage) -> Result<(), String> {
-        self.append([Update::Ended { uid: preview.cluster_uid.clone(), ended }]).await
+        self.append([JournalEntry::Ended { uid: preview.cluster_uid.clone(), ended }]).await
     }
 
     pub async fn reopen_turn(&self, preview: &Preview) -> Result<(), String> {
-        self.append([Update::Reopened { reopened: preview.cluster_uid.clone() }]).await
+        self.append([JournalEntry::Reopened { reopened: preview.cluster_uid.clone() }]).await
     }
 
     pub async fn stop(&self, why: Text) -> Result<(), String> {
-        self.append([Update::Stopped { stopped: why }]).await
+        self.append([JournalEntry::Stopped { stopped: why }]).await
     }
 
-    async fn append<const N: usize>(&self, updates: [Update; N]) -> Result<(), String> {
+    async fn append<const N: usize>(&self, updates: [JournalEntry; N]) -> Result<(), String> {
         let Some((path, _)) = &self.file else { return Ok(()) };
         let file = path.clone();
         let written = blocking(move || append(&file, &updates)).await;
@@ -155,7 +158,7 @@ fn supersede(path: &Path, old: &RunRecord, new: &RunRecord) -> io::Result<()> {
     }
     let is_taken =
         |member: &&RunMember| old.request == new.request && new.clusters.iter().any(|it| it.uid == member.uid);
-    let update = |member: &RunMember| Update::Cluster { uid: member.uid.clone(), delivery: Delivery::Superseded };
+    let update = |member: &RunMember| JournalEntry::Cluster { uid: member.uid.clone(), delivery: Delivery::Superseded };
     let updates: Vec<_> = old.unsent().filter(is_taken).map(update).collect();
     if updates.is_empty() { Ok(()) } else { append(path, &updates) }
 }
@@ -175,11 +178,11 @@ fn read(path: &Path) -> Option<RunRecord> {
             index.get(&uid).into_iter().for_each(|position: &usize| change(&mut run.clusters[*position]));
         };
         match update {
-            Update::Stopped { stopped } => run.stopped = Some(stopped),
-            Update::Cluster { uid, delivery } => change(uid, &|member| member.delivery = delivery),
-            Update::Write { uid, write } => change(uid, &|member| member.write = Some(Arc::from(write.clone()))),
-            Update::Ended { uid, ended } => change(uid, &|member| member.end = Some(ended)),
-            Update::Reopened { reopened } => change(reopened, &|member| member.end = None),
+            JournalEntry::Stopped { stopped } => run.stopped = Some(stopped),
+            JournalEntry::Cluster { uid, delivery } => change(uid, &|member| member.delivery = delivery),
+            JournalEntry::Write { uid, write } => change(uid, &|member| member.write = Some(Arc::from(write.clone()))),
+            JournalEntry::Ended { uid, ended } => change(uid, &|member| member.end = Some(ended)),
+            JournalEntry::Reopened { reopened } => change(reopened, &|member| member.end = None),
         }
     }
     Some(RunRecord { is_live, ..run })

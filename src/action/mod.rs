@@ -23,14 +23,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::sync::watch;
 
-pub use audit::Audit;
+pub use audit::AuditLog;
 #[cfg(test)]
 pub use guard::body;
-pub use read::{Scope, read_afresh};
+pub use read::{Scope, read_fresh};
 pub use records::RecordReader;
 
 use crate::model::{Change, Cluster, ClusterId, Refusal, Snapshot, SourceState, Text, Time};
-use crate::source::{Fault, Server};
+use crate::source::{ApiError, Server};
 
 /// How many requests for single objects a preview or a run has in flight. So an interrupt waits for at most this many writes.
 const MAX_REQUESTS: usize = 8;
@@ -41,13 +41,13 @@ pub struct ActionExecutor {
     /// By source, with the reason.
     read_only: HashMap<Text, Text>,
     /// Pairs of a source and a read-only one that proved to have different servers.
-    distinct: Mutex<HashSet<(Text, Text)>>,
+    distinct_servers: Mutex<HashSet<(Text, Text)>>,
     snapshots: watch::Receiver<Arc<Snapshot>>,
-    audit: Audit,
+    audit: AuditLog,
     /// Puts an action into the timelines and the history.
     note: Box<dyn Fn(Change) + Send + Sync>,
     /// The previews that were confirmed already.
-    spent: Mutex<HashSet<(Text, Text, Time)>>,
+    used_previews: Mutex<HashSet<(Text, Text, Time)>>,
 }
 
 impl ActionExecutor {
@@ -55,11 +55,11 @@ impl ActionExecutor {
         servers: Vec<Arc<dyn Server>>,
         read_only: HashMap<Text, Text>,
         snapshots: watch::Receiver<Arc<Snapshot>>,
-        audit: Audit,
+        audit: AuditLog,
         note: impl Fn(Change) + Send + Sync + 'static,
     ) -> Self {
-        let (distinct, spent) = Default::default();
-        Self { servers, read_only, distinct, snapshots, audit, note: Box::new(note), spent }
+        let (distinct_servers, used_previews) = Default::default();
+        Self { servers, read_only, distinct_servers, snapshots, audit, note: Box::new(note), used_previews }
     }
 
     /// Why nothing is written to this source, if that is so.
@@ -97,10 +97,10 @@ impl ActionExecutor {
     /// One server can have several addresses, so each read-only context in view is asked whether it has this very cluster.
     async fn check_not_protected(&self, cluster: &Cluster) -> Result<(), Refusal> {
         let source = &cluster.id.source;
-        let distinct = || self.distinct.lock().unwrap_or_else(PoisonError::into_inner);
+        let distinct_servers = || self.distinct_servers.lock().unwrap_or_else(PoisonError::into_inner);
         let ask = async |server: &Arc<dyn Server>| {
             let (name, pair) = (server.name(), (source.clone(), server.name()));
-            if !self.read_only.contains_key(&name) || distinct().contains(&pair) {
+            if !self.read_only.contains_key(&name) || distinct_servers().contains(&pair) {
                 return Ok(());
             }
             let is_live = self.snapshot().source(&name).is_some_and(|it| it.state == SourceState::Live);
@@ -109,12 +109,12 @@ impl ActionExecutor {
                     "{source} is read-only, since it has the same server as the read-only context {name}"
                 ))),
                 Ok(_) => {
-                    distinct().insert(pair);
+                    distinct_servers().insert(pair);
                     Ok(())
                 }
                 // That context does not show the cluster, or its server has no such kind.
-                Err(Fault::Answered { code: 403, .. }) => Ok(()),
-                Err(Fault::NotSent(_)) if is_live => Ok(()),
+                Err(ApiError::Answered { code: 403, .. }) => Ok(()),
+                Err(ApiError::NotSent(_)) if is_live => Ok(()),
                 Err(fault) => Err(Refusal::new(format!(
                     "cannot tell whether the read-only context {name} has the same server ({fault}); \
                      try again, or leave it out with --context"

@@ -10,7 +10,7 @@ use super::health::health_before;
 use super::read::SharedReads;
 use super::{ActionExecutor, MAX_REQUESTS, guard};
 use crate::model::{Cluster, Plan, PlanError, Preview, Refusal, Request, Text, Time, Verb};
-use crate::source::{Fault, Reply, Server};
+use crate::source::{ApiError, ObjectResponse, Server};
 
 /// A test of a patch can fail harmlessly, as when somebody adds the object's first annotation.
 pub(super) const MAX_CONFLICTS: usize = 4;
@@ -55,7 +55,7 @@ impl ActionExecutor {
         if is_bulk && plan.changes_nothing {
             return Err(PlanError::NothingToChange);
         }
-        let mut notes = try_out(server, &mut plan).await.map_err(PlanError::Failed)?;
+        let mut notes = check_with_dry_run(server, &mut plan).await.map_err(PlanError::Failed)?;
         // Health comes and goes, so it stays out of the plan, which must be the same at the write.
         if request.verb == Verb::Maintain && health_before(&fresh) == Some(false) {
             let note = format!(
@@ -70,13 +70,13 @@ impl ActionExecutor {
 }
 
 /// Notes the values that the plan rests on, and returns the server's warnings from a dry run.
-async fn try_out(server: &dyn Server, plan: &mut Plan) -> Result<Vec<Text>, Refusal> {
+async fn check_with_dry_run(server: &dyn Server, plan: &mut Plan) -> Result<Vec<Text>, Refusal> {
     for _ in 0..MAX_CONFLICTS {
         let object = fetch_target(server, plan).await?;
         if object["metadata"]["uid"] != *plan.target.object.uid {
             return Err(Refusal::new("its target was replaced just now; try again"));
         }
-        plan.target.precondition_values = guard::basis(plan, &object);
+        plan.target.precondition_values = guard::precondition_values(plan, &object);
         match dry_run(server, plan, &object).await {
             Ok(reply) => return Ok(reply.warnings),
             Err(fault) if guard::is_conflict(&fault) => {}
@@ -91,7 +91,7 @@ pub(super) async fn fetch_target(server: &dyn Server, plan: &Plan) -> Result<Val
     object.ok_or_else(|| Refusal::new("its target is gone"))
 }
 
-async fn dry_run(server: &dyn Server, plan: &mut Plan, object: &Value) -> Result<Reply, Fault> {
+async fn dry_run(server: &dyn Server, plan: &mut Plan, object: &Value) -> Result<ObjectResponse, ApiError> {
     let reply = server.patch(&plan.target.object, &guard::body(plan, object), true).await?;
     match plan.fallback.as_ref().filter(|fallback| reply.object.pointer(fallback.pointer).is_none()) {
         Some(fallback) => plan.patch = fallback.patch.clone(),
@@ -112,10 +112,10 @@ pub(super) fn too_busy() -> Refusal {
     Refusal::new("the object keeps changing, and nothing was written; try again")
 }
 
-pub(super) fn refusal(fault: &Fault, plan: &Plan, server: &dyn Server) -> Refusal {
+pub(super) fn refusal(fault: &ApiError, plan: &Plan, server: &dyn Server) -> Refusal {
     // Admission answers 403 too. Only the authorizer words it like this.
     let denied_verb = ["patch", "get"].into_iter().find(|verb| {
-        matches!(fault, Fault::Answered { code: 403, message } if message.contains(&format!("cannot {verb} resource")))
+        matches!(fault, ApiError::Answered { code: 403, message } if message.contains(&format!("cannot {verb} resource")))
     });
     let target = plan.target.object.title();
     Refusal::new(match denied_verb {

@@ -11,7 +11,7 @@ use crate::model::{
     Cluster, ClusterId, ObjectRef, Plan, PlanError, Request, Snapshot, Source, SourceState, Text, Time,
 };
 use crate::platform;
-use crate::source::{Fault, Server};
+use crate::source::{ApiError, Server};
 use crate::store::{Event, Kind, SourceId, Store};
 
 /// How long a read serves the writes of a run, at the least.
@@ -37,7 +37,7 @@ impl Scope {
         let (platforms, namespaces): (BTreeSet<_>, BTreeSet<_>) =
             clusters.into_iter().map(|id| (id.platform, &id.namespace)).unzip();
         let is_used = |kind: &&Kind| {
-            platforms.iter().filter_map(|name| platform::named(*name)).any(|platform| platform.kinds().contains(kind))
+            platforms.iter().filter_map(|name| platform::by_name(*name)).any(|platform| platform.kinds().contains(kind))
         };
         Self {
             kinds: platform::kinds().iter().copied().filter(is_used).collect(),
@@ -49,17 +49,17 @@ impl Scope {
     /// Like [`Self::of`], but without the other clusters of the namespace, where these are few and their platform allows it.
     fn narrow(clusters: &[&ClusterId], watched: &Snapshot) -> Self {
         let mut scope = Self::of(clusters.iter().copied());
-        let root = |id: &&ClusterId| Some(watched.get(id).filter(|_| platform::stands_alone(id))?.object.clone());
+        let root = |id: &&ClusterId| Some(watched.get(id).filter(|_| platform::is_self_contained(id))?.object.clone());
         if clusters.len() <= MAX_REQUESTS
             && let Some(roots) = clusters.iter().map(root).collect()
         {
-            scope.kinds.retain(|kind| platform::is_shared_by_plans(kind));
+            scope.kinds.retain(|kind| platform::is_read_by_plans(kind));
             scope.roots = roots;
         }
         scope
     }
 
-    async fn read(&self, server: &dyn Server) -> Result<Vec<Event>, Fault> {
+    async fn read(&self, server: &dyn Server) -> Result<Vec<Event>, ApiError> {
         let roots = futures::future::try_join_all(self.roots.iter().map(|root| server.get(root)));
         let (mut events, objects) = tokio::try_join!(server.read(&self.kinds, self.namespace.as_deref()), roots)?;
         for (root, object) in self.roots.iter().zip(objects) {
@@ -72,7 +72,7 @@ impl Scope {
 }
 
 /// The objects as the server has them now. If it cannot be read, the source is `unreachable` and says why.
-pub async fn read_afresh(server: &dyn Server, scope: &Scope, watched: &Snapshot) -> (Source, Vec<Event>) {
+pub async fn read_fresh(server: &dyn Server, scope: &Scope, watched: &Snapshot) -> (Source, Vec<Event>) {
     let name = server.name();
     let source = watched.source(&name).cloned().unwrap_or_else(|| Source { name, ..Source::default() });
     match scope.read(server).await {
@@ -95,7 +95,7 @@ pub(super) struct FreshRead {
 impl FreshRead {
     pub async fn new(server: &dyn Server, scope: &Scope, watched: Arc<Snapshot>) -> Self {
         let began = Instant::now();
-        let (source, events) = read_afresh(server, scope, &watched).await;
+        let (source, events) = read_fresh(server, scope, &watched).await;
         let store = if source.is_lost() {
             Err(source.message.unwrap_or_default())
         } else {

@@ -13,7 +13,7 @@ use crate::model::{ObjectRef, Pause, Records, Text, Time, Verb};
 
 /// The part of a line of the audit log that tells of a pause.
 #[derive(Deserialize)]
-struct Line {
+struct AuditLine {
     at: Time,
     verb: Verb,
     user: Text,
@@ -58,7 +58,7 @@ impl RecordReader {
         let (mut reader, mut bytes) = (BufReader::new(file), Vec::new());
         while reader.read_until(b'\n', &mut bytes)? > 0 && bytes.ends_with(b"\n") {
             self.offset += bytes.len() as u64;
-            if let Ok(Line { at, verb, user, target, outcome, reason }) = serde_json::from_slice(&bytes) {
+            if let Ok(AuditLine { at, verb, user, target, outcome, reason }) = serde_json::from_slice(&bytes) {
                 match (verb, outcome.as_deref()) {
                     (Verb::Pause, Some("done")) => self.pauses.insert(target.uid, Pause { user, at, reason }),
                     (Verb::Resume, Some("done")) => self.pauses.remove(&target.uid),

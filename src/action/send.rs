@@ -5,18 +5,18 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::bulk::{News, Run, interrupted};
+use super::bulk::{Run, StageUpdate, interrupted};
 use super::guard;
 use super::preview::{MAX_CONFLICTS, check_identity, fetch_target, refusal, too_busy};
 use super::read::FreshRead;
 use crate::model::{Cluster, ClusterKey, Delivery, Outcome, Plan, PlanError, Preview, Refusal, Stage, Text, Time};
 use crate::platform;
-use crate::source::{Fault, Server};
+use crate::source::{ApiError, Server};
 
-const READ_BACKS: u32 = 3;
-const READ_BACK_GAP: Duration = Duration::from_millis(500);
+const READ_BACK_ATTEMPTS: u32 = 3;
+const READ_BACK_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a write waits in all for a server that answers 429.
-const MAX_THROTTLE: Duration = Duration::from_secs(30);
+const MAX_THROTTLE_WAIT: Duration = Duration::from_secs(30);
 
 /// A write that the server has stored.
 pub(super) struct Accepted {
@@ -26,7 +26,7 @@ pub(super) struct Accepted {
     /// The cluster's health just before the write.
     pub was_healthy: Option<bool>,
     /// It is known that a stall from now on is not one that had begun before the write.
-    pub has_moved: bool,
+    pub has_progressed: bool,
 }
 
 /// A confirmed write whose guards have passed again.
@@ -40,15 +40,15 @@ struct Checked<'a> {
 enum Attempt {
     Stored(Value),
     /// A conflict or a 429. Only these prove that the server wrote nothing and may take the write later.
-    Rejected(Fault),
+    Rejected(ApiError),
 }
 
 impl Run<'_> {
     /// The error is the cluster's last stage: refused, not sent or unknown.
-    pub(super) async fn send(&self, preview: &Preview) -> Result<Accepted, News> {
+    pub(super) async fn send(&self, preview: &Preview) -> Result<Accepted, StageUpdate> {
         let target = &preview.plan.target;
         let token = (target.object.uid.clone(), target.resource_version.clone(), preview.at);
-        if !self.executor.spent.lock().unwrap_or_else(PoisonError::into_inner).insert(token) {
+        if !self.executor.used_previews.lock().unwrap_or_else(PoisonError::into_inner).insert(token) {
             return Err((Stage::Refused, "this preview was confirmed before; it is not sent again".into()));
         }
         let _slot = self.unless_stopped(self.slots.acquire()).await.ok_or_else(interrupted)?;
@@ -60,11 +60,11 @@ impl Run<'_> {
             Err((Stage::Refused, _)) => Delivery::Refused,
             Err(_) => Delivery::Unknown,
         };
-        self.warn_unless(self.journal.mark(preview, delivery).await);
+        self.warn_on_error(self.journal.mark(preview, delivery).await);
         result
     }
 
-    async fn send_until_answered(&self, preview: &Preview) -> Result<Accepted, News> {
+    async fn send_until_answered(&self, preview: &Preview) -> Result<Accepted, StageUpdate> {
         let (mut conflicts, mut throttled) = (0, Duration::ZERO);
         loop {
             let checked = self.unless_stopped(self.check(preview)).await.ok_or_else(interrupted)?.map_err(refused)?;
@@ -73,13 +73,13 @@ impl Run<'_> {
                 Attempt::Stored(reply) => {
                     let write = self.write_record(preview, cluster, &reply);
                     let accepted =
-                        Accepted { reply, key: cluster.key(), was_healthy: write.was_healthy, has_moved: false };
-                    self.warn_unless(self.journal.mark_written(preview, Delivery::Sent, write).await);
+                        Accepted { reply, key: cluster.key(), was_healthy: write.was_healthy, has_progressed: false };
+                    self.warn_on_error(self.journal.mark_written(preview, Delivery::Sent, write).await);
                     return Ok(accepted);
                 }
-                Attempt::Rejected(fault @ Fault::Throttled { pause, .. }) => {
+                Attempt::Rejected(fault @ ApiError::Throttled { pause, .. }) => {
                     throttled = throttled.saturating_add(pause);
-                    if throttled > MAX_THROTTLE {
+                    if throttled > MAX_THROTTLE_WAIT {
                         return Err(refused(refusal(&fault, &preview.plan, *server)));
                     }
                     self.unless_stopped(tokio::time::sleep(pause)).await.ok_or_else(interrupted)?;
@@ -115,7 +115,7 @@ impl Run<'_> {
         }
     }
 
-    async fn write(&self, preview: &Preview, checked: &Checked<'_>) -> Result<Attempt, News> {
+    async fn write(&self, preview: &Preview, checked: &Checked<'_>) -> Result<Attempt, StageUpdate> {
         let (server, plan, before, audit) = (checked.server, &preview.plan, &checked.before, &self.executor.audit);
         let body = guard::body(plan, before);
         let unrecorded = |why: String| refused(Refusal::new(format!("nothing was sent, since {why}")));
@@ -131,15 +131,15 @@ impl Run<'_> {
         let answer = server.patch(&plan.target.object, &body, false).await;
         let outcome = match &answer {
             Ok(reply) => Outcome::Done(reply.object.clone()),
-            Err(fault @ (Fault::Lost(_) | Fault::Answered { code: 408 | 500.., .. })) => {
+            Err(fault @ (ApiError::NoResponse(_) | ApiError::Answered { code: 408 | 500.., .. })) => {
                 read_back(server, plan, before, fault).await
             }
             Err(fault) => Outcome::Refused(refusal(fault, plan, server)),
         };
         audit.outcome(&record, &outcome).await;
         match (answer, outcome) {
-            (Err(fault), _) if guard::is_conflict(&fault) || matches!(fault, Fault::Throttled { .. }) => {
-                self.warn_unless(self.journal.mark(preview, Delivery::Queued).await);
+            (Err(fault), _) if guard::is_conflict(&fault) || matches!(fault, ApiError::Throttled { .. }) => {
+                self.warn_on_error(self.journal.mark(preview, Delivery::Queued).await);
                 Ok(Attempt::Rejected(fault))
             }
             (_, Outcome::Done(reply)) => Ok(Attempt::Stored(reply)),
@@ -149,7 +149,7 @@ impl Run<'_> {
     }
 }
 
-fn refused(refusal: Refusal) -> News {
+fn refused(refusal: Refusal) -> StageUpdate {
     (Stage::Refused, refusal.0)
 }
 
@@ -192,19 +192,19 @@ fn plan_again(read: &FreshRead, preview: &Preview, now: Time) -> Result<Cluster,
 }
 
 /// A failure can be a success: the server may have stored the patch before the answer was lost.
-async fn read_back(server: &dyn Server, plan: &Plan, before: &Value, fault: &Fault) -> Outcome {
+async fn read_back(server: &dyn Server, plan: &Plan, before: &Value, fault: &ApiError) -> Outcome {
     let mut latest = None;
-    for _ in 0..READ_BACKS {
-        tokio::time::sleep(READ_BACK_GAP).await;
+    for _ in 0..READ_BACK_ATTEMPTS {
+        tokio::time::sleep(READ_BACK_INTERVAL).await;
         match server.get(&plan.target.object).await {
-            Ok(Some(current)) if guard::shows_patch(plan, before, &current) => return Outcome::Done(current),
+            Ok(Some(current)) if guard::is_applied_in(plan, before, &current) => return Outcome::Done(current),
             Ok(current) => latest = current,
             Err(_) => latest = None,
         }
     }
     let is_untouched = latest.is_some_and(|latest| guard::is_untouched(plan, before, &latest));
     // After a timeout the server may still be at work on it.
-    let has_given_up = matches!(fault, Fault::Answered { code: 500 | 501 | 503, .. });
+    let has_given_up = matches!(fault, ApiError::Answered { code: 500 | 501 | 503, .. });
     match (is_untouched, has_given_up) {
         (true, true) => Outcome::Refused(Refusal::new(format!("{fault}; nothing was written"))),
         (true, false) => {

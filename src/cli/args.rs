@@ -163,8 +163,8 @@ impl Cli {
         let is_plugin = Path::new(&program).file_name().is_some_and(|name| name == "kubectl-fleetwatch");
         let mut command = Self::named(if is_plugin { "kubectl fleetwatch" } else { "fleetwatch" });
         let cli = Self::from_arg_matches(&command.get_matches_mut()).unwrap_or_else(|error| error.exit());
-        if let Some(clash) = cli.options.clash() {
-            command.error(clap::error::ErrorKind::ArgumentConflict, clash).exit();
+        if let Some(conflict) = cli.options.conflict() {
+            command.error(clap::error::ErrorKind::ArgumentConflict, conflict).exit();
         }
         cli
     }
@@ -176,7 +176,7 @@ impl Cli {
 
 impl Options {
     /// Checked here, since clap misses a conflict between options on both sides of a command.
-    fn clash(&self) -> Option<&'static str> {
+    fn conflict(&self) -> Option<&'static str> {
         let Offline { from, demo, now, at } = &self.offline;
         let has_contexts = self.contexts.all || !self.contexts.names.is_empty();
         if [!from.is_empty(), *demo, at.is_some()].iter().filter(|given| **given).count() > 1 {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Exit, Invocation, files, output, report_sources, say, session, table};
+use super::{Exit, Invocation, files, output, print_stderr, report_sources, session, table};
 use crate::export::diff::{self, Difference, Side};
 use crate::model::{Snapshot, format_duration};
 
@@ -20,7 +20,7 @@ pub struct Args {
 
 pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     let open = |path: &Path| {
-        let fleet = files::read(&[path.into()], None, invocation.patience())?;
+        let fleet = files::read(&[path.into()], None, invocation.stall_after())?;
         anyhow::Ok(invocation.narrow(&fleet, true))
     };
     let old = open(&args.old)?;
@@ -29,7 +29,7 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
         None => session::read_once(invocation).await?,
     };
     if new.taken_at < old.taken_at {
-        say("warning: the second snapshot is older than the first, so the changes run backwards");
+        print_stderr("warning: the second snapshot is older than the first, so the changes run backwards");
     }
     // A cluster that has left the chosen state has changed, and is not gone.
     let (chosen_before, chosen_after) = (invocation.admitted(&old), invocation.admitted(&new));

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use chrono::TimeDelta;
 
-use super::say;
+use super::print_stderr;
 use crate::model::{Snapshot, Source, SourceState, Time};
 use crate::source::file::{self, Content};
 use crate::store::Event;
@@ -28,7 +28,7 @@ pub fn read(paths: &[PathBuf], now: Option<Time>, stall_after: TimeDelta) -> any
             Content::Saved(json) => {
                 let snapshot = export::read(&json).with_context(|| format!("cannot open {}", input.source.name))?;
                 if now.is_some_and(|now| now != snapshot.taken_at) {
-                    say(format_args!(
+                    print_stderr(format_args!(
                         "warning: {} was judged at {}, which --now cannot change",
                         input.source.name, snapshot.taken_at
                     ));
@@ -104,7 +104,7 @@ impl Progress {
             write!(io::stderr(), "\r{line}").ok();
             (self.shown, self.due) = (Some(line.len()), Instant::now() + Self::INTERVAL / 5);
         } else {
-            say(line);
+            print_stderr(line);
             self.due = Instant::now() + Self::INTERVAL * 5;
         }
     }

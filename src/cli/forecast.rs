@@ -96,9 +96,9 @@ fn write_tables(out: &mut impl Write, clusters: &[&Cluster], now: Time) -> io::R
             None if cluster.maintenance.is_none() => ahead.push(whole(None, "nothing is scheduled".to_owned())),
             None => {}
         }
-        for outlook in cluster.window_forecasts(now) {
-            let when = next_start(outlook.at, outlook.is_open);
-            ahead.extend(lines(&outlook).into_iter().map(|line| row(cluster, when.clone(), line)));
+        for forecast in cluster.window_forecasts(now) {
+            let when = next_start(forecast.at, forecast.is_open);
+            ahead.extend(lines(&forecast).into_iter().map(|line| row(cluster, when.clone(), line)));
         }
     }
     table::write(out, "", ["SOURCE", "CLUSTER", "NEXT START", "POOL", "CHANGE"], &ahead)?;
@@ -128,13 +128,13 @@ fn write_if_any<const N: usize>(out: &mut impl Write, titles: [&str; N], rows: &
 }
 
 /// The pool and the text of each change and error; at least one line.
-fn lines(outlook: &WindowForecast) -> Vec<[String; 2]> {
+fn lines(forecast: &WindowForecast) -> Vec<[String; 2]> {
     let change = |VersionChange { pool, what, from, to, reason }: &VersionChange| {
         [pool_name(pool.as_ref()), format!("{what} {from} → {to} ({reason})")]
     };
-    let mut lines: Vec<_> = outlook.changes.into_iter().flatten().map(change).collect();
-    lines.extend(outlook.why_unknown().map(|doubt| ["-".to_owned(), doubt]));
-    for error in outlook.refusals() {
+    let mut lines: Vec<_> = forecast.changes.into_iter().flatten().map(change).collect();
+    lines.extend(forecast.why_unknown().map(|doubt| ["-".to_owned(), doubt]));
+    for error in forecast.refusals() {
         lines.push([error.pool.as_deref().unwrap_or("-").to_owned(), format!("{}: {}", error.code, error.message)]);
     }
     if lines.is_empty() {

@@ -11,7 +11,7 @@ use crate::history::{self, Period, Upgrade};
 use crate::model::wording::{VersionRange, count};
 use crate::model::{Change, ClusterId, Entry, Snapshot, Source, SourceState, Time, TimelineEvent, format_duration};
 
-const USUAL_PERIOD: TimeDelta = TimeDelta::hours(24);
+const DEFAULT_PERIOD: TimeDelta = TimeDelta::hours(24);
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -42,15 +42,13 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     let offline = &invocation.options.offline;
     let until = args.until.or(offline.at).unwrap_or_else(Time::now).min(Time::now());
     if args.since > Some(until) {
-        return Err(
-            Stop(Exit::WrongCall, format!("--since must not be later than {until}, where the period ends")).into()
-        );
+        return Err(Stop(Exit::Usage, format!("--since must not be later than {until}, where the period ends")).into());
     }
     let (period, exit) = if offline.demo || !offline.from.is_empty() {
         let chosen = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
         (timelines(&chosen.fleet, args.since, args.until), chosen.report())
     } else if invocation.options.no_history {
-        return Err(Stop(Exit::WrongCall, "this command reads the history; leave out --no-history".into()).into());
+        return Err(Stop(Exit::Usage, "this command reads the history; leave out --no-history".into()).into());
     } else {
         (recorded(invocation, args, until)?, Exit::Done)
     };
@@ -83,7 +81,8 @@ fn recorded(invocation: &Invocation, args: &Args, until: Time) -> anyhow::Result
         }
         Ok(chosen)
     };
-    let mut period = history::between(&paths::history()?, (args.since.unwrap_or(until - USUAL_PERIOD), until), choose)?;
+    let mut period =
+        history::between(&paths::history()?, (args.since.unwrap_or(until - DEFAULT_PERIOD), until), choose)?;
     period.upgrades.retain(|(_, upgrade)| upgrade.ended >= args.since);
     Ok(period)
 }

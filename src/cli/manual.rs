@@ -10,7 +10,7 @@ use crate::model::Level;
 use crate::platform;
 
 /// Compares all that follows `heading` in a page with `text`.
-fn hold(page: &str, heading: &str, text: &str) {
+fn assert_section(page: &str, heading: &str, text: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").join(page);
     let old = std::fs::read_to_string(&path).unwrap();
     let (prose, _) = old.split_once(&format!("\n{heading}\n")).unwrap_or_else(|| panic!("{page} lacks {heading}"));
@@ -34,7 +34,7 @@ fn each_platform_page_lists_its_reason_codes() {
             };
             writeln!(table, "| `{}` | {level} | {} | {} |", code.name, code.meaning, code.advice).unwrap();
         }
-        hold(&format!("platforms/{}.md", platform.name().as_str()), "## Reason codes", &table);
+        assert_section(&format!("platforms/{}.md", platform.name().as_str()), "## Reason codes", &table);
     }
 }
 
@@ -76,5 +76,5 @@ fn the_commands_page_lists_every_command_and_option() {
         )
         .unwrap();
     }
-    hold("commands.md", "## Options", &text);
+    assert_section("commands.md", "## Options", &text);
 }

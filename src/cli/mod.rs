@@ -41,9 +41,9 @@ use crate::model::{Text, Verb};
 enum Exit {
     Done = 0,
     Error = 1,
-    WrongCall = 2,
+    Usage = 2,
     Failed = 3,
-    OutOfTime = 4,
+    Timeout = 4,
     CannotTell = 5,
 }
 
@@ -67,7 +67,7 @@ pub fn main() -> ExitCode {
     let exit = start(Cli::read()).unwrap_or_else(|error| {
         for line in format!("error: {error:#}").lines() {
             let indent = line.len() - line.trim_start_matches(' ').len();
-            say(format_args!("{:indent$}{}", "", Text::new(line.trim_start())));
+            print_stderr(format_args!("{:indent$}{}", "", Text::new(line.trim_start())));
         }
         error.downcast_ref::<Stop>().map_or(Exit::Error, |stop| stop.0)
     });
@@ -126,7 +126,7 @@ async fn run(invocation: &Invocation, command: Option<Command>) -> anyhow::Resul
 }
 
 /// A line on stderr. Unlike `eprintln`, it does not panic once the terminal has gone.
-fn say(line: impl std::fmt::Display) {
+fn print_stderr(line: impl std::fmt::Display) {
     writeln!(io::stderr(), "{line}").ok();
 }
 

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::args::Selection;
-use super::sources::trouble;
-use super::{Exit, Invocation, Stop, report_sources, say};
+use super::sources::describe_problem;
+use super::{Exit, Invocation, Stop, print_stderr, report_sources};
 use crate::model::{Cluster, ClusterId, FailedList, PlatformName, Snapshot, Source, SourceState};
 use crate::platform;
 
@@ -25,19 +25,19 @@ pub struct Gap {
     /// The cause and the remedy.
     pub why: String,
     /// Waiting will not close it.
-    pub is_lasting: bool,
+    pub is_permanent: bool,
 }
 
 /// What is looked for.
 #[derive(Clone, Copy, Default)]
-struct Sought<'a> {
+struct Query<'a> {
     /// With none, it is every cluster that the selection admits.
     name: Option<&'a str>,
     /// The one cluster in view that has the name.
     found: Option<&'a ClusterId>,
 }
 
-impl Sought<'_> {
+impl Query<'_> {
     /// The namespace that was written before the name.
     fn namespace(&self) -> Option<&str> {
         Some(self.name?.split_once('/')?.0)
@@ -75,12 +75,12 @@ impl Invocation {
     pub fn resolve(&self, snapshot: &Snapshot, names: &[String]) -> Result<Resolved, Stop> {
         let admitted = self.admitted(snapshot);
         if names.is_empty() {
-            return Ok(Resolved { gaps: self.gaps(&admitted, Sought::default()), fleet: admitted });
+            return Ok(Resolved { gaps: self.gaps(&admitted, Query::default()), fleet: admitted });
         }
         let (mut named, mut gaps) = (HashSet::new(), Vec::new());
         for name in names {
             let found = find(&admitted, name)?;
-            let unseen = self.gaps(&admitted, Sought { name: Some(name), found });
+            let unseen = self.gaps(&admitted, Query { name: Some(name), found });
             if found.is_none() && unseen.is_empty() {
                 return Err(missing(&admitted, name));
             }
@@ -106,55 +106,55 @@ impl Invocation {
         Ok(resolved)
     }
 
-    fn gaps(&self, fleet: &Snapshot, sought: Sought) -> Vec<Gap> {
+    fn gaps(&self, fleet: &Snapshot, query: Query) -> Vec<Gap> {
         let gap = |source: &Source| {
-            let unread = self.unread(source, sought).map(|why| match fleet.sources.len() {
+            let unread = self.unread(source, query).map(|why| match fleet.sources.len() {
                 2.. if source.state != SourceState::File => format!("{why}; name the context with --context"),
                 _ => why,
             });
-            let is_lasting = unread.is_none();
-            let why = unread.or_else(|| self.other_namespaces(source, sought))?;
-            Some(Gap { name: None, source: source.name.to_string(), why, is_lasting })
+            let is_permanent = unread.is_none();
+            let why = unread.or_else(|| self.other_namespaces(source, query))?;
+            Some(Gap { name: None, source: source.name.to_string(), why, is_permanent })
         };
         fleet.sources.iter().filter_map(gap).collect()
     }
 
     /// Why the source may hold a sought cluster that it does not show. A missing list of machines hides none.
-    fn unread(&self, source: &Source, sought: Sought) -> Option<String> {
+    fn unread(&self, source: &Source, query: Query) -> Option<String> {
         // Stored data does not say which part is missing, and a cluster's state rests on every part.
         let is_stored = source.state == SourceState::File || self.options.offline.at.is_some();
         // A name is called absent only from a source that was read whole.
-        let is_unfound = sought.name.is_some() && sought.found.is_none();
+        let is_unfound = query.name.is_some() && query.found.is_none();
         let needs_every_part = is_stored || is_unfound || !self.options.selection.states.is_empty();
         if !matches!(source.state, SourceState::Live | SourceState::File) || source.partial && needs_every_part {
-            return Some(trouble(source));
+            return Some(describe_problem(source));
         }
-        let list = source.failed_lists.iter().find(|list| self.may_hide(source, list, sought))?;
+        let list = source.failed_lists.iter().find(|list| self.may_hide(source, list, query))?;
         Some(format!("{} is incomplete ({}); --platform or -n can leave that out", source.name, list.why))
     }
 
-    fn may_hide(&self, source: &Source, list: &FailedList, sought: Sought) -> bool {
+    fn may_hide(&self, source: &Source, list: &FailedList, query: Query) -> bool {
         let owners = platform::ALL.iter().filter(|platform| platform.kinds().iter().any(|kind| kind.id == list.kind));
         let mut owners =
             owners.map(|platform| platform.name()).filter(|name| self.options.selection.admits_platform(*name));
-        if sought.namespace().is_some_and(|namespace| list.namespace.non_empty().is_some_and(|own| own != namespace)) {
+        if query.namespace().is_some_and(|namespace| list.namespace.non_empty().is_some_and(|own| own != namespace)) {
             return false;
         }
         let is_forbidden = list.why.starts_with("forbidden");
-        match sought.found {
+        match query.found {
             // The source is whole without this kind, since another one shows the same clusters.
             _ if is_forbidden && !source.partial => false,
             // Many users have rights on only one of a server's platforms, and cannot mean a cluster of another.
             Some(found) if is_forbidden && found.source == source.name => owners.any(|name| name == found.platform),
-            _ => owners.any(|name| sought.namespace().is_none() || has_namespaces(name)),
+            _ => owners.any(|name| query.namespace().is_none() || has_namespaces(name)),
         }
     }
 
     /// The gap that a source leaves by falling back to its context's namespace.
-    fn other_namespaces(&self, source: &Source, sought: Sought) -> Option<String> {
+    fn other_namespaces(&self, source: &Source, query: Query) -> Option<String> {
         let is_read = |namespace: &str| source.namespaces.iter().any(|read| read == namespace);
         let chosen = &self.options.contexts.namespaces;
-        let is_covered = match (sought.namespace(), sought.found) {
+        let is_covered = match (query.namespace(), query.found) {
             (Some(namespace), _) => is_read(namespace),
             // As in kubectl, a bare name means the context's own namespace.
             (None, Some(found)) => source.covers(found),
@@ -179,7 +179,7 @@ impl Resolved {
         let mut exit = report_sources(&self.fleet);
         // A list says beside its sources what it covers, but one cluster under a name looks like the whole answer.
         for gap in self.gaps.iter().filter(|gap| gap.name.is_some()) {
-            say(format_args!("warning: {}", gap.why));
+            print_stderr(format_args!("warning: {}", gap.why));
             exit = Exit::CannotTell;
         }
         exit
@@ -219,5 +219,5 @@ fn missing(snapshot: &Snapshot, name: &str) -> Stop {
 }
 
 fn has_namespaces(name: PlatformName) -> bool {
-    platform::named(name).is_some_and(platform::Platform::has_namespaces)
+    platform::by_name(name).is_some_and(platform::Platform::has_namespaces)
 }

@@ -9,14 +9,14 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::{JoinHandle, JoinSet};
 
 use super::log::Log;
-use super::{Exit, Invocation, Stop, files, paths, say};
-use crate::action::{ActionExecutor, Audit, RecordReader};
+use super::{Exit, Invocation, Stop, files, paths, print_stderr};
+use crate::action::{ActionExecutor, AuditLog, RecordReader};
 use crate::engine::run::{EngineCommand, Inbox};
 use crate::engine::{self, Engine};
 use crate::history::{self, Recorder, Retention};
 use crate::model::{Records, Snapshot, Source, SourceState, Text, Time, format_duration};
 use crate::source::demo::{self, Demo};
-use crate::source::{Server, Sink, Span, live};
+use crate::source::{FeedMode, Server, Sink, live};
 use crate::store::SourceId;
 pub use crate::ui::Origin;
 
@@ -24,18 +24,18 @@ pub use crate::ui::Origin;
 const QUEUE: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
+pub enum SessionMode {
     /// One list of every source.
     Once,
     /// Watch, and store nothing.
-    Look,
+    Watch,
     /// Watch and keep the history, with warnings on stderr.
     Act,
     /// Watch and keep the history, with warnings in [`Session::notices`] alone.
     Monitor,
 }
 
-impl Purpose {
+impl SessionMode {
     fn stores(self) -> bool {
         matches!(self, Self::Act | Self::Monitor)
     }
@@ -58,7 +58,7 @@ pub struct Session {
 
 impl Session {
     /// Returns at once for live sources, which are then `syncing`.
-    pub fn open(invocation: &Invocation, purpose: Purpose) -> anyhow::Result<Self> {
+    pub fn open(invocation: &Invocation, mode: SessionMode) -> anyhow::Result<Self> {
         let offline = &invocation.options.offline;
         let keeps_history = invocation.config.history && !invocation.options.no_history;
         match (offline.at, offline.now) {
@@ -68,34 +68,34 @@ impl Session {
                 Ok(Self { history: Some(path), ..Self::fixed(Origin::Past, past) })
             }
             (None, now) if !offline.from.is_empty() => {
-                let fleet = files::read(&offline.from, now, invocation.patience())?;
+                let fleet = files::read(&offline.from, now, invocation.stall_after())?;
                 Ok(Self::fixed(Origin::Files, invocation.narrow(&fleet, false)))
             }
-            (None, Some(now)) if purpose == Purpose::Once => {
-                Ok(Self::fixed(Origin::Demo, demo_at(now, invocation.patience())))
+            (None, Some(now)) if mode == SessionMode::Once => {
+                Ok(Self::fixed(Origin::Demo, demo_at(now, invocation.stall_after())))
             }
             (None, Some(_)) => {
-                Err(Stop(Exit::WrongCall, "a running demo keeps the present time; leave out --now".into()).into())
+                Err(Stop(Exit::Usage, "a running demo keeps the present time; leave out --now".into()).into())
             }
             (None, None) if offline.demo => {
                 let servers = demo::servers(Time::now());
                 let read_only = invocation.read_only_in_demo(&servers);
-                Ok(Self::watch(invocation, Origin::Demo, servers, read_only, purpose, None, None))
+                Ok(Self::watch(invocation, Origin::Demo, servers, read_only, mode, None, None))
             }
             (None, None) => {
                 let contexts = live::connect(&invocation.live_options())?;
                 let read_only = invocation.read_only(&contexts);
                 let servers = contexts.into_iter().map(|context| context as Arc<dyn Server>).collect();
                 let history = paths::history().ok().filter(|_| keeps_history);
-                let audit = purpose.stores().then(paths::audit_log).transpose()?;
-                Ok(Self::watch(invocation, Origin::Live, servers, read_only, purpose, history, audit))
+                let audit = mode.stores().then(paths::audit_log).transpose()?;
+                Ok(Self::watch(invocation, Origin::Live, servers, read_only, mode, history, audit))
             }
         }
     }
 
     fn fixed(origin: Origin, snapshot: Snapshot) -> Self {
         let (sender, snapshots) = watch::channel(Arc::new(snapshot));
-        let executor = ActionExecutor::new(Vec::new(), [].into(), snapshots.clone(), Audit::new(None, drop), drop);
+        let executor = ActionExecutor::new(Vec::new(), [].into(), snapshots.clone(), AuditLog::new(None, drop), drop);
         let (_, notices) = watch::channel(None);
         let (servers, feeds) = (Vec::new(), JoinSet::new());
         Self {
@@ -116,50 +116,51 @@ impl Session {
         origin: Origin,
         servers: Vec<Arc<dyn Server>>,
         read_only: HashMap<Text, Text>,
-        purpose: Purpose,
+        mode: SessionMode,
         history: Option<PathBuf>,
         audit: Option<PathBuf>,
     ) -> Self {
         let started = Time::now();
         let source =
             |server: &Arc<dyn Server>| Source { name: server.name(), since: Some(started), ..Source::default() };
-        let engine = Engine::new(servers.iter().map(source).collect(), invocation.patience());
+        let engine = Engine::new(servers.iter().map(source).collect(), invocation.stall_after());
         let (publisher, snapshots) = watch::channel(Arc::new(engine.snapshot().clone()));
         let (queue, events) = mpsc::channel(QUEUE);
-        let (aside, commands) = mpsc::unbounded_channel();
+        let (command_sender, commands) = mpsc::unbounded_channel();
         let (notice, notices) = watch::channel(None);
         let log = Log::start(audit.is_some());
         let warn = {
             let log = log.clone();
             move |warning: Text| {
                 log.line(&warning);
-                if purpose != Purpose::Monitor {
-                    say(format_args!("warning: {warning}"));
+                if mode != SessionMode::Monitor {
+                    print_stderr(format_args!("warning: {warning}"));
                 }
                 notice.send_replace(Some(warning));
             }
         };
 
         let mut feeds = JoinSet::new();
-        let extent = if purpose == Purpose::Once { Span::Once } else { Span::Watch };
+        let extent = if mode == SessionMode::Once { FeedMode::Once } else { FeedMode::Watch };
         for (index, server) in servers.iter().cloned().enumerate() {
             let sink = Sink { source: SourceId(index), queue: queue.clone() };
             feeds.spawn(async move { server.feed(sink, extent).await });
         }
         let recall = history.clone().map(|path| {
-            let (aside, names) = (aside.clone(), servers.iter().map(|server| server.name()).collect::<Vec<_>>());
+            let (command_sender, names) =
+                (command_sender.clone(), servers.iter().map(|server| server.name()).collect::<Vec<_>>());
             // A file that cannot be read is the recorder's to report.
             tokio::task::spawn_blocking(move || {
-                aside.send(EngineCommand::Restore(history::recall(&path, &names, started).ok()?)).ok()
+                command_sender.send(EngineCommand::Restore(history::recall(&path, &names, started).ok()?)).ok()
             })
         });
         let config = &invocation.config;
         let retention = Retention { max_age: config.history_max_age, max_bytes: config.history_max_bytes };
         let recorder =
-            history.clone().filter(|_| purpose.stores()).map(|path| Recorder::start(path, retention, warn.clone()));
+            history.clone().filter(|_| mode.stores()).map(|path| Recorder::start(path, retention, warn.clone()));
         let engine = tokio::spawn(async move {
             // The screen never waits for the disk, but a command's one answer must have the stall clocks in it.
-            if let Some(recall) = recall.filter(|_| purpose != Purpose::Monitor) {
+            if let Some(recall) = recall.filter(|_| mode != SessionMode::Monitor) {
                 recall.await.ok();
             }
             let mut recorder = recorder;
@@ -173,9 +174,14 @@ impl Session {
             recorder
         });
 
-        let note = move |change| drop(aside.send(EngineCommand::AddChange(change)));
-        let executor =
-            Arc::new(ActionExecutor::new(servers.clone(), read_only, snapshots.clone(), Audit::new(audit, warn), note));
+        let note = move |change| drop(command_sender.send(EngineCommand::AddChange(change)));
+        let executor = Arc::new(ActionExecutor::new(
+            servers.clone(),
+            read_only,
+            snapshots.clone(),
+            AuditLog::new(audit, warn),
+            note,
+        ));
         Self { snapshots, origin, executor, notices, servers, history, feeds, engine: Some(engine), _fixed: None }
     }
 
@@ -234,7 +240,7 @@ impl Session {
 
 /// The whole fleet from one list of every source, or from files or the history.
 pub async fn read_once(invocation: &Invocation) -> anyhow::Result<Snapshot> {
-    let session = Session::open(invocation, Purpose::Once)?;
+    let session = Session::open(invocation, SessionMode::Once)?;
     let mut snapshot = Snapshot::clone(&*session.listed(invocation.options.deadline).await);
     if session.engine.is_some() {
         let late = Text::from(format!(
@@ -252,11 +258,11 @@ pub async fn read_once(invocation: &Invocation) -> anyhow::Result<Snapshot> {
     Ok(snapshot)
 }
 
-fn demo_at(now: Time, patience: TimeDelta) -> Snapshot {
+fn demo_at(now: Time, stall_after: TimeDelta) -> Snapshot {
     let mut demo = Demo::new(now);
     let sources = demo.sources().into_iter().map(|source| {
         let events = demo.advance(&source.name, now);
         (source, events)
     });
-    engine::assess_once(sources.collect(), patience, now)
+    engine::assess_once(sources.collect(), stall_after, now)
 }

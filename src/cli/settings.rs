@@ -12,7 +12,7 @@ use crate::model::{NOT_VISIBLE, Snapshot, Text};
 use crate::source::{Server, live};
 
 impl Invocation {
-    pub fn patience(&self) -> TimeDelta {
+    pub fn stall_after(&self) -> TimeDelta {
         self.options.stall_after.unwrap_or(self.config.stall_after)
     }
 
@@ -44,7 +44,7 @@ impl Invocation {
             }
             None => return Ok(()),
         };
-        Err(Stop(Exit::WrongCall, problem))
+        Err(Stop(Exit::Usage, problem))
     }
 
     /// The contexts, globs and groups that were asked for.
@@ -91,17 +91,17 @@ impl Invocation {
             past.sources = past.sources.iter().filter(|source| own.contains(&source.name)).cloned().collect();
             past.recent.retain(|change| own.contains(&change.source));
         }
-        let mut twins: Vec<_> = past.clusters().iter().collect();
-        twins.sort_by_key(|cluster| {
+        let mut candidates: Vec<_> = past.clusters().iter().collect();
+        candidates.sort_by_key(|cluster| {
             (cluster.stale_since.is_some(), Reverse(cluster.stale_since), cluster.has(&NOT_VISIBLE))
         });
-        let mut met = HashSet::new();
-        let spare: HashSet<_> = twins
+        let mut seen = HashSet::new();
+        let duplicates: HashSet<_> = candidates
             .iter()
-            .filter(|cluster| cluster.key().is_some_and(|key| !met.insert(key)))
+            .filter(|cluster| cluster.key().is_some_and(|key| !seen.insert(key)))
             .map(|cluster| &cluster.id)
             .collect();
-        past.only(|cluster| !spare.contains(&cluster.id))
+        past.only(|cluster| !duplicates.contains(&cluster.id))
     }
 
     /// Applies `-n`, and for saved data `--context`, to a fleet that was not read with them.

@@ -8,7 +8,7 @@ use super::{Exit, Invocation, act, output, session, table};
 use crate::model::wording::{count, eta, or_unknown};
 use crate::model::{Activity, Cluster, Pool, Snapshot, Source, State, format_duration};
 
-const LONGEST_WHY: usize = 120;
+const MAX_REASON_CHARS: usize = 120;
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Args {
@@ -157,7 +157,7 @@ fn write_cluster(out: &mut impl Write, cluster: &Cluster, snapshot: &Snapshot) -
 pub fn shortened(message: &str) -> String {
     message
         .char_indices()
-        .nth(LONGEST_WHY)
+        .nth(MAX_REASON_CHARS)
         .map_or_else(|| message.to_owned(), |(end, _)| format!("{}...", &message[..end]))
 }
 

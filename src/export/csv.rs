@@ -42,10 +42,11 @@ pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()>
     let names = CLUSTER.iter().map(|column| column.0).chain(POOL.iter().map(|column| column.0));
     table.write_record(names).map_err(io_error)?;
     for cluster in snapshot.clusters() {
-        let shared: Vec<_> = CLUSTER.iter().map(|column| defuse(column.1(cluster))).collect();
+        let shared: Vec<_> = CLUSTER.iter().map(|column| escape_formula(column.1(cluster))).collect();
         // A cluster whose pools cannot be seen must not drop out of the table.
         for pool in cluster.pools.iter().map(Some).chain(cluster.pools.is_empty().then_some(None)) {
-            let own: Vec<_> = POOL.iter().map(|column| defuse(pool.map(column.1).unwrap_or_default())).collect();
+            let own: Vec<_> =
+                POOL.iter().map(|column| escape_formula(pool.map(column.1).unwrap_or_default())).collect();
             table.write_record(shared.iter().chain(&own)).map_err(io_error)?;
         }
     }
@@ -61,7 +62,7 @@ fn joined(reasons: &[Reason], part: fn(&Reason) -> &Text) -> String {
 }
 
 /// A spreadsheet runs a cell that begins with one of these signs, and shows one that begins with `'` as text.
-fn defuse(cell: String) -> String {
+fn escape_formula(cell: String) -> String {
     let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     if is_formula { format!("'{cell}") } else { cell }
 }

@@ -90,7 +90,7 @@ pub fn between<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<Difference<'a>> 
     for (before, after) in pairs(old, new) {
         let Some(cluster) = after.or(before) else { continue };
         let change = match (before, after) {
-            (Some(before), Some(after)) => judge(before, after),
+            (Some(before), Some(after)) => classify(before, after),
             (None, _) => Some(Kind::Came),
             (_, None) => Some(if would_show(old, new, &cluster.id) { Kind::Went } else { Kind::Unseen }),
         };
@@ -107,9 +107,9 @@ fn pairs<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<(Option<&'a Cluster>, 
     // Only its name is left to recognise a cluster that has no key.
     let key =
         |cluster: &Cluster| cluster.key().ok_or_else(|| ClusterId { source: Text::default(), ..cluster.id.clone() });
-    let mut strays = FxHashMap::<_, Vec<&Cluster>>::default();
+    let mut unmatched = FxHashMap::<_, Vec<&Cluster>>::default();
     for cluster in old.clusters().iter().filter(|cluster| new.get(&cluster.id).is_none()) {
-        strays.entry(key(cluster)).or_default().push(cluster);
+        unmatched.entry(key(cluster)).or_default().push(cluster);
     }
     let (mut pairs, mut paired) = (Vec::new(), FxHashSet::default());
     for after in new.clusters() {
@@ -117,7 +117,7 @@ fn pairs<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<(Option<&'a Cluster>, 
         let uids = |before: &Cluster| before.object.uid.non_empty().cloned().zip(after.object.uid.non_empty());
         // A cluster that was deleted and made again went and came.
         let before = same_name.filter(|before| uids(before).is_none_or(|(before, after)| before == *after));
-        let before = before.or_else(|| strays.get_mut(&key(after)).filter(|found| found.len() == 1)?.pop());
+        let before = before.or_else(|| unmatched.get_mut(&key(after)).filter(|found| found.len() == 1)?.pop());
         paired.extend(before.map(|before| &before.id));
         pairs.push((before, Some(after.as_ref())));
     }
@@ -136,7 +136,7 @@ fn would_show(old: &Snapshot, new: &Snapshot, id: &ClusterId) -> bool {
     }
 }
 
-fn judge(before: &Cluster, after: &Cluster) -> Option<Kind> {
+fn classify(before: &Cluster, after: &Cluster) -> Option<Kind> {
     let is_seen = |cluster: &Cluster| {
         cluster.stale_since.is_none() && (cluster.state != State::Unknown || cluster.routine_status.is_some())
     };

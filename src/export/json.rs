@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::model::{Change, Cluster, SCHEMA_VERSION, Snapshot, Source, Time};
 
 /// As many of the fleet's changes as a reopened snapshot lists; each cluster keeps its whole timeline.
-const RECENT: usize = 10_000;
+const MAX_RECENT: usize = 10_000;
 
 /// All of a snapshot but its clusters.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Head {
+pub(super) struct Header {
     schema_version: u32,
     taken_at: Time,
     #[serde(default)]
@@ -24,7 +24,7 @@ pub(super) struct Head {
     source_changes: Vec<Change>,
 }
 
-impl Head {
+impl Header {
     pub fn of(snapshot: &Snapshot) -> Self {
         Self {
             schema_version: SCHEMA_VERSION,
@@ -38,7 +38,7 @@ impl Head {
 #[derive(Serialize, Deserialize)]
 struct Document<Clusters> {
     #[serde(flatten)]
-    head: Head,
+    head: Header,
     clusters: Clusters,
 }
 
@@ -51,7 +51,7 @@ impl Serialize for Streamed<'_> {
 }
 
 pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, &Document { head: Head::of(snapshot), clusters: Streamed(snapshot) })?;
+    serde_json::to_writer_pretty(&mut *out, &Document { head: Header::of(snapshot), clusters: Streamed(snapshot) })?;
     writeln!(out)
 }
 
@@ -84,7 +84,7 @@ fn recent(snapshot: &Snapshot, of_sources: Vec<Change>) -> imbl::Vector<Change> 
     let mut latest: Vec<_> = of_clusters.collect();
     latest.sort_by_key(|(_, entry)| entry.at);
     let latest =
-        latest.iter().skip(latest.len().saturating_sub(RECENT)).map(|&(id, entry)| Change::of(id, entry.clone()));
+        latest.iter().skip(latest.len().saturating_sub(MAX_RECENT)).map(|&(id, entry)| Change::of(id, entry.clone()));
     let mut changes = of_sources;
     changes.extend(latest);
     changes.sort_by_key(|change| change.entry.at);

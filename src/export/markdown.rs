@@ -11,9 +11,9 @@ pub(super) fn write(report: &Handover, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "# Fleet hand-over, {}\n", report.taken())?;
     let totals: Vec<_> = report.totals.iter().map(|(word, count)| format!("{count} {word}")).collect();
     let totals = if totals.is_empty() { String::new() } else { format!(": **{}**", totals.join(", ")) };
-    writeln!(out, "{}{totals}.", Plain(&report.scope()))?;
-    for sentence in &report.outlook {
-        writeln!(out, "\n{}", Plain(sentence))?;
+    writeln!(out, "{}{totals}.", Escaped(&report.scope()))?;
+    for sentence in &report.summary {
+        writeln!(out, "\n{}", Escaped(sentence))?;
     }
     if let Some(caveat) = &report.caveat {
         writeln!(out, "\n> **{caveat}**")?;
@@ -42,9 +42,9 @@ pub(super) fn write(report: &Handover, out: &mut impl Write) -> io::Result<()> {
 
 fn blocked(report: &Handover, cluster: &Cluster, out: &mut impl Write) -> io::Result<()> {
     let title = format!("{} ({}): {}", cluster.id, cluster.id.source, cluster.status());
-    writeln!(out, "\n### {}\n\nVersion {}\n", Plain(&title), Plain(&report.facts(cluster)))?;
+    writeln!(out, "\n### {}\n\nVersion {}\n", Escaped(&title), Escaped(&report.facts(cluster)))?;
     for (lead, text) in handover::explanation(cluster) {
-        writeln!(out, "- **{lead}:** {}", Plain(text))?;
+        writeln!(out, "- **{lead}:** {}", Escaped(text))?;
     }
     let pools = cluster.pools.iter().filter(|pool| pool.complete == Some(false));
     let rows = pools.map(|pool| {
@@ -76,15 +76,15 @@ fn table<const N: usize>(
         if index == 0 {
             writeln!(out, "\n| {} |\n|{}", columns.join(" | "), " --- |".repeat(N))?;
         }
-        writeln!(out, "| {} |", row.map(|cell| Plain(&cell).to_string()).join(" | "))?;
+        writeln!(out, "| {} |", row.map(|cell| Escaped(&cell).to_string()).join(" | "))?;
     }
     Ok(())
 }
 
 /// Text that no Markdown reader takes for markup. It must not begin a line, where digits and dashes start lists.
-struct Plain<'a>(&'a str);
+struct Escaped<'a>(&'a str);
 
-impl fmt::Display for Plain<'_> {
+impl fmt::Display for Escaped<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.chars().try_for_each(|character| match character {
             // Some dialects know no backslash before these.

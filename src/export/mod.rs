@@ -79,14 +79,14 @@ pub fn save(format: Format, snapshot: &Snapshot, path: &Path) -> Result<()> {
         let path = path.canonicalize().unwrap_or_else(|_| path.into());
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         ensure!(folder.is_dir(), "there is no folder {}", folder.display());
-        let mut draft =
+        let mut temporary =
             tempfile::Builder::new().prefix(".fleetwatch-").make_in(folder, |name| File::create_new(name))?;
         if let Ok(replaced) = path.metadata() {
-            draft.as_file().set_permissions(replaced.permissions())?;
+            temporary.as_file().set_permissions(replaced.permissions())?;
         }
-        write(format, snapshot, draft.as_file_mut())?;
-        draft.as_file().sync_all()?;
-        draft.persist(&path).map_err(|failure| failure.error)?;
+        write(format, snapshot, temporary.as_file_mut())?;
+        temporary.as_file().sync_all()?;
+        temporary.persist(&path).map_err(|failure| failure.error)?;
         Ok(())
     };
     replace().with_context(|| format!("cannot write {}", path.display()))

@@ -5,11 +5,11 @@ use std::io::Write;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::json::Head;
+use super::json::Header;
 use crate::model::Snapshot;
 
 pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> Result<()> {
-    out.write_all(yaml(&Head::of(snapshot))?.as_bytes())?;
+    out.write_all(yaml(&Header::of(snapshot))?.as_bytes())?;
     writeln!(out, "clusters:{}", if snapshot.clusters().is_empty() { " []" } else { "" })?;
     for cluster in snapshot.clusters() {
         out.write_all(yaml(&[cluster].as_slice())?.as_bytes())?;

@@ -29,7 +29,7 @@ impl Recorder {
         let (running, ended) = mpsc::channel();
         let shared = Arc::clone(&queue);
         let thread = std::thread::spawn(move || {
-            let mut scribe = Scribe::new(path, retention, Box::new(warn));
+            let mut scribe = RecorderState::new(path, retention, Box::new(warn));
             loop {
                 let is_last = ended.recv_timeout(FLUSH_EVERY) != Err(mpsc::RecvTimeoutError::Timeout);
                 let (now, batches) = (Time::now(), take(&mut *shared.lock().unwrap_or_else(PoisonError::into_inner)));
@@ -68,7 +68,7 @@ enum Mode {
 }
 
 /// The thread's work, with time as an argument.
-pub(super) struct Scribe {
+pub(super) struct RecorderState {
     path: PathBuf,
     retention: Retention,
     warn: Box<dyn Fn(Text)>,
@@ -76,7 +76,7 @@ pub(super) struct Scribe {
     mode: Mode,
 }
 
-impl Scribe {
+impl RecorderState {
     pub fn new(path: PathBuf, retention: Retention, warn: Box<dyn Fn(Text)>) -> Self {
         let mode = Mode::Waiting { backlog: Batch::default(), until: Time::default() };
         Self { path, retention, warn, warning: None, mode }

@@ -18,14 +18,14 @@ pub struct Upgrade {
     /// Its end fell into a gap, so it may have come before `ended`.
     pub ended_unseen: bool,
     /// Those that had something to do.
-    pub pools: Vec<PoolTurn>,
+    pub pools: Vec<PoolRollout>,
     pub stalls: Vec<Stall>,
     pub actions: Vec<Entry>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct PoolTurn {
+pub struct PoolRollout {
     pub name: Text,
     pub machines: Option<u32>,
     pub began: Option<Time>,
@@ -43,7 +43,7 @@ pub struct Stall {
     pub message: Option<Text>,
 }
 
-impl PoolTurn {
+impl PoolRollout {
     pub fn took(&self) -> Option<TimeDelta> {
         Some(self.ended? - self.began?)
     }
@@ -99,7 +99,7 @@ impl Upgrade {
 
     fn follow_pool(&mut self, pool: &Pool, at: Time, after_gap: bool) {
         if pool.complete == Some(false) && !self.pools.iter().any(|turn| turn.name == pool.name) {
-            self.pools.push(PoolTurn { name: pool.name.clone(), ..PoolTurn::default() });
+            self.pools.push(PoolRollout { name: pool.name.clone(), ..PoolRollout::default() });
         }
         let Some(turn) = self.pools.iter_mut().find(|turn| turn.name == pool.name) else { return };
         turn.machines = pool.size().or(turn.machines);
@@ -136,7 +136,7 @@ impl Upgrade {
 
     /// The pace of the pools that never stalled.
     pub(super) fn seconds_per_machine(&self) -> Option<u32> {
-        let is_smooth = |turn: &&PoolTurn| {
+        let is_smooth = |turn: &&PoolRollout| {
             !self.stalls.iter().any(|stall| Some(stall.began) < turn.ended && turn.began < stall.ended)
         };
         let paces = self.pools.iter().filter(is_smooth).filter_map(|turn| Some((turn.took()?, turn.machines?)));

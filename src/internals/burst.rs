@@ -8,13 +8,13 @@ use chrono::TimeDelta;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
-use super::{Monitor, Wire};
+use super::{Monitor, RawObject};
 use crate::engine::run::{Inbox, run};
 use crate::history::{self, Recorder, Retention};
 use crate::model::{Time, Update};
 use crate::store::SourceId;
 
-const BATCHES_A_SECOND: usize = 100;
+const BATCHES_PER_SECOND: usize = 100;
 
 #[derive(Debug, Default)]
 pub struct Burst {
@@ -55,17 +55,18 @@ pub fn burst(
     let sent = rate * seconds;
     let source = std::thread::spawn(move || {
         // Made once, so that the source costs what decoding costs.
-        let flips =
-            ["False", "True"].map(|status| machines.iter().map(move |machine| Wire::flipped(machine, status, 0)));
-        let flips: Vec<Wire> = flips.into_iter().flatten().collect();
-        let mut updates = flips.iter().cycle().zip(1..).take(sent).map(|(wire, version): (_, usize)| {
-            let json = wire.json.replacen(r#""resourceVersion":"0""#, &format!(r#""resourceVersion":"{version}""#), 1);
-            Wire { json, ..wire.clone() }
+        let versions = ["False", "True"]
+            .map(|status| machines.iter().map(move |machine| RawObject::with_ready(machine, status, 0)));
+        let versions: Vec<RawObject> = versions.into_iter().flatten().collect();
+        let mut updates = versions.iter().cycle().zip(1..).take(sent).map(|(object, version): (_, usize)| {
+            let json =
+                object.json.replacen(r#""resourceVersion":"0""#, &format!(r#""resourceVersion":"{version}""#), 1);
+            RawObject { json, ..object.clone() }
         });
         let start = Instant::now();
-        for due in (0..).map(|batch| start + Duration::from_secs(batch) / 100).take(seconds * BATCHES_A_SECOND) {
+        for due in (0..).map(|batch| start + Duration::from_secs(batch) / 100).take(seconds * BATCHES_PER_SECOND) {
             std::thread::sleep(due.saturating_duration_since(Instant::now()));
-            let batch = updates.by_ref().take(rate / BATCHES_A_SECOND).flat_map(|wire| wire.events()).collect();
+            let batch = updates.by_ref().take(rate / BATCHES_PER_SECOND).flat_map(|object| object.events()).collect();
             queue.blocking_send((SourceId(0), batch)).ok();
         }
         start.elapsed()

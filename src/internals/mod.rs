@@ -16,8 +16,8 @@ use crate::platform::{self, Constraint, TimeWindow};
 use crate::source::file::{self, Content};
 use crate::store::Event;
 
-const SOME_DAY: &str = "2026-03-02T10:00:00Z";
-const PATIENCE: TimeDelta = TimeDelta::minutes(30);
+const FIXED_TIME: &str = "2026-03-02T10:00:00Z";
+const STALL_AFTER: TimeDelta = TimeDelta::minutes(30);
 
 /// The objects of a Cluster API fleet in which every fifth cluster is in mid-upgrade.
 pub fn fleet(clusters: usize, machines_each: usize) -> impl Iterator<Item = Value> {
@@ -26,20 +26,20 @@ pub fn fleet(clusters: usize, machines_each: usize) -> impl Iterator<Item = Valu
 
 /// An object as it arrives.
 #[derive(Clone)]
-pub struct Wire {
+pub struct RawObject {
     api_version: String,
     kind: String,
     pub json: String,
 }
 
-impl Wire {
+impl RawObject {
     pub fn new(object: &Value) -> Self {
         let text = |field: &str| object[field].as_str().unwrap_or_default().to_owned();
         Self { api_version: text("apiVersion"), kind: text("kind"), json: object.to_string() }
     }
 
     /// The machine as it would be after its `Ready` condition turned to `status`.
-    pub fn flipped(machine: &Value, status: &str, version: usize) -> Self {
+    pub fn with_ready(machine: &Value, status: &str, version: usize) -> Self {
         let mut machine = machine.clone();
         machine["metadata"]["resourceVersion"] = version.to_string().into();
         let conditions = machine["status"]["conditions"].as_array_mut().into_iter().flatten();
@@ -66,8 +66,8 @@ pub fn read_bytes(bytes: &[u8]) {
                 let events = objects.into_iter().map(|(list_key, object)| Event::Apply(list_key, object)).collect();
                 crate::engine::assess_once(
                     vec![(input.source, events)],
-                    PATIENCE,
-                    SOME_DAY.parse().unwrap_or_default(),
+                    STALL_AFTER,
+                    FIXED_TIME.parse().unwrap_or_default(),
                 );
             }
             Content::Saved(json) => drop(crate::export::read(&json)),
@@ -85,7 +85,7 @@ pub fn parse_constraint(text: &str) -> bool {
 
 pub fn parse_window(text: &str) -> bool {
     let (now, (begin, end)) =
-        (Now::new(SOME_DAY.parse().unwrap_or_default()), text.split_once(' ').unwrap_or((text, text)));
+        (Now::new(FIXED_TIME.parse().unwrap_or_default()), text.split_once(' ').unwrap_or((text, text)));
     TimeWindow::parse(begin, end).is_some_and(|window| window.is_open(&now) || window.next_start(&now) > now.time())
 }
 

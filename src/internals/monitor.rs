@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::{PATIENCE, Wire};
+use super::{RawObject, STALL_AFTER};
 use crate::engine::Engine;
 use crate::model::{Snapshot, Source, SourceState, Time};
 use crate::store::{Event, SourceId};
@@ -27,14 +27,14 @@ fn source(state: SourceState) -> Source {
 
 impl Default for Monitor {
     fn default() -> Self {
-        let engine = Engine::new(vec![source(SourceState::Syncing)], PATIENCE);
+        let engine = Engine::new(vec![source(SourceState::Syncing)], STALL_AFTER);
         let app = App::new(Arc::new(engine.snapshot().clone()), ui::Options::default());
         Self { engine, screen: Screen { app, buffer: Buffer::empty(Rect::new(0, 0, 160, 45)) } }
     }
 }
 
 impl Monitor {
-    pub fn apply(&mut self, object: &Wire) {
+    pub fn apply(&mut self, object: &RawObject) {
         let now = Time::now();
         for event in object.events() {
             self.engine.apply(SourceId(0), event, now);

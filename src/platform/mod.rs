@@ -28,13 +28,13 @@ use crate::store::{Kind, ListKey, Object, Objects};
 pub use cluster_api::fleet;
 #[cfg(feature = "internals")]
 pub use gardener::{Constraint, TimeWindow};
-pub use planning::{find, is_shared_by_plans, plan, stands_alone};
+pub use planning::{find, is_read_by_plans, is_self_contained, plan};
 use proof::{Assessment, Claim, Evidence, Observed};
 pub use status::{
     condition_tone, event_tone, has_unfinished_operation, is_normal_operation, is_normal_operation_entry,
 };
 use world::{Simulation, World};
-pub use written::Written;
+pub use written::SentWrite;
 
 /// The first to claim a root has it, so Giant Swarm stands before Cluster API, whose kinds it shares.
 pub static ALL: &[&dyn Platform] =
@@ -73,7 +73,7 @@ pub trait Platform: Sync {
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal>;
 
     /// What has come of a write: `Sent`, `PickedUp`, `Finished`, `Failed` or `Reverted`, with a sentence.
-    fn follow(&self, write: &Written) -> (Stage, Text);
+    fn follow(&self, write: &SentWrite) -> (Stage, Text);
 
     /// Looks over all that a file source holds, in path order, and returns what its user should be told.
     /// It may give objects other places, to keep apart what would replace each other.
@@ -138,21 +138,21 @@ macro_rules! identity {
 }
 use identity;
 
-pub fn named(name: PlatformName) -> Option<&'static dyn Platform> {
+pub fn by_name(name: PlatformName) -> Option<&'static dyn Platform> {
     ALL.iter().copied().find(|platform| platform.name() == name)
 }
 
 /// The platform's own reason codes, and then the shared ones that it does not list itself.
 pub fn codes(name: PlatformName) -> impl Iterator<Item = &'static Code> {
-    let own = named(name).map(Platform::codes).unwrap_or_default();
+    let own = by_name(name).map(Platform::codes).unwrap_or_default();
     own.iter().chain(SHARED_CODES.iter().filter(|shared| own.iter().all(|code| code.name != shared.name))).copied()
 }
 
 /// The verdict that the screen, follow-ups and the gate all start from.
 pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
     let mut assessment = ALL.iter().find_map(|platform| platform.assess(root, objects, now))?;
-    if let Some(complaint) = root.decode_warning() {
-        assessment = undecodable(assessment.cluster, complaint);
+    if let Some(warning) = root.decode_warning() {
+        assessment = undecodable(assessment.cluster, warning);
     }
     let mut cluster = assessment.decide(&objects.doubts());
     cluster.id.source = objects.source().name.clone();
@@ -161,14 +161,14 @@ pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
 }
 
 /// Keeps only a cluster's identity, since whatever the platform made of a damaged object is a guess.
-fn undecodable(Cluster { id, labels, object, .. }: Cluster, complaint: Text) -> Assessment {
-    let refused = Availability { available: false, why: complaint };
+fn undecodable(Cluster { id, labels, object, .. }: Cluster, warning: Text) -> Assessment {
+    let refused = Availability { available: false, why: warning };
     let actions = Actions { maintain: refused.clone(), retry: refused, offers: Vec::new() };
     Assessment { cluster: Cluster { id, actions, labels, object, ..Cluster::default() }, claim: Claim::Unknown }
 }
 
 pub fn sort_reasons(cluster: &mut Cluster) {
-    let codes = named(cluster.id.platform).map(Platform::codes).unwrap_or_default();
+    let codes = by_name(cluster.id.platform).map(Platform::codes).unwrap_or_default();
     model::sort_reasons(&mut cluster.reasons, codes);
     for pool in &mut cluster.pools {
         model::sort_reasons(&mut pool.reasons, codes);

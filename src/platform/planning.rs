@@ -1,6 +1,6 @@
 //! Finds a cluster in a fresh read and plans a write to it. A guard that could not run has not passed.
 
-use super::{assess, named};
+use super::{assess, by_name};
 use crate::model::{Cluster, ClusterId, Now, Plan, PlanError, PlatformName, Refusal, Request, State, Text, Time, Verb};
 use crate::store::{Kind, Need, Objects, SourceId, Store, Stored};
 
@@ -19,41 +19,41 @@ const USED_BY_MAINTAIN_ALONE: &[&str] = &[
     "openshift/upgradeconfigs",
 ];
 
-/// Whether the cluster's own object and the kinds that are [`is_shared_by_plans`] are enough to plan and follow an action.
+/// Whether the cluster's own object and the kinds that are [`is_read_by_plans`] are enough to plan and follow an action.
 ///
 /// That holds for a Shoot. Cluster API's objects name their cluster in a field that no list can select by, and the
 /// label for it may be missing, so a narrower list could hide a machine.
-pub fn stands_alone(id: &ClusterId) -> bool {
+pub fn is_self_contained(id: &ClusterId) -> bool {
     id.platform == PlatformName::Gardener
 }
 
 /// Whether a plan may need objects of this kind beside the cluster's own.
-pub fn is_shared_by_plans(kind: &Kind) -> bool {
+pub fn is_read_by_plans(kind: &Kind) -> bool {
     kind.need != Need::Root && !UNUSED_BY_PLANS.contains(&kind.id)
 }
 
 /// A platform's verdict, before the engine has added to it.
-pub struct Finding<'a> {
+pub struct FoundCluster<'a> {
     root: &'a Stored,
     pub cluster: Cluster,
     /// The first thing that the verdict rests on and that could not be read.
     pub doubt: Option<Text>,
 }
 
-pub fn find<'a>(store: &'a Store, id: &ClusterId, at: Time) -> Option<Finding<'a>> {
+pub fn find<'a>(store: &'a Store, id: &ClusterId, at: Time) -> Option<FoundCluster<'a>> {
     // A cluster in a namespace has the name of its object, which spares assessing all the others.
     let may_be_it = |root: &&Stored| id.namespace.is_none() || root.object.meta().name == id.name;
     store.roots().filter(may_be_it).find_map(|root| {
         let objects = Objects::new(store, root);
         let cluster = assess(&root.object, &objects, &Now::new(at)).filter(|cluster| cluster.id == *id)?;
-        Some(Finding { root, cluster, doubt: objects.doubts().into_iter().next() })
+        Some(FoundCluster { root, cluster, doubt: objects.doubts().into_iter().next() })
     })
 }
 
 /// `store` holds the cluster's source first.
 pub fn plan(store: &Store, id: &ClusterId, request: &Request, at: Time) -> Result<(Cluster, Plan), PlanError> {
-    let platform = named(id.platform).ok_or_else(|| Refusal::new("its platform is not supported"))?;
-    let Some(Finding { root, cluster, .. }) = find(store, id, at) else {
+    let platform = by_name(id.platform).ok_or_else(|| Refusal::new("its platform is not supported"))?;
+    let Some(FoundCluster { root, cluster, .. }) = find(store, id, at) else {
         // A cluster with no namespace takes its name from another kind than its own.
         let may_hide_it =
             |kind: &Kind| platform.kinds().contains(&kind) && (kind.need == Need::Root || id.namespace.is_none());

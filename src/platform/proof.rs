@@ -79,15 +79,15 @@ impl Assessment {
     pub(super) fn decide(self, doubts: &[Text]) -> Cluster {
         let Self { mut cluster, claim } = self;
         cluster.state = claim.state();
-        let objection = match &claim {
+        let obstacle = match &claim {
             Claim::AtRest(evidence) | Claim::Scheduled(evidence) => {
-                let objection = prove(evidence, doubts).err();
-                cluster.at_rest = objection.is_none();
-                objection
+                let obstacle = prove(evidence, doubts).err();
+                cluster.at_rest = obstacle.is_none();
+                obstacle
             }
-            Claim::Unknown => unreadable(doubts),
+            Claim::Unknown => not_visible_reason(doubts),
             // The state is known all the same, and its own cause comes first.
-            _ => unreadable(doubts).map(|reason| reason.ranked(Rank::Note)),
+            _ => not_visible_reason(doubts).map(|reason| reason.ranked(Rank::Note)),
         };
         if cluster.at_rest && matches!(claim, Claim::AtRest(_)) {
             cluster.state = State::UpToDate;
@@ -95,9 +95,9 @@ impl Assessment {
         if !doubts.is_empty() {
             cluster.routine_status = None;
         }
-        if let Some(objection) = objection {
-            cluster.reasons.retain(|reason| reason.code != objection.code);
-            cluster.reasons.push(objection);
+        if let Some(obstacle) = obstacle {
+            cluster.reasons.retain(|reason| reason.code != obstacle.code);
+            cluster.reasons.push(obstacle);
         }
         cluster
     }
@@ -105,8 +105,8 @@ impl Assessment {
 
 /// Any doubt, contrary sign, mismatch or unseen part is the error.
 fn prove(evidence: &Evidence, doubts: &[Text]) -> Result<(), Reason> {
-    if let Some(objection) = unreadable(doubts).or_else(|| evidence.contrary.first().cloned()) {
-        return Err(objection);
+    if let Some(obstacle) = not_visible_reason(doubts).or_else(|| evidence.contrary.first().cloned()) {
+        return Err(obstacle);
     }
     std::iter::once(&evidence.control_plane).chain(&evidence.pools).try_for_each(check)?;
     match evidence {
@@ -130,7 +130,7 @@ fn check(observed: &Observed) -> Result<(), Reason> {
     }
 }
 
-fn unreadable(doubts: &[Text]) -> Option<Reason> {
+fn not_visible_reason(doubts: &[Text]) -> Option<Reason> {
     let named: Vec<_> = doubts.iter().take(MAX_DOUBTS).map(Text::as_str).collect();
     (!named.is_empty()).then(|| NOT_VISIBLE.because(named.join("; ")))
 }
@@ -144,7 +144,7 @@ mod tests {
         Observed::Runs { part, reported: reported.into(), wanted, compare: Match::Exact }
     }
 
-    fn whole() -> Evidence {
+    fn complete_evidence() -> Evidence {
         let pools = vec![runs("1.33.5"), Observed::Empty, Observed::RunSucceeded];
         Evidence { target: Some("1.33.5".into()), control_plane: runs("1.33.5"), pools, contrary: Vec::new() }
     }
@@ -157,16 +157,20 @@ mod tests {
 
     #[test]
     fn any_gap_in_the_evidence_yields_unknown() {
-        let with_pool = |pool| Evidence { pools: vec![runs("1.33.5"), pool], ..whole() };
+        let with_pool = |pool| Evidence { pools: vec![runs("1.33.5"), pool], ..complete_evidence() };
         for (case, evidence, code) in [
-            ("no target", Evidence { target: None, ..whole() }, "version-unknown"),
-            ("an old control plane", Evidence { control_plane: runs("1.32.9"), ..whole() }, "not-proven"),
-            ("no control plane", Evidence { control_plane: Observed::Empty, ..whole() }, "not-proven"),
+            ("no target", Evidence { target: None, ..complete_evidence() }, "version-unknown"),
+            ("an old control plane", Evidence { control_plane: runs("1.32.9"), ..complete_evidence() }, "not-proven"),
+            ("no control plane", Evidence { control_plane: Observed::Empty, ..complete_evidence() }, "not-proven"),
             ("an old pool", with_pool(runs("1.33.4")), "not-proven"),
             ("a release candidate", with_pool(runs("1.33.5-rc.1")), "not-proven"),
             ("text for a version", with_pool(runs("latest")), "version-unknown"),
             ("an unseen pool", with_pool(Observed::Unseen(NOT_VISIBLE.because(""))), "not-visible"),
-            ("a contrary sign", Evidence { contrary: vec![NOT_PROVEN.because("")], ..whole() }, "not-proven"),
+            (
+                "a contrary sign",
+                Evidence { contrary: vec![NOT_PROVEN.because("")], ..complete_evidence() },
+                "not-proven",
+            ),
         ] {
             assert_eq!(decide(Claim::AtRest(evidence), &[]), (State::Unknown, false, Some(code.into())), "{case}");
         }
@@ -175,10 +179,10 @@ mod tests {
     #[test]
     fn only_whole_evidence_from_whole_lists_proves_anything() {
         let (doubts, not_visible) = (["machines are forbidden".into()], || Some("not-visible".to_owned()));
-        assert_eq!(decide(Claim::AtRest(whole()), &[]), (State::UpToDate, true, None));
-        assert_eq!(decide(Claim::AtRest(whole()), &doubts), (State::Unknown, false, not_visible()));
-        assert_eq!(decide(Claim::Scheduled(whole()), &[]), (State::Pending, true, None));
-        assert_eq!(decide(Claim::Scheduled(whole()), &doubts), (State::Pending, false, not_visible()));
+        assert_eq!(decide(Claim::AtRest(complete_evidence()), &[]), (State::UpToDate, true, None));
+        assert_eq!(decide(Claim::AtRest(complete_evidence()), &doubts), (State::Unknown, false, not_visible()));
+        assert_eq!(decide(Claim::Scheduled(complete_evidence()), &[]), (State::Pending, true, None));
+        assert_eq!(decide(Claim::Scheduled(complete_evidence()), &doubts), (State::Pending, false, not_visible()));
         assert_eq!(decide(Claim::Upgrading, &doubts), (State::Upgrading, false, not_visible()));
         assert_eq!(decide(Claim::Unknown, &[]), (State::Unknown, false, None));
     }

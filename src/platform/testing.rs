@@ -55,9 +55,9 @@ pub fn plan(store: &Store, name: &str, request: &Request, at: Time) -> Result<Pl
 /// Checks one row of a table of previews. `want` is one of these, followed by a phrase:
 /// `effect: `, `warning: ` (it cannot be undone), `never: ` (neither says it) or `refused: `.
 pub fn assert_preview(case: &str, plan: &Result<Plan, Refusal>, want: &str) {
-    let (place, phrase) = want.split_once(": ").unwrap();
+    let (section, phrase) = want.split_once(": ").unwrap();
     let says = |texts: &[crate::model::Text]| texts.iter().any(|text| text.contains(phrase));
-    let holds = match (place, plan) {
+    let holds = match (section, plan) {
         ("effect", Ok(plan)) => says(&plan.effects),
         ("warning", Ok(plan)) => says(&plan.warnings),
         ("never", Ok(plan)) => !says(&plan.effects) && !says(&plan.warnings),

@@ -65,7 +65,7 @@ fn fields(tree: &Value) -> Vec<(&str, &Value)> {
 }
 
 /// What a person would find in the objects that speaks against "done". It shares no code with the rules.
-fn objection(objects: &[Value]) -> Option<String> {
+fn counterevidence(objects: &[Value]) -> Option<String> {
     let is_root = |object: &&Value| {
         ["Cluster", "Shoot", "ClusterVersion", "UpgradeConfig"].iter().any(|kind| object["kind"] == *kind)
     };
@@ -119,7 +119,7 @@ fn assert_not_done_by_accident(case: &str, what: &str, text: &str) {
     if is_done_in_file(text) {
         let left: Vec<Value> =
             text.split("---\n").filter_map(|document| serde_saphyr::from_str(document).ok()).collect();
-        assert_eq!(objection(&left), None, "{case}, {what}, reads as done");
+        assert_eq!(counterevidence(&left), None, "{case}, {what}, reads as done");
     }
 }
 
@@ -154,7 +154,11 @@ fn a_kind_that_may_not_be_read_never_makes_a_cluster_done() {
                 store.apply(SourceId(0), Event::ListFailed(list_key, "forbidden".into()), now());
             }
             let is_done = testing::assess(&store, now()).iter().any(|cluster| cluster.state == State::UpToDate);
-            assert!(!is_done || (!is_needed && objection(&left).is_none()), "{case}, with {} hidden", hidden["kind"]);
+            assert!(
+                !is_done || (!is_needed && counterevidence(&left).is_none()),
+                "{case}, with {} hidden",
+                hidden["kind"]
+            );
         }
     }
 }

@@ -3,12 +3,12 @@
 use std::fmt::Display;
 
 /// Such as `1 machine` or `3 machines`.
-pub fn counted(count: impl Display, noun: &str) -> String {
+pub fn pluralize(count: impl Display, noun: &str) -> String {
     let count = count.to_string();
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
 /// The essence first, since the column is narrow.
-pub fn sentence(essence: &str, detail: &str) -> String {
+pub fn with_detail(essence: &str, detail: &str) -> String {
     if detail.is_empty() { essence.to_owned() } else { format!("{essence}: {detail}") }
 }

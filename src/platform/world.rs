@@ -12,7 +12,7 @@ pub trait Simulation: Send {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Address {
+pub struct ObjectPath {
     pub source: Text,
     pub api_version: Text,
     pub kind: Text,
@@ -20,7 +20,7 @@ pub struct Address {
     pub name: Text,
 }
 
-impl Address {
+impl ObjectPath {
     pub fn of(source: &str, object: &Value) -> Self {
         let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default().into();
         Self {
@@ -37,8 +37,8 @@ impl Address {
 pub struct World {
     /// Seeded, so that every demo tells the same story.
     pub rng: fastrand::Rng,
-    objects: BTreeMap<Address, Value>,
-    changed: BTreeSet<Address>,
+    objects: BTreeMap<ObjectPath, Value>,
+    changed: BTreeSet<ObjectPath>,
     revision: u64,
 }
 
@@ -48,8 +48,8 @@ impl World {
     }
 
     /// Creates or replaces an object. Like a server, it keeps `uid`, `resourceVersion` and `generation`.
-    pub fn put(&mut self, source: &str, mut object: Value) -> Address {
-        let address = Address::of(source, &object);
+    pub fn put(&mut self, source: &str, mut object: Value) -> ObjectPath {
+        let address = ObjectPath::of(source, &object);
         let older = self.objects.get(&address);
         let own = |field: &str| object["metadata"].get(field).cloned();
         let kept = |field: &str| older.map(|older| older["metadata"][field].clone());
@@ -70,30 +70,30 @@ impl World {
         address
     }
 
-    pub fn get(&self, address: &Address) -> Option<&Value> {
+    pub fn get(&self, address: &ObjectPath) -> Option<&Value> {
         self.objects.get(address)
     }
 
     /// Does nothing if the object is gone.
-    pub fn edit(&mut self, address: &Address, change: impl FnOnce(&mut Value)) {
+    pub fn edit(&mut self, address: &ObjectPath, change: impl FnOnce(&mut Value)) {
         if let Some(mut object) = self.get(address).cloned() {
             change(&mut object);
             self.put(&address.source, object);
         }
     }
 
-    pub fn delete(&mut self, address: &Address) {
+    pub fn delete(&mut self, address: &ObjectPath) {
         if self.objects.remove(address).is_some() {
             self.changed.insert(address.clone());
         }
     }
 
-    pub fn objects(&self) -> impl Iterator<Item = (&Address, &Value)> {
+    pub fn objects(&self) -> impl Iterator<Item = (&ObjectPath, &Value)> {
         self.objects.iter()
     }
 
     /// What was put or deleted since the last call.
-    pub fn take_changed(&mut self) -> BTreeSet<Address> {
+    pub fn take_changed(&mut self) -> BTreeSet<ObjectPath> {
         std::mem::take(&mut self.changed)
     }
 }

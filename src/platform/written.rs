@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::wording::sentence;
+use super::wording::with_detail;
 use crate::model::{Cluster, Preview, Stage, Text};
 
 /// A write that the server accepted, and what has been seen since.
 #[derive(Debug)]
-pub struct Written<'a> {
+pub struct SentWrite<'a> {
     pub preview: &'a Preview,
     /// The target as the write left it.
     pub reply: &'a Value,
@@ -19,7 +19,7 @@ pub struct Written<'a> {
     pub stage: Stage,
 }
 
-impl Written<'_> {
+impl SentWrite<'_> {
     /// Whether the target's controller has seen the generation that the write made.
     pub(super) fn is_observed(&self) -> bool {
         let observed = self.current.and_then(|current| current["status"]["observedGeneration"].as_i64());
@@ -29,7 +29,7 @@ impl Written<'_> {
     /// The stage of a write whose result the verdict does not prove yet, with the cluster's first reason.
     pub(super) fn unfinished(&self, summary: &str) -> (Stage, String) {
         let why = self.cluster.why().map_or("", |why| &why.message);
-        (Stage::PickedUp, sentence(summary, why))
+        (Stage::PickedUp, with_detail(summary, why))
     }
 
     /// The end of a write whose cluster has gone. That is a success only where a deletion was carried on.

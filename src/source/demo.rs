@@ -7,9 +7,9 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-use super::{FAILED_TEST, Fault, Reply, Server, Sink, Span, apply_patch};
+use super::{ApiError, FeedMode, JSON_PATCH_TEST_FAILED, ObjectResponse, Server, Sink, apply_patch};
 use crate::model::{ObjectRef, PlatformName, Source, SourceState, Text, Time};
-use crate::platform::world::{Address, Simulation, World};
+use crate::platform::world::{ObjectPath, Simulation, World};
 use crate::platform::{self, ALL};
 use crate::store::{Event, Kind, ListKey, Object, ObjectId};
 
@@ -25,9 +25,9 @@ pub struct Demo {
     platforms: BTreeMap<Text, PlatformName>,
     stepped: Time,
     /// What each source has yet to send.
-    unsent: BTreeMap<Text, BTreeSet<Address>>,
+    unsent: BTreeMap<Text, BTreeSet<ObjectPath>>,
     /// Where each object was put, to delete it there.
-    shelved: BTreeMap<Address, Vec<(ListKey, ObjectId)>>,
+    shelved: BTreeMap<ObjectPath, Vec<(ListKey, ObjectId)>>,
 }
 
 impl Demo {
@@ -83,10 +83,10 @@ impl Demo {
         own.flat_map(|(address, object)| decode(address, object))
     }
 
-    fn patch(&mut self, address: &Address, body: &Value, dry_run: bool) -> Result<Value, Fault> {
-        let refuse = |code, message: &str| Fault::Answered { code, message: message.into() };
+    fn patch(&mut self, address: &ObjectPath, body: &Value, dry_run: bool) -> Result<Value, ApiError> {
+        let refuse = |code, message: &str| ApiError::Answered { code, message: message.into() };
         let stored = self.world.get(address).ok_or_else(|| refuse(404, "not found"))?;
-        let object = apply_patch(stored, body).map_err(|_| refuse(422, FAILED_TEST))?;
+        let object = apply_patch(stored, body).map_err(|_| refuse(422, JSON_PATCH_TEST_FAILED))?;
         if dry_run {
             return Ok(object);
         }
@@ -95,7 +95,7 @@ impl Demo {
     }
 }
 
-fn decode(address: &Address, object: &Value) -> Vec<(ListKey, Object)> {
+fn decode(address: &ObjectPath, object: &Value) -> Vec<(ListKey, Object)> {
     platform::decode(&address.api_version, &address.kind, object.to_string().as_bytes())
 }
 
@@ -120,9 +120,9 @@ impl DemoServer {
         self.demo.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn locate(&self, object: &ObjectRef) -> Address {
+    fn locate(&self, object: &ObjectRef) -> ObjectPath {
         let ObjectRef { api_version, kind, namespace, name, .. } = object.clone();
-        Address { source: self.name(), api_version, kind, namespace: namespace.unwrap_or_default(), name }
+        ObjectPath { source: self.name(), api_version, kind, namespace: namespace.unwrap_or_default(), name }
     }
 }
 
@@ -139,12 +139,12 @@ impl Server for DemoServer {
         USER.into()
     }
 
-    fn feed(&self, sink: Sink, span: Span) -> BoxFuture<'_, ()> {
+    fn feed(&self, sink: Sink, mode: FeedMode) -> BoxFuture<'_, ()> {
         Box::pin(async move {
             let mut first = self.demo().advance(&self.source.name, Time::now());
             first.push(Event::Source(self.source.clone()));
             sink.send(first).await;
-            if span == Span::Once {
+            if mode == FeedMode::Once {
                 return;
             }
             loop {
@@ -157,18 +157,18 @@ impl Server for DemoServer {
         })
     }
 
-    fn read<'a>(&'a self, _: &'a [&'static Kind], _: Option<&'a str>) -> BoxFuture<'a, Result<Vec<Event>, Fault>> {
+    fn read<'a>(&'a self, _: &'a [&'static Kind], _: Option<&'a str>) -> BoxFuture<'a, Result<Vec<Event>, ApiError>> {
         let events =
             self.demo().list(&self.source.name).map(|(list_key, object)| Event::Apply(list_key, object)).collect();
         Box::pin(async { Ok(events) })
     }
 
-    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, Fault>> {
+    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, ApiError>> {
         Box::pin(async { Ok(self.demo().world.get(&self.locate(object)).cloned()) })
     }
 
-    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, Fault>> {
-        let is_about = |(address, event): &(&Address, &Value)| {
+    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, ApiError>> {
+        let is_about = |(address, event): &(&ObjectPath, &Value)| {
             let about = &event["involvedObject"];
             address.source == self.source.name && about["kind"] == *object.kind && about["name"] == *object.name
         };
@@ -181,9 +181,9 @@ impl Server for DemoServer {
         object: &'a ObjectRef,
         body: &'a Value,
         dry_run: bool,
-    ) -> BoxFuture<'a, Result<Reply, Fault>> {
+    ) -> BoxFuture<'a, Result<ObjectResponse, ApiError>> {
         Box::pin(async move {
-            Ok(Reply { object: self.demo().patch(&self.locate(object), body, dry_run)?, warnings: Vec::new() })
+            Ok(ObjectResponse { object: self.demo().patch(&self.locate(object), body, dry_run)?, warnings: Vec::new() })
         })
     }
 }

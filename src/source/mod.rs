@@ -30,7 +30,7 @@ impl Sink {
 
 /// How long a source goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Span {
+pub enum FeedMode {
     /// One list of everything, with no second try.
     Once,
     Watch,
@@ -38,7 +38,7 @@ pub enum Span {
 
 /// Why a request failed. No text in it holds a credential.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
+pub enum ApiError {
     /// The request never left this process.
     #[error("{0}")]
     NotSent(Text),
@@ -49,11 +49,11 @@ pub enum Fault {
     Throttled { pause: Duration, message: Text },
     /// The request may have arrived, but no answer did.
     #[error("{0}")]
-    Lost(Text),
+    NoResponse(Text),
 }
 
 #[derive(Clone, Debug)]
-pub struct Reply {
+pub struct ObjectResponse {
     pub object: Value,
     /// The `Warning` headers.
     pub warnings: Vec<Text>,
@@ -68,8 +68,8 @@ pub trait Server: Send + Sync {
     /// Whom requests run as, impersonation included.
     fn user(&self) -> Text;
 
-    /// Sends the source's state and its objects. With [`Span::Watch`] it never ends, whatever goes wrong.
-    fn feed(&self, sink: Sink, span: Span) -> BoxFuture<'_, ()>;
+    /// Sends the source's state and its objects. With [`FeedMode::Watch`] it never ends, whatever goes wrong.
+    fn feed(&self, sink: Sink, mode: FeedMode) -> BoxFuture<'_, ()>;
 
     /// Lists `kinds` and what their objects want, in one namespace or all, most recent and not from a cache.
     /// A kind gives [`Event::Hidden`] unless all its pages were listed, and also if its API group fails discovery.
@@ -79,34 +79,34 @@ pub trait Server: Send + Sync {
         &'a self,
         kinds: &'a [&'static Kind],
         namespace: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<Vec<Event>, Fault>>;
+    ) -> BoxFuture<'a, Result<Vec<Event>, ApiError>>;
 
     /// `None` if there is no such object.
-    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, Fault>>;
+    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, ApiError>>;
 
     /// The core Events about an object.
-    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, Fault>>;
+    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, ApiError>>;
 
     /// A JSON patch if `body` is an array, else a merge patch. Only `action` calls this.
-    /// A write never waits to be sent again: after [`Fault::Throttled`] that is up to the caller, who can be interrupted.
+    /// A write never waits to be sent again: after [`ApiError::Throttled`] that is up to the caller, who can be interrupted.
     fn patch<'a>(
         &'a self,
         object: &'a ObjectRef,
         body: &'a Value,
         dry_run: bool,
-    ) -> BoxFuture<'a, Result<Reply, Fault>>;
+    ) -> BoxFuture<'a, Result<ObjectResponse, ApiError>>;
 
     /// Cuts every back-off short.
     fn retry_now(&self) {}
 
     /// Runs the credential plugin with the terminal, which the caller has given up.
-    fn login(&self) -> BoxFuture<'_, Result<(), Fault>> {
+    fn login(&self) -> BoxFuture<'_, Result<(), ApiError>> {
         Box::pin(async { Ok(()) })
     }
 }
 
 /// All that the API server says, with a 422, of a JSON patch whose test fails or whose path is missing.
-pub const FAILED_TEST: &str = "the server rejected our request due to an error in our request";
+pub const JSON_PATCH_TEST_FAILED: &str = "the server rejected our request due to an error in our request";
 
 /// What a server would make of `object`, given the `body` of [`Server::patch`].
 pub fn apply_patch(object: &Value, body: &Value) -> anyhow::Result<Value> {

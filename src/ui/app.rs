@@ -8,14 +8,14 @@ use ratatui::buffer::Buffer;
 
 use super::detail::Detail;
 use super::filter::Filter;
-use super::message::Ticket;
+use super::message::JobId;
 use super::overlay::{Overlay, Pager, Prompt};
-use super::rows::{self, Action, Group, Listing, Sort, Tab};
-use super::view::{self, Drawn};
+use super::rows::{self, Action, Group, Sort, Tab, TabState};
+use super::view::{self, FrameInfo};
 use super::{Keymap, Theme};
 use crate::model::{Cluster, ClusterId, Records, Report, Snapshot, Stage, Text, Time, Tone};
 
-const TOAST_LIFE: TimeDelta = TimeDelta::seconds(10);
+const TOAST_DURATION: TimeDelta = TimeDelta::seconds(10);
 
 /// Where the snapshots come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,7 +74,7 @@ pub(super) struct Toast {
 
 /// How the fleet is laid out, as far as keys change it.
 #[derive(Default)]
-pub(super) struct Arrangement {
+pub(super) struct FleetLayout {
     pub sort: Sort,
     pub reversed: bool,
     pub group: Group,
@@ -90,10 +90,10 @@ pub struct App {
     /// Shown in place of the latest snapshot.
     pub(super) past: Option<Arc<Snapshot>>,
     /// The time that the history is being asked for.
-    pub(super) seeking: Option<(Ticket, Time)>,
+    pub(super) pending_seek: Option<(JobId, Time)>,
     pub(super) tab: Tab,
-    pub(super) listings: [Listing; Tab::ALL.len()],
-    pub(super) arrangement: Arrangement,
+    pub(super) tab_states: [TabState; Tab::ALL.len()],
+    pub(super) layout: FleetLayout,
     pub(super) filter: Filter,
     /// Words that the timeline's rows must hold.
     pub(super) search: String,
@@ -108,28 +108,28 @@ pub struct App {
     pub(super) records: Arc<Records>,
     pub(super) toast: Option<Toast>,
     pub(super) notice: Option<Text>,
-    pub(super) drawn: Drawn,
-    tickets: Ticket,
+    pub(super) frame_info: FrameInfo,
+    last_job_id: JobId,
 }
 
 impl App {
     /// The clock stands at the snapshot's time until the first [`super::Msg::Tick`].
     pub fn new(snapshot: Arc<Snapshot>, options: Options) -> Self {
-        let arrangement = Arrangement {
+        let layout = FleetLayout {
             sort: options.sort.clone(),
             group: options.group.clone(),
             columns: options.columns.clone(),
-            ..Arrangement::default()
+            ..FleetLayout::default()
         };
         let mut app = Self {
             options,
             clock: snapshot.taken_at,
             latest: snapshot,
             past: None,
-            seeking: None,
+            pending_seek: None,
             tab: Tab::Fleet,
-            listings: Default::default(),
-            arrangement,
+            tab_states: Default::default(),
+            layout,
             filter: Filter::default(),
             search: String::new(),
             marks: BTreeMap::new(),
@@ -141,8 +141,8 @@ impl App {
             records: Arc::default(),
             toast: None,
             notice: None,
-            drawn: Drawn::default(),
-            tickets: 0,
+            frame_info: FrameInfo::default(),
+            last_job_id: 0,
         };
         app.refresh();
         app
@@ -151,17 +151,17 @@ impl App {
     /// Draws a frame on an empty buffer, and notes what it showed: clicks, paging and confirming depend on that.
     pub fn draw(&mut self, buffer: &mut Buffer) {
         if let Some(pager) = &mut self.pager {
-            pager.fit(view::inner_width(buffer.area));
+            pager.wrap_to(view::inner_width(buffer.area));
         }
-        self.drawn = view::view(self, buffer);
-        for list in &self.drawn.lists {
+        self.frame_info = view::view(self, buffer);
+        for list in &self.frame_info.lists {
             match (list.pane, &mut self.detail) {
                 (Some(pane), Some(detail)) => detail.cursors[pane as usize].top = list.top,
-                _ => self.listings[self.tab as usize].cursor.top = list.top,
+                _ => self.tab_states[self.tab as usize].cursor.top = list.top,
             }
         }
         if let Some(Overlay::Dialog(dialog)) = &mut self.overlay {
-            dialog.note_shown(self.drawn.dialog);
+            dialog.set_viewport(self.frame_info.dialog);
         }
     }
 
@@ -202,19 +202,19 @@ impl App {
         }
     }
 
-    pub(super) fn listing(&self) -> &Listing {
-        &self.listings[self.tab as usize]
+    pub(super) fn tab_state(&self) -> &TabState {
+        &self.tab_states[self.tab as usize]
     }
 
-    pub(super) fn listing_mut(&mut self) -> &mut Listing {
-        &mut self.listings[self.tab as usize]
+    pub(super) fn tab_state_mut(&mut self) -> &mut TabState {
+        &mut self.tab_states[self.tab as usize]
     }
 
     /// The open cluster, else that of the selected row.
     pub(super) fn cluster(&self) -> Option<Arc<Cluster>> {
         match &self.detail {
             Some(detail) => Some(Arc::clone(&detail.cluster)),
-            None => self.snapshot().get(self.listing().selected()?.cluster_id()?).cloned(),
+            None => self.snapshot().get(self.tab_state().selected()?.cluster_id()?).cloned(),
         }
     }
 
@@ -225,18 +225,18 @@ impl App {
             detail.follow(&snapshot);
         } else {
             let rows = rows::build(self);
-            let page = self.drawn.page;
-            self.listing_mut().replace(rows, &snapshot, page);
+            let page = self.frame_info.page;
+            self.tab_state_mut().replace(rows, &snapshot, page);
         }
     }
 
-    pub(super) fn ticket(&mut self) -> Ticket {
-        self.tickets += 1;
-        self.tickets
+    pub(super) fn job_id(&mut self) -> JobId {
+        self.last_job_id += 1;
+        self.last_job_id
     }
 
-    pub(super) fn tell(&mut self, tone: Tone, text: impl Into<Text>) {
-        let until = (tone != Tone::Bad).then(|| self.clock + TOAST_LIFE);
+    pub(super) fn show_toast(&mut self, tone: Tone, text: impl Into<Text>) {
+        let until = (tone != Tone::Bad).then(|| self.clock + TOAST_DURATION);
         self.toast = Some(Toast { text: text.into(), tone, until });
     }
 }

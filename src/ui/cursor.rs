@@ -45,7 +45,7 @@ impl Cursor {
     }
 
     /// Moves to where the selected row went, or stays as near as it can if that row has gone.
-    pub fn land(&mut self, found: Option<usize>, len: usize) {
+    pub fn reselect(&mut self, found: Option<usize>, len: usize) {
         self.index = found.unwrap_or(self.index).min(len.saturating_sub(1));
     }
 

@@ -59,19 +59,19 @@ fn forecast(cluster: &Cluster, now: Time) -> Vec<(Option<Tone>, String)> {
     let (window_forecasts, start) =
         (cluster.window_forecasts(now), or_unknown(next.window.next_start.map(|at| when(at, now))));
     let mut lines = Vec::new();
-    for outlook in &window_forecasts {
-        let window = match (outlook.is_open, window_forecasts.len()) {
+    for upcoming in &window_forecasts {
+        let window = match (upcoming.is_open, window_forecasts.len()) {
             (true, 1) => format!("window: open now, and again {start}"),
             (true, _) => "window: open now".to_owned(),
             (false, _) => format!("window: {start}"),
         };
         lines.push((None, window));
-        match outlook.changes {
-            None => lines.extend(outlook.why_unknown().map(|doubt| (Some(Tone::Unknown), doubt))),
+        match upcoming.changes {
+            None => lines.extend(upcoming.why_unknown().map(|doubt| (Some(Tone::Unknown), doubt))),
             Some([]) => lines.push((None, "no version changes".into())),
             Some(changes) => lines.extend(changes.iter().map(|change| (Some(Tone::Busy), change.to_string()))),
         }
-        let refusals = outlook.refusals().iter();
+        let refusals = upcoming.refusals().iter();
         lines.extend(refusals.map(|error| (Some(Tone::Bad), format!("would be refused: {}", error.message))));
     }
     lines.extend(next.expiries.iter().map(|expiry| {

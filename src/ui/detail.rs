@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::cursor::Cursor;
-use super::rows::{Story, stories};
-use super::text::holds_words;
+use super::rows::{TimelineRow, stories};
+use super::text::contains_words;
 use crate::model::{self, Change, Cluster, Condition, Entry, Machine, Pool, Snapshot, Text, Time, Tone};
 use crate::platform;
 
@@ -29,7 +29,7 @@ impl Pane {
 pub struct Lane {
     pub condition: Condition,
     /// Oldest first. Each holds until the next.
-    pub turns: Vec<(Time, Tone)>,
+    pub transitions: Vec<(Time, Tone)>,
 }
 
 pub struct Detail {
@@ -44,7 +44,7 @@ pub struct Detail {
     pub lanes: Vec<Lane>,
     /// When nobody watched: from, and until if it has ended.
     pub gaps: Vec<(Time, Option<Time>)>,
-    pub stories: Vec<Story>,
+    pub stories: Vec<TimelineRow>,
 }
 
 impl Detail {
@@ -110,16 +110,16 @@ impl Detail {
         let read = self.cursor(Pane::Timeline).index;
         let story = self.stories.get(read).filter(|_| read > 0).cloned();
         self.cluster = Arc::clone(cluster);
-        self.land(Pane::Pools, pool);
+        self.reselect(Pane::Pools, pool);
         self.build();
         let is_it = |row: &usize| self.machine(*row).map(|machine| &machine.name) == machine.as_ref();
-        self.land(Pane::Machines, (0..self.machines.len()).find(is_it));
-        self.land(Pane::Timeline, story.and_then(|old| self.stories.iter().position(|story| story.is(&old))));
+        self.reselect(Pane::Machines, (0..self.machines.len()).find(is_it));
+        self.reselect(Pane::Timeline, story.and_then(|old| self.stories.iter().position(|story| story.is_same(&old))));
     }
 
-    fn land(&mut self, pane: Pane, found: Option<usize>) {
+    fn reselect(&mut self, pane: Pane, found: Option<usize>) {
         let len = self.len(pane);
-        self.cursors[pane as usize].land(found, len);
+        self.cursors[pane as usize].reselect(found, len);
     }
 
     pub fn build(&mut self) {
@@ -132,16 +132,16 @@ impl Detail {
         let change = |entry| Change::of_source(&cluster.id.source, entry);
         let changes: Vec<_> = entries.into_iter().map(change).collect();
         self.stories = stories(changes.iter().rev());
-        self.stories.retain(|story| story.holds(&self.search));
+        self.stories.retain(|story| story.matches(&self.search));
         for pane in [Pane::Machines, Pane::Conditions, Pane::Timeline] {
-            self.land(pane, None);
+            self.reselect(pane, None);
         }
     }
 
     fn sort_machines(&mut self) {
         let machines = self.pool().map_or(&[][..], |pool| &pool.machines);
         let text = |machine: &Machine| format!("{} {}", machine.name, machine.message.as_deref().unwrap_or_default());
-        let is_found = |index: &usize| self.search.is_empty() || holds_words(&text(&machines[*index]), &self.search);
+        let is_found = |index: &usize| self.search.is_empty() || contains_words(&text(&machines[*index]), &self.search);
         let mut order: Vec<_> = (0..machines.len()).filter(is_found).collect();
         order.sort_by_key(|&index| (machines[index].activity, &machines[index].name));
         self.machines = order;
@@ -150,12 +150,12 @@ impl Detail {
 
 fn lane(condition: &Condition, object: &str, entries: &[Entry]) -> Lane {
     let own = entries.iter().filter(|entry| condition.kind == entry.event.kind() && entry.object == object);
-    let mut turns: Vec<_> = own.map(|entry| (entry.at, platform::event_tone(&entry.event))).collect();
+    let mut transitions: Vec<_> = own.map(|entry| (entry.at, platform::event_tone(&entry.event))).collect();
     let tone = platform::condition_tone(&condition.kind, &condition.status);
-    if let Some(since) = condition.since.filter(|_| turns.last().is_none_or(|(_, last)| *last != tone)) {
-        turns.push((turns.last().map_or(since, |(last, _)| since.max(*last)), tone));
+    if let Some(since) = condition.since.filter(|_| transitions.last().is_none_or(|(_, last)| *last != tone)) {
+        transitions.push((transitions.last().map_or(since, |(last, _)| since.max(*last)), tone));
     }
-    Lane { condition: condition.clone(), turns }
+    Lane { condition: condition.clone(), transitions }
 }
 
 fn gaps(entries: &[Entry], stale_since: Option<Time>) -> Vec<(Time, Option<Time>)> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tui_input::Input;
 
 use super::cursor::Motion;
-use super::message::Ticket;
+use super::message::JobId;
 use crate::model::{
     Cluster, Confirmation, PlanError, Preview, Refusal, Request, RunMember, RunOptions, Snapshot, Text,
 };
@@ -21,7 +21,7 @@ pub struct Item {
 
 /// The part of a dialog's text that a frame held.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Shown {
+pub struct Viewport {
     pub top: usize,
     pub height: usize,
     pub total: usize,
@@ -29,11 +29,11 @@ pub struct Shown {
 }
 
 pub struct Dialog {
-    pub ticket: Ticket,
+    pub job_id: JobId,
     pub request: Request,
     pub items: Vec<Item>,
     /// What unfinished runs have to do with it. This comes before all else.
-    pub lead: Vec<String>,
+    pub intro: Vec<String>,
     /// The clusters that the continued run has left in flight.
     pub inherited: Vec<RunMember>,
     /// What the items leave out.
@@ -47,21 +47,21 @@ pub struct Dialog {
     pub typed: Input,
     pub top: usize,
     /// Why the last key or paste did nothing.
-    pub objection: Option<&'static str>,
+    pub error: Option<&'static str>,
     /// `None` before the first frame, and while the terminal is too small.
-    shown: Option<Shown>,
+    shown: Option<Viewport>,
     /// How many lines, from the first on and without a hole, have been on screen.
-    seen: usize,
+    lines_seen: usize,
 }
 
 impl Dialog {
-    pub fn new(ticket: Ticket, request: Request, clusters: &[Arc<Cluster>]) -> Self {
+    pub fn new(job_id: JobId, request: Request, clusters: &[Arc<Cluster>]) -> Self {
         Self {
-            ticket,
+            job_id,
             at_once: request.verb.default_at_once(clusters.len()),
             request,
             items: clusters.iter().map(|cluster| Item { cluster: Arc::clone(cluster), answer: None }).collect(),
-            lead: Vec::new(),
+            intro: Vec::new(),
             inherited: Vec::new(),
             remark: None,
             soak_seconds: None,
@@ -70,9 +70,9 @@ impl Dialog {
             on_confirm: false,
             typed: Input::default(),
             top: 0,
-            objection: None,
+            error: None,
             shown: None,
-            seen: 0,
+            lines_seen: 0,
         }
     }
 
@@ -137,7 +137,7 @@ impl Dialog {
             if is_refusal {
                 self.disarm();
             }
-            (self.top, self.seen, self.shown, self.objection) = (0, 0, None, None);
+            (self.top, self.lines_seen, self.shown, self.error) = (0, 0, None, None);
         }
     }
 
@@ -156,16 +156,16 @@ impl Dialog {
         }
     }
 
-    pub fn note_shown(&mut self, shown: Option<Shown>) {
+    pub fn set_viewport(&mut self, shown: Option<Viewport>) {
         let before = std::mem::replace(&mut self.shown, shown);
         let Some(shown) = shown else { return };
         // Lines that are wrapped anew are other lines.
         if before.is_none_or(|before| (before.width, before.total) != (shown.width, shown.total)) {
-            self.seen = 0;
+            self.lines_seen = 0;
         }
         self.top = shown.top;
-        if shown.top <= self.seen {
-            self.seen = self.seen.max(shown.top + shown.height);
+        if shown.top <= self.lines_seen {
+            self.lines_seen = self.lines_seen.max(shown.top + shown.height);
         } else {
             self.top = 0;
         }
@@ -174,7 +174,8 @@ impl Dialog {
     /// Never past what has been seen, so keys that come faster than frames skip nothing.
     pub fn scroll(&mut self, motion: Motion) {
         if let Some(shown) = self.shown {
-            self.top = motion.apply(self.top, shown.total.saturating_sub(shown.height).min(self.seen), shown.height);
+            self.top =
+                motion.apply(self.top, shown.total.saturating_sub(shown.height).min(self.lines_seen), shown.height);
         }
     }
 
@@ -184,7 +185,7 @@ impl Dialog {
             Err("Wait for the dry run.")
         } else if self.is_refused() || !self.is_armed() {
             Err("That does not match.")
-        } else if self.shown.is_none_or(|shown| self.seen < shown.total) {
+        } else if self.shown.is_none_or(|shown| self.lines_seen < shown.total) {
             Err("Read to the end first: down or pgdn scrolls.")
         } else {
             Ok(self.previews().cloned().collect())

@@ -19,10 +19,10 @@ const FIELDS: [(&str, Test); 8] = [
     ("state", |cluster, value| cluster.matches_state(|word| word.starts_with(value))),
     ("platform", |cluster, value| cluster.id.platform.as_str().starts_with(value)),
     ("reason", has_reason),
-    ("source", |cluster, value| has_part(&cluster.id.source, value)),
+    ("source", |cluster, value| contains_part(&cluster.id.source, value)),
     ("namespace", in_namespace),
     ("ns", in_namespace),
-    ("pool", |cluster, value| cluster.pools.iter().any(|pool| has_part(&pool.name, value))),
+    ("pool", |cluster, value| cluster.pools.iter().any(|pool| contains_part(&pool.name, value))),
     ("label", |cluster, value| cluster.labels.has(value)),
 ];
 
@@ -38,7 +38,7 @@ const COMPARISONS: [(&str, Comparison); 8] = [
 ];
 
 /// In any case.
-fn has_part(text: &str, part: &str) -> bool {
+fn contains_part(text: &str, part: &str) -> bool {
     part.is_empty() || text.as_bytes().windows(part.len()).any(|window| window.eq_ignore_ascii_case(part.as_bytes()))
 }
 
@@ -61,11 +61,11 @@ fn split_terms(text: &str) -> Vec<String> {
 
 fn has_reason(cluster: &Cluster, value: &str) -> bool {
     let mut reasons = cluster.reasons.iter().chain(cluster.pools.iter().flat_map(|pool| &pool.reasons));
-    reasons.any(|reason| has_part(&reason.code, value) || has_part(&reason.cause, value))
+    reasons.any(|reason| contains_part(&reason.code, value) || contains_part(&reason.cause, value))
 }
 
 fn in_namespace(cluster: &Cluster, value: &str) -> bool {
-    cluster.id.namespace.as_ref().is_some_and(|namespace| has_part(namespace, value))
+    cluster.id.namespace.as_ref().is_some_and(|namespace| contains_part(namespace, value))
 }
 
 /// Every version that the control plane or a machine runs, some more than once.
@@ -101,16 +101,17 @@ impl Term {
     /// `None` for a plain word.
     fn parse(word: &str) -> Result<Option<Self>, String> {
         if let Some(rest) = word.strip_prefix('!').filter(|rest| !rest.is_empty() && !rest.starts_with('!')) {
-            let by_name = || Self::Field(|cluster, word| has_part(&cluster.id.to_string(), word), vec![rest.into()]);
+            let by_name =
+                || Self::Field(|cluster, word| contains_part(&cluster.id.to_string(), word), vec![rest.into()]);
             return Ok(Some(Self::Not(Box::new(Self::parse(rest)?.unwrap_or_else(by_name)))));
         }
-        for (sign, holds) in COMPARISONS {
+        for (sign, accepts) in COMPARISONS {
             if let Some(wanted) = strip_name(word, "version").and_then(|rest| rest.strip_prefix(sign)) {
-                let is_ordered = holds(Ordering::Less) != holds(Ordering::Greater);
+                let is_ordered = accepts(Ordering::Less) != accepts(Ordering::Greater);
                 if wanted.is_empty() || (is_ordered && Version::parse(wanted).is_none()) {
                     return Err(format!("`{word}` needs a version, as in version{sign}1.33"));
                 }
-                return Ok(Some(Self::Version(holds, wanted.into())));
+                return Ok(Some(Self::Version(accepts, wanted.into())));
             }
         }
         if word.contains('=') {
@@ -135,14 +136,14 @@ impl Term {
         }
     }
 
-    fn holds(&self, cluster: &Cluster) -> bool {
+    fn accepts(&self, cluster: &Cluster) -> bool {
         match self {
             Self::Field(test, values) => values.is_empty() || values.iter().any(|value| test(cluster, value)),
-            Self::Version(holds, wanted) => {
-                running_versions(cluster).any(|running| compare(running, wanted).is_some_and(holds))
+            Self::Version(accepts, wanted) => {
+                running_versions(cluster).any(|running| compare(running, wanted).is_some_and(accepts))
             }
             Self::Labels(selector) => selector.matches(&cluster.labels),
-            Self::Not(term) => !term.holds(cluster),
+            Self::Not(term) => !term.accepts(cluster),
         }
     }
 }
@@ -179,7 +180,7 @@ impl Filter {
     /// whoever types a cluster's name and then acts must get that cluster.
     pub fn select<'a>(&self, snapshot: &'a Snapshot) -> Vec<&'a Arc<Cluster>> {
         let candidates =
-            || snapshot.clusters().iter().filter(|cluster| self.terms.iter().all(|term| term.holds(cluster)));
+            || snapshot.clusters().iter().filter(|cluster| self.terms.iter().all(|term| term.accepts(cluster)));
         if self.words.is_empty() {
             return candidates().collect();
         }

@@ -13,7 +13,7 @@ use crate::model::{
 };
 
 /// Ties an answer to its question, so that a late one cannot fill a later dialog.
-pub type Ticket = u64;
+pub type JobId = u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mouse {
@@ -41,16 +41,16 @@ pub enum Msg {
     Notice(Option<Text>),
     /// The dry run for the cluster at `index` of a [`Job::Preview`].
     Previewed {
-        ticket: Ticket,
+        job_id: JobId,
         index: usize,
         result: Box<Result<Preview, PlanError>>,
     },
-    Reported(Ticket, Report),
-    Yaml(Ticket, Result<String, Text>),
-    Events(Ticket, Result<Vec<Value>, Text>),
-    Past(Ticket, Result<Arc<Snapshot>, Text>),
+    Reported(JobId, Report),
+    Yaml(JobId, Result<String, Text>),
+    Events(JobId, Result<Vec<Value>, Text>),
+    Past(JobId, Result<Arc<Snapshot>, Text>),
     /// How a job without an answer of its own ended.
-    Told(Result<Text, Text>),
+    Completed(Result<Text, Text>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,29 +68,29 @@ pub enum Effect {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Job {
     Preview {
-        ticket: Ticket,
+        job_id: JobId,
         clusters: Vec<Arc<Cluster>>,
         request: Request,
     },
     /// The only job that writes to a cluster.
     Send {
-        ticket: Ticket,
+        job_id: JobId,
         previews: Vec<Preview>,
         /// What an earlier run has sent. It is only waited for.
         in_flight: Vec<RunMember>,
         options: RunOptions,
     },
     /// Send nothing more of this run.
-    Stop(Ticket),
+    Stop(JobId),
     /// Forget the abandoned run with this id.
     Discard(Text),
     Yaml {
-        ticket: Ticket,
+        job_id: JobId,
         source: Text,
         object: ObjectRef,
     },
     Events {
-        ticket: Ticket,
+        job_id: JobId,
         source: Text,
         object: ObjectRef,
     },
@@ -99,6 +99,6 @@ pub enum Job {
         snapshot: Arc<Snapshot>,
         only: Option<HashSet<ClusterId>>,
     },
-    Past(Ticket, Time),
+    Past(JobId, Time),
     Reconnect(Vec<Text>),
 }

@@ -20,12 +20,12 @@ mod view;
 
 pub use app::{App, Options, Origin};
 pub use keys::{Key, Keymap};
-pub use message::{Effect, Job, Mouse, Msg, Ticket};
+pub use message::{Effect, Job, JobId, Mouse, Msg};
 pub use rows::{Group, Sort};
 pub use run::{Host, Inputs, run};
-pub use terminal::{Abilities, EventReader, PASTE_REFUSED};
+pub use terminal::{Capabilities, EventReader, PASTE_REFUSED};
 pub use text::unknown;
-pub use theme::{Depth, Palette, Theme};
+pub use theme::{ColorDepth, Palette, Theme};
 pub use update::update;
 
 #[cfg(test)]

@@ -6,9 +6,9 @@ use tui_input::{Input, InputRequest};
 use super::Key;
 use super::cursor::Cursor;
 use super::dialog::Dialog;
-use super::message::Ticket;
+use super::message::JobId;
 use super::rows::{Group, Sort};
-use super::text::{clean_line, holds_words, wrap};
+use super::text::{clean_line, contains_words, wrap};
 use crate::model::{Cluster, Request};
 
 const MAX_INPUT_BYTES: usize = 512;
@@ -36,14 +36,14 @@ pub enum Choice {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum PromptKind {
     Filter,
     Search,
     Command,
 }
 
 pub struct Prompt {
-    pub purpose: Purpose,
+    pub kind: PromptKind,
     pub input: Input,
     /// Why the text cannot be used as it stands.
     pub problem: Option<String>,
@@ -77,7 +77,7 @@ pub fn insert(input: &mut Input, character: char) {
 pub struct Pager {
     pub title: String,
     /// Set while the rest of it is being fetched.
-    pub awaits: Option<Ticket>,
+    pub pending_job: Option<JobId>,
     pub lines: Vec<String>,
     /// The lines wrapped to `width`, each with whether it begins one.
     pub rows: Vec<(String, bool)>,
@@ -87,19 +87,19 @@ pub struct Pager {
 }
 
 impl Pager {
-    pub fn new(title: String, text: &str, awaits: Option<Ticket>) -> Self {
+    pub fn new(title: String, text: &str, pending_job: Option<JobId>) -> Self {
         let mut pager = Self { title, ..Self::default() };
         pager.append(text);
-        Self { awaits, ..pager }
+        Self { pending_job, ..pager }
     }
 
     pub fn append(&mut self, text: &str) {
         self.lines.extend(text.lines().map(clean_line));
-        (self.awaits, self.width) = (None, 0);
+        (self.pending_job, self.width) = (None, 0);
     }
 
     /// Wraps once per width, not per frame: an object can be over a megabyte.
-    pub fn fit(&mut self, width: usize) {
+    pub fn wrap_to(&mut self, width: usize) {
         if std::mem::replace(&mut self.width, width) == width {
             return;
         }
@@ -116,7 +116,7 @@ impl Pager {
     }
 
     pub fn matches(&self, row: &str) -> bool {
-        !self.search.is_empty() && holds_words(row, &self.search)
+        !self.search.is_empty() && contains_words(row, &self.search)
     }
 
     /// Goes to the first match at or after `from`, round the end. False if there is none.

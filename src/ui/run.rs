@@ -10,15 +10,15 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 
 use super::terminal::{self, Decoder, Input, Keyboard, Terminal};
-use super::{Abilities, App, Effect, Job, Msg, update};
+use super::{App, Capabilities, Effect, Job, Msg, update};
 use crate::model::{Snapshot, Text, Time};
 
 /// A busy fleet gets a frame this often: a frame costs as much as several changes. Keys never wait for it.
-const FRAME_GAP: Duration = Duration::from_millis(250);
+const FRAME_INTERVAL: Duration = Duration::from_millis(250);
 /// After a quiet spell, this many changes are drawn without any gap.
 const BURST: u32 = 5;
 /// Even endless input leaves room for frames and signals.
-const MOST_PER_FRAME: usize = 256;
+const MAX_EVENTS_PER_FRAME: usize = 256;
 
 /// Does the work that the screen asks for, and answers through [`Inputs::answers`].
 pub trait Host {
@@ -43,7 +43,7 @@ pub struct Inputs<'a> {
     pub shutdown: BoxFuture<'a, ()>,
 }
 
-enum Leave {
+enum Exit {
     Quit,
     Login(Text),
 }
@@ -52,13 +52,18 @@ enum Leave {
 ///
 /// # Errors
 /// If the terminal cannot be taken over.
-pub async fn run(app: &mut App, mut inputs: Inputs<'_>, host: &mut impl Host, abilities: &Abilities) -> io::Result<()> {
+pub async fn run(
+    app: &mut App,
+    mut inputs: Inputs<'_>,
+    host: &mut impl Host,
+    abilities: &Capabilities,
+) -> io::Result<()> {
     inputs.notices.mark_changed();
     loop {
         let (mut screen, mut keyboard) = (Terminal::take(abilities)?, Keyboard::open());
         let left = show(app, &mut screen, &mut keyboard, &mut inputs, host, abilities).await;
         // A terminal that can no longer be read or written has hung up, and there is nobody to tell.
-        let Ok(Leave::Login(source)) = left else { return Ok(()) };
+        let Ok(Exit::Login(source)) = left else { return Ok(()) };
         let login = async {
             keyboard.close().await;
             drop(screen);
@@ -68,7 +73,7 @@ pub async fn run(app: &mut App, mut inputs: Inputs<'_>, host: &mut impl Host, ab
             outcome = login => outcome,
             () = &mut inputs.shutdown => return Ok(()),
         };
-        update(app, Msg::Told(outcome.map(|()| format!("Logged in to {source}").into())));
+        update(app, Msg::Completed(outcome.map(|()| format!("Logged in to {source}").into())));
     }
 }
 
@@ -78,53 +83,54 @@ async fn show(
     keyboard: &mut Keyboard,
     inputs: &mut Inputs<'_>,
     host: &mut impl Host,
-    abilities: &Abilities,
-) -> io::Result<Leave> {
-    if abilities.answers && app.options.light_theme.is_some() {
+    abilities: &Capabilities,
+) -> io::Result<Exit> {
+    if abilities.can_query_background && app.options.light_theme.is_some() {
         terminal::ask_background()?;
     }
     let mut decoder = Decoder::default();
     let mut seconds = interval(Duration::from_secs(1));
     seconds.set_missed_tick_behavior(MissedTickBehavior::Skip);
-    let mut next_snapshot = with_full_credit();
+    let mut next_snapshot = burst_start();
     loop {
         let next = async {
             tokio::select! {
                 biased;
                 () = &mut inputs.shutdown => None,
-                event = keyboard.events.recv() => event.map(Woken::Terminal),
-                Some(answer) = inputs.answers.recv() => Some(Woken::Message(answer)),
-                Ok(()) = inputs.notices.changed() => Some(Woken::Message(Msg::Notice(inputs.notices.borrow().clone()))),
-                Some(snapshot) = paced(&mut inputs.snapshots, &mut next_snapshot) => Some(Woken::Message(Msg::Snapshot(snapshot))),
-                _ = seconds.tick() => Some(Woken::Clock),
+                event = keyboard.events.recv() => event.map(Wakeup::Terminal),
+                Some(answer) = inputs.answers.recv() => Some(Wakeup::Message(answer)),
+                Ok(()) = inputs.notices.changed() => Some(Wakeup::Message(Msg::Notice(inputs.notices.borrow().clone()))),
+                Some(snapshot) = next_throttled(&mut inputs.snapshots, &mut next_snapshot) => Some(Wakeup::Message(Msg::Snapshot(snapshot))),
+                _ = seconds.tick() => Some(Wakeup::Clock),
             }
         };
-        let Some(first) = next.await else { return Ok(Leave::Quit) };
+        let Some(first) = next.await else { return Ok(Exit::Quit) };
         update(app, Msg::Tick(Time::now()));
-        let typed = std::iter::from_fn(|| keyboard.events.try_recv().ok()).take(MOST_PER_FRAME).map(Woken::Terminal);
-        let answered = std::iter::from_fn(|| inputs.answers.try_recv().ok()).map(Woken::Message);
-        for woken in [first].into_iter().chain(typed).chain(answered) {
-            let message = match woken {
-                Woken::Terminal(Input { event: Event::Resize(width, height), .. }) => {
+        let typed =
+            std::iter::from_fn(|| keyboard.events.try_recv().ok()).take(MAX_EVENTS_PER_FRAME).map(Wakeup::Terminal);
+        let answered = std::iter::from_fn(|| inputs.answers.try_recv().ok()).map(Wakeup::Message);
+        for wakeup in [first].into_iter().chain(typed).chain(answered) {
+            let message = match wakeup {
+                Wakeup::Terminal(Input { event: Event::Resize(width, height), .. }) => {
                     screen.resize(width, height)?;
                     // At once, so that the next key is judged by what fits now.
                     screen.draw(app).map(|()| None)?
                 }
-                Woken::Terminal(Input { event, is_in_burst }) => match decoder.decode(event) {
+                Wakeup::Terminal(Input { event, is_in_burst }) => match decoder.decode(event) {
                     Some(Msg::Key(key)) if is_in_burst => Some(Msg::KeyInBurst(key)),
                     other => other,
                 },
-                Woken::Message(Msg::Snapshot(snapshot)) => Some(Msg::Snapshot(host.select(snapshot))),
-                Woken::Message(Msg::Past(ticket, past)) => {
-                    Some(Msg::Past(ticket, past.map(|past| host.select_past(&past))))
+                Wakeup::Message(Msg::Snapshot(snapshot)) => Some(Msg::Snapshot(host.select(snapshot))),
+                Wakeup::Message(Msg::Past(job_id, past)) => {
+                    Some(Msg::Past(job_id, past.map(|past| host.select_past(&past))))
                 }
-                Woken::Message(message) => Some(message),
-                Woken::Clock => None,
+                Wakeup::Message(message) => Some(message),
+                Wakeup::Clock => None,
             };
             for effect in message.map(|message| update(app, message)).unwrap_or_default() {
                 match effect {
-                    Effect::Quit => return Ok(Leave::Quit),
-                    Effect::Login(source) => return Ok(Leave::Login(source)),
+                    Effect::Quit => return Ok(Exit::Quit),
+                    Effect::Login(source) => return Ok(Exit::Login(source)),
                     Effect::Copy(text) => terminal::copy(&text)?,
                     Effect::Alert(text) => terminal::alert(abilities, &text)?,
                     Effect::Start(job) => host.start(job),
@@ -135,24 +141,27 @@ async fn show(
     }
 }
 
-enum Woken {
+enum Wakeup {
     Terminal(Input),
     Message(Msg),
     Clock,
 }
 
 /// The next snapshot: at once after a quiet spell, else no sooner than `earliest`, which it moves on.
-async fn paced(snapshots: &mut watch::Receiver<Arc<Snapshot>>, earliest: &mut Instant) -> Option<Arc<Snapshot>> {
+async fn next_throttled(
+    snapshots: &mut watch::Receiver<Arc<Snapshot>>,
+    earliest: &mut Instant,
+) -> Option<Arc<Snapshot>> {
     if *earliest > Instant::now() {
         sleep_until(*earliest).await;
     }
     snapshots.changed().await.ok()?;
-    *earliest = with_full_credit().max(*earliest) + FRAME_GAP;
+    *earliest = burst_start().max(*earliest) + FRAME_INTERVAL;
     Some(Arc::clone(&snapshots.borrow_and_update()))
 }
 
 /// The `earliest` that leaves room for a whole burst.
-fn with_full_credit() -> Instant {
+fn burst_start() -> Instant {
     let now = Instant::now();
-    now.checked_sub(FRAME_GAP * BURST).unwrap_or(now)
+    now.checked_sub(FRAME_INTERVAL * BURST).unwrap_or(now)
 }

@@ -63,7 +63,7 @@ pub fn clean_line(line: &str) -> String {
 }
 
 /// Whether `text` holds every word of `search`, in any case.
-pub fn holds_words(text: &str, search: &str) -> bool {
+pub fn contains_words(text: &str, search: &str) -> bool {
     search.is_empty() || {
         let text = text.to_lowercase();
         search.to_lowercase().split_whitespace().all(|word| text.contains(word))

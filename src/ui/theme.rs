@@ -30,7 +30,7 @@ const ANSI: [&str; 16] = [
 
 /// How many colours the terminal has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-pub enum Depth {
+pub enum ColorDepth {
     #[serde(rename = "none")]
     None,
     #[serde(rename = "16")]
@@ -59,9 +59,9 @@ enum Role {
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "String")]
-struct Paint(Color);
+struct ThemeColor(Color);
 
-impl TryFrom<String> for Paint {
+impl TryFrom<String> for ThemeColor {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
@@ -83,8 +83,8 @@ impl TryFrom<String> for Paint {
 pub struct Palette {
     #[serde(rename = "version")]
     _version: u32,
-    colors: BTreeMap<Role, Paint>,
-    ansi: BTreeMap<Role, Paint>,
+    colors: BTreeMap<Role, ThemeColor>,
+    ansi: BTreeMap<Role, ThemeColor>,
 }
 
 impl Palette {
@@ -100,11 +100,11 @@ impl Palette {
         toml::from_str(Self::BUILT_IN.iter().find(|(known, _)| *known == name)?.1).ok()
     }
 
-    fn color(&self, role: Role, depth: Depth) -> Option<Color> {
-        let Paint(color) = *if depth == Depth::Ansi { &self.ansi } else { &self.colors }.get(&role)?;
+    fn color(&self, role: Role, depth: ColorDepth) -> Option<Color> {
+        let ThemeColor(color) = *if depth == ColorDepth::Ansi { &self.ansi } else { &self.colors }.get(&role)?;
         Some(match (depth, color) {
-            (Depth::None, _) | (Depth::Ansi, Color::Rgb(..)) => Color::Reset,
-            (Depth::Indexed, Color::Rgb(red, green, blue)) => nearest_indexed([red, green, blue]),
+            (ColorDepth::None, _) | (ColorDepth::Ansi, Color::Rgb(..)) => Color::Reset,
+            (ColorDepth::Indexed, Color::Rgb(red, green, blue)) => nearest_indexed([red, green, blue]),
             _ => color,
         })
     }
@@ -139,23 +139,23 @@ pub struct Theme {
 impl Theme {
     /// What the palette leaves out comes from the dark theme.
     #[must_use]
-    pub fn new(palette: &Palette, depth: Depth) -> Self {
+    pub fn new(palette: &Palette, depth: ColorDepth) -> Self {
         let base = Palette::built_in("dark").unwrap_or_default();
         let color = |role| palette.color(role, depth).or_else(|| base.color(role, depth)).unwrap_or(Color::Reset);
-        let ink = |role| Style::new().fg(color(role));
+        let styled = |role| Style::new().fg(color(role));
         Self {
-            muted: ink(Role::Muted),
-            border: ink(Role::Border),
-            accent: ink(Role::Accent),
-            good: ink(Role::Good),
-            busy: ink(Role::Busy),
-            warning: ink(Role::Warning),
-            stalled: ink(Role::Stalled),
-            bad: ink(Role::Bad),
-            unknown: ink(Role::Unknown),
+            muted: styled(Role::Muted),
+            border: styled(Role::Border),
+            accent: styled(Role::Accent),
+            good: styled(Role::Good),
+            busy: styled(Role::Busy),
+            warning: styled(Role::Warning),
+            stalled: styled(Role::Stalled),
+            bad: styled(Role::Bad),
+            unknown: styled(Role::Unknown),
             selection: match color(Role::Selection) {
                 Color::Reset => Style::new().fg(Color::Reset).add_modifier(Modifier::REVERSED),
-                background => ink(Role::SelectionText).bg(background),
+                background => styled(Role::SelectionText).bg(background),
             },
         }
     }
@@ -180,7 +180,7 @@ impl Theme {
 
 impl Default for Theme {
     fn default() -> Self {
-        Self::new(&Palette::default(), Depth::True)
+        Self::new(&Palette::default(), ColorDepth::True)
     }
 }
 
@@ -199,8 +199,8 @@ mod tests {
     #[test]
     fn colours_fall_back_to_what_the_terminal_has() {
         let palette: Palette = toml::from_str("colors.bad = '#ff0000'").unwrap();
-        let bad =
-            [Depth::True, Depth::Indexed, Depth::Ansi, Depth::None].map(|depth| Theme::new(&palette, depth).bad.fg);
+        let bad = [ColorDepth::True, ColorDepth::Indexed, ColorDepth::Ansi, ColorDepth::None]
+            .map(|depth| Theme::new(&palette, depth).bad.fg);
         assert_eq!(bad, [Color::Rgb(255, 0, 0), Color::Indexed(196), Color::Indexed(9), Color::Reset].map(Some));
     }
 }

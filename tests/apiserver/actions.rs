@@ -5,9 +5,9 @@ use std::sync::Arc;
 use chrono::{DateTime, NaiveDateTime, Utc};
 use serde_json::{Value, json};
 
-use crate::lab::Lab;
+use crate::lab::Fixture;
 use crate::objects::{NEW, OLD, giant_swarm, of_kind, openshift, with};
-use crate::reads::fail_fresh_lists_of;
+use crate::reads::fail_fresh_lists;
 use crate::support::{ApiServer, User};
 
 fn minutes_ahead(time: DateTime<Utc>) -> i64 {
@@ -19,32 +19,35 @@ fn time(field: &Value) -> DateTime<Utc> {
 }
 
 pub fn gardener_takes_maintain_retry_and_reconcile() {
-    let lab = Lab::new("gardener");
+    let lab = Fixture::new("gardener");
     for (verb, state) in [("maintain", "Succeeded"), ("retry", "Failed"), ("reconcile", "Succeeded")] {
         let shoot = lab.shoot(verb, state);
-        lab.run(&format!("{verb} {verb} --dry-run")).exits(0).says(lab.front.url()).says("gardener.cloud/operation");
+        lab.run(&format!("{verb} {verb} --dry-run"))
+            .exits(0)
+            .prints(lab.gateway.url())
+            .prints("gardener.cloud/operation");
         assert_eq!(lab.operation(&shoot), Value::Null);
-        lab.run(&format!("{verb} {verb} --yes")).exits(0).says("sent");
+        lab.run(&format!("{verb} {verb} --yes")).exits(0).prints("sent");
         assert_eq!(lab.operation(&shoot), verb);
     }
     assert_eq!(lab.writes(), 3);
-    assert_eq!(lab.audit_words(), ["intent", "done"].repeat(3));
+    assert_eq!(lab.audit_events(), ["intent", "done"].repeat(3));
     assert!(lab.audit()[0]["effects"].to_string().contains("1.33.6"), "the forecast is on record");
 }
 
 pub fn cluster_api_rolls_a_named_pool() {
-    let lab = Lab::new("roll");
+    let lab = Fixture::new("roll");
     let pay = lab.capi("pay");
     lab.server.apply_all(&pay.steady(NEW, 2));
-    lab.run("maintain pay --yes").exits(1).says("--pool");
-    lab.run("maintain --platform cluster-api --yes").exits(1).says("skipped");
+    lab.run("maintain pay --yes").exits(1).prints("--pool");
+    lab.run("maintain --platform cluster-api --yes").exits(1).prints("skipped");
     assert_eq!(lab.writes(), 0);
     lab.run("maintain pay --pool pay-general --yes").exits(0);
     assert!((-2..=0).contains(&minutes_ahead(time(&lab.field(&pay.pool(NEW, 2), "/spec/rollout/after")))));
 }
 
 pub fn cluster_api_releases_a_deferred_pool() {
-    let lab = Lab::new("release");
+    let lab = Fixture::new("release");
     let pay = lab.capi("pay");
     lab.server.apply_all(&pay.steady(OLD, 1));
     let deferred =
@@ -58,14 +61,14 @@ pub fn cluster_api_releases_a_deferred_pool() {
 }
 
 pub fn cluster_api_remediates_a_named_machine() {
-    let lab = Lab::new("remediate");
+    let lab = Fixture::new("remediate");
     let pay = lab.capi("pay");
     lab.server.apply_all(&pay.steady(NEW, 2));
     let failed = json!({"status": {"phase": "Failed", "conditions": null}});
     let machine = lab.server.apply(&with(pay.worker("old-0", NEW), &failed));
-    lab.run("retry pay --machine pay-old-0 --yes").exits(1).says("MachineHealthCheck");
+    lab.run("retry pay --machine pay-old-0 --yes").exits(1).prints("MachineHealthCheck");
     lab.server.apply(&pay.health_check());
-    lab.run("retry pay --yes").exits(1).says("--machine");
+    lab.run("retry pay --yes").exits(1).prints("--machine");
     lab.run("retry pay --machine pay-old-1 --yes").exits(1);
     assert_eq!(lab.writes(), 0);
     lab.run("retry pay --machine pay-old-0 --yes").exits(0);
@@ -73,7 +76,7 @@ pub fn cluster_api_remediates_a_named_machine() {
 }
 
 pub fn cluster_api_pauses_and_resumes() {
-    let lab = Lab::new("pause");
+    let lab = Fixture::new("pause");
     let pay = lab.capi("pay");
     lab.server.apply_all(&pay.steady(NEW, 1));
     for (target, object) in [("", pay.cluster()), ("--pool pay-general", pay.pool(NEW, 1))] {
@@ -85,10 +88,10 @@ pub fn cluster_api_pauses_and_resumes() {
 }
 
 pub fn giant_swarm_brings_a_schedule_forward() {
-    let lab = Lab::new("vintage");
+    let lab = Fixture::new("vintage");
     let objects = giant_swarm(lab.namespace, "x7k2p");
     lab.server.apply_all(&objects);
-    lab.run("retry x7k2p --yes").exits(1).says("by itself");
+    lab.run("retry x7k2p --yes").exits(1).prints("by itself");
     lab.run("maintain x7k2p --yes").exits(0);
     let annotations = lab.field(of_kind(&objects, "Cluster"), "/metadata/annotations");
     let written = annotations["alpha.giantswarm.io/update-schedule-target-time"].as_str().expect("a time");
@@ -98,7 +101,7 @@ pub fn giant_swarm_brings_a_schedule_forward() {
 }
 
 pub fn openshift_starts_its_upgrade_and_pauses_a_pool() {
-    let lab = Lab::on(Arc::new(ApiServer::own()), "", &User::admin());
+    let lab = Fixture::on(Arc::new(ApiServer::dedicated()), "", &User::admin());
     let objects = openshift();
     lab.server.apply_all(&objects);
     let (upgrade, pool) = (of_kind(&objects, "UpgradeConfig"), of_kind(&objects, "MachineConfigPool"));
@@ -111,25 +114,28 @@ pub fn openshift_starts_its_upgrade_and_pauses_a_pool() {
     let others =
         ["machinedeployments", "machinesets", "machinepools", "machines", "azuremachines", "kubeadmcontrolplanes"];
     lab.server.grant(&viewer, None, &["get", "list", "watch"], &[&resources[..], &others].concat());
-    lab.run(&format!("status --as {}", viewer.name)).exits(0).says("retail").says("forbidden to list upgradeconfigs");
+    lab.run(&format!("status --as {}", viewer.name))
+        .exits(0)
+        .prints("retail")
+        .prints("forbidden to list upgradeconfigs");
 
     for plural in ["clusterversions", "nodes", "configmaps"] {
-        fail_fresh_lists_of(&lab, plural);
-        lab.run("maintain retail --yes").exits(1).says(&format!("cannot list {plural}"));
+        fail_fresh_lists(&lab, plural);
+        lab.run("maintain retail --yes").exits(1).prints(&format!("cannot list {plural}"));
     }
     for (plural, action) in [("events", "maintain retail"), ("machineconfigs", "pause retail --pool worker")] {
-        fail_fresh_lists_of(&lab, plural);
+        fail_fresh_lists(&lab, plural);
         lab.run(&format!("{action} --dry-run")).exits(0);
     }
-    lab.front.heal();
+    lab.gateway.heal();
 
     for (verb, want) in [("pause", true), ("resume", false)] {
         lab.run(&format!("{verb} retail --pool worker --yes")).exits(0);
         assert_eq!(lab.field(pool, "/spec/paused"), want);
     }
-    lab.run("maintain retail --yes").exits(0).says("cannot be undone");
+    lab.run("maintain retail --yes").exits(0).prints("cannot be undone");
     assert!((-2..=0).contains(&minutes_ahead(time(&lab.field(upgrade, "/spec/upgradeAt")))));
     lab.server.patch_status(upgrade, &json!({"history": [{"version": "4.19.10", "phase": "Failed"}]}));
-    lab.run("retry retail --yes").exits(1).says("UpgradeConfig");
+    lab.run("retry retail --yes").exits(1).prints("UpgradeConfig");
     assert_eq!(lab.writes(), 3);
 }

@@ -51,7 +51,7 @@ pub fn verdicts(snapshot: &Value) -> Vec<Value> {
 }
 
 pub fn every_platform_reads_the_same_live_and_from_files() {
-    let server = ApiServer::own();
+    let server = ApiServer::dedicated();
     let stored: Value = fleet().iter().map(|object| server.apply(object)).collect();
     let sandbox = Sandbox::new(&server.kubeconfig());
     sandbox.write("dump.json", &json!({"apiVersion": "v1", "kind": "List", "items": stored}).to_string());

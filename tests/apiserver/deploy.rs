@@ -30,7 +30,7 @@ fn manifest(name: &str) -> Vec<Value> {
 }
 
 pub fn the_viewer_sees_all_and_writes_nothing_and_the_operator_takes_every_action() {
-    let server = ApiServer::own();
+    let server = ApiServer::dedicated();
     let (web, sick) = (Capi { namespace: "team", name: "web" }, Capi { namespace: "team", name: "sick" });
     server.apply_all(&[fleet(), web.steady(NEW, 1), sick.steady(NEW, 1)].concat());
     let failed = with(sick.worker("old-0", NEW), &json!({"status": {"phase": "Failed", "conditions": null}}));
@@ -52,7 +52,7 @@ pub fn the_viewer_sees_all_and_writes_nothing_and_the_operator_takes_every_actio
         assert_eq!(verdicts(&seen.json()), everything, "{user}");
     }
     for action in ACTIONS {
-        run(format!("{action} --yes {VIEWER}")).exits(1).says("may not patch");
-        run(format!("{action} --yes {OPERATOR}")).exits(0).says("sent");
+        run(format!("{action} --yes {VIEWER}")).exits(1).prints("may not patch");
+        run(format!("{action} --yes {OPERATOR}")).exits(0).prints("sent");
     }
 }

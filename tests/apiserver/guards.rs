@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, enter};
+use crate::lab::{Fixture, type_and_enter};
 use crate::objects::{OPERATION, shoot};
-use crate::support::{Answer, ApiServer, Terminal};
+use crate::support::{ApiServer, Reaction, Terminal};
 
 pub fn each_refusal_gives_its_reason_and_writes_nothing() {
-    let lab = Lab::new("refusals");
+    let lab = Fixture::new("refusals");
     let failed = lab.shoot("ledger", "Failed");
     lab.shoot("fine", "Succeeded");
     lab.server
@@ -28,37 +28,37 @@ pub fn each_refusal_gives_its_reason_and_writes_nothing() {
         ("retry ledger --yes --from dump.json", 1, "files"),
         ("retry -l team=none --yes", 1, "no cluster matches"),
     ] {
-        lab.run(line).exits(code).says(says);
+        lab.run(line).exits(code).prints(says);
     }
-    assert_eq!((lab.front.count(|request| request.method == "PATCH"), lab.audit().len()), (0, 0));
+    assert_eq!((lab.gateway.count(|request| request.method == "PATCH"), lab.audit().len()), (0, 0));
 }
 
 pub fn missing_rights_are_found_by_the_dry_run() {
     let server = ApiServer::shared();
     let viewer = server.new_user();
-    let lab = Lab::on(server, "rights", &viewer);
+    let lab = Fixture::on(server, "rights", &viewer);
     lab.shoot("ledger", "Failed");
     lab.server.grant(&viewer, None, &["get", "list", "watch"], &["*"]);
-    lab.run("retry ledger --yes").exits(1).says("may not patch Shoot/ledger");
+    lab.run("retry ledger --yes").exits(1).prints("may not patch Shoot/ledger");
     assert_eq!(lab.writes(), 0);
 }
 
 pub fn with_no_audit_record_nothing_is_sent() {
-    let lab = Lab::new("audit");
+    let lab = Fixture::new("audit");
     lab.shoot("ledger", "Failed");
     let log = lab.sandbox.home().join("state/fleetwatch/audit.jsonl");
     std::fs::create_dir_all(&log).expect("a folder in the log's place");
-    lab.run("retry ledger --yes").exits(1).says("audit log");
+    lab.run("retry ledger --yes").exits(1).prints("audit log");
     assert_eq!(lab.writes(), 0);
 
     std::fs::remove_dir(&log).expect("to clear the way");
     let (sender, at_the_write) = std::sync::mpsc::channel();
     let path = log.clone();
-    lab.front.answer(move |request| {
+    lab.gateway.set_rule(move |request| {
         if request.is_write() {
             sender.send(std::fs::read_to_string(&path).unwrap_or_default()).ok();
         }
-        Answer::Forward
+        Reaction::Forward
     });
     lab.run("retry ledger --yes").exits(0);
     let intent: Value =
@@ -76,60 +76,60 @@ pub fn with_no_audit_record_nothing_is_sent() {
 }
 
 pub fn a_write_with_a_lost_answer_is_read_back_and_never_repeated() {
-    let lab = Lab::new("lost");
+    let lab = Fixture::new("lost");
     let cases = [
-        ("applied-504", (|| Answer::ForwardThen(504)) as fn() -> Answer, 0, "done", json!("retry")),
-        ("applied-cut", || Answer::ForwardThenCut, 0, "done", json!("retry")),
-        ("dropped-504", || Answer::Refuse(504), 5, "unknown", Value::Null),
-        ("dropped-503", || Answer::Refuse(503), 1, "refused", Value::Null),
+        ("applied-504", (|| Reaction::ForwardThen(504)) as fn() -> Reaction, 0, "done", json!("retry")),
+        ("applied-cut", || Reaction::ForwardThenCut, 0, "done", json!("retry")),
+        ("dropped-504", || Reaction::Refuse(504), 5, "unknown", Value::Null),
+        ("dropped-503", || Reaction::Refuse(503), 1, "refused", Value::Null),
     ];
     for (index, (name, answer, code, outcome, annotation)) in cases.into_iter().enumerate() {
         let shoot = lab.shoot(name, "Failed");
-        lab.front.answer(move |request| if request.is_write() { answer() } else { Answer::Forward });
+        lab.gateway.set_rule(move |request| if request.is_write() { answer() } else { Reaction::Forward });
         lab.run(&format!("retry {name} --yes")).exits(code);
         assert_eq!((lab.writes(), lab.operation(&shoot)), (index + 1, annotation), "{name}");
-        assert_eq!(lab.audit_words()[index * 2..], ["intent", outcome], "{name}");
+        assert_eq!(lab.audit_events()[index * 2..], ["intent", outcome], "{name}");
     }
 }
 
 pub fn a_write_that_a_controller_consumed_stays_unknown() {
-    let lab = Lab::new("consumed");
+    let lab = Fixture::new("consumed");
     let shoot = lab.shoot("ledger", "Failed");
     let (server, mut has_written) = (Arc::clone(&lab.server), false);
-    lab.front.answer(move |request| {
+    lab.gateway.set_rule(move |request| {
         if has_written {
             server.patch(&shoot, &json!({"metadata": {"annotations": {OPERATION: null}}}));
         }
         has_written |= request.is_write();
-        if request.is_write() { Answer::ForwardThen(504) } else { Answer::Forward }
+        if request.is_write() { Reaction::ForwardThen(504) } else { Reaction::Forward }
     });
-    lab.run("retry ledger --yes").exits(5).says("not sent again");
+    lab.run("retry ledger --yes").exits(5).prints("not sent again");
     assert_eq!(lab.writes(), 1);
 }
 
 pub fn a_status_write_under_the_patch_is_no_conflict() {
-    let lab = Lab::new("conflict");
+    let lab = Fixture::new("conflict");
     let shoot = lab.shoot("ledger", "Failed");
     let (server, mut beat) = (Arc::clone(&lab.server), Some(shoot.clone()));
-    lab.front.answer(move |request| {
+    lab.gateway.set_rule(move |request| {
         if let Some(shoot) = beat.take_if(|_| request.is_write()) {
             server.patch_status(&shoot, &json!({"heartbeat": 1}));
         }
-        Answer::Forward
+        Reaction::Forward
     });
     lab.run("retry ledger --yes").exits(0);
     assert_eq!(lab.operation(&shoot), "retry");
-    assert_eq!(lab.audit_words(), ["intent", "done"]);
+    assert_eq!(lab.audit_events(), ["intent", "done"]);
 }
 
-fn asked(lab: &Lab, line: &str) -> Terminal {
+fn asked(lab: &Fixture, line: &str) -> Terminal {
     let terminal = lab.terminal(line);
     terminal.wait_for("to cancel");
     terminal
 }
 
 pub fn a_target_that_changed_after_the_preview_is_not_written_to() {
-    let lab = Lab::new("changed");
+    let lab = Fixture::new("changed");
     let recreate = |stored: &Value| {
         lab.server.delete(stored);
         lab.shoot("ledger", "Failed");
@@ -146,30 +146,30 @@ pub fn a_target_that_changed_after_the_preview_is_not_written_to() {
     for (change, says) in changes {
         let mut terminal = asked(&lab, "retry ledger");
         change(&stored);
-        enter(&terminal, "yes");
+        type_and_enter(&terminal, "yes");
         terminal.wait_for(says);
         assert_eq!((terminal.finish(), lab.writes()), (Some(1), 0), "{says}");
     }
 }
 
 pub fn a_cluster_recreated_under_the_write_itself_is_not_written_to() {
-    let lab = Lab::new("recreated");
+    let lab = Fixture::new("recreated");
     let stored = lab.shoot("ledger", "Failed");
     let server = Arc::clone(&lab.server);
-    lab.front.answer(move |request| {
+    lab.gateway.set_rule(move |request| {
         if request.is_write() {
             let fresh = shoot("recreated", "ledger", "Failed");
             server.delete(&fresh);
             server.apply(&fresh);
         }
-        Answer::Forward
+        Reaction::Forward
     });
     lab.run("retry ledger --yes").exits(1);
     assert_eq!((lab.writes(), lab.operation(&stored)), (1, Value::Null));
 }
 
 pub fn only_the_typed_name_confirms_maintenance() {
-    let lab = Lab::new("typed");
+    let lab = Fixture::new("typed");
     let shoot = lab.shoot("search", "Succeeded");
     for keys in ["\r", "yes\r", "\x1b[200~search\x1b[201~\r", "search\x03"] {
         let mut terminal = asked(&lab, "maintain search");
@@ -183,6 +183,6 @@ pub fn only_the_typed_name_confirms_maintenance() {
         terminal.wait_until("the refusal", |screen| screen.matches("Pasted text confirms nothing").count() == count);
     }
     assert_eq!(lab.writes(), 0);
-    enter(&terminal, "search");
+    type_and_enter(&terminal, "search");
     assert_eq!((terminal.finish(), lab.operation(&shoot)), (Some(0), json!("maintain")));
 }

@@ -7,24 +7,26 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::objects::{Capi, OPERATION, cloud_profile, shoot, shoot_run};
-use crate::support::{Answer, ApiServer, Front, Kubeconfig, Ran, Running, Sandbox, Seen, Terminal, User, eventually};
+use crate::support::{
+    ApiServer, Gateway, Kubeconfig, Process, Reaction, RecordedRequest, RunOutput, Sandbox, Terminal, User, eventually,
+};
 
-pub struct Lab {
+pub struct Fixture {
     pub server: Arc<ApiServer>,
-    pub front: Front,
+    pub gateway: Gateway,
     pub sandbox: Sandbox,
     pub namespace: &'static str,
 }
 
-impl Lab {
+impl Fixture {
     pub fn new(namespace: &'static str) -> Self {
         Self::on(ApiServer::shared(), namespace, &User::admin())
     }
 
     pub fn on(server: Arc<ApiServer>, namespace: &'static str, user: &User) -> Self {
-        let front = Front::to(&server);
-        let sandbox = Sandbox::new(&Kubeconfig::default().context("lab", &server, front.url(), user));
-        Self { server, front, sandbox, namespace }
+        let gateway = Gateway::to(&server);
+        let sandbox = Sandbox::new(&Kubeconfig::default().context("lab", &server, gateway.url(), user));
+        Self { server, gateway, sandbox, namespace }
     }
 
     pub fn capi(&self, name: &'static str) -> Capi<'static> {
@@ -45,8 +47,9 @@ impl Lab {
     }
 
     pub fn fail_lists_of(&self, plural: &'static str, code: u16) {
-        self.front
-            .answer(move |request| if request.is_list_of(plural) { Answer::Refuse(code) } else { Answer::Forward });
+        self.gateway.set_rule(
+            move |request| if request.is_list_of(plural) { Reaction::Refuse(code) } else { Reaction::Forward },
+        );
     }
 
     fn arguments<'a>(&'a self, line: &'a str) -> Vec<&'a str> {
@@ -54,11 +57,11 @@ impl Lab {
         line.split_whitespace().chain(scope).collect()
     }
 
-    pub fn run(&self, line: &str) -> Ran {
+    pub fn run(&self, line: &str) -> RunOutput {
         self.sandbox.run(&self.arguments(line))
     }
 
-    pub fn spawn(&self, line: &str) -> Running {
+    pub fn spawn(&self, line: &str) -> Process {
         self.sandbox.spawn(&self.arguments(line))
     }
 
@@ -67,7 +70,7 @@ impl Lab {
     }
 
     pub fn writes(&self) -> usize {
-        self.front.count(Seen::is_write)
+        self.gateway.count(RecordedRequest::is_write)
     }
 
     pub fn field(&self, object: &Value, pointer: &str) -> Value {
@@ -109,19 +112,19 @@ impl Lab {
     }
 
     /// `intent`, or the outcome, of each line.
-    pub fn audit_words(&self) -> Vec<String> {
+    pub fn audit_events(&self) -> Vec<String> {
         let word = |line: &Value| line["outcome"].as_str().or(line["event"].as_str()).map(str::to_owned);
         self.audit().iter().filter_map(word).collect()
     }
 }
 
 /// Waits for the text on either stream.
-pub fn says(running: &Running, text: &str) {
+pub fn says(running: &Process, text: &str) {
     eventually(text, || (running.stdout() + &running.stderr()).contains(text).then_some(()));
 }
 
 /// Presses Enter apart from the keys before it, as a person does and a paste does not.
-pub fn enter(terminal: &Terminal, keys: &str) {
+pub fn type_and_enter(terminal: &Terminal, keys: &str) {
     let before = terminal.output().len();
     terminal.send(keys);
     eventually("the echo", || (terminal.output().len() > before).then_some(()));

@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, enter};
+use crate::lab::{Fixture, type_and_enter};
 use crate::objects::{NEW, OLD, with};
-use crate::support::{Answer, Seen, Terminal, eventually};
+use crate::support::{Reaction, RecordedRequest, Terminal, eventually};
 
 pub fn a_pool_is_done_only_after_its_last_old_machine_has_gone() {
-    let lab = Lab::new("rollout");
+    let lab = Fixture::new("rollout");
     let pay = lab.capi("pay");
     lab.server.apply_all(&pay.steady(OLD, 3));
     lab.server.apply(&with(pay.pool(NEW, 3), &json!({"status": {"observedGeneration": 2}})));
@@ -46,7 +46,7 @@ fn bar(screen: &str, counts: &str) -> usize {
     row.chars().filter(|cell| "█━#".contains(*cell)).count()
 }
 
-pub fn preview(lab: &Lab, name: &str, key: &str) -> Terminal {
+pub fn preview(lab: &Fixture, name: &str, key: &str) -> Terminal {
     let screen = lab.terminal("");
     screen.wait_for("lab live");
     screen.wait_for(name);
@@ -55,12 +55,12 @@ pub fn preview(lab: &Lab, name: &str, key: &str) -> Terminal {
     screen
 }
 
-fn annotation(lab: &Lab, shoot: &Value) -> Value {
+fn annotation(lab: &Fixture, shoot: &Value) -> Value {
     eventually("the annotation", || Some(lab.operation(shoot)).filter(Value::is_string))
 }
 
 pub fn r_retries_a_failed_shoot_after_a_preview() {
-    let lab = Lab::new("key-retry");
+    let lab = Fixture::new("key-retry");
     let shoot = lab.shoot("ledger", "Failed");
     let screen = preview(&lab, "ledger", "r");
     // Cancel has the focus.
@@ -70,21 +70,21 @@ pub fn r_retries_a_failed_shoot_after_a_preview() {
     screen.wait_for("gardener.cloud/operation");
     assert_eq!((lab.writes(), lab.operation(&shoot)), (0, Value::Null));
 
-    enter(&screen, "\t");
+    type_and_enter(&screen, "\t");
     assert_eq!(annotation(&lab, &shoot), "retry");
     screen.wait_for("sent");
     lab.pick_up(&shoot);
     screen.wait_for("picked up");
     lab.end_run(&shoot, "Succeeded");
     screen.wait_for("finished");
-    let writes: Vec<_> = lab.front.seen().into_iter().filter(Seen::is_write).collect();
+    let writes: Vec<_> = lab.gateway.requests().into_iter().filter(RecordedRequest::is_write).collect();
     let [write] = &writes[..] else { panic!("{} writes", writes.len()) };
     let sent: Value = serde_json::from_str(&write.body).expect("a patch");
     assert_eq!(sent[0], json!({"op": "test", "path": "/metadata/uid", "value": shoot["metadata"]["uid"]}));
 }
 
 pub fn m_maintains_a_shoot_once_its_name_is_typed() {
-    let lab = Lab::new("key-maintain");
+    let lab = Fixture::new("key-maintain");
     let shoot = lab.shoot("search", "Succeeded");
     let screen = preview(&lab, "search", "m");
     screen.wait_for("1.33.6");
@@ -97,14 +97,14 @@ pub fn m_maintains_a_shoot_once_its_name_is_typed() {
     screen.wait_for("Pasted text confirms nothing");
     assert_eq!(lab.writes(), 0);
 
-    enter(&screen, "search");
+    type_and_enter(&screen, "search");
     assert_eq!(annotation(&lab, &shoot), "maintain");
     screen.wait_for("sent");
     assert_eq!(lab.writes(), 1);
 }
 
 pub fn the_hand_over_and_the_past_hold_what_other_processes_did() {
-    let lab = Lab::new("hand-over");
+    let lab = Fixture::new("hand-over");
     lab.shoot("ledger", "Failed");
     let screen = lab.terminal("");
     screen.wait_for("lab live");
@@ -118,7 +118,7 @@ pub fn the_hand_over_and_the_past_hold_what_other_processes_did() {
 }
 
 pub fn a_command_knows_the_upgrade_that_a_running_monitor_saw_begin() {
-    let lab = Lab::new("witness");
+    let lab = Fixture::new("witness");
     let shoot = lab.shoot("search", "Succeeded");
     let screen = lab.terminal("");
     screen.wait_for("1 up-to-date");
@@ -126,20 +126,20 @@ pub fn a_command_knows_the_upgrade_that_a_running_monitor_saw_begin() {
     lab.end_run(&shoot, "Processing");
     screen.wait_for("1 upgrading");
     eventually("the record", || lab.run("status --at 0s").stdout.contains("1 upgrading").then_some(()));
-    lab.run("status").says("1 upgrading");
-    lab.run("status --no-history").says("1 unknown");
+    lab.run("status").prints("1 upgrading");
+    lab.run("status --no-history").prints("1 unknown");
 }
 
 pub fn a_write_is_refused_while_the_source_is_stale() {
-    let lab = Lab::new("key-stale");
+    let lab = Fixture::new("key-stale");
     lab.shoot("ledger", "Failed");
     let screen = lab.terminal("");
     screen.wait_for("lab live");
-    lab.front.answer(|request| {
-        if request.is_for("shoots") && request.method == "GET" { Answer::Refuse(503) } else { Answer::Forward }
+    lab.gateway.set_rule(|request| {
+        if request.is_for("shoots") && request.method == "GET" { Reaction::Refuse(503) } else { Reaction::Forward }
     });
     screen.wait_for("lab stale");
     screen.send("r");
     screen.wait_for("live again");
-    assert_eq!(lab.front.count(|request| request.method == "PATCH"), 0);
+    assert_eq!(lab.gateway.count(|request| request.method == "PATCH"), 0);
 }

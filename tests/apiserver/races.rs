@@ -7,17 +7,19 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, enter, says};
+use crate::lab::{Fixture, says, type_and_enter};
 use crate::objects::{Capi, OPERATION};
-use crate::support::{Answer, Front, Kubeconfig, PATIENCE, Sandbox, Seen, User, eventually, path_of};
+use crate::support::{
+    Gateway, Kubeconfig, Reaction, RecordedRequest, Sandbox, User, WAIT_TIMEOUT, eventually, path_of,
+};
 
 pub fn a_write_goes_through_ten_writes_a_second_from_far_away() {
-    let lab = Lab::new("churn");
+    let lab = Fixture::new("churn");
     for number in 0..59 {
         lab.server.apply(&Capi { namespace: lab.namespace, name: &format!("c{number:02}") }.cluster());
     }
     let targets = [lab.server.apply(&lab.capi("pay").cluster()), lab.shoot("ledger", "Failed")];
-    lab.front.answer(|_| Answer::Delay(Duration::from_millis(80)));
+    lab.gateway.set_rule(|_| Reaction::Delay(Duration::from_millis(80)));
     let is_over = AtomicBool::new(false);
     let runs = std::thread::scope(|scope| {
         for target in &targets {
@@ -38,32 +40,32 @@ pub fn a_write_goes_through_ten_writes_a_second_from_far_away() {
         ran.exits(0);
     }
     assert_eq!((lab.field(&targets[0], "/spec/paused"), lab.operation(&targets[1])), (json!(false), json!("retry")));
-    assert_eq!(lab.audit_words(), ["intent", "done"].repeat(3));
+    assert_eq!(lab.audit_events(), ["intent", "done"].repeat(3));
 }
 
 pub fn racing_writers_write_once() {
-    let lab = Lab::new("race");
+    let lab = Fixture::new("race");
     lab.server.apply(&lab.capi("pay").cluster());
     lab.shoot("bare", "Failed");
     lab.server.patch(&lab.shoot("noted", "Succeeded"), &json!({"metadata": {"annotations": {"note": "kept"}}}));
     for line in ["pause pay --yes", "retry bare --yes", "maintain noted --yes"] {
         // Each writer has a front of its own, which holds its write back until both have passed every check.
-        let rival = Lab::new(lab.namespace);
+        let rival = Fixture::new(lab.namespace);
         let ((arrive, arrived), mut releases) = (mpsc::channel(), Vec::new());
-        for front in [&lab.front, &rival.front] {
+        for gateway in [&lab.gateway, &rival.gateway] {
             let (arrive, (release, released)) = (arrive.clone(), mpsc::channel::<()>());
             releases.push(release);
-            front.answer(move |request| {
+            gateway.set_rule(move |request| {
                 if request.is_write() {
                     arrive.send(()).ok();
                     released.recv().ok();
                 }
-                Answer::Forward
+                Reaction::Forward
             });
         }
         let writers = [lab.spawn(line), rival.spawn(line)];
         for _ in &writers {
-            arrived.recv_timeout(PATIENCE).expect("a write");
+            arrived.recv_timeout(WAIT_TIMEOUT).expect("a write");
         }
         drop(releases);
         let mut codes = writers.map(|writer| writer.finish().code);
@@ -73,29 +75,29 @@ pub fn racing_writers_write_once() {
 }
 
 pub fn the_first_annotation_of_another_writer_is_kept() {
-    let lab = Lab::new("first-note");
+    let lab = Fixture::new("first-note");
     let shoot = lab.shoot("ledger", "Failed");
     let (server, mut note) = (Arc::clone(&lab.server), Some(shoot.clone()));
-    lab.front.answer(move |request| {
+    lab.gateway.set_rule(move |request| {
         if let Some(shoot) = note.take_if(|_| request.is_write()) {
             server.patch(&shoot, &json!({"metadata": {"annotations": {"note": "kept"}}}));
         }
-        Answer::Forward
+        Reaction::Forward
     });
     lab.run("retry ledger --yes").exits(0);
     assert_eq!(lab.field(&shoot, "/metadata/annotations"), json!({"note": "kept", OPERATION: "retry"}));
-    assert_eq!(lab.audit_words(), ["intent", "refused", "intent", "done"]);
+    assert_eq!(lab.audit_events(), ["intent", "refused", "intent", "done"]);
 }
 
 pub fn a_guarded_value_that_go_escapes_does_not_stop_the_write() {
-    let lab = Lab::new("escapes");
+    let lab = Fixture::new("escapes");
     let shoot = lab.shoot("ledger", "Failed");
     lab.server.patch(&shoot, &json!({"metadata": {"annotations": {"shoot.gardener.cloud/ignore": "<no>"}}}));
     lab.run("retry ledger --yes").exits(0);
 }
 
 pub fn a_status_that_moves_on_keeps_a_preview_and_another_maintenance_does_not() {
-    let lab = Lab::new("moved-on");
+    let lab = Fixture::new("moved-on");
     let maintained = json!({"lastMaintenance": {"triggeredTime": "2026-01-01T00:00:00Z", "state": "Succeeded"}});
     for (name, change, code) in
         [("routine", json!({"lastOperation": {"state": "Succeeded"}}), 0), ("raced", maintained, 1)]
@@ -104,27 +106,27 @@ pub fn a_status_that_moves_on_keeps_a_preview_and_another_maintenance_does_not()
         let mut terminal = lab.terminal(&format!("maintain {name}"));
         terminal.wait_for("to cancel");
         lab.server.patch_status(&shoot, &change);
-        enter(&terminal, name);
+        type_and_enter(&terminal, name);
         assert_eq!((terminal.finish(), lab.writes()), (Some(code), 1), "{}", terminal.screen());
     }
 }
 
 pub fn a_lost_answer_is_read_back_among_other_writes() {
-    let lab = Lab::new("lost-busy");
+    let lab = Fixture::new("lost-busy");
     let cases = [
-        ("retry", lab.shoot("stored", "Failed"), Answer::ForwardThen(504), 0),
-        ("retry", lab.shoot("dropped", "Failed"), Answer::Refuse(503), 5),
-        ("pause", lab.server.apply(&lab.capi("pay").cluster()), Answer::Refuse(503), 1),
+        ("retry", lab.shoot("stored", "Failed"), Reaction::ForwardThen(504), 0),
+        ("retry", lab.shoot("dropped", "Failed"), Reaction::Refuse(503), 5),
+        ("pause", lab.server.apply(&lab.capi("pay").cluster()), Reaction::Refuse(503), 1),
     ];
     for (verb, target, answer, code) in cases {
         let (server, mut has_written) = (Arc::clone(&lab.server), false);
         let line = format!("{verb} {} --yes", target["metadata"]["name"].as_str().expect("a name"));
-        lab.front.answer(move |request| {
+        lab.gateway.set_rule(move |request| {
             if has_written {
                 server.patch(&target, &json!({"metadata": {"annotations": {"note": fastrand::u32(..).to_string()}}}));
             }
             has_written |= request.is_write();
-            if request.is_write() { answer.clone() } else { Answer::Forward }
+            if request.is_write() { answer.clone() } else { Reaction::Forward }
         });
         lab.run(&line).exits(code);
     }
@@ -132,29 +134,30 @@ pub fn a_lost_answer_is_read_back_among_other_writes() {
 }
 
 pub fn with_a_selector_only_what_does_not_apply_is_a_skip() {
-    let lab = Lab::new("true-exit");
+    let lab = Fixture::new("true-exit");
     let [_, b, _] =
         [("a", "Failed"), ("b", "Failed"), ("fine", "Succeeded")].map(|(name, state)| lab.shoot(name, state));
-    lab.run("retry --platform gardener --dry-run").exits(0).says("skipped true-exit/fine");
-    let refuse = |answer: Answer, is_refused: fn(&Seen) -> bool| {
+    lab.run("retry --platform gardener --dry-run").exits(0).prints("skipped true-exit/fine");
+    let refuse = |answer: Reaction, is_refused: fn(&RecordedRequest) -> bool| {
         let path = path_of(&b);
-        lab.front.answer(move |it| if it.path == path && is_refused(it) { answer.clone() } else { Answer::Forward });
+        lab.gateway
+            .set_rule(move |it| if it.path == path && is_refused(it) { answer.clone() } else { Reaction::Forward });
     };
-    for answer in [Answer::Refuse(409), Answer::Refuse(403), Answer::Throttle(None), Answer::Refuse(500)] {
+    for answer in [Reaction::Refuse(409), Reaction::Refuse(403), Reaction::Throttle(None), Reaction::Refuse(500)] {
         refuse(answer, |request| request.method == "PATCH");
         let ran = lab.run("retry --platform gardener --yes").exits(1);
-        ran.says("refused true-exit/b").says("nothing is written for true-exit/b\n").says("true-exit/a: sent");
+        ran.prints("refused true-exit/b").prints("nothing is written for true-exit/b\n").prints("true-exit/a: sent");
     }
-    for answer in [Answer::Refuse(409), Answer::Refuse(403), Answer::Throttle(None), Answer::Refuse(500)] {
-        refuse(answer, Seen::is_write);
-        lab.run("retry --platform gardener --yes").exits(1).says("true-exit/b: refused");
+    for answer in [Reaction::Refuse(409), Reaction::Refuse(403), Reaction::Throttle(None), Reaction::Refuse(500)] {
+        refuse(answer, RecordedRequest::is_write);
+        lab.run("retry --platform gardener --yes").exits(1).prints("true-exit/b: refused");
     }
     assert_eq!(lab.operation(&b), Value::Null);
 }
 
 pub fn a_refusal_by_admission_shows_its_message_and_blames_no_rights() {
     const ADMISSION: &str = "admissionregistration.k8s.io/v1";
-    let lab = Lab::new("admission");
+    let lab = Fixture::new("admission");
     let rules = json!([{"apiGroups": ["core.gardener.cloud"], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": ["shoots"]}]);
     let only = |name: &str| {
         lab.server.patch(&lab.shoot(name, "Failed"), &json!({"metadata": {"labels": {"admission": name}}}));
@@ -169,7 +172,7 @@ pub fn a_refusal_by_admission_shows_its_message_and_blames_no_rights() {
     // The front speaks no TLS, so every call of this webhook fails.
     let webhook = json!({"apiVersion": ADMISSION, "kind": "ValidatingWebhookConfiguration", "metadata": {"name": "broken"}, "webhooks": [{
         "name": "broken.example.com", "rules": rules, "objectSelector": only("hooked"), "sideEffects": "None",
-        "admissionReviewVersions": ["v1"], "clientConfig": {"url": format!("https://127.0.0.1:{}", lab.front.port())},
+        "admissionReviewVersions": ["v1"], "clientConfig": {"url": format!("https://127.0.0.1:{}", lab.gateway.port())},
     }]});
     let (code, answer) =
         lab.server.request("POST", &format!("/apis/{ADMISSION}/validatingadmissionpolicies"), Some(&policy));
@@ -179,29 +182,29 @@ pub fn a_refusal_by_admission_shows_its_message_and_blames_no_rights() {
         [("frozen", "403", "change freeze until Monday"), ("hooked", "500", "broken.example.com")]
     {
         let refusal = || Some(lab.run(&format!("retry {name} --dry-run"))).filter(|ran| ran.code != Some(0));
-        let said = eventually("admission to take effect", refusal).exits(1).says(code).says(message).stderr;
+        let said = eventually("admission to take effect", refusal).exits(1).prints(code).prints(message).stderr;
         assert!(!said.contains("doctor") && !said.contains("may not"), "{said}");
     }
 }
 
 pub fn a_write_that_waits_out_a_429_is_not_sent_after_an_interrupt() {
-    let lab = Lab::new("throttled");
+    let lab = Fixture::new("throttled");
     let shoot = lab.shoot("ledger", "Failed");
-    let mut first = Some(Answer::Throttle(Some(20)));
-    lab.front.answer(move |request| first.take_if(|_| request.is_write()).unwrap_or(Answer::Forward));
+    let mut first = Some(Reaction::Throttle(Some(20)));
+    lab.gateway.set_rule(move |request| first.take_if(|_| request.is_write()).unwrap_or(Reaction::Forward));
     let running = lab.spawn("retry ledger --yes");
     eventually("the 429", || (lab.writes() == 1).then_some(()));
     running.signal("INT");
     says(&running, "Interrupted");
-    running.finish().exits(1).says("not sent");
+    running.finish().exits(1).prints("not sent");
     assert_eq!((lab.writes(), lab.operation(&shoot)), (1, Value::Null));
 }
 
 pub fn read_only_contexts_protects_the_server_and_refuses_in_doubt() {
-    let mut lab = Lab::new("protected");
+    let mut lab = Fixture::new("protected");
     lab.shoot("ledger", "Failed");
-    let (detour, admin) = (Front::to(&lab.server), User::admin());
-    let contexts = [("prod", lab.front.url()), ("alias", lab.front.url()), ("detour", detour.url())];
+    let (detour, admin) = (Gateway::to(&lab.server), User::admin());
+    let contexts = [("prod", lab.gateway.url()), ("alias", lab.gateway.url()), ("detour", detour.url())];
     let kubeconfig =
         contexts.iter().fold(Kubeconfig::default(), |it, (name, url)| it.context(name, &lab.server, url, &admin));
     lab.sandbox = Sandbox::new(&kubeconfig);
@@ -220,9 +223,9 @@ pub fn read_only_contexts_protects_the_server_and_refuses_in_doubt() {
         ("slip", "detour", "`prdo` matches no context"),
         ("none", "prod", "`none` matches no context"),
     ] {
-        run(entry, &format!("retry --state failed --yes --context {contexts}")).exits(1).says(says);
+        run(entry, &format!("retry --state failed --yes --context {contexts}")).exits(1).prints(says);
     }
-    let is_patch = |request: &Seen| request.method == "PATCH";
-    assert_eq!(lab.front.count(is_patch) + detour.count(is_patch), 0);
+    let is_patch = |request: &RecordedRequest| request.method == "PATCH";
+    assert_eq!(lab.gateway.count(is_patch) + detour.count(is_patch), 0);
     run("porod", "status").exits(0);
 }

@@ -7,21 +7,23 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 
-use crate::lab::Lab;
+use crate::lab::Fixture;
 use crate::objects::{Capi, NEW, shoot, with};
-use crate::support::{Answer, Kubeconfig, Sandbox, Seen, User};
+use crate::support::{Kubeconfig, Reaction, RecordedRequest, Sandbox, User};
 
 /// The watch starts from the server's cache, and a fresh read does not.
-pub fn is_fresh_list(request: &Seen, plural: &str) -> bool {
+pub fn is_fresh_list(request: &RecordedRequest, plural: &str) -> bool {
     request.is_list_of(plural) && !request.query.contains("resourceVersion=0")
 }
 
-pub fn fail_fresh_lists_of(lab: &Lab, plural: &'static str) {
-    lab.front.answer(move |request| if is_fresh_list(request, plural) { Answer::Refuse(500) } else { Answer::Forward });
+pub fn fail_fresh_lists(lab: &Fixture, plural: &'static str) {
+    lab.gateway.set_rule(
+        move |request| if is_fresh_list(request, plural) { Reaction::Refuse(500) } else { Reaction::Forward },
+    );
 }
 
 pub fn an_action_is_refused_if_a_kind_that_it_needs_cannot_be_read_again() {
-    let lab = Lab::new("one-kind");
+    let lab = Fixture::new("one-kind");
     let pay = lab.capi("pay");
     lab.server.apply_all(&pay.steady(NEW, 2));
     lab.server.apply_all(&lab.capi("sick").steady(NEW, 2));
@@ -38,37 +40,37 @@ pub fn an_action_is_refused_if_a_kind_that_it_needs_cannot_be_read_again() {
         ("cloudprofiles", "maintain ledger", "retry ledger"),
         ("shoots", "retry ledger", remediate),
     ] {
-        fail_fresh_lists_of(&lab, plural);
+        fail_fresh_lists(&lab, plural);
         lab.run(&format!("{refused} --yes"))
             .exits(1)
-            .says(&format!("cannot tell what it would do: cannot list {plural}"));
+            .prints(&format!("cannot tell what it would do: cannot list {plural}"));
         lab.run(&format!("{allowed} --dry-run")).exits(0);
     }
-    fail_fresh_lists_of(&lab, "events");
+    fail_fresh_lists(&lab, "events");
     lab.run("maintain ledger --dry-run").exits(0);
     assert_eq!(lab.writes(), 0);
 
     // A cluster that could not be checked is not one that the action does not apply to.
-    fail_fresh_lists_of(&lab, "cloudprofiles");
+    fail_fresh_lists(&lab, "cloudprofiles");
     let own_profile = json!({"spec": {"cloudProfile": {"kind": "NamespacedCloudProfile", "name": "own"}}});
     lab.server.apply(&with(shoot(lab.namespace, "docs", "Succeeded"), &own_profile));
-    lab.run("maintain --platform gardener --dry-run").exits(1).says("nothing is written for one-kind/ledger\n");
+    lab.run("maintain --platform gardener --dry-run").exits(1).prints("nothing is written for one-kind/ledger\n");
 }
 
 pub fn a_kind_that_fails_only_after_the_confirmation_stops_the_write() {
-    let lab = Lab::new("late-kind");
+    let lab = Fixture::new("late-kind");
     lab.server.apply_all(&lab.capi("pay").steady(NEW, 1));
     let mut terminal = lab.terminal("maintain pay --pool pay-general");
     terminal.wait_for("to cancel");
-    fail_fresh_lists_of(&lab, "kubeadmcontrolplanes");
-    crate::lab::enter(&terminal, "pay");
+    fail_fresh_lists(&lab, "kubeadmcontrolplanes");
+    crate::lab::type_and_enter(&terminal, "pay");
     terminal.wait_for("cannot list kubeadmcontrolplanes");
     assert_eq!((terminal.finish(), lab.writes()), (Some(1), 0));
 }
 
 /// Puts a relay before the lab's front, and returns the count of the bytes that the program receives.
-fn meter(lab: &mut Lab) -> Arc<AtomicUsize> {
-    let (listener, port) = (TcpListener::bind("127.0.0.1:0").expect("a free port"), lab.front.port());
+fn count_received_bytes(lab: &mut Fixture) -> Arc<AtomicUsize> {
+    let (listener, port) = (TcpListener::bind("127.0.0.1:0").expect("a free port"), lab.gateway.port());
     let url = format!("http://{}", listener.local_addr().expect("its address"));
     let kubeconfig = Kubeconfig::default().context("lab", &lab.server, &url, &User::admin());
     // The server compresses only large lists, which would make small and large fleets incomparable.
@@ -89,19 +91,19 @@ fn meter(lab: &mut Lab) -> Arc<AtomicUsize> {
     let count = Arc::clone(&received);
     std::thread::spawn(move || {
         for client in listener.incoming().flatten() {
-            let Ok(front) = TcpStream::connect(("127.0.0.1", port)) else { return };
-            relay(&client, &front, Arc::default());
-            relay(&front, &client, Arc::clone(&count));
+            let Ok(gateway) = TcpStream::connect(("127.0.0.1", port)) else { return };
+            relay(&client, &gateway, Arc::default());
+            relay(&gateway, &client, Arc::clone(&count));
         }
     });
     received
 }
 
 pub fn a_preview_reads_once_and_a_run_grows_in_line_with_its_clusters() {
-    let mut lab = Lab::new("cost");
-    let received = meter(&mut lab);
+    let mut lab = Fixture::new("cost");
+    let received = count_received_bytes(&mut lab);
     let cost = |line: &str| {
-        let lists = || lab.front.count(|request| is_fresh_list(request, "shoots"));
+        let lists = || lab.gateway.count(|request| is_fresh_list(request, "shoots"));
         let before = (received.load(Ordering::SeqCst), lists());
         lab.run(line).exits(0);
         (received.load(Ordering::SeqCst) - before.0, lists() - before.1)
@@ -124,33 +126,33 @@ pub fn a_preview_reads_once_and_a_run_grows_in_line_with_its_clusters() {
 }
 
 pub fn clusters_in_many_namespaces_share_a_read_despite_status_writes() {
-    let lab = Lab::new("");
+    let lab = Fixture::new("");
     let labels = json!({"metadata": {"labels": {"wave": "spread"}}});
     let shoots: Vec<_> = (0..20).map(|index| with(shoot(&format!("spread-{index}"), "a", "Failed"), &labels)).collect();
     lab.server.apply_all(&shoots);
     // Each cluster's first dry run and first write meet a status write.
     let (server, mut met) = (Arc::clone(&lab.server), std::collections::HashSet::new());
-    lab.front.answer(move |request| {
+    lab.gateway.set_rule(move |request| {
         if request.method == "PATCH" && met.insert((request.path.clone(), request.is_write())) {
             let beat = json!({"status": {"heartbeat": met.len()}});
             server.request("PATCH", &format!("{}/status", request.path), Some(&beat));
         }
-        Answer::Forward
+        Reaction::Forward
     });
-    lab.run("retry -l wave=spread --platform gardener --yes").exits(0).says("sent (20 clusters)");
+    lab.run("retry -l wave=spread --platform gardener --yes").exits(0).prints("sent (20 clusters)");
     assert!(shoots.iter().all(|shoot| lab.operation(shoot) == "retry"));
-    let reads = lab.front.count(|request| is_fresh_list(request, "shoots"));
+    let reads = lab.gateway.count(|request| is_fresh_list(request, "shoots"));
     assert!(reads <= 6, "{reads} reads");
 }
 
 pub fn the_follow_ups_of_a_run_share_their_reads() {
-    let lab = Lab::new("follow-ups");
+    let lab = Fixture::new("follow-ups");
     for number in 0..61 {
         lab.server.apply(&Capi { namespace: lab.namespace, name: &format!("c{number:02}") }.cluster());
     }
     // The last cluster waits for a turn, so the others are followed up to their end.
-    lab.run("pause --platform cluster-api --at-once 60 --yes").exits(0).says("follow-ups/c59: finished");
-    let reads = lab.front.count(|request| is_fresh_list(request, "clusters"));
+    lab.run("pause --platform cluster-api --at-once 60 --yes").exits(0).prints("follow-ups/c59: finished");
+    let reads = lab.gateway.count(|request| is_fresh_list(request, "clusters"));
     println!("61 clusters: {reads} fresh reads");
     assert!(lab.writes() == 61 && reads <= 20, "{reads} reads");
 }

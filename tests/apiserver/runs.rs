@@ -2,32 +2,35 @@
 
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, enter, says};
+use crate::lab::{Fixture, says, type_and_enter};
 use crate::objects::{NEW, condition, minutes_from_now, stamp};
-use crate::support::{Answer, eventually};
+use crate::support::{Reaction, eventually};
 
-fn eight_shoots(lab: &Lab) -> Vec<Value> {
+fn eight_shoots(lab: &Fixture) -> Vec<Value> {
     (1..=8).map(|number| lab.shoot(&format!("s{number}"), "Failed")).collect()
 }
 
 pub fn a_killed_run_is_named_at_the_next_start_and_its_rest_is_offered() {
-    let lab = Lab::new("killed");
+    let lab = Fixture::new("killed");
     let shoots = eight_shoots(&lab);
     let running = lab.spawn("retry --state failed --at-once 1 --reason INC-123 --yes");
     says(&running, "killed/s1: sent");
     assert!(!lab.run("status").stderr.contains("of 8 sent"), "a live run is offered");
-    lab.run("continue --yes").exits(1).says("another process is still working on it");
-    lab.run("retry s2 s3 --yes").exits(1).says("the run is still under way").says("let it end");
-    lab.run("snapshot -o markdown").says("1 of 8 sent; the run is still under way");
+    lab.run("continue --yes").exits(1).prints("another process is still working on it");
+    lab.run("retry s2 s3 --yes").exits(1).prints("the run is still under way").prints("let it end");
+    lab.run("snapshot -o markdown").prints("1 of 8 sent; the run is still under way");
 
     running.signal("KILL");
     running.finish();
-    lab.run("status").exits(0).says("1 of 8 sent").says("fleetwatch continue");
+    lab.run("status").exits(0).prints("1 of 8 sent").prints("fleetwatch continue");
     for format in ["markdown", "html"] {
-        lab.run(&format!("snapshot -o {format}")).says("1 of 8 sent").says("INC-123").says("not sent (7 clusters)");
+        lab.run(&format!("snapshot -o {format}"))
+            .prints("1 of 8 sent")
+            .prints("INC-123")
+            .prints("not sent (7 clusters)");
     }
-    lab.run("continue").exits(2).says("--yes");
-    let preview = lab.run("continue --dry-run").exits(0).says("retry 7 clusters").stdout;
+    lab.run("continue").exits(2).prints("--yes");
+    let preview = lab.run("continue --dry-run").exits(0).prints("retry 7 clusters").stdout;
     assert!(preview.contains("Still in flight: killed/s1.") && !preview.contains("Shoot/s1"), "{preview}");
     assert_eq!(lab.writes(), 1);
     lab.shoot("other", "Succeeded");
@@ -36,29 +39,29 @@ pub fn a_killed_run_is_named_at_the_next_start_and_its_rest_is_offered() {
     // A namesake was never confirmed.
     lab.server.delete(&shoots[7]);
     lab.shoot("s8", "Failed");
-    lab.run("continue --at-once 8 --yes").exits(1).says("sent (6 clusters)").says("not in view");
+    lab.run("continue --at-once 8 --yes").exits(1).prints("sent (6 clusters)").prints("not in view");
     assert_eq!((lab.writes(), lab.operation(&shoots[7])), (7, Value::Null));
     assert!(lab.audit().iter().all(|line| line["reason"] == "INC-123"));
-    lab.run("continue --discard").exits(0).says("1 of 8 sent, 6 in a later run");
-    lab.run("continue --yes").exits(1).says("no unfinished run");
+    lab.run("continue --discard").exits(0).prints("1 of 8 sent, 6 in a later run");
+    lab.run("continue --yes").exits(1).prints("no unfinished run");
     assert_eq!(lab.run("status").stderr, "");
 }
 
 pub fn a_write_that_was_in_flight_at_a_kill_is_not_offered_again() {
-    let lab = Lab::new("in-flight");
+    let lab = Fixture::new("in-flight");
     lab.failed_shoots(0..2);
-    let slow = Answer::Delay(crate::support::PATIENCE);
-    lab.front.answer(move |request| if request.is_write() { slow.clone() } else { Answer::Forward });
+    let slow = Reaction::Delay(crate::support::WAIT_TIMEOUT);
+    lab.gateway.set_rule(move |request| if request.is_write() { slow.clone() } else { Reaction::Forward });
     let running = lab.spawn("retry --state failed --at-once 1 --yes");
     eventually("the write", || (lab.writes() == 1).then_some(()));
     running.signal("KILL");
     running.finish();
-    let preview = lab.run("continue --dry-run").exits(0).says("0 of 2 sent, 1 with an unknown outcome").stdout;
+    let preview = lab.run("continue --dry-run").exits(0).prints("0 of 2 sent, 1 with an unknown outcome").stdout;
     assert!(preview.contains("Shoot/s001") && !preview.contains("Shoot/s000"), "{preview}");
 }
 
 pub fn the_next_screen_offers_the_rest_of_a_run_whose_terminal_closed() {
-    let lab = Lab::new("hung-up");
+    let lab = Fixture::new("hung-up");
     let shoots = eight_shoots(&lab);
     let mut screen = lab.terminal("");
     screen.wait_for("8 failed");
@@ -67,7 +70,7 @@ pub fn the_next_screen_offers_the_rest_of_a_run_whose_terminal_closed() {
     screen.wait_for("8 to do");
     screen.send(&format!("{}\x12INC-7\r", "\x1b[D".repeat(7)));
     screen.wait_for("reason: INC-7");
-    enter(&screen, "8");
+    type_and_enter(&screen, "8");
     screen.wait_for_line(&["hung-up/s1", "sent"]);
     screen.hang_up();
     screen.finish();
@@ -83,7 +86,7 @@ pub fn the_next_screen_offers_the_rest_of_a_run_whose_terminal_closed() {
     screen.wait_for("7 to do");
     screen.wait_for("1 at once");
     assert_eq!(lab.writes(), 1);
-    enter(&screen, "7");
+    type_and_enter(&screen, "7");
     screen.wait_for_line(&["hung-up/s1", "by the earlier run"]);
     assert_eq!(lab.writes(), 1);
     lab.pick_up(&shoots[0]);
@@ -100,18 +103,18 @@ pub fn the_next_screen_offers_the_rest_of_a_run_whose_terminal_closed() {
 }
 
 pub fn the_row_says_who_paused_a_cluster_in_another_process() {
-    let lab = Lab::new("who");
+    let lab = Fixture::new("who");
     lab.server.apply_all(&lab.capi("pay").steady(NEW, 1));
     let screen = lab.terminal("");
     screen.resize(200, 48);
     screen.wait_for("lab live");
     lab.run("pause pay --reason INC-123 --yes").exits(0);
-    let again = lab.run("pause pay --yes").says("already paused").stderr;
+    let again = lab.run("pause pay --yes").prints("already paused").stderr;
     assert!(!again.contains("--pool"), "{again}");
     let at = lab.audit()[1]["at"].as_str().expect("a time")[11..16].to_owned();
     screen.wait_for_line(&["who/pay", "paused by admin at", &format!("{at}: INC-123")]);
     for line in ["status", "status pay", "snapshot -o markdown", "status --no-history"] {
-        lab.run(line).says("paused by admin at").says("INC-123");
+        lab.run(line).prints("paused by admin at").prints("INC-123");
     }
     // The controller dates the present pause much later, so that one is somebody else's.
     let noted =
@@ -124,27 +127,27 @@ pub fn the_row_says_who_paused_a_cluster_in_another_process() {
     lab.server.patch(&lab.capi("pay").cluster(), &json!({"spec": {"paused": false}}));
     screen.wait_until("the row to forget it", |text| !text.contains("paused by admin"));
     lab.run("pause pay --pool pay-general --reason INC-124 --yes").exits(0);
-    lab.run("status").says("pool pay-general paused by admin").says("INC-124");
+    lab.run("status").prints("pool pay-general paused by admin").prints("INC-124");
 }
 
 pub fn the_monitor_cannot_tell_after_a_write_whose_outcome_is_unknown() {
-    let lab = Lab::new("key-unknown");
+    let lab = Fixture::new("key-unknown");
     lab.shoot("ledger", "Failed");
-    lab.front.answer(|request| if request.is_write() { Answer::Refuse(504) } else { Answer::Forward });
+    lab.gateway.set_rule(|request| if request.is_write() { Reaction::Refuse(504) } else { Reaction::Forward });
     let mut screen = crate::monitor::preview(&lab, "ledger", "r");
-    enter(&screen, "\t");
+    type_and_enter(&screen, "\t");
     screen.wait_for("outcome unknown");
     screen.send("\x03");
     assert_eq!(screen.finish(), Some(5));
 }
 
 pub fn an_unfinished_run_never_blocks_a_pause() {
-    let lab = Lab::new("urgent");
+    let lab = Fixture::new("urgent");
     for name in ["a", "b"] {
         lab.server.apply_all(&lab.capi(name).steady(NEW, 1));
     }
-    lab.front.answer(|request| if request.is_write() { Answer::Refuse(403) } else { Answer::Forward });
-    lab.run("pause a b --at-once 1 --yes").exits(1).says("the run stopped at urgent/a");
-    lab.front.answer(|_| Answer::Forward);
-    lab.run("pause a b --yes").exits(0).says("has yet to send 2 of these clusters").says("sent (2 clusters)");
+    lab.gateway.set_rule(|request| if request.is_write() { Reaction::Refuse(403) } else { Reaction::Forward });
+    lab.run("pause a b --at-once 1 --yes").exits(1).prints("the run stopped at urgent/a");
+    lab.gateway.set_rule(|_| Reaction::Forward);
+    lab.run("pause a b --yes").exits(0).prints("has yet to send 2 of these clusters").prints("sent (2 clusters)");
 }

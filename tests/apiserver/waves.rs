@@ -2,41 +2,41 @@
 
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, enter, says};
+use crate::lab::{Fixture, says, type_and_enter};
 use crate::objects::{condition, minutes_from_now, stamp};
 
 const NAMES: [&str; 5] = ["a", "b", "c", "d", "e"];
 const DOWN: &str = "the API server does not answer";
 
 /// Sets `APIServerAvailable` as if it had changed that many minutes ago.
-fn set_health(lab: &Lab, shoot: &Value, status: &str, minutes_ago: i64) {
+fn set_health(lab: &Fixture, shoot: &Value, status: &str, minutes_ago: i64) {
     let mut check = condition("APIServerAvailable", status, "Checked", &stamp(minutes_from_now(-minutes_ago)));
     check["message"] = json!(if status == "False" { DOWN } else { "" });
     lab.server.patch_status(shoot, &json!({"conditions": [check]}));
 }
 
-fn healthy_shoot(lab: &Lab, name: &str) -> Value {
+fn healthy_shoot(lab: &Fixture, name: &str) -> Value {
     let shoot = lab.shoot(name, "Succeeded");
     set_health(lab, &shoot, "True", 60);
     lab.server.patch(&shoot, &json!({"metadata": {"labels": {"wave": "canary"}}}))
 }
 
 /// Plays Gardener's maintenance, after which the Shoot's API server has this status.
-fn upgrade(lab: &Lab, shoot: &Value, status: &str) {
+fn upgrade(lab: &Fixture, shoot: &Value, status: &str) {
     lab.pick_up(shoot);
     lab.server.patch(shoot, &json!({"spec": {"kubernetes": {"version": "1.33.6"}}}));
     set_health(lab, shoot, status, 0);
     lab.end_run(shoot, "Succeeded");
 }
 
-fn assert_untouched(lab: &Lab, shoots: &[Value]) {
+fn assert_untouched(lab: &Fixture, shoots: &[Value]) {
     for shoot in shoots {
         assert_eq!(lab.server.get(shoot).as_ref(), Some(shoot));
     }
 }
 
 pub fn a_script_stops_at_the_second_of_five_which_comes_up_unhealthy() {
-    let lab = Lab::new("wave");
+    let lab = Fixture::new("wave");
     let shoots = NAMES.map(|name| healthy_shoot(&lab, name));
     let running = lab.spawn("maintain -l wave=canary --at-once 1 --yes");
     upgrade(&lab, &shoots[0], "True");
@@ -44,33 +44,35 @@ pub fn a_script_stops_at_the_second_of_five_which_comes_up_unhealthy() {
     says(&running, "wave/b: verifying: not healthy");
     assert_eq!(lab.writes(), 2);
     set_health(&lab, &shoots[1], "False", 6);
-    let ran = running.finish().exits(1).says("wave/a: finished").says("wave/b: unhealthy: not healthy for 6m");
-    let ran = ran.says(DOWN).says("the run stopped at wave/b").says("not sent (3 clusters): wave/c, wave/d, wave/e");
+    let ran = running.finish().exits(1).prints("wave/a: finished").prints("wave/b: unhealthy: not healthy for 6m");
+    let ran =
+        ran.prints(DOWN).prints("the run stopped at wave/b").prints("not sent (3 clusters): wave/c, wave/d, wave/e");
     assert!(!ran.stdout.contains("wave/b: finished"), "{}", ran.stdout);
     assert_untouched(&lab, &shoots[2..]);
     assert_eq!(lab.writes(), 2);
-    lab.run("snapshot -o markdown").says("2 of 5 sent; the run stopped at wave/b").says("### wave/b (lab)");
+    lab.run("snapshot -o markdown").prints("2 of 5 sent; the run stopped at wave/b").prints("### wave/b (lab)");
     // Only the preview lists the Shoots. A turn reads its own.
-    assert_eq!(lab.front.count(|request| crate::reads::is_fresh_list(request, "shoots")), 1);
+    assert_eq!(lab.gateway.count(|request| crate::reads::is_fresh_list(request, "shoots")), 1);
 
-    let again = lab.run("maintain -l wave=canary --yes").exits(1).says("fleetwatch continue").says("--discard").stdout;
+    let again =
+        lab.run("maintain -l wave=canary --yes").exits(1).prints("fleetwatch continue").prints("--discard").stdout;
     let first = again.lines().next().unwrap_or_default();
     assert!(first.starts_with("warning: unfinished run") && first.contains("the run stopped at wave/b"), "{again}");
     assert_eq!(lab.writes(), 2);
-    lab.run("continue --dry-run").exits(0).says("wave/b is still unhealthy");
+    lab.run("continue --dry-run").exits(0).prints("wave/b is still unhealthy");
     set_health(&lab, &shoots[1], "True", 0);
-    lab.run("continue --dry-run").exits(0).says("wave/b is healthy now");
+    lab.run("continue --dry-run").exits(0).prints("wave/b is healthy now");
 }
 
 pub fn the_screen_stops_at_the_second_of_five_which_comes_up_unhealthy() {
-    let lab = Lab::new("wave-keys");
+    let lab = Fixture::new("wave-keys");
     let shoots = NAMES.map(|name| healthy_shoot(&lab, name));
     let screen = lab.terminal("");
     screen.wait_for("lab live");
     screen.wait_for("5 up-to-date");
     screen.send("z\x01m");
     screen.wait_for("5 to do");
-    enter(&screen, "5");
+    type_and_enter(&screen, "5");
     upgrade(&lab, &shoots[0], "True");
     upgrade(&lab, &shoots[1], "False");
     screen.wait_for_line(&["wave-keys/b", "verifying", "not healthy"]);
@@ -83,7 +85,7 @@ pub fn the_screen_stops_at_the_second_of_five_which_comes_up_unhealthy() {
 }
 
 pub fn a_run_waits_for_health_that_is_unknown_and_goes_on_once_it_is_back() {
-    let lab = Lab::new("recovery");
+    let lab = Fixture::new("recovery");
     let [a, b] = ["a", "b"].map(|name| healthy_shoot(&lab, name));
     let running = lab.spawn("maintain a b --yes");
     upgrade(&lab, &a, "Unknown");
@@ -91,11 +93,11 @@ pub fn a_run_waits_for_health_that_is_unknown_and_goes_on_once_it_is_back() {
     assert_eq!(lab.writes(), 1);
     set_health(&lab, &a, "True", 0);
     upgrade(&lab, &b, "True");
-    running.finish().exits(0).says("recovery/b: finished");
+    running.finish().exits(0).prints("recovery/b: finished");
 }
 
 pub fn a_cluster_that_breaks_after_its_turn_stops_the_run_too() {
-    let lab = Lab::new("relapse");
+    let lab = Fixture::new("relapse");
     let [a, b, c] = ["a", "b", "c"].map(|name| healthy_shoot(&lab, name));
     let running = lab.spawn("maintain a b c --yes");
     upgrade(&lab, &a, "True");
@@ -105,12 +107,12 @@ pub fn a_cluster_that_breaks_after_its_turn_stops_the_run_too() {
     says(&running, "relapse/b: finished");
     says(&running, "relapse/a: verifying: not healthy");
     set_health(&lab, &a, "False", 6);
-    running.finish().exits(1).says("the run stopped at relapse/a: unhealthy");
+    running.finish().exits(1).prints("the run stopped at relapse/a: unhealthy");
     assert_untouched(&lab, &[c]);
 }
 
 pub fn an_outage_in_mid_upgrade_stops_the_run_and_an_earlier_one_does_not() {
-    let lab = Lab::new("outage");
+    let lab = Fixture::new("outage");
     let [a, b, c] = ["a", "b", "c"].map(|name| healthy_shoot(&lab, name));
     set_health(&lab, &a, "False", 60);
     let running = lab.spawn("maintain a b c --yes");
@@ -119,45 +121,46 @@ pub fn an_outage_in_mid_upgrade_stops_the_run_and_an_earlier_one_does_not() {
     upgrade(&lab, &a, "False");
     lab.pick_up(&b);
     set_health(&lab, &b, "False", 6);
-    running.finish().exits(1).says("outage/a: finished").says("the run stopped at outage/b: unhealthy");
+    running.finish().exits(1).prints("outage/a: finished").prints("the run stopped at outage/b: unhealthy");
     assert_untouched(&lab, &[c]);
 }
 
 pub fn a_soak_holds_the_next_cluster_back() {
-    let lab = Lab::new("soak");
+    let lab = Fixture::new("soak");
     let [a, b] = ["a", "b"].map(|name| healthy_shoot(&lab, name));
     let running = lab.spawn("maintain a b --soak 10m --yes");
     upgrade(&lab, &a, "True");
     says(&running, "soak/a: verifying: done; it must stay so, and healthy, for 10m");
     set_health(&lab, &a, "False", 6);
-    running.finish().exits(1).says("soak/a: unhealthy");
+    running.finish().exits(1).prints("soak/a: unhealthy");
     assert_untouched(&lab, std::slice::from_ref(&b));
 
     // The rest inherits the soak unless it is given another, and the last cluster soaks too.
     let running = lab.spawn("continue --soak 1s --yes");
     upgrade(&lab, &b, "True");
-    running.finish().exits(0).says("soak/b: verifying").says("soak/b: finished");
+    running.finish().exits(0).prints("soak/b: verifying").prints("soak/b: finished");
 }
 
 pub fn a_preview_leads_with_what_follows_and_skips_what_has_nothing_to_change() {
-    let lab = Lab::new("layout");
+    let lab = Fixture::new("layout");
     let [.., current] = ["a", "b", "current"].map(|name| healthy_shoot(&lab, name));
     lab.server.patch(&current, &json!({"spec": {"kubernetes": {"version": "1.33.6"}}}));
     lab.end_run(&current, "Succeeded");
     let skipped = "skipped layout/current in lab: it has nothing to change";
-    lab.run("maintain a current --dry-run").exits(0).says(skipped);
-    let preview = lab.run("maintain -l wave=canary --dry-run").exits(0).says(skipped).stdout;
-    let place = |text: &str| {
+    lab.run("maintain a current --dry-run").exits(0).prints(skipped);
+    let preview = lab.run("maintain -l wave=canary --dry-run").exits(0).prints(skipped).stdout;
+    let position = |text: &str| {
         assert_eq!(preview.matches(text).count(), 1, "`{text}` in:\n{preview}");
         preview.find(text)
     };
-    let order = ["Kubernetes update cannot be undone", "layout/a:", "layout/b:", "gardener.cloud/operation"].map(place);
+    let order =
+        ["Kubernetes update cannot be undone", "layout/a:", "layout/b:", "gardener.cloud/operation"].map(position);
     assert!(order.is_sorted() && preview.find("1.33.6") < order[1], "{preview}");
-    lab.run("maintain current --dry-run").exits(0).says("gardener.cloud/operation");
+    lab.run("maintain current --dry-run").exits(0).prints("gardener.cloud/operation");
 }
 
 pub fn a_continuation_waits_for_the_cluster_in_flight_and_stops_for_its_harm() {
-    let lab = Lab::new("inherit");
+    let lab = Fixture::new("inherit");
     let [a, b] = ["a", "b"].map(|name| healthy_shoot(&lab, name));
     // The second process dies too, so it must have passed the cluster on.
     for (line, sign) in [("maintain a b --yes", "inherit/a: sent"), ("continue --yes", "by the earlier run; waiting")] {
@@ -170,13 +173,13 @@ pub fn a_continuation_waits_for_the_cluster_in_flight_and_stops_for_its_harm() {
     upgrade(&lab, &a, "False");
     says(&running, "inherit/a: verifying: not healthy");
     set_health(&lab, &a, "False", 6);
-    running.finish().exits(1).says("the run stopped at inherit/a: unhealthy");
+    running.finish().exits(1).prints("the run stopped at inherit/a: unhealthy");
     assert_untouched(&lab, &[b]);
     assert_eq!(lab.writes(), 1);
 }
 
 pub fn a_continuation_soaks_the_cluster_in_flight_and_then_goes_on() {
-    let lab = Lab::new("inherit-soak");
+    let lab = Fixture::new("inherit-soak");
     let [a, b] = ["a", "b"].map(|name| healthy_shoot(&lab, name));
     let running = lab.spawn("maintain a b --soak 1s --yes");
     says(&running, "inherit-soak/a: sent");
@@ -186,7 +189,7 @@ pub fn a_continuation_soaks_the_cluster_in_flight_and_then_goes_on() {
     let running = lab.spawn("continue --yes");
     upgrade(&lab, &b, "True");
     let out = running.finish().exits(0).stdout;
-    let places = ["/a: verifying: done; it must stay so", "/a: finished", "/b: sent"].map(|part| out.find(part));
-    assert!(places[0].is_some() && places.is_sorted(), "{out}");
+    let positions = ["/a: verifying: done; it must stay so", "/a: finished", "/b: sent"].map(|part| out.find(part));
+    assert!(positions[0].is_some() && positions.is_sorted(), "{out}");
     assert_eq!(lab.writes(), 2);
 }

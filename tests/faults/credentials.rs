@@ -7,7 +7,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use crate::lab::{AT_FIRST, Lab, Monitor, READ, gaps, states};
-use crate::support::{Answer, ApiServer, Authority, Crd, Front, Identity, Sandbox, User, eventually};
+use crate::support::{ApiServer, Authority, Crd, Gateway, Identity, Reaction, Sandbox, User, eventually};
 
 const VERSION: &str = "client.authentication.k8s.io/v1";
 
@@ -47,17 +47,17 @@ pub fn a_plugin_runs_once_and_is_told_about_its_cluster() {
 
 pub fn a_token_is_renewed_before_it_expires() {
     let lab = Lab::new();
-    let (front, (_, first)) = (Front::to(&lab.server), lab.granting(READ, &["*"]));
+    let (gateway, (_, first)) = (Gateway::to(&lab.server), lab.granting(READ, &["*"]));
     let end = Utc::now() + TimeDelta::seconds(20);
     let expiring = format!("Bearer {}", first.token);
-    front.answer(move |seen| {
+    gateway.set_rule(move |seen| {
         if Utc::now() >= end && seen.headers["authorization"] == expiring {
-            Answer::Refuse(401)
+            Reaction::Refuse(401)
         } else {
-            Answer::Forward
+            Reaction::Forward
         }
     });
-    let sandbox = with_plugin(&lab, front.url(), "cat credential");
+    let sandbox = with_plugin(&lab, gateway.url(), "cat credential");
     offer(&sandbox, &json!({"token": first.token, "expirationTimestamp": end}));
     let monitor = lab.monitor(sandbox);
     offer(&monitor.sandbox, &json!({"token": User::admin().token}));
@@ -154,16 +154,16 @@ pub fn a_plugin_that_hangs_is_given_up_on_and_ends_with_the_program() {
 pub fn a_planted_token_is_on_no_screen_and_in_no_file() {
     const TOKEN: &str = "pl4nted-t0ken";
     let lab = Lab::new();
-    let (url, front) = (lab.server.url(), Front::to(&lab.server));
+    let (url, gateway) = (lab.server.url(), Gateway::to(&lab.server));
     let echo = json!({"type": "ERROR", "object": {"code": 500, "message": format!("Bearer {TOKEN}")}});
     let empty = json!({"items": [], "metadata": {"resourceVersion": "1"}});
     let groups = json!({"items": [{"metadata": {"name": "core.gardener.cloud"}, "versions": [{"version": "v1", "resources": [
         {"resource": "shoots", "responseKind": {"kind": "Shoot"}},
     ]}]}]});
-    front.answer(move |seen| match seen.path.as_str() {
-        "/api" | "/apis" => Answer::Body(groups.to_string()),
-        _ if seen.is_watch() => Answer::Body(format!("{echo}\n")),
-        _ => Answer::Body(empty.to_string()),
+    gateway.set_rule(move |seen| match seen.path.as_str() {
+        "/api" | "/apis" => Reaction::Body(groups.to_string()),
+        _ if seen.is_watch() => Reaction::Body(format!("{echo}\n")),
+        _ => Reaction::Body(empty.to_string()),
     });
     let planted = User { token: TOKEN.to_owned(), ..User::admin() };
     let changed = |part, change: Value| Sandbox::new(&lab.kubeconfig(&url, &planted).with(part, &change));
@@ -178,7 +178,7 @@ pub fn a_planted_token_is_on_no_screen_and_in_no_file() {
         (changed("cluster", json!({"server": url.replace("//", &format!("//me:{TOKEN}@"))})), "401"),
         (with_plugin(&lab, &url, &format!("echo {TOKEN}; echo {TOKEN} >&2; exit 3")), "failed (exit status: 3)"),
         (with_plugin(&lab, &url, &format!(r#"echo '{{"status": "{TOKEN}"}}'"#)), "printed no credential"),
-        (Sandbox::new(&lab.kubeconfig(front.url(), &planted)), "Bearer ***"),
+        (Sandbox::new(&lab.kubeconfig(gateway.url(), &planted)), "Bearer ***"),
     ] {
         let mut terminal = sandbox.terminal(&[]);
         eventually(cause, || {

@@ -37,5 +37,5 @@ fn ends_with_its_history(end: fn(&mut Monitor)) {
     lab.add("busy", 0);
     monitor.settles_on(&[("busy", "up-to-date"), AT_FIRST[1]]);
     end(&mut monitor);
-    monitor.sandbox.run(&["history", "busy", "-o", "json"]).exits(0).says("\"up-to-date\"");
+    monitor.sandbox.run(&["history", "busy", "-o", "json"]).exits(0).prints("\"up-to-date\"");
 }

@@ -6,9 +6,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::json;
 
 use crate::lab::{AT_FIRST, Lab, READ, answer_first, fronted, gaps, states};
-use crate::support::{Answer, ApiServer, Crd, Sandbox, Seen, eventually, failed_shoot};
+use crate::support::{ApiServer, Crd, Reaction, RecordedRequest, Sandbox, eventually, failed_shoot};
 
-const FOR_EVER: Answer = Answer::Delay(Duration::from_hours(1));
+const FOR_EVER: Reaction = Reaction::Delay(Duration::from_hours(1));
 
 pub fn a_frozen_etcd_is_stale_passes_no_gate_and_recovers() {
     let server = ApiServer::bare(&[]);
@@ -34,7 +34,7 @@ pub fn a_frozen_etcd_is_stale_passes_no_gate_and_recovers() {
     let mut patient = sandbox.spawn(&["wait", "done"]);
     impatient.finish().exits(5);
     let [status, snapshot, _] = late.map(|command| command.finish().exits(5));
-    status.says("lab is stale").says("etcd");
+    status.prints("lab is stale").prints("etcd");
     assert!(states(&snapshot.json()).contains(&("done", "unknown")), "{snapshot:?}");
     for monitor in &monitors {
         let fleet = monitor.until("the source to be stale", |fleet| fleet["sources"][0]["state"] == "stale");
@@ -54,26 +54,26 @@ pub fn a_frozen_etcd_is_stale_passes_no_gate_and_recovers() {
 }
 
 pub fn rows_come_before_the_proof_and_done_only_after_it() {
-    let (lab, front) = fronted();
-    answer_first(&front, usize::MAX, FOR_EVER, Seen::is_probe);
-    let monitor = lab.open(lab.via(front.url()));
+    let (lab, gateway) = fronted();
+    answer_first(&gateway, usize::MAX, FOR_EVER, RecordedRequest::is_probe);
+    let monitor = lab.open(lab.via(gateway.url()));
     let early = monitor.until("the first rows", |fleet| states(fleet).len() == 2);
     assert_eq!((&early["sources"][0]["state"], states(&early)[1]), (&json!("syncing"), ("done", "unknown")));
 }
 
 pub fn a_quiet_server_stays_live() {
-    let (lab, front) = fronted();
-    let monitor = lab.monitor(lab.via(front.url()));
-    let is_proof = |seen: &Seen| seen.is_probe() && seen.path.starts_with("/apis/cluster.x-k8s.io/");
-    eventually("the proof to be repeated", || (front.count(is_proof) >= 3).then_some(()));
+    let (lab, gateway) = fronted();
+    let monitor = lab.monitor(lab.via(gateway.url()));
+    let is_proof = |seen: &RecordedRequest| seen.is_probe() && seen.path.starts_with("/apis/cluster.x-k8s.io/");
+    eventually("the proof to be repeated", || (gateway.count(is_proof) >= 3).then_some(()));
     assert_eq!(gaps(&monitor.settles_on(&AT_FIRST), "done"), [""; 0]);
-    assert_eq!(front.count(|seen| seen.is_list_of("clusters")), 1);
+    assert_eq!(gateway.count(|seen| seen.is_list_of("clusters")), 1);
 }
 
 pub fn a_group_with_its_own_frozen_storage_fails_alone() {
-    let (lab, front) = fronted();
+    let (lab, gateway) = fronted();
     lab.server.apply(&failed_shoot(&lab.namespace, "broke"));
-    answer_first(&front, usize::MAX, FOR_EVER, |seen| seen.is_probe() && seen.path.contains("core.gardener.cloud"));
-    let snapshot = lab.snapshot(&lab.via(front.url())).exits(5).says("cannot list shoots").says("etcd").json();
+    answer_first(&gateway, usize::MAX, FOR_EVER, |seen| seen.is_probe() && seen.path.contains("core.gardener.cloud"));
+    let snapshot = lab.snapshot(&lab.via(gateway.url())).exits(5).prints("cannot list shoots").prints("etcd").json();
     assert_eq!((&snapshot["sources"][0]["state"], &states(&snapshot)[1..]), (&json!("live"), &AT_FIRST[..]));
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::lab::{AT_FIRST, Lab, READ, states};
-use crate::support::{Front, Sandbox, User};
+use crate::support::{Gateway, Sandbox, User};
 
 /// Runs a program with the folder `account` as the service account.
 const POD: &[&str] = &[
@@ -39,14 +39,14 @@ pub fn a_service_account_is_used_and_its_token_is_read_again() {
     sandbox.environment.insert("KUBERNETES_SERVICE_HOST", "127.0.0.1".into());
     sandbox.environment.insert("KUBERNETES_SERVICE_PORT", lab.server.port().to_string().into());
     // kubectl's last resort, which would otherwise be an address that is not this test's.
-    let anonymous = Front::to(&lab.server);
+    let anonymous = Gateway::to(&lab.server);
     sandbox.environment.insert("KUBERNETES_MASTER", anonymous.url().into());
     sandbox.write("account/ca.crt", &fs::read_to_string(lab.server.certificate_authority()).expect("certificates"));
     sandbox.write("account/namespace", &lab.namespace);
     sandbox.write("account/token", &user.token);
     // As for kubectl, an empty kubeconfig is the same as none.
     sandbox.write(".kube/config", "");
-    sandbox.kubectl(&["auth", "whoami"]).exits(0).says(&user.name);
+    sandbox.kubectl(&["auth", "whoami"]).exits(0).prints(&user.name);
     let snapshot = sandbox.run(&["snapshot"]).json();
     let source = &snapshot["sources"][0];
     assert_eq!(

@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use crate::lab::{AT_FIRST, Lab, Monitor, states};
-use crate::support::{ApiServer, Crd, Front, Kubeconfig, Sandbox, User, eventually, failed_shoot, path_of};
+use crate::support::{ApiServer, Crd, Gateway, Kubeconfig, Sandbox, User, eventually, failed_shoot, path_of};
 
 pub fn a_crd_is_followed_as_it_comes_changes_its_version_and_goes() {
     let server = ApiServer::bare(&[]);
-    let front = Front::to(&server);
-    let sandbox = Sandbox::new(&Kubeconfig::default().context("lab", &server, front.url(), &User::admin()));
-    sandbox.run(&["status"]).exits(0).says("none of the kinds").says("shoots.core.gardener.cloud");
+    let gateway = Gateway::to(&server);
+    let sandbox = Sandbox::new(&Kubeconfig::default().context("lab", &server, gateway.url(), &User::admin()));
+    sandbox.run(&["status"]).exits(0).prints("none of the kinds").prints("shoots.core.gardener.cloud");
     let monitor = Monitor { terminal: sandbox.terminal(&[]), sandbox };
     monitor.terminal.wait_for("none of the kinds");
 
@@ -27,7 +27,7 @@ pub fn a_crd_is_followed_as_it_comes_changes_its_version_and_goes() {
     (shoot["apiVersion"], shoot["metadata"]["name"]) = (json!("core.gardener.cloud/v1"), json!("second"));
     server.apply(&shoot);
     monitor.settles_on(&[("first", "failed"), ("second", "failed")]);
-    assert!(front.count(|seen| seen.is_watch() && seen.path == "/apis/core.gardener.cloud/v1/shoots") > 0);
+    assert!(gateway.count(|seen| seen.is_watch() && seen.path == "/apis/core.gardener.cloud/v1/shoots") > 0);
     drop(row);
 
     server.delete(&crd.definition());
@@ -60,7 +60,7 @@ pub fn an_object_that_cannot_be_decoded_is_named_and_its_cluster_is_not_done() {
     let damaged = [("busy", "upgrading"), ("done", "unknown")];
     monitor.until("the doubt", |fleet| states(fleet) == damaged);
     monitor.terminal.wait_for("Machine/done-pool-0");
-    assert_eq!(states(&lab.snapshot(&monitor.sandbox).exits(5).says("Machine/done-pool-0").json()), damaged);
+    assert_eq!(states(&lab.snapshot(&monitor.sandbox).exits(5).prints("Machine/done-pool-0").json()), damaged);
 
     lab.server.apply(&machine);
     monitor.settles_on(&AT_FIRST);
@@ -89,10 +89,10 @@ pub fn a_huge_or_deeply_nested_object_is_read_like_any_other() {
 
 pub fn machine_configs_are_asked_for_without_their_bodies() {
     let lab = Lab::new();
-    let front = Front::to(&lab.server);
-    let _monitor = lab.monitor(lab.via(front.url()));
+    let gateway = Gateway::to(&lab.server);
+    let _monitor = lab.monitor(lab.via(gateway.url()));
     let asked = eventually("a list and a watch", || {
-        Some(front.seen().into_iter().filter(|seen| seen.is_for("machineconfigs")).collect::<Vec<_>>())
+        Some(gateway.requests().into_iter().filter(|seen| seen.is_for("machineconfigs")).collect::<Vec<_>>())
             .filter(|all| all.len() > 1)
     });
     for seen in asked {

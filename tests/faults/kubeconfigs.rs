@@ -9,8 +9,8 @@ use crate::support::{ApiServer, Crd, Kubeconfig, Proxy, Sandbox, Terminal, User,
 
 pub fn with_no_kubeconfig_it_says_where_it_looked() {
     let sandbox = Sandbox::default();
-    sandbox.run(&["status"]).exits(1).says(&sandbox.home().join(".kube/config").to_string_lossy()).says("--demo");
-    sandbox.run(&["status", "--kubeconfig", "absent.yaml"]).exits(1).says("absent.yaml (from --kubeconfig)");
+    sandbox.run(&["status"]).exits(1).prints(&sandbox.home().join(".kube/config").to_string_lossy()).prints("--demo");
+    sandbox.run(&["status", "--kubeconfig", "absent.yaml"]).exits(1).prints("absent.yaml (from --kubeconfig)");
 }
 
 pub fn listed_files_merge_and_the_first_definition_wins() {
@@ -25,8 +25,8 @@ pub fn listed_files_merge_and_the_first_definition_wins() {
     sandbox.environment.insert("KUBECONFIG", "missing:first::second:first".into());
 
     assert_eq!(states(&lab.snapshot(&sandbox).exits(0).json()), AT_FIRST);
-    sandbox.run(&["status", "--context", "o*r"]).exits(5).says("other: forbidden");
-    sandbox.run(&["status", "--context", "prod-*"]).exits(1).says("matches `prod-*`").says("lab, other");
+    sandbox.run(&["status", "--context", "o*r"]).exits(5).prints("other: forbidden");
+    sandbox.run(&["status", "--context", "prod-*"]).exits(1).prints("matches `prod-*`").prints("lab, other");
 }
 
 pub fn the_files_proxy_is_used_and_the_environments_is_not_for_this_machine() {
@@ -41,7 +41,7 @@ pub fn the_files_proxy_is_used_and_the_environments_is_not_for_this_machine() {
         sandbox.environment.insert("NO_PROXY", "127.0.0.1,<local>,".into());
         assert_eq!(states(&lab.snapshot(&sandbox).exits(0).json()), AT_FIRST);
         proxy.cut();
-        lab.snapshot(&sandbox).exits(5).says("cannot connect");
+        lab.snapshot(&sandbox).exits(5).prints("cannot connect");
     }
 }
 
@@ -49,7 +49,7 @@ pub fn the_certificate_is_checked_against_the_tls_server_name() {
     let lab = Lab::new();
     let named = |name| Sandbox::new(&lab.server.kubeconfig().with("cluster", &json!({"tls-server-name": name})));
     lab.snapshot(&named("kubernetes.default")).exits(0);
-    lab.snapshot(&named("other.example.com")).exits(5).says("certificate");
+    lab.snapshot(&named("other.example.com")).exits(5).prints("certificate");
 }
 
 pub fn requests_run_as_the_impersonated_user() {
@@ -57,10 +57,10 @@ pub fn requests_run_as_the_impersonated_user() {
     let (nobody, (_, reader)) = (lab.server.new_user(), lab.granting(READ, &["*"]));
     let sandbox = Sandbox::new(&lab.server.kubeconfig().with("user", &json!({"as": nobody.name})));
     let snapshot = |more: &[&str]| sandbox.run(&[&["snapshot", "-n", &lab.namespace], more].concat());
-    snapshot(&[]).exits(5).says("forbidden to list clusters");
-    snapshot(&["--as", &reader.name]).exits(0).says(&format!("{} (impersonated by lab)", reader.name));
+    snapshot(&[]).exits(5).prints("forbidden to list clusters");
+    snapshot(&["--as", &reader.name]).exits(0).prints(&format!("{} (impersonated by lab)", reader.name));
     snapshot(&["--as", &nobody.name, "--as-group", "system:masters"]).exits(0);
-    snapshot(&["--as-group", "system:masters"]).exits(1).says("add --as");
+    snapshot(&["--as-group", "system:masters"]).exits(1).prints("add --as");
 }
 
 pub fn two_contexts_to_one_cluster_count_it_once() {
@@ -92,7 +92,7 @@ pub fn two_hundred_contexts_come_up_under_a_soft_limit_of_1024_files() {
     terminal.wait_for("/busy ");
     let fleet = eventually("all to be live", || {
         let is_live = |source: &&serde_json::Value| source["state"] == "live" && source["partial"] != true;
-        Some(sandbox.saved(&terminal))
+        Some(sandbox.save_snapshot(&terminal))
             .filter(|fleet| fleet["sources"].as_array().into_iter().flatten().filter(is_live).count() == 200)
     });
     assert_eq!(states(&fleet), AT_FIRST);

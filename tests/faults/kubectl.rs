@@ -8,7 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use crate::lab::{AT_FIRST, Lab, READ, states};
-use crate::support::{ApiServer, Authority, Crd, Front, Proxy, Sandbox, User};
+use crate::support::{ApiServer, Authority, Crd, Gateway, Proxy, Sandbox, User};
 
 const CLUSTER: &str = "server: $URL\ncertificate-authority: ca.crt";
 const TOKEN: &str = "token: $ADMIN";
@@ -177,18 +177,18 @@ pub fn whatever_kubectl_accepts_works() {
             &expand(&kubeconfig(&format!("server: $URL\ncertificate-authority: {cluster}"), TOKEN)),
         );
         assert!(sandbox.kubectl_user("lab").is_err(), "{cluster}");
-        lab.snapshot(&sandbox).exits(5).says("certificate");
+        lab.snapshot(&sandbox).exits(5).prints("certificate");
     }
 }
 
 /// As with `kubectl proxy`, which adds the credentials itself.
 pub fn a_plain_address_needs_no_scheme_and_no_user() {
     let lab = Lab::new();
-    let (front, sandbox) = (Front::to(&lab.server), Sandbox::default());
-    let file = kubeconfig(&format!("server: 127.0.0.1:{}", front.port()), TOKEN).replace("user: lab", "user: absent");
+    let (gateway, sandbox) = (Gateway::to(&lab.server), Sandbox::default());
+    let file = kubeconfig(&format!("server: 127.0.0.1:{}", gateway.port()), TOKEN).replace("user: lab", "user: absent");
     sandbox.write(".kube/config", &file);
     sandbox.kubectl(&["--context", "lab", "get", "--raw", "/version"]).exits(0);
-    lab.snapshot(&sandbox).exits(5).says("system:anonymous");
+    lab.snapshot(&sandbox).exits(5).prints("system:anonymous");
 }
 
 pub fn a_kubeconfig_may_be_a_pipe() {
@@ -292,7 +292,7 @@ pub fn proxies_with_tls_and_passwords_work_from_the_file_and_the_environment() {
             assert_eq!(states(&lab.snapshot(&sandbox).exits(0).json()), AT_FIRST);
             assert!(proxy.connections() > before);
         }
-        let ran = lab.snapshot(&in_file(url("wr0ng"))).exits(5).says("cannot connect");
+        let ran = lab.snapshot(&in_file(url("wr0ng"))).exits(5).prints("cannot connect");
         assert!(!format!("{ran:?}").contains("wr0ng"), "{ran:?}");
     }
 }

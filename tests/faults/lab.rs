@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, ApiServer, Front, Kubeconfig, Ran, Sandbox, Seen, Terminal, Upgrade, User, eventually};
+use crate::support::{
+    ApiServer, Gateway, Kubeconfig, Reaction, RecordedRequest, RunOutput, Sandbox, Terminal, Upgrade, User, eventually,
+};
 
 pub const READ: &[&str] = &["get", "list", "watch"];
 
@@ -57,7 +59,7 @@ impl Lab {
         (Sandbox::new(&self.kubeconfig(&self.server.url(), &user)), user)
     }
 
-    pub fn snapshot(&self, sandbox: &Sandbox) -> Ran {
+    pub fn snapshot(&self, sandbox: &Sandbox) -> RunOutput {
         sandbox.run(&["snapshot", "-n", &self.namespace])
     }
 
@@ -74,26 +76,31 @@ impl Lab {
     }
 }
 
-pub fn fronted() -> (Lab, Front) {
+pub fn fronted() -> (Lab, Gateway) {
     let lab = Lab::new();
-    let front = Front::to(&lab.server);
-    (lab, front)
+    let gateway = Gateway::to(&lab.server);
+    (lab, gateway)
 }
 
 /// Gives `answer` to the first requests that pass `test`, and forwards all others.
-pub fn answer_first(front: &Front, mut count: usize, answer: Answer, test: impl Fn(&Seen) -> bool + Send + 'static) {
-    front.answer(move |seen| match count.checked_sub(1).filter(|_| test(seen)) {
+pub fn answer_first(
+    gateway: &Gateway,
+    mut count: usize,
+    answer: Reaction,
+    test: impl Fn(&RecordedRequest) -> bool + Send + 'static,
+) {
+    gateway.set_rule(move |seen| match count.checked_sub(1).filter(|_| test(seen)) {
         Some(left) => {
             count = left;
             answer.clone()
         }
-        None => Answer::Forward,
+        None => Reaction::Forward,
     });
 }
 
 /// One page of a list. `more` is its continue token.
-pub fn list(items: &[Value], version: &str, more: &str) -> Answer {
-    Answer::Body(json!({"items": items, "metadata": {"resourceVersion": version, "continue": more}}).to_string())
+pub fn list(items: &[Value], version: &str, more: &str) -> Reaction {
+    Reaction::Body(json!({"items": items, "metadata": {"resourceVersion": version, "continue": more}}).to_string())
 }
 
 pub const AT_FIRST: [(&str, &str); 2] = [("busy", "upgrading"), ("done", "up-to-date")];
@@ -126,7 +133,7 @@ pub struct Monitor {
 
 impl Monitor {
     pub fn fleet(&self) -> Value {
-        self.sandbox.saved(&self.terminal)
+        self.sandbox.save_snapshot(&self.terminal)
     }
 
     /// Waits for a fleet that passes `test`.

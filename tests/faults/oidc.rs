@@ -33,7 +33,7 @@ pub fn kubectl_stays_logged_in() {
     let valid = login.home(3600);
     eventually("the server to know the issuer", || valid.kubectl_user("lab").ok());
 
-    login.lab.snapshot(&valid).exits(0).says(USER);
+    login.lab.snapshot(&valid).exits(0).prints(USER);
     assert_eq!(login.refreshes(), 0, "a valid token is used as it is");
     login.many_contexts_and_processes_refresh_once();
     login.a_monitor_refreshes_without_a_gap();
@@ -150,7 +150,7 @@ users:
     fn a_token_that_cannot_be_stored_is_not_spent(&self) {
         let sandbox = self.home(-60);
         let lock = sandbox.write(".kube/config.lock", "");
-        self.lab.snapshot(&sandbox).exits(5).says("cannot be stored").says("config.lock");
+        self.lab.snapshot(&sandbox).exits(5).prints("cannot be stored").prints("config.lock");
         fs::remove_file(lock).expect("the lock removed");
         self.assert_kubectl_can_refresh(&sandbox);
     }
@@ -158,7 +158,7 @@ users:
     fn a_refused_token_asks_for_a_login(&self) {
         let outdated = self.home(-60);
         self.assert_kubectl_can_refresh(&self.home(-60));
-        let ran = self.lab.snapshot(&outdated).exits(5).says("login needed: the OIDC issuer refused");
+        let ran = self.lab.snapshot(&outdated).exits(5).prints("login needed: the OIDC issuer refused");
         assert!(!format!("{ran:?}").contains("s3cret"), "{ran:?}");
     }
 }

@@ -6,7 +6,7 @@ use crate::lab::{AT_FIRST, Lab, gaps, states};
 use crate::support::{ApiServer, Crd, Kubeconfig, Proxy, Sandbox, User, eventually, failed_shoot};
 
 pub fn a_killed_server_is_stale_and_takes_no_write_until_it_is_back() {
-    let lab = Lab::on(ApiServer::own());
+    let lab = Lab::on(ApiServer::dedicated());
     lab.server.apply(&failed_shoot(&lab.namespace, "broke"));
     let all = [("broke", "failed"), AT_FIRST[0], AT_FIRST[1]];
     let monitor = lab.open(lab.via(&lab.server.url()));
@@ -103,14 +103,14 @@ pub fn a_context_that_hangs_delays_no_other() {
     });
 
     let ran = sandbox.run(&["snapshot", "--all-contexts", "-n", &lab.namespace, "--deadline", "10s"]);
-    assert_eq!(states(&ran.exits(5).says("hung is syncing").json()), AT_FIRST);
+    assert_eq!(states(&ran.exits(5).prints("hung is syncing").json()), AT_FIRST);
 }
 
 pub fn a_server_that_is_down_at_the_start_is_waited_for() {
     let lab = Lab::new();
     let proxy = Proxy::to(lab.server.port());
     proxy.cut();
-    let snapshot = lab.snapshot(&lab.via(proxy.url())).exits(5).says("cannot connect").json();
+    let snapshot = lab.snapshot(&lab.via(proxy.url())).exits(5).prints("cannot connect").json();
     assert_eq!(snapshot["sources"][0]["state"], "unreachable");
 
     let monitor = lab.open(lab.via(proxy.url()));

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::json;
 
 use crate::lab::{AT_FIRST, Lab, Monitor, READ, answer_first, fronted, list, states};
-use crate::support::{Answer, Crd, Seen, Upgrade};
+use crate::support::{Crd, Reaction, RecordedRequest, Upgrade};
 
 pub fn a_namespace_that_does_not_exist_is_named() {
     let lab = Lab::new();
@@ -19,7 +19,7 @@ pub fn a_namespace_that_does_not_exist_is_named() {
         &["doctor"],
         &["wait", "-l", "cluster.x-k8s.io/cluster-name=done", "--timeout", "0s"],
     ] {
-        sandbox.run(&[command, &both].concat()).exits(5).says(&named);
+        sandbox.run(&[command, &both].concat()).exits(5).prints(&named);
     }
 
     let plurals: Vec<_> = Crd::ALL.iter().map(Crd::plural).collect();
@@ -35,28 +35,28 @@ pub fn a_namespace_that_does_not_exist_is_named() {
     monitor.settles_on(&[AT_FIRST[0], AT_FIRST[1], ("late", "upgrading")]);
 }
 
-type Fault = fn(&Seen) -> Option<Answer>;
+type Fault = fn(&RecordedRequest) -> Option<Reaction>;
 
 const PLANES: &str = "/apis/controlplane.cluster.x-k8s.io/v1beta2";
 
 /// Each with the resource that must be named. The server is asked group by group, so that one group can fail.
 const FAULTS: [(&str, Fault); 6] = [
-    ("machines", |seen| seen.is_list_of("machines").then_some(Answer::Refuse(500))),
+    ("machines", |seen| seen.is_list_of("machines").then_some(Reaction::Refuse(500))),
     ("machines", |seen| {
         let is_second_page = seen.query.contains("continue=");
-        seen.is_list_of("machines").then(|| if is_second_page { Answer::Refuse(500) } else { list(&[], "1", "next") })
+        seen.is_list_of("machines").then(|| if is_second_page { Reaction::Refuse(500) } else { list(&[], "1", "next") })
     }),
-    ("kubeadmcontrolplanes", |seen| seen.is_list_of("kubeadmcontrolplanes").then_some(Answer::Refuse(403))),
-    ("kubeadmcontrolplanes", |seen| seen.is_list_of("kubeadmcontrolplanes").then_some(Answer::Refuse(404))),
-    ("controlplane.cluster.x-k8s.io", |seen| seen.path.starts_with(PLANES).then_some(Answer::Refuse(503))),
-    ("controlplane.cluster.x-k8s.io", |seen| seen.path.starts_with(PLANES).then(|| Answer::Body("{}".to_owned()))),
+    ("kubeadmcontrolplanes", |seen| seen.is_list_of("kubeadmcontrolplanes").then_some(Reaction::Refuse(403))),
+    ("kubeadmcontrolplanes", |seen| seen.is_list_of("kubeadmcontrolplanes").then_some(Reaction::Refuse(404))),
+    ("controlplane.cluster.x-k8s.io", |seen| seen.path.starts_with(PLANES).then_some(Reaction::Refuse(503))),
+    ("controlplane.cluster.x-k8s.io", |seen| seen.path.starts_with(PLANES).then(|| Reaction::Body("{}".to_owned()))),
 ];
 
 pub fn the_feed_leaves_out_no_kind_page_or_group() {
-    let (lab, front) = fronted();
+    let (lab, gateway) = fronted();
     for (resource, fault) in FAULTS {
-        front.answer(move |seen| fault(seen).unwrap_or(Answer::ForwardPlainly));
-        let monitor = lab.open(lab.via(front.url()));
+        gateway.set_rule(move |seen| fault(seen).unwrap_or(Reaction::ForwardPlainly));
+        let monitor = lab.open(lab.via(gateway.url()));
         let once = lab.snapshot(&monitor.sandbox).exits(5).json();
         let watched = monitor.until("the first lists to end", |fleet| fleet["sources"][0]["state"] == "live");
         for fleet in [once, watched] {
@@ -69,17 +69,17 @@ pub fn the_feed_leaves_out_no_kind_page_or_group() {
 
 /// The command's watch sees everything, and the fault begins with the discovery of its fresh read.
 pub fn a_fresh_read_leaves_out_no_kind_page_or_group() {
-    let (lab, front) = fronted();
-    let sandbox = lab.via(front.url());
+    let (lab, gateway) = fronted();
+    let sandbox = lab.via(gateway.url());
     let (gate, roll) = (["wait", "done", "--timeout", "0s"], ["maintain", "done", "--pool", "done-cp", "--yes"]);
     let run = |command: &[&str], fault: Fault| {
         let (mut discoveries, was_hit) = (0, Arc::new(AtomicBool::new(false)));
         let hit = Arc::clone(&was_hit);
-        front.answer(move |seen| {
+        gateway.set_rule(move |seen| {
             discoveries += usize::from(seen.path == "/apis");
             let answer = fault(seen).filter(|_| discoveries > 1 && !seen.is_watch() && !seen.is_probe());
             hit.fetch_or(answer.is_some(), Ordering::Relaxed);
-            answer.unwrap_or(Answer::ForwardPlainly)
+            answer.unwrap_or(Reaction::ForwardPlainly)
         });
         let ran = sandbox.run(&[command, &["-n", &lab.namespace]].concat());
         assert!(was_hit.load(Ordering::Relaxed), "{ran:?}");
@@ -87,41 +87,41 @@ pub fn a_fresh_read_leaves_out_no_kind_page_or_group() {
     };
     for (resource, fault) in FAULTS {
         run(&gate, fault).exits(5);
-        run(&roll, fault).exits(1).says(resource);
+        run(&roll, fault).exits(1).prints(resource);
     }
-    run(&gate, |seen| (seen.path == "/apis").then_some(Answer::Refuse(500))).exits(5).says("500");
+    run(&gate, |seen| (seen.path == "/apis").then_some(Reaction::Refuse(500))).exits(5).prints("500");
 
     // A server that has just started offers no CRDs in discovery, and yet their kinds must be read.
     run(&gate, |seen| match seen.path.as_str() {
-        "/apis" => Some(Answer::Body(json!({"groups": []}).to_string())),
-        _ => seen.is_list_of("machines").then_some(Answer::Refuse(500)),
+        "/apis" => Some(Reaction::Body(json!({"groups": []}).to_string())),
+        _ => seen.is_list_of("machines").then_some(Reaction::Refuse(500)),
     })
     .exits(5)
-    .says("cannot list machines");
-    assert_eq!(front.count(Seen::is_write), 0);
+    .prints("cannot list machines");
+    assert_eq!(gateway.count(RecordedRequest::is_write), 0);
 }
 
 pub fn a_fresh_read_does_not_fall_back_where_the_watch_saw_all_namespaces() {
-    let ((lab, front), other) = (fronted(), Lab::new());
-    front.answer(|seen| {
+    let ((lab, gateway), other) = (fronted(), Lab::new());
+    gateway.set_rule(|seen| {
         let is_wide = seen.is_list_of("clusters") && !seen.path.contains("/namespaces/");
-        if is_wide && !seen.query.contains("resourceVersion=0") { Answer::Refuse(403) } else { Answer::Forward }
+        if is_wide && !seen.query.contains("resourceVersion=0") { Reaction::Refuse(403) } else { Reaction::Forward }
     });
     let [first, second] = [&lab, &other].map(|lab| format!("{}/done", lab.namespace));
-    let ran = lab.via(front.url()).run(&["pause", &first, &second, "--dry-run"]).exits(1);
-    assert!(!ran.says("forbidden to list clusters").stderr.contains("is gone"));
+    let ran = lab.via(gateway.url()).run(&["pause", &first, &second, "--dry-run"]).exits(1);
+    assert!(!ran.prints("forbidden to list clusters").stderr.contains("is gone"));
 }
 
 pub fn a_discovery_that_keeps_failing_is_stale() {
-    let (lab, front) = fronted();
-    let sandbox = lab.via(front.url());
+    let (lab, gateway) = fronted();
+    let sandbox = lab.via(gateway.url());
     sandbox.write("config/fleetwatch/config.toml", "watch-period = \"1s\"");
     let monitor = lab.monitor(sandbox);
-    answer_first(&front, usize::MAX, Answer::Refuse(500), |seen| seen.path == "/apis");
+    answer_first(&gateway, usize::MAX, Reaction::Refuse(500), |seen| seen.path == "/apis");
     monitor.until("the cause", |fleet| {
         let source = &fleet["sources"][0];
         source["state"] == "stale" && source["message"].to_string().contains("500")
     });
-    front.heal();
+    gateway.heal();
     monitor.settles_on(&AT_FIRST);
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::lab::{AT_FIRST, Lab, READ, fronted, gaps, states};
-use crate::support::{Answer, Proxy, Sandbox, eventually};
+use crate::support::{Proxy, Reaction, Sandbox, eventually};
 
 pub fn rights_in_one_namespace_are_enough() {
     let lab = Lab::new();
@@ -13,8 +13,8 @@ pub fn rights_in_one_namespace_are_enough() {
     let sandbox = Sandbox::new(&kubeconfig);
 
     // The server has ClusterVersions too, which lie in no namespace.
-    let ran = sandbox.run(&["snapshot"]).exits(5).says("forbidden to list clusterversions");
-    let snapshot = ran.says(&format!("only clusters.cluster.x-k8s.io in {} may be listed", lab.namespace)).json();
+    let ran = sandbox.run(&["snapshot"]).exits(5).prints("forbidden to list clusterversions");
+    let snapshot = ran.prints(&format!("only clusters.cluster.x-k8s.io in {} may be listed", lab.namespace)).json();
     assert_eq!(states(&snapshot), AT_FIRST);
     assert_eq!(snapshot["sources"][0]["namespaces"], json!([lab.namespace]));
     assert_eq!(snapshot["sources"][0]["namespaceFallback"], true);
@@ -38,7 +38,7 @@ pub fn without_machines_no_cluster_reads_as_done() {
     let lab = Lab::new();
     let others = ["clusters", "kubeadmcontrolplanes", "machinedeployments", "machinesets", "machinepools"];
     let (sandbox, _) = lab.granting(READ, &others);
-    let snapshot = lab.snapshot(&sandbox).exits(5).says("forbidden to list machines.cluster.x-k8s.io").json();
+    let snapshot = lab.snapshot(&sandbox).exits(5).prints("forbidden to list machines.cluster.x-k8s.io").json();
     assert_eq!(states(&snapshot), [("busy", "unknown"), ("done", "unknown")]);
     sandbox.run(&["wait", "done", "-n", &lab.namespace, "--timeout", "0s"]).exits(5);
 }
@@ -62,19 +62,19 @@ pub fn revoked_rights_are_named_and_the_rows_no_longer_read_as_done() {
 
 /// Failed watches leave Machines to be polled, and the rights are revoked and restored between two polls.
 pub fn restored_rights_bring_a_polled_kind_up_to_date_too() {
-    let (lab, front) = fronted();
+    let (lab, gateway) = fronted();
     let mut cluster_lists = 0;
-    front.answer(move |seen| {
+    gateway.set_rule(move |seen| {
         cluster_lists += usize::from(seen.is_list_of("clusters"));
         if seen.is_watch() && (seen.is_for("machines") || seen.is_for("clusters")) {
-            Answer::Refuse(410)
+            Reaction::Refuse(410)
         } else if seen.is_list_of("clusters") && cluster_lists > 1 {
-            Answer::Refuse(403)
+            Reaction::Refuse(403)
         } else {
-            Answer::Forward
+            Reaction::Forward
         }
     });
-    let sandbox = lab.via(front.url());
+    let sandbox = lab.via(gateway.url());
     // The next poll is then half an hour away.
     sandbox.write("config/fleetwatch/config.toml", "watch-period = \"1h\"");
     let monitor = lab.open(sandbox);
@@ -82,10 +82,10 @@ pub fn restored_rights_bring_a_polled_kind_up_to_date_too() {
         let warnings = fleet["sources"][0]["warnings"].to_string();
         warnings.contains("listed every") && fleet["sources"][0]["partial"] == true && warnings.contains("forbidden")
     });
-    eventually("Clusters to be given up", || (front.count(|seen| seen.is_list_of("clusters")) > 3).then_some(()));
+    eventually("Clusters to be given up", || (gateway.count(|seen| seen.is_list_of("clusters")) > 3).then_some(()));
 
     lab.add("busy", 0);
-    front.heal();
+    gateway.heal();
     monitor.settles_on(&[("busy", "up-to-date"), ("done", "up-to-date")]);
 }
 
@@ -93,8 +93,8 @@ pub fn the_rbac_that_doctor_prints_mends_what_it_found() {
     let lab = Lab::new();
     let (sandbox, user) = lab.granting(&[], &[]);
     let doctor = |more: &[&str]| sandbox.run(&[&["doctor", "-n", &lab.namespace], more].concat());
-    let report = doctor(&[]).exits(5).says(&user.name).says("cluster-api, gardener, openshift");
-    report.says("MISSING    get, list, watch machines.cluster.x-k8s.io").says("optional   patch shoots");
+    let report = doctor(&[]).exits(5).prints(&user.name).prints("cluster-api, gardener, openshift");
+    report.prints("MISSING    get, list, watch machines.cluster.x-k8s.io").prints("optional   patch shoots");
     assert!(!doctor(&["-o", "rbac"]).exits(0).stdout.contains("patch"));
     doctor(&["-o", "rbac-write", "--read-only"]).exits(2);
 
@@ -112,7 +112,7 @@ pub fn doctor_reports_each_context_by_itself() {
     proxy.cut();
     let kubeconfig = lab.server.kubeconfig().context("down", &lab.server, proxy.url(), &lab.server.new_user());
     let sandbox = Sandbox::new(&kubeconfig);
-    sandbox.run(&["doctor"]).exits(0).says("cluster.x-k8s.io/v1beta2").says("Kubernetes 1.");
+    sandbox.run(&["doctor"]).exits(0).prints("cluster.x-k8s.io/v1beta2").prints("Kubernetes 1.");
 
     let report = sandbox.run(&["doctor", "--all-contexts", "-o", "json"]).exits(5).json();
     let [up, down] = [0, 1].map(|index| &report["contexts"][index]);

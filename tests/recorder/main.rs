@@ -20,7 +20,7 @@ static SERVER: Mutex<Option<Arc<ApiServer>>> = Mutex::new(None);
 
 /// One for all tests, each of which keeps to its own namespace.
 fn server() -> Arc<ApiServer> {
-    Arc::clone(SERVER.lock().expect("a server that started").get_or_insert_with(|| Arc::new(ApiServer::own())))
+    Arc::clone(SERVER.lock().expect("a server that started").get_or_insert_with(|| Arc::new(ApiServer::dedicated())))
 }
 
 fn main() -> ExitCode {

@@ -8,8 +8,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Kubeconfig, PATIENCE, Running, Sandbox, eventually};
-use crate::team::{NEW, Team};
+use crate::support::{Kubeconfig, Process, Sandbox, WAIT_TIMEOUT, eventually};
+use crate::team::{Fixture, NEW};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const RULES: &str = include_str!("../../deploy/prometheus/alerts.yaml");
@@ -17,7 +17,7 @@ const RULES: &str = include_str!("../../deploy/prometheus/alerts.yaml");
 /// The status code and the body.
 pub fn get(address: &str, path: &str) -> Option<(u16, String)> {
     let mut stream = TcpStream::connect(address).ok()?;
-    stream.set_read_timeout(Some(PATIENCE)).ok()?;
+    stream.set_read_timeout(Some(WAIT_TIMEOUT)).ok()?;
     write!(stream, "GET {path} HTTP/1.0\r\n\r\n").ok()?;
     let mut answer = String::new();
     stream.read_to_string(&mut answer).ok()?;
@@ -25,7 +25,7 @@ pub fn get(address: &str, path: &str) -> Option<(u16, String)> {
     Some((head.split(' ').nth(1)?.parse().ok()?, body.to_owned()))
 }
 
-pub fn address_of(recorder: &Running) -> String {
+pub fn address_of(recorder: &Process) -> String {
     eventually("the address", || Some(recorder.stderr().split_once("http://")?.1.split_once("/metrics")?.0.to_owned()))
 }
 
@@ -38,7 +38,7 @@ fn query(prometheus: &str, expression: &str) -> Option<Value> {
 }
 
 /// Starts Prometheus with one job, and returns its address too.
-fn prometheus(host: &mut Sandbox, rules: &str, job: &Value) -> (Running, String) {
+fn prometheus(host: &mut Sandbox, rules: &str, job: &Value) -> (Process, String) {
     let global = json!({"scrape_interval": "1s", "evaluation_interval": "1s"});
     host.write("alerts.yaml", rules);
     host.write(
@@ -52,7 +52,7 @@ fn prometheus(host: &mut Sandbox, rules: &str, job: &Value) -> (Running, String)
 }
 
 pub fn a_recorder_that_reads_only_a_part_or_dies_fires_a_rule() {
-    let (sound, partial, narrow) = (Team::new("sound"), Team::new("partial"), Team::new("narrow"));
+    let (sound, partial, narrow) = (Fixture::new("sound"), Fixture::new("partial"), Fixture::new("narrow"));
     let (server, read) = (&sound.server, ["get", "list", "watch"]);
     let [no_machines, tenant] = [(); 2].map(|()| server.new_user());
     server.grant(&no_machines, None, &read, &["clusters"]);
@@ -97,8 +97,8 @@ pub fn a_recorder_that_reads_only_a_part_or_dies_fires_a_rule() {
 }
 
 pub fn two_recorders_are_scraped_and_a_stalled_pool_fires() {
-    let (quiet, stuck) = (Team::new("quiet"), Team::new("stuck"));
-    stuck.ask_for("general", NEW);
+    let (quiet, stuck) = (Fixture::new("quiet"), Fixture::new("stuck"));
+    stuck.set_version("general", NEW);
     stuck.add_machine("general-2", NEW);
     let recorders = [&quiet, &stuck].map(|team| team.record(&["--listen", "0", "--stall-after", "2s"]));
     let job = json!({"job_name": "fleetwatch", "static_configs": [{"targets": recorders.each_ref().map(address_of)}]});
@@ -164,7 +164,7 @@ pub fn the_listener_serves_two_paths_on_loopback() {
     assert_eq!(get(&address, "/metrics"), Some((200, written)));
     assert_eq!(get(&address, "/healthz"), Some((200, "ok\n".into())));
     assert_eq!(get(&address, "/other").map(|answer| answer.0), Some(404));
-    sandbox.run(&[&saved, "record", "--listen", &address]).exits(1).says("cannot listen on");
+    sandbox.run(&[&saved, "record", "--listen", &address]).exits(1).prints("cannot listen on");
     recorder.signal("TERM");
     recorder.finish().exits(0);
 }

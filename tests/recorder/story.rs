@@ -3,24 +3,24 @@
 use serde_json::{Value, json};
 
 use crate::support::eventually;
-use crate::team::{NEW, Team, second_ended, verdict};
+use crate::team::{Fixture, NEW, verdict, wait_for_next_second};
 
 pub fn a_whole_upgrade_with_a_restart_and_a_flap_is_replayed() {
-    let team = Team::new("story");
+    let team = Fixture::new("story");
     let mut taken = Vec::new();
     let mut take = |want: &str| {
-        let live = team.caught_up();
+        let live = team.wait_for_history();
         assert_eq!(live["state"], want, "{live:#}");
-        taken.push((second_ended(), live));
+        taken.push((wait_for_next_second(), live));
     };
     let recorder = team.record(&[]);
     take("up-to-date");
-    team.ask_for("cp", NEW);
-    team.ask_for("general", NEW);
+    team.set_version("cp", NEW);
+    team.set_version("general", NEW);
     team.add_machine("cp-1", NEW);
     take("upgrading");
     team.remove_machine("cp-0");
-    second_ended();
+    wait_for_next_second();
     for status in ["False", "True", "False", "True"] {
         team.set_available(status);
     }
@@ -29,9 +29,9 @@ pub fn a_whole_upgrade_with_a_restart_and_a_flap_is_replayed() {
     recorder.signal("TERM");
     recorder.finish().exits(0);
 
-    second_ended();
+    wait_for_next_second();
     team.add_machine("general-2", NEW);
-    let unwatched = second_ended();
+    let unwatched = wait_for_next_second();
     let recorder = team.record(&[]);
     take("upgrading");
     team.remove_machine("general-0");
@@ -66,33 +66,33 @@ pub fn a_whole_upgrade_with_a_restart_and_a_flap_is_replayed() {
     let [upgrade] = upgrades[..] else { panic!("one upgrade in {entries:#}") };
     assert_eq!([&upgrade["from"], &upgrade["to"]], ["1.32.9", "1.33.5"]);
     assert_eq!([&upgrade["pools"][0]["name"], &upgrade["pools"][1]["name"]], ["cp", "general"]);
-    team.sandbox.run(&["history"]).exits(0).says("Upgrade of story/pay in story: 1.32.9 → 1.33.5 in ");
+    team.sandbox.run(&["history"]).exits(0).prints("Upgrade of story/pay in story: 1.32.9 → 1.33.5 in ");
     let handover = team.sandbox.run(&team.arguments(&["snapshot", "-o", "markdown"])).exits(0);
-    handover.says("up-to-date after").says("not observed: fleetwatch was not running");
+    handover.prints("up-to-date after").prints("not observed: fleetwatch was not running");
     assert!(!recorder.stderr().contains("warning"), "{}", recorder.stderr());
 }
 
 pub fn two_monitors_and_a_recorder_share_one_file() {
-    let team = Team::new("shared");
+    let team = Fixture::new("shared");
     let monitors = [(); 2].map(|()| team.sandbox.terminal(&team.arguments(&[])));
     let recorder = team.record(&[]);
     for monitor in &monitors {
         monitor.wait_for("up-to-date");
     }
-    team.caught_up();
+    team.wait_for_history();
     for status in ["False", "True"].repeat(10) {
         team.set_available(status);
     }
-    team.ask_for("general", NEW);
+    team.set_version("general", NEW);
     team.add_machine("general-2", NEW);
-    team.caught_up();
+    team.wait_for_history();
     for mut monitor in monitors {
         monitor.wait_for_line(&["pay", "upgrading"]);
         monitor.send("\x03");
         monitor.finish();
         assert!(!monitor.output().contains("history is not recorded"));
     }
-    second_ended();
+    wait_for_next_second();
     assert_eq!(team.recorded("Available").len(), 20);
     assert_eq!(team.recorded("State").iter().filter(|state| state.ends_with("upgrading")).count(), 1);
     assert_eq!(team.recorded("Machine").iter().filter(|step| step.ends_with("general-2 done")).count(), 1);
@@ -102,14 +102,14 @@ pub fn two_monitors_and_a_recorder_share_one_file() {
 
 /// A machine that is gone leaves no time in any object, so only the history knows of that step.
 pub fn a_stall_clock_survives_a_restart() {
-    let team = Team::new("clock");
-    team.ask_for("general", NEW);
+    let team = Fixture::new("clock");
+    team.set_version("general", NEW);
     team.add_machine("general-2", NEW);
     let recorder = team.record(&[]);
-    team.caught_up();
-    second_ended();
+    team.wait_for_history();
+    wait_for_next_second();
     team.remove_machine("general-0");
-    team.caught_up();
+    team.wait_for_history();
     let last_progress =
         |options: &[&str]| team.json(&[&["snapshot"], options].concat())["clusters"][0]["lastProgress"].clone();
     let seen = last_progress(&["--at", "0s"]);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use chrono::{SecondsFormat, TimeDelta, Utc};
 use serde_json::{Value, json};
 
-use crate::support::{ApiServer, Kubeconfig, Running, Sandbox, User, eventually};
+use crate::support::{ApiServer, Kubeconfig, Process, Sandbox, User, eventually};
 
 pub const OLD: &str = "v1.32.9";
 pub const NEW: &str = "v1.33.5";
@@ -17,19 +17,19 @@ pub fn minutes_ago(minutes: i64) -> String {
 }
 
 /// Waits for the present second to end, and gives it.
-pub fn second_ended() -> String {
+pub fn wait_for_next_second() -> String {
     let second = minutes_ago(0);
     eventually("the next second", || (minutes_ago(0) > second).then_some(()));
     second
 }
 
-pub struct Team {
+pub struct Fixture {
     pub server: Arc<ApiServer>,
     pub sandbox: Sandbox,
     name: &'static str,
 }
 
-impl Team {
+impl Fixture {
     /// The context has the namespace's name. `pay` is up to date, with one control plane machine and two workers.
     pub fn new(name: &'static str) -> Self {
         let server = crate::server();
@@ -43,7 +43,7 @@ impl Team {
         team.server.apply(&cluster);
         team.set_available("True");
         for pool in ["cp", "general"] {
-            team.ask_for(pool, OLD);
+            team.set_version(pool, OLD);
         }
         for machine in ["cp-0", "general-0", "general-1"] {
             team.add_machine(machine, OLD);
@@ -62,7 +62,7 @@ impl Team {
     }
 
     /// Sets a pool's version, as a person would, and acknowledges it, as its controller would.
-    pub fn ask_for(&self, name: &str, version: &str) {
+    pub fn set_version(&self, name: &str, version: &str) {
         let (mut pool, replicas) = (self.pool(name), if name == "cp" { 1 } else { 2 });
         pool["spec"] = match name {
             "cp" => json!({"replicas": replicas, "version": version}),
@@ -108,7 +108,7 @@ impl Team {
     }
 
     /// Returns once it watches.
-    pub fn record(&self, options: &[&str]) -> Running {
+    pub fn record(&self, options: &[&str]) -> Process {
         let recorder = self.sandbox.spawn(&self.arguments(&[&["record"], options].concat()));
         eventually("the recorder to be live", || recorder.stderr().contains("is live").then_some(()));
         recorder
@@ -127,7 +127,7 @@ impl Team {
     }
 
     /// Waits until the history's present agrees with the server's, and gives the latter.
-    pub fn caught_up(&self) -> Value {
+    pub fn wait_for_history(&self) -> Value {
         let live = verdict(&self.json(&["snapshot", "--no-history"]));
         eventually(&format!("the history to hold {live:#}"), || {
             let past = self.sandbox.run(&["snapshot", "--at", "0s"]);

@@ -3,7 +3,7 @@
 use kube::client::Body;
 use serde_json::{Value, json};
 
-use super::{ApiServer, PATIENCE, RUNTIME, eventually};
+use super::{ApiServer, RUNTIME, WAIT_TIMEOUT, eventually};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
@@ -58,7 +58,7 @@ impl ApiServer {
             let bytes = response.into_body().collect_bytes().await.ok()?;
             Some((code, serde_json::from_slice(&bytes).unwrap_or_else(|_| json!(String::from_utf8_lossy(&bytes)))))
         };
-        RUNTIME.block_on(async { tokio::time::timeout(PATIENCE, exchange).await.ok().flatten() })
+        RUNTIME.block_on(async { tokio::time::timeout(WAIT_TIMEOUT, exchange).await.ok().flatten() })
     }
 
     /// Asks again while the server is too busy to answer.

@@ -18,7 +18,7 @@ use super::{ApiServer, RUNTIME, lock};
 
 /// A request as the client sent it.
 #[derive(Clone, Debug)]
-pub struct Seen {
+pub struct RecordedRequest {
     pub method: String,
     pub path: String,
     pub query: String,
@@ -26,7 +26,7 @@ pub struct Seen {
     pub body: String,
 }
 
-impl Seen {
+impl RecordedRequest {
     pub fn is_watch(&self) -> bool {
         self.query.contains("watch=true")
     }
@@ -52,7 +52,7 @@ impl Seen {
 }
 
 #[derive(Clone, Debug)]
-pub enum Answer {
+pub enum Reaction {
     Forward,
     /// Forward it with no `Accept` header, as to a server that knows no special forms of answer.
     ForwardPlainly,
@@ -72,26 +72,26 @@ pub enum Answer {
     Body(String),
 }
 
-type Rule = Box<dyn FnMut(&Seen) -> Answer + Send>;
-type Rewrite = Box<dyn Fn(&Seen) -> Option<String> + Send>;
+type Rule = Box<dyn FnMut(&RecordedRequest) -> Reaction + Send>;
+type Rewrite = Box<dyn Fn(&RecordedRequest) -> Option<String> + Send>;
 
 struct State {
     rule: Rule,
     rewrite: Rewrite,
-    seen: Vec<Seen>,
+    seen: Vec<RecordedRequest>,
 }
 
-pub struct Front {
+pub struct Gateway {
     url: String,
     state: Arc<Mutex<State>>,
     task: JoinHandle<()>,
 }
 
-impl Front {
+impl Gateway {
     pub fn to(server: &ApiServer) -> Self {
         let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).expect("a free port");
         let url = format!("http://{}", listener.local_addr().expect("its address"));
-        let state = State { rule: Box::new(|_| Answer::Forward), rewrite: Box::new(|_| None), seen: Vec::new() };
+        let state = State { rule: Box::new(|_| Reaction::Forward), rewrite: Box::new(|_| None), seen: Vec::new() };
         let state = Arc::new(Mutex::new(state));
         let shared = (server.client.clone(), Arc::clone(&state));
         let task = RUNTIME.spawn(async move {
@@ -116,29 +116,29 @@ impl Front {
     }
 
     /// Decides on every request from now on. The rule may call the [`ApiServer`], to change an object under a request.
-    pub fn answer(&self, rule: impl FnMut(&Seen) -> Answer + Send + 'static) {
+    pub fn set_rule(&self, rule: impl FnMut(&RecordedRequest) -> Reaction + Send + 'static) {
         lock(&self.state).rule = Box::new(rule);
     }
 
     /// Where `query` gives one, the server gets it in place of the client's.
-    pub fn rewrite(&self, query: impl Fn(&Seen) -> Option<String> + Send + 'static) {
+    pub fn rewrite(&self, query: impl Fn(&RecordedRequest) -> Option<String> + Send + 'static) {
         lock(&self.state).rewrite = Box::new(query);
     }
 
     pub fn heal(&self) {
-        self.answer(|_| Answer::Forward);
+        self.set_rule(|_| Reaction::Forward);
     }
 
-    pub fn seen(&self) -> Vec<Seen> {
+    pub fn requests(&self) -> Vec<RecordedRequest> {
         lock(&self.state).seen.clone()
     }
 
-    pub fn count(&self, test: impl Fn(&Seen) -> bool) -> usize {
+    pub fn count(&self, test: impl Fn(&RecordedRequest) -> bool) -> usize {
         lock(&self.state).seen.iter().filter(|seen| test(seen)).count()
     }
 }
 
-impl Drop for Front {
+impl Drop for Gateway {
     fn drop(&mut self) {
         self.task.abort();
     }
@@ -151,7 +151,7 @@ async fn serve(
 ) -> anyhow::Result<Response<Body>> {
     let (mut head, body) = request.into_parts();
     let body = body.collect().await?.to_bytes();
-    let seen = Seen {
+    let seen = RecordedRequest {
         method: head.method.to_string(),
         path: head.uri.path().to_owned(),
         query: head.uri.query().unwrap_or_default().to_owned(),
@@ -169,31 +169,31 @@ async fn serve(
         head.uri = format!("{}?{query}", head.uri.path()).parse()?;
     }
     head.headers.remove("host");
-    if matches!(answer, Answer::ForwardPlainly) {
+    if matches!(answer, Reaction::ForwardPlainly) {
         head.headers.remove("accept");
     }
     let forward = client.send(Request::from_parts(head, body.into()));
     match answer {
-        Answer::Forward | Answer::ForwardPlainly => Ok(forward.await?),
-        Answer::Delay(length) => {
+        Reaction::Forward | Reaction::ForwardPlainly => Ok(forward.await?),
+        Reaction::Delay(length) => {
             tokio::time::sleep(length).await;
             Ok(forward.await?)
         }
-        Answer::Refuse(code) => failure(code),
-        Answer::Throttle(seconds) => {
+        Reaction::Refuse(code) => failure(code),
+        Reaction::Throttle(seconds) => {
             let mut response = Response::builder().status(429);
             if let Some(seconds) = seconds {
                 response = response.header("retry-after", seconds);
             }
             Ok(response.body(b"Too many requests".to_vec().into())?)
         }
-        Answer::Cut => bail!("the connection is cut"),
-        Answer::Body(body) => Ok(Response::new(body.into_bytes().into())),
-        Answer::ForwardThen(code) => {
+        Reaction::Cut => bail!("the connection is cut"),
+        Reaction::Body(body) => Ok(Response::new(body.into_bytes().into())),
+        Reaction::ForwardThen(code) => {
             forward.await?;
             failure(code)
         }
-        Answer::ForwardThenCut => {
+        Reaction::ForwardThenCut => {
             forward.await?;
             bail!("the connection is cut")
         }

@@ -24,17 +24,17 @@ pub use assets::programs;
 pub use authority::{Authority, Identity};
 pub use crds::Crd;
 pub use fleet::{Upgrade, failed_shoot};
-pub use front::{Answer, Front, Seen};
+pub use front::{Gateway, Reaction, RecordedRequest};
 pub use issuer::Issuer;
 pub use kubeconfig::Kubeconfig;
 use libtest_mimic::{Arguments, Completion, Trial};
 pub use proxy::Proxy;
-pub use sandbox::{Ran, Running, Sandbox};
+pub use sandbox::{Process, RunOutput, Sandbox};
 pub use server::ApiServer;
 pub use terminal::Terminal;
 
 /// How long any wait may take. Only a failing test waits this long, so it is generous.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const WAIT_TIMEOUT: Duration = Duration::from_secs(90);
 
 static RUNTIME: LazyLock<tokio::runtime::Runtime> =
     LazyLock::new(|| tokio::runtime::Runtime::new().expect("a runtime for the test's own networking"));
@@ -53,11 +53,11 @@ pub fn run(tests: &[Test]) -> ExitCode {
 }
 
 /// Says how to get what some tests need beside the API server, if that is missing.
-pub type Remedy = fn() -> Option<&'static str>;
+pub type Prerequisite = fn() -> Option<&'static str>;
 
 /// Like [`run`], for tests with further needs.
-pub fn run_groups(groups: &[(&[Test], Remedy)]) -> ExitCode {
-    let trial = |(name, test): Test, remedy: Remedy| {
+pub fn run_groups(groups: &[(&[Test], Prerequisite)]) -> ExitCode {
+    let trial = |(name, test): Test, remedy: Prerequisite| {
         Trial::ignorable_test(name, move || match programs().err().or_else(remedy) {
             None => {
                 test();
@@ -84,7 +84,7 @@ pub fn eventually<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
         if let Some(answer) = ask() {
             return answer;
         }
-        assert!(start.elapsed() < PATIENCE, "waited in vain for {what}");
+        assert!(start.elapsed() < WAIT_TIMEOUT, "waited in vain for {what}");
         std::thread::sleep(Duration::from_millis(50));
     }
 }

@@ -78,7 +78,7 @@ impl Sandbox {
 
     /// The real kubectl, with the same home and environment.
     #[track_caller]
-    pub fn kubectl(&self, arguments: &[&str]) -> Ran {
+    pub fn kubectl(&self, arguments: &[&str]) -> RunOutput {
         Self::start(self.command_for(&programs().expect("the programs").join("kubectl"), arguments)).finish()
     }
 
@@ -88,25 +88,25 @@ impl Sandbox {
         if ran.code == Some(0) { Ok(ran.stdout) } else { Err(ran.stderr) }
     }
 
-    pub fn spawn(&self, arguments: &[&str]) -> Running {
+    pub fn spawn(&self, arguments: &[&str]) -> Process {
         Self::start(self.command(arguments))
     }
 
-    fn start(mut command: Command) -> Running {
+    fn start(mut command: Command) -> Process {
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().expect("a scratch file"));
         let writer = |file: &NamedTempFile| file.reopen().expect("a second handle");
         let child = command.stdout(writer(&stdout)).stderr(writer(&stderr)).spawn();
-        Running { child: child.expect("the program starts"), stdout, stderr }
+        Process { child: child.expect("the program starts"), stdout, stderr }
     }
 
     #[track_caller]
-    pub fn run(&self, arguments: &[&str]) -> Ran {
+    pub fn run(&self, arguments: &[&str]) -> RunOutput {
         self.spawn(arguments).finish()
     }
 
     /// The fleet that a monitor shows, by way of its key for saving.
     #[track_caller]
-    pub fn saved(&self, monitor: &Terminal) -> Value {
+    pub fn save_snapshot(&self, monitor: &Terminal) -> Value {
         monitor.send("\x13");
         eventually("a saved snapshot", || {
             let mut paths = fs::read_dir(self.home()).ok()?.filter_map(|entry| Some(entry.ok()?.path()));
@@ -123,13 +123,13 @@ impl Sandbox {
 }
 
 /// A run without a terminal. It is killed when dropped.
-pub struct Running {
+pub struct Process {
     child: Child,
     stdout: NamedTempFile,
     stderr: NamedTempFile,
 }
 
-impl Running {
+impl Process {
     pub fn id(&self) -> u32 {
         self.child.id()
     }
@@ -151,13 +151,13 @@ impl Running {
     }
 
     #[track_caller]
-    pub fn finish(mut self) -> Ran {
+    pub fn finish(mut self) -> RunOutput {
         let status = eventually("the program to end", || self.child.try_wait().expect("its status"));
-        Ran { code: status.code(), stdout: self.stdout(), stderr: self.stderr() }
+        RunOutput { code: status.code(), stdout: self.stdout(), stderr: self.stderr() }
     }
 }
 
-impl Drop for Running {
+impl Drop for Process {
     fn drop(&mut self) {
         self.child.kill().ok();
         self.child.wait().ok();
@@ -165,14 +165,14 @@ impl Drop for Running {
 }
 
 #[derive(Debug)]
-pub struct Ran {
+pub struct RunOutput {
     /// `None` if a signal ended it.
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
 
-impl Ran {
+impl RunOutput {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
@@ -181,7 +181,7 @@ impl Ran {
 
     /// On either stream.
     #[track_caller]
-    pub fn says(self, text: &str) -> Self {
+    pub fn prints(self, text: &str) -> Self {
         let Self { stdout, stderr, .. } = &self;
         assert!(stdout.contains(text) || stderr.contains(text), "no `{text}` in:\n{stdout}\n{stderr}");
         self

@@ -30,14 +30,14 @@ impl ApiServer {
     /// One for all tests of this binary, since a start takes seconds. Keep to a namespace of your own on it, and
     /// pass `-n`. A test that stops the server, or changes CRDs or other cluster-wide objects, takes [`Self::own`].
     pub fn shared() -> Arc<Self> {
-        Arc::clone(lock(&SHARED).get_or_insert_with(|| Arc::new(Self::own())))
+        Arc::clone(lock(&SHARED).get_or_insert_with(|| Arc::new(Self::dedicated())))
     }
 
     pub(super) fn end_shared() {
         lock(&SHARED).take();
     }
 
-    pub fn own() -> Self {
+    pub fn dedicated() -> Self {
         let server = Self::bare(&[]);
         server.install(Crd::ALL);
         server

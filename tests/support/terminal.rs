@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
-use super::{PATIENCE, eventually, lock};
+use super::{WAIT_TIMEOUT, eventually, lock};
 
 /// Ends a frame in a program that synchronizes its output.
 const FRAME_END: &[u8] = b"\x1b[?2026l";
@@ -84,7 +84,7 @@ impl Terminal {
     pub fn wait_until(&self, what: &str, test: impl Fn(&str) -> bool) -> String {
         let (display, changed) = &*self.shared;
         let is_waiting = |display: &mut Display| !display.is_closed && !test(&display.text);
-        let waited = changed.wait_timeout_while(lock(display), PATIENCE, is_waiting);
+        let waited = changed.wait_timeout_while(lock(display), WAIT_TIMEOUT, is_waiting);
         let screen = waited.unwrap_or_else(PoisonError::into_inner).0.text.clone();
         assert!(test(&screen), "waited in vain for {what}; the screen is:\n{screen}");
         screen

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::rig::{READ, Rig};
-use crate::support::{Answer, Seen};
+use crate::support::{Reaction, RecordedRequest};
 
 pub struct Fault {
     pub name: &'static str,
@@ -55,14 +55,14 @@ fn expire_watch(rig: &mut Rig) {
     refuse(rig, 410, |seen| seen.is_watch() && is_for_machines(seen));
 }
 
-fn is_for_machines(seen: &Seen) -> bool {
+fn is_for_machines(seen: &RecordedRequest) -> bool {
     seen.is_for("machines")
 }
 
-fn refuse(rig: &Rig, code: u16, test: fn(&Seen) -> bool) {
-    rig.front.answer(move |seen| if test(seen) { Answer::Refuse(code) } else { Answer::Forward });
+fn refuse(rig: &Rig, code: u16, test: fn(&RecordedRequest) -> bool) {
+    rig.gateway.set_rule(move |seen| if test(seen) { Reaction::Refuse(code) } else { Reaction::Forward });
 }
 
 fn heal(rig: &mut Rig) {
-    rig.front.heal();
+    rig.gateway.heal();
 }

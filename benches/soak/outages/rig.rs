@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::faults::Fault;
 use super::witness::Witness;
 use crate::Settings;
-use crate::support::{ApiServer, Crd, Front, Kubeconfig, Proxy, Sandbox, Terminal, Upgrade, User, eventually};
+use crate::support::{ApiServer, Crd, Gateway, Kubeconfig, Proxy, Sandbox, Terminal, Upgrade, User, eventually};
 
 pub const READ: &[&str] = &["get", "list", "watch"];
 
@@ -23,7 +23,7 @@ pub struct Rig {
     pub monitor: Terminal,
     pub witness: Witness,
     pub proxy: Proxy,
-    pub front: Front,
+    pub gateway: Gateway,
     pub user: User,
     /// A cluster that no upgrade writes to.
     pub bystander: Upgrade,
@@ -41,8 +41,8 @@ pub struct Rig {
 impl Rig {
     pub fn start(settings: &Settings) -> Self {
         let server = ApiServer::bare(&[]);
-        let (front, user) = (Front::to(&server), server.new_user());
-        let proxy = Proxy::to(front.port());
+        let (gateway, user) = (Gateway::to(&server), server.new_user());
+        let proxy = Proxy::to(gateway.port());
         let kubeconfig = Kubeconfig::default().context("lab", &server, &proxy.url().replace("https", "http"), &user);
         let [home, direct] = [kubeconfig, server.kubeconfig()].map(|kubeconfig| settings.sandbox(&kubeconfig));
         let fleet: Vec<_> =
@@ -64,7 +64,7 @@ impl Rig {
             monitor,
             witness,
             proxy,
-            front,
+            gateway,
             user,
             bystander,
             server,
@@ -92,8 +92,8 @@ impl Rig {
         let ended = Instant::now();
         eventually("the source to recover", || {
             self.work();
-            let source =
-                &self.monitor.screen().contains("lab live").then(|| self.home.saved(&self.monitor))?["sources"][0];
+            let source = &self.monitor.screen().contains("lab live").then(|| self.home.save_snapshot(&self.monitor))?["sources"]
+                [0];
             (source["state"] == "live" && source["partial"] != true).then_some(())
         });
         let recovered = ended.elapsed();
@@ -108,7 +108,7 @@ impl Rig {
         eventually("agreement", || {
             // The snapshot is of this moment, however long a busy disk takes to save it.
             let lag = began.elapsed();
-            let snapshot = self.home.saved(&self.monitor);
+            let snapshot = self.home.save_snapshot(&self.monitor);
             let (shown, source) = (essence(&snapshot), &snapshot["sources"][0]);
             // What is left of the fault may strike once more, and the monitor then says so.
             let claims_to_know = source["state"] == "live" && source["partial"] != true;

@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use super::command::{Command, Verb};
 use super::pick;
-use crate::support::{Answer, Seen};
+use crate::support::{Reaction, RecordedRequest};
 
 const KINDS: [(u32, &str); 7] = [
     (3, "clusters"),
@@ -79,7 +79,7 @@ impl Stage {
     }
 
     /// Follows one context's requests.
-    pub fn tracker() -> impl FnMut(&Seen) -> Self {
+    pub fn tracker() -> impl FnMut(&RecordedRequest) -> Self {
         let (mut stage, mut was_listed) = (Self::Start, false);
         move |seen| {
             was_listed |= is_list(seen);
@@ -142,20 +142,20 @@ impl Fault {
     }
 
     /// What the request gets, if it meets this fault.
-    pub fn meet(&self, seen: &Seen, stage: Stage) -> Option<Answer> {
+    pub fn meet(&self, seen: &RecordedRequest, stage: Stage) -> Option<Reaction> {
         if stage < self.from || !self.part.covers(seen) || self.requests_met.load(Ordering::Relaxed) >= self.limit {
             return None;
         }
         self.requests_met.fetch_add(1, Ordering::Relaxed);
         Some(match self.effect {
-            Effect::Refused(code) => Answer::Refuse(code),
-            Effect::Cut => Answer::Cut,
-            Effect::Truncated => Answer::Body(r#"{"metadata":{"resourceVersion":"1"},"items":["#.to_owned()),
-            Effect::Hung | Effect::Behind => Answer::Delay(Duration::from_hours(1)),
-            Effect::SlowByMillis(length) => Answer::Delay(Duration::from_millis(length)),
-            Effect::Throttled => Answer::Throttle(Some(1)),
-            Effect::AnswerLost(code) => code.map_or(Answer::ForwardThenCut, Answer::ForwardThen),
-            Effect::Frozen => Answer::Forward,
+            Effect::Refused(code) => Reaction::Refuse(code),
+            Effect::Cut => Reaction::Cut,
+            Effect::Truncated => Reaction::Body(r#"{"metadata":{"resourceVersion":"1"},"items":["#.to_owned()),
+            Effect::Hung | Effect::Behind => Reaction::Delay(Duration::from_hours(1)),
+            Effect::SlowByMillis(length) => Reaction::Delay(Duration::from_millis(length)),
+            Effect::Throttled => Reaction::Throttle(Some(1)),
+            Effect::AnswerLost(code) => code.map_or(Reaction::ForwardThenCut, Reaction::ForwardThen),
+            Effect::Frozen => Reaction::Forward,
         })
     }
 
@@ -205,7 +205,7 @@ impl Part {
         pick(rng, &parts)
     }
 
-    fn covers(self, seen: &Seen) -> bool {
+    fn covers(self, seen: &RecordedRequest) -> bool {
         let is_collection = seen.method == "GET" && seen.path.contains("x-k8s.io") && !seen.query.is_empty();
         match self {
             Self::Context | Self::Etcd => true,
@@ -222,6 +222,6 @@ impl Part {
     }
 }
 
-pub fn is_list(seen: &Seen) -> bool {
+pub fn is_list(seen: &RecordedRequest) -> bool {
     seen.query.contains("limit=") && !seen.is_probe()
 }

@@ -10,7 +10,7 @@ use super::checks::{self, Evidence, Played};
 use super::fault::{Effect, Part, Stage, is_list};
 use super::fleet::{CONTEXTS, Fleet, namespace};
 use crate::Settings;
-use crate::support::{Answer, Front, Kubeconfig, Seen};
+use crate::support::{Gateway, Kubeconfig, Reaction, RecordedRequest};
 
 pub struct Lane {
     number: usize,
@@ -27,10 +27,10 @@ impl Lane {
         let (mut kubeconfig, mut fronts) = (Kubeconfig::default(), Vec::new());
         for (context, fleet) in fleets.iter_mut().enumerate() {
             fleet.arrange(round.unfinished.filter(|_| !round.has(Effect::Behind)));
-            let front = front(round, context, fleet);
-            kubeconfig = kubeconfig.context(CONTEXTS[context], &fleet.server.api, front.url(), &fleet.user);
+            let gateway = gateway(round, context, fleet);
+            kubeconfig = kubeconfig.context(CONTEXTS[context], &fleet.server.api, gateway.url(), &fleet.user);
             kubeconfig = kubeconfig.with("context", &json!({"namespace": namespace('a', self.number)}));
-            fronts.push(front);
+            fronts.push(gateway);
         }
         let mut arguments = round.command.arguments(self.number);
         if round.has(Effect::Hung) {
@@ -38,9 +38,9 @@ impl Lane {
         }
         let words: Vec<_> = arguments.iter().map(String::as_str).collect();
         let outcome = round.command.run(&settings.sandbox(&kubeconfig), &words);
-        for front in fronts {
+        for gateway in fronts {
             // This waits for a rule that is still at work, so that nothing is frozen or changed from here on.
-            front.heal();
+            gateway.heal();
         }
         if round.has(Effect::Frozen) {
             fleets[0].server.api.thaw_etcd();
@@ -50,19 +50,19 @@ impl Lane {
     }
 }
 
-fn front(round: &Arc<Round>, context: usize, fleet: &Fleet) -> Front {
-    let front = Front::to(&fleet.server.api);
+fn gateway(round: &Arc<Round>, context: usize, fleet: &Fleet) -> Gateway {
+    let gateway = Gateway::to(&fleet.server.api);
     let faults = || round.faults.iter().filter(|fault| fault.context == context);
     let paged: Vec<_> =
         faults().filter_map(|fault| if let Part::Page(plural) = fault.part { Some(plural) } else { None }).collect();
     let selector = fleet.selector();
-    front.rewrite(move |seen| query(seen, &selector, &paged));
+    gateway.rewrite(move |seen| query(seen, &selector, &paged));
 
     let is_behind = faults().any(|fault| fault.effect == Effect::Behind);
     let mut upgrade = round.unfinished.filter(|_| is_behind).map(|(cluster, sign)| fleet.sign(cluster, sign));
     let mut freeze_from = faults().find(|fault| fault.effect == Effect::Frozen).map(|fault| fault.from);
     let (round, server, mut track) = (Arc::clone(round), Arc::clone(&fleet.server), Stage::tracker());
-    front.answer(move |seen| {
+    gateway.set_rule(move |seen| {
         let stage = track(seen);
         if let Some(object) = upgrade.take_if(|_| stage >= Stage::FreshRead) {
             server.api.apply(&object);
@@ -71,13 +71,13 @@ fn front(round: &Arc<Round>, context: usize, fleet: &Fleet) -> Front {
             server.api.freeze_etcd();
         }
         let mut faults = round.faults.iter().filter(|fault| fault.context == context);
-        faults.find_map(|fault| fault.meet(seen, stage)).unwrap_or(Answer::Forward)
+        faults.find_map(|fault| fault.meet(seen, stage)).unwrap_or(Reaction::Forward)
     });
-    front
+    gateway
 }
 
 /// Hides the other lanes' objects from a list or a watch, and has the server cut the `paged` kinds into small pages.
-fn query(seen: &Seen, selector: &str, paged: &[&str]) -> Option<String> {
+fn query(seen: &RecordedRequest, selector: &str, paged: &[&str]) -> Option<String> {
     if !seen.path.contains("x-k8s.io") || !(is_list(seen) || seen.is_watch()) {
         return None;
     }

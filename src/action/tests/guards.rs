@@ -12,8 +12,8 @@ const FAILED: &str = "lakehouse";
 /// A named change.
 type Edit<T> = (&'static str, fn(&mut T));
 
-async fn retry(rig: &Rig) -> Preview {
-    rig.preview(Verb::Retry, FAILED, None).await
+async fn retry(fixture: &Fixture) -> Preview {
+    fixture.preview(Verb::Retry, FAILED, None).await
 }
 
 #[tokio::test]
@@ -26,7 +26,7 @@ async fn only_a_conflict_is_ever_sent_again() {
         ("too many requests", vec![(false, answered(429))], ("refused", 1)),
         ("asked to wait", vec![(false, throttled(1))], ("done", 2)),
         ("asked to wait too long", vec![(false, throttled(31_000))], ("refused", 1)),
-        ("never left", vec![(false, Fault::NotSent("on cue".into()))], ("refused", 1)),
+        ("never left", vec![(false, ApiError::NotSent("on cue".into()))], ("refused", 1)),
         ("applied, then 500", vec![(true, answered(500))], ("done", 1)),
         ("applied, then silence", vec![(true, lost())], ("done", 1)),
         ("500, untouched", vec![(false, answered(500))], ("refused", 1)),
@@ -34,30 +34,30 @@ async fn only_a_conflict_is_ever_sent_again() {
         ("408, untouched so far", vec![(false, answered(408))], ("unknown", 1)),
         ("silence, untouched so far", vec![(false, lost())], ("unknown", 1)),
     ];
-    futures::future::join_all(cases.map(async |(case, cues, want)| {
-        let rig = Rig::new("garden", cues).await;
-        let preview = retry(&rig).await;
-        assert_eq!(rig.send(&preview).await, want, "{case}");
-        assert_eq!(rig.send(&preview).await, ("refused", want.1), "{case}, confirmed twice");
+    futures::future::join_all(cases.map(async |(case, faults, want)| {
+        let fixture = Fixture::new("garden", faults).await;
+        let preview = retry(&fixture).await;
+        assert_eq!(fixture.send(&preview).await, want, "{case}");
+        assert_eq!(fixture.send(&preview).await, ("refused", want.1), "{case}, confirmed twice");
     }))
     .await;
 }
 
 #[tokio::test]
 async fn a_guard_that_closes_after_the_preview_stops_the_write() {
-    let guards: [Edit<Rig>; 4] = [
-        ("read-only", |rig| rig.executor.read_only.extend([(rig.server.name(), "read-only".into())])),
-        ("stale source", |rig| rig.show(SourceState::Stale, |_| {})),
-        ("another source of the verdict is stale", |rig| {
-            rig.show(SourceState::Live, |cluster| cluster.stale_since = Some(Time::default()));
+    let guards: [Edit<Fixture>; 4] = [
+        ("read-only", |fixture| fixture.executor.read_only.extend([(fixture.server.name(), "read-only".into())])),
+        ("stale source", |fixture| fixture.publish(SourceState::Stale, |_| {})),
+        ("another source of the verdict is stale", |fixture| {
+            fixture.publish(SourceState::Live, |cluster| cluster.stale_since = Some(Time::default()));
         }),
-        ("no audit log", |rig| rig.executor.audit = Audit::new(Some("/dev/null/audit.jsonl".into()), drop)),
+        ("no audit log", |fixture| fixture.executor.audit = AuditLog::new(Some("/dev/null/audit.jsonl".into()), drop)),
     ];
     for (case, close) in guards {
-        let mut rig = Rig::new("garden", Vec::new()).await;
-        let preview = retry(&rig).await;
-        close(&mut rig);
-        assert_eq!(rig.send(&preview).await, ("refused", 0), "{case}");
+        let mut fixture = Fixture::new("garden", Vec::new()).await;
+        let preview = retry(&fixture).await;
+        close(&mut fixture);
+        assert_eq!(fixture.send(&preview).await, ("refused", 0), "{case}");
     }
 }
 
@@ -71,20 +71,20 @@ async fn only_the_plan_that_was_shown_is_sent() {
         ("another patch", |preview| preview.plan.patch = Patch::Merge(json!({"spec": null}))),
     ];
     for (case, differ) in differences {
-        let rig = Rig::new("garden", Vec::new()).await;
-        let mut preview = retry(&rig).await;
+        let fixture = Fixture::new("garden", Vec::new()).await;
+        let mut preview = retry(&fixture).await;
         differ(&mut preview);
-        assert_eq!(rig.send(&preview).await, ("refused", 0), "{case}");
+        assert_eq!(fixture.send(&preview).await, ("refused", 0), "{case}");
     }
 }
 
 #[tokio::test]
 async fn a_row_of_a_cluster_that_was_created_again_gets_no_preview() {
-    let rig = Rig::new("garden", Vec::new()).await;
-    let mut row = rig.cluster(FAILED).clone();
+    let fixture = Fixture::new("garden", Vec::new()).await;
+    let mut row = fixture.cluster(FAILED).clone();
     row.object.uid = "earlier".into();
     let request = Request { verb: Verb::Retry, target: None };
-    assert!(rig.try_preview(row, &request).await.unwrap_err().to_string().contains("created again"));
+    assert!(fixture.try_preview(row, &request).await.unwrap_err().to_string().contains("created again"));
 }
 
 #[tokio::test]
@@ -92,9 +92,9 @@ async fn a_torn_line_in_the_audit_log_swallows_no_record() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("audit.jsonl");
     std::fs::write(&path, "{\"version\":1,\"ev").unwrap();
-    let mut rig = Rig::new("garden", Vec::new()).await;
-    rig.executor.audit = Audit::new(Some(path.clone()), drop);
-    assert_eq!(rig.send(&retry(&rig).await).await, ("done", 1));
+    let mut fixture = Fixture::new("garden", Vec::new()).await;
+    fixture.executor.audit = AuditLog::new(Some(path.clone()), drop);
+    assert_eq!(fixture.send(&retry(&fixture).await).await, ("done", 1));
     let log = std::fs::read_to_string(path).unwrap();
     let records: Vec<Value> = log.lines().skip(1).map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(records.iter().map(|record| &record["outcome"]).collect::<Vec<_>>(), [&Value::Null, &json!("done")]);
@@ -109,41 +109,41 @@ async fn an_old_preview_is_sent_only_while_the_same_would_follow() {
         ("a version has expired since", "garden", "training", None, 4, ("refused", 0)),
         ("only the time in the patch has aged", "eu", "billing", Some("billing-general"), 4, ("done", 1)),
     ] {
-        let rig = Rig::new(source, Vec::new()).await;
-        let mut preview = rig.preview(Verb::Maintain, name, target).await;
-        let read = FreshRead::new(rig.server.as_ref(), &Scope::all(), Arc::default()).await;
+        let fixture = Fixture::new(source, Vec::new()).await;
+        let mut preview = fixture.preview(Verb::Maintain, name, target).await;
+        let read = FreshRead::new(fixture.server.as_ref(), &Scope::all(), Arc::default()).await;
         preview.at = preview.at - TimeDelta::days(days);
         let earlier = read.plan(&preview.cluster, &preview.plan.request, preview.at).unwrap().1;
         preview.plan = Plan { target: preview.plan.target, ..earlier };
-        assert_eq!(rig.send(&preview).await, want, "{case}");
+        assert_eq!(fixture.send(&preview).await, want, "{case}");
     }
 }
 
 #[tokio::test]
 async fn the_fallback_is_shown_and_sent_only_where_the_server_drops_the_field() {
-    for is_old in [false, true] {
-        let rig = Rig::new("eu", Vec::new()).await;
-        rig.server.is_old.store(is_old, Ordering::SeqCst);
-        let preview = rig.preview(Verb::Maintain, "legacy", Some("legacy-general")).await;
-        assert_eq!(rig.send(&preview).await, ("done", 1));
-        let stored = rig.server.get(&preview.plan.target.object).await.unwrap().unwrap();
+    for lacks_rollout_after in [false, true] {
+        let fixture = Fixture::new("eu", Vec::new()).await;
+        fixture.server.lacks_rollout_after.store(lacks_rollout_after, Ordering::SeqCst);
+        let preview = fixture.preview(Verb::Maintain, "legacy", Some("legacy-general")).await;
+        assert_eq!(fixture.send(&preview).await, ("done", 1));
+        let stored = fixture.server.get(&preview.plan.target.object).await.unwrap().unwrap();
         assert_eq!(
             [preview.plan.patch.to_value(), stored].map(|it| it.to_string().contains("restartedAt")),
-            [is_old; 2]
+            [lacks_rollout_after; 2]
         );
     }
 }
 
 #[tokio::test]
 async fn a_shared_read_is_outdated_once_the_watch_sees_the_cluster_allow_something_else() {
-    let rig = Rig::new("garden", Vec::new()).await;
-    let read = FreshRead::new(rig.server.as_ref(), &Scope::all(), rig.executor.snapshot()).await;
+    let fixture = Fixture::new("garden", Vec::new()).await;
+    let read = FreshRead::new(fixture.server.as_ref(), &Scope::all(), fixture.executor.snapshot()).await;
     let changes: [(Edit<Cluster>, bool); 2] = [
         (("progress", |cluster| cluster.last_progress = Some(Time::default())), false),
         (("a guard closes", |cluster| cluster.actions.offers.clear()), true),
     ];
     for ((case, change), want) in changes {
-        rig.show(SourceState::Live, change);
-        assert_eq!(read.is_outdated(&rig.cluster(FAILED).id, &rig.executor.snapshot()), want, "{case}");
+        fixture.publish(SourceState::Live, change);
+        assert_eq!(read.is_outdated(&fixture.cluster(FAILED).id, &fixture.executor.snapshot()), want, "{case}");
     }
 }

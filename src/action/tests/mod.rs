@@ -15,22 +15,22 @@ use super::read::FreshRead;
 use super::*;
 use crate::model::{Cluster, ObjectRef, PlanError, Preview, Request, RunOptions, Source, Stage, Verb};
 use crate::platform;
-use crate::source::{Fault, Reply, Sink, Span, demo};
+use crate::source::{ApiError, FeedMode, ObjectResponse, Sink, demo};
 use crate::store::{Event, Kind, ListKey};
 
 /// What happens to a write: whether it is applied, and the answer in place of the real one.
-type Cue = (bool, Fault);
+type InjectedFault = (bool, ApiError);
 
-struct Faulty {
+struct FaultyServer {
     real: Arc<dyn Server>,
-    cues: Mutex<VecDeque<Cue>>,
+    faults: Mutex<VecDeque<InjectedFault>>,
     writes: AtomicUsize,
     /// Its MachineDeployments have no `rolloutAfter`, as before Cluster API v1.4.
-    is_old: AtomicBool,
+    lacks_rollout_after: AtomicBool,
     hides_machine_sets: AtomicBool,
 }
 
-impl Server for Faulty {
+impl Server for FaultyServer {
     fn name(&self) -> Text {
         self.real.name()
     }
@@ -43,7 +43,7 @@ impl Server for Faulty {
         self.real.user()
     }
 
-    fn feed(&self, sink: Sink, span: Span) -> BoxFuture<'_, ()> {
+    fn feed(&self, sink: Sink, span: FeedMode) -> BoxFuture<'_, ()> {
         self.real.feed(sink, span)
     }
 
@@ -51,18 +51,18 @@ impl Server for Faulty {
         &'a self,
         kinds: &'a [&'static Kind],
         namespace: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<Vec<Event>, Fault>> {
+    ) -> BoxFuture<'a, Result<Vec<Event>, ApiError>> {
         let hidden =
             kinds.iter().filter(|kind| kind.name == "MachineSet" && self.hides_machine_sets.load(Ordering::SeqCst));
         let hidden = hidden.map(|kind| Event::ListFailed(ListKey::new(kind, kind.group, kind.name), "on cue".into()));
         Box::pin(async move { Ok(self.real.read(kinds, namespace).await?.into_iter().chain(hidden).collect()) })
     }
 
-    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, Fault>> {
+    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, ApiError>> {
         self.real.get(object)
     }
 
-    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, Fault>> {
+    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, ApiError>> {
         self.real.events(object)
     }
 
@@ -71,15 +71,15 @@ impl Server for Faulty {
         object: &'a ObjectRef,
         body: &'a Value,
         dry_run: bool,
-    ) -> BoxFuture<'a, Result<Reply, Fault>> {
+    ) -> BoxFuture<'a, Result<ObjectResponse, ApiError>> {
         self.writes.fetch_add(usize::from(!dry_run), Ordering::SeqCst);
-        let cue = (!dry_run).then(|| self.cues.lock().unwrap().pop_front()).flatten();
+        let injected = (!dry_run).then(|| self.faults.lock().unwrap().pop_front()).flatten();
         Box::pin(async move {
-            if let Some((is_applied, fault)) = cue {
+            if let Some((is_applied, fault)) = injected {
                 return self.real.patch(object, body, !is_applied).await.and(Err(fault));
             }
             let mut reply = self.real.patch(object, body, dry_run).await?;
-            if self.is_old.load(Ordering::SeqCst) {
+            if self.lacks_rollout_after.load(Ordering::SeqCst) {
                 reply.object["spec"].as_object_mut().unwrap().remove("rolloutAfter");
             }
             Ok(reply)
@@ -88,46 +88,52 @@ impl Server for Faulty {
 }
 
 /// A desk on one of the demo's sources. Nothing feeds the demo, so it stands still.
-struct Rig {
+struct Fixture {
     executor: ActionExecutor,
-    server: Arc<Faulty>,
+    server: Arc<FaultyServer>,
     fleet: watch::Sender<Arc<Snapshot>>,
     /// As they were before any write.
     clusters: Vec<Cluster>,
     notes: std::sync::mpsc::Receiver<Change>,
 }
 
-fn answered(code: u16) -> Fault {
-    Fault::Answered { code, message: "on cue".into() }
+fn answered(code: u16) -> ApiError {
+    ApiError::Answered { code, message: "on cue".into() }
 }
 
-fn throttled(millis: u64) -> Fault {
-    Fault::Throttled { pause: std::time::Duration::from_millis(millis), message: "on cue".into() }
+fn throttled(millis: u64) -> ApiError {
+    ApiError::Throttled { pause: std::time::Duration::from_millis(millis), message: "on cue".into() }
 }
 
-fn lost() -> Fault {
-    Fault::Lost("on cue".into())
+fn lost() -> ApiError {
+    ApiError::NoResponse("on cue".into())
 }
 
-impl Rig {
-    async fn new(source: &str, cues: Vec<Cue>) -> Self {
+impl Fixture {
+    async fn new(source: &str, faults: Vec<InjectedFault>) -> Self {
         let now = Time::now();
         let real = demo::servers(now).into_iter().find(|server| server.name() == source).unwrap();
         let store = FreshRead::new(real.as_ref(), &Scope::all(), Arc::default()).await.store.unwrap();
-        let (writes, is_old, hides_machine_sets) = Default::default();
-        let server = Arc::new(Faulty { real, cues: Mutex::new(cues.into()), writes, is_old, hides_machine_sets });
+        let (writes, lacks_rollout_after, hides_machine_sets) = Default::default();
+        let server = Arc::new(FaultyServer {
+            real,
+            faults: Mutex::new(faults.into()),
+            writes,
+            lacks_rollout_after,
+            hides_machine_sets,
+        });
         let (fleet, snapshots) = watch::channel(Arc::default());
-        let (noter, notes) = std::sync::mpsc::channel();
-        let note = move |change| noter.send(change).unwrap();
+        let (change_sender, notes) = std::sync::mpsc::channel();
+        let note = move |change| change_sender.send(change).unwrap();
         let executor =
-            ActionExecutor::new(vec![server.clone()], HashMap::new(), snapshots, Audit::new(None, drop), note);
-        let rig = Self { executor, server, fleet, clusters: platform::testing::assess(&store, now), notes };
-        rig.show(SourceState::Live, |_| {});
-        rig
+            ActionExecutor::new(vec![server.clone()], HashMap::new(), snapshots, AuditLog::new(None, drop), note);
+        let fixture = Self { executor, server, fleet, clusters: platform::testing::assess(&store, now), notes };
+        fixture.publish(SourceState::Live, |_| {});
+        fixture
     }
 
     /// Publishes the clusters, each after `change`.
-    fn show(&self, state: SourceState, change: fn(&mut Cluster)) {
+    fn publish(&self, state: SourceState, change: fn(&mut Cluster)) {
         let source = Source { name: self.server.name(), state, ..Source::default() };
         let mut clusters = self.clusters.clone();
         clusters.iter_mut().for_each(change);

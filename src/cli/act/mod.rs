@@ -13,8 +13,8 @@ use chrono::TimeDelta;
 use tokio::sync::{mpsc, watch};
 
 use super::args::{cluster_name, non_empty};
-use super::session::{Purpose, Session};
-use super::{Exit, Invocation, Stop, interrupted, report_sources, say};
+use super::session::{Session, SessionMode};
+use super::{Exit, Invocation, Stop, interrupted, print_stderr, report_sources};
 use crate::model::wording::count;
 use crate::model::{
     Cluster, ClusterId, PlanError, Preview, PreviewText, Report, Request, RunMember, RunOptions, RunRecord, Stage,
@@ -56,7 +56,7 @@ impl RunArgs {
     fn check_terminal(&self) -> Result<(), Stop> {
         let message = "there is no terminal to confirm on; add --yes to send, or --dry-run to see the preview";
         let can_confirm = self.yes || self.dry_run || io::stdin().is_terminal() && io::stderr().is_terminal();
-        if can_confirm { Ok(()) } else { Err(Stop(Exit::WrongCall, message.to_owned())) }
+        if can_confirm { Ok(()) } else { Err(Stop(Exit::Usage, message.to_owned())) }
     }
 
     fn options(&self, defaults: RunOptions) -> RunOptions {
@@ -70,11 +70,11 @@ impl RunArgs {
 
 /// How the clusters of a run were chosen.
 #[derive(Clone, Copy)]
-enum Selected<'a> {
+enum ChosenBy<'a> {
     Names,
     Selector,
     /// With the clusters that the run has left in flight.
-    Rest(&'a RunRecord, &'a [RunMember]),
+    Continuation(&'a RunRecord, &'a [RunMember]),
 }
 
 #[derive(Debug, clap::Args)]
@@ -96,7 +96,7 @@ pub struct MachineArgs {
 }
 
 pub async fn run(invocation: &Invocation, verb: Verb, target: Option<String>, args: &Args) -> anyhow::Result<Exit> {
-    let wrong_call = |message: &str| Err(Stop(Exit::WrongCall, message.to_owned()).into());
+    let wrong_call = |message: &str| Err(Stop(Exit::Usage, message.to_owned()).into());
     if args.clusters.is_empty() && invocation.options.selection.is_empty() {
         return wrong_call("name a cluster, or select some with -l, --platform or --state");
     }
@@ -104,7 +104,7 @@ pub async fn run(invocation: &Invocation, verb: Verb, target: Option<String>, ar
         return wrong_call("--pool and --machine need exactly one cluster, by name");
     }
     args.run.check_terminal()?;
-    let session = Session::open(invocation, Purpose::Act)?;
+    let session = Session::open(invocation, SessionMode::Act)?;
     let exit = act(invocation, &session, &Request { verb, target: target.map(Text::from) }, args).await;
     session.close().await;
     exit
@@ -126,7 +126,7 @@ async fn act(invocation: &Invocation, session: &Session, request: &Request, args
     }
     let mut clusters: Vec<_> = chosen.fleet.clusters().iter().cloned().collect();
     clusters.sort_by(|a, b| a.id.cmp(&b.id));
-    let selected = if args.clusters.is_empty() { Selected::Selector } else { Selected::Names };
+    let selected = if args.clusters.is_empty() { ChosenBy::Selector } else { ChosenBy::Names };
     Ok(match preview_and_send(session, &clusters, request, selected, &args.run).await? {
         Exit::Done if args.clusters.is_empty() => unread,
         exit => exit,
@@ -137,13 +137,13 @@ async fn preview_and_send(
     session: &Session,
     clusters: &[Arc<Cluster>],
     request: &Request,
-    selected: Selected<'_>,
+    selected: ChosenBy<'_>,
     args: &RunArgs,
 ) -> anyhow::Result<Exit> {
-    let is_named = matches!(selected, Selected::Names);
+    let is_named = matches!(selected, ChosenBy::Names);
     let is_bulk = !is_named || clusters.len() > 1;
     let mut records = session.records();
-    records.runs.retain(|other| !matches!(selected, Selected::Rest(run, _) if run.id == other.id));
+    records.runs.retain(|other| !matches!(selected, ChosenBy::Continuation(run, _) if run.id == other.id));
     let remedies =
         unfinished::warn(&records, clusters, is_bulk).context("cannot show the preview, so nothing was sent")?;
     let (mut previews, mut left_out) = (Vec::new(), Vec::new());
@@ -171,15 +171,15 @@ async fn preview_and_send(
         left_out.iter().filter(|(_, error)| is_missed(error)).map(|(it, _)| it.id.to_string()).collect();
     let mut exit = Exit::Done;
     if !missed.is_empty() {
-        say(format_args!("error: nothing is written for {}", missed.join(", ")));
+        print_stderr(format_args!("error: nothing is written for {}", missed.join(", ")));
         exit = Exit::Error;
     }
     if previews.is_empty() || args.dry_run {
-        say(if previews.is_empty() { "Nothing was sent." } else { "Dry run: nothing was written." });
+        print_stderr(if previews.is_empty() { "Nothing was sent." } else { "Dry run: nothing was written." });
         return Ok(exit);
     }
     let (defaults, in_flight) = match selected {
-        Selected::Rest(run, in_flight) => (run.options.clone(), in_flight),
+        ChosenBy::Continuation(run, in_flight) => (run.options.clone(), in_flight),
         _ => (RunOptions { at_once: request.verb.default_at_once(previews.len()), ..RunOptions::default() }, &[][..]),
     };
     let options = args.options(defaults);
@@ -218,7 +218,7 @@ fn print_preview(request: &Request, previews: &[Preview], left_out: &[(&Cluster,
     print(&[("follows", effects), ("warning", warnings), ("follows", own_effects), ("cluster", clusters)])?;
     for (cluster, error) in left_out {
         let (id, word) = (&cluster.id, if error.is_skip() { "skipped" } else { "refused" });
-        say(format_args!("{word} {id} in {}: {error}{}", id.source, hint(cluster, request, error)));
+        print_stderr(format_args!("{word} {id} in {}: {error}{}", id.source, hint(cluster, request, error)));
     }
     print(&[("server", servers), ("patch", patches)])
 }
@@ -242,7 +242,7 @@ async fn send(
                 biased;
                 () = &mut interrupt, if !*stop.borrow() => {
                     stop.send_replace(true);
-                    say(INTERRUPTED);
+                    print_stderr(INTERRUPTED);
                     continue;
                 }
                 report = reports.recv() => report,
@@ -254,7 +254,7 @@ async fn send(
                 Stage::Sent | Stage::PickedUp | Stage::Verifying | Stage::Finished => {
                     writeln!(io::stdout(), "{line}").ok();
                 }
-                _ => say(line),
+                _ => print_stderr(line),
             }
             let is_answer = report.stage.has_outcome();
             let before = latest.insert(report.cluster.clone(), report);

@@ -8,8 +8,8 @@ use anyhow::{anyhow, bail};
 use super::{RunArgs, preview_and_send};
 use crate::action::RecordReader;
 use crate::cli::args::non_empty;
-use crate::cli::session::{Purpose, Session};
-use crate::cli::{Exit, Invocation, Stop, paths, report_sources, say};
+use crate::cli::session::{Session, SessionMode};
+use crate::cli::{Exit, Invocation, Stop, paths, print_stderr, report_sources};
 use crate::model::{Cluster, Records, RunRecord, Time};
 
 #[derive(Debug, clap::Args)]
@@ -32,11 +32,11 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     writeln!(io::stdout(), "{}", describe(run))?;
     if args.discard {
         reader.discard(&run.id).map_err(|why| anyhow!("{why}"))?;
-        say(format_args!("The run is forgotten; {}", run.list_unsent()));
+        print_stderr(format_args!("The run is forgotten; {}", run.list_unsent()));
         return Ok(Exit::Done);
     }
     args.run.check_terminal()?;
-    let session = Session::open(invocation, Purpose::Act)?;
+    let session = Session::open(invocation, SessionMode::Act)?;
     let exit = send_rest(invocation, &session, run, &args.run).await;
     session.close().await;
     exit
@@ -52,11 +52,11 @@ async fn send_rest(
     report_sources(&fleet);
     let (clusters, missing) = run.unsent_in(&invocation.admitted(&fleet));
     if let Some(missing) = &missing {
-        say(format_args!("error: {missing}"));
+        print_stderr(format_args!("error: {missing}"));
     }
     run.continuation_intro(&fleet).iter().try_for_each(|line| writeln!(io::stdout(), "{line}"))?;
     let in_flight = run.in_flight(&fleet);
-    let origin = super::Selected::Rest(run, &in_flight);
+    let origin = super::ChosenBy::Continuation(run, &in_flight);
     Ok(match preview_and_send(session, &clusters, &run.request, origin, args).await? {
         Exit::Done if missing.is_some() => Exit::Error,
         exit => exit,
@@ -70,7 +70,7 @@ fn choose<'a>(records: &'a Records, id: Option<&str>) -> anyhow::Result<&'a RunR
     match fitting().partition::<Vec<_>, _>(|run| !run.is_live) {
         (abandoned, _) if abandoned.len() == 1 => Ok(abandoned[0]),
         (abandoned, _) if abandoned.len() > 1 => {
-            bail!(Stop(Exit::WrongCall, format!("several runs are unfinished; name one:{}", list(&abandoned))))
+            bail!(Stop(Exit::Usage, format!("several runs are unfinished; name one:{}", list(&abandoned))))
         }
         (_, live) if !live.is_empty() => bail!("another process is still working on it:{}", list(&live)),
         _ => bail!("no unfinished run{} is on record", id.map(|id| format!(" `{id}`")).unwrap_or_default()),
@@ -84,7 +84,7 @@ fn describe(run: &RunRecord) -> String {
 /// Tells a user who starts anew what an earlier process left unsent.
 pub fn mention<'a>(runs: impl Iterator<Item = &'a RunRecord>) {
     for run in runs {
-        say(format_args!("warning: unfinished {}; {}", describe(run), remedy(run)));
+        print_stderr(format_args!("warning: unfinished {}; {}", describe(run), remedy(run)));
     }
 }
 

@@ -15,7 +15,7 @@ use toml::Spanned;
 use self::document::Document;
 use super::paths;
 use crate::model::Text;
-use crate::ui::{Depth, Group, Keymap, Palette, Sort};
+use crate::ui::{ColorDepth, Group, Keymap, Palette, Sort};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -80,7 +80,7 @@ impl Default for Config {
 #[serde(default, deny_unknown_fields)]
 pub struct Screen {
     theme: Option<Spanned<String>>,
-    pub colors: Option<Depth>,
+    pub colors: Option<ColorDepth>,
     pub ascii: Option<bool>,
     pub mouse: Option<bool>,
     pub bell: Option<bool>,

@@ -10,7 +10,7 @@ fn version_1_is_read() {
     let config = read(include_str!("../../../tests/fixtures/config-v1.toml")).unwrap();
     assert_eq!(config.groups["prod"], ["prod-*", "garden"]);
     assert_eq!((config.stall_after, config.history_max_bytes), (TimeDelta::minutes(45), 500_000_000));
-    assert_eq!((config.screen.colors, config.screen.group), (Some(Depth::Indexed), Group::Label("team".into())));
+    assert_eq!((config.screen.colors, config.screen.group), (Some(ColorDepth::Indexed), Group::Label("team".into())));
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn own_themes_lie_beside_the_settings() {
     write("themes/broken.toml", "[colors]\nacent = 'red'");
     let config = Config::load(Some(&folder.path().join("config.toml"))).unwrap();
     let (palette, light) = config.palettes(None).unwrap();
-    assert!(Theme::new(&palette, Depth::True) != Theme::default() && light.is_none());
+    assert!(Theme::new(&palette, ColorDepth::True) != Theme::default() && light.is_none());
     let error = config.palettes(Some("broken")).unwrap_err().to_string();
     assert!(error.contains("broken.toml, line 2: unknown value `acent`; did you mean `accent`?"), "{error}");
 }

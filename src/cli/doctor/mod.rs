@@ -10,10 +10,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use self::rbac::Grant;
-use super::{Exit, Invocation, Stop, output, say};
+use super::{Exit, Invocation, Stop, output, print_stderr};
 use crate::model::{Text, format_duration};
 use crate::source::Server;
-use crate::source::live::{self, Access, Checkup, Context};
+use crate::source::live::{self, AccessReport, Context, ResourceAccess};
 use crate::store::{Kind, Need};
 
 const SCHEMA_VERSION: u32 = 1;
@@ -42,23 +42,23 @@ struct Report {
     reachable: bool,
     error: Option<Text>,
     #[serde(flatten)]
-    checkup: Checkup,
+    checkup: AccessReport,
     rbac: String,
 }
 
 pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     let offline = &invocation.options.offline;
     if offline.demo || offline.at.is_some() || !offline.from.is_empty() {
-        return Err(Stop(Exit::WrongCall, "doctor checks servers; leave out --demo, --from and --at".into()).into());
+        return Err(Stop(Exit::Usage, "doctor checks servers; leave out --demo, --from and --at".into()).into());
     }
     let contexts = live::connect(&invocation.live_options())?;
     let is_rbac = matches!(args.output, Format::Rbac | Format::RbacWrite);
     if is_rbac && contexts.len() > 1 {
-        return Err(Stop(Exit::WrongCall, "RBAC is for one server; name it with --context".into()).into());
+        return Err(Stop(Exit::Usage, "RBAC is for one server; name it with --context".into()).into());
     }
     let read_only = invocation.read_only(&contexts);
     if let Some(why) = read_only.values().next().filter(|_| args.output == Format::RbacWrite) {
-        return Err(Stop(Exit::WrongCall, format!("{why}; it needs only -o rbac")).into());
+        return Err(Stop(Exit::Usage, format!("{why}; it needs only -o rbac")).into());
     }
     let checks: Vec<_> =
         contexts.iter().map(|context| check(invocation, context, read_only.contains_key(&context.name()))).collect();
@@ -70,7 +70,7 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
             (Format::Rbac, None) => {
                 write!(out, "{}", rbac::manifests(&report.checkup, Grant::Read))?;
                 if !rbac::manifests(&report.checkup, Grant::Write).is_empty() {
-                    say("This grants no write. To allow actions too, use -o rbac-write.");
+                    print_stderr("This grants no write. To allow actions too, use -o rbac-write.");
                 }
             }
             (Format::RbacWrite, None) => write!(out, "{}", report.rbac)?,
@@ -86,11 +86,12 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
         writeln!(out, "{:#}", json!({"schemaVersion": SCHEMA_VERSION, "contexts": reports}))?;
         out.flush()?;
     }
-    let is_blind = |access: &Access| access.kind.need != Need::Detail && access.missing_verbs.contains(&"list");
-    let is_sound = |report: &Report| {
-        report.reachable && !report.checkup.has_outage && !report.checkup.resources.iter().any(is_blind)
+    let cannot_list =
+        |access: &ResourceAccess| access.kind.need != Need::Detail && access.missing_verbs.contains(&"list");
+    let is_usable = |report: &Report| {
+        report.reachable && !report.checkup.has_outage && !report.checkup.resources.iter().any(cannot_list)
     };
-    Ok(if is_rbac || reports.iter().all(is_sound) { Exit::Done } else { Exit::CannotTell })
+    Ok(if is_rbac || reports.iter().all(is_usable) { Exit::Done } else { Exit::CannotTell })
 }
 
 async fn check(invocation: &Invocation, context: &Context, is_read_only: bool) -> Report {
@@ -103,10 +104,10 @@ async fn check(invocation: &Invocation, context: &Context, is_read_only: bool) -
         }
     };
     let (checkup, error) =
-        match tokio::time::timeout(deadline.to_std().unwrap_or_default(), context.checkup(verbs)).await {
+        match tokio::time::timeout(deadline.to_std().unwrap_or_default(), context.access_report(verbs)).await {
             Ok(Ok(checkup)) => (checkup, None),
-            Ok(Err(fault)) => (Checkup::default(), Some(fault.to_string().into())),
-            Err(_) => (Checkup::default(), Some(format!("no answer within {}", format_duration(deadline)).into())),
+            Ok(Err(fault)) => (AccessReport::default(), Some(fault.to_string().into())),
+            Err(_) => (AccessReport::default(), Some(format!("no answer within {}", format_duration(deadline)).into())),
         };
     let (name, server, user) = (context.name(), context.address(), context.user());
     let rbac = [Grant::Read, Grant::Write].map(|grant| rbac::manifests(&checkup, grant)).concat();

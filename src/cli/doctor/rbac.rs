@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use serde_json::json;
 
 use crate::model::Text;
-use crate::source::live::{Access, Checkup};
+use crate::source::live::{AccessReport, ResourceAccess};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
@@ -25,7 +25,7 @@ impl Grant {
 }
 
 /// YAML for `kubectl apply`; empty if no such right is missing.
-pub fn manifests(checkup: &Checkup, grant: Grant) -> String {
+pub fn manifests(checkup: &AccessReport, grant: Grant) -> String {
     let mut roles: BTreeMap<Option<&Text>, Vec<String>> = BTreeMap::new();
     for access in &checkup.resources {
         let Some(rule) = rule(access, grant) else { continue };
@@ -36,7 +36,7 @@ pub fn manifests(checkup: &Checkup, grant: Grant) -> String {
     roles.into_iter().map(|(namespace, rules)| bound_role(grant, namespace, &rules.concat(), subject)).collect()
 }
 
-fn rule(access: &Access, grant: Grant) -> Option<String> {
+fn rule(access: &ResourceAccess, grant: Grant) -> Option<String> {
     let verbs: Vec<_> = access.missing_verbs.iter().filter(|verb| Grant::of(verb) == grant).collect();
     let names = access.name.as_ref().map(|name| format!(", resourceNames: {}", json!([name]))).unwrap_or_default();
     let (groups, resources) = (json!([access.group]), json!([access.resource]));
@@ -47,10 +47,11 @@ fn rule(access: &Access, grant: Grant) -> Option<String> {
 fn bound_role(grant: Grant, namespace: Option<&Text>, rules: &str, subject: &str) -> String {
     let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
     // A name of its own, so that applying this takes nothing from another user, or from an earlier grant.
-    let mark = FxBuildHasher.hash_one((subject, rules)) & 0xffff_ffff;
-    let name = format!("fleetwatch-{}-{mark:08x}", if grant == Grant::Write { "write" } else { "read" });
-    let place = namespace.map(|name| format!(", namespace: {}", json!(name))).unwrap_or_default();
-    let head = |kind: &str| format!("---\napiVersion: {RBAC}/v1\nkind: {kind}\nmetadata: {{name: {name}{place}}}\n");
+    let hash = FxBuildHasher.hash_one((subject, rules)) & 0xffff_ffff;
+    let name = format!("fleetwatch-{}-{hash:08x}", if grant == Grant::Write { "write" } else { "read" });
+    let namespace_field = namespace.map(|name| format!(", namespace: {}", json!(name))).unwrap_or_default();
+    let head =
+        |kind: &str| format!("---\napiVersion: {RBAC}/v1\nkind: {kind}\nmetadata: {{name: {name}{namespace_field}}}\n");
     format!(
         "{}rules:\n{rules}{}roleRef: {{apiGroup: {RBAC}, kind: {kind}, name: {name}}}\n\
          subjects: [{{apiGroup: {RBAC}, kind: User, name: {}}}]\n",

@@ -12,12 +12,12 @@ use tokio::task::JoinSet;
 use super::export::{save, with_actions_of};
 use crate::action::RecordReader;
 use crate::cli::session::{Origin, Session};
-use crate::cli::{Invocation, say};
+use crate::cli::{Invocation, print_stderr};
 use crate::model::{
     Cluster, LAST_APPLIED, ObjectRef, Preview, Records, Request, RunMember, RunOptions, Snapshot, Text,
 };
 use crate::source::Server;
-use crate::ui::{Host, Job, Msg, Ticket};
+use crate::ui::{Host, Job, JobId, Msg};
 
 /// How often the records are read, which other processes write too.
 const RECORDS_PERIOD: Duration = Duration::from_secs(1);
@@ -27,11 +27,11 @@ pub struct Jobs<'a> {
     session: &'a Session,
     answers: mpsc::UnboundedSender<Msg>,
     /// Writes and exports, which are waited for at the end.
-    lasting: JoinSet<()>,
-    stops: HashMap<Ticket, watch::Sender<bool>>,
+    must_finish: JoinSet<()>,
+    stops: HashMap<JobId, watch::Sender<bool>>,
     /// Dropping a set ends its task: only the newest dialog and the newest step in time need an answer.
-    previewing: JoinSet<()>,
-    recalling: JoinSet<()>,
+    preview_task: JoinSet<()>,
+    history_task: JoinSet<()>,
 }
 
 impl<'a> Jobs<'a> {
@@ -39,8 +39,8 @@ impl<'a> Jobs<'a> {
         if let Some(reader) = session.record_reader() {
             tokio::spawn(watch_records(reader, answers.clone()));
         }
-        let [lasting, previewing, recalling] = [(); 3].map(|()| JoinSet::new());
-        Self { invocation, session, answers, lasting, stops: HashMap::new(), previewing, recalling }
+        let [must_finish, preview_task, history_task] = [(); 3].map(|()| JoinSet::new());
+        Self { invocation, session, answers, must_finish, stops: HashMap::new(), preview_task, history_task }
     }
 
     /// Sends nothing more of any run.
@@ -50,7 +50,7 @@ impl<'a> Jobs<'a> {
 
     /// Waits for the writes that are under way, so that each has its outcome.
     pub async fn finish(self) {
-        self.lasting.join_all().await;
+        self.must_finish.join_all().await;
     }
 
     fn answered(&self, work: impl Future<Output = Msg> + Send + 'static) -> impl Future<Output = ()> + Send + 'static {
@@ -62,26 +62,26 @@ impl<'a> Jobs<'a> {
         self.session.server(source).ok_or_else(|| format!("{source} has no server").into())
     }
 
-    fn preview(&mut self, ticket: Ticket, clusters: Vec<Arc<Cluster>>, request: Request) {
+    fn preview(&mut self, job_id: JobId, clusters: Vec<Arc<Cluster>>, request: Request) {
         let (executor, answers) = (Arc::clone(&self.session.executor), self.answers.clone());
-        self.previewing = JoinSet::new();
-        self.previewing.spawn(async move {
+        self.preview_task = JoinSet::new();
+        self.preview_task.spawn(async move {
             executor
                 .preview(&clusters, &request, clusters.len() > 1, |index, result| {
-                    answers.send(Msg::Previewed { ticket, index, result: Box::new(result) }).ok();
+                    answers.send(Msg::Previewed { job_id, index, result: Box::new(result) }).ok();
                 })
                 .await;
         });
     }
 
-    fn send(&mut self, ticket: Ticket, previews: Vec<Preview>, in_flight: Vec<RunMember>, options: RunOptions) {
+    fn send(&mut self, job_id: JobId, previews: Vec<Preview>, in_flight: Vec<RunMember>, options: RunOptions) {
         let (executor, answers) = (Arc::clone(&self.session.executor), self.answers.clone());
         let ((stop, stopped), (reporter, mut reports)) = (watch::channel(false), mpsc::unbounded_channel());
-        self.stops.insert(ticket, stop);
-        self.lasting.spawn(async move {
+        self.stops.insert(job_id, stop);
+        self.must_finish.spawn(async move {
             let relay = async {
                 while let Some(report) = reports.recv().await {
-                    answers.send(Msg::Reported(ticket, report)).ok();
+                    answers.send(Msg::Reported(job_id, report)).ok();
                 }
             };
             tokio::join!(executor.run(previews, in_flight, options, reporter, stopped), relay);
@@ -92,48 +92,48 @@ impl<'a> Jobs<'a> {
 impl Host for Jobs<'_> {
     fn start(&mut self, job: Job) {
         match job {
-            Job::Preview { ticket, clusters, request } => self.preview(ticket, clusters, request),
-            Job::Send { ticket, previews, in_flight, options } => self.send(ticket, previews, in_flight, options),
+            Job::Preview { job_id, clusters, request } => self.preview(job_id, clusters, request),
+            Job::Send { job_id, previews, in_flight, options } => self.send(job_id, previews, in_flight, options),
             Job::Discard(run) => {
                 let (reader, answers) = (self.session.record_reader(), self.answers.clone());
-                self.lasting.spawn_blocking(move || {
+                self.must_finish.spawn_blocking(move || {
                     let outcome = reader.map_or(Ok(()), |reader| reader.discard(&run));
                     answers
-                        .send(Msg::Told(outcome.map(|()| "The run is forgotten, and its rest is not sent".into())))
+                        .send(Msg::Completed(outcome.map(|()| "The run is forgotten, and its rest is not sent".into())))
                         .ok();
                 });
             }
-            Job::Stop(ticket) => {
-                self.stops.get(&ticket).into_iter().for_each(|stop| stop.send_modify(|stop| *stop = true));
+            Job::Stop(job_id) => {
+                self.stops.get(&job_id).into_iter().for_each(|stop| stop.send_modify(|stop| *stop = true));
             }
-            Job::Yaml { ticket, source, object } => {
+            Job::Yaml { job_id, source, object } => {
                 let server = self.server(&source);
                 tokio::spawn(
-                    self.answered(async move { Msg::Yaml(ticket, async { yaml(&*server?, &object).await }.await) }),
+                    self.answered(async move { Msg::Yaml(job_id, async { yaml(&*server?, &object).await }.await) }),
                 );
             }
-            Job::Events { ticket, source, object } => {
+            Job::Events { job_id, source, object } => {
                 let server = self.server(&source);
                 let events = async move { server?.events(&object).await.map_err(|fault| fault.to_string().into()) };
-                tokio::spawn(self.answered(async move { Msg::Events(ticket, events.await) }));
+                tokio::spawn(self.answered(async move { Msg::Events(job_id, events.await) }));
             }
             Job::Export { format, snapshot, only } => {
                 let (answers, is_demo) = (self.answers.clone(), self.session.origin == Origin::Demo);
                 let recorded = self.session.past(snapshot.taken_at);
-                self.lasting.spawn(async move {
+                self.must_finish.spawn(async move {
                     let recorded = recorded.await.unwrap_or_default();
                     let write = move || save(format, &with_actions_of(&snapshot, &recorded), only.as_ref(), is_demo);
                     let outcome = tokio::task::spawn_blocking(write).await.map_err(anyhow::Error::from).flatten();
-                    answers.send(Msg::Told(outcome.map_err(|error| format!("{error:#}").into()))).ok();
+                    answers.send(Msg::Completed(outcome.map_err(|error| format!("{error:#}").into()))).ok();
                 });
             }
-            Job::Past(ticket, at) => {
+            Job::Past(job_id, at) => {
                 let past = self.session.past(at);
                 let work = self.answered(async move {
-                    Msg::Past(ticket, past.await.map(Arc::new).map_err(|error| format!("{error:#}").into()))
+                    Msg::Past(job_id, past.await.map(Arc::new).map_err(|error| format!("{error:#}").into()))
                 });
-                self.recalling = JoinSet::new();
-                self.recalling.spawn(work);
+                self.history_task = JoinSet::new();
+                self.history_task.spawn(work);
             }
             Job::Reconnect(sources) => {
                 sources.iter().flat_map(|source| self.server(source)).for_each(|server| server.retry_now());
@@ -144,7 +144,7 @@ impl Host for Jobs<'_> {
     fn login(&self, source: Text) -> BoxFuture<'static, Result<(), Text>> {
         let server = self.server(&source);
         Box::pin(async move {
-            say(format_args!("Logging in to {source}. The monitor returns afterwards; ctrl-c quits."));
+            print_stderr(format_args!("Logging in to {source}. The monitor returns afterwards; ctrl-c quits."));
             server?.login().await.map_err(|fault| format!("{source}: {fault}").into())
         })
     }

@@ -9,15 +9,15 @@ use anyhow::Context;
 use tokio::sync::mpsc;
 
 use self::jobs::Jobs;
-use super::session::{Purpose, Session};
-use super::{Exit, Invocation, act, interrupted, say};
+use super::session::{Session, SessionMode};
+use super::{Exit, Invocation, act, interrupted, print_stderr};
 use crate::export::Format;
-use crate::ui::{self, Abilities, App, Host, Inputs, Options, Theme};
+use crate::ui::{self, App, Capabilities, Host, Inputs, Options, Theme};
 
 pub async fn run(invocation: &Invocation) -> anyhow::Result<Exit> {
     let abilities = abilities(invocation);
     let (palette, light) = invocation.config.palettes(invocation.options.theme.as_deref())?;
-    let session = Session::open(invocation, Purpose::Monitor)?;
+    let session = Session::open(invocation, SessionMode::Monitor)?;
     let (screen, executor) = (&invocation.config.screen, Arc::clone(&session.executor));
     let options = Options {
         origin: session.origin,
@@ -43,22 +43,22 @@ pub async fn run(invocation: &Invocation) -> anyhow::Result<Exit> {
 
     jobs.stop();
     if app.is_sending() {
-        say(act::INTERRUPTED);
+        print_stderr(act::INTERRUPTED);
     }
     // The screen has gone, so what was and was not sent is said where it stays.
     jobs.finish().await;
     while let Ok(answer) = answers.try_recv() {
         ui::update(&mut app, answer);
     }
-    app.outcomes().for_each(say);
+    app.outcomes().for_each(print_stderr);
     session.close().await;
     shown.context("cannot use this terminal; `fleetwatch status` needs none")?;
     Ok(if app.has_unknown_outcome() { Exit::CannotTell } else { Exit::Done })
 }
 
-fn abilities(invocation: &Invocation) -> Abilities {
-    let (found, screen) = (Abilities::detect(|name| std::env::var(name).ok()), &invocation.config.screen);
-    Abilities {
+fn abilities(invocation: &Invocation) -> Capabilities {
+    let (found, screen) = (Capabilities::detect(|name| std::env::var(name).ok()), &invocation.config.screen);
+    Capabilities {
         depth: screen.colors.unwrap_or(found.depth),
         unicode: screen.ascii.map_or(found.unicode, |ascii| !ascii),
         mouse: screen.mouse.unwrap_or(found.mouse),

@@ -11,9 +11,9 @@ use anyhow::Context;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-use super::session::{Purpose, Session};
-use super::sources::trouble;
-use super::{Exit, Invocation, Stop, interrupted, paths, say};
+use super::session::{Session, SessionMode};
+use super::sources::describe_problem;
+use super::{Exit, Invocation, Stop, interrupted, paths, print_stderr};
 use crate::model::{Snapshot, Source, SourceState, Time};
 
 #[derive(Debug, clap::Args)]
@@ -30,7 +30,7 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     if !keeps_history && args.listen.is_none() {
         let why = if is_live { "the history is turned off" } else { "only live sources are recorded" };
         return Err(
-            Stop(Exit::WrongCall, format!("{why}, so there is nothing to do; add --listen to serve metrics")).into()
+            Stop(Exit::Usage, format!("{why}, so there is nothing to do; add --listen to serve metrics")).into()
         );
     }
     let interrupted = interrupted()?;
@@ -38,9 +38,9 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
         Some(address) => Some(listen(address).await?),
         None => None,
     };
-    let session = Session::open(invocation, Purpose::Act)?;
+    let session = Session::open(invocation, SessionMode::Act)?;
     if keeps_history {
-        say(format_args!("recording to {}", paths::history()?.display()));
+        print_stderr(format_args!("recording to {}", paths::history()?.display()));
     }
     let serving = async {
         match listener {
@@ -60,7 +60,7 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
 async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
     let listener = TcpListener::bind(address).await;
     let listener = listener.with_context(|| format!("cannot listen on {address}; choose another with --listen"))?;
-    say(format_args!("serving http://{}/metrics", listener.local_addr()?));
+    print_stderr(format_args!("serving http://{}/metrics", listener.local_addr()?));
     Ok(listener)
 }
 
@@ -74,9 +74,9 @@ async fn announce(mut snapshots: watch::Receiver<Arc<Snapshot>>) {
                 let state = if source.is_complete() {
                     format!("{} is {}", source.name, source.state.as_str())
                 } else {
-                    trouble(source)
+                    describe_problem(source)
                 };
-                say(format_args!("{} {state}", Time::now()));
+                print_stderr(format_args!("{} {state}", Time::now()));
             }
         }
         before = sources;

@@ -20,8 +20,8 @@ use crate::export::{self, Format};
 use crate::model::{Snapshot, SourceState, Time};
 
 /// Clients that connect and say nothing must not use up the files that the watches need.
-const MOST_CONNECTIONS: usize = 64;
-const PATIENCE: Duration = Duration::from_secs(30);
+const MAX_CONNECTIONS: usize = 64;
+const CONNECTION_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Never returns.
 pub async fn run(listener: TcpListener, snapshots: &watch::Receiver<Arc<Snapshot>>, invocation: &Invocation) {
@@ -40,9 +40,9 @@ pub async fn run(listener: TcpListener, snapshots: &watch::Receiver<Arc<Snapshot
             std::future::ready(Ok::<_, Infallible>(respond(&request, || metrics(&snapshot, invocation))))
         });
         let connection = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
-        tokio::time::timeout(PATIENCE, connection).await.ok();
+        tokio::time::timeout(CONNECTION_TIMEOUT, connection).await.ok();
     };
-    connections.for_each_concurrent(MOST_CONNECTIONS, serve).await;
+    connections.for_each_concurrent(MAX_CONNECTIONS, serve).await;
 }
 
 fn respond<B>(request: &Request<B>, metrics: impl FnOnce() -> anyhow::Result<Vec<u8>>) -> Response<Full<Bytes>> {

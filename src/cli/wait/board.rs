@@ -6,17 +6,17 @@ use std::time::{Duration, Instant};
 
 use crossterm::{cursor, queue, terminal};
 
-use super::{Row, Standing};
-use crate::cli::say;
+use super::{GateOutcome, Row};
+use crate::cli::print_stderr;
 use crate::cli::status::shortened;
 use crate::model::Time;
 
-const BAR: u32 = 16;
+const BAR_WIDTH: u32 = 16;
 /// Pipelines end a job that prints nothing for some minutes.
-const REMINDER_GAP: Duration = Duration::from_mins(1);
+const REMINDER_INTERVAL: Duration = Duration::from_mins(1);
 
 #[derive(Debug)]
-pub struct Board {
+pub struct ProgressDisplay {
     began: Instant,
     reminded: Instant,
     /// By row name.
@@ -24,30 +24,30 @@ pub struct Board {
     drawn: u16,
 }
 
-impl Board {
+impl ProgressDisplay {
     pub fn new() -> Self {
         Self { began: Instant::now(), reminded: Instant::now(), lines: BTreeMap::new(), drawn: 0 }
     }
 
     /// How soon [`Self::show`] must be called again, even if nothing changes.
     pub fn next_reminder(&self) -> Duration {
-        REMINDER_GAP.saturating_sub(self.reminded.elapsed())
+        REMINDER_INTERVAL.saturating_sub(self.reminded.elapsed())
     }
 
     fn reminder(&mut self, rows: &[Row], now: Instant) -> Option<String> {
-        if now - self.reminded < REMINDER_GAP {
+        if now - self.reminded < REMINDER_INTERVAL {
             return None;
         }
         self.reminded = now;
-        let worst = rows.first().filter(|row| row.standing != Standing::Passed)?;
-        let done = rows.iter().filter(|row| row.standing == Standing::Passed).count();
+        let worst = rows.first().filter(|row| row.outcome != GateOutcome::Done)?;
+        let done = rows.iter().filter(|row| row.outcome == GateOutcome::Done).count();
         let minutes = (now - self.began).as_secs() / 60;
         Some(format!("still waiting after {minutes}m, {done} of {} done; {} {}", rows.len(), worst.name, line(worst)))
     }
 
     pub fn show(&mut self, rows: &[Row]) {
         if let Some(reminder) = self.reminder(rows, Instant::now()).filter(|_| !io::stderr().is_terminal()) {
-            say(format_args!("{} {reminder}", Time::now()));
+            print_stderr(format_args!("{} {reminder}", Time::now()));
         }
         let lines: BTreeMap<_, _> = rows.iter().map(|row| (row.name.clone(), line(row))).collect();
         if lines == self.lines {
@@ -57,7 +57,7 @@ impl Board {
             self.draw(rows).ok();
         } else {
             let changed = lines.iter().filter(|(name, line)| self.lines.get(*name) != Some(line));
-            changed.for_each(|(name, line)| say(format_args!("{} {name} {line}", Time::now())));
+            changed.for_each(|(name, line)| print_stderr(format_args!("{} {name} {line}", Time::now())));
         }
         self.lines = lines;
     }
@@ -93,20 +93,20 @@ impl Board {
 fn line(row: &Row) -> String {
     let Some(cluster) = &row.cluster else { return row.why.clone() };
     let counts = cluster.machines_done().map(|_| format!(" {}", cluster.progress())).unwrap_or_default();
-    let why = if row.standing == Standing::Passed { "passes".to_owned() } else { shortened(&row.why) };
+    let why = if row.outcome == GateOutcome::Done { "passes".to_owned() } else { shortened(&row.why) };
     let repeated =
         cluster.routine_status.as_ref().and_then(|aside| why.strip_prefix(aside.as_str())?.strip_prefix(": "));
     format!("{}{counts}: {}", cluster.status(), repeated.unwrap_or(&why))
 }
 
 fn bar(row: &Row) -> String {
-    let filled = match row.cluster.as_ref().and_then(|cluster| cluster.progress().filled(BAR, 1)) {
-        _ if row.standing == Standing::Passed => BAR,
+    let filled = match row.cluster.as_ref().and_then(|cluster| cluster.progress().filled(BAR_WIDTH, 1)) {
+        _ if row.outcome == GateOutcome::Done => BAR_WIDTH,
         // A cluster can be complete on another version than the one that is waited for.
-        Some(filled) => filled.min(BAR - 1),
-        None => return format!("[{}]", "?".repeat(BAR as usize)),
+        Some(filled) => filled.min(BAR_WIDTH - 1),
+        None => return format!("[{}]", "?".repeat(BAR_WIDTH as usize)),
     };
-    format!("[{}{}]", "#".repeat(filled as usize), ".".repeat((BAR - filled) as usize))
+    format!("[{}{}]", "#".repeat(filled as usize), ".".repeat((BAR_WIDTH - filled) as usize))
 }
 
 #[cfg(test)]
@@ -115,7 +115,7 @@ mod tests {
 
     #[test]
     fn a_line_is_due_once_each_minute() {
-        let mut board = Board::new();
+        let mut board = ProgressDisplay::new();
         let (rows, start) = ([Row::unknown(&"pay", "it is not in view".into())], board.reminded);
         let lines = [59, 60, 61, 120].map(|second| board.reminder(&rows, start + Duration::from_secs(second)));
         let line = |minutes| Some(format!("still waiting after {minutes}m, 0 of 1 done; pay it is not in view"));

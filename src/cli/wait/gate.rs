@@ -9,13 +9,13 @@ use crate::model::{Cluster, Level, Machine, Match, Pool, State, UNHEALTHY};
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Standing {
+pub enum GateOutcome {
     Failed,
     #[serde(rename = "not-done")]
-    Unfinished,
+    NotDone,
     Unknown,
     #[serde(rename = "done")]
-    Passed,
+    Done,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,7 +26,7 @@ pub struct Gate<'a> {
 
 impl Gate<'_> {
     /// With the blocker, or with what the pass rests on.
-    pub fn judge(&self, cluster: &Cluster) -> (Standing, String) {
+    pub fn judge(&self, cluster: &Cluster) -> (GateOutcome, String) {
         let why = || {
             let message = cluster.why().map_or(cluster.state.as_str(), |why| &why.message);
             match cluster.slowest_pool().filter(|_| !message.contains("(pool ")) {
@@ -35,34 +35,34 @@ impl Gate<'_> {
             }
         };
         if let Some(since) = cluster.stale_since {
-            return (Standing::Unknown, format!("no data since {since}"));
+            return (GateOutcome::Unknown, format!("no data since {since}"));
         }
         match cluster.state {
             State::Failed if cluster.retry_pending => {
-                return (Standing::Unfinished, format!("a retry is waiting to start, after this failure: {}", why()));
+                return (GateOutcome::NotDone, format!("a retry is waiting to start, after this failure: {}", why()));
             }
-            State::Failed => return (Standing::Failed, why()),
-            _ if cluster.stalled && self.fail_on_stall => return (Standing::Failed, why()),
-            State::Unknown | State::Hibernated => return (Standing::Unknown, why()),
+            State::Failed => return (GateOutcome::Failed, why()),
+            _ if cluster.stalled && self.fail_on_stall => return (GateOutcome::Failed, why()),
+            State::Unknown | State::Hibernated => return (GateOutcome::Unknown, why()),
             State::UpToDate => {}
             // An upgrade that is set for later says nothing against the version that runs now.
             State::Pending if cluster.at_rest && self.version.is_some() => {}
             State::Upgrading | State::Pending | State::Creating | State::Deleting => {
-                return (Standing::Unfinished, why());
+                return (GateOutcome::NotDone, why());
             }
         }
         if cluster.healthy == Some(false) {
             let reason = cluster.reasons.iter().find(|reason| reason.is(&UNHEALTHY)).or(cluster.why());
-            return (Standing::Unfinished, format!("not healthy: {}", reason.map_or("", |reason| &reason.message)));
+            return (GateOutcome::NotDone, format!("not healthy: {}", reason.map_or("", |reason| &reason.message)));
         }
         let obstacles = self.version.into_iter().flat_map(|wanted| {
             let of_pools = cluster.pools.iter().filter_map(move |pool| pool_obstacle(pool, wanted));
             control_plane_obstacle(cluster, wanted).into_iter().chain(of_pools)
         });
-        obstacles.min_by_key(|(standing, _)| *standing).unwrap_or_else(|| (Standing::Passed, self.grounds(cluster)))
+        obstacles.min_by_key(|(outcome, _)| *outcome).unwrap_or_else(|| (GateOutcome::Done, self.pass_message(cluster)))
     }
 
-    fn grounds(&self, cluster: &Cluster) -> String {
+    fn pass_message(&self, cluster: &Cluster) -> String {
         let claim =
             self.version.map_or_else(|| "every pool is at its target".to_owned(), |version| format!("runs {version}"));
         let claim = match cluster.reasons.iter().find(|reason| reason.level < Level::Info) {
@@ -86,31 +86,31 @@ fn is_unseen(pool: &Pool) -> bool {
     pool.total != Some(0) && (pool.machines.is_empty() || pool.machines.iter().any(|machine| machine.version.is_none()))
 }
 
-fn control_plane_obstacle(cluster: &Cluster, wanted: &str) -> Option<(Standing, String)> {
+fn control_plane_obstacle(cluster: &Cluster, wanted: &str) -> Option<(GateOutcome, String)> {
     match &cluster.current_version {
-        None => Some((Standing::Unknown, "the control plane's version is not known".to_owned())),
+        None => Some((GateOutcome::Unknown, "the control plane's version is not known".to_owned())),
         Some(current) => mismatch("the control plane runs", current, wanted),
     }
 }
 
-fn pool_obstacle(pool: &Pool, wanted: &str) -> Option<(Standing, String)> {
+fn pool_obstacle(pool: &Pool, wanted: &str) -> Option<(GateOutcome, String)> {
     let name = &pool.name;
     let of_machine = |machine: &Machine| {
         mismatch(format_args!("pool {name}: {} runs", machine.name), machine.version.as_ref()?, wanted)
     };
     pool.machines.iter().find_map(of_machine).or_else(|| match &pool.target_version {
         Some(target) => mismatch(format_args!("pool {name} is set to"), target, wanted),
-        None => is_unseen(pool).then(|| (Standing::Unknown, format!("pool {name}: its version is not known"))),
+        None => is_unseen(pool).then(|| (GateOutcome::Unknown, format!("pool {name}: its version is not known"))),
     })
 }
 
-fn mismatch(subject: impl Display, version: &str, wanted: &str) -> Option<(Standing, String)> {
-    let standing = match Match::Exact.test(version, wanted) {
+fn mismatch(subject: impl Display, version: &str, wanted: &str) -> Option<(GateOutcome, String)> {
+    let outcome = match Match::Exact.test(version, wanted) {
         Some(true) => return None,
-        Some(false) => Standing::Unfinished,
-        None => Standing::Unknown,
+        Some(false) => GateOutcome::NotDone,
+        None => GateOutcome::Unknown,
     };
-    Some((standing, format!("{subject} {version}, not {wanted}")))
+    Some((outcome, format!("{subject} {version}, not {wanted}")))
 }
 
 #[cfg(test)]

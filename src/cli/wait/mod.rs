@@ -16,21 +16,21 @@ use tokio::time::Instant;
 
 use super::args::cluster_name;
 use super::select::Gap;
-use super::session::{Origin, Purpose, Session};
-use super::sources::trouble;
-use super::{Exit, Invocation, Stop, say};
-use crate::action::{Scope, read_afresh};
+use super::session::{Origin, Session, SessionMode};
+use super::sources::describe_problem;
+use super::{Exit, Invocation, Stop, print_stderr};
+use crate::action::{Scope, read_fresh};
 use crate::engine;
 use crate::model::{Cluster, ClusterId, ClusterKey, Snapshot, Source, SourceState, Time, Version, parse_duration};
-use board::Board;
-use gate::{Gate, Standing};
+use board::ProgressDisplay;
+use gate::{Gate, GateOutcome};
 use soak::Soak;
 
 /// Between two looks at the fleet, and between two fresh reads that did not agree with the watch.
-const LOOK_GAP: Duration = Duration::from_millis(50);
-const READ_GAP: Duration = Duration::from_secs(2);
+const MIN_CHECK_INTERVAL: Duration = Duration::from_millis(50);
+const MIN_READ_INTERVAL: Duration = Duration::from_secs(2);
 /// A soak ends with no change to the fleet, so the clock is checked this often.
-const SOAK_GAP: Duration = Duration::from_secs(1);
+const SOAK_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -59,24 +59,24 @@ pub struct Args {
 struct Row {
     name: String,
     cluster: Option<Arc<Cluster>>,
-    standing: Standing,
+    outcome: GateOutcome,
     why: String,
     /// It is unknown, and waiting will not change that.
-    is_lasting: bool,
+    is_permanent: bool,
 }
 
 impl Row {
     fn unknown(name: &impl ToString, why: String) -> Self {
-        Self { name: name.to_string(), cluster: None, standing: Standing::Unknown, why, is_lasting: false }
+        Self { name: name.to_string(), cluster: None, outcome: GateOutcome::Unknown, why, is_permanent: false }
     }
 
     fn of_source(source: &Source) -> Self {
-        Self::unknown(&format!("{}:*", source.name), trouble(source))
+        Self::unknown(&format!("{}:*", source.name), describe_problem(source))
     }
 
     fn of_gap(gap: Gap) -> Self {
         let name = format!("{}:{}", gap.source, gap.name.as_deref().unwrap_or("*"));
-        Self { is_lasting: gap.is_lasting, ..Self::unknown(&name, gap.why) }
+        Self { is_permanent: gap.is_permanent, ..Self::unknown(&name, gap.why) }
     }
 }
 
@@ -94,9 +94,9 @@ struct Waiter<'a> {
 pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     let soak = args.soak.filter(|soak| !soak.is_zero());
     if soak.is_some_and(|soak| soak >= args.timeout) {
-        bail!(Stop(Exit::WrongCall, "--soak leaves no time within --timeout; give a longer --timeout".to_owned()));
+        bail!(Stop(Exit::Usage, "--soak leaves no time within --timeout; give a longer --timeout".to_owned()));
     }
-    let session = Session::open(invocation, Purpose::Look)?;
+    let session = Session::open(invocation, SessionMode::Watch)?;
     let gate = Gate { version: args.version.as_deref(), fail_on_stall: args.fail_on_stall };
     let mut waiter = Waiter {
         invocation,
@@ -108,16 +108,16 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     };
     if matches!(session.origin, Origin::Files | Origin::Past) {
         if soak.is_some() {
-            bail!(Stop(Exit::WrongCall, "--soak watches live clusters; leave it out with --from or --at".to_owned()));
+            bail!(Stop(Exit::Usage, "--soak watches live clusters; leave it out with --from or --at".to_owned()));
         }
         let note = format!("As of {}, not live:", session.snapshots.borrow().taken_at);
         if args.output.is_some() {
-            say(note);
+            print_stderr(note);
         } else {
             writeln!(io::stdout(), "{note}").ok();
         }
     }
-    let mut board = Board::new();
+    let mut board = ProgressDisplay::new();
     let rows = waiter.wait(&session, args.timeout, &mut board).await;
     board.clear();
     session.close().await;
@@ -125,15 +125,20 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     // The exit code stands even if nobody reads the output.
     if args.output.is_some() { result::write_json(&rows, out) } else { result::write_lines(&rows, out) }.ok();
     Ok(match worst(&rows) {
-        Standing::Passed => Exit::Done,
-        Standing::Failed => Exit::Failed,
-        Standing::Unfinished => Exit::OutOfTime,
-        Standing::Unknown => Exit::CannotTell,
+        GateOutcome::Done => Exit::Done,
+        GateOutcome::Failed => Exit::Failed,
+        GateOutcome::NotDone => Exit::Timeout,
+        GateOutcome::Unknown => Exit::CannotTell,
     })
 }
 
 impl Waiter<'_> {
-    async fn wait(&mut self, session: &Session, timeout: TimeDelta, board: &mut Board) -> anyhow::Result<Vec<Row>> {
+    async fn wait(
+        &mut self,
+        session: &Session,
+        timeout: TimeDelta,
+        board: &mut ProgressDisplay,
+    ) -> anyhow::Result<Vec<Row>> {
         let can_change = matches!(session.origin, Origin::Live | Origin::Demo);
         let deadline = Instant::now() + timeout.min(TimeDelta::days(3650)).to_std()?;
         if timeout.is_zero() {
@@ -142,25 +147,26 @@ impl Waiter<'_> {
         let mut snapshots = session.snapshots.clone();
         loop {
             let snapshot = Arc::clone(&snapshots.borrow_and_update());
-            let mut rows = self.look(&snapshot)?;
+            let mut rows = self.check(&snapshot)?;
             self.soak.apply(&mut rows, Time::now());
-            let is_tried = can_change && worst(&rows) == Standing::Passed;
+            let is_tried = can_change && worst(&rows) == GateOutcome::Done;
             if is_tried {
                 rows = self.confirm(session, &snapshot).await?;
                 self.soak.apply(&mut rows, Time::now());
             }
             board.show(&rows);
-            let is_settled = rows.iter().all(|row| row.standing == Standing::Passed || row.is_lasting);
-            if is_settled || worst(&rows) == Standing::Failed || !can_change || Instant::now() >= deadline {
+            let is_settled = rows.iter().all(|row| row.outcome == GateOutcome::Done || row.is_permanent);
+            if is_settled || worst(&rows) == GateOutcome::Failed || !can_change || Instant::now() >= deadline {
                 return Ok(rows);
             }
             let news = async {
-                tokio::time::sleep(if is_tried { READ_GAP } else { LOOK_GAP }).await;
+                tokio::time::sleep(if is_tried { MIN_READ_INTERVAL } else { MIN_CHECK_INTERVAL }).await;
                 is_tried || snapshots.changed().await.is_ok()
             };
-            let pause = if self.soak.is_running() { SOAK_GAP } else { board.next_reminder() };
-            // A fresh read is never repeated sooner than `READ_GAP`.
-            let wake = deadline.min(Instant::now() + pause.max(if is_tried { READ_GAP } else { LOOK_GAP }));
+            let pause = if self.soak.is_running() { SOAK_CHECK_INTERVAL } else { board.next_reminder() };
+            // A fresh read is never repeated sooner than `MIN_READ_INTERVAL`.
+            let wake =
+                deadline.min(Instant::now() + pause.max(if is_tried { MIN_READ_INTERVAL } else { MIN_CHECK_INTERVAL }));
             if tokio::time::timeout_at(wake, news).await == Ok(false) {
                 bail!(Stop(Exit::CannotTell, "the watch has ended".to_owned()));
             }
@@ -168,7 +174,7 @@ impl Waiter<'_> {
     }
 
     /// Worst first.
-    fn look(&mut self, snapshot: &Snapshot) -> anyhow::Result<Vec<Row>> {
+    fn check(&mut self, snapshot: &Snapshot) -> anyhow::Result<Vec<Row>> {
         let mut rows = self.choose(snapshot)?;
         for id in self.chosen.keys() {
             rows.push(match snapshot.get(id) {
@@ -180,17 +186,17 @@ impl Waiter<'_> {
         if rows.is_empty() {
             bail!("no cluster matches, so there is nothing to wait for; `fleetwatch status` lists them");
         }
-        rows.sort_by_key(|row| row.standing);
+        rows.sort_by_key(|row| row.outcome);
         Ok(rows)
     }
 
     fn judge(&self, cluster: &Arc<Cluster>, watched: &Snapshot) -> Row {
-        let (id, (standing, mut why)) = (&cluster.id, self.gate.judge(cluster));
+        let (id, (outcome, mut why)) = (&cluster.id, self.gate.judge(cluster));
         if let Some(source) = watched.source(&id.source).filter(|source| source.is_lost()) {
-            why = format!("{why}: {}", trouble(source));
+            why = format!("{why}: {}", describe_problem(source));
         }
         let name = if watched.sources.len() > 1 { format!("{}:{id}", id.source) } else { id.to_string() };
-        Row { name, cluster: Some(Arc::clone(cluster)), standing, why, is_lasting: false }
+        Row { name, cluster: Some(Arc::clone(cluster)), outcome, why, is_permanent: false }
     }
 
     /// Adds to the chosen clusters, and returns a row for whatever may still hide one.
@@ -237,7 +243,7 @@ impl Waiter<'_> {
         if self.is_by_name {
             let rows = self.judge_again(&self.read(session, watched, false).await, watched)?;
             // Otherwise the verdict may rest on other namespaces or sources.
-            if worst(&rows) != Standing::Unknown {
+            if worst(&rows) != GateOutcome::Unknown {
                 return Ok(rows);
             }
         }
@@ -254,7 +260,7 @@ impl Waiter<'_> {
                 continue;
             }
             let why = match fresh.source(&id.source) {
-                Some(source) if source.is_lost() => trouble(source),
+                Some(source) if source.is_lost() => describe_problem(source),
                 source => {
                     source.and_then(|it| it.failed_lists.first()).map_or("it is gone", |list| &list.why).to_owned()
                 }
@@ -262,7 +268,7 @@ impl Waiter<'_> {
             rows.push(Row::unknown(id, format!("cannot read it again: {why}")));
         }
         rows.extend(clusters.values().map(|cluster| self.judge(cluster, watched)));
-        rows.sort_by_key(|row| row.standing);
+        rows.sort_by_key(|row| row.outcome);
         Ok(rows)
     }
 
@@ -271,9 +277,9 @@ impl Waiter<'_> {
         let reads = session.servers().iter().filter_map(|server| {
             let chosen: Vec<_> = self.chosen.keys().filter(|id| id.source == server.name()).collect();
             let scope = if is_wide { Some(Scope::all()) } else { (!chosen.is_empty()).then(|| Scope::of(chosen)) }?;
-            Some(async move { read_afresh(server.as_ref(), &scope, watched).await })
+            Some(async move { read_fresh(server.as_ref(), &scope, watched).await })
         });
-        engine::assess_once(futures::future::join_all(reads).await, self.invocation.patience(), Time::now())
+        engine::assess_once(futures::future::join_all(reads).await, self.invocation.stall_after(), Time::now())
     }
 }
 
@@ -282,8 +288,8 @@ fn successor<'a>(snapshot: &'a Snapshot, id: &ClusterId, key: Option<&ClusterKey
     snapshot.get(id).or_else(|| snapshot.locate(id, key))
 }
 
-fn worst(rows: &[Row]) -> Standing {
-    rows.first().map_or(Standing::Unknown, |row| row.standing)
+fn worst(rows: &[Row]) -> GateOutcome {
+    rows.first().map_or(GateOutcome::Unknown, |row| row.outcome)
 }
 
 fn parse_version(text: &str) -> Result<String, String> {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::{Row, Standing};
+use super::{GateOutcome, Row};
 use crate::model::{ClusterId, State};
 
 /// An item of the JSON list.
@@ -13,7 +13,7 @@ struct Item<'a> {
     name: &'a str,
     /// `None` for a source or a name that could not be read.
     cluster: Option<&'a ClusterId>,
-    result: Standing,
+    result: GateOutcome,
     state: Option<State>,
     healthy: Option<bool>,
     message: &'a str,
@@ -21,12 +21,12 @@ struct Item<'a> {
 
 /// A line for each cluster. The worst comes last, where a pipeline's log ends.
 pub fn write_lines(rows: &[Row], out: &mut impl Write) -> io::Result<()> {
-    rows.iter().rev().try_for_each(|Row { name, standing, why, .. }| {
-        let word = match standing {
-            Standing::Passed => "done",
-            Standing::Failed => "failed",
-            Standing::Unfinished => "not done",
-            Standing::Unknown => "cannot tell",
+    rows.iter().rev().try_for_each(|Row { name, outcome, why, .. }| {
+        let word = match outcome {
+            GateOutcome::Done => "done",
+            GateOutcome::Failed => "failed",
+            GateOutcome::NotDone => "not done",
+            GateOutcome::Unknown => "cannot tell",
         };
         writeln!(out, "{word}: {name}: {why}")
     })
@@ -38,7 +38,7 @@ pub fn write_json(rows: &[Row], out: &mut impl Write) -> io::Result<()> {
         Item {
             name: &row.name,
             cluster: cluster.map(|cluster| &cluster.id),
-            result: row.standing,
+            result: row.outcome,
             state: cluster.map(|cluster| cluster.trusted_state().unwrap_or(State::Unknown)),
             healthy: cluster.filter(|cluster| cluster.stale_since.is_none()).and_then(|cluster| cluster.healthy),
             message: &row.why,

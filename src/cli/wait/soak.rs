@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use chrono::TimeDelta;
 
-use super::{Row, Standing};
+use super::{GateOutcome, Row};
 use crate::model::{ClusterId, Text, Time, format_duration};
 
 #[derive(Debug, Default)]
@@ -25,18 +25,18 @@ impl Soak {
             return;
         }
         let before = std::mem::take(&mut self.since);
-        for row in rows.iter_mut().filter(|row| row.standing == Standing::Passed) {
+        for row in rows.iter_mut().filter(|row| row.outcome == GateOutcome::Done) {
             let Some(cluster) = &row.cluster else { continue };
             let key = (cluster.id.clone(), cluster.object.uid.clone());
             let since = before.get(&key).copied().unwrap_or(now);
             self.since.insert(key, since);
             // Times are in whole seconds, so equality could be up to a second short.
             if now <= since + self.duration {
-                row.standing = Standing::Unfinished;
+                row.outcome = GateOutcome::NotDone;
                 row.why = format!("done, and soaking for {} since {since}", format_duration(self.duration));
             }
         }
-        rows.sort_by_key(|row| row.standing);
+        rows.sort_by_key(|row| row.outcome);
     }
 
     pub fn is_running(&self) -> bool {
@@ -48,20 +48,20 @@ impl Soak {
 mod tests {
     use std::sync::Arc;
 
-    use super::Standing::{Passed, Unfinished, Unknown};
+    use super::GateOutcome::{Done, NotDone, Unknown};
     use super::*;
 
     #[test]
     fn any_break_starts_the_soak_again() {
-        for interruption in [Unfinished, Unknown] {
+        for interruption in [NotDone, Unknown] {
             let mut soak = Soak::new(Some(TimeDelta::seconds(10)));
-            let looks = [(0, Passed), (9, interruption), (10, Passed), (20, Passed), (21, Passed)];
-            let got = looks.map(|(second, standing)| {
-                let mut rows = [Row { cluster: Some(Arc::default()), standing, ..Row::unknown(&"pay", String::new()) }];
+            let looks = [(0, Done), (9, interruption), (10, Done), (20, Done), (21, Done)];
+            let got = looks.map(|(second, outcome)| {
+                let mut rows = [Row { cluster: Some(Arc::default()), outcome, ..Row::unknown(&"pay", String::new()) }];
                 soak.apply(&mut rows, Time::from_unix(second));
-                rows[0].standing
+                rows[0].outcome
             });
-            assert_eq!(got, [Unfinished, interruption, Unfinished, Unfinished, Passed]);
+            assert_eq!(got, [NotDone, interruption, NotDone, NotDone, Done]);
         }
     }
 }

@@ -2,34 +2,37 @@
 
 use super::*;
 
-fn started(size: usize) -> Rig {
-    let mut rig = Rig::with(&PAY.steady(OLD, size));
-    rig.put(&PAY.pool(NEW, size));
-    rig
+fn started(size: usize) -> TestEngine {
+    let mut engine = TestEngine::with(&PAY.steady(OLD, size));
+    engine.put(&PAY.pool(NEW, size));
+    engine
 }
 
 #[test]
 fn an_even_pace_gives_the_exact_end_once_two_machines_are_done() {
-    let mut rig = started(5);
-    rig.replace(0, 300);
-    assert_eq!(rig.pay().eta, None, "too early");
-    rig.replace(1, 300);
-    assert_eq!(rig.pay().eta, Some(rig.now + TimeDelta::seconds(900)));
+    let mut engine = started(5);
+    engine.replace(0, 300);
+    assert_eq!(engine.pay().eta, None, "too early");
+    engine.replace(1, 300);
+    assert_eq!(engine.pay().eta, Some(engine.now + TimeDelta::seconds(900)));
     for _ in 0..19 {
-        rig.pass(TimeDelta::minutes(1));
-        assert!(rig.pay().eta.unwrap() > rig.now + TimeDelta::seconds(600), "two machines have not begun");
+        engine.advance(TimeDelta::minutes(1));
+        assert!(engine.pay().eta.unwrap() > engine.now + TimeDelta::seconds(600), "two machines have not begun");
     }
 }
 
 #[test]
 fn the_pace_of_an_earlier_rollout_serves_until_there_is_a_new_one() {
-    let mut rig = started(3);
-    (0..3).for_each(|index| rig.replace(index, 240));
-    assert_eq!(rig.pay().seconds_per_machine, Some(240));
-    rig.pass(TimeDelta::days(30));
-    rig.put(&PAY.pool("v1.33.6", 3));
-    rig.put(&with(PAY.worker("next", "v1.33.6"), &json!({"metadata": {"creationTimestamp": rig.now}, "status": null})));
-    assert_eq!(rig.pay().eta, Some(rig.now + TimeDelta::seconds(720)));
+    let mut engine = started(3);
+    (0..3).for_each(|index| engine.replace(index, 240));
+    assert_eq!(engine.pay().seconds_per_machine, Some(240));
+    engine.advance(TimeDelta::days(30));
+    engine.put(&PAY.pool("v1.33.6", 3));
+    engine.put(&with(
+        PAY.worker("next", "v1.33.6"),
+        &json!({"metadata": {"creationTimestamp": engine.now}, "status": null}),
+    ));
+    assert_eq!(engine.pay().eta, Some(engine.now + TimeDelta::seconds(720)));
 }
 
 /// The median error at half way, as a share of the time left.
@@ -40,9 +43,9 @@ fn median_error(size: usize) -> f64 {
         let mut machine = || random.i64(180..=420) * if random.u8(..10) == 0 { 2 } else { 1 };
         let durations: Vec<i64> = (0..size).map(|_| machine()).collect();
         let (done, left) = durations.split_at(size / 2);
-        let mut rig = started(size);
-        done.iter().enumerate().for_each(|(index, seconds)| rig.replace(index, *seconds));
-        let (guess, truth) = ((rig.pay().eta.unwrap() - rig.now).num_seconds(), left.iter().sum::<i64>());
+        let mut engine = started(size);
+        done.iter().enumerate().for_each(|(index, seconds)| engine.replace(index, *seconds));
+        let (guess, truth) = ((engine.pay().eta.unwrap() - engine.now).num_seconds(), left.iter().sum::<i64>());
         (guess - truth).abs() as f64 / truth as f64
     };
     let mut errors: Vec<f64> = (0..201).map(|_| rollout()).collect();
@@ -61,11 +64,11 @@ fn the_median_error_at_half_way_is_small() {
 
 #[test]
 fn an_estimate_is_dropped_once_a_machine_is_far_overdue() {
-    let mut rig = Rig::rolling(5);
-    rig.replace(1, 60);
-    rig.replace(2, 60);
-    rig.pass(TimeDelta::minutes(4));
-    assert!(rig.pay().eta.is_some());
-    rig.pass(TimeDelta::minutes(1));
-    assert_eq!((rig.pay().eta, rig.pay().stalled), (None, false));
+    let mut engine = TestEngine::rolling(5);
+    engine.replace(1, 60);
+    engine.replace(2, 60);
+    engine.advance(TimeDelta::minutes(4));
+    assert!(engine.pay().eta.is_some());
+    engine.advance(TimeDelta::minutes(1));
+    assert_eq!((engine.pay().eta, engine.pay().stalled), (None, false));
 }

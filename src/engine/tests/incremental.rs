@@ -8,13 +8,13 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::model::{Pool, Snapshot, Text};
-use crate::platform::world::{Address, World};
+use crate::platform::world::{ObjectPath, World};
 
 /// Every version that each of the demo's objects goes through in two minutes, on all platforms.
-static VERSIONS: LazyLock<Vec<(Address, Vec<Value>)>> = LazyLock::new(|| {
+static VERSIONS: LazyLock<Vec<(ObjectPath, Vec<Value>)>> = LazyLock::new(|| {
     let (mut world, start) = (World::new(3), testing::now());
     let mut simulations: Vec<_> = platform::ALL.iter().flat_map(|platform| platform.demo(&mut world, start)).collect();
-    let mut versions: BTreeMap<Address, Vec<Value>> = BTreeMap::new();
+    let mut versions: BTreeMap<ObjectPath, Vec<Value>> = BTreeMap::new();
     for second in 1..120 {
         for address in world.take_changed() {
             versions.entry(address.clone()).or_default().extend(world.get(&address).cloned());
@@ -36,7 +36,7 @@ enum Step {
     /// Lists the object's kind again, without that object.
     Relist(usize),
     Hide(usize),
-    Pass(i64),
+    Advance(i64),
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -46,69 +46,70 @@ fn step() -> impl Strategy<Value = Step> {
         4 => object.clone().prop_map(Step::Delete),
         1 => object.clone().prop_map(Step::Relist),
         1 => object.prop_map(Step::Hide),
-        4 => prop_oneof![0..5_i64, 0..4000_i64, 0..200_000_i64].prop_map(Step::Pass),
+        4 => prop_oneof![0..5_i64, 0..4000_i64, 0..200_000_i64].prop_map(Step::Advance),
     ]
 }
 
 /// What the sources hold, beside an engine that was told of it bit by bit.
-struct Mirror {
-    rig: Rig,
+struct TrackedEngine {
+    engine: TestEngine,
     sources: Vec<Text>,
     held: BTreeMap<usize, &'static Value>,
     hidden: Vec<(usize, ListKey)>,
 }
 
-impl Mirror {
-    fn aim(&mut self, object: usize) -> &'static Value {
+impl TrackedEngine {
+    fn select_source(&mut self, object: usize) -> &'static Value {
         let (address, versions) = &VERSIONS[object];
-        self.rig.source = self.sources.binary_search(&address.source).unwrap();
+        self.engine.source = self.sources.binary_search(&address.source).unwrap();
         &versions[0]
     }
 
     fn take(&mut self, step: &Step) {
         match *step {
             Step::Put(object, version) => {
-                self.aim(object);
+                self.select_source(object);
                 let versions = &VERSIONS[object].1;
                 self.held.insert(object, &versions[version % versions.len()]);
-                self.rig.put(self.held[&object]);
+                self.engine.put(self.held[&object]);
             }
             Step::Delete(object) => {
-                let value = self.aim(object);
+                let value = self.select_source(object);
                 self.held.remove(&object);
-                self.rig.delete(value);
+                self.engine.delete(value);
             }
             Step::Relist(object) => {
-                let lists: Vec<_> = decode(self.aim(object)).into_iter().map(|(list_key, _)| list_key).collect();
+                let lists: Vec<_> =
+                    decode(self.select_source(object)).into_iter().map(|(list_key, _)| list_key).collect();
                 let at = &VERSIONS[object].0;
                 self.held.remove(&object);
                 for list_key in &lists {
-                    self.rig.send(Event::ListStarted(list_key.clone()));
+                    self.engine.send(Event::ListStarted(list_key.clone()));
                 }
                 for (_, value) in self.held.iter().filter(|(other, _)| {
                     (&VERSIONS[**other].0.source, &VERSIONS[**other].0.kind) == (&at.source, &at.kind)
                 }) {
-                    self.rig.put(value);
+                    self.engine.put(value);
                 }
-                self.hidden.retain(|(source, list_key)| *source != self.rig.source || !lists.contains(list_key));
+                self.hidden.retain(|(source, list_key)| *source != self.engine.source || !lists.contains(list_key));
                 for list_key in lists {
-                    self.rig.send(Event::ListDone(list_key));
+                    self.engine.send(Event::ListDone(list_key));
                 }
             }
             Step::Hide(object) => {
-                let list_key = shelf_of(self.aim(object));
-                self.hidden.push((self.rig.source, list_key.clone()));
-                self.rig.send(Event::ListFailed(list_key, "forbidden".into()));
+                let list_key = list_key_of(self.select_source(object));
+                self.hidden.push((self.engine.source, list_key.clone()));
+                self.engine.send(Event::ListFailed(list_key, "forbidden".into()));
             }
-            Step::Pass(seconds) => drop(self.rig.pass(TimeDelta::seconds(seconds))),
+            Step::Advance(seconds) => drop(self.engine.advance(TimeDelta::seconds(seconds))),
         }
     }
 }
 
-fn mirror() -> Mirror {
+fn tracked_engine() -> TrackedEngine {
     let mut sources: Vec<_> = VERSIONS.iter().map(|(address, _)| address.source.clone()).collect();
     sources.dedup();
-    Mirror { rig: Rig::new(sources.len()), sources, held: BTreeMap::new(), hidden: Vec::new() }
+    TrackedEngine { engine: TestEngine::new(sources.len()), sources, held: BTreeMap::new(), hidden: Vec::new() }
 }
 
 /// All that does not rest on what only a watch can know.
@@ -133,34 +134,34 @@ proptest! {
 
     #[test]
     fn the_incremental_result_equals_one_from_scratch(steps in prop::collection::vec(step(), 1..200)) {
-        let mut live = mirror();
+        let mut live = tracked_engine();
         (0..VERSIONS.len()).for_each(|object| live.take(&Step::Put(object, 0)));
-        live.rig.settle();
+        live.engine.flush();
         for step in &steps { live.take(step); }
-        live.rig.settle();
-        let incremental = live.rig.engine.snapshot().clone();
+        live.engine.flush();
+        let incremental = live.engine.engine.snapshot().clone();
 
         // With the same memory of the watch, assessing every cluster again changes nothing at all.
-        live.rig.engine.store.dirty_all();
-        let again = live.rig.settle();
+        live.engine.engine.store.dirty_all();
+        let again = live.engine.flush();
         prop_assert_eq!(again.clusters.first().map(|(before, _)| before.clone()), again.clusters.first().map(|(_, after)| Some(after.clone())));
         prop_assert!(again.is_empty());
         let rebuilt = Snapshot::new(incremental.taken_at, incremental.sources.clone(), incremental.clusters().iter().rev().cloned());
         prop_assert_eq!((rebuilt.clusters(), rebuilt.totals()), (incremental.clusters(), incremental.totals()));
 
         // With no memory, a new engine that is given only the final objects agrees.
-        let mut scratch = mirror();
-        scratch.rig.now = live.rig.now;
+        let mut scratch = tracked_engine();
+        scratch.engine.now = live.engine.now;
         for (object, value) in live.held.iter().rev() {
-            scratch.aim(*object);
-            scratch.rig.put(value);
+            scratch.select_source(*object);
+            scratch.engine.put(value);
         }
         for (source, list_key) in live.hidden {
-            scratch.rig.source = source;
-            scratch.rig.send(Event::ListFailed(list_key, "forbidden".into()));
+            scratch.engine.source = source;
+            scratch.engine.send(Event::ListFailed(list_key, "forbidden".into()));
         }
-        scratch.rig.settle();
-        let (want, got) = (verdicts(scratch.rig.engine.snapshot()), verdicts(&incremental));
+        scratch.engine.flush();
+        let (want, got) = (verdicts(scratch.engine.engine.snapshot()), verdicts(&incremental));
         prop_assert_eq!(want.keys().collect::<Vec<_>>(), got.keys().collect::<Vec<_>>());
         for (id, verdict) in want {
             prop_assert!(verdict == got[&id], "{id}: {}", json_patch::diff(&verdict, &got[&id]));

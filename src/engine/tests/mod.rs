@@ -17,7 +17,7 @@ use crate::platform::{self, testing};
 use crate::store::{Event, ListKey, Object, SourceId};
 use objects::{Capi, NEW, OLD, condition, with};
 
-const PATIENCE: TimeDelta = TimeDelta::minutes(30);
+const STALL_AFTER: TimeDelta = TimeDelta::minutes(30);
 const PAY: Capi = Capi { namespace: "team", name: "pay" };
 
 fn decode(object: &Value) -> Vec<(ListKey, Object)> {
@@ -25,7 +25,7 @@ fn decode(object: &Value) -> Vec<(ListKey, Object)> {
     platform::decode(text("apiVersion"), text("kind"), object.to_string().as_bytes())
 }
 
-fn shelf_of(object: &Value) -> ListKey {
+fn list_key_of(object: &Value) -> ListKey {
     decode(object).remove(0).0
 }
 
@@ -34,35 +34,35 @@ fn source(name: &str, state: SourceState, since: Time) -> Source {
 }
 
 /// An engine with live sources named `0`, `1` and so on, and a clock that a test moves.
-struct Rig {
+struct TestEngine {
     engine: Engine,
     now: Time,
     /// The one that events are sent from.
     source: usize,
 }
 
-impl Rig {
+impl TestEngine {
     fn new(sources: usize) -> Self {
         let now = testing::now();
         let sources = (0..sources).map(|index| source(&index.to_string(), SourceState::Live, now)).collect();
-        Self { engine: Engine::new(sources, PATIENCE), now, source: 0 }
+        Self { engine: Engine::new(sources, STALL_AFTER), now, source: 0 }
     }
 
     fn with(objects: &[Value]) -> Self {
-        let mut rig = Self::new(1);
+        let mut engine = Self::new(1);
         for object in objects {
-            rig.put(object);
+            engine.put(object);
         }
-        rig.settle();
-        rig
+        engine.flush();
+        engine
     }
 
     /// `pay`, whose first of `size` workers has just been replaced.
     fn rolling(size: usize) -> Self {
-        let mut rig = Self::with(&PAY.steady(OLD, size));
-        rig.put(&PAY.pool(NEW, size));
-        rig.replace(0, 0);
-        rig
+        let mut engine = Self::with(&PAY.steady(OLD, size));
+        engine.put(&PAY.pool(NEW, size));
+        engine.replace(0, 0);
+        engine
     }
 
     fn send(&mut self, event: Event) {
@@ -85,17 +85,17 @@ impl Rig {
         self.send(Event::Source(source(&self.source.to_string(), state, self.now)));
     }
 
-    fn settle(&mut self) -> Update {
+    fn flush(&mut self) -> Update {
         self.engine.flush(self.now)
     }
 
-    fn pass(&mut self, span: TimeDelta) -> Update {
-        self.now = self.now + span;
-        self.settle()
+    fn advance(&mut self, duration: TimeDelta) -> Update {
+        self.now = self.now + duration;
+        self.flush()
     }
 
     fn pay(&mut self) -> Cluster {
-        self.settle();
+        self.flush();
         let clusters = self.engine.snapshot().clusters();
         Cluster::clone(clusters.iter().find(|cluster| cluster.id.name == "pay").unwrap())
     }
@@ -105,11 +105,11 @@ impl Rig {
         let created = json!({"metadata": {"creationTimestamp": self.now}});
         let machine = with(PAY.worker(&format!("new-{index}"), NEW), &created);
         self.put(&with(machine.clone(), &json!({"status": null})));
-        self.settle();
-        self.pass(TimeDelta::seconds(seconds));
+        self.flush();
+        self.advance(TimeDelta::seconds(seconds));
         let ready = condition("Ready", "True", "Ready", &self.now.to_string());
         self.put(&with(machine, &json!({"status": {"conditions": [ready]}})));
         self.delete(&PAY.worker(&format!("old-{index}"), OLD));
-        self.settle();
+        self.flush();
     }
 }

@@ -8,12 +8,12 @@ const EXPIRES_SOON: TimeDelta = TimeDelta::days(30);
 
 pub fn upcoming(cluster: &Cluster, now: Time) -> Vec<(Time, String)> {
     let mut due: Vec<_> = cluster.schedule.iter().map(|next| (next.at, format!("scheduled {next}"))).collect();
-    for outlook in cluster.window_forecasts(now) {
-        let changes = outlook.changes.into_iter().flatten().map(ToString::to_string);
-        let errors = outlook.refusals().iter().map(|error| format!("will fail: {}", error.message));
-        let plan: Vec<_> = changes.chain(errors).chain(outlook.why_unknown()).collect();
-        let open = if outlook.is_open { ", whose window is open now" } else { "" };
-        let start = outlook.at.filter(|_| !plan.is_empty());
+    for forecast in cluster.window_forecasts(now) {
+        let changes = forecast.changes.into_iter().flatten().map(ToString::to_string);
+        let errors = forecast.refusals().iter().map(|error| format!("will fail: {}", error.message));
+        let plan: Vec<_> = changes.chain(errors).chain(forecast.why_unknown()).collect();
+        let open = if forecast.is_open { ", whose window is open now" } else { "" };
+        let start = forecast.at.filter(|_| !plan.is_empty());
         due.extend(start.map(|start| (start, format!("maintenance{open}: {}", plan.join("; ")))));
     }
     let expiries = cluster.maintenance.iter().flat_map(|maintenance| &maintenance.expiries);

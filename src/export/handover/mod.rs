@@ -21,7 +21,7 @@ pub(super) struct Handover<'a> {
     /// Clusters by a word for their state, worst first. Each counts once.
     pub totals: std::collections::BTreeMap<crate::model::wording::Category, usize>,
     /// Sentences on causes, on the end, on the data, and on unfinished runs and pauses.
-    pub outlook: Vec<String>,
+    pub summary: Vec<String>,
     /// Set if the report rests on less than the whole fleet.
     pub caveat: Option<String>,
     pub blocked: Vec<&'a Cluster>,
@@ -42,11 +42,11 @@ impl<'a> Handover<'a> {
             snapshot,
             now: snapshot.taken_at,
             totals: snapshot.categories(),
-            outlook: causes(snapshot)
+            summary: causes(snapshot)
                 .into_iter()
                 .chain(end(snapshot))
                 .chain(origin(snapshot))
-                .chain(on_record(snapshot))
+                .chain(runs_and_pauses(snapshot))
                 .collect(),
             caveat: caveat(snapshot),
             blocked: clusters().filter(|cluster| is_blocked(cluster)).collect(),
@@ -98,9 +98,9 @@ pub(super) fn explanation(cluster: &Cluster) -> Vec<(&'static str, &str)> {
 
 /// Why the pool is not complete. Only the cause, where the cluster's reason tells the rest.
 pub(super) fn pool_note<'a>(cluster: &Cluster, pool: &'a Pool) -> &'a str {
-    let is_told = |reason: &Reason| cluster.why().is_some_and(|why| why.message.starts_with(&*reason.message));
+    let is_repeated = |reason: &Reason| cluster.why().is_some_and(|why| why.message.starts_with(&*reason.message));
     match pool.why() {
-        Some(reason) if is_told(reason) && !reason.cause.is_empty() => &reason.cause,
+        Some(reason) if is_repeated(reason) && !reason.cause.is_empty() => &reason.cause,
         Some(reason) => &reason.message,
         None => cluster.pool_status(pool),
     }
@@ -131,7 +131,7 @@ fn end(snapshot: &Snapshot) -> Option<String> {
 }
 
 /// The runs that have clusters left to send, and who paused what.
-fn on_record(snapshot: &Snapshot) -> Vec<String> {
+fn runs_and_pauses(snapshot: &Snapshot) -> Vec<String> {
     let (records, now) = (&snapshot.records, snapshot.taken_at);
     let is_in_view = |run: &&RunRecord| run.clusters.iter().any(|it| snapshot.source(&it.cluster.source).is_some());
     let runs = records.runs.iter().filter(is_in_view).map(|run| {

@@ -12,8 +12,8 @@ use crate::model::{
 use crate::platform;
 
 /// A ticket has room for this many rows of one table.
-const MOST_ROWS: usize = 60;
-const MOST_NAMES: usize = 40;
+const MAX_ROWS: usize = 60;
+const MAX_NAMES: usize = 40;
 
 type Row = [String; 3];
 
@@ -27,11 +27,11 @@ pub struct Section {
 
 impl Section {
     fn new(title: impl Into<String>, columns: [&'static str; 3], mut rows: Vec<Row>, none: &str, rest: &str) -> Self {
-        let remark = match rows.len().saturating_sub(MOST_ROWS) {
+        let remark = match rows.len().saturating_sub(MAX_ROWS) {
             0 => rows.is_empty().then(|| none.to_owned()),
             more => Some(format!("{more} more are left out here; fleetwatch {rest} lists them all.")),
         };
-        rows.truncate(MOST_ROWS);
+        rows.truncate(MAX_ROWS);
         Self { title: title.into(), columns, rows, remark }
     }
 }
@@ -40,7 +40,7 @@ pub fn sections(snapshot: &Snapshot) -> Vec<Section> {
     let now = snapshot.taken_at;
     let (mut changes, mut actions, mut due, mut warnings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for cluster in snapshot.clusters() {
-        for entry in news(cluster, now) {
+        for entry in notable_entries(cluster, now) {
             let list = if entry.event.is_action() { &mut actions } else { &mut changes };
             list.push((entry.at, name(&cluster.id), entry.sentence()));
         }
@@ -97,14 +97,14 @@ fn name(id: &ClusterId) -> String {
 }
 
 /// The milestones that matter to a reader who was away. Where nobody watched, what the objects remember stands in.
-fn news(cluster: &Cluster, now: Time) -> Vec<Entry> {
+fn notable_entries(cluster: &Cluster, now: Time) -> Vec<Entry> {
     let mut entries = cluster.timeline.entries();
     entries.retain(|entry| (now - LOOK_BACK..=now).contains(&entry.at) && !entry.event.is_watch());
     let title = cluster.object.title();
-    let is_untold = |began: &Time| {
+    let is_unrecorded = |began: &Time| {
         *began >= now - LOOK_BACK && !entries.iter().any(|entry| entry.event == TimelineEvent::State(State::Upgrading))
     };
-    let began = cluster.began.filter(is_untold);
+    let began = cluster.began.filter(is_unrecorded);
     entries.retain(|entry| {
         let is_bad = platform::event_tone(&entry.event) == Tone::Bad;
         match &entry.event {
@@ -175,8 +175,8 @@ fn at_rest(snapshot: &Snapshot) -> Vec<Row> {
         }
     }
     let row = |((state, version), ids): ((String, String), Vec<&ClusterId>)| {
-        let mut names: Vec<_> = ids.iter().take(MOST_NAMES).map(ToString::to_string).collect();
-        names.extend((ids.len() > MOST_NAMES).then(|| format!("and {}", count(ids.len() - MOST_NAMES, "other"))));
+        let mut names: Vec<_> = ids.iter().take(MAX_NAMES).map(ToString::to_string).collect();
+        names.extend((ids.len() > MAX_NAMES).then(|| format!("and {}", count(ids.len() - MAX_NAMES, "other"))));
         [state, version, names.join(", ")]
     };
     groups.into_iter().rev().map(row).collect()

@@ -7,8 +7,8 @@ use crate::model::wording::Category;
 use crate::model::wording::format_time;
 use crate::model::{Activity, Cluster, ClusterEvent, Entry, Snapshot, State, Time, TimelineEvent, gaps};
 
-const MOST_LANES: usize = 60;
-const SHORTEST: TimeDelta = TimeDelta::minutes(10);
+const MAX_LANES: usize = 60;
+const MIN_DURATION: TimeDelta = TimeDelta::minutes(10);
 
 pub(super) struct Chart<'a> {
     start: Time,
@@ -28,16 +28,17 @@ pub(super) struct Mark {
 impl<'a> Chart<'a> {
     pub fn of(snapshot: &'a Snapshot) -> Self {
         let now = snapshot.taken_at;
-        let story = |cluster: &'a Cluster| {
+        let lane = |cluster: &'a Cluster| {
             let phases = phases(cluster, now);
             let last = phases.last().filter(|(at, class)| *at >= now - LOOK_BACK || *class != "up-to-date");
             Some((cluster, phases.first().filter(|_| last.is_some())?.0))
         };
-        let mut stories: Vec<_> = snapshot.clusters().iter().filter_map(|cluster| story(cluster)).collect();
-        let left_out = stories.len().saturating_sub(MOST_LANES);
-        stories.truncate(MOST_LANES);
-        let length = stories.iter().map(|(_, began)| now - *began).max().unwrap_or_default().clamp(SHORTEST, LOOK_BACK);
-        let clusters = stories.into_iter().map(|(cluster, _)| cluster).collect();
+        let mut lanes: Vec<_> = snapshot.clusters().iter().filter_map(|cluster| lane(cluster)).collect();
+        let left_out = lanes.len().saturating_sub(MAX_LANES);
+        lanes.truncate(MAX_LANES);
+        let length =
+            lanes.iter().map(|(_, began)| now - *began).max().unwrap_or_default().clamp(MIN_DURATION, LOOK_BACK);
+        let clusters = lanes.into_iter().map(|(cluster, _)| cluster).collect();
         Self { start: now - length - length / 40, now, clusters, left_out }
     }
 

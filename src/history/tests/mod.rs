@@ -15,7 +15,7 @@ use chrono::TimeDelta;
 use tempfile::TempDir;
 
 use super::batch::Batch;
-use super::recorder::Scribe;
+use super::recorder::RecorderState;
 use super::{Period, Retention, between, snapshot_at};
 use crate::model::{
     Activity, Change, Cluster, ClusterId, Entry, Machine, ObjectRef, Pool, Snapshot, Source, SourceState, State, Text,
@@ -95,7 +95,8 @@ impl File {
     fn process(&self, second: i64, retention: Retention) -> Process {
         let warnings = Rc::<RefCell<Vec<Text>>>::default();
         let noted = Rc::clone(&warnings);
-        let scribe = Scribe::new(self.path(), retention, Box::new(move |warning| noted.borrow_mut().push(warning)));
+        let scribe =
+            RecorderState::new(self.path(), retention, Box::new(move |warning| noted.borrow_mut().push(warning)));
         Process { scribe, second, warnings }
     }
 
@@ -135,7 +136,7 @@ impl File {
 
 /// Dropping one is a `kill -9`.
 struct Process {
-    scribe: Scribe,
+    scribe: RecorderState,
     second: i64,
     warnings: Rc<RefCell<Vec<Text>>>,
 }

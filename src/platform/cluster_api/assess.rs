@@ -3,15 +3,15 @@
 use super::objects::ClusterObject;
 use super::pool::Pool;
 use super::schedule::{RELEASE, Schedule};
-use super::survey::Survey;
+use super::survey::ClusterView;
 use super::{actions, pool_reasons, progress, reasons, state};
 use crate::model::{self, Now, PlatformName, State, Text, Version};
 use crate::platform::Assessment;
 use crate::store::{Objects, Resource};
 
 pub fn assess<'a>(object: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -> Assessment {
-    let survey = Survey::new(object, objects, now);
-    let mut cluster = object.outline(PlatformName::ClusterApi);
+    let survey = ClusterView::new(object, objects, now);
+    let mut cluster = object.base_verdict(PlatformName::ClusterApi);
     let current = current_version(&survey);
     cluster.current_version = current.cloned();
     cluster.target_version = survey.target().cloned();
@@ -23,14 +23,14 @@ pub fn assess<'a>(object: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -
     cluster.healthy = if object.outage().is_some() { Some(false) } else { is_available.then_some(true) };
     let outages = ["Available", "ControlPlaneAvailable"].into_iter().filter_map(|kind| health.when_false(kind)?.since);
     cluster.unhealthy_since = outages.min();
-    let rollout = survey.lasting().filter_map(|pool| pool.scheduled).min();
+    let rollout = survey.active_pools().filter_map(|pool| pool.scheduled).min();
     let release = survey.schedule.map(Schedule::to_model);
     cluster.schedule = release.or(rollout.map(|at| model::Schedule { at, version: None }));
     cluster.timeline.objects.reserve(survey.pools.iter().map(|pool| pool.machines.len() + 1).sum());
     for pool in &survey.pools {
         let of_machines =
-            pool.machines.iter().map(|machine| machine.object.object_conditions(&machine.object.status.health.shown));
-        let of_pool = pool.object.map(|object| object.object_conditions(&object.status.health.shown));
+            pool.machines.iter().map(|machine| machine.object.object_conditions(&machine.object.status.health.primary));
+        let of_pool = pool.object.map(|object| object.object_conditions(&object.status.health.primary));
         cluster.timeline.objects.extend(of_pool.into_iter().chain(of_machines));
     }
     cluster.retry_pending = state::awaits_retry(&survey, now);
@@ -39,13 +39,13 @@ pub fn assess<'a>(object: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -
     Assessment { cluster, claim: survey.claim }
 }
 
-fn current_version<'a>(survey: &Survey<'a>) -> Option<&'a Text> {
+fn current_version<'a>(survey: &ClusterView<'a>) -> Option<&'a Text> {
     let pool = survey.control_plane().filter(|_| survey.state != State::Creating)?;
     let reported = pool.reported.first().copied();
     reported.or_else(|| Version::lowest(pool.machines.iter().filter_map(|machine| machine.object.version())))
 }
 
-fn to_model(pool: &Pool, survey: &Survey, now: &Now) -> model::Pool {
+fn to_model(pool: &Pool, survey: &ClusterView, now: &Now) -> model::Pool {
     model::Pool {
         name: pool.name.clone(),
         role: pool.role,

@@ -1,17 +1,17 @@
 //! What shows that a cluster at rest runs its target.
 
-use super::machine::{Life, Machine};
-use super::pool::{Basis, Pool};
-use super::survey::Survey;
+use super::machine::{Machine, Phase};
+use super::pool::{CountSource, Pool};
+use super::survey::ClusterView;
 use super::{pool_reasons, reasons, state};
 use crate::model::{Match, NOT_PROVEN, NOT_VISIBLE, Now, Reason, Role, Text};
 use crate::platform::{Evidence, Observed};
 
-pub fn gather(survey: &Survey, now: &Now) -> Evidence {
+pub fn gather(survey: &ClusterView, now: &Now) -> Evidence {
     let target = survey.target();
     // The control plane is the first pool, and each pool gives at least one observation.
-    let mut observed = survey.lasting().flat_map(|pool| observe(pool, target, now));
-    let control_plane = survey.lasting().any(|pool| pool.role == Role::ControlPlane).then(|| observed.next());
+    let mut observed = survey.active_pools().flat_map(|pool| observe(pool, target, now));
+    let control_plane = survey.active_pools().any(|pool| pool.role == Role::ControlPlane).then(|| observed.next());
     let unseen = || Observed::Unseen(NOT_VISIBLE.because("no control plane is in view"));
     let no_status = state::lacks_status(survey, now).then(|| reasons::no_status(survey.cluster));
     Evidence {
@@ -21,17 +21,17 @@ pub fn gather(survey: &Survey, now: &Now) -> Evidence {
         contrary: reasons::not_listed(&survey.hidden)
             .into_iter()
             .chain(no_status)
-            .chain(silent_control_plane(survey, now))
+            .chain(control_plane_down(survey, now))
             .collect(),
     }
 }
 
 /// The versions of Machines that have long been down are only a memory. Where the Cluster says so, it is unhealthy instead.
-fn silent_control_plane(survey: &Survey, now: &Now) -> Option<Reason> {
+fn control_plane_down(survey: &ClusterView, now: &Now) -> Option<Reason> {
     let pool = survey.control_plane().filter(|pool| !pool.machines.is_empty() && survey.cluster.outage().is_none())?;
-    let is_down = |machine: &Machine| match machine.life {
-        Life::NotReady(condition) => condition.since.is_none_or(|since| now.reached(since + Reason::ROUTINE_ERROR)),
-        life => life == Life::Failed,
+    let is_down = |machine: &Machine| match machine.phase {
+        Phase::NotReady(condition) => condition.since.is_none_or(|since| now.reached(since + Reason::ROUTINE_ERROR)),
+        life => life == Phase::Failed,
     };
     let message =
         || format!("no Machine of the control plane is ready, so nothing reports what runs (pool {})", pool.name);
@@ -40,7 +40,7 @@ fn silent_control_plane(survey: &Survey, now: &Now) -> Option<Reason> {
 
 /// One observation for each version that something in the pool reports.
 fn observe(pool: &Pool, cluster_target: Option<&Text>, now: &Now) -> Vec<Observed> {
-    if let Some(reason) = pool_reasons::gap(pool) {
+    if let Some(reason) = pool_reasons::missing_data(pool) {
         return vec![Observed::Unseen(reason)];
     }
     if let Some(machine) = pool.machines.iter().find(|it| !it.object.status.is_written && !it.is_young(now)) {
@@ -56,7 +56,7 @@ fn observe(pool: &Pool, cluster_target: Option<&Text>, now: &Now) -> Vec<Observe
     pairs.dedup();
     if pairs.is_empty() {
         // A MachineDeployment reports no version, only that all its Machines come from the present template.
-        return vec![if pool.basis == Basis::Counters { Observed::RunSucceeded } else { Observed::Empty }];
+        return vec![if pool.count_source == CountSource::Counters { Observed::RunSucceeded } else { Observed::Empty }];
     }
     // A Machine that is ahead of its pool makes the pool roll, so only a service that upgraded itself gets here.
     let runs = |(reported, wanted): (&Text, &Text)| Observed::Runs {

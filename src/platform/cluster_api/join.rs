@@ -5,41 +5,41 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kinds::{CONTROL_PLANES, DEPLOYMENTS, EXP_MACHINE_POOLS, MACHINE_POOLS, MACHINES, SETS};
-use super::objects::{ClusterObject, MachineObject, PoolObject, Shape, cluster_key};
-use super::topology::{self, Place};
+use super::objects::{ClusterObject, MachineObject, PoolKind, PoolObject, cluster_key};
+use super::topology::{self, WorkerEntry};
 use crate::model::{Role, Text};
 use crate::store::{Kind, Meta, Objects, Resource};
 
 pub const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
 pub const DEPLOYMENT_LABEL: &str = "cluster.x-k8s.io/deployment-name";
 const POOL_LABEL: &str = "cluster.x-k8s.io/pool-name";
-const LONGEST_LABEL: usize = 63;
+const MAX_LABEL_LENGTH: usize = 63;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Origin<'a> {
     Object(&'a PoolObject),
     /// The Cluster names it, but its object is not in view.
-    Unseen,
+    NotVisible,
     /// Machines that nothing owns.
-    Bare,
+    Standalone,
 }
 
 /// A pool's objects, before any is judged.
 #[derive(Debug)]
-pub struct Members<'a> {
+pub struct PoolMembers<'a> {
     pub name: Text,
     pub role: Role,
     pub origin: Origin<'a>,
     /// Its worker entry in the topology.
-    pub place: Option<Place<'a>>,
+    pub entry: Option<WorkerEntry<'a>>,
     pub sets: Vec<&'a PoolObject>,
     /// Each with its MachineSet, if that is in view.
     pub machines: Vec<(&'a MachineObject, Option<&'a PoolObject>)>,
 }
 
-impl<'a> Members<'a> {
+impl<'a> PoolMembers<'a> {
     fn new(name: impl Into<Text>, role: Role, origin: Origin<'a>) -> Self {
-        Self { name: name.into(), role, origin, place: None, sets: Vec::new(), machines: Vec::new() }
+        Self { name: name.into(), role, origin, entry: None, sets: Vec::new(), machines: Vec::new() }
     }
 
     pub fn object(&self) -> Option<&'a PoolObject> {
@@ -48,7 +48,7 @@ impl<'a> Members<'a> {
 }
 
 /// Reads the objects filed under one cluster, and notes the kinds that could not be listed.
-pub struct Reader<'a, 'b> {
+pub struct ObjectReader<'a, 'b> {
     objects: &'b Objects<'a>,
     key: String,
     pub hidden: Vec<&'static Kind>,
@@ -56,7 +56,7 @@ pub struct Reader<'a, 'b> {
     pub missing: Vec<&'static Kind>,
 }
 
-impl<'a, 'b> Reader<'a, 'b> {
+impl<'a, 'b> ObjectReader<'a, 'b> {
     pub fn new(cluster: &ClusterObject, objects: &'b Objects<'a>) -> Self {
         let key = cluster_key(&cluster.metadata.namespace, &cluster.metadata.name);
         Self { objects, key, hidden: Vec::new(), missing: Vec::new() }
@@ -79,7 +79,7 @@ impl<'a, 'b> Reader<'a, 'b> {
 }
 
 /// The control plane first, then the topology's entries in their order, then the other workers by name.
-pub fn pools<'a>(cluster: &'a ClusterObject, reader: &mut Reader<'a, '_>) -> Vec<Members<'a>> {
+pub fn pools<'a>(cluster: &'a ClusterObject, reader: &mut ObjectReader<'a, '_>) -> Vec<PoolMembers<'a>> {
     let is_ours = |object: &&PoolObject| object.cluster_name() == Some(&cluster.metadata.name);
     let sets: Vec<&PoolObject> = reader.list(&SETS).into_iter().filter(is_ours).collect();
     let mut objects: Vec<&PoolObject> = reader.list(&DEPLOYMENTS);
@@ -90,8 +90,8 @@ pub fn pools<'a>(cluster: &'a ClusterObject, reader: &mut Reader<'a, '_>) -> Vec
 
     let mut pools = vec![control_plane(cluster, reader.objects)];
     pools.extend(workers(cluster, &objects));
-    pools.push(Members::new("standalone", Role::Worker, Origin::Bare));
-    let directory = Directory::new(&pools, &sets);
+    pools.push(PoolMembers::new("standalone", Role::Worker, Origin::Standalone));
+    let directory = PoolIndex::new(&pools, &sets);
     for set in &sets {
         if let Some(pool) = directory.owner_of(set) {
             pools[pool].sets.push(set);
@@ -111,7 +111,7 @@ pub fn pools<'a>(cluster: &'a ClusterObject, reader: &mut Reader<'a, '_>) -> Vec
             && set.replicas() > Some(0)
     };
     let has_orphans = sets.iter().any(|set| !set.metadata.is_deleting() && is_orphan(set));
-    pools.retain(|pool| !matches!(pool.origin, Origin::Bare) || !pool.machines.is_empty());
+    pools.retain(|pool| !matches!(pool.origin, Origin::Standalone) || !pool.machines.is_empty());
     if has_orphans || (cluster.status.has_workers && pools.iter().all(|pool| pool.role != Role::Worker)) {
         missing.push(&DEPLOYMENTS);
     }
@@ -138,28 +138,30 @@ fn missing_owner(meta: &Meta) -> Option<&'static Kind> {
 }
 
 /// Whether a pool counts Machines although the cluster has none. Hosted control planes and clouds count other things.
-fn counts_absent_machines(pools: &[Members]) -> bool {
+fn counts_absent_machines(pools: &[PoolMembers]) -> bool {
     let counts_machines = |object: &PoolObject| {
-        matches!(object.shape(), Shape::Kubeadm | Shape::Deployment | Shape::Set) && object.replicas() > Some(0)
+        matches!(object.pool_kind(), PoolKind::Kubeadm | PoolKind::Deployment | PoolKind::Set)
+            && object.replicas() > Some(0)
     };
-    pools.iter().all(|pool| pool.machines.is_empty()) && pools.iter().filter_map(Members::object).any(counts_machines)
+    pools.iter().all(|pool| pool.machines.is_empty())
+        && pools.iter().filter_map(PoolMembers::object).any(counts_machines)
 }
 
-fn control_plane<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> Members<'a> {
+fn control_plane<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> PoolMembers<'a> {
     let Some(reference) = cluster.control_plane_ref() else {
-        return Members::new("control-plane", Role::ControlPlane, Origin::Bare);
+        return PoolMembers::new("control-plane", Role::ControlPlane, Origin::Standalone);
     };
     let key = PoolObject::control_plane_key(&cluster.metadata.namespace, &reference.kind, &reference.name);
     let found = objects
         .list_partial::<PoolObject>(&CONTROL_PLANES, &key)
         .into_iter()
         .find(|found| found.is_named_by(reference));
-    let origin = found.map_or(Origin::Unseen, |found| Origin::Object(found.resource));
-    Members::new(&reference.name, Role::ControlPlane, origin)
+    let origin = found.map_or(Origin::NotVisible, |found| Origin::Object(found.resource));
+    PoolMembers::new(&reference.name, Role::ControlPlane, origin)
 }
 
-fn workers<'a>(cluster: &'a ClusterObject, objects: &[&'a PoolObject]) -> Vec<Members<'a>> {
-    let worker = |object: &'a PoolObject| Members::new(&object.metadata.name, Role::Worker, Origin::Object(object));
+fn workers<'a>(cluster: &'a ClusterObject, objects: &[&'a PoolObject]) -> Vec<PoolMembers<'a>> {
+    let worker = |object: &'a PoolObject| PoolMembers::new(&object.metadata.name, Role::Worker, Origin::Object(object));
     let mut pools = Vec::with_capacity(objects.len());
     let mut managed = FxHashSet::default();
     let mut labelled: FxHashMap<(&str, &str), Vec<usize>> = FxHashMap::default();
@@ -172,13 +174,16 @@ fn workers<'a>(cluster: &'a ClusterObject, objects: &[&'a PoolObject]) -> Vec<Me
     }
     for place in cluster.spec.topology.iter().flat_map(topology::places) {
         let before = pools.len();
-        for &index in labelled.get(&(place.list.label, place.entry.name.as_str())).into_iter().flatten() {
-            if objects[index].shape() == place.list.shape && managed.insert(index) {
-                pools.push(Members { place: Some(place), ..worker(objects[index]) });
+        for &index in labelled.get(&(place.list.label, place.spec.name.as_str())).into_iter().flatten() {
+            if objects[index].pool_kind() == place.list.pool_kind && managed.insert(index) {
+                pools.push(PoolMembers { entry: Some(place), ..worker(objects[index]) });
             }
         }
         if pools.len() == before {
-            pools.push(Members { place: Some(place), ..Members::new(&place.entry.name, Role::Worker, Origin::Unseen) });
+            pools.push(PoolMembers {
+                entry: Some(place),
+                ..PoolMembers::new(&place.spec.name, Role::Worker, Origin::NotVisible)
+            });
         }
     }
     let unmanaged = objects.iter().enumerate().filter(|(index, _)| !managed.contains(index));
@@ -188,7 +193,7 @@ fn workers<'a>(cluster: &'a ClusterObject, objects: &[&'a PoolObject]) -> Vec<Me
 
 /// Finds a pool's index by the names that Machines and MachineSets use for it.
 #[derive(Default)]
-struct Directory<'a> {
+struct PoolIndex<'a> {
     deployments: FxHashMap<Text, usize>,
     bare_sets: FxHashMap<Text, usize>,
     machine_pools: FxHashMap<Text, usize>,
@@ -197,20 +202,20 @@ struct Directory<'a> {
     sets: FxHashMap<&'a str, &'a PoolObject>,
 }
 
-impl<'a> Directory<'a> {
-    fn new(pools: &[Members<'a>], sets: &[&'a PoolObject]) -> Self {
+impl<'a> PoolIndex<'a> {
+    fn new(pools: &[PoolMembers<'a>], sets: &[&'a PoolObject]) -> Self {
         let mut directory =
             Self { sets: sets.iter().map(|set| (set.metadata.name.as_str(), *set)).collect(), ..Self::default() };
         for (index, pool) in pools.iter().enumerate() {
-            let names = match (pool.object().map(PoolObject::shape), pool.place) {
-                (Some(Shape::Deployment), _) => &mut directory.deployments,
-                (Some(Shape::Set), _) => &mut directory.bare_sets,
-                (Some(Shape::MachinePool), _) => &mut directory.machine_pools,
+            let names = match (pool.object().map(PoolObject::pool_kind), pool.entry) {
+                (Some(PoolKind::Deployment), _) => &mut directory.deployments,
+                (Some(PoolKind::Set), _) => &mut directory.bare_sets,
+                (Some(PoolKind::MachinePool), _) => &mut directory.machine_pools,
                 (None, Some(place)) => directory.unseen.entry(place.list.label).or_default(),
                 _ => continue,
             };
             names.insert(pool.name.clone(), index);
-            if pool.name.len() > LONGEST_LABEL {
+            if pool.name.len() > MAX_LABEL_LENGTH {
                 names.insert(hashed_label(&pool.name).into(), index);
             }
         }

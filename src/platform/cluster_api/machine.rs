@@ -6,11 +6,11 @@ use super::objects::{MachineObject, Problem, counts_steps};
 use crate::model::{self, Activity, Condition, Now, Text, Time};
 
 /// Until this age a Machine that is not ready is still coming up.
-pub const STARTUP: TimeDelta = TimeDelta::minutes(10);
+pub const STARTUP_GRACE: TimeDelta = TimeDelta::minutes(10);
 
 /// How a Machine stands to its pool's own spec. The first that fits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fit {
+pub enum SpecMatch {
     OldVersion,
     /// An old template or rollout time, on the right version.
     OldSpec,
@@ -19,7 +19,7 @@ pub enum Fit {
 
 /// Where a Machine is in its life. The first that fits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Life<'a> {
+pub enum Phase<'a> {
     Deleting(Step, Option<&'a Condition>),
     Failed,
     Provisioning,
@@ -40,17 +40,17 @@ pub enum Step {
 #[derive(Debug)]
 pub struct Machine<'a> {
     pub object: &'a MachineObject,
-    pub life: Life<'a>,
-    pub fit: Fit,
+    pub phase: Phase<'a>,
+    pub spec_match: SpecMatch,
     /// Its kubelet does not match the pool's own version.
     pub wrong_kubelet: bool,
     /// One of its versions is text that cannot be compared.
-    pub unreadable: bool,
+    pub has_invalid_version: bool,
     /// `Updating`, while it is true.
-    pub in_place: Option<&'a Condition>,
+    pub in_place_update: Option<&'a Condition>,
 }
 
-impl<'a> Life<'a> {
+impl<'a> Phase<'a> {
     pub fn of(machine: &'a MachineObject, is_nodeless: bool) -> Self {
         if machine.metadata.is_deleting() {
             let (step, condition) = deletion_step(machine);
@@ -92,42 +92,45 @@ impl<'a> Machine<'a> {
     }
 
     pub fn is_deleting(&self) -> bool {
-        matches!(self.life, Life::Deleting(..))
+        matches!(self.phase, Phase::Deleting(..))
     }
 
     pub fn has_old_spec(&self) -> bool {
-        self.fit != Fit::Current
+        self.spec_match != SpecMatch::Current
     }
 
     /// A Machine that asks for no version is judged by its kubelet.
     pub fn has_old_version(&self) -> bool {
-        self.fit == Fit::OldVersion || (self.wrong_kubelet && self.object.spec.version.is_none())
+        self.spec_match == SpecMatch::OldVersion || (self.wrong_kubelet && self.object.spec.version.is_none())
     }
 
     pub fn is_outdated(&self) -> bool {
-        self.has_old_spec() || self.wrong_kubelet || self.in_place.is_some()
+        self.has_old_spec() || self.wrong_kubelet || self.in_place_update.is_some()
     }
 
     /// Ready on its pool's own spec, which need not be the target yet.
-    pub fn is_settled(&self) -> bool {
-        self.life == Life::Ready && !self.is_outdated()
+    pub fn is_ready_and_current(&self) -> bool {
+        self.phase == Phase::Ready && !self.is_outdated()
     }
 
     pub fn is_young(&self, now: &Now) -> bool {
-        self.object.created().is_some_and(|created| !now.reached(created + STARTUP))
+        self.object.created().is_some_and(|created| !now.reached(created + STARTUP_GRACE))
     }
 
     /// Whether it is still coming up, as opposed to a node that was ready once.
     pub fn has_yet_to_join(&self, now: &Now) -> bool {
-        match self.life {
-            Life::Provisioning | Life::Failed => !self.object.has_node(),
-            Life::NotReady(condition) => {
+        match self.phase {
+            Phase::Provisioning | Phase::Failed => !self.object.has_node(),
+            Phase::NotReady(condition) => {
                 let never_ready = || {
-                    condition.since.zip(self.object.created()).is_some_and(|(since, created)| since < created + STARTUP)
+                    condition
+                        .since
+                        .zip(self.object.created())
+                        .is_some_and(|(since, created)| since < created + STARTUP_GRACE)
                 };
                 self.object.joined().is_none() && (self.is_young(now) || never_ready())
             }
-            Life::Deleting(..) | Life::Ready => false,
+            Phase::Deleting(..) | Phase::Ready => false,
         }
     }
 
@@ -142,7 +145,7 @@ impl<'a> Machine<'a> {
     }
 
     /// When it came onto its present spec.
-    pub fn arrived(&self) -> Option<Time> {
+    pub fn on_spec_since(&self) -> Option<Time> {
         self.object.changed_in_place().or(self.object.created())
     }
 
@@ -162,42 +165,42 @@ impl<'a> Machine<'a> {
     pub fn explanation(&self) -> Option<&'a Text> {
         let health = &self.object.status.health;
         let problem = self.problem().map(|problem| &problem.condition);
-        let of_condition = match self.life {
-            Life::Deleting(Step::Other, condition) => self.failed_deletion().map(|it| &it.condition).or(condition),
-            Life::Deleting(_, condition) => condition,
-            Life::Failed if self.object.failed_update().is_some() => self.object.failed_update(),
-            Life::Failed if health.failure.is_some() => return health.failure.as_ref(),
-            Life::Failed | Life::Provisioning => problem.or_else(|| self.object.unready_condition()),
-            Life::NotReady(condition) => self.in_place.or(problem).or(Some(condition)),
-            Life::Ready => self.in_place,
+        let of_condition = match self.phase {
+            Phase::Deleting(Step::Other, condition) => self.failed_deletion().map(|it| &it.condition).or(condition),
+            Phase::Deleting(_, condition) => condition,
+            Phase::Failed if self.object.failed_update().is_some() => self.object.failed_update(),
+            Phase::Failed if health.failure.is_some() => return health.failure.as_ref(),
+            Phase::Failed | Phase::Provisioning => problem.or_else(|| self.object.unready_condition()),
+            Phase::NotReady(condition) => self.in_place_update.or(problem).or(Some(condition)),
+            Phase::Ready => self.in_place_update,
         };
-        of_condition.and_then(words_of)
+        of_condition.and_then(message_or_reason)
     }
 
     /// `updated` is `None` where its pool cannot tell.
     pub fn to_model(&self, updated: Option<bool>, now: &Now) -> model::Machine {
         let object = self.object;
         let deleting_since = self.deleting_since();
-        let (activity, since) = match (self.life, self.in_place) {
-            (Life::Deleting(Step::Budget, _), _) => (Activity::Blocked, deleting_since),
-            (Life::Deleting(..), _) => (Activity::Draining, deleting_since),
-            (Life::Failed, _) => {
+        let (activity, since) = match (self.phase, self.in_place_update) {
+            (Phase::Deleting(Step::Budget, _), _) => (Activity::Blocked, deleting_since),
+            (Phase::Deleting(..), _) => (Activity::Draining, deleting_since),
+            (Phase::Failed, _) => {
                 let condition = object.failed_update().or_else(|| object.unready_condition());
                 (Activity::Failed, condition.and_then(|condition| condition.since).or(object.created()))
             }
             (_, Some(updating)) => (Activity::Joining, updating.since),
-            (Life::NotReady(condition), _) if object.joined().is_some() || !self.is_young(now) => {
+            (Phase::NotReady(condition), _) if object.joined().is_some() || !self.is_young(now) => {
                 (Activity::NotReady, condition.since)
             }
-            (Life::Provisioning | Life::NotReady(_), _) => (Activity::Joining, object.created()),
-            (Life::Ready, _) => match updated {
+            (Phase::Provisioning | Phase::NotReady(_), _) => (Activity::Joining, object.created()),
+            (Phase::Ready, _) => match updated {
                 Some(true) => (Activity::Done, self.done_at()),
                 Some(false) => (Activity::Waiting, object.created()),
                 None => (Activity::Unknown, object.created()),
             },
         };
-        let message = self.explanation().map(|message| match self.life {
-            Life::Deleting(Step::Budget, _) => format!("{}: {message}", blocked_pods(message)).into(),
+        let message = self.explanation().map(|message| match self.phase {
+            Phase::Deleting(Step::Budget, _) => format!("{}: {message}", blocked_pods(message)).into(),
             _ => message.clone(),
         });
         model::Machine {
@@ -213,7 +216,7 @@ impl<'a> Machine<'a> {
 }
 
 /// A condition's message, or its reason where the message says nothing.
-pub fn words_of(condition: &Condition) -> Option<&Text> {
+pub fn message_or_reason(condition: &Condition) -> Option<&Text> {
     let message = condition.message.as_ref().filter(|message| !counts_steps(message));
     [message, condition.reason.as_ref()].into_iter().flatten().find_map(Text::non_empty)
 }

@@ -29,7 +29,7 @@ mod topology;
 mod versions;
 
 use super::world::{Simulation, World};
-use super::{Assessment, Platform, Written};
+use super::{Assessment, Platform, SentWrite};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
 use crate::store::{Kind, ListKey, Object, Objects};
 #[cfg(any(test, feature = "internals"))]
@@ -70,7 +70,7 @@ impl Platform for ClusterApi {
         actions::plan(root.get().ok_or_else(|| Refusal::new("it is no Cluster"))?, objects, request, now)
     }
 
-    fn follow(&self, write: &Written) -> (Stage, Text) {
+    fn follow(&self, write: &SentWrite) -> (Stage, Text) {
         actions::follow(write)
     }
 

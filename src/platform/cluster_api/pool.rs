@@ -1,18 +1,18 @@
 //! One pool: what it should run, how far it has come, and whether it is complete.
 
-use super::join::{Members, Origin};
-use super::machine::{Fit, Life, Machine};
-use super::objects::{MachineObject, PoolObject, Shape};
-use super::topology::Place;
-use super::versions::{is_higher, is_unreadable, matches, rank};
+use super::join::{Origin, PoolMembers};
+use super::machine::{Machine, Phase, SpecMatch};
+use super::objects::{MachineObject, PoolKind, PoolObject};
+use super::topology::WorkerEntry;
+use super::versions::{is_higher, is_invalid, matches, sort_key};
 use crate::model::{Now, Role, Text, Time};
 
 /// What a pool's counts rest on. The first that fits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Basis {
+pub enum CountSource {
     /// Its object is not in view.
     #[default]
-    Unseen,
+    NotVisible,
     Machines,
     /// It is scaled to zero.
     Empty,
@@ -20,22 +20,22 @@ pub enum Basis {
     VersionList,
     Counters,
     /// Only a version is reported, as by a hosted control plane.
-    Version,
+    VersionOnly,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Motion {
+pub enum RolloutState {
     #[default]
-    Still,
+    Idle,
     /// Something is not on the pool's own spec, and nothing has been replaced yet.
     Due,
     Begun,
 }
 
-impl Motion {
+impl RolloutState {
     fn of(rolling: bool, begun: bool) -> Self {
         match (rolling, begun) {
-            (false, _) => Self::Still,
+            (false, _) => Self::Idle,
             (true, false) => Self::Due,
             (true, true) => Self::Begun,
         }
@@ -61,13 +61,13 @@ pub struct Context<'a> {
 
 /// Why it cannot be told whether a pool is complete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Gap<'a> {
-    Object,
+pub enum MissingData<'a> {
+    ObjectNotVisible,
     /// The topology has a new entry, and its controller has not made the object yet.
     NotCreated,
-    Machines,
-    Version,
-    Unreadable(&'a Text),
+    MachinesNotVisible,
+    NoVersion,
+    InvalidVersion(&'a Text),
 }
 
 #[derive(Debug, Default)]
@@ -76,66 +76,66 @@ pub struct Pool<'a> {
     pub name: Text,
     pub role: Role,
     pub object: Option<&'a PoolObject>,
-    pub place: Option<Place<'a>>,
+    pub entry: Option<WorkerEntry<'a>>,
     pub sets: Vec<&'a PoolObject>,
     pub machines: Vec<Machine<'a>>,
-    pub own: Option<&'a Text>,
+    pub spec_version: Option<&'a Text>,
     pub target: Option<&'a Text>,
     /// The versions that its status says are running.
     pub reported: Vec<&'a Text>,
     /// Its nodes are upgraded without being replaced, so the times of its Machines say nothing of progress.
     pub is_in_place: bool,
-    pub basis: Basis,
-    pub motion: Motion,
+    pub count_source: CountSource,
+    pub rollout: RolloutState,
     pub desired: Option<u32>,
     pub total: Option<u32>,
     pub updated: Option<u32>,
     /// A reported version that should have been replaced.
-    pub lagging: Option<&'a Text>,
+    pub outdated_version: Option<&'a Text>,
     /// Its rollout time, while that is ahead.
     pub scheduled: Option<Time>,
-    pub gap: Option<Gap<'a>>,
+    pub missing_data: Option<MissingData<'a>>,
     /// Its own version is not yet its target.
-    pub waiting: bool,
+    pub awaits_target: bool,
     /// A version above its own counts as a match.
-    may_run_ahead: bool,
+    allows_newer_version: bool,
     /// Its counts are whole, were there no gap.
-    is_whole: bool,
+    has_complete_counts: bool,
 }
 
 impl<'a> Pool<'a> {
-    pub fn judge(members: Members<'a>, context: Context<'a>, now: &Now) -> Self {
+    pub fn new(members: PoolMembers<'a>, context: Context<'a>, now: &Now) -> Self {
         let object = members.object();
-        let Members { name, role, origin, place, sets, machines } = members;
+        let PoolMembers { name, role, origin, entry: place, sets, machines } = members;
         let own = match (origin, role) {
-            (Origin::Bare, Role::ControlPlane) => {
+            (Origin::Standalone, Role::ControlPlane) => {
                 let asked = machines.iter().filter_map(|(machine, _)| machine.spec.version.as_ref());
-                asked.max_by_key(|version| rank(Some(version)))
+                asked.max_by_key(|version| sort_key(Some(version)))
             }
             _ => object.and_then(PoolObject::own_version),
         };
         let own = own.or(context.in_place_version);
         let is_managed = role == Role::ControlPlane || place.is_some();
         let target = context.topology_version.filter(|_| is_managed).or(own);
-        let mut pool = Self { name, role, object, place, sets, own, target, ..Self::default() };
+        let mut pool = Self { name, role, object, entry: place, sets, spec_version: own, target, ..Self::default() };
         pool.is_in_place = context.in_place_version.is_some() && own == context.in_place_version;
         pool.reported = object.into_iter().flat_map(PoolObject::reported_versions).collect();
         if role == Role::ControlPlane && pool.reported.is_empty() {
             pool.reported.extend(context.server_kubelet);
         }
-        pool.waiting = !matches(own, target);
+        pool.awaits_target = !matches(own, target);
         pool.scheduled = object.and_then(PoolObject::rollout_time).filter(|time| !now.reached(*time));
-        pool.may_run_ahead = context.self_upgraded && pool.is(Shape::MachinePool);
-        pool.machines = machines.into_iter().map(|(machine, set)| pool.judge_machine(machine, set, origin)).collect();
+        pool.allows_newer_version = context.self_upgraded && pool.is(PoolKind::MachinePool);
+        pool.machines = machines.into_iter().map(|(machine, set)| pool.assess_machine(machine, set, origin)).collect();
         pool.outdate_by_counters();
         pool.outdate_by_age(context);
         pool.desired = match origin {
-            Origin::Bare => Some(pool.count(|machine| !machine.is_deleting())),
+            Origin::Standalone => Some(pool.count(|machine| !machine.is_deleting())),
             Origin::Object(object) if object.metadata.is_deleting() => Some(0),
             _ => object.and_then(|object| object.spec.replicas),
         };
         match origin {
-            Origin::Unseen => pool.total = Some(pool.count(|_| true)).filter(|total| *total > 0),
+            Origin::NotVisible => pool.total = Some(pool.count(|_| true)).filter(|total| *total > 0),
             Origin::Object(object) if pool.machines.is_empty() => pool.count_by_status(object),
             _ => pool.count_machines(),
         }
@@ -143,30 +143,32 @@ impl<'a> Pool<'a> {
             && !pool.is_deleting()
             && (pool.reports_old_machines() || pool.awaits_last_replacement(now))
         {
-            pool.motion = Motion::Begun;
+            pool.rollout = RolloutState::Begun;
         }
-        pool.is_whole = pool.basis == Basis::Version
+        pool.has_complete_counts = pool.count_source == CountSource::VersionOnly
             || (pool.updated == pool.total && pool.desired.is_none_or(|desired| Some(desired) == pool.total));
-        pool.gap = pool.find_gap(context);
+        pool.missing_data = pool.find_missing_data(context);
         pool
     }
 
     pub fn complete(&self) -> Option<bool> {
-        self.gap.is_none().then(|| !self.waiting && !self.is_rolling() && !self.is_stale() && self.is_whole)
+        self.missing_data
+            .is_none()
+            .then(|| !self.awaits_target && !self.is_rolling() && !self.is_stale() && self.has_complete_counts)
     }
 
     /// `None` where it cannot be told whether the Machine is done.
     pub fn is_updated(&self, machine: &Machine) -> Option<bool> {
-        let is_done = machine.is_settled() && !self.waiting;
-        (self.basis != Basis::Unseen && !(is_done && machine.unreadable)).then_some(is_done)
+        let is_done = machine.is_ready_and_current() && !self.awaits_target;
+        (self.count_source != CountSource::NotVisible && !(is_done && machine.has_invalid_version)).then_some(is_done)
     }
 
-    pub fn is(&self, shape: Shape) -> bool {
-        self.object.is_some_and(|object| object.shape() == shape)
+    pub fn is(&self, pool_kind: PoolKind) -> bool {
+        self.object.is_some_and(|object| object.pool_kind() == pool_kind)
     }
 
     pub fn is_rolling(&self) -> bool {
-        self.motion != Motion::Still
+        self.rollout != RolloutState::Idle
     }
 
     pub fn is_stale(&self) -> bool {
@@ -183,11 +185,11 @@ impl<'a> Pool<'a> {
 
     /// The annotation that keeps it waiting, and the entry that has it.
     pub fn deferred_by(&self) -> Option<(&'static str, &Text)> {
-        self.place.as_ref().filter(|_| self.waiting)?.deferred_by()
+        self.entry.as_ref().filter(|_| self.awaits_target)?.deferred_by()
     }
 
     pub fn has_old_version(&self) -> bool {
-        self.lagging.is_some() || self.machines.iter().any(Machine::has_old_version)
+        self.outdated_version.is_some() || self.machines.iter().any(Machine::has_old_version)
     }
 
     /// Whether its Machines never get a Node, as with k0s controllers.
@@ -196,9 +198,9 @@ impl<'a> Pool<'a> {
     }
 
     pub fn has_all_machines_ready(&self) -> bool {
-        let ready = match self.basis {
-            Basis::Unseen => return false,
-            Basis::Machines => Some(self.count(|machine| machine.life == Life::Ready)),
+        let ready = match self.count_source {
+            CountSource::NotVisible => return false,
+            CountSource::Machines => Some(self.count(|machine| machine.phase == Phase::Ready)),
             _ => self.object.and_then(PoolObject::ready),
         };
         self.desired.is_none_or(|desired| ready.unwrap_or(0) >= desired)
@@ -210,9 +212,9 @@ impl<'a> Pool<'a> {
 
     /// Machines that still have to be replaced, where they can be counted.
     pub fn outdated(&self) -> Option<u32> {
-        match self.basis {
-            Basis::Machines => Some(self.count(Machine::is_outdated)),
-            Basis::Counters if !self.is_stale() => self.total?.checked_sub(self.object?.up_to_date()?),
+        match self.count_source {
+            CountSource::Machines => Some(self.count(Machine::is_outdated)),
+            CountSource::Counters if !self.is_stale() => self.total?.checked_sub(self.object?.up_to_date()?),
             _ => None,
         }
     }
@@ -222,29 +224,32 @@ impl<'a> Pool<'a> {
     }
 
     fn accepts(&self, version: Option<&Text>, own: Option<&Text>) -> bool {
-        matches(version, own) || (self.may_run_ahead && is_higher(version, own))
+        matches(version, own) || (self.allows_newer_version && is_higher(version, own))
     }
 
-    fn judge_machine(&self, object: &'a MachineObject, set: Option<&PoolObject>, origin: Origin) -> Machine<'a> {
+    fn assess_machine(&self, object: &'a MachineObject, set: Option<&PoolObject>, origin: Origin) -> Machine<'a> {
         let (asked, kubelet) = (object.spec.version.as_ref(), object.kubelet());
-        let own =
-            if matches!((origin, self.role), (Origin::Bare, Role::Worker)) { asked.or(self.own) } else { self.own };
-        // After k0s has upgraded a node in place, only the Machine's spec is on the old version.
-        let is_upgraded_in_place = self.is(Shape::Provider) && kubelet.is_some() && self.accepts(kubelet, own);
-        let fit = if !self.accepts(asked, own) && !is_upgraded_in_place {
-            Fit::OldVersion
-        } else if !self.is(Shape::MachinePool) && self.is_of_old_spec(object, set) {
-            Fit::OldSpec
+        let own = if matches!((origin, self.role), (Origin::Standalone, Role::Worker)) {
+            asked.or(self.spec_version)
         } else {
-            Fit::Current
+            self.spec_version
+        };
+        // After k0s has upgraded a node in place, only the Machine's spec is on the old version.
+        let is_upgraded_in_place = self.is(PoolKind::Provider) && kubelet.is_some() && self.accepts(kubelet, own);
+        let spec_match = if !self.accepts(asked, own) && !is_upgraded_in_place {
+            SpecMatch::OldVersion
+        } else if !self.is(PoolKind::MachinePool) && self.is_of_old_spec(object, set) {
+            SpecMatch::OldSpec
+        } else {
+            SpecMatch::Current
         };
         Machine {
             object,
-            life: Life::of(object, self.is_nodeless()),
-            fit,
+            phase: Phase::of(object, self.is_nodeless()),
+            spec_match,
             wrong_kubelet: !self.accepts(kubelet, own),
-            unreadable: [asked, kubelet].into_iter().flatten().any(is_unreadable),
-            in_place: object.status.health.when_true("Updating"),
+            has_invalid_version: [asked, kubelet].into_iter().flatten().any(is_invalid),
+            in_place_update: object.status.health.when_true("Updating"),
         }
     }
 
@@ -254,7 +259,7 @@ impl<'a> Pool<'a> {
             return true;
         }
         // A MachineSet is older than its Machines, so where it is not in view they stand in for it.
-        match set.filter(|_| self.is(Shape::Deployment)) {
+        match set.filter(|_| self.is(PoolKind::Deployment)) {
             Some(set) => self.is_old_set(set),
             None => self.predates_rollout(machine.metadata.creation_timestamp),
         }
@@ -263,7 +268,8 @@ impl<'a> Pool<'a> {
     /// Before v1.9 only the counters show a new template, and controllers replace the oldest Machines first.
     fn outdate_by_counters(&mut self) {
         let Some(object) = self.object.filter(|object| !object.is_stale()) else { return };
-        let lacks_sets = object.is_control_plane() || (object.shape() == Shape::Deployment && self.sets.is_empty());
+        let lacks_sets =
+            object.is_control_plane() || (object.pool_kind() == PoolKind::Deployment && self.sets.is_empty());
         let old = object.replicas().zip(object.up_to_date()).map_or(0, |(all, new)| all.saturating_sub(new));
         let tells_itself = |machine: &Machine| machine.object.status.health.get("UpToDate").is_some();
         if old == 0 || !lacks_sets || self.machines.iter().any(tells_itself) {
@@ -271,8 +277,10 @@ impl<'a> Pool<'a> {
         }
         let mut by_age: Vec<_> = self.machines.iter_mut().collect();
         by_age.sort_by_key(|machine| machine.object.created());
-        for (machine, _) in by_age.into_iter().zip(0..old).filter(|(machine, _)| machine.fit == Fit::Current) {
-            machine.fit = Fit::OldSpec;
+        for (machine, _) in
+            by_age.into_iter().zip(0..old).filter(|(machine, _)| machine.spec_match == SpecMatch::Current)
+        {
+            machine.spec_match = SpecMatch::OldSpec;
         }
     }
 
@@ -280,56 +288,61 @@ impl<'a> Pool<'a> {
     fn outdate_by_age(&mut self, context: Context) {
         let counts_none = self.object.is_some_and(|object| object.up_to_date().is_none());
         let announced =
-            self.announcement().filter(|it| counts_none && it.kind.ends_with("UpToDate")).and_then(|it| it.since);
+            self.rollout_condition().filter(|it| counts_none && it.kind.ends_with("UpToDate")).and_then(|it| it.since);
         let is_marked = self.machines.iter().any(Machine::is_outdated);
-        let of_release = context.replace_before.filter(|_| self.is(Shape::MachinePool));
+        let of_release = context.replace_before.filter(|_| self.is(PoolKind::MachinePool));
         let Some(began) = announced.filter(|_| !is_marked).or(of_release) else { return };
         let is_older = |machine: &&mut Machine| machine.object.created().is_some_and(|created| created < began);
-        for machine in self.machines.iter_mut().filter(is_older).filter(|machine| machine.fit == Fit::Current) {
-            machine.fit = Fit::OldSpec;
+        for machine in
+            self.machines.iter_mut().filter(is_older).filter(|machine| machine.spec_match == SpecMatch::Current)
+        {
+            machine.spec_match = SpecMatch::OldSpec;
         }
     }
 
     /// A service that upgraded itself past its spec is not behind.
     fn find_lagging(&self) -> Option<&'a Text> {
-        let is_ahead = |version| self.role == Role::ControlPlane && is_higher(Some(version), self.own);
-        self.reported.iter().copied().find(|version| !self.accepts(Some(version), self.own) && !is_ahead(version))
+        let is_ahead = |version| self.role == Role::ControlPlane && is_higher(Some(version), self.spec_version);
+        self.reported
+            .iter()
+            .copied()
+            .find(|version| !self.accepts(Some(version), self.spec_version) && !is_ahead(version))
     }
 
     fn count_machines(&mut self) {
-        self.basis = Basis::Machines;
+        self.count_source = CountSource::Machines;
         let has_old_machines = self.machines.iter().any(Machine::is_outdated);
-        self.lagging = self.find_lagging().filter(|_| !has_old_machines);
+        self.outdated_version = self.find_lagging().filter(|_| !has_old_machines);
         self.total = Some(self.count(|_| true));
         self.updated = Some(self.count(|machine| self.is_updated(machine) == Some(true)));
-        self.motion = Motion::of(
-            has_old_machines || self.lagging.is_some(),
+        self.rollout = RolloutState::of(
+            has_old_machines || self.outdated_version.is_some(),
             self.machines.iter().any(|machine| machine.is_deleting() || !machine.has_old_spec()),
         );
     }
 
     fn count_by_status(&mut self, object: &'a PoolObject) {
         let (total, is_fresh) = (object.replicas(), !object.is_stale());
-        if total == Some(0) && object.shape() != Shape::Provider {
-            (self.basis, self.total, self.updated) = (Basis::Empty, total, total);
+        if total == Some(0) && object.pool_kind() != PoolKind::Provider {
+            (self.count_source, self.total, self.updated) = (CountSource::Empty, total, total);
             return;
         }
-        self.lagging = self.find_lagging();
-        let is_behind = object.is_control_plane() && self.lagging.is_some();
+        self.outdated_version = self.find_lagging();
+        let is_behind = object.is_control_plane() && self.outdated_version.is_some();
         let (up_to_date, rolling, begun);
-        if object.shape() == Shape::MachinePool {
+        if object.pool_kind() == PoolKind::MachinePool {
             let listed = &object.status.versions;
-            let matching = listed.iter().filter(|entry| self.accepts(entry.version.as_ref(), self.own));
+            let matching = listed.iter().filter(|entry| self.accepts(entry.version.as_ref(), self.spec_version));
             let sum = matching.clone().fold(0_u32, |sum, entry| sum.saturating_add(entry.replicas));
             up_to_date = (!listed.is_empty()).then_some(sum);
-            (rolling, begun) = (self.lagging.is_some(), matching.count() > 0);
-            self.basis = Basis::VersionList;
+            (rolling, begun) = (self.outdated_version.is_some(), matching.count() > 0);
+            self.count_source = CountSource::VersionList;
         } else if let Some((total, counted)) = total.zip(object.up_to_date()) {
             up_to_date = Some(if is_behind && counted >= total { 0 } else { counted });
             (rolling, begun) = (counted < total || is_behind, counted > 0);
-            self.basis = Basis::Counters;
+            self.count_source = CountSource::Counters;
         } else {
-            (self.basis, self.motion) = (Basis::Version, Motion::of(is_behind, is_fresh));
+            (self.count_source, self.rollout) = (CountSource::VersionOnly, RolloutState::of(is_behind, is_fresh));
             return;
         }
         // At worst, every machine that is not ready is one of the new ones.
@@ -337,26 +350,32 @@ impl<'a> Pool<'a> {
             up_to_date.min(total).saturating_sub(total.saturating_sub(object.ready().unwrap_or(total)))
         });
         self.total = total;
-        self.updated = if self.waiting { Some(0) } else { updated };
-        self.motion = Motion::of(rolling, begun && is_fresh);
+        self.updated = if self.awaits_target { Some(0) } else { updated };
+        self.rollout = RolloutState::of(rolling, begun && is_fresh);
     }
 
-    fn find_gap(&self, context: Context) -> Option<Gap<'a>> {
+    fn find_missing_data(&self, context: Context) -> Option<MissingData<'a>> {
         let (reported, is_unreported) = (self.reported.iter().copied(), self.reported.is_empty());
         let of_machines =
-            self.machines.iter().filter(|machine| machine.unreadable).flat_map(|machine| {
+            self.machines.iter().filter(|machine| machine.has_invalid_version).flat_map(|machine| {
                 [machine.object.kubelet(), machine.object.spec.version.as_ref()].into_iter().flatten()
             });
-        let mut versions = self.target.into_iter().chain(self.own).chain(reported).chain(of_machines);
-        match self.basis {
-            Basis::Unseen if context.topology_is_behind && self.machines.is_empty() => Some(Gap::NotCreated),
-            Basis::Unseen => Some(Gap::Object),
-            _ if self.waiting || self.is_rolling() => None,
-            Basis::VersionList if is_unreported => Some(Gap::Version),
+        let mut versions = self.target.into_iter().chain(self.spec_version).chain(reported).chain(of_machines);
+        match self.count_source {
+            CountSource::NotVisible if context.topology_is_behind && self.machines.is_empty() => {
+                Some(MissingData::NotCreated)
+            }
+            CountSource::NotVisible => Some(MissingData::ObjectNotVisible),
+            _ if self.awaits_target || self.is_rolling() => None,
+            CountSource::VersionList if is_unreported => Some(MissingData::NoVersion),
             _ if self.is_stale() => None,
-            Basis::Version if is_unreported => Some(Gap::Version),
-            basis if context.machines_hidden && basis != Basis::Version && self.is_whole => Some(Gap::Machines),
-            _ => versions.find(|version| is_unreadable(version)).map(Gap::Unreadable),
+            CountSource::VersionOnly if is_unreported => Some(MissingData::NoVersion),
+            count_source
+                if context.machines_hidden && count_source != CountSource::VersionOnly && self.has_complete_counts =>
+            {
+                Some(MissingData::MachinesNotVisible)
+            }
+            _ => versions.find(|version| is_invalid(version)).map(MissingData::InvalidVersion),
         }
     }
 }

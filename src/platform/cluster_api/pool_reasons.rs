@@ -4,24 +4,27 @@ use std::fmt::Display;
 
 use chrono::TimeDelta;
 
-use super::machine::{Fit, Life, Machine, Step, blocked_pods, words_of};
+use super::machine::{Machine, Phase, SpecMatch, Step, blocked_pods, message_or_reason};
 use super::objects::{PoolObject, Problem};
-use super::pool::{Basis, Gap, Pool};
-use super::survey::Survey;
+use super::pool::{CountSource, MissingData, Pool};
+use super::survey::ClusterView;
 use super::versions::or_unknown;
 use super::{causes, codes};
 use crate::model::{Code, Condition, Level, NOT_VISIBLE, Now, Rank, Reason, Role, State, Text, VERSION_UNKNOWN};
-use crate::platform::wording::counted;
+use crate::platform::wording::pluralize;
 
 /// Preflight checks are repeated every few seconds, and their message outlives its cause for a while.
 const ROUTINE_PREFLIGHT: TimeDelta = TimeDelta::minutes(5);
 
-pub fn of(pool: &Pool, survey: &Survey, now: &Now) -> Vec<Reason> {
+pub fn of(pool: &Pool, survey: &ClusterView, now: &Now) -> Vec<Reason> {
     let is_paused = survey.cluster.spec.paused || pool.paused_by().is_some();
     let mut reasons = Reasons { pool, is_paused, found: Vec::new() };
     // Most Machines of a fleet have nothing to say, so they are passed over once and not by each rule.
-    let notable: Vec<&Machine> =
-        pool.machines.iter().filter(|machine| !machine.is_settled() || remediation(machine).is_some()).collect();
+    let notable: Vec<&Machine> = pool
+        .machines
+        .iter()
+        .filter(|machine| !machine.is_ready_and_current() || remediation(machine).is_some())
+        .collect();
     reasons.of_spec();
     reasons.of_status(survey);
     reasons.found.extend(blocked_scaling(pool, survey, now).into_iter().chain(causes::of_pool(pool, survey, now)));
@@ -31,7 +34,7 @@ pub fn of(pool: &Pool, survey: &Survey, now: &Now) -> Vec<Reason> {
         reasons.of_versions(&notable);
     }
     // No step runs in a pool that a person holds, so the choice comes first.
-    let is_idle = || pool.machines.iter().all(|machine| machine.life == Life::Ready);
+    let is_idle = || pool.machines.iter().all(|machine| machine.phase == Phase::Ready);
     if is_paused || (pool.object.is_some_and(PoolObject::replaces_on_delete) && is_idle()) {
         reasons.found.iter_mut().filter(|reason| reason.rank == Rank::Step).for_each(|reason| reason.rank = Rank::Note);
     }
@@ -39,18 +42,18 @@ pub fn of(pool: &Pool, survey: &Survey, now: &Now) -> Vec<Reason> {
 }
 
 /// Why it cannot be told whether the pool is complete.
-pub fn gap(pool: &Pool) -> Option<Reason> {
-    let (code, essence) = match pool.gap? {
-        Gap::Object if pool.role == Role::ControlPlane => {
+pub fn missing_data(pool: &Pool) -> Option<Reason> {
+    let (code, summary) = match pool.missing_data? {
+        MissingData::ObjectNotVisible if pool.role == Role::ControlPlane => {
             (&NOT_VISIBLE, "the control plane's object is not in view".into())
         }
-        Gap::Object => (&NOT_VISIBLE, "a topology entry's object is not in view".into()),
-        Gap::NotCreated => (&codes::STATUS_STALE, "the topology controller has not created it yet".into()),
-        Gap::Machines => (&NOT_VISIBLE, "Machines cannot be listed".into()),
-        Gap::Version => (&VERSION_UNKNOWN, "nothing reports which version runs".into()),
-        Gap::Unreadable(text) => (&VERSION_UNKNOWN, format!("`{text}` is not a version")),
+        MissingData::ObjectNotVisible => (&NOT_VISIBLE, "a topology entry's object is not in view".into()),
+        MissingData::NotCreated => (&codes::STATUS_STALE, "the topology controller has not created it yet".into()),
+        MissingData::MachinesNotVisible => (&NOT_VISIBLE, "Machines cannot be listed".into()),
+        MissingData::NoVersion => (&VERSION_UNKNOWN, "nothing reports which version runs".into()),
+        MissingData::InvalidVersion(text) => (&VERSION_UNKNOWN, format!("`{text}` is not a version")),
     };
-    Some(code.because(format!("{essence} (pool {})", pool.name)))
+    Some(code.because(format!("{summary} (pool {})", pool.name)))
 }
 
 struct Reasons<'a> {
@@ -60,27 +63,27 @@ struct Reasons<'a> {
 }
 
 /// The Machines that a rule holds for.
-struct Hit<'a> {
+struct Matches<'a> {
     first: &'a Machine<'a>,
     count: usize,
 }
 
-fn hit<'a>(machines: &[&'a Machine<'a>], test: impl Fn(&Machine<'a>) -> bool) -> Option<Hit<'a>> {
-    hit_by(machines, test, |_| ())
+fn hit<'a>(machines: &[&'a Machine<'a>], test: impl Fn(&Machine<'a>) -> bool) -> Option<Matches<'a>> {
+    matching_by(machines, test, |_| ())
 }
 
 /// The Machine with the lowest `key` stands for the others.
-fn hit_by<'a, K: Ord>(
+fn matching_by<'a, K: Ord>(
     machines: &[&'a Machine<'a>],
     test: impl Fn(&Machine<'a>) -> bool,
     key: impl Fn(&Machine<'a>) -> K,
-) -> Option<Hit<'a>> {
+) -> Option<Matches<'a>> {
     let found = || machines.iter().filter(|machine| test(machine));
-    Some(Hit { first: found().min_by_key(|machine| key(machine))?, count: found().count() })
+    Some(Matches { first: found().min_by_key(|machine| key(machine))?, count: found().count() })
 }
 
 fn machines(count: impl Display) -> String {
-    counted(count, "machine")
+    pluralize(count, "machine")
 }
 
 fn remediation<'a>(machine: &Machine<'a>) -> Option<&'a Condition> {
@@ -91,20 +94,20 @@ fn remediation<'a>(machine: &Machine<'a>) -> Option<&'a Condition> {
 }
 
 impl Reasons<'_> {
-    fn add(&mut self, code: &Code, essence: impl Display) {
-        self.found.push(code.because(format!("{essence} (pool {})", self.pool.name)));
+    fn add(&mut self, code: &Code, summary: impl Display) {
+        self.found.push(code.because(format!("{summary} (pool {})", self.pool.name)));
     }
 
-    fn add_hit(&mut self, code: &Code, essence: impl Display, hit: &Hit, quote: Option<&Text>) {
-        self.found.push(code.because(self.message(essence, hit, quote)));
+    fn add_for_machines(&mut self, code: &Code, summary: impl Display, hit: &Matches, quote: Option<&Text>) {
+        self.found.push(code.because(self.message(summary, hit, quote)));
     }
 
-    fn message(&self, essence: impl Display, hit: &Hit, quote: Option<&Text>) -> String {
+    fn message(&self, summary: impl Display, hit: &Matches, quote: Option<&Text>) -> String {
         let quote = quote.map(|quote| format!(": {quote}")).unwrap_or_default();
-        format!("{essence} ({}){quote}", self.place(hit))
+        format!("{summary} ({}){quote}", self.place(hit))
     }
 
-    fn place(&self, hit: &Hit) -> String {
+    fn place(&self, hit: &Matches) -> String {
         let others = if hit.count > 1 { format!(" and {} more", hit.count - 1) } else { String::new() };
         format!("pool {}, Machine {}{others}", self.pool.name, hit.first.name())
     }
@@ -121,7 +124,7 @@ impl Reasons<'_> {
         if let Some((annotation, entry)) = pool.deferred_by() {
             let annotation = annotation.rsplit('/').next().unwrap_or_default();
             self.add(&codes::UPGRADE_DEFERRED, format_args!("{target} is deferred by {annotation} on {entry}"));
-        } else if pool.waiting {
+        } else if pool.awaits_target {
             self.add(&codes::UPGRADE_QUEUED, format_args!("waits for its turn to get {target}"));
         }
         if pool.is_rolling() && pool.object.is_some_and(PoolObject::replaces_on_delete) {
@@ -132,31 +135,35 @@ impl Reasons<'_> {
         }
     }
 
-    fn of_status(&mut self, survey: &Survey) {
+    fn of_status(&mut self, survey: &ClusterView) {
         let pool = self.pool;
         if pool.is_stale() {
             self.add(&codes::STATUS_STALE, "the controller has not seen the latest spec");
         }
-        let has_old_machines = pool.machines.iter().any(Machine::is_outdated) || pool.basis == Basis::Counters;
-        if pool.is_rolling() && pool.lagging.is_none() && !has_old_machines {
-            match pool.announcement() {
+        let has_old_machines =
+            pool.machines.iter().any(Machine::is_outdated) || pool.count_source == CountSource::Counters;
+        if pool.is_rolling() && pool.outdated_version.is_none() && !has_old_machines {
+            match pool.rollout_condition() {
                 Some(condition) => {
-                    let words = words_of(condition).unwrap_or(&condition.kind);
+                    let words = message_or_reason(condition).unwrap_or(&condition.kind);
                     self.add(&codes::ROLLING_OUT, format_args!("a rollout is reported: {words}"));
                 }
                 None => self.add(&codes::ROLLING_OUT, "the pool is not whole again after its rollout"),
             }
         }
-        if let Some(version) = pool.lagging {
-            self.add(&codes::VERSION_OUTDATED, format_args!("still reports {version}, not {}", or_unknown(pool.own)));
+        if let Some(version) = pool.outdated_version {
+            self.add(
+                &codes::VERSION_OUTDATED,
+                format_args!("still reports {version}, not {}", or_unknown(pool.spec_version)),
+            );
         }
-        if pool.basis == Basis::Counters
+        if pool.count_source == CountSource::Counters
             && pool.is_rolling()
             && !(pool.role == Role::ControlPlane && pool.has_old_version())
         {
             self.add(&codes::SPEC_OUTDATED, "its counters show machines on an old spec");
         }
-        if matches!(pool.basis, Basis::VersionList | Basis::Counters)
+        if matches!(pool.count_source, CountSource::VersionList | CountSource::Counters)
             && let Some((ready, total)) = pool.object.and_then(PoolObject::ready).zip(pool.total)
             && ready < total
         {
@@ -174,7 +181,7 @@ impl Reasons<'_> {
         }
         // In other states the missing objects are not what holds the cluster back.
         let rank = if survey.state == State::Unknown { Rank::Late } else { Rank::Note };
-        self.found.extend(gap(pool).map(|reason| reason.ranked(rank)));
+        self.found.extend(missing_data(pool).map(|reason| reason.ranked(rank)));
     }
 
     fn of_deletions(&mut self, notable: &[&Machine], now: &Now) {
@@ -185,28 +192,30 @@ impl Reasons<'_> {
             (Step::Hook, &codes::DELETE_HOOK, "held by a deletion hook"),
             (Step::Other, &codes::MACHINE_DELETING, "being deleted"),
         ] {
-            let is_at_step = |machine: &Machine| matches!(machine.life, Life::Deleting(at, _) if at == step);
-            let Some(hit) = hit_by(notable, is_at_step, Machine::deleting_since) else { continue };
+            let is_at_step = |machine: &Machine| matches!(machine.phase, Phase::Deleting(at, _) if at == step);
+            let Some(hit) = matching_by(notable, is_at_step, Machine::deleting_since) else { continue };
             let quote = hit.first.explanation();
-            let essence = format!("{} {doing}", machines(hit.count));
-            self.found.push(match (hit.first.life, hit.first.failed_deletion()) {
-                (Life::Deleting(Step::Budget, _), _) => {
+            let summary = format!("{} {doing}", machines(hit.count));
+            self.found.push(match (hit.first.phase, hit.first.failed_deletion()) {
+                (Phase::Deleting(Step::Budget, _), _) => {
                     let message = self.message(blocked_pods(quote.map_or("", Text::as_str)), &hit, quote);
                     code.because(message).routine_for(Reason::ROUTINE_REFUSAL, hit.first.deleting_since(), now)
                 }
-                (Life::Deleting(Step::Drain, Some(condition)), _) if condition.reason() == "DrainingFailed" => {
+                (Phase::Deleting(Step::Drain, Some(condition)), _) if condition.reason() == "DrainingFailed" => {
                     let reason = code.overdue(self.message("a drain fails", &hit, quote)).ranked(Rank::Error);
                     reason.routine_for(Reason::ROUTINE_ERROR, condition.since, now)
                 }
-                (Life::Deleting(Step::Other, _), Some(problem)) => causes::reason(code, problem, self.place(&hit), now),
-                _ => code.because(self.message(essence, &hit, quote)),
+                (Phase::Deleting(Step::Other, _), Some(problem)) => {
+                    causes::reason(code, problem, self.place(&hit), now)
+                }
+                _ => code.because(self.message(summary, &hit, quote)),
             });
         }
     }
 
     fn of_health(&mut self, notable: &[&Machine], now: &Now) {
-        let is_replaced_anyway = |machine: &Machine| machine.has_old_spec() || self.pool.waiting;
-        if let Some(hit) = hit_by(notable, |machine| machine.life == Life::Failed, is_replaced_anyway) {
+        let is_replaced_anyway = |machine: &Machine| machine.has_old_spec() || self.pool.awaits_target;
+        if let Some(hit) = matching_by(notable, |machine| machine.phase == Phase::Failed, is_replaced_anyway) {
             let why = hit.first.explanation().map_or("its phase is Failed", Text::as_str);
             let reason = codes::MACHINE_FAILED.because(self.message(format_args!("machine failed: {why}"), &hit, None));
             self.found.push(if is_replaced_anyway(hit.first) {
@@ -216,25 +225,30 @@ impl Reasons<'_> {
             });
         }
         if let Some(hit) = hit(notable, |machine| remediation(machine).is_some()) {
-            let quote = remediation(hit.first).and_then(words_of);
-            self.add_hit(&codes::REMEDIATING, format_args!("{} found unhealthy", machines(hit.count)), &hit, quote);
+            let quote = remediation(hit.first).and_then(message_or_reason);
+            self.add_for_machines(
+                &codes::REMEDIATING,
+                format_args!("{} found unhealthy", machines(hit.count)),
+                &hit,
+                quote,
+            );
         }
         let worst = |machine: &Machine| (!machine.problem().is_some_and(Problem::is_error), machine.object.created());
-        if let Some(hit) = hit_by(notable, |machine| machine.life == Life::Provisioning, worst) {
+        if let Some(hit) = matching_by(notable, |machine| machine.phase == Phase::Provisioning, worst) {
             self.add_unready(&codes::MACHINE_PROVISIONING, ["provisioning", "without a node"], &hit, now);
         }
-        if let Some(hit) = hit_by(notable, |machine| matches!(machine.life, Life::NotReady(_)), worst) {
+        if let Some(hit) = matching_by(notable, |machine| matches!(machine.phase, Phase::NotReady(_)), worst) {
             self.add_unready(&codes::MACHINE_NOT_READY, ["joining", "not ready"], &hit, now);
         }
     }
 
     /// Every new Machine is unready for a while, so it is a step until it is late or its provider reports an error.
-    fn add_unready(&mut self, code: &Code, [coming, late]: [&str; 2], hit: &Hit, now: &Now) {
+    fn add_unready(&mut self, code: &Code, [coming, late]: [&str; 2], hit: &Matches, now: &Now) {
         let (is_young, quote) = (hit.first.is_young(now), hit.first.explanation());
         let error = hit.first.problem().filter(|problem| problem.is_error() && (!is_young || problem.is_explicit));
         self.found.push(match error {
             Some(problem) => causes::reason(code, problem, self.place(hit), now),
-            None if is_young || (self.is_paused && hit.first.life == Life::Provisioning) => {
+            None if is_young || (self.is_paused && hit.first.phase == Phase::Provisioning) => {
                 let message = self.message(format_args!("{} {coming}", machines(hit.count)), hit, quote);
                 Reason { level: Level::Info, rank: Rank::Step, cause: coming.into(), ..code.because(message) }
             }
@@ -243,29 +257,42 @@ impl Reasons<'_> {
     }
 
     fn of_versions(&mut self, notable: &[&Machine]) {
-        if let Some(hit) = hit(notable, |machine| machine.in_place.is_some()) {
-            let essence = format!("{} updating in place", machines(hit.count));
-            self.add_hit(&codes::IN_PLACE_UPDATING, essence, &hit, hit.first.in_place.and_then(words_of));
+        if let Some(hit) = hit(notable, |machine| machine.in_place_update.is_some()) {
+            let summary = format!("{} updating in place", machines(hit.count));
+            self.add_for_machines(
+                &codes::IN_PLACE_UPDATING,
+                summary,
+                &hit,
+                hit.first.in_place_update.and_then(message_or_reason),
+            );
         }
-        let is_mismatched =
-            |machine: &Machine| machine.wrong_kubelet && !machine.has_old_version() && machine.in_place.is_none();
+        let is_mismatched = |machine: &Machine| {
+            machine.wrong_kubelet && !machine.has_old_version() && machine.in_place_update.is_none()
+        };
         if let Some(hit) = hit(notable, is_mismatched) {
             let object = hit.first.object;
             let (runs, asked) = (or_unknown(object.version()), or_unknown(object.spec.version.as_ref()));
-            self.add_hit(&codes::KUBELET_MISMATCH, format_args!("kubelet is {runs}, not {asked}"), &hit, None);
+            self.add_for_machines(&codes::KUBELET_MISMATCH, format_args!("kubelet is {runs}, not {asked}"), &hit, None);
         }
         if let Some(hit) = hit(notable, Machine::has_old_version) {
-            let essence = format!("{} still on {}", machines(hit.count), or_unknown(hit.first.object.version()));
-            self.add_hit(&codes::VERSION_OUTDATED, essence, &hit, None);
+            let summary = format!("{} still on {}", machines(hit.count), or_unknown(hit.first.object.version()));
+            self.add_for_machines(&codes::VERSION_OUTDATED, summary, &hit, None);
         }
-        if let Some(hit) = hit(notable, |machine| machine.fit == Fit::OldSpec && !machine.has_old_version()) {
-            let quote = hit.first.object.status.health.when_false("UpToDate").and_then(words_of);
-            self.add_hit(&codes::SPEC_OUTDATED, format_args!("{} on an old spec", machines(hit.count)), &hit, quote);
+        if let Some(hit) =
+            hit(notable, |machine| machine.spec_match == SpecMatch::OldSpec && !machine.has_old_version())
+        {
+            let quote = hit.first.object.status.health.when_false("UpToDate").and_then(message_or_reason);
+            self.add_for_machines(
+                &codes::SPEC_OUTDATED,
+                format_args!("{} on an old spec", machines(hit.count)),
+                &hit,
+                quote,
+            );
         }
     }
 }
 
-fn blocked_scaling(pool: &Pool, survey: &Survey, now: &Now) -> Option<Reason> {
+fn blocked_scaling(pool: &Pool, survey: &ClusterView, now: &Now) -> Option<Reason> {
     let blocked = pool.object.iter().chain(&pool.sets).find_map(|object| {
         let health = &object.status.health;
         let mut scaling = ["ScalingUp", "ScalingDown"].into_iter().filter_map(|kind| health.when_true(kind));
@@ -276,7 +303,7 @@ fn blocked_scaling(pool: &Pool, survey: &Survey, now: &Now) -> Option<Reason> {
     if pool.role == Role::ControlPlane && pool.has_machine_in_transit(now) {
         return None;
     }
-    let message = format!("scaling is blocked (pool {}): {}", pool.name, words_of(blocked)?);
+    let message = format!("scaling is blocked (pool {}): {}", pool.name, message_or_reason(blocked)?);
     let reason = codes::SCALING_BLOCKED.because(message);
     let control_plane = survey.control_plane().filter(|_| pool.role == Role::Worker);
     // Preflight checks make workers wait while the control plane changes. That is their turn, and no fault.

@@ -1,23 +1,24 @@
 //! The reasons of a Cluster as a whole. Giant Swarm shares the public ones.
 
-use super::machine::words_of;
+use super::machine::message_or_reason;
 use super::objects::ClusterObject;
 use super::state::{self, ROUTINE_TOPOLOGY_ERROR};
-use super::survey::Survey;
+use super::survey::ClusterView;
 use super::versions::{is_higher, is_skewed, matches, or_unknown};
 use super::{causes, codes, release, topology};
 use crate::model::{Condition, Level, NOT_VISIBLE, Now, Pool, Rank, Reason, State, Text, UNHEALTHY};
 use crate::store::Kind;
 
 /// `current` is the version that the control plane runs.
-pub(super) fn of(survey: &Survey, current: Option<&Text>, pools: &[Pool], now: &Now) -> Vec<Reason> {
-    let mut reasons = of_failures(survey, now);
-    reasons.extend(of_circumstances(survey, now).into_iter().chain(of_versions(survey, current)).flatten());
-    add_those_of_pools(&mut reasons, pools);
+pub(super) fn of(survey: &ClusterView, current: Option<&Text>, pools: &[Pool], now: &Now) -> Vec<Reason> {
+    let mut reasons = failure_reasons(survey, now);
+    reasons.extend(lifecycle_reasons(survey, now).into_iter().chain(of_versions(survey, current)).flatten());
+    add_pool_reasons(&mut reasons, pools);
     add_own_problem(&mut reasons, survey, now);
     if survey.state == State::Upgrading && !reasons.iter().any(|reason| reason.is(&codes::ROLLING_OUT)) {
         // Where no pool is rolling, only the Cluster's own condition says what the upgrade waits for.
-        let announced = state::announcement(survey).filter(|_| survey.lasting().all(|pool| !pool.is_rolling()));
+        let announced =
+            state::rollout_condition(survey).filter(|_| survey.active_pools().all(|pool| !pool.is_rolling()));
         let is_chosen = reasons.iter().any(|reason| reason.rank == Rank::Choice);
         let rank = if is_chosen { Rank::Note } else { Rank::Step };
         reasons.extend(announced.map(|condition| codes::ROLLING_OUT.because(quote(condition)).ranked(rank)));
@@ -26,7 +27,7 @@ pub(super) fn of(survey: &Survey, current: Option<&Text>, pools: &[Pool], now: &
 }
 
 /// Adds each code of the pools that `reasons` lack, with the message of the first pool that has it at its worst.
-pub fn add_those_of_pools(reasons: &mut Vec<Reason>, pools: &[Pool]) {
+pub fn add_pool_reasons(reasons: &mut Vec<Reason>, pools: &[Pool]) {
     let mut found: Vec<(&Reason, usize)> = Vec::new();
     for reason in pools.iter().flat_map(|pool| &pool.reasons) {
         match found.iter_mut().find(|(first, _)| first.code == reason.code) {
@@ -49,7 +50,7 @@ pub fn add_those_of_pools(reasons: &mut Vec<Reason>, pools: &[Pool]) {
 }
 
 /// A cluster has each code once, so the Cluster's own problem replaces a pool's only if it is worse.
-fn add_own_problem(reasons: &mut Vec<Reason>, survey: &Survey, now: &Now) {
+fn add_own_problem(reasons: &mut Vec<Reason>, survey: &ClusterView, now: &Now) {
     let is_explained = reasons.iter().any(|reason| reason.rank <= Rank::Late && !reason.is(&NOT_VISIBLE));
     let Some(own) = causes::of_cluster(survey, is_explained, now) else { return };
     match reasons.iter_mut().find(|reason| reason.code == own.code) {
@@ -84,17 +85,17 @@ pub fn paused(cluster: &ClusterObject) -> Option<Reason> {
 }
 
 fn quote(condition: &Condition) -> &str {
-    words_of(condition).map_or("", Text::as_str)
+    message_or_reason(condition).map_or("", Text::as_str)
 }
 
-fn of_failures(survey: &Survey, now: &Now) -> Vec<Reason> {
+fn failure_reasons(survey: &ClusterView, now: &Now) -> Vec<Reason> {
     let cluster = survey.cluster;
     let of_control_plane = survey.control_plane_object().and_then(|object| {
         Some(format!("{} ({} {})", object.status.health.failure.as_ref()?, object.kind, object.metadata.name))
     });
     let failure = of_control_plane.or_else(|| cluster.status.health.failure.as_ref().map(Text::to_string));
     let failure = failure.map(|message| {
-        if survey.has_standing_failure() {
+        if survey.has_active_failure() {
             return codes::TERMINAL_FAILURE.because(message);
         }
         let message = format!("an earlier failure, since recovered: {message}");
@@ -110,7 +111,7 @@ fn of_failures(survey: &Survey, now: &Now) -> Vec<Reason> {
     failure.into_iter().chain(topology).collect()
 }
 
-fn of_circumstances(survey: &Survey, now: &Now) -> [Option<Reason>; 8] {
+fn lifecycle_reasons(survey: &ClusterView, now: &Now) -> [Option<Reason>; 8] {
     let cluster = survey.cluster;
     let deletion = if cluster.is_paused() { Rank::Note } else { Rank::Step };
     let is_serving = !matches!(survey.state, State::Creating | State::Deleting);
@@ -152,10 +153,10 @@ fn of_circumstances(survey: &Survey, now: &Now) -> [Option<Reason>; 8] {
     ]
 }
 
-fn of_versions(survey: &Survey, current: Option<&Text>) -> [Option<Reason>; 2] {
+fn of_versions(survey: &ClusterView, current: Option<&Text>) -> [Option<Reason>; 2] {
     let server = survey.server_version();
-    let skewed = survey.workers().find(|pool| is_skewed(pool.own, server)).map(|pool| {
-        let (own, server) = (or_unknown(pool.own), or_unknown(server));
+    let skewed = survey.workers().find(|pool| is_skewed(pool.spec_version, server)).map(|pool| {
+        let (own, server) = (or_unknown(pool.spec_version), or_unknown(server));
         codes::VERSION_SKEW.because(format!("workers on {own} are not supported under {server} (pool {})", pool.name))
     });
     let is_behind = |target| is_higher(current, target) && !matches(target, current) && !matches(current, target);

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use super::machine::Machine;
-use super::objects::{PoolObject, Shape, is_about_rollout, reports_rollout};
+use super::objects::{PoolKind, PoolObject, is_about_rollout, reports_rollout};
 use super::pool::Pool;
 use crate::model::{Condition, Now, Time};
 
@@ -14,18 +14,18 @@ const TIME_PER_MACHINE: TimeDelta = TimeDelta::minutes(15);
 
 impl<'a> Pool<'a> {
     /// The condition in which the pool's controller says that it is rolling.
-    pub fn announcement(&self) -> Option<&'a Condition> {
+    pub fn rollout_condition(&self) -> Option<&'a Condition> {
         // AKS says so in the reason of a condition that is otherwise about readiness.
         let is_busy = |it: &Condition| {
-            self.is(Shape::Provider) && it.is_false() && ["Updating", "Upgrading"].contains(&it.reason())
+            self.is(PoolKind::Provider) && it.is_false() && ["Updating", "Upgrading"].contains(&it.reason())
         };
         let announced =
             self.object?.status.health.all().find(|condition| reports_rollout(condition) || is_busy(condition));
-        announced.filter(|_| !self.misleads_its_controller())
+        announced.filter(|_| !self.has_false_rollout_report())
     }
 
     /// Since v1.14, a kubelet with a vendor's suffix makes the controllers report a rollout for ever.
-    pub fn misleads_its_controller(&self) -> bool {
+    pub fn has_false_rollout_report(&self) -> bool {
         let is_misjudged = |machine: &Machine| {
             let up_to_date = machine.object.status.health.when_false("UpToDate");
             !machine.is_outdated() && up_to_date.is_some_and(|condition| condition.reason() == "Updating")
@@ -39,10 +39,10 @@ impl<'a> Pool<'a> {
         // The counters lag while a pool scales, so they speak only where no condition does.
         // A MachinePool has no counter of updated machines.
         let counts_old = self.lacks_machines()
-            && !self.is(Shape::MachinePool)
+            && !self.is(PoolKind::MachinePool)
             && object.status.health.get("RollingOut").is_none()
             && object.up_to_date().zip(object.replicas()).is_some_and(|(new, all)| new < all);
-        self.announcement().is_some()
+        self.rollout_condition().is_some()
             || object.status.is_partial
             || counts_old
             || self.old_sets().any(|set| set.replicas() > Some(0))
@@ -112,8 +112,9 @@ impl<'a> Pool<'a> {
     }
 
     pub(super) fn is_old_set(&self, set: &PoolObject) -> bool {
-        let differs =
-            |object: &PoolObject| object.shape() == Shape::Deployment && set.spec.template != object.spec.template;
+        let differs = |object: &PoolObject| {
+            object.pool_kind() == PoolKind::Deployment && set.spec.template != object.spec.template
+        };
         self.object.is_some_and(differs) || self.predates_rollout(set.metadata.creation_timestamp)
     }
 

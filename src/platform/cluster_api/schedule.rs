@@ -8,7 +8,7 @@ use super::objects::{ClusterObject, PAUSED};
 use crate::model::{
     self, Now, Offer, Patch, Plan, PlatformName, Reason, Refusal, Request, Stage, State, Text, Time, Verb, Version,
 };
-use crate::platform::Written;
+use crate::platform::SentWrite;
 use crate::platform::pointer::{self, DELETION, SPEC_PAUSED};
 use crate::store::Resource;
 
@@ -19,9 +19,9 @@ pub const TARGET_TIME: &str = "alpha.giantswarm.io/update-schedule-target-time";
 pub const ANNOUNCEMENT: &str = "alpha.giantswarm.io/update-schedule-upgrade-announcement";
 const TIME_FORMAT: &str = "%d %b %y %H:%M";
 /// Admission refuses a time under 16 minutes ahead.
-const LEAD: TimeDelta = TimeDelta::minutes(17);
+const LEAD_TIME: TimeDelta = TimeDelta::minutes(17);
 /// A schedule that is closer than this cannot gain anything.
-const CLOSEST: TimeDelta = TimeDelta::minutes(20);
+const MIN_TIME_LEFT: TimeDelta = TimeDelta::minutes(20);
 
 /// A schedule that stands. It may be overdue.
 #[derive(Clone, Copy, Debug)]
@@ -64,7 +64,7 @@ impl<'a> Schedule<'a> {
             Err(Refusal::new("the cluster is paused, so no schedule is applied"))
         } else if state != State::Pending {
             Err(Refusal::new(format!("a schedule is brought forward only while pending, not {}", state.as_str())))
-        } else if now.reached(self.at - CLOSEST) {
+        } else if now.reached(self.at - MIN_TIME_LEFT) {
             Err(Refusal::new(format!("the upgrade is due by {}, and cannot start sooner", format_time(self.at))))
         } else {
             let label = format!("bring the upgrade to release {} forward", self.release).into();
@@ -74,7 +74,7 @@ impl<'a> Schedule<'a> {
 
     pub fn plan(&self, state: State, now: &Now) -> Result<Plan, Refusal> {
         let Offer { request, .. } = self.offer(state, now)?;
-        let earliest = (now.time() + LEAD).timestamp();
+        let earliest = (now.time() + LEAD_TIME).timestamp();
         let time = format_time(Time::from_unix(earliest + (-earliest).rem_euclid(60)));
         let release = self.release;
         Ok(Plan {
@@ -98,14 +98,14 @@ impl<'a> Schedule<'a> {
                 "An upgrade that has begun cannot be undone. It replaces every node that the release changes.".into(),
             ],
             // An announcement left by an earlier schedule hides the new one, and then only the release tells.
-            pickup_timeout: LEAD + TimeDelta::minutes(15),
+            pickup_timeout: LEAD_TIME + TimeDelta::minutes(15),
         })
     }
 }
 
 /// A schedule that was brought forward is followed to the end of its upgrade.
-pub fn follow(write: &Written) -> (Stage, Text) {
-    let Some(current) = write.current else { return Written::gone(write.reply) };
+pub fn follow(write: &SentWrite) -> (Stage, Text) {
+    let Some(current) = write.current else { return SentWrite::gone(write.reply) };
     let read = |object: &Value, map: &str, key: &str| object["metadata"][map][key].as_str().map(Text::from);
     let annotation = |object: &Value, key: &str| read(object, "annotations", key);
     let [time, target] = [TARGET_TIME, TARGET_RELEASE].map(|key| annotation(write.reply, key).unwrap_or_default());
@@ -129,7 +129,7 @@ pub fn follow(write: &Written) -> (Stage, Text) {
 }
 
 /// The Cluster asks for another release than before the write.
-fn upgrade(write: &Written, release: &Text, target: &Text) -> (Stage, String) {
+fn upgrade(write: &SentWrite, release: &Text, target: &Text) -> (Stage, String) {
     let cluster = write.cluster;
     if release.as_version() != target.as_version() {
         (Stage::Reverted, format!("the Cluster asks for release {release}, not for {target}"))

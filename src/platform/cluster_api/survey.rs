@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::join::{self, CONTROL_PLANE_LABEL, Reader};
+use super::join::{self, CONTROL_PLANE_LABEL, ObjectReader};
 use super::kinds::MACHINES;
 use super::objects::{ClusterObject, PoolObject};
 use super::pool::{Context, Pool};
@@ -14,7 +14,7 @@ use crate::platform::Claim;
 use crate::store::{Kind, Objects};
 
 #[derive(Debug)]
-pub struct Survey<'a> {
+pub struct ClusterView<'a> {
     pub cluster: &'a ClusterObject,
     /// The control plane first, if there is one.
     pub pools: Vec<Pool<'a>>,
@@ -28,9 +28,9 @@ pub struct Survey<'a> {
     shared_names: Vec<Text>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> ClusterView<'a> {
     pub fn new(cluster: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -> Self {
-        let mut reader = Reader::new(cluster, objects);
+        let mut reader = ObjectReader::new(cluster, objects);
         let members = join::pools(cluster, &mut reader);
         let hosted = members.first().filter(|pool| pool.role == Role::ControlPlane && pool.machines.is_empty());
         let in_place_version = members.first().and_then(|pool| pool.object()?.version_for_all_nodes());
@@ -42,7 +42,7 @@ impl<'a> Survey<'a> {
             replace_before: release::replaces_workers_before(cluster),
             topology_is_behind: topology::is_unobserved(cluster),
             topology_version: cluster.spec.topology.as_ref().and_then(|topology| topology.version.as_ref()),
-            self_upgraded: hosted.and_then(join::Members::object).is_some_and(|object| {
+            self_upgraded: hosted.and_then(join::PoolMembers::object).is_some_and(|object| {
                 let (reported, own) = (object.reported_versions().next(), object.own_version());
                 is_higher(reported, own) && !matches(reported, own)
             }),
@@ -50,7 +50,7 @@ impl<'a> Survey<'a> {
         };
         let mut names = FxHashSet::default();
         let shared_names = members.iter().map(|pool| &pool.name).filter(|name| !names.insert(*name)).cloned().collect();
-        let pools = members.into_iter().map(|members| Pool::judge(members, context, now)).collect();
+        let pools = members.into_iter().map(|members| Pool::new(members, context, now)).collect();
         let schedule = Schedule::of(cluster);
         let hidden = [reader.hidden, reader.missing].concat();
         let mut survey =
@@ -70,7 +70,7 @@ impl<'a> Survey<'a> {
 
     /// The control plane's own version.
     pub fn server_version(&self) -> Option<&'a Text> {
-        self.control_plane()?.own
+        self.control_plane()?.spec_version
     }
 
     pub fn target(&self) -> Option<&'a Text> {
@@ -87,12 +87,12 @@ impl<'a> Survey<'a> {
     }
 
     /// The pools that count for the state: one that is being deleted does not.
-    pub fn lasting(&self) -> impl Iterator<Item = &Pool<'a>> {
+    pub fn active_pools(&self) -> impl Iterator<Item = &Pool<'a>> {
         self.pools.iter().filter(|pool| !pool.is_deleting())
     }
 
     /// A Cluster never clears a failure, so its own counts only while its infrastructure is not ready.
-    pub fn has_standing_failure(&self) -> bool {
+    pub fn has_active_failure(&self) -> bool {
         let health = &self.cluster.status.health;
         self.control_plane_object().is_some_and(|object| object.status.health.failure.is_some())
             || (health.failure.is_some() && !health.is_true("InfrastructureReady"))

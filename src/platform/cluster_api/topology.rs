@@ -1,6 +1,6 @@
 //! Managed topologies: the lists of worker entries, and the annotations that defer them.
 
-use super::objects::{ClusterObject, Shape, Topology, TopologyEntry};
+use super::objects::{ClusterObject, PoolKind, Topology, TopologyEntry};
 use crate::model::{Condition, Text};
 
 pub const DEFER: &str = "topology.cluster.x-k8s.io/defer-upgrade";
@@ -13,7 +13,7 @@ const HOOK_PREFIX: &str = "before-upgrade.hook.cluster.cluster.x-k8s.io";
 #[derive(Clone, Copy, Debug)]
 pub struct List<'a> {
     pub entries: &'a [TopologyEntry],
-    pub shape: Shape,
+    pub pool_kind: PoolKind,
     pub field: &'static str,
     /// Carries an entry's name, on its object and its Machines.
     pub label: &'static str,
@@ -21,24 +21,24 @@ pub struct List<'a> {
 
 /// An entry and its place in its list.
 #[derive(Clone, Copy, Debug)]
-pub struct Place<'a> {
+pub struct WorkerEntry<'a> {
     pub list: List<'a>,
     pub index: usize,
-    pub entry: &'a TopologyEntry,
+    pub spec: &'a TopologyEntry,
     /// The first entry, up to this one, that holds the sequence.
     pub held_by: Option<&'a TopologyEntry>,
 }
 
-pub fn places(topology: &Topology) -> impl Iterator<Item = Place<'_>> {
+pub fn places(topology: &Topology) -> impl Iterator<Item = WorkerEntry<'_>> {
     let deployments = List {
         entries: &topology.workers.machine_deployments,
-        shape: Shape::Deployment,
+        pool_kind: PoolKind::Deployment,
         field: "machineDeployments",
         label: "topology.cluster.x-k8s.io/deployment-name",
     };
     let pools = List {
         entries: &topology.workers.machine_pools,
-        shape: Shape::MachinePool,
+        pool_kind: PoolKind::MachinePool,
         field: "machinePools",
         label: "topology.cluster.x-k8s.io/pool-name",
     };
@@ -46,18 +46,18 @@ pub fn places(topology: &Topology) -> impl Iterator<Item = Place<'_>> {
 }
 
 impl<'a> List<'a> {
-    pub fn places(self) -> impl Iterator<Item = Place<'a>> {
+    pub fn places(self) -> impl Iterator<Item = WorkerEntry<'a>> {
         self.entries.iter().enumerate().scan(None, move |held_by, (index, entry)| {
             *held_by = held_by.or(entry.metadata.annotations.has(HOLD).then_some(entry));
-            Some(Place { list: self, index, entry, held_by: *held_by })
+            Some(WorkerEntry { list: self, index, spec: entry, held_by: *held_by })
         })
     }
 }
 
-impl Place<'_> {
+impl WorkerEntry<'_> {
     /// The annotation that defers it, and the name of the entry that has it.
     pub fn deferred_by(&self) -> Option<(&'static str, &Text)> {
-        let own = self.entry.metadata.annotations.has(DEFER).then_some((DEFER, &self.entry.name));
+        let own = self.spec.metadata.annotations.has(DEFER).then_some((DEFER, &self.spec.name));
         own.or_else(|| Some((HOLD, &self.held_by?.name)))
     }
 
@@ -68,7 +68,7 @@ impl Place<'_> {
 }
 
 /// Some releases leave the step's annotation behind, so it counts only while the topology is unreconciled.
-pub fn is_stepping(cluster: &ClusterObject) -> bool {
+pub fn is_chained_upgrade_running(cluster: &ClusterObject) -> bool {
     !cluster.metadata.annotations.value(STEP).is_empty() && !cluster.status.health.is_true("TopologyReconciled")
 }
 

@@ -3,7 +3,7 @@
 use crate::model::{Match, Text, Version};
 use crate::platform::MAX_SKEW;
 
-/// A test that cannot be made is skipped: see [`is_unreadable`] for what keeps that from reading as done.
+/// A test that cannot be made is skipped: see [`is_invalid`] for what keeps that from reading as done.
 pub fn matches(have: Option<&Text>, want: Option<&Text>) -> bool {
     have.zip(want).is_none_or(|(have, want)| have == want || Match::Provider.test(have, want).unwrap_or(true))
 }
@@ -12,27 +12,28 @@ pub fn or_unknown(version: Option<&Text>) -> &str {
     version.map_or("an unknown version", Text::as_str)
 }
 
-pub fn is_unreadable(version: &Text) -> bool {
+pub fn is_invalid(version: &Text) -> bool {
     Version::parse(version).is_none()
 }
 
 /// Major, minor and patch, by which versions are ordered.
-pub fn rank(version: Option<&Text>) -> Option<(u64, u64, u64)> {
+pub fn sort_key(version: Option<&Text>) -> Option<(u64, u64, u64)> {
     Some(Version::parse(version?)?.core())
 }
 
 pub fn is_higher(one: Option<&Text>, other: Option<&Text>) -> bool {
-    rank(one).zip(rank(other)).is_some_and(|(one, other)| one > other)
+    sort_key(one).zip(sort_key(other)).is_some_and(|(one, other)| one > other)
 }
 
 pub fn minors_differ(one: Option<&Text>, other: Option<&Text>) -> bool {
-    rank(one).zip(rank(other)).is_some_and(|(one, other)| (one.0, one.1) != (other.0, other.1))
+    sort_key(one).zip(sort_key(other)).is_some_and(|(one, other)| (one.0, one.1) != (other.0, other.1))
 }
 
 /// Outside what Kubernetes supports between a kubelet and its API server.
 pub fn is_skewed(worker: Option<&Text>, control_plane: Option<&Text>) -> bool {
-    rank(worker).zip(rank(control_plane)).is_some_and(|(worker, control_plane)| {
-        worker.0 != control_plane.0 || control_plane.1.checked_sub(worker.1).is_none_or(|gap| gap > MAX_SKEW)
+    sort_key(worker).zip(sort_key(control_plane)).is_some_and(|(worker, control_plane)| {
+        worker.0 != control_plane.0
+            || control_plane.1.checked_sub(worker.1).is_none_or(|missing_data| missing_data > MAX_SKEW)
     })
 }
 

@@ -36,11 +36,11 @@ pub fn plan(shoot: &Shoot, profile: Option<&Profile>, request: &Request, now: &N
         return Err(Refusal::new(format!("Gardener acts on a whole Shoot, not on {target}; name no pool or machine")));
     }
     if request.verb == Verb::Maintain {
-        let forecast = forecast::judge(shoot, profile, now);
+        let forecast = forecast::predict(shoot, profile, now);
         plan.changes_nothing = forecast.changes.as_ref().is_some_and(Vec::is_empty) && forecast.errors.is_empty();
-        effects::of_maintenance(&mut plan, shoot, &forecast, now);
+        effects::describe_maintenance(&mut plan, shoot, &forecast, now);
     } else {
-        effects::of_run(&mut plan, shoot);
+        effects::describe_run(&mut plan, shoot);
     }
     Ok(plan)
 }
@@ -85,7 +85,7 @@ fn allowed(shoot: &Shoot, verb: Verb) -> Result<Text, Refusal> {
             .into()
         }
         Verb::Reconcile => {
-            require_no_left_over(shoot)?;
+            require_no_stale_operation(shoot)?;
             require(!shoot.run_state().is_empty(), "it has had no operation yet")?;
             require(!shoot.is_failed(), "its last operation failed, which only retry restarts")?;
             not_ignored()?;
@@ -98,18 +98,18 @@ fn allowed(shoot: &Shoot, verb: Verb) -> Result<Text, Refusal> {
         // One that was left over fires when it is written again.
         "retry" if verb == Verb::Retry => Ok(summary),
         waiting => {
-            require_no_left_over(shoot)?;
+            require_no_stale_operation(shoot)?;
             Err(Refusal::new(format!("`{waiting}` already waits in {OPERATION}, and is never overwritten")))
         }
     }
 }
 
-fn require_no_left_over(shoot: &Shoot) -> Result<(), Refusal> {
-    left_over(shoot).map_or(Ok(()), |why| Err(Refusal::new(format!("{why}. {}", removal(shoot)))))
+fn require_no_stale_operation(shoot: &Shoot) -> Result<(), Refusal> {
+    stale_operation(shoot).map_or(Ok(()), |why| Err(Refusal::new(format!("{why}. {}", removal_advice(shoot)))))
 }
 
 /// Why the operation in the annotation will not run, if it will not.
-pub fn left_over(shoot: &Shoot) -> Option<String> {
+pub fn stale_operation(shoot: &Shoot) -> Option<String> {
     let waiting = shoot.waiting_operation();
     let why = match waiting {
         "" | "maintain" => None,
@@ -119,7 +119,7 @@ pub fn left_over(shoot: &Shoot) -> Option<String> {
     Some(format!("`{waiting}` is left over in {OPERATION} and does not run, since {why}"))
 }
 
-pub fn removal(shoot: &Shoot) -> String {
+pub fn removal_advice(shoot: &Shoot) -> String {
     let meta = &shoot.metadata;
     format!("Remove it with `kubectl annotate shoot {} -n {} {OPERATION}-`", meta.name, meta.namespace)
 }

@@ -1,24 +1,24 @@
 //! Puts the verdict on one Shoot together.
 
 use super::codes::NO_PROGRESS;
-use super::join::{self, Joined};
+use super::join::{self, RelatedObjects};
 use super::objects::Shoot;
-use super::state::{self, Verdict};
+use super::state::{self, StateDecision};
 use super::{actions, forecast, health, pools, reasons, timeline};
 use crate::model::{Cluster, ClusterId, Now, Operation, Pace, PlatformName, StallClock, State, Text};
 use crate::platform::Assessment;
 use crate::store::{Objects, Resource};
 
 pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
-    let (profile, joined) = (join::profile(shoot, objects), Joined::find(shoot, objects));
-    let pools = pools::pools(shoot, &joined, now);
-    let Verdict { claim, aside, is_due } = state::verdict(shoot, &pools, joined.seen_version.as_ref());
+    let (profile, related) = (join::profile(shoot, objects), RelatedObjects::find(shoot, objects));
+    let pools = pools::pools(shoot, &related, now);
+    let StateDecision { claim, aside, is_due } = state::decide(shoot, &pools, related.seen_version.as_ref());
     let state = claim.state();
 
     let reasons = reasons::all(shoot, &claim, &pools, profile, now);
     let clock = stall_clock(shoot, is_due);
     let (healthy, unhealthy_since) = health::of(shoot);
-    let sees_versions = joined.seen_version.is_some() && joined.hosts().any(|host| host.node.is_some());
+    let sees_versions = related.seen_version.is_some() && related.hosts().any(|host| host.node.is_some());
 
     let status = &shoot.status;
     let (namespace, name) = (shoot.metadata.namespace.non_empty().cloned(), shoot.metadata.name.clone());
@@ -29,9 +29,9 @@ pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
         routine_status: aside,
         retry_pending: shoot.awaits_retry(),
         paused: shoot.is_ignored(),
-        current_version: joined.seen_version.clone().or(shoot.version().as_version().filter(|_| shoot.is_proven())),
+        current_version: related.seen_version.clone().or(shoot.version().as_version().filter(|_| shoot.is_proven())),
         target_version: shoot.version().as_version(),
-        oldest_version: shoot.watched.last_proven.as_ref().filter(|_| !sees_versions).and_then(Text::as_version),
+        oldest_version: shoot.history.last_proven.as_ref().filter(|_| !sees_versions).and_then(Text::as_version),
         // A run succeeds without the pools that wait for a person.
         proven: shoot.is_proven() && !pools.iter().any(|pool| pool.held || pools::is_moving(pool)),
         reasons,
@@ -47,7 +47,7 @@ pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
         ..Cluster::default()
     };
     if state == State::Upgrading {
-        timeline::date_upgrade(&mut cluster, shoot, &joined);
+        timeline::set_upgrade_times(&mut cluster, shoot, &related);
     }
     if cluster.paused || state == State::Pending && shoot.is_confined() {
         cluster.pools.iter_mut().for_each(|pool| pool.held |= pool.complete == Some(false));
@@ -60,9 +60,9 @@ fn stall_clock(shoot: &Shoot, is_due: bool) -> StallClock {
     let run = &shoot.status.last_operation;
     match run.last_update_time.filter(|_| is_due && !shoot.is_ignored()) {
         Some(since) => {
-            let essence =
+            let summary =
                 if shoot.is_busy() { "Gardener has gone silent" } else { "the run ended, yet pools are behind" };
-            StallClock::Since(since, NO_PROGRESS.because(format!("{essence}; last report at {since}")))
+            StallClock::Since(since, NO_PROGRESS.because(format!("{summary}; last report at {since}")))
         }
         None => StallClock::Never,
     }

@@ -2,19 +2,19 @@
 
 use chrono::TimeDelta;
 
-use super::errors::final_errors;
+use super::errors::non_retryable_errors;
 use super::forecast::{self, KUBERNETES};
 use super::objects::{NEEDS_RETRY, Rotation, RotationRule, Shoot, WorkerPool};
 use crate::model::{Forecast, Now, Plan, Text, Verb, Version, VersionChange, parse_duration};
 
 /// From this minor on, a Shoot may have no `spec.addons`.
-const WITHOUT_ADDONS: (u64, u64) = (1, 35);
-const USUAL_ROTATION_PERIOD: TimeDelta = TimeDelta::days(7);
+const FIRST_MINOR_WITHOUT_ADDONS: (u64, u64) = (1, 35);
+const DEFAULT_ROTATION_PERIOD: TimeDelta = TimeDelta::days(7);
 const HIBERNATED: &str = "It stays hibernated, with no nodes. When it wakes up, its nodes are made from the spec.";
 const CONFINED: &str = "Changes of the spec that wait for the window roll out now, and may replace nodes.";
 
 /// Of `retry` and `reconcile`. The gardenlet chooses the flow: a deletion, else a migration, else a reconcile.
-pub fn of_run(plan: &mut Plan, shoot: &Shoot) {
+pub fn describe_run(plan: &mut Plan, shoot: &Shoot) {
     let is_retry = plan.request.verb == Verb::Retry;
     if is_retry && shoot.waiting_operation() == "retry" {
         let waiting = "A `retry` is already waiting, and no controller has taken it. Writing it again fires it once.";
@@ -39,20 +39,20 @@ pub fn of_run(plan: &mut Plan, shoot: &Shoot) {
         plan.warnings.extend(shoot.is_confined().then(|| CONFINED.into()));
     }
     if is_retry {
-        for error in final_errors(shoot) {
-            let (essence, code, advice) = (&error.essence, &error.code, &error.advice);
-            plan.effects.push(format!("It fails again unless this is fixed: {essence} ({code}). {advice}").into());
+        for error in non_retryable_errors(shoot) {
+            let (summary, code, advice) = (&error.summary, &error.code, &error.advice);
+            plan.effects.push(format!("It fails again unless this is fixed: {summary} ({code}). {advice}").into());
         }
     }
 }
 
-pub fn of_maintenance(plan: &mut Plan, shoot: &Shoot, forecast: &Forecast, now: &Now) {
+pub fn describe_maintenance(plan: &mut Plan, shoot: &Shoot, forecast: &Forecast, now: &Now) {
     if let Some(changes) = &forecast.changes {
         describe_versions(plan, shoot, changes);
         describe_nodes(plan, shoot, changes);
         for error in &forecast.errors {
-            let place = error.pool.as_ref().map(|pool| format!(" in pool {pool}")).unwrap_or_default();
-            plan.effects.push(format!("{}{place}: {}", error.code, error.message).into());
+            let location = error.pool.as_ref().map(|pool| format!(" in pool {pool}")).unwrap_or_default();
+            plan.effects.push(format!("{}{location}: {}", error.code, error.message).into());
         }
     } else {
         let warning = "No forecast, since its cloud profile is not visible: versions may change and nodes may be \
@@ -98,7 +98,7 @@ fn describe_versions(plan: &mut Plan, shoot: &Shoot, changes: &[VersionChange]) 
         plan.warnings.push("A Kubernetes update cannot be undone.".into());
     }
     if let Some(change) = changes.iter().find(|change| change.pool.is_none() && is_new_minor(change)) {
-        let drops_addons = shoot.spec.addons.is_some() && series(&change.to) >= Some(WITHOUT_ADDONS);
+        let drops_addons = shoot.spec.addons.is_some() && series(&change.to) >= Some(FIRST_MINOR_WITHOUT_ADDONS);
         let example = if drops_addons { ", among them the nginx-ingress and dashboard addons" } else { "" };
         plan.warnings.push(format!("Settings that {} forbids are removed{example}.", change.to).into());
     }
@@ -138,7 +138,7 @@ fn describe_nodes(plan: &mut Plan, shoot: &Shoot, changes: &[VersionChange]) {
         plan.effects.push(HIBERNATED.into());
         return;
     }
-    for (update, fate) in [
+    for (update, outcome) in [
         (NodeUpdate::Replaced, "is drained and replaced, and data on its own disks is lost"),
         (NodeUpdate::InPlace, "is drained and updated in place"),
         (NodeUpdate::Manual, "waits until a person selects it for an update in place"),
@@ -152,7 +152,7 @@ fn describe_nodes(plan: &mut Plan, shoot: &Shoot, changes: &[VersionChange]) {
         let is_final = matches!(update, NodeUpdate::Replaced | NodeUpdate::InPlace);
         let list = if is_final { &mut plan.warnings } else { &mut plan.effects };
         let noun = if names.len() == 1 { "pool" } else { "pools" };
-        list.push(format!("Every node of {noun} {} {fate}.", names.join(", ")).into());
+        list.push(format!("Every node of {noun} {} {outcome}.", names.join(", ")).into());
     }
 }
 
@@ -183,7 +183,7 @@ fn describe_rotations(plan: &mut Plan, shoot: &Shoot, now: &Now) {
     // A period of zero switches a rotation off.
     let is_due = |rule: &Option<RotationRule>, last: &Option<Rotation>| {
         let Some(rule) = rule else { return false };
-        let period = parse_duration(&rule.rotation_period).unwrap_or(USUAL_ROTATION_PERIOD);
+        let period = parse_duration(&rule.rotation_period).unwrap_or(DEFAULT_ROTATION_PERIOD);
         let since = last.as_ref().and_then(|last| last.last_completion_time).or(shoot.metadata.creation_timestamp);
         !period.is_zero() && since.is_none_or(|since| now.passed(since + period))
     };

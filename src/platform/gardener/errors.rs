@@ -2,62 +2,64 @@
 
 use super::objects::{LastError, Shoot};
 
-pub struct FinalError {
+pub struct NonRetryableError {
     pub code: &'static str,
     /// What clusters are grouped by.
     pub cause: &'static str,
-    pub essence: &'static str,
+    pub summary: &'static str,
     pub advice: &'static str,
 }
 
-const FINAL_ERRORS: &[FinalError] = &[
-    FinalError {
+const NON_RETRYABLE_ERRORS: &[NonRetryableError] = &[
+    NonRetryableError {
         code: "ERR_INFRA_UNAUTHENTICATED",
         cause: "credentials",
-        essence: "credentials rejected",
+        summary: "credentials rejected",
         advice: "Renew the cloud credentials that the Shoot is bound to, then retry.",
     },
-    FinalError {
+    NonRetryableError {
         code: "ERR_INFRA_UNAUTHORIZED",
         cause: "credentials",
-        essence: "credentials lack rights",
+        summary: "credentials lack rights",
         advice: "Grant the cloud account the right that the error names, then retry.",
     },
-    FinalError {
+    NonRetryableError {
         code: "ERR_INFRA_QUOTA_EXCEEDED",
         cause: "quota",
-        essence: "quota exceeded",
+        summary: "quota exceeded",
         advice: "Raise the cloud quota, or lower the pool's size or surge, then retry.",
     },
-    FinalError {
+    NonRetryableError {
         code: "ERR_INFRA_DEPENDENCIES",
         cause: "cloud dependencies",
-        essence: "blocked by other cloud resources",
+        summary: "blocked by other cloud resources",
         advice: "Remove or mend the cloud resource that the error names, then retry.",
     },
-    FinalError {
+    NonRetryableError {
         code: "ERR_CONFIGURATION_PROBLEM",
         cause: "configuration",
-        essence: "bad configuration",
+        summary: "bad configuration",
         advice: "Correct the setting that the error names. A change of the spec starts a run by itself.",
     },
-    FinalError {
+    NonRetryableError {
         code: "ERR_PROBLEMATIC_WEBHOOK",
         cause: "webhook",
-        essence: "blocked by a webhook",
+        summary: "blocked by a webhook",
         advice: "Keep the shoot's admission webhooks away from system objects, then retry.",
     },
 ];
 
-fn find(code: &str) -> Option<&'static FinalError> {
-    FINAL_ERRORS.iter().find(|known| known.code == code)
+fn find(code: &str) -> Option<&'static NonRetryableError> {
+    NON_RETRYABLE_ERRORS.iter().find(|known| known.code == code)
 }
 
 impl Shoot {
     /// The run failed on a rate limit alone, which Gardener retries by itself some ten minutes later.
     pub fn is_throttled(&self) -> bool {
         let mut codes = self.status.last_errors.iter().flat_map(|error| &error.codes);
-        self.is_failed() && codes.any(|code| code == "ERR_INFRA_RATE_LIMITS_EXCEEDED") && final_errors(self).is_empty()
+        self.is_failed()
+            && codes.any(|code| code == "ERR_INFRA_RATE_LIMITS_EXCEEDED")
+            && non_retryable_errors(self).is_empty()
     }
 
     /// Between two attempts the state is `Processing` again, and only `lastErrors` keeps the cause.
@@ -67,8 +69,8 @@ impl Shoot {
 }
 
 /// Each once, in the Shoot's order.
-pub fn final_errors(shoot: &Shoot) -> Vec<&'static FinalError> {
-    let mut found: Vec<&FinalError> = Vec::new();
+pub fn non_retryable_errors(shoot: &Shoot) -> Vec<&'static NonRetryableError> {
+    let mut found: Vec<&NonRetryableError> = Vec::new();
     for known in shoot.status.last_errors.iter().flat_map(|error| &error.codes).filter_map(|code| find(code)) {
         if found.iter().all(|earlier| earlier.code != known.code) {
             found.push(known);

@@ -11,12 +11,12 @@ use super::kinds::SHOOT;
 use super::objects::Shoot;
 use super::state::CONFINED;
 use crate::model::{Cluster, Stage, State, Text, Verb};
-use crate::platform::Written;
-use crate::platform::wording::sentence;
+use crate::platform::SentWrite;
+use crate::platform::wording::with_detail;
 use crate::store::Object;
 
-pub fn follow(write: &Written) -> (Stage, Text) {
-    let Some(current) = write.current else { return Written::gone(write.reply) };
+pub fn follow(write: &SentWrite) -> (Stage, Text) {
+    let Some(current) = write.current else { return SentWrite::gone(write.reply) };
     let (reply, current) = (decode(write.reply), decode(current));
     let (Some(reply), Some(shoot)) =
         (reply.as_ref().and_then(Object::get), current.as_ref().and_then(Object::get::<Shoot>))
@@ -24,7 +24,7 @@ pub fn follow(write: &Written) -> (Stage, Text) {
         return (write.stage, "the Shoot cannot be decoded".into());
     };
     if shoot.metadata.uid != write.preview.plan.target.object.uid {
-        return Written::gone(write.reply);
+        return SentWrite::gone(write.reply);
     }
     let (stage, message) = progress(write, reply, shoot);
     (stage, message.into())
@@ -34,7 +34,7 @@ fn decode(object: &Value) -> Option<Object> {
     SHOOT.decode(object.to_string().as_bytes()).filter(|object| object.decode_error.is_none())
 }
 
-fn progress(write: &Written, reply: &Shoot, shoot: &Shoot) -> (Stage, String) {
+fn progress(write: &SentWrite, reply: &Shoot, shoot: &Shoot) -> (Stage, String) {
     let plan = &write.preview.plan;
     let verb = plan.request.verb;
     let is_maintain = verb == Verb::Maintain;
@@ -47,7 +47,7 @@ fn progress(write: &Written, reply: &Shoot, shoot: &Shoot) -> (Stage, String) {
     let (before, after) = (&reply.status.last_maintenance, &shoot.status.last_maintenance);
     let was_maintained = is_maintain && before.triggered_time != after.triggered_time;
     if let Some(why) = after.failure().filter(|_| was_maintained) {
-        return (Stage::Failed, sentence("maintenance failed, perhaps only in part", why));
+        return (Stage::Failed, with_detail("maintenance failed, perhaps only in part", why));
     }
     let has_moved = shoot.status.last_operation != reply.status.last_operation;
     if shoot.is_observed() && (has_moved || is_raised && shoot.is_busy()) {
@@ -69,12 +69,14 @@ fn progress(write: &Written, reply: &Shoot, shoot: &Shoot) -> (Stage, String) {
     }
 }
 
-fn run(write: &Written, shoot: &Shoot) -> (Stage, String) {
+fn run(write: &SentWrite, shoot: &Shoot) -> (Stage, String) {
     let operation = &shoot.status.last_operation;
     let kind = &operation.kind;
     match shoot.run_state() {
-        "Failed" if !shoot.is_throttled() => (Stage::Failed, sentence(&format!("{kind} failed"), &latest_error(shoot))),
-        "Error" | "Aborted" | "Failed" => (Stage::PickedUp, sentence("Gardener tries again", &latest_error(shoot))),
+        "Failed" if !shoot.is_throttled() => {
+            (Stage::Failed, with_detail(&format!("{kind} failed"), &latest_error(shoot)))
+        }
+        "Error" | "Aborted" | "Failed" => (Stage::PickedUp, with_detail("Gardener tries again", &latest_error(shoot))),
         "Succeeded" => match undone_change(write) {
             Some(change) => (Stage::Reverted, format!("the run ended, but the spec lacks {change}")),
             None if is_rolled_out(write.cluster) => (Stage::Finished, format!("{kind} succeeded")),
@@ -82,7 +84,7 @@ fn run(write: &Written, shoot: &Shoot) -> (Stage, String) {
         },
         _ => {
             let percent = operation.progress.unwrap_or(0);
-            (Stage::PickedUp, sentence(&format!("{kind} {percent}%"), &operation.description))
+            (Stage::PickedUp, with_detail(&format!("{kind} {percent}%"), &operation.description))
         }
     }
 }
@@ -96,7 +98,7 @@ fn is_rolled_out(cluster: &Cluster) -> bool {
 }
 
 /// A change that the user confirmed and that is still ahead, as when a GitOps tool puts the old version back.
-fn undone_change(write: &Written) -> Option<Text> {
+fn undone_change(write: &SentWrite) -> Option<Text> {
     let ahead = write.cluster.maintenance.as_ref()?.changes.as_ref()?;
     ahead.iter().map(effect).find(|change| write.preview.plan.effects.contains(change))
 }

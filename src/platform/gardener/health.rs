@@ -3,7 +3,7 @@
 use super::codes::UNHEALTHY;
 use super::objects::Shoot;
 use crate::model::{Condition, Rank, Reason, Time};
-use crate::platform::wording::sentence;
+use crate::platform::wording::with_detail;
 
 /// The checks without which a cluster does not serve, causes before their effects. Monitoring is not among them.
 const SERVING: [&str; 4] = ["ControlPlaneHealthy", "APIServerAvailable", "EveryNodeReady", "SystemComponentsHealthy"];
@@ -26,7 +26,7 @@ pub fn reason(shoot: &Shoot, should_serve: bool) -> Option<Reason> {
     let bad: Vec<_> = shoot.status.conditions.iter().filter(|it| it.is_false() || it.status == "Unknown").collect();
     let names: Vec<_> = bad.iter().map(|check| format!("{} is {}", check.kind, check.status)).collect();
     let outage = serving(shoot).find(|check| check.is_false());
-    let reason = UNHEALTHY.because(sentence(&names.join(", "), outage.or(bad.first().copied())?.message()));
+    let reason = UNHEALTHY.because(with_detail(&names.join(", "), outage.or(bad.first().copied())?.message()));
     // Checks turn unknown when the seed's gardenlet is gone, and then no run can start either.
     let explains_wait = !shoot.is_observed() && serving(shoot).any(|check| check.status == "Unknown");
     Some(if (outage.is_some() || explains_wait) && should_serve { reason } else { reason.ranked(Rank::Note) })

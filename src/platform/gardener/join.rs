@@ -9,7 +9,7 @@ use super::kinds::{
 };
 use super::objects::{
     CloudProfile, Machine, MachineDeployment, MachineSet, NamespacedCloudProfile, Node, Profile, ServerVersion, Shoot,
-    ShootInfo, WHOLE_SOURCE, Worker, path, same_core,
+    ShootInfo, WHOLE_SOURCE, Worker, namespaced_key, same_core,
 };
 use crate::model::Text;
 use crate::store::{Found, Kind, Objects, Resource, SourceId};
@@ -17,7 +17,7 @@ use crate::store::{Found, Kind, Objects, Resource, SourceId};
 pub fn profile<'a>(shoot: &Shoot, objects: &Objects<'a>) -> Option<&'a Profile> {
     let reference = &shoot.spec.cloud_profile;
     if reference.kind == "NamespacedCloudProfile" && !reference.name.is_empty() {
-        let key = path(&shoot.metadata.namespace, &reference.name);
+        let key = namespaced_key(&shoot.metadata.namespace, &reference.name);
         return objects.list_partial::<NamespacedCloudProfile>(&NAMESPACED_PROFILE, &key).first()?.resource.merged();
     }
     let name = reference.name.non_empty().unwrap_or(&shoot.spec.cloud_profile_name);
@@ -26,16 +26,16 @@ pub fn profile<'a>(shoot: &Shoot, objects: &Objects<'a>) -> Option<&'a Profile> 
 
 /// What is visible of a Shoot beyond the garden.
 #[derive(Default)]
-pub struct Joined<'a> {
+pub struct RelatedObjects<'a> {
     /// What the control plane was seen to run.
     pub seen_version: Option<Text>,
     pub worker: Option<&'a Worker>,
     /// By the pool's name, which the spec need not have.
-    pub pools: BTreeMap<Text, Parts<'a>>,
+    pub pools: BTreeMap<Text, PoolObjects<'a>>,
 }
 
 #[derive(Default)]
-pub struct Parts<'a> {
+pub struct PoolObjects<'a> {
     pub deployments: Vec<&'a MachineDeployment>,
     pub hosts: Vec<Host<'a>>,
 }
@@ -51,26 +51,26 @@ pub struct Host<'a> {
 
 type ByName<'a, R> = BTreeMap<&'a str, &'a R>;
 
-impl<'a> Joined<'a> {
+impl<'a> RelatedObjects<'a> {
     pub fn find(shoot: &Shoot, objects: &Objects<'a>) -> Self {
-        let search = Search::new(shoot, objects);
-        let infos = search.infos();
-        let (deployments, sets) = (search.seed(&DEPLOYMENT), search.seed::<MachineSet>(&SET));
-        let machines = search.seed::<Machine>(&MACHINE);
-        let mut joined = Self {
-            seen_version: search.seen_version(&infos),
-            worker: search.seed(&WORKER).get(shoot.metadata.name.as_str()).copied(),
+        let finder = Finder::new(shoot, objects);
+        let infos = finder.infos();
+        let (deployments, sets) = (finder.seed(&DEPLOYMENT), finder.seed::<MachineSet>(&SET));
+        let machines = finder.seed::<Machine>(&MACHINE);
+        let mut related = Self {
+            seen_version: finder.seen_version(&infos),
+            worker: finder.seed(&WORKER).get(shoot.metadata.name.as_str()).copied(),
             pools: BTreeMap::new(),
         };
 
         let mut pool_of = FxHashMap::default();
         for (name, deployment) in &deployments {
             if let Some(pool) = pool_of_deployment(shoot, deployment) {
-                joined.pools.entry(pool.clone()).or_default().deployments.push(deployment);
+                related.pools.entry(pool.clone()).or_default().deployments.push(deployment);
                 pool_of.insert(*name, pool);
             }
         }
-        for mut host in pair(&machines, search.nodes(&machines, &infos)) {
+        for mut host in pair(&machines, finder.nodes(&machines, &infos)) {
             let mut pool = None;
             if let Some(machine) = host.machine {
                 host.deployment = deployments.get(machine.deployment_name()).copied();
@@ -78,10 +78,10 @@ impl<'a> Joined<'a> {
                 pool = pool_of.get(machine.deployment_name()).or(machine.spec.pool());
             }
             if let Some(pool) = pool.or(host.node.and_then(Node::pool)) {
-                joined.pools.entry(pool.clone()).or_default().hosts.push(host);
+                related.pools.entry(pool.clone()).or_default().hosts.push(host);
             }
         }
-        joined
+        related
     }
 
     pub fn hosts(&self) -> impl Iterator<Item = &Host<'a>> {
@@ -130,18 +130,19 @@ fn is_same_host(machine: &Machine, node: &Node) -> bool {
 }
 
 /// What one rule says of a Node. `None` where the rule does not apply, else whether the Node is this Shoot's.
-type Claim = Option<bool>;
+type Ownership = Option<bool>;
 
-struct Search<'s, 'a> {
+struct Finder<'s, 'a> {
     shoot: &'s Shoot,
     objects: &'s Objects<'a>,
     /// Its technical ID, unless another Shoot has it too.
     id: Option<&'s Text>,
 }
 
-impl<'s, 'a> Search<'s, 'a> {
+impl<'s, 'a> Finder<'s, 'a> {
     fn new(shoot: &'s Shoot, objects: &'s Objects<'a>) -> Self {
-        let is_alone = |id: &&Text| objects.list_all_sources::<Shoot>(&SHOOT, id).iter().all(|other| shoot.is(other));
+        let is_alone =
+            |id: &&Text| objects.list_all_sources::<Shoot>(&SHOOT, id).iter().all(|other| shoot.is_same_as(other));
         Self { shoot, objects, id: shoot.status.technical_id.non_empty().filter(is_alone) }
     }
 
@@ -153,7 +154,7 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     fn infos(&self) -> Vec<Found<'a, ShootInfo>> {
-        let names = self.shoot.names();
+        let names = self.shoot.index_keys();
         let found =
             names.iter().filter_map(Text::non_empty).flat_map(|key| self.objects.list_all_sources(&SHOOT_INFO, key));
         found.filter(|info| self.named_by(info) == Some(true)).collect()
@@ -179,9 +180,9 @@ impl<'s, 'a> Search<'s, 'a> {
             self.objects.list_in(info.source, &NODE, if is_alone { WHOLE_SOURCE } else { info.path })
         });
 
-        let mut places = FxHashMap::default();
-        let mut by_info = |source, place: &'a str| {
-            *places.entry((source, place)).or_insert_with(|| match self.infos_in(source, place)[..] {
+        let mut owner_by_file = FxHashMap::default();
+        let mut by_info = |source, file: &'a str| {
+            *owner_by_file.entry((source, file)).or_insert_with(|| match self.infos_in(source, file)[..] {
                 [only] => self.named_by(&only),
                 _ => None,
             })
@@ -189,26 +190,26 @@ impl<'s, 'a> Search<'s, 'a> {
         let mut nodes = ByName::new();
         for node in named.chain(beside) {
             let name = node.resource.metadata.name.as_str();
-            let mut claim = || {
+            let mut ownership = || {
                 self.by_machine(&node)
                     .or_else(|| by_info(node.source, node.path))
                     .or_else(|| self.by_technical_id(&node))
                     // A folder may hold the dumps of several shoots, so a `shoot-info` in another file proves least.
                     .or_else(|| by_info(node.source, WHOLE_SOURCE))
             };
-            if !nodes.contains_key(name) && claim() == Some(true) {
+            if !nodes.contains_key(name) && ownership() == Some(true) {
                 nodes.insert(name, node.resource);
             }
         }
         nodes
     }
 
-    fn infos_in(&self, source: SourceId, place: &str) -> Vec<Found<'a, ShootInfo>> {
-        self.objects.list_in(source, &SHOOT_INFO, place)
+    fn infos_in(&self, source: SourceId, file: &str) -> Vec<Found<'a, ShootInfo>> {
+        self.objects.list_in(source, &SHOOT_INFO, file)
     }
 
-    fn by_machine(&self, node: &Node) -> Claim {
-        let claim = |key: &str, is_match: &dyn Fn(&Machine) -> bool| {
+    fn by_machine(&self, node: &Node) -> Ownership {
+        let ownership = |key: &str, is_match: &dyn Fn(&Machine) -> bool| {
             let machines = self.objects.list_all_sources::<Machine>(&MACHINE, key);
             let mut namespaces = machines.iter().filter(|found| is_match(found)).map(|found| &found.metadata.namespace);
             let first = namespaces.next()?;
@@ -216,23 +217,23 @@ impl<'s, 'a> Search<'s, 'a> {
             let is_clear = namespaces.all(|other| other == first) && (!is_ours || self.id.is_some());
             is_clear.then_some(is_ours)
         };
-        claim(node.machine_name(), &|machine| machine.metadata.name == node.machine_name())
-            .or_else(|| claim(&node.spec.provider_id, &|machine| is_same_host(machine, node)))
+        ownership(node.machine_name(), &|machine| machine.metadata.name == node.machine_name())
+            .or_else(|| ownership(&node.spec.provider_id, &|machine| is_same_host(machine, node)))
     }
 
-    fn by_technical_id(&self, node: &Node) -> Claim {
+    fn by_technical_id(&self, node: &Node) -> Ownership {
         let shoots = node.technical_ids().flat_map(|id| self.objects.list_all_sources::<Shoot>(&SHOOT, id));
         self.only(shoots)
     }
 
-    fn named_by(&self, info: &ShootInfo) -> Claim {
+    fn named_by(&self, info: &ShootInfo) -> Ownership {
         let shoots = self.objects.list_all_sources::<Shoot>(&SHOOT, &info.shoot_key());
-        self.only(shoots.into_iter().filter(|shoot| info.names(shoot)))
+        self.only(shoots.into_iter().filter(|shoot| info.refers_to(shoot)))
     }
 
     /// A rule applies only where it leads to exactly one Shoot.
-    fn only(&self, mut shoots: impl Iterator<Item = Found<'a, Shoot>>) -> Claim {
+    fn only(&self, mut shoots: impl Iterator<Item = Found<'a, Shoot>>) -> Ownership {
         let first = shoots.next()?;
-        shoots.all(|other| first.is(&other)).then(|| self.shoot.is(&first))
+        shoots.all(|other| first.is_same_as(&other)).then(|| self.shoot.is_same_as(&first))
     }
 }

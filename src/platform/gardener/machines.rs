@@ -5,13 +5,13 @@ use super::codes::{
     MACHINE_PRESERVED, OLD_MACHINES, POOL_REMOVED, SPEC_NOT_APPLIED,
 };
 use super::join::Host;
-use super::objects::{self, Described, Node, WorkerPool, same_core};
+use super::objects::{self, MachineOperation, Node, WorkerPool, same_core};
 use crate::model::{Activity, Code, Machine, Text, Time, Version};
 use crate::store::Meta;
 
 /// What the machines of one pool should be.
 #[derive(Clone, Copy)]
-pub struct Goal<'a> {
+pub struct PoolTarget<'a> {
     pub pool: &'a WorkerPool,
     pub version: &'a str,
     /// The seed is not known to work from an older spec.
@@ -19,68 +19,70 @@ pub struct Goal<'a> {
 }
 
 /// A test that a machine failed, in a few words.
-pub struct Fault {
+pub struct Problem {
     pub code: &'static Code,
     pub what: Text,
 }
 
-fn fault(code: &'static Code, what: impl Into<Text>) -> Fault {
-    Fault { code, what: what.into() }
+fn problem(code: &'static Code, what: impl Into<Text>) -> Problem {
+    Problem { code, what: what.into() }
 }
 
 /// A machine's entry and the tests that it fails. There is no goal in a pool that left the spec.
-pub fn judge(host: &Host, goal: Option<Goal>) -> (Machine, Vec<Fault>) {
-    let mut faults = goal.map_or_else(|| vec![fault(&POOL_REMOVED, "its pool was removed")], |goal| lag(host, goal));
-    let trouble = trouble(host);
-    let (activity, since) = match &trouble {
+pub fn assess_machine(host: &Host, target: Option<PoolTarget>) -> (Machine, Vec<Problem>) {
+    let mut problems = target
+        .map_or_else(|| vec![problem(&POOL_REMOVED, "its pool was removed")], |target| version_problems(host, target));
+    let health_problem = health_problem(host);
+    let (activity, since) = match &health_problem {
         Some((activity, since, _)) => (*activity, *since),
-        None if faults.is_empty() => (Activity::Done, host.ready_since()),
+        None if problems.is_empty() => (Activity::Done, host.ready_since()),
         None if host.is_being_updated() => (Activity::Joining, None),
         None => (Activity::Waiting, None),
     };
-    faults.extend(trouble.map(|(.., fault)| fault));
-    let message = if activity <= Activity::Joining { faults.last() } else { faults.first() };
+    problems.extend(health_problem.map(|(.., problem)| problem));
+    let message = if activity <= Activity::Joining { problems.last() } else { problems.first() };
     let node_phase = |node: &Node| if node.status.health.ready.is_true() { "Ready" } else { "NotReady" }.into();
     let phase = host.machine.and_then(|machine| machine.status.current_status.phase.non_empty().cloned());
     let entry = Machine {
         name: host.metadata().next().map(|meta| meta.name.clone()).unwrap_or_default(),
         version: host.node.and_then(|node| node.status.node_info.kubelet_version.as_version()),
-        updated: Some(faults.is_empty()),
+        updated: Some(problems.is_empty()),
         phase: phase.or_else(|| host.node.map(node_phase)),
         activity,
         since,
-        message: message.map(|fault| fault.what.clone()),
+        message: message.map(|problem| problem.what.clone()),
     };
-    (entry, faults)
+    (entry, problems)
 }
 
 /// In what the machine is behind its pool. A test whose objects are not visible is skipped.
-fn lag(host: &Host, goal: Goal) -> Vec<Fault> {
-    let mut faults = Vec::new();
+fn version_problems(host: &Host, target: PoolTarget) -> Vec<Problem> {
+    let mut problems = Vec::new();
     if host.is_preserved() {
-        return faults;
+        return problems;
     }
     if let Some(node) = host.node {
-        let (info, image) = (&node.status.node_info, &goal.pool.machine.image);
+        let (info, image) = (&node.status.node_info, &target.pool.machine.image);
         let differs = |code, name: &str, actual: &str, wanted: &str| {
             let shown = Some(actual.trim_start_matches('v')).filter(|bare| !bare.is_empty()).unwrap_or("unknown");
-            (!same_core(actual, wanted)).then(|| fault(code, format!("{name} {shown}, not {wanted}")))
+            (!same_core(actual, wanted)).then(|| problem(code, format!("{name} {shown}, not {wanted}")))
         };
-        faults.extend(differs(&KUBELET_MISMATCH, "kubelet", &info.kubelet_version, goal.version));
+        problems.extend(differs(&KUBELET_MISMATCH, "kubelet", &info.kubelet_version, target.version));
         if let Some(proxy) = info.kube_proxy_version.non_empty() {
-            faults.extend(differs(&KUBE_PROXY_MISMATCH, "kube-proxy", proxy, goal.version));
+            problems.extend(differs(&KUBE_PROXY_MISMATCH, "kube-proxy", proxy, target.version));
         }
         if let Some(running) = garden_linux(node).filter(|_| image.name == "gardenlinux" && !image.version.is_empty()) {
-            faults.extend(differs(&IMAGE_MISMATCH, "Garden Linux", running, &image.version));
+            problems.extend(differs(&IMAGE_MISMATCH, "Garden Linux", running, &image.version));
         }
     }
-    if has_old_class(host, goal.pool) || host.node.is_some_and(Node::is_marked_old) {
-        faults.push(fault(&OLD_MACHINES, if goal.pool.is_in_place() { "to be updated" } else { "to be replaced" }));
+    if has_old_class(host, target.pool) || host.node.is_some_and(Node::is_marked_old) {
+        problems
+            .push(problem(&OLD_MACHINES, if target.pool.is_in_place() { "to be updated" } else { "to be replaced" }));
     }
-    if !goal.is_applied {
-        faults.push(fault(&SPEC_NOT_APPLIED, "the seed has an older spec"));
+    if !target.is_applied {
+        problems.push(problem(&SPEC_NOT_APPLIED, "the seed has an older spec"));
     }
-    faults
+    problems
 }
 
 /// No other system's `osImage` maps to the version of its image.
@@ -100,37 +102,37 @@ fn has_old_class(host: &Host, pool: &WorkerPool) -> bool {
 }
 
 /// Why the machine does not serve, and since when.
-fn trouble(host: &Host) -> Option<(Activity, Option<Time>, Fault)> {
+fn health_problem(host: &Host) -> Option<(Activity, Option<Time>, Problem)> {
     let phase = host.machine.map(objects::Machine::phase);
     let changed = host.machine.and_then(|machine| machine.status.current_status.last_update_time);
-    let said = host.machine.and_then(|machine| machine.status.last_operation.description.non_empty());
-    let words = |otherwise: &str| said.cloned().unwrap_or_else(|| otherwise.into());
+    let description = host.machine.and_then(|machine| machine.status.last_operation.description.non_empty());
+    let describe = |otherwise: &str| description.cloned().unwrap_or_else(|| otherwise.into());
     let deleted = host.metadata().find_map(|meta| meta.deletion_timestamp);
     let operation = host.machine.map(|machine| &machine.status.last_operation);
     let (activity, since, what) = match phase {
         _ if host.is_preserved() => {
-            return Some((Activity::NotReady, changed, fault(&MACHINE_PRESERVED, "kept for debugging")));
+            return Some((Activity::NotReady, changed, problem(&MACHINE_PRESERVED, "kept for debugging")));
         }
-        _ if operation.is_some_and(Described::is_refused_drain) => {
-            return Some((Activity::Blocked, deleted, fault(&DRAIN_BLOCKED, words("its drain failed"))));
+        _ if operation.is_some_and(MachineOperation::is_refused_drain) => {
+            return Some((Activity::Blocked, deleted, problem(&DRAIN_BLOCKED, describe("its drain failed"))));
         }
-        Some("Terminating") if operation.is_some_and(Described::has_failed) => {
-            return Some((Activity::Failed, deleted, fault(&MACHINE_FAILED, words("it cannot be deleted"))));
+        Some("Terminating") if operation.is_some_and(MachineOperation::has_failed) => {
+            return Some((Activity::Failed, deleted, problem(&MACHINE_FAILED, describe("it cannot be deleted"))));
         }
         Some(phase @ ("Failed" | "CrashLoopBackOff" | "InPlaceUpdateFailed")) => {
-            return Some((Activity::Failed, changed, fault(&MACHINE_FAILED, words(phase))));
+            return Some((Activity::Failed, changed, problem(&MACHINE_FAILED, describe(phase))));
         }
-        Some("Terminating") => (Activity::Draining, deleted.or(changed), words("terminating")),
+        Some("Terminating") => (Activity::Draining, deleted.or(changed), describe("terminating")),
         _ if deleted.is_some() => (Activity::Draining, deleted, "being deleted".into()),
-        Some("Unknown") => (Activity::NotReady, changed, words("not reporting")),
-        Some("InPlaceUpdating") => (Activity::Joining, changed, words("updating in place")),
+        Some("Unknown") => (Activity::NotReady, changed, describe("not reporting")),
+        Some("InPlaceUpdating") => (Activity::Joining, changed, describe("updating in place")),
         Some("Running") | None => {
             let ready = &host.node.filter(|node| !node.status.health.ready.is_true())?.status.health.ready;
             (Activity::NotReady, ready.since, ready.message.clone().unwrap_or_else(|| "its Node is not ready".into()))
         }
-        Some(_) => (Activity::Joining, host.created().or(changed), words("joining")),
+        Some(_) => (Activity::Joining, host.created().or(changed), describe("joining")),
     };
-    Some((activity, since, fault(&MACHINE_NOT_READY, what)))
+    Some((activity, since, problem(&MACHINE_NOT_READY, what)))
 }
 
 impl Host<'_> {

@@ -26,7 +26,7 @@ pub use constraint::Constraint;
 pub use window::TimeWindow;
 
 use super::world::{Simulation, World};
-use super::{Assessment, Platform, Written};
+use super::{Assessment, Platform, SentWrite};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
 use crate::store::{Kind, Object, Objects};
 
@@ -62,7 +62,7 @@ impl Platform for Gardener {
         actions::plan(shoot, join::profile(shoot, objects), request, now)
     }
 
-    fn follow(&self, write: &Written) -> (Stage, Text) {
+    fn follow(&self, write: &SentWrite) -> (Stage, Text) {
         follow::follow(write)
     }
 

@@ -5,15 +5,15 @@ use super::codes::{
     KUBELET_MISMATCH, MACHINE_FAILED, MACHINE_NOT_READY, MACHINE_PRESERVED, MACHINES_MISSING, MANUAL_UPDATE_PENDING,
     OLD_MACHINES, POOL_REMOVED, ROLLOUT_FROZEN, ROLLOUT_REQUESTED, SPEC_NOT_APPLIED,
 };
-use super::join::{Host, Joined, Parts};
-use super::machines::{Fault, Goal, judge};
+use super::join::{Host, PoolObjects, RelatedObjects};
+use super::machines::{PoolTarget, Problem, assess_machine};
 use super::objects::{Image, MachineDeployment, Shoot, Worker, WorkerPool, same_core};
 use crate::model::{Activity, Code, Machine, NOT_VISIBLE, Now, Pool, Reason, Role, Text};
 use crate::store::Resource;
 
 /// The most telling objects that are visible in any of a Shoot's pools.
 #[derive(Clone, Copy, PartialEq)]
-enum Sight {
+enum Visibility {
     Nodes,
     Machines,
     Deployments,
@@ -21,24 +21,24 @@ enum Sight {
 }
 
 /// A pool is `held` here only while it waits for a person to pick its nodes.
-pub fn pools(shoot: &Shoot, joined: &Joined, now: &Now) -> Vec<Pool> {
-    let sight = if joined.hosts().any(|host| host.node.is_some()) {
-        Sight::Nodes
-    } else if joined.hosts().next().is_some() {
-        Sight::Machines
-    } else if joined.pools.is_empty() {
-        Sight::Nothing
+pub fn pools(shoot: &Shoot, related: &RelatedObjects, now: &Now) -> Vec<Pool> {
+    let visibility = if related.hosts().any(|host| host.node.is_some()) {
+        Visibility::Nodes
+    } else if related.hosts().next().is_some() {
+        Visibility::Machines
+    } else if related.pools.is_empty() {
+        Visibility::Nothing
     } else {
-        Sight::Deployments
+        Visibility::Deployments
     };
-    let no_parts = Parts::default();
+    let no_objects = PoolObjects::default();
     let workers = shoot.pools().iter().map(|spec| {
-        let parts = joined.pools.get(&spec.name).unwrap_or(&no_parts);
-        worker(shoot, spec, parts, joined.worker, sight, now)
+        let objects = related.pools.get(&spec.name).unwrap_or(&no_objects);
+        worker(shoot, spec, objects, related.worker, visibility, now)
     });
-    let left_over = joined.pools.iter().filter(|(name, _)| shoot.pools().iter().all(|spec| spec.name != **name));
-    let removed = left_over.map(|(name, parts)| removed(name, parts, sight, now));
-    [control_plane(shoot, joined.seen_version.as_ref())].into_iter().chain(workers).chain(removed).collect()
+    let left_over = related.pools.iter().filter(|(name, _)| shoot.pools().iter().all(|spec| spec.name != **name));
+    let removed = left_over.map(|(name, objects)| removed(name, objects, visibility, now));
+    [control_plane(shoot, related.seen_version.as_ref())].into_iter().chain(workers).chain(removed).collect()
 }
 
 /// Behind, and not waiting for a person.
@@ -64,61 +64,70 @@ fn control_plane(shoot: &Shoot, seen: Option<&Text>) -> Pool {
     }
 }
 
-fn worker(shoot: &Shoot, spec: &WorkerPool, parts: &Parts, applied: Option<&Worker>, sight: Sight, now: &Now) -> Pool {
-    let version = shoot.target_of(spec);
+fn worker(
+    shoot: &Shoot,
+    spec: &WorkerPool,
+    objects: &PoolObjects,
+    applied: Option<&Worker>,
+    visibility: Visibility,
+    now: &Now,
+) -> Pool {
+    let version = shoot.version_of(spec);
     let unapplied = applied.and_then(|worker| unapplied(worker, spec, version));
-    let goal = Goal { pool: spec, version, is_applied: unapplied.is_none() };
-    let (machines, faults): (Vec<_>, Vec<_>) = parts.hosts.iter().map(|host| judge(host, Some(goal))).unzip();
+    let target = PoolTarget { pool: spec, version, is_applied: unapplied.is_none() };
+    let (machines, problems): (Vec<_>, Vec<_>) =
+        objects.hosts.iter().map(|host| assess_machine(host, Some(target))).unzip();
 
-    let mut pool = counted(&spec.name, parts, machines, sight);
+    let mut pool = count_machines(&spec.name, objects, machines, visibility);
     pool.target_version = version.as_version();
-    if sight != Sight::Nothing {
+    if visibility != Visibility::Nothing {
         pool.desired = pool.desired.or((spec.minimum == spec.maximum).then_some(spec.minimum));
-        pool.updated = pool.updated.filter(|_| goal.is_applied).or(Some(0));
-        let is_old = |faults: &&Vec<Fault>| faults.iter().any(|fault| BEHIND.contains(&fault.code));
-        let seen = u32::try_from(faults.iter().filter(is_old).count()).unwrap_or(u32::MAX);
-        pool.outdated = if goal.is_applied { Some(seen.max(parts.old_by_count())) } else { pool.total };
+        pool.updated = pool.updated.filter(|_| target.is_applied).or(Some(0));
+        let is_old = |problems: &&Vec<Problem>| problems.iter().any(|problem| BEHIND.contains(&problem.code));
+        let seen = u32::try_from(problems.iter().filter(is_old).count()).unwrap_or(u32::MAX);
+        pool.outdated = if target.is_applied { Some(seen.max(objects.old_by_count())) } else { pool.total };
         pool.updated = pool.updated.min(pool.total.zip(pool.outdated).map(|(all, old)| all.saturating_sub(old)));
     }
-    pool.held = shoot.awaits_manual_update(&spec.name) && !parts.hosts.iter().any(Host::is_being_updated);
-    pool.reasons = Findings { pool: &pool, parts, faults: &faults, sight, now }.reasons(shoot, spec, unapplied);
-    pool.complete = match sight {
+    pool.held = shoot.awaits_manual_update(&spec.name) && !objects.hosts.iter().any(Host::is_being_updated);
+    pool.reasons =
+        PoolChecks { pool: &pool, objects, problems: &problems, visibility, now }.reasons(shoot, spec, unapplied);
+    pool.complete = match visibility {
         _ if !pool.reasons.is_empty() => Some(false),
-        Sight::Nodes => Some(true),
-        Sight::Machines | Sight::Deployments => shoot.is_proven().then_some(true),
-        Sight::Nothing => None,
+        Visibility::Nodes => Some(true),
+        Visibility::Machines | Visibility::Deployments => shoot.is_proven().then_some(true),
+        Visibility::Nothing => None,
     };
     if pool.complete.is_none() {
-        pool.reasons.push(NOT_VISIBLE.because(match sight {
-            Sight::Nothing => "the shoot's Nodes or the seed's Machines would tell",
+        pool.reasons.push(NOT_VISIBLE.because(match visibility {
+            Visibility::Nothing => "the shoot's Nodes or the seed's Machines would tell",
             _ => "the shoot's Nodes would tell: Machines do not show a patch version",
         }));
     }
     pool
 }
 
-fn removed(name: &Text, parts: &Parts, sight: Sight, now: &Now) -> Pool {
-    let (machines, faults): (Vec<_>, Vec<_>) = parts.hosts.iter().map(|host| judge(host, None)).unzip();
-    let pool = counted(name, parts, machines, sight);
+fn removed(name: &Text, objects: &PoolObjects, visibility: Visibility, now: &Now) -> Pool {
+    let (machines, problems): (Vec<_>, Vec<_>) = objects.hosts.iter().map(|host| assess_machine(host, None)).unzip();
+    let pool = count_machines(name, objects, machines, visibility);
     let removed = POOL_REMOVED.because(format!("no longer in the spec; machines left: {}", pool.total.unwrap_or(0)));
-    let refused = Findings { pool: &pool, parts, faults: &faults, sight, now }.refused_drain();
+    let refused = PoolChecks { pool: &pool, objects, problems: &problems, visibility, now }.refused_drain();
     let reasons = refused.into_iter().chain([removed]).collect();
     Pool { updated: Some(0), outdated: pool.total, complete: Some(false), reasons, ..pool }
 }
 
-fn counted(name: &Text, parts: &Parts, machines: Vec<Machine>, sight: Sight) -> Pool {
+fn count_machines(name: &Text, objects: &PoolObjects, machines: Vec<Machine>, visibility: Visibility) -> Pool {
     let count = |number: usize| u32::try_from(number).ok();
-    let (total, updated) = match sight {
-        Sight::Nodes | Sight::Machines => {
+    let (total, updated) = match visibility {
+        Visibility::Nodes | Visibility::Machines => {
             (count(machines.len()), count(machines.iter().filter(|machine| machine.updated == Some(true)).count()))
         }
-        Sight::Deployments => {
-            (Some(parts.sum(|each| each.status.replicas)), Some(parts.sum(|each| each.status.updated_replicas)))
+        Visibility::Deployments => {
+            (Some(objects.sum(|each| each.status.replicas)), Some(objects.sum(|each| each.status.updated_replicas)))
         }
-        Sight::Nothing => (None, None),
+        Visibility::Nothing => (None, None),
     };
-    let first = parts.deployments.first();
-    let desired = first.map(|_| parts.sum(|each| each.spec.replicas));
+    let first = objects.deployments.first();
+    let desired = first.map(|_| objects.sum(|each| each.spec.replicas));
     let object = first.map(|deployment| deployment.reference());
     Pool { name: name.clone(), desired, total, updated, machines: machines.into(), object, ..Pool::default() }
 }
@@ -136,7 +145,7 @@ fn unapplied(worker: &Worker, spec: &WorkerPool, version: &str) -> Option<String
         .then(|| format!("the seed still has the image {name} {version}"))
 }
 
-impl Parts<'_> {
+impl PoolObjects<'_> {
     fn old_by_count(&self) -> u32 {
         self.sum(|each| each.status.replicas.saturating_sub(each.status.updated_replicas))
     }
@@ -147,36 +156,36 @@ impl Parts<'_> {
 }
 
 /// What is known of one worker pool, to be put into reasons.
-struct Findings<'a> {
+struct PoolChecks<'a> {
     pool: &'a Pool,
-    parts: &'a Parts<'a>,
+    objects: &'a PoolObjects<'a>,
     /// Of each of the pool's machines, in their order.
-    faults: &'a [Vec<Fault>],
-    sight: Sight,
+    problems: &'a [Vec<Problem>],
+    visibility: Visibility,
     now: &'a Now,
 }
 
-impl Findings<'_> {
+impl PoolChecks<'_> {
     fn reasons(&self, shoot: &Shoot, spec: &WorkerPool, unapplied: Option<String>) -> Vec<Reason> {
         let name = &spec.name;
-        let frozen = self.parts.deployments.iter().find(|deployment| deployment.is_frozen());
+        let frozen = self.objects.deployments.iter().find(|deployment| deployment.is_frozen());
         let reasons = [
-            self.shared(&KUBELET_MISMATCH),
-            self.shared(&KUBE_PROXY_MISMATCH),
-            self.shared(&IMAGE_MISMATCH),
+            self.with_count(&KUBELET_MISMATCH),
+            self.with_count(&KUBE_PROXY_MISMATCH),
+            self.with_count(&IMAGE_MISMATCH),
             unapplied.map(|difference| SPEC_NOT_APPLIED.because(difference)),
-            self.shared(&OLD_MACHINES).or_else(|| self.old_by_count()),
+            self.with_count(&OLD_MACHINES).or_else(|| self.old_by_count()),
             shoot.awaits_automatic_update(name).then(|| IN_PLACE_PENDING.because("is being updated in place")),
             shoot
                 .awaits_manual_update(name)
                 .then(|| MANUAL_UPDATE_PENDING.because("a person must label each Node selected-for-update")),
             shoot.awaits_rollout(name).then(|| ROLLOUT_REQUESTED.because("a rollout of its machines was asked for")),
             self.refused_drain(),
-            self.singled_out(&MACHINE_FAILED, "failed").or_else(|| self.listed(&MACHINE_FAILED, "failed")),
-            self.late()
-                .or_else(|| self.singled_out(&MACHINE_NOT_READY, "not ready"))
+            self.with_example(&MACHINE_FAILED, "failed").or_else(|| self.reported(&MACHINE_FAILED, "failed")),
+            self.overdue()
+                .or_else(|| self.with_example(&MACHINE_NOT_READY, "not ready"))
                 .or_else(|| self.not_ready_by_count()),
-            self.singled_out(&MACHINE_PRESERVED, "preserved"),
+            self.with_example(&MACHINE_PRESERVED, "preserved"),
             self.missing(spec.minimum),
             frozen.map(|frozen| ROLLOUT_FROZEN.because(format!("frozen for safety: {}", frozen.metadata.name))),
         ];
@@ -185,25 +194,25 @@ impl Findings<'_> {
 
     /// How many machines fail a test, and the first of them.
     fn failing(&self, code: &Code) -> Option<(usize, &Machine, &Text)> {
-        let mut failing = self.pool.machines.iter().zip(self.faults).filter_map(|(machine, faults)| {
-            Some((machine, &faults.iter().find(|fault| fault.code.name == code.name)?.what))
+        let mut failing = self.pool.machines.iter().zip(self.problems).filter_map(|(machine, problems)| {
+            Some((machine, &problems.iter().find(|problem| problem.code.name == code.name)?.what))
         });
         let (machine, what) = failing.next()?;
         Some((failing.count() + 1, machine, what))
     }
 
-    fn shared(&self, code: &Code) -> Option<Reason> {
+    fn with_count(&self, code: &Code) -> Option<Reason> {
         let (count, _, what) = self.failing(code)?;
-        Some(code.because(format!("{count} of {}: {what}", self.faults.len())))
+        Some(code.because(format!("{count} of {}: {what}", self.problems.len())))
     }
 
-    fn singled_out(&self, code: &Code, word: &str) -> Option<Reason> {
+    fn with_example(&self, code: &Code, word: &str) -> Option<Reason> {
         let (count, machine, what) = self.failing(code)?;
         Some(code.because(format!("{count} {word}: {what} ({})", machine.name)))
     }
 
     fn old_by_count(&self) -> Option<Reason> {
-        let old = self.parts.old_by_count();
+        let old = self.objects.old_by_count();
         (old > 0).then(|| OLD_MACHINES.because(format!("{old} of an older class")))
     }
 
@@ -211,32 +220,33 @@ impl Findings<'_> {
         let blocked = self.pool.machines.iter().filter(|machine| machine.activity == Activity::Blocked);
         let since = blocked.map(|machine| machine.since).min().flatten();
         let reason =
-            self.singled_out(&DRAIN_BLOCKED, "cannot drain").or_else(|| self.listed(&DRAIN_BLOCKED, "cannot drain"));
+            self.with_example(&DRAIN_BLOCKED, "cannot drain").or_else(|| self.reported(&DRAIN_BLOCKED, "cannot drain"));
         Some(reason?.routine_for(Reason::ROUTINE_REFUSAL, since, self.now))
     }
 
     /// A machine that has been joining, leaving or silent for longer than a sound rollout explains.
-    fn late(&self) -> Option<Reason> {
-        let (machine, fault) = self.pool.machines.iter().zip(self.faults).find_map(|(machine, faults)| {
-            let fault = faults.iter().find(|fault| *fault.code == MACHINE_NOT_READY)?;
-            self.now.reached(machine.since? + Reason::ROUTINE_ERROR).then_some((machine, fault))
+    fn overdue(&self) -> Option<Reason> {
+        let (machine, problem) = self.pool.machines.iter().zip(self.problems).find_map(|(machine, problems)| {
+            let problem = problems.iter().find(|problem| *problem.code == MACHINE_NOT_READY)?;
+            self.now.reached(machine.since? + Reason::ROUTINE_ERROR).then_some((machine, problem))
         })?;
         let doing = if machine.activity == Activity::Draining { "slow to drain" } else { "not ready" };
-        Some(MACHINE_NOT_READY.overdue(format!("{doing}: {} ({})", fault.what, machine.name)))
+        Some(MACHINE_NOT_READY.overdue(format!("{doing}: {} ({})", problem.what, machine.name)))
     }
 
     /// What the MachineDeployments say of failed machines, where the Machines themselves are not visible.
-    fn listed(&self, code: &Code, word: &str) -> Option<Reason> {
-        let failed = self.parts.deployments.iter().flat_map(|deployment| &deployment.status.failed_machines);
+    fn reported(&self, code: &Code, word: &str) -> Option<Reason> {
+        let failed = self.objects.deployments.iter().flat_map(|deployment| &deployment.status.failed_machines);
         let mut failed = failed.filter(|it| it.last_operation.is_refused_drain() == (*code == DRAIN_BLOCKED));
-        let first = failed.next().filter(|_| self.parts.hosts.iter().all(|host| host.machine.is_none()))?;
+        let first = failed.next().filter(|_| self.objects.hosts.iter().all(|host| host.machine.is_none()))?;
         let (count, what) = (failed.count() + 1, &first.last_operation.description);
         Some(code.because(format!("{count} {word}: {what} ({})", first.name)))
     }
 
     fn not_ready_by_count(&self) -> Option<Reason> {
-        let count = self.parts.sum(|each| each.status.replicas.saturating_sub(each.status.ready_replicas));
-        (count > 0 && self.sight == Sight::Deployments).then(|| MACHINE_NOT_READY.because(format!("{count} not ready")))
+        let count = self.objects.sum(|each| each.status.replicas.saturating_sub(each.status.ready_replicas));
+        (count > 0 && self.visibility == Visibility::Deployments)
+            .then(|| MACHINE_NOT_READY.because(format!("{count} not ready")))
     }
 
     fn missing(&self, minimum: u32) -> Option<Reason> {

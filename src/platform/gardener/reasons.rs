@@ -8,21 +8,21 @@ use super::codes::{
     NON_RETRYABLE_ERROR, OPERATION_ERROR, OPERATION_FAILED, OPERATION_WAITING, POOLS_BEHIND, RECONCILIATION_IGNORED,
     RECONCILING, ROLLOUT_CONFINED, SPEC_NOT_OBSERVED, VERSION_EXPIRED, VERSION_EXPIRING, WAKING_UP,
 };
-use super::errors::{final_errors, latest_error};
-use super::forecast::{InUse, KUBERNETES, in_use};
-use super::objects::{Class, Profile, Shoot};
+use super::errors::{latest_error, non_retryable_errors};
+use super::forecast::{KUBERNETES, UsedVersion, used_versions};
+use super::objects::{Classification, Profile, Shoot};
 use super::pools::is_moving;
 use super::{TimeWindow, actions, health};
 use crate::model::{Code, IN_MAINTENANCE_WINDOW, Level, NOT_PROVEN, Now, Pool, Rank, Reason, Role, State};
 use crate::platform::Claim;
-use crate::platform::wording::sentence;
+use crate::platform::wording::with_detail;
 
 const EXPIRY_NOTICE: TimeDelta = TimeDelta::days(14);
 
 pub fn all(shoot: &Shoot, claim: &Claim, pools: &[Pool], profile: Option<&Profile>, now: &Now) -> Vec<Reason> {
-    let mut reasons = of_errors(shoot, now);
-    reasons.extend(pools.iter().flat_map(|pool| of_machines(shoot, pool)));
-    reasons.extend(others(shoot, claim.state(), pools, profile, now));
+    let mut reasons = error_reasons(shoot, now);
+    reasons.extend(pools.iter().flat_map(|pool| machine_reasons(shoot, pool)));
+    reasons.extend(status_reasons(shoot, claim.state(), pools, profile, now));
     let waits_for_window = shoot.is_confined() && matches!(claim, Claim::Pending);
     for reason in &mut reasons {
         // A step that somebody has put off is not running, and a choice that holds nothing back is no cause.
@@ -36,7 +36,7 @@ pub fn all(shoot: &Shoot, claim: &Claim, pools: &[Pool], profile: Option<&Profil
 }
 
 /// The pool's errors and late machines. They block only a pool that has something to roll out.
-fn of_machines<'a>(shoot: &'a Shoot, pool: &'a Pool) -> impl Iterator<Item = Reason> + 'a {
+fn machine_reasons<'a>(shoot: &'a Shoot, pool: &'a Pool) -> impl Iterator<Item = Reason> + 'a {
     let is_cause = |reason: &&Reason| {
         reason.rank == Rank::Error
             || reason.is(&MACHINE_NOT_READY) && reason.rank == Rank::Late
@@ -51,8 +51,8 @@ fn of_machines<'a>(shoot: &'a Shoot, pool: &'a Pool) -> impl Iterator<Item = Rea
     })
 }
 
-fn of_errors(shoot: &Shoot, now: &Now) -> Vec<Reason> {
-    let known = final_errors(shoot);
+fn error_reasons(shoot: &Shoot, now: &Now) -> Vec<Reason> {
+    let known = non_retryable_errors(shoot);
     let caused = |reason: Reason| match known.first() {
         Some(known) => Reason { cause: known.cause.into(), advice: known.advice.into(), ..reason },
         None => reason,
@@ -63,22 +63,22 @@ fn of_errors(shoot: &Shoot, now: &Now) -> Vec<Reason> {
             // From the garden alone, this text is all that shows a refused drain.
             let is_refused = error.contains("Drain failed") && error.contains("disruption budget");
             let reason =
-                if is_refused { &DRAIN_BLOCKED } else { &OPERATION_ERROR }.because(sentence("retrying", &error));
+                if is_refused { &DRAIN_BLOCKED } else { &OPERATION_ERROR }.because(with_detail("retrying", &error));
             let routine = if is_refused { Reason::ROUTINE_REFUSAL } else { Reason::ROUTINE_ERROR };
             let reason = caused(Reason { code: OPERATION_ERROR.name.into(), ..reason });
             let reason = if shoot.is_throttled() { throttled(reason) } else { reason };
             Some(reason.routine_for(routine, shoot.status.retry_cycle_start_time, now))
         }
         "Failed" => {
-            let essence =
-                known.first().map_or_else(|| format!("{} failed", shoot.run_type()), |known| known.essence.into());
-            Some(caused(OPERATION_FAILED.because(sentence(&essence, &error))))
+            let summary =
+                known.first().map_or_else(|| format!("{} failed", shoot.run_type()), |known| known.summary.into());
+            Some(caused(OPERATION_FAILED.because(with_detail(&summary, &error))))
         }
         _ => None,
     };
     let codes = known.iter().map(|known| known.code).collect::<Vec<_>>().join(", ");
     let non_retryable = known.first().map(|first| {
-        caused(NON_RETRYABLE_ERROR.because(format!("{}, which Gardener cannot mend: {codes}", first.essence)))
+        caused(NON_RETRYABLE_ERROR.because(format!("{}, which Gardener cannot mend: {codes}", first.summary)))
     });
     operation.into_iter().chain(non_retryable).collect()
 }
@@ -88,10 +88,10 @@ fn throttled(reason: Reason) -> Reason {
     Reason { cause: "rate limit".into(), advice: advice.into(), ..reason }
 }
 
-fn others(shoot: &Shoot, state: State, pools: &[Pool], profile: Option<&Profile>, now: &Now) -> Vec<Reason> {
+fn status_reasons(shoot: &Shoot, state: State, pools: &[Pool], profile: Option<&Profile>, now: &Now) -> Vec<Reason> {
     let (status, run) = (&shoot.status, &shoot.status.last_operation);
     let doing = |verb: &str| match run.progress.filter(|_| shoot.is_busy()) {
-        Some(progress) => sentence(&format!("{verb} {progress}%"), &run.description),
+        Some(progress) => with_detail(&format!("{verb} {progress}%"), &run.description),
         None => verb.to_owned(),
     };
     let precondition = status.constraints.get("MaintenancePreconditionsSatisfied").filter(|found| found.is_false());
@@ -112,18 +112,19 @@ fn others(shoot: &Shoot, state: State, pools: &[Pool], profile: Option<&Profile>
         match shoot.waiting_operation() {
             "" => None,
             "maintain" => Some(MAINTENANCE_REQUESTED.because("maintenance was asked for")),
-            other => Some(match actions::left_over(shoot) {
-                Some(why) => {
-                    Reason { advice: format!("{}.", actions::removal(shoot)).into(), ..OPERATION_WAITING.because(why) }
-                }
+            other => Some(match actions::stale_operation(shoot) {
+                Some(why) => Reason {
+                    advice: format!("{}.", actions::removal_advice(shoot)).into(),
+                    ..OPERATION_WAITING.because(why)
+                },
                 None => OPERATION_WAITING.because(format!("`{other}` waits in the operation annotation")),
             }),
         },
         (run.kind == "Reconcile" && run.state == "Processing").then(|| RECONCILING.because(doing("reconciling"))),
-        status.last_maintenance.failure().map(|why| MAINTENANCE_FAILED.because(sentence("maintenance failed", why))),
+        status.last_maintenance.failure().map(|why| MAINTENANCE_FAILED.because(with_detail("maintenance failed", why))),
         health::reason(shoot, !matches!(state, State::Creating | State::Deleting | State::Hibernated)),
         precondition
-            .map(|found| MAINTENANCE_PRECONDITIONS.because(sentence("maintenance is at risk", found.message()))),
+            .map(|found| MAINTENANCE_PRECONDITIONS.because(with_detail("maintenance is at risk", found.message()))),
         profile.and_then(|profile| expiry(shoot, profile, &VERSION_EXPIRED, now)),
         profile.and_then(|profile| expiry(shoot, profile, &VERSION_EXPIRING, now)),
         shoot.is_confined().then(|| ROLLOUT_CONFINED.because("changes of the spec wait for the maintenance window")),
@@ -161,14 +162,16 @@ fn manual(pools: &[Pool]) -> Option<Reason> {
 fn expiry(shoot: &Shoot, profile: &Profile, code: &Code, now: &Now) -> Option<Reason> {
     let is_past = *code == VERSION_EXPIRED;
     let mut phrases = Vec::new();
-    for InUse { pool, what, listed } in in_use(shoot, profile) {
-        let has_expired = listed.class(now) == Class::Expired;
-        if has_expired != is_past || !is_past && listed.class_in(EXPIRY_NOTICE, now) != Class::Expired {
+    for UsedVersion { pool, what, offered } in used_versions(shoot, profile) {
+        let has_expired = offered.classification(now) == Classification::Expired;
+        if has_expired != is_past
+            || !is_past && offered.classification_in(EXPIRY_NOTICE, now) != Classification::Expired
+        {
             continue;
         }
         let name = pool.filter(|_| what != KUBERNETES).map_or("Kubernetes", |pool| &pool.machine.image.name);
-        let date = listed.expires().map(|at| format!(" on {}", at.date_naive())).unwrap_or_default();
-        let phrase = format!("{name} {} {}{date}", listed.version, if is_past { "expired" } else { "expires" });
+        let date = offered.expires().map(|at| format!(" on {}", at.date_naive())).unwrap_or_default();
+        let phrase = format!("{name} {} {}{date}", offered.version, if is_past { "expired" } else { "expires" });
         if !phrases.contains(&phrase) {
             phrases.push(phrase);
         }

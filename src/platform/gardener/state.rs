@@ -6,7 +6,7 @@ use super::codes::MANUAL_UPDATE_PENDING;
 use super::objects::Shoot;
 use super::pools::is_moving;
 use crate::model::{Condition, Match, NOT_PROVEN, NOT_VISIBLE, Pool, Role, Text, Time};
-use crate::platform::wording::sentence;
+use crate::platform::wording::with_detail;
 use crate::platform::{Claim, Evidence, Observed};
 
 /// How long after maintenance a series of attempts may begin and still count as its rollout.
@@ -15,7 +15,7 @@ const ROLLOUT_DELAY: TimeDelta = TimeDelta::minutes(30);
 /// The aside of a Shoot whose only doubt is that an edit of its spec may wait for the window.
 pub const CONFINED: &str = "confined";
 
-pub struct Verdict {
+pub struct StateDecision {
     pub claim: Claim,
     /// For an `unknown` that is no problem.
     pub aside: Option<Text>,
@@ -23,12 +23,12 @@ pub struct Verdict {
     pub is_due: bool,
 }
 
-pub fn verdict(shoot: &Shoot, pools: &[Pool], seen_version: Option<&Text>) -> Verdict {
+pub fn decide(shoot: &Shoot, pools: &[Pool], seen_version: Option<&Text>) -> StateDecision {
     let is_moving_any = pools.iter().any(is_moving);
     let (mut aside, mut is_due) = (None, shoot.is_busy());
     let claim = if let Some(claim) = lifecycle(shoot) {
         claim
-    } else if shoot.is_busy() && (is_moving_any || has_hint(shoot)) {
+    } else if shoot.is_busy() && (is_moving_any || suggests_upgrade(shoot)) {
         Claim::Upgrading
     } else if is_queued(shoot, is_moving_any) {
         Claim::Pending
@@ -38,10 +38,10 @@ pub fn verdict(shoot: &Shoot, pools: &[Pool], seen_version: Option<&Text>) -> Ve
     } else if pools.iter().any(|pool| pool.held) {
         Claim::Pending
     } else {
-        aside = doubt(shoot, pools);
+        aside = why_unknown(shoot, pools);
         if aside.is_some() { Claim::Unknown } else { Claim::AtRest(evidence(shoot, pools, seen_version)) }
     };
-    Verdict { claim, aside, is_due }
+    StateDecision { claim, aside, is_due }
 }
 
 /// The states that come before any talk of versions.
@@ -81,7 +81,8 @@ fn evidence(shoot: &Shoot, pools: &[Pool], seen_version: Option<&Text>) -> Evide
     // The health check lags behind the Nodes, so it counts only where they are not visible.
     let sees_nodes = pools.iter().flat_map(|pool| pool.machines.iter()).any(|machine| machine.version.is_some());
     let mismatch = kubelet_mismatch(shoot).filter(|check| !check.is_true() && !sees_nodes);
-    let contrary = mismatch.map(|check| NOT_PROVEN.because(sentence("a kubelet has another version", check.message())));
+    let contrary =
+        mismatch.map(|check| NOT_PROVEN.because(with_detail("a kubelet has another version", check.message())));
     let mut parts = pools.iter().map(observe);
     Evidence {
         target: shoot.version().as_version(),
@@ -99,20 +100,20 @@ fn kubelet_mismatch(shoot: &Shoot) -> Option<&Condition> {
 fn is_queued(shoot: &Shoot, is_moving_any: bool) -> bool {
     !shoot.is_observed()
         || shoot.waiting_operation() == "maintain"
-        || shoot.is_confined() && (is_moving_any || shoot.watched.version_changed)
+        || shoot.is_confined() && (is_moving_any || shoot.history.version_changed)
 }
 
 /// Whether the garden alone gives a sign that the run changes versions.
-fn has_hint(shoot: &Shoot) -> bool {
+fn suggests_upgrade(shoot: &Shoot) -> bool {
     // Maintenance asks for a second run after its own, which must not read as a second upgrade.
-    let has_same_versions = is_routine(shoot) || shoot.watched.last_proven.is_some();
-    shoot.watched.version_changed
+    let has_same_versions = is_routine(shoot) || shoot.history.last_proven.is_some();
+    shoot.history.version_changed
         || !has_same_versions && (maintained_at(shoot).is_some() || kubelet_mismatch(shoot).is_some())
 }
 
 /// The present generation was seen to succeed, so this run has nothing new to roll out.
 fn is_routine(shoot: &Shoot) -> bool {
-    shoot.watched.rolled_out && !shoot.is_confined()
+    shoot.history.rolled_out && !shoot.is_confined()
 }
 
 /// When maintenance wrote the versions that the present series of attempts rolls out.
@@ -125,12 +126,12 @@ pub fn maintained_at(shoot: &Shoot) -> Option<Time> {
 }
 
 /// Why a Shoot with nothing behind still cannot be called up to date.
-fn doubt(shoot: &Shoot, pools: &[Pool]) -> Option<Text> {
+fn why_unknown(shoot: &Shoot, pools: &[Pool]) -> Option<Text> {
     if shoot.is_busy() && !is_routine(shoot) && pools.iter().any(|pool| pool.complete != Some(true)) {
         let doing = if shoot.is_retrying() { "retrying" } else { "reconciling" };
         let progress = shoot.status.last_operation.progress;
         return Some(progress.map_or_else(|| doing.into(), |progress| format!("{doing} {progress}%").into()));
     }
-    (shoot.is_confined() && !shoot.watched.rolled_out && pools.iter().any(|pool| pool.complete.is_none()))
+    (shoot.is_confined() && !shoot.history.rolled_out && pools.iter().any(|pool| pool.complete.is_none()))
         .then(|| CONFINED.into())
 }

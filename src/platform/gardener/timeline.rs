@@ -2,9 +2,9 @@
 
 use chrono::TimeDelta;
 
-use super::join::{Host, Joined};
+use super::join::{Host, RelatedObjects};
 use super::kinds::EVENT;
-use super::objects::{Event, LastError, Shoot, path};
+use super::objects::{Event, LastError, Shoot, namespaced_key};
 use super::pools::is_moving;
 use super::state::maintained_at;
 use crate::model::{Activity, Cluster, Pool, Text, Time, Timeline};
@@ -16,7 +16,7 @@ const CREATION_TIMEOUT: TimeDelta = TimeDelta::minutes(20);
 pub fn timeline(shoot: &Shoot, objects: &Objects) -> Timeline {
     let meta = &shoot.metadata;
     let object = Text::from(format!("Shoot/{}", meta.name));
-    let mut events = objects.list_partial::<Event>(&EVENT, &path(&meta.namespace, &meta.name));
+    let mut events = objects.list_partial::<Event>(&EVENT, &namespaced_key(&meta.namespace, &meta.name));
     events.retain(|event| event.involved_object.uid.non_empty().is_none_or(|uid| *uid == meta.uid));
     // A dump may hold one Event in both API groups.
     events.dedup_by(|later, first| later.meta().name == first.meta().name);
@@ -25,18 +25,22 @@ pub fn timeline(shoot: &Shoot, objects: &Objects) -> Timeline {
     let errors = shoot.status.last_errors.iter().skip(1).map(LastError::as_condition);
     let errors = errors.filter_map(|error| Some(error.entry(error.since?, object.clone())));
     let moments = errors.chain(events.iter().filter_map(|event| event.entry(&object))).collect();
-    Timeline { objects: vec![shoot.object_conditions(&shoot.status.story)], reported: moments, ..Timeline::default() }
+    Timeline {
+        objects: vec![shoot.object_conditions(&shoot.status.timeline_conditions)],
+        reported: moments,
+        ..Timeline::default()
+    }
 }
 
 /// Sets when an upgrade and each pool's part of it began, and its latest step forward.
 ///
 /// The operation's own time is no progress: it moves with every attempt.
-pub fn date_upgrade(cluster: &mut Cluster, shoot: &Shoot, joined: &Joined) {
+pub fn set_upgrade_times(cluster: &mut Cluster, shoot: &Shoot, related: &RelatedObjects) {
     let reported = shoot.status.retry_cycle_start_time.into_iter().chain(maintained_at(shoot)).min();
     let Some(began) = reported.or(shoot.status.last_operation.last_update_time) else { return };
     (cluster.began, cluster.last_progress) = (Some(began), reported);
     for pool in &mut cluster.pools {
-        let hosts = joined.pools.get(&pool.name).map_or(&[][..], |parts| &parts.hosts);
+        let hosts = related.pools.get(&pool.name).map_or(&[][..], |parts| &parts.hosts);
         let is_in_place = shoot.pools().iter().any(|spec| spec.name == pool.name && spec.is_in_place());
         let steps = if is_in_place { updates(pool, began) } else { replacements(pool, hosts, began) };
         let leaving = pool.machines.iter().filter(|it| matches!(it.activity, Activity::Draining | Activity::Blocked));

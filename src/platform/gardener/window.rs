@@ -7,7 +7,7 @@ use crate::model::{Now, Time};
 
 const DAY: i64 = 86_400;
 /// Gardener starts no maintenance in a window's last quarter of an hour.
-const CLOSING: i64 = 15 * 60;
+const END_MARGIN: i64 = 15 * 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeWindow {
@@ -36,7 +36,7 @@ impl TimeWindow {
 
     /// Whether Gardener may start maintenance now.
     pub fn is_open(self, now: &Now) -> bool {
-        !now.passed(self.latest_start(now) + TimeDelta::seconds(self.length - CLOSING))
+        !now.passed(self.latest_start(now) + TimeDelta::seconds(self.length - END_MARGIN))
     }
 
     fn latest_start(self, now: &Now) -> Time {

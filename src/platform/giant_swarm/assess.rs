@@ -4,17 +4,17 @@ use chrono::TimeDelta;
 
 use super::codes;
 use super::objects::{AZURE_MACHINES, AZURE_OPERATOR, AzureMachine, deployed, wanted};
-use super::pools::{self, Part};
+use super::pools::{self, Component};
 use crate::model::{
     Actions, Cluster, Code, Level, NOT_VISIBLE, Now, Offer, PlatformName, Pool, Rank, Reason, Refusal, Role,
     StallClock, State, Text, Time, VERSION_UNKNOWN, Version,
 };
 use crate::platform::cluster_api::causes;
 use crate::platform::cluster_api::codes::CONTROLLER_ERROR;
-use crate::platform::cluster_api::join::Reader;
+use crate::platform::cluster_api::join::ObjectReader;
 use crate::platform::cluster_api::kinds::CLUSTERS;
 use crate::platform::cluster_api::objects::{CLUSTER_NAME, ClusterObject, PoolObject, cluster_key};
-use crate::platform::cluster_api::reasons::{add_those_of_pools, no_status, not_listed, paused};
+use crate::platform::cluster_api::reasons::{add_pool_reasons, no_status, not_listed, paused};
 use crate::platform::cluster_api::schedule::Schedule;
 use crate::platform::{Assessment, Claim, Evidence, Observed};
 use crate::store::{Objects, Resource};
@@ -48,26 +48,26 @@ pub fn unsupported(object: &ClusterObject, release: &Text) -> Assessment {
         target_version: release.as_version(),
         reasons: vec![codes::UNSUPPORTED_PROVIDER.because(UNSUPPORTED)],
         actions: Actions { maintain: refused(), retry: refused(), offers: Vec::new() },
-        ..object.outline(PlatformName::GiantSwarm)
+        ..object.base_verdict(PlatformName::GiantSwarm)
     };
     Assessment { cluster, claim: Claim::Unknown }
 }
 
 pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &Now) -> Assessment {
-    let mut reader = Reader::new(object, objects);
+    let mut reader = ObjectReader::new(object, objects);
     let mut node_pools = reader.machine_pools();
     node_pools.retain(|pool| pool.metadata.labels.get(CLUSTER_NAME) == Some(&object.metadata.name));
     let machines = azure_machines(object, objects);
     reader.hidden.extend(machines.is_none().then_some(&AZURE_MACHINES));
     let machines = machines.unwrap_or_default();
 
-    let mut cluster = object.outline(PlatformName::GiantSwarm);
+    let mut cluster = object.base_verdict(PlatformName::GiantSwarm);
     cluster.pools = vec![pools::control_plane(&machines, object, release)];
     cluster.pools.extend(node_pools.iter().map(|pool| pools::node_pool(pool, release)));
     let schedule = Schedule::of(object);
     let parts = || {
-        let of_machines = machines.iter().map(|machine| Part::of_machine(machine, object));
-        of_machines.chain(node_pools.iter().map(|pool| Part::of_pool(pool)))
+        let of_machines = machines.iter().map(|machine| Component::of_machine(machine, object));
+        of_machines.chain(node_pools.iter().map(|pool| Component::of_pool(pool)))
     };
     let (claim, own_reason) = decide(object, release, &cluster.pools, now);
     let next = schedule.filter(|_| claim.is_none());
@@ -85,14 +85,14 @@ pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &N
     let own_reason = own_reason.filter(|reason| reader.hidden.is_empty() || !reason.is(&codes::AWAITING_OPERATOR));
     let own = [own_reason, paused(object), schedule.map(|schedule| schedule.reason()), not_listed(&reader.hidden)];
     cluster.reasons = own.into_iter().flatten().collect();
-    add_those_of_pools(&mut cluster.reasons, &cluster.pools);
+    add_pool_reasons(&mut cluster.reasons, &cluster.pools);
     cluster.reasons.extend(deepest_error(object, &machines, &node_pools, now));
 
-    let trails = &mut cluster.timeline.objects;
-    trails.extend(machines.iter().map(|machine| machine.object_conditions(&machine.status.health.shown)));
-    trails.extend(node_pools.iter().map(|pool| pool.object_conditions(&pool.status.health.shown)));
-    let of_machines = machines.iter().map(|machine| Part::of_machine(machine, object).last_change()).collect();
-    let of_pools = node_pools.iter().map(|pool| vec![Part::of_pool(pool).last_change()]);
+    let conditions = &mut cluster.timeline.objects;
+    conditions.extend(machines.iter().map(|machine| machine.object_conditions(&machine.status.health.primary)));
+    conditions.extend(node_pools.iter().map(|pool| pool.object_conditions(&pool.status.health.primary)));
+    let of_machines = machines.iter().map(|machine| Component::of_machine(machine, object).last_change()).collect();
+    let of_pools = node_pools.iter().map(|pool| vec![Component::of_pool(pool).last_change()]);
     fill_progress(&mut cluster, state, object, &std::iter::once(of_machines).chain(of_pools).collect::<Vec<_>>());
 
     let offer = schedule.ok_or_else(|| Refusal::new(NO_SCHEDULE)).and_then(|schedule| schedule.offer(state, now));
@@ -126,7 +126,7 @@ fn evidence<'a>(
     cluster: &ClusterObject,
     release: &Text,
     has_machines: bool,
-    parts: impl Iterator<Item = Part<'a>>,
+    parts: impl Iterator<Item = Component<'a>>,
 ) -> Evidence {
     let control_plane = match deployed(&cluster.metadata) {
         None => Observed::Unseen(VERSION_UNKNOWN.because("the Cluster records no deployed release")),

@@ -9,15 +9,15 @@ use crate::platform::cluster_api::objects::CLUSTER_NAME;
 use crate::platform::cluster_api::schedule::{
     ANNOUNCEMENT, RELEASE, TARGET_RELEASE, TARGET_TIME, format_time, parse_time,
 };
-use crate::platform::world::{Address, Simulation, World};
+use crate::platform::world::{ObjectPath, Simulation, World};
 
 const SOURCE: &str = "azure";
 const CORE: &str = "cluster.x-k8s.io/v1beta1";
 const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io/v1beta1";
 /// How long the control plane, and then each node pool, takes.
-const TURN: TimeDelta = TimeDelta::minutes(4);
+const TIME_PER_POOL: TimeDelta = TimeDelta::minutes(4);
 /// From the end of one upgrade to the next, which is scheduled half way there.
-const REST: TimeDelta = TimeDelta::minutes(80);
+const TIME_BETWEEN_UPGRADES: TimeDelta = TimeDelta::minutes(80);
 
 pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
     let mut rolling =
@@ -34,9 +34,9 @@ pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
 }
 
 struct Operator {
-    cluster: Address,
+    cluster: ObjectPath,
     /// The AzureMachine, then the MachinePools.
-    parts: Vec<Address>,
+    parts: Vec<ObjectPath>,
     /// When the running turn began, or the last upgrade ended.
     since: Time,
 }
@@ -96,7 +96,7 @@ impl Operator {
     }
 
     fn upgrade(&mut self, world: &mut World, release: &str, now: Time) {
-        let has = |address: &Address, map: &str, key: &str| {
+        let has = |address: &ObjectPath, map: &str, key: &str| {
             world.get(address).is_some_and(|object| object["metadata"][map][key] == release)
         };
         let Some(part) = self.parts.iter().find(|part| !has(part, "annotations", DEPLOYED)) else {
@@ -109,7 +109,7 @@ impl Operator {
             if *part == self.parts[0] {
                 world.edit(&self.cluster, |cluster| begin(cluster, release, now));
             }
-        } else if now >= self.since + TURN {
+        } else if now >= self.since + TIME_PER_POOL {
             world.edit(part, |object| finish(object, release, now));
             self.upgrade(world, release, now);
         }
@@ -124,9 +124,13 @@ impl Simulation for Operator {
             self.upgrade(world, &wanted, now);
         } else if let Some(at) = metadata["annotations"][TARGET_TIME].as_str().and_then(parse_time) {
             self.keep_schedule(world, at, now);
-        } else if now >= self.since + REST / 2 {
+        } else if now >= self.since + TIME_BETWEEN_UPGRADES / 2 {
             let (series, patch) = wanted.rsplit_once('.').unwrap_or_default();
-            self.schedule(world, &format!("{series}.{}", patch.parse().unwrap_or(0_u32) + 1), self.since + REST);
+            self.schedule(
+                world,
+                &format!("{series}.{}", patch.parse().unwrap_or(0_u32) + 1),
+                self.since + TIME_BETWEEN_UPGRADES,
+            );
         }
     }
 }

@@ -11,7 +11,7 @@ pub(super) mod tests;
 use super::cluster_api::kinds;
 use super::cluster_api::schedule::{self, Schedule};
 use super::world::{Simulation, World};
-use super::{Assessment, Platform, Written};
+use super::{Assessment, Platform, SentWrite};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone, Verb};
 use crate::store::{Kind, Object, Objects};
 use assess::Provider;
@@ -63,7 +63,7 @@ impl Platform for GiantSwarm {
         }
     }
 
-    fn follow(&self, write: &Written) -> (Stage, Text) {
+    fn follow(&self, write: &SentWrite) -> (Stage, Text) {
         schedule::follow(write)
     }
 

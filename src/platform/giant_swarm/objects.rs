@@ -59,6 +59,6 @@ impl Resource for AzureMachine {
     }
 
     fn conditions(&self) -> &[Condition] {
-        &self.status.health.shown
+        &self.status.health.primary
     }
 }

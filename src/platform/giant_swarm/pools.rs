@@ -10,7 +10,7 @@ use crate::platform::cluster_api::objects::{ClusterObject, PoolObject};
 use crate::store::{Meta, Resource};
 
 /// An AzureMachine or a MachinePool, which one rule judges alike.
-pub struct Part<'a> {
+pub struct Component<'a> {
     meta: &'a Meta,
     /// After inheritance.
     deployed: Option<&'a Text>,
@@ -18,7 +18,7 @@ pub struct Part<'a> {
     upgrading: Option<&'a Condition>,
 }
 
-impl<'a> Part<'a> {
+impl<'a> Component<'a> {
     /// One with no record of its own takes the Cluster's deployed release, as the operator would write it.
     pub fn of_machine(machine: &'a AzureMachine, cluster: &'a ClusterObject) -> Self {
         let (meta, conditions) = (&machine.metadata, &machine.status.health);
@@ -92,7 +92,7 @@ pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, releas
     let (mut total, mut updated) = (0_u32, 0_u32);
     let mut assessed = Vec::new();
     for machine in machines {
-        let (part, name) = (Part::of_machine(machine, cluster), &machine.metadata.name);
+        let (part, name) = (Component::of_machine(machine, cluster), &machine.metadata.name);
         let obstacle = part.obstacle(release);
         let (activity, since) = match &obstacle {
             None => (Activity::Done, part.last_change().or(part.meta.creation_timestamp)),
@@ -121,7 +121,7 @@ pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, releas
 
 pub fn node_pool(object: &PoolObject, release: &Text) -> Pool {
     let name = &object.metadata.name;
-    let obstacle = Part::of_pool(object).obstacle(release);
+    let obstacle = Component::of_pool(object).obstacle(release);
     let total = object.replicas().or(object.status.is_written.then_some(0));
     let reason = |(code, why): &(&Code, String)| -> Reason { code.because(format!("{why} (pool {name})")) };
     Pool {

@@ -7,8 +7,8 @@ use super::{GiantSwarm, codes};
 use crate::model::{Activity, Patch, PlatformName, Request, Stage, StallClock, State, Verb};
 use crate::platform::cluster_api::objects::CLUSTER_NAME;
 use crate::platform::cluster_api::schedule::{ANNOUNCEMENT, RELEASE, TARGET_RELEASE, TARGET_TIME};
-use crate::platform::cluster_api::tests::lab::{Lab, V1BETA1, annotated, object, reason_tests};
-use crate::platform::cluster_api::tests::simulation::Rehearsal;
+use crate::platform::cluster_api::tests::lab::{Fixture, V1BETA1, annotated, object, reason_tests};
+use crate::platform::cluster_api::tests::simulation::DemoRun;
 use crate::platform::testing::{self, minutes_ago, now};
 
 const AZURE: &str = "infrastructure.cluster.x-k8s.io/v1beta1";
@@ -17,7 +17,7 @@ fn label(key: &str, value: impl Into<Value>) -> Value {
     json!({"metadata": {"labels": {key: value.into()}}})
 }
 
-fn note(key: &str, value: impl Into<Value>) -> Value {
+fn annotation(key: &str, value: impl Into<Value>) -> Value {
     json!({"metadata": {"annotations": {key: value.into()}}})
 }
 
@@ -27,41 +27,45 @@ fn part(api_version: &str, kind: &str, name: &str) -> Value {
 }
 
 /// The Cluster `tea` on 19.0.0, with the AzureMachine `master` and the MachinePool `np`.
-fn steady() -> Lab {
-    let lab = Lab::default().and(part(V1BETA1, "Cluster", "tea")).says("tea", "Creating False");
+fn steady() -> Fixture {
+    let lab = Fixture::default().and(part(V1BETA1, "Cluster", "tea")).condition("tea", "Creating False");
     let lab = lab.and(part(AZURE, "AzureMachine", "master")).and(part(V1BETA1, "MachinePool", "np"));
     lab.with("np", &json!({"spec": {"replicas": 3}, "status": {"replicas": 3}}))
 }
 
-fn requested() -> Lab {
+fn requested() -> Fixture {
     steady().with("tea", &label(RELEASE, "20.0.0"))
 }
 
-fn given(lab: Lab, name: &str, minutes: i64) -> Lab {
-    lab.with(name, &label(RELEASE, "20.0.0")).since(name, "Upgrading True", minutes)
+fn started(lab: Fixture, name: &str, minutes: i64) -> Fixture {
+    lab.with(name, &label(RELEASE, "20.0.0")).condition_since(name, "Upgrading True", minutes)
 }
 
-fn finished(lab: Lab, name: &str, minutes: i64) -> Lab {
-    given(lab, name, 0).with(name, &note(DEPLOYED, "20.0.0")).since(name, "Upgrading False UpgradeCompleted", minutes)
+fn finished(lab: Fixture, name: &str, minutes: i64) -> Fixture {
+    started(lab, name, 0).with(name, &annotation(DEPLOYED, "20.0.0")).condition_since(
+        name,
+        "Upgrading False UpgradeCompleted",
+        minutes,
+    )
 }
 
-fn all_done(began: i64) -> Lab {
-    finished(finished(given(steady(), "tea", began), "master", 2), "np", 1)
+fn all_done(began: i64) -> Fixture {
+    finished(finished(started(steady(), "tea", began), "master", 2), "np", 1)
 }
 
-fn scheduled(release: &str, time: &str) -> Lab {
-    steady().with("tea", &note(TARGET_RELEASE, release)).with("tea", &note(TARGET_TIME, time))
+fn scheduled(release: &str, time: &str) -> Fixture {
+    steady().with("tea", &annotation(TARGET_RELEASE, release)).with("tea", &annotation(TARGET_TIME, time))
 }
 
-fn tomorrow() -> Lab {
+fn tomorrow() -> Fixture {
     scheduled("20.0.0", "03 Mar 26 08:00 UTC")
 }
 
-fn unrecorded() -> Lab {
-    steady().with("tea", &note(DEPLOYED, Value::Null))
+fn unrecorded() -> Fixture {
+    steady().with("tea", &annotation(DEPLOYED, Value::Null))
 }
 
-fn aws() -> Lab {
+fn aws() -> Fixture {
     let reference = json!({"infrastructureRef": {"apiVersion": "infrastructure.giantswarm.io/v1alpha3"}});
     unrecorded().with("tea", &label(AZURE_OPERATOR, Value::Null)).spec("tea", &reference)
 }
@@ -70,17 +74,17 @@ reason_tests! {
     codes::ALL, steady(),
     unsupported_provider: aws() => "AWS",
     deleting: steady().deleting("tea", 1) => "being deleted",
-    controller_error: steady().says("master", "VMRunning False Quota no cores are left") => "left (AzureMachine master",
-    creating: steady().says("np", "Creating True") => "(pool np)",
+    controller_error: steady().condition("master", "VMRunning False Quota no cores are left") => "left (AzureMachine master",
+    creating: steady().condition("np", "Creating True") => "(pool np)",
     paused: steady().paused("tea") => "spec.paused",
     grace_period: all_done(4) => "under 5 minutes",
     awaiting_operator: all_done(5) => "every pool is done",
-    upgrading: given(requested(), "master", 1) => "AzureMachine master",
+    upgrading: started(requested(), "master", 1) => "AzureMachine master",
     upgrade_requested: requested() => "release 20.0.0",
     not_started: steady().with("np", &label(RELEASE, Value::Null)) => "(pool np)",
-    never_deployed: steady().with("np", &note(DEPLOYED, Value::Null)) => "(pool np)",
-    not_deployed: steady().with("master", &note(DEPLOYED, "18.0.0")) => "still on 18.0.0",
-    upgrade_scheduled: given(tomorrow().with("tea", &note(TARGET_RELEASE, "21.0.0")), "tea", 9) => "21.0.0",
+    never_deployed: steady().with("np", &annotation(DEPLOYED, Value::Null)) => "(pool np)",
+    not_deployed: steady().with("master", &annotation(DEPLOYED, "18.0.0")) => "still on 18.0.0",
+    upgrade_scheduled: started(tomorrow().with("tea", &annotation(TARGET_RELEASE, "21.0.0")), "tea", 9) => "21.0.0",
     not_visible: steady().without(&["master"]) => "no AzureMachine",
     version_unknown: unrecorded() => "no deployed release",
 }
@@ -90,8 +94,8 @@ pub fn unfinished() -> Vec<(&'static str, Vec<Value>)> {
     vec![("a requested release", requested().objects), ("a release recorded early", recorded_early().objects)]
 }
 
-fn recorded_early() -> Lab {
-    steady().with("np", &note(DEPLOYED, "18.0.0")).says("np", "Upgrading True")
+fn recorded_early() -> Fixture {
+    steady().with("np", &annotation(DEPLOYED, "18.0.0")).condition("np", "Upgrading True")
 }
 
 #[test]
@@ -119,18 +123,18 @@ fn only_vintage_clusters_belong_here() {
 
 #[test]
 fn the_first_state_that_fits_is_taken() {
-    let is_new = || unrecorded().says("tea", "Creating Unknown");
-    let migrating = note("release.giantswarm.io/upgrading-to-node-pools", "True");
+    let is_new = || unrecorded().condition("tea", "Creating Unknown");
+    let migrating = annotation("release.giantswarm.io/upgrading-to-node-pools", "True");
     for (case, lab, want) in [
         ("deleted in mid-upgrade", all_done(9).deleting("tea", 1), State::Deleting),
-        ("creating", all_done(9).says("tea", "Creating True"), State::Creating),
+        ("creating", all_done(9).condition("tea", "Creating True"), State::Creating),
         ("no record and no condition", is_new(), State::Creating),
         ("done but not recorded", all_done(9), State::Upgrading),
-        ("only a pool says so", steady().says("np", "Upgrading True"), State::Upgrading),
+        ("only a pool says so", steady().condition("np", "Upgrading True"), State::Upgrading),
         ("asked for", requested(), State::Pending),
         ("a downgrade", steady().with("tea", &label(RELEASE, "18.0.0")), State::Pending),
         ("a migration", is_new().with("tea", &migrating), State::Pending),
-        ("an empty record is not inherited over", steady().with("master", &note(DEPLOYED, "")), State::Pending),
+        ("an empty record is not inherited over", steady().with("master", &annotation(DEPLOYED, "")), State::Pending),
         ("no record", unrecorded(), State::Unknown),
         ("AWS", aws(), State::Unknown),
         ("scheduled", tomorrow(), State::Pending),
@@ -138,9 +142,9 @@ fn the_first_state_that_fits_is_taken() {
         ("scheduled, but no higher", scheduled("19.0.0", "03 Mar 26 08:00 UTC"), State::UpToDate),
         ("scheduled at no time", scheduled("20.0.0", "2026-03-03T08:00:00Z"), State::UpToDate),
         ("scheduled in another zone", scheduled("20.0.0", "03 Mar 26 08:00 CET"), State::Pending),
-        ("a node pool with no record", steady().with("np", &note(DEPLOYED, Value::Null)), State::Unknown),
-        ("an inherited record", steady().with("master", &note(DEPLOYED, Value::Null)), State::UpToDate),
-        ("a new node pool", steady().says("np", "Creating True"), State::UpToDate),
+        ("a node pool with no record", steady().with("np", &annotation(DEPLOYED, Value::Null)), State::Unknown),
+        ("an inherited record", steady().with("master", &annotation(DEPLOYED, Value::Null)), State::UpToDate),
+        ("a new node pool", steady().condition("np", "Creating True"), State::UpToDate),
         ("no control plane in view", steady().without(&["master"]), State::Unknown),
     ] {
         assert_eq!(lab.verdict().state, want, "{case}");
@@ -162,7 +166,7 @@ fn a_node_pool_is_counted_only_where_its_objects_tell() {
     for (case, lab, want) in [
         ("done, whatever the replicas", steady().status("np", &json!({"replicas": 5})), (Some(5), Some(5), true)),
         ("not started", requested(), (Some(0), Some(3), false)),
-        ("rolling", given(requested(), "np", 1), (None, Some(3), false)),
+        ("rolling", started(requested(), "np", 1), (None, Some(3), false)),
         (
             "zero left out",
             steady().status("np", &json!({"replicas": null, "bootstrapReady": false})),
@@ -179,8 +183,8 @@ fn a_node_pool_is_counted_only_where_its_objects_tell() {
 fn the_control_plane_is_counted_by_its_machines() {
     for (case, lab, updated, activity) in [
         ("not started", requested(), 0, Activity::Waiting),
-        ("being created", requested().says("master", "Creating True"), 0, Activity::Joining),
-        ("upgrading", given(requested(), "master", 1), 0, Activity::Joining),
+        ("being created", requested().condition("master", "Creating True"), 0, Activity::Joining),
+        ("upgrading", started(requested(), "master", 1), 0, Activity::Joining),
         ("done", finished(requested(), "master", 1), 1, Activity::Done),
     ] {
         let pool = lab.pool("control-plane");
@@ -216,10 +220,10 @@ fn an_upgrade_is_not_called_complete_while_a_list_is_missing() {
 
 #[test]
 fn progress_is_each_pools_turn_and_a_node_pool_gets_more_patience() {
-    let first = given(given(steady(), "tea", 50), "master", 49);
+    let first = started(started(steady(), "tea", 50), "master", 49);
     let cluster = first.verdict();
     assert_eq!((cluster.last_progress, cluster.pace.clock), (Some(minutes_ago(49)), StallClock::Progress));
-    let cluster = given(finished(first, "master", 30), "np", 29).verdict();
+    let cluster = started(finished(first, "master", 30), "np", 29).verdict();
     assert_eq!((cluster.last_progress, cluster.pace.clock), (Some(minutes_ago(29)), StallClock::NoMachines));
     let began = [cluster.began, cluster.pools[0].began, cluster.pools[1].began];
     assert_eq!(began, [50, 50, 29].map(|minutes| Some(minutes_ago(minutes))));
@@ -231,7 +235,7 @@ fn maintain_sets_the_first_whole_minute_that_admission_takes() {
     for (seconds, want) in [(0, "02 Mar 26 10:17 UTC"), (1, "02 Mar 26 10:18 UTC")] {
         let plan =
             testing::plan(&tomorrow().store(), "tea", &request, now() + chrono::TimeDelta::seconds(seconds)).unwrap();
-        assert_eq!(plan.patch, Patch::Merge(note(TARGET_TIME, want)));
+        assert_eq!(plan.patch, Patch::Merge(annotation(TARGET_TIME, want)));
         assert!(plan.warnings[0].contains("03 Mar 26 08:00 UTC"));
     }
     assert!(scheduled("20.0.0", "02 Mar 26 10:21 UTC").plan(Verb::Maintain, None).is_ok());
@@ -243,7 +247,7 @@ fn the_preview_says_what_the_scheduler_does_in_each_state() {
         ("scheduled", tomorrow(), "effect: At 02 Mar 26 10:17 UTC"),
         ("scheduled", tomorrow(), "warning: cannot be undone"),
         ("deleting", tomorrow().deleting("tea", 1), "refused: not deleting"),
-        ("creating", tomorrow().says("tea", "Creating True"), "refused: not creating"),
+        ("creating", tomorrow().condition("tea", "Creating True"), "refused: not creating"),
         ("paused by annotation", tomorrow().with("tea", &annotated("cluster.x-k8s.io/paused")), "refused: paused"),
     ] {
         testing::assert_preview(case, &lab.plan(Verb::Maintain, None), want);
@@ -256,7 +260,7 @@ fn all_else_is_refused() {
         (steady(), Verb::Maintain, None, "no upgrade is scheduled"),
         (scheduled("20.0.0", "02 Mar 26 10:20 UTC"), Verb::Maintain, None, "cannot start sooner"),
         (tomorrow().paused("tea"), Verb::Maintain, None, "paused"),
-        (tomorrow().says("tea", "Upgrading True"), Verb::Maintain, None, "not upgrading"),
+        (tomorrow().condition("tea", "Upgrading True"), Verb::Maintain, None, "not upgrading"),
         (tomorrow(), Verb::Maintain, Some("np"), "name no pool"),
         (aws(), Verb::Maintain, None, "AWS"),
         (steady(), Verb::Retry, None, "by itself"),
@@ -269,7 +273,7 @@ fn all_else_is_refused() {
 
 #[test]
 fn a_schedule_is_followed_to_the_end_of_its_upgrade() {
-    let stage = |lab: Lab, patch: Value| lab.follow(Verb::Maintain, None, |lab| lab.with("tea", &patch)).0;
+    let stage = |lab: Fixture, patch: Value| lab.follow(Verb::Maintain, None, |lab| lab.with("tea", &patch)).0;
     assert_eq!(stage(tomorrow(), json!({})), Stage::Sent);
     assert_eq!(stage(tomorrow(), annotated(ANNOUNCEMENT)), Stage::PickedUp);
     assert_eq!(stage(tomorrow().with("tea", &annotated(ANNOUNCEMENT)), json!({})), Stage::Sent);
@@ -278,24 +282,24 @@ fn a_schedule_is_followed_to_the_end_of_its_upgrade() {
     let cancelled = json!({"metadata": {"annotations": {TARGET_RELEASE: null, TARGET_TIME: null}}});
     assert_eq!(stage(tomorrow(), cancelled), Stage::Reverted);
     for (later, want) in [
-        (given(steady(), "tea", 9), Stage::PickedUp),
+        (started(steady(), "tea", 9), Stage::PickedUp),
         (all_done(9), Stage::PickedUp),
         (finished(all_done(9), "tea", 0).hiding(&AZURE_MACHINES), Stage::PickedUp),
         (finished(all_done(9), "tea", 0), Stage::Finished),
     ] {
         assert_eq!(tomorrow().follow(Verb::Maintain, None, |_| later).0, want);
     }
-    assert_eq!(stage(tomorrow(), note(TARGET_TIME, "03 Mar 26 08:00 UTC")), Stage::Reverted);
+    assert_eq!(stage(tomorrow(), annotation(TARGET_TIME, "03 Mar 26 08:00 UTC")), Stage::Reverted);
 }
 
 #[test]
 fn the_demo_upgrades_and_takes_a_schedule_brought_forward() {
-    let mut demo = Rehearsal::new(&GiantSwarm);
+    let mut demo = DemoRun::new(&GiantSwarm);
     let states: Vec<_> = demo.verdicts().iter().map(|cluster| cluster.state).collect();
     assert_eq!(states, [State::Upgrading, State::Pending, State::UpToDate]);
-    demo.ask("m4q9z", Verb::Maintain, None);
-    assert_eq!(demo.until("m4q9z", State::Upgrading), 17);
-    demo.until("m4q9z", State::UpToDate);
+    demo.request("m4q9z", Verb::Maintain, None);
+    assert_eq!(demo.run_until("m4q9z", State::Upgrading), 17);
+    demo.run_until("m4q9z", State::UpToDate);
     assert!(demo.verdicts().iter().all(|cluster| cluster.current_version.as_deref() == Some("20.1.0")));
-    demo.until("t5n8c", State::Pending);
+    demo.run_until("t5n8c", State::Pending);
 }

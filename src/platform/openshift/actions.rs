@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::facts::Facts;
 use super::objects::{ClusterVersion, ConfigPool};
-use super::pools::{self, Judged};
+use super::pools::{self, AssessedPool};
 use super::reasons;
 use super::upgrade_config::{CONFIG_MAP_NAME, ConfigMap, MANAGED_NAME, Phase, Settings, UpgradeConfig};
 use crate::model::{Actions, Now, Offer, Patch, Plan, Refusal, Request, Role, State, Text, Verb, format_duration};
@@ -13,16 +13,17 @@ use crate::platform::pointer::{self, DELETION, GENERATION, SPEC_PAUSED};
 use crate::store::Resource;
 
 /// The operator passes at least every five minutes, and takes one more from `New`.
-const START_PATIENCE: TimeDelta = TimeDelta::minutes(6);
-const POOL_PATIENCE: TimeDelta = TimeDelta::minutes(2);
+const START_PICKUP_TIMEOUT: TimeDelta = TimeDelta::minutes(6);
+const POOL_PICKUP_TIMEOUT: TimeDelta = TimeDelta::minutes(2);
 
-pub fn available(facts: &Facts, pools: &[Judged], state: State, now: &Now) -> Actions {
-    let maintain = startable(facts, state, now).map(|config| format!("start the upgrade to {} now", config.goal()));
+pub fn available(facts: &Facts, pools: &[AssessedPool], state: State, now: &Now) -> Actions {
+    let maintain = startable_config(facts, state, now)
+        .map(|config| format!("start the upgrade to {} now", config.version_label()));
     let start = maintain
         .iter()
         .map(|label| Offer { request: Request { verb: Verb::Maintain, target: None }, label: label.as_str().into() });
     let switches =
-        pools.iter().filter(|it| it.pool.held || it.pool.role == Role::Worker).map(|Judged { pool, .. }| {
+        pools.iter().filter(|it| it.pool.held || it.pool.role == Role::Worker).map(|AssessedPool { pool, .. }| {
             let verb = if pool.held { Verb::Resume } else { Verb::Pause };
             let label = format!("{} pool {}", verb.as_str(), pool.name).into();
             Offer { request: Request { verb, target: Some(pool.name.clone()) }, label }
@@ -30,7 +31,7 @@ pub fn available(facts: &Facts, pools: &[Judged], state: State, now: &Now) -> Ac
     Actions {
         offers: start.chain(switches).collect(),
         maintain: maintain.into(),
-        retry: Err::<&str, _>(no_retry(facts)).into(),
+        retry: Err::<&str, _>(refuse_retry(facts)).into(),
     }
 }
 
@@ -39,12 +40,12 @@ pub fn plan(facts: &Facts, state: State, request: &Request, now: &Now) -> Result
         Verb::Maintain if request.target.is_some() => {
             Err(Refusal::new("an OpenShift upgrade starts for the whole cluster; leave the pool out"))
         }
-        Verb::Maintain => Ok(start(facts, startable(facts, state, now)?, request, now)),
-        Verb::Retry => Err(no_retry(facts)),
+        Verb::Maintain => Ok(plan_start(facts, startable_config(facts, state, now)?, request, now)),
+        Verb::Retry => Err(refuse_retry(facts)),
         Verb::Reconcile => {
             Err(Refusal::new("OpenShift's operators reconcile by themselves, and read no request to do so"))
         }
-        Verb::Pause | Verb::Resume => switch(facts, request),
+        Verb::Pause | Verb::Resume => plan_pause(facts, request),
     }
 }
 
@@ -53,12 +54,12 @@ fn refuse<T>(why: impl Into<Text>) -> Result<T, Refusal> {
 }
 
 /// The UpgradeConfig whose time can be brought forward, or the first obstacle.
-fn startable<'a>(facts: &Facts<'a>, state: State, now: &Now) -> Result<&'a UpgradeConfig, Refusal> {
-    let config = waiting(facts, state)?;
-    if let Some(defect) = config.defect() {
-        return refuse(format!("the UpgradeConfig is invalid: {defect}"));
+fn startable_config<'a>(facts: &Facts<'a>, state: State, now: &Now) -> Result<&'a UpgradeConfig, Refusal> {
+    let config = waiting_config(facts, state)?;
+    if let Some(validation_error) = config.validation_error() {
+        return refuse(format!("the UpgradeConfig is invalid: {validation_error}"));
     }
-    if let Some(version) = facts.unoffered() {
+    if let Some(version) = facts.unoffered_version() {
         return refuse(format!(
             "{version} is not offered in {}, so the upgrade would not start",
             config.spec.desired.channel
@@ -67,8 +68,8 @@ fn startable<'a>(facts: &Facts<'a>, state: State, now: &Now) -> Result<&'a Upgra
     if config.upgrade_at().is_some_and(|at| now.reached(at)) {
         return refuse("its time has come already; the operator starts it as soon as it can");
     }
-    edit_would_hold(facts.config_map)?;
-    match facts.bar() {
+    require_lasting_edit(facts.config_map)?;
+    match facts.upgrade_blocker() {
         Some(bar) => {
             refuse(format!("the cluster is not upgradeable ({}), so the upgrade could not proceed", bar.reason()))
         }
@@ -76,7 +77,7 @@ fn startable<'a>(facts: &Facts<'a>, state: State, now: &Now) -> Result<&'a Upgra
     }
 }
 
-fn waiting<'a>(facts: &Facts<'a>, state: State) -> Result<&'a UpgradeConfig, Refusal> {
+fn waiting_config<'a>(facts: &Facts<'a>, state: State) -> Result<&'a UpgradeConfig, Refusal> {
     let Some(config) = facts.config.filter(|config| config.is_managed()) else {
         return refuse(format!("no upgrade is scheduled: there is no UpgradeConfig named {MANAGED_NAME}"));
     };
@@ -98,20 +99,20 @@ fn waiting<'a>(facts: &Facts<'a>, state: State) -> Result<&'a UpgradeConfig, Ref
 }
 
 /// The operator fetches the UpgradeConfig from its source once more just before it starts.
-fn edit_would_hold(map: Option<&ConfigMap>) -> Result<(), Refusal> {
+fn require_lasting_edit(map: Option<&ConfigMap>) -> Result<(), Refusal> {
     let cannot_tell = |why| Refusal::new(format!("ConfigMap {CONFIG_MAP_NAME} {why}, so an edit is not known to hold"));
     let settings =
         map.ok_or_else(|| cannot_tell("is not visible"))?.settings().ok_or_else(|| cannot_tell("does not parse"))?;
     match settings.source().as_str() {
         "" => Ok(()),
         "OCM" => refuse("the schedule comes from OCM, and an edit would be undone; reschedule the upgrade there"),
-        _ if settings.is_its_own_source() => Ok(()),
+        _ if settings.is_local_source() => Ok(()),
         "LOCAL" => refuse(format!("the operator's localConfigName is not {MANAGED_NAME}, so an edit would be undone")),
         other => refuse(format!("the operator's source is {other}, so an edit is not known to hold")),
     }
 }
 
-fn start(facts: &Facts, config: &UpgradeConfig, request: &Request, now: &Now) -> Plan {
+fn plan_start(facts: &Facts, config: &UpgradeConfig, request: &Request, now: &Now) -> Plan {
     let mut effects = vec![
         format!("upgradeAt moves from {} to now", config.spec.upgrade_at),
         "the operator checks the cluster, and then upgrades the control plane".to_owned(),
@@ -124,7 +125,7 @@ fn start(facts: &Facts, config: &UpgradeConfig, request: &Request, now: &Now) ->
     } else {
         "the nodes of every pool that is not paused are drained and rebooted"
     };
-    let time_out = facts.settings().time_out().filter(|_| config.spec.flavour == "OSD").map(|limit| {
+    let time_out = facts.settings().time_out().filter(|_| config.spec.upgrade_type == "OSD").map(|limit| {
         format!(
             "the operator's timeOut starts to run: if its checks block for {}, the upgrade is Failed for good",
             format_duration(limit)
@@ -138,13 +139,13 @@ fn start(facts: &Facts, config: &UpgradeConfig, request: &Request, now: &Now) ->
         fallback: None,
         preconditions: pointer::list(&[GENERATION, DELETION, &format!("/status/history/{attempt}/phase")], &[]),
         changes_nothing: false,
-        summary: format!("Start the upgrade to {} now", config.goal()).into(),
-        effects: effects.into_iter().chain(reasons::terms(config)).map(Into::into).collect(),
+        summary: format!("Start the upgrade to {} now", config.version_label()).into(),
+        effects: effects.into_iter().chain(reasons::worker_policy(config)).map(Into::into).collect(),
         warnings: ["an upgrade that has commenced cannot be undone".into(), reboots.into()]
             .into_iter()
             .chain(time_out.map(Into::into))
             .collect(),
-        pickup_timeout: START_PATIENCE,
+        pickup_timeout: START_PICKUP_TIMEOUT,
     }
 }
 
@@ -161,25 +162,25 @@ fn while_paused(pool: &ConfigPool) -> String {
     format!("while pool {name} is paused, {consequence}")
 }
 
-fn no_retry(facts: &Facts) -> Refusal {
+fn refuse_retry(facts: &Facts) -> Refusal {
     const IN_OCM: &str = "schedule a new upgrade in OCM";
-    const AFRESH: &str = "delete the UpgradeConfig and create it again";
+    const RECREATE: &str = "delete the UpgradeConfig and create it again";
 
     if facts.config.is_none_or(|config| config.phase() != Phase::Failed) {
         return Refusal::new(
             "there is nothing to retry: controllers retry steps, the ClusterVersion and drains anyway",
         );
     }
-    let way_out = match facts.config_map.and_then(ConfigMap::settings).map(Settings::source).as_deref() {
+    let remedy = match facts.config_map.and_then(ConfigMap::settings).map(Settings::source).as_deref() {
         Some("OCM") => IN_OCM.into(),
-        Some("LOCAL" | "") => AFRESH.into(),
-        _ => format!("{IN_OCM} or, with a LOCAL source or none, {AFRESH}"),
+        Some("LOCAL" | "") => RECREATE.into(),
+        _ => format!("{IN_OCM} or, with a LOCAL source or none, {RECREATE}"),
     };
-    Refusal::new(format!("the operator never takes up a failed upgrade again; {way_out}"))
+    Refusal::new(format!("the operator never takes up a failed upgrade again; {remedy}"))
 }
 
-fn switch(facts: &Facts, request: &Request) -> Result<Plan, Refusal> {
-    let (pool, pauses) = (chosen(facts, request)?, request.verb == Verb::Pause);
+fn plan_pause(facts: &Facts, request: &Request) -> Result<Plan, Refusal> {
+    let (pool, pauses) = (target_pool(facts, request)?, request.verb == Verb::Pause);
     let name = &pool.metadata.name;
     if pool.spec.paused == pauses {
         return refuse(format!("pool {name} is {}", if pauses { "paused already" } else { "not paused" }));
@@ -209,11 +210,11 @@ fn switch(facts: &Facts, request: &Request) -> Result<Plan, Refusal> {
         summary: format!("{summary} pool {name}").into(),
         effects,
         warnings,
-        pickup_timeout: POOL_PATIENCE,
+        pickup_timeout: POOL_PICKUP_TIMEOUT,
     })
 }
 
-fn chosen<'a>(facts: &Facts<'a>, request: &Request) -> Result<&'a ConfigPool, Refusal> {
+fn target_pool<'a>(facts: &Facts<'a>, request: &Request) -> Result<&'a ConfigPool, Refusal> {
     let found = facts.pools.iter().find(|pool| request.target.as_ref() == Some(&pool.metadata.name));
     let names = facts.pools.iter().map(|pool| pool.metadata.name.as_str()).collect::<Vec<_>>().join(", ");
     match (found, &request.target) {

@@ -1,7 +1,7 @@
 //! Puts one cluster's verdict together.
 
 use super::facts::Facts;
-use super::state::Basis;
+use super::state::Situation;
 use super::upgrade_config::{Phase, UpgradeConfig};
 use super::{actions, operators, pool_reasons, pools, progress, reasons, timeline};
 use crate::model::{Cluster, ClusterId, Labels, Now, Pace, PlatformName, Schedule, Text};
@@ -9,29 +9,29 @@ use crate::platform::Assessment;
 use crate::store::Resource;
 
 pub fn assess(facts: &Facts, now: &Now) -> Assessment {
-    let mut pools = pools::judge(facts);
-    for judged in &mut pools {
-        judged.pool.reasons = pool_reasons::of_pool(judged, now);
+    let mut pools = pools::assess_pools(facts);
+    for assessed in &mut pools {
+        assessed.pool.reasons = pool_reasons::of_pool(assessed, now);
     }
-    let basis = Basis::of(facts, &pools);
-    let guess = (basis == Basis::Applying).then(|| operators::guess_end(facts, now)).flatten();
-    let began = progress::began(facts, basis);
+    let situation = Situation::of(facts, &pools);
+    let estimate = (situation == Situation::Applying).then(|| operators::estimate_end(facts, now)).flatten();
+    let began = progress::began(facts, situation);
     let schedule = |config: &UpgradeConfig| {
         Some(Schedule { at: config.upgrade_at()?, version: config.spec.desired.version.as_version() })
     };
-    let claim = basis.claim(facts, &pools);
+    let claim = situation.claim(facts, &pools);
     let (healthy, unhealthy_since) = operators::health(facts, now);
     let cluster = Cluster {
         id: ClusterId { name: facts.name.clone(), platform: PlatformName::OpenShift, ..ClusterId::default() },
         healthy,
         unhealthy_since,
-        paused: pools.iter().any(|judged| judged.pool.held && judged.pool.total > Some(0)),
+        paused: pools.iter().any(|assessed| assessed.pool.held && assessed.pool.total > Some(0)),
         current_version: facts.current_version().and_then(Text::as_version),
-        target_version: basis.target(facts).and_then(Text::as_version),
+        target_version: situation.target(facts).and_then(Text::as_version),
         began,
         last_progress: began.map(|began| progress::last_progress(facts, &pools, began)),
-        idle_since: pools.iter().filter_map(pools::Judged::resumed).max(),
-        reasons: reasons::all(facts, &pools, basis, guess, now),
+        idle_since: pools.iter().filter_map(pools::AssessedPool::resumed).max(),
+        reasons: reasons::all(facts, &pools, situation, estimate, now),
         conditions: facts.version.map_or_else(
             || facts.config.into_iter().flat_map(UpgradeConfig::step_conditions).cloned().collect(),
             |version| version.status.conditions.clone(),
@@ -44,12 +44,12 @@ pub fn assess(facts: &Facts, now: &Now) -> Assessment {
         labels: labels(facts),
         object: facts.version.map(Resource::reference).or(facts.config.map(Resource::reference)).unwrap_or_default(),
         pace: Pace {
-            clock: progress::clock(facts, &pools, basis),
-            has_other_work: progress::has_other_work(facts, &pools, basis),
-            step_ends: guess,
+            clock: progress::clock(facts, &pools, situation),
+            has_other_work: progress::has_other_work(facts, &pools, situation),
+            step_ends: estimate,
             ..Pace::default()
         },
-        pools: pools.into_iter().map(|judged| judged.pool).collect(),
+        pools: pools.into_iter().map(|assessed| assessed.pool).collect(),
         ..Cluster::default()
     };
     Assessment { cluster, claim }
@@ -63,7 +63,7 @@ fn labels(facts: &Facts) -> Labels {
         ("channel", facts.version.map(|version| version.spec.channel.clone())),
         ("provider", infrastructure.map(|status| status.platform_status.name.clone())),
         ("topology", infrastructure.map(|status| status.control_plane_topology.clone())),
-        ("upgrade-type", spec.map(|spec| spec.flavour.clone())),
+        ("upgrade-type", spec.map(|spec| spec.upgrade_type.clone())),
         ("drain-timeout", spec.and_then(|spec| Some(format!("{}m", spec.drain_timeout?).into()))),
         ("capacity-reservation", spec.map(|spec| spec.capacity_reservation.to_string().into())),
     ];

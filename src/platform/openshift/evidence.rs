@@ -3,12 +3,12 @@
 use super::facts::Facts;
 use super::node::Node;
 use super::operators::MACHINE_CONFIG;
-use super::pools::Judged;
+use super::pools::AssessedPool;
 use crate::model::{Match, NOT_PROVEN, NOT_VISIBLE, Reason, Text, Version};
 use crate::platform::{Evidence, Observed};
 use crate::store::Meta;
 
-pub fn gather(facts: &Facts, pools: &[Judged]) -> Evidence {
+pub fn gather(facts: &Facts, pools: &[AssessedPool]) -> Evidence {
     let target = facts.pool_target();
     let control_plane = match facts.version {
         Some(version) => Observed::Runs {
@@ -23,7 +23,11 @@ pub fn gather(facts: &Facts, pools: &[Judged]) -> Evidence {
     Evidence {
         target: target.cloned(),
         control_plane,
-        pools: pools.iter().map(|judged| pool(facts, judged)).chain(missing_pool(facts, pools).map(unseen)).collect(),
+        pools: pools
+            .iter()
+            .map(|assessed| pool(facts, assessed))
+            .chain(missing_pool(facts, pools).map(unseen))
+            .collect(),
         contrary: contrary(facts, pools),
     }
 }
@@ -33,22 +37,22 @@ fn unseen(message: String) -> Observed {
 }
 
 /// No node of it is behind, or the cluster would not be at rest. What is left is to ask whether all were seen.
-fn pool(facts: &Facts, judged: &Judged) -> Observed {
-    let (name, counted) = (&judged.pool.name, judged.object.status.machine_count.unwrap_or(0));
-    if judged.pool.complete.is_none() {
-        let lacks = if judged.pool.total.is_some() { "its MachineConfigs" } else { "its status" };
+fn pool(facts: &Facts, assessed: &AssessedPool) -> Observed {
+    let (name, counted) = (&assessed.pool.name, assessed.object.status.machine_count.unwrap_or(0));
+    if assessed.pool.complete.is_none() {
+        let lacks = if assessed.pool.total.is_some() { "its MachineConfigs" } else { "its status" };
         return unseen(format!("the release of pool {name} cannot be told without {lacks}"));
     }
-    if judged.lacks_nodes {
+    if assessed.lacks_nodes {
         return unseen(format!("{name} is unfinished, and some of its {counted} nodes are not in view"));
     }
-    if !judged.was_whole && judged.nodes.iter().any(|node| node.has_config() && !node.is_ready()) {
+    if !assessed.has_finished && assessed.nodes.iter().any(|node| node.has_config() && !node.is_ready()) {
         return unseen(format!("nothing shows that the nodes of pool {name} are ready"));
     }
-    if judged.pool.total == Some(0) {
+    if assessed.pool.total == Some(0) {
         return Observed::Empty;
     }
-    match facts.release_of(&judged.object.spec.configuration.name).zip(facts.pool_target()) {
+    match facts.release_of(&assessed.object.spec.configuration.name).zip(facts.pool_target()) {
         Some((reported, wanted)) => Observed::Runs {
             part: format!("pool {name}").into(),
             reported: reported.clone(),
@@ -60,7 +64,7 @@ fn pool(facts: &Facts, judged: &Judged) -> Observed {
 }
 
 /// What shows that there is a pool which is not in view.
-fn missing_pool(facts: &Facts, pools: &[Judged]) -> Option<String> {
+fn missing_pool(facts: &Facts, pools: &[AssessedPool]) -> Option<String> {
     if facts.is_hosted() {
         return None;
     }
@@ -69,7 +73,7 @@ fn missing_pool(facts: &Facts, pools: &[Judged]) -> Option<String> {
         config.strip_prefix("rendered-").is_some_and(|rest| !pools.iter().any(|it| is_of(rest, &it.pool.name)))
     };
     let is_unproven = |node: &&&Node| {
-        let config = node.note("currentConfig");
+        let config = node.mco_annotation("currentConfig");
         is_orphan(config) && (facts.release_of(config) != facts.pool_target() || !node.is_ready())
     };
     if let Some(node) = facts.nodes.iter().find(is_unproven) {
@@ -90,7 +94,7 @@ fn missing_pool(facts: &Facts, pools: &[Judged]) -> Option<String> {
     (has_pools && pools.is_empty()).then(|| "the cluster has MachineConfigPools, but none is in view".to_owned())
 }
 
-fn contrary(facts: &Facts, pools: &[Judged]) -> Vec<Reason> {
+fn contrary(facts: &Facts, pools: &[AssessedPool]) -> Vec<Reason> {
     let target = facts.pool_target();
     let has_all_pools = missing_pool(facts, pools).is_none();
     let is_unobserved = |meta: &Meta, observed: i64| (1..meta.generation).contains(&observed);
@@ -102,7 +106,7 @@ fn contrary(facts: &Facts, pools: &[Judged]) -> Vec<Reason> {
 
     // A move between two configs that are both known to be of the target release is no upgrade.
     let nodes = facts.nodes.iter().filter(|node| {
-        let configs = [node.note("currentConfig"), node.note("desiredConfig")];
+        let configs = [node.mco_annotation("currentConfig"), node.mco_annotation("desiredConfig")];
         configs[0] != configs[1] && !configs.contains(&"") && configs.iter().any(|it| facts.release_of(it) != target)
     });
     let nodes = nodes.map(|node| format!("node {} is on its way to another config", node.metadata.name));
@@ -122,7 +126,8 @@ fn contrary(facts: &Facts, pools: &[Judged]) -> Vec<Reason> {
 
     // The pools' own nodes are all done here, so this finds one that no pool selects.
     let strays = facts.nodes.iter().filter(|_| has_all_pools).filter_map(|node| {
-        let release = facts.release_of(node.note("currentConfig")).filter(|release| Some(*release) != target)?;
+        let release =
+            facts.release_of(node.mco_annotation("currentConfig")).filter(|release| Some(*release) != target)?;
         Some(format!("node {} is on a config of {release}", node.metadata.name))
     });
 

@@ -142,7 +142,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The condition that bars the minor upgrade which the UpgradeConfig has yet to commence.
-    pub fn bar(&self) -> Option<&'a Condition> {
+    pub fn upgrade_blocker(&self) -> Option<&'a Condition> {
         self.config_in(Phase::Waiting).or(self.config_in(Phase::Upgrading)).filter(|_| !self.has_commenced())?;
         let (current, desired) = self.current_and_desired()?;
         let is_minor = (desired.major, desired.minor) > (current.major, current.minor);
@@ -150,7 +150,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The waiting version, if its channel is the cluster's and does not offer it.
-    pub fn unoffered(&self) -> Option<&'a Text> {
+    pub fn unoffered_version(&self) -> Option<&'a Text> {
         let (config, cluster) = self.config_in(Phase::Waiting).zip(self.version)?;
         let is_comparable = config.spec.desired.image.is_empty() && config.spec.desired.channel == cluster.spec.channel;
         config.version().filter(|version| is_comparable && !cluster.offers(version))

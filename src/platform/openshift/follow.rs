@@ -5,17 +5,17 @@ use serde_json::Value;
 
 use super::upgrade_config::{Phase, UpgradeConfig};
 use crate::model::{Stage, State, Text, Verb};
-use crate::platform::Written;
+use crate::platform::SentWrite;
 
-pub fn follow(write: &Written) -> (Stage, Text) {
+pub fn follow(write: &SentWrite) -> (Stage, Text) {
     let current = write.current.filter(|current| current["metadata"]["uid"] == write.reply["metadata"]["uid"]);
     match write.preview.plan.request.verb {
-        Verb::Maintain => start(write, current),
-        verb => switch(write, current, verb == Verb::Pause),
+        Verb::Maintain => follow_start(write, current),
+        verb => follow_pause(write, current, verb == Verb::Pause),
     }
 }
 
-fn start(write: &Written, current: Option<&Value>) -> (Stage, Text) {
+fn follow_start(write: &SentWrite, current: Option<&Value>) -> (Stage, Text) {
     let cluster = write.cluster;
     let running =
         || (Stage::PickedUp, cluster.why().map_or_else(|| "the upgrade is running".into(), |why| why.message.clone()));
@@ -33,16 +33,16 @@ fn start(write: &Written, current: Option<&Value>) -> (Stage, Text) {
         };
     };
     let is_changed = current["spec"]["upgradeAt"] != write.reply["spec"]["upgradeAt"];
-    match UpgradeConfig::deserialize(current).map_or(Phase::FailedList, |config| config.phase()) {
+    match UpgradeConfig::deserialize(current).map_or(Phase::Unknown, |config| config.phase()) {
         Phase::Failed => (Stage::Failed, "the upgrade did not commence in time, and has failed for good".into()),
         Phase::Upgraded if is_done => finished,
         Phase::Upgrading | Phase::Upgraded => running(),
         _ if is_changed => (Stage::Reverted, "upgradeAt was changed again; another tool may own it".into()),
-        Phase::Waiting | Phase::FailedList => (write.stage, "waiting for the operator's next pass".into()),
+        Phase::Waiting | Phase::Unknown => (write.stage, "waiting for the operator's next pass".into()),
     }
 }
 
-fn switch(write: &Written, current: Option<&Value>, pauses: bool) -> (Stage, Text) {
+fn follow_pause(write: &SentWrite, current: Option<&Value>, pauses: bool) -> (Stage, Text) {
     let Some(current) = current else { return (Stage::Reverted, "the pool was deleted or replaced".into()) };
     let name = &write.preview.plan.target.object.name;
     let open = write.cluster.pools.iter().find(|pool| pool.name == *name && pool.outdated > Some(0));

@@ -24,7 +24,7 @@ mod timeline;
 mod upgrade_config;
 
 use super::world::{Simulation, World};
-use super::{Assessment, Layout, Platform, Written};
+use super::{Assessment, Layout, Platform, SentWrite};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
 use crate::store::{Kind, ListKey, Object, Objects};
 use facts::Facts;
@@ -73,12 +73,12 @@ impl Platform for OpenShift {
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
         let facts = Facts::gather(root, objects).ok_or_else(|| Refusal::new("the cluster is gone"))?;
-        let pools = pools::judge(&facts);
-        let claim = state::Basis::of(&facts, &pools).claim(&facts, &pools);
+        let pools = pools::assess_pools(&facts);
+        let claim = state::Situation::of(&facts, &pools).claim(&facts, &pools);
         actions::plan(&facts, claim.state(), request, now)
     }
 
-    fn follow(&self, write: &Written) -> (Stage, Text) {
+    fn follow(&self, write: &SentWrite) -> (Stage, Text) {
         follow::follow(write)
     }
 

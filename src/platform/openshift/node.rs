@@ -21,7 +21,7 @@ resource!(
     },
     |_| true,
     fn carry_over(&mut self, older: &Self, now: Time) {
-        let differs = |name: &&str| older.note(name) != self.note(name);
+        let differs = |name: &&str| older.mco_annotation(name) != self.mco_annotation(name);
         let has_moved = ["desiredConfig", "state", "lastAppliedDrain", "post-config-action"].iter().any(differs);
         let arrived = if differs(&"currentConfig") { Some(now) } else { older.arrived_at() };
         self.arrived = arrived.filter(|arrived| older.arrived.is_some() || Some(*arrived) != self.arrived_at());
@@ -36,7 +36,7 @@ parts! {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
+pub enum NodePhase {
     Degraded,
     Draining,
     Rebooting,
@@ -47,7 +47,7 @@ pub enum Phase {
     Pending,
 }
 
-impl Phase {
+impl NodePhase {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Degraded => "degraded",
@@ -67,11 +67,11 @@ impl Phase {
 }
 
 /// What a pool's nodes are measured against.
-pub struct Aim<'a> {
+pub struct PoolTarget<'a> {
     /// `None` where releases cannot be told.
     pub target: Option<&'a Text>,
     /// The pool's rendered config.
-    pub goal: &'a str,
+    pub rendered_config: &'a str,
     pub is_migrating: bool,
     pub is_paused: bool,
     pub release_of: &'a dyn Fn(&str) -> Option<&'a Text>,
@@ -79,7 +79,7 @@ pub struct Aim<'a> {
 
 impl Node {
     /// One of the operator's annotations; empty if it is missing.
-    pub fn note(&self, name: &str) -> &str {
+    pub fn mco_annotation(&self, name: &str) -> &str {
         let found = self.metadata.annotations.iter().find(|(key, _)| key.strip_prefix(PREFIX) == Some(name));
         found.map_or("", |(_, value)| value)
     }
@@ -99,12 +99,12 @@ impl Node {
 
     /// A node joins without one.
     pub fn has_config(&self) -> bool {
-        !self.note("currentConfig").is_empty()
+        !self.mco_annotation("currentConfig").is_empty()
     }
 
     /// The operator has asked for a drain or an uncordon that is not done yet.
     pub fn awaits_controller(&self) -> bool {
-        self.note("desiredDrain") != self.note("lastAppliedDrain")
+        self.mco_annotation("desiredDrain") != self.mco_annotation("lastAppliedDrain")
     }
 
     pub fn cordoned_at(&self) -> Option<Time> {
@@ -116,20 +116,23 @@ impl Node {
         self.arrived.or_else(|| self.status.conditions.get("Ready").filter(|ready| ready.is_true())?.since)
     }
 
-    pub fn machine(&self, aim: &Aim) -> Machine {
-        let (current, desired) = (self.note("currentConfig"), self.note("desiredConfig"));
-        let version = (aim.release_of)(current);
-        let has_migrated = !aim.is_migrating || desired.is_empty() || (current == desired && desired == aim.goal);
-        let updated = aim.target.map(|target| version == Some(target) && has_migrated);
+    pub fn machine(&self, target: &PoolTarget) -> Machine {
+        let (current, desired) = (self.mco_annotation("currentConfig"), self.mco_annotation("desiredConfig"));
+        let version = (target.release_of)(current);
+        let has_migrated =
+            !target.is_migrating || desired.is_empty() || (current == desired && desired == target.rendered_config);
+        let updated = target.target.map(|target| version == Some(target) && has_migrated);
         let phase = match updated {
-            _ if self.is_degraded() => Some(Phase::Degraded),
+            _ if self.is_degraded() => Some(NodePhase::Degraded),
             None => None,
             Some(updated) => {
-                let is_aimed = (aim.release_of)(desired) == aim.target && current != desired && desired == aim.goal;
-                Some(self.phase(updated, !updated && version.is_some() && is_aimed, aim.is_paused))
+                let has_target_config = (target.release_of)(desired) == target.target
+                    && current != desired
+                    && desired == target.rendered_config;
+                Some(self.phase(updated, !updated && version.is_some() && has_target_config, target.is_paused))
             }
         };
-        let (activity, since, message) = phase.map_or((Activity::Unknown, None, None), |phase| self.doing(phase));
+        let (activity, since, message) = phase.map_or((Activity::Unknown, None, None), |phase| self.activity(phase));
         Machine {
             name: self.metadata.name.clone(),
             version: version.and_then(Text::as_version),
@@ -141,42 +144,49 @@ impl Node {
         }
     }
 
-    fn phase(&self, is_updated: bool, is_moving: bool, is_paused: bool) -> Phase {
-        let (state, asked, applied) = (self.note("state"), self.note("desiredDrain"), self.note("lastAppliedDrain"));
+    fn phase(&self, is_updated: bool, is_moving: bool, is_paused: bool) -> NodePhase {
+        let (state, asked, applied) = (
+            self.mco_annotation("state"),
+            self.mco_annotation("desiredDrain"),
+            self.mco_annotation("lastAppliedDrain"),
+        );
         let awaits_drain = asked.starts_with("drain-") && !applied.is_empty() && applied != asked;
-        let is_down = self.spec.unschedulable || self.ailment().is_some();
+        let is_down = self.spec.unschedulable || self.bad_condition().is_some();
         [
-            (is_moving && (state == "Done" || awaits_drain), Phase::Draining),
-            (is_moving && [state, self.note("post-config-action")].contains(&"Rebooting"), Phase::Rebooting),
-            (is_moving, Phase::Updating),
-            (is_down || !self.is_settled(), Phase::Unavailable),
-            (is_updated, Phase::Updated),
-            (is_paused, Phase::Paused),
+            (is_moving && (state == "Done" || awaits_drain), NodePhase::Draining),
+            (
+                is_moving && [state, self.mco_annotation("post-config-action")].contains(&"Rebooting"),
+                NodePhase::Rebooting,
+            ),
+            (is_moving, NodePhase::Updating),
+            (is_down || !self.is_settled(), NodePhase::Unavailable),
+            (is_updated, NodePhase::Updated),
+            (is_paused, NodePhase::Paused),
         ]
         .into_iter()
         .find_map(|(holds, phase)| holds.then_some(phase))
-        .unwrap_or(Phase::Pending)
+        .unwrap_or(NodePhase::Pending)
     }
 
-    fn doing(&self, phase: Phase) -> (Activity, Option<Time>, Option<Text>) {
+    fn activity(&self, phase: NodePhase) -> (Activity, Option<Time>, Option<Text>) {
         let cordoned = self.cordoned_at();
-        let ailing = self.ailment().and_then(|condition| condition.since);
+        let unhealthy_since = self.bad_condition().and_then(|condition| condition.since);
         match phase {
-            Phase::Degraded => {
-                let reason = Text::from(self.note("reason"));
+            NodePhase::Degraded => {
+                let reason = Text::from(self.mco_annotation("reason"));
                 let activity = if reason.contains(DRAIN_FAILURE) { Activity::Blocked } else { Activity::Failed };
                 (activity, cordoned.or(self.moved), reason.non_empty().cloned())
             }
-            Phase::Draining => (Activity::Draining, cordoned.or(self.moved), None),
-            Phase::Rebooting | Phase::Updating => (Activity::Joining, self.moved.or(ailing), None),
-            Phase::Unavailable => (Activity::NotReady, ailing.or(cordoned), Some(self.why_unavailable())),
-            Phase::Updated => (Activity::Done, self.arrived_at(), None),
-            Phase::Paused | Phase::Pending => (Activity::Waiting, None, None),
+            NodePhase::Draining => (Activity::Draining, cordoned.or(self.moved), None),
+            NodePhase::Rebooting | NodePhase::Updating => (Activity::Joining, self.moved.or(unhealthy_since), None),
+            NodePhase::Unavailable => (Activity::NotReady, unhealthy_since.or(cordoned), Some(self.why_unavailable())),
+            NodePhase::Updated => (Activity::Done, self.arrived_at(), None),
+            NodePhase::Paused | NodePhase::Pending => (Activity::Waiting, None, None),
         }
     }
 
     fn why_unavailable(&self) -> Text {
-        match self.ailment() {
+        match self.bad_condition() {
             Some(condition) => format!("{} is {}", condition.kind, condition.status).into(),
             None if !self.has_config() => "no config yet".into(),
             None if self.is_settled() => "cordoned".into(),
@@ -185,18 +195,19 @@ impl Node {
     }
 
     fn is_degraded(&self) -> bool {
-        !self.note("desiredConfig").is_empty() && ["Degraded", "Unreconcilable"].contains(&self.note("state"))
+        !self.mco_annotation("desiredConfig").is_empty()
+            && ["Degraded", "Unreconcilable"].contains(&self.mco_annotation("state"))
     }
 
     fn is_settled(&self) -> bool {
-        let current = self.note("currentConfig");
+        let current = self.mco_annotation("currentConfig");
         !current.is_empty()
-            && current == self.note("desiredConfig")
-            && self.note("currentImage") == self.note("desiredImage")
-            && self.note("state") == "Done"
+            && current == self.mco_annotation("desiredConfig")
+            && self.mco_annotation("currentImage") == self.mco_annotation("desiredImage")
+            && self.mco_annotation("state") == "Done"
     }
 
-    pub fn ailment(&self) -> Option<&Condition> {
+    pub fn bad_condition(&self) -> Option<&Condition> {
         self.status.conditions.iter().find(|condition| match condition.kind.as_str() {
             "Ready" => !condition.is_true(),
             "DiskPressure" | "NetworkUnavailable" => !condition.is_false(),

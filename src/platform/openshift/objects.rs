@@ -91,7 +91,7 @@ resource!(
 
 resource!(
     Event {
-        pub involved_object: Involved,
+        pub involved_object: InvolvedObject,
         #[serde(rename = "type")]
         pub severity: Text,
         pub reason: Text,
@@ -148,7 +148,7 @@ parts! {
         pub conditions: Conditions,
     }
     Named { pub name: Text }
-    Involved { pub kind: Text, pub name: Text }
+    InvolvedObject { pub kind: Text, pub name: Text }
 }
 
 fn main_conditions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Conditions, D::Error> {
@@ -165,7 +165,7 @@ impl Infrastructure {
 
 impl ConfigPool {
     /// The condition that best says why it is degraded. `Degraded` itself only sums up the others.
-    pub fn fault(&self) -> Option<&Condition> {
+    pub fn degraded_condition(&self) -> Option<&Condition> {
         let faults = self.status.conditions.iter().filter(|it| it.kind.ends_with("Degraded") && it.is_true());
         faults.min_by_key(|it| (it.message().is_empty(), it.kind == "Degraded"))
     }

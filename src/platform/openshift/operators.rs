@@ -11,10 +11,10 @@ pub const MACHINE_CONFIG: &str = "machine-config";
 /// Operators come and go for moments whenever a node reboots.
 const GRACE: TimeDelta = TimeDelta::minutes(5);
 /// Operators that update side by side finish within this time of the slowest one's start.
-const SIDE_BY_SIDE: TimeDelta = TimeDelta::minutes(30);
+const STAGE_DURATION: TimeDelta = TimeDelta::minutes(30);
 
 /// The operator's condition of that kind, if it has had that status for longer than a reboot explains.
-pub fn lasting<'a>(operator: &'a Operator, kind: &str, status: &str, now: &Now) -> Option<&'a Condition> {
+pub fn lasting_condition<'a>(operator: &'a Operator, kind: &str, status: &str, now: &Now) -> Option<&'a Condition> {
     let condition = operator.status.conditions.get(kind).filter(|it| it.status == status)?;
     condition.since.is_none_or(|since| now.reached(since + GRACE)).then_some(condition)
 }
@@ -22,7 +22,7 @@ pub fn lasting<'a>(operator: &'a Operator, kind: &str, status: &str, now: &Now) 
 /// Whether every operator serves, and since when one has not.
 pub fn health(facts: &Facts, now: &Now) -> (Option<bool>, Option<Time>) {
     let operators = facts.platform_operators();
-    let down: Vec<_> = operators.iter().filter_map(|it| lasting(it, "Available", "False", now)).collect();
+    let down: Vec<_> = operators.iter().filter_map(|it| lasting_condition(it, "Available", "False", now)).collect();
     let is_reported = operators.iter().any(|it| it.status.conditions.get("Available").is_some());
     (is_reported.then_some(down.is_empty()), down.iter().filter_map(|it| it.since).min())
 }
@@ -50,7 +50,7 @@ pub fn last_finish(facts: &Facts, version: &ClusterVersion, started: Option<Time
     let failing = facts.condition("Failing").filter(|it| it.is_true());
     let waits = updating(facts).into_iter().map(|(_, progressing)| progressing).chain(failing);
     let waiting_since = waits.filter_map(|it| it.since).find(|since| Some(*since) >= started);
-    let allowance = if has_work_before_nodes(facts) { SIDE_BY_SIDE } else { TimeDelta::zero() };
+    let allowance = if has_work_before_nodes(facts) { STAGE_DURATION } else { TimeDelta::zero() };
     let updated = facts.platform_operators().iter().filter(|operator| is_updated(operator, version));
     let finishes = updated.filter_map(|operator| operator.finished_at());
     finishes.map(|at| waiting_since.filter(|since| at > *since + allowance).unwrap_or(at)).max()
@@ -83,7 +83,7 @@ pub fn counts(facts: &Facts) -> Option<Operators> {
 }
 
 /// The guess at the control plane's end, which lies in the past for a slow update. It moves once a minute.
-pub fn guess_end(facts: &Facts, now: &Now) -> Option<Time> {
+pub fn estimate_end(facts: &Facts, now: &Now) -> Option<Time> {
     let version = facts.version.filter(|version| version.is_applying() && !version.is_migrating())?;
     let done = counts(facts).filter(|counts| counts.updated < counts.total)?;
     let start = version.latest()?.started_time?;
@@ -95,7 +95,7 @@ pub fn guess_end(facts: &Facts, now: &Now) -> Option<Time> {
     let whole = if done.updated > 0 && share > 0.0 && elapsed > TimeDelta::minutes(5) {
         elapsed.as_seconds_f64() / share
     } else {
-        usual_length(version).as_seconds_f64()
+        previous_duration(version).as_seconds_f64()
     };
     let left = whole - run.as_seconds_f64();
     let length =
@@ -124,7 +124,7 @@ fn share_of_time(done: f64) -> f64 {
 }
 
 /// Of the previous update. The oldest entry is the installation, which says nothing of updates.
-fn usual_length(version: &ClusterVersion) -> TimeDelta {
+fn previous_duration(version: &ClusterVersion) -> TimeDelta {
     let earlier = match &*version.status.history {
         [_, earlier @ .., _] => earlier.iter().find(|update| update.is_completed()),
         _ => None,

@@ -6,128 +6,138 @@ use super::codes::{
     CONFIG_ROLLOUT, DRAIN_BLOCKED, NODE_DEGRADED, NODE_UNAVAILABLE, NODES_PENDING, NODES_UPDATING, POOL_DEGRADED,
     POOL_OUTDATED, POOL_PAUSED,
 };
-use super::node::{DRAIN_FAILURE, Node, Phase};
-use super::pools::Judged;
+use super::node::{DRAIN_FAILURE, Node, NodePhase};
+use super::pools::AssessedPool;
 use crate::model::{Activity, Level, Machine, NOT_VISIBLE, Now, Rank, Reason, Role};
-use crate::platform::wording::{counted, sentence};
+use crate::platform::wording::{pluralize, with_detail};
 
 /// A node may be not ready for this long before that is the cluster's concern.
 const NOT_READY_GRACE: TimeDelta = TimeDelta::minutes(5);
 /// Even bare metal is back from a reboot by then.
 const LONGEST_REBOOT: TimeDelta = TimeDelta::minutes(30);
 
-pub fn of_pool(judged: &Judged, now: &Now) -> Vec<Reason> {
-    let (pool, name) = (&judged.pool, &judged.pool.name);
+pub fn of_pool(assessed: &AssessedPool, now: &Now) -> Vec<Reason> {
+    let (pool, name) = (&assessed.pool, &assessed.pool.name);
     if pool.complete == Some(true) {
         return Vec::new();
     }
-    let unavailable = those(judged, |machine, _| Phase::Unavailable.describes(machine));
+    let unavailable = machines_where(assessed, |machine, _| NodePhase::Unavailable.describes(machine));
     let waiting = match pool.left() {
         Some(left @ 1..) if pool.machines.is_empty() && !pool.held && pool.updated < pool.total => left as usize,
-        _ => those(judged, |machine, _| Phase::Pending.describes(machine)).len(),
+        _ => machines_where(assessed, |machine, _| NodePhase::Pending.describes(machine)).len(),
     };
     let others = [
         pool.held.then(|| POOL_PAUSED.because(format!("{name} is paused"))),
-        lost_in_reboot(judged, now)
-            .or_else(|| Some(NODE_UNAVAILABLE.because(describe(judged, &unavailable, "unavailable")?))),
-        describe(judged, &judged.moving(), "updating").map(|message| NODES_UPDATING.because(message)),
-        (waiting > 0).then(|| NODES_PENDING.because(format!("{name}: {} still to start", counted(waiting, "node")))),
+        down_since_reboot(assessed, now)
+            .or_else(|| Some(NODE_UNAVAILABLE.because(describe(assessed, &unavailable, "unavailable")?))),
+        describe(assessed, &assessed.moving(), "updating").map(|message| NODES_UPDATING.because(message)),
+        (waiting > 0).then(|| NODES_PENDING.because(format!("{name}: {} still to start", pluralize(waiting, "node")))),
         pool.complete
             .is_none()
             .then(|| NOT_VISIBLE.because(format!("{name}: the release of its nodes cannot be told"))),
     ];
-    faults(judged, now).into_iter().chain(others.into_iter().flatten()).collect()
+    degradations(assessed, now).into_iter().chain(others.into_iter().flatten()).collect()
 }
 
-/// `before_resuming` is the advice for a paused pool while the upgrade has other work left.
-pub fn of_cluster(judged: &Judged, before_resuming: Option<&str>, now: &Now) -> impl Iterator<Item = Reason> + use<> {
-    let (pool, name, status) = (&judged.pool, &judged.pool.name, &judged.object.status);
-    let degraded = faults(judged, now).into_iter().next().map(|fault| {
-        let level = if judged.is_behind() { fault.level } else { fault.level.max(Level::Warning) };
+/// `pause_advice` is the advice for a paused pool while the upgrade has other work left.
+pub fn of_cluster(
+    assessed: &AssessedPool,
+    pause_advice: Option<&str>,
+    now: &Now,
+) -> impl Iterator<Item = Reason> + use<> {
+    let (pool, name, status) = (&assessed.pool, &assessed.pool.name, &assessed.object.status);
+    let degraded = degradations(assessed, now).into_iter().next().map(|fault| {
+        let level = if assessed.is_behind() { fault.level } else { fault.level.max(Level::Warning) };
         Reason { code: POOL_DEGRADED.name.into(), level, ..fault }
     });
     let counts = format!("{}/{}", pool.updated.unwrap_or(0), pool.total.unwrap_or(0));
-    let paused = (judged.is_behind() && pool.held).then(|| {
+    let paused = (assessed.is_behind() && pool.held).then(|| {
         let reason = POOL_PAUSED.because(format!("{name} is paused at {counts}"));
-        match before_resuming {
+        match pause_advice {
             // The last operator waits for these nodes, so nothing else can finish first.
-            _ if pool.role == Role::ControlPlane && judged.has_turn() => reason.ranked(Rank::Late),
+            _ if pool.role == Role::ControlPlane && assessed.is_rolling_out() => reason.ranked(Rank::Late),
             Some(advice) if pool.role == Role::Worker => Reason { advice: advice.into(), ..reason },
             _ => reason,
         }
     });
     let outdated = (pool.updated.is_some() && pool.updated < pool.total
-        || judged.is_behind() && judged.nodes.is_empty())
+        || assessed.is_behind() && assessed.nodes.is_empty())
     .then(|| {
-        let doing = doing(judged);
-        let is_running = doing.is_some() || judged.has_turn() && !pool.held;
+        let doing = slowest_node(assessed);
+        let is_running = doing.is_some() || assessed.is_rolling_out() && !pool.held;
         let doing = doing.map(|doing| format!(", {doing}")).unwrap_or_default();
         let reason = POOL_OUTDATED.because(format!("{name}: {counts} nodes updated{doing}"));
         if is_running { reason } else { reason.ranked(Rank::Note) }
     });
     let (done, all) = (status.updated_machine_count, status.machine_count.unwrap_or(0));
-    let rollout = (pool.updated == pool.total || pool.updated.is_none()) && !judged.is_behind() && done < all;
+    let rollout = (pool.updated == pool.total || pool.updated.is_none()) && !assessed.is_behind() && done < all;
     let rollout = rollout.then(|| CONFIG_ROLLOUT.because(format!("{name}: {done}/{all} nodes have its new config")));
-    [degraded, lost_in_reboot(judged, now).or_else(|| down(judged, now)), paused, outdated, rollout]
+    [degraded, down_since_reboot(assessed, now).or_else(|| down(assessed, now)), paused, outdated, rollout]
         .into_iter()
         .flatten()
 }
 
 /// Such as `worker-3 draining`, for the node that has been on its way longest.
-pub fn doing(judged: &Judged) -> Option<String> {
-    let machine = judged.moving().into_iter().min_by_key(|machine| (machine.since.is_none(), machine.since))?;
+pub fn slowest_node(assessed: &AssessedPool) -> Option<String> {
+    let machine = assessed.moving().into_iter().min_by_key(|machine| (machine.since.is_none(), machine.since))?;
     Some(format!("{} {}", machine.name, machine.phase.as_ref()?))
 }
 
 /// What the Machine Config Operator reports of the nodes or, failing that, of the pool itself.
-fn faults(judged: &Judged, now: &Now) -> Vec<Reason> {
-    let name = &judged.pool.name;
+fn degradations(assessed: &AssessedPool, now: &Now) -> Vec<Reason> {
+    let name = &assessed.pool.name;
     let is_blocked = |machine: &Machine| machine.activity == Activity::Blocked;
-    let cordons = judged.members().filter(|(machine, _)| is_blocked(machine)).map(|(_, node)| node.cordoned_at());
+    let cordons = assessed.members().filter(|(machine, _)| is_blocked(machine)).map(|(_, node)| node.cordoned_at());
     let since = cordons.min().flatten();
-    let blocked = describe(judged, &those(judged, |machine, _| is_blocked(machine)), "cannot drain")
+    let blocked = describe(assessed, &machines_where(assessed, |machine, _| is_blocked(machine)), "cannot drain")
         .map(|message| DRAIN_BLOCKED.because(message).routine_for(Reason::ROUTINE_REFUSAL, since, now));
-    let degraded = describe(judged, &those(judged, |machine, _| machine.activity == Activity::Failed), "degraded")
-        .map(|message| NODE_DEGRADED.because(message));
-    let own = judged.object.fault().filter(|_| blocked.is_none() && degraded.is_none()).map(|fault| {
+    let degraded =
+        describe(assessed, &machines_where(assessed, |machine, _| machine.activity == Activity::Failed), "degraded")
+            .map(|message| NODE_DEGRADED.because(message));
+    let own = assessed.object.degraded_condition().filter(|_| blocked.is_none() && degraded.is_none()).map(|fault| {
         let code = if fault.message().contains(DRAIN_FAILURE) { &DRAIN_BLOCKED } else { &POOL_DEGRADED };
-        code.because(sentence(&format!("{name} is {}", fault.kind), fault.message()))
+        code.because(with_detail(&format!("{name} is {}", fault.kind), fault.message()))
     });
     [blocked, degraded, own].into_iter().flatten().collect()
 }
 
 /// Nodes that left for their reboot and have not been ready since. Their own annotations still say that all is well.
-fn lost_in_reboot(judged: &Judged, now: &Now) -> Option<Reason> {
-    let lost = those(judged, |machine, node| {
-        let is_on_its_way = node.has_config() && node.note("currentConfig") != node.note("desiredConfig");
-        is_on_its_way && machine.activity > Activity::Blocked && node.is_down() && has_ailed(node, LONGEST_REBOOT, now)
+fn down_since_reboot(assessed: &AssessedPool, now: &Now) -> Option<Reason> {
+    let lost = machines_where(assessed, |machine, node| {
+        let is_on_its_way =
+            node.has_config() && node.mco_annotation("currentConfig") != node.mco_annotation("desiredConfig");
+        is_on_its_way
+            && machine.activity > Activity::Blocked
+            && node.is_down()
+            && is_unhealthy_for(node, LONGEST_REBOOT, now)
     });
-    Some(NODE_UNAVAILABLE.because(describe(judged, &lost, "went down while updating")?).ranked(Rank::Error))
+    Some(NODE_UNAVAILABLE.because(describe(assessed, &lost, "went down while updating")?).ranked(Rank::Error))
 }
 
 /// Unavailable nodes that have been so for a while, or that keep a pool from starting its next node.
-fn down(judged: &Judged, now: &Now) -> Option<Reason> {
-    let is_waiting = judged.has_turn() && !judged.pool.held && judged.moving().is_empty();
-    let down = those(judged, |machine, node| {
+fn down(assessed: &AssessedPool, now: &Now) -> Option<Reason> {
+    let is_waiting = assessed.is_rolling_out() && !assessed.pool.held && assessed.moving().is_empty();
+    let down = machines_where(assessed, |machine, node| {
         let holds_pool = is_waiting && node.has_config() && !node.awaits_controller();
-        let is_unavailable = machine.phase.is_none() || Phase::Unavailable.describes(machine);
-        is_unavailable && (holds_pool || has_ailed(node, NOT_READY_GRACE, now))
+        let is_unavailable = machine.phase.is_none() || NodePhase::Unavailable.describes(machine);
+        is_unavailable && (holds_pool || is_unhealthy_for(node, NOT_READY_GRACE, now))
     });
-    Some(NODE_UNAVAILABLE.because(describe(judged, &down, "unavailable")?))
+    Some(NODE_UNAVAILABLE.because(describe(assessed, &down, "unavailable")?))
 }
 
-fn has_ailed(node: &Node, duration: TimeDelta, now: &Now) -> bool {
-    node.ailment().is_some_and(|ailment| ailment.since.is_none_or(|since| now.reached(since + duration)))
+fn is_unhealthy_for(node: &Node, duration: TimeDelta, now: &Now) -> bool {
+    node.bad_condition()
+        .is_some_and(|bad_condition| bad_condition.since.is_none_or(|since| now.reached(since + duration)))
 }
 
-fn those<'a>(judged: &'a Judged, test: impl Fn(&Machine, &Node) -> bool) -> Vec<&'a Machine> {
-    judged.members().filter(|(machine, node)| test(machine, node)).map(|(machine, _)| machine).collect()
+fn machines_where<'a>(assessed: &'a AssessedPool, test: impl Fn(&Machine, &Node) -> bool) -> Vec<&'a Machine> {
+    assessed.members().filter(|(machine, node)| test(machine, node)).map(|(machine, _)| machine).collect()
 }
 
 /// Such as `worker: 2 nodes degraded: worker-0 and 1 more (disk full)`.
-fn describe(judged: &Judged, machines: &[&Machine], what: &str) -> Option<String> {
+fn describe(assessed: &AssessedPool, machines: &[&Machine], what: &str) -> Option<String> {
     let (first, rest) = machines.split_first()?;
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
     let message = first.message.as_deref().map(|message| format!(" ({message})")).unwrap_or_default();
-    Some(format!("{}: {} {what}: {}{more}{message}", judged.pool.name, counted(machines.len(), "node"), first.name))
+    Some(format!("{}: {} {what}: {}{more}{message}", assessed.pool.name, pluralize(machines.len(), "node"), first.name))
 }

@@ -3,13 +3,13 @@
 //! A pool's own counts refer to its present config, which stays on the old release for most of an upgrade.
 
 use super::facts::Facts;
-use super::node::{Aim, Node};
+use super::node::{Node, PoolTarget};
 use super::objects::ConfigPool;
 use crate::model::{Activity, Machine, Pool, Role, Text, Time};
 use crate::store::Resource;
 
 /// A pool's verdict beside the objects that it came from.
-pub struct Judged<'a> {
+pub struct AssessedPool<'a> {
     pub pool: Pool,
     pub object: &'a ConfigPool,
     /// In the order of the pool's machines.
@@ -17,12 +17,12 @@ pub struct Judged<'a> {
     /// The pool counts more nodes than are in view, and does not say itself that it is done.
     pub lacks_nodes: bool,
     /// The config that it asks for is of the target release.
-    is_aimed: bool,
+    has_target_config: bool,
     /// The operator has seen all its nodes updated and ready on the target release.
-    pub was_whole: bool,
+    pub has_finished: bool,
 }
 
-impl<'a> Judged<'a> {
+impl<'a> AssessedPool<'a> {
     pub fn members(&self) -> impl Iterator<Item = (&Machine, &'a Node)> {
         self.pool.machines.iter().zip(self.nodes.iter().copied())
     }
@@ -31,12 +31,12 @@ impl<'a> Judged<'a> {
     pub fn is_behind(&self) -> bool {
         let is_down = self.nodes.iter().any(|node| node.has_config() && node.is_down());
         let is_unready = is_down || self.nodes.is_empty() && self.pool.complete == Some(false);
-        self.pool.outdated.is_some_and(|outdated| outdated > 0 || !self.was_whole && is_unready)
+        self.pool.outdated.is_some_and(|outdated| outdated > 0 || !self.has_finished && is_unready)
     }
 
     /// It is behind and has been given the new release's config.
-    pub fn has_turn(&self) -> bool {
-        self.is_aimed && self.is_behind()
+    pub fn is_rolling_out(&self) -> bool {
+        self.has_target_config && self.is_behind()
     }
 
     /// The nodes that are on their way to the target release.
@@ -45,7 +45,7 @@ impl<'a> Judged<'a> {
     }
 
     /// When each of its updated nodes got there. One that was created after `began` never had the old release.
-    pub fn arrivals(&self, began: Time) -> impl Iterator<Item = Time> {
+    pub fn update_times(&self, began: Time) -> impl Iterator<Item = Time> {
         let updated = self.members().filter(move |(machine, node)| {
             machine.updated == Some(true) && node.metadata.creation_timestamp.is_none_or(|created| created <= began)
         });
@@ -54,7 +54,7 @@ impl<'a> Judged<'a> {
 
     /// When it last began to update, which is also what the end of a pause leaves behind.
     pub fn resumed(&self) -> Option<Time> {
-        self.object.status.conditions.get("Updating").filter(|it| it.is_true() && self.has_turn())?.since
+        self.object.status.conditions.get("Updating").filter(|it| it.is_true() && self.is_rolling_out())?.since
     }
 }
 
@@ -62,7 +62,7 @@ pub fn role(pool: &ConfigPool) -> Role {
     if ["master", "arbiter"].contains(&pool.metadata.name.as_str()) { Role::ControlPlane } else { Role::Worker }
 }
 
-pub fn judge<'a>(facts: &Facts<'a>) -> Vec<Judged<'a>> {
+pub fn assess_pools<'a>(facts: &Facts<'a>) -> Vec<AssessedPool<'a>> {
     let mut pools: Vec<_> = facts.pools.iter().map(|pool| (*pool, Vec::new())).collect();
     let first = |pool: &ConfigPool| ["master", "arbiter", "worker"].iter().position(|name| pool.metadata.name == *name);
     pools.sort_by_key(|(pool, _)| first(pool).unwrap_or(usize::MAX));
@@ -70,37 +70,40 @@ pub fn judge<'a>(facts: &Facts<'a>) -> Vec<Judged<'a>> {
         let selects = |pool: &ConfigPool| {
             !pool.spec.node_selector.is_empty() && pool.spec.node_selector.matches(&node.metadata.labels)
         };
-        let claim = |pool: &'a ConfigPool| {
+        let precedence = |pool: &'a ConfigPool| {
             (pool.metadata.name != "master", pool.metadata.name == "worker", &pool.metadata.name)
         };
-        if let Some((_, nodes)) = pools.iter_mut().filter(|(pool, _)| selects(pool)).min_by_key(|(pool, _)| claim(pool))
+        if let Some((_, nodes)) =
+            pools.iter_mut().filter(|(pool, _)| selects(pool)).min_by_key(|(pool, _)| precedence(pool))
         {
             nodes.push(*node);
         }
     }
-    pools.into_iter().map(|(object, nodes)| judge_one(facts, object, nodes)).collect()
+    pools.into_iter().map(|(object, nodes)| assess_pool(facts, object, nodes)).collect()
 }
 
-fn judge_one<'a>(facts: &Facts<'a>, object: &'a ConfigPool, nodes: Vec<&'a Node>) -> Judged<'a> {
-    let aim = Aim {
+fn assess_pool<'a>(facts: &Facts<'a>, object: &'a ConfigPool, nodes: Vec<&'a Node>) -> AssessedPool<'a> {
+    let target = PoolTarget {
         target: facts.pool_target().filter(|_| facts.machine_configs.iter().any(|config| config.release().is_some())),
-        goal: &object.spec.configuration.name,
+        rendered_config: &object.spec.configuration.name,
         is_migrating: facts.is_migrating(),
         is_paused: object.spec.paused,
         release_of: &|name| facts.release_of(name),
     };
-    let machines: Vec<_> = nodes.iter().map(|node| node.machine(&aim)).collect();
-    let (own_total, own_updated) = own_counts(object, &aim);
+    let machines: Vec<_> = nodes.iter().map(|node| node.machine(&target)).collect();
+    let (own_total, own_updated) = own_counts(object, &target);
     let (total, updated) = if facts.nodes.is_empty() {
         (own_total, own_updated)
     } else {
         (Some(count(machines.iter())), count(machines.iter().filter(|machine| machine.updated == Some(true))))
     };
-    let updated = total.filter(|total| *total == 0 || aim.target.is_some()).map(|total| updated.min(total));
-    let is_target = |config: &str| aim.target.is_some() && facts.release_of(config) == aim.target;
-    let (is_aimed, was_whole) = (is_target(aim.goal), is_target(&object.status.configuration.name));
+    let updated = total.filter(|total| *total == 0 || target.target.is_some()).map(|total| updated.min(total));
+    let is_target = |config: &str| target.target.is_some() && facts.release_of(config) == target.target;
+    let (has_target_config, has_finished) =
+        (is_target(target.rendered_config), is_target(&object.status.configuration.name));
     // Without Nodes, only the pool's own word tells that they are ready too.
-    let is_ready = if nodes.is_empty() { was_whole || total == Some(0) } else { nodes.iter().all(|it| it.is_ready()) };
+    let is_ready =
+        if nodes.is_empty() { has_finished || total == Some(0) } else { nodes.iter().all(|it| it.is_ready()) };
     let joining = count(nodes.iter().filter(|node| !node.has_config()));
     let pool = Pool {
         name: object.metadata.name.clone(),
@@ -115,10 +118,10 @@ fn judge_one<'a>(facts: &Facts<'a>, object: &'a ConfigPool, nodes: Vec<&'a Node>
         object: Some(object.reference()),
         ..Pool::default()
     };
-    let lacks_nodes = own_total > total && !was_whole;
-    let mut judged = Judged { pool, object, nodes, lacks_nodes, is_aimed, was_whole };
-    judged.pool.began = began(facts, &judged).filter(|_| is_aimed);
-    judged
+    let lacks_nodes = own_total > total && !has_finished;
+    let mut assessed = AssessedPool { pool, object, nodes, lacks_nodes, has_target_config, has_finished };
+    assessed.pool.began = began(facts, &assessed).filter(|_| has_target_config);
+    assessed
 }
 
 pub fn count<T>(items: impl Iterator<Item = T>) -> u32 {
@@ -126,14 +129,14 @@ pub fn count<T>(items: impl Iterator<Item = T>) -> u32 {
 }
 
 /// Total and updated, where Nodes are not visible.
-fn own_counts(pool: &ConfigPool, aim: &Aim) -> (Option<u32>, u32) {
+fn own_counts(pool: &ConfigPool, target: &PoolTarget) -> (Option<u32>, u32) {
     let status = &pool.status;
-    let is_target = |config: &str| (aim.release_of)(config) == aim.target;
+    let is_target = |config: &str| (target.release_of)(config) == target.target;
     // A count of 0 may be left out, but a pool that was never looked at has no counts at all.
     let total = status.machine_count.or((status.observed_generation > 0).then_some(0));
-    let updated = if is_target(&status.configuration.name) && !aim.is_migrating {
+    let updated = if is_target(&status.configuration.name) && !target.is_migrating {
         total.unwrap_or(0)
-    } else if is_target(aim.goal) && status.observed_generation >= pool.metadata.generation {
+    } else if is_target(target.rendered_config) && status.observed_generation >= pool.metadata.generation {
         status.updated_machine_count
     } else {
         0
@@ -143,14 +146,14 @@ fn own_counts(pool: &ConfigPool, aim: &Aim) -> (Option<u32>, u32) {
 
 /// The pool's turn begins when it is given the new release's config. Once done it forgets that time, and its first
 /// node's arrival stands in.
-fn began(facts: &Facts, judged: &Judged) -> Option<Time> {
+fn began(facts: &Facts, assessed: &AssessedPool) -> Option<Time> {
     let release_began = facts.version.map_or_else(|| facts.config?.started(), |it| it.latest()?.started_time)?;
     let is_recent = |time: &Time| *time >= release_began;
-    let updating = judged.object.status.conditions.get("Updating").filter(|it| it.is_true()).and_then(|it| it.since);
+    let updating = assessed.object.status.conditions.get("Updating").filter(|it| it.is_true()).and_then(|it| it.since);
     let noted =
-        facts.config.and_then(|config| config.attempt()?.worker_start_time).filter(|_| judged.pool.name == "worker");
+        facts.config.and_then(|config| config.attempt()?.worker_start_time).filter(|_| assessed.pool.name == "worker");
     updating
         .filter(is_recent)
         .or(noted.filter(is_recent))
-        .or_else(|| judged.arrivals(release_began).filter(is_recent).min())
+        .or_else(|| assessed.update_times(release_began).filter(is_recent).min())
 }

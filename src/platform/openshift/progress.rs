@@ -3,17 +3,17 @@
 use super::facts::Facts;
 use super::objects::ClusterVersion;
 use super::operators;
-use super::pools::Judged;
-use super::state::Basis;
+use super::pools::AssessedPool;
+use super::state::Situation;
 use super::upgrade_config::{CONTROL_PLANE_UPGRADED, Phase, UpgradeConfig, WORKERS_UPGRADED};
 use crate::model::{Activity, Machine, Pool, Role, StallClock, Time};
 
-pub fn began(facts: &Facts, basis: Basis) -> Option<Time> {
-    match basis {
-        Basis::ConfigAlone(Phase::Upgrading | Phase::Failed) | Basis::ConfigFailed | Basis::ConfigUpgrading => {
-            facts.config?.started()
-        }
-        Basis::Applying | Basis::PoolsBehind => {
+pub fn began(facts: &Facts, situation: Situation) -> Option<Time> {
+    match situation {
+        Situation::ConfigAlone(Phase::Upgrading | Phase::Failed)
+        | Situation::ConfigFailed
+        | Situation::ConfigUpgrading => facts.config?.started(),
+        Situation::Applying | Situation::PoolsBehind => {
             let managed = running_config(facts).filter(|config| config.version() == facts.pool_target());
             let Some(version) = facts.version else { return facts.config?.started() };
             managed.and_then(UpgradeConfig::started).into_iter().chain(version.latest()?.started_time).min()
@@ -22,7 +22,7 @@ pub fn began(facts: &Facts, basis: Basis) -> Option<Time> {
     }
 }
 
-pub fn last_progress(facts: &Facts, pools: &[Judged], began: Time) -> Time {
+pub fn last_progress(facts: &Facts, pools: &[AssessedPool], began: Time) -> Time {
     // Every step runs again each minute, and an early one that flaps is given a new time.
     let steps = facts.config.map(UpgradeConfig::steps).unwrap_or_default();
     let furthest_step = steps.iter().rfind(|step| step.status == "True").and_then(|step| step.complete);
@@ -30,11 +30,11 @@ pub fn last_progress(facts: &Facts, pools: &[Judged], began: Time) -> Time {
     let is_released = facts.config_in(Phase::Failed).or(running_config(facts)).is_none_or(|config| {
         config.version() == facts.pool_target() || facts.version.is_some_and(ClusterVersion::is_applying)
     });
-    let of_release = control_plane(facts)
+    let add_release_reasons = control_plane(facts)
         .into_iter()
-        .chain(pools.iter().filter_map(|judged| machines(judged, began)))
+        .chain(pools.iter().filter_map(|assessed| machines(assessed, began)))
         .filter(|_| is_released);
-    of_release.chain(furthest_step).fold(began, Time::max)
+    add_release_reasons.chain(furthest_step).fold(began, Time::max)
 }
 
 fn running_config<'a>(facts: &Facts<'a>) -> Option<&'a UpgradeConfig> {
@@ -50,39 +50,40 @@ fn control_plane(facts: &Facts) -> Option<Time> {
     operators::last_finish(facts, version, update.started_time).max(update.started_time)
 }
 
-fn machines(judged: &Judged, began: Time) -> Option<Time> {
-    judged.pool.complete?;
-    let updated = judged.object.status.conditions.get("Updated");
-    if !judged.is_behind() {
+fn machines(assessed: &AssessedPool, began: Time) -> Option<Time> {
+    assessed.pool.complete?;
+    let updated = assessed.object.status.conditions.get("Updated");
+    if !assessed.is_behind() {
         // A node that flaps in a finished pool must not hide a stall in another.
         let finished = updated.filter(|it| it.is_true()).and_then(|it| it.since);
-        let latest = judged.arrivals(began).filter(|at| finished.is_none_or(|finished| *at <= finished)).max();
-        return latest.or(finished.filter(|_| judged.pool.total != Some(0)));
+        let latest = assessed.update_times(began).filter(|at| finished.is_none_or(|finished| *at <= finished)).max();
+        return latest.or(finished.filter(|_| assessed.pool.total != Some(0)));
     }
     // `Updating` also turns true when a pause ends, which is no step forward.
-    let aimed = updated.filter(|it| it.is_false() && judged.has_turn()).and_then(|it| it.since);
-    let turn = aimed.filter(|aimed| *aimed >= began).or(judged.pool.began);
-    let full_since = full_since(judged);
-    judged.arrivals(began).map(|at| full_since.map_or(at, |full| at.min(full))).chain(turn).max()
+    let aimed = updated.filter(|it| it.is_false() && assessed.is_rolling_out()).and_then(|it| it.since);
+    let turn = aimed.filter(|aimed| *aimed >= began).or(assessed.pool.began);
+    let at_max_unavailable_since = at_max_unavailable_since(assessed);
+    assessed.update_times(began).map(|at| at_max_unavailable_since.map_or(at, |full| at.min(full))).chain(turn).max()
 }
 
 /// Since when the same nodes have used up the pool's `maxUnavailable`. No other node can have been updated since.
-fn full_since(judged: &Judged) -> Option<Time> {
-    let allowed = judged.object.spec.max_unavailable.non_empty().map_or(Ok(1), |it| it.parse::<usize>()).ok()?;
+fn at_max_unavailable_since(assessed: &AssessedPool) -> Option<Time> {
+    let allowed = assessed.object.spec.max_unavailable.non_empty().map_or(Ok(1), |it| it.parse::<usize>()).ok()?;
     let is_under_way = |it: &&Machine| it.activity <= Activity::Joining && it.activity != Activity::NotReady;
-    let starts: Vec<_> = judged.pool.machines.iter().filter(is_under_way).map(|it| it.since).collect::<Option<_>>()?;
+    let starts: Vec<_> =
+        assessed.pool.machines.iter().filter(is_under_way).map(|it| it.since).collect::<Option<_>>()?;
     starts.iter().max().copied().filter(|_| starts.len() >= allowed)
 }
 
 /// Whether anything is left that no paused pool holds back.
-pub fn has_other_work(facts: &Facts, pools: &[Judged], basis: Basis) -> bool {
-    let is_rolling = |it: &Judged| it.is_behind() && (!it.pool.held || !it.moving().is_empty());
+pub fn has_other_work(facts: &Facts, pools: &[AssessedPool], situation: Situation) -> bool {
+    let is_rolling = |it: &AssessedPool| it.is_behind() && (!it.pool.held || !it.moving().is_empty());
     let waits_for =
-        |test: &dyn Fn(&Pool) -> bool| pools.iter().any(|it| test(&it.pool) && it.pool.held && it.has_turn());
+        |test: &dyn Fn(&Pool) -> bool| pools.iter().any(|it| test(&it.pool) && it.pool.held && it.is_rolling_out());
     pools.iter().any(is_rolling)
-        || match basis {
-            Basis::Applying => !waits_for(&|pool| pool.role == Role::ControlPlane),
-            Basis::ConfigUpgrading | Basis::ConfigAlone(Phase::Upgrading) => {
+        || match situation {
+            Situation::Applying => !waits_for(&|pool| pool.role == Role::ControlPlane),
+            Situation::ConfigUpgrading | Situation::ConfigAlone(Phase::Upgrading) => {
                 running_step(facts) != Some(WORKERS_UPGRADED) || !waits_for(&|pool| pool.name == "worker")
             }
             _ => false,
@@ -94,18 +95,18 @@ pub fn running_step<'a>(facts: &Facts<'a>) -> Option<&'a str> {
 }
 
 /// Blind where the step under way shows neither operators nor machines.
-pub fn clock(facts: &Facts, pools: &[Judged], basis: Basis) -> StallClock {
-    let shows_nodes = pools.iter().any(|judged| judged.pool.complete.is_some() && !judged.nodes.is_empty());
-    if !has_other_work(facts, pools, basis) {
+pub fn clock(facts: &Facts, pools: &[AssessedPool], situation: Situation) -> StallClock {
+    let shows_nodes = pools.iter().any(|assessed| assessed.pool.complete.is_some() && !assessed.nodes.is_empty());
+    if !has_other_work(facts, pools, situation) {
         return StallClock::Never;
     }
-    let is_blind = match (basis, running_step(facts)) {
-        (Basis::Applying, _) | (_, Some(CONTROL_PLANE_UPGRADED)) => {
-            let nodes_have_turn = pools.iter().any(|judged| judged.pool.began.is_some());
+    let shows_no_progress = match (situation, running_step(facts)) {
+        (Situation::Applying, _) | (_, Some(CONTROL_PLANE_UPGRADED)) => {
+            let nodes_have_turn = pools.iter().any(|assessed| assessed.pool.began.is_some());
             facts.is_hosted() || if nodes_have_turn { !shows_nodes } else { operators::counts(facts).is_none() }
         }
-        (Basis::PoolsBehind, _) | (_, Some(WORKERS_UPGRADED)) => !shows_nodes,
+        (Situation::PoolsBehind, _) | (_, Some(WORKERS_UPGRADED)) => !shows_nodes,
         _ => false,
     };
-    if is_blind { StallClock::NoMachines } else { StallClock::Progress }
+    if shows_no_progress { StallClock::NoMachines } else { StallClock::Progress }
 }

@@ -3,12 +3,12 @@
 use chrono::TimeDelta;
 
 use super::facts::Facts;
-use super::pools::Judged;
-use super::state::Basis;
+use super::pools::AssessedPool;
+use super::state::Situation;
 use super::upgrade_config::{Phase, UpgradeConfig};
 use super::{codes, operators, pool_reasons, progress};
 use crate::model::{Code, Condition, Level, Now, Rank, Reason, Role, Text, Time, Version, format_duration};
-use crate::platform::wording::sentence;
+use crate::platform::wording::with_detail;
 
 /// Two passes of the managed-upgrade-operator.
 const START_GRACE: TimeDelta = TimeDelta::minutes(10);
@@ -21,38 +21,46 @@ impl Reasons {
     }
 }
 
-pub fn all(facts: &Facts, pools: &[Judged], basis: Basis, guess: Option<Time>, now: &Now) -> Vec<Reason> {
+pub fn all(
+    facts: &Facts,
+    pools: &[AssessedPool],
+    situation: Situation,
+    estimate: Option<Time>,
+    now: &Now,
+) -> Vec<Reason> {
     let mut reasons = Reasons(Vec::new());
-    of_health(&mut reasons, facts, basis, now);
-    of_release(&mut reasons, facts, basis);
+    add_health_reasons(&mut reasons, facts, situation, now);
+    add_release_reasons(&mut reasons, facts, situation);
     reasons.add(
         &codes::CONTROL_PLANE_UPDATING,
-        (basis == Basis::Applying).then(|| control_plane(facts, pools, guess, now)),
+        (situation == Situation::Applying).then(|| control_plane(facts, pools, estimate, now)),
     );
-    of_config(&mut reasons, facts, now);
-    let has_other_work = progress::has_other_work(facts, pools, basis);
+    add_config_reasons(&mut reasons, facts, now);
+    let has_other_work = progress::has_other_work(facts, pools, situation);
     if !has_other_work {
         // These steps only wait for a paused pool, so the pause is the cause.
         for reason in reasons.0.iter_mut().filter(|reason| reason.is(&codes::STEP_IN_PROGRESS)) {
             reason.rank = Rank::Note;
         }
     }
-    let before_resuming = before_resuming(facts, has_other_work);
-    reasons.0.extend(pools.iter().flat_map(|judged| pool_reasons::of_cluster(judged, before_resuming.as_deref(), now)));
-    reasons.0.extend(pools_not_visible(pools, basis));
+    let pause_advice = pause_advice(facts, has_other_work);
+    reasons
+        .0
+        .extend(pools.iter().flat_map(|assessed| pool_reasons::of_cluster(assessed, pause_advice.as_deref(), now)));
+    reasons.0.extend(pools_not_visible(pools, situation));
     reasons.0
 }
 
-fn of_health(reasons: &mut Reasons, facts: &Facts, basis: Basis, now: &Now) {
+fn add_health_reasons(reasons: &mut Reasons, facts: &Facts, situation: Situation, now: &Now) {
     let is_checking = progress::running_step(facts).is_some_and(|step| step.starts_with("ClusterHealthy"));
     let mut add = |code: &Code, what: &str, condition: Option<&Condition>| {
         let Some(condition) = condition else { return };
-        let reason = code.because(explained(what, condition));
-        reasons.0.push(match basis {
+        let reason = code.because(with_details(what, condition));
+        reasons.0.push(match situation {
             // `Failing=Unknown` says that an operator is slow, not that it reports an error.
-            _ if (basis == Basis::Applying || is_checking) && condition.status != "Unknown" => reason,
+            _ if (situation == Situation::Applying || is_checking) && condition.status != "Unknown" => reason,
             // Every operator is unavailable until it is installed.
-            Basis::Installing if *code != codes::CLUSTER_VERSION_FAILING => reason.ranked(Rank::Note),
+            Situation::Installing if *code != codes::CLUSTER_VERSION_FAILING => reason.ranked(Rank::Note),
             _ => Reason { level: Level::Warning, rank: Rank::Late, ..reason },
         });
     };
@@ -64,22 +72,22 @@ fn of_health(reasons: &mut Reasons, facts: &Facts, basis: Basis, now: &Now) {
     all.sort_by_key(|operator| !updating.iter().any(|(other, _)| other.metadata.name == operator.metadata.name));
     for operator in all {
         let name = &operator.metadata.name;
-        let lasting = |kind, status| operators::lasting(operator, kind, status, now);
-        add(&codes::OPERATOR_UNAVAILABLE, &format!("{name} is unavailable"), lasting("Available", "False"));
-        add(&codes::OPERATOR_DEGRADED, &format!("{name} is degraded"), lasting("Degraded", "True"));
+        let lasting_condition = |kind, status| operators::lasting_condition(operator, kind, status, now);
+        add(&codes::OPERATOR_UNAVAILABLE, &format!("{name} is unavailable"), lasting_condition("Available", "False"));
+        add(&codes::OPERATOR_DEGRADED, &format!("{name} is degraded"), lasting_condition("Degraded", "True"));
     }
 }
 
-fn of_release(reasons: &mut Reasons, facts: &Facts, basis: Basis) {
+fn add_release_reasons(reasons: &mut Reasons, facts: &Facts, situation: Situation) {
     let target = facts.pool_target().map_or("a release", Text::as_str);
     let refused = facts.condition("ReleaseAccepted").filter(|accepted| accepted.is_false());
-    reasons.add(&codes::RELEASE_NOT_ACCEPTED, refused.map(|it| explained("release not accepted", it)));
-    reasons.add(&codes::INSTALLING, (basis == Basis::Installing).then(|| format!("installing {target}")));
+    reasons.add(&codes::RELEASE_NOT_ACCEPTED, refused.map(|it| with_details("release not accepted", it)));
+    reasons.add(&codes::INSTALLING, (situation == Situation::Installing).then(|| format!("installing {target}")));
     reasons.add(
         &codes::MULTI_ARCH_MIGRATION,
         facts.is_migrating().then(|| format!("moving to the multi-architecture image of {target}")),
     );
-    if basis == Basis::Applying {
+    if situation == Situation::Applying {
         let previous =
             facts.version.and_then(|version| version.status.history.get(1)).filter(|it| it.state == "Partial");
         reasons.add(
@@ -97,47 +105,48 @@ fn of_release(reasons: &mut Reasons, facts: &Facts, basis: Basis) {
     };
     reasons.add(
         &codes::NO_STATUS,
-        matches!(basis, Basis::NoHistory | Basis::ConfigAlone(Phase::FailedList)).then(|| silent.into()),
+        matches!(situation, Situation::NoHistory | Situation::ConfigAlone(Phase::Unknown)).then(|| silent.into()),
     );
 }
 
-fn control_plane(facts: &Facts, pools: &[Judged], guess: Option<Time>, now: &Now) -> String {
+fn control_plane(facts: &Facts, pools: &[AssessedPool], estimate: Option<Time>, now: &Now) -> String {
     let Some(counts) = operators::counts(facts) else {
         let target = facts.pool_target().map_or("a release", Text::as_str);
         let detail = facts.condition("Progressing").map(Condition::message).unwrap_or_default();
-        return sentence(&format!("control plane updating to {target}"), detail);
+        return with_detail(&format!("control plane updating to {target}"), detail);
     };
     let updating = operators::updating(facts);
     let names: Vec<_> = updating.iter().take(3).map(|(operator, _)| operator.metadata.name.as_str()).collect();
     let at = if names.is_empty() { String::new() } else { format!(", now {}", names.join(", ")) };
-    let pace = match guess {
+    let pace = match estimate {
         Some(end) if now.passed(end + TimeDelta::minutes(10)) => "; far slower than oc's guess",
         Some(end) if now.passed(end) => "; slower than oc's guess",
         _ => "",
     };
-    let nodes = pools.iter().filter(|it| it.pool.role == Role::ControlPlane).find_map(pool_reasons::doing);
+    let nodes = pools.iter().filter(|it| it.pool.role == Role::ControlPlane).find_map(pool_reasons::slowest_node);
     let detail = nodes.as_deref().or(updating.first().map(|(_, progressing)| progressing.message()));
-    sentence(&format!("operators {}/{}{at}{pace}", counts.updated, counts.total), detail.unwrap_or_default())
+    with_detail(&format!("operators {}/{}{at}{pace}", counts.updated, counts.total), detail.unwrap_or_default())
 }
 
-fn of_config(reasons: &mut Reasons, facts: &Facts, now: &Now) {
+fn add_config_reasons(reasons: &mut Reasons, facts: &Facts, now: &Now) {
     let ignored = facts.all_configs.iter().filter(|config| !config.is_managed());
     reasons.add(
         &codes::UPGRADE_CONFIG_IGNORED,
         ignored.map(|it| format!("the operator ignores UpgradeConfig {}", it.metadata.name)),
     );
     let Some(config) = facts.config else { return };
-    let goal = config.goal();
+    let goal = config.version_label();
     reasons.add(
         &codes::UPGRADE_CONFIG_STALE,
         facts.has_stale_config().then(|| format!("the UpgradeConfig for {goal} is outdated")),
     );
     reasons.add(
         &codes::VERSION_NOT_OFFERED,
-        facts.unoffered().map(|it| format!("{it} is not offered in {}", config.spec.desired.channel)),
+        facts.unoffered_version().map(|it| format!("{it} is not offered in {}", config.spec.desired.channel)),
     );
-    reasons.add(&codes::NOT_UPGRADEABLE, facts.bar().map(|it| explained("minor upgrades are barred", it)));
-    let step = config.current_step().map(|step| sentence(&step.kind, step.message()));
+    reasons
+        .add(&codes::NOT_UPGRADEABLE, facts.upgrade_blocker().map(|it| with_details("minor upgrades are barred", it)));
+    let step = config.current_step().map(|step| with_detail(&step.kind, step.message()));
     match config.phase() {
         Phase::Failed if !facts.has_stale_config() => {
             let message =
@@ -145,12 +154,13 @@ fn of_config(reasons: &mut Reasons, facts: &Facts, now: &Now) {
             reasons.add(&codes::UPGRADE_FAILED, [message]);
         }
         Phase::Waiting if !facts.has_stale_config() => {
-            reasons.add(&codes::INVALID_UPGRADE_CONFIG, config.defect());
+            reasons.add(&codes::INVALID_UPGRADE_CONFIG, config.validation_error());
             reasons.0.extend(config.upgrade_at().map(|at| {
                 if now.passed(at + START_GRACE) {
                     codes::UPGRADE_OVERDUE.because(format!("overdue: {goal} was due at {at}"))
                 } else {
-                    codes::UPGRADE_SCHEDULED.because(format!("scheduled for {at}; {}", terms(config).join("; ")))
+                    codes::UPGRADE_SCHEDULED
+                        .because(format!("scheduled for {at}; {}", worker_policy(config).join("; ")))
                 }
             }));
         }
@@ -170,7 +180,7 @@ fn of_config(reasons: &mut Reasons, facts: &Facts, now: &Now) {
 }
 
 fn late_start(facts: &Facts, config: &UpgradeConfig, now: &Now) -> Option<Reason> {
-    let started = config.started().filter(|_| config.spec.flavour == "OSD" && !facts.has_commenced())?;
+    let started = config.started().filter(|_| config.spec.upgrade_type == "OSD" && !facts.has_commenced())?;
     let is_over = |limit: &TimeDelta| now.passed(started + *limit);
     let at = config.current_step().map(|step| format!(", held at {}", step.kind)).unwrap_or_default();
     match (facts.settings().time_out().filter(is_over), facts.settings().delay_trigger().filter(is_over)) {
@@ -186,7 +196,7 @@ fn late_start(facts: &Facts, config: &UpgradeConfig, now: &Now) -> Option<Reason
 }
 
 /// How the operator will treat the workers.
-pub fn terms(config: &UpgradeConfig) -> Vec<String> {
+pub fn worker_policy(config: &UpgradeConfig) -> Vec<String> {
     let spare = if config.spec.capacity_reservation {
         "a spare worker per zone is added"
     } else {
@@ -200,7 +210,7 @@ pub fn terms(config: &UpgradeConfig) -> Vec<String> {
 }
 
 /// Canary and EUS upgrades pause the workers on purpose, and resume them last.
-fn before_resuming(facts: &Facts, has_other_work: bool) -> Option<String> {
+fn pause_advice(facts: &Facts, has_other_work: bool) -> Option<String> {
     let series = |version: &str| Some(Version::parse(version)?.series());
     let eus = facts.version.and_then(|version| version.spec.channel.strip_prefix("eus-"));
     match eus.filter(|eus| series(eus) > facts.pool_target().and_then(|target| series(target))) {
@@ -209,17 +219,17 @@ fn before_resuming(facts: &Facts, has_other_work: bool) -> Option<String> {
     }
 }
 
-fn pools_not_visible(pools: &[Judged], basis: Basis) -> Option<Reason> {
+fn pools_not_visible(pools: &[AssessedPool], situation: Situation) -> Option<Reason> {
     let message = if pools.is_empty() {
         "no MachineConfigPool is visible, so nothing is known of the nodes"
     } else {
         pools
             .iter()
-            .any(|judged| judged.pool.complete.is_none())
+            .any(|assessed| assessed.pool.complete.is_none())
             .then_some("the release of the nodes cannot be told")?
     };
     // It qualifies a verdict of done. Beside any other, the reason for that verdict matters more.
-    let is_at_rest = matches!(basis, Basis::Settled | Basis::ConfigAlone(Phase::Upgraded));
+    let is_at_rest = matches!(situation, Situation::Settled | Situation::ConfigAlone(Phase::Upgraded));
     Some(Reason {
         level: if is_at_rest { Level::Warning } else { Level::Info },
         ..codes::POOLS_NOT_VISIBLE.because(message)
@@ -227,6 +237,6 @@ fn pools_not_visible(pools: &[Judged], basis: Basis) -> Option<Reason> {
 }
 
 /// `what`, then whatever the condition gives of a reason and a message.
-fn explained(what: &str, condition: &Condition) -> String {
-    sentence(&sentence(what, condition.reason()), condition.message())
+fn with_details(what: &str, condition: &Condition) -> String {
+    with_detail(&with_detail(what, condition.reason()), condition.message())
 }

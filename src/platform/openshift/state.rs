@@ -2,14 +2,14 @@
 
 use super::evidence;
 use super::facts::Facts;
-use super::pools::Judged;
+use super::pools::AssessedPool;
 use super::upgrade_config::{Phase, UpgradeConfig};
 use crate::model::Text;
 use crate::platform::Claim;
 
 /// The rule that decided.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Basis {
+pub enum Situation {
     /// There is no ClusterVersion, so the UpgradeConfig's phase is all that there is to go by.
     ConfigAlone(Phase),
     NoHistory,
@@ -23,12 +23,12 @@ pub enum Basis {
     Settled,
 }
 
-impl Basis {
-    pub fn of(facts: &Facts, pools: &[Judged]) -> Self {
+impl Situation {
+    pub fn of(facts: &Facts, pools: &[AssessedPool]) -> Self {
         let Some(version) = facts.version else {
-            return match facts.config.map_or(Phase::FailedList, UpgradeConfig::phase) {
+            return match facts.config.map_or(Phase::Unknown, UpgradeConfig::phase) {
                 // The operator waits for the pool `worker` only.
-                Phase::Upgraded if pools.iter().any(Judged::is_behind) => Self::PoolsBehind,
+                Phase::Upgraded if pools.iter().any(AssessedPool::is_behind) => Self::PoolsBehind,
                 phase => Self::ConfigAlone(phase),
             };
         };
@@ -38,16 +38,16 @@ impl Basis {
             _ if version.is_applying() => Self::Applying,
             _ if facts.config_in(Phase::Failed).is_some() => Self::ConfigFailed,
             _ if facts.config_in(Phase::Upgrading).is_some() => Self::ConfigUpgrading,
-            _ if pools.iter().any(Judged::is_behind) => Self::PoolsBehind,
+            _ if pools.iter().any(AssessedPool::is_behind) => Self::PoolsBehind,
             _ if version.requested().is_some() => Self::Requested,
             _ if facts.config_in(Phase::Waiting).is_some() => Self::Scheduled,
             _ => Self::Settled,
         }
     }
 
-    pub fn claim(self, facts: &Facts, pools: &[Judged]) -> Claim {
+    pub fn claim(self, facts: &Facts, pools: &[AssessedPool]) -> Claim {
         match self {
-            Self::ConfigAlone(Phase::FailedList) | Self::NoHistory => Claim::Unknown,
+            Self::ConfigAlone(Phase::Unknown) | Self::NoHistory => Claim::Unknown,
             Self::Installing => Claim::Creating,
             Self::ConfigAlone(Phase::Failed) | Self::ConfigFailed => Claim::Failed,
             Self::ConfigAlone(Phase::Upgrading) | Self::Applying | Self::ConfigUpgrading | Self::PoolsBehind => {

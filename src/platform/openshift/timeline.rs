@@ -7,18 +7,18 @@ use crate::model::{Entry, Text, Time, Timeline, TimelineEvent};
 use crate::store::Resource;
 
 /// A large cluster's nodes make thousands of Events in one upgrade.
-const MOST_EVENTS: usize = 1000;
+const MAX_EVENTS: usize = 1000;
 
 pub fn of(facts: &Facts) -> Timeline {
-    let mut trails: Vec<_> = facts.version.iter().map(|it| it.object_conditions(&it.status.conditions)).collect();
-    trails.extend(facts.pools.iter().map(|it| it.object_conditions(&it.status.conditions)));
-    trails.extend(facts.platform_operators().iter().map(|it| it.object_conditions(&it.status.conditions)));
+    let mut objects: Vec<_> = facts.version.iter().map(|it| it.object_conditions(&it.status.conditions)).collect();
+    objects.extend(facts.pools.iter().map(|it| it.object_conditions(&it.status.conditions)));
+    objects.extend(facts.platform_operators().iter().map(|it| it.object_conditions(&it.status.conditions)));
     let mut events: Vec<_> = facts.events.iter().filter_map(|it| event(it)).collect();
     events.sort();
-    let mut moments = facts.version.map(updates).unwrap_or_default();
-    moments.extend(facts.config.into_iter().flat_map(attempts));
-    moments.extend(events.drain(events.len().saturating_sub(MOST_EVENTS)..));
-    Timeline { objects: trails, reported: moments, ..Timeline::default() }
+    let mut reported = facts.version.map(updates).unwrap_or_default();
+    reported.extend(facts.config.into_iter().flat_map(attempts));
+    reported.extend(events.drain(events.len().saturating_sub(MAX_EVENTS)..));
+    Timeline { objects: objects, reported: reported, ..Timeline::default() }
 }
 
 /// Oldest first, so that entries within one second keep their order.

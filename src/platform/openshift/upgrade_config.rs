@@ -42,7 +42,7 @@ resource!(ConfigMap { data: Data }, |it| it.metadata.name == CONFIG_MAP_NAME);
 parts! {
     Spec {
         #[serde(rename = "type")]
-        pub flavour: Text,
+        pub upgrade_type: Text,
         pub desired: Desired,
         /// The API server does not check it.
         pub upgrade_at: Text,
@@ -93,7 +93,7 @@ pub enum Phase {
     Upgrading,
     Upgraded,
     Failed,
-    FailedList,
+    Unknown,
 }
 
 impl UpgradeConfig {
@@ -106,7 +106,7 @@ impl UpgradeConfig {
     }
 
     /// The version, for a sentence.
-    pub fn goal(&self) -> &str {
+    pub fn version_label(&self) -> &str {
         self.version().map_or("the release image", Text::as_str)
     }
 
@@ -121,7 +121,7 @@ impl UpgradeConfig {
             "Upgrading" => Phase::Upgrading,
             "Upgraded" => Phase::Upgraded,
             "Failed" => Phase::Failed,
-            _ => Phase::FailedList,
+            _ => Phase::Unknown,
         }
     }
 
@@ -136,7 +136,7 @@ impl UpgradeConfig {
     }
 
     /// What keeps the operator from ever starting it.
-    pub fn defect(&self) -> Option<String> {
+    pub fn validation_error(&self) -> Option<String> {
         let Desired { version, channel, image } = &self.spec.desired;
         if self.upgrade_at().is_none() {
             return Some(format!("upgradeAt `{}` is no RFC 3339 time", self.spec.upgrade_at));
@@ -156,7 +156,7 @@ impl UpgradeConfig {
     /// Every step of its type in running order, then those that older operators named differently.
     fn step_names(&self) -> Vec<&str> {
         let mut names: Vec<&str> =
-            STEPS.into_iter().filter(|step| self.spec.flavour != "ARO" || !NOT_ON_ARO.contains(step)).collect();
+            STEPS.into_iter().filter(|step| self.spec.upgrade_type != "ARO" || !NOT_ON_ARO.contains(step)).collect();
         for stored in self.attempt().into_iter().flat_map(|attempt| attempt.conditions.iter().rev()) {
             if !names.contains(&stored.condition.kind.as_str()) {
                 names.push(&stored.condition.kind);
@@ -222,7 +222,7 @@ impl Settings {
         self.config_manager.as_ref().map(|manager| manager.source.to_uppercase()).unwrap_or_default()
     }
 
-    pub fn is_its_own_source(&self) -> bool {
+    pub fn is_local_source(&self) -> bool {
         self.source() == "LOCAL" && self.config_manager.as_ref().is_some_and(|it| it.local_config_name == MANAGED_NAME)
     }
 }

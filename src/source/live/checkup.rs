@@ -14,17 +14,17 @@ use super::trouble::Trouble;
 use super::{Context, namespaces};
 use crate::model::{PlatformName, Text};
 use crate::platform;
-use crate::source::{Fault, Server};
+use crate::source::{ApiError, Server};
 use crate::store::{Event, Kind, Need, Read, ResourceRef};
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Checkup {
+pub struct AccessReport {
     pub kubernetes_version: Option<Text>,
     pub platforms: Vec<PlatformName>,
     /// Groups that do not answer, and the like.
     pub warnings: Vec<Text>,
-    pub resources: Vec<Access>,
+    pub resources: Vec<ResourceAccess>,
     /// The name that RBAC knows the user by, if the server tells it.
     #[serde(skip)]
     pub subject: Option<Text>,
@@ -35,7 +35,7 @@ pub struct Checkup {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Access {
+pub struct ResourceAccess {
     #[serde(skip)]
     pub kind: &'static Kind,
     pub group: Text,
@@ -50,7 +50,10 @@ pub struct Access {
 
 impl Context {
     /// `verbs` says which rights to ask about for a kind.
-    pub async fn checkup(&self, verbs: impl Fn(&Kind) -> &'static [&'static str]) -> Result<Checkup, Fault> {
+    pub async fn access_report(
+        &self,
+        verbs: impl Fn(&Kind) -> &'static [&'static str],
+    ) -> Result<AccessReport, ApiError> {
         let catalog = discovery::discover(&self.link).await?;
         let version = Call::get("/version").fetch::<Value>(&self.link).await.unwrap_or_default();
         let mut plan = self.plan(platform::kinds());
@@ -76,7 +79,7 @@ impl Context {
         let reviews: Vec<_> =
             served.iter().map(|target| access(&self.link, target, verbs(target.list_key.kind))).collect();
         let warnings = unavailable.chain(missing.iter().map(namespaces::warning));
-        Ok(Checkup {
+        Ok(AccessReport {
             kubernetes_version: version["gitVersion"].as_str().and_then(|version| Text::new(version).as_version()),
             warnings: warnings.chain(platforms.is_empty().then(plan::sought)).collect(),
             platforms,
@@ -96,11 +99,11 @@ fn likely_wanted(catalog: &Catalog) -> impl Iterator<Item = ResourceRef> {
     })
 }
 
-async fn access(link: &Arc<Link>, target: &Target, verbs: &[&'static str]) -> Result<Access, Trouble> {
+async fn access(link: &Arc<Link>, target: &Target, verbs: &[&'static str]) -> Result<ResourceAccess, Trouble> {
     let kind = target.list_key.kind;
     let (api_version, plural) = target.served.as_ref().map_or(("", ""), |served| (&served.api_version, &served.plural));
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    let mut access = Access {
+    let mut access = ResourceAccess {
         kind,
         group: group.into(),
         version: version.into(),
@@ -110,7 +113,7 @@ async fn access(link: &Arc<Link>, target: &Target, verbs: &[&'static str]) -> Re
         missing_verbs: Vec::new(),
     };
     for verb in verbs {
-        let Access { namespace, name, .. } = &access;
+        let ResourceAccess { namespace, name, .. } = &access;
         let attributes =
             json!({"group": group, "resource": plural, "namespace": namespace, "name": name, "verb": verb});
         let review = json!({"spec": {"resourceAttributes": attributes}});

@@ -22,7 +22,7 @@ use super::trouble::Trouble;
 use super::{Options, items};
 use crate::model::{ObjectRef, Text};
 use crate::platform;
-use crate::source::{Fault, Reply, Server, Sink, Span};
+use crate::source::{ApiError, FeedMode, ObjectResponse, Server, Sink};
 use crate::store::{Event, Kind, SourceId};
 
 pub struct Context {
@@ -47,8 +47,8 @@ impl Context {
     }
 
     /// At the version in which the object was read, since a patch is written for that shape.
-    async fn path(&self, object: &ObjectRef) -> Result<String, Fault> {
-        let unsent = |why: String| Fault::NotSent(why.into());
+    async fn path(&self, object: &ObjectRef) -> Result<String, ApiError> {
+        let unsent = |why: String| ApiError::NotSent(why.into());
         let catalog = discovery::known(&self.link).await.map_err(|trouble| unsent(trouble.to_string()))?;
         let served = catalog.find(object.group(), &object.kind);
         let served =
@@ -57,10 +57,10 @@ impl Context {
         Ok(format!("{}/{}", served.path(object.namespace.as_deref().unwrap_or_default()), escaped(&object.name)))
     }
 
-    async fn exchange(&self, call: Call<'_>) -> Result<Reply, Trouble> {
+    async fn exchange(&self, call: Call<'_>) -> Result<ObjectResponse, Trouble> {
         let transfer = call.send(&self.link).await?;
         let warnings = transfer.warnings();
-        Ok(Reply { object: items::tree(&transfer.bytes().await?)?, warnings })
+        Ok(ObjectResponse { object: items::tree(&transfer.bytes().await?)?, warnings })
     }
 }
 
@@ -84,8 +84,8 @@ impl Server for Context {
         self.link.user()
     }
 
-    fn feed(&self, sink: Sink, span: Span) -> BoxFuture<'_, ()> {
-        let mode = if span == Span::Watch { Mode::Watch } else { Mode::Once };
+    fn feed(&self, sink: Sink, mode: FeedMode) -> BoxFuture<'_, ()> {
+        let mode = if mode == FeedMode::Watch { Mode::Watch } else { Mode::Once };
         // A failure has reached the sink as the source's state.
         Feed::new(Arc::clone(&self.link), self.plan(platform::kinds()), mode, sink).run().map(drop).boxed()
     }
@@ -94,7 +94,7 @@ impl Server for Context {
         &'a self,
         kinds: &'a [&'static Kind],
         namespace: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<Vec<Event>, Fault>> {
+    ) -> BoxFuture<'a, Result<Vec<Event>, ApiError>> {
         Box::pin(async move {
             let (queue, mut batches) = mpsc::channel(8);
             let sink = Sink { source: SourceId::default(), queue };
@@ -110,7 +110,7 @@ impl Server for Context {
         })
     }
 
-    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, Fault>> {
+    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, ApiError>> {
         Box::pin(async move {
             match self.exchange(Call::get(&self.path(object).await?)).await {
                 Ok(reply) => Ok(Some(reply.object)),
@@ -120,7 +120,7 @@ impl Server for Context {
         })
     }
 
-    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, Fault>> {
+    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, ApiError>> {
         Box::pin(async move {
             let scope = object.namespace.as_ref().map(|name| format!("/namespaces/{}", escaped(name)));
             let selector = escaped(&format!("involvedObject.kind={},involvedObject.name={}", object.kind, object.name));
@@ -138,7 +138,7 @@ impl Server for Context {
         object: &'a ObjectRef,
         body: &'a Value,
         dry_run: bool,
-    ) -> BoxFuture<'a, Result<Reply, Fault>> {
+    ) -> BoxFuture<'a, Result<ObjectResponse, ApiError>> {
         Box::pin(async move {
             let trial = if dry_run { "&dryRun=All" } else { "" };
             let path = format!("{}?fieldManager=fleetwatch{trial}", self.path(object).await?);
@@ -147,7 +147,7 @@ impl Server for Context {
             let call = if dry_run { call } else { Call { max_throttle: Duration::ZERO, ..call } };
             self.exchange(call).await.map_err(|trouble| match trouble {
                 Trouble::Answered { code: 429, message, retry_after: Some(pause) } if !pause.is_zero() => {
-                    Fault::Throttled { pause, message }
+                    ApiError::Throttled { pause, message }
                 }
                 other => other.into(),
             })
@@ -158,7 +158,7 @@ impl Server for Context {
         self.link.retry_now();
     }
 
-    fn login(&self) -> BoxFuture<'_, Result<(), Fault>> {
+    fn login(&self) -> BoxFuture<'_, Result<(), ApiError>> {
         Box::pin(async move {
             if let Some(plugin) = self.link.plugin() {
                 self.link.accept(plugin::run_attended(&plugin).await?);

@@ -120,7 +120,7 @@ impl Feed {
             }
             while let Some((number, news)) = inbox.recv().await {
                 match (news, self.roster.member(number)) {
-                    (News::Lost(trouble), _) => return Err(trouble),
+                    (News::Disconnected(trouble), _) => return Err(trouble),
                     (News::Catalog(newer), _) => (catalog, must_plan) = (newer, true),
                     (News::MissingNamespaces(names), _) => {
                         (self.missing_namespaces, awaits_namespaces) = (names, false);
@@ -271,7 +271,7 @@ async fn rediscover(link: Arc<Link>, is_costly: bool, look_again: Arc<Notify>, l
                 // Without discovery, a kind that was installed meanwhile would read as absent for good.
                 let lost = probe(&link, &trouble).await.err().or((failures >= TRIES).then_some(trouble));
                 if let Some(trouble) = lost {
-                    return line.tell(News::Lost(trouble)).await;
+                    return line.tell(News::Disconnected(trouble)).await;
                 }
             }
         }

@@ -34,7 +34,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use auth::oidc::leave_signals_to_caller;
-pub use checkup::{Access, Checkup};
+pub use checkup::{AccessReport, ResourceAccess};
 pub use context::Context;
 use kubeconfig::Files;
 use settings::Settings;

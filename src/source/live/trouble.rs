@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::model::Text;
-use crate::source::Fault;
+use crate::source::ApiError;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Trouble {
@@ -85,13 +85,13 @@ impl From<kube::Error> for Trouble {
     }
 }
 
-impl From<Trouble> for Fault {
+impl From<Trouble> for ApiError {
     fn from(trouble: Trouble) -> Self {
         match trouble {
             Trouble::Answered { code, message, .. } => Self::Answered { code, message },
             Trouble::Unsent(_) | Trouble::Login(_) => Self::NotSent(trouble.to_string().into()),
             Trouble::Broken(_) | Trouble::Silent(_) | Trouble::StorageSilent(_) => {
-                Self::Lost(trouble.to_string().into())
+                Self::NoResponse(trouble.to_string().into())
             }
         }
     }

@@ -29,7 +29,7 @@ const NAMED: [(&str, KeyCode); 15] = [
 ];
 
 /// Keys that fingers trained on vim and k9s press without thinking.
-const NEVER_WRITE: &str = "j k h l g G up down left right ctrl-f ctrl-b / : enter esc q ? d y c space ctrl-s ctrl-r \
+const HABITUAL_KEYS: &str = "j k h l g G up down left right ctrl-f ctrl-b / : enter esc q ? d y c space ctrl-s ctrl-r \
                            ctrl-z ctrl-w 0 ctrl-d ctrl-u ctrl-k n u x backspace delete";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,7 +126,7 @@ impl Keymap {
             if key == Key::INTERRUPT && binding.command != Command::Quit {
                 return Err("`ctrl-c` always quits; choose another key".into());
             }
-            if binding.command.leads_to_a_write() && NEVER_WRITE.split(' ').any(|habit| habit == key.to_string()) {
+            if binding.command.starts_write() && HABITUAL_KEYS.split(' ').any(|habit| habit == key.to_string()) {
                 return Err(format!(
                     "`{key}` is a habit from vim or k9s, so it must not start a write; choose another"
                 ));

@@ -32,7 +32,7 @@ pub enum Command {
     Export(&'static str),
     ExportMenu,
     /// By this many minutes.
-    Travel(i64),
+    Seek(i64),
     Present,
     Reconnect,
     Login,
@@ -43,7 +43,7 @@ pub enum Command {
 
 impl Command {
     /// Even these only open a preview.
-    pub fn leads_to_a_write(self) -> bool {
+    pub fn starts_write(self) -> bool {
         matches!(self, Self::Ask(_) | Self::ActionMenu)
     }
 }
@@ -149,10 +149,10 @@ pub const SECTIONS: &[(&str, &[Binding])] = &[
     (
         "The past",
         &[
-            bind("[", "earlier", Command::Travel(-5), "5 minutes back"),
-            bind("]", "later", Command::Travel(5), "5 minutes on"),
-            bind("{", "much-earlier", Command::Travel(-60), "An hour back"),
-            bind("}", "much-later", Command::Travel(60), "An hour on"),
+            bind("[", "earlier", Command::Seek(-5), "5 minutes back"),
+            bind("]", "later", Command::Seek(5), "5 minutes on"),
+            bind("{", "much-earlier", Command::Seek(-60), "An hour back"),
+            bind("}", "much-later", Command::Seek(60), "An hour on"),
             bind(".", "now", Command::Present, "Return to now"),
         ],
     ),

@@ -4,12 +4,12 @@ use std::fmt;
 
 use super::{Row, Rows};
 use crate::model::{Report, Stage, Time, Tone};
-use crate::ui::message::Ticket;
+use crate::ui::message::JobId;
 
 /// One cluster's part of a confirmed run.
 #[derive(Clone)]
 pub struct Action {
-    pub run: Ticket,
+    pub run: JobId,
     /// The time of the latest report.
     pub at: Time,
     pub report: Report,
@@ -18,7 +18,7 @@ pub struct Action {
 }
 
 impl Action {
-    pub fn new(run: Ticket, at: Time, report: Report) -> Self {
+    pub fn new(run: JobId, at: Time, report: Report) -> Self {
         Self { run, at, report, earlier: Vec::new() }
     }
 

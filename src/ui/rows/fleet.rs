@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::{Row, Rows};
 use crate::model::{Attention, Cluster, Snapshot, Text, Version};
-use crate::ui::app::Arrangement;
+use crate::ui::app::FleetLayout;
 use crate::ui::filter::Filter;
 use crate::ui::text::unknown;
 
@@ -157,8 +157,8 @@ impl Group {
     }
 }
 
-pub fn rows(snapshot: &Snapshot, filter: &Filter, arrangement: &Arrangement) -> Rows {
-    let Arrangement { sort, reversed, group, unfolded, .. } = arrangement;
+pub fn rows(snapshot: &Snapshot, filter: &Filter, layout: &FleetLayout) -> Rows {
+    let FleetLayout { sort, reversed, group, unfolded, .. } = layout;
     let counts = &snapshot.totals().attention;
     let folds = !unfolded && filter.is_empty() && counts.keys().next().is_some_and(|worst| *worst < Attention::Quiet);
     let folded = counts.get(&Attention::Healthy).copied().filter(|_| folds);

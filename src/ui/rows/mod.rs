@@ -12,9 +12,9 @@ use std::sync::Arc;
 
 pub use actions::Action;
 pub use fleet::{Column, Group, Sort};
-pub use maintenance::{Due, Occasion};
-pub use timeline::{Story, is_routine, stories};
-pub use versions::Usage;
+pub use maintenance::{Due, DueKind};
+pub use timeline::{TimelineRow, is_routine, stories};
+pub use versions::VersionUsage;
 
 use super::App;
 use super::cursor::Cursor;
@@ -48,9 +48,9 @@ pub enum Row {
     /// Stands for this many healthy clusters.
     Folded(usize),
     Pool(Arc<Cluster>, usize),
-    Story(Box<Story>),
+    TimelineRow(Box<TimelineRow>),
     Due(Due),
-    Version(Usage),
+    Version(VersionUsage),
     Source(Box<Source>),
     Action(Box<Action>),
 }
@@ -59,7 +59,7 @@ impl Row {
     pub fn cluster_id(&self) -> Option<&ClusterId> {
         match self {
             Self::Cluster(cluster) | Self::Pool(cluster, _) | Self::Due(Due { cluster, .. }) => Some(&cluster.id),
-            Self::Story(story) => story.change.cluster.as_ref(),
+            Self::TimelineRow(story) => story.change.cluster.as_ref(),
             Self::Action(action) => Some(&action.report.cluster),
             Self::Group(..) | Self::Folded(_) | Self::Version(_) | Self::Source(_) => None,
         }
@@ -71,7 +71,7 @@ impl Row {
     }
 
     /// The same thing, at another time.
-    fn is(&self, other: &Self) -> bool {
+    fn is_same(&self, other: &Self) -> bool {
         self.cluster_id() == other.cluster_id()
             && match (self, other) {
                 (Self::Cluster(_), Self::Cluster(_)) | (Self::Folded(_), Self::Folded(_)) => true,
@@ -79,7 +79,7 @@ impl Row {
                 (Self::Pool(..), Self::Pool(..)) => {
                     self.pool().map(|pool| &pool.name) == other.pool().map(|pool| &pool.name)
                 }
-                (Self::Story(a), Self::Story(b)) => a.is(b),
+                (Self::TimelineRow(a), Self::TimelineRow(b)) => a.is_same(b),
                 (Self::Due(a), Self::Due(b)) => a.occasion == b.occasion,
                 (Self::Version(a), Self::Version(b)) => (a.platform, &a.version) == (b.platform, &b.version),
                 (Self::Source(a), Self::Source(b)) => a.name == b.name,
@@ -120,22 +120,22 @@ impl Rows {
     fn find(&self, row: &Row, snapshot: &Snapshot) -> Option<usize> {
         let position = if let Row::Cluster(cluster) = row { snapshot.position(&cluster.id) } else { None };
         let fold = || position.and(matches!(self.built.last()?, Row::Folded(_)).then(|| self.len() - 1));
-        let built = || Some(self.leading + self.built.iter().position(|built| built.is(row))?);
+        let built = || Some(self.leading + self.built.iter().position(|built| built.is_same(row))?);
         position.filter(|position| *position < self.leading).or_else(built).or_else(fold)
     }
 }
 
 #[derive(Default)]
-pub struct Listing {
+pub struct TabState {
     pub rows: Rows,
     pub cursor: Cursor,
     /// The user has put the cursor somewhere.
-    pub is_placed: bool,
+    pub is_user_selected: bool,
     /// A source was still listing when the rows were built.
     was_loading: bool,
 }
 
-impl Listing {
+impl TabState {
     pub fn selected(&self) -> Option<Cow<'_, Row>> {
         self.rows.get(self.cursor.index)
     }
@@ -143,13 +143,14 @@ impl Listing {
     /// The cursor follows its row. One that nobody has placed never drags the view away from the worst rows.
     pub fn replace(&mut self, rows: Rows, snapshot: &Snapshot, page: usize) {
         let selected = self.selected();
-        let is_newest = self.cursor.index == 0 && matches!(selected.as_deref(), Some(Row::Story(_) | Row::Action(_)));
+        let is_newest =
+            self.cursor.index == 0 && matches!(selected.as_deref(), Some(Row::TimelineRow(_) | Row::Action(_)));
         let mut found = selected.and_then(|row| rows.find(&row, snapshot));
-        if !self.is_placed || is_newest {
+        if !self.is_user_selected || is_newest {
             let is_open = |index: &usize| *index < page && !matches!(rows.get(*index).as_deref(), Some(Row::Folded(_)));
             found = found.filter(|index| is_open(index) && !self.was_loading && !is_newest).or(Some(0));
         }
-        self.cursor.land(found, rows.len());
+        self.cursor.reselect(found, rows.len());
         self.rows = rows;
         self.was_loading = is_loading(snapshot);
     }
@@ -170,9 +171,9 @@ pub fn build(app: &App) -> Rows {
     let snapshot = app.snapshot();
     let chosen = || app.filter.select(snapshot);
     match app.tab {
-        Tab::Fleet => fleet::rows(snapshot, &app.filter, &app.arrangement),
+        Tab::Fleet => fleet::rows(snapshot, &app.filter, &app.layout),
         Tab::Pools => pools::rows(&chosen()),
-        Tab::Timeline => timeline::rows(snapshot, &app.filter, &app.search, app.arrangement.unfolded),
+        Tab::Timeline => timeline::rows(snapshot, &app.filter, &app.search, app.layout.unfolded),
         Tab::Maintenance => maintenance::rows(&chosen(), app.now()),
         Tab::Versions => versions::rows(&chosen()),
         Tab::Sources => sources(snapshot).into_iter().map(|source| Row::Source(Box::new(source.clone()))).collect(),

@@ -8,13 +8,13 @@ use super::{Row, Rows};
 use crate::model::{Change, Entry, MachineEvent, Snapshot, Text, Time, TimelineEvent, Tone, format_duration};
 use crate::platform;
 use crate::ui::filter::Filter;
-use crate::ui::text::holds_words;
+use crate::ui::text::contains_words;
 
 /// Changes of one condition that are no further apart than this are one flap.
-const FLAP: TimeDelta = TimeDelta::minutes(5);
+const FLAP_WINDOW: TimeDelta = TimeDelta::minutes(5);
 
 #[derive(Clone)]
-pub struct Story {
+pub struct TimelineRow {
     /// The newest.
     pub change: Change,
     /// The statuses before it, newest first.
@@ -22,8 +22,8 @@ pub struct Story {
     began: Time,
 }
 
-impl Story {
-    pub fn is(&self, other: &Self) -> bool {
+impl TimelineRow {
+    pub fn is_same(&self, other: &Self) -> bool {
         self.began == other.began && subject(&self.change) == subject(&other.change)
     }
 
@@ -52,11 +52,11 @@ impl Story {
         format!("{object} {kind} {course}{}", why.unwrap_or_default())
     }
 
-    pub fn holds(&self, search: &str) -> bool {
+    pub fn matches(&self, search: &str) -> bool {
         let Change { entry, source, cluster, .. } = &self.change;
         let cluster = || cluster.as_ref().map(ToString::to_string).unwrap_or_default();
         search.is_empty()
-            || holds_words(&format!("{source} {} {} {}", cluster(), entry.event.status(), self.sentence()), search)
+            || contains_words(&format!("{source} {} {} {}", cluster(), entry.event.status(), self.sentence()), search)
     }
 }
 
@@ -65,13 +65,13 @@ fn subject(change: &Change) -> impl Eq + std::hash::Hash {
 }
 
 /// Takes the changes newest first.
-pub fn stories<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<Story> {
-    let mut stories: Vec<Story> = Vec::new();
+pub fn stories<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<TimelineRow> {
+    let mut stories: Vec<TimelineRow> = Vec::new();
     let mut open = HashMap::new();
     for change in changes {
         if !change.entry.is_milestone() {
             let index = open.entry(subject(change)).or_insert(stories.len());
-            if let Some(story) = stories.get_mut(*index).filter(|story| story.began - change.entry.at <= FLAP) {
+            if let Some(story) = stories.get_mut(*index).filter(|story| story.began - change.entry.at <= FLAP_WINDOW) {
                 // Another reason for the same status is no flip.
                 if story.earlier.last().map_or(story.change.entry.event.status(), Text::as_str)
                     != change.entry.event.status()
@@ -83,7 +83,7 @@ pub fn stories<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<Story> {
             }
             *index = stories.len();
         }
-        stories.push(Story { change: change.clone(), earlier: Vec::new(), began: change.entry.at });
+        stories.push(TimelineRow { change: change.clone(), earlier: Vec::new(), began: change.entry.at });
     }
     stories
 }
@@ -106,5 +106,5 @@ pub fn rows(snapshot: &Snapshot, filter: &Filter, search: &str, unfolded: bool) 
     let is_shown = |change: &&Change| unfolded || !search.is_empty() || !is_routine(change);
     let stories = stories(snapshot.recent.iter().rev().filter(is_chosen).filter(is_shown));
 
-    stories.into_iter().filter(|story| story.holds(search)).map(|story| Row::Story(Box::new(story))).collect()
+    stories.into_iter().filter(|story| story.matches(search)).map(|story| Row::TimelineRow(Box::new(story))).collect()
 }

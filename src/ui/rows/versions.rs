@@ -9,7 +9,7 @@ use crate::model::{Cluster, PlatformName, Text, Time, Version};
 use crate::ui::filter::running_versions;
 
 #[derive(Clone, Default)]
-pub struct Usage {
+pub struct VersionUsage {
     pub platform: PlatformName,
     pub version: Text,
     /// Those whose control plane or any machine runs it.
@@ -19,19 +19,19 @@ pub struct Usage {
     pub leaving: usize,
     pub expires: Option<Time>,
     /// The most clusters that any version has, to scale a bar by.
-    pub most: usize,
+    pub max_clusters: usize,
 }
 
 /// Per platform, since one's release 4.19 is not another's; the newest first.
 pub fn rows(clusters: &[&Arc<Cluster>]) -> Rows {
-    let mut all = BTreeMap::<_, Usage>::new();
+    let mut all = BTreeMap::<_, VersionUsage>::new();
     for cluster in clusters {
         let platform = cluster.id.platform;
         for version in running_versions(cluster).collect::<BTreeSet<_>>() {
-            let usage = all.entry((platform, version)).or_insert_with(|| Usage {
+            let usage = all.entry((platform, version)).or_insert_with(|| VersionUsage {
                 platform,
                 version: version.clone(),
-                ..Usage::default()
+                ..VersionUsage::default()
             });
             let machines = cluster.pools.iter().flat_map(|pool| pool.machines.iter());
             let expiries = cluster.maintenance.iter().flat_map(|next| &next.expiries);
@@ -45,8 +45,8 @@ pub fn rows(clusters: &[&Arc<Cluster>]) -> Rows {
                 expiries.filter(|expiry| expiry.version == *version).map(|expiry| expiry.at).chain(usage.expires).min();
         }
     }
-    let most = all.values().map(|usage| usage.clusters).max().unwrap_or(0);
+    let max_clusters = all.values().map(|usage| usage.clusters).max().unwrap_or(0);
     let mut all: Vec<_> = all.into_iter().collect();
     all.sort_by_key(|((platform, version), _)| (*platform, Reverse(Version::parse(version))));
-    all.into_iter().map(|(_, usage)| Row::Version(Usage { most, ..usage })).collect()
+    all.into_iter().map(|(_, usage)| Row::Version(VersionUsage { max_clusters, ..usage })).collect()
 }

@@ -1,24 +1,24 @@
 //! What the terminal can do, as far as the environment tells.
 
-use crate::ui::Depth;
+use crate::ui::ColorDepth;
 
 const OSC_9: &str = "\x1b]9;fleetwatch: ";
 const OSC_777: &str = "\x1b]777;notify;fleetwatch;";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[expect(clippy::struct_excessive_bools, reason = "each is an ability of its own, not a state")]
-pub struct Abilities {
-    pub depth: Depth,
+pub struct Capabilities {
+    pub depth: ColorDepth,
     pub unicode: bool,
     pub mouse: bool,
     pub bell: bool,
     /// Can be asked for its background colour without printing the question.
-    pub answers: bool,
+    pub can_query_background: bool,
     /// What opens a desktop notification.
     pub notification: Option<&'static str>,
 }
 
-impl Abilities {
+impl Capabilities {
     /// `variable` looks up the environment.
     pub fn detect(variable: impl Fn(&str) -> Option<String>) -> Self {
         let get = |name: &str| variable(name).filter(|value| !value.is_empty());
@@ -28,13 +28,13 @@ impl Abilities {
         let is_modern = is_any(&["kitty", "ghostty", "WezTerm", "wezterm", "iTerm", "foot", "alacritty", "direct"]);
         let is_bare = term == "dumb" || term.starts_with("vt");
         let depth = if get("NO_COLOR").is_some() || is_bare {
-            Depth::None
+            ColorDepth::None
         } else if is_modern || get("COLORTERM").is_some_and(|value| value == "truecolor" || value == "24bit") {
-            Depth::True
+            ColorDepth::True
         } else if term.contains("256") {
-            Depth::Indexed
+            ColorDepth::Indexed
         } else {
-            Depth::Ansi
+            ColorDepth::Ansi
         };
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(get).unwrap_or_default().to_lowercase();
         let notification = if is_any(&["kitty", "ghostty", "WezTerm", "wezterm", "iTerm"]) {
@@ -47,7 +47,7 @@ impl Abilities {
             unicode: locale.contains("utf-8") || locale.contains("utf8"),
             mouse: !is_bare,
             bell: true,
-            answers: !is_bare && !term.is_empty() && term != "linux",
+            can_query_background: !is_bare && !term.is_empty() && term != "linux",
             notification,
         }
     }
@@ -60,15 +60,15 @@ mod tests {
     #[test]
     fn the_environment_decides_colours_and_characters() {
         for (environment, want) in [
-            ("TERM=xterm-256color LANG=en_US.UTF-8", (Depth::Indexed, true)),
-            ("TERM=xterm-256color COLORTERM=truecolor LANG=C.utf8 NO_COLOR=", (Depth::True, true)),
-            ("TERM=xterm-kitty NO_COLOR=1 LANG=C", (Depth::None, false)),
-            ("TERM=linux LANG=en_US.UTF-8 LC_ALL=POSIX", (Depth::Ansi, false)),
+            ("TERM=xterm-256color LANG=en_US.UTF-8", (ColorDepth::Indexed, true)),
+            ("TERM=xterm-256color COLORTERM=truecolor LANG=C.utf8 NO_COLOR=", (ColorDepth::True, true)),
+            ("TERM=xterm-kitty NO_COLOR=1 LANG=C", (ColorDepth::None, false)),
+            ("TERM=linux LANG=en_US.UTF-8 LC_ALL=POSIX", (ColorDepth::Ansi, false)),
         ] {
             let variable = |name: &str| {
                 environment.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('=').map(String::from))
             };
-            let found = Abilities::detect(variable);
+            let found = Capabilities::detect(variable);
             assert_eq!((found.depth, found.unicode), want, "{environment}");
         }
     }

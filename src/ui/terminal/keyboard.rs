@@ -11,8 +11,8 @@ use crossterm::event::{self, Event};
 use tokio::sync::mpsc;
 
 /// How soon the thread notices that it is no longer wanted.
-const PATIENCE: Duration = Duration::from_millis(250);
-const QUEUE: usize = 256;
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+const QUEUE_CAPACITY: usize = 256;
 /// Fingers leave more than this between two keys, and a paste leaves less.
 const MIN_KEY_GAP: Duration = Duration::from_millis(15);
 
@@ -50,11 +50,11 @@ pub struct Keyboard {
 
 impl Keyboard {
     pub fn open() -> Self {
-        let (sender, events) = mpsc::channel(QUEUE);
+        let (sender, events) = mpsc::channel(QUEUE_CAPACITY);
         let reader = thread::spawn(move || {
             let mut reader = EventReader::default();
             while !sender.is_closed() {
-                if event::poll(PATIENCE)? {
+                if event::poll(POLL_INTERVAL)? {
                     sender.blocking_send(reader.read()?).ok();
                 }
             }

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use abilities::Abilities;
+pub use abilities::Capabilities;
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::cursor::{Hide, Show};
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
@@ -34,7 +34,7 @@ const FRAME_END: &[u8] = b"\x1b[?2026l";
 const ASK_BACKGROUND: &str = "\x1b]11;?\x07";
 const MAX_NOTIFICATION_BYTES: usize = 200;
 
-static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+static IS_RAW: AtomicBool = AtomicBool::new(false);
 
 /// Holds the terminal until it is dropped.
 pub struct Terminal {
@@ -43,17 +43,17 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn take(abilities: &Abilities) -> io::Result<Self> {
+    pub fn take(abilities: &Capabilities) -> io::Result<Self> {
         static HOOK: Once = Once::new();
         HOOK.call_once(|| {
             let report = std::panic::take_hook();
             std::panic::set_hook(Box::new(move |panic| {
-                give_back();
+                restore();
                 report(panic);
             }));
         });
         terminal::enable_raw_mode()?;
-        IS_TAKEN.store(true, Ordering::SeqCst);
+        IS_RAW.store(true, Ordering::SeqCst);
         let mut taken = Self { shown: Buffer::default(), next: Buffer::default() };
         let mouse = if abilities.mouse { MOUSE_ON } else { "" };
         queue!(io::stdout(), EnterAlternateScreen, Hide, DisableLineWrap, EnableBracketedPaste, Print(mouse))?;
@@ -86,13 +86,13 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        give_back();
+        restore();
     }
 }
 
 /// Errors are dropped: after a hang-up there is nothing left to restore.
-fn give_back() {
-    if IS_TAKEN.swap(false, Ordering::SeqCst) {
+fn restore() {
+    if IS_RAW.swap(false, Ordering::SeqCst) {
         execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, EnableLineWrap, LeaveAlternateScreen, Show)
             .ok();
         terminal::disable_raw_mode().ok();
@@ -109,7 +109,7 @@ pub fn copy(text: &str) -> io::Result<()> {
     execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))
 }
 
-pub fn alert(abilities: &Abilities, text: &crate::model::Text) -> io::Result<()> {
+pub fn alert(abilities: &Capabilities, text: &crate::model::Text) -> io::Result<()> {
     let mut out = io::stdout().lock();
     if let Some(opening) = abilities.notification {
         write!(out, "{opening}{}\x1b\\", &text[..text.floor_char_boundary(MAX_NOTIFICATION_BYTES)])?;

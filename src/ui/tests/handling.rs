@@ -100,11 +100,11 @@ fn an_export_holds_the_marks_else_the_filter() {
 #[test]
 fn the_past_says_so_and_takes_no_action() {
     let mut screen = wide();
-    let Some(&Job::Past(ticket, at)) = screen.press("[ {").jobs().next_back() else { panic!() };
+    let Some(&Job::Past(job_id, at)) = screen.press("[ {").jobs().next_back() else { panic!() };
     assert_eq!(at, fleet::ago(65));
     let mut past = fleet::snapshot().only(|cluster| cluster.id.name == "search");
     past.taken_at = at;
-    screen.send(Msg::Past(ticket, Ok(Arc::new(past)))).shows(&["THE PAST", "1h05m ago"]).shows(&["1 cluster "]);
+    screen.send(Msg::Past(job_id, Ok(Arc::new(past)))).shows(&["THE PAST", "1h05m ago"]).shows(&["1 cluster "]);
     screen
         .press("r")
         .shows(&["actions are off"])
@@ -196,14 +196,14 @@ fn a_command_names_a_pool_only_if_it_is_on_the_same_server() {
 #[test]
 fn a_document_is_searched_and_a_late_answer_fills_no_other() {
     let mut screen = Screen::new(80, 24);
-    let Some(&Job::Yaml { ticket, .. }) = screen.press("y").jobs().next() else { panic!() };
+    let Some(&Job::Yaml { job_id, .. }) = screen.press("y").jobs().next() else { panic!() };
     let yaml = format!("{}  needle: \x1b[31mhere", "a: b\n".repeat(100));
     screen
-        .send(Msg::Yaml(ticket, Ok(yaml.clone())))
+        .send(Msg::Yaml(job_id, Ok(yaml.clone())))
         .lacks("needle")
         .press("/NEEDLE enter")
         .shows(&["   needle: [31mhere"]);
-    screen.press("esc j y").send(Msg::Yaml(ticket, Ok(yaml))).lacks("a: b").shows(&["fetching"]);
+    screen.press("esc j y").send(Msg::Yaml(job_id, Ok(yaml))).lacks("a: b").shows(&["fetching"]);
 }
 
 #[test]

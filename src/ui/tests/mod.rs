@@ -86,9 +86,9 @@ impl Screen {
     /// Answers the latest request for previews.
     fn dry_run(&mut self) -> &mut Self {
         let asked = self.jobs().rev().find(|job| matches!(job, Job::Preview { .. })).cloned();
-        if let Some(Job::Preview { ticket, clusters, request }) = asked {
+        if let Some(Job::Preview { job_id, clusters, request }) = asked {
             for (index, cluster) in clusters.iter().enumerate() {
-                self.send(Msg::Previewed { ticket, index, result: Box::new(fleet::preview(cluster, &request)) });
+                self.send(Msg::Previewed { job_id, index, result: Box::new(fleet::preview(cluster, &request)) });
             }
         }
         self
@@ -107,7 +107,7 @@ impl Screen {
 
     /// The names of the listed clusters, in their order.
     fn listed(&self) -> Vec<String> {
-        let rows = &self.app.listing().rows;
+        let rows = &self.app.tab_state().rows;
         (0..rows.len()).filter_map(|index| Some(rows.get(index)?.cluster_id()?.name.to_string())).collect()
     }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Screen, fleet};
 use crate::model::{Pool, State};
 use crate::ui::text::width;
-use crate::ui::{Depth, Msg, Options, Palette, Theme};
+use crate::ui::{ColorDepth, Msg, Options, Palette, Theme};
 
 #[test]
 fn the_cursor_and_an_open_dialog_follow_their_cluster() {
@@ -74,7 +74,8 @@ fn an_upgrade_that_has_not_begun_shows_no_machine_as_done() {
 
 #[test]
 fn without_colour_or_unicode_every_state_is_still_told() {
-    let options = Options { theme: Theme::new(&Palette::default(), Depth::None), ascii: true, ..Options::default() };
+    let options =
+        Options { theme: Theme::new(&Palette::default(), ColorDepth::None), ascii: true, ..Options::default() };
     let mut screen = Screen::of(fleet::snapshot(), options, 160, 45);
     for state in ["x failed", "! stalled", "o stale", "= paused", "^ upgrading", "o pending", "! up-to-date"] {
         screen.shows(&[state]);
@@ -89,7 +90,7 @@ fn without_colour_or_unicode_every_state_is_still_told() {
 
 #[test]
 fn a_light_terminal_gets_the_light_theme_and_keeps_its_own_colours() {
-    let light = Theme::new(&Palette::built_in("light").unwrap(), Depth::True);
+    let light = Theme::new(&Palette::built_in("light").unwrap(), ColorDepth::True);
     let mut screen =
         Screen::of(fleet::snapshot(), Options { light_theme: Some(light.clone()), ..Options::default() }, 80, 24);
     screen.send(Msg::Background { is_light: true });

@@ -112,11 +112,11 @@ fn no_input_panics_or_writes_unconfirmed() {
                 }
             }
         }
-        let tickets: Vec<_> = screen
+        let last_job_id: Vec<_> = screen
             .jobs()
-            .filter_map(|job| if let Job::Send { ticket, .. } = job { Some(ticket) } else { None })
+            .filter_map(|job| if let Job::Send { job_id, .. } = job { Some(job_id) } else { None })
             .collect();
-        prop_assert!(tickets.is_sorted_by(|a, b| a < b), "a preview was sent twice");
+        prop_assert!(last_job_id.is_sorted_by(|a, b| a < b), "a preview was sent twice");
         prop_assert_eq!(screen.sent().len(), confirmed, "something other than a key wrote");
         writes.set(writes.get() + confirmed);
         Ok(())

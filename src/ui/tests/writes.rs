@@ -1,7 +1,7 @@
 //! Nothing is written that was not seen and confirmed, and nothing twice.
 
 use super::{Screen, fleet};
-use crate::model::{Delivery, Records, Report, Request, RunMember, RunOptions, RunRecord, Stage, State, Verb};
+use crate::model::{Delivery, Records, Report, Request, RunMember, RunOptions, RunRecord, Stage, Verb};
 use crate::ui::{Effect, Job, Msg, Options, update};
 
 fn small() -> Screen {
@@ -63,9 +63,9 @@ fn the_phrase_is_that_for_the_clusters_which_are_not_skipped() {
 fn a_preview_that_was_not_drawn_yet_cannot_be_confirmed() {
     let mut screen = small();
     assert!(screen.press("r tab enter").shows(&["Wait for the dry run"]).sent().is_empty());
-    let Some(Job::Preview { ticket, clusters, request }) = screen.jobs().next().cloned() else { panic!() };
+    let Some(Job::Preview { job_id, clusters, request }) = screen.jobs().next().cloned() else { panic!() };
     let result = Box::new(fleet::preview(&clusters[0], &request));
-    update(&mut screen.app, Msg::Previewed { ticket, index: 0, result });
+    update(&mut screen.app, Msg::Previewed { job_id, index: 0, result });
     assert!(screen.press("enter").sent().is_empty());
     assert_eq!(screen.press("enter").sent(), ["search"]);
 }
@@ -84,9 +84,9 @@ fn a_long_preview_must_be_scrolled_to_its_end() {
 #[test]
 fn a_late_dry_run_does_not_fill_another_dialog() {
     let mut screen = small();
-    let Some(Job::Preview { ticket, clusters, request }) = screen.press("r").jobs().next().cloned() else { panic!() };
+    let Some(Job::Preview { job_id, clusters, request }) = screen.press("r").jobs().next().cloned() else { panic!() };
     let result = Box::new(fleet::preview(&clusters[0], &request));
-    screen.press("esc j r").send(Msg::Previewed { ticket, index: 0, result }).lacks("Shoot/search");
+    screen.press("esc j r").send(Msg::Previewed { job_id, index: 0, result }).lacks("Shoot/search");
     assert!(screen.press("tab enter").sent().is_empty());
 }
 
@@ -121,16 +121,16 @@ fn a_bulk_run_lists_what_it_skips_and_is_followed_up() {
         .dry_run()
         .shows(&["Skipped", "org-a/pay", "nothing has failed"])
         .press("left 2 enter");
-    let Some(Job::Send { ticket, previews, options: RunOptions { at_once: 1, .. }, .. }) =
+    let Some(Job::Send { job_id, previews, options: RunOptions { at_once: 1, .. }, .. }) =
         screen.jobs().next_back().cloned()
     else {
         panic!()
     };
     let report =
         Report { cluster: previews[0].cluster.clone(), verb: Verb::Retry, stage: Stage::PickedUp, message: "".into() };
-    screen.send(Msg::Reported(ticket, report)).shows(&["search", "picked up"]).shows(&["ledger", "queued"]);
+    screen.send(Msg::Reported(job_id, report)).shows(&["search", "picked up"]).shows(&["ledger", "queued"]);
     assert!(!screen.press("q q q").shows(&["1 action not sent yet"]).effects.contains(&Effect::Quit));
-    assert_eq!(screen.press("ctrl-x").jobs().next_back(), Some(&Job::Stop(ticket)));
+    assert_eq!(screen.press("ctrl-x").jobs().next_back(), Some(&Job::Stop(job_id)));
     screen.press("f").shows(&["search", "[retry picked up]"]);
     let summary = ["sent (1 cluster): dev/search", "not sent (1 cluster): prod/ledger"];
     let lines = [["retry dev/search: picked up", "retry prod/ledger: queued"], summary].concat();
@@ -140,18 +140,18 @@ fn a_bulk_run_lists_what_it_skips_and_is_followed_up() {
 #[test]
 fn the_past_lists_actions_as_they_stood_then() {
     let mut screen = Screen::new(160, 45);
-    let Some(&Job::Send { ticket, .. }) = screen.press("r").dry_run().press("tab enter 7").jobs().next_back() else {
+    let Some(&Job::Send { job_id, .. }) = screen.press("r").dry_run().press("tab enter 7").jobs().next_back() else {
         panic!()
     };
     for (minutes, stage) in [(-1, Stage::Sent), (-8, Stage::Finished)] {
         let report = Report { cluster: screen.named("search").id, verb: Verb::Retry, stage, message: "".into() };
-        screen.send(Msg::Tick(fleet::ago(minutes))).send(Msg::Reported(ticket, report));
+        screen.send(Msg::Tick(fleet::ago(minutes))).send(Msg::Reported(job_id, report));
     }
     for want in [&["search", "sent"][..], &["confirmed nothing here by then"]] {
-        let Some(&Job::Past(ticket, at)) = screen.press("[").jobs().next_back() else { panic!() };
+        let Some(&Job::Past(job_id, at)) = screen.press("[").jobs().next_back() else { panic!() };
         let mut past = fleet::snapshot();
         past.taken_at = at;
-        screen.send(Msg::Past(ticket, Ok(past.into()))).shows(want).lacks("finished");
+        screen.send(Msg::Past(job_id, Ok(past.into()))).shows(want).lacks("finished");
     }
     screen.press(".").shows(&["search", "finished"]);
 }

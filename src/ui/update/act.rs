@@ -12,7 +12,7 @@ use crate::model::{
 use crate::ui::cursor::Motion;
 use crate::ui::detail::Pane;
 use crate::ui::dialog::Dialog;
-use crate::ui::message::Ticket;
+use crate::ui::message::JobId;
 use crate::ui::overlay::{self, Choice, Overlay};
 use crate::ui::rows::{Action, Tab};
 use crate::ui::{App, Effect, Job, Key, Origin, PASTE_REFUSED};
@@ -29,7 +29,7 @@ pub fn ask(app: &mut App, verb: Verb) -> Option<Effect> {
     let clusters = subjects(app);
     if let [cluster] = clusters.as_slice() {
         let offers: Vec<_> = cluster.actions.offers.iter().filter(|offer| offer.request.verb == verb).collect();
-        if offers.iter().any(|offer| offer.request.target.is_some()) && obstacle(app, cluster).is_none() {
+        if offers.iter().any(|offer| offer.request.target.is_some()) && write_blocker(app, cluster).is_none() {
             pick(app, format!("{} {}: which?", verb.as_str(), cluster.id), cluster, &offers);
             return None;
         }
@@ -45,7 +45,7 @@ pub fn list_offers(app: &mut App) {
             "Nothing to do for {}. retry: {}; maintain: {}",
             cluster.id, actions.retry.why, actions.maintain.why
         );
-        return app.tell(Tone::Unknown, why);
+        return app.show_toast(Tone::Unknown, why);
     }
     pick(app, format!("Preview for {}", cluster.id), &cluster, &actions.offers.iter().collect::<Vec<_>>());
 }
@@ -55,7 +55,7 @@ fn pick(app: &mut App, title: String, cluster: &Arc<Cluster>, offers: &[&Offer])
     let pointed = match &app.detail {
         Some(detail) if detail.pane == Pane::Machines => detail.selected_machine().map(|machine| machine.name.clone()),
         Some(detail) => detail.pool().map(|pool| pool.name.clone()),
-        None => app.listing().selected().and_then(|row| Some(row.pool()?.name.clone())),
+        None => app.tab_state().selected().and_then(|row| Some(row.pool()?.name.clone())),
     };
     let start = offers.iter().position(|offer| pointed.is_some() && offer.request.target == pointed);
     let item = |offer: &&Offer| (offer.label.to_string(), Choice::Ask(Arc::clone(cluster), offer.request.clone()));
@@ -63,7 +63,7 @@ fn pick(app: &mut App, title: String, cluster: &Arc<Cluster>, offers: &[&Offer])
 }
 
 /// What the screen knows to stand in the way. The write's own checks do not rely on this.
-fn obstacle(app: &App, cluster: &Cluster) -> Option<Text> {
+fn write_blocker(app: &App, cluster: &Cluster) -> Option<Text> {
     match app.origin() {
         Origin::Past => Some("this is the past, where actions are off".into()),
         Origin::Files => Some("this fleet was read from files, so there is no server to write to".into()),
@@ -89,7 +89,7 @@ pub fn continue_run(app: &mut App) -> Result<Option<Effect>, String> {
     if let Some(Overlay::Dialog(dialog)) = &mut app.overlay {
         (dialog.at_once, dialog.soak_seconds) = (run.options.at_once, run.options.soak_seconds);
         dialog.reason = run.options.reason.as_deref().unwrap_or_default().into();
-        (dialog.lead, dialog.inherited) = (lead, run.in_flight(&app.latest));
+        (dialog.intro, dialog.inherited) = (lead, run.in_flight(&app.latest));
         dialog.remark = missing.map(|missing| format!("Part of the run is {missing}"));
     }
     Ok(effect)
@@ -105,13 +105,13 @@ pub fn discard_run(app: &App) -> Result<Effect, String> {
 
 pub fn preview(app: &mut App, clusters: Vec<Arc<Cluster>>, request: Request) -> Option<Effect> {
     if clusters.is_empty() {
-        app.tell(Tone::Unknown, format!("Select a cluster to {}", request.verb.as_str()));
+        app.show_toast(Tone::Unknown, format!("Select a cluster to {}", request.verb.as_str()));
         return None;
     }
-    let ticket = app.ticket();
-    let mut dialog = Dialog::new(ticket, request.clone(), &clusters);
+    let job_id = app.job_id();
+    let mut dialog = Dialog::new(job_id, request.clone(), &clusters);
     for (index, cluster) in clusters.iter().enumerate() {
-        if let Some(why) = obstacle(app, cluster) {
+        if let Some(why) = write_blocker(app, cluster) {
             dialog.answer(index, Err(PlanError::Failed(Refusal(why))));
         } else if cluster.actions.lacks_target(&request) {
             let why = "a pool or machine must be picked, so act on this cluster by itself";
@@ -119,18 +119,18 @@ pub fn preview(app: &mut App, clusters: Vec<Arc<Cluster>>, request: Request) -> 
         }
     }
     if dialog.is_bulk() {
-        dialog.lead = overlaps(app.records.runs.iter(), &clusters, app.clock);
+        dialog.intro = overlaps(app.records.runs.iter(), &clusters, app.clock);
     }
     dialog.follow(&app.latest);
-    let effect = dialog.is_checking().then_some(Effect::Start(Job::Preview { ticket, clusters, request }));
+    let effect = dialog.is_checking().then_some(Effect::Start(Job::Preview { job_id, clusters, request }));
     app.overlay = Some(Overlay::Dialog(Box::new(dialog)));
-    app.listing_mut().is_placed = true;
+    app.tab_state_mut().is_user_selected = true;
     effect
 }
 
-pub fn previewed(app: &mut App, ticket: Ticket, index: usize, result: Result<Preview, PlanError>) {
+pub fn previewed(app: &mut App, job_id: JobId, index: usize, result: Result<Preview, PlanError>) {
     if let Some(Overlay::Dialog(dialog)) = &mut app.overlay
-        && dialog.ticket == ticket
+        && dialog.job_id == job_id
     {
         dialog.answer(index, result);
     }
@@ -139,7 +139,7 @@ pub fn previewed(app: &mut App, ticket: Ticket, index: usize, result: Result<Pre
 /// These keys are fixed, so that no setting can make confirming easier.
 pub fn press(app: &mut App, key: Key) -> Option<Effect> {
     let Some(Overlay::Dialog(dialog)) = &mut app.overlay else { return None };
-    dialog.objection = None;
+    dialog.error = None;
     let is_typing = dialog.phrase().is_some() && !dialog.is_refused();
     match (key.code, key.modifiers == KeyModifiers::CONTROL) {
         (KeyCode::Enter | KeyCode::Esc | KeyCode::Tab, _) if dialog.is_editing_reason => {
@@ -176,40 +176,40 @@ pub fn refuse_pasted_enter(app: &mut App, key: Key) -> bool {
     let would_confirm = key.code == KeyCode::Enter && dialog.is_armed();
     if would_confirm {
         dialog.disarm();
-        dialog.objection = Some(PASTE_REFUSED);
+        dialog.error = Some(PASTE_REFUSED);
     }
     would_confirm
 }
 
 fn cancel(app: &mut App) {
     app.overlay = None;
-    app.tell(Tone::Unknown, "Nothing was written");
+    app.show_toast(Tone::Unknown, "Nothing was written");
 }
 
 /// The dialog closes with the sending, so it cannot send twice.
 fn send(app: &mut App) -> Option<Effect> {
     let Some(Overlay::Dialog(dialog)) = &mut app.overlay else { return None };
-    let previews = dialog.confirm().map_err(|why| dialog.objection = Some(why)).ok()?;
-    let (ticket, verb, options, is_bulk) = (dialog.ticket, dialog.request.verb, dialog.options(), dialog.is_bulk());
+    let previews = dialog.confirm().map_err(|why| dialog.error = Some(why)).ok()?;
+    let (job_id, verb, options, is_bulk) = (dialog.job_id, dialog.request.verb, dialog.options(), dialog.is_bulk());
     let in_flight = std::mem::take(&mut dialog.inherited);
     app.overlay = None;
     for member in &in_flight {
         let report = Report { cluster: member.cluster.clone(), verb, stage: Stage::Sent, message: Text::default() };
-        app.actions.push(Action::new(ticket, app.clock, report));
+        app.actions.push(Action::new(job_id, app.clock, report));
     }
     for preview in &previews {
         let report = Report { cluster: preview.cluster.clone(), verb, stage: Stage::Queued, message: Text::default() };
         app.marks.remove(&report.cluster);
-        app.actions.push(Action::new(ticket, app.clock, report));
+        app.actions.push(Action::new(job_id, app.clock, report));
     }
     if is_bulk {
         app.marks.clear();
         lists::show(app, Tab::Actions);
     }
-    Some(Effect::Start(Job::Send { ticket, previews, in_flight, options }))
+    Some(Effect::Start(Job::Send { job_id, previews, in_flight, options }))
 }
 
-pub fn reported(app: &mut App, run: Ticket, report: Report) {
+pub fn reported(app: &mut App, run: JobId, report: Report) {
     let is_it = |action: &&mut Action| action.run == run && action.report.cluster == report.cluster;
     let Some(action) = app.actions.iter_mut().rev().find(is_it) else { return };
     action.advance(app.clock, report);
@@ -217,7 +217,7 @@ pub fn reported(app: &mut App, run: Ticket, report: Report) {
     if app.tab == Tab::Actions && app.detail.is_none() {
         app.refresh();
     } else if tone == Tone::Bad || app.toast.as_ref().is_none_or(|toast| toast.until.is_some()) {
-        app.tell(tone, text);
+        app.show_toast(tone, text);
     }
 }
 
@@ -225,7 +225,7 @@ pub fn stop(app: &mut App) -> Vec<Effect> {
     let queued = app.actions.iter().filter(|action| action.report.stage == Stage::Queued);
     let mut runs: Vec<_> = queued.map(|action| action.run).collect();
     runs.dedup();
-    app.tell(
+    app.show_toast(
         Tone::Unknown,
         if runs.is_empty() { "Nothing is waiting to be sent" } else { "Nothing more will be sent" },
     );
@@ -236,7 +236,10 @@ pub fn stop(app: &mut App) -> Vec<Effect> {
 pub fn may_quit(app: &mut App) -> bool {
     let queued = app.actions.iter().filter(|action| action.report.stage == Stage::Queued).count();
     if queued > 0 {
-        app.tell(Tone::Unknown, format!("{} not sent yet; ctrl-c quits and sends no more", count(queued, "action")));
+        app.show_toast(
+            Tone::Unknown,
+            format!("{} not sent yet; ctrl-c quits and sends no more", count(queued, "action")),
+        );
     }
     queued == 0
 }

@@ -1,20 +1,21 @@
 //! Keys on an open cluster.
 
-use super::neighbour;
+use super::cycle;
 use crate::ui::detail::{Detail, Pane};
 use crate::ui::keys::Command;
 use crate::ui::overlay::Pager;
 use crate::ui::{App, describe};
 
-pub fn obey(app: &mut App, command: Command) {
+pub fn handle_command(app: &mut App, command: Command) {
     let Some(detail) = &mut app.detail else { return };
     let pane = detail.pane;
     match command {
         Command::Move(motion) => {
-            let last = if pane == Pane::Details { app.drawn.last_top } else { detail.len(pane).saturating_sub(1) };
-            detail.select(pane, motion.apply(detail.cursor(pane).index, last, app.drawn.page));
+            let last =
+                if pane == Pane::Details { app.frame_info.max_scroll } else { detail.len(pane).saturating_sub(1) };
+            detail.select(pane, motion.apply(detail.cursor(pane).index, last, app.frame_info.page));
         }
-        Command::Next | Command::Previous => detail.pane = neighbour(&Pane::ALL, pane as usize, command),
+        Command::Next | Command::Previous => detail.pane = cycle(&Pane::ALL, pane as usize, command),
         Command::Open if pane == Pane::Pools => detail.pane = Pane::Machines,
         Command::Open => {
             app.pager = whole_text(detail).map(|text| Pager::new(detail.cluster.id.to_string(), &text, None));

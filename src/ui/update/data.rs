@@ -6,17 +6,17 @@ use chrono::TimeDelta;
 
 use crate::model::wording::count;
 use crate::model::{Snapshot, Source, Text, Time, Tone};
-use crate::ui::message::Ticket;
+use crate::ui::message::JobId;
 use crate::ui::overlay::Overlay;
 use crate::ui::rows::Row;
 use crate::ui::{App, Effect, Job, Origin};
 
-pub fn arrive(app: &mut App, snapshot: Arc<Snapshot>) -> Option<Effect> {
+pub fn apply_snapshot(app: &mut App, snapshot: Arc<Snapshot>) -> Option<Effect> {
     let before = std::mem::replace(&mut app.latest, snapshot);
     let marked = app.marks.len();
     app.marks.retain(|id, uid| app.latest.get(id).is_some_and(|cluster| cluster.object.uid == *uid));
     if app.marks.len() < marked {
-        app.tell(Tone::Bad, format!("{} went away", count(marked - app.marks.len(), "marked cluster")));
+        app.show_toast(Tone::Bad, format!("{} went away", count(marked - app.marks.len(), "marked cluster")));
     }
     if let Some(Overlay::Dialog(dialog)) = &mut app.overlay {
         dialog.follow(&app.latest);
@@ -36,40 +36,40 @@ pub fn arrive(app: &mut App, snapshot: Arc<Snapshot>) -> Option<Effect> {
     };
     // What the user's own key led to matters more.
     if app.toast.is_none() {
-        app.tell(tone, &text);
+        app.show_toast(tone, &text);
     }
     Some(Effect::Alert(text))
 }
 
 pub fn step(app: &mut App, minutes: i64) -> Option<Effect> {
-    let from = app.seeking.map_or(app.now(), |(_, time)| time);
-    travel(app, from + TimeDelta::minutes(minutes))
+    let from = app.pending_seek.map_or(app.now(), |(_, time)| time);
+    seek(app, from + TimeDelta::minutes(minutes))
 }
 
-pub fn travel(app: &mut App, to: Time) -> Option<Effect> {
+pub fn seek(app: &mut App, to: Time) -> Option<Effect> {
     if app.options.origin == Origin::Files {
-        app.tell(Tone::Unknown, "Files hold one instant, so there is no past to step through");
+        app.show_toast(Tone::Unknown, "Files hold one instant, so there is no past to step through");
         return None;
     }
     if to >= app.clock {
         present(app);
         return None;
     }
-    let ticket = app.ticket();
-    app.seeking = Some((ticket, to));
-    Some(Effect::Start(Job::Past(ticket, to)))
+    let job_id = app.job_id();
+    app.pending_seek = Some((job_id, to));
+    Some(Effect::Start(Job::Past(job_id, to)))
 }
 
 pub fn present(app: &mut App) {
-    (app.past, app.seeking) = (None, None);
+    (app.past, app.pending_seek) = (None, None);
     if app.options.origin == Origin::Past {
-        app.tell(Tone::Unknown, "Back at the time of --at; start without it to watch the present");
+        app.show_toast(Tone::Unknown, "Back at the time of --at; start without it to watch the present");
     }
     app.refresh();
 }
 
-pub fn recall(app: &mut App, ticket: Ticket, past: Result<Arc<Snapshot>, Text>) {
-    if app.seeking.take_if(|(asked, _)| *asked == ticket).is_none() {
+pub fn apply_past(app: &mut App, job_id: JobId, past: Result<Arc<Snapshot>, Text>) {
+    if app.pending_seek.take_if(|(asked, _)| *asked == job_id).is_none() {
         return;
     }
     match past {
@@ -79,7 +79,7 @@ pub fn recall(app: &mut App, ticket: Ticket, past: Result<Arc<Snapshot>, Text>) 
             app.overlay.take_if(|overlay| !matches!(overlay, Overlay::Help(_)));
             app.refresh();
         }
-        Err(why) => app.tell(Tone::Bad, why),
+        Err(why) => app.show_toast(Tone::Bad, why),
     }
 }
 
@@ -101,26 +101,26 @@ pub fn export(app: &mut App, format: &'static str) -> Effect {
 
 pub fn reconnect(app: &mut App) -> Option<Effect> {
     if matches!(app.options.origin, Origin::Files | Origin::Past) {
-        app.tell(Tone::Unknown, "There is no connection to try again");
+        app.show_toast(Tone::Unknown, "There is no connection to try again");
         return None;
     }
-    let troubled = app.latest.sources.iter().filter(|source| !source.is_complete());
-    let names: Vec<_> = troubled.map(|source| source.name.clone()).collect();
+    let incomplete = app.latest.sources.iter().filter(|source| !source.is_complete());
+    let names: Vec<_> = incomplete.map(|source| source.name.clone()).collect();
     if names.is_empty() {
-        app.tell(Tone::Good, "Every source is live: changes appear as they happen");
+        app.show_toast(Tone::Good, "Every source is live: changes appear as they happen");
         return None;
     }
-    app.tell(Tone::Busy, format!("Trying {} again", count(names.len(), "source")));
+    app.show_toast(Tone::Busy, format!("Trying {} again", count(names.len(), "source")));
     Some(Effect::Start(Job::Reconnect(names)))
 }
 
 /// To the selected source if that needs it, else to the first that does.
 pub fn login(app: &mut App) -> Option<Effect> {
-    let is_selected = |source: &Source| matches!(app.listing().selected().as_deref(), Some(Row::Source(row)) if row.name == source.name);
+    let is_selected = |source: &Source| matches!(app.tab_state().selected().as_deref(), Some(Row::Source(row)) if row.name == source.name);
     let needy = app.latest.sources.iter().filter(|source| source.login_needed);
     let name = needy.min_by_key(|source| !is_selected(source)).map(|source| source.name.clone());
     if name.is_none() {
-        app.tell(Tone::Good, "No source needs a login");
+        app.show_toast(Tone::Good, "No source needs a login");
     }
     name.map(Effect::Login)
 }

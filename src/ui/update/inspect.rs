@@ -2,7 +2,7 @@
 
 use crate::model::{ObjectRef, Text, Tone};
 use crate::ui::keys::Command;
-use crate::ui::message::Ticket;
+use crate::ui::message::JobId;
 use crate::ui::overlay::Pager;
 use crate::ui::rows::Row;
 use crate::ui::{App, Effect, Job, Origin, describe, kubectl};
@@ -19,35 +19,35 @@ fn title(object: &ObjectRef) -> String {
 pub fn yaml(app: &mut App) -> Option<Effect> {
     let cluster = app.cluster()?;
     if !has_server(app) {
-        app.tell(Tone::Unknown, "YAML is fetched from the server, and files and the past have none");
+        app.show_toast(Tone::Unknown, "YAML is fetched from the server, and files and the past have none");
         return None;
     }
-    let row = app.listing().selected().filter(|_| app.detail.is_none());
+    let row = app.tab_state().selected().filter(|_| app.detail.is_none());
     let object = kubectl::nearest_object(&cluster, row.as_deref().and_then(Row::pool)).clone();
-    let ticket = app.ticket();
-    app.pager = Some(Pager::new(title(&object), "", Some(ticket)));
-    Some(Effect::Start(Job::Yaml { ticket, source: cluster.id.source.clone(), object }))
+    let job_id = app.job_id();
+    app.pager = Some(Pager::new(title(&object), "", Some(job_id)));
+    Some(Effect::Start(Job::Yaml { job_id, source: cluster.id.source.clone(), object }))
 }
 
 pub fn describe(app: &mut App) -> Option<Effect> {
     let Some(cluster) = app.cluster() else {
-        if matches!(app.listing().selected().as_deref(), Some(Row::Source(_))) {
+        if matches!(app.tab_state().selected().as_deref(), Some(Row::Source(_))) {
             super::lists::open(app);
         }
         return None;
     };
-    let ticket = has_server(app).then(|| app.ticket());
-    let text = describe::cluster(&cluster, app.now()) + if ticket.is_some() { "\n\nEvents:" } else { "" };
-    app.pager = Some(Pager::new(title(&cluster.object), &text, ticket));
+    let job_id = has_server(app).then(|| app.job_id());
+    let text = describe::cluster(&cluster, app.now()) + if job_id.is_some() { "\n\nEvents:" } else { "" };
+    app.pager = Some(Pager::new(title(&cluster.object), &text, job_id));
     Some(Effect::Start(Job::Events {
-        ticket: ticket?,
+        job_id: job_id?,
         source: cluster.id.source.clone(),
         object: cluster.object.clone(),
     }))
 }
 
-pub fn fetched(app: &mut App, ticket: Ticket, text: Result<String, Text>) {
-    if let Some(pager) = app.pager.as_mut().filter(|pager| pager.awaits == Some(ticket)) {
+pub fn fetched(app: &mut App, job_id: JobId, text: Result<String, Text>) {
+    if let Some(pager) = app.pager.as_mut().filter(|pager| pager.pending_job == Some(job_id)) {
         pager.append(&text.unwrap_or_else(|why| format!("  could not be fetched: {why}")));
     }
 }
@@ -55,24 +55,26 @@ pub fn fetched(app: &mut App, ticket: Ticket, text: Result<String, Text>) {
 pub fn page(app: &mut App, command: Command) {
     let Some(pager) = &mut app.pager else { return };
     match command {
-        Command::Move(motion) => pager.top = motion.apply(pager.top, app.drawn.last_top, app.drawn.page),
-        Command::NextMatch if !pager.find(pager.top + 1) => app.tell(Tone::Unknown, "No match"),
+        Command::Move(motion) => pager.top = motion.apply(pager.top, app.frame_info.max_scroll, app.frame_info.page),
+        Command::NextMatch if !pager.find(pager.top + 1) => app.show_toast(Tone::Unknown, "No match"),
         Command::Back | Command::Close => app.pager = None,
         _ => {}
     }
 }
 
 pub fn copy(app: &mut App) -> Option<Effect> {
-    let selected = app.listing().selected().filter(|_| app.detail.is_none());
+    let selected = app.tab_state().selected().filter(|_| app.detail.is_none());
     let (what, text) = match (&app.pager, selected.as_deref()) {
         (Some(pager), _) => ("this text", pager.lines.join("\n")),
-        (_, Some(Row::Story(story))) => ("this change", format!("{} {}", story.change.entry.at, story.sentence())),
+        (_, Some(Row::TimelineRow(story))) => {
+            ("this change", format!("{} {}", story.change.entry.at, story.sentence()))
+        }
         (_, Some(Row::Source(source))) => ("this source's state", describe::source(source)),
         _ => (
             "the verdict and a kubectl command",
             kubectl::with_verdict(&*app.cluster()?, app.options.origin != Origin::Files),
         ),
     };
-    app.tell(Tone::Good, format!("Copied {what}"));
+    app.show_toast(Tone::Good, format!("Copied {what}"));
     Some(Effect::Copy(text))
 }

@@ -1,28 +1,28 @@
 //! Keys on the fleet-wide views.
 
-use super::neighbour;
+use super::cycle;
 use crate::model::Tone;
 use crate::ui::cursor::{Cursor, Motion};
 use crate::ui::detail::{Detail, Pane};
 use crate::ui::filter::Filter;
 use crate::ui::keys::Command;
 use crate::ui::overlay::Pager;
-use crate::ui::rows::{Group, Listing, Row, Sort, Tab};
+use crate::ui::rows::{Group, Row, Sort, Tab, TabState};
 use crate::ui::{App, Effect, describe};
 
-pub fn obey(app: &mut App, command: Command) -> Option<Effect> {
+pub fn handle_command(app: &mut App, command: Command) -> Option<Effect> {
     match command {
         Command::Move(motion) => go(app, motion),
         Command::Open => open(app),
         Command::Back => _ = back(app),
         Command::Close => return (!back(app) && super::act::may_quit(app)).then_some(Effect::Quit),
-        Command::Next | Command::Previous => show(app, neighbour(&Tab::ALL, app.tab as usize, command)),
+        Command::Next | Command::Previous => show(app, cycle(&Tab::ALL, app.tab as usize, command)),
         Command::ClearFilter => filter(app, Filter::default()),
         Command::Fold => {
-            app.arrangement.unfolded ^= true;
+            app.layout.unfolded ^= true;
             app.refresh();
         }
-        Command::Wide => app.arrangement.wide ^= true,
+        Command::Wide => app.layout.wide ^= true,
         Command::Mark => mark(app),
         Command::MarkAll => mark_all(app),
         _ => {}
@@ -31,10 +31,10 @@ pub fn obey(app: &mut App, command: Command) -> Option<Effect> {
 }
 
 fn go(app: &mut App, motion: Motion) {
-    let page = app.drawn.page;
-    let listing = app.listing_mut();
-    listing.cursor.go(motion, listing.rows.len(), page);
-    listing.is_placed = true;
+    let page = app.frame_info.page;
+    let tab_state = app.tab_state_mut();
+    tab_state.cursor.go(motion, tab_state.rows.len(), page);
+    tab_state.is_user_selected = true;
 }
 
 pub fn show(app: &mut App, tab: Tab) {
@@ -48,7 +48,7 @@ pub fn filter(app: &mut App, filter: Filter) {
         return;
     }
     if !filter.is_empty() {
-        app.listings = Default::default();
+        app.tab_states = Default::default();
     }
     app.filter = filter;
     app.refresh();
@@ -56,18 +56,18 @@ pub fn filter(app: &mut App, filter: Filter) {
 
 /// The same column again reverses the order.
 pub fn sort(app: &mut App, sort: Sort) {
-    app.arrangement.reversed = app.arrangement.sort == sort && !app.arrangement.reversed;
-    app.arrangement.sort = sort;
+    app.layout.reversed = app.layout.sort == sort && !app.layout.reversed;
+    app.layout.sort = sort;
     rearrange(app);
 }
 
 pub fn group(app: &mut App, group: Group) {
-    app.arrangement.group = group;
+    app.layout.group = group;
     rearrange(app);
 }
 
 fn rearrange(app: &mut App) {
-    app.listings[Tab::Fleet as usize] = Listing::default();
+    app.tab_states[Tab::Fleet as usize] = TabState::default();
     show(app, Tab::Fleet);
 }
 
@@ -91,24 +91,24 @@ fn back(app: &mut App) -> bool {
 }
 
 pub fn open(app: &mut App) {
-    let Some(row) = app.listing().selected().map(std::borrow::Cow::into_owned) else { return };
-    app.listing_mut().is_placed = true;
+    let Some(row) = app.tab_state().selected().map(std::borrow::Cow::into_owned) else { return };
+    app.tab_state_mut().is_user_selected = true;
     match (&row, app.cluster()) {
         (Row::Action(action), _) => app.pager = Some(Pager::new("Action".into(), &action.to_string(), None)),
         (_, Some(cluster)) => {
             let mut detail = Detail::new(cluster, row.pool().map(|pool| &pool.name));
             detail.pane = match row {
-                Row::Story(_) => Pane::Timeline,
+                Row::TimelineRow(_) => Pane::Timeline,
                 Row::Due(_) => Pane::Details,
                 _ => Pane::Pools,
             };
             app.detail = Some(detail);
         }
         (Row::Folded(_), _) => {
-            app.arrangement.unfolded = true;
+            app.layout.unfolded = true;
             app.refresh();
         }
-        (Row::Story(story), _) => {
+        (Row::TimelineRow(story), _) => {
             app.pager = Some(Pager::new(story.change.entry.at.to_string(), &story.sentence(), None));
         }
         (Row::Source(source), _) => {
@@ -121,7 +121,7 @@ pub fn open(app: &mut App) {
                     app.tab = Tab::Fleet;
                     filter(app, terms);
                 }
-                Err(problem) => app.tell(Tone::Bad, problem),
+                Err(problem) => app.show_toast(Tone::Bad, problem),
             }
         }
         _ => {}
@@ -137,7 +137,7 @@ fn mark(app: &mut App) {
 }
 
 fn mark_all(app: &mut App) {
-    let rows = &app.listing().rows;
+    let rows = &app.tab_state().rows;
     let listed = (0..rows.len()).filter_map(|index| app.snapshot().get(rows.get(index)?.cluster_id()?));
     let all = listed.map(|cluster| (cluster.id.clone(), cluster.object.uid.clone())).collect();
     app.marks = if app.marks == all { std::collections::BTreeMap::new() } else { all };
@@ -145,7 +145,7 @@ fn mark_all(app: &mut App) {
 
 pub fn search(app: &mut App, words: &str) {
     words.clone_into(&mut app.search);
-    let listing = app.listing_mut();
-    (listing.cursor, listing.is_placed) = (Cursor::default(), false);
+    let tab_state = app.tab_state_mut();
+    (tab_state.cursor, tab_state.is_user_selected) = (Cursor::default(), false);
     app.refresh();
 }

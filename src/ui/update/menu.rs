@@ -15,8 +15,8 @@ pub fn open(app: &mut App, title: String, items: Vec<(String, Choice)>, start: O
 
 pub fn sorts(app: &mut App) {
     let columns = Column::ALL.into_iter().map(|(_, column)| Sort::Column(column));
-    let sorts: Vec<_> = columns.chain(app.arrangement.columns.iter().cloned().map(Sort::Label)).collect();
-    let start = sorts.iter().position(|sort| *sort == app.arrangement.sort);
+    let sorts: Vec<_> = columns.chain(app.layout.columns.iter().cloned().map(Sort::Label)).collect();
+    let start = sorts.iter().position(|sort| *sort == app.layout.sort);
     open(app, "Sort by".into(), sorts.into_iter().map(|sort| (sort.to_string(), Choice::Sort(sort))).collect(), start);
 }
 
@@ -25,7 +25,7 @@ pub fn groups(app: &mut App) {
     let keys: BTreeSet<_> = clusters.flat_map(|cluster| cluster.labels.iter()).map(|(key, _)| key).collect();
     let labels = keys.into_iter().map(|key| (format!("label:{key}"), Group::Label(key.clone())));
     let groups: Vec<_> = Group::ALL.into_iter().map(|(name, group)| (name.to_owned(), group)).chain(labels).collect();
-    let start = groups.iter().position(|(_, group)| *group == app.arrangement.group);
+    let start = groups.iter().position(|(_, group)| *group == app.layout.group);
     open(app, "Group by".into(), groups.into_iter().map(|(name, group)| (name, Choice::Group(group))).collect(), start);
 }
 
@@ -34,10 +34,12 @@ pub fn formats(app: &mut App) {
     open(app, "Save into this folder as".into(), items, None);
 }
 
-pub fn obey(app: &mut App, command: Command) -> Option<Effect> {
+pub fn handle_command(app: &mut App, command: Command) -> Option<Effect> {
     match (app.overlay.as_mut()?, command) {
-        (Overlay::Help(top), Command::Move(motion)) => *top = motion.apply(*top, app.drawn.last_top, app.drawn.page),
-        (Overlay::Menu(menu), Command::Move(motion)) => menu.cursor.go(motion, menu.items.len(), app.drawn.page),
+        (Overlay::Help(top), Command::Move(motion)) => {
+            *top = motion.apply(*top, app.frame_info.max_scroll, app.frame_info.page)
+        }
+        (Overlay::Menu(menu), Command::Move(motion)) => menu.cursor.go(motion, menu.items.len(), app.frame_info.page),
         (Overlay::Dialog(dialog), Command::Move(motion)) => dialog.scroll(motion),
         (Overlay::Menu(menu), Command::Open) => {
             let (_, choice) = menu.items.get(menu.cursor.index)?.clone();

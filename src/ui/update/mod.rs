@@ -10,7 +10,7 @@ mod mouse;
 mod prompt;
 
 use super::keys::Command;
-use super::overlay::{Overlay, Purpose};
+use super::overlay::{Overlay, PromptKind};
 use super::rows::Sort;
 use super::{App, Effect, Key, Msg};
 use crate::model::Tone;
@@ -31,18 +31,18 @@ pub fn update(app: &mut App, message: Msg) -> Vec<Effect> {
                 app.options.theme = theme;
             }
         }
-        Msg::Snapshot(snapshot) => effect = data::arrive(app, snapshot),
+        Msg::Snapshot(snapshot) => effect = data::apply_snapshot(app, snapshot),
         Msg::Records(records) => app.records = records,
         Msg::Notice(notice) => app.notice = notice,
-        Msg::Previewed { ticket, index, result } => act::previewed(app, ticket, index, *result),
-        Msg::Reported(ticket, report) => act::reported(app, ticket, report),
-        Msg::Yaml(ticket, yaml) => inspect::fetched(app, ticket, yaml),
-        Msg::Events(ticket, events) => {
-            inspect::fetched(app, ticket, events.map(|events| super::describe::events(&events, app.clock)));
+        Msg::Previewed { job_id, index, result } => act::previewed(app, job_id, index, *result),
+        Msg::Reported(job_id, report) => act::reported(app, job_id, report),
+        Msg::Yaml(job_id, yaml) => inspect::fetched(app, job_id, yaml),
+        Msg::Events(job_id, events) => {
+            inspect::fetched(app, job_id, events.map(|events| super::describe::events(&events, app.clock)));
         }
-        Msg::Past(ticket, past) => data::recall(app, ticket, past),
-        Msg::Told(Ok(text)) => app.tell(Tone::Good, text),
-        Msg::Told(Err(text)) => app.tell(Tone::Bad, text),
+        Msg::Past(job_id, past) => data::apply_past(app, job_id, past),
+        Msg::Completed(Ok(text)) => app.show_toast(Tone::Good, text),
+        Msg::Completed(Err(text)) => app.show_toast(Tone::Bad, text),
     }
     effect.into_iter().collect()
 }
@@ -55,17 +55,17 @@ fn press(app: &mut App, key: Key) -> Vec<Effect> {
     match (&app.overlay, &app.prompt) {
         (Some(Overlay::Dialog(_)), _) => act::press(app, key).into_iter().collect(),
         (_, Some(_)) => prompt::press(app, key),
-        _ => app.options.keymap.command(key).map(|command| obey(app, command)).unwrap_or_default(),
+        _ => app.options.keymap.command(key).map(|command| handle_command(app, command)).unwrap_or_default(),
     }
 }
 
-fn obey(app: &mut App, command: Command) -> Vec<Effect> {
+fn handle_command(app: &mut App, command: Command) -> Vec<Effect> {
     let mut effect = None;
     match command {
         Command::Quit => effect = Some(Effect::Quit),
-        _ if app.overlay.is_some() => effect = menu::obey(app, command),
+        _ if app.overlay.is_some() => effect = menu::handle_command(app, command),
         Command::Help => app.overlay = Some(Overlay::Help(0)),
-        Command::Prompt => prompt::open(app, Purpose::Command),
+        Command::Prompt => prompt::open(app, PromptKind::Command),
         Command::Filter => prompt::open_filter(app),
         Command::Show(tab) => lists::show(app, tab),
         Command::Copy => effect = inspect::copy(app),
@@ -75,22 +75,22 @@ fn obey(app: &mut App, command: Command) -> Vec<Effect> {
         Command::Login => effect = data::login(app),
         Command::Stop => return act::stop(app),
         _ if app.pager.is_some() => inspect::page(app, command),
-        Command::Travel(minutes) => effect = data::step(app, minutes),
+        Command::Seek(minutes) => effect = data::step(app, minutes),
         Command::Present => data::present(app),
         Command::Describe => effect = inspect::describe(app),
         Command::Yaml => effect = inspect::yaml(app),
         Command::Ask(verb) => effect = act::ask(app, verb),
         Command::ActionMenu => act::list_offers(app),
-        _ if app.detail.is_some() => cluster::obey(app, command),
+        _ if app.detail.is_some() => cluster::handle_command(app, command),
         Command::SortMenu => menu::sorts(app),
         Command::GroupMenu => menu::groups(app),
         Command::SortBy(column) => lists::sort(app, Sort::Column(column)),
-        _ => effect = lists::obey(app, command),
+        _ => effect = lists::handle_command(app, command),
     }
     effect.into_iter().collect()
 }
 
 /// The neighbour of `all[index]` that [`Command::Next`] or [`Command::Previous`] leads to, round the ends.
-fn neighbour<T: Copy>(all: &[T], index: usize, command: Command) -> T {
+fn cycle<T: Copy>(all: &[T], index: usize, command: Command) -> T {
     all[(index + if command == Command::Next { 1 } else { all.len() - 1 }) % all.len()]
 }

@@ -2,10 +2,10 @@
 
 use ratatui::layout::Position;
 
-use super::{lists, obey};
+use super::{handle_command, lists};
 use crate::ui::cursor::Motion;
 use crate::ui::keys::Command;
-use crate::ui::view::Spot;
+use crate::ui::view::ClickTarget;
 use crate::ui::{App, Effect, Mouse};
 
 const WHEEL_ROWS: usize = 3;
@@ -17,15 +17,15 @@ pub fn handle(app: &mut App, mouse: Mouse, position: Position) -> Vec<Effect> {
         Mouse::WheelUp => Motion::Up,
         Mouse::WheelDown => Motion::Down,
     };
-    (0..WHEEL_ROWS).flat_map(|_| obey(app, Command::Move(motion))).collect()
+    (0..WHEEL_ROWS).flat_map(|_| handle_command(app, Command::Move(motion))).collect()
 }
 
 /// A click selects a row, and one on the selected row opens it.
 fn click(app: &mut App, position: Position) -> Vec<Effect> {
-    let list = app.drawn.lists.iter().find(|list| list.area.contains(position)).filter(|_| app.pager.is_none());
+    let list = app.frame_info.lists.iter().find(|list| list.area.contains(position)).filter(|_| app.pager.is_none());
     if let Some(list) = list.copied() {
         let row = list.top + usize::from(position.y - list.area.y);
-        let len = app.listing().rows.len();
+        let len = app.tab_state().rows.len();
         let was_selected = match (list.pane, &mut app.detail) {
             (Some(pane), Some(detail)) if row < detail.len(pane) => {
                 let before = (std::mem::replace(&mut detail.pane, pane), detail.cursor(pane).index);
@@ -33,23 +33,23 @@ fn click(app: &mut App, position: Position) -> Vec<Effect> {
                 before == (pane, row)
             }
             (None, None) if row < len => {
-                let listing = app.listing_mut();
-                listing.is_placed = true;
-                std::mem::replace(&mut listing.cursor.index, row) == row
+                let tab_state = app.tab_state_mut();
+                tab_state.is_user_selected = true;
+                std::mem::replace(&mut tab_state.cursor.index, row) == row
             }
             _ => false,
         };
         if was_selected {
-            return obey(app, Command::Open);
+            return handle_command(app, Command::Open);
         }
     }
     match (
-        app.drawn.spots.iter().find(|(area, _)| area.contains(position)).map(|(_, spot)| spot.clone()),
+        app.frame_info.targets.iter().find(|(area, _)| area.contains(position)).map(|(_, target)| target.clone()),
         &mut app.detail,
     ) {
-        (Some(Spot::Tab(tab)), _) => lists::show(app, tab),
-        (Some(Spot::Sort(sort)), _) => lists::sort(app, sort),
-        (Some(Spot::Pane(pane)), Some(detail)) => detail.pane = pane,
+        (Some(ClickTarget::Tab(tab)), _) => lists::show(app, tab),
+        (Some(ClickTarget::Sort(sort)), _) => lists::sort(app, sort),
+        (Some(ClickTarget::Pane(pane)), Some(detail)) => detail.pane = pane,
         _ => {}
     }
     Vec::new()

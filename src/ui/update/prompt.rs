@@ -3,17 +3,17 @@
 use crossterm::event::KeyCode;
 use tui_input::Input;
 
-use super::{act, cluster, data, lists, obey};
+use super::{act, cluster, data, handle_command, lists};
 use crate::model::{Text, Time, Tone, parse_duration};
 use crate::ui::cursor::Motion;
 use crate::ui::keys::{Command, bindings};
-use crate::ui::overlay::{self, Overlay, Prompt, Purpose};
+use crate::ui::overlay::{self, Overlay, Prompt, PromptKind};
 use crate::ui::rows::Tab;
 use crate::ui::text::unknown;
 use crate::ui::{App, Effect, Key, PASTE_REFUSED};
 
-pub fn open(app: &mut App, purpose: Purpose) {
-    app.prompt = Some(Prompt { purpose, input: Input::default(), problem: None });
+pub fn open(app: &mut App, kind: PromptKind) {
+    app.prompt = Some(Prompt { kind, input: Input::default(), problem: None });
 }
 
 /// As in vim and k9s, `/` starts afresh. Up brings back the filter in force.
@@ -22,7 +22,7 @@ pub fn open_filter(app: &mut App) {
     if !is_search && matches!(app.tab, Tab::Sources | Tab::Actions) {
         lists::show(app, Tab::Fleet);
     }
-    open(app, if is_search { Purpose::Search } else { Purpose::Filter });
+    open(app, if is_search { PromptKind::Search } else { PromptKind::Filter });
 }
 
 /// Pasted text is only ever text in a prompt: it presses no key and confirms nothing.
@@ -31,7 +31,7 @@ pub fn paste(app: &mut App, text: &str) {
         if dialog.is_editing_reason {
             Text::new(text).chars().for_each(|character| overlay::insert(&mut dialog.reason, character));
         } else {
-            dialog.objection = Some(PASTE_REFUSED);
+            dialog.error = Some(PASTE_REFUSED);
         }
     } else if let Some(prompt) = &mut app.prompt {
         Text::new(text).chars().for_each(|character| overlay::insert(&mut prompt.input, character));
@@ -42,19 +42,19 @@ pub fn paste(app: &mut App, text: &str) {
 pub fn press(app: &mut App, key: Key) -> Vec<Effect> {
     let Some(prompt) = &mut app.prompt else { return Vec::new() };
     match key.code {
-        KeyCode::Enter if prompt.purpose == Purpose::Command => {
+        KeyCode::Enter if prompt.kind == PromptKind::Command => {
             let line = prompt.input.value_and_reset();
             app.prompt = None;
             return run(app, line.trim()).unwrap_or_else(|problem| {
-                app.tell(Tone::Bad, problem);
+                app.show_toast(Tone::Bad, problem);
                 Vec::new()
             });
         }
-        KeyCode::Up if prompt.purpose == Purpose::Filter && prompt.input.value().is_empty() => {
+        KeyCode::Up if prompt.kind == PromptKind::Filter && prompt.input.value().is_empty() => {
             prompt.input = Input::new(app.filter.text.clone());
         }
-        KeyCode::Up => return obey(app, Command::Move(Motion::Up)),
-        KeyCode::Down => return obey(app, Command::Move(Motion::Down)),
+        KeyCode::Up => return handle_command(app, Command::Move(Motion::Up)),
+        KeyCode::Down => return handle_command(app, Command::Move(Motion::Down)),
         KeyCode::Esc => prompt.input.reset(),
         _ => overlay::edit(&mut prompt.input, key),
     }
@@ -68,21 +68,21 @@ pub fn press(app: &mut App, key: Key) -> Vec<Effect> {
 fn apply(app: &mut App) {
     let Some(prompt) = &mut app.prompt else { return };
     let text = prompt.input.value().trim().to_owned();
-    match (prompt.purpose, &mut app.pager, &mut app.detail) {
-        (Purpose::Command, ..) => {}
-        (Purpose::Filter, ..) => match text.parse() {
+    match (prompt.kind, &mut app.pager, &mut app.detail) {
+        (PromptKind::Command, ..) => {}
+        (PromptKind::Filter, ..) => match text.parse() {
             Ok(filter) => {
                 prompt.problem = None;
                 lists::filter(app, filter);
             }
             Err(problem) => prompt.problem = Some(problem),
         },
-        (Purpose::Search, Some(pager), _) => {
+        (PromptKind::Search, Some(pager), _) => {
             pager.search = text;
             pager.find(pager.top);
         }
-        (Purpose::Search, _, Some(detail)) => cluster::search(detail, &text),
-        (Purpose::Search, ..) => lists::search(app, &text),
+        (PromptKind::Search, _, Some(detail)) => cluster::search(detail, &text),
+        (PromptKind::Search, ..) => lists::search(app, &text),
     }
 }
 
@@ -94,13 +94,13 @@ fn run(app: &mut App, line: &str) -> Result<Vec<Effect>, String> {
         ("continue", "") => return Ok(act::continue_run(app)?.into_iter().collect()),
         ("discard", "") => return Ok(vec![act::discard_run(app)?]),
         ("columns", keys) => {
-            app.arrangement.columns = keys.split([',', ' ']).filter(|key| !key.is_empty()).map(Text::new).collect();
+            app.layout.columns = keys.split([',', ' ']).filter(|key| !key.is_empty()).map(Text::new).collect();
         }
         ("at", time) => {
             let to = time.parse::<Time>().or_else(|_| parse_duration(time).map(|ago| app.clock - ago))?;
-            return Ok(data::travel(app, to).into_iter().collect());
+            return Ok(data::seek(app, to).into_iter().collect());
         }
-        (name, "") => return Ok(obey(app, named(name)?)),
+        (name, "") => return Ok(handle_command(app, named(name)?)),
         ("sort", column) => lists::sort(app, column.to_owned().try_into()?),
         ("group", group) => lists::group(app, group.to_owned().try_into()?),
         ("ns", namespace) => lists::filter(app, format!("ns:{namespace}").parse()?),

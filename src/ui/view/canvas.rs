@@ -8,7 +8,7 @@ use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-use super::{Drawn, Spot};
+use super::{ClickTarget, FrameInfo};
 use crate::model::Time;
 use crate::ui::{App, Theme, text};
 
@@ -32,12 +32,12 @@ const ASCII: [(&str, char); 16] = [
     ("┄", '?'),
 ];
 
-pub fn ink(text: impl Display, style: Style) -> Span<'static> {
+pub fn styled(text: impl Display, style: Style) -> Span<'static> {
     Span::styled(text.to_string(), style)
 }
 
 pub fn plain(text: impl Display) -> Span<'static> {
-    ink(text, Style::new())
+    styled(text, Style::new())
 }
 
 pub fn width(line: &Line) -> usize {
@@ -50,23 +50,23 @@ pub fn size(count: usize) -> u16 {
 }
 
 /// `text` wrapped to `limit`, with `label` before its first line and as much space before the others.
-pub fn hanging(label: &Span<'static>, text: &str, style: Style, limit: usize) -> Vec<Line<'static>> {
+pub fn hanging_indent(label: &Span<'static>, text: &str, style: Style, limit: usize) -> Vec<Line<'static>> {
     let indent = text::width(&label.content);
     let lead = |index| if index == 0 { label.clone() } else { plain(" ".repeat(indent)) };
     let parts = text::wrap(text, limit.saturating_sub(indent)).into_iter().enumerate();
-    parts.map(|(index, part)| Line::from(vec![lead(index), ink(part, style)])).collect()
+    parts.map(|(index, part)| Line::from(vec![lead(index), styled(part, style)])).collect()
 }
 
-/// Sets items side by side on at most `most` lines. Those that do not fit are left out, so the first matter most.
+/// Sets items side by side on at most `max_lines` lines. Those that do not fit are left out, so the first matter most.
 pub fn flow(
     items: impl IntoIterator<Item = Line<'static>>,
     gap: &str,
     limit: usize,
-    most: usize,
+    max_lines: usize,
 ) -> Vec<Line<'static>> {
     let mut lines: Vec<Line> = Vec::new();
     for item in items {
-        let is_last = lines.len() == most;
+        let is_last = lines.len() == max_lines;
         match lines.last_mut() {
             Some(line) if width(line) + text::width(gap) + width(&item) <= limit => {
                 line.spans.push(plain(gap));
@@ -83,23 +83,23 @@ pub struct Canvas<'a> {
     pub app: &'a App,
     pub theme: &'a Theme,
     pub now: Time,
-    pub drawn: Drawn,
+    pub frame_info: FrameInfo,
     buffer: &'a mut Buffer,
 }
 
 impl<'a> Canvas<'a> {
     pub fn new(app: &'a App, buffer: &'a mut Buffer) -> Self {
-        Self { app, theme: &app.options.theme, now: app.now(), drawn: Drawn::default(), buffer }
+        Self { app, theme: &app.options.theme, now: app.now(), frame_info: FrameInfo::default(), buffer }
     }
 
-    pub fn finish(self) -> Drawn {
+    pub fn finish(self) -> FrameInfo {
         if self.app.options.ascii {
             for cell in self.buffer.content.iter_mut().filter(|cell| !cell.symbol().is_ascii()) {
                 let known = ASCII.iter().find(|(symbols, _)| symbols.contains(cell.symbol()));
                 cell.set_char(known.map_or('?', |(_, ascii)| *ascii));
             }
         }
-        self.drawn
+        self.frame_info
     }
 
     /// On the first row of `area`, ending in an ellipsis if it is too long.
@@ -138,8 +138,8 @@ impl<'a> Canvas<'a> {
     /// Text from line `top` on, as far as that can be scrolled. It has the keys, so its size is noted.
     pub fn scrolled(&mut self, area: Rect, top: usize, total: usize) -> std::ops::Range<usize> {
         let page = usize::from(area.height);
-        (self.drawn.page, self.drawn.last_top) = (page, total.saturating_sub(page));
-        let top = top.min(self.drawn.last_top);
+        (self.frame_info.page, self.frame_info.max_scroll) = (page, total.saturating_sub(page));
+        let top = top.min(self.frame_info.max_scroll);
         self.scrollbar(area, top, total);
         top..total.min(top + page)
     }
@@ -151,15 +151,15 @@ impl<'a> Canvas<'a> {
             let length = (page * page / total).max(1);
             let start = ((page - length) * top).div_ceil(total - page);
             for row in area.rows().skip(start).take(length) {
-                self.line(Rect { x: row.right() + 1, width: 1, ..row }, &ink('┃', self.theme.muted).into());
+                self.line(Rect { x: row.right() + 1, width: 1, ..row }, &styled('┃', self.theme.muted).into());
             }
         }
     }
 
     /// Shows that a row inside a panel is the selected one.
-    pub fn point(&mut self, row: Rect, has_focus: bool) {
+    pub fn mark_selected(&mut self, row: Rect, has_focus: bool) {
         let row = row.outer(Margin::new(1, 0));
-        self.line(Rect { width: 1, ..row }, &ink('▌', self.theme.accent).into());
+        self.line(Rect { width: 1, ..row }, &styled('▌', self.theme.accent).into());
         if has_focus {
             self.highlight(row);
         }
@@ -186,10 +186,10 @@ impl<'a> Canvas<'a> {
     /// Notes at the right of a panel's lower edge.
     pub fn caption(&mut self, area: Rect, notes: Vec<Span<'static>>) {
         let line = flow(notes.into_iter().map(Line::from), "  ", usize::MAX, 1).pop().unwrap_or_default();
-        self.lower_edge(area, line.right_aligned());
+        self.bottom_title(area, line.right_aligned());
     }
 
-    pub fn lower_edge(&mut self, area: Rect, line: Line<'static>) {
+    pub fn bottom_title(&mut self, area: Rect, line: Line<'static>) {
         self.edge(area.rows().next_back().unwrap_or_default(), line);
     }
 
@@ -203,28 +203,28 @@ impl<'a> Canvas<'a> {
     }
 
     /// Each a key and a title, in a panel's upper edge. Short of room, the gaps go first and then the other titles.
-    pub fn tabs(&mut self, area: Rect, tabs: &[(String, &str, Spot)], active: usize) {
+    pub fn tabs(&mut self, area: Rect, tabs: &[(String, &str, ClickTarget)], active: usize) {
         let theme = self.theme;
         let mut row = Rect { height: area.height.min(1), ..area }.inner(Margin::new(1, 0));
         let labels = |(gap, has_titles): (&str, bool)| -> Vec<Line> {
-            let label = |(index, (key, title, _)): (usize, &(String, &str, Spot))| {
+            let label = |(index, (key, title, _)): (usize, &(String, &str, ClickTarget))| {
                 let key = if key.is_empty() { String::new() } else { format!(" {key}") };
                 if index == active {
-                    return ink(format!("{key} {title} "), theme.accent.reversed().bold()).into();
+                    return styled(format!("{key} {title} "), theme.accent.reversed().bold()).into();
                 }
                 let title = if has_titles { format!(" {title}") } else { String::new() };
                 let gap = if index + 1 == tabs.len() { " " } else { gap };
-                vec![ink(key, theme.accent), ink(title + gap, Style::reset())].into()
+                vec![styled(key, theme.accent), styled(title + gap, Style::reset())].into()
             };
             tabs.iter().enumerate().map(label).collect()
         };
         let fits = |labels: &Vec<Line>| labels.iter().map(width).sum::<usize>() <= row.width.into();
         let labels =
             [(" ", true), ("", true)].into_iter().map(labels).find(fits).unwrap_or_else(|| labels(("", false)));
-        for (label, (.., spot)) in labels.iter().zip(tabs) {
+        for (label, (.., target)) in labels.iter().zip(tabs) {
             let taken = size(width(label)).min(row.width);
             self.line(row, label);
-            self.drawn.spots.push((Rect { width: taken, ..row }, spot.clone()));
+            self.frame_info.targets.push((Rect { width: taken, ..row }, target.clone()));
             (row.x, row.width) = (row.x + taken, row.width - taken);
         }
     }

@@ -6,18 +6,18 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::canvas::{ink, plain, size, width};
+use super::canvas::{plain, size, styled, width};
 use super::table::{ALWAYS, Cells};
 use crate::model::wording::{Progress, VersionRange, count};
 use crate::model::{
     Activity, Attention, Cluster, ClusterId, Pool, Source, SourceState, Text, Time, Tone, format_duration,
 };
-use crate::ui::rows::{Row, Story};
+use crate::ui::rows::{Row, TimelineRow};
 use crate::ui::text;
 use crate::ui::{App, Theme};
 
 /// The width of a column of sources.
-pub const MAX_SOURCE: usize = 16;
+pub const SOURCE_WIDTH: usize = 16;
 /// Outside the table of machines.
 pub const MAX_MACHINE_NAME: usize = 24;
 
@@ -41,39 +41,39 @@ pub fn attention(attention: Attention, theme: &Theme) -> (char, Style) {
 
 pub fn state(cluster: &Cluster, theme: &Theme) -> Span<'static> {
     let (symbol, style) = attention(cluster.attention(), theme);
-    ink(format!("{symbol} {}", cluster.short_status()), style)
+    styled(format!("{symbol} {}", cluster.short_status()), style)
 }
 
 pub fn name(id: &ClusterId, theme: &Theme) -> Line<'static> {
-    let namespace = id.namespace.iter().map(|namespace| ink(format!("{namespace}/"), theme.muted));
+    let namespace = id.namespace.iter().map(|namespace| styled(format!("{namespace}/"), theme.muted));
     namespace.chain([plain(&id.name)]).collect()
 }
 
 /// What the clusters in view need of a table.
-pub struct Names {
+pub struct NameColumn {
     /// The width of their column: a quarter, or up to half where bare names would be cut.
     pub limit: usize,
-    has_namesakes: bool,
+    has_duplicates: bool,
     has_sources: bool,
 }
 
-impl Names {
+impl NameColumn {
     pub fn in_view(app: &App, table: Rect) -> Self {
-        let (listing, room) = (app.listing(), usize::from(table.width));
-        let window = listing.cursor.window(listing.rows.len(), table.height.saturating_sub(1).into());
-        let ids: BTreeSet<_> = window.filter_map(|index| listing.rows.get(index)?.cluster_id().cloned()).collect();
+        let (tab_state, room) = (app.tab_state(), usize::from(table.width));
+        let window = tab_state.cursor.window(tab_state.rows.len(), table.height.saturating_sub(1).into());
+        let ids: BTreeSet<_> = window.filter_map(|index| tab_state.rows.get(index)?.cluster_id().cloned()).collect();
         let mut names = BTreeSet::new();
         let widest = ids.iter().map(|id| text::width(&id.name) + "◆ …/".chars().count()).max().unwrap_or(0);
         Self {
             limit: widest.min(room / 2).max(room / 4).max(20),
-            has_namesakes: !ids.iter().all(|id| names.insert((&id.namespace, &id.name))),
+            has_duplicates: !ids.iter().all(|id| names.insert((&id.namespace, &id.name))),
             has_sources: app.snapshot().sources.len() > 1,
         }
     }
 
     /// The need of a column of sources. Only that can tell namesakes apart.
-    pub fn source_need(&self, usual: u8) -> u8 {
-        match (self.has_sources, self.has_namesakes) {
+    pub fn source_priority(&self, usual: u8) -> u8 {
+        match (self.has_sources, self.has_duplicates) {
             (false, _) => 0,
             (true, false) => usual,
             (true, true) => ALWAYS,
@@ -86,14 +86,14 @@ pub fn listed_name(app: &App, id: &ClusterId, limit: usize) -> Line<'static> {
     let theme = &app.options.theme;
     let mut line = name(id, theme);
     let mark = if app.marks.contains_key(id) {
-        Some(ink("◆ ", theme.warning))
+        Some(styled("◆ ", theme.warning))
     } else {
         (!app.marks.is_empty()).then(|| plain("  "))
     };
     let excess = (width(&line) + 2 * usize::from(mark.is_some())).saturating_sub(limit);
     if let Some(namespace) = id.namespace.as_ref().filter(|_| excess > 0) {
         let kept: String = namespace.chars().take(namespace.chars().count().saturating_sub(excess + 1)).collect();
-        line.spans[0] = ink(format!("{kept}…/"), theme.muted);
+        line.spans[0] = styled(format!("{kept}…/"), theme.muted);
     }
     line.spans.splice(0..0, mark);
     line
@@ -101,7 +101,7 @@ pub fn listed_name(app: &App, id: &ClusterId, limit: usize) -> Line<'static> {
 
 pub fn versions(cluster: &Cluster, arrow: &str, theme: &Theme) -> Line<'static> {
     let VersionRange { from, to } = cluster.versions();
-    from.map(|from| ink(format!("{from}{arrow}"), theme.muted)).into_iter().chain([plain(to)]).collect()
+    from.map(|from| styled(format!("{from}{arrow}"), theme.muted)).into_iter().chain([plain(to)]).collect()
 }
 
 /// `6/21`, with the slashes of a column aligned.
@@ -111,20 +111,20 @@ pub fn counts(progress: Progress, theme: &Theme) -> Line<'static> {
     } else {
         theme.muted
     };
-    let total = progress.total().map(|total| ink(format!("/{total}"), theme.muted));
-    [ink(format!("{:>2}", progress.done()), style)].into_iter().chain(total).collect()
+    let total = progress.total().map(|total| styled(format!("/{total}"), theme.muted));
+    [styled(format!("{:>2}", progress.done()), style)].into_iter().chain(total).collect()
 }
 
 /// A bar of `length` cells, which fills by halves, and the counts.
 fn bar(progress: Progress, length: usize, style: Style, theme: &Theme) -> Line<'static> {
     let bar = match progress.filled(u32::from(size(length)) * 2, 2).map(|halves| halves as usize) {
-        None => vec![ink("┄".repeat(length), theme.border)],
+        None => vec![styled("┄".repeat(length), theme.border)],
         Some(halves) => vec![
-            ink(
+            styled(
                 "━".repeat(halves / 2) + &"╾".repeat(halves % 2),
                 if progress.is_complete() { theme.good } else { style },
             ),
-            ink("─".repeat(length - halves.div_ceil(2)), theme.border),
+            styled("─".repeat(length - halves.div_ceil(2)), theme.border),
         ],
     };
     bar.into_iter().chain([plain(' ')]).chain(counts(progress, theme)).collect()
@@ -146,7 +146,7 @@ pub fn pool_progress(cluster: &Cluster, pool: &Pool, length: usize, theme: &Them
 
 /// Leads in what would otherwise pass for fresh.
 pub fn stale_mark(cluster: &Cluster, theme: &Theme) -> Option<Span<'static>> {
-    cluster.stale_since.map(|_| ink("stale: ", theme.unknown))
+    cluster.stale_since.map(|_| styled("stale: ", theme.unknown))
 }
 
 /// Without the cluster's name before it, where pools are named that way.
@@ -159,11 +159,11 @@ pub fn pool_name<'a>(cluster: &Cluster, pool: &'a Pool) -> &'a str {
 pub fn pool_why(cluster: &Cluster, pool: &Pool, is_narrow: bool, theme: &Theme) -> Line<'static> {
     let why = match (pool.why(), pool.complete) {
         (Some(reason), _) => {
-            ink(reason.cause.non_empty().filter(|_| is_narrow).unwrap_or(&reason.message), theme.level(reason.level))
+            styled(reason.cause.non_empty().filter(|_| is_narrow).unwrap_or(&reason.message), theme.level(reason.level))
         }
-        (None, Some(true)) => ink(cluster.pool_status(pool), theme.muted),
+        (None, Some(true)) => styled(cluster.pool_status(pool), theme.muted),
         (None, Some(false)) => plain(cluster.pool_status(pool)),
-        (None, None) => ink(cluster.pool_status(pool), theme.unknown),
+        (None, None) => styled(cluster.pool_status(pool), theme.unknown),
     };
     stale_mark(cluster, theme).into_iter().chain([why]).collect()
 }
@@ -208,7 +208,7 @@ pub fn machines(cluster: &Cluster, pool: &Pool, limit: usize, theme: &Theme) -> 
         let ((symbol, _, style), count) = (activity(each, theme), counts[each as usize]);
         let scaled = if total > limit { (count * limit.saturating_sub(kinds)).div_ceil(total) } else { count };
         let style = if cluster.stale_since.is_some() { theme.unknown } else { style };
-        (count > 0).then(|| ink(symbol.to_string().repeat(scaled.max(1)), style))
+        (count > 0).then(|| styled(symbol.to_string().repeat(scaled.max(1)), style))
     };
     ACTIVITIES.into_iter().filter_map(run).collect()
 }
@@ -224,7 +224,7 @@ pub fn source_state(source: &Source, now: Time, theme: &Theme) -> Span<'static> 
         .since
         .filter(|_| source.state == SourceState::Stale)
         .map(|since| format!(" {}", format_duration(now - since)));
-    ink(format!("{}{}{}", source.state.as_str(), age.unwrap_or_default(), source.caveats()), style)
+    styled(format!("{}{}{}", source.state.as_str(), age.unwrap_or_default(), source.caveats()), style)
 }
 
 pub fn tone_symbol(tone: Tone) -> char {
@@ -236,20 +236,20 @@ pub fn tone_symbol(tone: Tone) -> char {
     }
 }
 
-pub fn story(story: &Story, theme: &Theme) -> Line<'static> {
+pub fn story(story: &TimelineRow, theme: &Theme) -> Line<'static> {
     let symbol = tone_symbol(story.tone());
     let style = if story.change.entry.is_milestone() { Style::new() } else { theme.muted };
     // A machine's long name would push what happened to it out of the row.
     let (sentence, object) = (story.sentence(), &story.change.entry.object);
     let name = object.split_once('/').map_or(object.as_str(), |(_, name)| name);
     let sentence = sentence.replacen(name, &text::tail(name, MAX_MACHINE_NAME), 1);
-    vec![ink(format!("{symbol} "), theme.tone(story.tone())), ink(sentence, style)].into()
+    vec![styled(format!("{symbol} "), theme.tone(story.tone())), styled(sentence, style)].into()
 }
 
 pub fn group(row: &Row, theme: &Theme) -> Option<Cells> {
     let Row::Group(name, clusters) = row else { return None };
-    let size = ink(format!("  {}", count(*clusters, "cluster")), theme.muted);
-    Some(Cells::Across(vec![ink(name, theme.accent.bold()), size].into()))
+    let size = styled(format!("  {}", count(*clusters, "cluster")), theme.muted);
+    Some(Cells::FullWidth(vec![styled(name, theme.accent.bold()), size].into()))
 }
 
 pub fn source(name: &str, limit: usize, theme: &Theme) -> Line<'static> {
@@ -257,7 +257,7 @@ pub fn source(name: &str, limit: usize, theme: &Theme) -> Line<'static> {
 }
 
 pub fn muted(text: impl std::fmt::Display, theme: &Theme) -> Line<'static> {
-    ink(text, theme.muted).into()
+    styled(text, theme.muted).into()
 }
 
 pub fn optional(text: Option<&Text>) -> Line<'static> {

@@ -4,12 +4,12 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, hanging, ink, plain, size, width};
+use super::canvas::{Canvas, hanging_indent, plain, size, styled, width};
 use super::footer;
 use crate::model::wording::count;
 use crate::model::{Cluster, PreviewText};
 use crate::ui::Theme;
-use crate::ui::dialog::{Dialog, Shown};
+use crate::ui::dialog::{Dialog, Viewport};
 use crate::ui::text::{clean_line, wrap};
 
 const MAX_WIDTH: usize = 104;
@@ -25,15 +25,15 @@ impl Page<'_> {
     fn list(&mut self, mut label: &str, texts: &[String], bullet: &str, style: Style) {
         for text in texts {
             let indent = plain(" ".repeat(9 + bullet.chars().count()));
-            let mut lines = hanging(&indent, &clean_line(text), style, self.limit);
-            lines[0].spans.splice(0..1, [ink(format!("{label:9}"), self.theme.muted), ink(bullet, style)]);
+            let mut lines = hanging_indent(&indent, &clean_line(text), style, self.limit);
+            lines[0].spans.splice(0..1, [styled(format!("{label:9}"), self.theme.muted), styled(bullet, style)]);
             self.lines.extend(lines);
             label = "";
         }
     }
 
-    fn say(&mut self, text: &str, style: Style) {
-        self.lines.extend(wrap(text, self.limit).into_iter().map(|part| Line::from(ink(part, style))));
+    fn paragraph(&mut self, text: &str, style: Style) {
+        self.lines.extend(wrap(text, self.limit).into_iter().map(|part| Line::from(styled(part, style))));
     }
 
     fn preview(&mut self, dialog: &Dialog, is_roomy: bool) {
@@ -50,9 +50,9 @@ impl Page<'_> {
             (all, refused) => format!("{} to do, {} skipped, {refused} refused", all.len(), skipped.len()),
         };
         let space = |page: &mut Self| page.lines.extend(is_roomy.then(Line::default));
-        dialog.lead.iter().for_each(|line| self.say(&clean_line(line), theme.warning));
-        self.say(&headline, Style::new().bold());
-        dialog.remark.iter().for_each(|remark| self.say(remark, theme.warning));
+        dialog.intro.iter().for_each(|line| self.paragraph(&clean_line(line), theme.warning));
+        self.paragraph(&headline, Style::new().bold());
+        dialog.remark.iter().for_each(|remark| self.paragraph(remark, theme.warning));
         space(self);
         self.list("Effects", &outline.effects, "› ", Style::new());
         self.list("Warnings", &outline.warnings, "△ ", theme.warning);
@@ -76,18 +76,18 @@ fn body(dialog: &Dialog, theme: &Theme, limit: usize, is_roomy: bool) -> Vec<Lin
     let answered = dialog.items.iter().filter(|item| item.answer.is_some()).count();
     match dialog.items.as_slice() {
         [only] => match &only.answer {
-            None => page.say("Reading it afresh, and asking the server for a dry run…", theme.busy),
+            None => page.paragraph("Reading it afresh, and asking the server for a dry run…", theme.busy),
             Some(Ok(_)) => page.preview(dialog, is_roomy),
             Some(Err(why)) => {
-                page.say(
+                page.paragraph(
                     &format!("{} is not available for {}", dialog.request.verb.as_str(), name(&only.cluster)),
                     theme.warning.bold(),
                 );
-                page.say(&why.to_string(), Style::new());
+                page.paragraph(&why.to_string(), Style::new());
             }
         },
         all if answered < all.len() => {
-            page.say(&format!("Dry runs: {answered} of {} have returned…", all.len()), theme.busy);
+            page.paragraph(&format!("Dry runs: {answered} of {} have returned…", all.len()), theme.busy);
         }
         _ => page.preview(dialog, is_roomy),
     }
@@ -106,8 +106,13 @@ fn settings(dialog: &Dialog, theme: &Theme, limit: usize) -> Line<'static> {
     let (soak, reason) = (options.soak_text(), options.reason.map(|reason| reason.to_string()));
     let soak = (dialog.is_bulk() || soak.is_some()).then_some(("ctrl-t", "soak", soak));
     for (key, label, value) in soak.into_iter().chain([("ctrl-r", "reason", reason)]) {
-        let value = value.map_or_else(|| ink("none", theme.muted), plain);
-        line.extend([ink(key, theme.accent.bold()), ink(format!(" {label}: "), theme.muted), value, plain("   ")]);
+        let value = value.map_or_else(|| styled("none", theme.muted), plain);
+        line.extend([
+            styled(key, theme.accent.bold()),
+            styled(format!(" {label}: "), theme.muted),
+            value,
+            plain("   "),
+        ]);
     }
     line.spans.pop();
     line
@@ -117,21 +122,21 @@ fn controls(dialog: &Dialog, theme: &Theme, limit: usize) -> Vec<Line<'static>> 
     // Brackets as well as colour say which button has the focus.
     let button = |label: &str, style: Style, has_focus: bool| {
         if has_focus {
-            ink(format!("[ {label} ]"), style.reversed().bold())
+            styled(format!("[ {label} ]"), style.reversed().bold())
         } else {
-            ink(format!("  {label}  "), theme.muted)
+            styled(format!("  {label}  "), theme.muted)
         }
     };
     if dialog.is_refused() {
         return vec![Line::default(), button("Close", theme.accent, true).into()];
     }
-    let mut lines = vec![dialog.objection.map(|why| ink(why, theme.bad.bold()).into()).unwrap_or_default()];
+    let mut lines = vec![dialog.error.map(|why| styled(why, theme.bad.bold()).into()).unwrap_or_default()];
     lines.push(settings(dialog, theme, limit));
     let mut hint = "tab moves, enter chooses".to_owned();
     if let Some(phrase) = dialog.phrase().filter(|_| !dialog.is_bulk() || !dialog.is_checking()) {
         let what = dialog.confirmation().description();
         let mut line =
-            Line::from(vec![plain(format!("Type {what}, ")), ink(phrase, theme.warning.bold()), plain(": ")]);
+            Line::from(vec![plain(format!("Type {what}, ")), styled(phrase, theme.warning.bold()), plain(": ")]);
         let used = width(&line);
         if used + 12 > limit {
             lines.push(std::mem::take(&mut line));
@@ -147,7 +152,7 @@ fn controls(dialog: &Dialog, theme: &Theme, limit: usize) -> Vec<Line<'static>> 
     let is_cancel = !dialog.on_confirm && dialog.typed.value().is_empty();
     let buttons =
         [button("Cancel", theme.accent, is_cancel), plain("  "), button("Confirm", theme.bad, dialog.is_armed())];
-    lines.push(buttons.into_iter().chain([ink(format!("   {hint}"), theme.muted)]).collect());
+    lines.push(buttons.into_iter().chain([styled(format!("   {hint}"), theme.muted)]).collect());
     lines
 }
 
@@ -164,8 +169,10 @@ pub fn draw(canvas: &mut Canvas, screen: Rect, dialog: &Dialog) {
         [only] => only.cluster.id.to_string(),
         all => count(all.len(), "cluster"),
     };
-    let title =
-        vec![ink(dialog.request.verb.as_str(), theme.accent.bold()), ink(format!(" {subject}"), Style::new().bold())];
+    let title = vec![
+        styled(dialog.request.verb.as_str(), theme.accent.bold()),
+        styled(format!(" {subject}"), Style::new().bold()),
+    ];
     let (area, inner) = canvas.popup(screen, limit, lines.len() + controls.len(), title.into());
 
     let text = Rect { height: size(lines.len().min(room)), ..inner };
@@ -173,13 +180,14 @@ pub fn draw(canvas: &mut Canvas, screen: Rect, dialog: &Dialog) {
     if shown.end < lines.len() {
         canvas.caption(
             area,
-            vec![ink(
+            vec![styled(
                 format!("↓ {} to read: down, pgdn", count(lines.len() - shown.end, "more line")),
                 theme.warning.bold(),
             )],
         );
     }
-    canvas.drawn.dialog = Some(Shown { top: shown.start, height: shown.len(), total: lines.len(), width: limit });
+    canvas.frame_info.dialog =
+        Some(Viewport { top: shown.start, height: shown.len(), total: lines.len(), width: limit });
     canvas.lines(text, &lines[shown]);
     canvas.lines(Rect { y: text.bottom(), height: inner.height - text.height, ..inner }, &controls);
 }

@@ -4,32 +4,31 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, hanging, ink, plain, size};
-use super::cells::{MAX_MACHINE_NAME, MAX_SOURCE, Names};
-use super::table::{self, ALWAYS, Cells, Heading, heading};
+use super::canvas::{Canvas, hanging_indent, plain, size, styled};
+use super::cells::{MAX_MACHINE_NAME, NameColumn, SOURCE_WIDTH};
+use super::table::{self, ALWAYS, Cells, ColumnSpec, heading};
 use super::{cells, tabbed};
 use crate::model::wording::{count, eta, format_time, relative, thousands};
 use crate::model::{Activity, Change, Cluster, Level, Machine, Pool, Source, Stage, State, Text, format_duration};
 use crate::ui::App;
 use crate::ui::keys::Command;
-use crate::ui::rows::{Column, Row, Sort, Story, is_routine, stories};
+use crate::ui::rows::{Column, Row, Sort, TimelineRow, is_routine, stories};
 use crate::ui::text::tail;
 
 /// How far back the panel of latest changes looks for its few lines.
-const LATEST: usize = 200;
+const MAX_LATEST_SCANNED: usize = 200;
 /// How long the end of an action stays on its cluster's row, in minutes.
-const ACTION_LINGERS: i64 = 5;
+const ACTION_MINUTES: i64 = 5;
 
 pub fn draw(canvas: &mut Canvas, area: Rect) {
     let app = canvas.app;
-    let spare = area.height.saturating_sub(size(app.listing().rows.len() + 3));
-    let below =
-        if app.arrangement.wide || area.height < 17 { 0 } else { spare.clamp(area.height / 3, area.height * 2 / 5) };
+    let spare = area.height.saturating_sub(size(app.tab_state().rows.len() + 3));
+    let below = if app.layout.wide || area.height < 17 { 0 } else { spare.clamp(area.height / 3, area.height * 2 / 5) };
     let [main, below] = Layout::vertical([Constraint::Fill(1), Constraint::Length(below)]).areas(area);
     let inner = tabbed(canvas, main, "No clusters in these sources.");
     let limit = usize::from(inner.width);
-    let names = Names::in_view(app, inner);
-    table::listing(canvas, inner, &headings(app, &names, limit), |row| self::row(app, row, &names, limit));
+    let names = NameColumn::in_view(app, inner);
+    table::tab_state(canvas, inner, &headings(app, &names, limit), |row| self::row(app, row, &names, limit));
 
     let halves = [Constraint::Percentage(55), Constraint::Fill(1)];
     let [left, right] = match (below.width, below.height) {
@@ -47,61 +46,61 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
 }
 
 fn source_limit(app: &App) -> usize {
-    if app.arrangement.wide { MAX_SOURCE * 3 } else { MAX_SOURCE }
+    if app.layout.wide { SOURCE_WIDTH * 3 } else { SOURCE_WIDTH }
 }
 
-fn headings(app: &App, names: &Names, limit: usize) -> Vec<Heading> {
-    let arrangement = &app.arrangement;
-    let sortable = |title: &str, sort: Sort, most, need: u8| {
-        let is_chosen = sort == arrangement.sort && (sort != Sort::default() || arrangement.reversed);
+fn headings(app: &App, names: &NameColumn, limit: usize) -> Vec<ColumnSpec> {
+    let layout = &app.layout;
+    let sortable = |title: &str, sort: Sort, max_width, priority: u8| {
+        let is_chosen = sort == layout.sort && (sort != Sort::default() || layout.reversed);
         let arrow = if !is_chosen {
             ""
-        } else if arrangement.reversed {
+        } else if layout.reversed {
             "↑"
         } else {
             "↓"
         };
-        let need = if is_chosen { need.max(ALWAYS - 1) } else { need };
-        Heading { sort: Some(sort), ..heading(format!("{title}{arrow}"), most, need) }
+        let priority = if is_chosen { priority.max(ALWAYS - 1) } else { priority };
+        ColumnSpec { sort: Some(sort), ..heading(format!("{title}{arrow}"), max_width, priority) }
     };
-    let column = |title, column, most, need| sortable(title, Sort::Column(column), most, need);
+    let column = |title, column, max_width, priority| sortable(title, Sort::Column(column), max_width, priority);
     let mut headings = vec![
         column("STATE", Column::State, 18, ALWAYS),
-        column("SOURCE", Column::Source, source_limit(app), names.source_need(2)),
+        column("SOURCE", Column::Source, source_limit(app), names.source_priority(2)),
         column("CLUSTER", Column::Name, names.limit, ALWAYS),
-        column("PLATFORM", Column::Platform, 11, if arrangement.wide { 7 } else { 0 }),
+        column("PLATFORM", Column::Platform, 11, if layout.wide { 7 } else { 0 }),
     ];
     let label =
         |key: &Text| sortable(&key.rsplit('/').next().unwrap_or(key).to_uppercase(), Sort::Label(key.clone()), 20, 9);
-    headings.extend(arrangement.columns.iter().map(label));
+    headings.extend(layout.columns.iter().map(label));
     headings.extend([
         column("VERSION", Column::Version, 30, 6),
         column("MACHINES", Column::Machines, 26, ALWAYS),
         column("SLOWEST POOL", Column::Pool, 26, 5),
         column("IDLE", Column::Idle, 7, 3),
         column("ETA", Column::Eta, 7, 4),
-        column("WHY", Column::Why, (limit / 6).max(12), if arrangement.wide { 1 } else { 8 }),
+        column("WHY", Column::Why, (limit / 6).max(12), if layout.wide { 1 } else { 8 }),
     ]);
     headings
 }
 
-fn row(app: &App, row: &Row, names: &Names, limit: usize) -> Option<Cells> {
+fn row(app: &App, row: &Row, names: &NameColumn, limit: usize) -> Option<Cells> {
     let (theme, now) = (&app.options.theme, app.now());
     let cluster = match row {
         Row::Cluster(cluster) => cluster,
         Row::Folded(clusters) => {
-            let more = ink(format!("  ({} shows them)", app.options.keymap.hint(Command::Fold)), theme.muted);
-            return Some(Cells::Across(
-                vec![ink(format!("● {} more, all healthy", thousands(*clusters)), theme.good), more].into(),
+            let more = styled(format!("  ({} shows them)", app.options.keymap.hint(Command::Fold)), theme.muted);
+            return Some(Cells::FullWidth(
+                vec![styled(format!("● {} more, all healthy", thousands(*clusters)), theme.good), more].into(),
             ));
         }
         _ => return cells::group(row, theme),
     };
     let slowest = cluster.slowest_pool().map(|pool| {
         let counts = format!(" {}", cluster.pool_progress(pool));
-        Line::from(vec![plain(cells::pool_name(cluster, pool)), ink(counts, theme.muted)])
+        Line::from(vec![plain(cells::pool_name(cluster, pool)), styled(counts, theme.muted)])
     });
-    let idle = cluster.idle(now).map(|idle| ink(idle, if cluster.stalled { theme.stalled } else { theme.muted }));
+    let idle = cluster.idle(now).map(|idle| styled(idle, if cluster.stalled { theme.stalled } else { theme.muted }));
     let mut columns = vec![
         cells::state(cluster, theme).into(),
         cells::source(&cluster.id.source, source_limit(app), theme),
@@ -109,14 +108,14 @@ fn row(app: &App, row: &Row, names: &Names, limit: usize) -> Option<Cells> {
         cells::muted(cluster.id.platform.as_str(), theme),
     ];
     columns.extend(
-        app.arrangement.columns.iter().map(|key| Line::from(plain(cluster.labels.get(key).map_or("-", |value| value)))),
+        app.layout.columns.iter().map(|key| Line::from(plain(cluster.labels.get(key).map_or("-", |value| value)))),
     );
     columns.extend([
         cells::versions(cluster, if limit < 80 { "→" } else { " → " }, theme),
         cells::cluster_progress(cluster, (limit / 13).clamp(4, 14), theme),
         slowest.unwrap_or_default(),
         idle.map(|idle| Line::from(idle).right_aligned()).unwrap_or_default(),
-        cluster.eta.map(|at| Line::from(ink(eta(at, now), theme.busy)).right_aligned()).unwrap_or_default(),
+        cluster.eta.map(|at| Line::from(styled(eta(at, now), theme.busy)).right_aligned()).unwrap_or_default(),
         why(app, cluster, limit < 110),
     ]);
     Some(Cells::Columns(columns))
@@ -126,19 +125,20 @@ fn row(app: &App, row: &Row, names: &Names, limit: usize) -> Option<Cells> {
 fn why(app: &App, cluster: &Cluster, is_narrow: bool) -> Line<'static> {
     let (theme, now) = (&app.options.theme, app.now());
     let mut line = Line::default();
-    line.extend(cluster.staleness(now).map(|note| ink(format!("{note}  "), theme.unknown)));
+    line.extend(cluster.staleness(now).map(|note| styled(format!("{note}  "), theme.unknown)));
     let action = app.actions.iter().rev().find(|action| action.report.cluster == cluster.id).filter(|action| {
-        let is_current = !action.report.stage.is_final() || (now - action.at).num_minutes() < ACTION_LINGERS;
+        let is_current = !action.report.stage.is_final() || (now - action.at).num_minutes() < ACTION_MINUTES;
         is_current && app.past.is_none() && action.report.stage != Stage::NotSent
     });
     line.extend(action.map(|action| {
-        ink(format!("[{} {}] ", action.report.verb.as_str(), action.report.stage), theme.tone(action.tone()).bold())
+        styled(format!("[{} {}] ", action.report.verb.as_str(), action.report.stage), theme.tone(action.tone()).bold())
     }));
-    line.extend(app.paused_by(cluster).map(|pause| ink(format!("{pause}  "), theme.warning)));
-    let is_said =
-        |aside: &&Text| !is_narrow && cluster.why().is_some_and(|why| why.message.starts_with(aside.as_str()));
-    let aside = cluster.routine_status.as_ref().filter(|aside| cluster.state == State::Unknown && !is_said(aside));
-    line.extend(aside.map(|aside| ink(format!("{aside}  "), theme.muted)));
+    line.extend(app.paused_by(cluster).map(|pause| styled(format!("{pause}  "), theme.warning)));
+    let is_repeated =
+        |routine: &&Text| !is_narrow && cluster.why().is_some_and(|why| why.message.starts_with(routine.as_str()));
+    let routine =
+        cluster.routine_status.as_ref().filter(|routine| cluster.state == State::Unknown && !is_repeated(routine));
+    line.extend(routine.map(|routine| styled(format!("{routine}  "), theme.muted)));
     match (cluster.why(), &cluster.schedule) {
         (Some(why), _) => {
             let style = match why.level {
@@ -146,9 +146,11 @@ fn why(app: &App, cluster: &Cluster, is_narrow: bool) -> Line<'static> {
                 Level::Info => theme.muted,
                 level => theme.level(level),
             };
-            line.push_span(ink(why.cause.non_empty().filter(|_| is_narrow).unwrap_or(&why.message), style));
+            line.push_span(styled(why.cause.non_empty().filter(|_| is_narrow).unwrap_or(&why.message), style));
         }
-        (None, Some(schedule)) => line.push_span(ink(format!("scheduled {}", relative(schedule.at, now)), theme.muted)),
+        (None, Some(schedule)) => {
+            line.push_span(styled(format!("scheduled {}", relative(schedule.at, now)), theme.muted))
+        }
         (None, None) => {}
     }
     line
@@ -158,15 +160,15 @@ fn selected(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
     let theme = canvas.theme;
     let mut title = cells::name(&cluster.id, theme);
     title.spans.iter_mut().for_each(|span| span.style = Style::new().bold());
-    title.push_span(ink(format!("  {} · {}", cluster.id.platform.as_str(), cluster.id.source), theme.muted));
+    title.push_span(styled(format!("  {} · {}", cluster.id.platform.as_str(), cluster.id.source), theme.muted));
     let inner = canvas.panel(area, title, false);
     let (limit, height) = (usize::from(inner.width), usize::from(inner.height));
 
     let mut lines = super::cluster::verdict(cluster, theme, limit, if height > 6 { 2 } else { 1 });
     lines.truncate(height.saturating_sub(cluster.pools.len()).max(1 + usize::from(height > 4)));
-    lines.extend(canvas.app.paused_by(cluster).map(|pause| ink(format!("‖ {pause}"), theme.warning).into()));
+    lines.extend(canvas.app.paused_by(cluster).map(|pause| styled(format!("‖ {pause}"), theme.warning).into()));
     if cluster.pools.is_empty() {
-        lines.extend(hanging(&plain(""), "No pools in view.", theme.muted, limit));
+        lines.extend(hanging_indent(&plain(""), "No pools in view.", theme.muted, limit));
     } else if !lines.is_empty() && lines.len() + cluster.pools.len() < height {
         lines.push(Line::default());
     }
@@ -177,7 +179,7 @@ fn selected(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
     if pools.len() > room {
         let slowest = cluster.slowest_pool().map(|pool| &pool.name);
         pools.sort_by_key(|pool| (Some(&pool.name) != slowest, pool.complete == Some(true)));
-        canvas.caption(area, vec![ink(format!("+{}", count(pools.len() - room, "more pool")), theme.muted)]);
+        canvas.caption(area, vec![styled(format!("+{}", count(pools.len() - room, "more pool")), theme.muted)]);
     }
     let row = |pool: &Pool| {
         let progress = cells::pool_progress(cluster, pool, (limit / 7).min(16), theme);
@@ -203,7 +205,7 @@ fn moving(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
     let row = |machine: &Machine| {
         let (symbol, word, style) = cells::activity(machine.activity, theme);
         Cells::Columns(vec![
-            ink(format!("{symbol} {word}"), style).into(),
+            styled(format!("{symbol} {word}"), style).into(),
             plain(tail(&machine.name, MAX_MACHINE_NAME)).into(),
             cells::muted(machine.since.map(|since| format_duration(now - since)).unwrap_or_default(), theme)
                 .right_aligned(),
@@ -219,15 +221,15 @@ fn moving(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
 /// Only the milestones, if there are enough: the turns of conditions would crowd them out.
 fn latest(canvas: &mut Canvas, area: Rect) {
     let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
-    let inner = canvas.panel(area, ink("Latest changes", Style::new().bold()).into(), false);
+    let inner = canvas.panel(area, styled("Latest changes", Style::new().bold()).into(), false);
     if inner.is_empty() {
         return;
     }
     // Each start ends a gap in every source, and those lines would fill the panel.
-    let is_mended = |change: &Change| {
+    let is_recovered = |change: &Change| {
         change.entry.event.is_watch() && !app.snapshot().source(&change.source).is_some_and(Source::is_lost)
     };
-    let recent = || app.snapshot().recent.iter().rev().take(LATEST).filter(|change| !is_mended(change));
+    let recent = || app.snapshot().recent.iter().rev().take(MAX_LATEST_SCANNED).filter(|change| !is_recovered(change));
     let mut latest =
         stories(recent().filter(|change| change.entry.is_milestone() && !is_routine(change)).take(inner.height.into()));
     if latest.len() < inner.height.into() {
@@ -235,7 +237,7 @@ fn latest(canvas: &mut Canvas, area: Rect) {
     }
     latest.truncate(inner.height.into());
     let ids = || latest.iter().filter_map(|story| story.change.cluster.as_ref());
-    let row = |story: &Story| {
+    let row = |story: &TimelineRow| {
         let name = match &story.change.cluster {
             Some(id) if ids().any(|other| other.name == id.name && other.namespace != id.namespace) => {
                 cells::name(id, theme)
@@ -250,7 +252,7 @@ fn latest(canvas: &mut Canvas, area: Rect) {
     };
     let mut rows: Vec<_> = latest.iter().map(row).collect();
     if rows.is_empty() {
-        rows.push(Cells::Across(cells::muted("No change seen yet.", theme)));
+        rows.push(Cells::FullWidth(cells::muted("No change seen yet.", theme)));
     }
     table::draw(canvas, inner, &[heading("", 16, 1), heading("", 20, ALWAYS), heading("", 16, ALWAYS)], &rows);
 }

@@ -5,13 +5,13 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use tui_input::Input;
 
-use super::canvas::{Canvas, flow, hanging, ink, plain, size, width};
+use super::canvas::{Canvas, flow, hanging_indent, plain, size, styled, width};
 use super::cells::tone_symbol;
 use crate::model::{Tone, Verb};
 use crate::ui::App;
 use crate::ui::cursor::Motion;
 use crate::ui::keys::Command;
-use crate::ui::overlay::{Overlay, Prompt, Purpose};
+use crate::ui::overlay::{Overlay, Prompt, PromptKind};
 use crate::ui::rows::Tab;
 
 const MAX_MESSAGE_LINES: usize = 4;
@@ -20,7 +20,7 @@ pub fn draw(canvas: &mut Canvas, screen: Rect) {
     let (app, theme) = (canvas.app, canvas.theme);
     let limit = usize::from(screen.width) - 2;
     let message = |symbol: char, text: &str, style: Style| {
-        let mut lines = hanging(&ink(format!("{symbol} "), style), text, style, limit);
+        let mut lines = hanging_indent(&styled(format!("{symbol} "), style), text, style, limit);
         lines.truncate(MAX_MESSAGE_LINES);
         lines
     };
@@ -45,19 +45,19 @@ pub fn input(input: &Input, limit: usize) -> [Span<'static>; 3] {
     let before: String = characters.by_ref().take(input.cursor()).collect();
     let shown =
         before.char_indices().map(|(index, _)| &before[index..]).find(|tail| crate::ui::text::width(tail) + 2 < limit);
-    let cursor = ink(characters.next().unwrap_or(' '), Style::new().reversed());
+    let cursor = styled(characters.next().unwrap_or(' '), Style::new().reversed());
     [plain(shown.unwrap_or_default()), cursor, plain(characters.as_str())]
 }
 
 fn typing(app: &App, prompt: &Prompt, limit: usize) -> Line<'static> {
     let theme = &app.options.theme;
-    let (sign, example) = match prompt.purpose {
-        Purpose::Filter => ('/', "a name, state:failed, reason:drain, version<1.33, pool:gpu, team=pay"),
-        Purpose::Search => ('/', "words to find"),
-        Purpose::Command => (':', "q, sort eta, group source, columns LABEL, export html, at 2h"),
+    let (sign, example) = match prompt.kind {
+        PromptKind::Filter => ('/', "a name, state:failed, reason:drain, version<1.33, pool:gpu, team=pay"),
+        PromptKind::Search => ('/', "words to find"),
+        PromptKind::Command => (':', "q, sort eta, group source, columns LABEL, export html, at 2h"),
     };
-    let example = prompt.input.value().is_empty().then(|| ink(example, theme.muted));
-    [ink(sign, theme.accent.bold())].into_iter().chain(input(&prompt.input, limit - 1)).chain(example).collect()
+    let example = prompt.input.value().is_empty().then(|| styled(example, theme.muted));
+    [styled(sign, theme.accent.bold())].into_iter().chain(input(&prompt.input, limit - 1)).chain(example).collect()
 }
 
 fn hints(app: &App, limit: usize) -> Line<'static> {
@@ -91,7 +91,7 @@ fn hints(app: &App, limit: usize) -> Line<'static> {
             (Export("markdown"), "hand-over"),
             (Command::SortMenu, "sort"),
             (Command::GroupMenu, "group"),
-            (Command::Travel(-5), "past"),
+            (Command::Seek(-5), "past"),
             (Command::Close, "quit"),
         ],
         (_, Tab::Pools | Tab::Maintenance) => {
@@ -100,8 +100,8 @@ fn hints(app: &App, limit: usize) -> Line<'static> {
         (_, Tab::Timeline) => &[
             (Open, "open"),
             (Filter, "search"),
-            (Command::Fold, if app.arrangement.unfolded { "less" } else { "every step" }),
-            (Command::Travel(-5), "past"),
+            (Command::Fold, if app.layout.unfolded { "less" } else { "every step" }),
+            (Command::Seek(-5), "past"),
             (Export("markdown"), "hand-over"),
             (Back, "back"),
         ],
@@ -117,8 +117,8 @@ fn hints(app: &App, limit: usize) -> Line<'static> {
     let theme = &app.options.theme;
     let hint = |(command, word): &(Command, &str)| {
         Line::from(vec![
-            ink(app.options.keymap.hint(*command), theme.accent.bold()),
-            ink(format!(" {word}"), theme.muted),
+            styled(app.options.keymap.hint(*command), theme.accent.bold()),
+            styled(format!(" {word}"), theme.muted),
         ])
     };
     let needs_login = app.tab != Tab::Sources && app.latest.sources.iter().any(|source| source.login_needed);

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::canvas::{flow, ink, plain, width};
+use super::canvas::{flow, plain, styled, width};
 use super::cells;
 use crate::model::wording::{count, eta, format_time, relative, thousands};
 use crate::model::{Attention, Source, State};
@@ -22,9 +22,9 @@ pub fn lines(app: &App, limit: usize, height: u16) -> Vec<Line<'static>> {
     let theme = &app.options.theme;
     let mut lines = vec![title(app, limit)];
     lines.extend(past(app));
-    lines.extend(app.notice.iter().map(|notice| ink(format!("△ {notice}"), theme.warning).into()));
+    lines.extend(app.notice.iter().map(|notice| styled(format!("△ {notice}"), theme.warning).into()));
     lines.extend(abandoned_run(app, limit, height >= 20));
-    lines.extend(trouble(app).filter(|_| height >= 20));
+    lines.extend(source_warning(app).filter(|_| height >= 20));
     let is_roomy = height >= 30;
     let is_overview = app.detail.is_none() && app.pager.is_none();
     if is_overview || is_roomy {
@@ -32,13 +32,13 @@ pub fn lines(app: &App, limit: usize, height: u16) -> Vec<Line<'static>> {
         lines.extend(flow(totals(app), gap, limit, if height >= 20 { 2 } else { 1 }));
     }
     if is_overview && (is_roomy || (app.tab == Tab::Fleet && height >= 20)) {
-        lines.extend(outlook(app, limit));
+        lines.extend(causes_and_eta(app, limit));
     }
     lines.extend((is_overview && height >= 40).then(Line::default));
     lines
 }
 
-fn apart(mut left: Line<'static>, right: Line<'static>, limit: usize) -> Line<'static> {
+fn justify(mut left: Line<'static>, right: Line<'static>, limit: usize) -> Line<'static> {
     left.spans.push(plain(" ".repeat(limit.saturating_sub(width(&left) + width(&right)).max(1))));
     left.spans.extend(right.spans);
     left
@@ -46,25 +46,25 @@ fn apart(mut left: Line<'static>, right: Line<'static>, limit: usize) -> Line<'s
 
 fn title(app: &App, limit: usize) -> Line<'static> {
     let (theme, snapshot) = (&app.options.theme, app.snapshot());
-    let mut left = Line::from(ink("fleetwatch", theme.accent.bold()));
+    let mut left = Line::from(styled("fleetwatch", theme.accent.bold()));
     if app.options.origin == Origin::Demo {
-        left.extend([plain(' '), ink(" demo ", theme.warning.reversed())]);
+        left.extend([plain(' '), styled(" demo ", theme.warning.reversed())]);
     }
     let is_read_only = !snapshot.sources.is_empty()
         && snapshot.sources.iter().all(|source| (app.options.read_only)(&source.name).is_some());
     let right = match app.origin() {
-        Origin::Files | Origin::Past => vec![ink(format!("as of {}", app.now()), theme.warning)],
+        Origin::Files | Origin::Past => vec![styled(format!("as of {}", app.now()), theme.warning)],
         _ => {
-            let time = ink(format!("{} UTC", format_time(app.now(), app.now())), theme.muted);
-            is_read_only.then(|| ink("read-only  ", theme.warning)).into_iter().chain([time]).collect()
+            let time = styled(format!("{} UTC", format_time(app.now(), app.now())), theme.muted);
+            is_read_only.then(|| styled("read-only  ", theme.warning)).into_iter().chain([time]).collect()
         }
     };
     let mut right = Line::from(right);
     let sources = rows::sources(snapshot);
-    let chips = || sources.iter().map(|source| chip(app, source));
+    let badges = || sources.iter().map(|source| source_badge(app, source));
     let room = |right: &Line| limit.saturating_sub(width(&left) + width(right) + 1);
     // The wall clock is the least of it.
-    let needed: usize = chips().take(limit).map(|chip| width(&chip)).sum();
+    let needed: usize = badges().take(limit).map(|source_badge| width(&source_badge)).sum();
     if matches!(app.origin(), Origin::Live | Origin::Demo)
         && needed > room(&right)
         && (limit < 110 || needed <= room(&Line::default()))
@@ -72,33 +72,35 @@ fn title(app: &App, limit: usize) -> Line<'static> {
         right.spans.pop();
     }
     let mut room = room(&right);
-    for (index, chip) in chips().enumerate() {
+    for (index, source_badge) in badges().enumerate() {
         let rest = &sources[index..];
         let reserve = if rest.len() > 1 { "  +999 not live".len() } else { 0 };
-        let all_fit = || rest.len() < 8 && chips().skip(index).map(|chip| width(&chip)).sum::<usize>() <= room;
-        if index > 0 && width(&chip) + reserve > room && !all_fit() {
+        let all_fit =
+            || rest.len() < 8 && badges().skip(index).map(|source_badge| width(&source_badge)).sum::<usize>() <= room;
+        if index > 0 && width(&source_badge) + reserve > room && !all_fit() {
             left.push_span(match rest.iter().filter(|source| !source.is_complete()).count() {
-                0 => ink(format!("  +{} {}", rest.len(), rest[0].state.as_str()), theme.muted),
-                troubled => ink(format!("  +{troubled} not live"), theme.bad),
+                0 => styled(format!("  +{} {}", rest.len(), rest[0].state.as_str()), theme.muted),
+                incomplete => styled(format!("  +{incomplete} not live"), theme.bad),
             });
             break;
         }
-        room = room.saturating_sub(width(&chip));
-        left.extend(chip.spans);
+        room = room.saturating_sub(width(&source_badge));
+        left.extend(source_badge.spans);
     }
-    apart(left, right, limit)
+    justify(left, right, limit)
 }
 
-fn chip(app: &App, source: &Source) -> Line<'static> {
+fn source_badge(app: &App, source: &Source) -> Line<'static> {
     let name = tail(&source.name, MAX_SOURCE_NAME);
     vec![plain(format!("  {name} ")), cells::source_state(source, app.now(), &app.options.theme)].into()
 }
 
 /// Why the first source that is not whole is so. The sources' own view has the rest.
-fn trouble(app: &App) -> Option<Line<'static>> {
-    let mut troubled = app.snapshot().sources.iter().filter(|source| !source.is_complete() && app.tab != Tab::Sources);
-    let (name, why) = troubled.find_map(|source| Some((&source.name, source.message.as_ref()?)))?;
-    Some(ink(format!("△ {}: {why}", tail(name, MAX_SOURCE_NAME)), app.options.theme.warning).into())
+fn source_warning(app: &App) -> Option<Line<'static>> {
+    let mut incomplete =
+        app.snapshot().sources.iter().filter(|source| !source.is_complete() && app.tab != Tab::Sources);
+    let (name, why) = incomplete.find_map(|source| Some((&source.name, source.message.as_ref()?)))?;
+    Some(styled(format!("△ {}: {why}", tail(name, MAX_SOURCE_NAME)), app.options.theme.warning).into())
 }
 
 /// The run that `:continue` and `:discard` act on.
@@ -114,14 +116,14 @@ fn abandoned_run(app: &App, limit: usize, is_roomy: bool) -> Vec<Line<'static>> 
     // The last line takes all that is left, so that the canvas ends it in an ellipsis.
     let rest = parts.split_off(usize::from(is_roomy)).join(" ");
     parts.extend((!rest.is_empty()).then_some(rest));
-    let line = |(lead, part)| Line::from(ink(format!("{lead} {part}"), theme.warning));
+    let line = |(lead, part)| Line::from(styled(format!("{lead} {part}"), theme.warning));
     let mut lines: Vec<_> = ["△", " "].into_iter().zip(parts).map(line).collect();
     if !is_roomy {
         return lines;
     }
     let mut offer = Line::default();
     for (command, help) in [("  :continue", " previews the rest"), ("  :discard", " forgets it")] {
-        offer.extend([ink(command, theme.accent.bold()), ink(help, theme.muted)]);
+        offer.extend([styled(command, theme.accent.bold()), styled(help, theme.muted)]);
     }
     match lines.last_mut().filter(|last| width(last) + width(&offer) <= limit) {
         Some(last) => last.extend(offer.spans),
@@ -133,32 +135,32 @@ fn abandoned_run(app: &App, limit: usize, is_roomy: bool) -> Vec<Line<'static>> 
 fn past(app: &App) -> Option<Line<'static>> {
     let style = app.options.theme.unknown;
     let [back, on, now] =
-        [Command::Travel(-5), Command::Travel(5), Command::Present].map(|command| app.options.keymap.hint(command));
-    let note = match app.seeking {
+        [Command::Seek(-5), Command::Seek(5), Command::Present].map(|command| app.options.keymap.hint(command));
+    let note = match app.pending_seek {
         Some((_, time)) => format!(" reading the history at {}…", format_time(time, app.clock)),
         None if app.origin() == Origin::Past => {
             format!(" {}; actions are off.  {back} earlier  {on} later  {now} return", relative(app.now(), app.clock))
         }
         None => return None,
     };
-    Some(vec![ink(" THE PAST ", style.reversed().bold()), ink(note, style)].into())
+    Some(vec![styled(" THE PAST ", style.reversed().bold()), styled(note, style)].into())
 }
 
 fn totals(app: &App) -> Vec<Line<'static>> {
     let (theme, snapshot) = (&app.options.theme, app.snapshot());
     let totals = snapshot.totals();
     let counted = |number: Option<&usize>, word: &str, attention| -> Option<Span> {
-        Some(ink(format!("{} {word}", thousands(*number?)), cells::attention(attention, theme).1))
+        Some(styled(format!("{} {word}", thousands(*number?)), cells::attention(attention, theme).1))
     };
     let state = |state: State, attention| counted(totals.states.get(&state), state.as_str(), attention);
     let flag = |word, attention| counted(totals.attention.get(&attention), word, attention);
     // Only an upgrade can stall, so these are among the upgrading ones.
-    let stalled = flag("stalled", Attention::Stalled).map(|span| ink(format!(" ({})", span.content), span.style));
+    let stalled = flag("stalled", Attention::Stalled).map(|span| styled(format!(" ({})", span.content), span.style));
     let upgrading: Line = state(State::Upgrading, Attention::Upgrading).into_iter().chain(stalled).collect();
     let unknown =
         if totals.attention.contains_key(&Attention::Unknown) { Attention::Unknown } else { Attention::Quiet };
     let first = [
-        Some(ink(count(snapshot.clusters().len(), "cluster"), Style::new().bold())),
+        Some(styled(count(snapshot.clusters().len(), "cluster"), Style::new().bold())),
         Some(plain(count(totals.machines, "machine"))),
         state(State::UpToDate, Attention::Healthy),
         state(State::Failed, Attention::Failed),
@@ -179,26 +181,26 @@ fn totals(app: &App) -> Vec<Line<'static>> {
 }
 
 /// What blocks several clusters, and when the moving ones will be done.
-fn outlook(app: &App, limit: usize) -> Option<Line<'static>> {
+fn causes_and_eta(app: &App, limit: usize) -> Option<Line<'static>> {
     let (theme, totals, now) = (&app.options.theme, app.snapshot().totals(), app.now());
     let mut end = Line::default();
     if let Some((last, _)) = totals.etas.get_max() {
         let upgrading = totals.states.get(&State::Upgrading).copied().unwrap_or(0);
         let estimated: usize = totals.etas.values().sum();
         let share = if estimated < upgrading { format!("{estimated} of {upgrading}") } else { "all".into() };
-        end.push_span(ink(
+        end.push_span(styled(
             format!("{share} {}end by ", if limit > 110 { "upgrades should " } else { "" }),
             theme.muted,
         ));
-        end.push_span(ink(format!("{} ({})", format_time((*last).max(now), now), eta(*last, now)), theme.busy));
+        end.push_span(styled(format!("{} ({})", format_time((*last).max(now), now), eta(*last, now)), theme.busy));
     }
     let mut causes: Vec<_> = totals.causes.iter().collect();
     causes.sort_by_key(|(_, clusters)| Reverse(**clusters));
     let label = (!causes.is_empty()).then(|| cells::muted(if limit > 110 { "blocked by" } else { "causes" }, theme));
     let causes = causes
         .into_iter()
-        .map(|(cause, clusters)| vec![ink(cause, theme.stalled), plain(format!(" x{clusters}"))].into());
+        .map(|(cause, clusters)| vec![styled(cause, theme.stalled), plain(format!(" x{clusters}"))].into());
     let start =
         flow(label.into_iter().chain(causes), "  ", limit.saturating_sub(width(&end) + 2), 1).pop().unwrap_or_default();
-    (width(&start) + width(&end) > 0).then(|| apart(start, end, limit))
+    (width(&start) + width(&end) > 0).then(|| justify(start, end, limit))
 }

@@ -4,19 +4,19 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::canvas::{Canvas, ink, plain};
-use super::cells::{MAX_SOURCE, Names};
+use super::canvas::{Canvas, plain, styled};
+use super::cells::{NameColumn, SOURCE_WIDTH};
 use super::table::{self, ALWAYS, Cells, heading};
 use super::{cells, tabbed};
 use crate::model::wording::{format_time, or_unknown, relative, thousands};
 use crate::model::{SourceState, Text, Time, format_duration};
 use crate::ui::Theme;
-use crate::ui::rows::{Due, Occasion, Row};
+use crate::ui::rows::{Due, DueKind, Row};
 use crate::ui::text::tail;
 
-const MAX_WORD: usize = 28;
+const MAX_VALUE_WIDTH: usize = 28;
 /// An expiry nearer than this many days is stressed.
-const SOON: i64 = 30;
+const EXPIRES_SOON_DAYS: i64 = 30;
 
 fn quarter(area: Rect) -> usize {
     usize::from(area.width / 4).max(18)
@@ -27,24 +27,24 @@ pub fn timeline(canvas: &mut Canvas, area: Rect) {
     let inner = tabbed(canvas, area, "No change seen yet.");
     if let Some(oldest) = app.snapshot().recent.front().filter(|_| app.filter.is_empty() && app.search.is_empty()) {
         let reach = format!("back to {}; `fleetwatch history` has more", format_time(oldest.entry.at, now));
-        canvas.lower_edge(Rect { width: area.width.saturating_sub(16), ..area }, cells::muted(reach, theme));
+        canvas.bottom_title(Rect { width: area.width.saturating_sub(16), ..area }, cells::muted(reach, theme));
     }
-    let names = Names::in_view(app, inner);
+    let names = NameColumn::in_view(app, inner);
     let headings = [
         heading("UTC", 16, 3),
         heading("AGO", 7, 2),
-        heading("SOURCE", MAX_SOURCE, names.source_need(1)),
+        heading("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
         heading("CLUSTER", names.limit, ALWAYS),
         heading("CHANGE", quarter(inner) * 2, ALWAYS),
     ];
-    table::listing(canvas, inner, &headings, |row| {
-        let Row::Story(story) = row else { return None };
+    table::tab_state(canvas, inner, &headings, |row| {
+        let Row::TimelineRow(story) = row else { return None };
         let (at, source) = (story.change.entry.at, &story.change.source);
-        let of_source = || ink(format!("source {source}"), theme.accent).into();
+        let of_source = || styled(format!("source {source}"), theme.accent).into();
         Some(Cells::Columns(vec![
             cells::muted(format_time(at, now), theme),
             cells::muted(format_duration(now - at), theme).right_aligned(),
-            cells::source(source, MAX_SOURCE, theme),
+            cells::source(source, SOURCE_WIDTH, theme),
             story.change.cluster.as_ref().map_or_else(of_source, |id| cells::listed_name(app, id, names.limit)),
             cells::story(story, theme),
         ]))
@@ -54,16 +54,16 @@ pub fn timeline(canvas: &mut Canvas, area: Rect) {
 pub fn maintenance(canvas: &mut Canvas, area: Rect) {
     let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
     let inner = tabbed(canvas, area, "No window, scheduled upgrade or expiry is known for these clusters.");
-    let names = Names::in_view(app, inner);
+    let names = NameColumn::in_view(app, inner);
     let headings = [
         heading("WHEN", 11, ALWAYS),
         heading("UTC", 16, 2),
-        heading("SOURCE", MAX_SOURCE, names.source_need(1)),
+        heading("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
         heading("CLUSTER", names.limit, ALWAYS),
         heading("KIND", 12, ALWAYS),
         heading("WHAT", quarter(inner), ALWAYS),
     ];
-    table::listing(canvas, inner, &headings, |row| {
+    table::tab_state(canvas, inner, &headings, |row| {
         let Row::Due(due) = row else { return cells::group(row, theme) };
         let (kind, what) = occasion(due, now, theme)?;
         let when = if due.is_open { "open now".into() } else { or_unknown(due.at.map(|at| relative(at, now))) };
@@ -73,7 +73,7 @@ pub fn maintenance(canvas: &mut Canvas, area: Rect) {
                 .filter(|_| !due.is_open)
                 .map(|at| cells::muted(format_time(at, now), theme).right_aligned())
                 .unwrap_or_default(),
-            cells::source(&due.cluster.id.source, MAX_SOURCE, theme),
+            cells::source(&due.cluster.id.source, SOURCE_WIDTH, theme),
             cells::listed_name(app, &due.cluster.id, names.limit),
             kind.into(),
             cells::stale_mark(&due.cluster, theme).into_iter().chain(what).collect(),
@@ -86,39 +86,42 @@ fn occasion(due: &Due, now: Time, theme: &Theme) -> Option<(Span<'static>, Line<
     let window_forecasts = due.cluster.window_forecasts(now);
     let owner = |pool: &Option<Text>| pool.as_ref().map(|pool| format!("{pool}: ")).unwrap_or_default();
     Some(match due.occasion {
-        Occasion::Scheduled => (ink("○ scheduled", theme.accent), plain(due.cluster.schedule.as_ref()?).into()),
-        Occasion::Change { window, index } => {
+        DueKind::Scheduled => (styled("○ scheduled", theme.accent), plain(due.cluster.schedule.as_ref()?).into()),
+        DueKind::Change { window, index } => {
             let change = window_forecasts.get(window)?.changes?.get(index)?;
             let kind =
-                if change.is_forced() { ink("▲ forced", theme.stalled) } else { ink("▲ update", theme.busy) };
+                if change.is_forced() { styled("▲ forced", theme.stalled) } else { styled("▲ update", theme.busy) };
             let what = plain(format!("{}{} {} → {}", owner(&change.pool), change.what, change.from, change.to));
-            (kind, vec![what, ink(format!("  {}", change.reason), theme.muted)].into())
+            (kind, vec![what, styled(format!("  {}", change.reason), theme.muted)].into())
         }
-        Occasion::Error { window, index } => {
+        DueKind::Error { window, index } => {
             let error = window_forecasts.get(window)?.refusals().get(index)?;
-            (ink("✕ refused", theme.bad), ink(format!("{}{}", owner(&error.pool), error.message), theme.bad).into())
+            (
+                styled("✕ refused", theme.bad),
+                styled(format!("{}{}", owner(&error.pool), error.message), theme.bad).into(),
+            )
         }
-        Occasion::Expiry(index) => {
+        DueKind::Expiry(index) => {
             let expiry = next?.expiries.get(index)?;
             let kind =
-                ink(if expiry.at > now { "△ expires" } else { "△ expired" }, expiry_style(expiry.at, now, theme));
-            let update = expiry.update.iter().map(|update| ink(format!("  {}", update.sentence(now)), theme.muted));
+                styled(if expiry.at > now { "△ expires" } else { "△ expired" }, expiry_style(expiry.at, now, theme));
+            let update = expiry.update.iter().map(|update| styled(format!("  {}", update.sentence(now)), theme.muted));
             (kind, [plain(format!("{} {}", expiry.what, expiry.version))].into_iter().chain(update).collect())
         }
-        Occasion::Forced(index) => {
+        DueKind::Forced(index) => {
             let expiry = next?.expiries.get(index)?;
             let what = format!("{}{} {}", owner(&expiry.pool), expiry.what, expiry.version);
             match &expiry.update.as_ref()?.to {
                 Some(to) => {
-                    let line = vec![plain(format!("{what} → {to}")), ink("  expired", theme.muted)];
-                    (ink("▲ forced", theme.stalled), line.into())
+                    let line = vec![plain(format!("{what} → {to}")), styled("  expired", theme.muted)];
+                    (styled("▲ forced", theme.stalled), line.into())
                 }
-                None => (ink("✕ refused", theme.bad), ink(format!("{what} cannot be updated"), theme.bad).into()),
+                None => (styled("✕ refused", theme.bad), styled(format!("{what} cannot be updated"), theme.bad).into()),
             }
         }
-        Occasion::Nothing => (ink("· window", theme.muted), cells::muted("no version changes", theme)),
-        Occasion::Unknown => {
-            (ink("? window", theme.unknown), cells::muted(window_forecasts.first()?.why_unknown()?, theme))
+        DueKind::Nothing => (styled("· window", theme.muted), cells::muted("no version changes", theme)),
+        DueKind::Unknown => {
+            (styled("? window", theme.unknown), cells::muted(window_forecasts.first()?.why_unknown()?, theme))
         }
     })
 }
@@ -126,7 +129,7 @@ fn occasion(due: &Due, now: Time, theme: &Theme) -> Option<(Span<'static>, Line<
 fn expiry_style(at: Time, now: Time, theme: &Theme) -> Style {
     match (at - now).num_days() {
         _ if at <= now => theme.bad,
-        ..SOON => theme.warning,
+        ..EXPIRES_SOON_DAYS => theme.warning,
         _ => theme.muted,
     }
 }
@@ -137,25 +140,28 @@ pub fn versions(canvas: &mut Canvas, area: Rect) {
     let length = usize::from(inner.width / 6);
     let headings = [
         heading("PLATFORM", 11, 3),
-        heading("VERSION", MAX_WORD, ALWAYS),
+        heading("VERSION", MAX_VALUE_WIDTH, ALWAYS),
         heading("CLUSTERS", length + 8, ALWAYS),
         heading("MACHINES", 9, ALWAYS),
         heading("LEAVING", 7, 1),
         heading("EXPIRES", 12, 2),
     ];
-    table::listing(canvas, inner, &headings, |row| {
+    table::tab_state(canvas, inner, &headings, |row| {
         let Row::Version(usage) = row else { return None };
         let number =
             |count: usize| Line::from(plain(if count == 0 { "-".into() } else { thousands(count) })).right_aligned();
-        let bar = ink("━".repeat((usage.clusters * length).div_ceil(usage.most.max(1))), theme.accent);
+        let bar = styled("━".repeat((usage.clusters * length).div_ceil(usage.max_clusters.max(1))), theme.accent);
         Some(Cells::Columns(vec![
             cells::muted(usage.platform.as_str(), theme),
             plain(&usage.version).into(),
-            vec![plain(format!("{:>width$} ", thousands(usage.clusters), width = thousands(usage.most).len())), bar]
-                .into(),
+            vec![
+                plain(format!("{:>width$} ", thousands(usage.clusters), width = thousands(usage.max_clusters).len())),
+                bar,
+            ]
+            .into(),
             number(usage.machines),
             number(usage.leaving),
-            usage.expires.map(|at| ink(relative(at, now), expiry_style(at, now, theme)).into()).unwrap_or_default(),
+            usage.expires.map(|at| styled(relative(at, now), expiry_style(at, now, theme)).into()).unwrap_or_default(),
         ]))
     });
 }
@@ -168,13 +174,13 @@ pub fn sources(canvas: &mut Canvas, area: Rect) {
         heading("STATE", 30, ALWAYS),
         heading("FOR", 7, 5),
         heading("WRITES", 6, 1),
-        heading("USER", MAX_WORD, 3),
+        heading("USER", MAX_VALUE_WIDTH, 3),
         heading("PLATFORMS", 34, 4),
         heading("SERVER", 36, 2),
         heading("MESSAGE", quarter(inner), 6),
     ];
     let options = &canvas.app.options;
-    table::listing(canvas, inner, &headings, |row| {
+    table::tab_state(canvas, inner, &headings, |row| {
         let Row::Source(source) = row else { return None };
         let platforms: Vec<_> = source.platforms.iter().map(|platform| platform.as_str()).collect();
         let said: Vec<_> = source.notes().take(8).collect();
@@ -188,7 +194,7 @@ pub fn sources(canvas: &mut Canvas, area: Rect) {
             cells::optional(source.user.as_ref()),
             plain(platforms.join(" ")).into(),
             cells::muted(source.server.as_deref().unwrap_or_default(), theme),
-            ink(
+            styled(
                 said.join("; "),
                 if source.is_complete() && source.warnings.is_empty() { theme.muted } else { theme.warning },
             )
@@ -208,24 +214,24 @@ pub fn actions(canvas: &mut Canvas, area: Rect) {
             "What you confirm is followed up here."
         },
     );
-    let names = Names::in_view(app, inner);
+    let names = NameColumn::in_view(app, inner);
     let headings = [
         heading("UTC", 16, 2),
         heading("ACTION", 9, ALWAYS),
-        heading("SOURCE", MAX_SOURCE, names.source_need(1)),
+        heading("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
         heading("CLUSTER", names.limit, ALWAYS),
         heading("STAGE", 15, ALWAYS),
         heading("MESSAGE", quarter(inner), 3),
     ];
-    table::listing(canvas, inner, &headings, |row| {
+    table::tab_state(canvas, inner, &headings, |row| {
         let Row::Action(action) = row else { return None };
         let report = &action.report;
         Some(Cells::Columns(vec![
             cells::muted(format_time(action.at, now), theme),
             plain(report.verb.as_str()).into(),
-            cells::source(&report.cluster.source, MAX_SOURCE, theme),
+            cells::source(&report.cluster.source, SOURCE_WIDTH, theme),
             cells::listed_name(app, &report.cluster, names.limit),
-            ink(report.stage, theme.tone(action.tone()).bold()).into(),
+            styled(report.stage, theme.tone(action.tone()).bold()).into(),
             plain(&report.message).into(),
         ]))
     });

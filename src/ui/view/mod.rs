@@ -21,7 +21,7 @@ use self::canvas::Canvas;
 use self::tabbed::tabbed;
 use super::App;
 use super::detail::Pane;
-use super::dialog::Shown;
+use super::dialog::Viewport;
 use super::overlay::Overlay;
 use super::rows::{Sort, Tab};
 use super::text::wrap;
@@ -31,14 +31,14 @@ const MIN_HEIGHT: u16 = 12;
 
 /// What a frame showed, as far as keys and clicks depend on it.
 #[derive(Default)]
-pub struct Drawn {
+pub struct FrameInfo {
     /// How many rows of whatever has the keys were in view.
     pub page: usize,
     /// If that is text, how far it can be scrolled.
-    pub last_top: usize,
+    pub max_scroll: usize,
     pub lists: Vec<ListArea>,
-    pub spots: Vec<(Rect, Spot)>,
-    pub dialog: Option<Shown>,
+    pub targets: Vec<(Rect, ClickTarget)>,
+    pub dialog: Option<Viewport>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +51,7 @@ pub struct ListArea {
 
 /// Something to click on.
 #[derive(Clone)]
-pub enum Spot {
+pub enum ClickTarget {
     Tab(Tab),
     Pane(Pane),
     Sort(Sort),
@@ -62,7 +62,7 @@ pub fn inner_width(area: Rect) -> usize {
     usize::from(area.width.saturating_sub(4))
 }
 
-pub fn view(app: &App, buffer: &mut Buffer) -> Drawn {
+pub fn view(app: &App, buffer: &mut Buffer) -> FrameInfo {
     let area = buffer.area;
     let mut canvas = Canvas::new(app, buffer);
     if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {

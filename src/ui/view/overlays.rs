@@ -4,7 +4,7 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, ink, plain, size, width};
+use super::canvas::{Canvas, plain, size, styled, width};
 use crate::model::wording::thousands;
 use crate::ui::keys::{Binding, SECTIONS};
 use crate::ui::overlay::{Menu, Pager};
@@ -13,7 +13,7 @@ use crate::ui::text;
 const COLUMN_GAP: usize = 2;
 
 fn bold(text: &str) -> Line<'static> {
-    ink(text, Style::new().bold()).into()
+    styled(text, Style::new().bold()).into()
 }
 
 /// In as many columns as fit. Each section goes to the shortest, so the first sections are at the top.
@@ -28,7 +28,7 @@ pub fn help(canvas: &mut Canvas, screen: Rect, top: usize) {
         let room = bindings.iter().map(|binding| text::width(&keys(binding))).max().unwrap_or(0);
         let room = if is_roomy { room } else { room.min("ctrl-x".len()) };
         let line = |binding: &Binding| {
-            Line::from(vec![ink(format!("{:room$} ", keys(binding)), theme.accent), plain(binding.help)])
+            Line::from(vec![styled(format!("{:room$} ", keys(binding)), theme.accent), plain(binding.help)])
         };
         [bold(title)].into_iter().chain(bindings.iter().map(line)).chain([Line::default()]).collect::<Vec<_>>()
     };
@@ -58,7 +58,7 @@ pub fn menu(canvas: &mut Canvas, screen: Rect, menu: &Menu) {
     for (row, index) in inner.rows().zip(shown) {
         canvas.line(row, &plain(&menu.items[index].0).into());
         if index == menu.cursor.index {
-            canvas.point(row, true);
+            canvas.mark_selected(row, true);
         }
     }
 }
@@ -67,14 +67,14 @@ pub fn pager(canvas: &mut Canvas, area: Rect, pager: &Pager) {
     let theme = canvas.theme;
     let inner = canvas.panel(area, bold(&pager.title), true);
     let shown = canvas.scrolled(inner, pager.top, pager.rows.len());
-    let mut notes = vec![ink(format!("{} of {}", thousands(shown.end), thousands(pager.rows.len())), theme.muted)];
-    notes.splice(0..0, pager.awaits.map(|_| ink("fetching…", theme.busy)));
-    notes.splice(0..0, (!pager.search.is_empty()).then(|| ink(format!("/{}", pager.search), theme.accent.bold())));
+    let mut notes = vec![styled(format!("{} of {}", thousands(shown.end), thousands(pager.rows.len())), theme.muted)];
+    notes.splice(0..0, pager.pending_job.map(|_| styled("fetching…", theme.busy)));
+    notes.splice(0..0, (!pager.search.is_empty()).then(|| styled(format!("/{}", pager.search), theme.accent.bold())));
     canvas.caption(area, notes);
     for (row, (text, is_start)) in inner.rows().zip(&pager.rows[shown]) {
         let key = text.find(": ").or(text.strip_suffix(':').map(str::len)).filter(|_| *is_start);
         let (key, value) = text.split_at(key.map_or(0, |end| end + 1));
-        canvas.line(row, &vec![ink(key, theme.accent), plain(value)].into());
+        canvas.line(row, &vec![styled(key, theme.accent), plain(value)].into());
         if pager.matches(text) {
             canvas.highlight(row.outer(Margin::new(1, 0)));
         }

@@ -3,8 +3,8 @@
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, flow, ink, plain};
-use super::cells::{MAX_SOURCE, Names};
+use super::canvas::{Canvas, flow, plain, styled};
+use super::cells::{NameColumn, SOURCE_WIDTH};
 use super::table::{self, ALWAYS, Cells, heading};
 use super::{cells, tabbed};
 use crate::model::wording::or_unknown;
@@ -14,9 +14,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     let (app, theme) = (canvas.app, canvas.theme);
     let inner = tabbed(canvas, area, "No pools in these sources.");
     let limit = usize::from(inner.width);
-    let (names, machines) = (Names::in_view(app, inner), (limit / 4).max(12));
+    let (names, machines) = (NameColumn::in_view(app, inner), (limit / 4).max(12));
     let headings = [
-        heading("SOURCE", MAX_SOURCE, names.source_need(1)),
+        heading("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
         heading("CLUSTER", names.limit, ALWAYS),
         heading("POOL", (limit / 6).max(12), ALWAYS),
         heading("TARGET", 20, 2),
@@ -24,11 +24,11 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         heading("MACHINES", machines, ALWAYS),
         heading("WHY", 12, 3),
     ];
-    table::listing(canvas, inner, &headings, |row| {
+    table::tab_state(canvas, inner, &headings, |row| {
         let (Row::Pool(cluster, _), pool) = (row, row.pool()?) else { return None };
 
         Some(Cells::Columns(vec![
-            cells::source(&cluster.id.source, MAX_SOURCE, theme),
+            cells::source(&cluster.id.source, SOURCE_WIDTH, theme),
             cells::listed_name(app, &cluster.id, names.limit),
             plain(cells::pool_name(cluster, pool)).into(),
             cells::muted(or_unknown(pool.target_version.as_ref()), theme),
@@ -39,9 +39,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     });
     let legend = cells::ACTIVITIES.into_iter().map(|each| {
         let (symbol, word, style) = cells::activity(each, theme);
-        Line::from(vec![ink(symbol, style), ink(format!(" {word}"), theme.muted)])
+        Line::from(vec![styled(symbol, style), styled(format!(" {word}"), theme.muted)])
     });
     if app.filter.is_empty() && app.marks.is_empty() {
-        canvas.lower_edge(area, flow(legend, "  ", limit.saturating_sub(16), 1).pop().unwrap_or_default());
+        canvas.bottom_title(area, flow(legend, "  ", limit.saturating_sub(16), 1).pop().unwrap_or_default());
     }
 }

@@ -3,8 +3,8 @@
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::Spot;
-use super::canvas::{Canvas, ink};
+use super::ClickTarget;
+use super::canvas::{Canvas, styled};
 use crate::model::wording::thousands;
 use crate::ui::keys::Command;
 use crate::ui::rows::{Tab, is_loading};
@@ -14,22 +14,22 @@ use crate::ui::text::wrap;
 pub fn tabbed(canvas: &mut Canvas, area: Rect, when_empty: &str) -> Rect {
     let (app, theme) = (canvas.app, canvas.theme);
     let inner = canvas.panel(area, Line::default(), true);
-    let tabs = Tab::ALL.map(|tab| (app.options.keymap.hint(Command::Show(tab)), tab.title(), Spot::Tab(tab)));
+    let tabs = Tab::ALL.map(|tab| (app.options.keymap.hint(Command::Show(tab)), tab.title(), ClickTarget::Tab(tab)));
     canvas.tabs(area, &tabs, app.tab as usize);
 
-    let listing = app.listing();
+    let tab_state = app.tab_state();
     let search = if app.tab == Tab::Timeline { app.search.as_str() } else { "" };
     let filter = if matches!(app.tab, Tab::Sources | Tab::Actions) { "" } else { app.filter.text.as_str() };
     let mut notes: Vec<_> = [filter, search]
         .iter()
         .filter(|text| !text.is_empty())
-        .map(|text| ink(format!("/{text}"), theme.accent.bold()))
+        .map(|text| styled(format!("/{text}"), theme.accent.bold()))
         .collect();
     let is_narrowed = !notes.is_empty();
-    notes.extend((!app.marks.is_empty()).then(|| ink(format!("{} marked", app.marks.len()), theme.warning.bold())));
-    if listing.rows.len() > 0 {
-        notes.push(ink(
-            format!("{} of {}", thousands(listing.cursor.index + 1), thousands(listing.rows.len())),
+    notes.extend((!app.marks.is_empty()).then(|| styled(format!("{} marked", app.marks.len()), theme.warning.bold())));
+    if tab_state.rows.len() > 0 {
+        notes.push(styled(
+            format!("{} of {}", thousands(tab_state.cursor.index + 1), thousands(tab_state.rows.len())),
             theme.muted,
         ));
         canvas.caption(area, notes);

@@ -1,4 +1,4 @@
-use super::Standing::{Failed, Passed, Unfinished, Unknown};
+use super::GateOutcome::{Done, Failed, NotDone, Unknown};
 use super::*;
 use crate::model::{Machine, Schedule, Time};
 
@@ -29,27 +29,27 @@ fn only_what_is_seen_or_proven_passes() {
         ..in_state(State::Pending)
     };
     for (case, cluster, with_version, without) in vec![
-        ("done", done(), Passed, Passed),
-        ("never bumped", cluster(pool("1.32.9", &["1.32.9"])), Unfinished, Passed),
-        ("never bumped, scaled to zero", cluster(Pool { total: Some(0), ..pool("1.32.9", &[]) }), Unfinished, Passed),
-        ("one old machine", cluster(pool("1.33.5", &["1.33.5", "1.32.9"])), Unfinished, Passed),
-        ("scaling", cluster(Pool { complete: Some(false), ..pool("1.33.5", &["1.33.5"]) }), Passed, Passed),
-        ("unhealthy", Cluster { healthy: Some(false), ..done() }, Unfinished, Unfinished),
-        ("a release candidate", cluster(pool("1.33.5", &["1.33.5-rc.1"])), Unfinished, Passed),
-        ("text for a version", cluster(pool("1.33.5", &["latest"])), Unknown, Passed),
-        ("old control plane", Cluster { current_version: Some("1.32.9".into()), ..done() }, Unfinished, Passed),
-        ("control plane not known", Cluster { current_version: None, ..done() }, Unknown, Passed),
+        ("done", done(), Done, Done),
+        ("never bumped", cluster(pool("1.32.9", &["1.32.9"])), NotDone, Done),
+        ("never bumped, scaled to zero", cluster(Pool { total: Some(0), ..pool("1.32.9", &[]) }), NotDone, Done),
+        ("one old machine", cluster(pool("1.33.5", &["1.33.5", "1.32.9"])), NotDone, Done),
+        ("scaling", cluster(Pool { complete: Some(false), ..pool("1.33.5", &["1.33.5"]) }), Done, Done),
+        ("unhealthy", Cluster { healthy: Some(false), ..done() }, NotDone, NotDone),
+        ("a release candidate", cluster(pool("1.33.5", &["1.33.5-rc.1"])), NotDone, Done),
+        ("text for a version", cluster(pool("1.33.5", &["latest"])), Unknown, Done),
+        ("old control plane", Cluster { current_version: Some("1.32.9".into()), ..done() }, NotDone, Done),
+        ("control plane not known", Cluster { current_version: None, ..done() }, Unknown, Done),
         ("unknown", in_state(State::Unknown), Unknown, Unknown),
-        ("machines unseen, but proven", Cluster { proven: true, ..unseen() }, Passed, Passed),
-        ("no version anywhere", cluster(Pool { target_version: None, ..pool("", &[]) }), Unknown, Passed),
+        ("machines unseen, but proven", Cluster { proven: true, ..unseen() }, Done, Done),
+        ("no version anywhere", cluster(Pool { target_version: None, ..pool("", &[]) }), Unknown, Done),
         ("stale", Cluster { stale_since: Some(Time::default()), ..done() }, Unknown, Unknown),
         ("stale failure", Cluster { stale_since: Some(Time::default()), ..in_state(State::Failed) }, Unknown, Unknown),
         ("failed", in_state(State::Failed), Failed, Failed),
-        ("pending", in_state(State::Pending), Unfinished, Unfinished),
-        ("upgrading", in_state(State::Upgrading), Unfinished, Unfinished),
+        ("pending", in_state(State::Pending), NotDone, NotDone),
+        ("upgrading", in_state(State::Upgrading), NotDone, NotDone),
         ("hibernated", in_state(State::Hibernated), Unknown, Unknown),
-        ("next upgrade scheduled", scheduled(), Passed, Unfinished),
-        ("the same, with no proof", Cluster { at_rest: false, ..scheduled() }, Unfinished, Unfinished),
+        ("next upgrade scheduled", scheduled(), Done, NotDone),
+        ("the same, with no proof", Cluster { at_rest: false, ..scheduled() }, NotDone, NotDone),
     ] {
         let judge = |version| Gate { version, ..Gate::default() }.judge(&cluster).0;
         assert_eq!((judge(Some("1.33.5")), judge(None)), (with_version, without), "{case}");
@@ -61,7 +61,7 @@ fn a_stall_fails_only_when_asked() {
     let stalled = Cluster { state: State::Upgrading, stalled: true, ..Cluster::default() };
     let moving = Cluster { stalled: false, ..stalled.clone() };
     let judge = |cluster, fail_on_stall| Gate { fail_on_stall, ..Gate::default() }.judge(cluster).0;
-    assert_eq!([judge(&stalled, true), judge(&stalled, false), judge(&moving, true)], [Failed, Unfinished, Unfinished]);
+    assert_eq!([judge(&stalled, true), judge(&stalled, false), judge(&moving, true)], [Failed, NotDone, NotDone]);
 }
 
 #[test]

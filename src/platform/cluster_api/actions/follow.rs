@@ -4,16 +4,16 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::model::{Activity, Patch, Pool, Role, Stage, State, Text, Verb};
-use crate::platform::Written;
+use crate::platform::SentWrite;
 use crate::platform::cluster_api::join::{CONTROL_PLANE_LABEL, DEPLOYMENT_LABEL};
-use crate::platform::cluster_api::machine::words_of;
+use crate::platform::cluster_api::machine::message_or_reason;
 use crate::platform::cluster_api::objects::{Health, MachineObject};
 use crate::platform::cluster_api::progress::REVISION;
 use crate::platform::cluster_api::{codes, schedule};
 
 const UNDONE: &str = "the edit was undone, perhaps by a GitOps tool";
 
-pub fn follow(write: &Written) -> (Stage, Text) {
+pub fn follow(write: &SentWrite) -> (Stage, Text) {
     let plan = &write.preview.plan;
     let (stage, message) = match (plan.request.verb, &plan.request.target, write.current) {
         (Verb::Maintain, None, _) => return schedule::follow(write),
@@ -35,7 +35,7 @@ pub fn follow(write: &Written) -> (Stage, Text) {
 }
 
 /// Plans name their pool as offers do: by its name, or as `Kind/name`.
-fn pool_of<'a>(write: &Written<'a>, name: &str) -> Option<&'a Pool> {
+fn pool_of<'a>(write: &SentWrite<'a>, name: &str) -> Option<&'a Pool> {
     let (kind, name) = name.split_once('/').map_or((None, name), |(kind, name)| (Some(kind), name));
     let is_of_kind =
         |pool: &Pool| kind.is_none_or(|kind| pool.object.as_ref().is_some_and(|object| object.kind == kind));
@@ -68,7 +68,7 @@ fn is_undone(patch: &Patch, reply: &Value, current: &Value) -> bool {
     }
 }
 
-fn release(write: &Written, pool: &Pool) -> (Stage, String) {
+fn release(write: &SentWrite, pool: &Pool) -> (Stage, String) {
     if pool.has(&codes::UPGRADE_DEFERRED) {
         (Stage::Reverted, format!("pool {} is deferred again: {UNDONE}", pool.name))
     } else if pool.has(&codes::UPGRADE_QUEUED) && pool.began.is_none() && write.stage == Stage::Sent {
@@ -79,7 +79,7 @@ fn release(write: &Written, pool: &Pool) -> (Stage, String) {
     }
 }
 
-fn roll(write: &Written, pool: &Pool) -> (Stage, String) {
+fn roll(write: &SentWrite, pool: &Pool) -> (Stage, String) {
     let at = write.preview.at;
     let has_new_set = (write.cluster.timeline.reported.iter())
         .any(|entry| entry.event.kind() == REVISION && entry.reason.as_ref() == Some(&pool.name) && entry.at >= at);
@@ -94,7 +94,7 @@ fn roll(write: &Written, pool: &Pool) -> (Stage, String) {
     }
 }
 
-fn rollout(write: &Written, pool: &Pool) -> (Stage, String) {
+fn rollout(write: &SentWrite, pool: &Pool) -> (Stage, String) {
     let failure = pool.reasons.iter().find(|reason| reason.is(&codes::MACHINE_FAILED));
     match (
         failure.filter(|_| write.cluster.state == State::Failed && !write.cluster.retry_pending),
@@ -108,7 +108,7 @@ fn rollout(write: &Written, pool: &Pool) -> (Stage, String) {
 }
 
 /// The Machine has gone, and the remediation ends when its pool is complete again.
-fn replacement(write: &Written) -> (Stage, String) {
+fn replacement(write: &SentWrite) -> (Stage, String) {
     let machine = MachineObject::deserialize(write.reply).unwrap_or_default().metadata;
     let role = if machine.labels.has(CONTROL_PLANE_LABEL) { Role::ControlPlane } else { Role::Worker };
     let owner = machine.labels.get(DEPLOYMENT_LABEL).or_else(|| machine.owner("MachineSet"));
@@ -135,7 +135,8 @@ fn remediation(current: &Value) -> (Stage, String) {
     if !health.is_false("HealthCheckSucceeded") {
         return (Stage::Sent, "no health check has seen the annotation yet".to_owned());
     }
-    let owner = health.when_false("OwnerRemediated").and_then(|owner| Some((owner.reason(), words_of(owner)?)));
+    let owner =
+        health.when_false("OwnerRemediated").and_then(|owner| Some((owner.reason(), message_or_reason(owner)?)));
     let message = match owner {
         Some((reason, words)) if *words != reason => format!("found unhealthy; its owner says {reason}: {words}"),
         Some((reason, _)) => format!("found unhealthy; its owner says {reason}"),
@@ -144,7 +145,7 @@ fn remediation(current: &Value) -> (Stage, String) {
     (Stage::PickedUp, message)
 }
 
-fn pause(write: &Written, verb: Verb, current: &Value) -> (Stage, String) {
+fn pause(write: &SentWrite, verb: Verb, current: &Value) -> (Stage, String) {
     let object = &write.preview.plan.target.object;
     let health = Health::deserialize(&current["status"]).unwrap_or_default();
     // The condition came in v1.9. A MachineDeployment's `spec.paused` does not set it,

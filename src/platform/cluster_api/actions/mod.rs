@@ -16,18 +16,18 @@ pub use remediate::REMEDIATE;
 
 use super::objects::ClusterObject;
 use super::pool::Pool;
-use super::survey::Survey;
-use super::topology::Place;
+use super::survey::ClusterView;
+use super::topology::WorkerEntry;
 use crate::model::{Actions, Availability, Now, Offer, Plan, Refusal, Request, State, Text, Verb};
 use crate::store::Objects;
 
 /// A refusal lists this many candidates, and counts the rest.
-const MOST_NAMED: usize = 8;
+const MAX_LISTED_NAMES: usize = 8;
 const GITOPS: &str = "A GitOps tool that owns this object may undo the edit.";
 
-pub fn offered(survey: &Survey, objects: &Objects, now: &Now) -> Actions {
+pub fn offered(survey: &ClusterView, objects: &Objects, now: &Now) -> Actions {
     let maintain = maintain_offers(survey, now);
-    let retry = unhindered(survey).and_then(|()| remediate::offers(survey, objects, now));
+    let retry = require_operable(survey).and_then(|()| remediate::offers(survey, objects, now));
     let availability = |offers: &Result<Vec<Offer>, Refusal>| {
         Availability::from(offers.as_ref().map_err(Refusal::clone).map(|offers| match offers.as_slice() {
             [first, others @ ..] if !others.is_empty() => format!("{}, or {} more", first.label, others.len()).into(),
@@ -49,10 +49,10 @@ pub fn plan<'a>(
 ) -> Result<Plan, Refusal> {
     // Pausing a Cluster reads nothing else, so it works where its pools or Machines cannot be listed.
     // Resuming it does not, since it sets off whatever waits in them.
-    let survey = &LazyCell::new(|| Survey::new(cluster, objects, now));
+    let survey = &LazyCell::new(|| ClusterView::new(cluster, objects, now));
     match (request.verb, &request.target) {
         (Verb::Maintain, Some(name)) => {
-            unhindered(survey)?;
+            require_operable(survey)?;
             let pool = find_pool(survey, name)?;
             let request = &Request { verb: Verb::Maintain, target: Some(target_name(survey, pool)) };
             if pool.deferred_by().is_some() {
@@ -71,7 +71,7 @@ pub fn plan<'a>(
             }
         }
         (Verb::Retry, target) => {
-            unhindered(survey)?;
+            require_operable(survey)?;
             match target {
                 Some(name) => remediate::plan(survey, objects, name, now),
                 None => Err(needs_target("machine", &remediate::offers(survey, objects, now)?)),
@@ -85,7 +85,7 @@ pub fn plan<'a>(
     }
 }
 
-fn unhindered(survey: &Survey) -> Result<(), Refusal> {
+fn require_operable(survey: &ClusterView) -> Result<(), Refusal> {
     match survey.state {
         State::Creating => Err(Refusal::new("the cluster is still being created")),
         State::Deleting => Err(Refusal::new("the cluster is being deleted")),
@@ -94,19 +94,25 @@ fn unhindered(survey: &Survey) -> Result<(), Refusal> {
     }
 }
 
-fn maintain_offers(survey: &Survey, now: &Now) -> Result<Vec<Offer>, Refusal> {
-    unhindered(survey)?;
+fn maintain_offers(survey: &ClusterView, now: &Now) -> Result<Vec<Offer>, Refusal> {
+    require_operable(survey)?;
     let of_pool = |pool: &Pool| {
         let label =
             if pool.deferred_by().is_some() { release::label(survey, pool) } else { roll::label(survey, pool)? };
         Ok(offer(Verb::Maintain, Some(target_name(survey, pool)), label))
     };
     let of_schedule = survey.schedule.map(|schedule| schedule.offer(survey.state, now));
-    any_of(of_schedule.into_iter().chain(survey.pools.iter().map(of_pool)), "the cluster has no pool in view")
+    offers_or_first_refusal(
+        of_schedule.into_iter().chain(survey.pools.iter().map(of_pool)),
+        "the cluster has no pool in view",
+    )
 }
 
 /// Those that passed; if none did, the first obstacle.
-fn any_of(verdicts: impl Iterator<Item = Result<Offer, Refusal>>, none: &str) -> Result<Vec<Offer>, Refusal> {
+fn offers_or_first_refusal(
+    verdicts: impl Iterator<Item = Result<Offer, Refusal>>,
+    none: &str,
+) -> Result<Vec<Offer>, Refusal> {
     let (mut offers, mut obstacle) = (Vec::new(), None);
     for verdict in verdicts {
         match verdict {
@@ -123,11 +129,11 @@ fn offer(verb: Verb, target: Option<Text>, label: impl Into<Text>) -> Offer {
 
 fn needs_target(noun: &str, offers: &[Offer]) -> Refusal {
     let names = offers.iter().filter_map(|offer| offer.request.target.as_deref());
-    Refusal::new(format!("this replaces machines, so it needs one {noun}: {}", listed(names)))
+    Refusal::new(format!("this replaces machines, so it needs one {noun}: {}", join_names(names)))
 }
 
-fn listed<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
-    let first = names.by_ref().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
+fn join_names<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
+    let first = names.by_ref().take(MAX_LISTED_NAMES).collect::<Vec<_>>().join(", ");
     match names.count() {
         0 => first,
         more => format!("{first} and {more} more"),
@@ -139,15 +145,15 @@ fn full_name(pool: &Pool) -> Text {
     pool.object.map_or_else(|| pool.name.clone(), |object| format!("{}/{}", object.kind, pool.name).into())
 }
 
-fn target_name(survey: &Survey, pool: &Pool) -> Text {
+fn target_name(survey: &ClusterView, pool: &Pool) -> Text {
     if survey.is_ambiguous(&pool.name) { full_name(pool) } else { pool.name.clone() }
 }
 
 /// By its name or `Kind/name`, else by the name of its topology entry, else as the screen shortens it.
-fn find_pool<'a, 'b>(survey: &'b Survey<'a>, name: &Text) -> Result<&'b Pool<'a>, Refusal> {
+fn find_pool<'a, 'b>(survey: &'b ClusterView<'a>, name: &Text) -> Result<&'b Pool<'a>, Refusal> {
     let mut found: Vec<_> = survey.pools.iter().filter(|pool| pool.name == *name || full_name(pool) == *name).collect();
     if found.is_empty() {
-        found.extend(survey.pools.iter().filter(|pool| pool.place.is_some_and(|place| place.entry.name == *name)));
+        found.extend(survey.pools.iter().filter(|pool| pool.entry.is_some_and(|place| place.spec.name == *name)));
     }
     if found.is_empty() {
         let whole = format!("{}-{name}", survey.cluster.metadata.name);
@@ -156,20 +162,20 @@ fn find_pool<'a, 'b>(survey: &'b Survey<'a>, name: &Text) -> Result<&'b Pool<'a>
     match found[..] {
         [pool] => Ok(pool),
         [] => {
-            let names = listed(survey.pools.iter().map(|pool| pool.name.as_str()));
+            let names = join_names(survey.pools.iter().map(|pool| pool.name.as_str()));
             Err(Refusal::new(format!("the cluster has no pool {name}; it has {names}")))
         }
         _ => {
             let names: Vec<_> = found.into_iter().map(full_name).collect();
             Err(Refusal::new(format!(
                 "{name} fits several pools; name one of {}",
-                listed(names.iter().map(Text::as_str))
+                join_names(names.iter().map(Text::as_str))
             )))
         }
     }
 }
 
 /// Keeps a JSON patch from reaching another entry, should the list have changed.
-fn guard(place: &Place) -> Value {
-    json!({"op": "test", "path": format!("{}/name", place.path()), "value": place.entry.name})
+fn guard(place: &WorkerEntry) -> Value {
+    json!({"op": "test", "path": format!("{}/name", place.path()), "value": place.spec.name})
 }

@@ -6,18 +6,18 @@
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::{GITOPS, REMEDIATE, listed, offer, preflight, target_name};
+use super::{GITOPS, REMEDIATE, join_names, offer, preflight, target_name};
 use crate::model::{Now, Offer, Patch, Plan, Refusal, Request, Target, Text, Verb};
 use crate::platform::cluster_api::machine::Machine;
-use crate::platform::cluster_api::objects::{ClusterObject, PAUSED, PoolObject, Shape};
+use crate::platform::cluster_api::objects::{ClusterObject, PAUSED, PoolKind, PoolObject};
 use crate::platform::cluster_api::pool::Pool;
-use crate::platform::cluster_api::survey::Survey;
+use crate::platform::cluster_api::survey::ClusterView;
 use crate::platform::pointer::{self, DELETION, GENERATION, SPEC_PAUSED};
 use crate::store::Resource;
 
 const CLUSTER: &str = "the cluster";
 
-pub fn offers<'a>(survey: &'a Survey) -> impl Iterator<Item = Offer> + 'a {
+pub fn offers<'a>(survey: &'a ClusterView) -> impl Iterator<Item = Offer> + 'a {
     let verbs = [(Verb::Resume, survey.cluster.is_paused()), (Verb::Pause, !survey.cluster.spec.paused)];
     let of_cluster = verbs.into_iter().filter(|(_, applies)| *applies);
     let of_cluster = of_cluster.map(|(verb, _)| offer(verb, None, format!("{} {CLUSTER}", verb.as_str())));
@@ -43,7 +43,7 @@ pub fn pause_cluster(cluster: &ClusterObject) -> Result<Plan, Refusal> {
     Ok(plan(&request, cluster.target(), patch, CLUSTER, effects.into_iter().map(Text::from).collect()))
 }
 
-pub fn resume_cluster(survey: &Survey, now: &Now) -> Result<Plan, Refusal> {
+pub fn resume_cluster(survey: &ClusterView, now: &Now) -> Result<Plan, Refusal> {
     let cluster = survey.cluster;
     if !cluster.is_paused() {
         return Err(Refusal::new("the cluster is not paused"));
@@ -65,15 +65,15 @@ pub fn resume_cluster(survey: &Survey, now: &Now) -> Result<Plan, Refusal> {
 }
 
 /// What a paused Cluster holds back that cannot be undone.
-fn waiting_work(survey: &Survey, now: &Now) -> Vec<Text> {
+fn waiting_work(survey: &ClusterView, now: &Now) -> Vec<Text> {
     let deleted = pool_names(survey, |pool| pool.is_deleting() && !pool.object.is_some_and(has_annotation));
     let rolled = pool_names(survey, |pool| pool.paused_by().is_none() && has_rollout_due(pool));
     let is_marked = |machine: &&Machine| machine.object.metadata.annotations.has(REMEDIATE);
-    let machines = survey.lasting().flat_map(|pool| &pool.machines);
+    let machines = survey.active_pools().flat_map(|pool| &pool.machines);
     let leaving: Vec<_> = machines.filter(|machine| machine.is_deleting() || is_marked(machine)).collect();
     // Under the annotation alone they are going already, and would make the preview change from one read to the next.
     let leaving = (survey.cluster.spec.paused && !leaving.is_empty())
-        .then(|| listed(leaving.iter().map(|machine| machine.name().as_str())));
+        .then(|| join_names(leaving.iter().map(|machine| machine.name().as_str())));
     let overdue = survey.schedule.filter(|schedule| now.reached(schedule.at));
     let warnings = [
         deleted.map(|names| format!("The deletion of these pools runs, and destroys their machines: {names}.")),
@@ -84,24 +84,24 @@ fn waiting_work(survey: &Survey, now: &Now) -> Vec<Text> {
     warnings.into_iter().flatten().map(Text::from).collect()
 }
 
-pub fn pause_pool(survey: &Survey, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
+pub fn pause_pool(survey: &ClusterView, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
     let (object, what) = require_pausable(pool)?;
     if pool.paused_by().is_some() {
         return Err(Refusal::new(format!("{what} is already paused")));
     }
-    let (patch, mut effects) = if pool.is(Shape::Kubeadm) {
+    let (patch, mut effects) = if pool.is(PoolKind::Kubeadm) {
         (json!({"metadata": {"annotations": {PAUSED: "true"}}}), of_paused_control_plane(survey, pool))
     } else {
         (json!({"spec": {"paused": true}}), of_paused_workers(survey, pool))
     };
-    let is_managed = pool.place.is_some() || pool.is(Shape::Kubeadm) && survey.cluster.spec.topology.is_some();
-    if is_managed && (pool.waiting || pool.has_old_version()) && pool.deferred_by().is_none() {
+    let is_managed = pool.entry.is_some() || pool.is(PoolKind::Kubeadm) && survey.cluster.spec.topology.is_some();
+    if is_managed && (pool.awaits_target || pool.has_old_version()) && pool.deferred_by().is_none() {
         effects.push("The topology's upgrade waits for it, and so do the pools that come after it.".into());
     }
     Ok(plan(request, object.target(), patch, &what, effects))
 }
 
-fn of_paused_control_plane(survey: &Survey, pool: &Pool) -> Vec<Text> {
+fn of_paused_control_plane(survey: &ClusterView, pool: &Pool) -> Vec<Text> {
     let mut effects = vec![Text::from("The control plane is no longer rolled, scaled or remediated.")];
     if pool.is_deleting() {
         effects.push("Its deletion halts where it is, and goes on when it is resumed.".into());
@@ -113,12 +113,12 @@ fn of_paused_control_plane(survey: &Survey, pool: &Pool) -> Vec<Text> {
     effects
 }
 
-fn of_paused_workers(survey: &Survey, pool: &Pool) -> Vec<Text> {
+fn of_paused_workers(survey: &ClusterView, pool: &Pool) -> Vec<Text> {
     if pool.is_deleting() {
         return vec!["The pool is being deleted, and this pause does not stop that.".into()];
     }
     // Preflight checks judge each MachineSet, and the one that scales may be that of an older version.
-    let is_behind = survey.cluster.spec.topology.is_some() && (pool.waiting || pool.has_old_version());
+    let is_behind = survey.cluster.spec.topology.is_some() && (pool.awaits_target || pool.has_old_version());
     let scaling = match preflight::pool_obstacle(survey, pool).or(is_behind.then_some("is behind its topology")) {
         Some(why) => {
             format!(
@@ -130,12 +130,12 @@ fn of_paused_workers(survey: &Survey, pool: &Pool) -> Vec<Text> {
     vec!["Its rollout halts where it is.".into(), scaling.into()]
 }
 
-pub fn resume_pool(survey: &Survey, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
+pub fn resume_pool(survey: &ClusterView, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
     let (object, what) = require_pausable(pool)?;
     if pool.paused_by().is_none() {
         return Err(Refusal::new(format!("{what} is not paused")));
     }
-    let patch = if pool.is(Shape::Kubeadm) {
+    let patch = if pool.is(PoolKind::Kubeadm) {
         json!({"metadata": {"annotations": {PAUSED: null}}})
     } else {
         unpause(has_annotation(object))
@@ -155,12 +155,12 @@ pub fn resume_pool(survey: &Survey, pool: &Pool, request: &Request) -> Result<Pl
 }
 
 fn has_rollout_due(pool: &Pool) -> bool {
-    let is_due = pool.is_rolling() || pool.waiting && pool.deferred_by().is_none();
+    let is_due = pool.is_rolling() || pool.awaits_target && pool.deferred_by().is_none();
     is_due && !pool.is_deleting() && !pool.object.is_some_and(PoolObject::replaces_on_delete)
 }
 
-fn pool_names(survey: &Survey, test: impl Fn(&Pool) -> bool) -> Option<String> {
-    let names = listed(survey.pools.iter().filter(|pool| test(pool)).map(|pool| pool.name.as_str()));
+fn pool_names(survey: &ClusterView, test: impl Fn(&Pool) -> bool) -> Option<String> {
+    let names = join_names(survey.pools.iter().filter(|pool| test(pool)).map(|pool| pool.name.as_str()));
     (!names.is_empty()).then_some(names)
 }
 
@@ -169,7 +169,7 @@ fn has_annotation(object: &PoolObject) -> bool {
 }
 
 fn pausable<'a>(pool: &Pool<'a>) -> Option<&'a PoolObject> {
-    pool.object.filter(|object| matches!(object.shape(), Shape::Deployment | Shape::Kubeadm))
+    pool.object.filter(|object| matches!(object.pool_kind(), PoolKind::Deployment | PoolKind::Kubeadm))
 }
 
 /// The pool's object, and its name in a sentence.

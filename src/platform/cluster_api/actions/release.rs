@@ -3,49 +3,52 @@
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::{GITOPS, guard, listed};
+use super::{GITOPS, guard, join_names};
 use crate::model::{Patch, Plan, Refusal, Request, Text};
 use crate::platform::cluster_api::objects::{PAUSED, PoolObject};
 use crate::platform::cluster_api::pool::Pool;
-use crate::platform::cluster_api::survey::Survey;
-use crate::platform::cluster_api::topology::{self, DEFER, HOLD, Place, STEP};
+use crate::platform::cluster_api::survey::ClusterView;
+use crate::platform::cluster_api::topology::{self, DEFER, HOLD, STEP, WorkerEntry};
 use crate::platform::cluster_api::versions::{is_skewed, or_unknown};
 use crate::platform::pointer::{self, DELETION, GENERATION};
-use crate::platform::wording::counted;
+use crate::platform::wording::pluralize;
 use crate::store::Resource;
 
-pub fn label(survey: &Survey, pool: &Pool) -> String {
+pub fn label(survey: &ClusterView, pool: &Pool) -> String {
     format!("release pool {} to {}", pool.name, next_version(survey, pool))
 }
 
 /// The version at which the control plane of a chained upgrade stands still and waits for its workers.
-fn held_step<'a>(survey: &Survey<'a>) -> Option<&'a Text> {
-    let control_plane = survey.control_plane().filter(|pool| pool.waiting && !pool.is_rolling())?;
-    control_plane.own.filter(|own| topology::step(survey.cluster).as_ref() == Some(own))
+fn held_step<'a>(survey: &ClusterView<'a>) -> Option<&'a Text> {
+    let control_plane = survey.control_plane().filter(|pool| pool.awaits_target && !pool.is_rolling())?;
+    control_plane.spec_version.filter(|own| topology::step(survey.cluster).as_ref() == Some(own))
 }
 
 /// Whether the pool is handed an intermediate version first.
-fn is_chained(survey: &Survey, pool: &Pool) -> bool {
-    let is_too_far = survey.control_plane().is_some_and(|it| it.waiting) && is_skewed(pool.own, pool.target);
-    held_step(survey).is_some_and(|step| Some(step) != pool.own) || is_too_far
+fn is_chained(survey: &ClusterView, pool: &Pool) -> bool {
+    let is_too_far =
+        survey.control_plane().is_some_and(|it| it.awaits_target) && is_skewed(pool.spec_version, pool.target);
+    held_step(survey).is_some_and(|step| Some(step) != pool.spec_version) || is_too_far
 }
 
-fn next_version<'a>(survey: &Survey<'a>, pool: &Pool<'a>) -> &'a str {
+fn next_version<'a>(survey: &ClusterView<'a>, pool: &Pool<'a>) -> &'a str {
     if !is_chained(survey, pool) {
         return or_unknown(pool.target);
     }
-    held_step(survey).filter(|step| Some(*step) != pool.own).map_or("the upgrade plan's next step", Text::as_str)
+    held_step(survey)
+        .filter(|step| Some(*step) != pool.spec_version)
+        .map_or("the upgrade plan's next step", Text::as_str)
 }
 
-pub fn plan(survey: &Survey, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
-    let place = pool.place.ok_or_else(|| Refusal::new(format!("pool {} is no entry of a topology", pool.name)))?;
+pub fn plan(survey: &ClusterView, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
+    let place = pool.entry.ok_or_else(|| Refusal::new(format!("pool {} is no entry of a topology", pool.name)))?;
     let (name, next, target) = (&pool.name, next_version(survey, pool), or_unknown(pool.target));
     let mut effects: Vec<Text> = vec![format!("When its turn comes, pool {name} is handed {next}.").into()];
     let mut warnings: Vec<Text> = Vec::new();
     if pool.object.is_some_and(PoolObject::replaces_on_delete) {
         effects.push("Its strategy is OnDelete, so a machine is replaced only when somebody deletes it.".into());
     } else if pool.total != Some(0) {
-        let size = pool.total.map_or_else(|| "machines".to_owned(), |total| counted(total, "machine"));
+        let size = pool.total.map_or_else(|| "machines".to_owned(), |total| pluralize(total, "machine"));
         warnings
             .push(format!("It replaces its {size}. Deferring it again does not stop a rollout that has begun.").into());
     }
@@ -58,13 +61,13 @@ pub fn plan(survey: &Survey, pool: &Pool, request: &Request) -> Result<Plan, Ref
     }
     let freed = also_freed(&place);
     if !freed.is_empty() {
-        let freed = listed(freed.into_iter());
+        let freed = join_names(freed.into_iter());
         warnings.push(format!("Removing the hold also frees {freed}. Their machines are replaced too.").into());
     }
     effects.extend(pool.paused_by().map(|by| format!("The pool is paused by {by}, so it will not roll yet.").into()));
     effects.push(GITOPS.into());
-    let is_ahead = |other: &Pool| other.is_rolling() || (other.waiting && other.deferred_by().is_none());
-    let may_queue = place.held_by.is_some() || survey.lasting().any(is_ahead);
+    let is_ahead = |other: &Pool| other.is_rolling() || (other.awaits_target && other.deferred_by().is_none());
+    let may_queue = place.held_by.is_some() || survey.active_pools().any(is_ahead);
     Ok(Plan {
         request: request.clone(),
         target: survey.cluster.target(),
@@ -80,8 +83,8 @@ pub fn plan(survey: &Survey, pool: &Pool, request: &Request) -> Result<Plan, Ref
 }
 
 /// The steps that take out of the entry `at` whatever defers the entry `released`.
-fn removals(at: &Place, released: &Place) -> Vec<Value> {
-    let metadata = &at.entry.metadata;
+fn removals(at: &WorkerEntry, released: &WorkerEntry) -> Vec<Value> {
+    let metadata = &at.spec.metadata;
     let defers = |key: &&str| metadata.annotations.has(key) && (*key == HOLD || at.index == released.index);
     let keys: Vec<&str> = [DEFER, HOLD].into_iter().filter(defers).collect();
     // v1beta2 refuses an empty map, so what would be left empty goes whole.
@@ -97,13 +100,13 @@ fn removals(at: &Place, released: &Place) -> Vec<Value> {
 }
 
 /// The other entries that only the removed holds kept back.
-fn also_freed<'a>(released: &Place<'a>) -> Vec<&'a str> {
-    let has = |place: &Place, key| place.entry.metadata.annotations.has(key);
+fn also_freed<'a>(released: &WorkerEntry<'a>) -> Vec<&'a str> {
+    let has = |place: &WorkerEntry, key| place.spec.metadata.annotations.has(key);
     let before_next_hold =
         released.list.places().take_while(|place| place.index <= released.index || !has(place, HOLD));
     before_next_hold
         .filter(|place| released.held_by.is_some() && place.held_by.is_some())
         .filter(|place| place.index != released.index && !has(place, DEFER))
-        .map(|place| place.entry.name.as_str())
+        .map(|place| place.spec.name.as_str())
         .collect()
 }

@@ -3,37 +3,37 @@
 use chrono::TimeDelta;
 use serde_json::json;
 
-use super::{any_of, offer, preflight};
+use super::{offer, offers_or_first_refusal, preflight};
 use crate::model::{Now, Offer, Patch, Plan, Refusal, Request, Text, Verb};
 use crate::platform::cluster_api::kinds::{HEALTH_CHECKS, MACHINES};
-use crate::platform::cluster_api::machine::{Life, Machine, words_of};
-use crate::platform::cluster_api::objects::{HealthCheck, PAUSED, PoolObject, Reference, Shape, cluster_key};
+use crate::platform::cluster_api::machine::{Machine, Phase, message_or_reason};
+use crate::platform::cluster_api::objects::{HealthCheck, PAUSED, PoolKind, PoolObject, Reference, cluster_key};
 use crate::platform::cluster_api::pool::Pool;
-use crate::platform::cluster_api::survey::Survey;
+use crate::platform::cluster_api::survey::ClusterView;
 use crate::platform::pointer::{self, DELETION};
 use crate::store::{Found, Objects, Resource};
 
 pub const REMEDIATE: &str = "cluster.x-k8s.io/remediate-machine";
 const SKIP: &str = "cluster.x-k8s.io/skip-remediation";
 
-pub fn offers(survey: &Survey, objects: &Objects, now: &Now) -> Result<Vec<Offer>, Refusal> {
-    let mut ailing: Vec<_> =
-        members(survey).filter(|(_, machine)| !matches!(machine.life, Life::Ready | Life::Deleting(..))).collect();
+pub fn offers(survey: &ClusterView, objects: &Objects, now: &Now) -> Result<Vec<Offer>, Refusal> {
+    let mut unhealthy: Vec<_> =
+        members(survey).filter(|(_, machine)| !matches!(machine.phase, Phase::Ready | Phase::Deleting(..))).collect();
     // A failed Machine is the likeliest target, so its obstacle is the one to report.
-    ailing.sort_by_key(|(_, machine)| machine.life != Life::Failed);
-    let checks = if ailing.is_empty() { None } else { health_checks(survey, objects) };
-    let verdicts = ailing.into_iter().map(|(pool, machine)| {
+    unhealthy.sort_by_key(|(_, machine)| machine.phase != Phase::Failed);
+    let checks = if unhealthy.is_empty() { None } else { health_checks(survey, objects) };
+    let verdicts = unhealthy.into_iter().map(|(pool, machine)| {
         check(survey, pool, machine, checks.as_deref(), now)?;
         let label = format!("remediate Machine {} of pool {}", machine.name(), pool.name);
         Ok(offer(Verb::Retry, Some(machine.name().clone()), label))
     });
-    any_of(
+    offers_or_first_refusal(
         verdicts,
         if survey.hidden.contains(&&MACHINES) { "Machines cannot be listed" } else { "no machine needs replacing" },
     )
 }
 
-pub fn plan(survey: &Survey, objects: &Objects, name: &Text, now: &Now) -> Result<Plan, Refusal> {
+pub fn plan(survey: &ClusterView, objects: &Objects, name: &Text, now: &Now) -> Result<Plan, Refusal> {
     let found = members(survey).find(|(_, machine)| machine.name() == name);
     let (pool, machine) = found.ok_or_else(|| Refusal::new(format!("the cluster has no Machine {name}")))?;
     let check = check(survey, pool, machine, health_checks(survey, objects).as_deref(), now)?;
@@ -46,7 +46,7 @@ pub fn plan(survey: &Survey, objects: &Objects, name: &Text, now: &Now) -> Resul
         effects.extend(delay(survey, pool));
         warnings.push("The Machine does not come back, nor does data on its own disks.".into());
     }
-    let failure = machine.explanation().filter(|_| machine.life == Life::Failed);
+    let failure = machine.explanation().filter(|_| machine.phase == Phase::Failed);
     effects.extend(failure.map(|why| format!("Fix the cause first, or the next machine fails too: {why}").into()));
     warnings.push(
         "The annotation stays: a remediation that is refused or deferred still fires later, even on a Machine that \
@@ -68,8 +68,8 @@ pub fn plan(survey: &Survey, objects: &Objects, name: &Text, now: &Now) -> Resul
 }
 
 /// What makes the Machine's owner put the remediation off.
-fn delay(survey: &Survey, pool: &Pool) -> Option<Text> {
-    if pool.is(Shape::Kubeadm) {
+fn delay(survey: &ClusterView, pool: &Pool) -> Option<Text> {
+    if pool.is(PoolKind::Kubeadm) {
         return Some("The control plane puts it off for as long as etcd would lose its quorum.".into());
     }
     let of_pool = || Some(format!("the pool {}", preflight::pool_obstacle(survey, pool)?));
@@ -77,18 +77,18 @@ fn delay(survey: &Survey, pool: &Pool) -> Option<Text> {
     Some(format!("Preflight checks put it off while {why}.").into())
 }
 
-fn members<'a, 'b>(survey: &'b Survey<'a>) -> impl Iterator<Item = (&'b Pool<'a>, &'b Machine<'a>)> {
+fn members<'a, 'b>(survey: &'b ClusterView<'a>) -> impl Iterator<Item = (&'b Pool<'a>, &'b Machine<'a>)> {
     survey.pools.iter().flat_map(|pool| pool.machines.iter().map(move |machine| (pool, machine)))
 }
 
-fn health_checks<'a>(survey: &Survey, objects: &Objects<'a>) -> Option<Vec<Found<'a, HealthCheck>>> {
+fn health_checks<'a>(survey: &ClusterView, objects: &Objects<'a>) -> Option<Vec<Found<'a, HealthCheck>>> {
     let meta = &survey.cluster.metadata;
     objects.list(&HEALTH_CHECKS, &cluster_key(&meta.namespace, &meta.name))
 }
 
 /// The health check that would act on the annotation.
 fn check<'a>(
-    survey: &Survey,
+    survey: &ClusterView,
     pool: &Pool,
     machine: &Machine,
     checks: Option<&[Found<'a, HealthCheck>]>,
@@ -103,7 +103,7 @@ fn check<'a>(
     for check in checks.iter().filter(|check| check.spec.selector.matches(&machine.object.metadata.labels)) {
         let why = match check.status.health.when_false("RemediationAllowed") {
             _ if check.metadata.annotations.has(PAUSED) => "is paused".to_owned(),
-            Some(limit) => format!("allows no more remediation: {}", words_of(limit).map_or("", Text::as_str)),
+            Some(limit) => format!("allows no more remediation: {}", message_or_reason(limit).map_or("", Text::as_str)),
             None if check.is_at_limit() && !is_counted(check, machine) => {
                 "is at its limit (remediationsAllowed: 0): with one more unhealthy Machine it would remediate none"
                     .to_owned()
@@ -123,15 +123,15 @@ fn is_counted(check: &HealthCheck, machine: &Machine) -> bool {
 
 fn obstacle_in_machine(machine: &Machine, now: &Now) -> Option<&'static str> {
     let (health, annotations) = (&machine.object.status.health, &machine.object.metadata.annotations);
-    let is_failed = machine.life == Life::Failed;
+    let is_failed = machine.phase == Phase::Failed;
     // Then every sound Machine of the cluster reads as not ready.
     let is_unseen = health.get("NodeHealthy").is_some_and(|c| matches!(c.reason(), "ConnectionDown" | "InternalError"));
-    Some(match machine.life {
+    Some(match machine.phase {
         _ if !machine.object.has_new_style_status() => "may be under a Cluster API too old to read the annotation",
-        Life::Deleting(..) => "is already being deleted",
-        Life::Ready => "is ready",
+        Phase::Deleting(..) => "is already being deleted",
+        Phase::Ready => "is ready",
         _ if !is_failed && machine.is_young(now) => "is under 10 minutes old, and may still come up",
-        _ if !is_failed && machine.in_place.is_some() => "is being updated in place",
+        _ if !is_failed && machine.in_place_update.is_some() => "is being updated in place",
         _ if health.is_false("HealthCheckSucceeded") => "has already been found unhealthy by its health check",
         _ if is_unseen => "may be sound: the controller cannot see its node",
         _ if annotations.has(REMEDIATE) => "is already marked for remediation",
@@ -141,18 +141,18 @@ fn obstacle_in_machine(machine: &Machine, now: &Now) -> Option<&'static str> {
     })
 }
 
-fn obstacle_in_pool(survey: &Survey, pool: &Pool, machine: &Machine) -> Option<&'static str> {
-    Some(match pool.object.map(PoolObject::shape) {
+fn obstacle_in_pool(survey: &ClusterView, pool: &Pool, machine: &Machine) -> Option<&'static str> {
+    Some(match pool.object.map(PoolObject::pool_kind) {
         _ if pool.is_deleting() => "is in a pool that is being deleted",
         _ if pool.paused_by().is_some() => "is in a paused pool",
-        Some(Shape::Deployment | Shape::Set) if machine.has_old_spec() => {
+        Some(PoolKind::Deployment | PoolKind::Set) if machine.has_old_spec() => {
             "has an old spec, and only the rollout replaces it"
         }
-        Some(Shape::Kubeadm) if pool.machines.len() < 2 => "is the only one of its control plane",
-        Some(Shape::Kubeadm) if preflight::awaits_version(survey, pool) => {
+        Some(PoolKind::Kubeadm) if pool.machines.len() < 2 => "is the only one of its control plane",
+        Some(PoolKind::Kubeadm) if preflight::awaits_version(survey, pool) => {
             "is in a control plane that waits for its next version"
         }
-        Some(Shape::Deployment | Shape::Set | Shape::Kubeadm) => return None,
+        Some(PoolKind::Deployment | PoolKind::Set | PoolKind::Kubeadm) => return None,
         _ => "has no owner in view that is known to remediate",
     })
 }

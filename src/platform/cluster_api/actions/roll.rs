@@ -5,32 +5,37 @@ use serde_json::json;
 
 use super::{GITOPS, guard, preflight};
 use crate::model::{Fallback, Patch, Plan, Refusal, Request, State, Text, Time};
-use crate::platform::cluster_api::objects::{PAUSED, PoolObject, Shape};
+use crate::platform::cluster_api::objects::{PAUSED, PoolKind, PoolObject};
 use crate::platform::cluster_api::pool::Pool;
-use crate::platform::cluster_api::survey::Survey;
+use crate::platform::cluster_api::survey::ClusterView;
 use crate::platform::cluster_api::versions::or_unknown;
 use crate::platform::pointer::{self, DELETION, GENERATION};
-use crate::platform::wording::counted;
+use crate::platform::wording::pluralize;
 use crate::store::Resource;
 
-pub fn label(survey: &Survey, pool: &Pool) -> Result<String, Refusal> {
+pub fn label(survey: &ClusterView, pool: &Pool) -> Result<String, Refusal> {
     let (_, size) = check(survey, pool)?;
-    Ok(format!("roll pool {} (replaces {})", pool.name, counted(size, "machine")))
+    Ok(format!("roll pool {} (replaces {})", pool.name, pluralize(size, "machine")))
 }
 
-pub fn plan(survey: &Survey, pool: &Pool, request: &Request, at: Time) -> Result<Plan, Refusal> {
+pub fn plan(survey: &ClusterView, pool: &Pool, request: &Request, at: Time) -> Result<Plan, Refusal> {
     let (object, size) = check(survey, pool)?;
     let (target, (patch, fallback)) = match through_topology(survey, pool, at) {
         Some(patch) => (survey.cluster.target(), (patch, None)),
         None => (object.target(), on_pool(object, at)),
     };
     let mut effects: Vec<Text> = vec![
-        format!("Pool {} replaces its {}, and stays on {}.", pool.name, counted(size, "machine"), or_unknown(pool.own))
-            .into(),
+        format!(
+            "Pool {} replaces its {}, and stays on {}.",
+            pool.name,
+            pluralize(size, "machine"),
+            or_unknown(pool.spec_version)
+        )
+        .into(),
         "Each old node is drained first, within its disruption budgets.".into(),
     ];
     let mut warnings: Vec<Text> = vec!["Replaced machines do not come back, nor does data on their own disks.".into()];
-    if object.shape() == Shape::Kubeadm {
+    if object.pool_kind() == PoolKind::Kubeadm {
         effects.extend(object.surges().then(|| "The provider needs room for one more control plane machine.".into()));
         if size == 1 {
             warnings.push("With one replica, etcd passes through two members: losing either stops the API.".into());
@@ -55,7 +60,7 @@ pub fn plan(survey: &Survey, pool: &Pool, request: &Request, at: Time) -> Result
 }
 
 /// The pool's object and size, if it can be rolled.
-fn check<'a>(survey: &Survey, pool: &Pool<'a>) -> Result<(&'a PoolObject, u32), Refusal> {
+fn check<'a>(survey: &ClusterView, pool: &Pool<'a>) -> Result<(&'a PoolObject, u32), Refusal> {
     let refuse = |why: &str| Err(Refusal::new(format!("pool {} {why}", pool.name)));
     match survey.state {
         State::UpToDate | State::Unknown => {}
@@ -65,14 +70,16 @@ fn check<'a>(survey: &Survey, pool: &Pool<'a>) -> Result<(&'a PoolObject, u32), 
         State::Upgrading => return Err(Refusal::new("an upgrade is running, and no pool is deferred")),
         state => return Err(Refusal::new(format!("no pool is rolled while the cluster is {}", state.as_str()))),
     }
-    let Some(object) = pool.object.filter(|object| matches!(object.shape(), Shape::Deployment | Shape::Kubeadm)) else {
+    let Some(object) =
+        pool.object.filter(|object| matches!(object.pool_kind(), PoolKind::Deployment | PoolKind::Kubeadm))
+    else {
         return refuse("is no MachineDeployment or KubeadmControlPlane, so it has no rollout time to set");
     };
     match pool.desired {
         _ if pool.complete() != Some(true) => refuse("is not complete"),
         _ if pool.paused_by().is_some() => refuse("is paused"),
         None | Some(0) => refuse("asks for no machines"),
-        Some(size) if object.shape() == Shape::Kubeadm => Ok((object, size)),
+        Some(size) if object.pool_kind() == PoolKind::Kubeadm => Ok((object, size)),
         _ if object.replaces_on_delete() => refuse("has the strategy OnDelete, so nothing would be replaced"),
         Some(size) => match preflight::pool_obstacle(survey, pool) {
             Some(why) => refuse(&format!("{why}: old machines would go, and preflight checks block new ones")),
@@ -82,10 +89,10 @@ fn check<'a>(survey: &Survey, pool: &Pool<'a>) -> Result<(&'a PoolObject, u32), 
 }
 
 /// Where the topology sets a rollout time, its controller would put that one back on the pool.
-fn through_topology(survey: &Survey, pool: &Pool, at: Time) -> Option<Patch> {
-    let (entry, path, guard) = match pool.place {
-        Some(place) => (place.entry, place.path(), Some(guard(&place))),
-        None if pool.is(Shape::Kubeadm) => {
+fn through_topology(survey: &ClusterView, pool: &Pool, at: Time) -> Option<Patch> {
+    let (entry, path, guard) = match pool.entry {
+        Some(place) => (place.spec, place.path(), Some(guard(&place))),
+        None if pool.is(PoolKind::Kubeadm) => {
             (&survey.cluster.spec.topology.as_ref()?.control_plane, "/spec/topology/controlPlane".to_owned(), None)
         }
         None => return None,
@@ -96,13 +103,14 @@ fn through_topology(survey: &Survey, pool: &Pool, at: Time) -> Option<Patch> {
 
 fn on_pool(object: &PoolObject, at: Time) -> (Patch, Option<Fallback>) {
     let spec = |spec| Patch::Merge(json!({"spec": spec}));
-    match (object.api_version.rsplit('/').next(), object.shape()) {
+    match (object.api_version.rsplit('/').next(), object.pool_kind()) {
         (Some("v1beta2"), _) => (spec(json!({"rollout": {"after": at}})), None),
-        (Some("v1alpha3"), Shape::Kubeadm) => (spec(json!({"upgradeAfter": at})), None),
-        (_, shape) => {
+        (Some("v1alpha3"), PoolKind::Kubeadm) => (spec(json!({"upgradeAfter": at})), None),
+        (_, pool_kind) => {
             // Before v1.4 a MachineDeployment has no such field, and the server drops it without a word.
             let patch = spec(json!({"template": {"metadata": {"annotations": {"cluster.x-k8s.io/restartedAt": at}}}}));
-            let fallback = (shape == Shape::Deployment).then_some(Fallback { pointer: "/spec/rolloutAfter", patch });
+            let fallback =
+                (pool_kind == PoolKind::Deployment).then_some(Fallback { pointer: "/spec/rolloutAfter", patch });
             (spec(json!({"rolloutAfter": at})), fallback)
         }
     }

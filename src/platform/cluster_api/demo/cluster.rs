@@ -2,17 +2,17 @@
 
 use chrono::TimeDelta;
 
-use super::pool::{Flag, Pool, Release, Stage, Trouble};
+use super::pool::{Fault, Pool, Release, Stage, TimedFlag};
 use crate::model::Time;
 
 pub const OLD: Release = Release(32, 9);
 pub const NEW: Release = Release(33, 5);
 /// From the end of one upgrade to the start of the next.
-const REST: TimeDelta = TimeDelta::minutes(25);
+const TIME_BETWEEN_UPGRADES: TimeDelta = TimeDelta::minutes(25);
 const HOSTED_UPGRADE: TimeDelta = TimeDelta::minutes(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Style {
+pub enum ClusterStyle {
     /// A ClusterClass hands the version to one pool at a time.
     Topology,
     /// Every pool is bumped at once, and the workers roll side by side after the control plane.
@@ -28,28 +28,35 @@ pub struct Cluster {
     pub namespace: String,
     pub name: String,
     pub labels: [(&'static str, &'static str); 2],
-    pub style: Style,
+    pub style: ClusterStyle,
     pub born: Time,
     pub version: Release,
     /// The control plane first.
     pub pools: Vec<Pool>,
-    pub paused: Flag,
-    pub upgrading: Flag,
-    pub rolling: Flag,
-    pub workers_short: Flag,
+    pub paused: TimedFlag,
+    pub upgrading: TimedFlag,
+    pub rolling: TimedFlag,
+    pub workers_short: TimedFlag,
     pub next_upgrade: Option<Time>,
     /// What a hosted control plane reports.
     pub hosted_version: Release,
 }
 
 impl Cluster {
-    /// `path` is `NAMESPACE/NAME`, and `pace` the usual seconds per machine.
-    pub fn new(path: &str, style: Style, version: Release, workers: &[(&str, usize)], pace: i64, now: Time) -> Self {
+    /// `path` is `NAMESPACE/NAME`, and `seconds_per_machine` the usual seconds per machine.
+    pub fn new(
+        path: &str,
+        style: ClusterStyle,
+        version: Release,
+        workers: &[(&str, usize)],
+        seconds_per_machine: i64,
+        now: Time,
+    ) -> Self {
         let (namespace, name) = path.split_once('/').unwrap_or(("default", path));
         let born = now - TimeDelta::days(31);
-        let control_plane = ("cp", if style == Style::Hosted { 0 } else { 3 });
+        let control_plane = ("cp", if style == ClusterStyle::Hosted { 0 } else { 3 });
         let pool = |&(entry, size): &(&str, usize)| {
-            Pool::new(format!("{name}-{entry}"), entry.to_owned(), size, version, pace, born)
+            Pool::new(format!("{name}-{entry}"), entry.to_owned(), size, version, seconds_per_machine, born)
         };
         Self {
             namespace: namespace.to_owned(),
@@ -59,10 +66,10 @@ impl Cluster {
             born,
             version,
             pools: std::iter::once(&control_plane).chain(workers).map(pool).collect(),
-            paused: Flag::unset(born),
-            upgrading: Flag::unset(born),
-            rolling: Flag::unset(born),
-            workers_short: Flag::unset(born),
+            paused: TimedFlag::unset(born),
+            upgrading: TimedFlag::unset(born),
+            rolling: TimedFlag::unset(born),
+            workers_short: TimedFlag::unset(born),
             next_upgrade: None,
             hosted_version: version,
         }
@@ -72,8 +79,8 @@ impl Cluster {
         Self { labels: [("env", env), ("team", team)], ..self }
     }
 
-    pub fn troubled(mut self, entry: &str, after: usize, trouble: Trouble) -> Self {
-        self.pools.iter_mut().filter(|pool| pool.entry == entry).for_each(|pool| pool.trouble = Some((after, trouble)));
+    pub fn with_fault(mut self, entry: &str, after: usize, fault: Fault) -> Self {
+        self.pools.iter_mut().filter(|pool| pool.entry == entry).for_each(|pool| pool.fault = Some((after, fault)));
         self
     }
 
@@ -87,13 +94,13 @@ impl Cluster {
     }
 
     pub fn paused_at(self, time: Time) -> Self {
-        let mut cluster = self.played_until(time);
+        let mut cluster = self.simulated_until(time);
         cluster.paused.set(true, time);
         cluster
     }
 
     /// Plays an upgrade that began in the past, so that every time in its objects fits every other.
-    pub fn played_until(mut self, end: Time) -> Self {
+    pub fn simulated_until(mut self, end: Time) -> Self {
         let mut next = self.next_upgrade;
         while let Some(time) = next.filter(|time| *time <= end) {
             let soonest = time + TimeDelta::seconds(1);
@@ -108,7 +115,7 @@ impl Cluster {
     }
 
     fn hosted_due(&self) -> Option<Time> {
-        (self.style == Style::Hosted && self.hosted_version != self.version)
+        (self.style == ClusterStyle::Hosted && self.hosted_version != self.version)
             .then(|| self.upgrading.since + HOSTED_UPGRADE)
     }
 
@@ -117,17 +124,18 @@ impl Cluster {
         if self.paused.is_set {
             return false;
         }
-        let mut changed = self.begin_upgrade(now) | self.hand_over(now);
+        let mut changed = self.begin_upgrade(now) | self.propagate_version(now);
         if self.hosted_due().is_some_and(|due| due <= now) {
             (self.hosted_version, changed) = (self.version, true);
         }
-        let workers_may_go = self.pools[0].is_settled() && self.hosted_due().is_none();
+        let workers_may_go = self.pools[0].is_ready_and_current() && self.hosted_due().is_none();
         for (index, pool) in self.pools.iter_mut().enumerate() {
             changed |= pool.tick(index == 0 || workers_may_go, now);
         }
-        let is_done = self.pools.iter().all(|pool| pool.revision.version == self.version && pool.is_settled());
+        let is_done =
+            self.pools.iter().all(|pool| pool.revision.version == self.version && pool.is_ready_and_current());
         if is_done && self.upgrading.set(false, now) {
-            (self.next_upgrade, changed) = (Some(now + REST), true);
+            (self.next_upgrade, changed) = (Some(now + TIME_BETWEEN_UPGRADES), true);
         }
         let is_stuck = |pool: &Pool| pool.machines.iter().any(|machine| matches!(machine.stage, Stage::Stuck(_)));
         changed |= self.workers_short.set(self.pools.iter().any(is_stuck), now);
@@ -135,7 +143,7 @@ impl Cluster {
     }
 
     fn begin_upgrade(&mut self, now: Time) -> bool {
-        if self.next_upgrade.is_none_or(|time| time > now) || !self.pools.iter().all(Pool::is_settled) {
+        if self.next_upgrade.is_none_or(|time| time > now) || !self.pools.iter().all(Pool::is_ready_and_current) {
             return false;
         }
         self.next_upgrade = None;
@@ -143,14 +151,14 @@ impl Cluster {
         self.upgrading.set(true, now)
     }
 
-    fn hand_over(&mut self, now: Time) -> bool {
+    fn propagate_version(&mut self, now: Time) -> bool {
         let version = self.version;
         let is_due = |pool: &Pool| pool.revision.version != version && !pool.deferred;
         let Some(index) = self.pools.iter().position(is_due) else { return false };
-        if self.style != Style::Topology {
-            self.pools.iter_mut().for_each(|pool| pool.revise(version, now));
-        } else if self.pools.iter().all(Pool::is_settled) {
-            self.pools[index].revise(version, now);
+        if self.style != ClusterStyle::Topology {
+            self.pools.iter_mut().for_each(|pool| pool.new_revision(version, now));
+        } else if self.pools.iter().all(Pool::is_ready_and_current) {
+            self.pools[index].new_revision(version, now);
         } else {
             return false;
         }

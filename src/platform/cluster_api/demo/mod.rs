@@ -12,14 +12,14 @@ use super::actions::REMEDIATE;
 use super::objects::PAUSED;
 use super::topology::DEFER;
 use crate::model::Time;
-use crate::platform::world::{Address, Simulation, World};
-use cluster::{Cluster, NEW, OLD, Style};
-use pool::Trouble;
+use crate::platform::world::{ObjectPath, Simulation, World};
+use cluster::{Cluster, ClusterStyle, NEW, OLD};
+use pool::Fault;
 use render::Part;
 
 pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
     let start = |(source, cluster): (&'static str, Cluster)| {
-        let mut controller = Controller { source, cluster: cluster.played_until(now), written: Vec::new() };
+        let mut controller = Controller { source, cluster: cluster.simulated_until(now), written: Vec::new() };
         controller.write(world);
         Box::new(controller) as Box<dyn Simulation>
     };
@@ -29,43 +29,50 @@ pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
 /// The objects of a fleet of any size, for benchmarks. Every fifth cluster is in mid-upgrade.
 #[cfg(any(test, feature = "internals"))]
 pub fn fleet(clusters: usize, machines_each: usize, now: Time) -> impl Iterator<Item = serde_json::Value> {
-    const PACE: i64 = 60;
-    const LARGEST_POOL: usize = 100;
+    const SECONDS_PER_MACHINE: i64 = 60;
+    const MAX_POOL_SIZE: usize = 100;
 
     (0..clusters).flat_map(move |index| {
         let workers = machines_each.saturating_sub(3);
-        let count = workers.div_ceil(LARGEST_POOL).max(2);
+        let count = workers.div_ceil(MAX_POOL_SIZE).max(2);
         let names: Vec<_> = (0..count).map(|pool| format!("md-{pool}")).collect();
         let pools: Vec<_> =
             names.iter().zip(0..).map(|(name, pool)| (name.as_str(), (workers + pool) / count)).collect();
         let path = format!("org-{:02}/cluster-{index:04}", index % 40);
         let is_rolling = index % 5 == 0;
-        let mut cluster = Cluster::new(&path, Style::Plain, if is_rolling { OLD } else { NEW }, &pools, PACE, now);
+        let mut cluster = Cluster::new(
+            &path,
+            ClusterStyle::Plain,
+            if is_rolling { OLD } else { NEW },
+            &pools,
+            SECONDS_PER_MACHINE,
+            now,
+        );
         let control_plane = &mut cluster.pools[0];
         control_plane.replicas = machines_each.min(3);
         control_plane.machines.truncate(machines_each);
         if is_rolling {
             let turns = i64::try_from(control_plane.replicas + workers / count).unwrap_or_default();
-            let began = now - TimeDelta::seconds(turns * PACE / 2);
-            cluster = cluster.upgraded_at(began).played_until(now);
+            let began = now - TimeDelta::seconds(turns * SECONDS_PER_MACHINE / 2);
+            cluster = cluster.upgraded_at(began).simulated_until(now);
         }
         render::parts(&cluster).into_iter().map(move |part| render::object(&cluster, part))
     })
 }
 
 fn upgrading(now: Time) -> Vec<(&'static str, Cluster)> {
-    use Style::{Plain, Topology};
+    use ClusterStyle::{Plain, Topology};
 
     let ago = |seconds| now - TimeDelta::seconds(seconds);
-    let began = |seconds, path, style, workers: &[_], pace| {
-        Cluster::new(path, style, OLD, workers, pace, now).upgraded_at(ago(seconds))
+    let began = |seconds, path, style, workers: &[_], seconds_per_machine| {
+        Cluster::new(path, style, OLD, workers, seconds_per_machine, now).upgraded_at(ago(seconds))
     };
-    let budget = |pod, budget| Trouble::Budget { pod, budget };
+    let budget = |pod, budget| Fault::Budget { pod, budget };
     let pay = began(8400, "org-a/pay", Plain, &[("general", 6), ("batch", 12)], 300)
-        .troubled("general", 2, budget("payments/ledger-1", "ledger"))
-        .troubled("batch", 1, budget("payments/ledger-0", "ledger"));
+        .with_fault("general", 2, budget("payments/ledger-1", "ledger"))
+        .with_fault("batch", 1, budget("payments/ledger-0", "ledger"));
     let web = began(7800, "org-c/web", Topology, &[("edge", 4), ("general", 6)], 200);
-    let web = web.troubled("general", 3, budget("shop/cache-2", "cache"));
+    let web = web.with_fault("general", 3, budget("shop/cache-2", "cache"));
     let edge = began(3900, "org-a/edge", Topology, &[("ingress", 12), ("general", 7)], 70);
     let ml = began(11_500, "org-a/ml", Topology, &[("general", 6), ("batch", 4)], 90).paused_at(ago(10_920));
     let vision = began(5400, "org-b/vision", Topology, &[("general", 5), ("gpu", 4)], 24).deferring("gpu");
@@ -76,7 +83,7 @@ fn upgrading(now: Time) -> Vec<(&'static str, Cluster)> {
     vec![
         ("eu", pay.labelled("prod", "payments")),
         ("us", web.labelled("prod", "shop")),
-        ("eu", edge.troubled("general", 1, Trouble::Quota)),
+        ("eu", edge.with_fault("general", 1, Fault::Quota)),
         ("eu", ml.labelled("dev", "ml")),
         ("eu", vision.labelled("prod", "ml")),
         ("eu", api),
@@ -87,7 +94,7 @@ fn upgrading(now: Time) -> Vec<(&'static str, Cluster)> {
 }
 
 fn resting(now: Time) -> Vec<(&'static str, Cluster)> {
-    use Style::{Hosted, OldApi, Plain, Topology};
+    use ClusterStyle::{Hosted, OldApi, Plain, Topology};
 
     let next_in = |minutes, path, style, version, workers: &[_]| {
         Cluster::new(path, style, version, workers, 24, now).upgraded_at(now + TimeDelta::minutes(minutes))
@@ -107,7 +114,7 @@ fn resting(now: Time) -> Vec<(&'static str, Cluster)> {
 struct Controller {
     source: &'static str,
     cluster: Cluster,
-    written: Vec<(Part, Address)>,
+    written: Vec<(Part, ObjectPath)>,
 }
 
 impl Simulation for Controller {
@@ -141,7 +148,7 @@ impl Controller {
                     let after = spec["rollout"]["after"].as_str().or(spec["rolloutAfter"].as_str());
                     let after = after.and_then(|time| time.parse().ok());
                     if after != pool.rollout_after {
-                        pool.revise(pool.revision.version, now);
+                        pool.new_revision(pool.revision.version, now);
                         (pool.rollout_after, changed) = (after, true);
                     }
                 }
@@ -160,7 +167,7 @@ impl Controller {
     fn write(&mut self, world: &mut World) {
         let mut put = |part| {
             let mut object = render::object(&self.cluster, part);
-            if let Some(older) = world.get(&Address::of(self.source, &object)) {
+            if let Some(older) = world.get(&ObjectPath::of(self.source, &object)) {
                 let generation = older["metadata"]["generation"].as_i64().unwrap_or(1);
                 object["status"]["observedGeneration"] = json!(generation + i64::from(older["spec"] != object["spec"]));
             }

@@ -19,12 +19,12 @@ impl fmt::Display for Release {
 
 /// A condition's status, and when it last changed.
 #[derive(Clone, Copy, Debug)]
-pub struct Flag {
+pub struct TimedFlag {
     pub is_set: bool,
     pub since: Time,
 }
 
-impl Flag {
+impl TimedFlag {
     pub fn unset(since: Time) -> Self {
         Self { is_set: false, since }
     }
@@ -41,7 +41,7 @@ impl Flag {
 
 /// What goes wrong in a rollout, once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trouble {
+pub enum Fault {
     /// A drain never ends.
     Budget { pod: &'static str, budget: &'static str },
     /// A new machine fails.
@@ -54,7 +54,7 @@ pub enum Stage {
     Joining,
     Running,
     Draining,
-    Stuck(Trouble),
+    Stuck(Fault),
 }
 
 #[derive(Clone, Debug)]
@@ -90,19 +90,26 @@ pub struct Pool {
     /// When an old machine last went.
     pub last_departure: Option<Time>,
     pub rollout_after: Option<Time>,
-    pub paused: Flag,
-    pub rolling: Flag,
+    pub paused: TimedFlag,
+    pub rolling: TimedFlag,
     pub deferred: bool,
     /// Strikes once this many machines are new.
-    pub trouble: Option<(usize, Trouble)>,
+    pub fault: Option<(usize, Fault)>,
     /// The usual seconds per machine.
-    pace: i64,
+    seconds_per_machine: i64,
     rng: Rng,
 }
 
 impl Pool {
-    pub fn new(name: String, entry: String, replicas: usize, version: Release, pace: i64, born: Time) -> Self {
-        let mut rng = Rng::with_seed(fingerprint(&name));
+    pub fn new(
+        name: String,
+        entry: String,
+        replicas: usize,
+        version: Release,
+        seconds_per_machine: i64,
+        born: Time,
+    ) -> Self {
+        let mut rng = Rng::with_seed(stable_hash(&name));
         let revision = Revision { name: format!("{name}-{}", suffix(&mut rng)), version, created: born };
         let mut pool = Self {
             name,
@@ -113,15 +120,15 @@ impl Pool {
             machines: Vec::new(),
             last_departure: None,
             rollout_after: None,
-            paused: Flag::unset(born),
-            rolling: Flag::unset(born),
+            paused: TimedFlag::unset(born),
+            rolling: TimedFlag::unset(born),
             deferred: false,
-            trouble: None,
-            pace,
+            fault: None,
+            seconds_per_machine,
             rng,
         };
         for _ in 0..replicas {
-            let joined = born + pool.share(60);
+            let joined = born + pool.random_duration(60);
             let machine = pool.new_machine(born);
             pool.machines.push(Machine {
                 joined: Some(joined),
@@ -138,12 +145,12 @@ impl Pool {
         machine.revision.name != self.revision.name
     }
 
-    pub fn is_settled(&self) -> bool {
+    pub fn is_ready_and_current(&self) -> bool {
         self.machines.len() == self.replicas
             && self.machines.iter().all(|machine| machine.stage == Stage::Running && !self.is_old(machine))
     }
 
-    pub fn revise(&mut self, version: Release, now: Time) {
+    pub fn new_revision(&mut self, version: Release, now: Time) {
         let revision = Revision { name: format!("{}-{}", self.name, suffix(&mut self.rng)), version, created: now };
         self.previous = Some(std::mem::replace(&mut self.revision, revision));
     }
@@ -163,7 +170,7 @@ impl Pool {
         let is_rolling = self.machines.iter().any(|machine| self.is_old(machine));
         let flipped = self.rolling.set(is_rolling, now);
         // The controller deletes the old MachineSet once the pool is whole again.
-        let cleaned_up = self.is_settled() && self.previous.take().is_some();
+        let cleaned_up = self.is_ready_and_current() && self.previous.take().is_some();
         due.is_some() || started || flipped || cleaned_up
     }
 
@@ -175,8 +182,8 @@ impl Pool {
                 self.last_departure = if self.is_old(&gone) { Some(now) } else { self.last_departure };
             }
             _ if marked.is_some() => self.enter(index, Stage::Draining, Some(15), now),
-            Stage::Provisioning => match self.strike(|trouble| trouble == Trouble::Quota) {
-                Some(trouble) => self.enter(index, Stage::Stuck(trouble), None, now),
+            Stage::Provisioning => match self.take_fault(|fault| fault == Fault::Quota) {
+                Some(fault) => self.enter(index, Stage::Stuck(fault), None, now),
                 None => self.enter(index, Stage::Joining, Some(20), now),
             },
             _ => {
@@ -192,8 +199,8 @@ impl Pool {
         }
         match self.machines.iter().position(|machine| self.is_old(machine)) {
             Some(index) if self.machines.len() > self.replicas => {
-                match self.strike(|trouble| trouble != Trouble::Quota) {
-                    Some(trouble) => self.enter(index, Stage::Stuck(trouble), None, now),
+                match self.take_fault(|fault| fault != Fault::Quota) {
+                    Some(fault) => self.enter(index, Stage::Stuck(fault), None, now),
                     None => self.enter(index, Stage::Draining, Some(35), now),
                 }
             }
@@ -206,13 +213,13 @@ impl Pool {
         true
     }
 
-    fn strike(&mut self, fits: impl Fn(Trouble) -> bool) -> Option<Trouble> {
+    fn take_fault(&mut self, fits: impl Fn(Fault) -> bool) -> Option<Fault> {
         let new = self.machines.iter().filter(|machine| !self.is_old(machine)).count();
-        self.trouble.take_if(|(after, trouble)| new >= *after && fits(*trouble)).map(|(_, trouble)| trouble)
+        self.fault.take_if(|(after, fault)| new >= *after && fits(*fault)).map(|(_, fault)| fault)
     }
 
     fn enter(&mut self, index: usize, stage: Stage, percent_of_pace: Option<i64>, now: Time) {
-        let due = percent_of_pace.map(|percent| now + self.share(percent));
+        let due = percent_of_pace.map(|percent| now + self.random_duration(percent));
         let machine = &mut self.machines[index];
         (machine.stage, machine.since, machine.due) = (stage, now, due);
     }
@@ -225,19 +232,19 @@ impl Pool {
             joined: None,
             stage: Stage::Provisioning,
             since: now,
-            due: Some(now + self.share(45)),
+            due: Some(now + self.random_duration(45)),
             marked: None,
         }
     }
 
     /// That part of the pace, give or take two fifths.
-    fn share(&mut self, percent: i64) -> TimeDelta {
-        TimeDelta::seconds((self.pace * percent * self.rng.i64(60..=140) / 10_000).max(1))
+    fn random_duration(&mut self, percent: i64) -> TimeDelta {
+        TimeDelta::seconds((self.seconds_per_machine * percent * self.rng.i64(60..=140) / 10_000).max(1))
     }
 }
 
 /// Seeds and uids come from names, so that a cluster's story does not depend on the others.
-pub fn fingerprint(name: &str) -> u64 {
+pub fn stable_hash(name: &str) -> u64 {
     std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, name)
 }
 

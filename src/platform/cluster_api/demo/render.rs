@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::cluster::{Cluster, Style};
+use super::cluster::{Cluster, ClusterStyle};
 use super::old_api;
-use super::pool::{Flag, Machine, Pool, Release, Revision, Stage, Trouble, fingerprint};
+use super::pool::{Fault, Machine, Pool, Release, Revision, Stage, TimedFlag, stable_hash};
 use crate::model::Time;
 use crate::platform::cluster_api::actions::REMEDIATE;
 use crate::platform::cluster_api::objects::{CLUSTER_NAME, PAUSED};
@@ -50,16 +50,16 @@ pub fn object(cluster: &Cluster, part: Part) -> Value {
         }
         Part::Machine(pool, index) => machine(cluster, pool, &cluster.pools[pool].machines[index]),
     };
-    if cluster.style == Style::OldApi { old_api::convert(object) } else { object }
+    if cluster.style == ClusterStyle::OldApi { old_api::convert(object) } else { object }
 }
 
 fn uid(cluster: &Cluster, kind: &str, name: &str) -> String {
-    let [high, low] = [fingerprint(&[&cluster.namespace, kind, name].join("/")), fingerprint(name)];
+    let [high, low] = [stable_hash(&[&cluster.namespace, kind, name].join("/")), stable_hash(name)];
     let digits = format!("{high:016x}{low:016x}");
     [&digits[..8], &digits[8..12], &digits[12..16], &digits[16..20], &digits[20..]].join("-")
 }
 
-fn shell(cluster: &Cluster, api_version: &str, kind: &str, name: &str, created: Time) -> Value {
+fn base_object(cluster: &Cluster, api_version: &str, kind: &str, name: &str, created: Time) -> Value {
     json!({
         "apiVersion": api_version,
         "kind": kind,
@@ -81,21 +81,21 @@ fn condition(kind: &str, holds: bool, reason: &str, message: &str, since: Time) 
 }
 
 /// A condition whose reason is its type, or `Not` and its type.
-fn flagged(kind: &str, holds: bool, since: Time) -> Value {
+fn simple_condition(kind: &str, holds: bool, since: Time) -> Value {
     condition(kind, holds, &format!("{}{kind}", if holds { "" } else { "Not" }), "", since)
 }
 
-fn shown(kind: &str, flag: Flag) -> Value {
-    flagged(kind, flag.is_set, flag.since)
+fn shown(kind: &str, flag: TimedFlag) -> Value {
+    simple_condition(kind, flag.is_set, flag.since)
 }
 
 fn control_plane_kind(cluster: &Cluster) -> &'static str {
-    if cluster.style == Style::Hosted { "AWSManagedControlPlane" } else { "KubeadmControlPlane" }
+    if cluster.style == ClusterStyle::Hosted { "AWSManagedControlPlane" } else { "KubeadmControlPlane" }
 }
 
 fn root(cluster: &Cluster) -> Value {
     let Cluster { name, born, upgrading, workers_short, .. } = cluster;
-    let mut object = shell(cluster, CORE, "Cluster", name, *born);
+    let mut object = base_object(cluster, CORE, "Cluster", name, *born);
     for (key, value) in cluster.labels {
         object["metadata"]["labels"][key] = json!(value);
     }
@@ -109,17 +109,19 @@ fn root(cluster: &Cluster) -> Value {
         "infrastructureRef": {"apiGroup": INFRASTRUCTURE, "kind": "AWSCluster", "name": name},
     });
     let mut conditions = vec![
-        flagged("Available", true, *born),
+        simple_condition("Available", true, *born),
         condition("InfrastructureReady", true, "Ready", "", *born),
         condition("ControlPlaneInitialized", true, "Initialized", "", *born),
-        flagged("WorkersAvailable", !workers_short.is_set, workers_short.since),
+        simple_condition("WorkersAvailable", !workers_short.is_set, workers_short.since),
         shown("RollingOut", cluster.rolling),
         shown("Paused", cluster.paused),
     ];
-    if cluster.style == Style::Topology {
+    if cluster.style == ClusterStyle::Topology {
         object["spec"]["topology"] = topology(cluster);
-        let mut left =
-            cluster.pools.iter().filter(|pool| pool.revision.version != cluster.version || !pool.is_settled());
+        let mut left = cluster
+            .pools
+            .iter()
+            .filter(|pool| pool.revision.version != cluster.version || !pool.is_ready_and_current());
         let reason = match upgrading.is_set {
             true if left.all(|pool| pool.deferred) => "MachineDeploymentsUpgradeDeferred",
             true => "ClusterUpgrading",
@@ -150,10 +152,10 @@ fn topology(cluster: &Cluster) -> Value {
 }
 
 fn health_check(cluster: &Cluster) -> Value {
-    let mut object = shell(cluster, CORE, "MachineHealthCheck", &cluster.name, cluster.born);
+    let mut object = base_object(cluster, CORE, "MachineHealthCheck", &cluster.name, cluster.born);
     object["spec"] = json!({"clusterName": cluster.name, "selector": {"matchLabels": {CLUSTER_NAME: cluster.name}}});
     object["status"] =
-        json!({"observedGeneration": 1, "conditions": [flagged("RemediationAllowed", true, cluster.born)]});
+        json!({"observedGeneration": 1, "conditions": [simple_condition("RemediationAllowed", true, cluster.born)]});
     object
 }
 
@@ -170,10 +172,10 @@ fn counters(pool: &Pool, is_counted: impl Fn(&Machine) -> bool) -> Value {
 
 fn control_plane(cluster: &Cluster) -> Value {
     let pool = &cluster.pools[0];
-    let mut object = shell(cluster, CONTROL_PLANE, control_plane_kind(cluster), &pool.name, cluster.born);
+    let mut object = base_object(cluster, CONTROL_PLANE, control_plane_kind(cluster), &pool.name, cluster.born);
     object["metadata"]["ownerReferences"] = owned_by(cluster, CORE, "Cluster", &cluster.name);
     object["spec"] = json!({"version": pool.revision.version.to_string()});
-    if cluster.style == Style::Hosted {
+    if cluster.style == ClusterStyle::Hosted {
         object["status"] = json!({"version": cluster.hosted_version.to_string(), "ready": true, "initialized": true});
         return object;
     }
@@ -190,8 +192,11 @@ fn control_plane(cluster: &Cluster) -> Value {
     object["status"] = counters(pool, |_| true);
     object["status"]["version"] = json!(lowest.unwrap_or(pool.revision.version).to_string());
     object["status"]["initialization"] = json!({"controlPlaneInitialized": true});
-    object["status"]["conditions"] =
-        json!([flagged("Available", true, cluster.born), shown("RollingOut", pool.rolling), shown("Paused", paused)]);
+    object["status"]["conditions"] = json!([
+        simple_condition("Available", true, cluster.born),
+        shown("RollingOut", pool.rolling),
+        shown("Paused", paused)
+    ]);
     object
 }
 
@@ -217,9 +222,9 @@ fn worker_spec(cluster: &Cluster, pool: &Pool, replicas: usize, version: Release
 }
 
 fn deployment(cluster: &Cluster, pool: &Pool) -> Value {
-    let mut object = shell(cluster, CORE, "MachineDeployment", &pool.name, cluster.born);
+    let mut object = base_object(cluster, CORE, "MachineDeployment", &pool.name, cluster.born);
     object["metadata"]["ownerReferences"] = owned_by(cluster, CORE, "Cluster", &cluster.name);
-    if cluster.style == Style::Topology {
+    if cluster.style == ClusterStyle::Topology {
         object["metadata"]["labels"]["topology.cluster.x-k8s.io/deployment-name"] = json!(pool.entry);
     }
     object["spec"] = worker_spec(cluster, pool, pool.replicas, pool.revision.version);
@@ -229,26 +234,27 @@ fn deployment(cluster: &Cluster, pool: &Pool) -> Value {
     }
     object["status"] = counters(pool, |_| true);
     object["status"]["conditions"] =
-        json!([flagged("Available", true, cluster.born), shown("RollingOut", pool.rolling)]);
+        json!([simple_condition("Available", true, cluster.born), shown("RollingOut", pool.rolling)]);
     object
 }
 
 fn set(cluster: &Cluster, pool: &Pool, revision: &Revision) -> Value {
     let is_own = |machine: &Machine| machine.revision.name == revision.name;
-    let mut object = shell(cluster, CORE, "MachineSet", &revision.name, revision.created);
+    let mut object = base_object(cluster, CORE, "MachineSet", &revision.name, revision.created);
     object["metadata"]["labels"][DEPLOYMENT_NAME] = json!(pool.name);
     object["metadata"]["ownerReferences"] = owned_by(cluster, CORE, "MachineDeployment", &pool.name);
     object["spec"] = worker_spec(cluster, pool, pool.machines.iter().filter(|m| is_own(m)).count(), revision.version);
     object["status"] = counters(pool, is_own);
     let departed =
         pool.last_departure.filter(|time| revision.name != pool.revision.name && *time > pool.revision.created);
-    object["status"]["conditions"] = json!([flagged("ScalingDown", false, departed.unwrap_or(revision.created))]);
+    object["status"]["conditions"] =
+        json!([simple_condition("ScalingDown", false, departed.unwrap_or(revision.created))]);
     object
 }
 
 fn machine(cluster: &Cluster, pool_index: usize, machine: &Machine) -> Value {
     let (pool, name, version) = (&cluster.pools[pool_index], &machine.name, machine.revision.version.to_string());
-    let mut object = shell(cluster, CORE, "Machine", name, machine.created);
+    let mut object = base_object(cluster, CORE, "Machine", name, machine.created);
     let metadata = &mut object["metadata"];
     if pool_index == 0 {
         metadata["labels"]["cluster.x-k8s.io/control-plane"] = json!("");
@@ -269,8 +275,8 @@ fn machine(cluster: &Cluster, pool_index: usize, machine: &Machine) -> Value {
     let phase = match machine.stage {
         Stage::Provisioning => "Provisioning",
         Stage::Joining | Stage::Running => "Running",
-        Stage::Draining | Stage::Stuck(Trouble::Budget { .. }) => "Deleting",
-        Stage::Stuck(Trouble::Quota) => "Failed",
+        Stage::Draining | Stage::Stuck(Fault::Budget { .. }) => "Deleting",
+        Stage::Stuck(Fault::Quota) => "Failed",
     };
     object["status"] = json!({"phase": phase, "observedGeneration": 1, "conditions": conditions(pool, machine)});
     match phase {
@@ -300,20 +306,20 @@ fn conditions(pool: &Pool, machine: &Machine) -> Vec<Value> {
         let leaving = condition("Ready", false, "NotReady", "The Machine is being deleted", since);
         (leaving, condition("Deleting", true, "DrainingNode", &message, since))
     };
-    let staying = flagged("Deleting", false, created);
+    let staying = simple_condition("Deleting", false, created);
     let (ready, deleting) = match machine.stage {
         Stage::Provisioning => (unready("Waiting for the instance to start"), staying),
         Stage::Joining => (unready("The node's network is not ready"), staying),
-        Stage::Running => (flagged("Ready", true, since), staying),
-        Stage::Stuck(Trouble::Quota) => (unready(QUOTA), staying),
+        Stage::Running => (simple_condition("Ready", true, since), staying),
+        Stage::Stuck(Fault::Quota) => (unready(QUOTA), staying),
         Stage::Draining => drain("Some pods are still terminating"),
-        Stage::Stuck(Trouble::Budget { pod, budget }) => drain(&format!(
+        Stage::Stuck(Fault::Budget { pod, budget }) => drain(&format!(
             "Pod {pod}: cannot evict pod as it would violate the pod's disruption budget. \
              The disruption budget {budget} needs 3 healthy pods and has 3 currently"
         )),
     };
     let is_old = pool.is_old(machine);
-    let up_to_date = flagged("UpToDate", !is_old, if is_old { pool.revision.created } else { created });
+    let up_to_date = simple_condition("UpToDate", !is_old, if is_old { pool.revision.created } else { created });
     let marked = machine.marked.map(|at| condition("HealthCheckSucceeded", false, "HasRemediateAnnotation", "", at));
     [ready, up_to_date, deleting].into_iter().chain(marked).collect()
 }

@@ -141,7 +141,7 @@ impl ClusterObject {
     }
 
     /// A verdict with all that the Cluster alone tells, in the state `unknown`.
-    pub fn outline(&self, platform: PlatformName) -> model::Cluster {
+    pub fn base_verdict(&self, platform: PlatformName) -> model::Cluster {
         let Meta { name, namespace, labels, .. } = &self.metadata;
         model::Cluster {
             id: model::ClusterId {
@@ -151,9 +151,9 @@ impl ClusterObject {
                 ..model::ClusterId::default()
             },
             paused: self.is_paused(),
-            conditions: self.status.health.shown.clone(),
+            conditions: self.status.health.primary.clone(),
             timeline: model::Timeline {
-                objects: vec![self.object_conditions(&self.status.health.shown)],
+                objects: vec![self.object_conditions(&self.status.health.primary)],
                 ..model::Timeline::default()
             },
             labels: labels.clone(),
@@ -168,11 +168,11 @@ impl Resource for ClusterObject {
 
     /// Giant Swarm asks whether another namespace has a Cluster of the same name.
     fn keys(&self) -> Vec<Key> {
-        vec![super::filed_under(&self.metadata, &self.metadata.name)]
+        vec![super::index_key(&self.metadata, &self.metadata.name)]
     }
 
     fn conditions(&self) -> &[Condition] {
-        &self.status.health.shown
+        &self.status.health.primary
     }
 
     fn references(&self) -> Option<ResourceRef> {

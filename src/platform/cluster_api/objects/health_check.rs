@@ -69,6 +69,6 @@ impl Resource for HealthCheck {
 
     fn keys(&self) -> Vec<Key> {
         let cluster = super::cluster_of(&self.metadata, &self.spec.cluster_name);
-        cluster.map(|cluster| super::filed_under(&self.metadata, cluster)).into_iter().collect()
+        cluster.map(|cluster| super::index_key(&self.metadata, cluster)).into_iter().collect()
     }
 }

@@ -11,7 +11,7 @@ use crate::store::{Key, Meta, Resource};
 /// EKS Anywhere's external etcd, whose Machines never become nodes.
 const ETCD_CLUSTER: &str = "cluster.x-k8s.io/etcd-cluster";
 /// A node that turns ready this long after its infrastructure did has been ready before.
-const LONGEST_JOIN: TimeDelta = TimeDelta::minutes(30);
+const MAX_JOIN_TIME: TimeDelta = TimeDelta::minutes(30);
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -78,7 +78,7 @@ impl MachineObject {
     }
 
     /// Whether it was made to replace a control plane Machine that was found unhealthy.
-    pub fn is_remedy(&self) -> bool {
+    pub fn is_remediation(&self) -> bool {
         self.metadata.annotations.has("controlplane.cluster.x-k8s.io/remediation-for")
     }
 
@@ -124,7 +124,7 @@ impl MachineObject {
         }
         let since = |kind| self.status.health.when_true(kind).and_then(|condition| condition.since);
         let provisioned = self.created().max(since("InfrastructureReady"));
-        let is_first = |ready: &Time| provisioned.is_none_or(|provisioned| *ready <= provisioned + LONGEST_JOIN);
+        let is_first = |ready: &Time| provisioned.is_none_or(|provisioned| *ready <= provisioned + MAX_JOIN_TIME);
         ["Ready", "NodeHealthy"].into_iter().filter_map(since).filter(is_first).max().max(provisioned)
     }
 
@@ -140,11 +140,11 @@ impl Resource for MachineObject {
 
     fn keys(&self) -> Vec<Key> {
         let cluster = super::cluster_of(&self.metadata, &self.spec.cluster_name);
-        cluster.map(|cluster| super::filed_under(&self.metadata, cluster)).into_iter().collect()
+        cluster.map(|cluster| super::index_key(&self.metadata, cluster)).into_iter().collect()
     }
 
     fn conditions(&self) -> &[Condition] {
-        &self.status.health.shown
+        &self.status.health.primary
     }
 
     fn carry_over(&mut self, older: &Self, _: Time) {

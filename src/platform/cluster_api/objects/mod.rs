@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer};
 pub use cluster::{ClusterObject, Topology, TopologyEntry};
 pub use health_check::HealthCheck;
 pub use machine::MachineObject;
-pub use pool::{PoolObject, Shape};
+pub use pool::{PoolKind, PoolObject};
 pub use problem::{Problem, counts_steps, is_about_rollout, reports_rollout};
 pub use status::Health;
 
@@ -70,7 +70,7 @@ fn cluster_of<'a>(meta: &'a Meta, cluster_name: &'a Text) -> Option<&'a Text> {
     cluster_name.non_empty().or_else(|| meta.labels.get(CLUSTER_NAME))
 }
 
-fn filed_under(meta: &Meta, cluster: &Text) -> Key {
+fn index_key(meta: &Meta, cluster: &Text) -> Key {
     Key::Local(cluster_key(&meta.namespace, cluster).into())
 }
 

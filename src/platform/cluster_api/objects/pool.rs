@@ -8,7 +8,7 @@ use crate::model::{Condition, Text, Time};
 use crate::store::{Key, Meta, Resource};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
+pub enum PoolKind {
     Deployment,
     Set,
     MachinePool,
@@ -158,18 +158,18 @@ impl PoolObject {
         [namespace, kind, name].join("/")
     }
 
-    pub fn shape(&self) -> Shape {
+    pub fn pool_kind(&self) -> PoolKind {
         match self.kind.as_str() {
-            "MachineDeployment" => Shape::Deployment,
-            "MachineSet" => Shape::Set,
-            "MachinePool" => Shape::MachinePool,
-            "KubeadmControlPlane" => Shape::Kubeadm,
-            _ => Shape::Provider,
+            "MachineDeployment" => PoolKind::Deployment,
+            "MachineSet" => PoolKind::Set,
+            "MachinePool" => PoolKind::MachinePool,
+            "KubeadmControlPlane" => PoolKind::Kubeadm,
+            _ => PoolKind::Provider,
         }
     }
 
     pub fn is_control_plane(&self) -> bool {
-        matches!(self.shape(), Shape::Kubeadm | Shape::Provider)
+        matches!(self.pool_kind(), PoolKind::Kubeadm | PoolKind::Provider)
     }
 
     pub fn is_named_by(&self, reference: &Reference) -> bool {
@@ -235,7 +235,7 @@ impl PoolObject {
         match self.status.observed_generation {
             _ if images.is_some_and(|(seen, asked)| seen != asked) => true,
             Some(observed) => observed < self.metadata.generation,
-            None => self.status.replicas.is_none() && self.shape() != Shape::Provider,
+            None => self.status.replicas.is_none() && self.pool_kind() != PoolKind::Provider,
         }
     }
 
@@ -244,19 +244,19 @@ impl PoolObject {
     }
 
     pub fn up_to_date(&self) -> Option<u32> {
-        if self.shape() == Shape::Set { self.replicas() } else { self.counter(self.status.up_to_date) }
+        if self.pool_kind() == PoolKind::Set { self.replicas() } else { self.counter(self.status.up_to_date) }
     }
 
     pub fn ready(&self) -> Option<u32> {
         // Without Machines, a MachinePool's new-style counter is a copy of `status.replicas`.
-        let preferred = self.status.old_style_ready.filter(|_| self.shape() == Shape::MachinePool);
+        let preferred = self.status.old_style_ready.filter(|_| self.pool_kind() == PoolKind::MachinePool);
         let ready = self.counter(preferred.or(self.status.ready))?;
         Some(self.replicas().map_or(ready, |replicas| ready.min(replicas)))
     }
 
     /// Cluster API's own controllers leave zeroes out.
     fn counter(&self, written: Option<u32>) -> Option<u32> {
-        written.or((self.status.observed_generation.is_some() && self.shape() != Shape::Provider).then_some(0))
+        written.or((self.status.observed_generation.is_some() && self.pool_kind() != PoolKind::Provider).then_some(0))
     }
 }
 
@@ -270,10 +270,10 @@ impl Resource for PoolObject {
         }
         // Giant Swarm joins by the label alone.
         let by_label = meta.labels.get(CLUSTER_NAME).filter(|label| Some(*label) != self.cluster_name());
-        self.cluster_name().into_iter().chain(by_label).map(|cluster| super::filed_under(meta, cluster)).collect()
+        self.cluster_name().into_iter().chain(by_label).map(|cluster| super::index_key(meta, cluster)).collect()
     }
 
     fn conditions(&self) -> &[Condition] {
-        &self.status.health.shown
+        &self.status.health.primary
     }
 }

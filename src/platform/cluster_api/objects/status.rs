@@ -145,7 +145,7 @@ pub struct Deletion {
 #[serde(from = "RawStatus")]
 pub struct Health {
     /// The first of the three lists that is not empty.
-    pub shown: Conditions,
+    pub primary: Conditions,
     /// The types that only the other lists have.
     others: Box<[Condition]>,
     /// The closest to the cause first.
@@ -183,13 +183,13 @@ impl From<RawStatus> for Health {
         }
         problems.sort_by_key(Problem::order);
         let others = all.split_off(shown).into();
-        Self { shown: all.into_iter().collect(), others, problems: problems.into(), failure }
+        Self { primary: all.into_iter().collect(), others, problems: problems.into(), failure }
     }
 }
 
 impl Health {
     pub fn all(&self) -> impl Iterator<Item = &Condition> {
-        self.shown.iter().chain(&self.others)
+        self.primary.iter().chain(&self.others)
     }
 
     pub fn get(&self, kind: &str) -> Option<&Condition> {

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::lab::{Lab, V1BETA1, annotated, asks_for, bumped, core, deferred, hosted, managed, queued, rolling, steady};
+use super::lab::{
+    Fixture, V1BETA1, annotated, asks_for, bumped, core, deferred, hosted, managed, queued, rolling, steady,
+};
 use crate::model::{Patch, Plan, Text, Verb};
 use crate::platform::cluster_api::actions::REMEDIATE;
 use crate::platform::cluster_api::kinds::{HEALTH_CHECKS, MACHINES};
@@ -11,7 +13,7 @@ use crate::platform::cluster_api::schedule::{RELEASE, TARGET_RELEASE, TARGET_TIM
 use crate::platform::cluster_api::topology::{DEFER, HOLD};
 use crate::platform::testing::{minutes_ago, now};
 
-fn refuses<const N: usize>(verb: Verb, cases: [(Lab, Option<&str>, &str); N]) {
+fn assert_refused<const N: usize>(verb: Verb, cases: [(Fixture, Option<&str>, &str); N]) {
     for (lab, target, words) in cases {
         let refusal = lab.plan(verb, target).expect_err(words);
         assert!(refusal.0.contains(words), "{refusal}, not: {words}");
@@ -100,7 +102,7 @@ fn roll_replaces_a_time_that_the_topology_sets() {
 
 #[test]
 fn rolling_a_control_plane_warns_of_room_and_etcd() {
-    let plan = |lab: Lab| lab.plan(Verb::Maintain, Some("cp")).unwrap();
+    let plan = |lab: Fixture| lab.plan(Verb::Maintain, Some("cp")).unwrap();
     let single = plan(steady().without(&["cp-2"]).spec("cp", &json!({"replicas": 1})));
     assert!(
         mentions(&single.warnings, "etcd")
@@ -123,7 +125,7 @@ fn maintain_is_refused() {
     for lab in [left_on("v1.32.6"), steady().spec("md", &kubeadm).spec("set", &kubeadm)] {
         assert!(lab.plan(Verb::Maintain, Some("md")).is_ok());
     }
-    refuses(
+    assert_refused(
         Verb::Maintain,
         [
             (steady(), None, "one pool: cp, md"),
@@ -136,7 +138,7 @@ fn maintain_is_refused() {
             (deferred(), Some("cp"), "is not deferred"),
             (bumped(), None, "while the cluster is pending"),
             (hosted("v1.33.2", Some("v1.33.2")), Some("cp"), "no rollout time"),
-            (steady().says("w-1", "Ready False"), Some("md"), "not complete"),
+            (steady().condition("w-1", "Ready False"), Some("md"), "not complete"),
             (steady().paused("md"), Some("md"), "pool md is paused"),
             (empty, Some("md"), "no machines"),
             (steady().spec("md", &json!({"strategy": {"type": "OnDelete"}})), Some("md"), "OnDelete"),
@@ -152,13 +154,13 @@ fn without_a_pool_maintain_only_brings_a_schedule_forward() {
     let schedule = json!({"metadata": {"labels": {RELEASE: "30.0.0"}, "annotations": notes}});
     let plan = steady().with("tea", &schedule).plan(Verb::Maintain, None).unwrap();
     assert_eq!(plan.patch, Patch::Merge(json!({"metadata": {"annotations": {TARGET_TIME: "02 Mar 26 10:17 UTC"}}})));
-    refuses(Verb::Maintain, [(deferred().with("tea", &schedule), None, "replaces machines")]);
+    assert_refused(Verb::Maintain, [(deferred().with("tea", &schedule), None, "replaces machines")]);
 }
 
 #[test]
 fn pools_of_one_name_are_told_apart_by_kind() {
     let lab = steady().and(core("MachineDeployment", "cp", &json!({"status": {"observedGeneration": 1}})));
-    refuses(Verb::Maintain, [(lab.clone(), Some("cp"), "KubeadmControlPlane/cp, MachineDeployment/cp")]);
+    assert_refused(Verb::Maintain, [(lab.clone(), Some("cp"), "KubeadmControlPlane/cp, MachineDeployment/cp")]);
     assert_eq!(
         lab.plan(Verb::Maintain, Some("KubeadmControlPlane/cp")).unwrap().target.object.kind,
         "KubeadmControlPlane"
@@ -169,13 +171,13 @@ fn pools_of_one_name_are_told_apart_by_kind() {
 fn a_pool_answers_to_its_short_name_unless_another_has_that_name() {
     let empty = json!({"status": {"observedGeneration": 1, "replicas": 0}});
     let beside = |name| steady().and(core("MachineDeployment", name, &empty)).with(name, &asks_for("v1.33.2"));
-    refuses(Verb::Maintain, [(beside("tea-gpu"), Some("gpu"), "pool tea-gpu asks for no machines")]);
+    assert_refused(Verb::Maintain, [(beside("tea-gpu"), Some("gpu"), "pool tea-gpu asks for no machines")]);
     assert_eq!(beside("tea-md").plan(Verb::Maintain, Some("md")).unwrap().target.object.name, "md");
 }
 
 #[test]
 fn remediate_annotates_the_machine_and_says_that_this_stays() {
-    let lab = rolling().failed("w-3").born("w-3", 1);
+    let lab = rolling().failed("w-3").created("w-3", 1);
     let plan = lab.plan(Verb::Retry, Some("w-3")).unwrap();
     assert_eq!((plan.target.object.name.as_str(), &plan.patch), ("w-3", &Patch::Merge(annotated(REMEDIATE))));
     assert!(mentions(&plan.warnings, "annotation stays") && mentions(&plan.effects, "out of quota"));
@@ -183,15 +185,15 @@ fn remediate_annotates_the_machine_and_says_that_this_stays() {
 
     let external = lab.spec("check", &json!({"remediationTemplate": {"kind": "Reboot", "name": "bmc"}}));
     assert!(mentions(&external.plan(Verb::Retry, Some("w-3")).unwrap().effects, "by Reboot bmc"));
-    assert!(steady().says("cp-1", "Ready False").born("cp-1", 10).plan(Verb::Retry, Some("cp-1")).is_ok());
+    assert!(steady().condition("cp-1", "Ready False").created("cp-1", 10).plan(Verb::Retry, Some("cp-1")).is_ok());
 }
 
 #[test]
 fn retry_is_refused() {
-    let sick = || steady().says("w-1", "Ready False").says("cp-1", "Ready False");
+    let sick = || steady().condition("w-1", "Ready False").condition("cp-1", "Ready False");
     let (worker, server) = (Some("w-1"), Some("cp-1"));
     let elsewhere = json!({"selector": {"matchExpressions": [{"key": "gpu", "operator": "Exists"}]}});
-    refuses(
+    assert_refused(
         Verb::Retry,
         [
             (sick(), None, "one machine: cp-1, w-1"),
@@ -202,10 +204,10 @@ fn retry_is_refused() {
             (sick().with("w-1", &json!({"apiVersion": V1BETA1})), worker, "too old"),
             (sick().deleting("w-1", 1), worker, "being deleted"),
             (steady(), worker, "is ready"),
-            (sick().born("w-1", 9), worker, "under 10 minutes"),
-            (sick().says("w-1", "Updating True"), worker, "in place"),
-            (sick().says("w-1", "HealthCheckSucceeded False"), worker, "already been found"),
-            (sick().says("w-1", "NodeHealthy Unknown ConnectionDown"), worker, "cannot see its node"),
+            (sick().created("w-1", 9), worker, "under 10 minutes"),
+            (sick().condition("w-1", "Updating True"), worker, "in place"),
+            (sick().condition("w-1", "HealthCheckSucceeded False"), worker, "already been found"),
+            (sick().condition("w-1", "NodeHealthy Unknown ConnectionDown"), worker, "cannot see its node"),
             (sick().with("w-1", &annotated(REMEDIATE)), worker, "already marked"),
             (sick().with("w-1", &annotated("cluster.x-k8s.io/skip-remediation")), worker, "skip-remediation"),
             (sick().with("w-1", &annotated(PAUSED)), worker, "w-1 is paused"),
@@ -217,7 +219,7 @@ fn retry_is_refused() {
             (sick().without(&["check"]), worker, "no MachineHealthCheck"),
             (sick().spec("check", &elsewhere), worker, "no MachineHealthCheck"),
             (sick().with("check", &annotated(PAUSED)), worker, "check, which is paused"),
-            (sick().says("check", "RemediationAllowed False TooManyUnhealthy"), worker, "TooManyUnhealthy"),
+            (sick().condition("check", "RemediationAllowed False TooManyUnhealthy"), worker, "TooManyUnhealthy"),
             (sick().hiding(&HEALTH_CHECKS), worker, "cannot tell what it would do"),
         ],
     );
@@ -244,12 +246,12 @@ fn pause_and_resume_write_what_each_controller_reads() {
 
 #[test]
 fn what_would_change_nothing_is_refused() {
-    refuses(
+    assert_refused(
         Verb::Pause,
         [(steady().paused("tea"), None, "already paused"), (hosted("v1.33.2", None), Some("cp"), "no pause")],
     );
-    refuses(Verb::Resume, [(steady(), Some("md"), "pool md is not paused")]);
-    refuses(Verb::Reconcile, [(steady(), None, "by itself")]);
+    assert_refused(Verb::Resume, [(steady(), Some("md"), "pool md is not paused")]);
+    assert_refused(Verb::Reconcile, [(steady(), None, "by itself")]);
 }
 
 #[test]

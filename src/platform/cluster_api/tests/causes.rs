@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::lab::{Lab, deferred, hosted, queued, rolling, steady};
+use super::lab::{Fixture, deferred, hosted, queued, rolling, steady};
 use crate::model::Level::{Blocker, Info, Warning};
 use crate::platform::testing::minutes_ago;
 
@@ -15,15 +15,15 @@ fn failing(kind: &str, severity: &str, message: &str, minutes: i64) -> Value {
 }
 
 /// Puts conditions into the list that v1beta2 does not show.
-fn deprecated(lab: Lab, name: &str, conditions: &[Value]) -> Lab {
+fn deprecated(lab: Fixture, name: &str, conditions: &[Value]) -> Fixture {
     lab.status(name, &json!({"deprecated": {"v1beta1": {"conditions": conditions}}}))
 }
 
-fn without_node(minutes: i64) -> Lab {
-    rolling().born("w-3", minutes).status("w-3", &json!({"nodeRef": null, "conditions": null}))
+fn without_node(minutes: i64) -> Fixture {
+    rolling().created("w-3", minutes).status("w-3", &json!({"nodeRef": null, "conditions": null}))
 }
 
-fn clone_fails(minutes: i64) -> Lab {
+fn clone_fails(minutes: i64) -> Fixture {
     let conditions = [
         failing("Ready", "Warning", "1 of 2 completed", minutes),
         failing("NodeHealthy", "Warning", "Waiting for a node", minutes),
@@ -34,14 +34,16 @@ fn clone_fails(minutes: i64) -> Lab {
 
 #[test]
 fn the_first_reason_is_the_real_cause() {
-    let refusing =
-        |minutes| hosted("v1.33.2", Some("v1.31.4")).since("cp", "Accepted False Denied skips a minor", minutes);
+    let refusing = |minutes| {
+        hosted("v1.33.2", Some("v1.31.4")).condition_since("cp", "Accepted False Denied skips a minor", minutes)
+    };
     let etcd = |minutes| [failing("EtcdClusterHealthy", "Error", "a member is lost", minutes)];
     let counting =
         [failing("MachinesSpecUpToDate", "Warning", "Rolling 2", 60), failing("Resized", "Warning", "up", 60)];
     let unreachable = [failing("InfrastructureReady", "Error", "bad thumbprint", 60)];
     let waiting = "TopologyReconciled False ClusterUpgrading * the control plane is still upgrading";
-    let quota = without_node(2).since("w-3", "InfrastructureReady False InstanceProvisionFailed over quota", 1);
+    let quota =
+        without_node(2).condition_since("w-3", "InfrastructureReady False InstanceProvisionFailed over quota", 1);
     let other_pool = deferred().running("cp-1", "v1.32.6");
     for (case, lab, code, level, words) in [
         (
@@ -71,7 +73,7 @@ fn the_first_reason_is_the_real_cause() {
         ("a new refusal", refusing(2), "controller-error", Info, "skips a minor"),
         (
             "a type that is bad when true",
-            steady().says("cp", "VersionFailing True Down dns is down"),
+            steady().condition("cp", "VersionFailing True Down dns is down"),
             "controller-error",
             Warning,
             "dns",
@@ -85,17 +87,17 @@ fn the_first_reason_is_the_real_cause() {
         ),
         (
             "etcd while a member joins",
-            deprecated(rolling().born("cp-2", 1), "cp", &etcd(1)),
+            deprecated(rolling().created("cp-2", 1), "cp", &etcd(1)),
             "version-outdated",
             Info,
             "still on",
         ),
         ("counts are no cause", deprecated(rolling(), "cp", &counting), "version-outdated", Info, "still on"),
         ("a Machine that is late", without_node(60), "machine-provisioning", Warning, "without a node"),
-        ("a refused drain", rolling().deleting("w-1", 2).says("w-1", BUDGET), "drain-blocked", Blocker, "cart-0"),
+        ("a refused drain", rolling().deleting("w-1", 2).condition("w-1", BUDGET), "drain-blocked", Blocker, "cart-0"),
         (
             "a refusal of under a minute",
-            rolling().deleting("w-1", 0).says("w-1", BUDGET),
+            rolling().deleting("w-1", 0).condition("w-1", BUDGET),
             "drain-blocked",
             Info,
             "cart-0",
@@ -110,7 +112,7 @@ fn the_first_reason_is_the_real_cause() {
         ("a pause that holds a deletion", steady().paused("tea").deleting("tea", 9), "paused", Warning, "destroys"),
         ("work that is left before a deferral", other_pool, "version-outdated", Info, "pool cp"),
         ("a deferral when nothing else is left", deferred(), "upgrade-deferred", Info, "defer-upgrade"),
-        ("a queue behind nothing", queued().says("tea", waiting), "rolling-out", Info, "still upgrading"),
+        ("a queue behind nothing", queued().condition("tea", waiting), "rolling-out", Info, "still upgrading"),
     ] {
         let cluster = lab.verdict();
         let why = cluster.why().unwrap();
@@ -122,22 +124,22 @@ fn the_first_reason_is_the_real_cause() {
 
 #[test]
 fn workers_that_wait_for_the_control_plane_are_not_blocked() {
-    let waiting = |lab: Lab| lab.says("set", "ScalingUp True ScalingUp it is blocked by a preflight check");
+    let waiting = |lab: Fixture| lab.condition("set", "ScalingUp True ScalingUp it is blocked by a preflight check");
     assert_eq!(waiting(steady().running("cp-1", "v1.32.6")).reason("scaling-blocked").unwrap().level, Info);
     assert_eq!(waiting(steady()).reason("scaling-blocked").unwrap().level, Blocker);
 }
 
 #[test]
 fn a_node_that_a_rollout_deleted_is_not_remediated() {
-    let lab = rolling().deleting("w-1", 1).says("w-1", "HealthCheckSucceeded False NodeDeleted");
+    let lab = rolling().deleting("w-1", 1).condition("w-1", "HealthCheckSucceeded False NodeDeleted");
     assert_eq!(lab.reason("remediating"), None);
 }
 
 #[test]
 fn health_is_what_the_cluster_says_of_its_availability() {
-    let down = steady().since("tea", "Available False NotAvailable two etcd members are down", 7).verdict();
+    let down = steady().condition_since("tea", "Available False NotAvailable two etcd members are down", 7).verdict();
     assert_eq!((down.healthy, down.unhealthy_since), (Some(false), Some(minutes_ago(7))));
     assert!(down.why().unwrap().message.contains("two etcd members"));
-    assert_eq!(steady().says("tea", "Available True").verdict().healthy, Some(true));
+    assert_eq!(steady().condition("tea", "Available True").verdict().healthy, Some(true));
     assert_eq!(steady().verdict().healthy, None);
 }

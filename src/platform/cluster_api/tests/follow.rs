@@ -2,26 +2,27 @@
 
 use serde_json::json;
 
-use super::lab::{Lab, asks_for, core, deferred, managed, owned_by, rolling, steady};
+use super::lab::{Fixture, asks_for, core, deferred, managed, owned_by, rolling, steady};
 use crate::model::{Stage, Verb};
 use crate::platform::cluster_api::schedule::{RELEASE, TARGET_RELEASE, TARGET_TIME};
 use crate::platform::testing::minutes_ago;
 
-type Then = fn(Lab) -> Lab;
+type Then = fn(Fixture) -> Fixture;
 
-fn goes(lab: &Lab, verb: Verb, target: Option<&str>, cases: &[(Then, Stage)]) {
+fn assert_stages(lab: &Fixture, verb: Verb, target: Option<&str>, cases: &[(Then, Stage)]) {
     for (index, (then, want)) in cases.iter().enumerate() {
         let (stage, message) = lab.follow(verb, target, then);
         assert_eq!(stage, *want, "case {index}: {message}");
     }
 }
 
-fn new_set(lab: Lab) -> Lab {
-    lab.and_set("set-2", "v1.33.2").born("set-2", 0).with("md", &asks_for("v1.33.2"))
+fn new_set(lab: Fixture) -> Fixture {
+    lab.and_set("set-2", "v1.33.2").created("set-2", 0).with("md", &asks_for("v1.33.2"))
 }
 
-fn new_machines(lab: Lab) -> Lab {
-    let add = |lab: Lab, name: &&str| lab.and_machine(name, &owned_by("MachineSet", "set-2"), "v1.33.2").born(name, 0);
+fn new_machines(lab: Fixture) -> Fixture {
+    let add =
+        |lab: Fixture, name: &&str| lab.and_machine(name, &owned_by("MachineSet", "set-2"), "v1.33.2").created(name, 0);
     ["w-3", "w-4"].iter().fold(new_set(lab), add)
 }
 
@@ -35,7 +36,7 @@ fn a_release_is_picked_up_once_the_pool_no_longer_waits() {
         (|_| deferred(), Stage::Reverted),
         (|lab| lab.without(&["md"]), Stage::Failed),
     ];
-    goes(&deferred(), Verb::Maintain, Some("md"), &cases);
+    assert_stages(&deferred(), Verb::Maintain, Some("md"), &cases);
 }
 
 #[test]
@@ -48,37 +49,37 @@ fn a_roll_is_picked_up_once_something_new_exists() {
         (|lab| new_machines(lab).without(&["set", "w-1", "w-2"]), Stage::Finished),
         (|_| steady(), Stage::Reverted),
     ];
-    goes(&steady(), Verb::Maintain, Some("md"), &cases);
+    assert_stages(&steady(), Verb::Maintain, Some("md"), &cases);
 }
 
 #[test]
 fn another_pools_rollout_is_not_taken_for_ours() {
     let other_rolls: Then = |lab| new_set(lab).spec("md", &json!({"rollout": {"after": minutes_ago(1)}}));
-    goes(&steady(), Verb::Maintain, Some("cp"), &[(other_rolls, Stage::Sent)]);
+    assert_stages(&steady(), Verb::Maintain, Some("cp"), &[(other_rolls, Stage::Sent)]);
 
     let with_namesake = steady().and(core("MachineDeployment", "cp", &json!({"status": {"observedGeneration": 1}})));
-    let ours_rolls: Then = |lab| lab.born("cp-1", 0).since("cp-1", "Ready True", 0);
-    goes(&with_namesake, Verb::Maintain, Some("KubeadmControlPlane/cp"), &[(ours_rolls, Stage::PickedUp)]);
+    let ours_rolls: Then = |lab| lab.created("cp-1", 0).condition_since("cp-1", "Ready True", 0);
+    assert_stages(&with_namesake, Verb::Maintain, Some("KubeadmControlPlane/cp"), &[(ours_rolls, Stage::PickedUp)]);
 }
 
 #[test]
 fn a_roll_through_the_topology_is_not_finished_before_it_begins() {
-    fn timed(lab: Lab) -> Lab {
+    fn timed(lab: Fixture) -> Fixture {
         lab.entries(&json!([{"name": "main", "rollout": {"after": minutes_ago(900_000)}}]))
     }
 
     let lab = timed(managed("v1.33.2")).status("tea", &json!({"observedGeneration": 1}));
-    goes(&lab, Verb::Maintain, Some("md"), &[(|lab| lab, Stage::Sent), (timed, Stage::Reverted)]);
+    assert_stages(&lab, Verb::Maintain, Some("md"), &[(|lab| lab, Stage::Sent), (timed, Stage::Reverted)]);
 }
 
 #[test]
 fn a_remediation_ends_when_the_pool_is_complete() {
-    fn marked(lab: Lab) -> Lab {
-        lab.says("w-3", "HealthCheckSucceeded False HasRemediateAnnotation")
+    fn marked(lab: Fixture) -> Fixture {
+        lab.condition("w-3", "HealthCheckSucceeded False HasRemediateAnnotation")
     }
 
-    fn replaced(lab: Lab) -> Lab {
-        let add = |lab: Lab, name: &&str| lab.and_machine(name, &owned_by("MachineSet", "set-2"), "v1.33.3");
+    fn replaced(lab: Fixture) -> Fixture {
+        let add = |lab: Fixture, name: &&str| lab.and_machine(name, &owned_by("MachineSet", "set-2"), "v1.33.3");
         ["w-4", "w-5"].iter().fold(lab.without(&["w-3"]), add)
     }
 
@@ -92,8 +93,8 @@ fn a_remediation_ends_when_the_pool_is_complete() {
         (|lab| replaced(lab).without(&["set", "w-1", "w-2"]), Stage::Finished),
         (|_| rolling(), Stage::Reverted),
     ];
-    goes(&lab, Verb::Retry, Some("w-3"), &cases);
-    let put_off = |lab| marked(lab).says("w-3", "OwnerRemediated False RemediationDeferred etcd lacks quorum");
+    assert_stages(&lab, Verb::Retry, Some("w-3"), &cases);
+    let put_off = |lab| marked(lab).condition("w-3", "OwnerRemediated False RemediationDeferred etcd lacks quorum");
     assert!(lab.follow(Verb::Retry, Some("w-3"), put_off).1.ends_with("RemediationDeferred: etcd lacks quorum"));
 }
 
@@ -101,33 +102,33 @@ fn a_remediation_ends_when_the_pool_is_complete() {
 fn a_pause_is_finished_when_its_condition_follows() {
     let cases: [(Then, _); 3] = [
         (|lab| lab, Stage::Sent),
-        (|lab| lab.says("tea", "Paused True"), Stage::Finished),
+        (|lab| lab.condition("tea", "Paused True"), Stage::Finished),
         (|_| steady(), Stage::Reverted),
     ];
-    goes(&steady().says("tea", "Paused False"), Verb::Pause, None, &cases);
-    goes(&steady().says("md", "Paused False"), Verb::Pause, Some("md"), &[(|lab| lab, Stage::Finished)]);
-    goes(&steady().paused("tea"), Verb::Resume, None, &[(|_| steady(), Stage::Finished)]);
+    assert_stages(&steady().condition("tea", "Paused False"), Verb::Pause, None, &cases);
+    assert_stages(&steady().condition("md", "Paused False"), Verb::Pause, Some("md"), &[(|lab| lab, Stage::Finished)]);
+    assert_stages(&steady().paused("tea"), Verb::Resume, None, &[(|_| steady(), Stage::Finished)]);
 }
 
 #[test]
 fn a_resume_that_lets_a_deletion_run_ends_with_the_object() {
     let lab = steady().paused("md").deleting("md", 1);
-    goes(&lab, Verb::Resume, Some("md"), &[(|lab| lab.without(&["md"]), Stage::Finished)]);
+    assert_stages(&lab, Verb::Resume, Some("md"), &[(|lab| lab.without(&["md"]), Stage::Finished)]);
 }
 
 #[test]
 fn a_schedule_is_followed_through_its_removal_to_the_end_of_the_upgrade() {
     const KNOWN: &str = "giantswarm.io/last-known-cluster-upgrade-version";
 
-    fn removed(lab: Lab) -> Lab {
+    fn removed(lab: Fixture) -> Fixture {
         lab.with("tea", &json!({"metadata": {"annotations": {TARGET_RELEASE: null, TARGET_TIME: null}}}))
     }
 
-    fn labelled(lab: Lab) -> Lab {
+    fn labelled(lab: Fixture) -> Fixture {
         removed(lab).with("tea", &json!({"metadata": {"labels": {RELEASE: "31.0.0"}}}))
     }
 
-    fn seen(lab: Lab, is_running: &str) -> Lab {
+    fn seen(lab: Fixture, is_running: &str) -> Fixture {
         let annotations = json!({KNOWN: "31.0.0", "giantswarm.io/cluster-upgrading": is_running});
         labelled(lab).with("tea", &json!({"metadata": {"annotations": annotations}}))
     }
@@ -143,5 +144,5 @@ fn a_schedule_is_followed_through_its_removal_to_the_end_of_the_upgrade() {
         (|lab| seen(lab, "false"), Stage::Finished),
         (|lab| lab.with("tea", &json!({"metadata": {"annotations": {TARGET_RELEASE: "32.0.0"}}})), Stage::Reverted),
     ];
-    goes(&lab, Verb::Maintain, None, &cases);
+    assert_stages(&lab, Verb::Maintain, None, &cases);
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::model::{Cluster, Plan, Pool, Preview, Reason, Refusal, Request, Stage, Text, Verb};
 use crate::platform::testing::{self, minutes_ago, now};
-use crate::platform::{self, Written};
+use crate::platform::{self, SentWrite};
 use crate::source::apply_patch;
 use crate::store::{Event, Kind, ListKey, SourceId, Store};
 
@@ -13,7 +13,7 @@ pub const V1BETA1: &str = "cluster.x-k8s.io/v1beta1";
 pub const LONG_AGO: i64 = 60 * 24 * 30;
 
 #[derive(Clone, Default)]
-pub struct Lab {
+pub struct Fixture {
     pub objects: Vec<Value>,
     hidden: Vec<&'static Kind>,
 }
@@ -55,10 +55,10 @@ fn counted(replicas: u32) -> Value {
 
 /// The Cluster `tea` on 1.33.2: the control plane `cp` with `cp-1` and `cp-2`, and the MachineDeployment `md` with
 /// the MachineSet `set` and `w-1` and `w-2`. The MachineHealthCheck `check` selects them all.
-pub fn steady() -> Lab {
+pub fn steady() -> Fixture {
     let reference = json!({"apiGroup": "controlplane.cluster.x-k8s.io", "kind": "KubeadmControlPlane", "name": "cp"});
     let cluster = json!({"spec": {"controlPlaneRef": reference}, "status": {"phase": "Provisioned"}});
-    let lab = Lab::default()
+    let lab = Fixture::default()
         .and(object("cluster.x-k8s.io/v1beta2", "Cluster", "tea", &cluster))
         .and(object("controlplane.cluster.x-k8s.io/v1beta2", "KubeadmControlPlane", "cp", &counted(2)))
         .with("cp", &json!({"spec": {"version": "v1.33.2"}, "status": {"version": "v1.33.2", "initialized": true}}))
@@ -72,22 +72,22 @@ pub fn steady() -> Lab {
 }
 
 /// `md` is asked for 1.33.3, and has no machine on it yet.
-pub fn bumped() -> Lab {
+pub fn bumped() -> Fixture {
     steady().with("md", &asks_for("v1.33.3"))
 }
 
 /// The same, after `w-3` came 20 minutes ago and was ready 15 minutes ago.
-pub fn rolling() -> Lab {
+pub fn rolling() -> Fixture {
     bumped()
         .and_set("set-2", "v1.33.3")
-        .born("set-2", 20)
+        .created("set-2", 20)
         .and_machine("w-3", &owned_by("MachineSet", "set-2"), "v1.33.3")
-        .born("w-3", 20)
-        .since("w-3", "Ready True", 15)
+        .created("w-3", 20)
+        .condition_since("w-3", "Ready True", 15)
 }
 
 /// A topology whose entry `main` is `md`.
-pub fn managed(version: &str) -> Lab {
+pub fn managed(version: &str) -> Fixture {
     steady()
         .with("tea", &json!({"spec": {"topology": {"version": version}}}))
         .entries(&json!([{"name": "main"}]))
@@ -95,18 +95,18 @@ pub fn managed(version: &str) -> Lab {
 }
 
 /// The control plane has the topology's version, and `md` has not been handed it.
-pub fn queued() -> Lab {
+pub fn queued() -> Fixture {
     let lab = managed("v1.33.2").with("md", &asks_for("v1.32.6")).with("set", &asks_for("v1.32.6"));
     lab.running("w-1", "v1.32.6").running("w-2", "v1.32.6")
 }
 
-pub fn deferred() -> Lab {
+pub fn deferred() -> Fixture {
     let annotations = json!({"topology.cluster.x-k8s.io/defer-upgrade": ""});
     queued().entries(&json!([{"name": "main", "metadata": {"annotations": annotations}}]))
 }
 
 /// A control plane that a cloud runs, with no workers.
-pub fn hosted(asked: &str, reported: Option<&str>) -> Lab {
+pub fn hosted(asked: &str, reported: Option<&str>) -> Fixture {
     let rest = json!({"spec": {"version": asked}, "status": {"version": reported, "initialized": true}});
     let reference = json!({"apiGroup": "clouds.example.com", "kind": "CloudControlPlane"});
     let lab = steady().without(&["cp", "cp-1", "cp-2", "md", "set", "w-1", "w-2"]);
@@ -118,7 +118,7 @@ pub fn hosted(asked: &str, reported: Option<&str>) -> Lab {
     ))
 }
 
-impl Lab {
+impl Fixture {
     pub fn and(mut self, object: Value) -> Self {
         self.objects.push(object);
         self
@@ -129,9 +129,10 @@ impl Lab {
         lab.with(name, &asks_for(version)).with(name, &owned_by("MachineDeployment", "md"))
     }
 
-    pub fn and_machine(self, name: &str, tie: &Value, version: &str) -> Self {
-        let lab = self.and(core("Machine", name, tie)).running(name, version);
-        lab.with(name, &json!({"status": {"phase": "Running", "nodeRef": {"name": name}}})).says(name, "Ready True")
+    pub fn and_machine(self, name: &str, owner: &Value, version: &str) -> Self {
+        let lab = self.and(core("Machine", name, owner)).running(name, version);
+        lab.with(name, &json!({"status": {"phase": "Running", "nodeRef": {"name": name}}}))
+            .condition(name, "Ready True")
     }
 
     /// The MachinePool `mp` of three on 1.33.2, with no Machines.
@@ -184,7 +185,7 @@ impl Lab {
         self.status(name, &json!({"nodeInfo": {"kubeletVersion": version}}))
     }
 
-    pub fn born(self, name: &str, minutes: i64) -> Self {
+    pub fn created(self, name: &str, minutes: i64) -> Self {
         self.with(name, &json!({"metadata": {"creationTimestamp": minutes_ago(minutes)}}))
     }
 
@@ -201,15 +202,15 @@ impl Lab {
     }
 
     pub fn failed(self, name: &str) -> Self {
-        self.status(name, &json!({"failureMessage": "out of quota"})).says(name, "Ready False")
+        self.status(name, &json!({"failureMessage": "out of quota"})).condition(name, "Ready False")
     }
 
     /// Sets a condition, written as `TYPE STATUS [REASON [MESSAGE]]`.
-    pub fn says(self, name: &str, condition: &str) -> Self {
-        self.since(name, condition, LONG_AGO)
+    pub fn condition(self, name: &str, condition: &str) -> Self {
+        self.condition_since(name, condition, LONG_AGO)
     }
 
-    pub fn since(mut self, name: &str, condition: &str, minutes: i64) -> Self {
+    pub fn condition_since(mut self, name: &str, condition: &str, minutes: i64) -> Self {
         let mut words = condition.splitn(4, ' ');
         let [kind, status, reason, message] = std::array::from_fn(|_| words.next());
         let list = &mut self.get_mut(name)["status"]["conditions"];
@@ -280,8 +281,8 @@ impl Lab {
             notes: Vec::new(),
         };
         let (reply, current) = (written.get(&name).unwrap(), later.get(&name));
-        let write = Written { preview: &preview, reply, current, cluster: &cluster, stage: Stage::Sent };
-        platform::named(cluster.id.platform).unwrap().follow(&write)
+        let write = SentWrite { preview: &preview, reply, current, cluster: &cluster, stage: Stage::Sent };
+        platform::by_name(cluster.id.platform).unwrap().follow(&write)
     }
 }
 

@@ -22,11 +22,15 @@ fn a_condition_is_the_first_of_its_type_and_the_first_list_is_shown() {
     assert_eq!(lab.pool("md").updated, Some(1));
     assert_eq!(steady().status("w-1", &json!({"deprecated": {"v1beta1": ready("False")}})).pool("md").updated, Some(2));
     assert_eq!(
-        steady().status("w-1", &json!({"v1beta2": ready("True")})).says("w-1", "NodeHealthy False").pool("md").updated,
+        steady()
+            .status("w-1", &json!({"v1beta2": ready("True")}))
+            .condition("w-1", "NodeHealthy False")
+            .pool("md")
+            .updated,
         Some(1)
     );
 
-    let cluster = lab.says("tea", "Old True").status("tea", &json!({"v1beta2": ready("True")})).verdict();
+    let cluster = lab.condition("tea", "Old True").status("tea", &json!({"v1beta2": ready("True")})).verdict();
     assert_eq!(cluster.conditions.iter().map(|condition| condition.kind.as_str()).collect::<Vec<_>>(), ["Ready"]);
     let recent: Vec<_> = cluster.timeline.entries().into_iter().filter(|entry| entry.at == minutes_ago(3)).collect();
     assert_eq!(recent.iter().map(|entry| entry.object.as_str()).collect::<Vec<_>>(), ["Cluster/tea", "Machine/w-1"]);
@@ -44,7 +48,7 @@ fn a_heartbeat_dirties_no_cluster() {
     let beaten = steady().with("w-1", &json!({"metadata": {"resourceVersion": "9"}, "status": {"lastUpdated": now()}}));
     testing::put(&mut store, 0, beaten.get("w-1").unwrap(), now());
     assert!(store.take_dirty().is_empty());
-    testing::put(&mut store, 0, beaten.says("w-1", "Ready False").get("w-1").unwrap(), now());
+    testing::put(&mut store, 0, beaten.condition("w-1", "Ready False").get("w-1").unwrap(), now());
     assert_eq!(store.take_dirty().len(), 1);
 }
 

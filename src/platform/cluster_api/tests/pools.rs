@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::lab::{Lab, asks_for, core, hosted, managed, object, owned_by, queued, rolling, steady};
+use super::lab::{Fixture, asks_for, core, hosted, managed, object, owned_by, queued, rolling, steady};
 use crate::platform::cluster_api::kinds::MACHINES;
 use crate::platform::testing::minutes_ago;
 
 /// As `UPDATED/TOTAL/DESIRED COMPLETE`, with `?` for what is unknown.
-fn counts(lab: &Lab, name: &str) -> String {
+fn counts(lab: &Fixture, name: &str) -> String {
     let pool = lab.pool(name);
     let [updated, total, desired] =
         [pool.updated, pool.total, pool.desired].map(|count| count.map_or("?".to_owned(), |count| count.to_string()));
@@ -18,7 +18,7 @@ fn labelled(key: &str, value: &str) -> Value {
     json!({"metadata": {"labels": {key: value}}})
 }
 
-fn bare() -> Lab {
+fn bare() -> Fixture {
     steady().without(&["cp-1", "cp-2", "w-1", "w-2"])
 }
 
@@ -43,8 +43,8 @@ fn a_pool_with_machines_is_counted_by_them() {
             "0/2/2 no",
         ),
         ("another label", template(json!({"metadata": {"labels": {"a": "b"}}})), "md", "2/2/2 yes"),
-        ("a new Machine of an old set", rolled("md", 5).born("w-1", 1), "md", "0/2/2 no"),
-        ("a Machine born at the rollout time", rolled("cp", 5).born("cp-1", 5), "cp", "1/2/2 no"),
+        ("a new Machine of an old set", rolled("md", 5).created("w-1", 1), "md", "0/2/2 no"),
+        ("a Machine born at the rollout time", rolled("cp", 5).created("cp-1", 5), "cp", "1/2/2 no"),
         ("the rollout time is now", rolled("cp", 0), "cp", "0/2/2 no"),
         ("open, whatever cannot be read", rolling().kubelet("w-3", "latest"), "md", "0/3/2 no"),
         ("a kubelet is no version", steady().kubelet("w-1", "latest"), "md", "1/2/2 ?"),
@@ -55,12 +55,12 @@ fn a_pool_with_machines_is_counted_by_them() {
 
 #[test]
 fn counters_outdate_the_oldest_machines_where_nothing_else_tells() {
-    let lab = steady().status("cp", &json!({"updatedReplicas": 1})).born("cp-1", 5);
+    let lab = steady().status("cp", &json!({"updatedReplicas": 1})).created("cp-1", 5);
     let updated =
-        |lab: &Lab| lab.pool("cp").machines.iter().map(|machine| machine.updated.unwrap()).collect::<Vec<_>>();
+        |lab: &Fixture| lab.pool("cp").machines.iter().map(|machine| machine.updated.unwrap()).collect::<Vec<_>>();
     assert_eq!(updated(&lab), [true, false]);
     assert_eq!(updated(&lab.clone().stale("cp")), [true, true]);
-    assert_eq!(updated(&lab.says("cp-1", "UpToDate True")), [true, true]);
+    assert_eq!(updated(&lab.condition("cp-1", "UpToDate True")), [true, true]);
     assert_eq!(counts(&steady().status("md", &json!({"updatedReplicas": 1})), "md"), "2/2/2 yes");
     let by_label = labelled("cluster.x-k8s.io/deployment-name", "md");
     let lacking_sets = steady().without(&["set"]).with("w-1", &by_label).with("w-2", &by_label);
@@ -97,7 +97,8 @@ fn a_pool_without_machines_is_counted_by_its_status() {
 fn a_machine_pool_is_counted_by_its_list_of_versions() {
     let listing = |old: &str| json!([{"version": old, "replicas": 1}, {"version": "v1.33.2", "replicas": 2}]);
     let all_new = || steady().and_machine_pool(&listing("v1.33.2+k0s"));
-    let own = all_new().and_machine("p-1", &owned_by("MachinePool", "mp"), "v1.33.2").says("p-1", "UpToDate False");
+    let own =
+        all_new().and_machine("p-1", &owned_by("MachinePool", "mp"), "v1.33.2").condition("p-1", "UpToDate False");
     for (case, lab, want) in [
         ("no list", steady().and_machine_pool(&json!(null)), "?/3/3 ?"),
         ("all new", all_new(), "3/3/3 yes"),
@@ -145,7 +146,7 @@ fn a_machine_goes_to_the_first_pool_that_fits() {
         .and(core("MachineDeployment", &long, &json!({})))
         .and(core("MachineSet", "loose", &json!({})))
         .and(object("exp.cluster.x-k8s.io/v1alpha3", "MachinePool", "mp", &json!({"spec": {"clusterName": "tea"}})));
-    for (tie, want) in [
+    for (owner, want) in [
         (labelled("cluster.x-k8s.io/deployment-name", "md"), "md"),
         (labelled("cluster.x-k8s.io/deployment-name", "hash_2W8PhQ_z"), &long),
         (owned_by("MachineSet", "loose"), "loose"),
@@ -154,8 +155,8 @@ fn a_machine_goes_to_the_first_pool_that_fits() {
         (labelled("cluster.x-k8s.io/control-plane", ""), "cp"),
         (owned_by("MachineSet", "gone"), "standalone"),
     ] {
-        let pool = lab.clone().and_machine("it", &tie, "v1.33.2").pool(want);
-        assert!(pool.machines.iter().any(|machine| machine.name == "it"), "{tie}");
+        let pool = lab.clone().and_machine("it", &owner, "v1.33.2").pool(want);
+        assert!(pool.machines.iter().any(|machine| machine.name == "it"), "{owner}");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::lab::{Lab, annotated, asks_for, deferred, managed, queued, rolling, steady};
+use super::lab::{Fixture, annotated, asks_for, deferred, managed, queued, rolling, steady};
 use crate::model::StallClock;
 use crate::model::Verb::{self, Maintain, Pause, Resume, Retry};
 use crate::platform::cluster_api::actions::REMEDIATE;
@@ -13,7 +13,7 @@ use crate::platform::cluster_api::topology::STEP;
 use crate::platform::testing::{self, assert_preview};
 
 /// Each row is a case, its objects, the pool or Machine that is named, and what the preview must say.
-fn check(verb: Verb, rows: &[(&str, Lab, &str, &[&str])]) {
+fn check(verb: Verb, rows: &[(&str, Fixture, &str, &[&str])]) {
     for (case, lab, target, wants) in rows {
         let plan = lab.plan(verb, Some(*target).filter(|target| !target.is_empty()));
         for want in *wants {
@@ -23,12 +23,12 @@ fn check(verb: Verb, rows: &[(&str, Lab, &str, &[&str])]) {
 }
 
 /// On its way to 1.35.0, with the control plane at the step 1.33.2.
-fn at_step(lab: Lab) -> Lab {
+fn at_step(lab: Fixture) -> Fixture {
     let lab = lab.spec("tea", &json!({"topology": {"version": "v1.35.0"}}));
     lab.with("tea", &json!({"metadata": {"annotations": {STEP: "v1.33.2"}}}))
 }
 
-fn upgrading_control_plane() -> Lab {
+fn upgrading_control_plane() -> Fixture {
     steady().spec("cp", &json!({"version": "v1.33.3"})).running("cp-2", "v1.33.3")
 }
 
@@ -47,7 +47,7 @@ fn pause_says_what_stops_and_what_does_not() {
         ("a topology's pool behind", queued(), "md", &["effect: stop scale-up and remediation", "never: still scales"]),
         ("a pool being deleted", steady().deleting("md", 1), "md", &["effect: does not stop that"]),
     ]);
-    let clock = |lab: Lab| lab.verdict().pace.clock;
+    let clock = |lab: Fixture| lab.verdict().pace.clock;
     assert_eq!(clock(rolling().with("tea", &annotated(PAUSED))), StallClock::Progress);
     assert_eq!(clock(rolling().paused("tea")), StallClock::Never);
 }
@@ -105,7 +105,7 @@ fn maintain_names_the_version_that_a_pool_gets() {
 #[test]
 #[rustfmt::skip]
 fn retry_foresees_the_health_check_and_the_owner() {
-    let sick = |lab: Lab| lab.says("w-1", "Ready False").says("cp-1", "Ready False");
+    let sick = |lab: Fixture| lab.condition("w-1", "Ready False").condition("cp-1", "Ready False");
     let allowing = |more: u32, healthy: u32| {
         sick(steady()).status("check", &json!({"remediationsAllowed": more, "expectedMachines": 4, "currentHealthy": healthy}))
     };

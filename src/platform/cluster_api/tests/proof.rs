@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::lab::{Lab, V1BETA1, asks_for, bumped, hosted, managed, object, owned_by, queued, rolling, steady};
+use super::lab::{Fixture, V1BETA1, asks_for, bumped, hosted, managed, object, owned_by, queued, rolling, steady};
 use crate::model::State;
 use crate::platform::testing::minutes_ago;
 
-fn assert_states<const N: usize>(cases: [(&str, Lab, State); N]) {
+fn assert_states<const N: usize>(cases: [(&str, Fixture, State); N]) {
     for (case, lab, want) in cases {
         let cluster = lab.verdict();
         assert_eq!(cluster.state, want, "{case}: {:?}", cluster.reasons);
@@ -14,26 +14,26 @@ fn assert_states<const N: usize>(cases: [(&str, Lab, State); N]) {
 }
 
 /// Replaces the control plane's object with one of another provider, and keeps its Machines.
-fn provider(kind: &str, rest: &Value) -> Lab {
+fn provider(kind: &str, rest: &Value) -> Fixture {
     let lab = steady().without(&["cp"]).and(object("controlplane.example.com/v1", kind, "cp", rest));
     lab.spec("tea", &json!({"controlPlaneRef": {"apiGroup": "controlplane.example.com", "kind": kind}}))
         .status("cp", &json!({"initialized": true}))
 }
 
 /// Only the control plane asks for a version, and every kubelet runs 1.33.2.
-fn rancher(asked: &str, applied: Option<&str>) -> Lab {
+fn rancher(asked: &str, applied: Option<&str>) -> Fixture {
     let rest = json!({"spec": {"kubernetesVersion": asked}, "status": {"appliedSpec": {"kubernetesVersion": applied}}});
     let no_version = json!({"template": {"spec": {"version": null}}});
     let lab = provider("RKEControlPlane", &rest).spec("md", &no_version).spec("set", &no_version);
     ["cp-1", "cp-2", "w-1", "w-2"].iter().fold(lab, |lab, name| lab.spec(name, &json!({"version": null})))
 }
 
-fn talos() -> Lab {
+fn talos() -> Fixture {
     let status = json!({"version": "v1.33.2", "replicas": 2, "readyReplicas": 2, "observedGeneration": 1});
     provider("TalosControlPlane", &json!({"spec": {"version": "v1.33.2", "replicas": 2}, "status": status}))
 }
 
-fn hypershift(newest: &str) -> Lab {
+fn hypershift(newest: &str) -> Fixture {
     let history = json!([{"state": newest, "version": "4.19.9"}, {"state": "Completed", "version": "4.18.22"}]);
     let releases = json!({"desired": {"version": "4.19.9", "image": "release:new"}, "history": history});
     let rest =
@@ -43,19 +43,19 @@ fn hypershift(newest: &str) -> Lab {
     ["w-1", "w-2"].iter().fold(lab, |lab, name| lab.spec(name, &json!({"version": "4.19.9"})))
 }
 
-fn nodeless() -> Lab {
+fn nodeless() -> Fixture {
     let lab = talos().status("cp", &json!({"externalManagedControlPlane": true}));
     let no_node = json!({"nodeRef": null, "nodeInfo": null, "phase": "Provisioned"});
     ["cp-1", "cp-2"].iter().fold(lab, |lab, name| {
-        lab.status(name, &no_node).says(name, "NodeHealthy False NodeProvisioning Waiting for a node")
+        lab.status(name, &no_node).condition(name, "NodeHealthy False NodeProvisioning Waiting for a node")
     })
 }
 
-fn gke(asked: &str) -> Lab {
+fn gke(asked: &str) -> Fixture {
     hosted("", Some("1.33.2")).spec("cp", &json!({"version": null, "controlPlaneVersion": asked}))
 }
 
-fn release(label: &str, upgrading: &str) -> Lab {
+fn release(label: &str, upgrading: &str) -> Fixture {
     let annotations = json!({
         "giantswarm.io/cluster-upgrading": upgrading,
         "giantswarm.io/last-known-cluster-upgrade-version": "33.1.0",
@@ -66,37 +66,38 @@ fn release(label: &str, upgrading: &str) -> Lab {
 }
 
 /// The Cluster's own controller has seen an edit, and the topology controller has seen that generation.
-fn edited(seen_by_topology: i64) -> Lab {
+fn edited(seen_by_topology: i64) -> Fixture {
     let reconciled = json!({"type": "TopologyReconciled", "status": "True", "observedGeneration": seen_by_topology});
     managed("v1.33.2").stale("tea").status("tea", &json!({"observedGeneration": 2, "conditions": [reconciled]}))
 }
 
 /// Both old workers went `minutes` ago. `w-3` is ready, and `w-4`, which came at `born`, has no node.
-fn last_replacement(minutes: i64, born: i64) -> Lab {
-    let lab = rolling().without(&["w-1", "w-2"]).born("set-2", minutes + 9).born("w-3", minutes + 9);
-    lab.since("w-3", "Ready True", minutes + 5)
+fn last_replacement(minutes: i64, born: i64) -> Fixture {
+    let lab = rolling().without(&["w-1", "w-2"]).created("set-2", minutes + 9).created("w-3", minutes + 9);
+    lab.condition_since("w-3", "Ready True", minutes + 5)
         .status("set", &json!({"replicas": 0}))
-        .since("set", "ScalingDown False NotScalingDown", minutes)
+        .condition_since("set", "ScalingDown False NotScalingDown", minutes)
         .and_machine("w-4", &owned_by("MachineSet", "set-2"), "v1.33.3")
-        .born("w-4", born)
+        .created("w-4", born)
         .status("w-4", &json!({"nodeRef": null, "nodeInfo": null}))
 }
 
-fn old_api(lab: Lab) -> Lab {
+fn old_api(lab: Fixture) -> Fixture {
     lab.with("md", &json!({"apiVersion": V1BETA1}))
 }
 
 /// The control plane first answered 3 minutes ago, and `w-2` has no node.
-fn coming_up() -> Lab {
-    steady().since("tea", "ControlPlaneInitialized True", 3).status("w-2", &json!({"nodeRef": null}))
+fn coming_up() -> Fixture {
+    steady().condition_since("tea", "ControlPlaneInitialized True", 3).status("w-2", &json!({"nodeRef": null}))
 }
 
 /// Clusters that are not done, each in another way.
 pub fn unfinished() -> Vec<(&'static str, Vec<Value>)> {
-    let reported =
-        |lab: Lab| lab.status("md", &json!({"replicas": 3, "upToDateReplicas": 1})).says("md", "RollingOut True");
+    let reported = |lab: Fixture| {
+        lab.status("md", &json!({"replicas": 3, "upToDateReplicas": 1})).condition("md", "RollingOut True")
+    };
     let cases = [
-        ("a surge", reported(rolling()).says("tea", "RollingOut True")),
+        ("a surge", reported(rolling()).condition("tea", "RollingOut True")),
         ("a surge in the old API", rolling().status("md", &json!({"replicas": 3, "updatedReplicas": 1}))),
         ("a pool that was just raised", bumped().stale("md")),
         ("a queued pool", queued()),
@@ -105,7 +106,7 @@ pub fn unfinished() -> Vec<(&'static str, Vec<Value>)> {
         ("a wrong kubelet", steady().kubelet("w-1", "v1.32.6")),
         ("a hosted control plane", hosted("v1.33.2", Some("1.32"))),
         ("Rancher", rancher("v1.34.1", Some("v1.33.2"))),
-        ("Talos", talos().since("cp", "MachinesSpecUpToDate False RollingUpdateInProgress", 9)),
+        ("Talos", talos().condition_since("cp", "MachinesSpecUpToDate False RollingUpdateInProgress", 9)),
         ("HyperShift", hypershift("Partial")),
         ("GKE", gke("v1.34.0")),
         ("a Giant Swarm release", release("33.1.0", "true")),
@@ -124,11 +125,11 @@ fn providers_that_depart_from_the_contract_are_done_only_with_proof() {
         ("Rancher, asked for more", rancher("v1.34.1", Some("v1.33.2")), State::Upgrading),
         ("Rancher, one old kubelet", rancher("v1.33.2", Some("v1.33.2")).kubelet("w-1", "v1.32.9"), State::Upgrading),
         ("no target in view", rancher("", None).kubelet("w-1", "v1.32.9"), State::Unknown),
-        ("Talos at rest", talos().says("cp", "MachinesSpecUpToDate True"), State::UpToDate),
-        ("Talos replaces Machines", talos().since("cp", replacing, 9).born("cp-2", 8), State::Upgrading),
+        ("Talos at rest", talos().condition("cp", "MachinesSpecUpToDate True"), State::UpToDate),
+        ("Talos replaces Machines", talos().condition_since("cp", replacing, 9).created("cp-2", 8), State::Upgrading),
         (
             "Talos scales",
-            talos().spec("cp", &json!({"replicas": 3})).says("cp", "Resized False ScalingUp"),
+            talos().spec("cp", &json!({"replicas": 3})).condition("cp", "Resized False ScalingUp"),
             State::UpToDate,
         ),
         ("HyperShift at rest", hypershift("Completed"), State::UpToDate),
@@ -140,9 +141,17 @@ fn providers_that_depart_from_the_contract_are_done_only_with_proof() {
         ),
         ("GKE at rest", gke("v1.33.2"), State::UpToDate),
         ("GKE is behind", gke("v1.34.0"), State::Upgrading),
-        ("GKE reports an update", gke("v1.33.2").says("cp", "GKEControlPlaneUpdating True"), State::Upgrading),
-        ("AKS reports an update", gke("v1.33.2").says("cp", "ManagedClusterRunning False Updating"), State::Upgrading),
-        ("a bare Progressing", gke("v1.33.2").says("cp", "Progressing True NewReplicaSetAvailable"), State::UpToDate),
+        ("GKE reports an update", gke("v1.33.2").condition("cp", "GKEControlPlaneUpdating True"), State::Upgrading),
+        (
+            "AKS reports an update",
+            gke("v1.33.2").condition("cp", "ManagedClusterRunning False Updating"),
+            State::Upgrading,
+        ),
+        (
+            "a bare Progressing",
+            gke("v1.33.2").condition("cp", "Progressing True NewReplicaSetAvailable"),
+            State::UpToDate,
+        ),
         ("a MachinePool has no counter of updated machines", uncounted, State::Unknown),
         ("k0s controllers have no Node", nodeless(), State::UpToDate),
         ("k0s upgraded in place", talos().spec("cp-1", &json!({"version": "v1.32.6"})), State::UpToDate),
@@ -154,7 +163,8 @@ fn providers_that_depart_from_the_contract_are_done_only_with_proof() {
 
 #[test]
 fn a_healthy_cluster_of_any_provider_has_no_reasons() {
-    let quiet = hypershift("Completed").says("cp", "ClusterVersionRetrievedUpdates False NoChannel no channel is set");
+    let quiet =
+        hypershift("Completed").condition("cp", "ClusterVersionRetrievedUpdates False NoChannel no channel is set");
     assert_eq!(quiet.pool("md").machines[0].version.clone().unwrap(), "4.19.9");
     for lab in [quiet, nodeless(), rancher("v1.33.2", Some("v1.33.2"))] {
         assert_eq!(lab.verdict().reasons, []);
@@ -166,19 +176,19 @@ fn anything_in_view_that_says_otherwise_rules_done_out() {
     let no_workers = || steady().without(&["md", "set", "w-1", "w-2"]);
     let manifest = json!({"status": null, "metadata": {"uid": null, "creationTimestamp": null}});
     let old_set = steady().and_set("old", "v1.32.6");
-    let suffixed = steady().says("w-1", "UpToDate False Updating").says("md", "RollingOut True");
+    let suffixed = steady().condition("w-1", "UpToDate False Updating").condition("md", "RollingOut True");
     assert_states([
         ("an unseen topology edit", edited(1), State::Pending),
         ("an unseen edit of a pool", steady().stale("md"), State::Pending),
         (
             "the control plane is down",
-            steady().says("cp-1", "Ready Unknown").says("cp-2", "Ready False"),
+            steady().condition("cp-1", "Ready Unknown").condition("cp-2", "Ready False"),
             State::Unknown,
         ),
         ("a topology edit that was seen", edited(2), State::UpToDate),
-        ("the Cluster reports a rollout", no_workers().says("tea", "RollingOut True"), State::Upgrading),
-        ("a pool reports one", steady().says("md", "RollingOut True"), State::Upgrading),
-        ("only a vendor's suffix", suffixed.says("tea", "RollingOut True"), State::UpToDate),
+        ("the Cluster reports a rollout", no_workers().condition("tea", "RollingOut True"), State::Upgrading),
+        ("a pool reports one", steady().condition("md", "RollingOut True"), State::Upgrading),
+        ("only a vendor's suffix", suffixed.condition("tea", "RollingOut True"), State::UpToDate),
         ("an old MachineSet counts Machines", old_set, State::Upgrading),
         ("the counters tell of an old Machine", steady().status("md", &json!({"replicas": 3})), State::Upgrading),
         (
@@ -201,7 +211,13 @@ fn a_new_topology_entry_is_pending_and_not_invisible() {
 
 #[test]
 fn a_rollout_ends_when_its_pool_is_whole_again() {
-    let rolled = || steady().since("cp", "RollingOut False", 60).born("cp-1", 70).since("cp-1", "Ready True", 65);
+    let rolled = || {
+        steady().condition_since("cp", "RollingOut False", 60).created("cp-1", 70).condition_since(
+            "cp-1",
+            "Ready True",
+            65,
+        )
+    };
     let no_node = json!({"nodeRef": null, "nodeInfo": null});
     assert_states([
         ("the last replacement has no node", last_replacement(60, 60), State::Upgrading),
@@ -210,20 +226,23 @@ fn a_rollout_ends_when_its_pool_is_whole_again() {
         ("the old MachineSet has been cleaned up", last_replacement(60, 3).without(&["set"]), State::UpToDate),
         ("an older release, which keeps it", old_api(last_replacement(60, 60)), State::Upgrading),
         ("later scaling on that release", old_api(last_replacement(60, 3)), State::UpToDate),
-        ("a control plane with no surge", rolled().born("cp-2", 60).status("cp-2", &no_node), State::Upgrading),
-        ("a later repair of it", rolled().born("cp-2", 3).status("cp-2", &no_node), State::UpToDate),
+        ("a control plane with no surge", rolled().created("cp-2", 60).status("cp-2", &no_node), State::Upgrading),
+        ("a later repair of it", rolled().created("cp-2", 3).status("cp-2", &no_node), State::UpToDate),
     ]);
 }
 
 #[test]
 fn a_creation_ends_when_the_cluster_is_first_available() {
-    let whole_topology =
-        managed("v1.33.2").since("tea", "ControlPlaneInitialized True", 3).since("tea", "Available False", 6);
-    let unavailable = |minutes| coming_up().since("tea", "Available False", minutes);
+    let whole_topology = managed("v1.33.2").condition_since("tea", "ControlPlaneInitialized True", 3).condition_since(
+        "tea",
+        "Available False",
+        6,
+    );
+    let unavailable = |minutes| coming_up().condition_since("tea", "Available False", minutes);
     assert_states([
-        ("the Cluster has yet to say so", steady().says("tea", "ControlPlaneInitialized False"), State::Creating),
+        ("the Cluster has yet to say so", steady().condition("tea", "ControlPlaneInitialized False"), State::Creating),
         ("workers are coming", unavailable(6), State::Creating),
-        ("by a pool's condition", coming_up().since("md", "Available False", 6), State::Creating),
+        ("by a pool's condition", coming_up().condition_since("md", "Available False", 6), State::Creating),
         ("every Machine is ready", unavailable(6).status("w-2", &json!({"nodeRef": {}})), State::Creating),
         ("every Machine of a topology is", whole_topology, State::UpToDate),
         ("it was available once", unavailable(1), State::UpToDate),
@@ -238,11 +257,11 @@ fn an_old_machine_that_failed_does_not_fail_the_rollout_that_removes_it() {
 
 #[test]
 fn only_steps_forward_count_as_progress() {
-    let coming = |lab: Lab, minutes| {
-        let lab = lab.and_machine("w-4", &owned_by("MachineSet", "set-2"), "v1.33.3").born("w-4", minutes);
+    let coming = |lab: Fixture, minutes| {
+        let lab = lab.and_machine("w-4", &owned_by("MachineSet", "set-2"), "v1.33.3").created("w-4", minutes);
         lab.status("w-4", &json!({"nodeRef": null}))
     };
-    let one_went = |minutes| rolling().without(&["w-1"]).since("set", "ScalingDown False", minutes);
+    let one_went = |minutes| rolling().without(&["w-1"]).condition_since("set", "ScalingDown False", minutes);
     for (case, lab, minutes) in [
         ("a Machine is recreated in a loop", coming(rolling().without(&["w-3"]), 2), 20),
         ("the same, after an old one went", coming(one_went(12), 2), 12),
@@ -252,6 +271,6 @@ fn only_steps_forward_count_as_progress() {
     ] {
         assert_eq!(lab.verdict().last_progress, Some(minutes_ago(minutes)), "{case}");
     }
-    let resumed = rolling().since("set", "Paused False", 4).verdict();
+    let resumed = rolling().condition_since("set", "Paused False", 4).verdict();
     assert_eq!((resumed.last_progress, resumed.idle_since), (Some(minutes_ago(15)), Some(minutes_ago(4))));
 }

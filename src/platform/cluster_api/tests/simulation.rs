@@ -6,18 +6,18 @@ use crate::model::{Cluster, Request, State, Time, Verb};
 use crate::platform::Platform;
 use crate::platform::cluster_api::{ClusterApi, fleet};
 use crate::platform::testing::{self, now};
-use crate::platform::world::{Address, Simulation, World};
+use crate::platform::world::{ObjectPath, Simulation, World};
 use crate::source::apply_patch;
 use crate::store::Store;
 
 /// One platform's share of the demo, with a clock that the test moves.
-pub struct Rehearsal {
+pub struct DemoRun {
     world: World,
     simulations: Vec<Box<dyn Simulation>>,
     time: Time,
 }
 
-impl Rehearsal {
+impl DemoRun {
     pub fn new(platform: &dyn Platform) -> Self {
         let mut world = World::new(1);
         let simulations = platform.demo(&mut world, now());
@@ -31,7 +31,7 @@ impl Rehearsal {
         demo
     }
 
-    fn store(&self, is_wanted: impl Fn(&Address) -> bool) -> Store {
+    fn store(&self, is_wanted: impl Fn(&ObjectPath) -> bool) -> Store {
         let objects = self.world.objects().filter(|(address, _)| is_wanted(address));
         testing::load(&objects.map(|(_, object)| object.clone()).collect::<Vec<_>>())
     }
@@ -48,7 +48,7 @@ impl Rehearsal {
         testing::assess(&self.store_of(name), self.time).remove(0)
     }
 
-    pub fn ask(&mut self, name: &str, verb: Verb, target: Option<&str>) {
+    pub fn request(&mut self, name: &str, verb: Verb, target: Option<&str>) {
         let request = Request { verb, target: target.map(Into::into) };
         let plan = testing::plan(&self.store_of(name), name, &request, self.time).unwrap();
         let is_target = |(_, object): &(_, &serde_json::Value)| object["metadata"]["uid"] == *plan.target.object.uid;
@@ -57,7 +57,7 @@ impl Rehearsal {
     }
 
     /// Runs until the cluster is in that state, and returns how many minutes that took.
-    pub fn until(&mut self, name: &str, state: State) -> i64 {
+    pub fn run_until(&mut self, name: &str, state: State) -> i64 {
         let start = self.time;
         while self.verdict(name).state != state {
             assert!(self.time - start < TimeDelta::hours(3), "{name} never became {state:?}");
@@ -72,7 +72,7 @@ impl Rehearsal {
 
 #[test]
 fn the_demo_opens_in_mid_upgrade() {
-    let clusters = Rehearsal::new(&ClusterApi).verdicts();
+    let clusters = DemoRun::new(&ClusterApi).verdicts();
     let count = |test: &dyn Fn(&Cluster) -> bool| clusters.iter().filter(|cluster| test(cluster)).count();
     let states =
         [State::Failed, State::Upgrading, State::UpToDate].map(|state| count(&|cluster| cluster.state == state));
@@ -85,40 +85,40 @@ fn the_demo_opens_in_mid_upgrade() {
 
 #[test]
 fn an_upgrade_ends_and_the_next_one_comes() {
-    let mut demo = Rehearsal::only(6);
-    assert!(demo.until("spot", State::UpToDate) <= 3);
+    let mut demo = DemoRun::only(6);
+    assert!(demo.run_until("spot", State::UpToDate) <= 3);
     assert_eq!(demo.verdict("spot").machines_done(), Some((24, 24)));
-    demo.until("spot", State::Upgrading);
+    demo.run_until("spot", State::Upgrading);
     assert_eq!(demo.verdict("spot").target_version.unwrap(), "1.33.6");
 }
 
 #[test]
 fn the_old_api_and_the_hosted_cluster_upgrade_too() {
     for (index, name) in [(12, "legacy"), (15, "store")] {
-        let mut demo = Rehearsal::only(index);
-        demo.until(name, State::Upgrading);
-        demo.until(name, State::UpToDate);
+        let mut demo = DemoRun::only(index);
+        demo.run_until(name, State::Upgrading);
+        demo.run_until(name, State::UpToDate);
         assert_eq!(demo.verdict(name).current_version.unwrap(), "1.33.5");
     }
 }
 
 #[test]
 fn each_action_has_its_effect() {
-    let failed = Rehearsal::only(2).verdict("edge").actions.offers.remove(0).request.target.unwrap();
+    let failed = DemoRun::only(2).verdict("edge").actions.offers.remove(0).request.target.unwrap();
     for (index, name, verb, target) in [
         (2, "edge", Verb::Retry, Some(failed.as_str())),
         (3, "ml", Verb::Resume, None),
         (4, "vision", Verb::Maintain, Some("gpu")),
     ] {
-        let mut demo = Rehearsal::only(index);
-        demo.ask(name, verb, target);
-        demo.until(name, State::UpToDate);
+        let mut demo = DemoRun::only(index);
+        demo.request(name, verb, target);
+        demo.run_until(name, State::UpToDate);
     }
 
-    let mut demo = Rehearsal::only(14);
+    let mut demo = DemoRun::only(14);
     let before = demo.verdict("auth").pools.remove(1).machines;
-    demo.ask("auth", Verb::Maintain, Some("auth-general"));
-    demo.until("auth", State::UpToDate);
+    demo.request("auth", Verb::Maintain, Some("auth-general"));
+    demo.run_until("auth", State::UpToDate);
     let after = demo.verdict("auth").pools.remove(1).machines;
     assert!(after.len() == 3 && after.iter().all(|new| before.iter().all(|old| old.name != new.name)));
 }

@@ -2,66 +2,69 @@
 
 use serde_json::json;
 
-use super::lab::{Lab, annotated, asks_for, bumped, core, deferred, hosted, managed, queued, rolling, steady};
+use super::lab::{Fixture, annotated, asks_for, bumped, core, deferred, hosted, managed, queued, rolling, steady};
 use crate::model::{Role, State};
 use crate::platform::cluster_api::kinds::{DEPLOYMENTS, HEALTH_CHECKS, MACHINE_POOLS, MACHINES, SETS};
 use crate::platform::testing::{self, minutes_ago, now};
 
 const TOPOLOGY_ERROR: &str = "TopologyReconciled False ReconcileFailed";
 
-fn all_are<const N: usize>(state: State, cases: [(&str, Lab); N]) {
+fn assert_state<const N: usize>(state: State, cases: [(&str, Fixture); N]) {
     for (case, lab) in cases {
         assert_eq!(lab.verdict().state, state, "{case}");
     }
 }
 
-fn not_up() -> Lab {
+fn not_up() -> Fixture {
     steady().status("cp", &json!({"initialized": null}))
 }
 
 /// `md` has no Machine in view, and counts so many of its two as new.
-fn counted(up_to_date: u32) -> Lab {
+fn counted(up_to_date: u32) -> Fixture {
     steady().without(&["w-1", "w-2"]).status("md", &json!({"upToDateReplicas": up_to_date}))
 }
 
-fn listing(versions: &[&str]) -> Lab {
+fn listing(versions: &[&str]) -> Fixture {
     steady().and_machine_pool(&versions.iter().map(|version| json!({"version": version, "replicas": 1})).collect())
 }
 
-fn stepping() -> Lab {
+fn stepping() -> Fixture {
     let step = json!({"topology.internal.cluster.x-k8s.io/upgrade-step": "v1.33.2"});
     managed("v1.35.0").with("tea", &json!({"metadata": {"annotations": step}}))
 }
 
 #[test]
 fn deletion_outranks_all_else() {
-    all_are(State::Deleting, [("in a failed rollout", rolling().failed("cp").deleting("tea", 1))]);
+    assert_state(State::Deleting, [("in a failed rollout", rolling().failed("cp").deleting("tea", 1))]);
 }
 
 #[test]
 fn failed() {
-    all_are(
+    assert_state(
         State::Failed,
         [
             ("the control plane's failure", steady().failed("cp")),
             ("the Cluster's failure, even while creating", not_up().failed("tea")),
-            ("5 minutes of topology errors", steady().since("tea", TOPOLOGY_ERROR, 5)),
+            ("5 minutes of topology errors", steady().condition_since("tea", TOPOLOGY_ERROR, 5)),
             ("a failed Machine in a rolling pool", rolling().failed("w-3")),
-            ("the same, ready by a condition that ignores its node", rolling().failed("w-3").says("w-3", "Ready True")),
-            ("a failed update in place", steady().says("w-1", "Updating True InPlaceUpdateFailed")),
+            (
+                "the same, ready by a condition that ignores its node",
+                rolling().failed("w-3").condition("w-3", "Ready True"),
+            ),
+            ("a failed update in place", steady().condition("w-1", "Updating True InPlaceUpdateFailed")),
         ],
     );
 }
 
 #[test]
 fn creating() {
-    all_are(State::Creating, [("nothing is up", not_up()), ("paused, with a phase", not_up().paused("tea"))]);
+    assert_state(State::Creating, [("nothing is up", not_up()), ("paused, with a phase", not_up().paused("tea"))]);
     assert_eq!(not_up().verdict().current_version, None);
 }
 
 #[test]
 fn upgrading() {
-    all_are(
+    assert_state(
         State::Upgrading,
         [
             ("a new Machine", rolling()),
@@ -86,12 +89,12 @@ fn upgrading() {
 
 #[test]
 fn pending() {
-    all_are(
+    assert_state(
         State::Pending,
         [
             ("nothing is replaced yet", bumped()),
             ("the control plane waits", managed("v1.34.0")),
-            ("a step left behind", stepping().says("tea", "TopologyReconciled True")),
+            ("a step left behind", stepping().condition("tea", "TopologyReconciled True")),
             ("a stale control plane", steady().stale("cp")),
             ("a stale pool with no MachineSet", steady().without(&["set", "w-1", "w-2"]).stale("md")),
             ("a stale pool with no Machine in view", counted(2).stale("md")),
@@ -111,7 +114,7 @@ fn pending() {
 fn unknown() {
     let up = json!({"controlPlaneReady": true});
     let no_control_plane = steady().without(&["cp", "cp-1", "cp-2"]).spec("tea", &json!({"controlPlaneRef": null}));
-    all_are(
+    assert_state(
         State::Unknown,
         [
             ("copied by clusterctl move", not_up().paused("tea").status("tea", &json!({"phase": null}))),
@@ -132,14 +135,14 @@ fn unknown() {
 
 #[test]
 fn up_to_date() {
-    all_are(
+    assert_state(
         State::UpToDate,
         [
             ("steady", steady()),
             ("paused", steady().with("tea", &annotated("cluster.x-k8s.io/paused"))),
-            ("up by the Cluster's word", not_up().says("tea", "ControlPlaneInitialized True")),
-            ("an old failure", steady().failed("tea").says("tea", "InfrastructureReady True")),
-            ("a passing topology error", steady().since("tea", TOPOLOGY_ERROR, 4)),
+            ("up by the Cluster's word", not_up().condition("tea", "ControlPlaneInitialized True")),
+            ("an old failure", steady().failed("tea").condition("tea", "InfrastructureReady True")),
+            ("a passing topology error", steady().condition_since("tea", TOPOLOGY_ERROR, 4)),
             ("a failed Machine outside a rollout", steady().failed("w-1")),
             ("an autoscaler's edit", steady().spec("md", &json!({"replicas": 3})).stale("md")),
             ("an autoscaler's edit at zero", counted(0).status("md", &json!({"replicas": 0})).stale("md")),
@@ -157,8 +160,8 @@ fn up_to_date() {
 
 #[test]
 fn a_topology_error_counts_from_when_a_watch_saw_it() {
-    let mut store = queued().since("tea", "TopologyReconciled False ClusterUpgrading", 60).store();
-    let erring = queued().since("tea", TOPOLOGY_ERROR, 60);
+    let mut store = queued().condition_since("tea", "TopologyReconciled False ClusterUpgrading", 60).store();
+    let erring = queued().condition_since("tea", TOPOLOGY_ERROR, 60);
     for seen in [now(), minutes_ago(-3)] {
         testing::put(&mut store, 0, erring.get("tea").unwrap(), seen);
     }
@@ -196,14 +199,14 @@ fn the_verdict_names_what_the_gate_and_the_actions_go_by() {
 fn workers_that_the_cluster_counts_must_be_in_view() {
     let bare = || steady().without(&["md", "set", "w-1", "w-2"]);
     let counts = |replicas: u32| json!({"workers": {"replicas": replicas}});
-    all_are(
+    assert_state(
         State::Unknown,
         [
             ("v1beta2", bare().status("tea", &counts(2))),
             ("v1beta1", bare().status("tea", &json!({"v1beta2": counts(2)}))),
         ],
     );
-    all_are(
+    assert_state(
         State::UpToDate,
         [("none", bare().status("tea", &counts(0))), ("seen", steady().status("tea", &counts(2)))],
     );

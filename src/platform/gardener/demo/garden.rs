@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::{Plot, PoolStory, Story};
+use super::{Behavior, PoolScenario, ShootScenario};
 use crate::model::Time;
 
 pub const SOURCE: &str = "garden";
@@ -12,7 +12,7 @@ pub const MACHINE_TYPE: &str = "m6i.xlarge";
 const API_VERSION: &str = "core.gardener.cloud/v1beta1";
 
 pub fn profile(now: Time) -> Value {
-    let listed = |version: &str, class: &str| json!({"version": version, "classification": class});
+    let offered = |version: &str, class: &str| json!({"version": version, "classification": class});
     let expiring = |version: &str, days: i64| json!({"version": version, "classification": "deprecated", "expirationDate": now + TimeDelta::days(days)});
     json!({
         "apiVersion": API_VERSION,
@@ -22,9 +22,9 @@ pub fn profile(now: Time) -> Value {
             "type": "aws",
             "regions": [{"name": REGION}],
             "kubernetes": {"versions": [
-                listed("1.34.0", "preview"),
-                listed("1.33.2", "supported"),
-                listed("1.32.7", "supported"),
+                offered("1.34.0", "preview"),
+                offered("1.33.2", "supported"),
+                offered("1.32.7", "supported"),
                 expiring("1.32.5", 40),
                 expiring("1.31.11", 9),
                 expiring("1.30.14", -3),
@@ -34,7 +34,7 @@ pub fn profile(now: Time) -> Value {
                 {
                     "name": "gardenlinux",
                     "updateStrategy": "minor",
-                    "versions": [listed("1877.4.0", "supported"), expiring("1877.2.0", 60)],
+                    "versions": [offered("1877.4.0", "supported"), expiring("1877.2.0", 60)],
                 },
                 {"name": "ubuntu", "versions": [{"version": "22.4.0", "kubeletVersionConstraint": "< 1.31"}]},
             ],
@@ -42,15 +42,15 @@ pub fn profile(now: Time) -> Value {
     })
 }
 
-pub fn technical_id(story: &Story) -> String {
-    format!("shoot--{}--{}", story.project, story.name)
+pub fn technical_id(scenario: &ShootScenario) -> String {
+    format!("shoot--{}--{}", scenario.project, scenario.name)
 }
 
 /// A Shoot whose last run succeeded some hours ago.
-pub fn shoot(story: &Story, now: Time, window: Time) -> Value {
-    let is_hibernated = story.plot == Plot::Hibernated;
+pub fn shoot(scenario: &ShootScenario, now: Time, window: Time) -> Value {
+    let is_hibernated = scenario.behavior == Behavior::Hibernated;
     let hour = |time: Time| format!("{:02}0000+0000", chrono::Timelike::hour(&*time));
-    let worker = |pool: &PoolStory| {
+    let worker = |pool: &PoolScenario| {
         json!({
             "name": pool.name,
             "minimum": pool.size,
@@ -65,27 +65,27 @@ pub fn shoot(story: &Story, now: Time, window: Time) -> Value {
         "apiVersion": API_VERSION,
         "kind": "Shoot",
         "metadata": {
-            "name": story.name,
-            "namespace": format!("garden-{}", story.project),
+            "name": scenario.name,
+            "namespace": format!("garden-{}", scenario.project),
             "generation": 12,
             "creationTimestamp": now - TimeDelta::days(400),
-            "labels": {"env": if story.project == "dev" { "dev" } else { "prod" }, "team": story.project},
+            "labels": {"env": if scenario.project == "dev" { "dev" } else { "prod" }, "team": scenario.project},
         },
         "spec": {
             "cloudProfile": {"kind": "CloudProfile", "name": "aws"},
             "region": REGION,
             "seedName": "aws-eu1",
             "hibernation": {"enabled": is_hibernated},
-            "kubernetes": {"version": story.version},
+            "kubernetes": {"version": scenario.version},
             "maintenance": {
                 "autoUpdate": {"kubernetesVersion": true, "machineImageVersion": true},
                 "timeWindow": {"begin": hour(window), "end": hour(window + TimeDelta::hours(1))},
             },
-            "provider": {"type": "aws", "workers": story.pools.iter().map(worker).collect::<Value>()},
+            "provider": {"type": "aws", "workers": scenario.pools.iter().map(worker).collect::<Value>()},
         },
         "status": {
             "observedGeneration": 12,
-            "technicalID": technical_id(story),
+            "technicalID": technical_id(scenario),
             "seedName": "aws-eu1",
             "hibernated": is_hibernated,
             "lastOperation": operation("Succeeded", 100, "The cluster matches its spec.", now - TimeDelta::hours(4)),

@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use super::garden::{operation, report_nodes};
 use super::maintenance::consume_operation;
 use super::workers::{QUOTA_MESSAGE, Rollout, Workers};
-use super::{Plot, Sight, Story};
+use super::{Access, Behavior, ShootScenario};
 use crate::model::Time;
 use crate::platform::gardener::objects::Shoot;
-use crate::platform::world::{Address, Simulation, World};
+use crate::platform::world::{ObjectPath, Simulation, World};
 
-const ROUTINE_PAUSE: TimeDelta = TimeDelta::seconds(60);
+const ROUTINE_INTERVAL: TimeDelta = TimeDelta::seconds(60);
 const CREDENTIALS_MESSAGE: &str = "AuthFailure: the access key of the cloud account is no longer valid";
 const TASKS: [&str; 4] = [
     "Deploying the infrastructure",
@@ -22,33 +22,40 @@ const TASKS: [&str; 4] = [
 ];
 
 pub struct Gardenlet {
-    story: &'static Story,
-    shoot: Address,
-    profile: Address,
+    scenario: &'static ShootScenario,
+    shoot: ObjectPath,
+    profile: ObjectPath,
     workers: Option<Workers>,
-    run_began: Option<Time>,
+    run_started: Option<Time>,
 }
 
 impl Gardenlet {
-    pub fn new(story: &'static Story, shoot: Address, profile: Address, world: &mut World, now: Time) -> Self {
-        let spec = read(world, &shoot).filter(|_| story.sight != Sight::Garden);
-        let workers = spec.map(|spec| Workers::new(story, &spec, world, now - TimeDelta::days(6)));
-        Self { story, shoot, profile, workers, run_began: None }
+    pub fn new(
+        scenario: &'static ShootScenario,
+        shoot: ObjectPath,
+        profile: ObjectPath,
+        world: &mut World,
+        now: Time,
+    ) -> Self {
+        let spec = read(world, &shoot).filter(|_| scenario.access != Access::Garden);
+        let workers = spec.map(|spec| Workers::new(scenario, &spec, world, now - TimeDelta::days(6)));
+        Self { scenario, shoot, profile, workers, run_started: None }
     }
 
     fn is_due(&self, shoot: &Shoot, now: Time) -> bool {
-        let has_rested = shoot.status.last_operation.last_update_time.is_some_and(|last| now - last > ROUTINE_PAUSE);
+        let is_interval_over =
+            shoot.status.last_operation.last_update_time.is_some_and(|last| now - last > ROUTINE_INTERVAL);
         !shoot.is_observed()
-            || matches!(self.story.plot, Plot::Routine | Plot::Credentials)
+            || matches!(self.scenario.behavior, Behavior::Routine | Behavior::Credentials)
                 && shoot.run_state() == "Succeeded"
-                && has_rested
+                && is_interval_over
     }
 
     fn start(&mut self, world: &mut World, shoot: &Shoot, now: Time) {
         if let Some(workers) = self.workers.as_mut().filter(|_| shoot.is_failed()) {
             workers.raise_quota();
         }
-        self.run_began = Some(now);
+        self.run_started = Some(now);
         world.edit(&self.shoot, |object| {
             let status = &mut object["status"];
             status["observedGeneration"] = json!(shoot.metadata.generation);
@@ -58,10 +65,10 @@ impl Gardenlet {
         });
     }
 
-    fn carry_on(&mut self, world: &mut World, shoot: &Shoot, began: Time, now: Time) {
-        let seconds_per_task = if self.story.plot == Plot::Routine { 12 } else { 2 };
+    fn advance(&mut self, world: &mut World, shoot: &Shoot, began: Time, now: Time) {
+        let seconds_per_task = if self.scenario.behavior == Behavior::Routine { 12 } else { 2 };
         let task = (now - began).num_seconds() / seconds_per_task;
-        if self.story.plot == Plot::Credentials && task > 1 {
+        if self.scenario.behavior == Behavior::Credentials && task > 1 {
             return self.fail(world, "ERR_INFRA_UNAUTHENTICATED", CREDENTIALS_MESSAGE, now);
         }
         if let Some(description) = usize::try_from(task).ok().and_then(|task| TASKS.get(task)) {
@@ -103,7 +110,7 @@ impl Gardenlet {
     }
 
     fn end(&mut self, world: &mut World, outcome: impl FnOnce(&mut Value)) {
-        self.run_began = None;
+        self.run_started = None;
         world.edit(&self.shoot, |object| {
             outcome(object);
             if let Some(status) = object["status"].as_object_mut() {
@@ -120,14 +127,14 @@ impl Simulation for Gardenlet {
             let profile = world.get(&self.profile).cloned().unwrap_or_default();
             world.edit(&self.shoot, |object| consume_operation(object, &profile, now));
         }
-        match self.run_began {
+        match self.run_started {
             _ if self.is_due(&shoot, now) => self.start(world, &shoot, now),
-            Some(began) => self.carry_on(world, &shoot, began, now),
+            Some(began) => self.advance(world, &shoot, began, now),
             None => {}
         }
     }
 }
 
-fn read(world: &World, address: &Address) -> Option<Shoot> {
+fn read(world: &World, address: &ObjectPath) -> Option<Shoot> {
     Shoot::deserialize(world.get(address)?).ok()
 }

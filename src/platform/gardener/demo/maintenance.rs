@@ -25,7 +25,7 @@ pub fn consume_operation(object: &mut Value, profile: &Value, now: Time) {
 /// Writes the forecast into the spec, and says whether a run follows.
 fn maintain(object: &mut Value, shoot: &Shoot, profile: &Value, now: Time) -> bool {
     let profile = CloudProfile::deserialize(profile).unwrap_or_default();
-    let forecast = forecast::judge(shoot, Some(&profile.spec), &Now::new(now));
+    let forecast = forecast::predict(shoot, Some(&profile.spec), &Now::new(now));
     let is_rejected = forecast::is_rejected(&forecast);
     let changes = forecast.changes.unwrap_or_default();
     let reports: Vec<_> = changes.iter().map(|change| apply(&mut object["spec"], change)).collect();

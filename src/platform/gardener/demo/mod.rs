@@ -14,18 +14,18 @@ use crate::platform::world::{Simulation, World};
 use gardenlet::Gardenlet;
 
 /// How much of a run that began before the demo opened is played through, so that all its times fit together.
-const MOST_REPLAYED: i64 = 120;
+const MAX_REPLAYED_SECONDS: i64 = 120;
 
-struct Story {
+struct ShootScenario {
     project: &'static str,
     name: &'static str,
     version: &'static str,
-    pools: &'static [PoolStory],
-    sight: Sight,
-    plot: Plot,
+    pools: &'static [PoolScenario],
+    access: Access,
+    behavior: Behavior,
 }
 
-struct PoolStory {
+struct PoolScenario {
     name: &'static str,
     size: u32,
     image: (&'static str, &'static str),
@@ -33,14 +33,14 @@ struct PoolStory {
 
 /// What the demo's user may read of a Shoot.
 #[derive(Clone, Copy, PartialEq)]
-enum Sight {
+enum Access {
     Garden,
     Seed,
     Nodes,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Plot {
+enum Behavior {
     Quiet,
     Hibernated,
     /// Reconciles again and again, with nothing to roll out.
@@ -52,7 +52,7 @@ enum Plot {
     Credentials,
 }
 
-impl Plot {
+impl Behavior {
     /// How many seconds before the demo opens its run begins.
     fn head_start(self) -> Option<i64> {
         match self {
@@ -65,50 +65,59 @@ impl Plot {
     }
 }
 
-const fn pool(name: &'static str, size: u32) -> PoolStory {
-    PoolStory { name, size, image: ("gardenlinux", "1877.4.0") }
+const fn pool(name: &'static str, size: u32) -> PoolScenario {
+    PoolScenario { name, size, image: ("gardenlinux", "1877.4.0") }
 }
 
-const fn story(project: &'static str, name: &'static str, version: &'static str, plot: Plot) -> Story {
-    Story { project, name, version, pools: &const { [pool("main", 3)] }, sight: Sight::Garden, plot }
+const fn scenario(
+    project: &'static str,
+    name: &'static str,
+    version: &'static str,
+    behavior: Behavior,
+) -> ShootScenario {
+    ShootScenario { project, name, version, pools: &const { [pool("main", 3)] }, access: Access::Garden, behavior }
 }
 
-static STORIES: &[Story] = &[
-    Story {
+static SCENARIOS: &[ShootScenario] = &[
+    ShootScenario {
         pools: &[pool("web", 24), pool("cache", 12)],
-        sight: Sight::Nodes,
-        ..story("shop", "storefront", "1.32.7", Plot::Upgrade)
+        access: Access::Nodes,
+        ..scenario("shop", "storefront", "1.32.7", Behavior::Upgrade)
     },
-    Story { pools: &[pool("main", 6)], sight: Sight::Nodes, ..story("shop", "invoicing", "1.32.7", Plot::Quota) },
+    ShootScenario {
+        pools: &[pool("main", 6)],
+        access: Access::Nodes,
+        ..scenario("shop", "invoicing", "1.32.7", Behavior::Quota)
+    },
     // Auto-update has a patch and an image for it.
-    Story {
-        pools: &[PoolStory { image: ("gardenlinux", "1877.2.0"), ..pool("main", 4) }],
-        sight: Sight::Seed,
-        ..story("shop", "loyalty", "1.32.5", Plot::Quiet)
+    ShootScenario {
+        pools: &[PoolScenario { image: ("gardenlinux", "1877.2.0"), ..pool("main", 4) }],
+        access: Access::Seed,
+        ..scenario("shop", "loyalty", "1.32.5", Behavior::Quiet)
     },
-    story("data", "lakehouse", "1.33.2", Plot::Credentials),
+    scenario("data", "lakehouse", "1.33.2", Behavior::Credentials),
     // Its version is about to expire.
-    story("data", "dashboards", "1.31.11", Plot::Quiet),
+    scenario("data", "dashboards", "1.31.11", Behavior::Quiet),
     // Its version has expired, but the next minor is too new for one pool's image.
-    Story {
-        pools: &[pool("main", 3), PoolStory { image: ("ubuntu", "22.4.0"), ..pool("gpu", 2) }],
-        ..story("data", "training", "1.30.14", Plot::Quiet)
+    ShootScenario {
+        pools: &[pool("main", 3), PoolScenario { image: ("ubuntu", "22.4.0"), ..pool("gpu", 2) }],
+        ..scenario("data", "training", "1.30.14", Behavior::Quiet)
     },
-    story("dev", "playground", "1.33.2", Plot::Hibernated),
-    story("dev", "tooling", "1.33.2", Plot::Routine),
+    scenario("dev", "playground", "1.33.2", Behavior::Hibernated),
+    scenario("dev", "tooling", "1.33.2", Behavior::Routine),
 ];
 
 pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
     let profile = world.put(garden::SOURCE, garden::profile(now));
     let mut simulations: Vec<Box<dyn Simulation>> = Vec::new();
-    for (story, hours_to_window) in STORIES.iter().zip(3..) {
-        let shoot = world.put(garden::SOURCE, garden::shoot(story, now, now + TimeDelta::hours(hours_to_window)));
-        let mut gardenlet = Gardenlet::new(story, shoot.clone(), profile.clone(), world, now);
-        if let Some(seconds) = story.plot.head_start() {
-            if matches!(story.plot, Plot::Upgrade | Plot::Quota) {
+    for (scenario, hours_to_window) in SCENARIOS.iter().zip(3..) {
+        let shoot = world.put(garden::SOURCE, garden::shoot(scenario, now, now + TimeDelta::hours(hours_to_window)));
+        let mut gardenlet = Gardenlet::new(scenario, shoot.clone(), profile.clone(), world, now);
+        if let Some(seconds) = scenario.behavior.head_start() {
+            if matches!(scenario.behavior, Behavior::Upgrade | Behavior::Quota) {
                 world.edit(&shoot, |shoot| shoot["spec"]["kubernetes"]["version"] = json!("1.33.2"));
             }
-            for second in 0..seconds.min(MOST_REPLAYED) {
+            for second in 0..seconds.min(MAX_REPLAYED_SECONDS) {
                 gardenlet.step(world, now - TimeDelta::seconds(seconds - second));
             }
         }

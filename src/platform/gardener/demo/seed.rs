@@ -3,33 +3,33 @@
 use serde_json::{Value, json};
 
 use super::garden::{MACHINE_TYPE, REGION, technical_id};
-use super::workers::{Host, Phase, QUOTA_MESSAGE, Template};
-use super::{Sight, Story};
+use super::workers::{Instance, Phase, QUOTA_MESSAGE, Template};
+use super::{Access, ShootScenario};
 use crate::platform::gardener::objects::{POOL_LABEL, Shoot, WorkerPool};
-use crate::platform::world::{Address, World};
+use crate::platform::world::{ObjectPath, World};
 
 const SOURCE: &str = "seed";
 const API_VERSION: &str = "machine.sapcloud.io/v1alpha1";
 
 /// Where one Shoot's machines are shown.
-pub struct Stage {
+pub struct SeedWriter {
     id: String,
     /// The source of its own API server, if the demo's user has one.
     own_source: Option<String>,
 }
 
-impl Stage {
-    pub fn new(story: &Story) -> Self {
-        let own_source = (story.sight == Sight::Nodes).then(|| format!("shoot-{}", story.name));
-        Self { id: technical_id(story), own_source }
+impl SeedWriter {
+    pub fn new(scenario: &ShootScenario) -> Self {
+        let own_source = (scenario.access == Access::Nodes).then(|| format!("shoot-{}", scenario.name));
+        Self { id: technical_id(scenario), own_source }
     }
 
     /// The control plane has rolled out, and the seed has the pools' spec.
-    pub fn show_spec(&self, world: &mut World, shoot: &Shoot) {
+    pub fn put_spec(&self, world: &mut World, shoot: &Shoot) {
         let pool = |pool: &WorkerPool| {
             json!({
                 "name": pool.name,
-                "kubernetesVersion": shoot.target_of(pool),
+                "kubernetesVersion": shoot.version_of(pool),
                 "machineImage": {"name": pool.machine.image.name, "version": pool.machine.image.version},
                 "machineType": MACHINE_TYPE,
                 "minimum": pool.minimum,
@@ -63,9 +63,10 @@ impl Stage {
         }
     }
 
-    pub fn show_pool(&self, world: &mut World, template: &Template, hosts: &[Host]) {
+    pub fn put_pool(&self, world: &mut World, template: &Template, instances: &[Instance]) {
         let name = self.deployment_name(template);
-        let count = |is_counted: &dyn Fn(&Host) -> bool| hosts.iter().filter(|host| is_counted(host)).count();
+        let count =
+            |is_counted: &dyn Fn(&Instance) -> bool| instances.iter().filter(|instance| is_counted(instance)).count();
         let deployment = json!({
             "apiVersion": API_VERSION,
             "kind": "MachineDeployment",
@@ -76,30 +77,30 @@ impl Stage {
                 "template": {"metadata": {"labels": {"name": name}}, "spec": {"class": self.class(template)}},
             },
             "status": {
-                "replicas": hosts.len(),
-                "updatedReplicas": count(&|host| host.template.hash() == template.hash()),
-                "readyReplicas": count(&|host| host.phase == Phase::Running),
+                "replicas": instances.len(),
+                "updatedReplicas": count(&|instance| instance.template.hash() == template.hash()),
+                "readyReplicas": count(&|instance| instance.phase == Phase::Running),
             },
         });
         world.put(SOURCE, deployment);
-        for (source, object) in hosts.iter().flat_map(|host| self.objects(host)) {
+        for (source, object) in instances.iter().flat_map(|instance| self.objects(instance)) {
             world.put(source, object);
         }
     }
 
-    pub fn remove(&self, world: &mut World, host: &Host) {
-        for (source, object) in self.objects(host) {
-            world.delete(&Address::of(source, &object));
+    pub fn remove(&self, world: &mut World, instance: &Instance) {
+        for (source, object) in self.objects(instance) {
+            world.delete(&ObjectPath::of(source, &object));
         }
     }
 
     /// The Machine, and its Node once it has joined.
-    fn objects(&self, host: &Host) -> impl Iterator<Item = (&str, Value)> {
-        let Host { serial, template, created, since, .. } = host;
+    fn objects(&self, instance: &Instance) -> impl Iterator<Item = (&str, Value)> {
+        let Instance { serial, template, created, since, .. } = instance;
         let deployment = self.deployment_name(template);
         let name = format!("{deployment}-{}-{serial:05}", template.hash());
         let node_name = format!("ip-10-250-{}-{}.{REGION}.compute.internal", serial / 250, serial % 250 + 4);
-        let (phase, description) = match host.phase {
+        let (phase, description) = match instance.phase {
             Phase::Pending => ("Pending", "Creating the machine at the cloud provider"),
             Phase::CrashLoopBackOff => ("CrashLoopBackOff", QUOTA_MESSAGE),
             Phase::Running => ("Running", "The machine has joined the cluster"),
@@ -120,8 +121,8 @@ impl Stage {
                 "lastOperation": {"description": description},
             },
         });
-        let has_joined = matches!(host.phase, Phase::Running | Phase::Terminating);
-        let ready_since = if host.phase == Phase::Running { since } else { created };
+        let has_joined = matches!(instance.phase, Phase::Running | Phase::Terminating);
+        let ready_since = if instance.phase == Phase::Running { since } else { created };
         let node = self.own_source.as_deref().filter(|_| has_joined).map(|source| {
             let node = json!({
                 "apiVersion": "v1",

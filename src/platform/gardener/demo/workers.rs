@@ -2,8 +2,8 @@
 
 use chrono::TimeDelta;
 
-use super::seed::Stage;
-use super::{Plot, Story};
+use super::seed::SeedWriter;
+use super::{Behavior, ShootScenario};
 use crate::model::{Text, Time, Version};
 use crate::platform::gardener::objects::{Shoot, WorkerPool};
 use crate::platform::world::World;
@@ -30,7 +30,7 @@ pub struct Template {
 impl Template {
     fn of(shoot: &Shoot, pool: &WorkerPool) -> Self {
         let image = (pool.machine.image.name.clone(), pool.machine.image.version.clone());
-        Self { pool: pool.name.clone(), size: pool.minimum, kubernetes: shoot.target_of(pool).clone(), image }
+        Self { pool: pool.name.clone(), size: pool.minimum, kubernetes: shoot.version_of(pool).clone(), image }
     }
 
     /// Tells machine classes apart. A patch version is no part of it, since it replaces no machine.
@@ -49,7 +49,7 @@ pub enum Phase {
     Terminating,
 }
 
-pub struct Host {
+pub struct Instance {
     pub serial: u32,
     pub template: Template,
     pub phase: Phase,
@@ -61,23 +61,24 @@ pub struct Host {
 }
 
 pub struct Workers {
-    stage: Stage,
-    pools: Vec<(Template, Vec<Host>)>,
-    made: u32,
+    writer: SeedWriter,
+    pools: Vec<(Template, Vec<Instance>)>,
+    last_serial: u32,
     quota: Option<u32>,
 }
 
 impl Workers {
-    pub fn new(story: &'static Story, shoot: &Shoot, world: &mut World, created: Time) -> Self {
-        let mut workers = Self { stage: Stage::new(story), pools: Vec::new(), made: 0, quota: None };
+    pub fn new(scenario: &'static ShootScenario, shoot: &Shoot, world: &mut World, created: Time) -> Self {
+        let mut workers = Self { writer: SeedWriter::new(scenario), pools: Vec::new(), last_serial: 0, quota: None };
         for template in shoot.pools().iter().map(|pool| Template::of(shoot, pool)) {
-            let hosts = (0..template.size).map(|_| Host { phase: Phase::Running, ..workers.make(&template, created) });
-            let hosts: Vec<_> = hosts.collect();
-            workers.stage.show_pool(world, &template, &hosts);
-            workers.pools.push((template, hosts));
+            let instances =
+                (0..template.size).map(|_| Instance { phase: Phase::Running, ..workers.create(&template, created) });
+            let instances: Vec<_> = instances.collect();
+            workers.writer.put_pool(world, &template, &instances);
+            workers.pools.push((template, instances));
         }
-        workers.quota = (story.plot == Plot::Quota).then_some(workers.made + QUOTA);
-        workers.stage.show_spec(world, shoot);
+        workers.quota = (scenario.behavior == Behavior::Quota).then_some(workers.last_serial + QUOTA);
+        workers.writer.put_spec(world, shoot);
         workers
     }
 
@@ -87,19 +88,24 @@ impl Workers {
 
     /// Takes each pool one step towards the Shoot's spec.
     pub fn roll(&mut self, shoot: &Shoot, world: &mut World, now: Time) -> Rollout {
-        self.stage.show_spec(world, shoot);
+        self.writer.put_spec(world, shoot);
         let mut pools = std::mem::take(&mut self.pools);
-        for ((template, hosts), pool) in pools.iter_mut().zip(shoot.pools()) {
+        for ((template, instances), pool) in pools.iter_mut().zip(shoot.pools()) {
             let older = std::mem::replace(template, Template::of(shoot, pool));
-            if self.step(template, hosts, world, now) || older != *template {
-                self.stage.show_pool(world, template, hosts);
+            if self.step(template, instances, world, now) || older != *template {
+                self.writer.put_pool(world, template, instances);
             }
         }
         self.pools = pools;
-        let mut hosts = self.pools.iter().flat_map(|(template, hosts)| hosts.iter().map(move |host| (template, host)));
-        if hosts.clone().any(|(_, host)| host.phase == Phase::CrashLoopBackOff) {
+        let mut instances = self
+            .pools
+            .iter()
+            .flat_map(|(template, instances)| instances.iter().map(move |instance| (template, instance)));
+        if instances.clone().any(|(_, instance)| instance.phase == Phase::CrashLoopBackOff) {
             Rollout::OutOfQuota
-        } else if hosts.all(|(template, host)| host.phase == Phase::Running && host.template == *template) {
+        } else if instances
+            .all(|(template, instance)| instance.phase == Phase::Running && instance.template == *template)
+        {
             Rollout::Done
         } else {
             Rollout::Moving
@@ -107,38 +113,38 @@ impl Workers {
     }
 
     /// Says whether anything changed.
-    fn step(&mut self, template: &Template, hosts: &mut Vec<Host>, world: &mut World, now: Time) -> bool {
+    fn step(&mut self, template: &Template, instances: &mut Vec<Instance>, world: &mut World, now: Time) -> bool {
         let mut soon = |least: i64| now + TimeDelta::seconds(world.rng.i64(least..least * 2));
-        if let Some(index) = hosts.iter().position(|host| host.phase != Phase::Running) {
-            let host = &mut hosts[index];
-            let phase = match host.phase {
-                _ if now < host.until => return false,
+        if let Some(index) = instances.iter().position(|instance| instance.phase != Phase::Running) {
+            let instance = &mut instances[index];
+            let phase = match instance.phase {
+                _ if now < instance.until => return false,
                 Phase::Terminating => {
-                    self.stage.remove(world, &hosts.remove(index));
+                    self.writer.remove(world, &instances.remove(index));
                     return true;
                 }
-                _ if self.quota.is_some_and(|quota| host.serial > quota) => Phase::CrashLoopBackOff,
+                _ if self.quota.is_some_and(|quota| instance.serial > quota) => Phase::CrashLoopBackOff,
                 Phase::CrashLoopBackOff => Phase::Pending,
                 Phase::Pending | Phase::Running => Phase::Running,
             };
-            (host.phase, host.since, host.until) = (phase, now, soon(4));
+            (instance.phase, instance.since, instance.until) = (phase, now, soon(4));
             return true;
         }
-        let is_surged = hosts.len() > template.size as usize;
-        let Some(old) = hosts.iter_mut().find(|host| host.template != *template) else { return false };
+        let is_surged = instances.len() > template.size as usize;
+        let Some(old) = instances.iter_mut().find(|instance| instance.template != *template) else { return false };
         if old.template.hash() == template.hash() {
             old.template = template.clone();
         } else if is_surged {
             (old.phase, old.since, old.until) = (Phase::Terminating, now, soon(3));
         } else {
-            hosts.push(Host { until: soon(4), ..self.make(template, now) });
+            instances.push(Instance { until: soon(4), ..self.create(template, now) });
         }
         true
     }
 
-    fn make(&mut self, template: &Template, now: Time) -> Host {
-        self.made += 1;
+    fn create(&mut self, template: &Template, now: Time) -> Instance {
+        self.last_serial += 1;
         let template = template.clone();
-        Host { serial: self.made, template, phase: Phase::Pending, created: now, since: now, until: now }
+        Instance { serial: self.last_serial, template, phase: Phase::Pending, created: now, since: now, until: now }
     }
 }

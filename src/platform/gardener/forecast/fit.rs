@@ -2,11 +2,11 @@
 
 use crate::model::{Text, Version};
 use crate::platform::gardener::Constraint;
-use crate::platform::gardener::objects::{Capabilities, Cri, Listed, Profile, WorkerPool};
+use crate::platform::gardener::objects::{Capabilities, Cri, OfferedVersion, Profile, WorkerPool};
 
 const ARCHITECTURE: &str = "architecture";
 
-pub struct Needs<'a> {
+pub struct ImageRequirements<'a> {
     pub profile: &'a Profile,
     pub pool: &'a WorkerPool,
     /// Those of the pool's machine type.
@@ -15,8 +15,8 @@ pub struct Needs<'a> {
     pub kubelet: &'a str,
 }
 
-impl Needs<'_> {
-    pub fn are_met_by(&self, image: &Listed) -> bool {
+impl ImageRequirements<'_> {
+    pub fn are_met_by(&self, image: &OfferedVersion) -> bool {
         self.has_architecture(image)
             && self.has_capabilities(image)
             && self.has_runtimes(image)
@@ -24,7 +24,7 @@ impl Needs<'_> {
             && (!self.pool.is_in_place() || self.is_reachable_in_place(image))
     }
 
-    fn has_architecture(&self, image: &Listed) -> bool {
+    fn has_architecture(&self, image: &OfferedVersion) -> bool {
         let mut offered: Vec<&Text> = if image.capability_flavors.is_empty() {
             let defined = self.profile.machine_capabilities.iter().filter(|defined| defined.name == ARCHITECTURE);
             defined.flat_map(|defined| &defined.values).collect()
@@ -38,7 +38,7 @@ impl Needs<'_> {
         offered.iter().any(|offer| *offer == wanted) || offered.is_empty() && wanted == "amd64"
     }
 
-    fn has_capabilities(&self, image: &Listed) -> bool {
+    fn has_capabilities(&self, image: &OfferedVersion) -> bool {
         let suits = |flavor: &Capabilities| {
             self.profile.machine_capabilities.iter().all(|defined| {
                 let offered = flavor.get(&defined.name).unwrap_or(&defined.values);
@@ -49,12 +49,12 @@ impl Needs<'_> {
         image.capability_flavors.is_empty() || image.capability_flavors.iter().any(suits)
     }
 
-    fn has_runtimes(&self, image: &Listed) -> bool {
+    fn has_runtimes(&self, image: &OfferedVersion) -> bool {
         image.cri.iter().any(|cri| cri.covers(&self.pool.cri))
             || image.cri.is_empty() && Cri::default().covers(&self.pool.cri)
     }
 
-    fn is_reachable_in_place(&self, image: &Listed) -> bool {
+    fn is_reachable_in_place(&self, image: &OfferedVersion) -> bool {
         let current = &self.pool.machine.image.version;
         let least = Version::parse(&image.in_place_updates.min_version_for_update);
         let is_high_enough =
@@ -64,7 +64,7 @@ impl Needs<'_> {
 }
 
 /// A constraint that cannot be read allows nothing.
-pub fn allows_kubelet(image: &Listed, kubelet: &str) -> bool {
+pub fn allows_kubelet(image: &OfferedVersion, kubelet: &str) -> bool {
     let constraint = image.kubelet_version_constraint.non_empty();
     constraint.is_none_or(|text| text.parse::<Constraint>().is_ok_and(|constraint| constraint.allows(kubelet)))
 }

@@ -6,11 +6,11 @@ mod refusal;
 
 use std::collections::BTreeMap;
 
-use fit::Needs;
-use pick::{Choice, Trigger};
+use fit::ImageRequirements;
+use pick::{Candidates, Trigger};
 
 use super::TimeWindow;
-use super::objects::{Listed, Profile, Shoot, WorkerPool, same_core};
+use super::objects::{OfferedVersion, Profile, Shoot, WorkerPool, same_core};
 use crate::model::{
     Expiry, ExpiryUpdate, Forecast, Maintenance, MaintenanceError, Now, Text, Time, Version, VersionChange, Window,
 };
@@ -20,9 +20,9 @@ const IMAGE: &str = "image";
 const UPDATE_REJECTED: &str = "update-rejected";
 
 pub fn maintenance(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Maintenance {
-    let (Forecast { changes, errors }, window) = (judge(shoot, profile, now), window(shoot, now));
+    let (Forecast { changes, errors }, window) = (predict(shoot, profile, now), window(shoot, now));
     // The caller is woken when `next_start` moves, so a forecast for that time needs no wake-up of its own.
-    let next_window = window.next_start.map(|start| judge(shoot, profile, &Now::new(start)));
+    let next_window = window.next_start.map(|start| predict(shoot, profile, &Now::new(start)));
     let mut maintenance = Maintenance { window, changes, errors, next_window, ..Maintenance::default() };
     if let Some(profile) = profile {
         maintenance.next_minor = next_minor(shoot.version(), profile, now).cloned();
@@ -36,7 +36,7 @@ pub fn maintenance(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Maint
 }
 
 /// What a maintenance that starts at `now` would write to the present spec.
-pub fn judge(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Forecast {
+pub fn predict(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Forecast {
     match profile {
         _ if shoot.metadata.is_deleting() => Forecast { changes: Some(Vec::new()), errors: Vec::new() },
         Some(profile) => {
@@ -65,7 +65,7 @@ fn add_updates(maintenance: &mut Maintenance, shoot: &Shoot, profile: &Profile) 
             (next_start, next)
         } else {
             let start = window.next_start(&Now::new(expiry.at));
-            (start, &*later.entry(start).or_insert_with(|| judge(shoot, Some(profile), &Now::new(start))))
+            (start, &*later.entry(start).or_insert_with(|| predict(shoot, Some(profile), &Now::new(start))))
         };
         let change = forecast.changes.iter().flatten().find(is_own);
         let forced = change.is_none_or(VersionChange::is_forced);
@@ -78,27 +78,27 @@ pub fn is_rejected(forecast: &Forecast) -> bool {
 }
 
 /// A version in a Shoot's spec that its profile lists.
-pub struct InUse<'a> {
+pub struct UsedVersion<'a> {
     pub pool: Option<&'a WorkerPool>,
     pub what: &'static str,
-    pub listed: &'a Listed,
+    pub offered: &'a OfferedVersion,
 }
 
-pub fn in_use<'a>(shoot: &'a Shoot, profile: &'a Profile) -> impl Iterator<Item = InUse<'a>> {
+pub fn used_versions<'a>(shoot: &'a Shoot, profile: &'a Profile) -> impl Iterator<Item = UsedVersion<'a>> {
     let of_pools = shoot.pools().iter().flat_map(|pool| {
         let pinned = pool.pinned().and_then(|version| profile.kubernetes_version(version));
         [(Some(pool), KUBERNETES, pinned), (Some(pool), IMAGE, profile.image_version(&pool.machine.image))]
     });
     let all = [(None, KUBERNETES, profile.kubernetes_version(shoot.version()))].into_iter().chain(of_pools);
-    all.filter_map(|(pool, what, listed)| Some(InUse { pool, what, listed: listed? }))
+    all.filter_map(|(pool, what, offered)| Some(UsedVersion { pool, what, offered: offered? }))
 }
 
 fn expiries(shoot: &Shoot, profile: &Profile) -> Vec<Expiry> {
-    let expiry = |InUse { pool, what, listed }| {
-        let version = listed.version.clone();
-        Some(Expiry { pool: name(pool), what: what.into(), version, at: listed.expires()?, update: None })
+    let expiry = |UsedVersion { pool, what, offered }| {
+        let version = offered.version.clone();
+        Some(Expiry { pool: name(pool), what: what.into(), version, at: offered.expires()?, update: None })
     };
-    let mut expiries: Vec<_> = in_use(shoot, profile).filter_map(expiry).collect();
+    let mut expiries: Vec<_> = used_versions(shoot, profile).filter_map(expiry).collect();
     expiries.sort_by_key(|expiry| expiry.at);
     expiries
 }
@@ -113,7 +113,7 @@ fn window(shoot: &Shoot, now: &Now) -> Window {
 }
 
 fn next_minor<'a>(current: &'a str, profile: &'a Profile, now: &Now) -> Option<&'a Text> {
-    Choice::new(current, &profile.kubernetes.versions, now)?.next_minor()
+    Candidates::new(current, &profile.kubernetes.versions, now)?.next_minor()
 }
 
 /// A pool that is pinned to the control plane's version moves with it; any other takes its own next minor.
@@ -148,7 +148,7 @@ struct Planner<'a> {
 }
 
 /// The versions that a pool would be left with.
-struct Planned<'a> {
+struct PlannedPool<'a> {
     pool: &'a WorkerPool,
     kubernetes: &'a Text,
     /// `None` if it stays.
@@ -163,7 +163,7 @@ impl<'a> Planner<'a> {
         let mut planned = Vec::new();
         for pool in shoot.pools() {
             let own = pool.pinned().map(|pinned| forecast.kubernetes(Some(pool), pinned, Some(control_plane)));
-            planned.push(Planned { pool, kubernetes: own.unwrap_or(control_plane), new_image: None });
+            planned.push(PlannedPool { pool, kubernetes: own.unwrap_or(control_plane), new_image: None });
         }
         forecast.images(&mut planned);
         forecast.refuse_if_invalid(control_plane, &planned);
@@ -176,8 +176,8 @@ impl<'a> Planner<'a> {
         let Some(trigger) = Trigger::of(self.profile.kubernetes_version(current), auto_update, self.now) else {
             return current;
         };
-        let choice = Choice::new(current, &self.profile.kubernetes.versions, self.now);
-        let Some(target) = choice.and_then(|choice| choice.kubernetes(trigger)) else {
+        let candidates = Candidates::new(current, &self.profile.kubernetes.versions, self.now);
+        let Some(target) = candidates.and_then(|candidates| candidates.kubernetes(trigger)) else {
             if trigger.is_forced() {
                 let message = format!(
                     "Kubernetes {current} must go ({}), but the profile has no higher patch and no released next minor",
@@ -196,11 +196,11 @@ impl<'a> Planner<'a> {
     }
 
     /// Gardener gives up on all later pools at the first unknown machine type or image.
-    fn images(&mut self, planned: &mut [Planned<'a>]) {
-        let mut culprit = None;
-        for Planned { pool, new_image, .. } in planned {
-            if let Some(culprit) = culprit {
-                let message = format!("its image is not maintained, since Gardener stops at pool {culprit}");
+    fn images(&mut self, planned: &mut [PlannedPool<'a>]) {
+        let mut failed_pool = None;
+        for PlannedPool { pool, new_image, .. } in planned {
+            if let Some(failed_pool) = failed_pool {
+                let message = format!("its image is not maintained, since Gardener stops at pool {failed_pool}");
                 self.errors.push(error(Some(pool), "image-skipped", message));
                 continue;
             }
@@ -208,7 +208,7 @@ impl<'a> Planner<'a> {
                 Ok(version) => *new_image = version,
                 Err(unknown) => {
                     self.errors.push(unknown);
-                    culprit = Some(&pool.name);
+                    failed_pool = Some(&pool.name);
                 }
             }
         }
@@ -223,15 +223,19 @@ impl<'a> Planner<'a> {
             .ok_or_else(|| unknown("machine-type-not-in-profile", format!("machine type {}", machine.kind)))?;
         let image = profile.image(name).ok_or_else(|| unknown("image-not-in-profile", format!("image {name}")))?;
 
-        let needs =
-            Needs { profile, pool, capabilities: &machine_type.capabilities, kubelet: self.shoot.target_of(pool) };
-        let fitting: Vec<_> = image.versions.iter().filter(|listed| needs.are_met_by(listed)).collect();
-        let own = fitting.iter().copied().find(|listed| listed.version == *current);
+        let requirements = ImageRequirements {
+            profile,
+            pool,
+            capabilities: &machine_type.capabilities,
+            kubelet: self.shoot.version_of(pool),
+        };
+        let compatible: Vec<_> = image.versions.iter().filter(|offered| requirements.are_met_by(offered)).collect();
+        let own = compatible.iter().copied().find(|offered| offered.version == *current);
         let Some(trigger) = Trigger::of(own, self.shoot.spec.maintenance.updates_images(), self.now) else {
             return Ok(None);
         };
-        let target =
-            Choice::new(current, fitting, self.now).and_then(|choice| choice.image(&image.update_strategy, trigger));
+        let target = Candidates::new(current, compatible, self.now)
+            .and_then(|candidates| candidates.image(&image.update_strategy, trigger));
         match target {
             Some(target) => self.changes.push(change(Some(pool), IMAGE, current, target, trigger.as_str())),
             None if trigger.is_forced() => {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::model::{Now, Text, Version};
-use crate::platform::gardener::objects::{Class, Listed};
+use crate::platform::gardener::objects::{Classification, OfferedVersion};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trigger {
@@ -13,11 +13,11 @@ pub enum Trigger {
 }
 
 impl Trigger {
-    /// `listed` is the current version's own entry in the list.
-    pub fn of(listed: Option<&Listed>, auto_update: bool, now: &Now) -> Option<Self> {
-        match listed {
+    /// `offered` is the current version's own entry in the list.
+    pub fn of(offered: Option<&OfferedVersion>, auto_update: bool, now: &Now) -> Option<Self> {
+        match offered {
             None => Some(Self::NotInProfile),
-            Some(listed) if listed.class(now) == Class::Expired => Some(Self::Expired),
+            Some(offered) if offered.classification(now) == Classification::Expired => Some(Self::Expired),
             Some(_) => auto_update.then_some(Self::AutoUpdate),
         }
     }
@@ -39,28 +39,28 @@ impl Trigger {
 struct Candidate<'a> {
     text: &'a Text,
     version: Version<'a>,
-    class: Class,
+    classification: Classification,
 }
 
 impl Candidate<'_> {
     fn is_usable(&self) -> bool {
-        !matches!(self.class, Class::Preview | Class::Expired)
+        !matches!(self.classification, Classification::Preview | Classification::Expired)
     }
 }
 
 /// The listed versions above a current one.
-pub struct Choice<'a> {
+pub struct Candidates<'a> {
     current: Version<'a>,
     above: Vec<Candidate<'a>>,
 }
 
-impl<'a> Choice<'a> {
+impl<'a> Candidates<'a> {
     /// `None` if `current` is no version, so that nothing is above it.
-    pub fn new(current: &'a str, list: impl IntoIterator<Item = &'a Listed>, now: &Now) -> Option<Self> {
+    pub fn new(current: &'a str, list: impl IntoIterator<Item = &'a OfferedVersion>, now: &Now) -> Option<Self> {
         let current = Version::parse(current)?;
-        let candidate = |listed: &'a Listed| {
-            let version = Version::parse(&listed.version).filter(|version| *version > current)?;
-            Some(Candidate { text: &listed.version, version, class: listed.class(now) })
+        let candidate = |offered: &'a OfferedVersion| {
+            let version = Version::parse(&offered.version).filter(|version| *version > current)?;
+            Some(Candidate { text: &offered.version, version, classification: offered.classification(now) })
         };
         Some(Self { current, above: list.into_iter().filter_map(candidate).collect() })
     }
@@ -72,8 +72,9 @@ impl<'a> Choice<'a> {
     /// Kubernetes cannot skip a minor, so an expired version will do where there is no other.
     pub fn next_minor(&self) -> Option<&'a Text> {
         let series = (self.current.major, self.current.minor.checked_add(1)?);
-        self.highest(|next| next.version.series() == series && next.is_usable())
-            .or_else(|| self.highest(|next| next.version.series() == series && next.class == Class::Expired))
+        self.highest(|next| next.version.series() == series && next.is_usable()).or_else(|| {
+            self.highest(|next| next.version.series() == series && next.classification == Classification::Expired)
+        })
     }
 
     pub fn image(&self, strategy: &str, trigger: Trigger) -> Option<&'a Text> {
@@ -94,17 +95,19 @@ impl<'a> Choice<'a> {
 
     /// A deprecated version comes last, however high it is.
     fn best(&self, is_within: impl Fn(&Version) -> bool) -> Option<&'a Text> {
-        self.highest(|next| is_within(&next.version) && next.is_usable() && next.class != Class::Deprecated)
-            .or_else(|| self.highest(|next| is_within(&next.version) && next.is_usable()))
+        self.highest(|next| {
+            is_within(&next.version) && next.is_usable() && next.classification != Classification::Deprecated
+        })
+        .or_else(|| self.highest(|next| is_within(&next.version) && next.is_usable()))
     }
 
     /// From the lowest group, or the lowest that has more than previews. Versions with no group are left out.
     fn next(&self, group: impl Fn(&Version) -> Option<u64>) -> Option<&'a Text> {
         let lowest = self.above.iter().filter_map(|next| group(&next.version)).min()?;
         self.highest(|next| group(&next.version) == Some(lowest) && next.is_usable()).or_else(|| {
-            let released = self.above.iter().filter(|next| next.class != Class::Preview);
+            let released = self.above.iter().filter(|next| next.classification != Classification::Preview);
             let lowest = released.filter_map(|next| group(&next.version)).min()?;
-            self.highest(|next| group(&next.version) == Some(lowest) && next.class != Class::Preview)
+            self.highest(|next| group(&next.version) == Some(lowest) && next.classification != Classification::Preview)
         })
     }
 

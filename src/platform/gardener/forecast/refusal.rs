@@ -1,26 +1,26 @@
 //! All or nothing: Gardener dry-runs what maintenance would write, and writes none of it if that is refused.
 
 use super::fit::allows_kubelet;
-use super::{Planned, Planner, UPDATE_REJECTED, error};
+use super::{PlannedPool, Planner, UPDATE_REJECTED, error};
 use crate::model::Version;
 use crate::platform::MAX_SKEW;
-use crate::platform::gardener::objects::{Class, Image};
+use crate::platform::gardener::objects::{Classification, Image};
 
 impl Planner<'_> {
-    pub(super) fn refuse_if_invalid(&mut self, control_plane: &str, planned: &[Planned]) {
+    pub(super) fn refuse_if_invalid(&mut self, control_plane: &str, planned: &[PlannedPool]) {
         if self.changes.is_empty() {
             return;
         }
         let of_shoot = self.shoot.is_migrating().then(|| (None, "the Shoot is migrating".to_owned()));
         let of_shoot = of_shoot.or_else(|| Some((None, self.dropped_operation(control_plane)?)));
-        let of_pools = planned.iter().filter_map(|plan| Some((Some(plan.pool), self.fault(plan, control_plane)?)));
-        let faults: Vec<_> = of_shoot.into_iter().chain(of_pools).collect();
-        if faults.is_empty() {
+        let of_pools = planned.iter().filter_map(|plan| Some((Some(plan.pool), self.rejection(plan, control_plane)?)));
+        let rejections: Vec<_> = of_shoot.into_iter().chain(of_pools).collect();
+        if rejections.is_empty() {
             return;
         }
         let blocked = self.changes.drain(..).map(|change| change.to_string()).collect::<Vec<_>>().join("; ");
-        for (pool, fault) in faults {
-            let message = format!("{fault}, so nothing is written. Blocked: {blocked}");
+        for (pool, rejection) in rejections {
+            let message = format!("{rejection}, so nothing is written. Blocked: {blocked}");
             self.errors.push(error(pool, UPDATE_REJECTED, message));
         }
     }
@@ -33,21 +33,28 @@ impl Planner<'_> {
         Some(format!("the queued operation `{queued}` is refused from Kubernetes 1.34"))
     }
 
-    fn fault(&self, &Planned { pool, kubernetes, new_image }: &Planned, control_plane: &str) -> Option<String> {
+    fn rejection(
+        &self,
+        &PlannedPool { pool, kubernetes, new_image }: &PlannedPool,
+        control_plane: &str,
+    ) -> Option<String> {
         let Image { name, version } = &pool.machine.image;
         let version = new_image.unwrap_or(version);
-        let listed = self.profile.image_version(&Image { name: name.clone(), version: version.clone() });
+        let offered = self.profile.image_version(&Image { name: name.clone(), version: version.clone() });
         let skew = Version::parse(control_plane).zip(Version::parse(kubernetes));
         let skew = skew.map_or(0, |(server, kubelet)| server.minor.saturating_sub(kubelet.minor));
         let is_pending = self.shoot.awaits_automatic_update(&pool.name) || self.shoot.awaits_manual_update(&pool.name);
 
         if skew > MAX_SKEW {
             Some(format!("{kubernetes} would be {skew} minors behind the control plane's {control_plane}"))
-        } else if new_image.and(listed).is_some_and(|listed| listed.class(self.now) == Class::Unavailable) {
+        } else if new_image
+            .and(offered)
+            .is_some_and(|offered| offered.classification(self.now) == Classification::Unavailable)
+        {
             Some(format!("{name} {version} is not available yet"))
-        } else if let Some(listed) = listed.filter(|listed| !allows_kubelet(listed, kubernetes)) {
-            Some(format!("{name} {version} needs a kubelet {}, not {kubernetes}", listed.kubelet_version_constraint))
-        } else if is_pending && (new_image.is_some() || kubernetes != self.shoot.target_of(pool)) {
+        } else if let Some(offered) = offered.filter(|offered| !allows_kubelet(offered, kubernetes)) {
+            Some(format!("{name} {version} needs a kubelet {}, not {kubernetes}", offered.kubelet_version_constraint))
+        } else if is_pending && (new_image.is_some() || kubernetes != self.shoot.version_of(pool)) {
             Some("an earlier in-place update is still pending".to_owned())
         } else {
             None

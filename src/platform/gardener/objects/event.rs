@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::path;
+use super::namespaced_key;
 use crate::model::{Entry, ObjectRef, Text, Time, TimelineEvent};
 use crate::platform::identity;
 use crate::store::{Key, Meta, Resource};
@@ -52,6 +52,6 @@ impl Resource for Event {
     fn keys(&self) -> Vec<Key> {
         let ObjectRef { kind, namespace, name, .. } = &self.involved_object;
         let namespace = namespace.as_ref().unwrap_or(&self.metadata.namespace);
-        (kind == "Shoot").then(|| Key::Local(path(namespace, name))).into_iter().collect()
+        (kind == "Shoot").then(|| Key::Local(namespaced_key(namespace, name))).into_iter().collect()
     }
 }

@@ -12,8 +12,8 @@ use serde::Deserialize;
 
 pub use event::Event;
 pub use node::{Node, ServerVersion, ShootInfo, WHOLE_SOURCE};
-pub use profile::{Capabilities, Class, CloudProfile, Listed, NamespacedCloudProfile, Profile};
-pub use seed::{Described, Machine, MachineDeployment, MachineSet, Worker};
+pub use profile::{Capabilities, Classification, CloudProfile, NamespacedCloudProfile, OfferedVersion, Profile};
+pub use seed::{Machine, MachineDeployment, MachineOperation, MachineSet, Worker};
 pub use shoot::{IGNORE, LastError, NEEDS_RETRY, OPERATION, QUEUED_OPERATION, Rotation, Shoot};
 pub use spec::{Cri, Image, RotationRule, WorkerPool};
 
@@ -37,11 +37,11 @@ pub fn same_core(one: &str, other: &str) -> bool {
 }
 
 /// The key of a namespaced object.
-pub fn path(namespace: &str, name: &str) -> Text {
+pub fn namespaced_key(namespace: &str, name: &str) -> Text {
     format!("{namespace}/{name}").into()
 }
 
 /// Keys over all sources, less the empty ones, which would join everything that lacks a field.
-fn global(keys: impl IntoIterator<Item = Text>) -> Vec<Key> {
+fn global_keys(keys: impl IntoIterator<Item = Text>) -> Vec<Key> {
     keys.into_iter().filter(|key| !key.is_empty()).map(Key::Global).collect()
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{POOL_LABEL, Shoot, global, path};
+use super::{POOL_LABEL, Shoot, global_keys, namespaced_key};
 use crate::model::{Condition, Text};
 use crate::platform::gardener::kinds::SERVER_VERSION;
 use crate::platform::identity;
@@ -105,7 +105,7 @@ impl Resource for Node {
             return Vec::new();
         }
         let names = self.technical_ids().chain([self.machine_name(), &self.spec.provider_id]);
-        let mut keys = global(names.map(Text::new));
+        let mut keys = global_keys(names.map(Text::new));
         keys.extend([Key::Path, Key::Local(WHOLE_SOURCE.into())]);
         keys
     }
@@ -136,15 +136,15 @@ impl ShootInfo {
     pub fn shoot_key(&self) -> Text {
         let InfoData { shoot_name, shoot_namespace, project_name, .. } = &self.data;
         match shoot_namespace.non_empty() {
-            Some(namespace) => path(namespace, shoot_name),
+            Some(namespace) => namespaced_key(namespace, shoot_name),
             None => format!("shoot--{project_name}--{shoot_name}").into(),
         }
     }
 
-    pub fn names(&self, shoot: &Shoot) -> bool {
+    pub fn refers_to(&self, shoot: &Shoot) -> bool {
         self.data.shoot_name == shoot.metadata.name
             && self.data.uid.non_empty().is_none_or(|uid| *uid == shoot.metadata.uid)
-            && shoot.names().contains(&self.shoot_key())
+            && shoot.index_keys().contains(&self.shoot_key())
     }
 }
 

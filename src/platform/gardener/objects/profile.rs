@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::TimeDelta;
 use serde::Deserialize;
 
-use super::{Cri, Image, path, same_core};
+use super::{Cri, Image, namespaced_key, same_core};
 use crate::model::{Now, Text, Time};
 use crate::platform::identity;
 use crate::store::{Key, Meta, Resource};
@@ -37,12 +37,12 @@ pub struct NamespacedCloudProfile {
     api_version: Text,
     kind: Text,
     metadata: Meta,
-    status: Merged,
+    status: NamespacedProfileStatus,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Merged {
+struct NamespacedProfileStatus {
     cloud_profile_spec: Profile,
 }
 
@@ -57,41 +57,41 @@ impl Resource for NamespacedCloudProfile {
     identity!();
 
     fn keys(&self) -> Vec<Key> {
-        vec![Key::Local(path(&self.metadata.namespace, &self.metadata.name))]
+        vec![Key::Local(namespaced_key(&self.metadata.namespace, &self.metadata.name))]
     }
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Profile {
-    pub kubernetes: Offering,
+    pub kubernetes: VersionList,
     pub machine_capabilities: Vec<Capability>,
-    machine_images: Vec<Offering>,
+    machine_images: Vec<VersionList>,
     pub machine_types: Vec<MachineType>,
 }
 
 impl Profile {
-    pub fn image(&self, name: &str) -> Option<&Offering> {
+    pub fn image(&self, name: &str) -> Option<&VersionList> {
         self.machine_images.iter().find(|image| image.name == name)
     }
 
     /// By exact text, unlike a Kubernetes version.
-    pub fn image_version(&self, Image { name, version }: &Image) -> Option<&Listed> {
-        self.image(name)?.versions.iter().find(|listed| listed.version == *version)
+    pub fn image_version(&self, Image { name, version }: &Image) -> Option<&OfferedVersion> {
+        self.image(name)?.versions.iter().find(|offered| offered.version == *version)
     }
 
-    pub fn kubernetes_version(&self, version: &str) -> Option<&Listed> {
-        self.kubernetes.versions.iter().find(|listed| same_core(&listed.version, version))
+    pub fn kubernetes_version(&self, version: &str) -> Option<&OfferedVersion> {
+        self.kubernetes.versions.iter().find(|offered| same_core(&offered.version, version))
     }
 }
 
 /// The versions of Kubernetes or of one machine image.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Offering {
+pub struct VersionList {
     name: Text,
     pub update_strategy: Text,
-    pub versions: Vec<Listed>,
+    pub versions: Vec<OfferedVersion>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -111,21 +111,21 @@ pub struct MachineType {
 /// One version in a profile. Only an image's has the fields after `lifecycle`.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Listed {
+pub struct OfferedVersion {
     pub version: Text,
-    classification: Class,
+    classification: Classification,
     expiration_date: Option<Time>,
     lifecycle: Vec<LifecycleStage>,
     pub architectures: Vec<Text>,
     pub capability_flavors: Vec<Capabilities>,
     pub cri: Vec<Cri>,
-    pub in_place_updates: InPlace,
+    pub in_place_updates: InPlaceSupport,
     pub kubelet_version_constraint: Text,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Class {
+pub enum Classification {
     Unavailable,
     Preview,
     Deprecated,
@@ -138,36 +138,40 @@ pub enum Class {
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct LifecycleStage {
-    classification: Class,
+    classification: Classification,
     start_time: Option<Time>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct InPlace {
+pub struct InPlaceSupport {
     pub supported: bool,
     pub min_version_for_update: Text,
 }
 
-impl Listed {
-    pub fn class(&self, now: &Now) -> Class {
-        self.class_in(TimeDelta::zero(), now)
+impl OfferedVersion {
+    pub fn classification(&self, now: &Now) -> Classification {
+        self.classification_in(TimeDelta::zero(), now)
     }
 
     /// What it will be once `ahead` has passed.
-    pub fn class_in(&self, ahead: TimeDelta, now: &Now) -> Class {
+    pub fn classification_in(&self, ahead: TimeDelta, now: &Now) -> Classification {
         let has_come = |time: Time| now.reached(time - ahead);
         if self.lifecycle.is_empty() {
-            return if self.expiration_date.is_some_and(has_come) { Class::Expired } else { self.classification };
+            return if self.expiration_date.is_some_and(has_come) {
+                Classification::Expired
+            } else {
+                self.classification
+            };
         }
         let reached = self.lifecycle.iter().rfind(|stage| stage.start_time.is_none_or(has_come));
-        reached.map_or(Class::Unavailable, |stage| stage.classification)
+        reached.map_or(Classification::Unavailable, |stage| stage.classification)
     }
 
     pub fn expires(&self) -> Option<Time> {
         if self.lifecycle.is_empty() {
             return self.expiration_date;
         }
-        self.lifecycle.iter().find(|stage| stage.classification == Class::Expired)?.start_time
+        self.lifecycle.iter().find(|stage| stage.classification == Classification::Expired)?.start_time
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Image, Named, POOL_LABEL, global};
+use super::{Image, Named, POOL_LABEL, global_keys};
 use crate::model::{Conditions, Labels, Text, Time};
 use crate::platform::identity;
 use crate::store::{Key, Meta, Resource};
@@ -34,7 +34,7 @@ impl Resource for Worker {
     identity!();
 
     fn keys(&self) -> Vec<Key> {
-        global([self.metadata.namespace.clone()])
+        global_keys([self.metadata.namespace.clone()])
     }
 }
 
@@ -44,18 +44,18 @@ pub struct MachineDeployment {
     api_version: Text,
     kind: Text,
     pub metadata: Meta,
-    pub spec: Replicated,
+    pub spec: ReplicaSpec,
     pub status: DeploymentStatus,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub struct Replicated {
+pub struct ReplicaSpec {
     pub replicas: u32,
     template: Template,
 }
 
-impl Replicated {
+impl ReplicaSpec {
     pub fn class(&self) -> &Text {
         &self.template.spec.class.name
     }
@@ -81,17 +81,17 @@ pub struct DeploymentStatus {
 #[serde(default, rename_all = "camelCase")]
 pub struct FailedMachine {
     pub name: Text,
-    pub last_operation: Described,
+    pub last_operation: MachineOperation,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub struct Described {
+pub struct MachineOperation {
     pub description: Text,
     state: Text,
 }
 
-impl Described {
+impl MachineOperation {
     /// The controller will try again. A forced deletion goes on in spite of a failure, and says so.
     pub fn has_failed(&self) -> bool {
         self.state == "Failed" && !self.description.contains("shall continue")
@@ -116,7 +116,7 @@ impl Resource for MachineDeployment {
     identity!();
 
     fn keys(&self) -> Vec<Key> {
-        global([self.metadata.namespace.clone()])
+        global_keys([self.metadata.namespace.clone()])
     }
 }
 
@@ -126,7 +126,7 @@ pub struct MachineSet {
     api_version: Text,
     kind: Text,
     pub metadata: Meta,
-    pub spec: Replicated,
+    pub spec: ReplicaSpec,
 }
 
 impl MachineSet {
@@ -142,7 +142,7 @@ impl Resource for MachineSet {
     identity!();
 
     fn keys(&self) -> Vec<Key> {
-        global([self.metadata.namespace.clone()])
+        global_keys([self.metadata.namespace.clone()])
     }
 }
 
@@ -174,12 +174,12 @@ impl MachineSpec {
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 struct NodeTemplate {
-    metadata: Labelled,
+    metadata: TemplateMeta,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-struct Labelled {
+struct TemplateMeta {
     labels: Labels,
 }
 
@@ -187,7 +187,7 @@ struct Labelled {
 #[serde(default, rename_all = "camelCase")]
 pub struct MachineStatus {
     pub current_status: CurrentStatus,
-    pub last_operation: Described,
+    pub last_operation: MachineOperation,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -217,6 +217,6 @@ impl Resource for Machine {
 
     /// A Shoot finds it by its namespace, and a Node by the other two.
     fn keys(&self) -> Vec<Key> {
-        global([&self.metadata.namespace, &self.metadata.name, &self.spec.provider_id].map(Text::clone))
+        global_keys([&self.metadata.namespace, &self.metadata.name, &self.spec.provider_id].map(Text::clone))
     }
 }

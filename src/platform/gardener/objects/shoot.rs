@@ -3,8 +3,8 @@
 use serde::{Deserialize, Deserializer};
 
 use super::spec::{Credentials, Spec, WorkerPool};
-use super::watched::Watched;
-use super::{Named, global, path};
+use super::watched::WatchHistory;
+use super::{Named, global_keys, namespaced_key};
 use crate::model::{Condition, ConditionValue, Conditions, Text, Time};
 use crate::platform::identity;
 use crate::store::{Key, Meta, Resource};
@@ -23,10 +23,10 @@ pub struct Shoot {
     kind: Text,
     pub metadata: Meta,
     pub spec: Spec,
-    #[serde(deserialize_with = "with_story")]
+    #[serde(deserialize_with = "with_timeline_conditions")]
     pub status: Status,
     #[serde(skip)]
-    pub watched: Watched,
+    pub history: WatchHistory,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -49,7 +49,7 @@ pub struct Status {
     /// The conditions and constraints, with the last operation, maintenance and first error in the same shape,
     /// so that a watch records their changes too.
     #[serde(skip)]
-    pub story: Conditions,
+    pub timeline_conditions: Conditions,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -131,7 +131,7 @@ struct ManualRollout {
     pending_workers_rollouts: Vec<Named>,
 }
 
-fn with_story<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Status, D::Error> {
+fn with_timeline_conditions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Status, D::Error> {
     let mut status = Status::deserialize(deserializer)?;
     let (run, care) = (&status.last_operation, &status.last_maintenance);
     let made = [
@@ -140,7 +140,8 @@ fn with_story<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Status, D::E
     ];
     let made = made.into_iter().filter(|condition| !condition.status.is_empty());
     let error = status.last_errors.first().map(LastError::as_condition);
-    status.story = status.conditions.iter().chain(&*status.constraints).cloned().chain(made).chain(error).collect();
+    status.timeline_conditions =
+        status.conditions.iter().chain(&*status.constraints).cloned().chain(made).chain(error).collect();
     Ok(status)
 }
 
@@ -158,7 +159,7 @@ impl Shoot {
         &self.spec.provider.workers
     }
 
-    pub fn target_of<'a>(&'a self, pool: &'a WorkerPool) -> &'a Text {
+    pub fn version_of<'a>(&'a self, pool: &'a WorkerPool) -> &'a Text {
         pool.pinned().unwrap_or(self.version())
     }
 
@@ -219,7 +220,7 @@ impl Shoot {
 
     /// The present spec is rolled out, by the object's own word or by what a watch saw.
     pub fn is_proven(&self) -> bool {
-        self.has_succeeded() && !self.is_confined() || self.watched.rolled_out
+        self.has_succeeded() && !self.is_confined() || self.history.rolled_out
     }
 
     pub fn is_migrating(&self) -> bool {
@@ -251,7 +252,7 @@ impl Shoot {
     }
 
     /// Also when it is seen through another source.
-    pub fn is(&self, other: &Self) -> bool {
+    pub fn is_same_as(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.metadata, &other.metadata);
         std::ptr::eq(self, other)
             || !ours.uid.is_empty()
@@ -259,8 +260,8 @@ impl Shoot {
     }
 
     /// The keys under which it is filed, and under which its `shoot-info` is.
-    pub fn names(&self) -> [Text; 2] {
-        [path(&self.metadata.namespace, &self.metadata.name), self.status.technical_id.clone()]
+    pub fn index_keys(&self) -> [Text; 2] {
+        [namespaced_key(&self.metadata.namespace, &self.metadata.name), self.status.technical_id.clone()]
     }
 }
 
@@ -268,14 +269,14 @@ impl Resource for Shoot {
     identity!();
 
     fn keys(&self) -> Vec<Key> {
-        global(self.names())
+        global_keys(self.index_keys())
     }
 
     fn conditions(&self) -> &[Condition] {
-        &self.status.story[..]
+        &self.status.timeline_conditions[..]
     }
 
     fn carry_over(&mut self, older: &Self, _: Time) {
-        self.watched = Watched::between(older, self);
+        self.history = WatchHistory::between(older, self);
     }
 }

@@ -10,7 +10,7 @@ pub struct Spec {
     pub addons: Option<Addons>,
     pub cloud_profile: ProfileRef,
     pub cloud_profile_name: Text,
-    pub hibernation: Switch,
+    pub hibernation: Toggle,
     pub kubernetes: Kubernetes,
     pub maintenance: Maintenance,
     pub provider: Provider,
@@ -20,12 +20,12 @@ pub struct Spec {
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Addons {
-    pub nginx_ingress: Switch,
+    pub nginx_ingress: Toggle,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub struct Switch {
+pub struct Toggle {
     pub enabled: bool,
 }
 
@@ -48,7 +48,7 @@ pub struct Maintenance {
     auto_update: Option<AutoUpdate>,
     pub auto_rotation: AutoRotation,
     pub confine_spec_update_rollout: bool,
-    pub time_window: WindowText,
+    pub time_window: TimeWindowSpec,
 }
 
 impl Maintenance {
@@ -91,7 +91,7 @@ pub struct RotationRule {
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub struct WindowText {
+pub struct TimeWindowSpec {
     pub begin: Text,
     pub end: Text,
 }
@@ -112,7 +112,7 @@ impl Provider {
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct WorkersSettings {
-    ssh_access: Option<Switch>,
+    ssh_access: Option<Toggle>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]

@@ -4,7 +4,7 @@ use super::Shoot;
 use crate::model::Text;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Watched {
+pub struct WatchHistory {
     /// A Kubernetes or image version in the spec changed, and no run of that spec has succeeded since.
     pub version_changed: bool,
     /// A run of the present spec succeeded earlier, which the object forgets as soon as the next one starts.
@@ -15,10 +15,10 @@ pub struct Watched {
     run_has_spec: bool,
 }
 
-impl Watched {
+impl WatchHistory {
     pub fn between(older: &Shoot, newer: &Shoot) -> Self {
         let same_spec = older.spec == newer.spec;
-        let run_has_spec = same_spec && (older.run_state() != "Processing" || older.watched.run_has_spec);
+        let run_has_spec = same_spec && (older.run_state() != "Processing" || older.history.run_has_spec);
         let rolled_out = if newer.is_confined() {
             let has_ended = newer.has_succeeded() && older.status.last_operation != newer.status.last_operation;
             same_spec && older.is_proven() || has_ended && run_has_spec
@@ -28,10 +28,10 @@ impl Watched {
             same_spec && same_generation && older.is_proven() && newer.is_busy()
         };
         let is_done = rolled_out || newer.has_succeeded() && !newer.is_confined();
-        let last_proven = if older.is_proven() { Some(older.version()) } else { older.watched.last_proven.as_ref() };
+        let last_proven = if older.is_proven() { Some(older.version()) } else { older.history.last_proven.as_ref() };
         Self {
             last_proven: last_proven.filter(|_| !is_done).cloned(),
-            version_changed: !is_done && (older.watched.version_changed || versions_differ(older, newer)),
+            version_changed: !is_done && (older.history.version_changed || versions_differ(older, newer)),
             rolled_out,
             run_has_spec: run_has_spec && newer.is_confined() && newer.run_state() == "Processing",
         }
@@ -42,7 +42,7 @@ fn versions_differ(older: &Shoot, newer: &Shoot) -> bool {
     older.version() != newer.version()
         || newer.pools().iter().any(|pool| {
             older.pools().iter().filter(|before| before.name == pool.name).any(|before| {
-                older.target_of(before) != newer.target_of(pool) || before.machine.image != pool.machine.image
+                older.version_of(before) != newer.version_of(pool) || before.machine.image != pool.machine.image
             })
         })
 }

@@ -3,14 +3,14 @@
 use super::*;
 use crate::model::{Plan, Preview, Refusal, Request, Stage, Text, Verb};
 use crate::platform::gardener::Gardener;
-use crate::platform::{Platform, Written, testing};
+use crate::platform::{Platform, SentWrite, testing};
 
 pub(super) fn plan(verb: Verb, objects: &[Value]) -> Result<Plan, Refusal> {
     testing::plan(&load(objects), "web", &Request { verb, target: None }, now())
 }
 
 pub(super) fn update() -> Value {
-    profile("1.32.4 1.32.5", &listed("1592.9.0"))
+    profile("1.32.4 1.32.5", &offered("1592.9.0"))
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn a_refusal_names_the_first_obstacle_and_agrees_with_the_offers() {
             obstacle.map(|_| true),
             "{verb:?}: {why:?}"
         );
-        let is_offered = judge(&objects).actions.offers.iter().any(|offer| offer.request.verb == verb);
+        let is_offered = assess_shoot(&objects).actions.offers.iter().any(|offer| offer.request.verb == verb);
         assert_eq!(is_offered, obstacle.is_none(), "{verb:?}: {why:?}");
     }
 }
@@ -77,7 +77,7 @@ fn a_plan_does_not_move_with_a_runs_progress() {
 fn stages(verb: Verb, before: &Value, patches: &[Value]) -> Vec<Stage> {
     let objects = [before.clone(), update()];
     let preview = Preview {
-        cluster: judge(&objects).id,
+        cluster: assess_shoot(&objects).id,
         cluster_uid: "u-web".into(),
         server: Text::default(),
         user: Text::default(),
@@ -89,9 +89,15 @@ fn stages(verb: Verb, before: &Value, patches: &[Value]) -> Vec<Stage> {
     let mut current = reply.clone();
     let step = |patch: &Value| {
         current = current.take().with(patch.clone());
-        let cluster = &judge(&[current.clone(), update()]);
+        let cluster = &assess_shoot(&[current.clone(), update()]);
         Gardener
-            .follow(&Written { preview: &preview, reply: &reply, current: Some(&current), cluster, stage: Stage::Sent })
+            .follow(&SentWrite {
+                preview: &preview,
+                reply: &reply,
+                current: Some(&current),
+                cluster,
+                stage: Stage::Sent,
+            })
             .0
     };
     patches.iter().map(step).collect()
@@ -174,13 +180,13 @@ fn a_failure_is_not_final_while_a_new_run_is_asked_for() {
         ("a reconcile never fires", running("Failed").with(operation("reconcile")), false),
         ("not failed", shoot().with(operation("retry")), false),
     ] {
-        assert_eq!(judge(&[shoot]).retry_pending, is_pending, "{case}");
+        assert_eq!(assess_shoot(&[shoot]).retry_pending, is_pending, "{case}");
     }
 }
 
 #[test]
 fn only_a_forecast_that_is_known_and_empty_changes_nothing() {
-    let steady = || profile("1.32.4", &listed("1592.9.0"));
+    let steady = || profile("1.32.4", &offered("1592.9.0"));
     for (case, verb, objects, want) in [
         ("nothing newer", Verb::Maintain, vec![shoot(), steady()], true),
         ("an update", Verb::Maintain, vec![shoot(), update()], false),

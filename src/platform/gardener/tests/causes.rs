@@ -23,16 +23,16 @@ fn leaving(minutes: i64, state: &str, description: &str) -> Value {
 #[test]
 fn an_error_stays_first_while_it_is_retried() {
     for patch in [json!({}), deleted(), json!({"status": {"hibernated": true}})] {
-        let cluster = judge(&[retrying().with(patch)]);
+        let cluster = assess_shoot(&[retrying().with(patch)]);
         assert!(cluster.reports_error() && cluster.why().unwrap().message == "retrying: no room");
     }
-    assert_eq!(judge(&[retrying()]).routine_status.unwrap(), "retrying 45%");
-    assert!(!judge(&[retrying().with(attempts_since(9))]).reports_error());
+    assert_eq!(assess_shoot(&[retrying()]).routine_status.unwrap(), "retrying 45%");
+    assert!(!assess_shoot(&[retrying().with(attempts_since(9))]).reports_error());
 }
 
 #[test]
 fn a_rate_limit_is_no_failure() {
-    let cluster = judge(&[running("Failed").with(errors(&["ERR_INFRA_RATE_LIMITS_EXCEEDED"])), old_node("a")]);
+    let cluster = assess_shoot(&[running("Failed").with(errors(&["ERR_INFRA_RATE_LIMITS_EXCEEDED"])), old_node("a")]);
     assert_eq!((cluster.state, codes(&cluster.reasons)), (State::Upgrading, vec!["operation-error", "pools-behind"]));
     assert_eq!(cluster.why().unwrap().cause, "rate limit");
 }
@@ -40,7 +40,7 @@ fn a_rate_limit_is_no_failure() {
 #[test]
 fn a_machines_cause_comes_before_the_operations() {
     let failed = json!([{"name": "m", "lastOperation": {"state": "Failed", "description": REFUSAL}}]);
-    let listed = deployment().with(json!({"status": {"failedMachines": failed}}));
+    let offered = deployment().with(json!({"status": {"failedMachines": failed}}));
     let quoted = retrying().with(json!({"status": {"lastErrors": [{"description": REFUSAL}]}}));
     let with = |machine| vec![retrying(), deployment(), machine];
     let removed = vec![retrying().with(workers(&[])), deployment(), leaving(60, "Failed", REFUSAL)];
@@ -50,14 +50,14 @@ fn a_machines_cause_comes_before_the_operations() {
         (with(leaving(60, "Failed", REFUSAL)), "drain-blocked", Level::Blocker, "shop/db"),
         (brief, "drain-blocked", Level::Info, "shop/db"),
         (removed, "drain-blocked", Level::Blocker, "shop/db"),
-        (vec![retrying(), listed], "drain-blocked", Level::Blocker, "shop/db"),
+        (vec![retrying(), offered], "drain-blocked", Level::Blocker, "shop/db"),
         (vec![quoted], "operation-error", Level::Blocker, "shop/db"),
         (with(leaving(60, "Failed", "the VM is locked")), "machine-failed", Level::Blocker, "locked"),
         (with(machine("m", "CrashLoopBackOff")), "machine-failed", Level::Blocker, "main: 1 failed"),
         (vec![shoot(), deployment(), machine("m", "Failed")], "machine-failed", Level::Warning, "main: 1 failed"),
         (slow, "machine-not-ready", Level::Warning, "slow to drain"),
     ] {
-        let why = judge(&objects).reasons.remove(0);
+        let why = assess_shoot(&objects).reasons.remove(0);
         assert!(why.code == code && why.level == level && why.message.contains(says), "{why:?}");
         assert!(!why.advice.starts_with("Wait"), "{why:?}");
     }
@@ -70,7 +70,7 @@ fn a_choice_is_first_only_when_no_step_runs() {
         (confined().with(run("Reconcile", "Processing")), "pools-behind"),
         (ignored().with(generation(4, 3)), "reconciliation-ignored"),
     ] {
-        assert_eq!(judge(&[shoot().with(patch), old_node("a")]).reasons[0].code, want);
+        assert_eq!(assess_shoot(&[shoot().with(patch), old_node("a")]).reasons[0].code, want);
     }
 }
 
@@ -91,7 +91,7 @@ fn a_loop_a_flap_and_scaling_are_no_progress() {
         ("a scale-down", [old_machine("Running"), new("Terminating", 900, 2)], 300),
         ("a scale-up of a pool that is not rolled", [kept, new("Running", 8, 5)], 300),
     ] {
-        let cluster = judge(&[&[retrying(), info("1.31.8"), deployment()], &machines[..]].concat());
+        let cluster = assess_shoot(&[&[retrying(), info("1.31.8"), deployment()], &machines[..]].concat());
         assert_eq!(cluster.last_progress, Some(minutes_ago(minutes)), "{case}");
     }
 }
@@ -105,7 +105,7 @@ fn four_checks_say_whether_it_serves() {
         ("ObservabilityComponentsHealthy", "False", None, "reconciling"),
     ] {
         let check = json!({"type": kind, "status": status, "lastTransitionTime": minutes_ago(7)});
-        let cluster = judge(&[running("Processing").with(json!({"status": {"conditions": [check]}}))]);
+        let cluster = assess_shoot(&[running("Processing").with(json!({"status": {"conditions": [check]}}))]);
         assert_eq!((cluster.healthy, cluster.reasons[0].code.as_str()), (healthy, first), "{kind}");
         assert_eq!(cluster.unhealthy_since, (healthy == Some(false)).then(|| minutes_ago(7)), "{kind}");
     }

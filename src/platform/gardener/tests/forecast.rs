@@ -4,7 +4,7 @@ use super::*;
 use crate::model::Maintenance;
 
 fn forecast(patch: Value, profile: Value) -> Maintenance {
-    judge(&[shoot().with(patch), profile]).maintenance.unwrap()
+    assess_shoot(&[shoot().with(patch), profile]).maintenance.unwrap()
 }
 
 /// Changes as `POOL TO REASON` and errors as `POOL CODE`, with `-` for no pool.
@@ -19,7 +19,7 @@ fn outcome(patch: Value, profile: Value) -> String {
 }
 
 fn kubernetes(versions: &str) -> Value {
-    profile(versions, &listed("1592.9.0"))
+    profile(versions, &offered("1592.9.0"))
 }
 
 fn auto_update(switches: &Value) -> Value {
@@ -46,7 +46,7 @@ fn kubernetes_takes_the_best_patch_and_a_minor_only_when_forced() {
 
 #[test]
 fn auto_update_has_its_defaults_and_cannot_stop_a_forced_update() {
-    let profile = |class| profile(&format!("1.32.4{class} 1.32.5"), &listed(&format!("1592.9.0{class} 1592.9.1")));
+    let profile = |class| profile(&format!("1.32.4{class} 1.32.5"), &offered(&format!("1592.9.0{class} 1592.9.1")));
     let off = json!({"machineImageVersion": false});
     assert_eq!(outcome(json!({}), profile("")), "- 1.32.5 auto-update, main 1592.9.1 auto-update");
     assert_eq!(outcome(auto_update(&json!({})), profile("")), "main 1592.9.1 auto-update");
@@ -86,7 +86,7 @@ fn an_image_follows_its_strategy_and_goes_one_group_further_when_forced() {
         ("patch", "1592.9.0 1592.9.1-gen2 1592.9.1-gen10 1592.9.1.1", "1592.9.1-gen2 auto-update"),
         ("minor", "1592.9.0 1592.010 1592.10.0", "1592.010 auto-update"),
     ] {
-        let image = json!({"name": "gardenlinux", "updateStrategy": strategy, "versions": listed(versions)});
+        let image = json!({"name": "gardenlinux", "updateStrategy": strategy, "versions": offered(versions)});
         let got = outcome(json!({}), kubernetes("1.32.4").with(json!({"spec": {"machineImages": [image]}})));
         assert_eq!(got.trim_start_matches("main "), want, "{strategy}: {versions}");
     }
@@ -139,7 +139,7 @@ fn one_flavor_must_share_every_capability_with_the_machine_type() {
 
 #[test]
 fn a_shoot_that_is_being_deleted_has_no_changes_and_no_errors() {
-    let ahead = judge(&[shoot().with(deleted())]).maintenance.unwrap();
+    let ahead = assess_shoot(&[shoot().with(deleted())]).maintenance.unwrap();
     assert_eq!((ahead.changes, ahead.errors), (Some(vec![]), vec![]));
 }
 
@@ -167,7 +167,7 @@ fn no_kubernetes_target() {
 #[test]
 fn no_image_target() {
     assert_eq!(
-        outcome(json!({}), profile("1.32.4", &listed("1592.9.0:expired 1877.0:expired"))),
+        outcome(json!({}), profile("1.32.4", &offered("1592.9.0:expired 1877.0:expired"))),
         "main no-image-target"
     );
 }
@@ -175,7 +175,7 @@ fn no_image_target() {
 /// The outcome where the second of three pools has this machine.
 fn with_second(machine: &Value) -> String {
     let pools = [pool("a"), pool("b").with(json!({"machine": machine})), pool("c")];
-    outcome(workers(&pools), profile("1.32.4", &listed("1592.9.0 1592.9.1")))
+    outcome(workers(&pools), profile("1.32.4", &offered("1592.9.0 1592.9.1")))
 }
 
 #[test]
@@ -200,7 +200,7 @@ fn update_rejected() {
         ("migrating with nothing to write", run("Migrate", "Processing"), kubernetes("1.32.4"), ""),
         ("four minors behind", pinned("1.29.0"), kubernetes("1.29.0 1.33.0"), "main update-rejected"),
         ("three minors behind", pinned("1.30.0"), kubernetes("1.30.0 1.33.0"), "- 1.33.0 not-in-profile"),
-        ("unavailable", json!({}), profile("1.32.4", &listed("1592.9.0 1877.0:unavailable")), "main update-rejected"),
+        ("unavailable", json!({}), profile("1.32.4", &offered("1592.9.0 1877.0:unavailable")), "main update-rejected"),
         ("too new a kubelet", json!({}), profile("1.33.0", &capped), "main update-rejected"),
         ("pending in place", in_place_pending("manual"), patch(), "main update-rejected"),
         (
@@ -244,7 +244,7 @@ fn the_next_window_is_judged_at_its_start_and_each_expiry_names_its_window() {
         assert_eq!(got.next_window.unwrap().changes.unwrap().len(), tonight, "{case}");
         assert_eq!(got.expiries[0].update.as_ref().unwrap().sentence(now()), want, "{case}");
     }
-    let blind = judge(&[shoot().with(window)]).maintenance.unwrap().next_window.unwrap();
+    let blind = assess_shoot(&[shoot().with(window)]).maintenance.unwrap().next_window.unwrap();
     assert_eq!((blind.changes, blind.errors[0].code.as_str()), (None, "profile-missing"));
     assert_eq!(forecast(json!({}), kubernetes("1.32.4")).next_window, None);
 }

@@ -120,11 +120,11 @@ fn shoot_info_names_a_shoot_by_namespace_or_project_and_uid() {
         (json!({"shootNamespace": null, "projectName": "shop"}), true),
         (json!({"shootNamespace": null, "projectName": "other"}), false),
     ] {
-        let cluster = judge(&[running("Processing"), info("1.31.8").with(json!({"data": patch}))]);
+        let cluster = assess_shoot(&[running("Processing"), info("1.31.8").with(json!({"data": patch}))]);
         assert_eq!(cluster.current_version.is_some(), want, "{patch}");
     }
     let elsewhere = info("1.31.8").with(json!({"metadata": {"namespace": "default"}}));
-    assert_eq!(judge(&[running("Processing"), elsewhere]).current_version, None);
+    assert_eq!(assess_shoot(&[running("Processing"), elsewhere]).current_version, None);
 }
 
 #[test]
@@ -149,7 +149,7 @@ fn a_deployment_finds_its_pool_by_label_then_by_its_whole_name() {
         ("main-old-z1", json!({}), "main-old"),
     ] {
         let named = json!({"metadata": {"name": format!("{ID}-{suffix}"), "labels": null}});
-        let pools = judge(&[shoot.clone(), deployment().with(named).with(patch)]).pools;
+        let pools = assess_shoot(&[shoot.clone(), deployment().with(named).with(patch)]).pools;
         assert_eq!(pools.iter().find(|pool| pool.total == Some(1)).unwrap().name, want, "{suffix}");
     }
 }
@@ -162,6 +162,6 @@ fn a_machine_without_its_deployment_has_the_pool_of_its_node_template() {
 
 #[test]
 fn a_profile_counts_only_in_the_shoots_own_source() {
-    let store = sources(&[&[shoot()], &[profile("1.32.4", &listed("1592.9.0"))]]);
+    let store = sources(&[&[shoot()], &[profile("1.32.4", &offered("1592.9.0"))]]);
     assert_eq!(assess(&store, now())[0].maintenance.as_ref().unwrap().changes, None);
 }

@@ -101,7 +101,7 @@ fn in_place_pending(kind: &str) -> Value {
 }
 
 /// Versions as `1.2.3` or `1.2.3:class`, where the class may also be `expired` or `unavailable`.
-fn listed(versions: &str) -> Value {
+fn offered(versions: &str) -> Value {
     let entry = |text: &str| match text.split_once(':') {
         None => json!({"version": text}),
         Some((version, "expired")) => json!({"version": version, "expirationDate": now()}),
@@ -119,7 +119,7 @@ fn profile(kubernetes: &str, images: &Value) -> Value {
         "kind": "CloudProfile",
         "metadata": {"name": "aws"},
         "spec": {
-            "kubernetes": {"versions": listed(kubernetes)},
+            "kubernetes": {"versions": offered(kubernetes)},
             "machineImages": [{"name": "gardenlinux", "versions": images}],
             "machineTypes": [{"name": "large"}],
         },
@@ -194,7 +194,7 @@ fn info(version: &str) -> Value {
 }
 
 /// The verdict on the Shoot `web`.
-fn judge(objects: &[Value]) -> Cluster {
+fn assess_shoot(objects: &[Value]) -> Cluster {
     assess(&load(objects), now()).into_iter().find(|cluster| cluster.id.name == "web").unwrap()
 }
 

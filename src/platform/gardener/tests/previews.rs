@@ -15,7 +15,7 @@ fn check(rows: &[(&str, Verb, Value, Value, &[&str])]) {
 }
 
 fn steady() -> Value {
-    profile("1.32.4", &listed("1592.9.0"))
+    profile("1.32.4", &offered("1592.9.0"))
 }
 
 fn failed() -> Value {
@@ -29,11 +29,11 @@ fn hibernated() -> Value {
 #[test]
 #[rustfmt::skip]
 fn maintain_says_what_happens_to_the_nodes() {
-    let image = || profile("1.32.4", &listed("1592.9.0 1592.9.1"));
-    let minor = || profile("1.32.4:expired 1.33.0", &listed("1592.9.0"));
+    let image = || profile("1.32.4", &offered("1592.9.0 1592.9.1"));
+    let minor = || profile("1.32.4:expired 1.33.0", &offered("1592.9.0"));
     let in_place = |strategy| workers(&[pool("main").with(json!({"updateStrategy": strategy}))]);
     let one_pinned = workers(&[pool("main"), pool("old").with(version("1.31.8")), pool("gpu")]);
-    let with_old = profile("1.31.8 1.32.4:expired 1.33.0", &listed("1592.9.0"));
+    let with_old = profile("1.31.8 1.32.4:expired 1.33.0", &offered("1592.9.0"));
     check(&[
         ("nothing new", Maintain, json!({}), steady(), &["never: Every node", "never: undone", "effect: redeploys"]),
         ("a patch", Maintain, json!({}), update(), &[
@@ -103,7 +103,7 @@ fn maintain_names_what_else_it_starts() {
         ("etcd, hibernated", Maintain, etcd().with(hibernated()), steady(), &["never: etcd"]),
         ("etcd, rotating", Maintain, etcd().with(rotating), steady(), &["effect: partly failed", "never: also rotates"]),
         ("an addon", Maintain, addons(), steady(), &["warning: nginx-ingress addon, it is switched off"]),
-        ("to 1.35", Maintain, to_1_35, profile("1.35.0", &listed("1592.9.0")), &["warning: dashboard addons"]),
+        ("to 1.35", Maintain, to_1_35, profile("1.35.0", &offered("1592.9.0")), &["warning: dashboard addons"]),
     ]);
 }
 
@@ -127,7 +127,7 @@ fn retry_and_reconcile_name_the_flow_that_goes_on() {
 
 #[test]
 fn an_operation_that_cannot_run_is_quoted_with_its_removal() {
-    let removal = "kubectl annotate shoot web -n garden-shop gardener.cloud/operation-";
+    let removal_advice = "kubectl annotate shoot web -n garden-shop gardener.cloud/operation-";
     let stuck = || failed().with(operation("reconcile"));
     for verb in [Maintain, Retry, Reconcile] {
         check(&[(
@@ -135,14 +135,14 @@ fn an_operation_that_cannot_run_is_quoted_with_its_removal() {
             verb,
             stuck(),
             steady(),
-            &["refused: `reconcile` is left over", &format!("refused: {removal}")],
+            &["refused: `reconcile` is left over", &format!("refused: {removal_advice}")],
         )]);
     }
     check(&[
         ("sound", Maintain, operation("retry"), steady(), &["refused: only a failed Shoot takes it"]),
         ("it will run", Maintain, operation("rotate-ca-start"), steady(), &["refused: already waits"]),
     ]);
-    let cluster = judge(&[shoot().with(stuck())]);
+    let cluster = assess_shoot(&[shoot().with(stuck())]);
     let reason = cluster.reasons.iter().find(|reason| reason.code == "operation-waiting").unwrap();
-    assert!(reason.advice.contains(removal) && cluster.actions.retry.why.contains(removal), "{reason:?}");
+    assert!(reason.advice.contains(removal_advice) && cluster.actions.retry.why.contains(removal_advice), "{reason:?}");
 }

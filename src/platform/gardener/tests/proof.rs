@@ -31,14 +31,14 @@ fn no_unfinished_shoot_is_done_without_any_one_of_its_objects() {
         for lost in 1..=objects.len() {
             let rest: Vec<_> =
                 objects.iter().enumerate().filter(|(index, _)| *index != lost).map(|it| it.1.clone()).collect();
-            assert_ne!(judge(&rest).state, State::UpToDate, "{case}, less object {lost}");
+            assert_ne!(assess_shoot(&rest).state, State::UpToDate, "{case}, less object {lost}");
         }
     }
 }
 
 #[test]
 fn a_manifest_is_unknown_and_not_being_created() {
-    let cluster = judge(&[shoot().with(json!({"metadata": {"uid": null, "generation": null}, "status": null}))]);
+    let cluster = assess_shoot(&[shoot().with(json!({"metadata": {"uid": null, "generation": null}, "status": null}))]);
     assert_eq!((cluster.state, codes(&cluster.reasons)), (State::Unknown, vec!["not-proven"]));
 }
 
@@ -46,15 +46,15 @@ fn a_manifest_is_unknown_and_not_being_created() {
 fn a_health_check_that_finds_an_old_kubelet_speaks_against_a_succeeded_run() {
     let check = json!({"type": "EveryNodeReady", "status": "Progressing", "reason": "KubeletVersionMismatch"});
     let doubted = || shoot().with(json!({"status": {"conditions": [check]}}));
-    assert_eq!(judge(&[doubted()]).state, State::Unknown);
-    assert_eq!(judge(&[doubted(), node("a")]).state, State::UpToDate);
+    assert_eq!(assess_shoot(&[doubted()]).state, State::Unknown);
+    assert_eq!(assess_shoot(&[doubted(), node("a")]).state, State::UpToDate);
 }
 
 #[test]
 fn a_dead_node_that_is_preserved_holds_nothing_back() {
     let kept = |ready| {
         let conditions = json!([{"type": "Ready", "status": ready}, {"type": "Preserved", "status": "True"}]);
-        judge(&[shoot(), node("a"), old_node("b").with(json!({"status": {"conditions": conditions}}))])
+        assess_shoot(&[shoot(), node("a"), old_node("b").with(json!({"status": {"conditions": conditions}}))])
     };
     assert_eq!((kept("Unknown").state, codes(&kept("Unknown").reasons)), (State::UpToDate, vec!["machine-preserved"]));
     assert_eq!(kept("True").state, State::Upgrading);
@@ -67,7 +67,7 @@ fn a_requested_rollout_shows_in_the_revisions() {
     for (of_set, want) in [("9", (Some(0), Some(1))), ("10", (Some(1), Some(0)))] {
         let set = seed_object("MachineSet", "set", json!({"spec": deployment()["spec"]})).with(revision(of_set));
         let objects = [shoot(), deployment().with(revision("10")), set, machine("m", "Running").with(owned.clone())];
-        let pool = judge(&objects).pools.remove(1);
+        let pool = assess_shoot(&objects).pools.remove(1);
         assert_eq!((pool.updated, pool.outdated), want);
     }
 }

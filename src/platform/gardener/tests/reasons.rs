@@ -7,131 +7,135 @@ use crate::model::Now;
 use crate::store::Objects;
 
 #[track_caller]
-fn gives(patch: Value, want: &[&str]) -> Vec<Reason> {
-    let reasons = judge(&[shoot().with(patch)]).reasons;
+fn assert_reasons(patch: Value, want: &[&str]) -> Vec<Reason> {
+    let reasons = assess_shoot(&[shoot().with(patch)]).reasons;
     assert_eq!(codes(&reasons), want);
     reasons
 }
 
 #[test]
 fn a_sound_shoot_has_none() {
-    gives(json!({}), &[]);
+    assert_reasons(json!({}), &[]);
 }
 
 #[test]
 fn operation_failed() {
-    let reasons = gives(run("Reconcile", "Failed").with(errors(&["ERR_NEW"])), &["operation-failed"]);
+    let reasons = assert_reasons(run("Reconcile", "Failed").with(errors(&["ERR_NEW"])), &["operation-failed"]);
     assert_eq!(reasons[0].message, "Reconcile failed: no room [ERR_NEW]");
 }
 
 #[test]
 fn operation_error() {
-    gives(run("Reconcile", "Error"), &["operation-error"]);
-    gives(run("Reconcile", "Aborted"), &["operation-error"]);
+    assert_reasons(run("Reconcile", "Error"), &["operation-error"]);
+    assert_reasons(run("Reconcile", "Aborted"), &["operation-error"]);
 }
 
 #[test]
 fn non_retryable_error() {
     let codes = ["ERR_INFRA_QUOTA_EXCEEDED", "ERR_INFRA_RESOURCES_DEPLETED", "ERR_INFRA_UNAUTHORIZED"];
-    let reasons = gives(run("Reconcile", "Failed").with(errors(&codes)), &["operation-failed", "non-retryable-error"]);
+    let reasons =
+        assert_reasons(run("Reconcile", "Failed").with(errors(&codes)), &["operation-failed", "non-retryable-error"]);
     assert!(reasons.iter().all(|reason| reason.cause == "quota" && reason.message.starts_with("quota exceeded")));
     assert!(reasons[1].message.ends_with("ERR_INFRA_QUOTA_EXCEEDED, ERR_INFRA_UNAUTHORIZED"));
 }
 
 #[test]
 fn deleting() {
-    gives(deleted(), &["deleting"]);
+    assert_reasons(deleted(), &["deleting"]);
 }
 
 #[test]
 fn creating() {
-    gives(run("Create", "Processing"), &["creating"]);
-    gives(run("Create", "Failed"), &["operation-failed"]);
+    assert_reasons(run("Create", "Processing"), &["creating"]);
+    assert_reasons(run("Create", "Failed"), &["operation-failed"]);
 }
 
 #[test]
 fn migrating() {
-    gives(run("Migrate", "Failed"), &["operation-failed", "migrating"]);
+    assert_reasons(run("Migrate", "Failed"), &["operation-failed", "migrating"]);
 }
 
 #[test]
 fn hibernated() {
-    gives(json!({"spec": {"hibernation": {"enabled": true}}, "status": {"hibernated": true}}), &["hibernated"]);
+    assert_reasons(
+        json!({"spec": {"hibernation": {"enabled": true}}, "status": {"hibernated": true}}),
+        &["hibernated"],
+    );
 }
 
 #[test]
 fn hibernating() {
-    gives(json!({"spec": {"hibernation": {"enabled": true}}}), &["hibernating"]);
+    assert_reasons(json!({"spec": {"hibernation": {"enabled": true}}}), &["hibernating"]);
 }
 
 #[test]
 fn waking_up() {
-    gives(json!({"status": {"hibernated": true}}), &["waking-up"]);
+    assert_reasons(json!({"status": {"hibernated": true}}), &["waking-up"]);
 }
 
 #[test]
 fn reconciliation_ignored() {
-    gives(ignored(), &["reconciliation-ignored"]);
-    gives(annotated("shoot.gardener.cloud/ignore", "yes"), &[]);
+    assert_reasons(ignored(), &["reconciliation-ignored"]);
+    assert_reasons(annotated("shoot.gardener.cloud/ignore", "yes"), &[]);
 }
 
 #[test]
 fn pools_behind() {
-    gives(in_place_pending("auto"), &["pools-behind"]);
+    assert_reasons(in_place_pending("auto"), &["pools-behind"]);
 }
 
 #[test]
 fn manual_update_pending() {
-    gives(in_place_pending("manual"), &["manual-update-pending"]);
+    assert_reasons(in_place_pending("manual"), &["manual-update-pending"]);
 }
 
 #[test]
 fn spec_not_observed() {
-    gives(generation(4, 3), &["spec-not-observed"]);
+    assert_reasons(generation(4, 3), &["spec-not-observed"]);
 }
 
 #[test]
 fn maintenance_requested() {
-    gives(operation("maintain"), &["maintenance-requested"]);
+    assert_reasons(operation("maintain"), &["maintenance-requested"]);
 }
 
 #[test]
 fn operation_waiting() {
-    gives(operation("reconcile;rotate-ca-start"), &["operation-waiting"]);
-    gives(operation(""), &[]);
+    assert_reasons(operation("reconcile;rotate-ca-start"), &["operation-waiting"]);
+    assert_reasons(operation(""), &[]);
 }
 
 #[test]
 fn reconciling() {
     let task = json!({"status": {"lastOperation": {"description": "Waiting for etcd"}}});
-    let reasons = gives(run("Reconcile", "Processing").with(task), &["reconciling"]);
+    let reasons = assert_reasons(run("Reconcile", "Processing").with(task), &["reconciling"]);
     assert_eq!(reasons[0].message, "reconciling 45%: Waiting for etcd");
 }
 
 #[test]
 fn maintenance_failed() {
-    gives(json!({"status": {"lastMaintenance": {"state": "Failed"}}}), &["maintenance-failed"]);
+    assert_reasons(json!({"status": {"lastMaintenance": {"state": "Failed"}}}), &["maintenance-failed"]);
 }
 
 #[test]
 fn unhealthy() {
     let nodes = |status| json!({"status": {"conditions": [{"type": "EveryNodeReady", "status": status}]}});
-    gives(nodes("False"), &["unhealthy"]);
-    gives(nodes("Unknown"), &["unhealthy"]);
-    gives(nodes("Progressing"), &[]);
+    assert_reasons(nodes("False"), &["unhealthy"]);
+    assert_reasons(nodes("Unknown"), &["unhealthy"]);
+    assert_reasons(nodes("Progressing"), &[]);
 }
 
 #[test]
 fn maintenance_preconditions() {
     let constraint = |kind| json!({"status": {"constraints": [{"type": kind, "status": "False"}]}});
-    gives(constraint("MaintenancePreconditionsSatisfied"), &["maintenance-preconditions"]);
-    gives(constraint("HibernationPossible"), &[]);
+    assert_reasons(constraint("MaintenancePreconditionsSatisfied"), &["maintenance-preconditions"]);
+    assert_reasons(constraint("HibernationPossible"), &[]);
 }
 
 #[test]
 fn version_expired() {
-    for profile in [profile("1.32.4:expired", &listed("1592.9.0")), profile("1.32.4", &listed("1592.9.0:expired"))] {
-        assert_eq!(codes(&judge(&[shoot(), profile]).reasons), ["version-expired"]);
+    for profile in [profile("1.32.4:expired", &offered("1592.9.0")), profile("1.32.4", &offered("1592.9.0:expired"))] {
+        assert_eq!(codes(&assess_shoot(&[shoot(), profile]).reasons), ["version-expired"]);
     }
 }
 
@@ -151,13 +155,13 @@ fn version_expiring() {
 
 #[test]
 fn rollout_confined() {
-    gives(confined(), &["rollout-confined"]);
+    assert_reasons(confined(), &["rollout-confined"]);
 }
 
 #[test]
 fn in_maintenance_window() {
     let window = |end| json!({"spec": {"maintenance": {"timeWindow": {"begin": "103000+0100", "end": end}}}});
-    gives(window("111500+0100"), &["in-maintenance-window"]);
-    gives(window("111459+0100"), &[]);
-    gives(window("late"), &[]);
+    assert_reasons(window("111500+0100"), &["in-maintenance-window"]);
+    assert_reasons(window("111459+0100"), &[]);
+    assert_reasons(window("late"), &[]);
 }

@@ -28,7 +28,7 @@ fn the_life_of_a_shoot_comes_before_its_versions() {
         ("still asleep", json!({"status": {"hibernated": true}}), State::Hibernated),
         ("restored", run("Restore", "Succeeded"), State::Upgrading),
     ] {
-        let cluster = judge(&[shoot().with(patch), old_node("a")]);
+        let cluster = assess_shoot(&[shoot().with(patch), old_node("a")]);
         assert_eq!((cluster.state, cluster.routine_status), (want, None), "{case}");
     }
 }
@@ -45,7 +45,7 @@ fn the_garden_alone_calls_a_run_an_upgrade_only_on_a_hint() {
         ("maintained with no update", maintained("Rotated credentials", 1), State::Unknown),
         ("kubelets differ", kubelets, State::Upgrading),
     ] {
-        assert_eq!(judge(&[running("Processing").with(patch)]).state, want, "{case}");
+        assert_eq!(assess_shoot(&[running("Processing").with(patch)]).state, want, "{case}");
     }
 }
 
@@ -53,7 +53,7 @@ fn the_garden_alone_calls_a_run_an_upgrade_only_on_a_hint() {
 fn versions_decide_the_other_states() {
     let manual = || shoot().with(in_place_pending("manual"));
     let selected = node("a").with(labelled("node.machine.sapcloud.io/selected-for-update", "true"));
-    for (case, objects, want, aside) in [
+    for (case, objects, want, routine_status) in [
         ("busy and behind", vec![running("Error").with(generation(4, 3)), old_node("a")], State::Upgrading, None),
         ("not observed", vec![shoot().with(generation(4, 3)), old_node("a")], State::Pending, None),
         ("failed, then changed", vec![running("Failed").with(generation(4, 3))], State::Pending, None),
@@ -71,8 +71,8 @@ fn versions_decide_the_other_states() {
         ("busy, all seen", vec![running("Processing"), info("1.32.4"), node("a")], State::UpToDate, None),
         ("proven", vec![shoot()], State::UpToDate, None),
     ] {
-        let cluster = judge(&objects);
-        assert_eq!((cluster.state, cluster.routine_status.as_deref()), (want, aside), "{case}");
+        let cluster = assess_shoot(&objects);
+        assert_eq!((cluster.state, cluster.routine_status.as_deref()), (want, routine_status), "{case}");
     }
 }
 
@@ -85,14 +85,14 @@ fn the_current_version_is_seen_or_proven_or_unknown() {
         ("busy", vec![running("Processing")], None, false),
         ("confined", vec![shoot().with(confined())], None, false),
     ] {
-        let cluster = judge(&objects);
+        let cluster = assess_shoot(&objects);
         assert_eq!((cluster.current_version.as_deref(), cluster.proven), (version, proven), "{case}");
     }
 }
 
 #[test]
 fn the_verdict_names_what_the_gate_and_the_actions_go_by() {
-    let cluster = judge(&[running("Error").with(ignored()).with(labelled("env", "prod"))]);
+    let cluster = assess_shoot(&[running("Error").with(ignored()).with(labelled("env", "prod"))]);
     assert_eq!((cluster.object.uid.as_str(), cluster.paused, cluster.labels.value("env")), ("u-web", true, "prod"));
     assert_eq!(cluster.operation.unwrap().state.unwrap(), "Error");
     let first = &cluster.pools[0];
@@ -108,7 +108,7 @@ fn open_pools_are_held_where_somebody_chose_the_wait() {
         ("confined, in its run", confined().with(run("Reconcile", "Processing")), false),
         ("not observed", generation(4, 3), false),
     ] {
-        let pools = judge(&[shoot().with(patch), old_node("a")]).pools;
+        let pools = assess_shoot(&[shoot().with(patch), old_node("a")]).pools;
         assert_eq!([pools[0].held, pools[1].held], [false, is_held], "{case}");
     }
 }
@@ -125,7 +125,7 @@ fn no_progress_is_counted_from_the_last_report_while_one_is_due() {
         ("ignored", vec![running("Processing").with(ignored())], None),
         ("failed", vec![running("Failed"), old_node("a")], None),
     ] {
-        let clock = match judge(&objects).pace.clock {
+        let clock = match assess_shoot(&objects).pace.clock {
             StallClock::Since(since, reason) => Some((since, reason.code)),
             _ => None,
         };
@@ -136,7 +136,7 @@ fn no_progress_is_counted_from_the_last_report_while_one_is_due() {
 #[test]
 fn an_upgrade_is_dated_by_its_machines_and_not_by_the_operations_heartbeat() {
     let created = |minutes| json!({"metadata": {"creationTimestamp": minutes_ago(minutes)}});
-    let cluster = judge(&[
+    let cluster = assess_shoot(&[
         running("Processing").with(maintained("Updated machine image", 2)),
         deployment(),
         old_machine("Running").with(created(900)),
@@ -160,7 +160,7 @@ fn the_timeline_has_operations_errors_and_the_shoots_own_events_once() {
         "lastMaintenance": {"state": "Succeeded", "triggeredTime": minutes_ago(40)},
         "lastErrors": [{"codes": ["ERR_A"], "lastUpdateTime": minutes_ago(8)}, {"lastUpdateTime": minutes_ago(7)}],
     }});
-    let cluster = judge(&[
+    let cluster = assess_shoot(&[
         running("Error").with(status),
         event("Both", json!({"involvedObject": about, "lastTimestamp": minutes_ago(30)})),
         newer("Both", json!({"deprecatedLastTimestamp": minutes_ago(30)})),

@@ -85,12 +85,12 @@ fn a_change_of_the_operations_state_is_recorded_but_not_its_progress() {
     for object in [running("Processing"), running("Processing").with(further)] {
         put(&mut store, 0, &object, now());
     }
-    let flips: Vec<_> = store
+    let transitions: Vec<_> = store
         .take_transitions()
         .into_iter()
-        .map(|flip| (flip.entry.event.kind().to_owned(), flip.entry.event.status().to_owned()))
+        .map(|transition| (transition.entry.event.kind().to_owned(), transition.entry.event.status().to_owned()))
         .collect();
-    assert_eq!(flips, [("LastOperation".into(), "Processing".into())]);
+    assert_eq!(transitions, [("LastOperation".into(), "Processing".into())]);
 }
 
 #[test]

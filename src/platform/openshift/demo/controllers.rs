@@ -3,27 +3,27 @@
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::samples::{self, note, set_condition, set_notes};
+use super::samples::{self, mco_annotation, set_annotations, set_condition};
 use super::{NEW, OLD};
 use crate::model::Time;
 use crate::platform::openshift::upgrade_config::{COMMENCED, CONTROL_PLANE_UPGRADED, STEPS, WORKERS_UPGRADED};
-use crate::platform::world::{Address, Simulation, World};
+use crate::platform::world::{ObjectPath, Simulation, World};
 
-const BEAT: TimeDelta = TimeDelta::seconds(3);
+const STEP_INTERVAL: TimeDelta = TimeDelta::seconds(3);
 
 pub struct Controllers {
     pub source: &'static str,
-    pub version: Address,
-    pub operators: Vec<Address>,
-    pub pools: Vec<PoolOfNodes>,
-    pub config: Option<Address>,
+    pub version: ObjectPath,
+    pub operators: Vec<ObjectPath>,
+    pub pools: Vec<DemoPool>,
+    pub config: Option<ObjectPath>,
     pub due: Time,
 }
 
-pub struct PoolOfNodes {
+pub struct DemoPool {
     pub name: &'static str,
-    pub address: Address,
-    pub nodes: Vec<Address>,
+    pub address: ObjectPath,
+    pub nodes: Vec<ObjectPath>,
 }
 
 impl Simulation for Controllers {
@@ -31,7 +31,7 @@ impl Simulation for Controllers {
         if now < self.due {
             return;
         }
-        self.due = now + BEAT;
+        self.due = now + STEP_INTERVAL;
         for pool in &self.pools {
             pool.roll(world, now);
         }
@@ -40,7 +40,7 @@ impl Simulation for Controllers {
     }
 }
 
-fn read(world: &World, address: &Address) -> Value {
+fn read(world: &World, address: &ObjectPath) -> Value {
     world.get(address).cloned().unwrap_or_default()
 }
 
@@ -55,7 +55,7 @@ impl Controllers {
     }
 
     fn is_done(&self, world: &World, name: &str) -> bool {
-        let is_new = |pool: &PoolOfNodes| {
+        let is_new = |pool: &DemoPool| {
             read(world, &pool.address)["status"]["configuration"]["name"] == samples::rendered(name, NEW)
         };
         self.pools.iter().any(|pool| pool.name == name && is_new(pool))
@@ -117,7 +117,7 @@ impl Controllers {
     }
 
     /// Takes one step with an operator, and says whether it is done.
-    fn update_operator(&self, world: &mut World, address: &Address, now: Time) -> bool {
+    fn update_operator(&self, world: &mut World, address: &ObjectPath, now: Time) -> bool {
         let mut operator = read(world, address);
         if operator["status"]["versions"][0]["version"] == NEW {
             return true;
@@ -154,13 +154,14 @@ fn record(conditions: &mut Value, step: &str, passes: bool, now: Time) {
     }
 }
 
-impl PoolOfNodes {
+impl DemoPool {
     /// The Machine Config Operator: one node at a time, and none started while the pool is paused.
     fn roll(&self, world: &mut World, now: Time) {
         let mut pool = read(world, &self.address);
         let goal = pool["spec"]["configuration"]["name"].as_str().unwrap_or_default().to_owned();
         let is_paused = pool["spec"]["paused"] == true;
-        let is_old = |world: &World, node| world.get(node).is_some_and(|node| note(node, "currentConfig") != goal);
+        let is_old =
+            |world: &World, node| world.get(node).is_some_and(|node| mco_annotation(node, "currentConfig") != goal);
         if let Some(node) = self.nodes.iter().find(|node| is_old(world, node)) {
             world.edit(node, |node| advance(node, &goal, is_paused, now));
         }
@@ -178,19 +179,19 @@ impl PoolOfNodes {
 
 fn advance(node: &mut Value, goal: &str, is_paused: bool, now: Time) {
     let (drain, uncordon) = (format!("drain-{goal}"), format!("uncordon-{goal}"));
-    if note(node, "desiredConfig") != goal {
+    if mco_annotation(node, "desiredConfig") != goal {
         if !is_paused {
-            set_notes(node, &[("desiredConfig", goal), ("state", "Working"), ("desiredDrain", &drain)]);
+            set_annotations(node, &[("desiredConfig", goal), ("state", "Working"), ("desiredDrain", &drain)]);
             let cordon = json!({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule", "timeAdded": now});
             node["spec"] = json!({"unschedulable": true, "taints": [cordon]});
         }
-    } else if note(node, "lastAppliedDrain") == drain {
-        set_notes(node, &[("currentConfig", goal), ("state", "Done"), ("post-config-action", "")]);
-        set_notes(node, &[("desiredDrain", &uncordon), ("lastAppliedDrain", &uncordon)]);
+    } else if mco_annotation(node, "lastAppliedDrain") == drain {
+        set_annotations(node, &[("currentConfig", goal), ("state", "Done"), ("post-config-action", "")]);
+        set_annotations(node, &[("desiredDrain", &uncordon), ("lastAppliedDrain", &uncordon)]);
         node["spec"] = json!({});
         set_condition(node, "Ready", true, now);
     } else {
-        set_notes(node, &[("lastAppliedDrain", &drain), ("post-config-action", "Rebooting")]);
+        set_annotations(node, &[("lastAppliedDrain", &drain), ("post-config-action", "Rebooting")]);
         set_condition(node, "Ready", false, now);
     }
 }

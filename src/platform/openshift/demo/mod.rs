@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 
 use crate::model::Time;
 use crate::platform::world::{Simulation, World};
-use controllers::{Controllers, PoolOfNodes};
+use controllers::{Controllers, DemoPool};
 
 const OLD: &str = "4.17.9";
 const NEW: &str = "4.17.12";
@@ -62,7 +62,7 @@ fn build(
         put(samples::machine_config(pool, version));
         let nodes =
             (0..size).map(|index| put(samples::node(&format!("{pool}-{index:02}"), pool, version, at))).collect();
-        PoolOfNodes { name: pool, address: put(samples::pool(pool, version, size, at)), nodes }
+        DemoPool { name: pool, address: put(samples::pool(pool, version, size, at)), nodes }
     });
     Controllers {
         pools: pools.collect(),

@@ -119,11 +119,11 @@ pub fn pool(name: &str, version: &str, size: usize, at: Time) -> Value {
     with_conditions(object(MACHINE_CONFIGURATION, "MachineConfigPool", name, rest), &conditions, at)
 }
 
-pub fn note<'a>(node: &'a Value, name: &str) -> &'a str {
+pub fn mco_annotation<'a>(node: &'a Value, name: &str) -> &'a str {
     node["metadata"]["annotations"][format!("machineconfiguration.openshift.io/{name}")].as_str().unwrap_or_default()
 }
 
-pub fn set_notes(node: &mut Value, notes: &[(&str, &str)]) {
+pub fn set_annotations(node: &mut Value, notes: &[(&str, &str)]) {
     for (name, value) in notes {
         node["metadata"]["annotations"][format!("machineconfiguration.openshift.io/{name}")] = json!(value);
     }
@@ -134,8 +134,8 @@ pub fn node(name: &str, pool: &str, version: &str, at: Time) -> Value {
     let mut node = object("v1", "Node", name, json!({"metadata": {"labels": labels}, "spec": {}}));
     let config = rendered(pool, version);
     let drain = format!("uncordon-{config}");
-    set_notes(&mut node, &[("currentConfig", &config), ("desiredConfig", &config), ("state", "Done")]);
-    set_notes(&mut node, &[("desiredDrain", &drain), ("lastAppliedDrain", &drain)]);
+    set_annotations(&mut node, &[("currentConfig", &config), ("desiredConfig", &config), ("state", "Done")]);
+    set_annotations(&mut node, &[("desiredDrain", &drain), ("lastAppliedDrain", &drain)]);
     with_conditions(node, &[("Ready", true)], at)
 }
 

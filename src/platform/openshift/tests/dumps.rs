@@ -6,9 +6,10 @@ use crate::platform::Platform;
 use crate::store::{Event, SourceId};
 
 /// The clusters in these files, each with its state and its number of machines, and what the user is told.
-fn read(files: &[(&str, &Lab)]) -> (Vec<(String, State, usize)>, Option<Text>) {
+fn read(files: &[(&str, &Fixture)]) -> (Vec<(String, State, usize)>, Option<Text>) {
     let mut objects = Vec::new();
-    for (place, object) in files.iter().flat_map(|(place, lab)| lab.0.iter().map(move |object| (place, object))) {
+    for (place, object) in files.iter().flat_map(|(place, fixture)| fixture.0.iter().map(move |object| (place, object)))
+    {
         let field = |name: &str| object[name].as_str().unwrap();
         for (list_key, mut decoded) in
             crate::platform::decode(field("apiVersion"), field("kind"), object.to_string().as_bytes())
@@ -32,14 +33,14 @@ fn read(files: &[(&str, &Lab)]) -> (Vec<(String, State, usize)>, Option<Text>) {
     (testing::assess(&store, now()).into_iter().map(summary).collect(), remark)
 }
 
-fn just(kind: &str) -> Lab {
-    Lab(Lab::scheduled().0.into_iter().filter(|object| object["kind"] == kind).collect())
+fn just(kind: &str) -> Fixture {
+    Fixture(Fixture::scheduled().0.into_iter().filter(|object| object["kind"] == kind).collect())
 }
 
 #[test]
 fn a_name_is_the_first_that_exists() {
-    let unnamed = Lab::settled().without("Infrastructure");
-    assert_eq!(Lab::settled().cluster().id.name, "harbor");
+    let unnamed = Fixture::settled().without("Infrastructure");
+    assert_eq!(Fixture::settled().cluster().id.name, "harbor");
     assert_eq!(unnamed.cluster().id.name, "lab");
     assert_eq!(read(&[("all.yaml", &unnamed)]).0[0].0, "00000001-0000-4000-8000-000000000000");
     assert_eq!(read(&[("eu/west/namespaces/x/uc.yaml", &just("UpgradeConfig"))]).0[0].0, "west");
@@ -49,9 +50,9 @@ fn a_name_is_the_first_that_exists() {
 #[test]
 fn the_nearest_root_owns_an_object_and_equal_names_get_their_paths() {
     let (found, remark) = read(&[
-        ("a/cluster-scoped-resources/all.yaml", &Lab::settled().without("Node")),
+        ("a/cluster-scoped-resources/all.yaml", &Fixture::settled().without("Node")),
         ("a/extra/config.yaml", &just("UpgradeConfig")),
-        ("a/later/all.yaml", &Lab::applying()),
+        ("a/later/all.yaml", &Fixture::applying()),
         ("ab/nodes.yaml", &just("Node")),
     ]);
     assert_eq!(found, [("harbor@a".into(), State::Pending, 0), ("harbor@a/later".into(), State::Upgrading, 3)]);
@@ -61,7 +62,7 @@ fn the_nearest_root_owns_an_object_and_equal_names_get_their_paths() {
 #[test]
 fn an_object_that_comes_twice_counts_once_and_the_last_wins() {
     assert_eq!(
-        read(&[("1.yaml", &Lab::settled()), ("2.yaml", &Lab::applying())]).0,
+        read(&[("1.yaml", &Fixture::settled()), ("2.yaml", &Fixture::applying())]).0,
         [("harbor".into(), State::Upgrading, 3)]
     );
 }
@@ -69,7 +70,7 @@ fn an_object_that_comes_twice_counts_once_and_the_last_wins() {
 #[test]
 fn different_clusters_in_one_folder_or_file_are_shown_from_their_versions_alone() {
     let (one, two) =
-        (Lab::scheduled().version("/spec/clusterID", "one"), Lab::applying().version("/spec/clusterID", "two"));
+        (Fixture::scheduled().version("/spec/clusterID", "one"), Fixture::applying().version("/spec/clusterID", "two"));
     for second_file in ["a.yaml", "b.yaml"] {
         let (found, remark) = read(&[("a.yaml", &one), (second_file, &two)]);
         assert_eq!(found, [("one".into(), State::Unknown, 0), ("two".into(), State::Upgrading, 0)]);
@@ -81,35 +82,35 @@ fn different_clusters_in_one_folder_or_file_are_shown_from_their_versions_alone(
 fn another_upgrade_config_serves_only_where_there_is_nothing_else() {
     let other =
         || just("UpgradeConfig").config("/status/history/0/phase", "Failed").config("/metadata/name", "a").0.remove(0);
-    assert_eq!(Lab(vec![other()]).cluster().state, State::Failed);
+    assert_eq!(Fixture(vec![other()]).cluster().state, State::Failed);
     assert_eq!(just("UpgradeConfig").and(other()).cluster().state, State::Pending);
-    assert_eq!(Lab::settled().and(other()).cluster().state, State::UpToDate);
+    assert_eq!(Fixture::settled().and(other()).cluster().state, State::UpToDate);
 }
 
 #[test]
 fn a_damaged_cluster_version_still_stands_for_its_cluster() {
     assert_eq!(
-        read(&[("all.yaml", &Lab::settled().version("/status/history", "text"))]).0[0],
+        read(&[("all.yaml", &Fixture::settled().version("/status/history", "text"))]).0[0],
         ("harbor".into(), State::Unknown, 0)
     );
 }
 
 #[test]
 fn losing_the_outdated_nodes_from_a_file_does_not_finish_an_upgrade() {
-    let mut lab =
-        Lab::on_workers().arrive("worker-0", 5).set("MachineConfigPool/worker", "/status/updatedMachineCount", 1);
-    lab.0.retain(|object| object["metadata"]["name"] != "worker-1");
-    assert_eq!(read(&[("all.yaml", &lab)]).0, [("harbor".into(), State::Unknown, 2)]);
+    let mut fixture =
+        Fixture::on_workers().arrive("worker-0", 5).set("MachineConfigPool/worker", "/status/updatedMachineCount", 1);
+    fixture.0.retain(|object| object["metadata"]["name"] != "worker-1");
+    assert_eq!(read(&[("all.yaml", &fixture)]).0, [("harbor".into(), State::Unknown, 2)]);
 }
 
 #[test]
 fn files_that_leave_a_kind_out_say_so_and_prove_nothing_where_it_must_exist() {
-    let mut cut_short = Lab::settled();
+    let mut cut_short = Fixture::settled();
     cut_short.0.truncate(cut_short.0.iter().position(|object| object["metadata"]["name"] == "worker").unwrap());
     let with_topology = just("ClusterVersion").and(samples::infrastructure("harbor"));
     let both = Some("MachineConfigPools or MachineConfigs:");
-    for (lab, state, lacks) in [
-        (Lab::settled().without("MachineConfig"), State::Unknown, Some("no MachineConfigs:")),
+    for (fixture, state, lacks) in [
+        (Fixture::settled().without("MachineConfig"), State::Unknown, Some("no MachineConfigs:")),
         (cut_short, State::Unknown, None),
         (with_topology.clone(), State::Unknown, both),
         (
@@ -119,7 +120,7 @@ fn files_that_leave_a_kind_out_say_so_and_prove_nothing_where_it_must_exist() {
         ),
         (just("ClusterVersion"), State::UpToDate, both),
     ] {
-        let (found, remark) = read(&[("all.yaml", &lab)]);
+        let (found, remark) = read(&[("all.yaml", &fixture)]);
         assert_eq!((found[0].1, remark.is_some()), (state, lacks.is_some()), "{remark:?}");
         assert!(remark.unwrap_or_default().contains(lacks.unwrap_or_default()));
     }
@@ -127,9 +128,9 @@ fn files_that_leave_a_kind_out_say_so_and_prove_nothing_where_it_must_exist() {
 
 #[test]
 fn files_with_every_node_or_a_finished_pool_lack_nothing() {
-    let rolling_a_config = Lab::settled().set("MachineConfigPool/worker", "/status/updatedMachineCount", 1);
+    let rolling_a_config = Fixture::settled().set("MachineConfigPool/worker", "/status/updatedMachineCount", 1);
     assert_eq!(read(&[("all.yaml", &rolling_a_config)]).0[0].1, State::UpToDate);
-    let mut finished = Lab::settled();
+    let mut finished = Fixture::settled();
     finished.0.retain(|object| object["metadata"]["name"] != "worker-1");
     assert_eq!(read(&[("all.yaml", &finished)]).0[0].1, State::UpToDate);
 }

@@ -25,9 +25,9 @@ const LONG_AGO: i64 = 10_000;
 
 /// Objects by their kind and name.
 #[derive(Clone)]
-struct Lab(Vec<Value>);
+struct Fixture(Vec<Value>);
 
-impl Lab {
+impl Fixture {
     /// One master and two workers, all on [`OLD`].
     fn settled() -> Self {
         let at = minutes_ago(LONG_AGO);
@@ -47,18 +47,18 @@ impl Lab {
 
     /// It took up [`NEW`] 40 minutes ago, and nothing has moved since.
     fn applying() -> Self {
-        let lab = Self::settled().version("/status/desired", samples::release(NEW));
-        lab.edit("ClusterVersion/version", |version| {
+        let fixture = Self::settled().version("/status/desired", samples::release(NEW));
+        fixture.edit("ClusterVersion/version", |version| {
             version["status"]["history"].as_array_mut().unwrap().insert(0, samples::update(NEW, minutes_ago(40), None));
         })
     }
 
     /// The control plane finished 20 minutes ago, and the workers have had their turn since 25.
     fn on_workers() -> Self {
-        let lab =
+        let fixture =
             Self::applying().version("/status/history/0", samples::update(NEW, minutes_ago(40), Some(minutes_ago(20))));
-        let lab = lab.arrive("master-0", 22).aim("master").aim("worker");
-        lab.condition("MachineConfigPool/worker", "Updating", true, 25)
+        let fixture = fixture.arrive("master-0", 22).render("master").render("worker");
+        fixture.condition("MachineConfigPool/worker", "Updating", true, 25)
     }
 
     /// Set for two hours from now, with a local source.
@@ -84,8 +84,8 @@ impl Lab {
     fn migrating() -> Self {
         let mut update = samples::update(OLD, minutes_ago(10), None);
         update["image"] = json!("images.example/ocp/release:multi");
-        let lab = Self::applying().version("/status/history/0", update).version("/status/desired/version", OLD);
-        lab.condition("ClusterVersion/version", "Progressing", true, 10)
+        let fixture = Self::applying().version("/status/history/0", update).version("/status/desired/version", OLD);
+        fixture.condition("ClusterVersion/version", "Progressing", true, 10)
     }
 
     fn and(mut self, object: Value) -> Self {
@@ -138,12 +138,12 @@ impl Lab {
         self.edit(title, |object| samples::set_condition(object, kind, holds, minutes_ago(minutes)))
     }
 
-    fn notes(self, node: &str, notes: &[(&str, &str)]) -> Self {
-        self.edit(&format!("Node/{node}"), |node| samples::set_notes(node, notes))
+    fn annotate(self, node: &str, notes: &[(&str, &str)]) -> Self {
+        self.edit(&format!("Node/{node}"), |node| samples::set_annotations(node, notes))
     }
 
     /// Gives a pool the config of [`NEW`].
-    fn aim(self, pool: &str) -> Self {
+    fn render(self, pool: &str) -> Self {
         self.set(&format!("MachineConfigPool/{pool}"), "/spec/configuration/name", samples::rendered(pool, NEW))
     }
 
@@ -160,14 +160,14 @@ impl Lab {
     /// `worker-0` is told to take the config of [`NEW`].
     fn moving(self, notes: &[(&str, &str)]) -> Self {
         let goal = samples::rendered("worker", NEW);
-        self.notes("worker-0", &[("desiredConfig", &goal), ("state", "Working")]).notes("worker-0", notes)
+        self.annotate("worker-0", &[("desiredConfig", &goal), ("state", "Working")]).annotate("worker-0", notes)
     }
 
     /// The schedule is for the next minor version, which the cluster bars.
-    fn barred(self) -> Self {
-        let lab = self.config("/spec/desired/version", "4.18.1").config("/status/history/0/version", "4.18.1");
+    fn not_upgradeable(self) -> Self {
+        let fixture = self.config("/spec/desired/version", "4.18.1").config("/status/history/0/version", "4.18.1");
         let bar = json!({"type": "Upgradeable", "status": "False", "reason": "AdminAckRequired"});
-        lab.version("/status/availableUpdates/0/version", "4.18.1").version("/status/conditions/1", bar)
+        fixture.version("/status/availableUpdates/0/version", "4.18.1").version("/status/conditions/1", bar)
     }
 
     fn store(&self) -> Store {

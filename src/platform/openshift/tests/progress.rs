@@ -5,29 +5,32 @@ use crate::model::{Now, StallClock, State};
 use crate::platform::world::World;
 use crate::store::Objects;
 
-fn finish(lab: Lab, operator: &str, minutes: i64) -> Lab {
-    lab.edit(&format!("ClusterOperator/{operator}"), |it| *it = samples::operator(operator, NEW, minutes_ago(minutes)))
+fn finish(fixture: Fixture, operator: &str, minutes: i64) -> Fixture {
+    fixture
+        .edit(&format!("ClusterOperator/{operator}"), |it| *it = samples::operator(operator, NEW, minutes_ago(minutes)))
 }
 
 #[test]
 fn progress_comes_from_the_objects_own_times() {
-    let scaled = Lab::on_workers().condition("MachineConfigPool/master", "Updated", false, 30);
+    let scaled = Fixture::on_workers().condition("MachineConfigPool/master", "Updated", false, 30);
     let scaled = scaled.condition("MachineConfigPool/master", "Updated", true, 21).arrive("master-0", 1);
     let new_node =
-        Lab::on_workers().arrive("worker-1", 3).set("Node/worker-1", "/metadata/creationTimestamp", minutes_ago(6));
-    let flapped = Lab::on_workers().arrive("worker-1", 1).moving(&[]).condition("Node/worker-0", "Ready", false, 15);
-    let last_waits = finish(finish(Lab::applying(), "etcd", 35), "dns", 1);
+        Fixture::on_workers().arrive("worker-1", 3).set("Node/worker-1", "/metadata/creationTimestamp", minutes_ago(6));
+    let flapped =
+        Fixture::on_workers().arrive("worker-1", 1).moving(&[]).condition("Node/worker-0", "Ready", false, 15);
+    let last_waits = finish(finish(Fixture::applying(), "etcd", 35), "dns", 1);
     let last_waits = last_waits.condition("ClusterOperator/machine-config", "Progressing", true, 30);
     let worker = "MachineConfigPool/worker";
-    let resumed = Lab::on_workers().condition(worker, "Updated", false, 25).condition(worker, "Updating", false, 24);
+    let resumed =
+        Fixture::on_workers().condition(worker, "Updated", false, 25).condition(worker, "Updating", false, 24);
     let resumed = resumed.condition(worker, "Updating", true, 4);
     assert_eq!(resumed.cluster().idle_since, Some(minutes_ago(4)));
-    for (case, lab, began, last) in [
-        ("only the start", Lab::applying(), 40, 40),
-        ("an operator finished", finish(Lab::applying(), "etcd", 12), 40, 12),
-        ("an operator began", Lab::applying().condition("ClusterOperator/dns", "Progressing", true, 2), 40, 40),
-        ("the control plane finished", finish(Lab::on_workers(), "etcd", 1), 40, 20),
-        ("a node arrived", Lab::on_workers().arrive("worker-1", 7), 40, 7),
+    for (case, fixture, began, last) in [
+        ("only the start", Fixture::applying(), 40, 40),
+        ("an operator finished", finish(Fixture::applying(), "etcd", 12), 40, 12),
+        ("an operator began", Fixture::applying().condition("ClusterOperator/dns", "Progressing", true, 2), 40, 40),
+        ("the control plane finished", finish(Fixture::on_workers(), "etcd", 1), 40, 20),
+        ("a node arrived", Fixture::on_workers().arrive("worker-1", 7), 40, 7),
         ("a node was created", new_node, 40, 20),
         ("a node flapped while another used up the pool's allowance", flapped, 40, 15),
         ("an operator flapped while the last one waits", last_waits, 40, 30),
@@ -35,7 +38,7 @@ fn progress_comes_from_the_objects_own_times() {
         ("a node changed in a finished pool", scaled, 40, 20),
         (
             "a node rebooted before the upgrade commenced",
-            Lab::started(50)
+            Fixture::started(50)
                 .edit("Node/worker-0", |it| *it = samples::node("worker-0", "worker", OLD, now()))
                 .without("MachineConfigPool")
                 .and(samples::pool("worker", OLD, 2, now())),
@@ -44,31 +47,31 @@ fn progress_comes_from_the_objects_own_times() {
         ),
         (
             "a step passed",
-            Lab::started(50).config("/status/history/0/conditions/1/completeTime", minutes_ago(45)),
+            Fixture::started(50).config("/status/history/0/conditions/1/completeTime", minutes_ago(45)),
             50,
             45,
         ),
     ] {
-        let cluster = lab.cluster();
+        let cluster = fixture.cluster();
         assert_eq!(
             (cluster.began, cluster.last_progress),
             (Some(minutes_ago(began)), Some(minutes_ago(last))),
             "{case}"
         );
     }
-    assert_eq!(Lab::applying().pool("worker").began, None);
-    assert_eq!(Lab::on_workers().pool("worker").began, Some(minutes_ago(25)));
+    assert_eq!(Fixture::applying().pool("worker").began, None);
+    assert_eq!(Fixture::on_workers().pool("worker").began, Some(minutes_ago(25)));
 }
 
 #[test]
 fn flapping_under_a_watch_is_no_progress() {
-    let lab = finish(Lab::applying(), "etcd", 35).aim("worker").arrive("worker-0", 33);
-    let mut store = lab.store();
-    let mut lab = lab;
+    let fixture = finish(Fixture::applying(), "etcd", 35).render("worker").arrive("worker-0", 33);
+    let mut store = fixture.store();
+    let mut fixture = fixture;
     for (title, kind, at_rest) in [("ClusterOperator/etcd", "Progressing", false), ("Node/worker-0", "Ready", true)] {
         for (holds, minutes) in [(!at_rest, 2), (at_rest, 1)] {
-            lab = lab.condition(title, kind, holds, minutes);
-            testing::put(&mut store, 0, lab.get(title), minutes_ago(minutes));
+            fixture = fixture.condition(title, kind, holds, minutes);
+            testing::put(&mut store, 0, fixture.get(title), minutes_ago(minutes));
         }
     }
     assert_eq!(only(&store).last_progress, Some(minutes_ago(33)));
@@ -76,41 +79,41 @@ fn flapping_under_a_watch_is_no_progress() {
 
 #[test]
 fn patience_is_longer_where_the_running_step_shows_nothing() {
-    for (case, lab, want) in [
-        ("operators", Lab::applying().without("Node"), StallClock::Progress),
-        ("no operators", Lab::applying().without("ClusterOperator"), StallClock::NoMachines),
+    for (case, fixture, want) in [
+        ("operators", Fixture::applying().without("Node"), StallClock::Progress),
+        ("no operators", Fixture::applying().without("ClusterOperator"), StallClock::NoMachines),
         (
             "hosted",
-            Lab::applying().set("Infrastructure/cluster", "/status/controlPlaneTopology", "External"),
+            Fixture::applying().set("Infrastructure/cluster", "/status/controlPlaneTopology", "External"),
             StallClock::NoMachines,
         ),
-        ("nodes", Lab::on_workers(), StallClock::Progress),
+        ("nodes", Fixture::on_workers(), StallClock::Progress),
         (
             "no nodes",
-            Lab::on_workers().without("Node").set("MachineConfigPool/worker", "/status/updatedMachineCount", 0),
+            Fixture::on_workers().without("Node").set("MachineConfigPool/worker", "/status/updatedMachineCount", 0),
             StallClock::NoMachines,
         ),
-        ("a check", Lab::started(5), StallClock::Progress),
+        ("a check", Fixture::started(5), StallClock::Progress),
     ] {
-        assert_eq!(lab.cluster().pace.clock, want, "{case}");
+        assert_eq!(fixture.cluster().pace.clock, want, "{case}");
     }
 }
 
 #[test]
 fn the_control_planes_end_is_guessed_as_oc_does() {
-    let seconds_left = |lab: Lab| lab.cluster().pace.step_ends.map(|end| (end - now()).num_seconds());
+    let seconds_left = |fixture: Fixture| fixture.cluster().pace.step_ends.map(|end| (end - now()).num_seconds());
     // The previous update took 50 minutes, of which 40 have passed: 10 minutes times 1.2.
-    assert_eq!(seconds_left(Lab::applying()), Some(720));
+    assert_eq!(seconds_left(Fixture::applying()), Some(720));
     // A third of the operators stands for 0.39113 of the time: (30 / 0.39113 - 40) minutes times 1.2.
-    assert_eq!(seconds_left(finish(Lab::applying(), "etcd", 10)), Some(2642));
+    assert_eq!(seconds_left(finish(Fixture::applying(), "etcd", 10)), Some(2642));
     // (10 / 0.39113 - 40) minutes over 1.2.
-    assert_eq!(seconds_left(finish(Lab::applying(), "etcd", 30)), Some(-722));
-    assert_eq!(seconds_left(Lab::migrating()), None);
+    assert_eq!(seconds_left(finish(Fixture::applying(), "etcd", 30)), Some(-722));
+    assert_eq!(seconds_left(Fixture::migrating()), None);
 }
 
 #[test]
 fn a_rule_that_waits_for_a_time_asks_to_be_woken() {
-    let store = Lab::settled().condition("ClusterOperator/dns", "Degraded", true, 2).store();
+    let store = Fixture::settled().condition("ClusterOperator/dns", "Degraded", true, 2).store();
     let (root, clock) = (store.roots().next().unwrap(), Now::new(now()));
     crate::platform::assess(&root.object, &Objects::new(&store, root), &clock);
     assert_eq!(clock.next_deadline(), Some(minutes_ago(-3)));
@@ -122,11 +125,11 @@ fn the_timeline_has_histories_steps_and_events() {
         json!({"apiVersion": "v1", "kind": "Event", "metadata": {"name": kind, "namespace": "default"}, "type": "Normal",
             "involvedObject": {"kind": kind, "name": "worker-0"}, "lastTimestamp": null, "eventTime": minutes_ago(2)})
     };
-    let lab = Lab::started(5)
+    let fixture = Fixture::started(5)
         .config("/status/history/0/workerStartTime", minutes_ago(3))
         .and(event("Node"))
         .and(event("Pod"));
-    let entries = lab.cluster().timeline.entries();
+    let entries = fixture.cluster().timeline.entries();
     let lines: Vec<_> =
         entries.iter().map(|it| format!("{} {} {}", it.object, it.event.kind(), it.event.status())).collect();
     assert_eq!(lines[..2], ["ClusterVersion/version Update Started", "ClusterVersion/version Update Completed"]);

@@ -7,11 +7,11 @@ use crate::store::{Event, ListKey, SourceId};
 
 #[test]
 fn the_first_matching_rule_gives_the_state_and_the_target() {
-    let alone = |phase| Lab::scheduled().phase(phase).without("ClusterVersion");
-    let requested = |lab: Lab| lab.version("/spec/desiredUpdate", json!({"version": "4.17.11"}));
-    let joining = Lab::settled().notes("worker-0", &[("currentConfig", "")]);
-    let installing = Lab::settled().version("/status/history", [samples::update(OLD, now(), None)]);
-    for (case, lab, state, current, target) in [
+    let alone = |phase| Fixture::scheduled().phase(phase).without("ClusterVersion");
+    let requested = |fixture: Fixture| fixture.version("/spec/desiredUpdate", json!({"version": "4.17.11"}));
+    let joining = Fixture::settled().annotate("worker-0", &[("currentConfig", "")]);
+    let installing = Fixture::settled().version("/status/history", [samples::update(OLD, now(), None)]);
+    for (case, fixture, state, current, target) in [
         ("alone, failed", alone("Failed"), State::Failed, OLD, NEW),
         ("alone, upgrading", alone("Upgrading"), State::Upgrading, OLD, NEW),
         (
@@ -27,42 +27,54 @@ fn the_first_matching_rule_gives_the_state_and_the_target() {
         ),
         ("alone, new", alone("New"), State::Pending, OLD, NEW),
         ("alone, unlisted phase", alone("Unknown"), State::Unknown, OLD, NEW),
-        ("no history", Lab::settled().version("/status/history", ()), State::Unknown, "-", OLD),
+        ("no history", Fixture::settled().version("/status/history", ()), State::Unknown, "-", OLD),
         ("installing", installing, State::Creating, "-", OLD),
-        ("applying", Lab::applying(), State::Upgrading, OLD, NEW),
+        ("applying", Fixture::applying(), State::Upgrading, OLD, NEW),
         (
             "progressing",
-            Lab::settled().condition("ClusterVersion/version", "Progressing", true, 1),
+            Fixture::settled().condition("ClusterVersion/version", "Progressing", true, 1),
             State::Upgrading,
             OLD,
             OLD,
         ),
         (
             "failing is no failure",
-            Lab::applying().condition("ClusterVersion/version", "Failing", true, 1),
+            Fixture::applying().condition("ClusterVersion/version", "Failing", true, 1),
             State::Upgrading,
             OLD,
             NEW,
         ),
-        ("failed", requested(Lab::scheduled().phase("Failed")), State::Failed, OLD, NEW),
-        ("checks before the start", Lab::started(5), State::Upgrading, OLD, NEW),
-        ("only workers left", requested(Lab::on_workers()), State::Upgrading, NEW, NEW),
+        ("failed", requested(Fixture::scheduled().phase("Failed")), State::Failed, OLD, NEW),
+        ("checks before the start", Fixture::started(5), State::Upgrading, OLD, NEW),
+        ("only workers left", requested(Fixture::on_workers()), State::Upgrading, NEW, NEW),
         ("a scale-up", joining, State::UpToDate, OLD, OLD),
-        ("requested", requested(Lab::scheduled()), State::Pending, OLD, "4.17.11"),
-        ("requested by image", Lab::settled().version("/spec/desiredUpdate/image", "other"), State::Pending, OLD, "-"),
-        ("nothing requested", Lab::settled().version("/spec/desiredUpdate", json!({})), State::UpToDate, OLD, OLD),
-        ("scheduled", Lab::scheduled(), State::Pending, OLD, NEW),
-        ("stale schedule", Lab::scheduled().config("/spec/desired/version", "4.17.9-rc.1"), State::UpToDate, OLD, OLD),
+        ("requested", requested(Fixture::scheduled()), State::Pending, OLD, "4.17.11"),
+        (
+            "requested by image",
+            Fixture::settled().version("/spec/desiredUpdate/image", "other"),
+            State::Pending,
+            OLD,
+            "-",
+        ),
+        ("nothing requested", Fixture::settled().version("/spec/desiredUpdate", json!({})), State::UpToDate, OLD, OLD),
+        ("scheduled", Fixture::scheduled(), State::Pending, OLD, NEW),
+        (
+            "stale schedule",
+            Fixture::scheduled().config("/spec/desired/version", "4.17.9-rc.1"),
+            State::UpToDate,
+            OLD,
+            OLD,
+        ),
         (
             "a version that does not parse",
-            Lab::scheduled().config("/spec/desired/version", "4.16"),
+            Fixture::scheduled().config("/spec/desired/version", "4.16"),
             State::Pending,
             OLD,
             "4.16",
         ),
-        ("done", Lab::on_workers().arrive("worker-0", 9).arrive("worker-1", 3), State::UpToDate, NEW, NEW),
+        ("done", Fixture::on_workers().arrive("worker-0", 9).arrive("worker-1", 3), State::UpToDate, NEW, NEW),
     ] {
-        let cluster = lab.cluster();
+        let cluster = fixture.cluster();
         let versions = (text(cluster.current_version.as_ref()), text(cluster.target_version.as_ref()));
         assert_eq!((cluster.state, versions), (state, (current, target)), "{case}");
     }
@@ -78,68 +90,68 @@ fn without_a_cluster_version_the_history_gives_the_current_version() {
         (json!([{"version": "4.17.5", "phase": "Failed"}, earlier]), "4.17.2"),
         (json!(null), "-"),
     ] {
-        let cluster = Lab::scheduled().without("ClusterVersion").config("/status/history", &history).cluster();
+        let cluster = Fixture::scheduled().without("ClusterVersion").config("/status/history", &history).cluster();
         assert_eq!(text(cluster.current_version.as_ref()), want, "{history}");
     }
 }
 
 #[test]
 fn the_verdict_has_the_schedule_the_conditions_and_labels_to_select_by() {
-    let cluster = Lab::scheduled().cluster();
+    let cluster = Fixture::scheduled().cluster();
     assert_eq!((cluster.schedule.unwrap().at, cluster.labels.value("openshift/provider")), (minutes_ago(-120), "AWS"));
     assert!(cluster.conditions.is_true("Available"));
 }
 
 #[test]
 fn only_a_paused_pool_with_nodes_pauses_the_cluster() {
-    assert!(Lab::settled().pause("worker").cluster().paused);
-    assert!(!Lab::settled().and(samples::pool("infra", OLD, 0, now())).pause("infra").cluster().paused);
+    assert!(Fixture::settled().pause("worker").cluster().paused);
+    assert!(!Fixture::settled().and(samples::pool("infra", OLD, 0, now())).pause("infra").cluster().paused);
 }
 
 #[test]
 fn steps_are_all_listed_in_running_order() {
-    let names = |lab: Lab| {
-        lab.cluster().steps.unwrap().into_iter().map(|it| format!("{}={}", it.kind, it.status)).collect::<Vec<_>>()
+    let names = |fixture: Fixture| {
+        fixture.cluster().steps.unwrap().into_iter().map(|it| format!("{}={}", it.kind, it.status)).collect::<Vec<_>>()
     };
-    let osd = names(Lab::started(5));
+    let osd = names(Fixture::started(5));
     assert_eq!(osd.len(), 16);
     assert_eq!(
         osd[..3],
         ["StartedNotificationSent=True", "IsClusterUpgradable=Unknown", "ClusterHealthyBeforeUpgrade=False"]
     );
     let renamed = json!([{"type": "Later", "status": "False"}, {"type": "Earlier", "status": "True"}]);
-    let aro = names(Lab::started(5).config("/spec/type", "ARO").config("/status/history/0/conditions", renamed));
+    let aro = names(Fixture::started(5).config("/spec/type", "ARO").config("/status/history/0/conditions", renamed));
     assert_eq!(aro[13..], ["CompletedNotificationSent=Unknown", "Earlier=True", "Later=False"]);
-    assert_eq!(Lab::settled().cluster().steps, None);
+    assert_eq!(Fixture::settled().cluster().steps, None);
 }
 
 #[test]
 fn operators_are_counted_against_the_desired_version() {
     let mut add_on = samples::operator("add-on", OLD, now());
     add_on["metadata"]["annotations"] = json!({});
-    let lab = Lab::applying().and(add_on).set("ClusterOperator/etcd", "/status/versions/0/version", NEW);
-    let lab = lab.condition("ClusterOperator/dns", "Progressing", true, 1).condition(
+    let fixture = Fixture::applying().and(add_on).set("ClusterOperator/etcd", "/status/versions/0/version", NEW);
+    let fixture = fixture.condition("ClusterOperator/dns", "Progressing", true, 1).condition(
         "ClusterOperator/etcd",
         "Degraded",
         true,
         1,
     );
-    let lab = lab.condition("ClusterOperator/dns", "Available", false, 1).condition(
+    let fixture = fixture.condition("ClusterOperator/dns", "Available", false, 1).condition(
         "ClusterOperator/dns",
         "Degraded",
         true,
         1,
     );
     let want = json!({"total": 3, "updated": 1, "updating": 1, "waiting": 1, "unavailable": 1, "degraded": 1});
-    assert_eq!(json!(lab.cluster().operators), want);
-    assert_eq!(Lab::migrating().cluster().operators.unwrap().updated, 2);
-    assert_eq!(lab.without("ClusterOperator").cluster().operators, None);
+    assert_eq!(json!(fixture.cluster().operators), want);
+    assert_eq!(Fixture::migrating().cluster().operators.unwrap().updated, 2);
+    assert_eq!(fixture.without("ClusterOperator").cluster().operators, None);
 }
 
 #[test]
 fn only_pools_and_their_configs_are_needed_for_a_verdict() {
     for kind in kinds::ALL.iter().filter(|kind| kind.name != "ClusterVersion") {
-        let mut store = Lab::settled().store();
+        let mut store = Fixture::settled().store();
         store.apply(
             SourceId(0),
             Event::ListFailed(ListKey::new(kind, kind.group, kind.name), "forbidden".into()),
@@ -154,14 +166,14 @@ fn only_pools_and_their_configs_are_needed_for_a_verdict() {
 
 #[test]
 fn a_machine_configs_body_is_not_kept() {
-    let store = Lab::settled().set("MachineConfig/rendered-worker-4-17-9", "/spec/config", "pull-secret").store();
+    let store = Fixture::settled().set("MachineConfig/rendered-worker-4-17-9", "/spec/config", "pull-secret").store();
     let all = format!("{store:?}");
     assert!(all.contains("rendered-worker-4-17-9") && !all.contains("pull-secret"));
 }
 
 #[test]
 fn a_cluster_stays_one_cluster_as_its_roots_become_forbidden() {
-    let mut store = Lab::scheduled().store();
+    let mut store = Fixture::scheduled().store();
     for kind in [&kinds::CLUSTER_VERSIONS, &kinds::UPGRADE_CONFIGS] {
         store.apply(
             SourceId(0),

@@ -53,7 +53,7 @@ pub enum News {
     /// The namespaces given with `-n` that do not exist.
     MissingNamespaces(Vec<Text>),
     /// The whole server is out of reach.
-    Lost(Trouble),
+    Disconnected(Trouble),
 }
 
 /// Each task's news carries its number, so that the last words of one that was replaced can be ignored.
@@ -105,7 +105,7 @@ impl Reader {
             match pause {
                 Ok(Some(pause)) => self.link.pause(pause).await,
                 Ok(None) => return,
-                Err(trouble) => return self.line.tell(News::Lost(trouble)).await,
+                Err(trouble) => return self.line.tell(News::Disconnected(trouble)).await,
             }
         }
     }

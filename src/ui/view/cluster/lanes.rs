@@ -9,18 +9,18 @@ use crate::model::{Time, Tone};
 use crate::platform;
 use crate::ui::Theme;
 use crate::ui::detail::{Detail, Lane};
-use crate::ui::view::canvas::{Canvas, flow, ink, plain, size};
+use crate::ui::view::canvas::{Canvas, flow, plain, size, styled};
 use crate::ui::view::table::{ALWAYS, Cells, List, heading};
 
 /// The lanes cover the shortest of these that holds the upgrade, in minutes. Fixed steps keep the picture still.
-const SPANS: [i64; 8] = [15, 30, 60, 120, 240, 480, 720, 1440];
+const DURATIONS: [i64; 8] = [15, 30, 60, 120, 240, 480, 720, 1440];
 const LABEL_EVERY: usize = 12;
 
 /// `None` is time that was not observed.
 fn mark(tone: Option<Tone>, theme: &Theme) -> Span<'static> {
     match tone {
-        Some(tone) => ink(['━', '≈', '✕', '?'][tone as usize], theme.tone(tone)),
-        None => ink('┄', theme.muted),
+        Some(tone) => styled(['━', '≈', '✕', '?'][tone as usize], theme.tone(tone)),
+        None => styled('┄', theme.muted),
     }
 }
 
@@ -31,14 +31,14 @@ pub fn legend(theme: &Theme) -> Line<'static> {
         (Some(Tone::Bad), "bad"),
         (None, "not observed"),
     ];
-    let items = items.map(|(tone, word)| Line::from(vec![mark(tone, theme), ink(format!(" {word}"), theme.muted)]));
+    let items = items.map(|(tone, word)| Line::from(vec![mark(tone, theme), styled(format!(" {word}"), theme.muted)]));
     flow(items, "  ", usize::MAX, 1).pop().unwrap_or_default()
 }
 
 /// The worst that held between two times, so that a short flap is not lost between cells.
 fn worst(lane: &Lane, gaps: &[(Time, Option<Time>)], from: Time, to: Time) -> Option<Tone> {
-    let first = lane.turns.partition_point(|(at, _)| *at <= from).saturating_sub(1);
-    let held = lane.turns[first..].iter().take_while(|(at, _)| *at <= to);
+    let first = lane.transitions.partition_point(|(at, _)| *at <= from).saturating_sub(1);
+    let held = lane.transitions[first..].iter().take_while(|(at, _)| *at <= to);
     let is_unwatched = gaps.iter().any(|(lost, back)| *lost < to && back.is_none_or(|back| back > from));
     let known = held.filter(|(at, _)| !is_unwatched || *at > from).map(|(_, tone)| *tone);
     known.max_by_key(|tone| (*tone == Tone::Bad, *tone as usize))
@@ -49,7 +49,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
     let lanes = &detail.lanes[list.window(area)];
     let row = |lane: &Lane| {
         let condition = &lane.condition;
-        let status = ink(&condition.status, theme.tone(platform::condition_tone(&condition.kind, &condition.status)));
+        let status =
+            styled(&condition.status, theme.tone(platform::condition_tone(&condition.kind, &condition.status)));
         // The lane itself is drawn once its width is known.
         Cells::Columns(vec![plain(&condition.kind).into(), status.into(), plain(" ".repeat(LABEL_EVERY)).into()])
     };
@@ -59,13 +60,15 @@ pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
     };
 
     let needed = detail.cluster.began.map_or(60, |began| (now - began).num_minutes() + 1);
-    let minutes = SPANS.into_iter().find(|minutes| *minutes >= needed).unwrap_or(SPANS[SPANS.len() - 1]);
+    let minutes = DURATIONS.into_iter().find(|minutes| *minutes >= needed).unwrap_or(DURATIONS[DURATIONS.len() - 1]);
     let length = i64::from(column.width.max(1));
     let time = |cell: i64| now - TimeDelta::seconds(minutes * 60 * (length - cell) / length);
     for cell in (0..usize::from(column.width.saturating_sub(5))).step_by(LABEL_EVERY) {
         let at = time(size(cell).into());
-        canvas
-            .line(Rect { x: column.x + size(cell), width: 5, ..column }, &ink(format_time(at, at), theme.muted).into());
+        canvas.line(
+            Rect { x: column.x + size(cell), width: 5, ..column },
+            &styled(format_time(at, at), theme.muted).into(),
+        );
     }
     for (row, lane) in column.rows().skip(1).zip(lanes) {
         let line = (0..length).map(|cell| mark(worst(lane, &detail.gaps, time(cell), time(cell + 1)), theme)).collect();

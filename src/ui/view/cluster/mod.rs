@@ -8,8 +8,8 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, flow, hanging, ink, plain, size, width};
-use super::{Spot, cells};
+use super::canvas::{Canvas, flow, hanging_indent, plain, size, styled, width};
+use super::{ClickTarget, cells};
 use crate::model::wording::{eta, format_time, relative};
 use crate::model::{Attention, Cluster, Level, State, Text, format_duration};
 use crate::ui::detail::{Detail, Pane};
@@ -22,12 +22,14 @@ pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail) {
     summary.truncate(usize::from(area.height / 3).saturating_sub(usize::from(area.height < 18)));
     let [top, rest] = Layout::vertical([Length(size(summary.len() + 2)), Fill(1)]).areas(area);
     let (id, theme) = (&detail.cluster.id, canvas.theme);
-    let title =
-        vec![ink(id, theme.accent.bold()), ink(format!("  {} · {}", id.platform.as_str(), id.source), theme.muted)];
+    let title = vec![
+        styled(id, theme.accent.bold()),
+        styled(format!("  {} · {}", id.platform.as_str(), id.source), theme.muted),
+    ];
     let inner = canvas.panel(top, title.into(), false);
     canvas.lines(inner, &summary);
 
-    let rows = |pane: Pane, most: u16| Length(size(detail.len(pane).max(1) + 3).min(most.max(4)));
+    let rows = |pane: Pane, max_lines: u16| Length(size(detail.len(pane).max(1) + 3).min(max_lines.max(4)));
     if has_room_for_all {
         let [left, right] = Layout::horizontal([Percentage(58), Fill(1)]).areas(rest);
         let third = rest.height / 3;
@@ -52,28 +54,28 @@ fn tabbed(canvas: &mut Canvas, area: Rect, detail: &Detail, panes: &[Pane]) {
     let active = panes.iter().position(|pane| *pane == detail.pane).unwrap_or(0);
     panes::draw(canvas, area, detail, panes[active], true);
 
-    let tabs: Vec<_> = panes.iter().map(|pane| (String::new(), pane.title(), Spot::Pane(*pane))).collect();
+    let tabs: Vec<_> = panes.iter().map(|pane| (String::new(), pane.title(), ClickTarget::Pane(*pane))).collect();
     canvas.tabs(area, &tabs, active);
 }
 
-/// Why, and what to do next, in at most `most` lines each.
-pub fn verdict(cluster: &Cluster, theme: &Theme, limit: usize, most: usize) -> Vec<Line<'static>> {
+/// Why, and what to do next, in at most `max_lines` lines each.
+pub fn verdict(cluster: &Cluster, theme: &Theme, limit: usize, max_lines: usize) -> Vec<Line<'static>> {
     let Some(why) = cluster.why() else { return Vec::new() };
     let style =
         if cluster.state == State::Failed && why.level == Level::Blocker { theme.bad } else { theme.level(why.level) };
     let said = [("WHY   ", &why.message, style), ("NEXT  ", &why.advice, Style::new())];
     let paragraph = |(label, text, style): (&str, &Text, Style)| {
-        let mut lines = hanging(&ink(label, theme.muted.bold()), text, style, limit);
+        let mut lines = hanging_indent(&styled(label, theme.muted.bold()), text, style, limit);
         // What is cut off runs on in the last line, which then ends in an ellipsis.
-        if let Some(next) = lines.get(most).map(|line| line.spans[1].content.to_string()) {
-            lines[most - 1].push_span(ink(format!(" {next}"), style));
+        if let Some(next) = lines.get(max_lines).map(|line| line.spans[1].content.to_string()) {
+            lines[max_lines - 1].push_span(styled(format!(" {next}"), style));
         }
-        lines.into_iter().take(most)
+        lines.into_iter().take(max_lines)
     };
     said.into_iter().filter(|(_, text, _)| !text.is_empty()).flat_map(paragraph).collect()
 }
 
-fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<Line<'static>> {
+fn summary(canvas: &Canvas, detail: &Detail, limit: usize, max_lines: usize) -> Vec<Line<'static>> {
     let (app, theme, now, cluster) = (canvas.app, canvas.theme, canvas.now, &detail.cluster);
     let mut lines = Vec::new();
     if detail.is_gone {
@@ -81,7 +83,7 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<L
             Origin::Past => "This cluster is not recorded at this time. What follows is from another.",
             _ => "This cluster is no longer there. What follows is how it was last seen.",
         };
-        lines.push(ink(note, theme.bad.bold()).into());
+        lines.push(styled(note, theme.bad.bold()).into());
     } else if let Some(since) = cluster.stale_since {
         let note = format!(
             "No data for {}, since {}: {}.",
@@ -89,10 +91,10 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<L
             format_time(since, now),
             cluster.status()
         );
-        lines.push(ink(note, theme.unknown.bold()).into());
+        lines.push(styled(note, theme.unknown.bold()).into());
     }
-    lines.extend(app.paused_by(cluster).map(|pause| ink(format!("‖ {pause}"), theme.warning).into()));
-    let fact = |label: &str, value: String| Line::from(vec![ink(format!("{label} "), theme.muted), plain(value)]);
+    lines.extend(app.paused_by(cluster).map(|pause| styled(format!("‖ {pause}"), theme.warning).into()));
+    let fact = |label: &str, value: String| Line::from(vec![styled(format!("{label} "), theme.muted), plain(value)]);
     let is_running = cluster.state == State::Upgrading;
     let end = match (cluster.eta, cluster.attention()) {
         (Some(at), _) => format!("{} ({})", format_time(at.max(now), now), eta(at, now)),
@@ -103,7 +105,7 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<L
     };
     let facts = [
         Some(cells::state(cluster, theme).into()),
-        (cluster.paused && cluster.attention() != Attention::Paused).then(|| ink("‖ paused", theme.warning).into()),
+        (cluster.paused && cluster.attention() != Attention::Paused).then(|| styled("‖ paused", theme.warning).into()),
         Some(cells::versions(cluster, " → ", theme)),
         Some(cells::cluster_progress(cluster, (limit / 13).clamp(4, 24), theme)),
         cluster.idle(now).map(|idle| fact("idle", idle)),
@@ -112,12 +114,12 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, most: usize) -> Vec<L
         cluster.schedule.as_ref().map(|schedule| fact("scheduled", relative(schedule.at, now))),
         cluster.release.as_ref().map(|release| fact("release", release.to_string())),
     ];
-    lines.extend(flow(facts.into_iter().flatten(), if limit > 110 { "   " } else { "  " }, limit, most - 1));
-    lines.extend(verdict(cluster, theme, limit, most));
+    lines.extend(flow(facts.into_iter().flatten(), if limit > 110 { "   " } else { "  " }, limit, max_lines - 1));
+    lines.extend(verdict(cluster, theme, limit, max_lines));
     let command = kubectl::command(cluster, app.options.origin != Origin::Files);
     let key = app.options.keymap.hint(Command::Copy);
-    let mut look = Line::from(vec![ink("LOOK  ", theme.muted.bold()), ink(command, theme.muted)]);
-    let hint = Line::from(vec![ink(format!("  {key}"), theme.accent.bold()), ink(" copies", theme.muted)]);
+    let mut look = Line::from(vec![styled("LOOK  ", theme.muted.bold()), styled(command, theme.muted)]);
+    let hint = Line::from(vec![styled(format!("  {key}"), theme.accent.bold()), styled(" copies", theme.muted)]);
     if width(&look) + width(&hint) <= limit {
         look.extend(hint.spans);
     }

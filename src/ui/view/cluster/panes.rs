@@ -9,32 +9,33 @@ use crate::model::wording::{format_time, or_unknown};
 use crate::model::{Activity, Machine, Pool, format_duration};
 use crate::ui::describe;
 use crate::ui::detail::{Detail, Pane};
-use crate::ui::rows::Story;
+use crate::ui::rows::TimelineRow;
 use crate::ui::text::tail;
-use crate::ui::view::canvas::{Canvas, hanging, ink, plain};
+use crate::ui::view::canvas::{Canvas, hanging_indent, plain, styled};
 use crate::ui::view::table::{ALWAYS, Cells, List, heading};
-use crate::ui::view::{Spot, cells};
+use crate::ui::view::{ClickTarget, cells};
 
 /// `has_tabs` leaves the upper edge free for them.
 pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail, pane: Pane, has_tabs: bool) {
     let (theme, has_focus) = (canvas.theme, detail.pane == pane);
     let style = if has_focus { theme.accent.bold() } else { Style::new().bold() };
-    let inner = canvas.panel(area, if has_tabs { Line::default() } else { ink(pane.title(), style).into() }, has_focus);
-    canvas.drawn.spots.push((inner, Spot::Pane(pane)));
+    let inner =
+        canvas.panel(area, if has_tabs { Line::default() } else { styled(pane.title(), style).into() }, has_focus);
+    canvas.frame_info.targets.push((inner, ClickTarget::Pane(pane)));
     let is_searched = !detail.search.is_empty() && matches!(pane, Pane::Machines | Pane::Timeline);
-    let search = is_searched.then(|| ink(format!("/{}", detail.search), theme.accent.bold()));
+    let search = is_searched.then(|| styled(format!("/{}", detail.search), theme.accent.bold()));
     let pool =
-        detail.pool().filter(|_| pane == Pane::Machines).map(|pool| ink(format!("pool {}", pool.name), theme.muted));
+        detail.pool().filter(|_| pane == Pane::Machines).map(|pool| styled(format!("pool {}", pool.name), theme.muted));
     canvas.caption(area, search.into_iter().chain(pool).collect());
 
     let list = List { pane: Some(pane), cursor: detail.cursor(pane), len: detail.len(pane), has_focus };
     match pane {
         Pane::Details => {
             let lines = details(canvas, detail, inner.width.into());
-            let (page, last_top) = (canvas.drawn.page, canvas.drawn.last_top);
+            let (page, max_scroll) = (canvas.frame_info.page, canvas.frame_info.max_scroll);
             let shown = canvas.scrolled(inner, list.cursor.index, lines.len());
             if !has_focus {
-                (canvas.drawn.page, canvas.drawn.last_top) = (page, last_top);
+                (canvas.frame_info.page, canvas.frame_info.max_scroll) = (page, max_scroll);
             }
             canvas.lines(inner, &lines[shown]);
         }
@@ -44,7 +45,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail, pane: Pane, has_ta
         Pane::Pools => pools(canvas, inner, detail, &list),
         Pane::Machines => machines(canvas, inner, detail, &list),
         Pane::Conditions => {
-            canvas.lower_edge(area, lanes::legend(theme));
+            canvas.bottom_title(area, lanes::legend(theme));
             lanes::draw(canvas, inner, detail, &list);
         }
         Pane::Timeline => timeline(canvas, inner, detail, &list),
@@ -87,13 +88,13 @@ fn machines(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
         let (symbol, word, style) = cells::activity(detail.cluster.activity_of(machine), theme);
         let message = machine.message.as_deref().unwrap_or_default();
         Cells::Columns(vec![
-            ink(format!("{symbol} {word}"), style).into(),
+            styled(format!("{symbol} {word}"), style).into(),
             plain(tail(&machine.name, names)).into(),
             cells::muted(or_unknown(machine.version.as_ref()), theme),
             cells::muted(machine.phase.as_deref().unwrap_or_default(), theme),
             cells::muted(machine.since.map(|since| format_duration(now - since)).unwrap_or_default(), theme)
                 .right_aligned(),
-            ink(message, if machine.activity <= Activity::Blocked { style.not_bold() } else { Style::new() }).into(),
+            styled(message, if machine.activity <= Activity::Blocked { style.not_bold() } else { Style::new() }).into(),
         ])
     };
     let rows: Vec<_> = list.window(area).filter_map(|index| detail.machine(index)).map(row).collect();
@@ -102,7 +103,7 @@ fn machines(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
 
 fn timeline(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
     let (theme, now) = (canvas.theme, canvas.now);
-    let row = |story: &Story| {
+    let row = |story: &TimelineRow| {
         // A date would take a fifth of the pane from every row.
         let at = story.change.entry.at;
         let when = if (now - at).num_hours() < 20 { format_time(at, at) } else { format_duration(now - at) };
@@ -116,10 +117,10 @@ pub fn details(canvas: &Canvas, detail: &Detail, limit: usize) -> Vec<Line<'stat
     let theme = canvas.theme;
     let mut lines = Vec::new();
     for (title, facts) in describe::details(&detail.cluster, canvas.now) {
-        lines.push(ink(title.to_uppercase(), theme.muted.bold()).into());
+        lines.push(styled(title.to_uppercase(), theme.muted.bold()).into());
         for (tone, fact) in facts {
-            lines.extend(hanging(
-                &ink("· ", theme.muted),
+            lines.extend(hanging_indent(
+                &styled("· ", theme.muted),
                 &fact,
                 tone.map(|tone| theme.tone(tone)).unwrap_or_default(),
                 limit,
