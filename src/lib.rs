@@ -2,14 +2,17 @@
 
 mod action;
 mod cli;
+mod config;
 mod engine;
 mod export;
+mod gate;
 mod history;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
 mod model;
 mod platform;
+mod session;
 mod source;
 mod store;
 mod ui;

@@ -106,6 +106,37 @@ fn old_data_is_neither_selected_nor_listed_as_up_to_date() {
 }
 
 #[test]
+fn the_log_explains_a_verdict_from_files_and_is_off_by_default() {
+    let mut sandbox = Sandbox::default();
+    let metadata = json!({"name": "web", "namespace": "a"});
+    let cluster = json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Cluster", "metadata": metadata, "spec": 7});
+    sandbox.write("dump.json", &cluster.to_string());
+    let quiet = run(&sandbox, "snapshot --from dump.json");
+    assert!(!quiet.stderr.contains("INFO"), "{}", quiet.stderr);
+    let cluster = &quiet.json()["clusters"][0];
+    let verbose = run(&sandbox, "-v status --from dump.json").stderr;
+    let verdict = verbose.lines().find(|line| line.contains("a/web in dump.json: new -> ")).expect(&verbose);
+    for field in [format!("state={}", cluster["state"]), format!("code={}", cluster["reasons"][0]["code"])] {
+        assert!(verdict.contains(&field) && verdict.contains("doubts="), "{verdict}");
+    }
+    sandbox.environment.insert("RUST_LOG", "fleetwatch::action=info".into());
+    let log = run(&sandbox, "--demo retry invoicing --yes").exits(0).stderr;
+    assert!(log.contains("planned") && log.contains(": sent") && !log.contains("fleetwatch::engine"), "{log}");
+    assert!(!sandbox.home().join("state/fleetwatch").exists());
+}
+
+#[test]
+fn the_monitor_logs_to_its_file_and_not_over_the_screen() {
+    let sandbox = Sandbox::default();
+    let mut monitor = sandbox.terminal(&["--demo", "-v"]);
+    monitor.wait_for("org-a/pay");
+    let log = || std::fs::read_to_string(sandbox.home().join("state/fleetwatch/fleetwatch.log")).ok();
+    support::eventually("the verdict", || log().filter(|log| log.contains("org-a/pay in ")));
+    monitor.send("q");
+    assert!(monitor.finish() == Some(0) && !monitor.output().contains("INFO"));
+}
+
+#[test]
 fn a_closed_stdout_is_a_quiet_exit() {
     for command in ["status", "snapshot", "forecast", "man"] {
         let sandbox = Sandbox::default();

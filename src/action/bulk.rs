@@ -260,6 +260,7 @@ impl<'a> Run<'a> {
 
     pub fn report(&self, preview: &Preview, stage: Stage, message: Text) {
         let (cluster, verb, object) = (preview.cluster.clone(), preview.plan.request.verb, &preview.plan.target.object);
+        tracing::info!("{} {cluster}: {stage}: {message}", verb.as_str());
         if !matches!(stage, Stage::Queued | Stage::Sending | Stage::NotSent) {
             let reason = self.options.reason.as_ref().filter(|_| stage == Stage::Sent);
             let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();

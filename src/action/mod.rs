@@ -68,6 +68,10 @@ impl ActionExecutor {
         self.server(source).map_or(Some(no_server.into()), |_| self.read_only.get(source).cloned())
     }
 
+    pub fn servers(&self) -> &[Arc<dyn Server>] {
+        &self.servers
+    }
+
     pub fn server(&self, source: &str) -> Option<&Arc<dyn Server>> {
         self.servers.iter().find(|server| server.name() == source)
     }

@@ -35,6 +35,11 @@ impl ActionExecutor {
             |index: usize| async move { (index, self.preview_one(reads, &clusters[index], request, is_bulk).await) };
         let mut results = futures::stream::iter(0..clusters.len()).map(one).buffered(MAX_REQUESTS);
         while let Some((index, result)) = results.next().await {
+            let (cluster, verb) = (&clusters[index].id, request.verb.as_str());
+            match &result {
+                Ok(preview) => tracing::info!("{verb} {cluster}: planned: {}", preview.plan.summary),
+                Err(error) => tracing::info!(is_skip = error.is_skip(), "{verb} {cluster}: left out: {error}"),
+            }
             answer(index, result);
         }
     }

@@ -106,6 +106,7 @@ impl Run<'_> {
         let before = fetch_target(server, plan).await?;
         let changes = guard::changes(plan, &before);
         if !changes.is_empty() {
+            tracing::debug!("{id}: a field that the plan depends on has changed, so it is planned again");
             self.reads.require(id, Instant::now());
             cluster = plan_again(&*self.reads.get(server, id).await, preview, Time::now())?;
         }
@@ -140,6 +141,7 @@ impl Run<'_> {
         match (answer, outcome) {
             (Err(fault), _) if guard::is_conflict(&fault) || matches!(fault, ApiError::Throttled { .. }) => {
                 self.warn_on_error(self.journal.mark(preview, Delivery::Queued).await);
+                tracing::info!("{}: nothing was written, so it may be tried again: {fault}", preview.cluster);
                 Ok(Attempt::Rejected(fault))
             }
             (_, Outcome::Done(reply)) => Ok(Attempt::Stored(reply)),
@@ -193,6 +195,7 @@ fn plan_again(read: &FreshRead, preview: &Preview, now: Time) -> Result<Cluster,
 
 /// A failure can be a success: the server may have stored the patch before the answer was lost.
 async fn read_back(server: &dyn Server, plan: &Plan, before: &Value, fault: &ApiError) -> Outcome {
+    tracing::info!("reading {} back, since the write may have been applied: {fault}", plan.target.object.title());
     let mut latest = None;
     for _ in 0..READ_BACK_ATTEMPTS {
         tokio::time::sleep(READ_BACK_INTERVAL).await;

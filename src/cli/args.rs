@@ -1,14 +1,19 @@
-//! The command line. Help, completions, the man page and `docs/commands.md` all come from this.
+//! Defines the command line. The help, the completions, the man page and `docs/commands.md` are generated from it.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use chrono::TimeDelta;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::PossibleValuesParser;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::{act, completions, diff, doctor, forecast, history, record, snapshot, status, wait};
+use super::values::{non_empty, one_of, parse_time};
+use super::{act, diff, doctor, forecast, history, output, record, snapshot, status, wait};
+use crate::config::Config;
 use crate::model::wording::state_words;
-use crate::model::{PlatformName, Selector, Text, Time, parse_duration};
+use crate::model::{PlatformName, Selector, Time, parse_duration};
+use crate::session::{self, Input, Settings};
+use crate::source::live;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -63,7 +68,10 @@ pub enum Command {
     /// Check each context: reachable, as whom, platforms found, rights missing
     Doctor(doctor::Args),
     /// Print the completion script for a shell
-    Completions(completions::Args),
+    Completions {
+        /// The shell; bash, zsh and fish complete context names too
+        shell: clap_complete::Shell,
+    },
     /// Print the man page
     Man,
     /// The names that the completion scripts offer after --context
@@ -71,7 +79,7 @@ pub enum Command {
     Contexts,
 }
 
-#[derive(Debug, Default, Args)]
+#[derive(Debug, Args)]
 pub struct Options {
     #[command(flatten)]
     pub contexts: Contexts,
@@ -97,9 +105,12 @@ pub struct Options {
     /// The settings file
     #[arg(long, global = true, value_name = "FILE", help_heading = "Settings")]
     pub config: Option<PathBuf>,
+    /// Log requests, relists and verdicts, on stderr or for the monitor in fleetwatch.log; -vv logs more
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Settings")]
+    pub verbose: u8,
 }
 
-#[derive(Debug, Default, Args)]
+#[derive(Debug, Args)]
 #[command(next_help_heading = "Live sources")]
 pub struct Contexts {
     /// The kubeconfig, in place of KUBECONFIG or the default
@@ -125,7 +136,7 @@ pub struct Contexts {
     pub as_groups: Vec<String>,
 }
 
-#[derive(Debug, Default, Args)]
+#[derive(Debug, Args)]
 #[command(next_help_heading = "Without a server")]
 pub struct Offline {
     /// A file, folder or archive of objects, a saved snapshot, or - for stdin; repeatable
@@ -142,7 +153,7 @@ pub struct Offline {
     pub at: Option<Time>,
 }
 
-#[derive(Clone, Debug, Default, Args)]
+#[derive(Debug, Args)]
 #[command(next_help_heading = "Selecting clusters")]
 pub struct Selection {
     /// By labels, as in kubectl
@@ -156,8 +167,16 @@ pub struct Selection {
     pub states: Vec<String>,
 }
 
+impl Command {
+    /// Whether the command writes to the state folder when its sources are live.
+    pub fn stores(&self) -> bool {
+        use Command::{Continue, Maintain, Pause, Reconcile, Record, Resume, Retry};
+        matches!(self, Maintain(_) | Retry(_) | Reconcile(_) | Pause(_) | Resume(_) | Continue(_) | Record(_))
+    }
+}
+
 impl Cli {
-    /// Exits with the usage on a wrong call.
+    /// Parses the process's arguments, and exits with the usage if they are wrong.
     pub fn read() -> Self {
         let program = std::env::args_os().next().unwrap_or_default();
         let is_plugin = Path::new(&program).file_name().is_some_and(|name| name == "kubectl-fleetwatch");
@@ -175,7 +194,40 @@ impl Cli {
 }
 
 impl Options {
-    /// Checked here, since clap misses a conflict between options on both sides of a command.
+    pub fn into_settings(self, config: Config) -> Settings {
+        let Self { contexts, offline, selection: Selection { selector, platforms, states }, .. } = self;
+        let input = match offline {
+            Offline { at: Some(at), .. } => Input::History { at },
+            Offline { demo: true, now, .. } => Input::Demo { now },
+            Offline { from, now, .. } if !from.is_empty() => Input::Files { paths: from, now },
+            Offline { .. } => Input::Live,
+        };
+        Settings {
+            input,
+            given: live::Options {
+                kubeconfig: contexts.kubeconfig,
+                contexts: contexts.names,
+                all_contexts: contexts.all,
+                namespaces: contexts.namespaces,
+                all_namespaces: contexts.all_namespaces,
+                as_user: contexts.as_user,
+                as_groups: contexts.as_groups,
+                watch_period: config.watch_period,
+                connect_timeout: config.connect_timeout,
+            },
+            selection: session::Selection { selector, platforms, states },
+            read_only: self.read_only || config.read_only,
+            keeps_history: config.history && !self.no_history,
+            stall_after: self.stall_after.unwrap_or(config.stall_after),
+            deadline: self.deadline,
+            config,
+            print_warning: |warning| output::print_stderr(format_args!("warning: {warning}")),
+            start_progress: output::start_read_progress,
+            context_names: OnceLock::new(),
+        }
+    }
+
+    /// This is checked by hand, since clap misses a conflict between an option before the command and one after it.
     fn conflict(&self) -> Option<&'static str> {
         let Offline { from, demo, now, at } = &self.offline;
         let has_contexts = self.contexts.all || !self.contexts.names.is_empty();
@@ -191,38 +243,4 @@ impl Options {
             None
         }
     }
-}
-
-/// An empty argument usually comes from an unset shell variable, and must not read as "all".
-pub fn non_empty(text: &str) -> Result<String, String> {
-    if Text::new(text).trim().is_empty() {
-        return Err("it is empty; is a shell variable unset?".to_owned());
-    }
-    Ok(text.to_owned())
-}
-
-/// `[NAMESPACE/]NAME`, with neither part empty.
-pub fn cluster_name(text: &str) -> Result<String, String> {
-    if let Some((namespace, name)) = text.split_once('/')
-        && non_empty(namespace).and(non_empty(name)).is_err()
-    {
-        return Err("write NAME or NAMESPACE/NAME, with neither part empty; a path goes after --from".to_owned());
-    }
-    non_empty(text)
-}
-
-/// RFC 3339, or a span such as `2h` for that long ago.
-pub fn parse_time(text: &str) -> Result<Time, String> {
-    text.parse()
-        .or_else(|_| parse_duration(text).map(|ago| Time::now() - ago))
-        .map_err(|_| format!("`{text}` is no time; write one like 2026-03-02T10:00:00Z, or 2h for two hours ago"))
-}
-
-/// Parses one of a model's enums by its own names.
-pub fn one_of<T: Copy + Send + Sync>(
-    all: &'static [T],
-    name: fn(T) -> &'static str,
-) -> impl TypedValueParser<Value = T> {
-    let find = move |text: String| all.iter().copied().find(|value| name(*value) == text).ok_or("no such value");
-    PossibleValuesParser::new(all.iter().map(|value| name(*value))).try_map(find)
 }

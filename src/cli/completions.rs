@@ -5,15 +5,11 @@ use std::io::{self, Write};
 use clap_complete::Shell;
 
 use super::args::Cli;
-use super::{Exit, Invocation, output};
+use super::exit::Exit;
+use super::output;
 use crate::model::Text;
+use crate::session::Settings;
 use crate::source::live;
-
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// The shell; bash, zsh and fish complete context names too
-    shell: Shell,
-}
 
 // A generated script knows only fixed values, so each gets a hook that asks the program for the contexts.
 
@@ -47,11 +43,11 @@ _fleetwatch_contexts() {
 
 const FISH_HOOK: &str = "complete -c fleetwatch -l context -x -a '(fleetwatch context-names 2>/dev/null)'\n";
 
-pub fn script(args: &Args) -> anyhow::Result<Exit> {
+pub fn script(shell: Shell) -> anyhow::Result<Exit> {
     let mut generated = Vec::new();
-    clap_complete::generate(args.shell, &mut without_hidden_commands(), "fleetwatch", &mut generated);
+    clap_complete::generate(shell, &mut without_hidden_commands(), "fleetwatch", &mut generated);
     let generated = String::from_utf8(generated)?;
-    let script = match args.shell {
+    let script = match shell {
         Shell::Bash => generated + BASH_HOOK,
         Shell::Zsh => with_zsh_hook(&generated),
         // As generated, it gives up at an option that still lacks its value, so `--state` offers none before a command.
@@ -82,9 +78,9 @@ fn with_zsh_hook(generated: &str) -> String {
     generated.split_inclusive('\n').map(hook).collect::<String>().replacen('\n', ZSH_HOOK, 1)
 }
 
-pub fn contexts(invocation: &Invocation) -> anyhow::Result<Exit> {
+pub fn contexts(settings: &Settings) -> anyhow::Result<Exit> {
     let mut out = output::stdout();
-    for name in live::context_names(&invocation.live_options()).iter().chain(invocation.config.groups.keys()) {
+    for name in live::context_names(&settings.live_options()).iter().chain(settings.config.groups.keys()) {
         writeln!(out, "{}", Text::new(name))?;
     }
     out.flush()?;

@@ -3,9 +3,13 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Exit, Invocation, files, output, print_stderr, report_sources, session, table};
+use super::exit::Exit;
+use super::output::{self, print_stderr};
+use super::sources::report_sources;
+use super::table;
 use crate::export::diff::{self, Difference, Side};
 use crate::model::{Snapshot, format_duration};
+use crate::session::{self, Settings, files};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -18,21 +22,18 @@ pub struct Args {
     output: Option<String>,
 }
 
-pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
-    let open = |path: &Path| {
-        let fleet = files::read(&[path.into()], None, invocation.stall_after())?;
-        anyhow::Ok(invocation.narrow(&fleet, true))
-    };
+pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
+    let open = |path: &Path| files::read(settings, &[path.into()], None).map(|fleet| settings.filter_stored(&fleet));
     let old = open(&args.old)?;
     let new = match &args.new {
         Some(path) => open(path)?,
-        None => session::read_once(invocation).await?,
+        None => session::read_once(settings).await?,
     };
     if new.taken_at < old.taken_at {
         print_stderr("warning: the second snapshot is older than the first, so the changes run backwards");
     }
     // A cluster that has left the chosen state has changed, and is not gone.
-    let (chosen_before, chosen_after) = (invocation.admitted(&old), invocation.admitted(&new));
+    let (chosen_before, chosen_after) = (settings.admitted(&old), settings.admitted(&new));
     let mut differences = diff::between(&old, &new);
     differences.retain(|found| chosen_before.get(found.cluster).or(chosen_after.get(found.cluster)).is_some());
 

@@ -4,10 +4,13 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::args::cluster_name;
-use super::{Exit, Invocation, output, session, table};
+use super::exit::Exit;
+use super::sources::report_resolved;
+use super::values::cluster_name;
+use super::{output, table};
 use crate::model::wording::relative;
 use crate::model::{Cluster, Expiry, Maintenance, SCHEMA_VERSION, Snapshot, Text, Time, VersionChange, WindowForecast};
+use crate::session::{self, Settings};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -25,8 +28,8 @@ enum Output {
     Json,
 }
 
-pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
-    let chosen = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
+pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
+    let chosen = settings.select(&session::read_once(settings).await?, &args.clusters)?;
     let snapshot = &chosen.fleet;
     let is_named = !args.clusters.is_empty();
     let clusters = soonest_first(snapshot, is_named);
@@ -36,7 +39,7 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
         Output::Json => writeln!(out, "{:#}", document(snapshot, &clusters))?,
     }
     out.flush()?;
-    Ok(chosen.report())
+    Ok(report_resolved(&chosen))
 }
 
 /// A cluster with nothing ahead is listed only if it was asked for by name.

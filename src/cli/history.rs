@@ -5,11 +5,14 @@ use std::io::{self, Write};
 use chrono::TimeDelta;
 use serde::Serialize;
 
-use super::args::{cluster_name, parse_time};
-use super::{Exit, Invocation, Stop, output, paths, session, table};
-use crate::history::{self, Period, Upgrade};
+use super::exit::{Exit, usage};
+use super::sources::report_resolved;
+use super::values::{cluster_name, parse_time};
+use super::{output, table};
+use crate::history::{Period, Upgrade};
 use crate::model::wording::{VersionRange, count};
-use crate::model::{Change, ClusterId, Entry, Snapshot, Source, SourceState, Time, TimelineEvent, format_duration};
+use crate::model::{Change, ClusterId, Entry, Snapshot, Time, TimelineEvent, format_duration};
+use crate::session::{self, Input, Settings};
 
 const DEFAULT_PERIOD: TimeDelta = TimeDelta::hours(24);
 
@@ -38,19 +41,19 @@ struct Item<'a> {
     upgrade: Option<&'a Upgrade>,
 }
 
-pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
-    let offline = &invocation.options.offline;
-    let until = args.until.or(offline.at).unwrap_or_else(Time::now).min(Time::now());
+pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
+    let at = if let Input::History { at } = settings.input { Some(at) } else { None };
+    let until = args.until.or(at).unwrap_or_else(Time::now).min(Time::now());
     if args.since > Some(until) {
-        return Err(Stop(Exit::Usage, format!("--since must not be later than {until}, where the period ends")).into());
+        anyhow::bail!(usage(format!("--since must not be later than {until}, where the period ends")));
     }
-    let (period, exit) = if offline.demo || !offline.from.is_empty() {
-        let chosen = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
-        (timelines(&chosen.fleet, args.since, args.until), chosen.report())
-    } else if invocation.options.no_history {
-        return Err(Stop(Exit::Usage, "this command reads the history; leave out --no-history".into()).into());
+    let (period, exit) = if matches!(settings.input, Input::Demo { .. } | Input::Files { .. }) {
+        let chosen = settings.select(&session::read_once(settings).await?, &args.clusters)?;
+        (timelines(&chosen.fleet, args.since, args.until), report_resolved(&chosen))
     } else {
-        (recorded(invocation, args, until)?, Exit::Done)
+        let mut period = settings.recorded(&args.clusters, (args.since.unwrap_or(until - DEFAULT_PERIOD), until))?;
+        period.upgrades.retain(|(_, upgrade)| upgrade.ended >= args.since);
+        (period, Exit::Done)
     };
     let mut out = output::stdout();
     if args.output.is_some() {
@@ -61,30 +64,6 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     }
     out.flush()?;
     Ok(exit)
-}
-
-fn recorded(invocation: &Invocation, args: &Args, until: Time) -> anyhow::Result<Period> {
-    let choose = |fleet: Snapshot| {
-        let mut fleet = invocation.narrow_past(&fleet);
-        // The file is read whole, whatever state its sources were left in.
-        let whole = |source: &Source| Source {
-            state: SourceState::File,
-            partial: false,
-            namespace_fallback: false,
-            ..source.clone()
-        };
-        fleet.sources = fleet.sources.iter().map(whole).collect();
-        let mut chosen = invocation.select(&fleet, &args.clusters)?.fleet;
-        if chosen.clusters().len() < fleet.clusters().len() {
-            let is_used = |source: &&Source| chosen.clusters().iter().any(|cluster| cluster.id.source == source.name);
-            chosen.sources = fleet.sources.iter().filter(is_used).cloned().collect();
-        }
-        Ok(chosen)
-    };
-    let mut period =
-        history::between(&paths::history()?, (args.since.unwrap_or(until - DEFAULT_PERIOD), until), choose)?;
-    period.upgrades.retain(|(_, upgrade)| upgrade.ended >= args.since);
-    Ok(period)
 }
 
 /// What files and the demo remember, since no history is kept of them.

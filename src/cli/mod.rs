@@ -1,81 +1,55 @@
-//! Arguments, settings and the wiring of each command.
+//! The command line: parses the arguments, calls the other layers and prints their results.
 
 mod act;
 mod args;
 mod completions;
-mod config;
 mod diff;
 mod doctor;
-mod files;
+mod exit;
 mod forecast;
 mod history;
-mod log;
+mod logging;
 #[cfg(test)]
 mod manual;
 mod monitor;
 mod output;
-mod paths;
-mod read_only;
 mod record;
-mod select;
-mod session;
-mod settings;
+mod signals;
 mod snapshot;
 mod sources;
 mod status;
 mod table;
+mod values;
 mod wait;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
-use std::sync::OnceLock;
 
-use args::{Cli, Command, Options};
-use config::Config;
-use sources::report_sources;
+use anyhow::bail;
 
+use self::args::{Cli, Command};
+use self::exit::{Exit, usage};
+use self::output::print_stderr;
+use crate::config::Config;
 use crate::model::{Text, Verb};
-
-/// The exit codes that scripts depend on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Exit {
-    Done = 0,
-    Error = 1,
-    Usage = 2,
-    Failed = 3,
-    Timeout = 4,
-    CannotTell = 5,
-}
-
-/// An error with another exit code than 1.
-#[derive(Debug, thiserror::Error)]
-#[error("{1}")]
-struct Stop(Exit, String);
-
-/// What every command is given.
-struct Invocation {
-    options: Options,
-    config: Config,
-    /// The contexts that the options choose, read from the kubeconfig when first needed.
-    context_names: OnceLock<Vec<Text>>,
-}
+use crate::session::{Input, Settings};
 
 /// Runs fleetwatch with the process's arguments.
 #[must_use]
 pub fn main() -> ExitCode {
-    end_on_any_panic();
+    exit_on_any_panic();
     let exit = start(Cli::read()).unwrap_or_else(|error| {
         for line in format!("error: {error:#}").lines() {
             let indent = line.len() - line.trim_start_matches(' ').len();
             print_stderr(format_args!("{:indent$}{}", "", Text::new(line.trim_start())));
         }
-        error.downcast_ref::<Stop>().map_or(Exit::Error, |stop| stop.0)
+        Exit::of(&error)
     });
     ExitCode::from(exit as u8)
 }
 
-/// A screen, a gate or a recorder that went on without one of its tasks would look live and be wrong.
-fn end_on_any_panic() {
+/// A monitor, gate or recorder that lost one of its tasks would still look live, so any panic ends the process.
+fn exit_on_any_panic() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         report(panic);
@@ -83,64 +57,52 @@ fn end_on_any_panic() {
     }));
 }
 
-fn start(cli: Cli) -> anyhow::Result<Exit> {
-    let config = Config::load(cli.options.config.as_deref());
-    // A shell runs these at its start and on Tab, where a typo in the settings must not break them.
-    let is_for_shell = matches!(cli.command, Some(Command::Completions(_) | Command::Man | Command::Contexts));
+fn start(Cli { command, options }: Cli) -> anyhow::Result<Exit> {
+    let config = Config::load(options.config.as_deref());
+    // A shell runs these commands at startup and on Tab, so a typo in the config must not break them.
+    let is_for_shell = matches!(command, Some(Command::Completions { .. } | Command::Man | Command::Contexts));
     let config = if is_for_shell { config.unwrap_or_default() } else { config? };
-    let invocation = Invocation { options: cli.options, config, context_names: OnceLock::new() };
+    let (theme, verbosity, no_history) = (options.theme.clone(), options.verbose, options.no_history);
+    let settings = options.into_settings(config);
     if !is_for_shell {
-        invocation.check_scope()?;
+        settings.validate()?;
     }
-    // Each thread keeps a heap of its own, and one engine leaves more than a few with nothing to do.
+    let is_live = settings.input == Input::Live;
+    if no_history && is_live && matches!(command, Some(Command::History(_))) {
+        bail!(usage("this command reads the history; leave out --no-history"));
+    }
+    let is_monitor = command.is_none() && io::stdout().is_terminal();
+    let stores = is_live && (is_monitor || command.as_ref().is_some_and(Command::stores));
+    let _log = logging::init(verbosity, is_monitor, stores);
+    // Each thread has its own heap, and the single engine cannot keep more than a few threads busy.
     let threads = std::thread::available_parallelism().map_or(1, usize::from).clamp(2, 4);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
-    let exit = runtime.block_on(run(&invocation, cli.command));
-    // A name lookup that hangs must not hold up the exit.
+    let exit = runtime.block_on(run(&settings, command, theme.as_deref()));
+    // A DNS lookup that hangs must not delay the exit.
     runtime.shutdown_background();
     exit
 }
 
-async fn run(invocation: &Invocation, command: Option<Command>) -> anyhow::Result<Exit> {
+async fn run(settings: &Settings, command: Option<Command>, theme: Option<&str>) -> anyhow::Result<Exit> {
     match command {
-        None if io::stdout().is_terminal() => monitor::run(invocation).await,
-        None => status::run(invocation, &status::Args::default()).await,
-        Some(Command::Status(args)) => status::run(invocation, &args).await,
-        Some(Command::Snapshot(args)) => snapshot::run(invocation, &args).await,
-        Some(Command::Forecast(args)) => forecast::run(invocation, &args).await,
-        Some(Command::Maintain(args)) => act::run(invocation, Verb::Maintain, args.pool, &args.common).await,
-        Some(Command::Retry(args)) => act::run(invocation, Verb::Retry, args.machine, &args.common).await,
-        Some(Command::Reconcile(args)) => act::run(invocation, Verb::Reconcile, None, &args).await,
-        Some(Command::Pause(args)) => act::run(invocation, Verb::Pause, args.pool, &args.common).await,
-        Some(Command::Resume(args)) => act::run(invocation, Verb::Resume, args.pool, &args.common).await,
-        Some(Command::Continue(args)) => act::unfinished::run(invocation, &args).await,
-        Some(Command::Wait(args)) => wait::run(invocation, &args).await,
-        Some(Command::Record(args)) => record::run(invocation, &args).await,
-        Some(Command::History(args)) => history::run(invocation, &args).await,
-        Some(Command::Diff(args)) => diff::run(invocation, &args).await,
-        Some(Command::Doctor(args)) => doctor::run(invocation, &args).await,
-        Some(Command::Completions(args)) => completions::script(&args),
+        None if io::stdout().is_terminal() => monitor::run(settings, theme).await,
+        None => status::run(settings, &status::Args::default()).await,
+        Some(Command::Status(args)) => status::run(settings, &args).await,
+        Some(Command::Snapshot(args)) => snapshot::run(settings, &args).await,
+        Some(Command::Forecast(args)) => forecast::run(settings, &args).await,
+        Some(Command::Maintain(args)) => act::run(settings, Verb::Maintain, args.pool, &args.common).await,
+        Some(Command::Retry(args)) => act::run(settings, Verb::Retry, args.machine, &args.common).await,
+        Some(Command::Reconcile(args)) => act::run(settings, Verb::Reconcile, None, &args).await,
+        Some(Command::Pause(args)) => act::run(settings, Verb::Pause, args.pool, &args.common).await,
+        Some(Command::Resume(args)) => act::run(settings, Verb::Resume, args.pool, &args.common).await,
+        Some(Command::Continue(args)) => act::unfinished::run(settings, &args).await,
+        Some(Command::Wait(args)) => wait::run(settings, &args).await,
+        Some(Command::Record(args)) => record::run(settings, &args).await,
+        Some(Command::History(args)) => history::run(settings, &args).await,
+        Some(Command::Diff(args)) => diff::run(settings, &args).await,
+        Some(Command::Doctor(args)) => doctor::run(settings, &args).await,
+        Some(Command::Completions { shell }) => completions::script(shell),
         Some(Command::Man) => completions::man_page(),
-        Some(Command::Contexts) => completions::contexts(invocation),
+        Some(Command::Contexts) => completions::contexts(settings),
     }
-}
-
-/// A line on stderr. Unlike `eprintln`, it does not panic once the terminal has gone.
-fn print_stderr(line: impl std::fmt::Display) {
-    writeln!(io::stderr(), "{line}").ok();
-}
-
-/// Resolves on Ctrl-C, SIGTERM or a hang-up. The handlers are in place when this returns, before it is awaited.
-fn interrupted() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate, mut hangup) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    crate::source::live::leave_signals_to_caller();
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
-    })
 }

@@ -1,8 +1,9 @@
-//! Standard output for results.
+//! Writes results to stdout, and progress and warnings to stderr.
 
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::time::{Duration, Instant};
 
-/// A reader that stops early, such as `head`, is no error. The command goes on, so its exit code stays true.
+/// A reader that stops early, such as `head`, is not an error. The command goes on, so its exit code stays correct.
 pub fn stdout() -> impl Write {
     BufWriter::new(IgnoreClosedPipe(io::stdout()))
 }
@@ -21,4 +22,46 @@ impl Write for IgnoreClosedPipe {
 
 fn unless_closed<T>(result: io::Result<T>, otherwise: T) -> io::Result<T> {
     result.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(otherwise) } else { Err(error) })
+}
+
+/// Prints a line on stderr. Unlike `eprintln`, it does not panic once the terminal has gone.
+pub fn print_stderr(line: impl std::fmt::Display) {
+    writeln!(io::stderr(), "{line}").ok();
+}
+
+/// Returns a function that shows how many bytes a long read has got through. Dropping it clears the line.
+pub fn start_read_progress() -> Box<dyn FnMut(u64)> {
+    let mut progress = ReadProgress { width: None, due: Instant::now() + ReadProgress::INTERVAL };
+    Box::new(move |bytes| progress.show(bytes))
+}
+
+struct ReadProgress {
+    width: Option<usize>,
+    due: Instant,
+}
+
+impl ReadProgress {
+    const INTERVAL: Duration = Duration::from_secs(1);
+
+    fn show(&mut self, bytes: u64) {
+        if Instant::now() < self.due {
+            return;
+        }
+        let line = format!("reading: {} MiB", bytes >> 20);
+        if io::stderr().is_terminal() {
+            write!(io::stderr(), "\r{line}").ok();
+            (self.width, self.due) = (Some(line.len()), Instant::now() + Self::INTERVAL / 5);
+        } else {
+            print_stderr(line);
+            self.due = Instant::now() + Self::INTERVAL * 5;
+        }
+    }
+}
+
+impl Drop for ReadProgress {
+    fn drop(&mut self) {
+        if let Some(width) = self.width {
+            write!(io::stderr(), "\r{:width$}\r", "").ok();
+        }
+    }
 }

@@ -3,9 +3,12 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::args::{cluster_name, one_of};
-use super::{Exit, Invocation, output, session};
+use super::exit::Exit;
+use super::output;
+use super::sources::report_resolved;
+use super::values::{cluster_name, one_of};
 use crate::export::{self, Format};
+use crate::session::{self, Settings};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -20,8 +23,8 @@ pub struct Args {
     file: Option<PathBuf>,
 }
 
-pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
-    let chosen = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
+pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
+    let chosen = settings.select(&session::read_once(settings).await?, &args.clusters)?;
     let snapshot = &chosen.fleet;
     let ending = args.file.as_ref().and_then(|path| path.extension());
     let named = Format::ALL.into_iter().find(|format| ending.is_some_and(|ending| ending == format.extension()));
@@ -33,5 +36,5 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
         export::write(format, snapshot, &mut out)?;
         out.flush()?;
     }
-    Ok(chosen.report())
+    Ok(report_resolved(&chosen))
 }

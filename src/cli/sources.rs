@@ -1,9 +1,11 @@
-//! What a command says of the sources that it could not read whole.
+//! Warns about the sources that a command could not read completely.
 
-use super::{Exit, print_stderr};
+use super::exit::Exit;
+use super::output::print_stderr;
 use crate::model::{Snapshot, Source, SourceState};
+use crate::session::Resolved;
 
-/// Warns on stderr, and gives the exit code of a command that printed the rest.
+/// Prints the warnings, and returns the exit code for a command that has printed what it could read.
 pub fn report_sources(snapshot: &Snapshot) -> Exit {
     for warning in snapshot.sources.iter().flat_map(warnings) {
         print_stderr(format_args!("warning: {warning}"));
@@ -14,21 +16,25 @@ pub fn report_sources(snapshot: &Snapshot) -> Exit {
     if snapshot.sources.iter().all(Source::is_complete) { Exit::Done } else { Exit::CannotTell }
 }
 
-/// `eu is stale (connection refused)`.
-pub fn describe_problem(source: &Source) -> String {
-    let state = if source.partial && !source.is_lost() { "incomplete" } else { source.state.as_str() };
-    let cause = source.message.as_ref().map(|message| format!(" ({message})")).unwrap_or_default();
-    format!("{} is {state}{cause}", source.name)
+/// Like [`report_sources`], but also warns about names that may mean a cluster that was not seen.
+pub fn report_resolved(resolved: &Resolved) -> Exit {
+    let mut exit = report_sources(&resolved.fleet);
+    // A listing shows which sources it covers, but the one cluster found for a name looks like the whole answer.
+    for gap in resolved.gaps.iter().filter(|gap| gap.name.is_some()) {
+        print_stderr(format_args!("warning: {}", gap.why));
+        exit = Exit::CannotTell;
+    }
+    exit
 }
 
 fn warnings(source: &Source) -> Vec<String> {
-    // Where no cluster may be listed, each further kind only says so again.
+    // If no cluster may be listed, the warnings about further kinds add nothing.
     if source.state == SourceState::Forbidden {
         return vec![format!("{}: {}", source.name, source.message.as_deref().unwrap_or("forbidden"))];
     }
     let is_message_a_warning = source.message.as_ref().is_some_and(|message| source.warnings.contains(message));
     let has_problem = source.is_lost() || !source.is_complete() && !is_message_a_warning;
-    // The message of a server that has none of the kinds says which were sought.
+    // If a server has none of the kinds, its message says which ones were looked for.
     let is_bare = source.state == SourceState::Live && source.platforms.is_empty();
     let skips_message = source.message.is_some() && (has_problem || !is_bare && !is_message_a_warning);
     let named = |note: &str| match source.state {
@@ -37,7 +43,7 @@ fn warnings(source: &Source) -> Vec<String> {
         _ => format!("{}: {note}", source.name),
     };
     let notes = source.notes().skip(skips_message.into()).map(named);
-    has_problem.then(|| describe_problem(source)).into_iter().chain(notes).collect()
+    has_problem.then(|| source.describe_problem()).into_iter().chain(notes).collect()
 }
 
 #[cfg(test)]
@@ -46,7 +52,7 @@ mod tests {
     use crate::model::PlatformName;
 
     #[test]
-    fn each_fault_of_a_source_is_told_once() {
+    fn each_problem_of_a_source_is_reported_once() {
         use SourceState::{File, Forbidden, Live, Stale};
         for (state, partial, message, notes, want) in [
             (Forbidden, true, "no a", "no a,no b,no b", &["eu: no a"][..]),

@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::args::cluster_name;
-use super::{Exit, Invocation, act, output, session, table};
+use super::exit::Exit;
+use super::sources::report_resolved;
+use super::values::cluster_name;
+use super::{act, output, table};
 use crate::model::wording::{count, eta, or_unknown};
 use crate::model::{Activity, Cluster, Pool, Snapshot, Source, State, format_duration};
+use crate::session::{self, Settings};
 
 const MAX_REASON_CHARS: usize = 120;
 
@@ -17,8 +20,8 @@ pub struct Args {
     clusters: Vec<String>,
 }
 
-pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
-    let chosen = invocation.select(&session::read_once(invocation).await?, &args.clusters)?;
+pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
+    let chosen = settings.select(&session::read_once(settings).await?, &args.clusters)?;
     let snapshot = &chosen.fleet;
     let mut out = output::stdout();
     write_sources(&mut out, snapshot)?;
@@ -29,7 +32,7 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     }
     out.flush()?;
     act::unfinished::mention(snapshot.records.abandoned().filter(|run| run.has_any_of(snapshot.clusters().iter())));
-    Ok(chosen.report())
+    Ok(report_resolved(&chosen))
 }
 
 /// Sources that have the same to say share a line.

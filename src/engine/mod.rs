@@ -109,7 +109,9 @@ impl Engine {
                 added_changes: &self.added_changes,
                 stall_after: self.stall_after,
             };
-            verdict::complete(cluster, &objects, &context, &now)
+            let (verdict, differences) = verdict::complete(cluster, &objects, &context, &now);
+            verdict.log_change(context.previous, &objects);
+            (verdict, differences)
         });
         let dependencies = objects.into_dependencies();
         self.store.subscribe(root, dependencies);

@@ -28,6 +28,44 @@ pub struct Verdict {
     baseline: Option<Baseline>,
 }
 
+impl Verdict {
+    /// Logs the verdict if it is new or differs from `previous`. A change of the first reason's message alone, as when
+    /// a count moves on, is logged only at the debug level.
+    pub fn log_change(&self, previous: Option<&Self>, objects: &Objects) {
+        if !tracing::enabled!(tracing::Level::INFO) {
+            return;
+        }
+        let (cluster, old) = (&self.cluster, previous.map(|previous| &previous.cluster));
+        let summary = |verdict: &Self| {
+            let cluster = &verdict.cluster;
+            (cluster.state, cluster.category(), cluster.why().map(|why| why.code.clone()), verdict.has_doubts)
+        };
+        let message = |cluster: &Cluster| cluster.why().map(|why| why.message.clone());
+        let line = format_args!(
+            "{} in {}: {} -> {}",
+            cluster.id,
+            cluster.id.source,
+            old.map_or_else(|| "new".into(), |old| old.status()),
+            cluster.status()
+        );
+        let (code, why) = cluster.why().map(|why| (why.code.as_str(), why.message.as_str())).unzip();
+        if previous.map(summary) != Some(summary(self)) {
+            let doubts = Some(objects.doubts().join("; ")).filter(|doubts| !doubts.is_empty());
+            tracing::info!(state = cluster.state.as_str(), code, why, doubts, "{line}");
+            for reason in cluster.reasons.iter().skip(1) {
+                tracing::debug!(
+                    code = reason.code.as_str(),
+                    why = reason.message.as_str(),
+                    "{}: further reason",
+                    cluster.id
+                );
+            }
+        } else if old.and_then(|old| message(old)) != message(cluster) {
+            tracing::debug!(code, why, "{line}");
+        }
+    }
+}
+
 /// What a new verdict reports, compared with its baseline.
 #[derive(Debug, Default)]
 pub struct Differences {

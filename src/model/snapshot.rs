@@ -71,6 +71,13 @@ pub struct FailedList {
 }
 
 impl Source {
+    /// Says why the source is not complete, as in `eu is stale (connection refused)`.
+    pub fn describe_problem(&self) -> String {
+        let state = if self.partial && !self.is_lost() { "incomplete" } else { self.state.as_str() };
+        let cause = self.message.as_ref().map(|message| format!(" ({message})")).unwrap_or_default();
+        format!("{} is {state}{cause}", self.name)
+    }
+
     /// Whether the cluster lies in the part of the source that is read.
     pub fn covers(&self, id: &ClusterId) -> bool {
         self.namespaces.is_empty() || id.namespace.as_ref().is_none_or(|namespace| self.namespaces.contains(namespace))

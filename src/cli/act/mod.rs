@@ -12,14 +12,17 @@ use anyhow::{Context, bail};
 use chrono::TimeDelta;
 use tokio::sync::{mpsc, watch};
 
-use super::args::{cluster_name, non_empty};
-use super::session::{Session, SessionMode};
-use super::{Exit, Invocation, Stop, interrupted, print_stderr, report_sources};
+use super::exit::{Exit, ExitError, usage};
+use super::output::print_stderr;
+use super::signals::interrupted;
+use super::sources::report_sources;
+use super::values::{cluster_name, non_empty};
 use crate::model::wording::count;
 use crate::model::{
     Cluster, ClusterId, PlanError, Preview, PreviewText, Report, Request, RunMember, RunOptions, RunRecord, Stage,
     Text, Verb, parse_duration,
 };
+use crate::session::{Session, SessionMode, Settings};
 
 pub const INTERRUPTED: &str = "Interrupted: nothing more is sent. Waiting for the answers to the writes in flight.";
 
@@ -53,10 +56,10 @@ struct RunArgs {
 }
 
 impl RunArgs {
-    fn check_terminal(&self) -> Result<(), Stop> {
+    fn check_terminal(&self) -> Result<(), ExitError> {
         let message = "there is no terminal to confirm on; add --yes to send, or --dry-run to see the preview";
         let can_confirm = self.yes || self.dry_run || io::stdin().is_terminal() && io::stderr().is_terminal();
-        if can_confirm { Ok(()) } else { Err(Stop(Exit::Usage, message.to_owned())) }
+        if can_confirm { Ok(()) } else { Err(usage(message)) }
     }
 
     fn options(&self, defaults: RunOptions) -> RunOptions {
@@ -95,28 +98,27 @@ pub struct MachineArgs {
     pub machine: Option<String>,
 }
 
-pub async fn run(invocation: &Invocation, verb: Verb, target: Option<String>, args: &Args) -> anyhow::Result<Exit> {
-    let wrong_call = |message: &str| Err(Stop(Exit::Usage, message.to_owned()).into());
-    if args.clusters.is_empty() && invocation.options.selection.is_empty() {
-        return wrong_call("name a cluster, or select some with -l, --platform or --state");
+pub async fn run(settings: &Settings, verb: Verb, target: Option<String>, args: &Args) -> anyhow::Result<Exit> {
+    if args.clusters.is_empty() && settings.selection.is_empty() {
+        bail!(usage("name a cluster, or select some with -l, --platform or --state"));
     }
     if target.is_some() && args.clusters.len() != 1 {
-        return wrong_call("--pool and --machine need exactly one cluster, by name");
+        bail!(usage("--pool and --machine need exactly one cluster, by name"));
     }
     args.run.check_terminal()?;
-    let session = Session::open(invocation, SessionMode::Act)?;
-    let exit = act(invocation, &session, &Request { verb, target: target.map(Text::from) }, args).await;
+    let session = Session::open(settings, SessionMode::Record)?;
+    let exit = act(settings, &session, &Request { verb, target: target.map(Text::from) }, args).await;
     session.close().await;
     exit
 }
 
-async fn act(invocation: &Invocation, session: &Session, request: &Request, args: &Args) -> anyhow::Result<Exit> {
-    let fleet = session.listed(invocation.options.deadline).await;
+async fn act(settings: &Settings, session: &Session, request: &Request, args: &Args) -> anyhow::Result<Exit> {
+    let fleet = session.listed(settings.deadline).await;
     let unread = report_sources(&fleet);
-    let chosen = invocation.select(&fleet, &args.clusters)?;
+    let chosen = settings.select(&fleet, &args.clusters)?;
     if chosen.fleet.clusters().is_empty() {
         let exit = if chosen.gaps.is_empty() && unread == Exit::Done { Exit::Error } else { Exit::CannotTell };
-        bail!(Stop(exit, format!("no cluster matches, so nothing was sent\n{}", chosen.explain_gaps())));
+        bail!(ExitError(exit, format!("no cluster matches, so nothing was sent\n{}", chosen.explain_gaps())));
     }
     if !chosen.gaps.is_empty() {
         bail!(

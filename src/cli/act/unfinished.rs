@@ -7,10 +7,13 @@ use anyhow::{anyhow, bail};
 
 use super::{RunArgs, preview_and_send};
 use crate::action::RecordReader;
-use crate::cli::args::non_empty;
-use crate::cli::session::{Session, SessionMode};
-use crate::cli::{Exit, Invocation, Stop, paths, print_stderr, report_sources};
+use crate::cli::exit::{Exit, usage};
+use crate::cli::output::print_stderr;
+use crate::cli::sources::report_sources;
+use crate::cli::values::non_empty;
+use crate::config::paths;
 use crate::model::{Cluster, Records, RunRecord, Time};
+use crate::session::{Session, SessionMode, Settings};
 
 #[derive(Debug, clap::Args)]
 #[group(id = "unfinished")]
@@ -25,7 +28,7 @@ pub struct Args {
     run: RunArgs,
 }
 
-pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
+pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     let mut reader = RecordReader::new(paths::audit_log()?);
     let records = reader.read();
     let run = choose(&records, args.id.as_deref())?;
@@ -36,21 +39,16 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
         return Ok(Exit::Done);
     }
     args.run.check_terminal()?;
-    let session = Session::open(invocation, SessionMode::Act)?;
-    let exit = send_rest(invocation, &session, run, &args.run).await;
+    let session = Session::open(settings, SessionMode::Record)?;
+    let exit = send_rest(settings, &session, run, &args.run).await;
     session.close().await;
     exit
 }
 
-async fn send_rest(
-    invocation: &Invocation,
-    session: &Session,
-    run: &RunRecord,
-    args: &RunArgs,
-) -> anyhow::Result<Exit> {
-    let fleet = session.listed(invocation.options.deadline).await;
+async fn send_rest(settings: &Settings, session: &Session, run: &RunRecord, args: &RunArgs) -> anyhow::Result<Exit> {
+    let fleet = session.listed(settings.deadline).await;
     report_sources(&fleet);
-    let (clusters, missing) = run.unsent_in(&invocation.admitted(&fleet));
+    let (clusters, missing) = run.unsent_in(&settings.admitted(&fleet));
     if let Some(missing) = &missing {
         print_stderr(format_args!("error: {missing}"));
     }
@@ -70,7 +68,7 @@ fn choose<'a>(records: &'a Records, id: Option<&str>) -> anyhow::Result<&'a RunR
     match fitting().partition::<Vec<_>, _>(|run| !run.is_live) {
         (abandoned, _) if abandoned.len() == 1 => Ok(abandoned[0]),
         (abandoned, _) if abandoned.len() > 1 => {
-            bail!(Stop(Exit::Usage, format!("several runs are unfinished; name one:{}", list(&abandoned))))
+            bail!(usage(format!("several runs are unfinished; name one:{}", list(&abandoned))))
         }
         (_, live) if !live.is_empty() => bail!("another process is still working on it:{}", list(&live)),
         _ => bail!("no unfinished run{} is on record", id.map(|id| format!(" `{id}`")).unwrap_or_default()),

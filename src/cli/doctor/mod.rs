@@ -10,8 +10,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use self::rbac::Grant;
-use super::{Exit, Invocation, Stop, output, print_stderr};
+use super::exit::{Exit, ExitError, usage};
+use super::output::{self, print_stderr};
 use crate::model::{Text, format_duration};
+use crate::session::{Input, Settings};
 use crate::source::Server;
 use crate::source::live::{self, AccessReport, Context, ResourceAccess};
 use crate::store::{Kind, Need};
@@ -46,22 +48,21 @@ struct Report {
     rbac: String,
 }
 
-pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
-    let offline = &invocation.options.offline;
-    if offline.demo || offline.at.is_some() || !offline.from.is_empty() {
-        return Err(Stop(Exit::Usage, "doctor checks servers; leave out --demo, --from and --at".into()).into());
+pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
+    if settings.input != Input::Live {
+        anyhow::bail!(usage("doctor checks servers; leave out --demo, --from and --at"));
     }
-    let contexts = live::connect(&invocation.live_options())?;
+    let contexts = live::connect(&settings.live_options())?;
     let is_rbac = matches!(args.output, Format::Rbac | Format::RbacWrite);
     if is_rbac && contexts.len() > 1 {
-        return Err(Stop(Exit::Usage, "RBAC is for one server; name it with --context".into()).into());
+        anyhow::bail!(usage("RBAC is for one server; name it with --context"));
     }
-    let read_only = invocation.read_only(&contexts);
+    let read_only = settings.read_only_reasons(&contexts);
     if let Some(why) = read_only.values().next().filter(|_| args.output == Format::RbacWrite) {
-        return Err(Stop(Exit::Usage, format!("{why}; it needs only -o rbac")).into());
+        anyhow::bail!(usage(format!("{why}; it needs only -o rbac")));
     }
     let checks: Vec<_> =
-        contexts.iter().map(|context| check(invocation, context, read_only.contains_key(&context.name()))).collect();
+        contexts.iter().map(|context| check(settings, context, read_only.contains_key(&context.name()))).collect();
     let mut checks = futures::stream::iter(checks).buffered(32);
     let (mut reports, mut out) = (Vec::new(), output::stdout());
     while let Some(report) = checks.next().await {
@@ -75,7 +76,7 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
             }
             (Format::RbacWrite, None) => write!(out, "{}", report.rbac)?,
             (Format::Rbac | Format::RbacWrite, Some(error)) => {
-                return Err(Stop(Exit::CannotTell, format!("{}: {error}", report.name)).into());
+                return Err(ExitError(Exit::CannotTell, format!("{}: {error}", report.name)).into());
             }
             (Format::Json, _) => {}
         }
@@ -94,8 +95,8 @@ pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
     Ok(if is_rbac || reports.iter().all(is_usable) { Exit::Done } else { Exit::CannotTell })
 }
 
-async fn check(invocation: &Invocation, context: &Context, is_read_only: bool) -> Report {
-    let deadline = invocation.options.deadline;
+async fn check(settings: &Settings, context: &Context, is_read_only: bool) -> Report {
+    let deadline = settings.deadline;
     let verbs = |kind: &Kind| -> &'static [&'static str] {
         if is_read_only || actions(kind).is_none() {
             &["get", "list", "watch"]

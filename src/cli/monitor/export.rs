@@ -2,33 +2,13 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::Context;
 
 use crate::export::{self, Format};
 use crate::model::wording::count;
-use crate::model::{Cluster, ClusterId, Snapshot, Text};
-
-/// Other processes' actions are only in the history, and a hand-over must not lack them.
-pub fn with_actions_of(snapshot: &Snapshot, recorded: &Snapshot) -> Snapshot {
-    let mut whole = snapshot.clone();
-    for (cluster, recorded) in
-        snapshot.clusters().iter().filter_map(|cluster| Some((cluster, recorded.get(&cluster.id)?)))
-    {
-        let actions =
-            |cluster: &Cluster| cluster.timeline.entries().into_iter().filter(|entry| entry.event.is_action());
-        let mut others: Vec<_> = actions(recorded).filter(|entry| entry.at <= snapshot.taken_at).collect();
-        if !others.is_empty() {
-            let own: Vec<_> = actions(cluster).collect();
-            others.retain(|entry| !own.contains(entry));
-            let mut cluster = Cluster::clone(cluster);
-            cluster.timeline.reported.extend(others);
-            whole.insert(Arc::new(cluster));
-        }
-    }
-    whole
-}
+use crate::model::{ClusterId, Snapshot, Text};
 
 /// Into the current folder, under a name that is not taken.
 pub fn save(

@@ -9,13 +9,13 @@ use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
-use super::export::{save, with_actions_of};
+use super::export::save;
 use crate::action::RecordReader;
-use crate::cli::session::{Origin, Session};
-use crate::cli::{Invocation, print_stderr};
+use crate::cli::output::print_stderr;
 use crate::model::{
     Cluster, LAST_APPLIED, ObjectRef, Preview, Records, Request, RunMember, RunOptions, Snapshot, Text,
 };
+use crate::session::{Input, Session, Settings, with_actions_of};
 use crate::source::Server;
 use crate::ui::{Host, Job, JobId, Msg};
 
@@ -23,7 +23,7 @@ use crate::ui::{Host, Job, JobId, Msg};
 const RECORDS_PERIOD: Duration = Duration::from_secs(1);
 
 pub struct Jobs<'a> {
-    invocation: &'a Invocation,
+    settings: &'a Settings,
     session: &'a Session,
     answers: mpsc::UnboundedSender<Msg>,
     /// Writes and exports, which are waited for at the end.
@@ -35,12 +35,12 @@ pub struct Jobs<'a> {
 }
 
 impl<'a> Jobs<'a> {
-    pub fn new(invocation: &'a Invocation, session: &'a Session, answers: mpsc::UnboundedSender<Msg>) -> Self {
+    pub fn new(settings: &'a Settings, session: &'a Session, answers: mpsc::UnboundedSender<Msg>) -> Self {
         if let Some(reader) = session.record_reader() {
             tokio::spawn(watch_records(reader, answers.clone()));
         }
         let [must_finish, preview_task, history_task] = [(); 3].map(|()| JoinSet::new());
-        Self { invocation, session, answers, must_finish, stops: HashMap::new(), preview_task, history_task }
+        Self { settings, session, answers, must_finish, stops: HashMap::new(), preview_task, history_task }
     }
 
     /// Sends nothing more of any run.
@@ -59,7 +59,7 @@ impl<'a> Jobs<'a> {
     }
 
     fn server(&self, source: &str) -> Result<Arc<dyn Server>, Text> {
-        self.session.server(source).ok_or_else(|| format!("{source} has no server").into())
+        self.session.executor.server(source).cloned().ok_or_else(|| format!("{source} has no server").into())
     }
 
     fn preview(&mut self, job_id: JobId, clusters: Vec<Arc<Cluster>>, request: Request) {
@@ -118,7 +118,7 @@ impl Host for Jobs<'_> {
                 tokio::spawn(self.answered(async move { Msg::Events(job_id, events.await) }));
             }
             Job::Export { format, snapshot, only } => {
-                let (answers, is_demo) = (self.answers.clone(), self.session.origin == Origin::Demo);
+                let (answers, is_demo) = (self.answers.clone(), matches!(self.settings.input, Input::Demo { .. }));
                 let recorded = self.session.past(snapshot.taken_at);
                 self.must_finish.spawn(async move {
                     let recorded = recorded.await.unwrap_or_default();
@@ -130,7 +130,10 @@ impl Host for Jobs<'_> {
             Job::Past(job_id, at) => {
                 let past = self.session.past(at);
                 let work = self.answered(async move {
-                    Msg::Past(job_id, past.await.map(Arc::new).map_err(|error| format!("{error:#}").into()))
+                    Msg::Past(
+                        job_id,
+                        past.await.map(Arc::new).map_err(|error| format!("{:#}", anyhow::anyhow!(error)).into()),
+                    )
                 });
                 self.history_task = JoinSet::new();
                 self.history_task.spawn(work);
@@ -150,11 +153,11 @@ impl Host for Jobs<'_> {
     }
 
     fn select(&self, snapshot: Arc<Snapshot>) -> Arc<Snapshot> {
-        Arc::new(self.invocation.admitted(&snapshot))
+        Arc::new(self.settings.admitted(&snapshot))
     }
 
     fn select_past(&self, snapshot: &Snapshot) -> Arc<Snapshot> {
-        self.select(Arc::new(self.invocation.narrow_past(snapshot)))
+        self.select(Arc::new(self.settings.filter_past(snapshot)))
     }
 }
 

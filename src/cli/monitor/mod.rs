@@ -9,22 +9,30 @@ use anyhow::Context;
 use tokio::sync::mpsc;
 
 use self::jobs::Jobs;
-use super::session::{Session, SessionMode};
-use super::{Exit, Invocation, act, interrupted, print_stderr};
+use super::act;
+use super::exit::Exit;
+use super::output::print_stderr;
+use super::signals::interrupted;
 use crate::export::Format;
-use crate::ui::{self, App, Capabilities, Host, Inputs, Options, Theme};
+use crate::session::{Input, Session, SessionMode, Settings};
+use crate::ui::{self, App, Capabilities, Host, Inputs, Options, Origin, Theme};
 
-pub async fn run(invocation: &Invocation) -> anyhow::Result<Exit> {
-    let abilities = abilities(invocation);
-    let (palette, light) = invocation.config.palettes(invocation.options.theme.as_deref())?;
-    let session = Session::open(invocation, SessionMode::Monitor)?;
-    let (screen, executor) = (&invocation.config.screen, Arc::clone(&session.executor));
+pub async fn run(settings: &Settings, theme: Option<&str>) -> anyhow::Result<Exit> {
+    let abilities = abilities(settings);
+    let (palette, light) = settings.config.palettes(theme)?;
+    let session = Session::open(settings, SessionMode::Monitor)?;
+    let (screen, executor) = (&settings.config.screen, Arc::clone(&session.executor));
     let options = Options {
-        origin: session.origin,
+        origin: match settings.input {
+            Input::Live => Origin::Live,
+            Input::Demo { .. } => Origin::Demo,
+            Input::Files { .. } => Origin::Files,
+            Input::History { .. } => Origin::Past,
+        },
         theme: Theme::new(&palette, abilities.depth),
         light_theme: light.map(|palette| Theme::new(&palette, abilities.depth)),
         ascii: !abilities.unicode,
-        keymap: invocation.config.keymap.clone(),
+        keymap: settings.config.keymap.clone(),
         sort: screen.sort.clone(),
         group: screen.group.clone(),
         columns: screen.columns.clone(),
@@ -33,7 +41,7 @@ pub async fn run(invocation: &Invocation) -> anyhow::Result<Exit> {
     };
 
     let (sender, mut answers) = mpsc::unbounded_channel();
-    let mut jobs = Jobs::new(invocation, &session, sender);
+    let mut jobs = Jobs::new(settings, &session, sender);
     let mut snapshots = session.snapshots.clone();
     let first = Arc::clone(&snapshots.borrow_and_update());
     let mut app = App::new(jobs.select(first), options);
@@ -56,8 +64,8 @@ pub async fn run(invocation: &Invocation) -> anyhow::Result<Exit> {
     Ok(if app.has_unknown_outcome() { Exit::CannotTell } else { Exit::Done })
 }
 
-fn abilities(invocation: &Invocation) -> Capabilities {
-    let (found, screen) = (Capabilities::detect(|name| std::env::var(name).ok()), &invocation.config.screen);
+fn abilities(settings: &Settings) -> Capabilities {
+    let (found, screen) = (Capabilities::detect(|name| std::env::var(name).ok()), &settings.config.screen);
     Capabilities {
         depth: screen.colors.unwrap_or(found.depth),
         unicode: screen.ascii.map_or(found.unicode, |ascii| !ascii),

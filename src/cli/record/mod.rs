@@ -11,10 +11,12 @@ use anyhow::Context;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-use super::session::{Session, SessionMode};
-use super::sources::describe_problem;
-use super::{Exit, Invocation, Stop, interrupted, paths, print_stderr};
+use super::exit::{Exit, usage};
+use super::output::print_stderr;
+use super::signals::interrupted;
+use crate::config::paths;
 use crate::model::{Snapshot, Source, SourceState, Time};
+use crate::session::{Input, Session, SessionMode, Settings};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -23,28 +25,25 @@ pub struct Args {
     listen: Option<SocketAddr>,
 }
 
-pub async fn run(invocation: &Invocation, args: &Args) -> anyhow::Result<Exit> {
-    let offline = &invocation.options.offline;
-    let is_live = !offline.demo && offline.from.is_empty() && offline.at.is_none();
-    let keeps_history = is_live && invocation.config.history && !invocation.options.no_history;
+pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
+    let is_live = settings.input == Input::Live;
+    let keeps_history = is_live && settings.keeps_history;
     if !keeps_history && args.listen.is_none() {
         let why = if is_live { "the history is turned off" } else { "only live sources are recorded" };
-        return Err(
-            Stop(Exit::Usage, format!("{why}, so there is nothing to do; add --listen to serve metrics")).into()
-        );
+        anyhow::bail!(usage(format!("{why}, so there is nothing to do; add --listen to serve metrics")));
     }
     let interrupted = interrupted()?;
     let listener = match args.listen {
         Some(address) => Some(listen(address).await?),
         None => None,
     };
-    let session = Session::open(invocation, SessionMode::Act)?;
+    let session = Session::open(settings, SessionMode::Record)?;
     if keeps_history {
         print_stderr(format_args!("recording to {}", paths::history()?.display()));
     }
     let serving = async {
         match listener {
-            Some(listener) => serve::run(listener, &session.snapshots, invocation).await,
+            Some(listener) => serve::run(listener, &session.snapshots, settings).await,
             None => std::future::pending().await,
         }
     };
@@ -74,7 +73,7 @@ async fn announce(mut snapshots: watch::Receiver<Arc<Snapshot>>) {
                 let state = if source.is_complete() {
                     format!("{} is {}", source.name, source.state.as_str())
                 } else {
-                    describe_problem(source)
+                    source.describe_problem()
                 };
                 print_stderr(format_args!("{} {state}", Time::now()));
             }

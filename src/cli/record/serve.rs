@@ -15,16 +15,16 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-use crate::cli::Invocation;
 use crate::export::{self, Format};
-use crate::model::{Snapshot, SourceState, Time};
+use crate::model::{Snapshot, Time};
+use crate::session::{Input, Settings};
 
 /// Clients that connect and say nothing must not use up the files that the watches need.
 const MAX_CONNECTIONS: usize = 64;
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Never returns.
-pub async fn run(listener: TcpListener, snapshots: &watch::Receiver<Arc<Snapshot>>, invocation: &Invocation) {
+pub async fn run(listener: TcpListener, snapshots: &watch::Receiver<Arc<Snapshot>>, settings: &Settings) {
     let connections = futures::stream::unfold(listener, |listener| async {
         loop {
             match listener.accept().await {
@@ -37,7 +37,7 @@ pub async fn run(listener: TcpListener, snapshots: &watch::Receiver<Arc<Snapshot
     let serve = |stream| async move {
         let service = service_fn(|request| {
             let snapshot = Arc::clone(&snapshots.borrow());
-            std::future::ready(Ok::<_, Infallible>(respond(&request, || metrics(&snapshot, invocation))))
+            std::future::ready(Ok::<_, Infallible>(respond(&request, || metrics(&snapshot, settings))))
         });
         let connection = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
         tokio::time::timeout(CONNECTION_TIMEOUT, connection).await.ok();
@@ -65,11 +65,10 @@ fn respond<B>(request: &Request<B>, metrics: impl FnOnce() -> anyhow::Result<Vec
     response
 }
 
-fn metrics(fleet: &Snapshot, invocation: &Invocation) -> anyhow::Result<Vec<u8>> {
-    let mut chosen = invocation.admitted(fleet);
+fn metrics(fleet: &Snapshot, settings: &Settings) -> anyhow::Result<Vec<u8>> {
+    let mut chosen = settings.admitted(fleet);
     // A watched fleet in which nothing changes is current all the same.
-    if invocation.options.offline.at.is_none() && chosen.sources.iter().all(|source| source.state != SourceState::File)
-    {
+    if matches!(settings.input, Input::Live | Input::Demo { .. }) {
         chosen.taken_at = Time::now();
     }
     let mut text = Vec::new();

@@ -1,10 +1,10 @@
-//! What `wait` prints at its end.
+//! Prints the final result of `wait`.
 
 use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::{GateOutcome, Row};
+use crate::gate::{GateOutcome, Row};
 use crate::model::{ClusterId, State};
 
 /// An item of the JSON list.
@@ -19,7 +19,7 @@ struct Item<'a> {
     message: &'a str,
 }
 
-/// A line for each cluster. The worst comes last, where a pipeline's log ends.
+/// Writes a line for each cluster. The worst comes last, where a pipeline's log ends.
 pub fn write_lines(rows: &[Row], out: &mut impl Write) -> io::Result<()> {
     rows.iter().rev().try_for_each(|Row { name, outcome, why, .. }| {
         let word = match outcome {

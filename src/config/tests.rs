@@ -1,13 +1,13 @@
 use super::*;
 use crate::ui::Theme;
 
-fn read(text: &str) -> anyhow::Result<Config> {
+fn read(text: &str) -> Result<Config, ConfigError> {
     Config::read(&Document { name: "config.toml".into(), text: text.into() }, None)
 }
 
 #[test]
 fn version_1_is_read() {
-    let config = read(include_str!("../../../tests/fixtures/config-v1.toml")).unwrap();
+    let config = read(include_str!("../../tests/fixtures/config-v1.toml")).unwrap();
     assert_eq!(config.groups["prod"], ["prod-*", "garden"]);
     assert_eq!((config.stall_after, config.history_max_bytes), (TimeDelta::minutes(45), 500_000_000));
     assert_eq!((config.screen.colors, config.screen.group), (Some(ColorDepth::Indexed), Group::Label("team".into())));
@@ -23,8 +23,8 @@ fn a_mistake_is_named_with_its_line_and_the_nearest_valid_word() {
         ("screen.sort = 'verison'", "line 1: unknown column `verison`; did you mean `version`?"),
         ("screen.colors = '255'", "line 1: unknown value `255`; did you mean `256`?"),
         ("stall-after = 30", "line 1: `30` is not a duration; write one like"),
-        ("watch-period = '0s'", "line 1: this span must be at least 1s"),
-        ("history-max-size = '99999999999999GiB'", "line 1: `99999999999999GiB` is no size"),
+        ("watch-period = '0s'", "line 1: this duration must be at least 1s"),
+        ("history-max-size = '99999999999999GiB'", "line 1: `99999999999999GiB` is not a size"),
         ("read-only = 'yes'", "line 1: invalid type: string \"yes\", expected a boolean"),
         ("[keys]\nyaml = ['Y']\nretyr = ['R']", "line 3: unknown command `retyr`; did you mean `retry`?"),
         ("[keys]\nyaml = ['Y']\ncopy = ['Y']", "line 3: `Y` is already the key of `yaml`"),
@@ -44,12 +44,12 @@ fn a_named_file_must_exist() {
 }
 
 #[test]
-fn own_themes_lie_beside_the_settings() {
+fn user_themes_are_read_from_beside_the_config() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
     std::fs::create_dir(folder.path().join("themes")).unwrap();
     write("config.toml", "screen.theme = 'mine'");
-    write("themes/mine.toml", include_str!("../../../tests/fixtures/theme-v1.toml"));
+    write("themes/mine.toml", include_str!("../../tests/fixtures/theme-v1.toml"));
     write("themes/broken.toml", "[colors]\nacent = 'red'");
     let config = Config::load(Some(&folder.path().join("config.toml"))).unwrap();
     let (palette, light) = config.palettes(None).unwrap();
@@ -60,7 +60,7 @@ fn own_themes_lie_beside_the_settings() {
 
 #[test]
 fn the_manual_gives_every_setting_with_its_default() {
-    let manual = include_str!("../../../docs/configuration.md");
+    let manual = include_str!("../../docs/configuration.md");
     let sample = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
     assert_eq!(format!("{:?}", read(sample).unwrap()), format!("{:?}", Config::default()));
     // Serde's complaint about an unknown key is the list of all that it knows.

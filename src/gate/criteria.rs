@@ -1,4 +1,4 @@
-//! Whether one cluster may pass the gate. The verdict has proven it done or not; this adds health and `--version`.
+//! Decides whether one cluster passes the gate. Its verdict says whether it is done; this adds health and `--version`.
 
 use std::fmt::Display;
 
@@ -6,26 +6,24 @@ use serde::Serialize;
 
 use crate::model::{Cluster, Level, Machine, Match, Pool, State, UNHEALTHY};
 
-/// Worst first.
+/// The variants are ordered worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum GateOutcome {
     Failed,
-    #[serde(rename = "not-done")]
     NotDone,
     Unknown,
-    #[serde(rename = "done")]
     Done,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Gate<'a> {
+pub struct Criteria<'a> {
     pub version: Option<&'a str>,
     pub fail_on_stall: bool,
 }
 
-impl Gate<'_> {
-    /// With the blocker, or with what the pass rests on.
+impl Criteria<'_> {
+    /// Returns the outcome and a message that names the blocker, or says what the pass is based on.
     pub fn judge(&self, cluster: &Cluster) -> (GateOutcome, String) {
         let why = || {
             let message = cluster.why().map_or(cluster.state.as_str(), |why| &why.message);
@@ -45,7 +43,7 @@ impl Gate<'_> {
             _ if cluster.stalled && self.fail_on_stall => return (GateOutcome::Failed, why()),
             State::Unknown | State::Hibernated => return (GateOutcome::Unknown, why()),
             State::UpToDate => {}
-            // An upgrade that is set for later says nothing against the version that runs now.
+            // An upgrade that is scheduled for later does not affect the version that runs now.
             State::Pending if cluster.at_rest && self.version.is_some() => {}
             State::Upgrading | State::Pending | State::Creating | State::Deleting => {
                 return (GateOutcome::NotDone, why());
@@ -112,6 +110,3 @@ fn mismatch(subject: impl Display, version: &str, wanted: &str) -> Option<(GateO
     };
     Some((outcome, format!("{subject} {version}, not {wanted}")))
 }
-
-#[cfg(test)]
-mod tests;

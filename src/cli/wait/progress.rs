@@ -1,37 +1,37 @@
-//! What `wait` shows on stderr meanwhile: live bars on a terminal, else a line per change and one each minute.
+//! Shows the progress of `wait` on stderr: bars on a terminal, and otherwise a line per change and one per minute.
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use crossterm::{cursor, queue, terminal};
+use tracing::level_filters::LevelFilter;
 
-use super::{GateOutcome, Row};
-use crate::cli::print_stderr;
+use crate::cli::output::print_stderr;
 use crate::cli::status::shortened;
+use crate::gate::{GateOutcome, Row};
 use crate::model::Time;
 
 const BAR_WIDTH: u32 = 16;
-/// Pipelines end a job that prints nothing for some minutes.
+/// CI systems cancel a job that prints nothing for a few minutes.
 const REMINDER_INTERVAL: Duration = Duration::from_mins(1);
 
 #[derive(Debug)]
 pub struct ProgressDisplay {
+    draws_bars: bool,
     began: Instant,
     reminded: Instant,
-    /// By row name.
+    /// The line that was last shown for each row, by its name.
     lines: BTreeMap<String, String>,
+    /// How many lines of bars are on the terminal.
     drawn: u16,
 }
 
 impl ProgressDisplay {
     pub fn new() -> Self {
-        Self { began: Instant::now(), reminded: Instant::now(), lines: BTreeMap::new(), drawn: 0 }
-    }
-
-    /// How soon [`Self::show`] must be called again, even if nothing changes.
-    pub fn next_reminder(&self) -> Duration {
-        REMINDER_INTERVAL.saturating_sub(self.reminded.elapsed())
+        // Log lines share stderr, and redrawing the bars would erase them.
+        let draws_bars = io::stderr().is_terminal() && LevelFilter::current() == LevelFilter::OFF;
+        Self { draws_bars, began: Instant::now(), reminded: Instant::now(), lines: BTreeMap::new(), drawn: 0 }
     }
 
     fn reminder(&mut self, rows: &[Row], now: Instant) -> Option<String> {
@@ -45,21 +45,20 @@ impl ProgressDisplay {
         Some(format!("still waiting after {minutes}m, {done} of {} done; {} {}", rows.len(), worst.name, line(worst)))
     }
 
-    pub fn show(&mut self, rows: &[Row]) {
-        if let Some(reminder) = self.reminder(rows, Instant::now()).filter(|_| !io::stderr().is_terminal()) {
+    /// Returns how soon it must be called again, even if nothing changes.
+    pub fn show(&mut self, rows: &[Row]) -> Duration {
+        if let Some(reminder) = self.reminder(rows, Instant::now()).filter(|_| !self.draws_bars) {
             print_stderr(format_args!("{} {reminder}", Time::now()));
         }
         let lines: BTreeMap<_, _> = rows.iter().map(|row| (row.name.clone(), line(row))).collect();
-        if lines == self.lines {
-            return;
-        }
-        if io::stderr().is_terminal() {
-            self.draw(rows).ok();
-        } else {
+        if !self.draws_bars {
             let changed = lines.iter().filter(|(name, line)| self.lines.get(*name) != Some(line));
             changed.for_each(|(name, line)| print_stderr(format_args!("{} {name} {line}", Time::now())));
+        } else if lines != self.lines {
+            self.draw(rows).ok();
         }
         self.lines = lines;
+        REMINDER_INTERVAL.saturating_sub(self.reminded.elapsed())
     }
 
     pub fn clear(&mut self) {
@@ -73,7 +72,9 @@ impl ProgressDisplay {
         let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
         let mut lines: Vec<_> =
             rows.iter().take(room).map(|row| format!("{:width$} {} {}", row.name, bar(row), line(row))).collect();
-        lines.extend((rows.len() > room).then(|| format!("and {} more", rows.len() - room)));
+        if rows.len() > room {
+            lines.push(format!("and {} more", rows.len() - room));
+        }
         let mut frame = Vec::new();
         if self.drawn > 0 {
             queue!(
@@ -95,7 +96,7 @@ fn line(row: &Row) -> String {
     let counts = cluster.machines_done().map(|_| format!(" {}", cluster.progress())).unwrap_or_default();
     let why = if row.outcome == GateOutcome::Done { "passes".to_owned() } else { shortened(&row.why) };
     let repeated =
-        cluster.routine_status.as_ref().and_then(|aside| why.strip_prefix(aside.as_str())?.strip_prefix(": "));
+        cluster.routine_status.as_ref().and_then(|status| why.strip_prefix(status.as_str())?.strip_prefix(": "));
     format!("{}{counts}: {}", cluster.status(), repeated.unwrap_or(&why))
 }
 
@@ -115,9 +116,9 @@ mod tests {
 
     #[test]
     fn a_line_is_due_once_each_minute() {
-        let mut board = ProgressDisplay::new();
-        let (rows, start) = ([Row::unknown(&"pay", "it is not in view".into())], board.reminded);
-        let lines = [59, 60, 61, 120].map(|second| board.reminder(&rows, start + Duration::from_secs(second)));
+        let mut display = ProgressDisplay::new();
+        let (rows, start) = ([Row::unknown(&"pay", "it is not in view".into())], display.reminded);
+        let lines = [59, 60, 61, 120].map(|second| display.reminder(&rows, start + Duration::from_secs(second)));
         let line = |minutes| Some(format!("still waiting after {minutes}m, 0 of 1 done; pay it is not in view"));
         assert_eq!(lines, [None, line(1), None, line(2)]);
     }

@@ -1,6 +1,6 @@
 use super::GateOutcome::{Done, Failed, NotDone, Unknown};
 use super::*;
-use crate::model::{Machine, Schedule, Time};
+use crate::model::{Machine, Pool, Schedule, State};
 
 fn pool(target: &str, machines: &[&str]) -> Pool {
     let machine = |version: &&str| Machine { name: "m".into(), version: Some((*version).into()), ..Machine::default() };
@@ -51,7 +51,7 @@ fn only_what_is_seen_or_proven_passes() {
         ("next upgrade scheduled", scheduled(), Done, NotDone),
         ("the same, with no proof", Cluster { at_rest: false, ..scheduled() }, NotDone, NotDone),
     ] {
-        let judge = |version| Gate { version, ..Gate::default() }.judge(&cluster).0;
+        let judge = |version| Criteria { version, ..Criteria::default() }.judge(&cluster).0;
         assert_eq!((judge(Some("1.33.5")), judge(None)), (with_version, without), "{case}");
     }
 }
@@ -60,14 +60,14 @@ fn only_what_is_seen_or_proven_passes() {
 fn a_stall_fails_only_when_asked() {
     let stalled = Cluster { state: State::Upgrading, stalled: true, ..Cluster::default() };
     let moving = Cluster { stalled: false, ..stalled.clone() };
-    let judge = |cluster, fail_on_stall| Gate { fail_on_stall, ..Gate::default() }.judge(cluster).0;
+    let judge = |cluster, fail_on_stall| Criteria { fail_on_stall, ..Criteria::default() }.judge(cluster).0;
     assert_eq!([judge(&stalled, true), judge(&stalled, false), judge(&moving, true)], [Failed, NotDone, NotDone]);
 }
 
 #[test]
 fn a_pass_on_proof_alone_says_so() {
-    let gate = Gate::default();
+    let criteria = Criteria::default();
     let proven = Cluster { proven: true, ..cluster(Pool { complete: None, ..pool("1.33.5", &[]) }) };
-    assert!(gate.judge(&proven).1.contains("general cannot be seen"));
-    assert_eq!(gate.judge(&cluster(pool("1.33.5", &["1.33.5"]))).1, "every pool is at its target");
+    assert!(criteria.judge(&proven).1.contains("general cannot be seen"));
+    assert_eq!(criteria.judge(&cluster(pool("1.33.5", &["1.33.5"]))).1, "every pool is at its target");
 }

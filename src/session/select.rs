@@ -1,78 +1,61 @@
-//! Which clusters a command is about, and where others that it could mean may be out of sight.
+//! Resolves names and selectors to clusters.
+//!
+//! A *gap* is a part of a source that could not be read and may hold a cluster that the user meant.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
-use super::args::Selection;
-use super::sources::describe_problem;
-use super::{Exit, Invocation, Stop, print_stderr, report_sources};
-use crate::model::{Cluster, ClusterId, FailedList, PlatformName, Snapshot, Source, SourceState};
+use super::SelectError;
+use super::settings::{Input, Settings};
+use crate::model::{ClusterId, FailedList, PlatformName, Snapshot, Source, SourceState};
 use crate::platform;
 
-/// What names or a selection stand for.
+/// The clusters that some names or a selection resolve to.
 pub struct Resolved {
     /// The clusters that were found, with all sources.
     pub fleet: Snapshot,
-    /// With any of these, `fleet` may lack a cluster that was meant, or hold a namesake in its place.
+    /// If there is a gap, `fleet` may lack a cluster that was meant, or hold another one of the same name.
     pub gaps: Vec<Gap>,
 }
 
-/// A part of a source that was not seen, and may hold a cluster that was meant.
 pub struct Gap {
-    /// `None` where a selection was given in place of names.
+    /// The name that was looked for, or `None` for a selection.
     pub name: Option<String>,
     pub source: String,
     /// The cause and the remedy.
     pub why: String,
-    /// Waiting will not close it.
+    /// The gap will not close by waiting.
     pub is_permanent: bool,
 }
 
-/// What is looked for.
+/// The name or selection that gaps are checked for.
 #[derive(Clone, Copy, Default)]
 struct Query<'a> {
-    /// With none, it is every cluster that the selection admits.
+    /// `None` stands for every cluster that the selection admits.
     name: Option<&'a str>,
     /// The one cluster in view that has the name.
     found: Option<&'a ClusterId>,
 }
 
 impl Query<'_> {
-    /// The namespace that was written before the name.
+    /// Returns the namespace of a name that is written `NAMESPACE/NAME`.
     fn namespace(&self) -> Option<&str> {
         Some(self.name?.split_once('/')?.0)
     }
 }
 
-impl Selection {
-    pub fn is_empty(&self) -> bool {
-        self.selector.is_none() && self.platforms.is_empty() && self.states.is_empty()
-    }
-
-    fn admits(&self, cluster: &Cluster) -> bool {
-        self.selector.as_ref().is_none_or(|selector| selector.matches(&cluster.labels))
-            && self.admits_platform(cluster.id.platform)
-            && (self.states.is_empty() || cluster.matches_state(|word| self.states.iter().any(|state| state == word)))
-    }
-
-    fn admits_platform(&self, platform: PlatformName) -> bool {
-        self.platforms.is_empty() || self.platforms.contains(&platform)
-    }
-}
-
-impl Invocation {
-    /// The clusters in view that `-l`, `--platform` and `--state` admit. This is for showing them, beside their sources.
+impl Settings {
+    /// Returns the clusters that `-l`, `--platform` and `--state` admit. It ignores gaps, so use it only for display.
     pub fn admitted(&self, snapshot: &Snapshot) -> Snapshot {
-        let selection = &self.options.selection;
-        // The demo's sources send everything.
-        let narrowed = self.options.offline.demo.then(|| self.narrow(snapshot, false));
+        let selection = &self.selection;
+        // The demo's sources ignore `-n`.
+        let narrowed = matches!(self.input, Input::Demo { .. }).then(|| self.filter_namespaces(snapshot));
         let snapshot = narrowed.as_ref().unwrap_or(snapshot);
         if selection.is_empty() { snapshot.clone() } else { snapshot.only(|cluster| selection.admits(cluster)) }
     }
 
-    /// The admitted clusters; of those, the named ones, if any are named. A name that fits several is an error, and so
-    /// is one that fits none although everything was seen.
-    pub fn resolve(&self, snapshot: &Snapshot, names: &[String]) -> Result<Resolved, Stop> {
+    /// Returns the admitted clusters, or only the named ones if there are `names`. It fails if a name matches several
+    /// clusters, or matches none although there is no gap.
+    pub fn resolve(&self, snapshot: &Snapshot, names: &[String]) -> Result<Resolved, SelectError> {
         let admitted = self.admitted(snapshot);
         if names.is_empty() {
             return Ok(Resolved { gaps: self.gaps(&admitted, Query::default()), fleet: admitted });
@@ -82,7 +65,7 @@ impl Invocation {
             let found = find(&admitted, name)?;
             let unseen = self.gaps(&admitted, Query { name: Some(name), found });
             if found.is_none() && unseen.is_empty() {
-                return Err(missing(&admitted, name));
+                return Err(not_found(&admitted, name));
             }
             let lead = if found.is_some() {
                 "may also mean a cluster that was not seen"
@@ -97,11 +80,11 @@ impl Invocation {
         Ok(Resolved { fleet: admitted.only(|cluster| named.contains(&cluster.id)), gaps })
     }
 
-    /// [`Self::resolve`] for a command that does not wait. If no name was found, it has nothing to go on with.
-    pub fn select(&self, snapshot: &Snapshot, names: &[String]) -> Result<Resolved, Stop> {
+    /// Like [`Self::resolve`], but also fails if none of the names was found. This suits a command that does not wait.
+    pub fn select(&self, snapshot: &Snapshot, names: &[String]) -> Result<Resolved, SelectError> {
         let resolved = self.resolve(snapshot, names)?;
         if !names.is_empty() && resolved.fleet.clusters().is_empty() {
-            return Err(Stop(Exit::CannotTell, resolved.explain_gaps()));
+            return Err(SelectError::NotVisible(resolved.explain_gaps()));
         }
         Ok(resolved)
     }
@@ -119,30 +102,29 @@ impl Invocation {
         fleet.sources.iter().filter_map(gap).collect()
     }
 
-    /// Why the source may hold a sought cluster that it does not show. A missing list of machines hides none.
+    /// Explains why the source may hold a matching cluster that it does not show. A missing list of machines hides
+    /// none.
     fn unread(&self, source: &Source, query: Query) -> Option<String> {
-        // Stored data does not say which part is missing, and a cluster's state rests on every part.
-        let is_stored = source.state == SourceState::File || self.options.offline.at.is_some();
-        // A name is called absent only from a source that was read whole.
+        // Stored data does not say which part is missing, and a cluster's state depends on every part.
+        let is_stored = source.state == SourceState::File || matches!(self.input, Input::History { .. });
+        // Only a complete source proves that a name is absent.
         let is_unfound = query.name.is_some() && query.found.is_none();
-        let needs_every_part = is_stored || is_unfound || !self.options.selection.states.is_empty();
+        let needs_every_part = is_stored || is_unfound || !self.selection.states.is_empty();
         if !matches!(source.state, SourceState::Live | SourceState::File) || source.partial && needs_every_part {
-            return Some(describe_problem(source));
+            return Some(source.describe_problem());
         }
         let list = source.failed_lists.iter().find(|list| self.may_hide(source, list, query))?;
-        Some(format!("{} is incomplete ({}); --platform or -n can leave that out", source.name, list.why))
+        Some(format!("{} is incomplete ({}); {}", source.name, list.why, remedy(list, query)))
     }
 
     fn may_hide(&self, source: &Source, list: &FailedList, query: Query) -> bool {
-        let owners = platform::ALL.iter().filter(|platform| platform.kinds().iter().any(|kind| kind.id == list.kind));
-        let mut owners =
-            owners.map(|platform| platform.name()).filter(|name| self.options.selection.admits_platform(*name));
+        let mut owners = owners(list).filter(|name| self.selection.admits_platform(*name));
         if query.namespace().is_some_and(|namespace| list.namespace.non_empty().is_some_and(|own| own != namespace)) {
             return false;
         }
         let is_forbidden = list.why.starts_with("forbidden");
         match query.found {
-            // The source is whole without this kind, since another one shows the same clusters.
+            // The source is complete without this kind, since another kind shows the same clusters.
             _ if is_forbidden && !source.partial => false,
             // Many users have rights on only one of a server's platforms, and cannot mean a cluster of another.
             Some(found) if is_forbidden && found.source == source.name => owners.any(|name| name == found.platform),
@@ -150,17 +132,17 @@ impl Invocation {
         }
     }
 
-    /// The gap that a source leaves by falling back to its context's namespace.
+    /// Explains the gap that a source leaves if it may list only its context's namespace.
     fn other_namespaces(&self, source: &Source, query: Query) -> Option<String> {
         let is_read = |namespace: &str| source.namespaces.iter().any(|read| read == namespace);
-        let chosen = &self.options.contexts.namespaces;
+        let chosen = &self.given.namespaces;
         let is_covered = match (query.namespace(), query.found) {
             (Some(namespace), _) => is_read(namespace),
             // As in kubectl, a bare name means the context's own namespace.
             (None, Some(found)) => source.covers(found),
             (None, None) => !chosen.is_empty() && chosen.iter().all(|namespace| is_read(namespace)),
         };
-        let may_match = |name: PlatformName| self.options.selection.admits_platform(name) && has_namespaces(name);
+        let may_match = |name: PlatformName| self.selection.admits_platform(name) && has_namespaces(name);
         (source.namespace_fallback && !is_covered && PlatformName::ALL.iter().copied().any(may_match)).then(|| {
             let read = source.namespaces.join(", ");
             format!("{} may list only its own namespace, {read}; choose the namespaces with -n", source.name)
@@ -169,53 +151,52 @@ impl Invocation {
 }
 
 impl Resolved {
-    /// One line for each gap.
+    /// Returns one line for each gap.
     pub fn explain_gaps(&self) -> String {
         self.gaps.iter().map(|gap| gap.why.as_str()).collect::<Vec<_>>().join("\n")
     }
+}
 
-    /// Warns on stderr, and gives the exit code of a command that printed what was found.
-    pub fn report(&self) -> Exit {
-        let mut exit = report_sources(&self.fleet);
-        // A list says beside its sources what it covers, but one cluster under a name looks like the whole answer.
-        for gap in self.gaps.iter().filter(|gap| gap.name.is_some()) {
-            print_stderr(format_args!("warning: {}", gap.why));
-            exit = Exit::CannotTell;
+/// Returns the platforms whose clusters are of the list's kind.
+fn owners(list: &FailedList) -> impl Iterator<Item = PlatformName> {
+    let owners = platform::ALL.iter().filter(|platform| platform.kinds().iter().any(|kind| kind.id == list.kind));
+    owners.map(|platform| platform.name())
+}
+
+/// Says how to get past a failed list. `--platform` is enough only with a name, because a selector needs a complete
+/// source for exit code 0.
+fn remedy(list: &FailedList, query: Query) -> String {
+    match query.found {
+        Some(found) if owners(list).all(|name| name != found.platform) => {
+            format!("add --platform {} to mean the one that was found", found.platform.as_str())
         }
-        exit
+        _ if !list.namespace.is_empty() => {
+            format!("leave out the namespace {} with -n, or run `fleetwatch doctor`", list.namespace)
+        }
+        _ => "run `fleetwatch doctor`".to_owned(),
     }
 }
 
-/// The one cluster in view that `[NAMESPACE/]NAME` fits.
-fn find<'a>(snapshot: &'a Snapshot, name: &str) -> Result<Option<&'a ClusterId>, Stop> {
-    let fits =
-        |cluster: &&Arc<Cluster>| cluster.id.name == name || name.contains('/') && cluster.id.to_string() == name;
-    match snapshot.clusters().iter().filter(fits).collect::<Vec<_>>()[..] {
-        [] => Ok(None),
-        [cluster] => Ok(Some(&cluster.id)),
-        ref several => {
-            let describe = |cluster: &&Arc<Cluster>| {
-                format!("\n  {} in {} ({})", cluster.id, cluster.id.source, cluster.id.platform.as_str())
-            };
-            let candidates: String = several.iter().map(describe).collect();
-            let remedy = "write NAMESPACE/NAME, or add --context or --platform";
-            Err(Stop(Exit::Error, format!("`{name}` fits {} clusters; {remedy}:{candidates}", several.len())))
-        }
+/// Finds the one cluster in view that matches `[NAMESPACE/]NAME`.
+fn find<'a>(snapshot: &'a Snapshot, name: &str) -> Result<Option<&'a ClusterId>, SelectError> {
+    let is_match = |id: &&ClusterId| id.name == name || name.contains('/') && id.to_string() == name;
+    let matches: Vec<_> = snapshot.clusters().iter().map(|cluster| &cluster.id).filter(is_match).collect();
+    if matches.len() > 1 {
+        return Err(SelectError::Ambiguous(name.to_owned(), matches.into_iter().cloned().collect()));
     }
+    Ok(matches.first().copied())
 }
 
-fn missing(snapshot: &Snapshot, name: &str) -> Stop {
-    if std::path::Path::new(name).exists() {
-        return Stop(Exit::Error, format!("no cluster is named `{name}`; to read that file, put --from before it"));
-    }
+fn not_found(snapshot: &Snapshot, name: &str) -> SelectError {
     let bare = name.rsplit('/').next().unwrap_or(name);
     let distances =
         snapshot.clusters().iter().map(|cluster| (strsim::levenshtein(bare, &cluster.id.name), &cluster.id));
     let hint = match distances.min().filter(|(distance, _)| *distance <= 2) {
+        _ if std::path::Path::new(name).exists() => "to read that file, put --from before it".to_owned(),
         Some((_, nearest)) => format!("did you mean {nearest}?"),
         None => "`fleetwatch status` lists those that are selected".to_owned(),
     };
-    Stop(Exit::Error, format!("no cluster is named `{name}`; {hint}"))
+    SelectError::NotFound { name: name.to_owned(), hint }
 }
 
 fn has_namespaces(name: PlatformName) -> bool {

@@ -1,14 +1,13 @@
-//! Finds a theme by name: the user's own file, else one that is built in.
+//! Finds a theme by name. The user's own file wins over a built-in theme.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::anyhow;
-
+use super::ConfigError;
 use super::document::{Document, with_nearest};
 use crate::ui::Palette;
 
-/// Dark or light, as the terminal is.
+/// The name that selects `dark` or `light` to match the terminal's background.
 pub const AUTO: &str = "auto";
 
 fn names(folder: Option<&Path>) -> BTreeSet<String> {
@@ -22,10 +21,12 @@ pub fn check(name: &str, folder: Option<&Path>) -> Result<(), String> {
     if names.contains(name) { Ok(()) } else { Err(crate::ui::unknown("theme", name, names.iter().map(String::as_str))) }
 }
 
-pub fn load(name: &str, folder: Option<&Path>) -> anyhow::Result<Palette> {
-    check(name, folder).map_err(|why| anyhow!(with_nearest(&why)))?;
+pub fn load(name: &str, folder: Option<&Path>) -> Result<Palette, ConfigError> {
+    check(name, folder).map_err(|why| ConfigError::UnknownTheme(with_nearest(&why)))?;
     match folder.map(|folder| folder.join(format!("{name}.toml"))).filter(|file| file.exists()) {
         Some(file) => Document::open(&file)?.parse(),
-        None => Palette::built_in(name).ok_or_else(|| anyhow!("the theme `{name}` cannot be read")),
+        None => {
+            Palette::built_in(name).ok_or_else(|| ConfigError::UnknownTheme(format!("cannot read the theme `{name}`")))
+        }
     }
 }

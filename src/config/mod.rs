@@ -1,6 +1,9 @@
-//! `config.toml`: defaults for the options, named groups of contexts, and how the screen looks and is handled.
+//! Reads `config.toml`, which has defaults for the options, named groups of contexts, and the look and keys of the
+//! screen.
 
 mod document;
+mod error;
+pub mod paths;
 mod themes;
 mod values;
 
@@ -13,7 +16,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use self::document::Document;
-use super::paths;
+pub use self::error::ConfigError;
 use crate::model::Text;
 use crate::ui::{ColorDepth, Group, Keymap, Palette, Sort};
 
@@ -31,14 +34,14 @@ pub struct Config {
     pub read_only: bool,
     /// Contexts, globs or groups that are read-only even where `read_only` is not set.
     pub read_only_contexts: Vec<String>,
-    #[serde(deserialize_with = "values::span")]
+    #[serde(deserialize_with = "values::time_delta")]
     pub stall_after: TimeDelta,
     #[serde(deserialize_with = "values::duration")]
     pub watch_period: Duration,
     #[serde(deserialize_with = "values::duration")]
     pub connect_timeout: Duration,
     pub history: bool,
-    #[serde(deserialize_with = "values::span")]
+    #[serde(deserialize_with = "values::time_delta")]
     pub history_max_age: TimeDelta,
     #[serde(rename = "history-max-size", deserialize_with = "values::bytes")]
     pub history_max_bytes: u64,
@@ -47,7 +50,7 @@ pub struct Config {
     /// The default keys with `keys` applied.
     #[serde(skip)]
     pub keymap: Keymap,
-    /// Where the user's own themes are.
+    /// The folder of the user's own themes.
     #[serde(skip)]
     themes: Option<PathBuf>,
 }
@@ -75,7 +78,7 @@ impl Default for Config {
     }
 }
 
-/// What is left out is decided by the terminal.
+/// The `[screen]` table. A setting that is `None` is detected from the terminal.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Screen {
@@ -91,10 +94,10 @@ pub struct Screen {
 }
 
 impl Config {
-    /// The usual file need not exist; one that is named must.
-    pub fn load(path: Option<&Path>) -> anyhow::Result<Self> {
-        let usual = paths::config_folder().ok().map(|folder| folder.join("config.toml"));
-        let file = path.or(usual.as_deref());
+    /// The default file is optional, but a file that is given by `path` must exist.
+    pub fn load(path: Option<&Path>) -> Result<Self, ConfigError> {
+        let default_path = paths::config_folder().ok().map(|folder| folder.join("config.toml"));
+        let file = path.or(default_path.as_deref());
         let themes = file.and_then(Path::parent).map(|folder| folder.join("themes"));
         match file.filter(|file| path.is_some() || !is_absent(file)) {
             Some(file) => Self::read(&Document::open(file)?, themes),
@@ -102,7 +105,7 @@ impl Config {
         }
     }
 
-    fn read(document: &Document, themes: Option<PathBuf>) -> anyhow::Result<Self> {
+    fn read(document: &Document, themes: Option<PathBuf>) -> Result<Self, ConfigError> {
         let mut config = Self { themes, ..document.parse()? };
         let mut keys: Vec<_> = config.keys.iter().collect();
         keys.sort_by_key(|(name, _)| name.span().start);
@@ -119,17 +122,41 @@ impl Config {
         Ok(config)
     }
 
-    /// The theme, and the one for a light background if the terminal is to decide.
-    pub fn palettes(&self, given: Option<&str>) -> anyhow::Result<(Palette, Option<Palette>)> {
+    /// Returns the theme. If the terminal is to decide, it also returns the theme for a light background.
+    pub fn palettes(&self, given: Option<&str>) -> Result<(Palette, Option<Palette>), ConfigError> {
         let load = |name| themes::load(name, self.themes.as_deref());
         match given.or(self.screen.theme.as_ref().map(|name| name.get_ref().as_str())) {
             None | Some(themes::AUTO) => Ok((load("dark")?, Some(load("light")?))),
             Some(name) => Ok((load(name)?, None)),
         }
     }
+
+    /// Returns the names, plus the members of each group among them, recursively. No name is visited twice, so a cycle
+    /// ends.
+    pub fn expand<'a>(&'a self, names: &'a [String]) -> Vec<&'a String> {
+        let (mut expanded, mut pending) = (Vec::new(), names.iter().rev().collect::<Vec<_>>());
+        while let Some(name) = pending.pop() {
+            if !expanded.contains(&name) {
+                expanded.push(name);
+                pending.extend(self.groups.get(name).into_iter().flatten().rev());
+            }
+        }
+        expanded
+    }
+
+    /// Returns the contexts and globs of a group. A group that lists its own name means the context of that name.
+    pub fn members<'a>(&'a self, group: &str) -> Vec<&'a String> {
+        self.without_groups(self.groups.get(group).map_or(&[], Vec::as_slice)).collect()
+    }
+
+    /// Replaces each group by its contexts and globs.
+    pub fn without_groups<'a>(&'a self, names: &'a [String]) -> impl Iterator<Item = &'a String> {
+        let is_context = |name: &&String| self.groups.get(*name).is_none_or(|members| members.contains(name));
+        self.expand(names).into_iter().filter(is_context)
+    }
 }
 
-/// Settings that exist but cannot be reached are an error, since they may hold `read-only`.
+/// A file that exists but cannot be reached is not absent, since it may set `read-only`.
 fn is_absent(file: &Path) -> bool {
     use std::io::ErrorKind::{NotADirectory, NotFound};
     file.symlink_metadata().is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory))

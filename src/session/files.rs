@@ -1,25 +1,19 @@
-//! Builds the fleet for `--from`. Objects are judged, and saved snapshots are opened as they are.
+//! Builds the fleet for `--from`. Objects are assessed, and saved snapshots are opened as they are.
 
-use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use chrono::TimeDelta;
 
-use super::print_stderr;
+use super::{SessionError, Settings};
 use crate::model::{Snapshot, Source, SourceState, Time};
 use crate::source::file::{self, Content};
 use crate::store::Event;
 use crate::{engine, export};
 
-pub fn read(paths: &[PathBuf], now: Option<Time>, stall_after: TimeDelta) -> anyhow::Result<Snapshot> {
-    let mut progress = Progress { shown: None, due: Instant::now() + Progress::INTERVAL };
-    let inputs = file::read(paths, &mut |bytes| progress.show(bytes));
-    progress.clear();
-
+pub fn read(settings: &Settings, paths: &[PathBuf], now: Option<Time>) -> Result<Snapshot, SessionError> {
+    let inputs = file::read(paths, &mut (settings.start_progress)())?;
     let (mut objects, mut saved) = (Vec::new(), Vec::new());
-    for input in inputs? {
+    for input in inputs {
         match input.content {
             Content::Objects(found) => {
                 let events = found.into_iter().map(|(list_key, object)| Event::Apply(list_key, object)).collect();
@@ -28,10 +22,8 @@ pub fn read(paths: &[PathBuf], now: Option<Time>, stall_after: TimeDelta) -> any
             Content::Saved(json) => {
                 let snapshot = export::read(&json).with_context(|| format!("cannot open {}", input.source.name))?;
                 if now.is_some_and(|now| now != snapshot.taken_at) {
-                    print_stderr(format_args!(
-                        "warning: {} was judged at {}, which --now cannot change",
-                        input.source.name, snapshot.taken_at
-                    ));
+                    let (name, at) = (&input.source.name, snapshot.taken_at);
+                    (settings.print_warning)(&format!("{name} was judged at {at}, which --now cannot change"));
                 }
                 saved.push(as_file(snapshot, &input.source));
             }
@@ -43,9 +35,9 @@ pub fn read(paths: &[PathBuf], now: Option<Time>, stall_after: TimeDelta) -> any
             source.message = Some(format!("judged at {now}, the time given with --now").into());
         }
     }
-    let judged = (!objects.is_empty())
-        .then(|| engine::assess_once(objects, stall_after, now.or(captured).unwrap_or_else(Time::now)));
-    Ok(judged.into_iter().chain(saved).reduce(merge).unwrap_or_default())
+    let assessed = (!objects.is_empty())
+        .then(|| engine::assess_once(objects, settings.stall_after, now.or(captured).unwrap_or_else(Time::now)));
+    Ok(assessed.into_iter().chain(saved).reduce(merge).unwrap_or_default())
 }
 
 /// Marks a saved snapshot's sources as files, because what was live then must not read as live now.
@@ -56,7 +48,7 @@ fn as_file(mut snapshot: Snapshot, file: &Source) -> Snapshot {
         } else {
             format!("; it was {} then: {}", source.state.as_str(), source.message.as_deref().unwrap_or("incomplete"))
         };
-        // Where no cluster could be listed, each further kind only says so again.
+        // If no cluster could be listed, the warnings about further kinds add nothing.
         let warnings = source.warnings.iter().filter(|_| source.state != SourceState::Forbidden);
         Source {
             state: SourceState::File,
@@ -84,34 +76,4 @@ fn merge(one: Snapshot, other: Snapshot) -> Snapshot {
     newer.recent.append(older.recent);
     newer.recent.sort_by(|a, b| a.entry.at.cmp(&b.entry.at));
     newer
-}
-
-/// Says on stderr how far a long read has come: on one line of a terminal, else in a line now and then.
-struct Progress {
-    shown: Option<usize>,
-    due: Instant,
-}
-
-impl Progress {
-    const INTERVAL: Duration = Duration::from_secs(1);
-
-    fn show(&mut self, bytes: u64) {
-        if Instant::now() < self.due {
-            return;
-        }
-        let line = format!("reading: {} MiB", bytes >> 20);
-        if io::stderr().is_terminal() {
-            write!(io::stderr(), "\r{line}").ok();
-            (self.shown, self.due) = (Some(line.len()), Instant::now() + Self::INTERVAL / 5);
-        } else {
-            print_stderr(line);
-            self.due = Instant::now() + Self::INTERVAL * 5;
-        }
-    }
-
-    fn clear(&self) {
-        if let Some(width) = self.shown {
-            write!(io::stderr(), "\r{:width$}\r", "").ok();
-        }
-    }
 }

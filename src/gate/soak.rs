@@ -1,16 +1,17 @@
-//! `--soak`: a cluster passes only after it has been done and healthy for a while, without a break.
+//! Implements `--soak`: a cluster passes only after it has been done and healthy for a while, without a break.
 
 use std::collections::HashMap;
 
 use chrono::TimeDelta;
 
-use super::{GateOutcome, Row};
+use super::criteria::GateOutcome;
+use super::row::Row;
 use crate::model::{ClusterId, Text, Time, format_duration};
 
 #[derive(Debug, Default)]
 pub struct Soak {
     duration: TimeDelta,
-    /// When this command first saw each cluster pass. The uid tells a cluster that was created again from the old one.
+    /// When each cluster was first seen to pass. The uid distinguishes a recreated cluster from the old one.
     since: HashMap<(ClusterId, Text), Time>,
 }
 
@@ -55,8 +56,8 @@ mod tests {
     fn any_break_starts_the_soak_again() {
         for interruption in [NotDone, Unknown] {
             let mut soak = Soak::new(Some(TimeDelta::seconds(10)));
-            let looks = [(0, Done), (9, interruption), (10, Done), (20, Done), (21, Done)];
-            let got = looks.map(|(second, outcome)| {
+            let checks = [(0, Done), (9, interruption), (10, Done), (20, Done), (21, Done)];
+            let got = checks.map(|(second, outcome)| {
                 let mut rows = [Row { cluster: Some(Arc::default()), outcome, ..Row::unknown(&"pay", String::new()) }];
                 soak.apply(&mut rows, Time::from_unix(second));
                 rows[0].outcome

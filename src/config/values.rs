@@ -1,0 +1,37 @@
+//! Deserializes settings that have a unit, such as `30m` or `1GiB`.
+
+use std::time::Duration;
+
+use chrono::TimeDelta;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use toml::Value;
+
+use crate::model::parse_duration;
+
+/// A bare number is accepted here, so that the later error can name the valid units.
+fn raw_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Value::deserialize(deserializer).map(|value| value.as_str().map_or_else(|| value.to_string(), String::from))
+}
+
+pub fn time_delta<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TimeDelta, D::Error> {
+    let duration = parse_duration(&raw_text(deserializer)?).map_err(D::Error::custom)?;
+    if duration.is_zero() { Err(D::Error::custom("this duration must be at least 1s")) } else { Ok(duration) }
+}
+
+pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    let duration = Some(time_delta(deserializer)?).filter(|duration| *duration <= TimeDelta::hours(1));
+    duration
+        .and_then(|duration| duration.to_std().ok())
+        .ok_or_else(|| D::Error::custom("this duration must be at most 1h"))
+}
+
+pub fn bytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    let text = raw_text(deserializer)?;
+    let units = [("MB", 1_000_000), ("GB", 1_000_000_000), ("MiB", 1 << 20), ("GiB", 1 << 30)];
+    let size = units
+        .into_iter()
+        .find_map(|(unit, factor)| text.strip_suffix(unit)?.trim().parse::<u64>().ok()?.checked_mul(factor));
+    size.filter(|size| *size > 0)
+        .ok_or_else(|| D::Error::custom(format!("`{text}` is not a size; write one like 500MB or 1GiB")))
+}

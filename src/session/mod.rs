@@ -1,0 +1,259 @@
+//! Connects the sources, the engine, the history and the action executor for one command.
+
+mod error;
+pub mod files;
+mod read_only;
+mod replay;
+mod select;
+mod settings;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use tokio::sync::{mpsc, watch};
+use tokio::task::{JoinHandle, JoinSet};
+
+pub use self::error::{SelectError, SessionError};
+pub use self::replay::with_actions_of;
+pub use self::select::{Gap, Resolved};
+pub use self::settings::{Input, Selection, Settings};
+use crate::action::{ActionExecutor, AuditLog, RecordReader};
+use crate::config::paths;
+use crate::engine::run::{EngineCommand, Inbox};
+use crate::engine::{self, Engine};
+use crate::history::{self, Recorder, Retention};
+use crate::model::{Records, Snapshot, Source, SourceState, Text, Time, format_duration};
+use crate::source::demo::{self, Demo};
+use crate::source::{FeedMode, Server, Sink, live};
+use crate::store::SourceId;
+
+/// How many batches of events may wait for the engine.
+const QUEUE_SIZE: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SessionMode {
+    /// Lists every source once.
+    Once,
+    /// Watches, and stores nothing.
+    Watch,
+    /// Watches, writes the history and the audit log, and prints warnings.
+    Record,
+    /// Like `Record`, but warnings only go to [`Session::notices`], since the screen hides stderr.
+    Monitor,
+}
+
+impl SessionMode {
+    fn stores(self) -> bool {
+        matches!(self, Self::Record | Self::Monitor)
+    }
+}
+
+pub struct Session {
+    /// The whole fleet. [`Settings::select`] picks clusters from it.
+    pub snapshots: watch::Receiver<Arc<Snapshot>>,
+    pub executor: Arc<ActionExecutor>,
+    /// The latest warning that belongs to no source, such as a history that cannot be written.
+    pub notices: watch::Receiver<Option<Text>>,
+    history: Option<PathBuf>,
+    /// Only live sources have an audit log.
+    audit_log: Option<PathBuf>,
+    feeds: JoinSet<()>,
+    engine: Option<JoinHandle<Option<Recorder>>>,
+    /// Keeps the channel open for a fleet that never changes.
+    _fixed: Option<watch::Sender<Arc<Snapshot>>>,
+}
+
+impl Session {
+    /// Does not wait for live sources, which start as `syncing`.
+    pub fn open(settings: &Settings, mode: SessionMode) -> Result<Self, SessionError> {
+        Ok(match &settings.input {
+            Input::History { at } => {
+                let path = paths::history()?;
+                let past = settings.filter_past(&history::snapshot_at(&path, *at)?);
+                Self { history: Some(path), ..Self::fixed(past) }
+            }
+            Input::Files { paths, now } => {
+                Self::fixed(settings.filter_namespaces(&files::read(settings, paths, *now)?))
+            }
+            Input::Demo { now: Some(now) } if mode == SessionMode::Once => {
+                Self::fixed(demo_at(*now, settings.stall_after))
+            }
+            Input::Demo { now: Some(_) } => return Err(SessionError::RunningDemoWithNow),
+            Input::Demo { now: None } => {
+                let servers = demo::servers(Time::now());
+                let read_only = settings.read_only_reasons_in_demo(&servers);
+                Self::watch(settings, servers, read_only, mode, None, None)
+            }
+            Input::Live => {
+                let contexts = live::connect(&settings.live_options())?;
+                let read_only = settings.read_only_reasons(&contexts);
+                let servers = contexts.into_iter().map(|context| context as Arc<dyn Server>).collect();
+                let history = paths::history().ok().filter(|_| settings.keeps_history);
+                let audit_log = if mode.stores() { Some(paths::audit_log()?) } else { paths::audit_log().ok() };
+                Self::watch(settings, servers, read_only, mode, history, audit_log)
+            }
+        })
+    }
+
+    fn fixed(snapshot: Snapshot) -> Self {
+        log_source_changes(&[], &snapshot.sources);
+        let (sender, snapshots) = watch::channel(Arc::new(snapshot));
+        let audit = AuditLog::new(None, drop);
+        let executor = Arc::new(ActionExecutor::new(Vec::new(), [].into(), snapshots.clone(), audit, drop));
+        let ((_, notices), feeds) = (watch::channel(None), JoinSet::new());
+        Self { snapshots, executor, notices, history: None, audit_log: None, feeds, engine: None, _fixed: Some(sender) }
+    }
+
+    fn watch(
+        settings: &Settings,
+        servers: Vec<Arc<dyn Server>>,
+        read_only: HashMap<Text, Text>,
+        mode: SessionMode,
+        history: Option<PathBuf>,
+        audit_log: Option<PathBuf>,
+    ) -> Self {
+        let started = Time::now();
+        let source =
+            |server: &Arc<dyn Server>| Source { name: server.name(), since: Some(started), ..Source::default() };
+        let engine = Engine::new(servers.iter().map(source).collect(), settings.stall_after);
+        let (publisher, snapshots) = watch::channel(Arc::new(engine.snapshot().clone()));
+        let (queue, events) = mpsc::channel(QUEUE_SIZE);
+        let (command_sender, commands) = mpsc::unbounded_channel();
+        let (notice, notices) = watch::channel(None);
+        let print_warning = settings.print_warning;
+        let warn = move |warning: Text| {
+            tracing::warn!("{warning}");
+            if mode != SessionMode::Monitor {
+                print_warning(&warning);
+            }
+            notice.send_replace(Some(warning));
+        };
+
+        let mut feeds = JoinSet::new();
+        let feed_mode = if mode == SessionMode::Once { FeedMode::Once } else { FeedMode::Watch };
+        for (index, server) in servers.iter().cloned().enumerate() {
+            let sink = Sink { source: SourceId(index), queue: queue.clone() };
+            feeds.spawn(async move { server.feed(sink, feed_mode).await });
+        }
+        let restore = history.clone().map(|path| {
+            let (sender, names) = (command_sender.clone(), servers.iter().map(|it| it.name()).collect::<Vec<_>>());
+            // If the file cannot be read, the recorder reports that.
+            tokio::task::spawn_blocking(move || {
+                sender.send(EngineCommand::Restore(history::recall(&path, &names, started).ok()?)).ok()
+            })
+        });
+        let config = &settings.config;
+        let retention = Retention { max_age: config.history_max_age, max_bytes: config.history_max_bytes };
+        let mut recorder =
+            history.clone().filter(|_| mode.stores()).map(|path| Recorder::start(path, retention, warn.clone()));
+        let engine = tokio::spawn(async move {
+            // The screen never waits for the disk, but a command answers only once and needs the stall clocks for that.
+            if let Some(restore) = restore.filter(|_| mode != SessionMode::Monitor) {
+                restore.await.ok();
+            }
+            let mut logged = Arc::default();
+            engine::run::run(engine, Inbox { events, commands }, publisher, |update| {
+                if let Some(sources) = &update.sources {
+                    log_source_changes(&std::mem::replace(&mut logged, Arc::clone(sources)), sources);
+                }
+                if let Some(recorder) = &mut recorder {
+                    recorder.record(update);
+                }
+            })
+            .await;
+            recorder
+        });
+
+        let add_change = move |change| drop(command_sender.send(EngineCommand::AddChange(change)));
+        let audit = AuditLog::new(audit_log.clone(), warn);
+        let executor = Arc::new(ActionExecutor::new(servers, read_only, snapshots.clone(), audit, add_change));
+        Self { snapshots, executor, notices, history, audit_log, feeds, engine: Some(engine), _fixed: None }
+    }
+
+    pub fn record_reader(&self) -> Option<RecordReader> {
+        self.audit_log.clone().map(RecordReader::new)
+    }
+
+    pub fn records(&self) -> Records {
+        self.record_reader().map(|mut reader| reader.read()).unwrap_or_default()
+    }
+
+    /// Returns the fleet as it was recorded at `at`, or at the first record if that is later. The future can be
+    /// spawned.
+    pub fn past(&self, at: Time) -> impl Future<Output = Result<Snapshot, SessionError>> + Send + use<> {
+        let path = self.history.clone();
+        async move {
+            let path = path.ok_or(SessionError::NoHistory)?;
+            let read = tokio::task::spawn_blocking(move || {
+                history::snapshot_at(&path, at)
+                    .or_else(|error| history::snapshot_at(&path, error.downcast::<history::TooEarly>()?.first))
+            });
+            Ok(read.await.map_err(anyhow::Error::from)??)
+        }
+    }
+
+    /// Waits until every source has finished its first list, or until the deadline, and returns the fleet.
+    pub async fn listed(&self, deadline: TimeDelta) -> Arc<Snapshot> {
+        let mut snapshots = self.snapshots.clone();
+        let is_listed =
+            |snapshot: &Arc<Snapshot>| snapshot.sources.iter().all(|source| source.state != SourceState::Syncing);
+        if self.engine.is_some() {
+            let listed = async { snapshots.wait_for(is_listed).await.is_ok() };
+            tokio::time::timeout(deadline.to_std().unwrap_or_default(), listed).await.ok();
+        }
+        Arc::clone(&self.snapshots.borrow())
+    }
+
+    /// Stops the sources, lets the engine finish what they sent, and flushes the history.
+    pub async fn close(mut self) {
+        self.feeds.shutdown().await;
+        let Some(engine) = self.engine else { return };
+        if let Ok(Some(recorder)) = engine.await {
+            tokio::task::spawn_blocking(move || recorder.finish()).await.ok();
+        }
+    }
+}
+
+/// Reads the whole fleet once, from the servers, the files or the history.
+pub async fn read_once(settings: &Settings) -> Result<Snapshot, SessionError> {
+    let session = Session::open(settings, SessionMode::Once)?;
+    let mut snapshot = Snapshot::clone(&*session.listed(settings.deadline).await);
+    if session.engine.is_some() {
+        let late = Text::from(format!(
+            "not read whole within {}; --deadline allows longer",
+            format_duration(settings.deadline)
+        ));
+        let explain = |source: &Source| match source.state {
+            SourceState::Syncing => Source { message: Some(late.clone()), ..source.clone() },
+            _ => source.clone(),
+        };
+        (snapshot.sources, snapshot.taken_at) = (snapshot.sources.iter().map(explain).collect(), Time::now());
+    }
+    snapshot.records = Arc::new(session.records());
+    session.close().await;
+    Ok(snapshot)
+}
+
+fn demo_at(now: Time, stall_after: TimeDelta) -> Snapshot {
+    let mut demo = Demo::new(now);
+    let sources = demo.sources().into_iter().map(|source| {
+        let events = demo.advance(&source.name, now);
+        (source, events)
+    });
+    engine::assess_once(sources.collect(), stall_after, now)
+}
+
+fn log_source_changes(before: &[Source], after: &[Source]) {
+    for (index, source) in after.iter().enumerate() {
+        if before.get(index).is_none_or(|old| old.state != source.state || !old.notes().eq(source.notes())) {
+            tracing::info!(
+                "{} {} {}",
+                source.name,
+                source.state.as_str(),
+                source.notes().collect::<Vec<_>>().join("; ")
+            );
+        }
+    }
+}

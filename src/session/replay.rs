@@ -1,0 +1,76 @@
+//! Reads the past from the history, limited to what the settings choose.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::{SessionError, Settings};
+use crate::config::paths;
+use crate::history::{self, Period};
+use crate::model::{Cluster, NOT_VISIBLE, Snapshot, Source, SourceState, Time};
+use crate::source::{Server, live};
+
+impl Settings {
+    /// Returns the part of a recorded fleet that a live session would show: its contexts, and each cluster once.
+    /// If none of those contexts was recorded, as in a history from another machine, only `--context` filters it.
+    pub fn filter_past(&self, past: &Snapshot) -> Snapshot {
+        let own = self.context_names.get_or_init(|| {
+            live::connect(&self.live_options()).unwrap_or_default().iter().map(|context| context.name()).collect()
+        });
+        let mut past = self.filter_stored(past);
+        if !self.has_given_contexts() && own.iter().any(|name| past.source(name).is_some()) {
+            past = past.only(|cluster| own.contains(&cluster.id.source));
+            past.sources = past.sources.iter().filter(|source| own.contains(&source.name)).cloned().collect();
+            past.recent.retain(|change| own.contains(&change.source));
+        }
+        // Of several records of one cluster, the freshest and most complete one is kept.
+        let mut candidates: Vec<_> = past.clusters().iter().collect();
+        candidates.sort_by_key(|it| (it.stale_since.is_some(), Reverse(it.stale_since), it.has(&NOT_VISIBLE)));
+        let mut seen = HashSet::new();
+        candidates.retain(|cluster| cluster.key().is_some_and(|key| !seen.insert(key)));
+        let duplicates: HashSet<_> = candidates.iter().map(|cluster| &cluster.id).collect();
+        past.only(|cluster| !duplicates.contains(&cluster.id))
+    }
+
+    /// Returns the recorded changes and upgrades of the named or selected clusters between two times.
+    pub fn recorded(&self, names: &[String], period: (Time, Time)) -> Result<Period, SessionError> {
+        let choose = |fleet: Snapshot| {
+            let mut fleet = self.filter_past(&fleet);
+            // The history itself is complete, whatever state its sources were last in.
+            let complete = |source: &Source| Source {
+                state: SourceState::File,
+                partial: false,
+                namespace_fallback: false,
+                ..source.clone()
+            };
+            fleet.sources = fleet.sources.iter().map(complete).collect();
+            let mut chosen = self.select(&fleet, names)?.fleet;
+            if chosen.clusters().len() < fleet.clusters().len() {
+                let is_used = |source: &&Source| chosen.clusters().iter().any(|it| it.id.source == source.name);
+                chosen.sources = fleet.sources.iter().filter(is_used).cloned().collect();
+            }
+            Ok(chosen)
+        };
+        Ok(history::between(&paths::history()?, period, choose)?)
+    }
+}
+
+/// Adds the actions of other processes to `snapshot`. They are only in the history, and a hand-over must have them.
+pub fn with_actions_of(snapshot: &Snapshot, recorded: &Snapshot) -> Snapshot {
+    let mut merged = snapshot.clone();
+    for (cluster, recorded) in
+        snapshot.clusters().iter().filter_map(|cluster| Some((cluster, recorded.get(&cluster.id)?)))
+    {
+        let actions =
+            |cluster: &Cluster| cluster.timeline.entries().into_iter().filter(|entry| entry.event.is_action());
+        let mut others: Vec<_> = actions(recorded).filter(|entry| entry.at <= snapshot.taken_at).collect();
+        if !others.is_empty() {
+            let own: Vec<_> = actions(cluster).collect();
+            others.retain(|entry| !own.contains(entry));
+            let mut cluster = Cluster::clone(cluster);
+            cluster.timeline.reported.extend(others);
+            merged.insert(Arc::new(cluster));
+        }
+    }
+    merged
+}

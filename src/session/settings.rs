@@ -1,0 +1,115 @@
+//! The settings of one invocation. An option on the command line wins over the config.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use chrono::TimeDelta;
+use wildmatch::WildMatch;
+
+use super::SessionError;
+use crate::config::Config;
+use crate::model::{Cluster, PlatformName, Selector, Snapshot, Text, Time};
+use crate::source::live;
+
+pub struct Settings {
+    pub input: Input,
+    /// The contexts and namespaces as the command line gives them. [`Self::live_options`] adds the config's.
+    pub given: live::Options,
+    pub selection: Selection,
+    pub read_only: bool,
+    pub keeps_history: bool,
+    pub stall_after: TimeDelta,
+    /// How long a command that reads once waits for its sources.
+    pub deadline: TimeDelta,
+    pub config: Config,
+    /// Shows a warning to the user. A session never prints by itself.
+    pub print_warning: fn(&str),
+    /// Starts a progress report for reading files. The returned function takes the bytes read so far.
+    pub start_progress: fn() -> Box<dyn FnMut(u64)>,
+    /// The contexts that these settings choose. They are read from the kubeconfig on first use.
+    pub context_names: OnceLock<Vec<Text>>,
+}
+
+/// Where the fleet comes from. `now` replaces the time at which the objects are assessed.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Input {
+    Live,
+    Demo { now: Option<Time> },
+    Files { paths: Vec<PathBuf>, now: Option<Time> },
+    History { at: Time },
+}
+
+/// The filters `-l`, `--platform` and `--state`.
+#[derive(Debug)]
+pub struct Selection {
+    pub selector: Option<Selector>,
+    pub platforms: Vec<PlatformName>,
+    pub states: Vec<String>,
+}
+
+impl Selection {
+    pub fn is_empty(&self) -> bool {
+        self.selector.is_none() && self.platforms.is_empty() && self.states.is_empty()
+    }
+
+    pub(super) fn admits(&self, cluster: &Cluster) -> bool {
+        self.selector.as_ref().is_none_or(|selector| selector.matches(&cluster.labels))
+            && self.admits_platform(cluster.id.platform)
+            && (self.states.is_empty() || cluster.matches_state(|word| self.states.iter().any(|state| state == word)))
+    }
+
+    pub(super) fn admits_platform(&self, platform: PlatformName) -> bool {
+        self.platforms.is_empty() || self.platforms.contains(&platform)
+    }
+}
+
+impl Settings {
+    pub fn live_options(&self) -> live::Options {
+        let mut options = self.given.clone();
+        options.contexts = self.config.without_groups(self.requested_contexts()).cloned().collect();
+        if options.namespaces.is_empty() && !options.all_namespaces {
+            options.namespaces.clone_from(&self.config.namespaces);
+        }
+        options
+    }
+
+    /// Rejects empty groups and entries in the config, which would otherwise mean "no limit".
+    pub fn validate(&self) -> Result<(), SessionError> {
+        let is_empty_group =
+            |name: &&String| self.config.groups.contains_key(*name) && self.config.members(name).is_empty();
+        if let Some(group) = self.requested_contexts().iter().find(is_empty_group) {
+            return Err(SessionError::EmptyGroup(group.clone()));
+        }
+        let live::Options { contexts, namespaces, .. } = self.live_options();
+        if contexts.iter().chain(&namespaces).any(|name| Text::new(name).trim().is_empty()) {
+            return Err(SessionError::EmptyEntry);
+        }
+        Ok(())
+    }
+
+    /// Whether `--context` or `--all-contexts` was given.
+    pub(super) fn has_given_contexts(&self) -> bool {
+        self.given.all_contexts || !self.given.contexts.is_empty()
+    }
+
+    fn requested_contexts(&self) -> &[String] {
+        if self.has_given_contexts() { &self.given.contexts } else { &self.config.contexts }
+    }
+
+    /// Applies `-n` to a fleet that was read without it.
+    pub(super) fn filter_namespaces(&self, fleet: &Snapshot) -> Snapshot {
+        let namespaces = &self.given.namespaces;
+        let is_chosen =
+            |namespace: &Text| namespaces.is_empty() || namespaces.iter().any(|it| namespace == it.as_str());
+        fleet.only(|cluster| cluster.id.namespace.as_ref().is_none_or(is_chosen))
+    }
+
+    /// Applies `-n` and `--context` to a stored fleet.
+    pub fn filter_stored(&self, fleet: &Snapshot) -> Snapshot {
+        let globs: Vec<_> = self.config.without_groups(&self.given.contexts).map(|glob| WildMatch::new(glob)).collect();
+        let is_chosen = |name: &str| self.given.contexts.is_empty() || globs.iter().any(|glob| glob.matches(name));
+        let mut part = self.filter_namespaces(fleet).only(|cluster| is_chosen(&cluster.id.source));
+        part.sources = fleet.sources.iter().filter(|source| is_chosen(&source.name)).cloned().collect();
+        part
+    }
+}
