@@ -1,4 +1,4 @@
-//! Maintain, retry and reconcile: one annotation, which is never appended to and never overwritten.
+//! Plans `maintain`, `retry` and `reconcile`. Each sets one annotation, and never overwrites a value that is there.
 
 use chrono::TimeDelta;
 use serde_json::json;
@@ -29,7 +29,7 @@ pub fn plan(shoot: &Shoot, profile: Option<&Profile>, request: &Request, now: &N
         summary: allowed(shoot, request.verb)?,
         effects: Vec::new(),
         warnings: Vec::new(),
-        // A reconcile starts only once the run under way has ended.
+        // A reconcile only starts after the current run has ended.
         pickup_timeout: TimeDelta::minutes(if request.verb == Verb::Reconcile { 15 } else { 2 }),
     };
     if let Some(target) = &request.target {
@@ -45,14 +45,14 @@ pub fn plan(shoot: &Shoot, profile: Option<&Profile>, request: &Request, now: &N
     Ok(plan)
 }
 
-/// Gardener takes the annotation away at once, so a racing write shows only in the generation or in a report.
+/// Gardener removes the annotation at once, so a racing write only shows in the generation or the status.
 fn preconditions(shoot: &Shoot, verb: Verb) -> Vec<String> {
     let fields = [GENERATION, DELETION, "/status/lastOperation/type", "/status/lastOperation/state"];
     let mut pointers = pointer::list(&fields, &[OPERATION, IGNORE]);
     if verb == Verb::Maintain {
         pointers.extend(pointer::list(&["/status/lastMaintenance/triggeredTime"], &[QUEUED_OPERATION, NEEDS_RETRY]));
     }
-    // An edit of a confined Shoot raises no generation, nor does the edit that confines it.
+    // Editing a confined Shoot does not raise its generation, and neither does the edit that confines it.
     pointers.push("/spec/maintenance/confineSpecUpdateRollout".to_owned());
     if shoot.is_confined() {
         pointers.extend(pointer::list(&["/spec/kubernetes/version", "/spec/maintenance/autoUpdate"], &[]));
@@ -64,7 +64,7 @@ fn preconditions(shoot: &Shoot, verb: Verb) -> Vec<String> {
     pointers
 }
 
-/// What the verb would do, or the first obstacle.
+/// Returns a summary of what the verb would do, or the first reason to refuse it.
 fn allowed(shoot: &Shoot, verb: Verb) -> Result<Text, Refusal> {
     let require = |holds: bool, otherwise: &str| if holds { Ok(()) } else { Err(Refusal::new(otherwise)) };
     let not_ignored = || require(!shoot.is_ignored(), "it is annotated to be ignored (shoot.gardener.cloud/ignore)");
@@ -95,7 +95,7 @@ fn allowed(shoot: &Shoot, verb: Verb) -> Result<Text, Refusal> {
     };
     match shoot.waiting_operation() {
         "" => Ok(summary),
-        // One that was left over fires when it is written again.
+        // A stale `retry` takes effect when it is written again.
         "retry" if verb == Verb::Retry => Ok(summary),
         waiting => {
             require_no_stale_operation(shoot)?;
@@ -108,7 +108,7 @@ fn require_no_stale_operation(shoot: &Shoot) -> Result<(), Refusal> {
     stale_operation(shoot).map_or(Ok(()), |why| Err(Refusal::new(format!("{why}. {}", removal_advice(shoot)))))
 }
 
-/// Why the operation in the annotation will not run, if it will not.
+/// If the operation in the annotation can never run, returns a sentence that says why.
 pub fn stale_operation(shoot: &Shoot) -> Option<String> {
     let waiting = shoot.waiting_operation();
     let why = match waiting {

@@ -1,4 +1,4 @@
-//! Puts the verdict on one Shoot together.
+//! Assembles the assessment of one Shoot.
 
 use super::codes::NO_PROGRESS;
 use super::join::{self, RelatedObjects};
@@ -32,7 +32,7 @@ pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
         current_version: related.seen_version.clone().or(shoot.version().as_version().filter(|_| shoot.is_proven())),
         target_version: shoot.version().as_version(),
         oldest_version: shoot.history.last_proven.as_ref().filter(|_| !sees_versions).and_then(Text::as_version),
-        // A run succeeds without the pools that wait for a person.
+        // A run can succeed while a pool still waits for a manual update.
         proven: shoot.is_proven() && !pools.iter().any(|pool| pool.held || pools::is_moving(pool)),
         reasons,
         pools,
@@ -55,7 +55,7 @@ pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
     Assessment { cluster, claim }
 }
 
-/// Large pools roll for hours and pass through Error on the way, so only silence means a stall.
+/// Large pools roll for hours and report errors on the way, so a Shoot has only stalled if Gardener stops reporting.
 fn stall_clock(shoot: &Shoot, is_due: bool) -> StallClock {
     let run = &shoot.status.last_operation;
     match run.last_update_time.filter(|_| is_due && !shoot.is_ignored()) {

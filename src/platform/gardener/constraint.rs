@@ -1,12 +1,12 @@
-//! Version constraints such as `>= 1.30, < 1.33 || ~1.28`, as Gardener's semver library reads them.
+//! Parses version constraints such as `>= 1.30, < 1.33 || ~1.28` in the way that Gardener's semver library does.
 //!
-//! The semver crate has no `||`, `!=` or `A - B`, and reads a bare version as a caret.
+//! The semver crate does not fit: it has no `||`, `!=` or `A - B`, and reads a bare version as a caret.
 
 use std::str::FromStr;
 
 use crate::model::Version;
 
-/// Longer ones first, so that `>=` is not taken for `>`.
+/// Longer operators come first, so that `>=` is not parsed as `>`.
 const OPERATORS: &[(&str, Operator)] = &[
     ("!=", Operator::NotEqual),
     (">=", Operator::AtLeast),
@@ -21,7 +21,7 @@ const OPERATORS: &[(&str, Operator)] = &[
     ("^", Operator::Caret),
 ];
 
-/// Alternatives, each a list of terms that must all hold.
+/// A version is allowed if it satisfies all terms of any one of the inner lists.
 #[derive(Debug)]
 pub struct Constraint(Vec<Vec<Term>>);
 
@@ -40,13 +40,13 @@ enum Operator {
 #[derive(Debug)]
 struct Term {
     operator: Operator,
-    /// Those written before the first wildcard. With fewer than three, the term speaks of a range.
+    /// The numbers before the first wildcard. With fewer than three, the term matches a range of versions.
     numbers: Vec<u64>,
     pre: String,
 }
 
 impl Constraint {
-    /// Text that is no version meets no constraint.
+    /// Returns false for text that is not a version.
     pub fn allows(&self, version: &str) -> bool {
         Version::parse(version)
             .is_some_and(|version| self.0.iter().any(|terms| terms.iter().all(|term| term.holds(&version))))

@@ -1,4 +1,4 @@
-//! What Gardener does with an operation, as the preview tells it. Warnings hold what cannot be undone.
+//! Describes the effects of an operation for its preview. Effects that cannot be undone become warnings.
 
 use chrono::TimeDelta;
 
@@ -7,13 +7,13 @@ use super::forecast::{self, KUBERNETES};
 use super::objects::{NEEDS_RETRY, Rotation, RotationRule, Shoot, WorkerPool};
 use crate::model::{Forecast, Now, Plan, Text, Verb, Version, VersionChange, parse_duration};
 
-/// From this minor on, a Shoot may have no `spec.addons`.
+/// From this minor version on, Gardener forbids `spec.addons`.
 const FIRST_MINOR_WITHOUT_ADDONS: (u64, u64) = (1, 35);
 const DEFAULT_ROTATION_PERIOD: TimeDelta = TimeDelta::days(7);
 const HIBERNATED: &str = "It stays hibernated, with no nodes. When it wakes up, its nodes are made from the spec.";
 const CONFINED: &str = "Changes of the spec that wait for the window roll out now, and may replace nodes.";
 
-/// Of `retry` and `reconcile`. The gardenlet chooses the flow: a deletion, else a migration, else a reconcile.
+/// Describes `retry` and `reconcile`. The gardenlet continues a deletion or a migration, and otherwise reconciles.
 pub fn describe_run(plan: &mut Plan, shoot: &Shoot) {
     let is_retry = plan.request.verb == Verb::Retry;
     if is_retry && shoot.waiting_operation() == "retry" {
@@ -76,7 +76,7 @@ pub fn describe_maintenance(plan: &mut Plan, shoot: &Shoot, forecast: &Forecast,
     }
 }
 
-/// A change as a plan lists it.
+/// Formats a version change in the way that a plan lists it.
 pub fn effect(change: &VersionChange) -> Text {
     change.to_string().into()
 }
@@ -156,7 +156,7 @@ fn describe_nodes(plan: &mut Plan, shoot: &Shoot, changes: &[VersionChange]) {
     }
 }
 
-/// Whether a run follows. On a failed Shoot, maintenance asks for none, so only a new generation starts one.
+/// Says whether a run follows. Maintenance requests no run for a failed Shoot, so only a new generation starts one.
 fn describe_rollout(plan: &mut Plan, shoot: &Shoot, forecast: &Forecast) {
     let keeps_spec = forecast.changes.as_ref().is_some_and(Vec::is_empty);
     let stays_failed = shoot.is_failed() && shoot.is_observed() && !shoot.is_annotated_true(NEEDS_RETRY);

@@ -1,10 +1,10 @@
-//! Gardener's error codes that no further attempt can mend, and what mends each.
+//! Lists the error codes that Gardener does not retry, each with advice on how to fix it.
 
 use super::objects::{LastError, Shoot};
 
 pub struct NonRetryableError {
     pub code: &'static str,
-    /// What clusters are grouped by.
+    /// The short phrase by which clusters with this error are grouped.
     pub cause: &'static str,
     pub summary: &'static str,
     pub advice: &'static str,
@@ -54,7 +54,7 @@ fn find(code: &str) -> Option<&'static NonRetryableError> {
 }
 
 impl Shoot {
-    /// The run failed on a rate limit alone, which Gardener retries by itself some ten minutes later.
+    /// Whether the run only failed on a rate limit, which Gardener retries by itself after about ten minutes.
     pub fn is_throttled(&self) -> bool {
         let mut codes = self.status.last_errors.iter().flat_map(|error| &error.codes);
         self.is_failed()
@@ -62,13 +62,13 @@ impl Shoot {
             && non_retryable_errors(self).is_empty()
     }
 
-    /// Between two attempts the state is `Processing` again, and only `lastErrors` keeps the cause.
+    /// During a new attempt the state is `Processing` again, and only `lastErrors` shows that an earlier one failed.
     pub fn is_retrying(&self) -> bool {
         self.is_busy() && (matches!(self.run_state(), "Error" | "Aborted") || !self.status.last_errors.is_empty())
     }
 }
 
-/// Each once, in the Shoot's order.
+/// Returns the Shoot's non-retryable errors in their order, without duplicates.
 pub fn non_retryable_errors(shoot: &Shoot) -> Vec<&'static NonRetryableError> {
     let mut found: Vec<&NonRetryableError> = Vec::new();
     for known in shoot.status.last_errors.iter().flat_map(|error| &error.codes).filter_map(|code| find(code)) {
@@ -79,7 +79,7 @@ pub fn non_retryable_errors(shoot: &Shoot) -> Vec<&'static NonRetryableError> {
     found
 }
 
-/// The text of the error that matters most, with its codes; failing that, the operation's own.
+/// Returns the most important error with its codes. If there is none, returns the last operation's description.
 pub fn latest_error(shoot: &Shoot) -> String {
     let errors = &shoot.status.last_errors;
     let is_final = |error: &&LastError| error.codes.iter().any(|code| find(code).is_some());

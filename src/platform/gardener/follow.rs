@@ -1,7 +1,7 @@
-//! What has come of an operation that was written to a Shoot.
+//! Tracks the outcome of an operation that was written to a Shoot.
 //!
-//! The API server takes `retry` and `reconcile` away within the request and raises the generation; the maintenance
-//! controller takes `maintain` away later. A run is ours once the operation has moved since the write.
+//! The API server removes `retry` and `reconcile` within the request and raises the generation. The maintenance
+//! controller removes `maintain` later. A run is attributed to our write once `lastOperation` has changed since.
 
 use serde_json::Value;
 
@@ -39,7 +39,7 @@ fn progress(write: &SentWrite, reply: &Shoot, shoot: &Shoot) -> (Stage, String) 
     let verb = plan.request.verb;
     let is_maintain = verb == Verb::Maintain;
     let is_raised = shoot.metadata.generation > plan.target.generation;
-    // With a change of the spec in the same request, the server takes `reconcile` away only later.
+    // If the same request also changed the spec, the server only removes `reconcile` later.
     if shoot.waiting_operation() == verb.as_str() && (is_maintain || !is_raised) {
         return (Stage::Sent, format!("`{}` waits in the annotation; nothing has started", verb.as_str()));
     }
@@ -89,15 +89,15 @@ fn run(write: &SentWrite, shoot: &Shoot) -> (Stage, String) {
     }
 }
 
-/// Whether the verdict proves the end, given that a run which began after the write has succeeded.
+/// Whether the rollout is complete, given that a run which began after the write has succeeded.
 ///
-/// Two kinds of Shoot are never at rest in a single read. A hibernated one runs nothing. Of a confined one with nothing
-/// behind, the verdict lacks only that its last run had the present spec, which the caller has seen.
+/// Hibernated and confined Shoots are never `up-to-date` in a single read. A hibernated one has nothing to roll out. A
+/// confined one with no pool behind only lacks proof that its last run had the current spec, which the caller has.
 fn is_rolled_out(cluster: &Cluster) -> bool {
     matches!(cluster.state, State::UpToDate | State::Hibernated) || cluster.routine_status.as_deref() == Some(CONFINED)
 }
 
-/// A change that the user confirmed and that is still ahead, as when a GitOps tool puts the old version back.
+/// Returns a confirmed change that is still in the forecast, as happens when a GitOps tool restores the old version.
 fn undone_change(write: &SentWrite) -> Option<Text> {
     let ahead = write.cluster.maintenance.as_ref()?.changes.as_ref()?;
     ahead.iter().map(effect).find(|change| write.preview.plan.effects.contains(change))

@@ -1,18 +1,18 @@
-//! What Gardener's health checks say of a Shoot.
+//! Interprets Gardener's health checks of a Shoot.
 
 use super::codes::UNHEALTHY;
 use super::objects::Shoot;
 use crate::model::{Condition, Rank, Reason, Time};
 use crate::platform::wording::with_detail;
 
-/// The checks without which a cluster does not serve, causes before their effects. Monitoring is not among them.
+/// The conditions that a cluster needs in order to serve, with causes before their effects. Monitoring is not needed.
 const SERVING: [&str; 4] = ["ControlPlaneHealthy", "APIServerAvailable", "EveryNodeReady", "SystemComponentsHealthy"];
 
 fn serving(shoot: &Shoot) -> impl Iterator<Item = &Condition> {
     SERVING.iter().filter_map(|kind| shoot.status.conditions.get(kind))
 }
 
-/// Whether it serves, and since when it has not.
+/// Returns whether the cluster serves and, if it does not, since when.
 pub fn of(shoot: &Shoot) -> (Option<bool>, Option<Time>) {
     if serving(shoot).any(Condition::is_false) {
         return (Some(false), serving(shoot).filter(|check| check.is_false()).filter_map(|check| check.since).min());
@@ -21,13 +21,13 @@ pub fn of(shoot: &Shoot) -> (Option<bool>, Option<Time>) {
     (is_known.then_some(true), None)
 }
 
-/// It outranks the running step only if the cluster is meant to serve and does not, or cannot be checked.
+/// Reports failing checks. They only outrank the running step if the cluster should serve and is down or unchecked.
 pub fn reason(shoot: &Shoot, should_serve: bool) -> Option<Reason> {
     let bad: Vec<_> = shoot.status.conditions.iter().filter(|it| it.is_false() || it.status == "Unknown").collect();
     let names: Vec<_> = bad.iter().map(|check| format!("{} is {}", check.kind, check.status)).collect();
     let outage = serving(shoot).find(|check| check.is_false());
     let reason = UNHEALTHY.because(with_detail(&names.join(", "), outage.or(bad.first().copied())?.message()));
-    // Checks turn unknown when the seed's gardenlet is gone, and then no run can start either.
+    // The checks become `Unknown` when the seed's gardenlet is gone, and then no run can start either.
     let explains_wait = !shoot.is_observed() && serving(shoot).any(|check| check.status == "Unknown");
     Some(if (outage.is_some() || explains_wait) && should_serve { reason } else { reason.ranked(Rank::Note) })
 }

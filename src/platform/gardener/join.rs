@@ -1,4 +1,4 @@
-//! Finds a Shoot's profile, seed objects and Nodes. Every step is a look-up by key, whatever the size of the fleet.
+//! Finds a Shoot's profile, seed objects and Nodes. Each step is an index lookup, so fleet size does not matter.
 
 use std::collections::BTreeMap;
 
@@ -24,13 +24,13 @@ pub fn profile<'a>(shoot: &Shoot, objects: &Objects<'a>) -> Option<&'a Profile> 
     Some(&objects.list_partial::<CloudProfile>(&PROFILE, name).first()?.resource.spec)
 }
 
-/// What is visible of a Shoot beyond the garden.
+/// The objects of a Shoot that are visible in its seed and in its own cluster.
 #[derive(Default)]
 pub struct RelatedObjects<'a> {
-    /// What the control plane was seen to run.
+    /// The version that the control plane reports.
     pub seen_version: Option<Text>,
     pub worker: Option<&'a Worker>,
-    /// By the pool's name, which the spec need not have.
+    /// The objects by pool name. This includes pools that were removed from the spec.
     pub pools: BTreeMap<Text, PoolObjects<'a>>,
 }
 
@@ -40,7 +40,7 @@ pub struct PoolObjects<'a> {
     pub hosts: Vec<Host<'a>>,
 }
 
-/// One machine: a Machine, a Node or both.
+/// One machine, as seen through its Machine, its Node or both.
 #[derive(Clone, Copy, Default)]
 pub struct Host<'a> {
     pub machine: Option<&'a Machine>,
@@ -89,7 +89,7 @@ impl<'a> RelatedObjects<'a> {
     }
 }
 
-/// By label, or else by its name: `ID-POOL` with an optional `-zN`, where a pool's own name may end like a zone.
+/// Uses the pool label, or else parses the name `ID-POOL[-zN]`. A pool's own name may also end in `-zN`.
 fn pool_of_deployment(shoot: &Shoot, deployment: &MachineDeployment) -> Option<Text> {
     deployment.labelled_pool().cloned().or_else(|| {
         let whole = deployment.metadata.name.strip_prefix(shoot.status.technical_id.as_str())?.strip_prefix('-')?;
@@ -101,7 +101,7 @@ fn pool_of_deployment(shoot: &Shoot, deployment: &MachineDeployment) -> Option<T
     })
 }
 
-/// Each Machine with its Node, then the Nodes that have no Machine. All are known to be one Shoot's.
+/// Pairs each Machine with its Node, and appends the Nodes without a Machine. All must belong to one Shoot.
 fn pair<'a>(machines: &ByName<'a, Machine>, mut nodes: ByName<'a, Node>) -> Vec<Host<'a>> {
     let labelled: FxHashMap<&str, &str> = nodes.iter().map(|(name, node)| (node.machine_name(), *name)).collect();
     let by_label = |machine: &&'a Machine| {
@@ -109,7 +109,7 @@ fn pair<'a>(machines: &ByName<'a, Machine>, mut nodes: ByName<'a, Node>) -> Vec<
         Host { machine: Some(machine), node, ..Host::default() }
     };
     let mut hosts: Vec<_> = machines.values().map(by_label).collect();
-    // A replaced machine's name can be given again, so a matching provider ID comes before a name alone.
+    // Node names are reused, so a match of name and provider ID takes precedence over a match of the name alone.
     for rule in [is_same_host, |_: &Machine, _: &Node| true] {
         for host in &mut hosts {
             if let (Some(machine), None) = (host.machine, host.node)
@@ -129,13 +129,13 @@ fn is_same_host(machine: &Machine, node: &Node) -> bool {
         && node.spec.provider_id == machine.spec.provider_id
 }
 
-/// What one rule says of a Node. `None` where the rule does not apply, else whether the Node is this Shoot's.
+/// Whether a rule assigns a Node to this Shoot or to another one. It is `None` if the rule does not apply.
 type Ownership = Option<bool>;
 
 struct Finder<'s, 'a> {
     shoot: &'s Shoot,
     objects: &'s Objects<'a>,
-    /// Its technical ID, unless another Shoot has it too.
+    /// The Shoot's technical ID, unless another Shoot has the same one.
     id: Option<&'s Text>,
 }
 
@@ -160,7 +160,7 @@ impl<'s, 'a> Finder<'s, 'a> {
         found.filter(|info| self.named_by(info) == Some(true)).collect()
     }
 
-    /// Where sources disagree, one that differs from the target counts: it is never called done too early.
+    /// If sources disagree, a version other than the target wins, so that the Shoot is never done too early.
     fn seen_version(&self, infos: &[Found<'a, ShootInfo>]) -> Option<Text> {
         let version = |info: &Found<ShootInfo>| {
             let served = self.objects.list_in::<ServerVersion>(info.source, &SERVER_VERSION, WHOLE_SOURCE);
@@ -170,7 +170,7 @@ impl<'s, 'a> Finder<'s, 'a> {
         infos.iter().filter_map(version).min_by_key(|version| same_core(version, self.shoot.version()))
     }
 
-    /// Gathers every Node that a rule could give to this Shoot, and keeps those that no earlier rule gives to another.
+    /// Collects every Node that any rule could assign to this Shoot, and lets the first rule that applies decide.
     fn nodes(&self, machines: &ByName<'a, Machine>, infos: &[Found<'a, ShootInfo>]) -> ByName<'a, Node> {
         let of_machines = machines.values().flat_map(|machine| [&machine.metadata.name, &machine.spec.provider_id]);
         let keys = of_machines.chain(self.id).filter_map(Text::non_empty);
@@ -194,7 +194,7 @@ impl<'s, 'a> Finder<'s, 'a> {
                 self.by_machine(&node)
                     .or_else(|| by_info(node.source, node.path))
                     .or_else(|| self.by_technical_id(&node))
-                    // A folder may hold the dumps of several shoots, so a `shoot-info` in another file proves least.
+                    // A folder may hold several shoots' dumps, so a `shoot-info` in another file is the weakest sign.
                     .or_else(|| by_info(node.source, WHOLE_SOURCE))
             };
             if !nodes.contains_key(name) && ownership() == Some(true) {

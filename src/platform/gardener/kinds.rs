@@ -1,4 +1,4 @@
-//! What is read from a garden, a seed and a shoot.
+//! Declares the kinds that are read from a garden, a seed and a shoot.
 
 use super::objects::{
     CloudProfile, Event, Machine, MachineDeployment, MachineSet, NamespacedCloudProfile, Node, POOL_LABEL,

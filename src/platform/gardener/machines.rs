@@ -1,4 +1,4 @@
-//! The tests that each machine of a pool must pass to count as updated.
+//! Runs the checks that each machine of a pool must pass to count as updated.
 
 use super::codes::{
     DRAIN_BLOCKED, IMAGE_MISMATCH, KUBE_PROXY_MISMATCH, KUBELET_MISMATCH, MACHINE_FAILED, MACHINE_NOT_READY,
@@ -9,16 +9,16 @@ use super::objects::{self, MachineOperation, Node, WorkerPool, same_core};
 use crate::model::{Activity, Code, Machine, Text, Time, Version};
 use crate::store::Meta;
 
-/// What the machines of one pool should be.
+/// What the machines of one pool should run.
 #[derive(Clone, Copy)]
 pub struct PoolTarget<'a> {
     pub pool: &'a WorkerPool,
     pub version: &'a str,
-    /// The seed is not known to work from an older spec.
+    /// This is false if the seed is known to have an older spec.
     pub is_applied: bool,
 }
 
-/// A test that a machine failed, in a few words.
+/// A check that a machine failed, with a short description.
 pub struct Problem {
     pub code: &'static Code,
     pub what: Text,
@@ -28,7 +28,7 @@ fn problem(code: &'static Code, what: impl Into<Text>) -> Problem {
     Problem { code, what: what.into() }
 }
 
-/// A machine's entry and the tests that it fails. There is no goal in a pool that left the spec.
+/// Returns a machine's row and its failed checks. `target` is `None` for a pool that was removed from the spec.
 pub fn assess_machine(host: &Host, target: Option<PoolTarget>) -> (Machine, Vec<Problem>) {
     let mut problems = target
         .map_or_else(|| vec![problem(&POOL_REMOVED, "its pool was removed")], |target| version_problems(host, target));
@@ -55,7 +55,7 @@ pub fn assess_machine(host: &Host, target: Option<PoolTarget>) -> (Machine, Vec<
     (entry, problems)
 }
 
-/// In what the machine is behind its pool. A test whose objects are not visible is skipped.
+/// Returns the ways in which the machine is outdated. A check is skipped if its objects are not visible.
 fn version_problems(host: &Host, target: PoolTarget) -> Vec<Problem> {
     let mut problems = Vec::new();
     if host.is_preserved() {
@@ -85,7 +85,7 @@ fn version_problems(host: &Host, target: PoolTarget) -> Vec<Problem> {
     problems
 }
 
-/// No other system's `osImage` maps to the version of its image.
+/// Returns the Garden Linux version. For other systems, `osImage` does not reveal the version of the image.
 fn garden_linux(node: &Node) -> Option<&str> {
     let number = node.status.node_info.os_image.strip_prefix("Garden Linux ")?;
     let is_dotted = number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
@@ -101,7 +101,7 @@ fn has_old_class(host: &Host, pool: &WorkerPool) -> bool {
     }
 }
 
-/// Why the machine does not serve, and since when.
+/// Returns why the machine does not serve, and since when.
 fn health_problem(host: &Host) -> Option<(Activity, Option<Time>, Problem)> {
     let phase = host.machine.map(objects::Machine::phase);
     let changed = host.machine.and_then(|machine| machine.status.current_status.last_update_time);
@@ -141,7 +141,7 @@ impl Host<'_> {
             || self.node.is_some_and(Node::is_selected_for_update)
     }
 
-    /// It has failed and is kept for debugging. Gardener does not wait for it.
+    /// Whether the machine has failed and is kept for debugging. Gardener does not wait for such a machine.
     fn is_preserved(&self) -> bool {
         let status = self.machine.map(|machine| &machine.status.current_status);
         let health = self.node.map(|node| &node.status.health);
@@ -159,7 +159,7 @@ impl Host<'_> {
         self.node.and_then(|node| node.status.health.ready.since).or_else(of_machine)
     }
 
-    /// The Machine's, then the Node's.
+    /// Returns the Machine's metadata, and then the Node's.
     fn metadata(&self) -> impl Iterator<Item = &Meta> {
         self.machine.map(|machine| &machine.metadata).into_iter().chain(self.node.map(|node| &node.metadata))
     }

@@ -1,4 +1,7 @@
-//! The rules of Gardener. One Shoot is one cluster; seed objects and Nodes from any source add certainty.
+//! Assesses Gardener clusters. One Shoot is one cluster, and seed objects and Nodes from any source add certainty.
+//!
+//! A *run* is one execution of a Shoot's `lastOperation`. A Shoot is *confined* if `confineSpecUpdateRollout` defers
+//! its changes to the maintenance window. A pool is *pinned* if it sets its own Kubernetes version.
 
 mod actions;
 mod assess;

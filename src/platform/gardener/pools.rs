@@ -1,4 +1,4 @@
-//! A Shoot's pools: the control plane, the workers of the spec, and those that have left it but still have machines.
+//! Assesses a Shoot's pools: the control plane, the workers in the spec, and removed pools that still have machines.
 
 use super::codes::{
     BEHIND, CONTROL_PLANE_MISMATCH, DRAIN_BLOCKED, IMAGE_MISMATCH, IN_PLACE_PENDING, KUBE_PROXY_MISMATCH,
@@ -11,7 +11,7 @@ use super::objects::{Image, MachineDeployment, Shoot, Worker, WorkerPool, same_c
 use crate::model::{Activity, Code, Machine, NOT_VISIBLE, Now, Pool, Reason, Role, Text};
 use crate::store::Resource;
 
-/// The most telling objects that are visible in any of a Shoot's pools.
+/// The most detailed objects that are visible in any of a Shoot's pools.
 #[derive(Clone, Copy, PartialEq)]
 enum Visibility {
     Nodes,
@@ -20,7 +20,7 @@ enum Visibility {
     Nothing,
 }
 
-/// A pool is `held` here only while it waits for a person to pick its nodes.
+/// Returns the pools, starting with the control plane. Here, `held` only means that a manual update is pending.
 pub fn pools(shoot: &Shoot, related: &RelatedObjects, now: &Now) -> Vec<Pool> {
     let visibility = if related.hosts().any(|host| host.node.is_some()) {
         Visibility::Nodes
@@ -41,7 +41,7 @@ pub fn pools(shoot: &Shoot, related: &RelatedObjects, now: &Now) -> Vec<Pool> {
     [control_plane(shoot, related.seen_version.as_ref())].into_iter().chain(workers).chain(removed).collect()
 }
 
-/// Behind, and not waiting for a person.
+/// Whether the pool is behind and does not wait for a person.
 pub fn is_moving(pool: &Pool) -> bool {
     !pool.held && BEHIND.iter().any(|code| pool.has(code))
 }
@@ -132,7 +132,7 @@ fn count_machines(name: &Text, objects: &PoolObjects, machines: Vec<Machine>, vi
     Pool { name: name.clone(), desired, total, updated, machines: machines.into(), object, ..Pool::default() }
 }
 
-/// How the seed's copy of a pool differs from the Shoot's.
+/// Describes how the seed's copy of a pool differs from the Shoot's, if it does.
 fn unapplied(worker: &Worker, spec: &WorkerPool, version: &str) -> Option<String> {
     let Some(applied) = worker.spec.pools.iter().find(|applied| applied.name == spec.name) else {
         return Some("the seed does not have this pool yet".to_owned());
@@ -155,11 +155,11 @@ impl PoolObjects<'_> {
     }
 }
 
-/// What is known of one worker pool, to be put into reasons.
+/// Turns what is known about one worker pool into reasons.
 struct PoolChecks<'a> {
     pool: &'a Pool,
     objects: &'a PoolObjects<'a>,
-    /// Of each of the pool's machines, in their order.
+    /// The problems of each machine, in the order of `pool.machines`.
     problems: &'a [Vec<Problem>],
     visibility: Visibility,
     now: &'a Now,
@@ -192,7 +192,7 @@ impl PoolChecks<'_> {
         reasons.into_iter().flatten().collect()
     }
 
-    /// How many machines fail a test, and the first of them.
+    /// Returns how many machines fail a check, and the first of them with its message.
     fn failing(&self, code: &Code) -> Option<(usize, &Machine, &Text)> {
         let mut failing = self.pool.machines.iter().zip(self.problems).filter_map(|(machine, problems)| {
             Some((machine, &problems.iter().find(|problem| problem.code.name == code.name)?.what))
@@ -224,7 +224,7 @@ impl PoolChecks<'_> {
         Some(reason?.routine_for(Reason::ROUTINE_REFUSAL, since, self.now))
     }
 
-    /// A machine that has been joining, leaving or silent for longer than a sound rollout explains.
+    /// Reports a machine that has been joining, draining or not ready for longer than is normal in a rollout.
     fn overdue(&self) -> Option<Reason> {
         let (machine, problem) = self.pool.machines.iter().zip(self.problems).find_map(|(machine, problems)| {
             let problem = problems.iter().find(|problem| *problem.code == MACHINE_NOT_READY)?;
@@ -234,7 +234,7 @@ impl PoolChecks<'_> {
         Some(MACHINE_NOT_READY.overdue(format!("{doing}: {} ({})", problem.what, machine.name)))
     }
 
-    /// What the MachineDeployments say of failed machines, where the Machines themselves are not visible.
+    /// Reports the failed machines that the MachineDeployments list, if the Machines themselves are not visible.
     fn reported(&self, code: &Code, word: &str) -> Option<Reason> {
         let failed = self.objects.deployments.iter().flat_map(|deployment| &deployment.status.failed_machines);
         let mut failed = failed.filter(|it| it.last_operation.is_refused_drain() == (*code == DRAIN_BLOCKED));

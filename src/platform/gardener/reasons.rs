@@ -1,4 +1,4 @@
-//! The reasons of a Shoot as a whole. Every one whose rule holds is given, whatever the state.
+//! Collects the reasons of a Shoot as a whole. Every reason that applies is given, whatever the state.
 
 use chrono::TimeDelta;
 
@@ -25,7 +25,7 @@ pub fn all(shoot: &Shoot, claim: &Claim, pools: &[Pool], profile: Option<&Profil
     reasons.extend(status_reasons(shoot, claim.state(), pools, profile, now));
     let waits_for_window = shoot.is_confined() && matches!(claim, Claim::Pending);
     for reason in &mut reasons {
-        // A step that somebody has put off is not running, and a choice that holds nothing back is no cause.
+        // A deferred step is not running, and confinement is not a cause while it holds nothing back.
         let is_put_off = reason.is(&POOLS_BEHIND) && (waits_for_window || shoot.is_ignored())
             || reason.is(&SPEC_NOT_OBSERVED) && shoot.is_ignored();
         if is_put_off || reason.is(&ROLLOUT_CONFINED) && matches!(claim, Claim::AtRest(_)) {
@@ -35,7 +35,7 @@ pub fn all(shoot: &Shoot, claim: &Claim, pools: &[Pool], profile: Option<&Profil
     reasons
 }
 
-/// The pool's errors and late machines. They block only a pool that has something to roll out.
+/// Returns the pool's errors and overdue machines. They only block while there is something to roll out.
 fn machine_reasons<'a>(shoot: &'a Shoot, pool: &'a Pool) -> impl Iterator<Item = Reason> + 'a {
     let is_cause = |reason: &&Reason| {
         reason.rank == Rank::Error
@@ -60,7 +60,7 @@ fn error_reasons(shoot: &Shoot, now: &Now) -> Vec<Reason> {
     let error = latest_error(shoot);
     let operation = match shoot.run_state() {
         _ if shoot.is_retrying() => {
-            // From the garden alone, this text is all that shows a refused drain.
+            // If only the garden is visible, this text is the only sign of a refused drain.
             let is_refused = error.contains("Drain failed") && error.contains("disruption budget");
             let reason =
                 if is_refused { &DRAIN_BLOCKED } else { &OPERATION_ERROR }.because(with_detail("retrying", &error));
@@ -158,7 +158,7 @@ fn manual(pools: &[Pool]) -> Option<Reason> {
     (!names.is_empty()).then(|| MANUAL_UPDATE_PENDING.because(format!("to be updated by hand: {}", names.join(", "))))
 }
 
-/// The versions in the spec that have expired, or those that soon will.
+/// Reports the versions in the spec that have expired or that expire soon, depending on `code`.
 fn expiry(shoot: &Shoot, profile: &Profile, code: &Code, now: &Now) -> Option<Reason> {
     let is_past = *code == VERSION_EXPIRED;
     let mut phrases = Vec::new();

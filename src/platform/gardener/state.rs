@@ -1,4 +1,4 @@
-//! A Shoot's state. Gardener has no notion of an upgrade: every change, and the hourly routine, is a "Reconcile".
+//! Decides a Shoot's state. Gardener has no status for upgrades: every change and the hourly routine are a `Reconcile`.
 
 use chrono::TimeDelta;
 
@@ -9,17 +9,17 @@ use crate::model::{Condition, Match, NOT_PROVEN, NOT_VISIBLE, Pool, Role, Text, 
 use crate::platform::wording::with_detail;
 use crate::platform::{Claim, Evidence, Observed};
 
-/// How long after maintenance a series of attempts may begin and still count as its rollout.
+/// Attempts that begin within this time after a maintenance count as the rollout of that maintenance.
 const ROLLOUT_DELAY: TimeDelta = TimeDelta::minutes(30);
 
-/// The aside of a Shoot whose only doubt is that an edit of its spec may wait for the window.
+/// The routine status of a Shoot that is only `unknown` because a change to its spec may be waiting for the window.
 pub const CONFINED: &str = "confined";
 
 pub struct StateDecision {
     pub claim: Claim,
-    /// For an `unknown` that is no problem.
+    /// This explains an `unknown` state that is not a problem.
     pub aside: Option<Text>,
-    /// Gardener should be reporting, so its silence would be a stall.
+    /// Whether Gardener should be updating the status, so that a lack of updates is a stall.
     pub is_due: bool,
 }
 
@@ -44,7 +44,7 @@ pub fn decide(shoot: &Shoot, pools: &[Pool], seen_version: Option<&Text>) -> Sta
     StateDecision { claim, aside, is_due }
 }
 
-/// The states that come before any talk of versions.
+/// Returns the state if it does not depend on versions.
 fn lifecycle(shoot: &Shoot) -> Option<Claim> {
     if shoot.metadata.is_deleting() || shoot.run_type() == "Delete" {
         Some(Claim::Deleting)
@@ -61,7 +61,7 @@ fn lifecycle(shoot: &Shoot) -> Option<Claim> {
     }
 }
 
-/// A succeeded run of the present spec is proof by itself. Without one, each part must be seen to run its version.
+/// A succeeded run of the current spec is proof by itself. Without one, each pool must be seen to run its version.
 fn evidence(shoot: &Shoot, pools: &[Pool], seen_version: Option<&Text>) -> Evidence {
     let observe = |pool: &Pool| {
         let of_node = pool.machines.iter().find_map(|machine| machine.version.as_ref());
@@ -96,27 +96,27 @@ fn kubelet_mismatch(shoot: &Shoot) -> Option<&Condition> {
     shoot.status.conditions.get("EveryNodeReady").filter(|nodes| nodes.reason() == "KubeletVersionMismatch")
 }
 
-/// A run is asked for, or a confined change waits for the window.
+/// Whether a run has been requested, or a confined change waits for the window.
 fn is_queued(shoot: &Shoot, is_moving_any: bool) -> bool {
     !shoot.is_observed()
         || shoot.waiting_operation() == "maintain"
         || shoot.is_confined() && (is_moving_any || shoot.history.version_changed)
 }
 
-/// Whether the garden alone gives a sign that the run changes versions.
+/// Whether the Shoot itself shows a sign that the current run changes versions.
 fn suggests_upgrade(shoot: &Shoot) -> bool {
-    // Maintenance asks for a second run after its own, which must not read as a second upgrade.
+    // Maintenance requests a second run after its own, which must not count as a second upgrade.
     let has_same_versions = is_routine(shoot) || shoot.history.last_proven.is_some();
     shoot.history.version_changed
         || !has_same_versions && (maintained_at(shoot).is_some() || kubelet_mismatch(shoot).is_some())
 }
 
-/// The present generation was seen to succeed, so this run has nothing new to roll out.
+/// Whether a watch saw the current generation succeed, so that this run has nothing new to roll out.
 fn is_routine(shoot: &Shoot) -> bool {
     shoot.history.rolled_out && !shoot.is_confined()
 }
 
-/// When maintenance wrote the versions that the present series of attempts rolls out.
+/// Returns when maintenance wrote the versions that the current attempts roll out.
 pub fn maintained_at(shoot: &Shoot) -> Option<Time> {
     let last = &shoot.status.last_maintenance;
     let phrases = ["Updated Kubernetes version", "Updated machine image", "upgraded"];
@@ -125,7 +125,7 @@ pub fn maintained_at(shoot: &Shoot) -> Option<Time> {
     (has_updated && attempts_began - triggered <= ROLLOUT_DELAY).then_some(triggered)
 }
 
-/// Why a Shoot with nothing behind still cannot be called up to date.
+/// Returns why a Shoot with no pool behind still cannot be called up to date.
 fn why_unknown(shoot: &Shoot, pools: &[Pool]) -> Option<Text> {
     if shoot.is_busy() && !is_routine(shoot) && pools.iter().any(|pool| pool.complete != Some(true)) {
         let doing = if shoot.is_retrying() { "retrying" } else { "reconciling" };

@@ -1,4 +1,4 @@
-//! What a Shoot's objects remember of the past: its timeline, and the times of the running upgrade.
+//! Builds a Shoot's timeline, and derives the times of a running upgrade from its objects.
 
 use chrono::TimeDelta;
 
@@ -21,7 +21,7 @@ pub fn timeline(shoot: &Shoot, objects: &Objects) -> Timeline {
     // A dump may hold one Event in both API groups.
     events.dedup_by(|later, first| later.meta().name == first.meta().name);
 
-    // The first error is part of the story.
+    // The first error is already among the `timeline_conditions`.
     let errors = shoot.status.last_errors.iter().skip(1).map(LastError::as_condition);
     let errors = errors.filter_map(|error| Some(error.entry(error.since?, object.clone())));
     let moments = errors.chain(events.iter().filter_map(|event| event.entry(&object))).collect();
@@ -32,9 +32,9 @@ pub fn timeline(shoot: &Shoot, objects: &Objects) -> Timeline {
     }
 }
 
-/// Sets when an upgrade and each pool's part of it began, and its latest step forward.
+/// Sets when the upgrade and each pool's rollout began, and when the upgrade last made progress.
 ///
-/// The operation's own time is no progress: it moves with every attempt.
+/// The operation's `lastUpdateTime` does not count as progress, because it changes with every attempt.
 pub fn set_upgrade_times(cluster: &mut Cluster, shoot: &Shoot, related: &RelatedObjects) {
     let reported = shoot.status.retry_cycle_start_time.into_iter().chain(maintained_at(shoot)).min();
     let Some(began) = reported.or(shoot.status.last_operation.last_update_time) else { return };
@@ -51,16 +51,16 @@ pub fn set_upgrade_times(cluster: &mut Cluster, shoot: &Shoot, related: &Related
     }
 }
 
-/// When machines that are updated in place became done.
+/// Returns when machines finished their in-place updates.
 fn updates(pool: &Pool, began: Time) -> Vec<Time> {
     let done = pool.machines.iter().filter(|machine| machine.activity == Activity::Done);
     done.filter_map(|machine| machine.since).filter(|at| *at >= began).collect()
 }
 
-/// When new machines came and became done.
+/// Returns when new machines were created and when they became ready.
 fn replacements(pool: &Pool, hosts: &[Host], began: Time) -> Vec<Time> {
     let created = pool.machines.iter().zip(hosts).filter_map(|(machine, host)| Some((machine, host.created()?)));
-    // A finished pool that has kept a machine from before was not rolled, so its new ones are the autoscaler's.
+    // A finished pool that still has an older machine was not rolled, so its new machines come from the autoscaler.
     if !is_moving(pool) && created.clone().any(|(_, at)| at < began) {
         return Vec::new();
     }
@@ -69,10 +69,10 @@ fn replacements(pool: &Pool, hosts: &[Host], began: Time) -> Vec<Time> {
     let sets = hosts.iter().filter_map(|host| host.set?.metadata.creation_timestamp).filter(|at| *at >= began);
     let mut steps: Vec<_> = sets.collect();
     for (machine, created) in done {
-        // A machine that becomes ready any later than this has only flapped.
+        // If a machine became ready later than this, its readiness has only flapped.
         steps.extend([created].into_iter().chain(machine.since.filter(|ready| *ready <= created + CREATION_TIMEOUT)));
     }
-    // The first to come follows a step closely. One that replaces it comes only after it has timed out.
+    // A machine's first creation closely follows other progress. A later one only replaces a machine that timed out.
     let follows_step =
         |at: &Time| steps.iter().chain([&began]).any(|step| *step <= *at && *at < *step + CREATION_TIMEOUT);
     let first: Vec<_> = coming.into_iter().map(|(_, at)| at).filter(follows_step).collect();

@@ -1,4 +1,4 @@
-//! A Shoot's daily maintenance window.
+//! Parses a Shoot's daily maintenance window, and calculates when it is open.
 
 use chrono::TimeDelta;
 
@@ -11,13 +11,13 @@ const END_MARGIN: i64 = 15 * 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeWindow {
-    /// Seconds after midnight in UTC.
+    /// The start, in seconds after midnight UTC.
     begin: i64,
     length: i64,
 }
 
 impl TimeWindow {
-    /// Each is `HHMMSS` and then `+hhmm` or `-hhmm`. An end before the begin crosses midnight.
+    /// Each time is `HHMMSS` followed by `+hhmm` or `-hhmm`. If `end` is before `begin`, the window crosses midnight.
     pub fn parse(begin: &str, end: &str) -> Option<Self> {
         let begin = time_of_day(begin)?;
         Some(Self { begin, length: (time_of_day(end)? - begin).rem_euclid(DAY) })
@@ -28,7 +28,7 @@ impl TimeWindow {
         Self::parse(&text.begin, &text.end)
     }
 
-    /// The first begin at or after `now`.
+    /// Returns the first start at or after `now`.
     pub fn next_start(self, now: &Now) -> Time {
         let latest = self.latest_start(now);
         if now.passed(latest) { latest + TimeDelta::days(1) } else { latest }
@@ -41,7 +41,7 @@ impl TimeWindow {
 
     fn latest_start(self, now: &Now) -> Time {
         let latest = now.time() - TimeDelta::seconds((now.time().timestamp() - self.begin).rem_euclid(DAY));
-        // Asks to be assessed again at the next one.
+        // This registers a deadline, so that the Shoot is reassessed at the next start.
         now.reached(latest + TimeDelta::days(1));
         latest
     }
@@ -69,7 +69,7 @@ mod tests {
     #[test]
     fn a_window_opens_at_its_begin_and_closes_a_quarter_before_its_end() {
         let at = |text: &str| format!("2026-03-{text}Z").parse::<Time>().unwrap();
-        // 23:30 to 01:00 in UTC, written in two offsets.
+        // The window is 23:30 to 01:00 UTC, written with two different offsets.
         let window = TimeWindow::parse("050000+0530", "200000-0500").unwrap();
         for (time, is_open, next_start, wake) in [
             ("02T23:29:59", false, "02T23:30:00", "02T23:30:00"),

@@ -1,4 +1,4 @@
-//! Starting a scheduled upgrade now, and pausing or resuming a pool. No OpenShift controller reads an annotation.
+//! Plans starting a scheduled upgrade now, and pausing or resuming a pool. Each is an edit of a spec.
 
 use chrono::TimeDelta;
 use serde_json::json;
@@ -12,7 +12,7 @@ use crate::model::{Actions, Now, Offer, Patch, Plan, Refusal, Request, Role, Sta
 use crate::platform::pointer::{self, DELETION, GENERATION, SPEC_PAUSED};
 use crate::store::Resource;
 
-/// The operator passes at least every five minutes, and takes one more from `New`.
+/// The operator reconciles at least every five minutes, and needs one more minute to leave the phase `New`.
 const START_PICKUP_TIMEOUT: TimeDelta = TimeDelta::minutes(6);
 const POOL_PICKUP_TIMEOUT: TimeDelta = TimeDelta::minutes(2);
 
@@ -53,7 +53,7 @@ fn refuse<T>(why: impl Into<Text>) -> Result<T, Refusal> {
     Err(Refusal::new(why))
 }
 
-/// The UpgradeConfig whose time can be brought forward, or the first obstacle.
+/// Returns the UpgradeConfig if its upgrade can be started now, or else the first reason to refuse.
 fn startable_config<'a>(facts: &Facts<'a>, state: State, now: &Now) -> Result<&'a UpgradeConfig, Refusal> {
     let config = waiting_config(facts, state)?;
     if let Some(validation_error) = config.validation_error() {
@@ -82,7 +82,7 @@ fn waiting_config<'a>(facts: &Facts<'a>, state: State) -> Result<&'a UpgradeConf
         return refuse(format!("no upgrade is scheduled: there is no UpgradeConfig named {MANAGED_NAME}"));
     };
     if state != State::Pending {
-        // Whether a cluster at rest is up to date is decided later, so its state is not named here.
+        // It is decided later whether a cluster at rest is up to date, so the message does not name that state.
         let why = if state == State::Unknown { String::new() } else { format!(": the cluster is {}", state.as_str()) };
         refuse(format!("no upgrade is waiting{why}"))
     } else if facts.has_stale_config() {
@@ -98,7 +98,7 @@ fn waiting_config<'a>(facts: &Facts<'a>, state: State) -> Result<&'a UpgradeConf
     }
 }
 
-/// The operator fetches the UpgradeConfig from its source once more just before it starts.
+/// Refuses if an edit could be undone. The operator fetches the UpgradeConfig from its source just before it starts.
 fn require_lasting_edit(map: Option<&ConfigMap>) -> Result<(), Refusal> {
     let cannot_tell = |why| Refusal::new(format!("ConfigMap {CONFIG_MAP_NAME} {why}, so an edit is not known to hold"));
     let settings =
@@ -149,7 +149,7 @@ fn plan_start(facts: &Facts, config: &UpgradeConfig, request: &Request, now: &No
     }
 }
 
-/// What a paused pool does to a managed upgrade. Of the worker pools, the operator waits only for `worker`.
+/// Describes how a paused pool affects a managed upgrade. Of the worker pools, the operator only waits for `worker`.
 fn while_paused(pool: &ConfigPool) -> String {
     let name = &pool.metadata.name;
     let consequence = if pools::role(pool) == Role::ControlPlane {

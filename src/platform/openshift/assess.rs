@@ -1,4 +1,4 @@
-//! Puts one cluster's verdict together.
+//! Assembles the assessment of one OpenShift cluster.
 
 use super::facts::Facts;
 use super::state::Situation;
@@ -55,7 +55,7 @@ pub fn assess(facts: &Facts, now: &Now) -> Assessment {
     Assessment { cluster, claim }
 }
 
-/// The root's own labels, and what tells clusters apart, so that `-l` can select by it.
+/// Returns the root object's labels and some derived ones, so that `-l` can select by channel, provider and so on.
 fn labels(facts: &Facts) -> Labels {
     let infrastructure = facts.infrastructure.map(|infrastructure| &infrastructure.status);
     let spec = facts.config.map(|config| &config.spec);

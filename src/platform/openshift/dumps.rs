@@ -1,4 +1,6 @@
-//! Sorts the objects of a file source into clusters: one for each root folder, since names repeat between clusters.
+//! Assigns the objects from files to clusters by their folders, since object names repeat between clusters.
+//!
+//! A *root folder* holds a ClusterVersion, or an UpgradeConfig that is not below another root folder.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
@@ -39,7 +41,7 @@ pub fn filing(object: &Object) -> Option<&OnceLock<Filing>> {
         .or_else(|| object.get::<Event>().map(|it| &it.filing))
 }
 
-/// A file's folder, less the tree in which a must-gather files objects.
+/// Returns a file's folder, without the subfolders in which a must-gather stores objects.
 fn home(place: &str) -> &str {
     let folder = place.rsplit_once('/').map_or("", |(folder, _)| folder);
     let above = folder.split('/').take_while(|part| !["cluster-scoped-resources", "namespaces"].contains(part));
@@ -49,7 +51,7 @@ fn home(place: &str) -> &str {
 /// The root folders, each with the last ClusterVersion of each `clusterID` in it.
 struct Roots<'a>(BTreeMap<&'a str, BTreeMap<&'a str, &'a ClusterVersion>>);
 
-/// A root folder, and a `clusterID` where that folder holds several clusters.
+/// Identifies a cluster by its root folder, and also by its `clusterID` if the folder holds several clusters.
 type Seat<'a> = (&'a str, Option<&'a str>);
 
 impl<'a> Roots<'a> {
@@ -63,13 +65,13 @@ impl<'a> Roots<'a> {
         roots
     }
 
-    /// The nearest root that a file lies in or below.
+    /// Returns the nearest root folder above a file.
     fn owner(&self, place: &'a str) -> Option<&'a str> {
         let parent = |folder: &&'a str| (!folder.is_empty()).then(|| folder.rsplit_once('/').map_or("", |it| it.0));
         std::iter::successors(Some(home(place)), parent).find(|folder| self.0.contains_key(folder))
     }
 
-    /// In a folder of several clusters, nothing but a ClusterVersion can be told to be one's own.
+    /// In a folder with several clusters, only the ClusterVersions can be assigned.
     fn seat(&self, object: &'a Object) -> Option<Seat<'a>> {
         let folder = self.owner(&object.path)?;
         if self.0.get(folder)?.len() <= 1 {
@@ -120,7 +122,7 @@ fn those<R: Resource>(objects: &[(ListKey, Object)]) -> impl Iterator<Item = (&s
     all.filter(|(_, resource)| !resource.keys().is_empty())
 }
 
-/// Gives each object its [`Filing`], and says if a folder holds several clusters or lacks a kind that proof needs.
+/// Sets each object's [`Membership`]. Returns a warning if a folder holds several clusters or lacks a needed kind.
 pub fn review(objects: &mut [(ListKey, Object)]) -> Option<Text> {
     keep_versions_apart(objects);
     let roots = Roots::find(objects);
@@ -139,7 +141,7 @@ pub fn review(objects: &mut [(ListKey, Object)]) -> Option<Text> {
     Some(format!("{folder} holds ClusterVersions with {} different clusterIDs: {remedy}", ids.len()).into())
 }
 
-/// Names the first cluster whose files lack its pools or their configs.
+/// Returns a warning for the first cluster whose files lack its pools or their configs.
 fn left_out<'a>(roots: &Roots<'a>, objects: &'a [(ListKey, Object)]) -> Option<Text> {
     let owners = |holds: fn(&Object) -> bool| -> BTreeSet<_> {
         objects.iter().filter(|(_, it)| holds(it)).filter_map(|(_, it)| roots.owner(&it.path)).collect()
@@ -157,7 +159,7 @@ fn left_out<'a>(roots: &Roots<'a>, objects: &'a [(ListKey, Object)]) -> Option<T
     })
 }
 
-/// All have one name, so within one file the last would replace those of other clusters.
+/// Gives each cluster's ClusterVersion its own path. All are named `version`, so they would replace each other.
 fn keep_versions_apart(objects: &mut [(ListKey, Object)]) {
     let mut first_ids: BTreeMap<Text, Text> = BTreeMap::new();
     for (_, object) in objects {

@@ -1,4 +1,4 @@
-//! What proves that a cluster at rest is done, and what speaks against it.
+//! Gathers the evidence for and against a cluster at rest being done.
 
 use super::facts::Facts;
 use super::node::Node;
@@ -36,7 +36,7 @@ fn unseen(message: String) -> Observed {
     Observed::Unseen(NOT_VISIBLE.because(message))
 }
 
-/// No node of it is behind, or the cluster would not be at rest. What is left is to ask whether all were seen.
+/// No node of the pool is behind, or the cluster would not be at rest. This checks that all of them were seen.
 fn pool(facts: &Facts, assessed: &AssessedPool) -> Observed {
     let (name, counted) = (&assessed.pool.name, assessed.object.status.machine_count.unwrap_or(0));
     if assessed.pool.complete.is_none() {
@@ -63,7 +63,7 @@ fn pool(facts: &Facts, assessed: &AssessedPool) -> Observed {
     }
 }
 
-/// What shows that there is a pool which is not in view.
+/// Returns a sign that the cluster has a pool which is not visible, if there is one.
 fn missing_pool(facts: &Facts, pools: &[AssessedPool]) -> Option<String> {
     if facts.is_hosted() {
         return None;
@@ -79,7 +79,7 @@ fn missing_pool(facts: &Facts, pools: &[AssessedPool]) -> Option<String> {
     if let Some(node) = facts.nodes.iter().find(is_unproven) {
         return Some(format!("the MachineConfigPool of node {} is not in view", node.metadata.name));
     }
-    // A server lists all its pools, so there such a config is left over from one that was deleted.
+    // A server lists all its pools, so on a live source such a config is left over from a deleted pool.
     let configs = facts.machine_configs.iter().filter(|_| facts.is_from_files || pools.is_empty());
     if let Some(config) = configs.map(|config| &config.metadata.name).find(|name| is_orphan(name)) {
         return Some(format!("the MachineConfigPool of {config} is not in view"));
@@ -104,14 +104,14 @@ fn contrary(facts: &Facts, pools: &[AssessedPool]) -> Vec<Reason> {
     let pools = pools.iter().filter(|it| is_unobserved(&it.object.metadata, it.object.status.observed_generation));
     let pools = pools.map(|it| format!("pool {} has changed, and its controller has not seen that", it.pool.name));
 
-    // A move between two configs that are both known to be of the target release is no upgrade.
+    // A change between two configs that are both known to be of the target release is not an upgrade.
     let nodes = facts.nodes.iter().filter(|node| {
         let configs = [node.mco_annotation("currentConfig"), node.mco_annotation("desiredConfig")];
         configs[0] != configs[1] && !configs.contains(&"") && configs.iter().any(|it| facts.release_of(it) != target)
     });
     let nodes = nodes.map(|node| format!("node {} is on its way to another config", node.metadata.name));
 
-    // An older operator may be left over from a release that dropped it, but a newer one has no such excuse.
+    // An older operator may be left over from a release that dropped it, but a newer one means an update.
     let parse = |version: Option<&Text>| Some(Version::parse(version?)?.core());
     let operators = facts
         .platform_operators()
@@ -124,7 +124,7 @@ fn contrary(facts: &Facts, pools: &[AssessedPool]) -> Vec<Reason> {
     });
     let updating = updating.map(|it| format!("operator {} is on another release, and progressing", it.metadata.name));
 
-    // The pools' own nodes are all done here, so this finds one that no pool selects.
+    // All nodes in pools are done at this point, so this only finds nodes that no pool selects.
     let strays = facts.nodes.iter().filter(|_| has_all_pools).filter_map(|node| {
         let release =
             facts.release_of(node.mco_annotation("currentConfig")).filter(|release| Some(*release) != target)?;

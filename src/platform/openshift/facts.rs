@@ -1,4 +1,4 @@
-//! One cluster's objects, and the terms that the rules are written in.
+//! Collects the objects of one cluster, and answers the questions that involve several of them.
 
 use std::collections::BTreeMap;
 
@@ -12,31 +12,31 @@ use super::upgrade_config::{COMMENCED, ConfigMap, Phase, Settings, UpgradeConfig
 use crate::model::{Condition, Source, Text};
 use crate::store::{Kind, Object, Objects, Resource};
 
-/// An empty list means that the kind is not visible.
+/// The objects of one cluster. A list is empty if its kind is not visible.
 pub struct Facts<'a> {
     pub name: Text,
     pub is_from_files: bool,
-    /// The server has a ClusterVersion, which is forbidden or still listing.
+    /// The server serves ClusterVersions, but they are forbidden or still being listed.
     pub is_version_hidden: bool,
-    /// Its folder holds several clusters, and pools that may be any one's.
+    /// The cluster shares its folder with others, and the pools in that folder could belong to any of them.
     pub has_mixed_pools: bool,
     pub version: Option<&'a ClusterVersion>,
-    /// The UpgradeConfig that counts, stale or not.
+    /// The UpgradeConfig that the rules use, even if it is stale.
     pub config: Option<&'a UpgradeConfig>,
     pub all_configs: Vec<&'a UpgradeConfig>,
     pub config_map: Option<&'a ConfigMap>,
     pub infrastructure: Option<&'a Infrastructure>,
-    /// The platform's operators; `None` if no operator at all is visible.
+    /// The operators that are part of the release. This is `None` if no operator is visible.
     pub operators: Option<Vec<&'a Operator>>,
     pub pools: Vec<&'a ConfigPool>,
-    /// By name.
+    /// These are sorted by name.
     pub machine_configs: Vec<&'a MachineConfig>,
     pub nodes: Vec<&'a Node>,
     pub events: Vec<&'a Event>,
 }
 
 impl<'a> Facts<'a> {
-    /// `None` unless `root` is the one object that stands for its cluster.
+    /// Returns `None` unless `root` is the one object that represents its cluster.
     pub fn gather(root: &'a Object, objects: &Objects<'a>) -> Option<Self> {
         let filing = dumps::filing(root)?.get();
         let (key, filed_name) = match filing {
@@ -47,10 +47,10 @@ impl<'a> Facts<'a> {
         if own_version.map_or_else(|| objects.contains(&CLUSTER_VERSIONS, key), |version| version.keys().is_empty()) {
             return None;
         }
-        // A root that is damaged or has become forbidden is in no list, and still stands for its cluster.
+        // A root that is damaged or has become forbidden is not in any list, but still represents its cluster.
         let listed = objects.list_partial::<UpgradeConfig>(&UPGRADE_CONFIGS, key);
         let all_configs = distinct(root.get().into_iter().chain(listed.into_iter().map(|found| found.resource)));
-        // The operator reads one name. Another serves only where there is nothing else to go by.
+        // The operator only reads one name. Another UpgradeConfig is only used if there is no ClusterVersion either.
         let managed = all_configs.iter().find(|config| config.is_managed());
         let config = managed.or(all_configs.first().filter(|_| own_version.is_none())).copied();
         if own_version.is_none() && !std::ptr::eq(config?, root.get()?) {
@@ -98,7 +98,7 @@ impl<'a> Facts<'a> {
         self.version.map_or_else(|| self.config?.current_version(), ClusterVersion::current_version)
     }
 
-    /// What the cluster is applying or has applied, as opposed to what is only scheduled.
+    /// Returns the release that the cluster is applying or has applied. A release that is only scheduled is ignored.
     pub fn pool_target(&self) -> Option<&'a Text> {
         match (self.version, self.config) {
             (Some(version), _) => version.latest()?.version.non_empty(),
@@ -107,13 +107,13 @@ impl<'a> Facts<'a> {
         }
     }
 
-    /// The release that a rendered config was made from.
+    /// Returns the release that a MachineConfig was rendered from.
     pub fn release_of(&self, name: &str) -> Option<&'a Text> {
         let index = self.machine_configs.binary_search_by(|config| config.metadata.name.as_str().cmp(name)).ok()?;
         self.machine_configs[index].release()
     }
 
-    /// The ClusterVersion has been told to upgrade, after which nothing fails by time.
+    /// Whether the operator has told the ClusterVersion to upgrade. After that, no time limit applies.
     pub fn has_commenced(&self) -> bool {
         let Some(config) = self.config else { return false };
         let asked = self.version.and_then(|version| version.spec.desired_update.as_ref());
@@ -124,7 +124,7 @@ impl<'a> Facts<'a> {
             })
     }
 
-    /// The UpgradeConfig waits or has failed, but the cluster got there some other way.
+    /// Whether the UpgradeConfig is waiting or failed, although the cluster has reached its release in another way.
     pub fn has_stale_config(&self) -> bool {
         let Some((version, config)) = self.version.zip(self.config) else { return false };
         let is_there = match config.spec.desired.image.non_empty() {
@@ -136,12 +136,12 @@ impl<'a> Facts<'a> {
         is_there && matches!(config.phase(), Phase::Waiting | Phase::Failed)
     }
 
-    /// The UpgradeConfig, if it is in that phase and not stale.
+    /// Returns the UpgradeConfig if it is in that phase and not stale.
     pub fn config_in(&self, phase: Phase) -> Option<&'a UpgradeConfig> {
         self.config.filter(|config| config.phase() == phase && !self.has_stale_config())
     }
 
-    /// The condition that bars the minor upgrade which the UpgradeConfig has yet to commence.
+    /// Returns the `Upgradeable=False` condition if it blocks a minor upgrade that has not commenced yet.
     pub fn upgrade_blocker(&self) -> Option<&'a Condition> {
         self.config_in(Phase::Waiting).or(self.config_in(Phase::Upgrading)).filter(|_| !self.has_commenced())?;
         let (current, desired) = self.current_and_desired()?;
@@ -149,7 +149,7 @@ impl<'a> Facts<'a> {
         self.condition("Upgradeable").filter(|upgradeable| is_minor && upgradeable.is_false())
     }
 
-    /// The waiting version, if its channel is the cluster's and does not offer it.
+    /// Returns the scheduled version if it is in the cluster's channel and that channel does not offer it.
     pub fn unoffered_version(&self) -> Option<&'a Text> {
         let (config, cluster) = self.config_in(Phase::Waiting).zip(self.version)?;
         let is_comparable = config.spec.desired.image.is_empty() && config.spec.desired.channel == cluster.spec.channel;
@@ -170,7 +170,7 @@ fn all<'a, R: Resource>(objects: &Objects<'a>, kind: &'static Kind, key: &str) -
     distinct(objects.list(kind, key).into_iter().flatten().map(|found| found.resource))
 }
 
-/// By namespace and name. An object that comes twice counts once: the last in path order.
+/// Sorts by namespace and name. Of an object that is in several files, only the last copy is kept.
 fn distinct<'a, R: Resource>(all: impl Iterator<Item = &'a R>) -> Vec<&'a R> {
     let by_name: BTreeMap<_, _> = all.map(|it| ((&it.meta().namespace, &it.meta().name), it)).collect();
     by_name.into_values().collect()

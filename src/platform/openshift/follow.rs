@@ -1,4 +1,4 @@
-//! What has come of a write.
+//! Tracks the outcome of starting an upgrade, or of pausing or resuming a pool.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -24,7 +24,7 @@ fn follow_start(write: &SentWrite, current: Option<&Value>) -> (Stage, Text) {
     let is_done = has_arrived && cluster.at_rest;
     let finished = (Stage::Finished, "the upgrade is done".into());
     let Some(current) = current else {
-        // The operator deletes the UpgradeConfig once it has served.
+        // The operator deletes the UpgradeConfig after the upgrade.
         return match write.stage {
             _ if is_done && (wanted.is_some() || write.stage == Stage::PickedUp) => finished,
             Stage::PickedUp if matches!(cluster.state, State::Upgrading | State::Unknown) => running(),

@@ -1,4 +1,4 @@
-//! The resources that OpenShift's rules read.
+//! Declares the kinds that OpenShift's rules read.
 
 use super::node::Node;
 use super::objects::{ClusterVersion, ConfigPool, Event, Infrastructure, MachineConfig, Operator};
@@ -85,7 +85,7 @@ pub static CONFIG_MAPS: Kind = Kind {
     ..detail::<ConfigMap>("openshift/configmaps", "", "ConfigMap", "configmaps", "starting a scheduled upgrade now")
 };
 pub static EVENTS: Kind = Kind {
-    // A selector cannot ask for one of three kinds, but it can leave out the bulk.
+    // A field selector cannot match one of three kinds, but it can exclude Pods, which have the most Events.
     field_selector: "involvedObject.kind!=Pod",
     ..detail::<Event>("openshift/events", "", "Event", "events", "drains and reboots in the timeline")
 };

@@ -1,4 +1,7 @@
-//! The rules of OpenShift: the ClusterVersion, its operators and pools, and a managed cluster's UpgradeConfig.
+//! Assesses OpenShift clusters by their ClusterVersion, operators and pools, and by the UpgradeConfig if there is one.
+//!
+//! A *managed* upgrade is one that the managed-upgrade-operator runs from an UpgradeConfig. It has *commenced* once
+//! that operator has told the ClusterVersion to update. A cluster is *at rest* if no upgrade is seen to be running.
 
 mod actions;
 mod assess;

@@ -1,11 +1,11 @@
-//! A Node as the Machine Config Operator annotates it, and its phase in an upgrade.
+//! Derives a Node's phase in an upgrade from the annotations of the Machine Config Operator (MCO).
 
 use super::objects::{parts, resource};
 use crate::model::{Activity, Condition, Conditions, Machine, Text, Time};
 use crate::store::{Key, Meta, Resource};
 
 const PREFIX: &str = "machineconfiguration.openshift.io/";
-/// How the Machine Config Operator says that a drain was refused.
+/// The MCO's message contains this when a drain was refused.
 pub const DRAIN_FAILURE: &str = "failed to drain node";
 
 resource!(
@@ -66,11 +66,10 @@ impl NodePhase {
     }
 }
 
-/// What a pool's nodes are measured against.
+/// What the nodes of one pool should run.
 pub struct PoolTarget<'a> {
-    /// `None` where releases cannot be told.
+    /// This is `None` if no MachineConfig that names a release is visible.
     pub target: Option<&'a Text>,
-    /// The pool's rendered config.
     pub rendered_config: &'a str,
     pub is_migrating: bool,
     pub is_paused: bool,
@@ -78,7 +77,7 @@ pub struct PoolTarget<'a> {
 }
 
 impl Node {
-    /// One of the operator's annotations; empty if it is missing.
+    /// Returns one of the MCO's annotations, or the empty string if it is missing.
     pub fn mco_annotation(&self, name: &str) -> &str {
         let found = self.metadata.annotations.iter().find(|(key, _)| key.strip_prefix(PREFIX) == Some(name));
         found.map_or("", |(_, value)| value)
@@ -92,17 +91,17 @@ impl Node {
         self.status.conditions.is_true("Ready")
     }
 
-    /// Without a status, a node is neither ready nor down.
+    /// A node without a status is neither ready nor down.
     pub fn is_down(&self) -> bool {
         self.status.conditions.get("Ready").is_some_and(|ready| !ready.is_true())
     }
 
-    /// A node joins without one.
+    /// A node that has just joined has no config yet.
     pub fn has_config(&self) -> bool {
         !self.mco_annotation("currentConfig").is_empty()
     }
 
-    /// The operator has asked for a drain or an uncordon that is not done yet.
+    /// Whether the MCO has requested a drain or an uncordon that is not done yet.
     pub fn awaits_controller(&self) -> bool {
         self.mco_annotation("desiredDrain") != self.mco_annotation("lastAppliedDrain")
     }
@@ -111,7 +110,8 @@ impl Node {
         self.spec.taints.iter().find(|taint| taint.key == "node.kubernetes.io/unschedulable")?.time_added
     }
 
-    /// An update ends with a reboot, so the last time that it became ready is when it reached its config.
+    /// Returns when the node reached its config. An update ends with a reboot, so by default it is when it became
+    /// ready.
     pub fn arrived_at(&self) -> Option<Time> {
         self.arrived.or_else(|| self.status.conditions.get("Ready").filter(|ready| ready.is_true())?.since)
     }

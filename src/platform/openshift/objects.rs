@@ -1,4 +1,4 @@
-//! OpenShift's own objects, with only the fields that rules read.
+//! Declares OpenShift's own objects, with only the fields that rules read.
 
 use serde::{Deserialize, Deserializer};
 
@@ -59,7 +59,7 @@ resource!(Infrastructure { pub status: InfrastructureStatus }, |it| it.metadata.
 resource!(
     Operator {
         pub status: OperatorStatus,
-        /// When a watch saw it reach its version. Later flaps of `Progressing` do not move it.
+        /// When a watch saw the operator reach its version. Later flaps of `Progressing` do not change this.
         #[serde(skip)]
         finished: Option<Time>,
     },
@@ -114,7 +114,7 @@ parts! {
     VersionStatus {
         pub desired: Release,
         pub observed_generation: i64,
-        /// Newest first.
+        /// The newest update comes first.
         pub history: Vec<Update>,
         pub conditions: Conditions,
         pub available_updates: Option<Vec<Release>>,
@@ -157,14 +157,14 @@ fn main_conditions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Conditi
 }
 
 impl Infrastructure {
-    /// The control plane runs elsewhere, and the cluster has no MachineConfigPools.
+    /// Whether the control plane runs elsewhere. Such a cluster has no MachineConfigPools.
     pub fn is_hosted(&self) -> bool {
         self.status.control_plane_topology == "External"
     }
 }
 
 impl ConfigPool {
-    /// The condition that best says why it is degraded. `Degraded` itself only sums up the others.
+    /// Returns the condition that best explains why the pool is degraded. `Degraded` only summarizes the others.
     pub fn degraded_condition(&self) -> Option<&Condition> {
         let faults = self.status.conditions.iter().filter(|it| it.kind.ends_with("Degraded") && it.is_true());
         faults.min_by_key(|it| (it.message().is_empty(), it.kind == "Degraded"))
@@ -172,7 +172,7 @@ impl ConfigPool {
 }
 
 impl Update {
-    /// The operators and the control plane's nodes are done. The workers need not be.
+    /// Whether the operators and the control plane's nodes are done. The workers may still be updating.
     pub fn is_completed(&self) -> bool {
         self.state == "Completed"
     }
@@ -191,7 +191,7 @@ impl ClusterVersion {
         self.latest().is_some_and(|update| !update.is_completed()) || self.status.conditions.is_true("Progressing")
     }
 
-    /// The update that the spec asks for, until the cluster has accepted it.
+    /// Returns the update that the spec requests, unless the cluster has already accepted it.
     pub fn requested(&self) -> Option<&Release> {
         self.spec.desired_update.as_ref().filter(|asked| match asked.version.non_empty() {
             Some(version) => *version != self.status.desired.version,
@@ -199,7 +199,7 @@ impl ClusterVersion {
         })
     }
 
-    /// To the multi-architecture image of the same release.
+    /// Whether the cluster is moving to the multi-architecture image of the same release.
     pub fn is_migrating(&self) -> bool {
         self.status.conditions.is_true("Progressing")
             && matches!(&*self.status.history, [new, old, ..] if new.version == old.version && new.image != old.image)
@@ -212,7 +212,7 @@ impl ClusterVersion {
 }
 
 impl Operator {
-    /// Part of the release, as opposed to an add-on.
+    /// Whether the operator is part of the release, as opposed to an add-on.
     pub fn is_platform(&self) -> bool {
         let marks = ["include.release.openshift.io/", "exclude.release.openshift.io/"];
         self.metadata.annotations.iter().any(|(key, _)| marks.iter().any(|mark| key.starts_with(mark)))
@@ -222,7 +222,7 @@ impl Operator {
         self.status.versions.iter().find(|operand| operand.name == "operator")?.version.non_empty()
     }
 
-    /// When it reached the version that it has.
+    /// Returns when the operator reached its current version.
     pub fn finished_at(&self) -> Option<Time> {
         self.finished.or_else(|| self.status.conditions.get("Progressing").filter(|it| it.is_false())?.since)
     }

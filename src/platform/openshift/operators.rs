@@ -1,4 +1,4 @@
-//! How far the control plane's operators are, and the guess of `oc adm upgrade status` at when they will be done.
+//! Measures the progress of the cluster operators, and estimates their end in the same way as `oc adm upgrade status`.
 
 use chrono::TimeDelta;
 
@@ -8,18 +8,18 @@ use super::pools::count;
 use crate::model::{Condition, Now, Operators, Time};
 
 pub const MACHINE_CONFIG: &str = "machine-config";
-/// Operators come and go for moments whenever a node reboots.
+/// Operators are briefly unavailable or degraded whenever a node reboots, so shorter outages are ignored.
 const GRACE: TimeDelta = TimeDelta::minutes(5);
-/// Operators that update side by side finish within this time of the slowest one's start.
+/// Operators update in stages, and those of one stage finish within this time.
 const STAGE_DURATION: TimeDelta = TimeDelta::minutes(30);
 
-/// The operator's condition of that kind, if it has had that status for longer than a reboot explains.
+/// Returns the operator's condition if it has had that status for at least [`GRACE`].
 pub fn lasting_condition<'a>(operator: &'a Operator, kind: &str, status: &str, now: &Now) -> Option<&'a Condition> {
     let condition = operator.status.conditions.get(kind).filter(|it| it.status == status)?;
     condition.since.is_none_or(|since| now.reached(since + GRACE)).then_some(condition)
 }
 
-/// Whether every operator serves, and since when one has not.
+/// Returns whether all operators are available and, if one is not, since when.
 pub fn health(facts: &Facts, now: &Now) -> (Option<bool>, Option<Time>) {
     let operators = facts.platform_operators();
     let down: Vec<_> = operators.iter().filter_map(|it| lasting_condition(it, "Available", "False", now)).collect();
@@ -27,7 +27,7 @@ pub fn health(facts: &Facts, now: &Now) -> (Option<bool>, Option<Time>) {
     (is_reported.then_some(down.is_empty()), down.iter().filter_map(|it| it.since).min())
 }
 
-/// Those that are updating, the one that has been at it longest first.
+/// Returns the operators that are updating, in the order in which they started.
 pub fn updating<'a>(facts: &Facts<'a>) -> Vec<(&'a Operator, &'a Condition)> {
     let updating = facts.platform_operators().iter().filter(|it| facts.version.is_some_and(|of| is_updating(it, of)));
     let mut updating: Vec<_> =
@@ -36,16 +36,16 @@ pub fn updating<'a>(facts: &Facts<'a>) -> Vec<(&'a Operator, &'a Condition)> {
     updating
 }
 
-/// Whether an operator is left besides the one that waits for the control plane's nodes.
+/// Whether any operator is not updated, apart from `machine-config`, which waits for the control plane's nodes.
 pub fn has_work_before_nodes(facts: &Facts) -> bool {
     let is_open = |it: &Operator| facts.version.is_some_and(|version| !is_updated(it, version));
     facts.platform_operators().iter().any(|it| is_open(it) && it.metadata.name != MACHINE_CONFIG)
 }
 
-/// When an operator last reached its version.
+/// Returns when an operator last reached its version.
 ///
-/// Its `Progressing` also moves with every later flap. Operators update in stages, so a time long after the
-/// present stage began to wait is a flap, and the start of that wait stands in for it.
+/// The time of `Progressing` also changes with every later flap. Operators update in stages, so a time long after the
+/// start of the current stage is taken to be a flap, and that start is used instead.
 pub fn last_finish(facts: &Facts, version: &ClusterVersion, started: Option<Time>) -> Option<Time> {
     let failing = facts.condition("Failing").filter(|it| it.is_true());
     let waits = updating(facts).into_iter().map(|(_, progressing)| progressing).chain(failing);
@@ -57,7 +57,7 @@ pub fn last_finish(facts: &Facts, version: &ClusterVersion, started: Option<Time
 }
 
 fn is_updated(operator: &Operator, version: &ClusterVersion) -> bool {
-    // In a migration every operator has the right version from the start, and this one finishes last.
+    // In a multi-arch migration, all operators have the right version from the start, and this one finishes last.
     let is_migrating = version.is_migrating() && operator.metadata.name == MACHINE_CONFIG;
     operator.version() == Some(&version.status.desired.version) && !is_migrating
 }
@@ -82,7 +82,7 @@ pub fn counts(facts: &Facts) -> Option<Operators> {
     })
 }
 
-/// The guess at the control plane's end, which lies in the past for a slow update. It moves once a minute.
+/// Estimates when the control plane will be done. This changes once a minute, and is in the past for a slow update.
 pub fn estimate_end(facts: &Facts, now: &Now) -> Option<Time> {
     let version = facts.version.filter(|version| version.is_applying() && !version.is_migrating())?;
     let done = counts(facts).filter(|counts| counts.updated < counts.total)?;
@@ -103,7 +103,7 @@ pub fn estimate_end(facts: &Facts, now: &Now) -> Option<Time> {
     Some(start + TimeDelta::from_std(length.ok()?).ok()?)
 }
 
-/// The last operator waits for the control plane's nodes, while the others flap as each of those reboots.
+/// Returns when an operator last changed. Once only `machine-config` is left, the others just flap with each reboot.
 fn last_change(facts: &Facts, version: &ClusterVersion) -> Option<Time> {
     let changed = |operator: &&Operator| operator.status.conditions.get("Progressing")?.since;
     let open: Vec<_> = facts.platform_operators().iter().filter(|operator| !is_updated(operator, version)).collect();
@@ -113,7 +113,7 @@ fn last_change(facts: &Facts, version: &ClusterVersion) -> Option<Time> {
     }
 }
 
-/// The share of an update's time that has passed when this share of the operators is done: oc's fitted curve.
+/// Maps the share of updated operators to the share of the update's time that has passed, with oc's fitted curve.
 fn share_of_time(done: f64) -> f64 {
     let coefficients: &[f64] = match done {
         ..0.25 => &[-0.030_787_88, 2.628_86, -3.823_954],
@@ -123,7 +123,7 @@ fn share_of_time(done: f64) -> f64 {
     coefficients.iter().rev().fold(0.0, |sum, coefficient| sum * done + coefficient)
 }
 
-/// Of the previous update. The oldest entry is the installation, which says nothing of updates.
+/// Returns how long the previous update took. The oldest history entry is the installation, so it is skipped.
 fn previous_duration(version: &ClusterVersion) -> TimeDelta {
     let earlier = match &*version.status.history {
         [_, earlier @ .., _] => earlier.iter().find(|update| update.is_completed()),

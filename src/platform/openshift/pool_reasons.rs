@@ -1,4 +1,4 @@
-//! Why a pool is not complete, and which of that is the cluster's reason too.
+//! Collects the reasons why a pool is not complete, and those that the pool contributes to its cluster.
 
 use chrono::TimeDelta;
 
@@ -11,9 +11,9 @@ use super::pools::AssessedPool;
 use crate::model::{Activity, Level, Machine, NOT_VISIBLE, Now, Rank, Reason, Role};
 use crate::platform::wording::{pluralize, with_detail};
 
-/// A node may be not ready for this long before that is the cluster's concern.
+/// A node must be not ready for this long before the cluster gets a reason for it.
 const NOT_READY_GRACE: TimeDelta = TimeDelta::minutes(5);
-/// Even bare metal is back from a reboot by then.
+/// Even a bare-metal node is back from a reboot within this time.
 const LONGEST_REBOOT: TimeDelta = TimeDelta::minutes(30);
 
 pub fn of_pool(assessed: &AssessedPool, now: &Now) -> Vec<Reason> {
@@ -39,7 +39,7 @@ pub fn of_pool(assessed: &AssessedPool, now: &Now) -> Vec<Reason> {
     degradations(assessed, now).into_iter().chain(others.into_iter().flatten()).collect()
 }
 
-/// `pause_advice` is the advice for a paused pool while the upgrade has other work left.
+/// Returns the cluster's reasons that come from one pool. `pause_advice` replaces the advice to resume it.
 pub fn of_cluster(
     assessed: &AssessedPool,
     pause_advice: Option<&str>,
@@ -77,13 +77,13 @@ pub fn of_cluster(
         .flatten()
 }
 
-/// Such as `worker-3 draining`, for the node that has been on its way longest.
+/// Describes the node that has been updating longest, for example `worker-3 draining`.
 pub fn slowest_node(assessed: &AssessedPool) -> Option<String> {
     let machine = assessed.moving().into_iter().min_by_key(|machine| (machine.since.is_none(), machine.since))?;
     Some(format!("{} {}", machine.name, machine.phase.as_ref()?))
 }
 
-/// What the Machine Config Operator reports of the nodes or, failing that, of the pool itself.
+/// Reports blocked and degraded nodes. If there are none, reports the pool's own degraded condition.
 fn degradations(assessed: &AssessedPool, now: &Now) -> Vec<Reason> {
     let name = &assessed.pool.name;
     let is_blocked = |machine: &Machine| machine.activity == Activity::Blocked;
@@ -101,7 +101,7 @@ fn degradations(assessed: &AssessedPool, now: &Now) -> Vec<Reason> {
     [blocked, degraded, own].into_iter().flatten().collect()
 }
 
-/// Nodes that left for their reboot and have not been ready since. Their own annotations still say that all is well.
+/// Reports nodes that have not come back from their reboot. Their annotations do not show any problem.
 fn down_since_reboot(assessed: &AssessedPool, now: &Now) -> Option<Reason> {
     let lost = machines_where(assessed, |machine, node| {
         let is_on_its_way =
@@ -114,7 +114,7 @@ fn down_since_reboot(assessed: &AssessedPool, now: &Now) -> Option<Reason> {
     Some(NODE_UNAVAILABLE.because(describe(assessed, &lost, "went down while updating")?).ranked(Rank::Error))
 }
 
-/// Unavailable nodes that have been so for a while, or that keep a pool from starting its next node.
+/// Reports nodes that have been unavailable for a while, or that keep the pool from starting its next node.
 fn down(assessed: &AssessedPool, now: &Now) -> Option<Reason> {
     let is_waiting = assessed.is_rolling_out() && !assessed.pool.held && assessed.moving().is_empty();
     let down = machines_where(assessed, |machine, node| {
@@ -134,7 +134,7 @@ fn machines_where<'a>(assessed: &'a AssessedPool, test: impl Fn(&Machine, &Node)
     assessed.members().filter(|(machine, node)| test(machine, node)).map(|(machine, _)| machine).collect()
 }
 
-/// Such as `worker: 2 nodes degraded: worker-0 and 1 more (disk full)`.
+/// Formats a message such as `worker: 2 nodes degraded: worker-0 and 1 more (disk full)`.
 fn describe(assessed: &AssessedPool, machines: &[&Machine], what: &str) -> Option<String> {
     let (first, rest) = machines.split_first()?;
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };

@@ -1,6 +1,6 @@
-//! One pool for each MachineConfigPool, counted from its nodes.
+//! Assesses each MachineConfigPool by counting its nodes.
 //!
-//! A pool's own counts refer to its present config, which stays on the old release for most of an upgrade.
+//! A pool's own counts refer to its current config, which stays on the old release for most of an upgrade.
 
 use super::facts::Facts;
 use super::node::{Node, PoolTarget};
@@ -8,17 +8,17 @@ use super::objects::ConfigPool;
 use crate::model::{Activity, Machine, Pool, Role, Text, Time};
 use crate::store::Resource;
 
-/// A pool's verdict beside the objects that it came from.
+/// A pool's assessment, together with the objects that it came from.
 pub struct AssessedPool<'a> {
     pub pool: Pool,
     pub object: &'a ConfigPool,
-    /// In the order of the pool's machines.
+    /// These are in the same order as `pool.machines`.
     pub nodes: Vec<&'a Node>,
-    /// The pool counts more nodes than are in view, and does not say itself that it is done.
+    /// The pool's status counts more nodes than are visible, and does not say that the pool is done.
     pub lacks_nodes: bool,
-    /// The config that it asks for is of the target release.
+    /// The config in the pool's spec is of the target release.
     has_target_config: bool,
-    /// The operator has seen all its nodes updated and ready on the target release.
+    /// The MCO has at some point seen all nodes updated and ready on the target release.
     pub has_finished: bool,
 }
 
@@ -27,24 +27,24 @@ impl<'a> AssessedPool<'a> {
         self.pool.machines.iter().zip(self.nodes.iter().copied())
     }
 
-    /// Its part of the upgrade is not over. A node that joins, or goes down after the end, starts no upgrade.
+    /// Whether the pool has yet to finish the upgrade. Nodes that join, or go down after it has finished, do not count.
     pub fn is_behind(&self) -> bool {
         let is_down = self.nodes.iter().any(|node| node.has_config() && node.is_down());
         let is_unready = is_down || self.nodes.is_empty() && self.pool.complete == Some(false);
         self.pool.outdated.is_some_and(|outdated| outdated > 0 || !self.has_finished && is_unready)
     }
 
-    /// It is behind and has been given the new release's config.
+    /// Whether the pool is behind and has been given the config of the target release.
     pub fn is_rolling_out(&self) -> bool {
         self.has_target_config && self.is_behind()
     }
 
-    /// The nodes that are on their way to the target release.
+    /// Returns the nodes that are being updated to the target release.
     pub fn moving(&self) -> Vec<&Machine> {
         self.pool.machines.iter().filter(|it| matches!(it.activity, Activity::Draining | Activity::Joining)).collect()
     }
 
-    /// When each of its updated nodes got there. One that was created after `began` never had the old release.
+    /// Returns when each node finished its update. Nodes created after `began` never had the old release.
     pub fn update_times(&self, began: Time) -> impl Iterator<Item = Time> {
         let updated = self.members().filter(move |(machine, node)| {
             machine.updated == Some(true) && node.metadata.creation_timestamp.is_none_or(|created| created <= began)
@@ -52,7 +52,7 @@ impl<'a> AssessedPool<'a> {
         updated.filter_map(|(_, node)| node.arrived_at())
     }
 
-    /// When it last began to update, which is also what the end of a pause leaves behind.
+    /// Returns when the pool last began to update, which after a pause is when it was resumed.
     pub fn resumed(&self) -> Option<Time> {
         self.object.status.conditions.get("Updating").filter(|it| it.is_true() && self.is_rolling_out())?.since
     }
@@ -101,7 +101,7 @@ fn assess_pool<'a>(facts: &Facts<'a>, object: &'a ConfigPool, nodes: Vec<&'a Nod
     let is_target = |config: &str| target.target.is_some() && facts.release_of(config) == target.target;
     let (has_target_config, has_finished) =
         (is_target(target.rendered_config), is_target(&object.status.configuration.name));
-    // Without Nodes, only the pool's own word tells that they are ready too.
+    // Without Nodes, only the pool's status can show that they are ready too.
     let is_ready =
         if nodes.is_empty() { has_finished || total == Some(0) } else { nodes.iter().all(|it| it.is_ready()) };
     let joining = count(nodes.iter().filter(|node| !node.has_config()));
@@ -128,11 +128,11 @@ pub fn count<T>(items: impl Iterator<Item = T>) -> u32 {
     u32::try_from(items.count()).unwrap_or(u32::MAX)
 }
 
-/// Total and updated, where Nodes are not visible.
+/// Returns the total and updated counts from the pool's status, for when Nodes are not visible.
 fn own_counts(pool: &ConfigPool, target: &PoolTarget) -> (Option<u32>, u32) {
     let status = &pool.status;
     let is_target = |config: &str| (target.release_of)(config) == target.target;
-    // A count of 0 may be left out, but a pool that was never looked at has no counts at all.
+    // A count of 0 may be omitted, but a pool that its controller has never seen has no counts at all.
     let total = status.machine_count.or((status.observed_generation > 0).then_some(0));
     let updated = if is_target(&status.configuration.name) && !target.is_migrating {
         total.unwrap_or(0)
@@ -144,8 +144,7 @@ fn own_counts(pool: &ConfigPool, target: &PoolTarget) -> (Option<u32>, u32) {
     (total, updated)
 }
 
-/// The pool's turn begins when it is given the new release's config. Once done it forgets that time, and its first
-/// node's arrival stands in.
+/// Returns when the pool got its new config. A finished pool no longer records that, so its first node's time is used.
 fn began(facts: &Facts, assessed: &AssessedPool) -> Option<Time> {
     let release_began = facts.version.map_or_else(|| facts.config?.started(), |it| it.latest()?.started_time)?;
     let is_recent = |time: &Time| *time >= release_began;

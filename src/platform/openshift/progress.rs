@@ -1,4 +1,4 @@
-//! When the running upgrade began and last moved, by the objects' own times.
+//! Derives from the objects' timestamps when the running upgrade began and when it last made progress.
 
 use super::facts::Facts;
 use super::objects::ClusterVersion;
@@ -23,10 +23,10 @@ pub fn began(facts: &Facts, situation: Situation) -> Option<Time> {
 }
 
 pub fn last_progress(facts: &Facts, pools: &[AssessedPool], began: Time) -> Time {
-    // Every step runs again each minute, and an early one that flaps is given a new time.
+    // Every step runs again each minute, and an early step that flaps gets a new time, so only the furthest counts.
     let steps = facts.config.map(UpgradeConfig::steps).unwrap_or_default();
     let furthest_step = steps.iter().rfind(|step| step.status == "True").and_then(|step| step.complete);
-    // Until a managed upgrade reaches the ClusterVersion, operators and nodes are done with the release before.
+    // Until a managed upgrade commences, the times of operators and nodes belong to the previous release.
     let is_released = facts.config_in(Phase::Failed).or(running_config(facts)).is_none_or(|config| {
         config.version() == facts.pool_target() || facts.version.is_some_and(ClusterVersion::is_applying)
     });
@@ -59,14 +59,14 @@ fn machines(assessed: &AssessedPool, began: Time) -> Option<Time> {
         let latest = assessed.update_times(began).filter(|at| finished.is_none_or(|finished| *at <= finished)).max();
         return latest.or(finished.filter(|_| assessed.pool.total != Some(0)));
     }
-    // `Updating` also turns true when a pause ends, which is no step forward.
+    // `Updating` also becomes true when a pause ends, which is not progress.
     let aimed = updated.filter(|it| it.is_false() && assessed.is_rolling_out()).and_then(|it| it.since);
     let turn = aimed.filter(|aimed| *aimed >= began).or(assessed.pool.began);
     let at_max_unavailable_since = at_max_unavailable_since(assessed);
     assessed.update_times(began).map(|at| at_max_unavailable_since.map_or(at, |full| at.min(full))).chain(turn).max()
 }
 
-/// Since when the same nodes have used up the pool's `maxUnavailable`. No other node can have been updated since.
+/// Returns since when the same nodes have used up `maxUnavailable`. No other node can have been updated since then.
 fn at_max_unavailable_since(assessed: &AssessedPool) -> Option<Time> {
     let allowed = assessed.object.spec.max_unavailable.non_empty().map_or(Ok(1), |it| it.parse::<usize>()).ok()?;
     let is_under_way = |it: &&Machine| it.activity <= Activity::Joining && it.activity != Activity::NotReady;
@@ -75,7 +75,7 @@ fn at_max_unavailable_since(assessed: &AssessedPool) -> Option<Time> {
     starts.iter().max().copied().filter(|_| starts.len() >= allowed)
 }
 
-/// Whether anything is left that no paused pool holds back.
+/// Whether the upgrade has work left that does not wait for a paused pool.
 pub fn has_other_work(facts: &Facts, pools: &[AssessedPool], situation: Situation) -> bool {
     let is_rolling = |it: &AssessedPool| it.is_behind() && (!it.pool.held || !it.moving().is_empty());
     let waits_for =
@@ -94,7 +94,7 @@ pub fn running_step<'a>(facts: &Facts<'a>) -> Option<&'a str> {
     Some(&running_config(facts)?.current_step()?.kind)
 }
 
-/// Blind where the step under way shows neither operators nor machines.
+/// Chooses how to detect a stall. The limit is longer if the running step shows neither operators nor machines.
 pub fn clock(facts: &Facts, pools: &[AssessedPool], situation: Situation) -> StallClock {
     let shows_nodes = pools.iter().any(|assessed| assessed.pool.complete.is_some() && !assessed.nodes.is_empty());
     if !has_other_work(facts, pools, situation) {

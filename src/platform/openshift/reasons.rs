@@ -1,4 +1,4 @@
-//! Every reason whose rule holds, whatever the state.
+//! Collects the reasons of a cluster. Every reason that applies is given, whatever the state.
 
 use chrono::TimeDelta;
 
@@ -10,7 +10,7 @@ use super::{codes, operators, pool_reasons, progress};
 use crate::model::{Code, Condition, Level, Now, Rank, Reason, Role, Text, Time, Version, format_duration};
 use crate::platform::wording::with_detail;
 
-/// Two passes of the managed-upgrade-operator.
+/// The managed-upgrade-operator reconciles twice within this time.
 const START_GRACE: TimeDelta = TimeDelta::minutes(10);
 
 struct Reasons(Vec<Reason>);
@@ -66,7 +66,7 @@ fn add_health_reasons(reasons: &mut Reasons, facts: &Facts, situation: Situation
     };
     let failing = facts.condition("Failing").filter(|failing| failing.is_true() || failing.status == "Unknown");
     add(&codes::CLUSTER_VERSION_FAILING, "failing", failing);
-    // The others often report only the effects of what holds the operator whose turn it is.
+    // Updating operators come first, because the others often only report the effects of their problems.
     let mut all = facts.platform_operators().to_vec();
     let updating = operators::updating(facts);
     all.sort_by_key(|operator| !updating.iter().any(|(other, _)| other.metadata.name == operator.metadata.name));
@@ -195,7 +195,7 @@ fn late_start(facts: &Facts, config: &UpgradeConfig, now: &Now) -> Option<Reason
     }
 }
 
-/// How the operator will treat the workers.
+/// Describes how the operator will treat the workers.
 pub fn worker_policy(config: &UpgradeConfig) -> Vec<String> {
     let spare = if config.spec.capacity_reservation {
         "a spare worker per zone is added"
@@ -209,7 +209,7 @@ pub fn worker_policy(config: &UpgradeConfig) -> Vec<String> {
     forced.into_iter().chain([spare.into()]).collect()
 }
 
-/// Canary and EUS upgrades pause the workers on purpose, and resume them last.
+/// Returns advice to leave a pool paused. Canary and EUS upgrades pause the workers on purpose, and resume them last.
 fn pause_advice(facts: &Facts, has_other_work: bool) -> Option<String> {
     let series = |version: &str| Some(Version::parse(version)?.series());
     let eus = facts.version.and_then(|version| version.spec.channel.strip_prefix("eus-"));
@@ -228,7 +228,7 @@ fn pools_not_visible(pools: &[AssessedPool], situation: Situation) -> Option<Rea
             .any(|assessed| assessed.pool.complete.is_none())
             .then_some("the release of the nodes cannot be told")?
     };
-    // It qualifies a verdict of done. Beside any other, the reason for that verdict matters more.
+    // This is an important caveat for a cluster that is done. In any other state, other reasons matter more.
     let is_at_rest = matches!(situation, Situation::Settled | Situation::ConfigAlone(Phase::Upgraded));
     Some(Reason {
         level: if is_at_rest { Level::Warning } else { Level::Info },
@@ -236,7 +236,7 @@ fn pools_not_visible(pools: &[AssessedPool], situation: Situation) -> Option<Rea
     })
 }
 
-/// `what`, then whatever the condition gives of a reason and a message.
+/// Appends the condition's reason and message to `what`.
 fn with_details(what: &str, condition: &Condition) -> String {
     with_detail(&with_detail(what, condition.reason()), condition.message())
 }

@@ -1,4 +1,4 @@
-//! The cluster's state and target: the first rule that matches decides.
+//! Decides a cluster's state and target version.
 
 use super::evidence;
 use super::facts::Facts;
@@ -7,10 +7,10 @@ use super::upgrade_config::{Phase, UpgradeConfig};
 use crate::model::Text;
 use crate::platform::Claim;
 
-/// The rule that decided.
+/// Where a cluster stands. The first variant that applies is chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Situation {
-    /// There is no ClusterVersion, so the UpgradeConfig's phase is all that there is to go by.
+    /// There is no ClusterVersion, so only the UpgradeConfig's phase is known.
     ConfigAlone(Phase),
     NoHistory,
     Installing,

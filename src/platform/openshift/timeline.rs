@@ -1,4 +1,4 @@
-//! What the objects remember of past upgrades.
+//! Builds a cluster's timeline from its conditions, histories and Events.
 
 use super::facts::Facts;
 use super::objects::{ClusterVersion, Event};
@@ -21,7 +21,7 @@ pub fn of(facts: &Facts) -> Timeline {
     Timeline { objects: objects, reported: reported, ..Timeline::default() }
 }
 
-/// Oldest first, so that entries within one second keep their order.
+/// Returns the oldest entry first, so that entries within one second keep their order.
 fn updates(version: &ClusterVersion) -> Vec<Entry> {
     let object = format!("ClusterVersion/{}", version.metadata.name);
     let entries = version.status.history.iter().rev().flat_map(|update| {
@@ -43,7 +43,7 @@ fn attempts(config: &UpgradeConfig) -> Vec<Entry> {
         entries.push(entry(attempt.start_time, "Upgrade", "Started"));
         for step in attempt.conditions.iter().rev() {
             for (at, status) in [(step.start_time, "False"), (step.complete_time, "True")] {
-                // A reason and a message tell of the present status only.
+                // The reason and the message only describe the current status.
                 entries.push(at.map(|at| {
                     if step.condition.status == status {
                         step.condition.entry(at, object.clone())

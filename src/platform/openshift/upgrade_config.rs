@@ -1,4 +1,4 @@
-//! The managed-upgrade-operator's objects: the UpgradeConfig with its steps, and the operator's settings.
+//! Declares the managed-upgrade-operator's objects: the UpgradeConfig with its steps, and the operator's settings.
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Deserializer};
@@ -14,7 +14,7 @@ pub const CONFIG_MAP_NAME: &str = "managed-upgrade-operator-config";
 pub const COMMENCED: &str = "UpgradeCommenced";
 pub const CONTROL_PLANE_UPGRADED: &str = "ControlPlaneUpgraded";
 pub const WORKERS_UPGRADED: &str = "WorkerNodesUpgraded";
-/// In running order.
+/// The steps of a managed upgrade, in the order in which they run.
 pub const STEPS: [&str; 16] = [
     "StartedNotificationSent",
     "IsClusterUpgradable",
@@ -44,7 +44,7 @@ parts! {
         #[serde(rename = "type")]
         pub upgrade_type: Text,
         pub desired: Desired,
-        /// The API server does not check it.
+        /// This is text, because the API server does not validate it.
         pub upgrade_at: Text,
         #[serde(rename = "PDBForceDrainTimeout")]
         pub drain_timeout: Option<i64>,
@@ -57,7 +57,7 @@ parts! {
         pub version: Text,
         pub preceding_version: Text,
         pub phase: Text,
-        /// Newest first.
+        /// The newest condition comes first.
         pub conditions: Vec<StepCondition>,
         pub start_time: Option<Time>,
         pub complete_time: Option<Time>,
@@ -76,11 +76,11 @@ parts! {
     }
     Settings { config_manager: Option<Manager>, upgrade_window: Option<Window> }
     Manager { source: Text, local_config_name: Text }
-    /// In minutes; 0 switches one off.
+    /// The limits are in minutes, and 0 disables a limit.
     Window { time_out: i64, delay_trigger: i64 }
 }
 
-/// `None` for text that the operator could not read either.
+/// Returns `None` for text that the operator could not parse either.
 fn settings<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Settings>, D::Error> {
     let yaml = String::deserialize(deserializer)?;
     Ok(serde_saphyr::from_str::<Option<Settings>>(&yaml).ok().map(Option::unwrap_or_default))
@@ -88,7 +88,7 @@ fn settings<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Setting
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
-    /// `New` or `Pending`.
+    /// The operator's phase is `New` or `Pending`.
     Waiting,
     Upgrading,
     Upgraded,
@@ -105,12 +105,12 @@ impl UpgradeConfig {
         self.spec.desired.version.non_empty()
     }
 
-    /// The version, for a sentence.
+    /// Names the target for use in a message.
     pub fn version_label(&self) -> &str {
         self.version().map_or("the release image", Text::as_str)
     }
 
-    /// The entry for the desired version, which need not be the first.
+    /// Returns the history entry for the desired version, which is not always the first.
     pub fn attempt(&self) -> Option<&Attempt> {
         self.status.history.iter().find(|attempt| attempt.version == self.spec.desired.version)
     }
@@ -129,13 +129,13 @@ impl UpgradeConfig {
         self.attempt()?.start_time
     }
 
-    /// As strict as Go, which takes neither a space nor small letters.
+    /// Parses as strictly as Go, which accepts neither a space nor a lowercase `t` or `z`.
     pub fn upgrade_at(&self) -> Option<Time> {
         let text = &self.spec.upgrade_at;
         text.parse().ok().filter(|_| text.contains('T') && !text.ends_with('z'))
     }
 
-    /// What keeps the operator from ever starting it.
+    /// Returns the mistake that keeps the operator from ever starting the upgrade, if there is one.
     pub fn validation_error(&self) -> Option<String> {
         let Desired { version, channel, image } = &self.spec.desired;
         if self.upgrade_at().is_none() {
@@ -153,7 +153,7 @@ impl UpgradeConfig {
         self.attempt()?.conditions.iter().find(|found| found.condition.kind == step)
     }
 
-    /// Every step of its type in running order, then those that older operators named differently.
+    /// Returns the steps of this upgrade type in order, followed by any that older operators named differently.
     fn step_names(&self) -> Vec<&str> {
         let mut names: Vec<&str> =
             STEPS.into_iter().filter(|step| self.spec.upgrade_type != "ARO" || !NOT_ON_ARO.contains(step)).collect();
@@ -178,7 +178,7 @@ impl UpgradeConfig {
         self.step_names().into_iter().map(step).collect()
     }
 
-    /// Those of the steps that were reached, in running order.
+    /// Returns the conditions of the steps that were reached, in order.
     pub fn step_conditions(&self) -> impl Iterator<Item = &Condition> {
         self.step_names().into_iter().filter_map(|name| Some(&self.condition(name)?.condition))
     }
@@ -187,7 +187,7 @@ impl UpgradeConfig {
         self.step_conditions().find(|condition| condition.is_false())
     }
 
-    /// The cluster's version as far as the operator's history tells.
+    /// Returns the cluster's version according to the operator's history.
     pub fn current_version(&self) -> Option<&Text> {
         let has_arrived = self.phase() == Phase::Upgraded || self.has_passed(CONTROL_PLANE_UPGRADED);
         let is_earlier = |other: &&Attempt| other.version != self.spec.desired.version && other.phase == "Upgraded";
@@ -204,11 +204,11 @@ impl ConfigMap {
 }
 
 impl Settings {
-    /// What the operator's documentation gives, for when its own cannot be read.
+    /// The values from the operator's documentation, which are used if the ConfigMap cannot be read.
     pub const ASSUMED: &Self =
         &Self { config_manager: None, upgrade_window: Some(Window { time_out: 120, delay_trigger: 30 }) };
 
-    /// How long after its start an OSD upgrade fails if it has not commenced.
+    /// Returns how long after its start an OSD upgrade fails if it has not commenced.
     pub fn time_out(&self) -> Option<TimeDelta> {
         minutes(self.upgrade_window.as_ref()?.time_out)
     }
@@ -217,7 +217,7 @@ impl Settings {
         minutes(self.upgrade_window.as_ref()?.delay_trigger)
     }
 
-    /// Where the operator takes the UpgradeConfig from, in capitals; empty for nowhere.
+    /// Returns where the operator fetches the UpgradeConfig from, in uppercase. It is empty if there is no source.
     pub fn source(&self) -> String {
         self.config_manager.as_ref().map(|manager| manager.source.to_uppercase()).unwrap_or_default()
     }

@@ -1,4 +1,4 @@
-//! The demo's objects in the garden.
+//! Builds the demo's objects in the garden cluster.
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
@@ -46,7 +46,7 @@ pub fn technical_id(scenario: &ShootScenario) -> String {
     format!("shoot--{}--{}", scenario.project, scenario.name)
 }
 
-/// A Shoot whose last run succeeded some hours ago.
+/// Returns a Shoot whose last run succeeded some hours ago.
 pub fn shoot(scenario: &ShootScenario, now: Time, window: Time) -> Value {
     let is_hibernated = scenario.behavior == Behavior::Hibernated;
     let hour = |time: Time| format!("{:02}0000+0000", chrono::Timelike::hour(&*time));
@@ -108,7 +108,7 @@ fn condition(kind: &str, status: &str, reason: &str, since: Time) -> Value {
     json!({"type": kind, "status": status, "reason": reason, "lastTransitionTime": since})
 }
 
-/// Changes the condition `EveryNodeReady`, unless it has that status.
+/// Sets the condition `EveryNodeReady`, unless it already has that status.
 pub fn report_nodes(shoot: &mut Value, status: &str, reason: &str, now: Time) {
     let mut conditions = shoot["status"]["conditions"].as_array_mut().into_iter().flatten();
     if let Some(old) = conditions.find(|old| old["type"] == "EveryNodeReady" && old["status"] != status) {

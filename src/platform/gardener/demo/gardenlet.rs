@@ -1,4 +1,4 @@
-//! The demo's gardenlet: it reconciles one Shoot, first the control plane and then the workers.
+//! Simulates the gardenlet, which reconciles one Shoot: first its control plane and then its workers.
 
 use chrono::TimeDelta;
 use serde::Deserialize;

@@ -1,4 +1,4 @@
-//! The demo's API server and maintenance controller, as far as they act on the operation annotation.
+//! Simulates how Gardener's API server and maintenance controller act on the operation annotation.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -7,7 +7,7 @@ use crate::model::{Now, Time, VersionChange};
 use crate::platform::gardener::forecast::{self, KUBERNETES};
 use crate::platform::gardener::objects::{CloudProfile, OPERATION, Shoot};
 
-/// Takes an operation away if it can take effect, and raises the generation if it starts a run.
+/// Removes the annotation if its operation can take effect, and raises the generation if that starts a run.
 pub fn consume_operation(object: &mut Value, profile: &Value, now: Time) {
     let Ok(shoot) = Shoot::deserialize(&*object) else { return };
     let starts_run = match shoot.waiting_operation() {
@@ -22,7 +22,7 @@ pub fn consume_operation(object: &mut Value, profile: &Value, now: Time) {
     object["metadata"]["generation"] = json!(shoot.metadata.generation + i64::from(starts_run));
 }
 
-/// Writes the forecast into the spec, and says whether a run follows.
+/// Writes the forecast into the spec, and returns whether a run follows.
 fn maintain(object: &mut Value, shoot: &Shoot, profile: &Value, now: Time) -> bool {
     let profile = CloudProfile::deserialize(profile).unwrap_or_default();
     let forecast = forecast::predict(shoot, Some(&profile.spec), &Now::new(now));

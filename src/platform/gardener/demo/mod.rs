@@ -1,4 +1,4 @@
-//! Gardener's share of the demo: eight Shoots, each with its own story, and the controllers that move them.
+//! Adds eight Shoots to the demo, each with its own scenario, and simulates their controllers.
 
 mod garden;
 mod gardenlet;
@@ -13,7 +13,7 @@ use crate::model::Time;
 use crate::platform::world::{Simulation, World};
 use gardenlet::Gardenlet;
 
-/// How much of a run that began before the demo opened is played through, so that all its times fit together.
+/// A run that began before the demo opened is simulated for at most this long, to give it consistent timestamps.
 const MAX_REPLAYED_SECONDS: i64 = 120;
 
 struct ShootScenario {
@@ -31,7 +31,7 @@ struct PoolScenario {
     image: (&'static str, &'static str),
 }
 
-/// What the demo's user may read of a Shoot.
+/// The most detailed objects that the demo's user may read for a Shoot.
 #[derive(Clone, Copy, PartialEq)]
 enum Access {
     Garden,
@@ -43,17 +43,17 @@ enum Access {
 enum Behavior {
     Quiet,
     Hibernated,
-    /// Reconciles again and again, with nothing to roll out.
+    /// The Shoot reconciles repeatedly, with nothing to roll out.
     Routine,
     Upgrade,
-    /// An upgrade that runs out of quota, which has been raised by the time somebody retries.
+    /// An upgrade runs out of quota, and succeeds when it is retried.
     Quota,
-    /// Every run fails, retried or not.
+    /// Every run fails, even after a retry.
     Credentials,
 }
 
 impl Behavior {
-    /// How many seconds before the demo opens its run begins.
+    /// Returns how many seconds before the demo opens the run begins.
     fn head_start(self) -> Option<i64> {
         match self {
             Self::Quiet | Self::Hibernated => None,
@@ -89,7 +89,7 @@ static SCENARIOS: &[ShootScenario] = &[
         access: Access::Nodes,
         ..scenario("shop", "invoicing", "1.32.7", Behavior::Quota)
     },
-    // Auto-update has a patch and an image for it.
+    // Auto-update has a newer patch version and a newer image for it.
     ShootScenario {
         pools: &[PoolScenario { image: ("gardenlinux", "1877.2.0"), ..pool("main", 4) }],
         access: Access::Seed,

@@ -1,4 +1,4 @@
-//! The demo's objects in the seed and in a shoot's own cluster.
+//! Builds the demo's objects in the seed and in a shoot's own cluster.
 
 use serde_json::{Value, json};
 
@@ -11,10 +11,10 @@ use crate::platform::world::{ObjectPath, World};
 const SOURCE: &str = "seed";
 const API_VERSION: &str = "machine.sapcloud.io/v1alpha1";
 
-/// Where one Shoot's machines are shown.
+/// Writes the Worker, MachineDeployments, Machines and Nodes of one Shoot.
 pub struct SeedWriter {
     id: String,
-    /// The source of its own API server, if the demo's user has one.
+    /// The source for the shoot's own API server, if the demo's user has access to it.
     own_source: Option<String>,
 }
 
@@ -24,7 +24,7 @@ impl SeedWriter {
         Self { id: technical_id(scenario), own_source }
     }
 
-    /// The control plane has rolled out, and the seed has the pools' spec.
+    /// Writes what exists once the control plane has rolled out: the Worker and `shoot-info`.
     pub fn put_spec(&self, world: &mut World, shoot: &Shoot) {
         let pool = |pool: &WorkerPool| {
             json!({
@@ -94,7 +94,7 @@ impl SeedWriter {
         }
     }
 
-    /// The Machine, and its Node once it has joined.
+    /// Returns the Machine, and its Node if that has joined, each with its source.
     fn objects(&self, instance: &Instance) -> impl Iterator<Item = (&str, Value)> {
         let Instance { serial, template, created, since, .. } = instance;
         let deployment = self.deployment_name(template);

@@ -1,4 +1,4 @@
-//! The demo's machine controller: in each pool one new machine joins, and then an old one drains.
+//! Simulates the machine controller: in each pool one new machine joins, and then an old one is drained.
 
 use chrono::TimeDelta;
 
@@ -18,7 +18,7 @@ pub enum Rollout {
     Done,
 }
 
-/// What a machine is made from.
+/// The settings that a pool's machines are created from.
 #[derive(Clone, PartialEq)]
 pub struct Template {
     pub pool: Text,
@@ -33,7 +33,7 @@ impl Template {
         Self { pool: pool.name.clone(), size: pool.minimum, kubernetes: shoot.version_of(pool).clone(), image }
     }
 
-    /// Tells machine classes apart. A patch version is no part of it, since it replaces no machine.
+    /// Identifies the machine class. It ignores the patch version, because a patch update replaces no machine.
     pub fn hash(&self) -> String {
         let minor = Version::parse(&self.kubernetes).map_or(0, |version| version.minor);
         let sum = self.image.1.bytes().fold(minor, |sum, byte| sum.wrapping_mul(131).wrapping_add(byte.into()));
@@ -54,9 +54,9 @@ pub struct Instance {
     pub template: Template,
     pub phase: Phase,
     pub created: Time,
-    /// When it entered its phase.
+    /// When the instance entered its phase.
     pub since: Time,
-    /// When it leaves a passing one.
+    /// When the instance leaves its phase, unless it is `Running`.
     until: Time,
 }
 
@@ -112,7 +112,7 @@ impl Workers {
         }
     }
 
-    /// Says whether anything changed.
+    /// Advances one pool, and returns whether anything changed.
     fn step(&mut self, template: &Template, instances: &mut Vec<Instance>, world: &mut World, now: Time) -> bool {
         let mut soon = |least: i64| now + TimeDelta::seconds(world.rng.i64(least..least * 2));
         if let Some(index) = instances.iter().position(|instance| instance.phase != Phase::Running) {

@@ -1,4 +1,4 @@
-//! Whether a version of a machine image can run in a pool.
+//! Checks whether a version of a machine image is compatible with a pool.
 
 use crate::model::{Text, Version};
 use crate::platform::gardener::Constraint;
@@ -9,7 +9,7 @@ const ARCHITECTURE: &str = "architecture";
 pub struct ImageRequirements<'a> {
     pub profile: &'a Profile,
     pub pool: &'a WorkerPool,
-    /// Those of the pool's machine type.
+    /// The capabilities of the pool's machine type.
     pub capabilities: &'a Capabilities,
     /// The pool's Kubernetes version before maintenance.
     pub kubelet: &'a str,
@@ -63,7 +63,7 @@ impl ImageRequirements<'_> {
     }
 }
 
-/// A constraint that cannot be read allows nothing.
+/// A constraint that cannot be parsed allows no version.
 pub fn allows_kubelet(image: &OfferedVersion, kubelet: &str) -> bool {
     let constraint = image.kubelet_version_constraint.non_empty();
     constraint.is_none_or(|text| text.parse::<Constraint>().is_ok_and(|constraint| constraint.allows(kubelet)))

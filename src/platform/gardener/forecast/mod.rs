@@ -1,4 +1,4 @@
-//! What one maintenance would write, now or in a later window: one step, not the end of a chain.
+//! Predicts which versions one maintenance would write, now or in a later window. Later ones may update further.
 
 mod fit;
 mod pick;
@@ -21,7 +21,7 @@ const UPDATE_REJECTED: &str = "update-rejected";
 
 pub fn maintenance(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Maintenance {
     let (Forecast { changes, errors }, window) = (predict(shoot, profile, now), window(shoot, now));
-    // The caller is woken when `next_start` moves, so a forecast for that time needs no wake-up of its own.
+    // The Shoot is reassessed when `next_start` changes, so this forecast's own deadlines can be discarded.
     let next_window = window.next_start.map(|start| predict(shoot, profile, &Now::new(start)));
     let mut maintenance = Maintenance { window, changes, errors, next_window, ..Maintenance::default() };
     if let Some(profile) = profile {
@@ -35,7 +35,7 @@ pub fn maintenance(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Maint
     maintenance
 }
 
-/// What a maintenance that starts at `now` would write to the present spec.
+/// Predicts what a maintenance that starts at `now` would write to the current spec.
 pub fn predict(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Forecast {
     match profile {
         _ if shoot.metadata.is_deleting() => Forecast { changes: Some(Vec::new()), errors: Vec::new() },
@@ -50,7 +50,7 @@ pub fn predict(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Forecast 
     }
 }
 
-/// Gives each expiry the window that ends the version's use: the next if that changes it, else the first after it.
+/// Finds the window that replaces each expiring version: the next one if it does so, or else the first after expiry.
 fn add_updates(maintenance: &mut Maintenance, shoot: &Shoot, profile: &Profile) {
     let window = TimeWindow::of(shoot).filter(|_| !shoot.metadata.is_deleting());
     let (Some(window), Some(next_start), Some(next)) =
@@ -77,7 +77,7 @@ pub fn is_rejected(forecast: &Forecast) -> bool {
     forecast.errors.iter().any(|error| error.code == UPDATE_REJECTED)
 }
 
-/// A version in a Shoot's spec that its profile lists.
+/// A version that a Shoot's spec uses and its profile offers.
 pub struct UsedVersion<'a> {
     pub pool: Option<&'a WorkerPool>,
     pub what: &'static str,
@@ -147,16 +147,16 @@ struct Planner<'a> {
     errors: Vec<MaintenanceError>,
 }
 
-/// The versions that a pool would be left with.
+/// The versions that a pool would have after maintenance.
 struct PlannedPool<'a> {
     pool: &'a WorkerPool,
     kubernetes: &'a Text,
-    /// `None` if it stays.
+    /// This is `None` if the image does not change.
     new_image: Option<&'a Text>,
 }
 
 impl<'a> Planner<'a> {
-    /// Images are chosen for the present Kubernetes versions, so the order of the steps does not matter here.
+    /// Gardener chooses images for the Kubernetes versions before maintenance, so the order of these steps is free.
     fn new(shoot: &'a Shoot, profile: &'a Profile, now: &'a Now) -> Self {
         let mut forecast = Self { shoot, profile, now, changes: Vec::new(), errors: Vec::new() };
         let control_plane = forecast.kubernetes(None, shoot.version(), None);
@@ -170,7 +170,7 @@ impl<'a> Planner<'a> {
         forecast
     }
 
-    /// The version that the control plane or a pinned pool is left with.
+    /// Returns the version that the control plane or a pinned pool has after maintenance, which is at most `cap`.
     fn kubernetes(&mut self, pool: Option<&WorkerPool>, current: &'a Text, cap: Option<&'a Text>) -> &'a Text {
         let auto_update = self.shoot.spec.maintenance.updates_kubernetes();
         let Some(trigger) = Trigger::of(self.profile.kubernetes_version(current), auto_update, self.now) else {
@@ -195,7 +195,7 @@ impl<'a> Planner<'a> {
         target
     }
 
-    /// Gardener gives up on all later pools at the first unknown machine type or image.
+    /// Chooses each pool's image. After an unknown machine type or image, Gardener skips all later pools.
     fn images(&mut self, planned: &mut [PlannedPool<'a>]) {
         let mut failed_pool = None;
         for PlannedPool { pool, new_image, .. } in planned {

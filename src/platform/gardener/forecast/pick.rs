@@ -1,4 +1,4 @@
-//! Which version maintenance picks from a profile's list, and why.
+//! Selects the version that maintenance updates to, from those that a profile offers.
 
 use std::cmp::Reverse;
 
@@ -13,7 +13,7 @@ pub enum Trigger {
 }
 
 impl Trigger {
-    /// `offered` is the current version's own entry in the list.
+    /// Returns why maintenance would update a version. `offered` is that version's entry in the profile.
     pub fn of(offered: Option<&OfferedVersion>, auto_update: bool, now: &Now) -> Option<Self> {
         match offered {
             None => Some(Self::NotInProfile),
@@ -48,14 +48,14 @@ impl Candidate<'_> {
     }
 }
 
-/// The listed versions above a current one.
+/// The offered versions that are higher than the current one.
 pub struct Candidates<'a> {
     current: Version<'a>,
     above: Vec<Candidate<'a>>,
 }
 
 impl<'a> Candidates<'a> {
-    /// `None` if `current` is no version, so that nothing is above it.
+    /// Returns `None` if `current` is not a version.
     pub fn new(current: &'a str, list: impl IntoIterator<Item = &'a OfferedVersion>, now: &Now) -> Option<Self> {
         let current = Version::parse(current)?;
         let candidate = |offered: &'a OfferedVersion| {
@@ -69,7 +69,7 @@ impl<'a> Candidates<'a> {
         self.best_patch().or_else(|| self.next_minor().filter(|_| trigger.is_forced()))
     }
 
-    /// Kubernetes cannot skip a minor, so an expired version will do where there is no other.
+    /// Kubernetes cannot skip a minor, so an expired version is accepted if there is no other.
     pub fn next_minor(&self) -> Option<&'a Text> {
         let series = (self.current.major, self.current.minor.checked_add(1)?);
         self.highest(|next| next.version.series() == series && next.is_usable()).or_else(|| {
@@ -93,7 +93,7 @@ impl<'a> Candidates<'a> {
         self.best(|next| next.series() == self.current.series())
     }
 
-    /// A deprecated version comes last, however high it is.
+    /// Returns the highest usable version in the range. A deprecated one is only chosen if there is no other.
     fn best(&self, is_within: impl Fn(&Version) -> bool) -> Option<&'a Text> {
         self.highest(|next| {
             is_within(&next.version) && next.is_usable() && next.classification != Classification::Deprecated
@@ -101,7 +101,7 @@ impl<'a> Candidates<'a> {
         .or_else(|| self.highest(|next| is_within(&next.version) && next.is_usable()))
     }
 
-    /// From the lowest group, or the lowest that has more than previews. Versions with no group are left out.
+    /// Groups the versions by minor or major number, and picks from the lowest group that has more than previews.
     fn next(&self, group: impl Fn(&Version) -> Option<u64>) -> Option<&'a Text> {
         let lowest = self.above.iter().filter_map(|next| group(&next.version)).min()?;
         self.highest(|next| group(&next.version) == Some(lowest) && next.is_usable()).or_else(|| {
@@ -111,7 +111,7 @@ impl<'a> Candidates<'a> {
         })
     }
 
-    /// Among equals, the first listed.
+    /// Of two equal versions, the one that the profile lists first wins.
     fn highest(&self, qualifies: impl Fn(&Candidate) -> bool) -> Option<&'a Text> {
         self.above.iter().filter(|next| qualifies(next)).min_by_key(|next| Reverse(next.version)).map(|next| next.text)
     }

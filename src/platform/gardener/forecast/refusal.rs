@@ -1,4 +1,4 @@
-//! All or nothing: Gardener dry-runs what maintenance would write, and writes none of it if that is refused.
+//! Predicts whether Gardener rejects a maintenance. It dry-runs all changes together, and writes none if that fails.
 
 use super::fit::allows_kubelet;
 use super::{PlannedPool, Planner, UPDATE_REJECTED, error};

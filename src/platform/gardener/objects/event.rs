@@ -1,4 +1,4 @@
-//! Events about Shoots, in the shape of either API group.
+//! Decodes Events about Shoots from both the core API group and `events.k8s.io`.
 
 use serde::Deserialize;
 
@@ -34,7 +34,7 @@ struct Series {
 }
 
 impl Event {
-    /// `None` for one that has no time at all.
+    /// Returns `None` for an Event without any timestamp.
     pub fn entry(&self, object: &Text) -> Option<Entry> {
         let repeated = self.series.as_ref().and_then(|series| series.last_observed_time);
         let at = repeated.or(self.last_timestamp).or(self.first_observed).or(self.metadata.creation_timestamp)?;

@@ -1,4 +1,4 @@
-//! Gardener's objects, cut down to what the rules read.
+//! Declares Gardener's objects, with only the fields that rules read.
 
 mod event;
 mod node;
@@ -28,7 +28,7 @@ pub struct Named {
     pub name: Text,
 }
 
-/// Whether two versions have the same three numbers. Text that is no version equals only itself.
+/// Whether two versions have the same major, minor and patch. Text that is not a version only equals itself.
 pub fn same_core(one: &str, other: &str) -> bool {
     match (Version::parse(one), Version::parse(other)) {
         (Some(one), Some(other)) => one.core() == other.core(),
@@ -36,12 +36,11 @@ pub fn same_core(one: &str, other: &str) -> bool {
     }
 }
 
-/// The key of a namespaced object.
 pub fn namespaced_key(namespace: &str, name: &str) -> Text {
     format!("{namespace}/{name}").into()
 }
 
-/// Keys over all sources, less the empty ones, which would join everything that lacks a field.
+/// Makes index keys that span all sources. Empty keys are dropped, since they would join unrelated objects.
 fn global_keys(keys: impl IntoIterator<Item = Text>) -> Vec<Key> {
     keys.into_iter().filter(|key| !key.is_empty()).map(Key::Global).collect()
 }

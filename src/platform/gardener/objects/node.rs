@@ -1,4 +1,4 @@
-//! What a shoot's own API server tells: its Nodes, which Shoot it is, and its version.
+//! Declares the objects through which a shoot's API server reports which Shoot it is and which version it runs.
 
 use serde::Deserialize;
 
@@ -8,7 +8,7 @@ use crate::platform::gardener::kinds::SERVER_VERSION;
 use crate::platform::identity;
 use crate::store::{Key, Meta, Resource, ResourceRef};
 
-/// The key of all of a source's objects of a kind. No file has this name.
+/// The index key for all objects of a kind in one source. No file has this path.
 pub const WHOLE_SOURCE: &str = "/";
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -132,7 +132,7 @@ pub struct InfoData {
 }
 
 impl ShootInfo {
-    /// One of the [`Shoot::names`]. Older ones lack the namespace.
+    /// Returns one of the [`Shoot::index_keys`]. Older versions of Gardener do not write the namespace.
     pub fn shoot_key(&self) -> Text {
         let InfoData { shoot_name, shoot_namespace, project_name, .. } = &self.data;
         match shoot_namespace.non_empty() {
@@ -163,7 +163,7 @@ impl Resource for ShootInfo {
     }
 }
 
-/// The answer of `/version`, which has no metadata.
+/// The response of `/version`, which has no metadata.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ServerVersion {

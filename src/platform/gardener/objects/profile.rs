@@ -1,4 +1,4 @@
-//! CloudProfiles: which versions are on offer, and how each is classified at a given time.
+//! Declares CloudProfiles, which say which versions are offered and how each is classified at a given time.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::model::{Now, Text, Time};
 use crate::platform::identity;
 use crate::store::{Key, Meta, Resource};
 
-/// Values by the name of a capability.
+/// The supported values, by capability name.
 pub type Capabilities = BTreeMap<Text, Vec<Text>>;
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -30,7 +30,7 @@ impl Resource for CloudProfile {
     }
 }
 
-/// Its spec holds only what differs from its parent; the status has both, merged.
+/// A project's own profile. Its spec only has overrides, and its status has the result of merging them.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct NamespacedCloudProfile {
@@ -47,7 +47,7 @@ struct NamespacedProfileStatus {
 }
 
 impl NamespacedCloudProfile {
-    /// `None` until Gardener has merged it.
+    /// Returns `None` until Gardener has merged the profile with its parent.
     pub fn merged(&self) -> Option<&Profile> {
         Some(&self.status.cloud_profile_spec).filter(|profile| !profile.kubernetes.versions.is_empty())
     }
@@ -75,7 +75,7 @@ impl Profile {
         self.machine_images.iter().find(|image| image.name == name)
     }
 
-    /// By exact text, unlike a Kubernetes version.
+    /// Image versions are compared as exact text, unlike Kubernetes versions.
     pub fn image_version(&self, Image { name, version }: &Image) -> Option<&OfferedVersion> {
         self.image(name)?.versions.iter().find(|offered| offered.version == *version)
     }
@@ -108,7 +108,7 @@ pub struct MachineType {
     pub capabilities: Capabilities,
 }
 
-/// One version in a profile. Only an image's has the fields after `lifecycle`.
+/// One version in a profile. The fields after `lifecycle` only exist for images.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct OfferedVersion {
@@ -154,7 +154,7 @@ impl OfferedVersion {
         self.classification_in(TimeDelta::zero(), now)
     }
 
-    /// What it will be once `ahead` has passed.
+    /// Returns the classification that the version will have once `ahead` has passed.
     pub fn classification_in(&self, ahead: TimeDelta, now: &Now) -> Classification {
         let has_come = |time: Time| now.reached(time - ahead);
         if self.lifecycle.is_empty() {

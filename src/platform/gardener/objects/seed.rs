@@ -1,4 +1,4 @@
-//! What a seed holds for each Shoot, in the namespace that the Shoot's technical ID names.
+//! Declares a Shoot's objects in its seed. They are in the namespace that is named after the Shoot's technical ID.
 
 use serde::Deserialize;
 
@@ -92,7 +92,7 @@ pub struct MachineOperation {
 }
 
 impl MachineOperation {
-    /// The controller will try again. A forced deletion goes on in spite of a failure, and says so.
+    /// A forced deletion also reports `Failed`, but its description says that it continues, so it does not count.
     pub fn has_failed(&self) -> bool {
         self.state == "Failed" && !self.description.contains("shall continue")
     }
@@ -130,7 +130,7 @@ pub struct MachineSet {
 }
 
 impl MachineSet {
-    /// A rollout that was asked for keeps the class, and only raises the revision.
+    /// Whether the deployment has a newer set. A requested rollout keeps the class, and only raises the revision.
     pub fn is_superseded_in(&self, deployment: &MachineDeployment) -> bool {
         let revision = |meta: &Meta| meta.annotations.value("deployment.kubernetes.io/revision").parse::<u64>().ok();
         self.spec.class() != deployment.spec.class()
@@ -215,7 +215,7 @@ impl Machine {
 impl Resource for Machine {
     identity!();
 
-    /// A Shoot finds it by its namespace, and a Node by the other two.
+    /// A Shoot looks up its Machines by namespace, and a Node looks up its Machine by name or provider ID.
     fn keys(&self) -> Vec<Key> {
         global_keys([&self.metadata.namespace, &self.metadata.name, &self.spec.provider_id].map(Text::clone))
     }

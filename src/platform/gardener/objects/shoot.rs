@@ -1,4 +1,4 @@
-//! The Shoot, and the terms in which the rules speak of it.
+//! Declares the Shoot, and the questions that rules ask about it.
 
 use serde::{Deserialize, Deserializer};
 
@@ -9,10 +9,10 @@ use crate::model::{Condition, ConditionValue, Conditions, Text, Time};
 use crate::platform::identity;
 use crate::store::{Key, Meta, Resource};
 
-/// The annotation through which every action is asked for.
+/// The annotation through which every action is requested.
 pub const OPERATION: &str = "gardener.cloud/operation";
 pub const QUEUED_OPERATION: &str = "maintenance.gardener.cloud/operation";
-/// Makes the next maintenance retry a failed Shoot.
+/// This annotation makes the next maintenance retry a failed Shoot.
 pub const NEEDS_RETRY: &str = "maintenance.shoot.gardener.cloud/needs-retry-operation";
 pub const IGNORE: &str = "shoot.gardener.cloud/ignore";
 
@@ -46,8 +46,8 @@ pub struct Status {
     pub seed_name: Text,
     #[serde(rename = "technicalID")]
     pub technical_id: Text,
-    /// The conditions and constraints, with the last operation, maintenance and first error in the same shape,
-    /// so that a watch records their changes too.
+    /// The conditions and constraints, followed by the last operation, the last maintenance and the first error in the
+    /// form of conditions, so that a watch records their transitions too.
     #[serde(skip)]
     pub timeline_conditions: Conditions,
 }
@@ -87,7 +87,7 @@ pub struct LastMaintenance {
 }
 
 impl LastMaintenance {
-    /// What went wrong, if it failed.
+    /// Returns the cause if the maintenance failed.
     pub fn failure(&self) -> Option<&Text> {
         (self.state == "Failed").then(|| self.failure_reason.non_empty().unwrap_or(&self.description))
     }
@@ -163,17 +163,17 @@ impl Shoot {
         pool.pinned().unwrap_or(self.version())
     }
 
-    /// What waits in the operation annotation; empty if nothing does.
+    /// Returns the value of the operation annotation, which is empty if no operation waits.
     pub fn waiting_operation(&self) -> &str {
         self.metadata.annotations.value(OPERATION).trim()
     }
 
-    /// The state of the last operation; empty if there is none.
+    /// Returns the state of the last operation, which is empty if there is none.
     pub fn run_state(&self) -> &str {
         &self.status.last_operation.state
     }
 
-    /// The type of the last operation; empty if there is none.
+    /// Returns the type of the last operation, which is empty if there is none.
     pub fn run_type(&self) -> &str {
         &self.status.last_operation.kind
     }
@@ -182,43 +182,43 @@ impl Shoot {
         self.run_state() == "Failed"
     }
 
-    /// It has failed, and a new run is asked for.
+    /// Whether the Shoot has failed and a new run has been requested.
     pub fn awaits_retry(&self) -> bool {
         self.is_failed() && (self.waiting_operation() == "retry" || !self.is_observed())
     }
 
-    /// A run of the present generation has started.
+    /// Whether a run has started for the current generation.
     pub fn is_observed(&self) -> bool {
         self.metadata.generation == self.status.observed_generation
     }
 
-    /// Its last operation has not ended. A state that is missing, or new to us, is no proof of an end.
+    /// Whether the last operation is still running. A missing or unknown state does not prove that it ended.
     pub fn is_busy(&self) -> bool {
         self.status.last_operation != LastOperation::default() && !matches!(self.run_state(), "Succeeded" | "Failed")
             || self.is_throttled()
     }
 
-    /// It has never been in a garden, or all that a garden adds was removed.
+    /// Whether the object lacks all that a garden adds, like a manifest that was never applied.
     pub fn is_manifest(&self) -> bool {
         self.metadata.uid.is_empty() && self.metadata.creation_timestamp.is_none() && self.run_type().is_empty()
     }
 
-    /// What waits for the next maintenance; several operations are split by `;`.
+    /// Returns the operations that wait for the next maintenance, separated by `;`.
     pub fn queued_operation(&self) -> &str {
         self.metadata.annotations.value(QUEUED_OPERATION).trim()
     }
 
-    /// A change of its spec raises no generation, and waits for the maintenance window.
+    /// Whether changes to the spec wait for the maintenance window. They then do not raise the generation.
     pub fn is_confined(&self) -> bool {
         self.spec.maintenance.confine_spec_update_rollout
     }
 
-    /// The last run rolled out what it read as the present generation.
+    /// Whether the last run successfully rolled out the current generation.
     pub fn has_succeeded(&self) -> bool {
         self.is_observed() && self.run_state() == "Succeeded" && !matches!(self.run_type(), "Migrate" | "Delete")
     }
 
-    /// The present spec is rolled out, by the object's own word or by what a watch saw.
+    /// Whether the status, or what a watch saw earlier, proves that the current spec is rolled out.
     pub fn is_proven(&self) -> bool {
         self.has_succeeded() && !self.is_confined() || self.history.rolled_out
     }
@@ -234,7 +234,7 @@ impl Shoot {
         self.is_annotated_true(IGNORE)
     }
 
-    /// By the spellings that Go reads as true.
+    /// Accepts the same spellings as Go's `strconv.ParseBool`.
     pub fn is_annotated_true(&self, annotation: &str) -> bool {
         matches!(self.metadata.annotations.value(annotation), "1" | "t" | "T" | "true" | "TRUE" | "True")
     }
@@ -251,7 +251,7 @@ impl Shoot {
         self.status.manual_worker_pool_rollout.pending_workers_rollouts.iter().any(|rollout| rollout.name == *pool)
     }
 
-    /// Also when it is seen through another source.
+    /// Whether both are the same Shoot, even if they were read from different sources.
     pub fn is_same_as(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.metadata, &other.metadata);
         std::ptr::eq(self, other)
@@ -259,7 +259,7 @@ impl Shoot {
                 && (&ours.uid, &ours.namespace, &ours.name) == (&theirs.uid, &theirs.namespace, &theirs.name)
     }
 
-    /// The keys under which it is filed, and under which its `shoot-info` is.
+    /// Returns the keys under which the Shoot and its `shoot-info` are indexed.
     pub fn index_keys(&self) -> [Text; 2] {
         [namespaced_key(&self.metadata.namespace, &self.metadata.name), self.status.technical_id.clone()]
     }

@@ -1,4 +1,4 @@
-//! What a Shoot asks for.
+//! Declares the spec of a Shoot.
 
 use serde::Deserialize;
 
@@ -129,7 +129,7 @@ pub struct WorkerPool {
 }
 
 impl WorkerPool {
-    /// Its own Kubernetes version, if it does not follow the control plane.
+    /// Returns the pool's own Kubernetes version, or `None` if it follows the control plane.
     pub fn pinned(&self) -> Option<&Text> {
         self.kubernetes.version.non_empty()
     }
@@ -163,7 +163,7 @@ pub struct Image {
     pub version: Text,
 }
 
-/// A container runtime interface, as a pool asks for it or an image offers it.
+/// A container runtime interface that a pool requires or an image offers.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Cri {

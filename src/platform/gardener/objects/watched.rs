@@ -1,4 +1,4 @@
-//! What only a watch can know of a Shoot, since the object keeps no history.
+//! Remembers what a watch saw of a Shoot, since the object itself keeps no history.
 
 use super::Shoot;
 use crate::model::Text;
@@ -7,11 +7,11 @@ use crate::model::Text;
 pub struct WatchHistory {
     /// A Kubernetes or image version in the spec changed, and no run of that spec has succeeded since.
     pub version_changed: bool,
-    /// A run of the present spec succeeded earlier, which the object forgets as soon as the next one starts.
+    /// A run of the current spec succeeded earlier. The status loses this as soon as the next run starts.
     pub rolled_out: bool,
-    /// The Kubernetes version that was last proven to run, for as long as the present spec is not.
+    /// The Kubernetes version that was last proven to run. It is `None` once the current spec is rolled out.
     pub last_proven: Option<Text>,
-    /// The run under way began with the present spec. A confined Shoot's generation does not tell.
+    /// The current run began with the current spec. A confined Shoot's generation does not show this.
     run_has_spec: bool,
 }
 
@@ -23,7 +23,7 @@ impl WatchHistory {
             let has_ended = newer.has_succeeded() && older.status.last_operation != newer.status.last_operation;
             same_spec && older.is_proven() || has_ended && run_has_spec
         } else {
-            // A succeeded run speaks for itself, and must compare equal to the same object from a list.
+            // After a succeeded run this stays false, so that the object equals the same object from a list.
             let same_generation = older.metadata.generation == newer.metadata.generation;
             same_spec && same_generation && older.is_proven() && newer.is_busy()
         };

@@ -1,4 +1,4 @@
-//! What each action writes and says, when it is refused, and how it is followed.
+//! Tests what each action writes, when it is refused, and how it is followed.
 
 use super::*;
 use crate::model::{Plan, Preview, Refusal, Request, Stage, Text, Verb};
@@ -73,7 +73,7 @@ fn a_plan_does_not_move_with_a_runs_progress() {
     }
 }
 
-/// The stage after each patch in turn; the first is the server's reply.
+/// Returns the stage after each patch. The first patch gives the server's reply.
 fn stages(verb: Verb, before: &Value, patches: &[Value]) -> Vec<Stage> {
     let objects = [before.clone(), update()];
     let preview = Preview {

@@ -1,4 +1,4 @@
-//! Which reason comes first, what counts as progress, and health.
+//! Tests which reason comes first, what counts as progress, and health.
 
 use super::*;
 use crate::model::{Level, State};

@@ -1,4 +1,4 @@
-//! The demo's Shoots, judged by the real rules.
+//! Assesses the demo's Shoots with the real rules.
 
 use chrono::TimeDelta;
 

@@ -1,4 +1,4 @@
-//! What maintenance would write, and each of its errors.
+//! Tests the maintenance forecast and each of its errors.
 
 use super::*;
 use crate::model::Maintenance;
@@ -7,7 +7,7 @@ fn forecast(patch: Value, profile: Value) -> Maintenance {
     assess_shoot(&[shoot().with(patch), profile]).maintenance.unwrap()
 }
 
-/// Changes as `POOL TO REASON` and errors as `POOL CODE`, with `-` for no pool.
+/// Formats changes as `POOL TO REASON` and errors as `POOL CODE`, with `-` for no pool.
 fn outcome(patch: Value, profile: Value) -> String {
     let Maintenance { changes, errors, .. } = forecast(patch, profile);
     let pool = |pool: Option<crate::model::Text>| pool.unwrap_or_else(|| "-".into());
@@ -172,7 +172,7 @@ fn no_image_target() {
     );
 }
 
-/// The outcome where the second of three pools has this machine.
+/// Returns the outcome when the second of three pools has this machine spec.
 fn with_second(machine: &Value) -> String {
     let pools = [pool("a"), pool("b").with(json!({"machine": machine})), pool("c")];
     outcome(workers(&pools), profile("1.32.4", &offered("1592.9.0 1592.9.1")))

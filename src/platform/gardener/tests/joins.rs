@@ -1,4 +1,4 @@
-//! Which objects belong to which Shoot, across sources and files.
+//! Tests which objects belong to which Shoot, across sources and files.
 
 use super::*;
 use crate::platform::gardener::kinds::{NODE, SERVER_VERSION};
@@ -29,7 +29,7 @@ fn files(lists: &[&[Value]]) -> Store {
     store
 }
 
-/// For each Shoot in order, the names of the machines in `main`.
+/// Returns the names of the machines in pool `main` for each Shoot.
 fn owned(store: &Store) -> Vec<String> {
     assess(store, now()).iter().map(|cluster| machine_names(&cluster.pools[1]).join(" ")).collect()
 }

@@ -1,4 +1,4 @@
-//! Gardener's rules on small objects: one sound Shoot and its parts, which each test changes by merge patch.
+//! Builds one healthy Shoot and its related objects, which each test changes with merge patches.
 
 mod actions;
 mod causes;
@@ -34,7 +34,7 @@ impl Patched for Value {
     }
 }
 
-/// Reconciled a few minutes ago, with one pool.
+/// Returns a Shoot with one pool that was reconciled a few minutes ago.
 fn shoot() -> Value {
     json!({
         "apiVersion": "core.gardener.cloud/v1beta1",
@@ -100,7 +100,7 @@ fn in_place_pending(kind: &str) -> Value {
     json!({"status": {"inPlaceUpdates": {"pendingWorkerUpdates": {format!("{kind}InPlaceUpdate"): ["main"]}}}})
 }
 
-/// Versions as `1.2.3` or `1.2.3:class`, where the class may also be `expired` or `unavailable`.
+/// Parses versions like `1.2.3` or `1.2.3:preview`. The classification may also be `expired` or `unavailable`.
 fn offered(versions: &str) -> Value {
     let entry = |text: &str| match text.split_once(':') {
         None => json!({"version": text}),
@@ -154,7 +154,7 @@ fn old_machine(phase: &str) -> Value {
     machine("old", phase).with(json!({"spec": {"class": {"name": "old"}}}))
 }
 
-/// Nothing in it says whose it is.
+/// Returns a Node that does not show which Shoot it belongs to.
 fn bare_node(name: &str) -> Value {
     json!({
         "apiVersion": "v1",
@@ -193,7 +193,7 @@ fn info(version: &str) -> Value {
     })
 }
 
-/// The verdict on the Shoot `web`.
+/// Assesses the Shoot `web`.
 fn assess_shoot(objects: &[Value]) -> Cluster {
     assess(&load(objects), now()).into_iter().find(|cluster| cluster.id.name == "web").unwrap()
 }

@@ -1,9 +1,9 @@
-//! One test for each reason of a pool, and how pools are counted.
+//! Tests each reason of a pool, and how pools are counted.
 
 use super::*;
 use crate::model::Activity;
 
-/// The pool `main`, where these are visible beside the Shoot.
+/// Asserts the reason codes of pool `main` when `others` are visible too, and returns the pool.
 #[track_caller]
 fn assert_reasons(shoot: Value, others: &[Value], want: &[&str]) -> Pool {
     let pool = assess_shoot(&[&[shoot], others].concat()).pools.swap_remove(1);

@@ -1,4 +1,4 @@
-//! What the preview of each action says in each state, as Gardener's API server and controllers behave.
+//! Tests that the preview of each action describes what Gardener does in each state.
 
 use super::actions::{plan, update};
 use super::*;

@@ -1,9 +1,9 @@
-//! What proves that a Shoot is done, and what keeps it from reading so.
+//! Tests what proves that a Shoot is done, and what prevents that.
 
 use super::*;
 use crate::model::State;
 
-/// Shoots that are not done, each in its own way.
+/// Returns Shoots that are not done, each for a different reason.
 pub(crate) fn unfinished() -> Vec<(&'static str, Vec<Value>)> {
     let busy = || running("Processing");
     let of_two = |shoot: Value| shoot.with(workers(&[pool("main").with(json!({"minimum": 2}))]));

@@ -1,4 +1,4 @@
-//! One test for each reason of a cluster.
+//! Tests each reason of a cluster.
 
 use chrono::TimeDelta;
 

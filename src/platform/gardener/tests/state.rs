@@ -1,4 +1,4 @@
-//! States, versions, the stall clock and the times of an upgrade.
+//! Tests states, versions, the stall clock and the times of an upgrade.
 
 use super::*;
 use crate::model::{Role, StallClock, State};

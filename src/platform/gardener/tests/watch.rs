@@ -1,10 +1,10 @@
-//! What a watch knows that a list cannot.
+//! Tests what a watch can know and a single list cannot.
 
 use super::*;
 use crate::model::State::{self, Pending, Unknown, UpToDate, Upgrading};
 use crate::platform::testing::{put, store};
 
-/// The state after each patch in turn.
+/// Returns the state after each patch.
 fn states(mut shoot: Value, patches: &[Value]) -> Vec<State> {
     let mut store = store(&["garden"]);
     put(&mut store, 0, &shoot, now());
@@ -59,7 +59,7 @@ fn the_garden_alone_shows_one_upgrade_with_the_version_that_it_left() {
         (run("Reconcile", "Failed"), State::Failed, Some("1.32.4")),
         (generation(5, 5).with(start()), Upgrading, Some("1.32.4")),
         (succeed(), UpToDate, None),
-        // The second run that maintenance asks for.
+        // Maintenance requests a second run.
         (generation(6, 6).with(start()), Unknown, Some("1.33.0")),
         (succeed(), UpToDate, None),
     ] {

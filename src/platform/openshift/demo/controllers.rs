@@ -1,4 +1,4 @@
-//! The three operators that upgrade a cluster, sped up. They keep their state in the objects, as the real ones do.
+//! Simulates the three operators that upgrade a cluster. Like the real ones, they keep their state in the objects.
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
@@ -61,7 +61,7 @@ impl Controllers {
         self.pools.iter().any(|pool| pool.name == name && is_new(pool))
     }
 
-    /// The managed-upgrade-operator: each pass goes as far through the steps as it can.
+    /// Simulates the managed-upgrade-operator, which runs as many steps as it can in each pass.
     fn run_steps(&self, world: &mut World, now: Time) {
         let Some(address) = &self.config else { return };
         let mut config = read(world, address);
@@ -96,7 +96,7 @@ impl Controllers {
         world.put(self.source, config);
     }
 
-    /// The cluster version operator: one operator after another, the last of them with the control plane's nodes.
+    /// Simulates the cluster version operator, which updates one operator after another.
     fn apply_release(&self, world: &mut World, now: Time) {
         let mut version = read(world, &self.version);
         if version["spec"]["desiredUpdate"]["version"] == NEW && version["status"]["desired"]["version"] != NEW {
@@ -116,7 +116,7 @@ impl Controllers {
         world.put(self.source, version);
     }
 
-    /// Takes one step with an operator, and says whether it is done.
+    /// Advances an operator's update by one step, and returns whether it is done.
     fn update_operator(&self, world: &mut World, address: &ObjectPath, now: Time) -> bool {
         let mut operator = read(world, address);
         if operator["status"]["versions"][0]["version"] == NEW {
@@ -142,7 +142,7 @@ impl Controllers {
     }
 }
 
-/// Notes a step's outcome. Conditions are stored newest first.
+/// Records a step's outcome. Conditions are stored newest first.
 fn record(conditions: &mut Value, step: &str, passes: bool, now: Time) {
     if !conditions.as_array().into_iter().flatten().any(|condition| condition["type"] == step) {
         prepend(conditions, json!({"type": step, "status": "False", "startTime": now, "lastTransitionTime": now}));
@@ -155,7 +155,7 @@ fn record(conditions: &mut Value, step: &str, passes: bool, now: Time) {
 }
 
 impl DemoPool {
-    /// The Machine Config Operator: one node at a time, and none started while the pool is paused.
+    /// Simulates the Machine Config Operator, which updates one node at a time and starts none in a paused pool.
     fn roll(&self, world: &mut World, now: Time) {
         let mut pool = read(world, &self.address);
         let goal = pool["spec"]["configuration"]["name"].as_str().unwrap_or_default().to_owned();

@@ -1,4 +1,4 @@
-//! The demo's OpenShift clusters: one upgrading, one scheduled for later and one up to date.
+//! Adds three OpenShift clusters to the demo: one is upgrading, one is scheduled and one is up to date.
 
 mod controllers;
 pub mod samples;
@@ -11,7 +11,7 @@ use controllers::{Controllers, DemoPool};
 
 const OLD: &str = "4.17.9";
 const NEW: &str = "4.17.12";
-/// In the order in which a release applies them.
+/// The operators, in the order in which a release applies them.
 const OPERATORS: [&str; 16] = [
     "config-operator",
     "etcd",
@@ -30,7 +30,7 @@ const OPERATORS: [&str; 16] = [
     "dns",
     "machine-config",
 ];
-/// How long ago the upgrading cluster began.
+/// How many seconds before the demo opens the running upgrade began.
 const HEAD_START: i64 = 24;
 
 pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
@@ -46,7 +46,7 @@ pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
     vec![Box::new(upgrading), Box::new(scheduled), Box::new(settled)]
 }
 
-/// A cluster at rest, in a source of its own name.
+/// Builds a cluster at rest, in a source with the same name.
 fn build(
     world: &mut World,
     name: &'static str,
@@ -67,7 +67,7 @@ fn build(
     Controllers {
         pools: pools.collect(),
         source: name,
-        // The estimate goes by how long the previous update took.
+        // The estimate is based on how long the previous update took.
         version: put(samples::cluster_version(id, version, NEW, at, TimeDelta::seconds(70))),
         operators: OPERATORS.iter().map(|operator| put(samples::operator(operator, version, at))).collect(),
         config: None,

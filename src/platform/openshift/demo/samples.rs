@@ -1,4 +1,4 @@
-//! The objects of a cluster at rest, as its API server would give them.
+//! Builds the objects of a cluster at rest, as its API server would return them.
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
@@ -18,7 +18,7 @@ fn object(api_version: &str, kind: &str, name: &str, mut rest: Value) -> Value {
     rest
 }
 
-/// Sets a condition in `status`. Its time moves only when its status does.
+/// Sets a condition in `status`. Its time only changes when its status does.
 pub fn set_condition(object: &mut Value, kind: &str, holds: bool, at: Time) {
     let status = if holds { "True" } else { "False" };
     let mut conditions = object["status"]["conditions"].as_array().cloned().unwrap_or_default();
@@ -53,7 +53,7 @@ pub fn update(version: &str, started: Time, completed: Option<Time>) -> Value {
     })
 }
 
-/// Its update to `version` ended at `at`, and took `length`.
+/// Returns a ClusterVersion whose update to `version` ended at `at` and took `length`.
 pub fn cluster_version(id: u32, version: &str, offered: &str, at: Time, length: TimeDelta) -> Value {
     let installed = at - TimeDelta::days(90);
     let rest = json!({
@@ -88,7 +88,7 @@ pub fn operator(name: &str, version: &str, at: Time) -> Value {
     with_conditions(object(CONFIG, "ClusterOperator", name, rest), &conditions, at)
 }
 
-/// The name of a pool's config for a release.
+/// Returns the name of a pool's rendered config for a release.
 pub fn rendered(pool: &str, version: &str) -> String {
     format!("rendered-{pool}-{}", version.replace('.', "-"))
 }

@@ -1,4 +1,4 @@
-//! What each action writes, when it is refused, and how it is followed.
+//! Tests what each action writes, when it is refused, and how it is followed.
 
 use super::*;
 use crate::model::{Patch, Plan, Preview, Refusal, Request, Stage, Verb};
@@ -130,7 +130,7 @@ fn the_preview_says_what_the_operators_do_in_each_state() {
     }
 }
 
-/// The stage of a write that left `title` as in `written`, when the cluster has become `later`.
+/// Returns the stage of a write to the object `title`, given the cluster right after the write and later.
 fn follow(plan: Plan, title: &str, mut written: Fixture, later: &Fixture, stage: Stage) -> Stage {
     let cluster = later.cluster();
     let (server, user, cluster_uid) = Default::default();

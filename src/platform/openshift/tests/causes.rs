@@ -1,4 +1,4 @@
-//! Which reason comes first, and its advice.
+//! Tests which reason comes first, and its advice.
 
 use super::*;
 use crate::model::{Level, StallClock};

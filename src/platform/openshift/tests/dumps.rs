@@ -1,11 +1,11 @@
-//! Which objects make one cluster, and its name.
+//! Tests which objects from files make up one cluster, and how it is named.
 
 use super::*;
 use crate::model::{Source, SourceState, State};
 use crate::platform::Platform;
 use crate::store::{Event, SourceId};
 
-/// The clusters in these files, each with its state and its number of machines, and what the user is told.
+/// Returns the name, state and machine count of each cluster in the files, and the source's warning.
 fn read(files: &[(&str, &Fixture)]) -> (Vec<(String, State, usize)>, Option<Text>) {
     let mut objects = Vec::new();
     for (place, object) in files.iter().flat_map(|(place, fixture)| fixture.0.iter().map(move |object| (place, object)))

@@ -1,4 +1,4 @@
-//! A small cluster that each test bends into shape.
+//! Builds a small cluster that each test changes as it needs.
 
 mod actions;
 mod causes;
@@ -23,12 +23,12 @@ const OLD: &str = "4.17.9";
 const NEW: &str = "4.17.10";
 const LONG_AGO: i64 = 10_000;
 
-/// Objects by their kind and name.
+/// The objects of one cluster. Methods address them as `Kind/name`.
 #[derive(Clone)]
 struct Fixture(Vec<Value>);
 
 impl Fixture {
-    /// One master and two workers, all on [`OLD`].
+    /// The cluster has one master and two workers, all on [`OLD`].
     fn settled() -> Self {
         let at = minutes_ago(LONG_AGO);
         let mut objects =
@@ -45,7 +45,7 @@ impl Fixture {
         Self(objects)
     }
 
-    /// It took up [`NEW`] 40 minutes ago, and nothing has moved since.
+    /// The cluster accepted [`NEW`] 40 minutes ago, and nothing has changed since.
     fn applying() -> Self {
         let fixture = Self::settled().version("/status/desired", samples::release(NEW));
         fixture.edit("ClusterVersion/version", |version| {
@@ -53,7 +53,7 @@ impl Fixture {
         })
     }
 
-    /// The control plane finished 20 minutes ago, and the workers have had their turn since 25.
+    /// The control plane finished 20 minutes ago, and the workers got their new config 25 minutes ago.
     fn on_workers() -> Self {
         let fixture =
             Self::applying().version("/status/history/0", samples::update(NEW, minutes_ago(40), Some(minutes_ago(20))));
@@ -61,14 +61,14 @@ impl Fixture {
         fixture.condition("MachineConfigPool/worker", "Updating", true, 25)
     }
 
-    /// Set for two hours from now, with a local source.
+    /// An upgrade is scheduled for two hours from now, with a local source.
     fn scheduled() -> Self {
         Self::settled()
             .and(samples::upgrade_config(OLD, NEW, minutes_ago(-120)))
             .and(samples::operator_settings("LOCAL"))
     }
 
-    /// Started so many minutes ago, and held by the health check.
+    /// A managed upgrade started that many minutes ago, and is held by its health check.
     fn started(minutes: i64) -> Self {
         let at = minutes_ago(minutes);
         let conditions = json!([
@@ -151,19 +151,19 @@ impl Fixture {
         self.set(&format!("MachineConfigPool/{pool}"), "/spec/paused", true)
     }
 
-    /// A node came back on [`NEW`] so many minutes ago.
+    /// Makes a node come back on [`NEW`] that many minutes ago.
     fn arrive(self, node: &str, minutes: i64) -> Self {
         let pool = node.split_once('-').unwrap().0;
         self.edit(&format!("Node/{node}"), |object| *object = samples::node(node, pool, NEW, minutes_ago(minutes)))
     }
 
-    /// `worker-0` is told to take the config of [`NEW`].
+    /// Tells `worker-0` to apply the config of [`NEW`].
     fn moving(self, notes: &[(&str, &str)]) -> Self {
         let goal = samples::rendered("worker", NEW);
         self.annotate("worker-0", &[("desiredConfig", &goal), ("state", "Working")]).annotate("worker-0", notes)
     }
 
-    /// The schedule is for the next minor version, which the cluster bars.
+    /// Schedules the next minor version, and sets `Upgradeable=False`.
     fn not_upgradeable(self) -> Self {
         let fixture = self.config("/spec/desired/version", "4.18.1").config("/status/history/0/version", "4.18.1");
         let bar = json!({"type": "Upgradeable", "status": "False", "reason": "AdminAckRequired"});

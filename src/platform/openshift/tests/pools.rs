@@ -1,4 +1,4 @@
-//! Which pool a node belongs to, its phase, and how a pool is counted.
+//! Tests which pool a node belongs to, its phase, and how a pool is counted.
 
 use super::*;
 use crate::model::{Activity, Role};

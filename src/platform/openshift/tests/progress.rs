@@ -1,4 +1,4 @@
-//! When an upgrade began and last moved, and the guess at its end.
+//! Tests when an upgrade began and last made progress, and the estimate of its end.
 
 use super::*;
 use crate::model::{Now, StallClock, State};

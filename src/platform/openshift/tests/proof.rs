@@ -1,4 +1,4 @@
-//! What proves that a cluster is done, and what keeps it from reading so.
+//! Tests what proves that a cluster is done, and what prevents that.
 
 use super::*;
 use crate::model::State;
@@ -11,13 +11,13 @@ fn upgraded_config_alone() -> Fixture {
     Fixture::scheduled().phase("Upgraded").without("ClusterVersion")
 }
 
-/// Both workers took the release and then went silent, before their pool was ever whole.
+/// Both workers were updated and then went down, before their pool had finished.
 fn updated_but_down() -> Fixture {
     let fixture = Fixture::on_workers().arrive("worker-0", 15).arrive("worker-1", 9);
     fixture.condition("Node/worker-0", "Ready", false, 2).condition("Node/worker-1", "Ready", false, 2)
 }
 
-/// Clusters that are not done, each in its own way.
+/// Returns clusters that are not done, each for a different reason.
 pub(crate) fn unfinished() -> Vec<(&'static str, Vec<Value>)> {
     let blocked = [("state", "Degraded"), ("reason", "failed to drain node: worker-0")];
     [

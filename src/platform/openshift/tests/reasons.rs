@@ -1,4 +1,4 @@
-//! One test for each reason code: a cluster that has it, what its message says, and the nearest one that has not.
+//! Tests each reason code with a cluster that has it, a part of its message, and a similar cluster that lacks it.
 
 use std::collections::BTreeSet;
 

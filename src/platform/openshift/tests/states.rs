@@ -1,4 +1,4 @@
-//! States, versions, steps and the count of operators.
+//! Tests states, versions, steps and the counts of operators.
 
 use super::*;
 use crate::model::State;
