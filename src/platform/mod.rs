@@ -3,6 +3,8 @@
 mod cluster_api;
 mod gardener;
 mod giant_swarm;
+mod macros;
+mod node;
 mod openshift;
 mod planning;
 mod pointer;
@@ -61,6 +63,11 @@ pub trait Platform: Sync {
         &[]
     }
 
+    /// What its rules read of Nodes. A platform that returns this also lists [`node::NODES`] among its kinds.
+    fn node_usage(&self) -> Option<&'static node::NodeUsage> {
+        None
+    }
+
     /// Whether its clusters are in namespaces. It is false if each API server is itself one cluster.
     fn has_namespaces(&self) -> bool {
         true
@@ -75,8 +82,8 @@ pub trait Platform: Sync {
     /// What has come of a write: `Sent`, `PickedUp`, `Finished`, `Failed` or `Reverted`, with a sentence.
     fn follow(&self, write: &SentWrite) -> (Stage, Text);
 
-    /// Looks over all that a file source holds, in path order, and returns what its user should be told.
-    /// It may give objects other places, to keep apart what would replace each other.
+    /// Reviews all objects of a file source, in path order, and returns a warning for the user. It may assign objects
+    /// to clusters, and change their paths so that objects with equal names do not replace each other.
     fn review(&self, _objects: &mut [(ListKey, Object)]) -> Option<Text> {
         None
     }

@@ -12,10 +12,10 @@ const UNUSED_BY_PLANS: &[&str] =
 const USED_BY_MAINTAIN_ALONE: &[&str] = &[
     "gardener/namespaced-profile",
     "gardener/profile",
+    "nodes",
     "openshift/clusterversions",
     "openshift/configmaps",
     "openshift/machineconfigs",
-    "openshift/nodes",
     "openshift/upgradeconfigs",
 ];
 

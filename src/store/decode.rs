@@ -12,7 +12,14 @@ pub fn decode<R: Resource>(kind: &'static Kind, json: &[u8]) -> Option<Object> {
     let whole = serde_json::from_slice::<R>(json).ok().map(|whole| (whole, None, false));
     let (resource, decode_error, is_unattributed) = whole.or_else(|| decode_leniently(json))?;
     let is_used = kind.need == Need::Root || decode_error.is_some() || !resource.keys().is_empty();
-    is_used.then(|| Object { kind, path: Text::default(), decode_error, is_unattributed, body: Box::new(resource) })
+    is_used.then(|| Object {
+        kind,
+        path: Text::default(),
+        membership: None,
+        decode_error,
+        is_unattributed,
+        body: Box::new(resource),
+    })
 }
 
 /// Decodes again without `null` fields, since Go writes an empty list as `null`. If that fails too, it keeps the fields

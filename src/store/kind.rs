@@ -30,7 +30,7 @@ pub enum Read {
     Polled(&'static str),
 }
 
-/// A kind as one platform reads it. Two platforms may each have their own for the same resource, such as Nodes.
+/// A kind as the platforms read it. Two platforms may each have their own for the same resource, such as Events.
 pub struct Kind {
     /// Unique among all platforms.
     pub id: &'static str,
@@ -40,7 +40,8 @@ pub struct Kind {
     pub plural: &'static str,
     pub need: Need,
     pub read: Read,
-    pub label_selector: &'static str,
+    /// Returns the label selector, which may depend on the other kinds that the server has.
+    pub label_selector: fn(is_served: &dyn Fn(&Kind) -> bool) -> &'static str,
     pub field_selector: &'static str,
     /// Read in this namespace alone, whatever the user chose.
     pub namespace: &'static str,
@@ -74,7 +75,7 @@ impl Kind {
             plural,
             need: Need::Verdict,
             read: Read::Whole,
-            label_selector: "",
+            label_selector: |_| "",
             field_selector: "",
             namespace: "",
             home_namespace: "",

@@ -318,9 +318,14 @@ fn sort_key(stored: &Stored) -> (&Text, &Text, SourceId, &Text, &Text) {
 }
 
 fn dependencies_of(stored: &Stored) -> impl Iterator<Item = Dependency> {
-    stored.object.body.index_keys().into_iter().map(|key| match key {
-        Key::Local(key) => Dependency::Indexed(Some(stored.source), stored.object.kind, key),
-        Key::Path => Dependency::Indexed(Some(stored.source), stored.object.kind, stored.object.path.clone()),
-        Key::Global(key) => Dependency::Indexed(None, stored.object.kind, key),
+    let object = &stored.object;
+    object.body.index_keys().into_iter().filter_map(|key| {
+        let (source, key) = match key {
+            Key::Local(key) => (Some(stored.source), key),
+            Key::Path => (Some(stored.source), object.path.clone()),
+            Key::Cluster => (Some(stored.source), object.cluster_key()?.into()),
+            Key::Global(key) => (None, key),
+        };
+        Some(Dependency::Indexed(source, object.kind, key))
     })
 }

@@ -62,6 +62,28 @@ pub enum Key {
     Global(Text),
     /// The path of the object's file, for [`Objects::list_in`](super::Objects::list_in).
     Path,
+    /// The object's [`Object::cluster_key`], for kinds whose objects do not name their cluster themselves.
+    Cluster,
+}
+
+/// Which cluster an object from a file belongs to. A platform's `review` sets this when the files are loaded.
+#[derive(Debug, Default)]
+pub struct Membership {
+    /// The key that all objects of the cluster share. It is `None` if the object belongs to no cluster.
+    pub key: Option<Text>,
+    /// The cluster's name. Only an object that can represent its cluster has it.
+    pub name: Option<ClusterName>,
+    /// Whether the cluster's folder holds other clusters too.
+    pub shares_folder: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum ClusterName {
+    Known(Text),
+    /// The cluster is named after its source, and must not get one of the names that other clusters have `taken`.
+    OfSource {
+        taken: Vec<Text>,
+    },
 }
 
 /// The struct that a kind decodes into. Give every field a default, so that a damaged object can still be indexed.
@@ -162,6 +184,7 @@ pub struct Object {
     pub kind: &'static Kind,
     /// The file that it came from, below the source's path and with `/` between folders. Empty when live.
     pub path: Text,
+    pub membership: Option<Box<Membership>>,
     /// Why the object failed to decode. It then holds little more than its metadata, and rules never see it.
     pub decode_error: Option<Text>,
     /// It failed to decode and its cluster is unknown, so it affects every cluster in the namespace.
@@ -180,6 +203,12 @@ impl Object {
 
     pub fn references(&self) -> Option<ResourceRef> {
         self.body.referenced()
+    }
+
+    /// Returns the key for [`Key::Cluster`]. Without a [`Membership`], as on a live source, the source is one cluster.
+    pub fn cluster_key(&self) -> Option<&str> {
+        // No file has this path, so it cannot collide with a `Key::Path`.
+        self.membership.as_ref().map_or(Some("//"), |membership| membership.key.as_deref())
     }
 
     /// `Kind/name`.

@@ -12,11 +12,12 @@ use crate::store::{Objects, Resource};
 pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
     let (profile, related) = (join::profile(shoot, objects), RelatedObjects::find(shoot, objects));
     let pools = pools::pools(shoot, &related, now);
-    let StateDecision { claim, aside, is_due } = state::decide(shoot, &pools, related.seen_version.as_ref());
+    let StateDecision { claim, routine_status, expects_updates } =
+        state::decide(shoot, &pools, related.seen_version.as_ref());
     let state = claim.state();
 
     let reasons = reasons::all(shoot, &claim, &pools, profile, now);
-    let clock = stall_clock(shoot, is_due);
+    let clock = stall_clock(shoot, expects_updates);
     let (healthy, unhealthy_since) = health::of(shoot);
     let sees_versions = related.seen_version.is_some() && related.hosts().any(|host| host.node.is_some());
 
@@ -26,7 +27,7 @@ pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
         id: ClusterId { source: Text::default(), namespace, name, platform: PlatformName::Gardener },
         healthy,
         unhealthy_since,
-        routine_status: aside,
+        routine_status,
         retry_pending: shoot.awaits_retry(),
         paused: shoot.is_ignored(),
         current_version: related.seen_version.clone().or(shoot.version().as_version().filter(|_| shoot.is_proven())),
@@ -56,9 +57,9 @@ pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
 }
 
 /// Large pools roll for hours and report errors on the way, so a Shoot has only stalled if Gardener stops reporting.
-fn stall_clock(shoot: &Shoot, is_due: bool) -> StallClock {
+fn stall_clock(shoot: &Shoot, expects_updates: bool) -> StallClock {
     let run = &shoot.status.last_operation;
-    match run.last_update_time.filter(|_| is_due && !shoot.is_ignored()) {
+    match run.last_update_time.filter(|_| expects_updates && !shoot.is_ignored()) {
         Some(since) => {
             let summary =
                 if shoot.is_busy() { "Gardener has gone silent" } else { "the run ended, yet pools are behind" };

@@ -1,4 +1,4 @@
-//! Gardener's reason codes. Within a rank, what a machine says comes before the operation's summary of it.
+//! Declares Gardener's reason codes. Within a rank, a machine's own report comes before the operation's summary.
 
 use crate::model::{Advice, Code, IN_MAINTENANCE_WINDOW, Level, NOT_VISIBLE, Rank};
 
@@ -64,8 +64,8 @@ pub const OPERATION_FAILED: Code = Code {
     level: Level::Blocker,
     rank: Rank::Error,
     cause: "failed operation",
-    meaning: "The last operation failed for good: Gardener makes no further attempt by itself.",
-    advice: Advice::Act("Mend what the error names, then retry."),
+    meaning: "The last operation has failed, and Gardener will not retry it by itself.",
+    advice: Advice::Act("Fix what the error names, then retry."),
 };
 
 pub const OPERATION_ERROR: Code = Code {
@@ -73,8 +73,8 @@ pub const OPERATION_ERROR: Code = Code {
     level: Level::Warning,
     rank: Rank::Error,
     cause: "operation error",
-    meaning: "An attempt ended in an error, and Gardener is trying again or will. Large pools pass through this while they roll.",
-    advice: Advice::Act("Mend what the error names. Gardener keeps trying, and gives up after twelve hours of errors."),
+    meaning: "An attempt ended in an error, and Gardener retries it. This is common while a large pool rolls.",
+    advice: Advice::Act("Fix what the error names. Gardener keeps trying, and gives up after twelve hours of errors."),
 };
 
 pub const NON_RETRYABLE_ERROR: Code = Code {
@@ -82,8 +82,8 @@ pub const NON_RETRYABLE_ERROR: Code = Code {
     level: Level::Blocker,
     rank: Rank::Error,
     cause: "non-retryable error",
-    meaning: "An error has a code that no further attempt can mend, such as a quota or bad credentials.",
-    advice: Advice::Act("Mend the cause in the cloud account or the spec, then retry."),
+    meaning: "An error has a code that Gardener does not retry, such as an exceeded quota or bad credentials.",
+    advice: Advice::Act("Fix the cause in the cloud account or the spec, then retry."),
 };
 
 pub const NO_PROGRESS: Code = Code {
@@ -118,7 +118,7 @@ pub const MIGRATING: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "migrating",
-    meaning: "The control plane is moving to another seed, so what runs cannot be told.",
+    meaning: "The control plane is moving to another seed, so the running versions are unknown.",
     advice: Advice::Wait("check the gardenlets of both seeds"),
 };
 
@@ -127,8 +127,8 @@ pub const HIBERNATED: Code = Code {
     level: Level::Info,
     rank: Rank::Choice,
     cause: "hibernated",
-    meaning: "The cluster is asleep: it has no nodes and no API server.",
-    advice: Advice::Act("Wake it when it is needed. It takes the spec's versions then."),
+    meaning: "The cluster is hibernated, so it has no nodes and no API server.",
+    advice: Advice::Act("Wake it when it is needed. It then starts with the versions in its spec."),
 };
 
 pub const HIBERNATING: Code = Code {
@@ -136,7 +136,7 @@ pub const HIBERNATING: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "hibernating",
-    meaning: "Hibernation was asked for and is not reached yet.",
+    meaning: "Hibernation was requested and has not finished yet.",
     advice: Advice::Wait("read the last operation and the gardenlet's log"),
 };
 
@@ -154,8 +154,8 @@ pub const RECONCILIATION_IGNORED: Code = Code {
     level: Level::Warning,
     rank: Rank::Choice,
     cause: "ignored",
-    meaning: "The Shoot is annotated to be ignored. Whether the gardenlet obeys that cannot be seen.",
-    advice: Advice::Act("Remove the annotation `shoot.gardener.cloud/ignore` once the reason for it has passed."),
+    meaning: "The Shoot is annotated to be ignored. fleetwatch cannot see whether the gardenlet obeys that.",
+    advice: Advice::Act("Remove the annotation `shoot.gardener.cloud/ignore` when it is no longer needed."),
 };
 
 pub const POOLS_BEHIND: Code = Code {
@@ -181,7 +181,7 @@ pub const SPEC_NOT_OBSERVED: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "not started",
-    meaning: "The Shoot's generation has risen, and no run has started for it yet.",
+    meaning: "The Shoot's generation has increased, and no run has started for it yet.",
     advice: Advice::Wait("check that the seed is ready and that reconciliations are not stopped"),
 };
 
@@ -218,7 +218,7 @@ pub const MAINTENANCE_FAILED: Code = Code {
     rank: Rank::Note,
     cause: "maintenance failed",
     meaning: "The last maintenance could not write some or all of its updates.",
-    advice: Advice::Act("Read its reason and the forecast, and mend the spec or the profile."),
+    advice: Advice::Act("Read the failure reason and the forecast, and fix the spec or the profile."),
 };
 
 pub const UNHEALTHY: Code = Code {
@@ -227,7 +227,7 @@ pub const UNHEALTHY: Code = Code {
     rank: Rank::Late,
     cause: "unhealthy",
     meaning: "One of Gardener's health checks is False or Unknown.",
-    advice: Advice::Act("Restore what the message names before you upgrade any further cluster."),
+    advice: Advice::Act("Fix what the message names before you upgrade more clusters."),
 };
 
 pub const MAINTENANCE_PRECONDITIONS: Code = Code {
@@ -235,8 +235,8 @@ pub const MAINTENANCE_PRECONDITIONS: Code = Code {
     level: Level::Warning,
     rank: Rank::Note,
     cause: "maintenance at risk",
-    meaning: "Gardener sees a risk to maintenance, often a webhook. It maintains the Shoot all the same.",
-    advice: Advice::Act("Mend what the constraint names before the next window."),
+    meaning: "Gardener sees a risk to maintenance, often a webhook. It still runs the maintenance.",
+    advice: Advice::Act("Fix what the constraint names before the next window."),
 };
 
 pub const VERSION_EXPIRED: Code = Code {
@@ -245,7 +245,7 @@ pub const VERSION_EXPIRED: Code = Code {
     rank: Rank::Note,
     cause: "version expired",
     meaning: "A Kubernetes or image version in the spec has expired, so the next maintenance forces an update.",
-    advice: Advice::Act("Read the forecast, and update at a time of your own choosing."),
+    advice: Advice::Act("Read the forecast, and update at a time that suits you."),
 };
 
 pub const VERSION_EXPIRING: Code = Code {
@@ -254,7 +254,7 @@ pub const VERSION_EXPIRING: Code = Code {
     rank: Rank::Note,
     cause: "version expiring",
     meaning: "A Kubernetes or image version in the spec expires within 14 days.",
-    advice: Advice::Act("Update before that date, or maintenance will."),
+    advice: Advice::Act("Update before that date, or maintenance will force an update."),
 };
 
 pub const ROLLOUT_CONFINED: Code = Code {
@@ -262,7 +262,7 @@ pub const ROLLOUT_CONFINED: Code = Code {
     level: Level::Info,
     rank: Rank::Choice,
     cause: "confined",
-    meaning: "Changes of the spec wait for the maintenance window, so a succeeded run does not prove that the spec runs.",
+    meaning: "Changes to the spec wait for the maintenance window, so a succeeded run does not prove that they are rolled out.",
     advice: Advice::Act("Add the shoot's own context to see what runs. Reconcile to roll out now."),
 };
 
@@ -271,7 +271,7 @@ pub const CONTROL_PLANE_MISMATCH: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "control plane",
-    meaning: "The control plane runs another version than the spec asks for.",
+    meaning: "The control plane runs a different version than the spec asks for.",
     advice: Advice::Wait("look at the API server's pods in the seed"),
 };
 
@@ -298,7 +298,7 @@ pub const IMAGE_MISMATCH: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "image version",
-    meaning: "A Node runs another Garden Linux version than its pool asks for.",
+    meaning: "A Node runs a different Garden Linux version than its pool asks for.",
     advice: Advice::Wait("look for what blocks the drain of an old machine, or keeps a new one from joining"),
 };
 
@@ -307,7 +307,7 @@ pub const SPEC_NOT_APPLIED: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "spec not applied",
-    meaning: "The seed's Worker lacks this pool, or has other versions for it than the Shoot.",
+    meaning: "The seed's Worker lacks this pool, or has different versions for it than the Shoot.",
     advice: Advice::Wait("read which task the last operation waits for"),
 };
 
@@ -343,7 +343,7 @@ pub const POOL_REMOVED: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "pool removed",
-    meaning: "The pool has left the spec, but still has Nodes, Machines or MachineDeployments.",
+    meaning: "The pool was removed from the spec, but still has Nodes, Machines or MachineDeployments.",
     advice: Advice::Wait("look for what blocks the drain of its machines"),
 };
 
@@ -401,6 +401,6 @@ pub const ROLLOUT_FROZEN: Code = Code {
     cause: "rollout frozen",
     meaning: "The machine controller froze a MachineDeployment for safety, since it has far too many machines.",
     advice: Advice::Act(
-        "Read the machine controller's log in the seed. It thaws once the count is back within bounds.",
+        "Read the machine controller's log in the seed. It unfreezes the MachineDeployment once the count is back within its limits.",
     ),
 };

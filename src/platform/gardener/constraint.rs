@@ -58,7 +58,7 @@ impl FromStr for Constraint {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let alternatives: Option<_> = text.split("||").map(terms).collect();
-        alternatives.map(Self).ok_or_else(|| format!("`{text}` is no version constraint"))
+        alternatives.map(Self).ok_or_else(|| format!("`{text}` is not a version constraint"))
     }
 }
 
@@ -146,7 +146,7 @@ mod tests {
     }
 
     #[test]
-    fn other_text_is_no_constraint() {
+    fn invalid_constraints_are_rejected() {
         for text in ["", ">=", "1.30 ||", "1.30 -", "- 1.30", ">= one", "1.2.3.4", ">>1", "vv1", "1.語", "> 1 - 2 - 3"]
         {
             assert!(text.parse::<Constraint>().is_err(), "{text}");

@@ -36,7 +36,9 @@ pub fn describe_run(plan: &mut Plan, shoot: &Shoot) {
         } else if is_retry && !shoot.pools().is_empty() {
             plan.effects.push("A rollout of nodes that the failure interrupted goes on.".into());
         }
-        plan.warnings.extend(shoot.is_confined().then(|| CONFINED.into()));
+        if shoot.is_confined() {
+            plan.warnings.push(CONFINED.into());
+        }
     }
     if is_retry {
         for error in non_retryable_errors(shoot) {
@@ -168,7 +170,9 @@ fn describe_rollout(plan: &mut Plan, shoot: &Shoot, forecast: &Forecast) {
         "No run starts now, since the Shoot is failed and confined. A changed spec rolls out at the next maintenance, \
          or at a retry."
     } else {
-        plan.warnings.extend(shoot.is_confined().then(|| CONFINED.into()));
+        if shoot.is_confined() {
+            plan.warnings.push(CONFINED.into());
+        }
         if shoot.spec.hibernation.enabled {
             "A run reconciles the hibernated cluster."
         } else {

@@ -33,7 +33,7 @@ const NON_RETRYABLE_ERRORS: &[NonRetryableError] = &[
         code: "ERR_INFRA_DEPENDENCIES",
         cause: "cloud dependencies",
         summary: "blocked by other cloud resources",
-        advice: "Remove or mend the cloud resource that the error names, then retry.",
+        advice: "Remove or fix the cloud resource that the error names, then retry.",
     },
     NonRetryableError {
         code: "ERR_CONFIGURATION_PROBLEM",

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::kinds::{
-    DEPLOYMENT, MACHINE, NAMESPACED_PROFILE, NODE, PROFILE, SERVER_VERSION, SET, SHOOT, SHOOT_INFO, WORKER,
-};
+use super::kinds::{DEPLOYMENT, MACHINE, NAMESPACED_PROFILE, PROFILE, SET, SHOOT, SHOOT_INFO, WORKER};
 use super::objects::{
-    CloudProfile, Machine, MachineDeployment, MachineSet, NamespacedCloudProfile, Node, Profile, ServerVersion, Shoot,
-    ShootInfo, WHOLE_SOURCE, Worker, namespaced_key, same_core,
+    CloudProfile, Machine, MachineDeployment, MachineSet, NamespacedCloudProfile, Profile, SERVER_VERSION,
+    ServerVersion, Shoot, ShootInfo, WHOLE_SOURCE, Worker, namespaced_key, same_core,
 };
 use crate::model::Text;
+use crate::platform::node::{NODES, Node};
 use crate::store::{Found, Kind, Objects, Resource, SourceId};
 
 pub fn profile<'a>(shoot: &Shoot, objects: &Objects<'a>) -> Option<&'a Profile> {
@@ -77,7 +76,7 @@ impl<'a> RelatedObjects<'a> {
                 host.set = machine.metadata.owner("MachineSet").and_then(|name| sets.get(name.as_str())).copied();
                 pool = pool_of.get(machine.deployment_name()).or(machine.spec.pool());
             }
-            if let Some(pool) = pool.or(host.node.and_then(Node::pool)) {
+            if let Some(pool) = pool.or(host.node.and_then(Node::worker_pool)) {
                 related.pools.entry(pool.clone()).or_default().hosts.push(host);
             }
         }
@@ -174,10 +173,10 @@ impl<'s, 'a> Finder<'s, 'a> {
     fn nodes(&self, machines: &ByName<'a, Machine>, infos: &[Found<'a, ShootInfo>]) -> ByName<'a, Node> {
         let of_machines = machines.values().flat_map(|machine| [&machine.metadata.name, &machine.spec.provider_id]);
         let keys = of_machines.chain(self.id).filter_map(Text::non_empty);
-        let named = keys.flat_map(|key| self.objects.list_all_sources::<Node>(&NODE, key));
+        let named = keys.flat_map(|key| self.objects.list_all_sources::<Node>(&NODES, key));
         let beside = infos.iter().flat_map(|info| {
             let is_alone = self.infos_in(info.source, WHOLE_SOURCE).len() == 1;
-            self.objects.list_in(info.source, &NODE, if is_alone { WHOLE_SOURCE } else { info.path })
+            self.objects.list_in(info.source, &NODES, if is_alone { WHOLE_SOURCE } else { info.path })
         });
 
         let mut owner_by_file = FxHashMap::default();

@@ -1,10 +1,11 @@
 //! Declares the kinds that are read from a garden, a seed and a shoot.
 
 use super::objects::{
-    CloudProfile, Event, Machine, MachineDeployment, MachineSet, NamespacedCloudProfile, Node, POOL_LABEL,
-    ServerVersion, Shoot, ShootInfo, Worker,
+    CloudProfile, Event, Machine, MachineDeployment, MachineSet, NamespacedCloudProfile, SERVER_VERSION, Shoot,
+    ShootInfo, Worker,
 };
-use crate::store::{Kind, Need, Read};
+use crate::platform::node::NODES;
+use crate::store::{Kind, Need};
 
 const CORE: &str = "core.gardener.cloud";
 const MACHINES: &str = "machine.sapcloud.io";
@@ -18,7 +19,7 @@ pub static ALL: &[&Kind] = &[
     &DEPLOYMENT,
     &SET,
     &MACHINE,
-    &NODE,
+    &NODES,
     &SHOOT_INFO,
     &SERVER_VERSION,
 ];
@@ -80,14 +81,6 @@ pub static MACHINE: Kind = Kind {
     ..Kind::of::<Machine>("gardener/machine", MACHINES, "Machine", "machines")
 };
 
-pub static NODE: Kind = Kind {
-    need: Need::Detail,
-    label_selector: POOL_LABEL,
-    per_file: true,
-    purpose: "the kubelet and image that each of a Shoot's nodes runs",
-    ..Kind::of::<Node>("gardener/node", "", "Node", "nodes")
-};
-
 pub static SHOOT_INFO: Kind = Kind {
     need: Need::Detail,
     field_selector: "metadata.name=shoot-info",
@@ -95,11 +88,4 @@ pub static SHOOT_INFO: Kind = Kind {
     per_file: true,
     purpose: "which Shoot a cluster is, and the version last rolled out to it",
     ..Kind::of::<ShootInfo>("gardener/shoot-info", "", "ConfigMap", "configmaps")
-};
-
-pub static SERVER_VERSION: Kind = Kind {
-    need: Need::Detail,
-    read: Read::Polled("/version"),
-    purpose: "the version that a Shoot's API server runs",
-    ..Kind::of::<ServerVersion>("gardener/server-version", "", "ServerVersion", "version")
 };

@@ -5,8 +5,9 @@ use super::codes::{
     MACHINE_PRESERVED, OLD_MACHINES, POOL_REMOVED, SPEC_NOT_APPLIED,
 };
 use super::join::Host;
-use super::objects::{self, MachineOperation, Node, WorkerPool, same_core};
+use super::objects::{self, MachineOperation, WorkerPool, same_core};
 use crate::model::{Activity, Code, Machine, Text, Time, Version};
+use crate::platform::node::Node;
 use crate::store::Meta;
 
 /// What the machines of one pool should run.
@@ -41,7 +42,7 @@ pub fn assess_machine(host: &Host, target: Option<PoolTarget>) -> (Machine, Vec<
     };
     problems.extend(health_problem.map(|(.., problem)| problem));
     let message = if activity <= Activity::Joining { problems.last() } else { problems.first() };
-    let node_phase = |node: &Node| if node.status.health.ready.is_true() { "Ready" } else { "NotReady" }.into();
+    let node_phase = |node: &Node| if node.is_ready() { "Ready" } else { "NotReady" }.into();
     let phase = host.machine.and_then(|machine| machine.status.current_status.phase.non_empty().cloned());
     let entry = Machine {
         name: host.metadata().next().map(|meta| meta.name.clone()).unwrap_or_default(),
@@ -127,7 +128,7 @@ fn health_problem(host: &Host) -> Option<(Activity, Option<Time>, Problem)> {
         Some("Unknown") => (Activity::NotReady, changed, describe("not reporting")),
         Some("InPlaceUpdating") => (Activity::Joining, changed, describe("updating in place")),
         Some("Running") | None => {
-            let ready = &host.node.filter(|node| !node.status.health.ready.is_true())?.status.health.ready;
+            let ready = host.node.filter(|node| !node.is_ready())?.ready_condition().cloned().unwrap_or_default();
             (Activity::NotReady, ready.since, ready.message.clone().unwrap_or_else(|| "its Node is not ready".into()))
         }
         Some(_) => (Activity::Joining, host.created().or(changed), describe("joining")),
@@ -144,10 +145,9 @@ impl Host<'_> {
     /// Whether the machine has failed and is kept for debugging. Gardener does not wait for such a machine.
     fn is_preserved(&self) -> bool {
         let status = self.machine.map(|machine| &machine.status.current_status);
-        let health = self.node.map(|node| &node.status.health);
         self.metadata().all(|meta| !meta.is_deleting())
             && (status.is_some_and(|it| it.phase == "Failed" && it.preserve_expiry_time.is_some())
-                || health.is_some_and(|it| it.is_preserved && !it.ready.is_true()))
+                || self.node.is_some_and(|node| node.status.conditions.is_true("Preserved") && !node.is_ready()))
     }
 
     pub fn created(&self) -> Option<Time> {
@@ -156,7 +156,7 @@ impl Host<'_> {
 
     fn ready_since(&self) -> Option<Time> {
         let of_machine = || self.machine?.status.current_status.last_update_time;
-        self.node.and_then(|node| node.status.health.ready.since).or_else(of_machine)
+        self.node.and_then(|node| node.ready_condition()?.since).or_else(of_machine)
     }
 
     /// Returns the Machine's metadata, and then the Node's.

@@ -16,6 +16,7 @@ mod health;
 mod join;
 mod kinds;
 mod machines;
+mod node;
 mod objects;
 mod pools;
 mod reasons;
@@ -28,6 +29,7 @@ mod window;
 pub use constraint::Constraint;
 pub use window::TimeWindow;
 
+use super::node::NodeUsage;
 use super::world::{Simulation, World};
 use super::{Assessment, Platform, SentWrite};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
@@ -42,6 +44,10 @@ impl Platform for Gardener {
 
     fn kinds(&self) -> &'static [&'static Kind] {
         kinds::ALL
+    }
+
+    fn node_usage(&self) -> Option<&'static NodeUsage> {
+        Some(&node::USAGE)
     }
 
     fn codes(&self) -> &'static [&'static Code] {
@@ -61,7 +67,7 @@ impl Platform for Gardener {
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
-        let shoot = root.get().ok_or_else(|| Refusal::new("it is no Shoot"))?;
+        let shoot = root.get().ok_or_else(|| Refusal::new("it is not a Shoot"))?;
         actions::plan(shoot, join::profile(shoot, objects), request, now)
     }
 

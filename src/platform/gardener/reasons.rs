@@ -78,7 +78,7 @@ fn error_reasons(shoot: &Shoot, now: &Now) -> Vec<Reason> {
     };
     let codes = known.iter().map(|known| known.code).collect::<Vec<_>>().join(", ");
     let non_retryable = known.first().map(|first| {
-        caused(NON_RETRYABLE_ERROR.because(format!("{}, which Gardener cannot mend: {codes}", first.summary)))
+        caused(NON_RETRYABLE_ERROR.because(format!("{}, which Gardener cannot fix: {codes}", first.summary)))
     });
     operation.into_iter().chain(non_retryable).collect()
 }

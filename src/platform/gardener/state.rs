@@ -18,14 +18,14 @@ pub const CONFINED: &str = "confined";
 pub struct StateDecision {
     pub claim: Claim,
     /// This explains an `unknown` state that is not a problem.
-    pub aside: Option<Text>,
+    pub routine_status: Option<Text>,
     /// Whether Gardener should be updating the status, so that a lack of updates is a stall.
-    pub is_due: bool,
+    pub expects_updates: bool,
 }
 
 pub fn decide(shoot: &Shoot, pools: &[Pool], seen_version: Option<&Text>) -> StateDecision {
     let is_moving_any = pools.iter().any(is_moving);
-    let (mut aside, mut is_due) = (None, shoot.is_busy());
+    let (mut routine_status, mut expects_updates) = (None, shoot.is_busy());
     let claim = if let Some(claim) = lifecycle(shoot) {
         claim
     } else if shoot.is_busy() && (is_moving_any || suggests_upgrade(shoot)) {
@@ -33,15 +33,15 @@ pub fn decide(shoot: &Shoot, pools: &[Pool], seen_version: Option<&Text>) -> Sta
     } else if is_queued(shoot, is_moving_any) {
         Claim::Pending
     } else if is_moving_any {
-        is_due = pools.iter().any(|pool| is_moving(pool) && !pool.has(&MANUAL_UPDATE_PENDING));
+        expects_updates = pools.iter().any(|pool| is_moving(pool) && !pool.has(&MANUAL_UPDATE_PENDING));
         Claim::Upgrading
     } else if pools.iter().any(|pool| pool.held) {
         Claim::Pending
     } else {
-        aside = why_unknown(shoot, pools);
-        if aside.is_some() { Claim::Unknown } else { Claim::AtRest(evidence(shoot, pools, seen_version)) }
+        routine_status = why_unknown(shoot, pools);
+        if routine_status.is_some() { Claim::Unknown } else { Claim::AtRest(evidence(shoot, pools, seen_version)) }
     };
-    StateDecision { claim, aside, is_due }
+    StateDecision { claim, routine_status, expects_updates }
 }
 
 /// Returns the state if it does not depend on versions.

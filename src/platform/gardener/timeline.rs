@@ -24,10 +24,10 @@ pub fn timeline(shoot: &Shoot, objects: &Objects) -> Timeline {
     // The first error is already among the `timeline_conditions`.
     let errors = shoot.status.last_errors.iter().skip(1).map(LastError::as_condition);
     let errors = errors.filter_map(|error| Some(error.entry(error.since?, object.clone())));
-    let moments = errors.chain(events.iter().filter_map(|event| event.entry(&object))).collect();
+    let reported = errors.chain(events.iter().filter_map(|event| event.entry(&object))).collect();
     Timeline {
         objects: vec![shoot.object_conditions(&shoot.status.timeline_conditions)],
-        reported: moments,
+        reported,
         ..Timeline::default()
     }
 }

@@ -84,7 +84,7 @@ mod tests {
     }
 
     #[test]
-    fn other_text_is_no_window() {
+    fn invalid_windows_are_rejected() {
         for text in
             ["", "220000", "22:00+0100", "240000+0000", "226000+0000", "220000Z0000", "+20000+0100", "語語+0100"]
         {

@@ -1,4 +1,4 @@
-//! OpenShift's reason codes.
+//! Declares OpenShift's reason codes.
 
 use crate::model::{Advice, Code, Level, NOT_VISIBLE, Rank};
 
@@ -43,9 +43,9 @@ pub const UPGRADE_FAILED: Code = Code {
     level: Level::Blocker,
     rank: Rank::Error,
     cause: "upgrade failed",
-    meaning: "The managed upgrade did not commence within its window, and the operator has given it up for good. The cluster's version is untouched.",
+    meaning: "The managed upgrade did not commence within its window, and the operator will not retry it. The cluster's version is unchanged.",
     advice: Advice::Act(
-        "Mend what held the named step. Then schedule a new upgrade in OCM or, with a local source, delete the UpgradeConfig and create it again.",
+        "Fix what blocked the named step. Then schedule a new upgrade in OCM or, with a local source, delete the UpgradeConfig and create it again.",
     ),
 };
 
@@ -54,7 +54,7 @@ pub const INVALID_UPGRADE_CONFIG: Code = Code {
     level: Level::Blocker,
     rank: Rank::Error,
     cause: "invalid schedule",
-    meaning: "The UpgradeConfig has no valid `upgradeAt`, or neither an image nor a version with a channel. It would wait for ever and report nothing.",
+    meaning: "The UpgradeConfig has no valid `upgradeAt`, or neither an image nor a version with a channel. The upgrade would never start, and the operator would not report that.",
     advice: Advice::Act("Correct the UpgradeConfig at its source."),
 };
 
@@ -65,7 +65,7 @@ pub const RELEASE_NOT_ACCEPTED: Code = Code {
     cause: "release refused",
     meaning: "The cluster could not fetch or verify the requested release, or one of its preconditions failed.",
     advice: Advice::Act(
-        "Read the message, or `oc adm upgrade`. Mend the cause, or withdraw the request with `oc adm upgrade --clear`.",
+        "Read the message, or `oc adm upgrade`. Fix the cause, or withdraw the request with `oc adm upgrade --clear`.",
     ),
 };
 
@@ -94,7 +94,7 @@ pub const OPERATOR_DEGRADED: Code = Code {
     cause: "operator degraded",
     meaning: "One of the platform's operators has been degraded for five minutes or more.",
     advice: Advice::Act(
-        "Run `oc describe clusteroperator NAME`, and mend what it reports. An update cannot finish until then.",
+        "Run `oc describe clusteroperator NAME`, and fix what it reports. An update cannot finish until then.",
     ),
 };
 
@@ -104,7 +104,7 @@ pub const POOL_DEGRADED: Code = Code {
     rank: Rank::Error,
     cause: "degraded pool",
     meaning: "A node of the pool is degraded, or the pool's config or image cannot be built. It is a warning where the pool has no node left to upgrade.",
-    advice: Advice::Act("Mend what the message names. `oc describe machineconfigpool NAME` has all of it."),
+    advice: Advice::Act("Fix what the message names. `oc describe machineconfigpool NAME` shows the full text."),
 };
 
 pub const POOL_PAUSED: Code = Code {
@@ -122,7 +122,7 @@ pub const UPGRADE_WINDOW_MISSED: Code = Code {
     rank: Rank::Error,
     cause: "window missed",
     meaning: "An OSD upgrade has not commenced within `upgradeWindow.timeOut` of its start. The operator is about to fail it.",
-    advice: Advice::Act("Mend what holds the current step, and be ready to schedule the upgrade again."),
+    advice: Advice::Act("Fix what blocks the current step, and be ready to schedule the upgrade again."),
 };
 
 pub const START_DELAYED: Code = Code {
@@ -131,7 +131,7 @@ pub const START_DELAYED: Code = Code {
     rank: Rank::Late,
     cause: "start delayed",
     meaning: "An OSD upgrade has not commenced within `upgradeWindow.delayTrigger` of its start.",
-    advice: Advice::Act("Mend what holds the current step before the window runs out."),
+    advice: Advice::Act("Fix what blocks the current step before the window runs out."),
 };
 
 pub const VERSION_NOT_OFFERED: Code = Code {
@@ -148,7 +148,7 @@ pub const NOT_UPGRADEABLE: Code = Code {
     level: Level::Blocker,
     rank: Rank::Error,
     cause: "not upgradeable",
-    meaning: "The cluster reports `Upgradeable=False`, which bars the scheduled move to a later minor version.",
+    meaning: "The cluster reports `Upgradeable=False`, which blocks the scheduled upgrade to a later minor version.",
     advice: Advice::Act("Do what the condition asks, such as acknowledging removed APIs."),
 };
 
@@ -175,7 +175,7 @@ pub const CONTROL_PLANE_UPDATING: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "control plane",
-    meaning: "The operators, and last the control plane's nodes, are moving to the target release.",
+    meaning: "The operators are updating to the target release. The control plane's nodes come last.",
     advice: Advice::Wait("run `oc describe clusteroperator` on the operator that is updating, and check its pods"),
 };
 
@@ -194,7 +194,7 @@ pub const PREVIOUS_UPDATE_PARTIAL: Code = Code {
     rank: Rank::Note,
     cause: "partial update",
     meaning: "This update began before the previous one had finished, so parts of the cluster may be two releases behind.",
-    advice: Advice::Act("Ask for no further update until this one has finished."),
+    advice: Advice::Act("Do not request another update until this one has finished."),
 };
 
 pub const STEP_IN_PROGRESS: Code = Code {
@@ -203,7 +203,7 @@ pub const STEP_IN_PROGRESS: Code = Code {
     rank: Rank::Step,
     cause: "upgrade step",
     meaning: "The managed upgrade is running. The message names the first step that is not done.",
-    advice: Advice::Wait("mend what the step's message names, or read the managed-upgrade-operator's log"),
+    advice: Advice::Wait("fix what the step's message names, or read the managed-upgrade-operator's log"),
 };
 
 pub const POOL_OUTDATED: Code = Code {
@@ -213,7 +213,7 @@ pub const POOL_OUTDATED: Code = Code {
     cause: "nodes behind",
     meaning: "Some nodes of the pool do not run the target release.",
     advice: Advice::Wait(
-        "look for what holds the pool's nodes in `oc get pdb -A` and the machine-config-controller's log",
+        "look for what blocks the pool's nodes in `oc get pdb -A` and the machine-config-controller's log",
     ),
 };
 
@@ -240,7 +240,7 @@ pub const UPGRADE_CONFIG_STALE: Code = Code {
     level: Level::Info,
     rank: Rank::Note,
     cause: "stale schedule",
-    meaning: "The UpgradeConfig waits for, or failed at, a release that the cluster has reached some other way. It is left out of the verdict.",
+    meaning: "The UpgradeConfig waits for, or failed at, a release that the cluster has reached some other way. It does not affect the state.",
     advice: Advice::Act("Delete it, or remove it at its source."),
 };
 
@@ -258,7 +258,7 @@ pub const CONFIG_ROLLOUT: Code = Code {
     level: Level::Warning,
     rank: Rank::Note,
     cause: "config rollout",
-    meaning: "The pool is rolling out a new config within one release. That is no upgrade, but its nodes may drain and reboot.",
+    meaning: "The pool is rolling out a new config within one release. That is not an upgrade, but its nodes may drain and reboot.",
     advice: Advice::Act("Let it finish before starting an upgrade."),
 };
 
@@ -267,7 +267,7 @@ pub const POOLS_NOT_VISIBLE: Code = Code {
     level: Level::Warning,
     rank: Rank::Note,
     cause: "pools not visible",
-    meaning: "MachineConfigPools or MachineConfigs are not in view, as on a hosted control plane. The state says nothing of those nodes.",
+    meaning: "MachineConfigPools or MachineConfigs are not visible, as on a hosted control plane. The state does not cover those nodes.",
     advice: Advice::Act("Grant `list` and `watch` on both, or add them to the files."),
 };
 
@@ -305,8 +305,8 @@ pub const NODE_UNAVAILABLE: Code = Code {
     level: Level::Warning,
     rank: Rank::Late,
     cause: "node unavailable",
-    meaning: "A node has not come back from its reboot, or is cordoned, not ready or between configs for another reason than this upgrade. It counts against the pool's `maxUnavailable`.",
-    advice: Advice::Act("Uncordon, mend or replace the node. If it is silent, look at its console."),
+    meaning: "A node has not come back from its reboot, or is cordoned, not ready or between configs for a reason other than this upgrade. It counts against the pool's `maxUnavailable`.",
+    advice: Advice::Act("Uncordon, fix or replace the node. If it does not respond, look at its console."),
 };
 
 pub const NODES_UPDATING: Code = Code {

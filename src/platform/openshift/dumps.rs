@@ -3,47 +3,16 @@
 //! A *root folder* holds a ClusterVersion, or an UpgradeConfig that is not below another root folder.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
 
-use super::node::Node;
-use super::objects::{ClusterVersion, ConfigPool, Event, Infrastructure, MachineConfig, Operator};
-use super::upgrade_config::{ConfigMap, UpgradeConfig};
+use super::kinds;
+use super::objects::{ClusterVersion, ConfigPool, Infrastructure, MachineConfig};
+use super::upgrade_config::UpgradeConfig;
 use crate::model::Text;
-use crate::store::{ListKey, Object, Resource};
-
-/// Which cluster an object from a file belongs to. A live object has none, since its source is one cluster.
-#[derive(Debug, Default, PartialEq)]
-pub struct Filing {
-    /// What all objects of that cluster are filed under. `None` for an object of no cluster.
-    pub key: Option<Text>,
-    /// Only for an object that may stand for its cluster.
-    pub name: Option<Name>,
-    /// Its folder holds other clusters too.
-    pub shares_folder: bool,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Name {
-    Known(Text),
-    /// That of the source's own folder, unless it is among these names of other clusters.
-    OfSource(Vec<Text>),
-}
-
-pub fn filing(object: &Object) -> Option<&OnceLock<Filing>> {
-    (object.get::<ClusterVersion>().map(|it| &it.filing))
-        .or_else(|| object.get::<UpgradeConfig>().map(|it| &it.filing))
-        .or_else(|| object.get::<Infrastructure>().map(|it| &it.filing))
-        .or_else(|| object.get::<Operator>().map(|it| &it.filing))
-        .or_else(|| object.get::<ConfigPool>().map(|it| &it.filing))
-        .or_else(|| object.get::<MachineConfig>().map(|it| &it.filing))
-        .or_else(|| object.get::<Node>().map(|it| &it.filing))
-        .or_else(|| object.get::<ConfigMap>().map(|it| &it.filing))
-        .or_else(|| object.get::<Event>().map(|it| &it.filing))
-}
+use crate::store::{ClusterName, ListKey, Membership, Object, Resource};
 
 /// Returns a file's folder, without the subfolders in which a must-gather stores objects.
-fn home(place: &str) -> &str {
-    let folder = place.rsplit_once('/').map_or("", |(folder, _)| folder);
+fn dump_folder(path: &str) -> &str {
+    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
     let above = folder.split('/').take_while(|part| !["cluster-scoped-resources", "namespaces"].contains(part));
     &folder[..above.map(|part| part.len() + 1).sum::<usize>().saturating_sub(1)]
 }
@@ -52,27 +21,27 @@ fn home(place: &str) -> &str {
 struct Roots<'a>(BTreeMap<&'a str, BTreeMap<&'a str, &'a ClusterVersion>>);
 
 /// Identifies a cluster by its root folder, and also by its `clusterID` if the folder holds several clusters.
-type Seat<'a> = (&'a str, Option<&'a str>);
+type Location<'a> = (&'a str, Option<&'a str>);
 
 impl<'a> Roots<'a> {
     fn find(objects: &'a [(ListKey, Object)]) -> Self {
         let mut roots = Self(BTreeMap::new());
-        for (place, version) in those::<ClusterVersion>(objects) {
-            roots.0.entry(home(place)).or_default().insert(&version.spec.cluster_id, version);
+        for (path, version) in of_type::<ClusterVersion>(objects) {
+            roots.0.entry(dump_folder(path)).or_default().insert(&version.spec.cluster_id, version);
         }
-        let alone: Vec<_> = those::<UpgradeConfig>(objects).filter(|(place, _)| roots.owner(place).is_none()).collect();
-        roots.0.extend(alone.into_iter().map(|(place, _)| (home(place), BTreeMap::new())));
+        let alone: Vec<_> = of_type::<UpgradeConfig>(objects).filter(|(path, _)| roots.owner(path).is_none()).collect();
+        roots.0.extend(alone.into_iter().map(|(path, _)| (dump_folder(path), BTreeMap::new())));
         roots
     }
 
     /// Returns the nearest root folder above a file.
-    fn owner(&self, place: &'a str) -> Option<&'a str> {
+    fn owner(&self, path: &'a str) -> Option<&'a str> {
         let parent = |folder: &&'a str| (!folder.is_empty()).then(|| folder.rsplit_once('/').map_or("", |it| it.0));
-        std::iter::successors(Some(home(place)), parent).find(|folder| self.0.contains_key(folder))
+        std::iter::successors(Some(dump_folder(path)), parent).find(|folder| self.0.contains_key(folder))
     }
 
     /// In a folder with several clusters, only the ClusterVersions can be assigned.
-    fn seat(&self, object: &'a Object) -> Option<Seat<'a>> {
+    fn location(&self, object: &'a Object) -> Option<Location<'a>> {
         let folder = self.owner(&object.path)?;
         if self.0.get(folder)?.len() <= 1 {
             return Some((folder, None));
@@ -80,7 +49,7 @@ impl<'a> Roots<'a> {
         Some((folder, Some(&object.get::<ClusterVersion>()?.spec.cluster_id)))
     }
 
-    fn may_stand(&self, object: &Object, folder: &str) -> bool {
+    fn can_represent(&self, object: &Object, folder: &str) -> bool {
         let Some(versions) = self.0.get(folder) else { return false };
         match object.get::<ClusterVersion>() {
             Some(version) => versions.values().any(|last| std::ptr::eq(*last, version)),
@@ -88,9 +57,9 @@ impl<'a> Roots<'a> {
         }
     }
 
-    fn names(&self, objects: &'a [(ListKey, Object)]) -> BTreeMap<Seat<'a>, Name> {
-        let given: BTreeMap<_, _> = those::<Infrastructure>(objects)
-            .filter_map(|(place, it)| Some((self.owner(place)?, it.status.infrastructure_name.as_str())))
+    fn names(&self, objects: &'a [(ListKey, Object)]) -> BTreeMap<Location<'a>, ClusterName> {
+        let given: BTreeMap<_, _> = of_type::<Infrastructure>(objects)
+            .filter_map(|(path, it)| Some((self.owner(path)?, it.status.infrastructure_name.as_str())))
             .collect();
         let mut names = Vec::new();
         for (&folder, versions) in &self.0 {
@@ -107,17 +76,17 @@ impl<'a> Roots<'a> {
         let mut seen = BTreeSet::new();
         let repeated: BTreeSet<_> = names.iter().map(|(_, name)| *name).filter(|name| !seen.insert(*name)).collect();
         let unique = |folder: &str, name: &str| match name {
-            "" => Name::OfSource(seen.iter().map(|&other| other.into()).collect()),
+            "" => ClusterName::OfSource { taken: seen.iter().map(|&other| other.into()).collect() },
             _ if repeated.contains(name) => {
-                Name::Known(format!("{name}@{}", if folder.is_empty() { "." } else { folder }).into())
+                ClusterName::Known(format!("{name}@{}", if folder.is_empty() { "." } else { folder }).into())
             }
-            _ => Name::Known(name.into()),
+            _ => ClusterName::Known(name.into()),
         };
-        names.iter().map(|&(seat, name)| (seat, unique(seat.0, name))).collect()
+        names.iter().map(|&(location, name)| (location, unique(location.0, name))).collect()
     }
 }
 
-fn those<R: Resource>(objects: &[(ListKey, Object)]) -> impl Iterator<Item = (&str, &R)> {
+fn of_type<R: Resource>(objects: &[(ListKey, Object)]) -> impl Iterator<Item = (&str, &R)> {
     let all = objects.iter().filter_map(|(_, object)| Some((object.path.as_str(), object.get::<R>()?)));
     all.filter(|(_, resource)| !resource.keys().is_empty())
 }
@@ -127,22 +96,32 @@ pub fn review(objects: &mut [(ListKey, Object)]) -> Option<Text> {
     keep_versions_apart(objects);
     let roots = Roots::find(objects);
     let names = roots.names(objects);
-    for (object, cell) in objects.iter().filter_map(|(_, object)| Some((object, filing(object)?))) {
-        let filed = |seat @ (folder, id): Seat| Filing {
+    let membership = |object| {
+        let location @ (folder, id) = roots.location(object)?;
+        Some(Membership {
             key: Some(format!("{folder}//{}", id.unwrap_or_default()).into()),
-            name: names.get(&seat).filter(|_| roots.may_stand(object, folder)).cloned(),
+            name: names.get(&location).filter(|_| roots.can_represent(object, folder)).cloned(),
             shares_folder: id.is_some(),
-        };
-        cell.get_or_init(|| roots.seat(object).map(filed).unwrap_or_default());
+        })
+    };
+    let own = objects.iter().enumerate().filter(|(_, (_, object))| kinds::ALL.contains(&object.kind));
+    let memberships: Vec<_> = own.map(|(index, (_, object))| (index, membership(object).unwrap_or_default())).collect();
+    let warning = shared_folder(&roots).or_else(|| missing_kinds(&roots, objects));
+    for (index, membership) in memberships {
+        objects[index].1.membership = Some(Box::new(membership));
     }
-    let Some((folder, ids)) = roots.0.iter().find(|(_, ids)| ids.len() > 1) else { return left_out(&roots, objects) };
+    warning
+}
+
+fn shared_folder(roots: &Roots) -> Option<Text> {
+    let (folder, ids) = roots.0.iter().find(|(_, ids)| ids.len() > 1)?;
     let folder = if folder.is_empty() { "one folder" } else { folder };
     let remedy = "each is shown from its ClusterVersion alone, so give each cluster a folder of its own";
     Some(format!("{folder} holds ClusterVersions with {} different clusterIDs: {remedy}", ids.len()).into())
 }
 
 /// Returns a warning for the first cluster whose files lack its pools or their configs.
-fn left_out<'a>(roots: &Roots<'a>, objects: &'a [(ListKey, Object)]) -> Option<Text> {
+fn missing_kinds<'a>(roots: &Roots<'a>, objects: &'a [(ListKey, Object)]) -> Option<Text> {
     let owners = |holds: fn(&Object) -> bool| -> BTreeSet<_> {
         objects.iter().filter(|(_, it)| holds(it)).filter_map(|(_, it)| roots.owner(&it.path)).collect()
     };

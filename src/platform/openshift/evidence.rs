@@ -1,10 +1,10 @@
 //! Gathers the evidence for and against a cluster at rest being done.
 
 use super::facts::Facts;
-use super::node::Node;
 use super::operators::MACHINE_CONFIG;
 use super::pools::AssessedPool;
 use crate::model::{Match, NOT_PROVEN, NOT_VISIBLE, Reason, Text, Version};
+use crate::platform::node::Node;
 use crate::platform::{Evidence, Observed};
 use crate::store::Meta;
 
@@ -20,15 +20,12 @@ pub fn gather(facts: &Facts, pools: &[AssessedPool]) -> Evidence {
         None if facts.is_version_hidden => unseen("the ClusterVersion cannot be read".into()),
         None => Observed::RunSucceeded,
     };
+    let missing_pool = missing_pool(facts, pools);
     Evidence {
+        contrary: contrary(facts, pools, missing_pool.is_none()),
         target: target.cloned(),
         control_plane,
-        pools: pools
-            .iter()
-            .map(|assessed| pool(facts, assessed))
-            .chain(missing_pool(facts, pools).map(unseen))
-            .collect(),
-        contrary: contrary(facts, pools),
+        pools: pools.iter().map(|assessed| pool(facts, assessed)).chain(missing_pool.map(unseen)).collect(),
     }
 }
 
@@ -73,7 +70,7 @@ fn missing_pool(facts: &Facts, pools: &[AssessedPool]) -> Option<String> {
         config.strip_prefix("rendered-").is_some_and(|rest| !pools.iter().any(|it| is_of(rest, &it.pool.name)))
     };
     let is_unproven = |node: &&&Node| {
-        let config = node.mco_annotation("currentConfig");
+        let config = node.mco("currentConfig");
         is_orphan(config) && (facts.release_of(config) != facts.pool_target() || !node.is_ready())
     };
     if let Some(node) = facts.nodes.iter().find(is_unproven) {
@@ -94,9 +91,8 @@ fn missing_pool(facts: &Facts, pools: &[AssessedPool]) -> Option<String> {
     (has_pools && pools.is_empty()).then(|| "the cluster has MachineConfigPools, but none is in view".to_owned())
 }
 
-fn contrary(facts: &Facts, pools: &[AssessedPool]) -> Vec<Reason> {
+fn contrary(facts: &Facts, pools: &[AssessedPool], has_all_pools: bool) -> Vec<Reason> {
     let target = facts.pool_target();
-    let has_all_pools = missing_pool(facts, pools).is_none();
     let is_unobserved = |meta: &Meta, observed: i64| (1..meta.generation).contains(&observed);
     let version = facts.version.filter(|it| is_unobserved(&it.metadata, it.status.observed_generation));
     let version = version.map(|_| "the ClusterVersion's spec has changed, and its operator has not seen that".into());
@@ -106,7 +102,7 @@ fn contrary(facts: &Facts, pools: &[AssessedPool]) -> Vec<Reason> {
 
     // A change between two configs that are both known to be of the target release is not an upgrade.
     let nodes = facts.nodes.iter().filter(|node| {
-        let configs = [node.mco_annotation("currentConfig"), node.mco_annotation("desiredConfig")];
+        let configs = [node.mco("currentConfig"), node.mco("desiredConfig")];
         configs[0] != configs[1] && !configs.contains(&"") && configs.iter().any(|it| facts.release_of(it) != target)
     });
     let nodes = nodes.map(|node| format!("node {} is on its way to another config", node.metadata.name));
@@ -125,12 +121,11 @@ fn contrary(facts: &Facts, pools: &[AssessedPool]) -> Vec<Reason> {
     let updating = updating.map(|it| format!("operator {} is on another release, and progressing", it.metadata.name));
 
     // All nodes in pools are done at this point, so this only finds nodes that no pool selects.
-    let strays = facts.nodes.iter().filter(|_| has_all_pools).filter_map(|node| {
-        let release =
-            facts.release_of(node.mco_annotation("currentConfig")).filter(|release| Some(*release) != target)?;
+    let unpooled = facts.nodes.iter().filter(|_| has_all_pools).filter_map(|node| {
+        let release = facts.release_of(node.mco("currentConfig")).filter(|release| Some(*release) != target)?;
         Some(format!("node {} is on a config of {release}", node.metadata.name))
     });
 
-    let signs = version.into_iter().chain(pools).chain(nodes).chain(strays).chain(operators).chain(updating);
+    let signs = version.into_iter().chain(pools).chain(nodes).chain(unpooled).chain(operators).chain(updating);
     signs.map(|it: String| NOT_PROVEN.because(it)).collect()
 }

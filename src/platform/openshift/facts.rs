@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::dumps::{self, Name};
 use super::kinds::{
-    CLUSTER_VERSIONS, CONFIG_MAPS, EVENTS, INFRASTRUCTURES, MACHINE_CONFIGS, NODES, OPERATORS, POOLS, UPGRADE_CONFIGS,
+    CLUSTER_VERSIONS, CONFIG_MAPS, EVENTS, INFRASTRUCTURES, MACHINE_CONFIGS, OPERATORS, POOLS, ROOTS, UPGRADE_CONFIGS,
 };
-use super::node::Node;
 use super::objects::{ClusterVersion, ConfigPool, Event, Infrastructure, MachineConfig, Operator};
 use super::upgrade_config::{COMMENCED, ConfigMap, Phase, Settings, UpgradeConfig};
 use crate::model::{Condition, Source, Text};
-use crate::store::{Kind, Object, Objects, Resource};
+use crate::platform::node::{NODES, Node};
+use crate::store::{ClusterName, Kind, Object, Objects, Resource};
 
 /// The objects of one cluster. A list is empty if its kind is not visible.
 pub struct Facts<'a> {
@@ -38,10 +37,13 @@ pub struct Facts<'a> {
 impl<'a> Facts<'a> {
     /// Returns `None` unless `root` is the one object that represents its cluster.
     pub fn gather(root: &'a Object, objects: &Objects<'a>) -> Option<Self> {
-        let filing = dumps::filing(root)?.get();
-        let (key, filed_name) = match filing {
-            Some(filing) => (filing.key.as_deref()?, Some(filing.name.as_ref()?)),
-            None => ("", None),
+        if !ROOTS.contains(&root.kind) {
+            return None;
+        }
+        let (key, membership) = (root.cluster_key()?, root.membership.as_deref());
+        let name_in_files = match membership {
+            Some(membership) => Some(membership.name.as_ref()?),
+            None => None,
         };
         let own_version = root.get::<ClusterVersion>();
         if own_version.map_or_else(|| objects.contains(&CLUSTER_VERSIONS, key), |version| version.keys().is_empty()) {
@@ -60,11 +62,11 @@ impl<'a> Facts<'a> {
         let operators: Vec<&Operator> = all(objects, &OPERATORS, key);
         let infrastructure = all(objects, &INFRASTRUCTURES, key).pop();
         Some(Self {
-            name: name(filed_name, infrastructure, objects.source()),
+            name: name(name_in_files, infrastructure, objects.source()),
             is_from_files: objects.is_from_files(),
             is_version_hidden: own_version.is_none()
                 && objects.list::<ClusterVersion>(&CLUSTER_VERSIONS, key).is_none(),
-            has_mixed_pools: filing.is_some_and(|filing| filing.shares_folder) && !objects.is_left_out(&POOLS),
+            has_mixed_pools: membership.is_some_and(|it| it.shares_folder) && !objects.is_left_out(&POOLS),
             version: own_version,
             config,
             all_configs,
@@ -176,12 +178,12 @@ fn distinct<'a, R: Resource>(all: impl Iterator<Item = &'a R>) -> Vec<&'a R> {
     by_name.into_values().collect()
 }
 
-fn name(filed: Option<&Name>, infrastructure: Option<&Infrastructure>, source: &Source) -> Text {
+fn name(name_in_files: Option<&ClusterName>, infrastructure: Option<&Infrastructure>, source: &Source) -> Text {
     let folder = source.folder.non_empty().unwrap_or(&source.name);
-    match filed {
-        Some(Name::Known(name)) => name.clone(),
-        Some(Name::OfSource(taken)) if taken.contains(folder) => format!("{folder}@.").into(),
-        Some(Name::OfSource(_)) => folder.clone(),
+    match name_in_files {
+        Some(ClusterName::Known(name)) => name.clone(),
+        Some(ClusterName::OfSource { taken }) if taken.contains(folder) => format!("{folder}@.").into(),
+        Some(ClusterName::OfSource { .. }) => folder.clone(),
         None => infrastructure.and_then(|it| it.status.infrastructure_name.non_empty()).unwrap_or(&source.name).clone(),
     }
 }

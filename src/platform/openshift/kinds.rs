@@ -1,8 +1,8 @@
 //! Declares the kinds that OpenShift's rules read.
 
-use super::node::Node;
 use super::objects::{ClusterVersion, ConfigPool, Event, Infrastructure, MachineConfig, Operator};
 use super::upgrade_config::{ConfigMap, UpgradeConfig};
+use crate::platform::node::NODES;
 use crate::store::{Kind, Need, Read, Resource};
 
 const CONFIG: &str = "config.openshift.io";
@@ -20,7 +20,7 @@ pub static ALL: &[&Kind] = &[
     &CONFIG_MAPS,
     &EVENTS,
 ];
-static ROOTS: &[&Kind] = &[&CLUSTER_VERSIONS, &UPGRADE_CONFIGS];
+pub static ROOTS: &[&Kind] = &[&CLUSTER_VERSIONS, &UPGRADE_CONFIGS];
 
 pub static CLUSTER_VERSIONS: Kind = Kind {
     need: Need::Root,
@@ -53,7 +53,7 @@ pub static OPERATORS: Kind = detail::<Operator>(
     CONFIG,
     "ClusterOperator",
     "clusteroperators",
-    "how far the control plane is, and which operators are unwell",
+    "how far the control plane is, and which operators are unhealthy",
 );
 pub static POOLS: Kind = Kind {
     need: Need::Verdict,
@@ -77,7 +77,6 @@ pub static MACHINE_CONFIGS: Kind = Kind {
         "the release that each node runs (names and annotations only)",
     )
 };
-pub static NODES: Kind = detail::<Node>("openshift/nodes", "", "Node", "nodes", "what each node is doing");
 pub static CONFIG_MAPS: Kind = Kind {
     namespace: OPERATOR_NAMESPACE,
     field_selector: "metadata.name=managed-upgrade-operator-config",

@@ -3,8 +3,9 @@
 use chrono::DateTime;
 use serde_json::Value;
 
-use super::kinds::{CLUSTER_VERSIONS, INFRASTRUCTURES, NODES, OPERATORS};
+use super::kinds::{CLUSTER_VERSIONS, INFRASTRUCTURES, OPERATORS};
 use crate::model::Time;
+use crate::platform::node::NODES;
 use crate::platform::{self, DumpInfo, FileRole, Layout};
 use crate::store::Kind;
 

@@ -26,6 +26,7 @@ pub(super) mod tests;
 mod timeline;
 mod upgrade_config;
 
+use super::node::NodeUsage;
 use super::world::{Simulation, World};
 use super::{Assessment, Layout, Platform, SentWrite};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
@@ -41,6 +42,10 @@ impl Platform for OpenShift {
 
     fn kinds(&self) -> &'static [&'static Kind] {
         kinds::ALL
+    }
+
+    fn node_usage(&self) -> Option<&'static NodeUsage> {
+        Some(&node::USAGE)
     }
 
     fn codes(&self) -> &'static [&'static Code] {

@@ -1,41 +1,46 @@
 //! Derives a Node's phase in an upgrade from the annotations of the Machine Config Operator (MCO).
 
-use super::objects::{parts, resource};
-use crate::model::{Activity, Condition, Conditions, Machine, Text, Time};
-use crate::store::{Key, Meta, Resource};
+use strum::IntoStaticStr;
 
-const PREFIX: &str = "machineconfiguration.openshift.io/";
+use super::kinds::ROOTS;
+use crate::model::{Activity, Condition, Machine, Text, Time};
+use crate::platform::node::{Node, NodeUsage};
+use crate::store::{Key, Meta};
+
+const MCO_PREFIX: &str = "machineconfiguration.openshift.io/";
+const OS_LABEL: &str = "kubernetes.io/os";
+const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 /// The MCO's message contains this when a drain was refused.
 pub const DRAIN_FAILURE: &str = "failed to drain node";
 
-resource!(
-    Node {
-        spec: NodeSpec,
-        status: NodeStatus,
-        /// When a watch saw it reach its config. Later flaps of `Ready` do not move it.
-        #[serde(skip)]
-        arrived: Option<Time>,
-        /// When a watch last saw it take a step towards another config.
-        #[serde(skip)]
-        moved: Option<Time>,
-    },
-    |_| true,
-    fn carry_over(&mut self, older: &Self, now: Time) {
-        let differs = |name: &&str| older.mco_annotation(name) != self.mco_annotation(name);
-        let has_moved = ["desiredConfig", "state", "lastAppliedDrain", "post-config-action"].iter().any(differs);
-        let arrived = if differs(&"currentConfig") { Some(now) } else { older.arrived_at() };
-        self.arrived = arrived.filter(|arrived| older.arrived.is_some() || Some(*arrived) != self.arrived_at());
-        self.moved = if has_moved { Some(now) } else { older.moved };
-    }
-);
+pub static USAGE: NodeUsage = NodeUsage {
+    requires_any: ROOTS,
+    label_selector: "",
+    labels: &[OS_LABEL, "node-role.kubernetes.io/"],
+    needs_all_labels: may_be_in_pool,
+    annotations: &[MCO_PREFIX],
+    taints: &[CORDON_TAINT],
+    conditions: &["Ready", "DiskPressure", "NetworkUnavailable"],
+    keys: |_| vec![Key::Cluster],
+    carry_over,
+};
 
-parts! {
-    NodeSpec { unschedulable: bool, taints: Vec<Taint> }
-    Taint { key: Text, time_added: Option<Time> }
-    NodeStatus { conditions: Conditions }
+/// A pool's `nodeSelector` can use any label. A new node has no annotations yet, but its kubelet sets these labels.
+fn may_be_in_pool(meta: &Meta) -> bool {
+    ["node.openshift.io/os_id", "node-role.kubernetes.io/worker"].iter().any(|label| meta.labels.has(label))
+        || meta.annotations.iter().any(|(key, _)| key.starts_with(MCO_PREFIX))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+fn carry_over(node: &mut Node, older: &Node, now: Time) {
+    let differs = |name: &&str| older.mco(name) != node.mco(name);
+    let took_step = ["desiredConfig", "state", "lastAppliedDrain", "post-config-action"].iter().any(differs);
+    let updated_at = if differs(&"currentConfig") { Some(now) } else { older.config_since() };
+    node.updated_at = updated_at.filter(|at| older.updated_at.is_some() || Some(*at) != node.config_since());
+    node.last_step_at = if took_step { Some(now) } else { older.last_step_at };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum NodePhase {
     Degraded,
     Draining,
@@ -48,28 +53,15 @@ pub enum NodePhase {
 }
 
 impl NodePhase {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Degraded => "degraded",
-            Self::Draining => "draining",
-            Self::Rebooting => "rebooting",
-            Self::Updating => "updating",
-            Self::Unavailable => "unavailable",
-            Self::Updated => "updated",
-            Self::Paused => "paused",
-            Self::Pending => "pending",
-        }
-    }
-
     pub fn describes(self, machine: &Machine) -> bool {
-        machine.phase.as_deref() == Some(self.as_str())
+        machine.phase.as_deref() == Some(self.into())
     }
 }
 
 /// What the nodes of one pool should run.
 pub struct PoolTarget<'a> {
     /// This is `None` if no MachineConfig that names a release is visible.
-    pub target: Option<&'a Text>,
+    pub release: Option<&'a Text>,
     pub rendered_config: &'a str,
     pub is_migrating: bool,
     pub is_paused: bool,
@@ -78,58 +70,53 @@ pub struct PoolTarget<'a> {
 
 impl Node {
     /// Returns one of the MCO's annotations, or the empty string if it is missing.
-    pub fn mco_annotation(&self, name: &str) -> &str {
-        let found = self.metadata.annotations.iter().find(|(key, _)| key.strip_prefix(PREFIX) == Some(name));
+    pub fn mco(&self, name: &str) -> &str {
+        let found = self.metadata.annotations.iter().find(|(key, _)| key.strip_prefix(MCO_PREFIX) == Some(name));
         found.map_or("", |(_, value)| value)
     }
 
     pub fn is_windows(&self) -> bool {
-        self.metadata.labels.value("kubernetes.io/os") == "windows"
-    }
-
-    pub fn is_ready(&self) -> bool {
-        self.status.conditions.is_true("Ready")
+        self.metadata.labels.value(OS_LABEL) == "windows"
     }
 
     /// A node without a status is neither ready nor down.
     pub fn is_down(&self) -> bool {
-        self.status.conditions.get("Ready").is_some_and(|ready| !ready.is_true())
+        self.ready_condition().is_some_and(|ready| !ready.is_true())
     }
 
     /// A node that has just joined has no config yet.
     pub fn has_config(&self) -> bool {
-        !self.mco_annotation("currentConfig").is_empty()
+        !self.mco("currentConfig").is_empty()
     }
 
     /// Whether the MCO has requested a drain or an uncordon that is not done yet.
     pub fn awaits_controller(&self) -> bool {
-        self.mco_annotation("desiredDrain") != self.mco_annotation("lastAppliedDrain")
+        self.mco("desiredDrain") != self.mco("lastAppliedDrain")
     }
 
     pub fn cordoned_at(&self) -> Option<Time> {
-        self.spec.taints.iter().find(|taint| taint.key == "node.kubernetes.io/unschedulable")?.time_added
+        self.taint(CORDON_TAINT)?.time_added
     }
 
-    /// Returns when the node reached its config. An update ends with a reboot, so by default it is when it became
-    /// ready.
-    pub fn arrived_at(&self) -> Option<Time> {
-        self.arrived.or_else(|| self.status.conditions.get("Ready").filter(|ready| ready.is_true())?.since)
+    /// Returns when the node reached its config. Updates end with a reboot, so the time of `Ready` is a fallback.
+    pub fn config_since(&self) -> Option<Time> {
+        self.updated_at.or_else(|| self.ready_condition().filter(|ready| ready.is_true())?.since)
     }
 
     pub fn machine(&self, target: &PoolTarget) -> Machine {
-        let (current, desired) = (self.mco_annotation("currentConfig"), self.mco_annotation("desiredConfig"));
+        let (current, desired) = (self.mco("currentConfig"), self.mco("desiredConfig"));
         let version = (target.release_of)(current);
         let has_migrated =
             !target.is_migrating || desired.is_empty() || (current == desired && desired == target.rendered_config);
-        let updated = target.target.map(|target| version == Some(target) && has_migrated);
+        let updated = target.release.map(|release| version == Some(release) && has_migrated);
         let phase = match updated {
             _ if self.is_degraded() => Some(NodePhase::Degraded),
             None => None,
             Some(updated) => {
-                let has_target_config = (target.release_of)(desired) == target.target
+                let is_assigned = (target.release_of)(desired) == target.release
                     && current != desired
                     && desired == target.rendered_config;
-                Some(self.phase(updated, !updated && version.is_some() && has_target_config, target.is_paused))
+                Some(self.phase(updated, !updated && version.is_some() && is_assigned, target.is_paused))
             }
         };
         let (activity, since, message) = phase.map_or((Activity::Unknown, None, None), |phase| self.activity(phase));
@@ -137,7 +124,7 @@ impl Node {
             name: self.metadata.name.clone(),
             version: version.and_then(Text::as_version),
             updated,
-            phase: phase.map(|phase| phase.as_str().into()),
+            phase: phase.map(|phase| <&str>::from(phase).into()),
             activity,
             since,
             message,
@@ -145,27 +132,18 @@ impl Node {
     }
 
     fn phase(&self, is_updated: bool, is_moving: bool, is_paused: bool) -> NodePhase {
-        let (state, asked, applied) = (
-            self.mco_annotation("state"),
-            self.mco_annotation("desiredDrain"),
-            self.mco_annotation("lastAppliedDrain"),
-        );
+        let (state, asked, applied) = (self.mco("state"), self.mco("desiredDrain"), self.mco("lastAppliedDrain"));
         let awaits_drain = asked.starts_with("drain-") && !applied.is_empty() && applied != asked;
         let is_down = self.spec.unschedulable || self.bad_condition().is_some();
-        [
-            (is_moving && (state == "Done" || awaits_drain), NodePhase::Draining),
-            (
-                is_moving && [state, self.mco_annotation("post-config-action")].contains(&"Rebooting"),
-                NodePhase::Rebooting,
-            ),
-            (is_moving, NodePhase::Updating),
-            (is_down || !self.is_settled(), NodePhase::Unavailable),
-            (is_updated, NodePhase::Updated),
-            (is_paused, NodePhase::Paused),
-        ]
-        .into_iter()
-        .find_map(|(holds, phase)| holds.then_some(phase))
-        .unwrap_or(NodePhase::Pending)
+        match (is_moving, is_updated) {
+            (true, _) if state == "Done" || awaits_drain => NodePhase::Draining,
+            (true, _) if state == "Rebooting" || self.mco("post-config-action") == "Rebooting" => NodePhase::Rebooting,
+            (true, _) => NodePhase::Updating,
+            _ if is_down || !self.is_settled() => NodePhase::Unavailable,
+            (_, true) => NodePhase::Updated,
+            _ if is_paused => NodePhase::Paused,
+            _ => NodePhase::Pending,
+        }
     }
 
     fn activity(&self, phase: NodePhase) -> (Activity, Option<Time>, Option<Text>) {
@@ -173,14 +151,16 @@ impl Node {
         let unhealthy_since = self.bad_condition().and_then(|condition| condition.since);
         match phase {
             NodePhase::Degraded => {
-                let reason = Text::from(self.mco_annotation("reason"));
+                let reason = Text::from(self.mco("reason"));
                 let activity = if reason.contains(DRAIN_FAILURE) { Activity::Blocked } else { Activity::Failed };
-                (activity, cordoned.or(self.moved), reason.non_empty().cloned())
+                (activity, cordoned.or(self.last_step_at), reason.non_empty().cloned())
             }
-            NodePhase::Draining => (Activity::Draining, cordoned.or(self.moved), None),
-            NodePhase::Rebooting | NodePhase::Updating => (Activity::Joining, self.moved.or(unhealthy_since), None),
+            NodePhase::Draining => (Activity::Draining, cordoned.or(self.last_step_at), None),
+            NodePhase::Rebooting | NodePhase::Updating => {
+                (Activity::Joining, self.last_step_at.or(unhealthy_since), None)
+            }
             NodePhase::Unavailable => (Activity::NotReady, unhealthy_since.or(cordoned), Some(self.why_unavailable())),
-            NodePhase::Updated => (Activity::Done, self.arrived_at(), None),
+            NodePhase::Updated => (Activity::Done, self.config_since(), None),
             NodePhase::Paused | NodePhase::Pending => (Activity::Waiting, None, None),
         }
     }
@@ -195,16 +175,15 @@ impl Node {
     }
 
     fn is_degraded(&self) -> bool {
-        !self.mco_annotation("desiredConfig").is_empty()
-            && ["Degraded", "Unreconcilable"].contains(&self.mco_annotation("state"))
+        !self.mco("desiredConfig").is_empty() && ["Degraded", "Unreconcilable"].contains(&self.mco("state"))
     }
 
     fn is_settled(&self) -> bool {
-        let current = self.mco_annotation("currentConfig");
+        let current = self.mco("currentConfig");
         !current.is_empty()
-            && current == self.mco_annotation("desiredConfig")
-            && self.mco_annotation("currentImage") == self.mco_annotation("desiredImage")
-            && self.mco_annotation("state") == "Done"
+            && current == self.mco("desiredConfig")
+            && self.mco("currentImage") == self.mco("desiredImage")
+            && self.mco("state") == "Done"
     }
 
     pub fn bad_condition(&self) -> Option<&Condition> {

@@ -3,58 +3,23 @@
 use serde::{Deserialize, Deserializer};
 
 use crate::model::{Condition, Conditions, Selector, Text, Time};
-use crate::store::{Key, Meta, Resource};
+use crate::platform::macros::{parts, resource};
+use crate::store::Key;
 
-/// Declares an object's struct and its [`Resource`]. It is kept if `$is_used` says so.
-macro_rules! resource {
-    ($(#[$doc:meta])* $name:ident { $($fields:tt)* }, $is_used:expr $(, $($methods:tt)*)?) => {
-        $(#[$doc])*
-        #[derive(Debug, Default, PartialEq, serde::Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        pub struct $name {
-            api_version: Text,
-            kind: Text,
-            pub metadata: Meta,
-            #[serde(skip)]
-            pub filing: std::sync::OnceLock<super::dumps::Filing>,
-            $($fields)*
-        }
-
-        impl Resource for $name {
-            $crate::platform::identity!();
-
-            fn keys(&self) -> Vec<Key> {
-                let is_used: fn(&Self) -> bool = $is_used;
-                let key = self.filing.get().map_or(Some(Text::default()), |filing| filing.key.clone());
-                key.filter(|_| is_used(self)).map(Key::Local).into_iter().collect()
-            }
-
-            $($($methods)*)?
-        }
-    };
+/// Indexes an object by its cluster if rules read it. Without a key, it is dropped.
+pub fn cluster_key_if(is_read: bool) -> Vec<Key> {
+    if is_read { vec![Key::Cluster] } else { Vec::new() }
 }
-pub(super) use resource;
-
-/// Declares the parts of objects, in which any field may be missing.
-macro_rules! parts {
-    ($($(#[$doc:meta])* $name:ident { $($fields:tt)* })*) => {$(
-        $(#[$doc])*
-        #[derive(Debug, Default, PartialEq, serde::Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        pub struct $name { $($fields)* }
-    )*};
-}
-pub(super) use parts;
 
 resource!(
     ClusterVersion { pub spec: VersionSpec, pub status: VersionStatus },
-    |it| it.metadata.name == "version",
+    keys: |it| cluster_key_if(it.metadata.name == "version"),
     fn conditions(&self) -> &[Condition] {
         &self.status.conditions
     }
 );
 
-resource!(Infrastructure { pub status: InfrastructureStatus }, |it| it.metadata.name == "cluster");
+resource!(Infrastructure { pub status: InfrastructureStatus }, keys: |it| cluster_key_if(it.metadata.name == "cluster"));
 
 resource!(
     Operator {
@@ -63,7 +28,7 @@ resource!(
         #[serde(skip)]
         finished: Option<Time>,
     },
-    |_| true,
+    keys: |_| vec![Key::Cluster],
     fn conditions(&self) -> &[Condition] {
         &self.status.conditions
     }
@@ -77,7 +42,7 @@ resource!(
 resource!(
     /// A MachineConfigPool.
     ConfigPool { pub spec: PoolSpec, pub status: PoolStatus },
-    |_| true,
+    keys: |_| vec![Key::Cluster],
     fn conditions(&self) -> &[Condition] {
         &self.status.conditions
     }
@@ -86,7 +51,7 @@ resource!(
 resource!(
     /// Its `spec` holds pull secrets, and is never decoded.
     MachineConfig {},
-    |_| true
+    keys: |_| vec![Key::Cluster]
 );
 
 resource!(
@@ -100,7 +65,7 @@ resource!(
         #[serde(rename = "eventTime")]
         pub observed: Option<Time>,
     },
-    |it| ["ClusterVersion", "MachineConfigPool", "Node"].contains(&it.involved_object.kind.as_str())
+    keys: |it| cluster_key_if(["ClusterVersion", "MachineConfigPool", "Node"].contains(&it.involved_object.kind.as_str()))
 );
 
 parts! {

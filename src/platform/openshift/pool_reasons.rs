@@ -6,9 +6,10 @@ use super::codes::{
     CONFIG_ROLLOUT, DRAIN_BLOCKED, NODE_DEGRADED, NODE_UNAVAILABLE, NODES_PENDING, NODES_UPDATING, POOL_DEGRADED,
     POOL_OUTDATED, POOL_PAUSED,
 };
-use super::node::{DRAIN_FAILURE, Node, NodePhase};
+use super::node::{DRAIN_FAILURE, NodePhase};
 use super::pools::AssessedPool;
 use crate::model::{Activity, Level, Machine, NOT_VISIBLE, Now, Rank, Reason, Role};
+use crate::platform::node::Node;
 use crate::platform::wording::{pluralize, with_detail};
 
 /// A node must be not ready for this long before the cluster gets a reason for it.
@@ -104,8 +105,7 @@ fn degradations(assessed: &AssessedPool, now: &Now) -> Vec<Reason> {
 /// Reports nodes that have not come back from their reboot. Their annotations do not show any problem.
 fn down_since_reboot(assessed: &AssessedPool, now: &Now) -> Option<Reason> {
     let lost = machines_where(assessed, |machine, node| {
-        let is_on_its_way =
-            node.has_config() && node.mco_annotation("currentConfig") != node.mco_annotation("desiredConfig");
+        let is_on_its_way = node.has_config() && node.mco("currentConfig") != node.mco("desiredConfig");
         is_on_its_way
             && machine.activity > Activity::Blocked
             && node.is_down()

@@ -3,9 +3,10 @@
 //! A pool's own counts refer to its current config, which stays on the old release for most of an upgrade.
 
 use super::facts::Facts;
-use super::node::{Node, PoolTarget};
+use super::node::PoolTarget;
 use super::objects::ConfigPool;
 use crate::model::{Activity, Machine, Pool, Role, Text, Time};
+use crate::platform::node::Node;
 use crate::store::Resource;
 
 /// A pool's assessment, together with the objects that it came from.
@@ -49,7 +50,7 @@ impl<'a> AssessedPool<'a> {
         let updated = self.members().filter(move |(machine, node)| {
             machine.updated == Some(true) && node.metadata.creation_timestamp.is_none_or(|created| created <= began)
         });
-        updated.filter_map(|(_, node)| node.arrived_at())
+        updated.filter_map(|(_, node)| node.config_since())
     }
 
     /// Returns when the pool last began to update, which after a pause is when it was resumed.
@@ -84,7 +85,7 @@ pub fn assess_pools<'a>(facts: &Facts<'a>) -> Vec<AssessedPool<'a>> {
 
 fn assess_pool<'a>(facts: &Facts<'a>, object: &'a ConfigPool, nodes: Vec<&'a Node>) -> AssessedPool<'a> {
     let target = PoolTarget {
-        target: facts.pool_target().filter(|_| facts.machine_configs.iter().any(|config| config.release().is_some())),
+        release: facts.pool_target().filter(|_| facts.machine_configs.iter().any(|config| config.release().is_some())),
         rendered_config: &object.spec.configuration.name,
         is_migrating: facts.is_migrating(),
         is_paused: object.spec.paused,
@@ -97,8 +98,8 @@ fn assess_pool<'a>(facts: &Facts<'a>, object: &'a ConfigPool, nodes: Vec<&'a Nod
     } else {
         (Some(count(machines.iter())), count(machines.iter().filter(|machine| machine.updated == Some(true))))
     };
-    let updated = total.filter(|total| *total == 0 || target.target.is_some()).map(|total| updated.min(total));
-    let is_target = |config: &str| target.target.is_some() && facts.release_of(config) == target.target;
+    let updated = total.filter(|total| *total == 0 || target.release.is_some()).map(|total| updated.min(total));
+    let is_target = |config: &str| target.release.is_some() && facts.release_of(config) == target.release;
     let (has_target_config, has_finished) =
         (is_target(target.rendered_config), is_target(&object.status.configuration.name));
     // Without Nodes, only the pool's status can show that they are ready too.
@@ -131,7 +132,7 @@ pub fn count<T>(items: impl Iterator<Item = T>) -> u32 {
 /// Returns the total and updated counts from the pool's status, for when Nodes are not visible.
 fn own_counts(pool: &ConfigPool, target: &PoolTarget) -> (Option<u32>, u32) {
     let status = &pool.status;
-    let is_target = |config: &str| (target.release_of)(config) == target.target;
+    let is_target = |config: &str| (target.release_of)(config) == target.release;
     // A count of 0 may be omitted, but a pool that its controller has never seen has no counts at all.
     let total = status.machine_count.or((status.observed_generation > 0).then_some(0));
     let updated = if is_target(&status.configuration.name) && !target.is_migrating {

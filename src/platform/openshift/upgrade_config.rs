@@ -3,9 +3,10 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Deserializer};
 
-use super::objects::{parts, resource};
+use super::objects::cluster_key_if;
 use crate::model::{Condition, Step, Text, Time};
-use crate::store::{Key, Meta, Resource};
+use crate::platform::macros::{parts, resource};
+use crate::store::Key;
 
 /// The operator ignores every other name.
 pub const MANAGED_NAME: &str = "managed-upgrade-config";
@@ -35,9 +36,9 @@ pub const STEPS: [&str; 16] = [
 ];
 const NOT_ON_ARO: [&str; 2] = ["IsClusterUpgradable", "PostUpgradeTasksCompleted"];
 
-resource!(UpgradeConfig { pub spec: Spec, pub status: Status }, |_| true);
+resource!(UpgradeConfig { pub spec: Spec, pub status: Status }, keys: |_| vec![Key::Cluster]);
 
-resource!(ConfigMap { data: Data }, |it| it.metadata.name == CONFIG_MAP_NAME);
+resource!(ConfigMap { data: Data }, keys: |it| cluster_key_if(it.metadata.name == CONFIG_MAP_NAME));
 
 parts! {
     Spec {
@@ -139,10 +140,10 @@ impl UpgradeConfig {
     pub fn validation_error(&self) -> Option<String> {
         let Desired { version, channel, image } = &self.spec.desired;
         if self.upgrade_at().is_none() {
-            return Some(format!("upgradeAt `{}` is no RFC 3339 time", self.spec.upgrade_at));
+            return Some(format!("upgradeAt `{}` is not an RFC 3339 time", self.spec.upgrade_at));
         }
-        let is_aimless = image.is_empty() && (version.is_empty() || channel.is_empty());
-        is_aimless.then(|| "spec.desired needs an image, or both a version and a channel".into())
+        let lacks_target = image.is_empty() && (version.is_empty() || channel.is_empty());
+        lacks_target.then(|| "spec.desired needs an image, or both a version and a channel".into())
     }
 
     pub fn has_passed(&self, step: &str) -> bool {

@@ -77,11 +77,10 @@ fn read(bytes: impl AsRef<[u8]>) -> Input {
     read_bytes("dump", bytes.as_ref()).unwrap().remove(0)
 }
 
-/// Returns all that was decoded of OpenShift's objects. Other platforms may read Nodes too.
+/// Returns all that was decoded of the objects.
 fn decoded(input: &Input) -> Vec<String> {
     let Content::Objects(objects) = &input.content else { panic!("a saved snapshot") };
-    let own = objects.iter().map(|(_, object)| object).filter(|object| object.kind.id.starts_with("openshift"));
-    own.map(|object| format!("{object:?}").split_once("decode_error").unwrap().1.to_owned()).collect()
+    objects.iter().map(|(_, object)| format!("{object:?}").split_once("decode_error").unwrap().1.to_owned()).collect()
 }
 
 #[test]

@@ -15,6 +15,7 @@ pub struct Target {
     pub list_key: ListKey,
     /// `None` while its group does not say what it serves.
     pub served: Option<Served>,
+    pub label_selector: &'static str,
     /// Where to read instead, if all namespaces are forbidden.
     pub fallback: Option<Text>,
 }
@@ -28,7 +29,7 @@ impl Target {
     /// The path with the kind's selectors, to which further parameters are appended.
     pub fn query(&self, namespace: &str) -> String {
         let kind = self.list_key.kind;
-        let selectors = [("labelSelector", kind.label_selector), ("fieldSelector", kind.field_selector)];
+        let selectors = [("labelSelector", self.label_selector), ("fieldSelector", kind.field_selector)];
         let path = self.served.as_ref().map(|served| served.path(namespace)).unwrap_or_default();
         let used = selectors.iter().filter(|(_, selector)| !selector.is_empty());
         used.fold(path + "?", |query, (name, selector)| format!("{query}{name}={}&", escaped(selector)))
@@ -113,7 +114,7 @@ impl Plan {
 
     /// Roots come first, so that rows appear at once.
     pub fn targets(&self, catalog: &Catalog) -> Vec<Target> {
-        let may_exist = |kind: &&Kind| catalog.find(kind.group, kind.name).is_some() || catalog.is_broken(kind.group);
+        let may_exist = |kind: &&Kind| may_exist(catalog, kind);
         let named = self.kinds.iter().filter(|kind| matches!(kind.read, Read::Whole | Read::MetadataOnly));
         let named = named.filter(|kind| kind.requires_any.is_empty() || kind.requires_any.iter().any(may_exist));
         let wanted = self.wanted.iter().map(|wanted| (wanted.kind, wanted.group.as_str(), wanted.name.as_str()));
@@ -131,6 +132,7 @@ impl Plan {
         let target = |namespace: Text, fallback| Target {
             list_key: ListKey { namespace, ..list_key.clone() },
             served: served.cloned(),
+            label_selector: (kind.label_selector)(&|other| may_exist(catalog, other)),
             fallback,
         };
         match served {
@@ -150,6 +152,10 @@ impl Plan {
             }
         }
     }
+}
+
+fn may_exist(catalog: &Catalog, kind: &Kind) -> bool {
+    catalog.find(kind.group, kind.name).is_some() || catalog.is_broken(kind.group)
 }
 
 /// A root that two platforms share counts for the more general one, since only its objects can tell them apart.

@@ -5,8 +5,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::garden::{operation, report_nodes};
+use super::instance::QUOTA_MESSAGE;
 use super::maintenance::consume_operation;
-use super::workers::{QUOTA_MESSAGE, Rollout, Workers};
+use super::workers::{Rollout, Workers};
 use super::{Access, Behavior, ShootScenario};
 use crate::model::Time;
 use crate::platform::gardener::objects::Shoot;

@@ -2,6 +2,7 @@
 
 mod garden;
 mod gardenlet;
+mod instance;
 mod maintenance;
 mod seed;
 mod workers;

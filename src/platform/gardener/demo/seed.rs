@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::garden::{MACHINE_TYPE, REGION, technical_id};
-use super::workers::{Instance, Phase, QUOTA_MESSAGE, Template};
+use super::instance::{Instance, Phase, QUOTA_MESSAGE, Template};
 use super::{Access, ShootScenario};
 use crate::platform::gardener::objects::{POOL_LABEL, Shoot, WorkerPool};
 use crate::platform::world::{ObjectPath, World};

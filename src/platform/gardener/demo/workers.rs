@@ -2,13 +2,13 @@
 
 use chrono::TimeDelta;
 
+use super::instance::{Instance, Phase, Template};
 use super::seed::SeedWriter;
 use super::{Behavior, ShootScenario};
-use crate::model::{Text, Time, Version};
-use crate::platform::gardener::objects::{Shoot, WorkerPool};
+use crate::model::Time;
+use crate::platform::gardener::objects::Shoot;
 use crate::platform::world::World;
 
-pub const QUOTA_MESSAGE: &str = "VcpuLimitExceeded: the account may run no more than 28 vCPUs of this instance family";
 /// How many machines are replaced before the quota is used up.
 const QUOTA: u32 = 2;
 
@@ -16,48 +16,6 @@ pub enum Rollout {
     Moving,
     OutOfQuota,
     Done,
-}
-
-/// The settings that a pool's machines are created from.
-#[derive(Clone, PartialEq)]
-pub struct Template {
-    pub pool: Text,
-    pub size: u32,
-    pub kubernetes: Text,
-    pub image: (Text, Text),
-}
-
-impl Template {
-    fn of(shoot: &Shoot, pool: &WorkerPool) -> Self {
-        let image = (pool.machine.image.name.clone(), pool.machine.image.version.clone());
-        Self { pool: pool.name.clone(), size: pool.minimum, kubernetes: shoot.version_of(pool).clone(), image }
-    }
-
-    /// Identifies the machine class. It ignores the patch version, because a patch update replaces no machine.
-    pub fn hash(&self) -> String {
-        let minor = Version::parse(&self.kubernetes).map_or(0, |version| version.minor);
-        let sum = self.image.1.bytes().fold(minor, |sum, byte| sum.wrapping_mul(131).wrapping_add(byte.into()));
-        format!("{:05x}", sum % 0xf_fffd)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Phase {
-    Pending,
-    CrashLoopBackOff,
-    Running,
-    Terminating,
-}
-
-pub struct Instance {
-    pub serial: u32,
-    pub template: Template,
-    pub phase: Phase,
-    pub created: Time,
-    /// When the instance entered its phase.
-    pub since: Time,
-    /// When the instance leaves its phase, unless it is `Running`.
-    until: Time,
 }
 
 pub struct Workers {

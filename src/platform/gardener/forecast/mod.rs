@@ -1,13 +1,13 @@
 //! Predicts which versions one maintenance would write, now or in a later window. Later ones may update further.
 
-mod fit;
-mod pick;
-mod refusal;
+mod candidates;
+mod compatibility;
+mod rejection;
 
 use std::collections::BTreeMap;
 
-use fit::ImageRequirements;
-use pick::{Candidates, Trigger};
+use candidates::{Candidates, Trigger};
+use compatibility::ImageRequirements;
 
 use super::TimeWindow;
 use super::objects::{OfferedVersion, Profile, Shoot, WorkerPool, same_core};
@@ -158,16 +158,16 @@ struct PlannedPool<'a> {
 impl<'a> Planner<'a> {
     /// Gardener chooses images for the Kubernetes versions before maintenance, so the order of these steps is free.
     fn new(shoot: &'a Shoot, profile: &'a Profile, now: &'a Now) -> Self {
-        let mut forecast = Self { shoot, profile, now, changes: Vec::new(), errors: Vec::new() };
-        let control_plane = forecast.kubernetes(None, shoot.version(), None);
+        let mut planner = Self { shoot, profile, now, changes: Vec::new(), errors: Vec::new() };
+        let control_plane = planner.kubernetes(None, shoot.version(), None);
         let mut planned = Vec::new();
         for pool in shoot.pools() {
-            let own = pool.pinned().map(|pinned| forecast.kubernetes(Some(pool), pinned, Some(control_plane)));
+            let own = pool.pinned().map(|pinned| planner.kubernetes(Some(pool), pinned, Some(control_plane)));
             planned.push(PlannedPool { pool, kubernetes: own.unwrap_or(control_plane), new_image: None });
         }
-        forecast.images(&mut planned);
-        forecast.refuse_if_invalid(control_plane, &planned);
-        forecast
+        planner.images(&mut planned);
+        planner.refuse_if_invalid(control_plane, &planned);
+        planner
     }
 
     /// Returns the version that the control plane or a pinned pool has after maintenance, which is at most `cap`.

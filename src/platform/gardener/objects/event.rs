@@ -1,36 +1,34 @@
 //! Decodes Events about Shoots from both the core API group and `events.k8s.io`.
 
-use serde::Deserialize;
-
 use super::namespaced_key;
 use crate::model::{Entry, ObjectRef, Text, Time, TimelineEvent};
-use crate::platform::identity;
-use crate::store::{Key, Meta, Resource};
+use crate::platform::macros::{parts, resource};
+use crate::store::Key;
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Event {
-    api_version: Text,
-    kind: Text,
-    metadata: Meta,
-    #[serde(alias = "regarding")]
-    pub involved_object: ObjectRef,
-    #[serde(rename = "type")]
-    severity: Text,
-    reason: Text,
-    #[serde(alias = "note")]
-    message: Text,
-    series: Option<Series>,
-    #[serde(alias = "deprecatedLastTimestamp")]
-    last_timestamp: Option<Time>,
-    #[serde(rename = "eventTime")]
-    first_observed: Option<Time>,
+resource! {
+    Event {
+        #[serde(alias = "regarding")]
+        pub involved_object: ObjectRef,
+        #[serde(rename = "type")]
+        severity: Text,
+        reason: Text,
+        #[serde(alias = "note")]
+        message: Text,
+        series: Option<Series>,
+        #[serde(alias = "deprecatedLastTimestamp")]
+        last_timestamp: Option<Time>,
+        #[serde(rename = "eventTime")]
+        first_observed: Option<Time>,
+    },
+    keys: |it| {
+        let ObjectRef { kind, namespace, name, .. } = &it.involved_object;
+        let namespace = namespace.as_ref().unwrap_or(&it.metadata.namespace);
+        (kind == "Shoot").then(|| Key::Local(namespaced_key(namespace, name))).into_iter().collect()
+    }
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Series {
-    last_observed_time: Option<Time>,
+parts! {
+    Series { last_observed_time: Option<Time> }
 }
 
 impl Event {
@@ -43,15 +41,5 @@ impl Event {
             reason,
             ..Entry::new(at, object, TimelineEvent::reported("Event", &self.severity), &self.message)
         })
-    }
-}
-
-impl Resource for Event {
-    identity!();
-
-    fn keys(&self) -> Vec<Key> {
-        let ObjectRef { kind, namespace, name, .. } = &self.involved_object;
-        let namespace = namespace.as_ref().unwrap_or(&self.metadata.namespace);
-        (kind == "Shoot").then(|| Key::Local(namespaced_key(namespace, name))).into_iter().collect()
     }
 }

@@ -1,31 +1,27 @@
 //! Declares Gardener's objects, with only the fields that rules read.
 
 mod event;
-mod node;
 mod profile;
 mod seed;
 mod shoot;
+mod shoot_info;
 mod spec;
-mod watched;
-
-use serde::Deserialize;
 
 pub use event::Event;
-pub use node::{Node, ServerVersion, ShootInfo, WHOLE_SOURCE};
 pub use profile::{Capabilities, Classification, CloudProfile, NamespacedCloudProfile, OfferedVersion, Profile};
 pub use seed::{Machine, MachineDeployment, MachineOperation, MachineSet, Worker};
 pub use shoot::{IGNORE, LastError, NEEDS_RETRY, OPERATION, QUEUED_OPERATION, Rotation, Shoot};
+pub use shoot_info::{SERVER_VERSION, ServerVersion, ShootInfo, WHOLE_SOURCE};
 pub use spec::{Cri, Image, RotationRule, WorkerPool};
 
 use crate::model::{Text, Version};
+use crate::platform::macros::parts;
 use crate::store::Key;
 
 pub const POOL_LABEL: &str = "worker.gardener.cloud/pool";
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Named {
-    pub name: Text,
+parts! {
+    Named { pub name: Text }
 }
 
 /// Whether two versions have the same major, minor and patch. Text that is not a version only equals itself.
@@ -41,6 +37,6 @@ pub fn namespaced_key(namespace: &str, name: &str) -> Text {
 }
 
 /// Makes index keys that span all sources. Empty keys are dropped, since they would join unrelated objects.
-fn global_keys(keys: impl IntoIterator<Item = Text>) -> Vec<Key> {
+pub fn global_keys(keys: impl IntoIterator<Item = Text>) -> Vec<Key> {
     keys.into_iter().filter(|key| !key.is_empty()).map(Key::Global).collect()
 }

@@ -7,43 +7,49 @@ use serde::Deserialize;
 
 use super::{Cri, Image, namespaced_key, same_core};
 use crate::model::{Now, Text, Time};
-use crate::platform::identity;
-use crate::store::{Key, Meta, Resource};
+use crate::platform::macros::{parts, resource};
+use crate::store::Key;
 
 /// The supported values, by capability name.
 pub type Capabilities = BTreeMap<Text, Vec<Text>>;
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct CloudProfile {
-    api_version: Text,
-    kind: Text,
-    metadata: Meta,
-    pub spec: Profile,
+resource! {
+    CloudProfile { pub spec: Profile },
+    keys: |it| vec![Key::Local(it.metadata.name.clone())]
 }
 
-impl Resource for CloudProfile {
-    identity!();
+resource! {
+    /// A project's own profile. Its spec only has overrides, and its status has the result of merging them.
+    NamespacedCloudProfile { status: NamespacedProfileStatus },
+    keys: |it| vec![Key::Local(namespaced_key(&it.metadata.namespace, &it.metadata.name))]
+}
 
-    fn keys(&self) -> Vec<Key> {
-        vec![Key::Local(self.metadata.name.clone())]
+parts! {
+    NamespacedProfileStatus { cloud_profile_spec: Profile }
+    Profile {
+        pub kubernetes: VersionList,
+        pub machine_capabilities: Vec<Capability>,
+        machine_images: Vec<VersionList>,
+        pub machine_types: Vec<MachineType>,
     }
-}
-
-/// A project's own profile. Its spec only has overrides, and its status has the result of merging them.
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct NamespacedCloudProfile {
-    api_version: Text,
-    kind: Text,
-    metadata: Meta,
-    status: NamespacedProfileStatus,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct NamespacedProfileStatus {
-    cloud_profile_spec: Profile,
+    /// The versions of Kubernetes or of one machine image.
+    VersionList { name: Text, pub update_strategy: Text, pub versions: Vec<OfferedVersion> }
+    Capability { pub name: Text, pub values: Vec<Text> }
+    MachineType { pub name: Text, pub capabilities: Capabilities }
+    /// One version in a profile. The fields after `lifecycle` only exist for images.
+    OfferedVersion {
+        pub version: Text,
+        classification: Classification,
+        expiration_date: Option<Time>,
+        lifecycle: Vec<LifecycleStage>,
+        pub architectures: Vec<Text>,
+        pub capability_flavors: Vec<Capabilities>,
+        pub cri: Vec<Cri>,
+        pub in_place_updates: InPlaceSupport,
+        pub kubelet_version_constraint: Text,
+    }
+    LifecycleStage { classification: Classification, start_time: Option<Time> }
+    InPlaceSupport { pub supported: bool, pub min_version_for_update: Text }
 }
 
 impl NamespacedCloudProfile {
@@ -51,23 +57,6 @@ impl NamespacedCloudProfile {
     pub fn merged(&self) -> Option<&Profile> {
         Some(&self.status.cloud_profile_spec).filter(|profile| !profile.kubernetes.versions.is_empty())
     }
-}
-
-impl Resource for NamespacedCloudProfile {
-    identity!();
-
-    fn keys(&self) -> Vec<Key> {
-        vec![Key::Local(namespaced_key(&self.metadata.namespace, &self.metadata.name))]
-    }
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Profile {
-    pub kubernetes: VersionList,
-    pub machine_capabilities: Vec<Capability>,
-    machine_images: Vec<VersionList>,
-    pub machine_types: Vec<MachineType>,
 }
 
 impl Profile {
@@ -85,44 +74,6 @@ impl Profile {
     }
 }
 
-/// The versions of Kubernetes or of one machine image.
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct VersionList {
-    name: Text,
-    pub update_strategy: Text,
-    pub versions: Vec<OfferedVersion>,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Capability {
-    pub name: Text,
-    pub values: Vec<Text>,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct MachineType {
-    pub name: Text,
-    pub capabilities: Capabilities,
-}
-
-/// One version in a profile. The fields after `lifecycle` only exist for images.
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct OfferedVersion {
-    pub version: Text,
-    classification: Classification,
-    expiration_date: Option<Time>,
-    lifecycle: Vec<LifecycleStage>,
-    pub architectures: Vec<Text>,
-    pub capability_flavors: Vec<Capabilities>,
-    pub cri: Vec<Cri>,
-    pub in_place_updates: InPlaceSupport,
-    pub kubelet_version_constraint: Text,
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Classification {
@@ -133,20 +84,6 @@ pub enum Classification {
     #[default]
     #[serde(other)]
     Supported,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct LifecycleStage {
-    classification: Classification,
-    start_time: Option<Time>,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct InPlaceSupport {
-    pub supported: bool,
-    pub min_version_for_update: Text,
 }
 
 impl OfferedVersion {

@@ -1,94 +1,61 @@
 //! Declares a Shoot's objects in its seed. They are in the namespace that is named after the Shoot's technical ID.
 
-use serde::Deserialize;
-
 use super::{Image, Named, POOL_LABEL, global_keys};
 use crate::model::{Conditions, Labels, Text, Time};
-use crate::platform::identity;
-use crate::store::{Key, Meta, Resource};
+use crate::platform::macros::{parts, resource};
+use crate::store::Meta;
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Worker {
-    api_version: Text,
-    kind: Text,
-    metadata: Meta,
-    pub spec: WorkerSpec,
+resource! {
+    Worker { pub spec: WorkerSpec },
+    keys: |it| global_keys([it.metadata.namespace.clone()])
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct WorkerSpec {
-    pub pools: Vec<AppliedPool>,
+resource! {
+    MachineDeployment { pub spec: ReplicaSpec, pub status: DeploymentStatus },
+    keys: |it| global_keys([it.metadata.namespace.clone()])
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct AppliedPool {
-    pub name: Text,
-    pub kubernetes_version: Text,
-    pub machine_image: Image,
+resource! {
+    MachineSet { pub spec: ReplicaSpec },
+    keys: |it| global_keys([it.metadata.namespace.clone()])
 }
 
-impl Resource for Worker {
-    identity!();
+resource! {
+    Machine { pub spec: MachineSpec, pub status: MachineStatus },
+    // A Shoot looks up its Machines by namespace, and a Node looks up its Machine by name or provider ID.
+    keys: |it| global_keys([&it.metadata.namespace, &it.metadata.name, &it.spec.provider_id].map(Text::clone))
+}
 
-    fn keys(&self) -> Vec<Key> {
-        global_keys([self.metadata.namespace.clone()])
+parts! {
+    WorkerSpec { pub pools: Vec<AppliedPool> }
+    AppliedPool { pub name: Text, pub kubernetes_version: Text, pub machine_image: Image }
+    ReplicaSpec { pub replicas: u32, template: Template }
+    Template { spec: MachineSpec }
+    DeploymentStatus {
+        pub replicas: u32,
+        pub updated_replicas: u32,
+        pub ready_replicas: u32,
+        pub failed_machines: Vec<FailedMachine>,
+        conditions: Conditions,
     }
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct MachineDeployment {
-    api_version: Text,
-    kind: Text,
-    pub metadata: Meta,
-    pub spec: ReplicaSpec,
-    pub status: DeploymentStatus,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct ReplicaSpec {
-    pub replicas: u32,
-    template: Template,
+    FailedMachine { pub name: Text, pub last_operation: MachineOperation }
+    MachineOperation { pub description: Text, state: Text }
+    MachineSpec {
+        pub class: Named,
+        #[serde(rename = "providerID")]
+        pub provider_id: Text,
+        node_template: NodeTemplate,
+    }
+    NodeTemplate { metadata: TemplateMeta }
+    TemplateMeta { labels: Labels }
+    MachineStatus { pub current_status: CurrentStatus, pub last_operation: MachineOperation }
+    CurrentStatus { pub phase: Text, pub last_update_time: Option<Time>, pub preserve_expiry_time: Option<Time> }
 }
 
 impl ReplicaSpec {
     pub fn class(&self) -> &Text {
         &self.template.spec.class.name
     }
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-struct Template {
-    spec: MachineSpec,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct DeploymentStatus {
-    pub replicas: u32,
-    pub updated_replicas: u32,
-    pub ready_replicas: u32,
-    pub failed_machines: Vec<FailedMachine>,
-    conditions: Conditions,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct FailedMachine {
-    pub name: Text,
-    pub last_operation: MachineOperation,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct MachineOperation {
-    pub description: Text,
-    state: Text,
 }
 
 impl MachineOperation {
@@ -112,23 +79,6 @@ impl MachineDeployment {
     }
 }
 
-impl Resource for MachineDeployment {
-    identity!();
-
-    fn keys(&self) -> Vec<Key> {
-        global_keys([self.metadata.namespace.clone()])
-    }
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct MachineSet {
-    api_version: Text,
-    kind: Text,
-    pub metadata: Meta,
-    pub spec: ReplicaSpec,
-}
-
 impl MachineSet {
     /// Whether the deployment has a newer set. A requested rollout keeps the class, and only raises the revision.
     pub fn is_superseded_in(&self, deployment: &MachineDeployment) -> bool {
@@ -138,64 +88,10 @@ impl MachineSet {
     }
 }
 
-impl Resource for MachineSet {
-    identity!();
-
-    fn keys(&self) -> Vec<Key> {
-        global_keys([self.metadata.namespace.clone()])
-    }
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Machine {
-    api_version: Text,
-    kind: Text,
-    pub metadata: Meta,
-    pub spec: MachineSpec,
-    pub status: MachineStatus,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct MachineSpec {
-    pub class: Named,
-    #[serde(rename = "providerID")]
-    pub provider_id: Text,
-    node_template: NodeTemplate,
-}
-
 impl MachineSpec {
     pub fn pool(&self) -> Option<&Text> {
         self.node_template.metadata.labels.get(POOL_LABEL)?.non_empty()
     }
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-struct NodeTemplate {
-    metadata: TemplateMeta,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-struct TemplateMeta {
-    labels: Labels,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct MachineStatus {
-    pub current_status: CurrentStatus,
-    pub last_operation: MachineOperation,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct CurrentStatus {
-    pub phase: Text,
-    pub last_update_time: Option<Time>,
-    pub preserve_expiry_time: Option<Time>,
 }
 
 impl Machine {
@@ -209,14 +105,5 @@ impl Machine {
 
     pub fn deployment_name(&self) -> &str {
         self.metadata.labels.value("name")
-    }
-}
-
-impl Resource for Machine {
-    identity!();
-
-    /// A Shoot looks up its Machines by namespace, and a Node looks up its Machine by name or provider ID.
-    fn keys(&self) -> Vec<Key> {
-        global_keys([&self.metadata.namespace, &self.metadata.name, &self.spec.provider_id].map(Text::clone))
     }
 }

@@ -3,52 +3,58 @@
 use serde::Deserialize;
 
 use crate::model::Text;
+use crate::platform::macros::parts;
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Spec {
-    pub addons: Option<Addons>,
-    pub cloud_profile: ProfileRef,
-    pub cloud_profile_name: Text,
-    pub hibernation: Toggle,
-    pub kubernetes: Kubernetes,
-    pub maintenance: Maintenance,
-    pub provider: Provider,
-    pub seed_name: Text,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Addons {
-    pub nginx_ingress: Toggle,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Toggle {
-    pub enabled: bool,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct ProfileRef {
-    pub kind: Text,
-    pub name: Text,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Kubernetes {
-    pub version: Text,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Maintenance {
-    auto_update: Option<AutoUpdate>,
-    pub auto_rotation: AutoRotation,
-    pub confine_spec_update_rollout: bool,
-    pub time_window: TimeWindowSpec,
+parts! {
+    Spec {
+        pub addons: Option<Addons>,
+        pub cloud_profile: ProfileRef,
+        pub cloud_profile_name: Text,
+        pub hibernation: Toggle,
+        pub kubernetes: Kubernetes,
+        pub maintenance: Maintenance,
+        pub provider: Provider,
+        pub seed_name: Text,
+    }
+    Addons { pub nginx_ingress: Toggle }
+    Toggle { pub enabled: bool }
+    ProfileRef { pub kind: Text, pub name: Text }
+    Kubernetes { pub version: Text }
+    Maintenance {
+        auto_update: Option<AutoUpdate>,
+        pub auto_rotation: AutoRotation,
+        pub confine_spec_update_rollout: bool,
+        pub time_window: TimeWindowSpec,
+    }
+    AutoUpdate { kubernetes_version: bool, machine_image_version: Option<bool> }
+    AutoRotation { pub credentials: Credentials<RotationRule> }
+    RotationRule { pub rotation_period: Text }
+    TimeWindowSpec { pub begin: Text, pub end: Text }
+    Provider { pub workers: Vec<WorkerPool>, workers_settings: WorkersSettings }
+    WorkersSettings { ssh_access: Option<Toggle> }
+    WorkerPool {
+        pub name: Text,
+        pub cri: Cri,
+        kubernetes: Kubernetes,
+        pub machine: MachineSpec,
+        pub minimum: u32,
+        pub maximum: u32,
+        update_strategy: Text,
+        pub zones: Vec<Text>,
+    }
+    MachineSpec {
+        architecture: Text,
+        pub image: Image,
+        #[serde(rename = "type")]
+        pub kind: Text,
+    }
+    Image { pub name: Text, pub version: Text }
+    /// A container runtime interface that a pool requires or an image offers.
+    Cri { name: Text, container_runtimes: Vec<Runtime> }
+    Runtime {
+        #[serde(rename = "type")]
+        kind: Text,
+    }
 }
 
 impl Maintenance {
@@ -61,19 +67,6 @@ impl Maintenance {
     }
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct AutoUpdate {
-    kubernetes_version: bool,
-    machine_image_version: Option<bool>,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct AutoRotation {
-    pub credentials: Credentials<RotationRule>,
-}
-
 /// The credentials that maintenance can rotate.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -83,49 +76,10 @@ pub struct Credentials<T> {
     pub etcd_encryption_key: Option<T>,
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct RotationRule {
-    pub rotation_period: Text,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct TimeWindowSpec {
-    pub begin: Text,
-    pub end: Text,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Provider {
-    pub workers: Vec<WorkerPool>,
-    workers_settings: WorkersSettings,
-}
-
 impl Provider {
     pub fn has_ssh_access(&self) -> bool {
         !self.workers.is_empty() && self.workers_settings.ssh_access.as_ref().is_none_or(|access| access.enabled)
     }
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct WorkersSettings {
-    ssh_access: Option<Toggle>,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct WorkerPool {
-    pub name: Text,
-    pub cri: Cri,
-    kubernetes: Kubernetes,
-    pub machine: MachineSpec,
-    pub minimum: u32,
-    pub maximum: u32,
-    update_strategy: Text,
-    pub zones: Vec<Text>,
 }
 
 impl WorkerPool {
@@ -147,30 +101,6 @@ impl WorkerPool {
     }
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct MachineSpec {
-    architecture: Text,
-    pub image: Image,
-    #[serde(rename = "type")]
-    pub kind: Text,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Image {
-    pub name: Text,
-    pub version: Text,
-}
-
-/// A container runtime interface that a pool requires or an image offers.
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Cri {
-    name: Text,
-    container_runtimes: Vec<Runtime>,
-}
-
 impl Cri {
     pub fn covers(&self, wanted: &Self) -> bool {
         self.name() == wanted.name()
@@ -180,11 +110,4 @@ impl Cri {
     fn name(&self) -> &str {
         self.name.non_empty().map_or("containerd", Text::as_str)
     }
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-struct Runtime {
-    #[serde(rename = "type")]
-    kind: Text,
 }

@@ -199,7 +199,7 @@ fn only_a_forecast_that_is_known_and_empty_changes_nothing() {
 }
 
 #[test]
-fn a_plan_rests_on_what_a_racing_write_changes_and_on_no_heartbeat() {
+fn preconditions_detect_a_racing_write_and_ignore_heartbeats() {
     let heartbeat = json!({"status": {"lastOperation": {"progress": 80, "lastUpdateTime": now()}}});
     let report = json!({"status": {"lastMaintenance": {"triggeredTime": now()}}});
     for (verb, before, change, is_noticed) in [

@@ -31,7 +31,7 @@ fn an_error_stays_first_while_it_is_retried() {
 }
 
 #[test]
-fn a_rate_limit_is_no_failure() {
+fn a_rate_limit_is_not_a_failure() {
     let cluster = assess_shoot(&[running("Failed").with(errors(&["ERR_INFRA_RATE_LIMITS_EXCEEDED"])), old_node("a")]);
     assert_eq!((cluster.state, codes(&cluster.reasons)), (State::Upgrading, vec!["operation-error", "pools-behind"]));
     assert_eq!(cluster.why().unwrap().cause, "rate limit");
@@ -64,7 +64,7 @@ fn a_machines_cause_comes_before_the_operations() {
 }
 
 #[test]
-fn a_choice_is_first_only_when_no_step_runs() {
+fn a_deliberate_wait_comes_first_only_when_no_step_runs() {
     for (patch, want) in [
         (confined(), "rollout-confined"),
         (confined().with(run("Reconcile", "Processing")), "pools-behind"),
@@ -75,7 +75,7 @@ fn a_choice_is_first_only_when_no_step_runs() {
 }
 
 #[test]
-fn a_loop_a_flap_and_scaling_are_no_progress() {
+fn recreation_flapping_and_scaling_are_not_progress() {
     let new = |phase, created, changed| {
         machine("new", phase).with(json!({
             "metadata": {"creationTimestamp": minutes_ago(created)},

@@ -47,7 +47,7 @@ impl Demo {
 }
 
 #[test]
-fn it_opens_with_each_story_under_way() {
+fn it_opens_with_each_scenario_running() {
     let demo = Demo::new();
     for (name, state, why) in [
         ("storefront", State::Upgrading, Some("rolling")),

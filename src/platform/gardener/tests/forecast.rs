@@ -192,6 +192,7 @@ fn image_not_in_profile_and_image_skipped() {
 }
 
 #[test]
+#[rustfmt::skip]
 fn update_rejected() {
     let patch = || kubernetes("1.32.4 1.32.5");
     let capped = json!([{"version": "1592.9.0", "kubeletVersionConstraint": "< 1.33"}]);
@@ -203,12 +204,7 @@ fn update_rejected() {
         ("unavailable", json!({}), profile("1.32.4", &offered("1592.9.0 1877.0:unavailable")), "main update-rejected"),
         ("too new a kubelet", json!({}), profile("1.33.0", &capped), "main update-rejected"),
         ("pending in place", in_place_pending("manual"), patch(), "main update-rejected"),
-        (
-            "pending, but pinned",
-            in_place_pending("auto").with(pinned("1.31.0")),
-            kubernetes("1.31.0 1.32.5"),
-            "- 1.32.5 not-in-profile",
-        ),
+        ("pending, but pinned", in_place_pending("auto").with(pinned("1.31.0")), kubernetes("1.31.0 1.32.5"), "- 1.32.5 not-in-profile"),
     ] {
         assert_eq!(outcome(change, profile), want, "{case}");
     }

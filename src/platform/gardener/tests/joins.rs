@@ -1,7 +1,8 @@
 //! Tests which objects belong to which Shoot, across sources and files.
 
 use super::*;
-use crate::platform::gardener::kinds::{NODE, SERVER_VERSION};
+use crate::platform::gardener::objects::SERVER_VERSION;
+use crate::platform::node::NODES;
 use crate::platform::testing::{put, store};
 use crate::store::{Event, ListKey, SourceId, Store};
 
@@ -76,7 +77,7 @@ fn a_machines_name_that_two_shoots_have_proves_nothing() {
 fn the_nodes_of_a_source_that_hides_them_are_left_out() {
     for (hidden, want) in [(1, "b"), (2, "a")] {
         let mut store = sources(&[&[shoot()], &[node("a")], &[node("b")]]);
-        store.apply(SourceId(hidden), Event::ListFailed(ListKey::new(&NODE, "", "Node"), "forbidden".into()), now());
+        store.apply(SourceId(hidden), Event::ListFailed(ListKey::new(&NODES, "", "Node"), "forbidden".into()), now());
         assert_eq!(owned(&store), [want]);
     }
 }

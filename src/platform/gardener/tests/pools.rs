@@ -143,7 +143,7 @@ fn machine_not_ready() {
 }
 
 #[test]
-fn a_sound_machine_is_done_only_on_its_pools_versions() {
+fn a_healthy_machine_is_done_only_on_its_pools_versions() {
     let selected = old_node("c").with(labelled("node.machine.sapcloud.io/selected-for-update", "true"));
     let pool = assert_reasons(shoot(), &[node("a"), old_node("b"), selected], &["kubelet-mismatch"]);
     let activities: Vec<_> = pool.machines.iter().map(|machine| machine.activity).collect();

@@ -14,7 +14,7 @@ fn assert_reasons(patch: Value, want: &[&str]) -> Vec<Reason> {
 }
 
 #[test]
-fn a_sound_shoot_has_none() {
+fn a_healthy_shoot_has_none() {
     assert_reasons(json!({}), &[]);
 }
 

@@ -11,7 +11,7 @@ fn maintained(description: &str, minutes_before_attempts: i64) -> Value {
 }
 
 #[test]
-fn the_life_of_a_shoot_comes_before_its_versions() {
+fn lifecycle_states_take_precedence_over_versions() {
     let seeds = json!({"spec": {"seedName": "new"}, "status": {"seedName": "old"}});
     for (case, patch, want) in [
         ("deletion asked for", deleted(), State::Deleting),
@@ -91,7 +91,7 @@ fn the_current_version_is_seen_or_proven_or_unknown() {
 }
 
 #[test]
-fn the_verdict_names_what_the_gate_and_the_actions_go_by() {
+fn the_cluster_has_the_fields_that_the_gate_and_actions_use() {
     let cluster = assess_shoot(&[running("Error").with(ignored()).with(labelled("env", "prod"))]);
     assert_eq!((cluster.object.uid.as_str(), cluster.paused, cluster.labels.value("env")), ("u-web", true, "prod"));
     assert_eq!(cluster.operation.unwrap().state.unwrap(), "Error");

@@ -92,14 +92,3 @@ fn a_change_of_the_operations_state_is_recorded_but_not_its_progress() {
         .collect();
     assert_eq!(transitions, [("LastOperation".into(), "Processing".into())]);
 }
-
-#[test]
-fn a_nodes_heartbeat_is_no_change() {
-    let beat = |minutes| {
-        let ready = json!({"type": "Ready", "status": "True", "lastHeartbeatTime": minutes_ago(minutes)});
-        serde_json::from_value::<super::super::objects::Node>(
-            node("a").with(json!({"status": {"conditions": [ready]}})),
-        )
-    };
-    assert_eq!(beat(1).unwrap(), beat(0).unwrap());
-}

@@ -123,8 +123,8 @@ pub fn mco_annotation<'a>(node: &'a Value, name: &str) -> &'a str {
     node["metadata"]["annotations"][format!("machineconfiguration.openshift.io/{name}")].as_str().unwrap_or_default()
 }
 
-pub fn set_annotations(node: &mut Value, notes: &[(&str, &str)]) {
-    for (name, value) in notes {
+pub fn set_annotations(node: &mut Value, annotations: &[(&str, &str)]) {
+    for (name, value) in annotations {
         node["metadata"]["annotations"][format!("machineconfiguration.openshift.io/{name}")] = json!(value);
     }
 }

@@ -143,6 +143,7 @@ fn follow(plan: Plan, title: &str, mut written: Fixture, later: &Fixture, stage:
 }
 
 #[test]
+#[rustfmt::skip]
 fn a_start_is_followed_to_its_end() {
     let fixture = Fixture::scheduled;
     let done = || Fixture::on_workers().arrive("worker-0", 2).arrive("worker-1", 1);
@@ -154,12 +155,7 @@ fn a_start_is_followed_to_its_end() {
         ("a pool is behind", upgraded(Fixture::on_workers()), Stage::PickedUp, Stage::PickedUp),
         ("upgraded", upgraded(done()), Stage::PickedUp, Stage::Finished),
         ("no pool is in view", upgraded(done()).without("MachineConfigPool"), Stage::PickedUp, Stage::PickedUp),
-        (
-            "another update is asked for",
-            done().version("/spec/desiredUpdate/version", "4.19.0"),
-            Stage::PickedUp,
-            Stage::PickedUp,
-        ),
+        ("another update is asked for", done().version("/spec/desiredUpdate/version", "4.19.0"), Stage::PickedUp, Stage::PickedUp),
         ("deleted after the upgrade", done(), Stage::PickedUp, Stage::Finished),
         ("failed", fixture().phase("Failed"), Stage::PickedUp, Stage::Failed),
         ("the time was put back", fixture().config("/spec/upgradeAt", minutes_ago(-500)), Stage::Sent, Stage::Reverted),

@@ -8,17 +8,16 @@ use crate::store::{Event, SourceId};
 /// Returns the name, state and machine count of each cluster in the files, and the source's warning.
 fn read(files: &[(&str, &Fixture)]) -> (Vec<(String, State, usize)>, Option<Text>) {
     let mut objects = Vec::new();
-    for (place, object) in files.iter().flat_map(|(place, fixture)| fixture.0.iter().map(move |object| (place, object)))
-    {
+    for (path, object) in files.iter().flat_map(|(path, fixture)| fixture.0.iter().map(move |object| (path, object))) {
         let field = |name: &str| object[name].as_str().unwrap();
         for (list_key, mut decoded) in
             crate::platform::decode(field("apiVersion"), field("kind"), object.to_string().as_bytes())
         {
-            decoded.path = (*place).into();
+            decoded.path = (*path).into();
             objects.push((list_key, decoded));
         }
     }
-    let remark = super::super::OpenShift.review(&mut objects);
+    let warning = super::super::OpenShift.review(&mut objects);
     let mut store = Store::new(vec![Source {
         name: ".".into(),
         folder: "dumps".into(),
@@ -30,7 +29,7 @@ fn read(files: &[(&str, &Fixture)]) -> (Vec<(String, State, usize)>, Option<Text
     }
     let summary =
         |it: Cluster| (it.id.name.to_string(), it.state, it.pools.iter().map(|pool| pool.machines.len()).sum());
-    (testing::assess(&store, now()).into_iter().map(summary).collect(), remark)
+    (testing::assess(&store, now()).into_iter().map(summary).collect(), warning)
 }
 
 fn just(kind: &str) -> Fixture {
@@ -49,14 +48,14 @@ fn a_name_is_the_first_that_exists() {
 
 #[test]
 fn the_nearest_root_owns_an_object_and_equal_names_get_their_paths() {
-    let (found, remark) = read(&[
+    let (found, warning) = read(&[
         ("a/cluster-scoped-resources/all.yaml", &Fixture::settled().without("Node")),
         ("a/extra/config.yaml", &just("UpgradeConfig")),
         ("a/later/all.yaml", &Fixture::applying()),
         ("ab/nodes.yaml", &just("Node")),
     ]);
     assert_eq!(found, [("harbor@a".into(), State::Pending, 0), ("harbor@a/later".into(), State::Upgrading, 3)]);
-    assert_eq!(remark, None);
+    assert_eq!(warning, None);
 }
 
 #[test]
@@ -72,9 +71,9 @@ fn different_clusters_in_one_folder_or_file_are_shown_from_their_versions_alone(
     let (one, two) =
         (Fixture::scheduled().version("/spec/clusterID", "one"), Fixture::applying().version("/spec/clusterID", "two"));
     for second_file in ["a.yaml", "b.yaml"] {
-        let (found, remark) = read(&[("a.yaml", &one), (second_file, &two)]);
+        let (found, warning) = read(&[("a.yaml", &one), (second_file, &two)]);
         assert_eq!(found, [("one".into(), State::Unknown, 0), ("two".into(), State::Upgrading, 0)]);
-        assert!(remark.unwrap().contains("2 different clusterIDs"));
+        assert!(warning.unwrap().contains("2 different clusterIDs"));
     }
 }
 
@@ -88,7 +87,7 @@ fn another_upgrade_config_serves_only_where_there_is_nothing_else() {
 }
 
 #[test]
-fn a_damaged_cluster_version_still_stands_for_its_cluster() {
+fn a_damaged_cluster_version_still_represents_its_cluster() {
     assert_eq!(
         read(&[("all.yaml", &Fixture::settled().version("/status/history", "text"))]).0[0],
         ("harbor".into(), State::Unknown, 0)
@@ -104,6 +103,7 @@ fn losing_the_outdated_nodes_from_a_file_does_not_finish_an_upgrade() {
 }
 
 #[test]
+#[rustfmt::skip]
 fn files_that_leave_a_kind_out_say_so_and_prove_nothing_where_it_must_exist() {
     let mut cut_short = Fixture::settled();
     cut_short.0.truncate(cut_short.0.iter().position(|object| object["metadata"]["name"] == "worker").unwrap());
@@ -113,16 +113,12 @@ fn files_that_leave_a_kind_out_say_so_and_prove_nothing_where_it_must_exist() {
         (Fixture::settled().without("MachineConfig"), State::Unknown, Some("no MachineConfigs:")),
         (cut_short, State::Unknown, None),
         (with_topology.clone(), State::Unknown, both),
-        (
-            with_topology.set("Infrastructure/cluster", "/status/controlPlaneTopology", "External"),
-            State::UpToDate,
-            None,
-        ),
+        (with_topology.set("Infrastructure/cluster", "/status/controlPlaneTopology", "External"), State::UpToDate, None),
         (just("ClusterVersion"), State::UpToDate, both),
     ] {
-        let (found, remark) = read(&[("all.yaml", &fixture)]);
-        assert_eq!((found[0].1, remark.is_some()), (state, lacks.is_some()), "{remark:?}");
-        assert!(remark.unwrap_or_default().contains(lacks.unwrap_or_default()));
+        let (found, warning) = read(&[("all.yaml", &fixture)]);
+        assert_eq!((found[0].1, warning.is_some()), (state, lacks.is_some()), "{warning:?}");
+        assert!(warning.unwrap_or_default().contains(lacks.unwrap_or_default()));
     }
 }
 

@@ -138,8 +138,8 @@ impl Fixture {
         self.edit(title, |object| samples::set_condition(object, kind, holds, minutes_ago(minutes)))
     }
 
-    fn annotate(self, node: &str, notes: &[(&str, &str)]) -> Self {
-        self.edit(&format!("Node/{node}"), |node| samples::set_annotations(node, notes))
+    fn annotate(self, node: &str, annotations: &[(&str, &str)]) -> Self {
+        self.edit(&format!("Node/{node}"), |node| samples::set_annotations(node, annotations))
     }
 
     /// Gives a pool the config of [`NEW`].
@@ -158,9 +158,9 @@ impl Fixture {
     }
 
     /// Tells `worker-0` to apply the config of [`NEW`].
-    fn moving(self, notes: &[(&str, &str)]) -> Self {
+    fn moving(self, annotations: &[(&str, &str)]) -> Self {
         let goal = samples::rendered("worker", NEW);
-        self.annotate("worker-0", &[("desiredConfig", &goal), ("state", "Working")]).annotate("worker-0", notes)
+        self.annotate("worker-0", &[("desiredConfig", &goal), ("state", "Working")]).annotate("worker-0", annotations)
     }
 
     /// Schedules the next minor version, and sets `Upgradeable=False`.

@@ -4,6 +4,7 @@ use super::*;
 use crate::model::{Activity, Role};
 
 #[test]
+#[rustfmt::skip]
 fn a_nodes_phase_is_the_first_that_fits() {
     let fixture = Fixture::on_workers;
     let done = || fixture().arrive("worker-0", 5);
@@ -19,41 +20,11 @@ fn a_nodes_phase_is_the_first_that_fits() {
             Activity::Joining,
         ),
         ("rebooting", fixture().moving(&[("post-config-action", "Rebooting")]), "rebooting", false, Activity::Joining),
-        (
-            "moving to another config",
-            fixture().moving(&[("desiredConfig", "other")]),
-            "unavailable",
-            false,
-            Activity::NotReady,
-        ),
-        (
-            "of unknown version",
-            fixture().moving(&[("currentConfig", "gone")]),
-            "unavailable",
-            false,
-            Activity::NotReady,
-        ),
-        (
-            "updated but under pressure",
-            done().condition("Node/worker-0", "DiskPressure", true, 1),
-            "unavailable",
-            true,
-            Activity::NotReady,
-        ),
-        (
-            "updated but for its image",
-            done().annotate("worker-0", &[("desiredImage", "new")]),
-            "unavailable",
-            true,
-            Activity::NotReady,
-        ),
-        (
-            "updated but not ready",
-            done().condition("Node/worker-0", "Ready", false, 1),
-            "unavailable",
-            true,
-            Activity::NotReady,
-        ),
+        ("moving to another config", fixture().moving(&[("desiredConfig", "other")]), "unavailable", false, Activity::NotReady),
+        ("of unknown version", fixture().moving(&[("currentConfig", "gone")]), "unavailable", false, Activity::NotReady),
+        ("updated but under pressure", done().condition("Node/worker-0", "DiskPressure", true, 1), "unavailable", true, Activity::NotReady),
+        ("updated but for its image", done().annotate("worker-0", &[("desiredImage", "new")]), "unavailable", true, Activity::NotReady),
+        ("updated but not ready", done().condition("Node/worker-0", "Ready", false, 1), "unavailable", true, Activity::NotReady),
         ("not the pool's config", Fixture::applying().moving(&[]), "unavailable", false, Activity::NotReady),
         ("a config of the old release", Fixture::applying(), "pending", false, Activity::Waiting),
         ("updated in a paused pool", done().pause("worker"), "updated", true, Activity::Done),
@@ -104,6 +75,7 @@ fn each_node_belongs_to_one_pool() {
 }
 
 #[test]
+#[rustfmt::skip]
 fn a_pools_own_counts_serve_only_without_nodes_and_for_the_target() {
     let worker = "MachineConfigPool/worker";
     let half = || Fixture::on_workers().without("Node").set(worker, "/status/updatedMachineCount", 1);
@@ -113,11 +85,7 @@ fn a_pools_own_counts_serve_only_without_nodes_and_for_the_target() {
         ("under way", half(), (Some(2), Some(1), Some(false))),
         ("not all ready", half().set(worker, "/status/updatedMachineCount", 2), (Some(2), Some(2), Some(false))),
         ("the status is behind", half().set(worker, "/metadata/generation", 2), (Some(2), Some(0), Some(false))),
-        (
-            "arrived",
-            half().set(worker, "/status/configuration/name", samples::rendered("worker", NEW)),
-            (Some(2), Some(2), Some(true)),
-        ),
+        ("arrived", half().set(worker, "/status/configuration/name", samples::rendered("worker", NEW)), (Some(2), Some(2), Some(true))),
         ("a count of zero is left out", half().set(worker, "/status/machineCount", ()), (Some(0), Some(0), Some(true))),
         ("no status", half().set(worker, "/status", ()), (None, None, None)),
         ("no configs", Fixture::applying().without("MachineConfig"), (Some(2), None, None)),
@@ -135,7 +103,7 @@ fn without_configs_only_a_degraded_phase_is_known() {
 }
 
 #[test]
-fn pools_aim_at_what_is_applied_and_not_at_what_is_scheduled() {
+fn pools_target_the_applied_release_and_not_the_scheduled_one() {
     let alone = || Fixture::started(5).without("ClusterVersion").config("/status/history/0/precedingVersion", OLD);
     let commenced =
         alone().config("/status/history/0/conditions/0", json!({"type": "UpgradeCommenced", "status": "True"}));

@@ -11,6 +11,7 @@ fn finish(fixture: Fixture, operator: &str, minutes: i64) -> Fixture {
 }
 
 #[test]
+#[rustfmt::skip]
 fn progress_comes_from_the_objects_own_times() {
     let scaled = Fixture::on_workers().condition("MachineConfigPool/master", "Updated", false, 30);
     let scaled = scaled.condition("MachineConfigPool/master", "Updated", true, 21).arrive("master-0", 1);
@@ -45,12 +46,7 @@ fn progress_comes_from_the_objects_own_times() {
             50,
             50,
         ),
-        (
-            "a step passed",
-            Fixture::started(50).config("/status/history/0/conditions/1/completeTime", minutes_ago(45)),
-            50,
-            45,
-        ),
+        ("a step passed", Fixture::started(50).config("/status/history/0/conditions/1/completeTime", minutes_ago(45)), 50, 45),
     ] {
         let cluster = fixture.cluster();
         assert_eq!(
@@ -64,7 +60,7 @@ fn progress_comes_from_the_objects_own_times() {
 }
 
 #[test]
-fn flapping_under_a_watch_is_no_progress() {
+fn flapping_under_a_watch_is_not_progress() {
     let fixture = finish(Fixture::applying(), "etcd", 35).render("worker").arrive("worker-0", 33);
     let mut store = fixture.store();
     let mut fixture = fixture;
@@ -78,15 +74,12 @@ fn flapping_under_a_watch_is_no_progress() {
 }
 
 #[test]
-fn patience_is_longer_where_the_running_step_shows_nothing() {
+#[rustfmt::skip]
+fn the_stall_limit_is_longer_where_the_running_step_shows_nothing() {
     for (case, fixture, want) in [
         ("operators", Fixture::applying().without("Node"), StallClock::Progress),
         ("no operators", Fixture::applying().without("ClusterOperator"), StallClock::NoMachines),
-        (
-            "hosted",
-            Fixture::applying().set("Infrastructure/cluster", "/status/controlPlaneTopology", "External"),
-            StallClock::NoMachines,
-        ),
+        ("hosted", Fixture::applying().set("Infrastructure/cluster", "/status/controlPlaneTopology", "External"), StallClock::NoMachines),
         ("nodes", Fixture::on_workers(), StallClock::Progress),
         (
             "no nodes",
@@ -100,7 +93,7 @@ fn patience_is_longer_where_the_running_step_shows_nothing() {
 }
 
 #[test]
-fn the_control_planes_end_is_guessed_as_oc_does() {
+fn the_control_planes_end_is_estimated_as_oc_does() {
     let seconds_left = |fixture: Fixture| fixture.cluster().pace.step_ends.map(|end| (end - now()).num_seconds());
     // The previous update took 50 minutes, of which 40 have passed: 10 minutes times 1.2.
     assert_eq!(seconds_left(Fixture::applying()), Some(720));
@@ -112,7 +105,7 @@ fn the_control_planes_end_is_guessed_as_oc_does() {
 }
 
 #[test]
-fn a_rule_that_waits_for_a_time_asks_to_be_woken() {
+fn a_rule_that_waits_for_a_time_registers_a_deadline() {
     let store = Fixture::settled().condition("ClusterOperator/dns", "Degraded", true, 2).store();
     let (root, clock) = (store.roots().next().unwrap(), Now::new(now()));
     crate::platform::assess(&root.object, &Objects::new(&store, root), &clock);

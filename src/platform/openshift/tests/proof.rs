@@ -103,7 +103,7 @@ fn a_hosted_cluster_and_a_new_config_of_the_same_release_are_done() {
 }
 
 #[test]
-fn an_upgrade_config_is_proof_only_where_nothing_else_has_a_say() {
+fn an_upgrade_config_is_only_proof_if_there_are_no_other_objects() {
     assert_eq!(upgraded_config_alone().cluster().state, State::Upgrading);
     let mut fixture = upgraded_config_alone();
     fixture.0.retain(|object| object["kind"] == "UpgradeConfig");
@@ -122,7 +122,7 @@ fn a_schedule_leaves_the_present_release_proven_or_not() {
 }
 
 #[test]
-fn an_upgrade_ends_when_its_pool_is_whole_and_a_later_outage_starts_none() {
+fn an_upgrade_ends_when_its_pool_finishes_and_a_later_outage_starts_none() {
     let cluster = updated_but_down().cluster();
     assert_eq!((cluster.state, codes(&cluster.reasons)), (State::Upgrading, vec!["node-unavailable"]));
     let cluster = Fixture::settled().condition("Node/worker-0", "Ready", false, 9).cluster();

@@ -6,6 +6,7 @@ use crate::platform::openshift::kinds;
 use crate::store::{Event, ListKey, SourceId};
 
 #[test]
+#[rustfmt::skip]
 fn the_first_matching_rule_gives_the_state_and_the_target() {
     let alone = |phase| Fixture::scheduled().phase(phase).without("ClusterVersion");
     let requested = |fixture: Fixture| fixture.version("/spec/desiredUpdate", json!({"version": "4.17.11"}));
@@ -30,48 +31,18 @@ fn the_first_matching_rule_gives_the_state_and_the_target() {
         ("no history", Fixture::settled().version("/status/history", ()), State::Unknown, "-", OLD),
         ("installing", installing, State::Creating, "-", OLD),
         ("applying", Fixture::applying(), State::Upgrading, OLD, NEW),
-        (
-            "progressing",
-            Fixture::settled().condition("ClusterVersion/version", "Progressing", true, 1),
-            State::Upgrading,
-            OLD,
-            OLD,
-        ),
-        (
-            "failing is no failure",
-            Fixture::applying().condition("ClusterVersion/version", "Failing", true, 1),
-            State::Upgrading,
-            OLD,
-            NEW,
-        ),
+        ("progressing", Fixture::settled().condition("ClusterVersion/version", "Progressing", true, 1), State::Upgrading, OLD, OLD),
+        ("failing is no failure", Fixture::applying().condition("ClusterVersion/version", "Failing", true, 1), State::Upgrading, OLD, NEW),
         ("failed", requested(Fixture::scheduled().phase("Failed")), State::Failed, OLD, NEW),
         ("checks before the start", Fixture::started(5), State::Upgrading, OLD, NEW),
         ("only workers left", requested(Fixture::on_workers()), State::Upgrading, NEW, NEW),
         ("a scale-up", joining, State::UpToDate, OLD, OLD),
         ("requested", requested(Fixture::scheduled()), State::Pending, OLD, "4.17.11"),
-        (
-            "requested by image",
-            Fixture::settled().version("/spec/desiredUpdate/image", "other"),
-            State::Pending,
-            OLD,
-            "-",
-        ),
+        ("requested by image", Fixture::settled().version("/spec/desiredUpdate/image", "other"), State::Pending, OLD, "-"),
         ("nothing requested", Fixture::settled().version("/spec/desiredUpdate", json!({})), State::UpToDate, OLD, OLD),
         ("scheduled", Fixture::scheduled(), State::Pending, OLD, NEW),
-        (
-            "stale schedule",
-            Fixture::scheduled().config("/spec/desired/version", "4.17.9-rc.1"),
-            State::UpToDate,
-            OLD,
-            OLD,
-        ),
-        (
-            "a version that does not parse",
-            Fixture::scheduled().config("/spec/desired/version", "4.16"),
-            State::Pending,
-            OLD,
-            "4.16",
-        ),
+        ("stale schedule", Fixture::scheduled().config("/spec/desired/version", "4.17.9-rc.1"), State::UpToDate, OLD, OLD),
+        ("a version that does not parse", Fixture::scheduled().config("/spec/desired/version", "4.16"), State::Pending, OLD, "4.16"),
         ("done", Fixture::on_workers().arrive("worker-0", 9).arrive("worker-1", 3), State::UpToDate, NEW, NEW),
     ] {
         let cluster = fixture.cluster();

@@ -8,7 +8,8 @@ use crate::store::ListKey;
 fn list_key(need: Need, phase: Phase, was_listed: bool) -> Standing {
     let kind = platform::kinds().iter().find(|kind| kind.need == need).unwrap();
     let served = Served { api_version: "a/v1".into(), kind: "A".into(), plural: "as".into(), namespaced: true };
-    let target = Target { list_key: ListKey::new(kind, "a", "A"), served: Some(served), fallback: None };
+    let target =
+        Target { list_key: ListKey::new(kind, "a", "A"), served: Some(served), label_selector: "", fallback: None };
     Standing { target, phase, version: was_listed.then(String::new), is_narrowed: false }
 }
 

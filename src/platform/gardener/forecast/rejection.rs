@@ -1,6 +1,6 @@
 //! Predicts whether Gardener rejects a maintenance. It dry-runs all changes together, and writes none if that fails.
 
-use super::fit::allows_kubelet;
+use super::compatibility::allows_kubelet;
 use super::{PlannedPool, Planner, UPDATE_REJECTED, error};
 use crate::model::Version;
 use crate::platform::MAX_SKEW;

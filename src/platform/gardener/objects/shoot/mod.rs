@@ -1,13 +1,14 @@
 //! Declares the Shoot, and the questions that rules ask about it.
 
+mod history;
+
 use serde::{Deserialize, Deserializer};
 
 use super::spec::{Credentials, Spec, WorkerPool};
-use super::watched::WatchHistory;
 use super::{Named, global_keys, namespaced_key};
 use crate::model::{Condition, ConditionValue, Conditions, Text, Time};
-use crate::platform::identity;
-use crate::store::{Key, Meta, Resource};
+use crate::platform::macros::{parts, resource};
+use history::WatchHistory;
 
 /// The annotation through which every action is requested.
 pub const OPERATION: &str = "gardener.cloud/operation";
@@ -16,74 +17,71 @@ pub const QUEUED_OPERATION: &str = "maintenance.gardener.cloud/operation";
 pub const NEEDS_RETRY: &str = "maintenance.shoot.gardener.cloud/needs-retry-operation";
 pub const IGNORE: &str = "shoot.gardener.cloud/ignore";
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Shoot {
-    api_version: Text,
-    kind: Text,
-    pub metadata: Meta,
-    pub spec: Spec,
-    #[serde(deserialize_with = "with_timeline_conditions")]
-    pub status: Status,
-    #[serde(skip)]
-    pub history: WatchHistory,
+resource! {
+    Shoot {
+        pub spec: Spec,
+        #[serde(deserialize_with = "with_timeline_conditions")]
+        pub status: Status,
+        #[serde(skip)]
+        pub history: WatchHistory,
+    },
+    keys: |it| global_keys(it.index_keys()),
+    fn conditions(&self) -> &[Condition] {
+        &self.status.timeline_conditions[..]
+    }
+
+    fn carry_over(&mut self, older: &Self, _: Time) {
+        self.history = WatchHistory::between(older, self);
+    }
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Status {
-    pub conditions: Conditions,
-    pub constraints: Conditions,
-    pub credentials: CredentialsStatus,
-    pub hibernated: bool,
-    in_place_updates: InPlaceUpdates,
-    pub last_errors: Vec<LastError>,
-    pub last_maintenance: LastMaintenance,
-    pub last_operation: LastOperation,
-    manual_worker_pool_rollout: ManualRollout,
-    pub observed_generation: i64,
-    pub retry_cycle_start_time: Option<Time>,
-    pub seed_name: Text,
-    #[serde(rename = "technicalID")]
-    pub technical_id: Text,
-    /// The conditions and constraints, followed by the last operation, the last maintenance and the first error in the
-    /// form of conditions, so that a watch records their transitions too.
-    #[serde(skip)]
-    pub timeline_conditions: Conditions,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct LastOperation {
-    #[serde(rename = "type")]
-    pub kind: Text,
-    pub state: Text,
-    pub progress: Option<u32>,
-    pub description: Text,
-    pub last_update_time: Option<Time>,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct LastError {
-    pub description: Text,
-    pub codes: Vec<Text>,
-    last_update_time: Option<Time>,
+parts! {
+    Status {
+        pub conditions: Conditions,
+        pub constraints: Conditions,
+        pub credentials: CredentialsStatus,
+        pub hibernated: bool,
+        in_place_updates: InPlaceUpdates,
+        pub last_errors: Vec<LastError>,
+        pub last_maintenance: LastMaintenance,
+        pub last_operation: LastOperation,
+        manual_worker_pool_rollout: ManualRollout,
+        pub observed_generation: i64,
+        pub retry_cycle_start_time: Option<Time>,
+        pub seed_name: Text,
+        #[serde(rename = "technicalID")]
+        pub technical_id: Text,
+        /// The conditions and constraints, followed by the last operation, the last maintenance and the first error in the
+        /// form of conditions, so that a watch records their transitions too.
+        #[serde(skip)]
+        pub timeline_conditions: Conditions,
+    }
+    LastOperation {
+        #[serde(rename = "type")]
+        pub kind: Text,
+        pub state: Text,
+        pub progress: Option<u32>,
+        pub description: Text,
+        pub last_update_time: Option<Time>,
+    }
+    LastError { pub description: Text, pub codes: Vec<Text>, last_update_time: Option<Time> }
+    LastMaintenance {
+        pub state: Text,
+        pub description: Text,
+        failure_reason: Text,
+        pub triggered_time: Option<Time>,
+    }
+    CredentialsStatus { pub rotation: Credentials<Rotation> }
+    Rotation { pub last_completion_time: Option<Time>, phase: Text }
+    InPlaceUpdates { pending_worker_updates: PendingUpdates }
+    PendingUpdates { auto_in_place_update: Vec<Text>, manual_in_place_update: Vec<Text> }
+    ManualRollout { pending_workers_rollouts: Vec<Named> }
 }
 
 impl LastError {
     pub fn as_condition(&self) -> Condition {
         condition("LastError", &"Error".into(), self.codes.first(), &self.description, self.last_update_time)
     }
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct LastMaintenance {
-    pub state: Text,
-    pub description: Text,
-    failure_reason: Text,
-    pub triggered_time: Option<Time>,
 }
 
 impl LastMaintenance {
@@ -93,42 +91,10 @@ impl LastMaintenance {
     }
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct CredentialsStatus {
-    pub rotation: Credentials<Rotation>,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Rotation {
-    pub last_completion_time: Option<Time>,
-    phase: Text,
-}
-
 impl Rotation {
     pub fn is_running(&self) -> bool {
         !matches!(self.phase.as_str(), "" | "Completed")
     }
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct InPlaceUpdates {
-    pending_worker_updates: PendingUpdates,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PendingUpdates {
-    auto_in_place_update: Vec<Text>,
-    manual_in_place_update: Vec<Text>,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ManualRollout {
-    pending_workers_rollouts: Vec<Named>,
 }
 
 fn with_timeline_conditions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Status, D::Error> {
@@ -262,21 +228,5 @@ impl Shoot {
     /// Returns the keys under which the Shoot and its `shoot-info` are indexed.
     pub fn index_keys(&self) -> [Text; 2] {
         [namespaced_key(&self.metadata.namespace, &self.metadata.name), self.status.technical_id.clone()]
-    }
-}
-
-impl Resource for Shoot {
-    identity!();
-
-    fn keys(&self) -> Vec<Key> {
-        global_keys(self.index_keys())
-    }
-
-    fn conditions(&self) -> &[Condition] {
-        &self.status.timeline_conditions[..]
-    }
-
-    fn carry_over(&mut self, older: &Self, _: Time) {
-        self.history = WatchHistory::between(older, self);
     }
 }
