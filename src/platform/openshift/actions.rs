@@ -193,7 +193,9 @@ fn plan_pause(facts: &Facts, request: &Request) -> Result<Plan, Refusal> {
         effects.push("the pool is being deleted, so it updates no node, paused or not".into());
     } else if pauses {
         effects.push("no further node of it starts to update; one that is under way finishes".into());
-        effects.extend(facts.config.map(|_| while_paused(pool).into()));
+        if facts.config.is_some() {
+            effects.push(while_paused(pool).into());
+        }
     } else {
         let at_once = pool.spec.max_unavailable.non_empty().map_or("1", |count| count);
         effects.push(format!("its nodes take up the pool's config, {at_once} at a time").into());

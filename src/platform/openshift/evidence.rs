@@ -38,10 +38,10 @@ fn pool(facts: &Facts, assessed: &AssessedPool) -> Observed {
     let (name, counted) = (&assessed.pool.name, assessed.object.status.machine_count.unwrap_or(0));
     if assessed.pool.complete.is_none() {
         let lacks = if assessed.pool.total.is_some() { "its MachineConfigs" } else { "its status" };
-        return unseen(format!("the release of pool {name} cannot be told without {lacks}"));
+        return unseen(format!("the release of pool {name} is unknown without {lacks}"));
     }
     if assessed.lacks_nodes {
-        return unseen(format!("{name} is unfinished, and some of its {counted} nodes are not in view"));
+        return unseen(format!("{name} is unfinished, and some of its {counted} nodes are not visible"));
     }
     if !assessed.has_finished && assessed.nodes.iter().any(|node| node.has_config() && !node.is_ready()) {
         return unseen(format!("nothing shows that the nodes of pool {name} are ready"));
@@ -56,7 +56,7 @@ fn pool(facts: &Facts, assessed: &AssessedPool) -> Observed {
             wanted: wanted.clone(),
             compare: Match::Exact,
         },
-        None => unseen(format!("the MachineConfig that pool {name} asks for is not in view")),
+        None => unseen(format!("the MachineConfig that pool {name} asks for is not visible")),
     }
 }
 
@@ -74,12 +74,12 @@ fn missing_pool(facts: &Facts, pools: &[AssessedPool]) -> Option<String> {
         is_orphan(config) && (facts.release_of(config) != facts.pool_target() || !node.is_ready())
     };
     if let Some(node) = facts.nodes.iter().find(is_unproven) {
-        return Some(format!("the MachineConfigPool of node {} is not in view", node.metadata.name));
+        return Some(format!("the MachineConfigPool of node {} is not visible", node.metadata.name));
     }
     // A server lists all its pools, so on a live source such a config is left over from a deleted pool.
     let configs = facts.machine_configs.iter().filter(|_| facts.is_from_files || pools.is_empty());
     if let Some(config) = configs.map(|config| &config.metadata.name).find(|name| is_orphan(name)) {
-        return Some(format!("the MachineConfigPool of {config} is not in view"));
+        return Some(format!("the MachineConfigPool of {config} is not visible"));
     }
     if facts.is_from_files && !pools.is_empty() {
         let missing = ["master", "worker"].into_iter().find(|name| pools.iter().all(|it| it.pool.name != *name));
@@ -88,7 +88,7 @@ fn missing_pool(facts: &Facts, pools: &[AssessedPool]) -> Option<String> {
     let has_pools = facts.has_mixed_pools
         || facts.platform_operators().iter().any(|operator| operator.metadata.name == MACHINE_CONFIG)
         || facts.is_from_files && facts.infrastructure.is_some_and(|it| !it.status.control_plane_topology.is_empty());
-    (has_pools && pools.is_empty()).then(|| "the cluster has MachineConfigPools, but none is in view".to_owned())
+    (has_pools && pools.is_empty()).then(|| "the cluster has MachineConfigPools, but none is visible".to_owned())
 }
 
 fn contrary(facts: &Facts, pools: &[AssessedPool], has_all_pools: bool) -> Vec<Reason> {

@@ -33,49 +33,42 @@ pub fn of_pool(assessed: &AssessedPool, now: &Now) -> Vec<Reason> {
             .or_else(|| Some(NODE_UNAVAILABLE.because(describe(assessed, &unavailable, "unavailable")?))),
         describe(assessed, &assessed.moving(), "updating").map(|message| NODES_UPDATING.because(message)),
         (waiting > 0).then(|| NODES_PENDING.because(format!("{name}: {} still to start", pluralize(waiting, "node")))),
-        pool.complete
-            .is_none()
-            .then(|| NOT_VISIBLE.because(format!("{name}: the release of its nodes cannot be told"))),
+        pool.complete.is_none().then(|| NOT_VISIBLE.because(format!("{name}: the release of its nodes is unknown"))),
     ];
     degradations(assessed, now).into_iter().chain(others.into_iter().flatten()).collect()
 }
 
 /// Returns the cluster's reasons that come from one pool. `pause_advice` replaces the advice to resume it.
-pub fn of_cluster(
-    assessed: &AssessedPool,
-    pause_advice: Option<&str>,
-    now: &Now,
-) -> impl Iterator<Item = Reason> + use<> {
+pub fn of_cluster(assessed: &AssessedPool, pause_advice: Option<&str>, now: &Now) -> Vec<Reason> {
     let (pool, name, status) = (&assessed.pool, &assessed.pool.name, &assessed.object.status);
-    let degraded = degradations(assessed, now).into_iter().next().map(|fault| {
-        let level = if assessed.is_behind() { fault.level } else { fault.level.max(Level::Warning) };
-        Reason { code: POOL_DEGRADED.name.into(), level, ..fault }
-    });
+    let (is_behind, mut reasons) = (assessed.is_behind(), Vec::new());
+    if let Some(first) = degradations(assessed, now).into_iter().next() {
+        let level = if is_behind { first.level } else { first.level.max(Level::Warning) };
+        reasons.push(Reason { code: POOL_DEGRADED.name.into(), level, ..first });
+    }
+    reasons.extend(down_since_reboot(assessed, now).or_else(|| down(assessed, now)));
     let counts = format!("{}/{}", pool.updated.unwrap_or(0), pool.total.unwrap_or(0));
-    let paused = (assessed.is_behind() && pool.held).then(|| {
+    if is_behind && pool.held {
         let reason = POOL_PAUSED.because(format!("{name} is paused at {counts}"));
-        match pause_advice {
+        reasons.push(match pause_advice {
             // The last operator waits for these nodes, so nothing else can finish first.
             _ if pool.role == Role::ControlPlane && assessed.is_rolling_out() => reason.ranked(Rank::Late),
             Some(advice) if pool.role == Role::Worker => Reason { advice: advice.into(), ..reason },
             _ => reason,
-        }
-    });
-    let outdated = (pool.updated.is_some() && pool.updated < pool.total
-        || assessed.is_behind() && assessed.nodes.is_empty())
-    .then(|| {
-        let doing = slowest_node(assessed);
-        let is_running = doing.is_some() || assessed.is_rolling_out() && !pool.held;
-        let doing = doing.map(|doing| format!(", {doing}")).unwrap_or_default();
-        let reason = POOL_OUTDATED.because(format!("{name}: {counts} nodes updated{doing}"));
-        if is_running { reason } else { reason.ranked(Rank::Note) }
-    });
+        });
+    }
+    if pool.updated.is_some() && pool.updated < pool.total || is_behind && assessed.nodes.is_empty() {
+        let node = slowest_node(assessed);
+        let is_running = node.is_some() || assessed.is_rolling_out() && !pool.held;
+        let node = node.map(|node| format!(", {node}")).unwrap_or_default();
+        let reason = POOL_OUTDATED.because(format!("{name}: {counts} nodes updated{node}"));
+        reasons.push(if is_running { reason } else { reason.ranked(Rank::Note) });
+    }
     let (done, all) = (status.updated_machine_count, status.machine_count.unwrap_or(0));
-    let rollout = (pool.updated == pool.total || pool.updated.is_none()) && !assessed.is_behind() && done < all;
-    let rollout = rollout.then(|| CONFIG_ROLLOUT.because(format!("{name}: {done}/{all} nodes have its new config")));
-    [degraded, down_since_reboot(assessed, now).or_else(|| down(assessed, now)), paused, outdated, rollout]
-        .into_iter()
-        .flatten()
+    if (pool.updated == pool.total || pool.updated.is_none()) && !is_behind && done < all {
+        reasons.push(CONFIG_ROLLOUT.because(format!("{name}: {done}/{all} nodes have its new config")));
+    }
+    reasons
 }
 
 /// Describes the node that has been updating longest, for example `worker-3 draining`.
@@ -105,8 +98,8 @@ fn degradations(assessed: &AssessedPool, now: &Now) -> Vec<Reason> {
 /// Reports nodes that have not come back from their reboot. Their annotations do not show any problem.
 fn down_since_reboot(assessed: &AssessedPool, now: &Now) -> Option<Reason> {
     let lost = machines_where(assessed, |machine, node| {
-        let is_on_its_way = node.has_config() && node.mco("currentConfig") != node.mco("desiredConfig");
-        is_on_its_way
+        let is_moving = node.has_config() && node.mco("currentConfig") != node.mco("desiredConfig");
+        is_moving
             && machine.activity > Activity::Blocked
             && node.is_down()
             && is_unhealthy_for(node, LONGEST_REBOOT, now)
@@ -126,8 +119,7 @@ fn down(assessed: &AssessedPool, now: &Now) -> Option<Reason> {
 }
 
 fn is_unhealthy_for(node: &Node, duration: TimeDelta, now: &Now) -> bool {
-    node.bad_condition()
-        .is_some_and(|bad_condition| bad_condition.since.is_none_or(|since| now.reached(since + duration)))
+    node.bad_condition().is_some_and(|condition| condition.since.is_none_or(|since| now.reached(since + duration)))
 }
 
 fn machines_where<'a>(assessed: &'a AssessedPool, test: impl Fn(&Machine, &Node) -> bool) -> Vec<&'a Machine> {

@@ -13,50 +13,33 @@ use crate::platform::wording::with_detail;
 /// The managed-upgrade-operator reconciles twice within this time.
 const START_GRACE: TimeDelta = TimeDelta::minutes(10);
 
-struct Reasons(Vec<Reason>);
-
-impl Reasons {
-    fn add(&mut self, code: &Code, messages: impl IntoIterator<Item = String>) {
-        self.0.extend(messages.into_iter().map(|message| code.because(message)));
-    }
-}
-
-pub fn all(
-    facts: &Facts,
-    pools: &[AssessedPool],
-    situation: Situation,
-    estimate: Option<Time>,
-    now: &Now,
-) -> Vec<Reason> {
-    let mut reasons = Reasons(Vec::new());
+pub fn all(facts: &Facts, pools: &[AssessedPool], situation: Situation, end: Option<Time>, now: &Now) -> Vec<Reason> {
+    let mut reasons = Vec::new();
     add_health_reasons(&mut reasons, facts, situation, now);
     add_release_reasons(&mut reasons, facts, situation);
-    reasons.add(
-        &codes::CONTROL_PLANE_UPDATING,
-        (situation == Situation::Applying).then(|| control_plane(facts, pools, estimate, now)),
-    );
+    if situation == Situation::Applying {
+        reasons.push(codes::CONTROL_PLANE_UPDATING.because(control_plane(facts, pools, end, now)));
+    }
     add_config_reasons(&mut reasons, facts, now);
     let has_other_work = progress::has_other_work(facts, pools, situation);
     if !has_other_work {
         // These steps only wait for a paused pool, so the pause is the cause.
-        for reason in reasons.0.iter_mut().filter(|reason| reason.is(&codes::STEP_IN_PROGRESS)) {
+        for reason in reasons.iter_mut().filter(|reason| reason.is(&codes::STEP_IN_PROGRESS)) {
             reason.rank = Rank::Note;
         }
     }
-    let pause_advice = pause_advice(facts, has_other_work);
+    let advice = pause_advice(facts, has_other_work);
+    reasons.extend(pools.iter().flat_map(|pool| pool_reasons::of_cluster(pool, advice.as_deref(), now)));
+    reasons.extend(pools_not_visible(pools, situation));
     reasons
-        .0
-        .extend(pools.iter().flat_map(|assessed| pool_reasons::of_cluster(assessed, pause_advice.as_deref(), now)));
-    reasons.0.extend(pools_not_visible(pools, situation));
-    reasons.0
 }
 
-fn add_health_reasons(reasons: &mut Reasons, facts: &Facts, situation: Situation, now: &Now) {
+fn add_health_reasons(reasons: &mut Vec<Reason>, facts: &Facts, situation: Situation, now: &Now) {
     let is_checking = progress::running_step(facts).is_some_and(|step| step.starts_with("ClusterHealthy"));
     let mut add = |code: &Code, what: &str, condition: Option<&Condition>| {
         let Some(condition) = condition else { return };
-        let reason = code.because(with_details(what, condition));
-        reasons.0.push(match situation {
+        let reason = code.because(with_condition(what, condition));
+        reasons.push(match situation {
             // `Failing=Unknown` says that an operator is slow, not that it reports an error.
             _ if (situation == Situation::Applying || is_checking) && condition.status != "Unknown" => reason,
             // Every operator is unavailable until it is installed.
@@ -78,35 +61,31 @@ fn add_health_reasons(reasons: &mut Reasons, facts: &Facts, situation: Situation
     }
 }
 
-fn add_release_reasons(reasons: &mut Reasons, facts: &Facts, situation: Situation) {
+fn add_release_reasons(reasons: &mut Vec<Reason>, facts: &Facts, situation: Situation) {
     let target = facts.pool_target().map_or("a release", Text::as_str);
-    let refused = facts.condition("ReleaseAccepted").filter(|accepted| accepted.is_false());
-    reasons.add(&codes::RELEASE_NOT_ACCEPTED, refused.map(|it| with_details("release not accepted", it)));
-    reasons.add(&codes::INSTALLING, (situation == Situation::Installing).then(|| format!("installing {target}")));
-    reasons.add(
-        &codes::MULTI_ARCH_MIGRATION,
-        facts.is_migrating().then(|| format!("moving to the multi-architecture image of {target}")),
-    );
-    if situation == Situation::Applying {
-        let previous =
-            facts.version.and_then(|version| version.status.history.get(1)).filter(|it| it.state == "Partial");
-        reasons.add(
-            &codes::PREVIOUS_UPDATE_PARTIAL,
-            previous.map(|it| format!("the update to {} was left unfinished", it.version)),
-        );
+    let mut add = |code: &Code, message: String| reasons.push(code.because(message));
+    if let Some(refused) = facts.condition("ReleaseAccepted").filter(|accepted| accepted.is_false()) {
+        add(&codes::RELEASE_NOT_ACCEPTED, with_condition("release not accepted", refused));
     }
-    let requested =
-        facts.version.and_then(|version| version.requested().map(|it| it.version.non_empty().unwrap_or(&it.image)));
-    reasons.add(&codes::UPDATE_REQUESTED, requested.map(|release| format!("{release} is requested, not yet accepted")));
-    let silent = if facts.version.is_some() {
-        "the ClusterVersion has no history"
-    } else {
-        "the UpgradeConfig's phase is not known"
-    };
-    reasons.add(
-        &codes::NO_STATUS,
-        matches!(situation, Situation::NoHistory | Situation::ConfigAlone(Phase::Unknown)).then(|| silent.into()),
-    );
+    if facts.is_migrating() {
+        add(&codes::MULTI_ARCH_MIGRATION, format!("moving to the multi-architecture image of {target}"));
+    }
+    if let Some(release) = facts.version.and_then(|version| version.requested()) {
+        let release = release.version.non_empty().unwrap_or(&release.image);
+        add(&codes::UPDATE_REQUESTED, format!("{release} is requested, not yet accepted"));
+    }
+    let previous = facts.version.and_then(|version| version.status.history.get(1));
+    match (situation, previous) {
+        (Situation::Installing, _) => add(&codes::INSTALLING, format!("installing {target}")),
+        (Situation::Applying, Some(previous)) if previous.state == "Partial" => {
+            add(&codes::PREVIOUS_UPDATE_PARTIAL, format!("the update to {} was left unfinished", previous.version));
+        }
+        (Situation::NoHistory, _) => add(&codes::NO_STATUS, "the ClusterVersion has no history".into()),
+        (Situation::ConfigAlone(Phase::Unknown), _) => {
+            add(&codes::NO_STATUS, "the UpgradeConfig's phase is not known".into())
+        }
+        _ => {}
+    }
 }
 
 fn control_plane(facts: &Facts, pools: &[AssessedPool], estimate: Option<Time>, now: &Now) -> String {
@@ -119,8 +98,8 @@ fn control_plane(facts: &Facts, pools: &[AssessedPool], estimate: Option<Time>, 
     let names: Vec<_> = updating.iter().take(3).map(|(operator, _)| operator.metadata.name.as_str()).collect();
     let at = if names.is_empty() { String::new() } else { format!(", now {}", names.join(", ")) };
     let pace = match estimate {
-        Some(end) if now.passed(end + TimeDelta::minutes(10)) => "; far slower than oc's guess",
-        Some(end) if now.passed(end) => "; slower than oc's guess",
+        Some(end) if now.passed(end + TimeDelta::minutes(10)) => "; far slower than oc's estimate",
+        Some(end) if now.passed(end) => "; slower than oc's estimate",
         _ => "",
     };
     let nodes = pools.iter().filter(|it| it.pool.role == Role::ControlPlane).find_map(pool_reasons::slowest_node);
@@ -128,41 +107,38 @@ fn control_plane(facts: &Facts, pools: &[AssessedPool], estimate: Option<Time>, 
     with_detail(&format!("operators {}/{}{at}{pace}", counts.updated, counts.total), detail.unwrap_or_default())
 }
 
-fn add_config_reasons(reasons: &mut Reasons, facts: &Facts, now: &Now) {
-    let ignored = facts.all_configs.iter().filter(|config| !config.is_managed());
-    reasons.add(
-        &codes::UPGRADE_CONFIG_IGNORED,
-        ignored.map(|it| format!("the operator ignores UpgradeConfig {}", it.metadata.name)),
-    );
+fn add_config_reasons(reasons: &mut Vec<Reason>, facts: &Facts, now: &Now) {
+    let mut add = |code: &Code, message: String| reasons.push(code.because(message));
+    for ignored in facts.all_configs.iter().filter(|config| !config.is_managed()) {
+        add(&codes::UPGRADE_CONFIG_IGNORED, format!("the operator ignores UpgradeConfig {}", ignored.metadata.name));
+    }
     let Some(config) = facts.config else { return };
     let goal = config.version_label();
-    reasons.add(
-        &codes::UPGRADE_CONFIG_STALE,
-        facts.has_stale_config().then(|| format!("the UpgradeConfig for {goal} is outdated")),
-    );
-    reasons.add(
-        &codes::VERSION_NOT_OFFERED,
-        facts.unoffered_version().map(|it| format!("{it} is not offered in {}", config.spec.desired.channel)),
-    );
-    reasons
-        .add(&codes::NOT_UPGRADEABLE, facts.upgrade_blocker().map(|it| with_details("minor upgrades are barred", it)));
+    if let Some(version) = facts.unoffered_version() {
+        add(&codes::VERSION_NOT_OFFERED, format!("{version} is not offered in {}", config.spec.desired.channel));
+    }
+    if let Some(blocker) = facts.upgrade_blocker() {
+        add(&codes::NOT_UPGRADEABLE, with_condition("minor upgrades are blocked", blocker));
+    }
     let step = config.current_step().map(|step| with_detail(&step.kind, step.message()));
     match config.phase() {
-        Phase::Failed if !facts.has_stale_config() => {
-            let message =
-                step.map_or_else(|| format!("the upgrade to {goal} failed"), |step| format!("failed at {step}"));
-            reasons.add(&codes::UPGRADE_FAILED, [message]);
+        _ if facts.has_stale_config() => {
+            add(&codes::UPGRADE_CONFIG_STALE, format!("the UpgradeConfig for {goal} is outdated"))
         }
-        Phase::Waiting if !facts.has_stale_config() => {
-            reasons.add(&codes::INVALID_UPGRADE_CONFIG, config.validation_error());
-            reasons.0.extend(config.upgrade_at().map(|at| {
-                if now.passed(at + START_GRACE) {
-                    codes::UPGRADE_OVERDUE.because(format!("overdue: {goal} was due at {at}"))
-                } else {
-                    codes::UPGRADE_SCHEDULED
-                        .because(format!("scheduled for {at}; {}", worker_policy(config).join("; ")))
-                }
-            }));
+        Phase::Failed => match step {
+            Some(step) => add(&codes::UPGRADE_FAILED, format!("failed at {step}")),
+            None => add(&codes::UPGRADE_FAILED, format!("the upgrade to {goal} failed")),
+        },
+        Phase::Waiting => {
+            if let Some(error) = config.validation_error() {
+                add(&codes::INVALID_UPGRADE_CONFIG, error);
+            }
+            let Some(at) = config.upgrade_at() else { return };
+            if now.passed(at + START_GRACE) {
+                add(&codes::UPGRADE_OVERDUE, format!("overdue: {goal} was due at {at}"));
+            } else {
+                add(&codes::UPGRADE_SCHEDULED, format!("scheduled for {at}; {}", worker_policy(config).join("; ")));
+            }
         }
         Phase::Upgrading => {
             let message = step.map_or_else(|| format!("upgrading to {goal}"), |step| format!("step {step}"));
@@ -172,8 +148,8 @@ fn add_config_reasons(reasons: &mut Reasons, facts: &Facts, now: &Now) {
                 is_error && step.since.is_some_and(|since| now.reached(since + Reason::ROUTINE_ERROR))
             });
             let code = &codes::STEP_IN_PROGRESS;
-            reasons.0.push(if has_error { code.overdue(message) } else { code.because(message) });
-            reasons.0.extend(late_start(facts, config, now));
+            reasons.push(if has_error { code.overdue(message) } else { code.because(message) });
+            reasons.extend(late_start(facts, config, now));
         }
         _ => {}
     }
@@ -183,30 +159,22 @@ fn late_start(facts: &Facts, config: &UpgradeConfig, now: &Now) -> Option<Reason
     let started = config.started().filter(|_| config.spec.upgrade_type == "OSD" && !facts.has_commenced())?;
     let is_over = |limit: &TimeDelta| now.passed(started + *limit);
     let at = config.current_step().map(|step| format!(", held at {}", step.kind)).unwrap_or_default();
-    match (facts.settings().time_out().filter(is_over), facts.settings().delay_trigger().filter(is_over)) {
-        (Some(limit), _) => Some(
-            codes::UPGRADE_WINDOW_MISSED
-                .because(format!("about to fail: not commenced in {}{at}", format_duration(limit))),
-        ),
-        (None, Some(limit)) => {
-            Some(codes::START_DELAYED.because(format!("not commenced after {}{at}", format_duration(limit))))
-        }
-        (None, None) => None,
+    if let Some(limit) = facts.settings().time_out().filter(is_over).map(format_duration) {
+        return Some(codes::UPGRADE_WINDOW_MISSED.because(format!("about to fail: not commenced in {limit}{at}")));
     }
+    let limit = format_duration(facts.settings().delay_trigger().filter(is_over)?);
+    Some(codes::START_DELAYED.because(format!("not commenced after {limit}{at}")))
 }
 
 /// Describes how the operator will treat the workers.
 pub fn worker_policy(config: &UpgradeConfig) -> Vec<String> {
-    let spare = if config.spec.capacity_reservation {
-        "a spare worker per zone is added"
-    } else {
-        "no spare workers are added"
-    };
-    let forced = config
-        .spec
-        .drain_timeout
-        .map(|minutes| format!("disruption budgets are overridden after {minutes}m of extra draining"));
-    forced.into_iter().chain([spare.into()]).collect()
+    let mut policy = Vec::new();
+    if let Some(minutes) = config.spec.drain_timeout {
+        policy.push(format!("disruption budgets are overridden after {minutes}m of extra draining"));
+    }
+    let spare = if config.spec.capacity_reservation { "a spare worker per zone is" } else { "no spare workers are" };
+    policy.push(format!("{spare} added"));
+    policy
 }
 
 /// Returns advice to leave a pool paused. Canary and EUS upgrades pause the workers on purpose, and resume them last.
@@ -222,11 +190,10 @@ fn pause_advice(facts: &Facts, has_other_work: bool) -> Option<String> {
 fn pools_not_visible(pools: &[AssessedPool], situation: Situation) -> Option<Reason> {
     let message = if pools.is_empty() {
         "no MachineConfigPool is visible, so nothing is known of the nodes"
+    } else if pools.iter().any(|assessed| assessed.pool.complete.is_none()) {
+        "the release of the nodes is unknown"
     } else {
-        pools
-            .iter()
-            .any(|assessed| assessed.pool.complete.is_none())
-            .then_some("the release of the nodes cannot be told")?
+        return None;
     };
     // This is an important caveat for a cluster that is done. In any other state, other reasons matter more.
     let is_at_rest = matches!(situation, Situation::Settled | Situation::ConfigAlone(Phase::Upgraded));
@@ -237,6 +204,6 @@ fn pools_not_visible(pools: &[AssessedPool], situation: Situation) -> Option<Rea
 }
 
 /// Appends the condition's reason and message to `what`.
-fn with_details(what: &str, condition: &Condition) -> String {
+fn with_condition(what: &str, condition: &Condition) -> String {
     with_detail(&with_detail(what, condition.reason()), condition.message())
 }

@@ -139,6 +139,8 @@ fn every_spelling_of_the_same_objects_reads_the_same() {
 #[test]
 fn unquoted_text_keeps_its_spelling() {
     let node = NODE.replace("worker-0", "010\n  labels: {a: no, b: True, c: -1, d: 1e3, e: 0x1F}");
+    // Only a Node of OpenShift keeps all its labels.
+    let node = node.replace("  labels:", "  annotations: {machineconfiguration.openshift.io/state: Done}\n  labels:");
     let want = r#"Labels([("a", "no"), ("b", "True"), ("c", "-1"), ("d", "1e3"), ("e", "0x1F")])"#;
     let found = decoded(&read(node)).remove(0);
     assert!(found.contains("name: \"010\"") && found.contains(want), "{found}");

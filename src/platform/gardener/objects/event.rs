@@ -23,7 +23,7 @@ resource! {
     keys: |it| {
         let ObjectRef { kind, namespace, name, .. } = &it.involved_object;
         let namespace = namespace.as_ref().unwrap_or(&it.metadata.namespace);
-        (kind == "Shoot").then(|| Key::Local(namespaced_key(namespace, name))).into_iter().collect()
+        if kind == "Shoot" { vec![Key::Local(namespaced_key(namespace, name))] } else { Vec::new() }
     }
 }
 

@@ -75,7 +75,7 @@ fn a_gap_in_the_proof_is_unknown_and_is_named() {
         (stray_node, "not-proven", "node stray is on a config of"),
         (old_operator.condition("ClusterOperator/network", "Progressing", true, 5), "not-proven", "operator network"),
         (no_worker_pool, "not-visible", "node worker-0"),
-        (only_operators, "not-visible", "none is in view"),
+        (only_operators, "not-visible", "none is visible"),
         (Fixture::settled().set(WORKER, "/spec/configuration/name", "gone"), "not-visible", "pool worker asks for"),
         (Fixture::settled().render("worker"), "not-proven", "pool worker reports 4.17.10"),
         (Fixture::settled().moving(&[]), "not-proven", "worker-0 is on its way"),
