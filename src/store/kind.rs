@@ -30,6 +30,9 @@ pub enum Read {
     Polled(&'static str),
 }
 
+/// Returns a label selector, which may depend on the other kinds that the server has.
+type LabelSelector = fn(is_served: &dyn Fn(&Kind) -> bool) -> &'static str;
+
 /// A kind as the platforms read it. Two platforms may each have their own for the same resource, such as Events.
 pub struct Kind {
     /// Unique among all platforms.
@@ -40,8 +43,7 @@ pub struct Kind {
     pub plural: &'static str,
     pub need: Need,
     pub read: Read,
-    /// Returns the label selector, which may depend on the other kinds that the server has.
-    pub label_selector: fn(is_served: &dyn Fn(&Kind) -> bool) -> &'static str,
+    pub label_selector: LabelSelector,
     pub field_selector: &'static str,
     /// Read in this namespace alone, whatever the user chose.
     pub namespace: &'static str,

@@ -40,7 +40,7 @@ impl<'a> Roots<'a> {
         std::iter::successors(Some(dump_folder(path)), parent).find(|folder| self.0.contains_key(folder))
     }
 
-    /// In a folder with several clusters, only the ClusterVersions can be assigned.
+    /// In a folder with several clusters, only a ClusterVersion can be assigned to one.
     fn location(&self, object: &'a Object) -> Option<Location<'a>> {
         let folder = self.owner(&object.path)?;
         if self.0.get(folder)?.len() <= 1 {

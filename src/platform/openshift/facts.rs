@@ -15,7 +15,7 @@ use crate::store::{ClusterName, Kind, Object, Objects, Resource};
 pub struct Facts<'a> {
     pub name: Text,
     pub is_from_files: bool,
-    /// The server serves ClusterVersions, but they are forbidden or still being listed.
+    /// The server has a ClusterVersion, but it is forbidden or still being listed.
     pub is_version_hidden: bool,
     /// The cluster shares its folder with others, and the pools in that folder could belong to any of them.
     pub has_mixed_pools: bool,

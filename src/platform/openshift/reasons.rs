@@ -82,7 +82,7 @@ fn add_release_reasons(reasons: &mut Vec<Reason>, facts: &Facts, situation: Situ
         }
         (Situation::NoHistory, _) => add(&codes::NO_STATUS, "the ClusterVersion has no history".into()),
         (Situation::ConfigAlone(Phase::Unknown), _) => {
-            add(&codes::NO_STATUS, "the UpgradeConfig's phase is not known".into())
+            add(&codes::NO_STATUS, "the UpgradeConfig's phase is not known".into());
         }
         _ => {}
     }
@@ -123,7 +123,7 @@ fn add_config_reasons(reasons: &mut Vec<Reason>, facts: &Facts, now: &Now) {
     let step = config.current_step().map(|step| with_detail(&step.kind, step.message()));
     match config.phase() {
         _ if facts.has_stale_config() => {
-            add(&codes::UPGRADE_CONFIG_STALE, format!("the UpgradeConfig for {goal} is outdated"))
+            add(&codes::UPGRADE_CONFIG_STALE, format!("the UpgradeConfig for {goal} is outdated"));
         }
         Phase::Failed => match step {
             Some(step) => add(&codes::UPGRADE_FAILED, format!("failed at {step}")),
