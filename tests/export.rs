@@ -1,4 +1,4 @@
-//! Every export format, `diff` and the stored formats, through the real binary.
+//! Tests every export format, `diff` and the stored formats through the real binary.
 
 mod support;
 
@@ -22,16 +22,16 @@ fn parse(path: &str) -> Value {
     serde_json::from_slice(&fs::read(path).expect("a file")).expect("JSON")
 }
 
-/// The published schema lets later versions add fields. This copy does not, so that no field goes undescribed.
-fn close(schema: &mut Value) {
+/// Forbids additional properties, which the published schema allows, so that an undescribed field fails.
+fn forbid_unknown_fields(schema: &mut Value) {
     match schema {
         Value::Object(fields) => {
-            fields.values_mut().for_each(close);
+            fields.values_mut().for_each(forbid_unknown_fields);
             if fields.contains_key("properties") {
                 fields.insert("additionalProperties".into(), false.into());
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(close),
+        Value::Array(items) => items.iter_mut().for_each(forbid_unknown_fields),
         _ => {}
     }
 }
@@ -39,7 +39,7 @@ fn close(schema: &mut Value) {
 #[test]
 fn the_published_schema_describes_every_field() {
     let mut schema = parse(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/snapshot.schema.json"));
-    close(&mut schema);
+    forbid_unknown_fields(&mut schema);
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     compiler.add_resource("urn:snapshot", schema).unwrap();
     let index = compiler.compile("urn:snapshot", &mut schemas).unwrap();
@@ -69,14 +69,14 @@ fn a_saved_snapshot_gives_the_same_clusters_again() {
     assert!(fs::read_to_string(sandbox.home().join("saved.yaml")).unwrap().starts_with("schemaVersion: 1\n"));
 }
 
-/// Fields may be added within a version.
-fn holds(whole: &Value, part: &Value) -> bool {
+/// Whether `whole` contains all of `part`. Extra fields are allowed, since a version may add them.
+fn contains_all(whole: &Value, part: &Value) -> bool {
     match (whole, part) {
         (Value::Object(whole), Value::Object(part)) => {
-            part.iter().all(|(key, part)| whole.get(key).is_some_and(|whole| holds(whole, part)))
+            part.iter().all(|(key, part)| whole.get(key).is_some_and(|whole| contains_all(whole, part)))
         }
         (Value::Array(whole), Value::Array(part)) => {
-            whole.len() == part.len() && whole.iter().zip(part).all(|(whole, part)| holds(whole, part))
+            whole.len() == part.len() && whole.iter().zip(part).all(|(whole, part)| contains_all(whole, part))
         }
         _ => whole == part,
     }
@@ -84,7 +84,7 @@ fn holds(whole: &Value, part: &Value) -> bool {
 
 #[test]
 fn a_snapshot_of_version_1_loses_nothing() {
-    assert!(holds(&export(&["--from", SAVED], "json").json()["clusters"], &parse(SAVED)["clusters"]));
+    assert!(contains_all(&export(&["--from", SAVED], "json").json()["clusters"], &parse(SAVED)["clusters"]));
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn csv_has_a_row_per_pool_and_no_formula() {
     assert_eq!(rows.len(), 5, "three pools, and two clusters that show none");
     assert_eq!([&rows[0][0], &rows[0][1], &rows[0][15]], ["'=SUM(A1)", "'@team", "'+cp"]);
     assert!(rows.iter().flatten().all(|cell| !cell.trim_start().starts_with(['=', '+', '-', '@'])), "{table}");
-    assert_eq!([&rows[1][19], &rows[2][19]], ["4", ""], "an unknown total is no 0");
+    assert_eq!([&rows[1][19], &rows[2][19]], ["4", ""], "an unknown total is not 0");
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn markup_stays_text_in_markdown() {
 }
 
 #[test]
-fn the_hand_over_reads_as_agreed() {
+fn the_hand_over_matches_its_recorded_text() {
     insta::with_settings!({snapshot_path => "fixtures", prepend_module_to_snapshot => false, omit_expression => true}, {
         insta::assert_snapshot!("snapshot-v1-handover", export(&["--from", SAVED], "markdown").stdout);
     });
@@ -136,7 +136,7 @@ fn metrics_never_say_done_of_old_data_and_name_no_machine() {
 }
 
 #[test]
-fn a_file_is_replaced_whole_and_keeps_its_rights_and_links() {
+fn a_file_is_replaced_whole_and_keeps_its_permissions_and_links() {
     let sandbox = Sandbox::default();
     let target = sandbox.write("out/report", "old");
     fs::set_permissions(&target, fs::Permissions::from_mode(0o640)).unwrap();
@@ -168,7 +168,7 @@ fn a_closed_pipe_is_a_quiet_exit_and_a_full_disk_is_not() {
 }
 
 #[test]
-fn diff_tells_what_happened_and_follows_a_cluster_out_of_the_chosen_state() {
+fn diff_reports_what_happened_and_follows_a_cluster_out_of_the_chosen_state() {
     let sandbox = Sandbox::default();
     let mut later = parse(MARKUP);
     json_patch::merge(&mut later["clusters"][0], &json!({"name": "pay"}));

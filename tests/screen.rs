@@ -1,4 +1,4 @@
-//! The monitor in a real terminal, on the demo.
+//! Tests the monitor in a real terminal, on the demo.
 
 mod support;
 

@@ -1,4 +1,4 @@
-//! A row per pool, for spreadsheets. An empty cell is a value that cannot be known.
+//! Writes CSV with one row per pool. An empty cell means that the value is unknown.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -44,7 +44,8 @@ pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()>
     for cluster in snapshot.clusters() {
         let shared: Vec<_> = CLUSTER.iter().map(|column| escape_formula(column.1(cluster))).collect();
         // A cluster whose pools cannot be seen must not drop out of the table.
-        for pool in cluster.pools.iter().map(Some).chain(cluster.pools.is_empty().then_some(None)) {
+        for index in 0..cluster.pools.len().max(1) {
+            let pool = cluster.pools.get(index);
             let own: Vec<_> =
                 POOL.iter().map(|column| escape_formula(pool.map(column.1).unwrap_or_default())).collect();
             table.write_record(shared.iter().chain(&own)).map_err(io_error)?;
@@ -61,13 +62,13 @@ fn joined(reasons: &[Reason], part: fn(&Reason) -> &Text) -> String {
     reasons.iter().map(|reason| part(reason).as_str()).collect::<Vec<_>>().join("; ")
 }
 
-/// A spreadsheet runs a cell that begins with one of these signs, and shows one that begins with `'` as text.
+/// Prefixes `'` to a cell that a spreadsheet would otherwise run as a formula.
 fn escape_formula(cell: String) -> String {
     let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     if is_formula { format!("'{cell}") } else { cell }
 }
 
-/// The crate's own conversion hides the kind, by which a closed pipe is known.
+/// The csv crate's own conversion hides the error's kind, which is needed to detect a closed pipe.
 fn io_error(error: csv::Error) -> io::Error {
     match error.kind() {
         csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),

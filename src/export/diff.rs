@@ -1,44 +1,28 @@
-//! What happened to each cluster between two snapshots.
+//! Compares two snapshots and classifies what happened to each cluster.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::model::{Cluster, ClusterId, Snapshot, Source, SourceState, State, Text};
 
-/// In the order in which they are listed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(into = "&str")]
+/// The kinds of change, in the order in which they are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Kind {
     Failed,
     Stalled,
-    /// It was seen before, and now nobody can tell.
+    /// The cluster was visible before, and is now unknown or stale.
     Unseen,
     Finished,
     Began,
-    /// No longer failed or stalled.
+    /// The cluster is no longer failed or stalled.
     Resumed,
     Progressed,
-    /// Another state or version, in none of the ways above.
+    /// The state or version changed in a way that none of the above describes.
     Changed,
     Came,
     Went,
-}
-
-impl From<Kind> for &str {
-    fn from(kind: Kind) -> Self {
-        match kind {
-            Kind::Failed => "failed",
-            Kind::Stalled => "stalled",
-            Kind::Unseen => "unseen",
-            Kind::Finished => "finished",
-            Kind::Began => "began",
-            Kind::Resumed => "resumed",
-            Kind::Progressed => "progressed",
-            Kind::Changed => "changed",
-            Kind::Came => "came",
-            Kind::Went => "went",
-        }
-    }
 }
 
 #[derive(Debug, Serialize)]
@@ -50,7 +34,7 @@ pub struct Difference<'a> {
     pub why: Option<&'a Text>,
 }
 
-/// A cluster in one of the snapshots.
+/// A cluster's state in one of the two snapshots.
 #[derive(Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Side {
@@ -61,7 +45,7 @@ pub struct Side {
     current_version: Option<Text>,
     target_version: Option<Text>,
     machines_done: Option<u32>,
-    /// The same in a few words.
+    /// The fields above in a few words.
     #[serde(skip)]
     pub summary: String,
 }
@@ -84,7 +68,7 @@ impl Side {
     }
 }
 
-/// Worst first. Clusters to which nothing happened are left out.
+/// Returns the differences, worst first. Unchanged clusters are left out.
 pub fn between<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<Difference<'a>> {
     let mut differences = Vec::new();
     for (before, after) in pairs(old, new) {
@@ -102,9 +86,9 @@ pub fn between<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<Difference<'a>> 
     differences
 }
 
-/// By identity. Two dumps of one fleet differ in their paths, so what is left is paired without its source.
+/// Pairs clusters by id, and then by key, because two dumps of one fleet have different source names.
 fn pairs<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<(Option<&'a Cluster>, Option<&'a Cluster>)> {
-    // Only its name is left to recognise a cluster that has no key.
+    // A cluster without a key can only be matched by its name.
     let key =
         |cluster: &Cluster| cluster.key().ok_or_else(|| ClusterId { source: Text::default(), ..cluster.id.clone() });
     let mut unmatched = FxHashMap::<_, Vec<&Cluster>>::default();
@@ -115,7 +99,7 @@ fn pairs<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<(Option<&'a Cluster>, 
     for after in new.clusters() {
         let same_name = old.get(&after.id).map(AsRef::as_ref);
         let uids = |before: &Cluster| before.object.uid.non_empty().cloned().zip(after.object.uid.non_empty());
-        // A cluster that was deleted and made again went and came.
+        // A cluster that was deleted and recreated counts as both `Went` and `Came`.
         let before = same_name.filter(|before| uids(before).is_none_or(|(before, after)| before == *after));
         let before = before.or_else(|| unmatched.get_mut(&key(after)).filter(|found| found.len() == 1)?.pop());
         paired.extend(before.map(|before| &before.id));
@@ -175,7 +159,7 @@ mod tests {
     use super::*;
     use crate::model::{ObjectRef, Pool, Time};
 
-    /// From words: a state, then any of `stalled`, `stale`, `routine`, `new` for the later version, and `moved`.
+    /// Builds a cluster from a state and any of `stalled`, `stale`, `routine`, `new` (version) and `moved` (machine).
     fn cluster(words: &str) -> Cluster {
         let has = |word: &str| words.split(' ').any(|other| other == word);
         let version = Some(Text::from(if has("new") { "1.33" } else { "1.32" }));
@@ -205,7 +189,7 @@ mod tests {
     }
 
     #[test]
-    fn each_turn_has_its_word() {
+    fn each_change_is_classified() {
         for (before, after, want) in [
             ("upgrading", "up-to-date", Some(Kind::Finished)),
             ("up-to-date", "up-to-date new", Some(Kind::Finished)),

@@ -1,4 +1,4 @@
-//! The snapshot as JSON, written and read. `docs/snapshot.schema.json` describes it.
+//! Writes and reads a snapshot as JSON. `docs/snapshot.schema.json` describes the format.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::model::{Change, Cluster, SCHEMA_VERSION, Snapshot, Source, Time};
 
-/// As many of the fleet's changes as a reopened snapshot lists; each cluster keeps its whole timeline.
+/// Caps the fleet-wide changes of a reopened snapshot. Each cluster still keeps its whole timeline.
 const MAX_RECENT: usize = 10_000;
 
-/// All of a snapshot but its clusters.
+/// Everything in a snapshot except its clusters.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Header {
@@ -55,7 +55,7 @@ pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()>
     writeln!(out)
 }
 
-/// A saved snapshot. Writing it again gives the same clusters.
+/// Reads a saved snapshot. Writing it again gives the same clusters.
 pub fn read(json: &[u8]) -> Result<Snapshot> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -63,7 +63,7 @@ pub fn read(json: &[u8]) -> Result<Snapshot> {
         schema_version: u64,
     }
     let Version { schema_version } =
-        serde_json::from_slice(json).context("this is no snapshot; save one with `fleetwatch snapshot`")?;
+        serde_json::from_slice(json).context("this is not a snapshot; save one with `fleetwatch snapshot`")?;
     ensure!(
         schema_version <= u64::from(SCHEMA_VERSION),
         "the snapshot has schemaVersion {schema_version} and this fleetwatch reads up to {SCHEMA_VERSION}; \

@@ -1,4 +1,4 @@
-//! The hand-over, ready to paste into a ticket.
+//! Renders the hand-over as Markdown, ready to paste into a ticket.
 
 use std::fmt::{self, Write as _};
 use std::io::{self, Write};
@@ -43,8 +43,8 @@ pub(super) fn write(report: &Handover, out: &mut impl Write) -> io::Result<()> {
 fn blocked(report: &Handover, cluster: &Cluster, out: &mut impl Write) -> io::Result<()> {
     let title = format!("{} ({}): {}", cluster.id, cluster.id.source, cluster.status());
     writeln!(out, "\n### {}\n\nVersion {}\n", Escaped(&title), Escaped(&report.facts(cluster)))?;
-    for (lead, text) in handover::explanation(cluster) {
-        writeln!(out, "- **{lead}:** {}", Escaped(text))?;
+    for (label, text) in handover::explanation(cluster) {
+        writeln!(out, "- **{label}:** {}", Escaped(text))?;
     }
     let pools = cluster.pools.iter().filter(|pool| pool.complete == Some(false));
     let rows = pools.map(|pool| {
@@ -81,13 +81,13 @@ fn table<const N: usize>(
     Ok(())
 }
 
-/// Text that no Markdown reader takes for markup. It must not begin a line, where digits and dashes start lists.
+/// Displays text with Markdown syntax escaped. It must not begin a line, where digits and dashes start lists.
 struct Escaped<'a>(&'a str);
 
 impl fmt::Display for Escaped<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.chars().try_for_each(|character| match character {
-            // Some dialects know no backslash before these.
+            // Some dialects do not accept a backslash escape for these.
             '<' => formatter.write_str("&lt;"),
             '>' => formatter.write_str("&gt;"),
             '&' => formatter.write_str("&amp;"),

@@ -1,4 +1,4 @@
-//! Gauges per source, cluster and pool, in Prometheus's text format. What cannot be known has no series.
+//! Writes gauges per source, cluster and pool in Prometheus's text format. An unknown value has no series.
 
 use std::io::{self, Write};
 
@@ -8,7 +8,7 @@ use crate::model::{Cluster, Pool, Snapshot, Source, SourceState, State, Text, Ti
 
 type Labels<'a> = Vec<(&'static str, &'a str)>;
 type Series<'a> = Vec<(Labels<'a>, i64)>;
-/// A name, its help, and how it is read.
+/// A metric's name, its help text, and the function that reads its value.
 type Gauge<Read> = (&'static str, &'static str, Read);
 type OfSource = fn(&Source) -> Series;
 type OfCluster = fn(&Cluster) -> Series;
@@ -91,7 +91,7 @@ pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()>
     Ok(())
 }
 
-/// Each group is the labels of one source or cluster, with its series.
+/// Writes one metric family. Each group holds the labels of one source or cluster, and its series.
 fn family<'a>(
     out: &mut impl Write,
     name: &str,
@@ -121,7 +121,7 @@ fn identity(cluster: &Cluster) -> Labels<'_> {
     vec![("source", &id.source), ("namespace", namespace), ("cluster", &id.name), ("platform", id.platform.as_str())]
 }
 
-/// Not a pool that is held, or that only waits for its turn.
+/// A pool that is held, or that only waits for its turn, does not count as stalled.
 fn is_stalled(cluster: &Cluster, pool: &Pool) -> bool {
     cluster.stalled && pool.complete == Some(false) && !pool.held && (pool.began.is_some() || pool.is_blocked())
 }

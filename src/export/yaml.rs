@@ -1,4 +1,4 @@
-//! The same document as the JSON, in YAML.
+//! Writes the same document as the JSON format, in YAML.
 
 use std::io::Write;
 

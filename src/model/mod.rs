@@ -7,6 +7,7 @@ mod condition;
 mod continuation;
 mod dedup;
 mod entry_log;
+mod export_format;
 mod key;
 mod labels;
 mod maintenance;
@@ -32,6 +33,7 @@ pub use cluster::{
 };
 pub use condition::{Condition, ConditionValue, Conditions, Tone};
 pub use entry_log::EntryLog;
+pub use export_format::ExportFormat;
 pub use key::ClusterKey;
 pub use labels::{LAST_APPLIED, Labels, Selector};
 pub use maintenance::{

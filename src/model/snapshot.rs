@@ -7,6 +7,7 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
+use super::wording::Category;
 use super::{Alert, Change, Cluster, ClusterId, NOT_VISIBLE, PlatformName, Pool, Records, State, Text, Time};
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -153,6 +154,7 @@ pub struct Totals {
     /// Leaves out `up-to-date` clusters whose data is stale.
     pub states: BTreeMap<State, usize>,
     pub attention: BTreeMap<Attention, usize>,
+    pub categories: BTreeMap<Category, usize>,
     /// Clusters by the cause of their first blocker.
     pub causes: BTreeMap<Text, usize>,
     /// Upgrading clusters by their estimated end.
@@ -176,6 +178,7 @@ impl Totals {
         if let Some(state) = cluster.trusted_state() {
             bump(&mut self.states, &state, sign);
         }
+        bump(&mut self.categories, &cluster.category(), sign);
         bump(&mut self.attention, &cluster.attention(), sign);
         if let Some(blocker) = cluster.blocker() {
             bump(&mut self.causes, &blocker.cause, sign);

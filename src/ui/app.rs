@@ -1,17 +1,17 @@
-//! All that the screen remembers.
+//! Holds the state of the screen.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
-use ratatui::buffer::Buffer;
 
+use super::cursor::Cursor;
 use super::detail::Detail;
 use super::filter::Filter;
-use super::message::JobId;
-use super::overlay::{Overlay, Pager, Prompt};
-use super::rows::{self, Action, Group, Sort, Tab, TabState};
-use super::view::{self, FrameInfo};
+use super::frame::FrameInfo;
+use super::job::JobId;
+use super::overlay::{Choice, Menu, Overlay, Pager, Prompt};
+use super::rows::{self, Action, FleetLayout, Group, Row, Sort, Tab, TabState};
 use super::{Keymap, Theme};
 use crate::model::{Cluster, ClusterId, Records, Report, Snapshot, Stage, Text, Time, Tone};
 
@@ -29,11 +29,11 @@ pub enum Origin {
 
 type ReadOnly = dyn Fn(&str) -> Option<Text>;
 
-/// What the settings and the terminal decide.
+/// The options that come from the settings and from the terminal.
 pub struct Options {
     pub origin: Origin,
     pub theme: Theme,
-    /// Takes over if the terminal reports a light background.
+    /// Replaces `theme` if the terminal reports a light background.
     pub light_theme: Option<Theme>,
     pub ascii: bool,
     pub keymap: Keymap,
@@ -41,9 +41,8 @@ pub struct Options {
     pub group: Group,
     /// Labels to show as columns.
     pub columns: Vec<Text>,
-    /// The names of the export formats.
-    pub formats: Vec<&'static str>,
-    /// Why the source of this name is read-only. This only informs: the write itself is refused elsewhere.
+
+    /// Returns why the named source is read-only. This is for display only; the action layer refuses the write.
     pub read_only: Box<ReadOnly>,
 }
 
@@ -58,52 +57,42 @@ impl Default for Options {
             sort: Sort::default(),
             group: Group::default(),
             columns: Vec::new(),
-            formats: Vec::new(),
+
             read_only: Box::new(|_| None),
         }
     }
 }
 
-/// A passing message in place of the key hints.
+/// A temporary message that replaces the key hints.
 pub(super) struct Toast {
     pub text: Text,
     pub tone: Tone,
-    /// Bad news has no end: it stays until a key is pressed.
+    /// This is `None` for an error, which stays until a key is pressed.
     pub until: Option<Time>,
 }
 
-/// How the fleet is laid out, as far as keys change it.
 #[derive(Default)]
-pub(super) struct FleetLayout {
-    pub sort: Sort,
-    pub reversed: bool,
-    pub group: Group,
-    pub columns: Vec<Text>,
-    pub unfolded: bool,
-    pub wide: bool,
-}
-
 pub struct App {
     pub(super) options: Options,
     pub(super) clock: Time,
     pub(super) latest: Arc<Snapshot>,
-    /// Shown in place of the latest snapshot.
+    /// A snapshot from the history, which is shown in place of the latest one.
     pub(super) past: Option<Arc<Snapshot>>,
-    /// The time that the history is being asked for.
+    /// The running request for a snapshot from the history.
     pub(super) pending_seek: Option<(JobId, Time)>,
     pub(super) tab: Tab,
     pub(super) tab_states: [TabState; Tab::ALL.len()],
     pub(super) layout: FleetLayout,
     pub(super) filter: Filter,
-    /// Words that the timeline's rows must hold.
+    /// The search text of the timeline tab.
     pub(super) search: String,
-    /// With each cluster's UID, so that a namesake does not inherit the mark.
+    /// The marked clusters and their UIDs, so that a recreated cluster does not inherit the mark.
     pub(super) marks: BTreeMap<ClusterId, Text>,
     pub(super) detail: Option<Detail>,
     pub(super) pager: Option<Pager>,
     pub(super) overlay: Option<Overlay>,
     pub(super) prompt: Option<Prompt>,
-    /// What was confirmed since the start, oldest first.
+    /// The actions confirmed since the start, oldest first.
     pub(super) actions: Vec<Action>,
     pub(super) records: Arc<Records>,
     pub(super) toast: Option<Toast>,
@@ -113,7 +102,7 @@ pub struct App {
 }
 
 impl App {
-    /// The clock stands at the snapshot's time until the first [`super::Msg::Tick`].
+    /// The clock shows the snapshot's time until the first [`super::Msg::Tick`].
     pub fn new(snapshot: Arc<Snapshot>, options: Options) -> Self {
         let layout = FleetLayout {
             sort: options.sort.clone(),
@@ -121,51 +110,12 @@ impl App {
             columns: options.columns.clone(),
             ..FleetLayout::default()
         };
-        let mut app = Self {
-            options,
-            clock: snapshot.taken_at,
-            latest: snapshot,
-            past: None,
-            pending_seek: None,
-            tab: Tab::Fleet,
-            tab_states: Default::default(),
-            layout,
-            filter: Filter::default(),
-            search: String::new(),
-            marks: BTreeMap::new(),
-            detail: None,
-            pager: None,
-            overlay: None,
-            prompt: None,
-            actions: Vec::new(),
-            records: Arc::default(),
-            toast: None,
-            notice: None,
-            frame_info: FrameInfo::default(),
-            last_job_id: 0,
-        };
+        let mut app = Self { options, layout, clock: snapshot.taken_at, latest: snapshot, ..Self::default() };
         app.refresh();
         app
     }
 
-    /// Draws a frame on an empty buffer, and notes what it showed: clicks, paging and confirming depend on that.
-    pub fn draw(&mut self, buffer: &mut Buffer) {
-        if let Some(pager) = &mut self.pager {
-            pager.wrap_to(view::inner_width(buffer.area));
-        }
-        self.frame_info = view::view(self, buffer);
-        for list in &self.frame_info.lists {
-            match (list.pane, &mut self.detail) {
-                (Some(pane), Some(detail)) => detail.cursors[pane as usize].top = list.top,
-                _ => self.tab_states[self.tab as usize].cursor.top = list.top,
-            }
-        }
-        if let Some(Overlay::Dialog(dialog)) = &mut self.overlay {
-            dialog.set_viewport(self.frame_info.dialog);
-        }
-    }
-
-    /// One line for each confirmed action, with how far it is known to have come, and the summary of each bulk run.
+    /// Returns a line with the last known stage of each confirmed action, and a summary of each bulk run.
     pub fn outcomes(&self) -> impl Iterator<Item = String> {
         self.actions.chunk_by(|a, b| a.run == b.run).flat_map(|run| {
             run.iter().map(Action::to_string).chain(Report::summary(run.iter().map(|action| &action.report)))
@@ -181,7 +131,7 @@ impl App {
         self.actions.iter().any(|action| action.report.stage == Stage::Unknown)
     }
 
-    /// Who paused the cluster, when and why. The records are of the present alone.
+    /// Says who paused the cluster, when and why. The records describe only the present.
     pub(super) fn paused_by(&self, cluster: &Cluster) -> Option<String> {
         self.records.paused_by(cluster, self.now()).filter(|_| self.past.is_none())
     }
@@ -194,7 +144,7 @@ impl App {
         if self.past.is_some() { Origin::Past } else { self.options.origin }
     }
 
-    /// The time that ages are counted to.
+    /// The time that ages are measured against.
     pub(super) fn now(&self) -> Time {
         match self.origin() {
             Origin::Live | Origin::Demo => self.clock.max(self.latest.taken_at),
@@ -210,7 +160,7 @@ impl App {
         &mut self.tab_states[self.tab as usize]
     }
 
-    /// The open cluster, else that of the selected row.
+    /// Returns the open cluster, or else the cluster of the selected row.
     pub(super) fn cluster(&self) -> Option<Arc<Cluster>> {
         match &self.detail {
             Some(detail) => Some(Arc::clone(&detail.cluster)),
@@ -218,21 +168,33 @@ impl App {
         }
     }
 
-    /// Builds the rows in view again, after the snapshot or the choice of rows has changed.
+    /// Rebuilds the rows of the current view after the snapshot, filter or layout has changed.
     pub(super) fn refresh(&mut self) {
         let snapshot = Arc::clone(self.snapshot());
         if let Some(detail) = &mut self.detail {
-            detail.follow(&snapshot);
-        } else {
-            let rows = rows::build(self);
-            let page = self.frame_info.page;
-            self.tab_state_mut().replace(rows, &snapshot, page);
+            return detail.follow(&snapshot);
         }
+        let chosen = || self.filter.select(&snapshot);
+        let rows = match self.tab {
+            Tab::Fleet => rows::fleet::rows(&snapshot, &self.filter, &self.layout),
+            Tab::Pools => rows::pools::rows(&chosen()),
+            Tab::Timeline => rows::timeline::rows(&snapshot, &self.filter, &self.search, self.layout.unfolded),
+            Tab::Maintenance => rows::maintenance::rows(&chosen(), self.now()),
+            Tab::Versions => rows::versions::rows(&chosen()),
+            Tab::Sources => rows::sources(&snapshot).into_iter().map(|it| Row::Source(Box::new(it.clone()))).collect(),
+            Tab::Actions => rows::actions::rows(&self.actions, self.past.as_ref().map(|past| past.taken_at)),
+        };
+        self.tab_states[self.tab as usize].replace(rows, &snapshot, self.frame_info.page);
     }
 
-    pub(super) fn job_id(&mut self) -> JobId {
+    pub(super) fn next_job_id(&mut self) -> JobId {
         self.last_job_id += 1;
         self.last_job_id
+    }
+
+    pub(super) fn open_menu(&mut self, title: String, items: Vec<(String, Choice)>, start: Option<usize>) {
+        let cursor = Cursor { index: start.unwrap_or(0), top: 0 };
+        self.overlay = Some(Overlay::Menu(Menu { title, items, cursor }));
     }
 
     pub(super) fn show_toast(&mut self, tone: Tone, text: impl Into<Text>) {

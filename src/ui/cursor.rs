@@ -1,4 +1,4 @@
-//! A place in a list, and the part of the list that is in view.
+//! Tracks the selected row of a list, and which rows are visible.
 
 use std::ops::Range;
 
@@ -15,7 +15,7 @@ pub enum Motion {
 }
 
 impl Motion {
-    /// Where this leads from `index`, among `0..=last`.
+    /// Returns the index that this motion leads to, within `0..=last`.
     pub fn apply(self, index: usize, last: usize, page: usize) -> usize {
         let (index, page) = (index.min(last), page.max(1));
         let moved = match self {
@@ -35,7 +35,7 @@ impl Motion {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cursor {
     pub index: usize,
-    /// The first row of the last frame, so that the list scrolls only when it must.
+    /// The first visible row in the last frame, so that the list scrolls only when it must.
     pub top: usize,
 }
 

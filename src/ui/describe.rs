@@ -1,4 +1,4 @@
-//! A cluster in plain words: for the details pane and `d`.
+//! Describes clusters, machines and sources as text, for the details pane and the describe command.
 
 use serde_json::Value;
 
@@ -6,14 +6,14 @@ use crate::model::wording::{format_time, or_unknown, relative, when};
 use crate::model::{Availability, Cluster, Condition, Machine, Pool, Source, Text, Time, Tone};
 use crate::platform;
 
-/// A heading and its lines. A line's tone, where it has one, only stresses what its words say.
+/// A heading and its lines. A line's tone only colours it, and adds no information.
 pub type Section = (&'static str, Vec<(Option<Tone>, String)>);
 
 fn plain(lines: impl IntoIterator<Item = String>) -> Vec<(Option<Tone>, String)> {
     lines.into_iter().map(|line| (None, line)).collect()
 }
 
-/// What the tables leave out: the platform's own part, the actions, every reason, and the labels.
+/// Returns what the tables leave out: platform details, available actions, all reasons, and labels.
 pub fn details(cluster: &Cluster, now: Time) -> Vec<Section> {
     let operation = cluster.operation.iter().flat_map(|operation| {
         let (kind, state) = (or_unknown(operation.kind.as_ref()), or_unknown(operation.state.as_ref()));
@@ -59,19 +59,19 @@ fn forecast(cluster: &Cluster, now: Time) -> Vec<(Option<Tone>, String)> {
     let (window_forecasts, start) =
         (cluster.window_forecasts(now), or_unknown(next.window.next_start.map(|at| when(at, now))));
     let mut lines = Vec::new();
-    for upcoming in &window_forecasts {
-        let window = match (upcoming.is_open, window_forecasts.len()) {
+    for forecast in &window_forecasts {
+        let window = match (forecast.is_open, window_forecasts.len()) {
             (true, 1) => format!("window: open now, and again {start}"),
             (true, _) => "window: open now".to_owned(),
             (false, _) => format!("window: {start}"),
         };
         lines.push((None, window));
-        match upcoming.changes {
-            None => lines.extend(upcoming.why_unknown().map(|doubt| (Some(Tone::Unknown), doubt))),
+        match forecast.changes {
+            None => lines.extend(forecast.why_unknown().map(|why| (Some(Tone::Unknown), why))),
             Some([]) => lines.push((None, "no version changes".into())),
             Some(changes) => lines.extend(changes.iter().map(|change| (Some(Tone::Busy), change.to_string()))),
         }
-        let refusals = upcoming.refusals().iter();
+        let refusals = forecast.refusals().iter();
         lines.extend(refusals.map(|error| (Some(Tone::Bad), format!("would be refused: {}", error.message))));
     }
     lines.extend(next.expiries.iter().map(|expiry| {
@@ -84,35 +84,33 @@ fn forecast(cluster: &Cluster, now: Time) -> Vec<(Option<Tone>, String)> {
     lines
 }
 
-/// `Name: value` on a line each, for the values that there are.
+/// Formats each field that has a value as a `Name: value` line.
 fn fields<const N: usize>(fields: [(&str, Option<String>); N]) -> String {
     let lines: Vec<_> = fields.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}", value?))).collect();
     lines.join("\n")
 }
 
-fn shown(value: Option<&impl ToString>) -> Option<String> {
+fn to_text(value: Option<&impl ToString>) -> Option<String> {
     value.map(ToString::to_string)
 }
 
 pub fn cluster(cluster: &Cluster, now: Time) -> String {
     let mut text = fields([
-        ("Name", shown(Some(&cluster.id))),
-        ("Source", shown(Some(&cluster.id.source))),
+        ("Name", to_text(Some(&cluster.id))),
+        ("Source", to_text(Some(&cluster.id.source))),
         ("Platform", Some(cluster.id.platform.as_str().into())),
         ("Object", Some(format!("{} {}, UID {}", cluster.object.api_version, cluster.object.kind, cluster.object.uid))),
         ("State", Some(cluster.status())),
-        ("Stale since", shown(cluster.stale_since.as_ref())),
-        ("Release", shown(cluster.release.as_ref())),
-        ("Oldest version", shown(cluster.oldest_version.as_ref())),
-        ("Control plane", shown(cluster.current_version.as_ref())),
-        ("Target", shown(cluster.target_version.as_ref())),
-        ("Began", shown(cluster.began.as_ref())),
-        ("Last progress", shown(cluster.last_progress.as_ref())),
+        ("Stale since", to_text(cluster.stale_since.as_ref())),
+        ("Release", to_text(cluster.release.as_ref())),
+        ("Oldest version", to_text(cluster.oldest_version.as_ref())),
+        ("Control plane", to_text(cluster.current_version.as_ref())),
+        ("Target", to_text(cluster.target_version.as_ref())),
+        ("Began", to_text(cluster.began.as_ref())),
+        ("Last progress", to_text(cluster.last_progress.as_ref())),
     ]);
-    let conditions = cluster
-        .conditions
-        .iter()
-        .map(|each| format!("{}: {} {} {}", each.kind, each.status, each.reason(), each.message()));
+    let condition = |each: &Condition| format!("{}: {} {} {}", each.kind, each.status, each.reason(), each.message());
+    let conditions = cluster.conditions.iter().map(condition);
     let tables =
         [("Pools", plain(cluster.pools.iter().map(|each| pool(cluster, each)))), ("Conditions", plain(conditions))];
     for (title, lines) in tables.into_iter().chain(details(cluster, now)).filter(|(_, lines)| !lines.is_empty()) {
@@ -130,37 +128,37 @@ fn pool(cluster: &Cluster, pool: &Pool) -> String {
 
 pub fn machine(machine: &Machine) -> String {
     fields([
-        ("Machine", shown(Some(&machine.name))),
-        ("Version", shown(machine.version.as_ref())),
-        ("Phase", shown(machine.phase.as_ref())),
-        ("Since", shown(machine.since.as_ref())),
-        ("Message", shown(machine.message.as_ref())),
+        ("Machine", to_text(Some(&machine.name))),
+        ("Version", to_text(machine.version.as_ref())),
+        ("Phase", to_text(machine.phase.as_ref())),
+        ("Since", to_text(machine.since.as_ref())),
+        ("Message", to_text(machine.message.as_ref())),
     ])
 }
 
 pub fn condition(condition: &Condition) -> String {
     fields([
-        (&condition.kind, shown(Some(&condition.status))),
-        ("Since", shown(condition.since.as_ref())),
-        ("Reason", shown(condition.reason.as_ref())),
-        ("Message", shown(condition.message.as_ref())),
+        (&condition.kind, to_text(Some(&condition.status))),
+        ("Since", to_text(condition.since.as_ref())),
+        ("Reason", to_text(condition.reason.as_ref())),
+        ("Message", to_text(condition.message.as_ref())),
     ])
 }
 
 pub fn source(source: &Source) -> String {
     let mut text = fields([
-        ("Source", shown(Some(&source.name))),
+        ("Source", to_text(Some(&source.name))),
         ("State", Some(source.status())),
-        ("Since", shown(source.since.as_ref())),
-        ("Server", shown(source.server.as_ref())),
-        ("User", shown(source.user.as_ref())),
-        ("Message", shown(source.message.as_ref())),
+        ("Since", to_text(source.since.as_ref())),
+        ("Server", to_text(source.server.as_ref())),
+        ("User", to_text(source.user.as_ref())),
+        ("Message", to_text(source.message.as_ref())),
     ]);
     text.extend(source.notes().skip(source.message.iter().len()).flat_map(|warning| ["\nWarning: ", warning]));
     text
 }
 
-/// Core Events, newest first.
+/// Formats Kubernetes Events, newest first.
 pub fn events(events: &[Value], now: Time) -> String {
     let time = |event: &Value| {
         let paths = ["/series/lastObservedTime", "/lastTimestamp", "/eventTime", "/metadata/creationTimestamp"];

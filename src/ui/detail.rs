@@ -1,14 +1,14 @@
-//! The open cluster: its panes' rows, built when it changes and not when a key is pressed.
+//! Holds the state of the detail view of one cluster. Rows are built when the cluster changes, not on each key.
 
 use std::sync::Arc;
 
 use super::cursor::Cursor;
-use super::rows::{TimelineRow, stories};
+use super::rows::{TimelineRow, fold_flaps};
 use super::text::contains_words;
 use crate::model::{self, Change, Cluster, Condition, Entry, Machine, Pool, Snapshot, Text, Time, Tone};
 use crate::platform;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 pub enum Pane {
     Pools,
     Machines,
@@ -18,22 +18,18 @@ pub enum Pane {
 }
 
 impl Pane {
-    pub const ALL: [Self; 5] = [Self::Pools, Self::Machines, Self::Conditions, Self::Timeline, Self::Details];
-
-    pub fn title(self) -> &'static str {
-        ["Pools", "Machines", "Conditions", "Timeline", "Details"][self as usize]
-    }
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 }
 
-/// One condition over time.
+/// The history of one condition, which is drawn as a horizontal strip.
 pub struct Lane {
     pub condition: Condition,
-    /// Oldest first. Each holds until the next.
+    /// When the condition changed its tone, oldest first.
     pub transitions: Vec<(Time, Tone)>,
 }
 
 pub struct Detail {
-    /// As it was last seen.
+    /// The cluster as it was last seen.
     pub cluster: Arc<Cluster>,
     pub is_gone: bool,
     pub pane: Pane,
@@ -42,13 +38,13 @@ pub struct Detail {
     /// Indexes into the selected pool's machines, the blocking ones first.
     machines: Vec<usize>,
     pub lanes: Vec<Lane>,
-    /// When nobody watched: from, and until if it has ended.
+    /// The start of each period in which nothing was watching, and its end if it has ended.
     pub gaps: Vec<(Time, Option<Time>)>,
-    pub stories: Vec<TimelineRow>,
+    pub timeline: Vec<TimelineRow>,
 }
 
 impl Detail {
-    /// Opens on the named pool, else on the one that holds the cluster back.
+    /// Selects the named pool, or else the one that holds the cluster back.
     pub fn new(cluster: Arc<Cluster>, pool: Option<&Text>) -> Self {
         let pool = pool.or(cluster.slowest_pool().map(|pool| &pool.name));
         let mut cursors = <[Cursor; Pane::ALL.len()]>::default();
@@ -63,7 +59,7 @@ impl Detail {
             machines: Vec::new(),
             lanes: Vec::new(),
             gaps: Vec::new(),
-            stories: Vec::new(),
+            timeline: Vec::new(),
         };
         detail.build();
         detail
@@ -85,9 +81,9 @@ impl Detail {
         self.machine(self.cursor(Pane::Machines).index)
     }
 
-    /// The details are wrapped text, so only a frame knows how many rows they have.
+    /// Returns the number of rows. It is 0 for the details, whose wrapped length is known only when drawn.
     pub fn len(&self, pane: Pane) -> usize {
-        [self.cluster.pools.len(), self.machines.len(), self.lanes.len(), self.stories.len(), 0][pane as usize]
+        [self.cluster.pools.len(), self.machines.len(), self.lanes.len(), self.timeline.len(), 0][pane as usize]
     }
 
     pub fn select(&mut self, pane: Pane, index: usize) {
@@ -98,23 +94,23 @@ impl Detail {
         }
     }
 
-    /// Keeps to the same object, and each cursor to the same row.
+    /// Updates the cluster from `snapshot`, and keeps each cursor on the same item.
     pub fn follow(&mut self, snapshot: &Snapshot) {
         let same = snapshot.get(&self.cluster.id).filter(|cluster| cluster.object.uid == self.cluster.object.uid);
         self.is_gone = same.is_none();
         let Some(cluster) = same.filter(|cluster| !Arc::ptr_eq(cluster, &self.cluster)) else { return };
         let pool = self.pool().and_then(|old| cluster.pools.iter().position(|pool| pool.name == old.name));
-        // Unless it is being read, the list stays at its top, where the blocking machines are.
+        // Unless the machine list has the focus, it stays at its top, where the blocking machines are.
         let machine =
             self.selected_machine().filter(|_| self.pane == Pane::Machines).map(|machine| machine.name.clone());
         let read = self.cursor(Pane::Timeline).index;
-        let story = self.stories.get(read).filter(|_| read > 0).cloned();
+        let item = self.timeline.get(read).filter(|_| read > 0).cloned();
         self.cluster = Arc::clone(cluster);
         self.reselect(Pane::Pools, pool);
         self.build();
-        let is_it = |row: &usize| self.machine(*row).map(|machine| &machine.name) == machine.as_ref();
-        self.reselect(Pane::Machines, (0..self.machines.len()).find(is_it));
-        self.reselect(Pane::Timeline, story.and_then(|old| self.stories.iter().position(|story| story.is_same(&old))));
+        let is_same = |row: &usize| self.machine(*row).map(|machine| &machine.name) == machine.as_ref();
+        self.reselect(Pane::Machines, (0..self.machines.len()).find(is_same));
+        self.reselect(Pane::Timeline, item.and_then(|old| self.timeline.iter().position(|item| item.is_same(&old))));
     }
 
     fn reselect(&mut self, pane: Pane, found: Option<usize>) {
@@ -131,8 +127,8 @@ impl Detail {
         self.gaps = gaps(&entries, cluster.stale_since);
         let change = |entry| Change::of_source(&cluster.id.source, entry);
         let changes: Vec<_> = entries.into_iter().map(change).collect();
-        self.stories = stories(changes.iter().rev());
-        self.stories.retain(|story| story.matches(&self.search));
+        self.timeline = fold_flaps(changes.iter().rev());
+        self.timeline.retain(|item| item.matches(&self.search));
         for pane in [Pane::Machines, Pane::Conditions, Pane::Timeline] {
             self.reselect(pane, None);
         }

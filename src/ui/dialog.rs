@@ -1,16 +1,16 @@
-//! An action between asking and sending. [`Dialog::confirm`] is the one gate that every write passes.
+//! Holds the state of the dialog that previews an action. Every write must pass [`Dialog::confirm`].
 
 use std::sync::Arc;
 
 use tui_input::Input;
 
 use super::cursor::Motion;
-use super::message::JobId;
+use super::job::JobId;
 use crate::model::{
     Cluster, Confirmation, PlanError, Preview, Refusal, Request, RunMember, RunOptions, Snapshot, Text,
 };
 
-/// The soaks that a key steps through, in seconds.
+/// The soak times that ctrl-t steps through, in seconds. A soak is how long a cluster must stay healthy.
 const SOAKS: [u64; 5] = [60, 300, 600, 1800, 3600];
 
 pub struct Item {
@@ -19,7 +19,7 @@ pub struct Item {
     pub answer: Option<Result<Preview, PlanError>>,
 }
 
-/// The part of a dialog's text that a frame held.
+/// The part of a dialog's text that was visible in a frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Viewport {
     pub top: usize,
@@ -32,16 +32,16 @@ pub struct Dialog {
     pub job_id: JobId,
     pub request: Request,
     pub items: Vec<Item>,
-    /// What unfinished runs have to do with it. This comes before all else.
+    /// Notes about unfinished runs on these clusters, which are shown first.
     pub intro: Vec<String>,
     /// The clusters that the continued run has left in flight.
     pub inherited: Vec<RunMember>,
-    /// What the items leave out.
+    /// A note about clusters of a continued run that are missing from `items`.
     pub remark: Option<String>,
     pub at_once: usize,
     pub soak_seconds: Option<u64>,
     pub reason: Input,
-    /// Keys go to the reason, and confirm nothing.
+    /// While this is set, keys edit the reason and cannot confirm.
     pub is_editing_reason: bool,
     pub on_confirm: bool,
     pub typed: Input,
@@ -50,7 +50,7 @@ pub struct Dialog {
     pub error: Option<&'static str>,
     /// `None` before the first frame, and while the terminal is too small.
     shown: Option<Viewport>,
-    /// How many lines, from the first on and without a hole, have been on screen.
+    /// How many consecutive lines, counted from the first, have been on screen.
     lines_seen: usize,
 }
 
@@ -97,7 +97,7 @@ impl Dialog {
         self.at_once.min(self.previews().count() + self.inherited.len()).max(1)
     }
 
-    /// To the next longer soak, and after the longest to none.
+    /// Steps to the next longer soak time, or to none after the longest.
     pub fn step_soak(&mut self) {
         self.soak_seconds = SOAKS.into_iter().find(|soak| Some(*soak) > self.soak_seconds);
     }
@@ -112,7 +112,7 @@ impl Dialog {
         Confirmation::of(self.request.verb, candidates.map(|item| &item.cluster.id))
     }
 
-    /// What must be typed, where Tab and Enter are not enough.
+    /// Returns the text that the user must type, or `None` if Tab and Enter are enough.
     pub fn phrase(&self) -> Option<String> {
         Some(self.confirmation()).filter(|wanted| *wanted != Confirmation::Yes).map(|wanted| wanted.phrase())
     }
@@ -127,13 +127,13 @@ impl Dialog {
         self.phrase().map_or(self.on_confirm, |phrase| !phrase.is_empty() && phrase == self.typed.value())
     }
 
-    /// A refusal is final. New text has not been seen, whatever was seen before.
+    /// Stores a dry run's result. A refusal is final, and any new result must be read from the top.
     pub fn answer(&mut self, index: usize, answer: Result<Preview, PlanError>) {
         let is_open = |item: &&mut Item| item.answer.as_ref().is_none_or(|old| old.is_ok() && answer.is_err());
         if let Some(item) = self.items.get_mut(index).filter(is_open) {
             let is_refusal = answer.is_err();
             item.answer = Some(answer);
-            // With one cluster fewer, what was entered so far answers another question.
+            // The set of clusters has changed, so what the user has entered no longer applies.
             if is_refusal {
                 self.disarm();
             }
@@ -141,7 +141,7 @@ impl Dialog {
         }
     }
 
-    /// Drops the clusters that are no longer the ones asked about.
+    /// Refuses the clusters that were deleted, replaced, moved or became stale since the dialog opened.
     pub fn follow(&mut self, snapshot: &Snapshot) {
         for index in 0..self.items.len() {
             let asked = &self.items[index].cluster;
@@ -159,7 +159,7 @@ impl Dialog {
     pub fn set_viewport(&mut self, shown: Option<Viewport>) {
         let before = std::mem::replace(&mut self.shown, shown);
         let Some(shown) = shown else { return };
-        // Lines that are wrapped anew are other lines.
+        // After rewrapping, the count of lines seen no longer refers to the same text.
         if before.is_none_or(|before| (before.width, before.total) != (shown.width, shown.total)) {
             self.lines_seen = 0;
         }
@@ -171,7 +171,7 @@ impl Dialog {
         }
     }
 
-    /// Never past what has been seen, so keys that come faster than frames skip nothing.
+    /// Scrolling stops at the lines seen so far, so keys that arrive faster than frames cannot skip text.
     pub fn scroll(&mut self, motion: Motion) {
         if let Some(shown) = self.shown {
             self.top =
@@ -179,7 +179,7 @@ impl Dialog {
         }
     }
 
-    /// What to send, or what is still missing.
+    /// Returns the previews to send, or a message that says what is still missing.
     pub fn confirm(&self) -> Result<Vec<Preview>, &'static str> {
         if self.is_checking() {
             Err("Wait for the dry run.")

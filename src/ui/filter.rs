@@ -1,4 +1,4 @@
-//! The filter: words that match names, and terms such as `state:failed`, `version<1.33` and `team=pay`.
+//! Parses and applies the filter: words that match names, and terms such as `state:failed` or `team=pay`.
 
 use std::cmp::{Ordering, Reverse};
 use std::str::FromStr;
@@ -14,7 +14,7 @@ use crate::model::{Cluster, PlatformName, Selector, Snapshot, Text, Version};
 type Comparison = fn(Ordering) -> bool;
 type Test = fn(&Cluster, &str) -> bool;
 
-/// States and platforms may be cut short, so that the list narrows while one is typed.
+/// States and platforms match by prefix, so that the list narrows as the user types.
 const FIELDS: [(&str, Test); 8] = [
     ("state", |cluster, value| cluster.matches_state(|word| word.starts_with(value))),
     ("platform", |cluster, value| cluster.id.platform.as_str().starts_with(value)),
@@ -37,7 +37,7 @@ const COMPARISONS: [(&str, Comparison); 8] = [
     (":", Ordering::is_eq),
 ];
 
-/// In any case.
+/// Ignores ASCII case.
 fn contains_part(text: &str, part: &str) -> bool {
     part.is_empty() || text.as_bytes().windows(part.len()).any(|window| window.eq_ignore_ascii_case(part.as_bytes()))
 }
@@ -46,7 +46,7 @@ fn strip_name<'a>(word: &'a str, name: &str) -> Option<&'a str> {
     word.split_at_checked(name.len()).filter(|(head, _)| head.eq_ignore_ascii_case(name)).map(|(_, rest)| rest)
 }
 
-/// Splits at spaces, but not at those beside a sign: `version < 1.33` is one term.
+/// Splits at spaces, except around an operator, so `version < 1.33` is one term.
 fn split_terms(text: &str) -> Vec<String> {
     const SIGNS: [char; 5] = ['<', '>', '=', ':', ','];
     let mut terms: Vec<String> = Vec::new();
@@ -68,7 +68,7 @@ fn in_namespace(cluster: &Cluster, value: &str) -> bool {
     cluster.id.namespace.as_ref().is_some_and(|namespace| contains_part(namespace, value))
 }
 
-/// Every version that the control plane or a machine runs, some more than once.
+/// Returns every version that the control plane or a machine runs. Versions may repeat.
 pub fn running_versions(cluster: &Cluster) -> impl Iterator<Item = &Text> {
     let machines = cluster.pools.iter().flat_map(|pool| pool.machines.chunk_by(|a, b| a.version == b.version));
     let machines = machines.filter_map(|alike| alike.first()?.version.as_ref());
@@ -90,7 +90,7 @@ fn compare(running: &str, wanted: &str) -> Option<Ordering> {
 
 #[derive(Clone, Debug)]
 enum Term {
-    /// Holds if any of the values does.
+    /// Matches if any of the values does.
     Field(Test, Vec<String>),
     Version(Comparison, String),
     Labels(Selector),
@@ -98,7 +98,7 @@ enum Term {
 }
 
 impl Term {
-    /// `None` for a plain word.
+    /// Returns `None` for a plain word, which matches names instead.
     fn parse(word: &str) -> Result<Option<Self>, String> {
         if let Some(rest) = word.strip_prefix('!').filter(|rest| !rest.is_empty() && !rest.starts_with('!')) {
             let by_name =
@@ -128,7 +128,7 @@ impl Term {
             "platform" => PlatformName::ALL.iter().map(|name| name.as_str()).collect(),
             _ => Vec::new(),
         };
-        // Kubernetes tells labels apart by case.
+        // Kubernetes labels are case-sensitive.
         let values = if field == "label" { values.into() } else { values.to_ascii_lowercase() };
         match values.split(',').find(|value| !valid.is_empty() && !valid.iter().any(|name| name.starts_with(value))) {
             Some(value) => Err(unknown(field, value, valid)),
@@ -152,7 +152,7 @@ impl Term {
 pub struct Filter {
     pub text: String,
     terms: Vec<Term>,
-    /// In lower case.
+    /// The plain words, in lower case.
     words: Vec<String>,
 }
 
@@ -176,8 +176,8 @@ impl Filter {
         self.text.is_empty()
     }
 
-    /// The names that hold the words, an exact one first. Only if there is none, the fuzzy matches, best first:
-    /// whoever types a cluster's name and then acts must get that cluster.
+    /// Returns the clusters whose names contain the words, with an exact match first. Fuzzy matching is only a
+    /// fallback, because a user who types a cluster's name and then acts must get that cluster.
     pub fn select<'a>(&self, snapshot: &'a Snapshot) -> Vec<&'a Arc<Cluster>> {
         let candidates =
             || snapshot.clusters().iter().filter(|cluster| self.terms.iter().all(|term| term.accepts(cluster)));
@@ -208,7 +208,7 @@ impl Filter {
     }
 }
 
-/// Into one buffer, since this runs for every cluster on every key.
+/// Reuses one buffer, because this runs for every cluster on every key.
 fn write_name(cluster: &Cluster, name: &mut String) {
     name.clear();
     name.extend(cluster.id.namespace.iter().flat_map(|namespace| [namespace.as_str(), "/"]));

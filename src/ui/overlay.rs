@@ -1,4 +1,4 @@
-//! What lies over a view and takes its keys: a menu, the help, a document, a line being typed.
+//! Holds the state of the overlays that take the keys from a view: menus, the help, the pager and the prompt.
 
 use crossterm::event::{KeyCode, KeyModifiers};
 use tui_input::{Input, InputRequest};
@@ -6,15 +6,15 @@ use tui_input::{Input, InputRequest};
 use super::Key;
 use super::cursor::Cursor;
 use super::dialog::Dialog;
-use super::message::JobId;
+use super::job::JobId;
 use super::rows::{Group, Sort};
 use super::text::{clean_line, contains_words, wrap};
-use crate::model::{Cluster, Request};
+use crate::model::{Cluster, ExportFormat, Request};
 
 const MAX_INPUT_BYTES: usize = 512;
 
 pub enum Overlay {
-    /// With its first line in view.
+    /// The help, and the index of its first visible line.
     Help(usize),
     Menu(Menu),
     Dialog(Box<Dialog>),
@@ -30,8 +30,8 @@ pub struct Menu {
 pub enum Choice {
     Sort(Sort),
     Group(Group),
-    Export(&'static str),
-    /// Holds its cluster, whatever the rows below do meanwhile.
+    Export(ExportFormat),
+    /// Keeps its own reference to the cluster, because the rows below the menu may move.
     Ask(std::sync::Arc<Cluster>, Request),
 }
 
@@ -49,7 +49,7 @@ pub struct Prompt {
     pub problem: Option<String>,
 }
 
-/// Line editing with the keys of a shell.
+/// Applies a key to a text input, with the usual shell bindings.
 pub fn edit(input: &mut Input, key: Key) {
     let request = match (key.code, key.modifiers == KeyModifiers::CONTROL) {
         (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => InputRequest::DeletePrevChar,
@@ -72,14 +72,14 @@ pub fn insert(input: &mut Input, character: char) {
     }
 }
 
-/// A document to read: YAML, a description, or a row's whole text.
+/// A scrollable document: YAML, a description, or the full text of a row.
 #[derive(Default)]
 pub struct Pager {
     pub title: String,
-    /// Set while the rest of it is being fetched.
+    /// The job that is fetching the rest of the document.
     pub pending_job: Option<JobId>,
     pub lines: Vec<String>,
-    /// The lines wrapped to `width`, each with whether it begins one.
+    /// The lines wrapped to `width`. The flag is true for the first row of each line.
     pub rows: Vec<(String, bool)>,
     width: usize,
     pub top: usize,
@@ -119,7 +119,7 @@ impl Pager {
         !self.search.is_empty() && contains_words(row, &self.search)
     }
 
-    /// Goes to the first match at or after `from`, round the end. False if there is none.
+    /// Scrolls to the first match at or after `from`, wrapping around. Returns false if there is none.
     pub fn find(&mut self, from: usize) -> bool {
         let len = self.rows.len();
         let found = (from..len).chain(0..from.min(len)).find(|&index| self.matches(&self.rows[index].0));

@@ -1,4 +1,4 @@
-//! The loop: wait for something to happen, take all that is queued, draw once.
+//! Runs the event loop: it waits for an event, handles everything that is queued, and then draws once.
 
 use std::io;
 use std::sync::Arc;
@@ -13,25 +13,25 @@ use super::terminal::{self, Decoder, Input, Keyboard, Terminal};
 use super::{App, Capabilities, Effect, Job, Msg, update};
 use crate::model::{Snapshot, Text, Time};
 
-/// A busy fleet gets a frame this often: a frame costs as much as several changes. Keys never wait for it.
+/// Limits how often a busy fleet is redrawn, because a frame costs as much as several changes. Keys never wait.
 const FRAME_INTERVAL: Duration = Duration::from_millis(250);
-/// After a quiet spell, this many changes are drawn without any gap.
+/// After a quiet period, this many snapshots are drawn without delay.
 const BURST: u32 = 5;
-/// Even endless input leaves room for frames and signals.
+/// Ensures that endless input still leaves time for frames and signals.
 const MAX_EVENTS_PER_FRAME: usize = 256;
 
-/// Does the work that the screen asks for, and answers through [`Inputs::answers`].
+/// Runs the screen's jobs, and sends their results through [`Inputs::answers`].
 pub trait Host {
-    /// Must not block.
+    /// Starts a job in the background. This must not block.
     fn start(&mut self, job: Job);
 
-    /// Runs while the terminal is given up.
+    /// Runs the source's login while the terminal is restored to normal mode.
     fn login(&self, source: Text) -> BoxFuture<'static, Result<(), Text>>;
 
-    /// The part of the fleet that the command line asked for.
+    /// Returns the part of the fleet that the command line selected.
     fn select(&self, snapshot: Arc<Snapshot>) -> Arc<Snapshot>;
 
-    /// Likewise of the history, which also holds what other runs watched.
+    /// Does the same for a snapshot from the history, which also holds what other processes watched.
     fn select_past(&self, snapshot: &Snapshot) -> Arc<Snapshot>;
 }
 
@@ -39,7 +39,7 @@ pub struct Inputs<'a> {
     pub snapshots: watch::Receiver<Arc<Snapshot>>,
     pub notices: watch::Receiver<Option<Text>>,
     pub answers: &'a mut mpsc::UnboundedReceiver<Msg>,
-    /// Ends the screen, as a signal does.
+    /// Resolves when the screen must close, for example on a signal.
     pub shutdown: BoxFuture<'a, ()>,
 }
 
@@ -56,13 +56,13 @@ pub async fn run(
     app: &mut App,
     mut inputs: Inputs<'_>,
     host: &mut impl Host,
-    abilities: &Capabilities,
+    capabilities: &Capabilities,
 ) -> io::Result<()> {
     inputs.notices.mark_changed();
     loop {
-        let (mut screen, mut keyboard) = (Terminal::take(abilities)?, Keyboard::open());
-        let left = show(app, &mut screen, &mut keyboard, &mut inputs, host, abilities).await;
-        // A terminal that can no longer be read or written has hung up, and there is nobody to tell.
+        let (mut screen, mut keyboard) = (Terminal::take(capabilities)?, Keyboard::open());
+        let left = show(app, &mut screen, &mut keyboard, &mut inputs, host, capabilities).await;
+        // A read or write error means that the terminal has hung up, so it cannot be reported.
         let Ok(Exit::Login(source)) = left else { return Ok(()) };
         let login = async {
             keyboard.close().await;
@@ -83,9 +83,9 @@ async fn show(
     keyboard: &mut Keyboard,
     inputs: &mut Inputs<'_>,
     host: &mut impl Host,
-    abilities: &Capabilities,
+    capabilities: &Capabilities,
 ) -> io::Result<Exit> {
-    if abilities.can_query_background && app.options.light_theme.is_some() {
+    if capabilities.can_query_background && app.options.light_theme.is_some() {
         terminal::ask_background()?;
     }
     let mut decoder = Decoder::default();
@@ -113,7 +113,7 @@ async fn show(
             let message = match wakeup {
                 Wakeup::Terminal(Input { event: Event::Resize(width, height), .. }) => {
                     screen.resize(width, height)?;
-                    // At once, so that the next key is judged by what fits now.
+                    // Draws at once, so that the next key is checked against what fits at the new size.
                     screen.draw(app).map(|()| None)?
                 }
                 Wakeup::Terminal(Input { event, is_in_burst }) => match decoder.decode(event) {
@@ -132,7 +132,7 @@ async fn show(
                     Effect::Quit => return Ok(Exit::Quit),
                     Effect::Login(source) => return Ok(Exit::Login(source)),
                     Effect::Copy(text) => terminal::copy(&text)?,
-                    Effect::Alert(text) => terminal::alert(abilities, &text)?,
+                    Effect::Alert(text) => terminal::alert(capabilities, &text)?,
                     Effect::Start(job) => host.start(job),
                 }
             }
@@ -147,7 +147,7 @@ enum Wakeup {
     Clock,
 }
 
-/// The next snapshot: at once after a quiet spell, else no sooner than `earliest`, which it moves on.
+/// Waits for the next snapshot, but not before `earliest`, and then advances `earliest` by one interval.
 async fn next_throttled(
     snapshots: &mut watch::Receiver<Arc<Snapshot>>,
     earliest: &mut Instant,
@@ -160,7 +160,7 @@ async fn next_throttled(
     Some(Arc::clone(&snapshots.borrow_and_update()))
 }
 
-/// The `earliest` that leaves room for a whole burst.
+/// Returns the `earliest` time that still allows a whole burst of snapshots.
 fn burst_start() -> Instant {
     let now = Instant::now();
     now.checked_sub(FRAME_INTERVAL * BURST).unwrap_or(now)

@@ -1,14 +1,14 @@
-//! Measuring, wrapping and searching text. Widths are terminal cells, and no character is ever cut in two.
+//! Measures, wraps and searches text. Widths are in terminal cells, and no character is ever split.
 
 use ratatui::buffer::CellWidth;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::model::Text;
 
-/// Longer than any real emoji sequence: beyond this, it is a pile of combining marks.
+/// No real emoji sequence is this long, so a longer grapheme is replaced by `?`.
 const MAX_GRAPHEME_BYTES: usize = 40;
 
-/// What each cell or pair of cells will hold, with its width.
+/// Returns each printable grapheme with its width.
 pub fn symbols(text: &str) -> impl Iterator<Item = (&str, usize)> {
     // Nearly all text is ASCII, which needs no tables.
     let (ascii, other) = if text.is_ascii() { (text, "") } else { ("", text) };
@@ -42,7 +42,7 @@ pub fn wrap(text: &str, limit: usize) -> Vec<String> {
     lines
 }
 
-/// At most `limit` cells of the end, which is where machines, paths and cloud contexts differ.
+/// Shortens `text` to its last `limit` cells, because names of machines, paths and contexts differ at the end.
 pub fn tail(text: &str, limit: usize) -> String {
     let mut left = width(text);
     if left <= limit {
@@ -56,13 +56,13 @@ pub fn tail(text: &str, limit: usize) -> String {
     ["…"].into_iter().chain(kept.map(|(symbol, _)| symbol)).collect()
 }
 
-/// Makes one line of a document harmless, and keeps its indentation.
+/// Removes control characters from one line of a document, and keeps its indentation.
 pub fn clean_line(line: &str) -> String {
     let body = line.trim_start_matches(' ');
     format!("{}{}", &line[..line.len() - body.len()], Text::new(body))
 }
 
-/// Whether `text` holds every word of `search`, in any case.
+/// Whether `text` contains every word of `search`, ignoring case.
 pub fn contains_words(text: &str, search: &str) -> bool {
     search.is_empty() || {
         let text = text.to_lowercase();
@@ -70,7 +70,7 @@ pub fn contains_words(text: &str, search: &str) -> bool {
     }
 }
 
-/// The one form of this complaint, which is also serde's. The settings add the nearest valid word to it.
+/// Words an unknown value as serde does, so that the config loader can add a suggestion to either message.
 pub fn unknown<'a>(what: &str, word: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
     let valid: Vec<_> = valid.into_iter().map(|name| format!("`{name}`")).collect();
     format!("unknown {what} `{word}`, expected one of {}", valid.join(", "))

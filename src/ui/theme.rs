@@ -1,4 +1,4 @@
-//! Colours. A [`Palette`] is a theme file; a [`Theme`] is what a terminal can show of it.
+//! Loads colour themes. A [`Palette`] is a theme file, and a [`Theme`] is that file adapted to the terminal.
 
 use std::collections::BTreeMap;
 
@@ -8,25 +8,9 @@ use serde::Deserialize;
 use super::text::unknown;
 use crate::model::{Level, Tone};
 
-/// The terminal's own sixteen, in the order of their numbers.
-const ANSI: [&str; 16] = [
-    "black",
-    "red",
-    "green",
-    "yellow",
-    "blue",
-    "magenta",
-    "cyan",
-    "white",
-    "bright-black",
-    "bright-red",
-    "bright-green",
-    "bright-yellow",
-    "bright-blue",
-    "bright-magenta",
-    "bright-cyan",
-    "bright-white",
-];
+/// The names of the sixteen ANSI colours, in the order of their numbers.
+const ANSI: &str = "black red green yellow blue magenta cyan white bright-black bright-red bright-green \
+                    bright-yellow bright-blue bright-magenta bright-cyan bright-white";
 
 /// How many colours the terminal has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -70,10 +54,10 @@ impl TryFrom<String> for ThemeColor {
             let rgb = u32::from_str_radix(digits, 16).ok().filter(|_| is_hex);
             return rgb.map(|rgb| Self(Color::from_u32(rgb))).ok_or(format!("`{text}` needs six hexadecimal digits"));
         }
-        match (0..).zip(ANSI).find(|(_, name)| *name == text) {
+        match (0..).zip(ANSI.split(' ')).find(|(_, name)| *name == text) {
             Some((number, _)) => Ok(Self(Color::Indexed(number))),
             None if text == "default" => Ok(Self(Color::Reset)),
-            None => Err(unknown("colour", &text, ANSI.into_iter().chain(["default", "#rrggbb"]))),
+            None => Err(unknown("colour", &text, ANSI.split(' ').chain(["default", "#rrggbb"]))),
         }
     }
 }
@@ -110,7 +94,7 @@ impl Palette {
     }
 }
 
-/// The nearest of xterm's colour cube and grey ramp.
+/// Returns the nearest colour in xterm's colour cube and grey ramp.
 fn nearest_indexed(rgb: [u8; 3]) -> Color {
     let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
     let value = |index: u8| match index {
@@ -137,7 +121,7 @@ pub struct Theme {
 }
 
 impl Theme {
-    /// What the palette leaves out comes from the dark theme.
+    /// Colours that the palette leaves out come from the dark theme.
     #[must_use]
     pub fn new(palette: &Palette, depth: ColorDepth) -> Self {
         let base = Palette::built_in("dark").unwrap_or_default();

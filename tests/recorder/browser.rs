@@ -1,4 +1,4 @@
-//! The HTML hand-over in Chromium.
+//! Tests the HTML hand-over in Chromium.
 
 use std::os::unix::fs::MetadataExt;
 
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::Sandbox;
 
-/// Replaces the page by what the browser made of it.
+/// A script that replaces the page with measurements of how the browser rendered it.
 const PROBE: &str = "<script>
 const all = selector => [...document.querySelectorAll(selector)], width = element => element.getBoundingClientRect().width;
 const found = {

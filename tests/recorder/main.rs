@@ -1,12 +1,12 @@
-//! The recorder, the history and the exports, with the real binary, API server, Prometheus and browser.
+//! Tests the recorder, the history and the exports with the real binary, API server, Prometheus and browser.
 
 mod browser;
 mod faults;
+mod fixture;
 mod metrics;
-mod story;
 #[path = "../support/mod.rs"]
 mod support;
-mod team;
+mod upgrades;
 
 use std::process::{Command, ExitCode};
 use std::sync::{Arc, Mutex};
@@ -18,16 +18,16 @@ const API_SERVER: &str = "kube-apiserver";
 
 static SERVER: Mutex<Option<Arc<ApiServer>>> = Mutex::new(None);
 
-/// One for all tests, each of which keeps to its own namespace.
+/// All tests share one server, and each uses its own namespace.
 fn server() -> Arc<ApiServer> {
     Arc::clone(SERVER.lock().expect("a server that started").get_or_insert_with(|| Arc::new(ApiServer::dedicated())))
 }
 
 fn main() -> ExitCode {
     let recording = tests![
-        story::a_whole_upgrade_with_a_restart_and_a_flap_is_replayed,
-        story::two_monitors_and_a_recorder_share_one_file,
-        story::a_stall_clock_survives_a_restart,
+        upgrades::a_whole_upgrade_with_a_restart_and_a_flap_is_replayed,
+        upgrades::two_monitors_and_a_recorder_share_one_file,
+        upgrades::a_stall_clock_survives_a_restart,
         faults::the_file_opens_whole_after_every_kill,
         faults::a_full_disk_is_a_warning_and_the_watch_goes_on,
         faults::the_monitor_warns_of_a_damaged_file_and_leaves_it_alone,

@@ -1,4 +1,4 @@
-//! `record --listen`, the alert rules and the dashboard, against a real Prometheus.
+//! Tests `record --listen`, the alert rules and the dashboard against a real Prometheus.
 
 use std::fmt::Write as _;
 use std::fs::{self, File};
@@ -8,13 +8,13 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::fixture::{Fixture, NEW};
 use crate::support::{Kubeconfig, Process, Sandbox, WAIT_TIMEOUT, eventually};
-use crate::team::{Fixture, NEW};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const RULES: &str = include_str!("../../deploy/prometheus/alerts.yaml");
 
-/// The status code and the body.
+/// Returns the status code and the body.
 pub fn get(address: &str, path: &str) -> Option<(u16, String)> {
     let mut stream = TcpStream::connect(address).ok()?;
     stream.set_read_timeout(Some(WAIT_TIMEOUT)).ok()?;
@@ -52,8 +52,8 @@ fn prometheus(host: &mut Sandbox, rules: &str, job: &Value) -> (Process, String)
 }
 
 pub fn a_recorder_that_reads_only_a_part_or_dies_fires_a_rule() {
-    let (sound, partial, narrow) = (Fixture::new("sound"), Fixture::new("partial"), Fixture::new("narrow"));
-    let (server, read) = (&sound.server, ["get", "list", "watch"]);
+    let (healthy, partial, narrow) = (Fixture::new("healthy"), Fixture::new("partial"), Fixture::new("narrow"));
+    let (server, read) = (&healthy.server, ["get", "list", "watch"]);
     let [no_machines, tenant] = [(); 2].map(|()| server.new_user());
     server.grant(&no_machines, None, &read, &["clusters"]);
     server.grant(&tenant, Some("narrow"), &read, &["*"]);
@@ -61,7 +61,7 @@ pub fn a_recorder_that_reads_only_a_part_or_dies_fires_a_rule() {
     let own_namespace = Kubeconfig::default().context("narrow", server, &server.url(), &tenant);
     narrow.sandbox.write(".kube/config", &own_namespace.with("context", &json!({"namespace": "narrow"})).0.to_string());
     let recorders = [
-        sound.record(&["--listen", "0"]),
+        healthy.record(&["--listen", "0"]),
         partial.sandbox.spawn(&partial.arguments(&["record", "--listen", "0", "--as", &no_machines.name])),
         narrow.sandbox.spawn(&["record", "--listen", "0"]),
     ];
@@ -88,19 +88,19 @@ pub fn a_recorder_that_reads_only_a_part_or_dies_fires_a_rule() {
     };
     let partials = [("FleetwatchSourcePartial", "narrow"), ("FleetwatchSourcePartial", "partial")];
     fires(&partials);
-    eventually("the sound recorder", || query(&address, "fleetwatch_source_up{source='sound'}")?.get(0).cloned());
+    eventually("the healthy recorder", || query(&address, "fleetwatch_source_up{source='healthy'}")?.get(0).cloned());
 
     recorders[0].signal("KILL");
     fires(&[("FleetwatchRecorderDown", &targets[0]), partials[0], partials[1]]);
     host.write("targets.json", &json!([{"targets": targets[1..]}]).to_string());
-    fires(&[("FleetwatchSourceMissing", "sound"), partials[0], partials[1]]);
+    fires(&[("FleetwatchSourceMissing", "healthy"), partials[0], partials[1]]);
 }
 
 pub fn two_recorders_are_scraped_and_a_stalled_pool_fires() {
     let (quiet, stuck) = (Fixture::new("quiet"), Fixture::new("stuck"));
     stuck.set_version("general", NEW);
     stuck.add_machine("general-2", NEW);
-    let recorders = [&quiet, &stuck].map(|team| team.record(&["--listen", "0", "--stall-after", "2s"]));
+    let recorders = [&quiet, &stuck].map(|fixture| fixture.record(&["--listen", "0", "--stall-after", "2s"]));
     let job = json!({"job_name": "fleetwatch", "static_configs": [{"targets": recorders.each_ref().map(address_of)}]});
     let mut host = Sandbox::default();
     let (_prometheus, address) = prometheus(&mut host, RULES, &job);

@@ -6,13 +6,13 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::Context;
 
-use crate::export::{self, Format};
+use crate::export;
 use crate::model::wording::count;
-use crate::model::{ClusterId, Snapshot, Text};
+use crate::model::{ClusterId, ExportFormat, Snapshot, Text};
 
 /// Into the current folder, under a name that is not taken.
 pub fn save(
-    format: &str,
+    format: ExportFormat,
     snapshot: &Snapshot,
     only: Option<&HashSet<ClusterId>>,
     is_demo: bool,
@@ -20,7 +20,6 @@ pub fn save(
     /// Two exports in one second must not choose the same name.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    let format = Format::ALL.into_iter().find(|known| known.as_str() == format).context("there is no such format")?;
     let snapshot = only.map_or_else(|| snapshot.clone(), |ids| snapshot.only(|cluster| ids.contains(&cluster.id)));
     let folder = std::env::current_dir().context("cannot find the current folder")?;
     let stem = format!(

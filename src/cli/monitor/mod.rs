@@ -13,7 +13,6 @@ use super::act;
 use super::exit::Exit;
 use super::output::print_stderr;
 use super::signals::interrupted;
-use crate::export::Format;
 use crate::session::{Input, Session, SessionMode, Settings};
 use crate::ui::{self, App, Capabilities, Host, Inputs, Options, Origin, Theme};
 
@@ -36,7 +35,6 @@ pub async fn run(settings: &Settings, theme: Option<&str>) -> anyhow::Result<Exi
         sort: screen.sort.clone(),
         group: screen.group.clone(),
         columns: screen.columns.clone(),
-        formats: Format::ALL.map(Format::as_str).into(),
         read_only: Box::new(move |source| executor.read_only(source)),
     };
 

@@ -15,8 +15,8 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-use crate::export::{self, Format};
-use crate::model::{Snapshot, Time};
+use crate::export;
+use crate::model::{ExportFormat, Snapshot, Time};
 use crate::session::{Input, Settings};
 
 /// Clients that connect and say nothing must not use up the files that the watches need.
@@ -72,6 +72,6 @@ fn metrics(fleet: &Snapshot, settings: &Settings) -> anyhow::Result<Vec<u8>> {
         chosen.taken_at = Time::now();
     }
     let mut text = Vec::new();
-    export::write(Format::Prometheus, &chosen, &mut text)?;
+    export::write(ExportFormat::Prometheus, &chosen, &mut text)?;
     Ok(text)
 }

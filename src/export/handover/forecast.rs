@@ -1,4 +1,4 @@
-//! What is due next in one cluster: a scheduled upgrade, what its windows will write, and what expires.
+//! Lists what is due next in one cluster: a scheduled upgrade, maintenance changes and expiring versions.
 
 use chrono::TimeDelta;
 
@@ -54,7 +54,7 @@ mod tests {
 
     #[test]
     fn a_forecast_that_cannot_be_made_predicts_no_refusal() {
-        let blind = json!({"window": {"nextStart": "2026-03-02T21:00:00Z"}, "errors": [{"message": "no profile"}]});
-        assert_eq!(due(&blind), ["2026-03-02T21:00:00Z maintenance: what it changes cannot be known: no profile"]);
+        let unknown = json!({"window": {"nextStart": "2026-03-02T21:00:00Z"}, "errors": [{"message": "no profile"}]});
+        assert_eq!(due(&unknown), ["2026-03-02T21:00:00Z maintenance: what it changes cannot be known: no profile"]);
     }
 }

@@ -1,28 +1,27 @@
-//! What the next shift must know, chosen and ordered once for both Markdown and HTML.
+//! Builds the hand-over, a report for the next shift. The Markdown and HTML formats both render it.
 
 mod forecast;
 mod notes;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::TimeDelta;
 
-use crate::model::wording::{count, format_time, when};
+use crate::model::wording::{Category, count, format_time, when};
 use crate::model::{Cluster, Level, Pool, Reason, RunRecord, Snapshot, Source, SourceState, State, Time};
 
 pub(super) use notes::Section;
 
-/// How far back the changes go: a long shift.
+/// How far back the report looks, which is the length of a long shift.
 pub(super) const LOOK_BACK: TimeDelta = TimeDelta::hours(12);
 
 pub(super) struct Handover<'a> {
     pub snapshot: &'a Snapshot,
     pub now: Time,
-    /// Clusters by a word for their state, worst first. Each counts once.
-    pub totals: std::collections::BTreeMap<crate::model::wording::Category, usize>,
-    /// Sentences on causes, on the end, on the data, and on unfinished runs and pauses.
+    pub totals: BTreeMap<Category, usize>,
+    /// Sentences about shared causes, the expected end, the data, unfinished runs and pauses.
     pub summary: Vec<String>,
-    /// Set if the report rests on less than the whole fleet.
+    /// A warning that is set if part of the fleet could not be read.
     pub caveat: Option<String>,
     pub blocked: Vec<&'a Cluster>,
     pub under_way: Vec<&'a Cluster>,
@@ -34,20 +33,16 @@ impl<'a> Handover<'a> {
         let clusters = || snapshot.clusters().iter().map(AsRef::as_ref);
         let is_under_way = |cluster: &&Cluster| match cluster.state {
             State::Upgrading | State::Pending | State::Creating | State::Deleting => true,
-            // A run that may be routine, or may be an upgrade.
+            // The running operation may be routine, but it may also be an upgrade.
             State::Unknown => cluster.routine_status.is_some(),
             State::UpToDate | State::Hibernated | State::Failed => false,
         };
+        let sentences = [causes(snapshot), expected_end(snapshot), data_notes(snapshot)];
         Self {
             snapshot,
             now: snapshot.taken_at,
             totals: snapshot.categories(),
-            summary: causes(snapshot)
-                .into_iter()
-                .chain(end(snapshot))
-                .chain(origin(snapshot))
-                .chain(runs_and_pauses(snapshot))
-                .collect(),
+            summary: sentences.into_iter().flatten().chain(runs_and_pauses(snapshot)).collect(),
             caveat: caveat(snapshot),
             blocked: clusters().filter(|cluster| is_blocked(cluster)).collect(),
             under_way: clusters().filter(is_under_way).filter(|cluster| !is_blocked(cluster)).collect(),
@@ -86,7 +81,7 @@ impl<'a> Handover<'a> {
     }
 }
 
-/// Why the cluster is not done, its other troubles, and what to do; each with a word to lead it in.
+/// Returns labelled lines that say why the cluster is not done, what else is wrong, and what to do next.
 pub(super) fn explanation(cluster: &Cluster) -> Vec<(&'static str, &str)> {
     let Some(why) = cluster.why() else { return Vec::new() };
     let others = cluster.reasons.iter().filter(|reason| reason.level < Level::Info && reason.cause != why.cause);
@@ -96,7 +91,7 @@ pub(super) fn explanation(cluster: &Cluster) -> Vec<(&'static str, &str)> {
     lines
 }
 
-/// Why the pool is not complete. Only the cause, where the cluster's reason tells the rest.
+/// Says why the pool is not complete. If the cluster's reason already has the message, only the cause is given.
 pub(super) fn pool_note<'a>(cluster: &Cluster, pool: &'a Pool) -> &'a str {
     let is_repeated = |reason: &Reason| cluster.why().is_some_and(|why| why.message.starts_with(&*reason.message));
     match pool.why() {
@@ -121,7 +116,7 @@ fn causes(snapshot: &Snapshot) -> Option<String> {
     (!causes.is_empty()).then(|| format!("Held back by: {}.", causes.join(", ")))
 }
 
-fn end(snapshot: &Snapshot) -> Option<String> {
+fn expected_end(snapshot: &Snapshot) -> Option<String> {
     let totals = snapshot.totals();
     let (last, _) = totals.etas.get_max()?;
     let estimated: usize = totals.etas.values().sum();
@@ -130,7 +125,7 @@ fn end(snapshot: &Snapshot) -> Option<String> {
     Some(format!("{} should end by {}{rest}.", count(estimated, "upgrade"), when(*last, snapshot.taken_at)))
 }
 
-/// The runs that have clusters left to send, and who paused what.
+/// Describes the runs that still have clusters to send, and who paused which cluster.
 fn runs_and_pauses(snapshot: &Snapshot) -> Vec<String> {
     let (records, now) = (&snapshot.records, snapshot.taken_at);
     let is_in_view = |run: &&RunRecord| run.clusters.iter().any(|it| snapshot.source(&it.cluster.source).is_some());
@@ -145,13 +140,13 @@ fn runs_and_pauses(snapshot: &Snapshot) -> Vec<String> {
     runs.chain(snapshot.clusters().iter().filter_map(|cluster| pause(cluster))).collect()
 }
 
-/// What a reader must know of sources that were read whole, such as that they are files.
-fn origin(snapshot: &Snapshot) -> Option<String> {
-    let whole = || snapshot.sources.iter().filter(|source| source.is_complete());
+/// Describes what a reader should know about the complete sources, for example that they are files.
+fn data_notes(snapshot: &Snapshot) -> Option<String> {
+    let complete = || snapshot.sources.iter().filter(|source| source.is_complete());
     let is_served = |source: &&Source| source.state == SourceState::Live;
-    let mut notes: BTreeSet<_> = whole().filter(is_served).flat_map(Source::notes).map(String::from).collect();
-    let captures = whole().filter(|source| source.state == SourceState::File).map(|file| file.since);
-    // Files are judged at one time, which need not be that of each.
+    let mut notes: BTreeSet<_> = complete().filter(is_served).flat_map(Source::notes).map(String::from).collect();
+    let captures = complete().filter(|source| source.state == SourceState::File).map(|file| file.since);
+    // All files are assessed at one time, so a file may be older than the report.
     notes.extend(captures.map(|since| since.unwrap_or(snapshot.taken_at)).min().map(|oldest| {
         let age = format!(", the oldest from {}", when(oldest, snapshot.taken_at));
         format!("read from files, not from a server{}", if oldest < snapshot.taken_at { &age } else { "" })

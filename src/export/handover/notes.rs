@@ -1,4 +1,4 @@
-//! The hand-over's plain tables: changes, actions, what is due, what was not seen, and the rest of the fleet.
+//! Builds the hand-over's tables: changes, actions, what is due, what was not seen, and the rest of the fleet.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::model::{
 };
 use crate::platform;
 
-/// A ticket has room for this many rows of one table.
+/// Keeps each table short enough to paste into a ticket.
 const MAX_ROWS: usize = 60;
 const MAX_NAMES: usize = 40;
 
@@ -48,7 +48,7 @@ pub fn sections(snapshot: &Snapshot) -> Vec<Section> {
         let warning = cluster.why().filter(|_| cluster.attention() == Attention::Warning);
         warnings.extend(warning.map(|why| [name(&cluster.id), cluster.status(), why.message.to_string()]));
     }
-    // Clusters that are gone have no timeline to tell of it.
+    // A deleted cluster has no timeline, so its changes come from the fleet's list.
     for change in snapshot.recent.iter().filter(|change| change.entry.at >= now - LOOK_BACK) {
         let gone = change.cluster.as_ref().filter(|id| {
             snapshot.get(id).is_none()
@@ -96,7 +96,7 @@ fn name(id: &ClusterId) -> String {
     format!("{id} ({})", id.source)
 }
 
-/// The milestones that matter to a reader who was away. Where nobody watched, what the objects remember stands in.
+/// Returns the entries that matter to a reader who was away. Unwatched periods use the objects' own timestamps.
 fn notable_entries(cluster: &Cluster, now: Time) -> Vec<Entry> {
     let mut entries = cluster.timeline.entries();
     entries.retain(|entry| (now - LOOK_BACK..=now).contains(&entry.at) && !entry.event.is_watch());
@@ -113,7 +113,7 @@ fn notable_entries(cluster: &Cluster, now: Time) -> Vec<Entry> {
             _ if entry.is_milestone() => true,
             // A condition that is false only because an upgrade runs says nothing new.
             _ if entry.reason.as_ref().is_some_and(|reason| reason.ends_with("Upgrading")) => false,
-            // Nor does a routine run that goes well.
+            // A routine operation that goes well is left out too.
             _ if platform::is_normal_operation_entry(entry) => false,
             event => entry.object == title && (is_bad || cluster.conditions.get(event.kind()).is_none()),
         }
@@ -137,15 +137,10 @@ fn unseen(snapshot: &Snapshot) -> Vec<Row> {
         let why = "not observed: of that time there is only what the objects remember".into();
         rows.push([format!("source {}", first.source), format!("before {}", format_time(first.entry.at, now)), why]);
     }
-    for ((source, returned), (lost, why)) in gaps(snapshot).into_iter().filter(|((_, end), _)| *end >= now - LOOK_BACK)
-    {
-        let period = format!(
-            "{} to {} ({})",
-            format_time(lost, now),
-            format_time(returned, now),
-            format_duration(returned - lost)
-        );
-        rows.push([format!("source {source}"), period, why]);
+    let recent_gaps = gaps(snapshot).into_iter().filter(|((_, end), _)| *end >= now - LOOK_BACK);
+    for ((source, end), (start, why)) in recent_gaps {
+        let (from, to) = (format_time(start, now), format_time(end, now));
+        rows.push([format!("source {source}"), format!("{from} to {to} ({})", format_duration(end - start)), why]);
     }
     for cluster in snapshot.clusters().iter().filter(|cluster| is_unseen(cluster)) {
         let why = cluster.why().filter(|_| cluster.stale_since.is_none()).map(|why| why.message.to_string());
@@ -154,7 +149,7 @@ fn unseen(snapshot: &Snapshot) -> Vec<Row> {
     rows
 }
 
-/// The gaps that have ended, by source and end, with their start and cause.
+/// Maps the source and end of each finished watch gap to its start and cause.
 fn gaps(snapshot: &Snapshot) -> BTreeMap<(&Text, Time), (Time, String)> {
     let mut gaps = BTreeMap::new();
     for cluster in snapshot.clusters() {
@@ -176,7 +171,9 @@ fn at_rest(snapshot: &Snapshot) -> Vec<Row> {
     }
     let row = |((state, version), ids): ((String, String), Vec<&ClusterId>)| {
         let mut names: Vec<_> = ids.iter().take(MAX_NAMES).map(ToString::to_string).collect();
-        names.extend((ids.len() > MAX_NAMES).then(|| format!("and {}", count(ids.len() - MAX_NAMES, "other"))));
+        if ids.len() > MAX_NAMES {
+            names.push(format!("and {}", count(ids.len() - MAX_NAMES, "other")));
+        }
         [state, version, names.join(", ")]
     };
     groups.into_iter().rev().map(row).collect()

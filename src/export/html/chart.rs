@@ -1,10 +1,9 @@
-//! The timeline as lanes, one per cluster, with every position in percent of its width.
+//! Lays out the timeline chart, with one horizontal lane per cluster. Positions are percentages of the width.
 
 use chrono::TimeDelta;
 
 use crate::export::handover::LOOK_BACK;
-use crate::model::wording::Category;
-use crate::model::wording::format_time;
+use crate::model::wording::{Category, format_time};
 use crate::model::{Activity, Cluster, ClusterEvent, Entry, Snapshot, State, Time, TimelineEvent, gaps};
 
 const MAX_LANES: usize = 60;
@@ -17,7 +16,7 @@ pub(super) struct Chart<'a> {
     pub left_out: usize,
 }
 
-/// A stretch of a lane, or with no width an instant.
+/// A period on a lane, or an instant if its width is 0.
 pub(super) struct Mark {
     pub class: &'static str,
     pub left: f64,
@@ -42,7 +41,7 @@ impl<'a> Chart<'a> {
         Self { start: now - length - length / 40, now, clusters, left_out }
     }
 
-    /// Round times along the axis, with their positions.
+    /// Returns the position and label of each tick on the time axis.
     pub fn ticks(&self) -> Vec<(f64, String)> {
         let length = (self.now - self.start).num_minutes();
         let step = [2, 5, 10, 15, 30, 60].into_iter().find(|minutes| length / minutes <= 7).unwrap_or(120) * 60;
@@ -51,7 +50,7 @@ impl<'a> Chart<'a> {
         ticks.filter(|(left, _)| (2.0..95.0).contains(left)).collect()
     }
 
-    /// In the order in which they are painted.
+    /// Returns the cluster's marks in the order in which they are painted.
     pub fn marks(&self, cluster: &Cluster) -> Vec<Mark> {
         let entries = cluster.timeline.entries();
         let mut marks = Vec::new();
@@ -76,12 +75,8 @@ impl<'a> Chart<'a> {
 
     fn mark(&self, class: &'static str, from: Time, until: Time, title: String) -> Option<Mark> {
         let left = self.position(from);
-        (until >= self.start && from <= self.now).then(|| Mark {
-            class,
-            left,
-            width: self.position(until) - left,
-            title,
-        })
+        let width = self.position(until) - left;
+        (until >= self.start && from <= self.now).then_some(Mark { class, left, width, title })
     }
 
     fn position(&self, time: Time) -> f64 {
@@ -90,7 +85,7 @@ impl<'a> Chart<'a> {
     }
 }
 
-/// When each state began, oldest first: as a watch saw it, else by the objects' own times.
+/// Returns when each state began, oldest first. Times come from the watch, or else from the objects.
 fn phases(cluster: &Cluster, now: Time) -> Vec<(Time, &'static str)> {
     let phase = |entry: &Entry| match entry.event {
         TimelineEvent::State(state) => Some((entry.at, state.as_str())),
@@ -105,21 +100,18 @@ fn phases(cluster: &Cluster, now: Time) -> Vec<(Time, &'static str)> {
     }
     phases.sort_by_key(|phase| phase.0);
     // The lane ends in the present state. A stall is drawn from the last progress, not from when it was noticed.
-    let present: &str = cluster.category().into();
+    let current: &str = cluster.category().into();
     let latest = phases.last().copied();
     match (cluster.category(), cluster.last_progress) {
         (Category::Stalled, Some(since)) => {
             phases.retain(|phase| phase.0 <= since);
-            phases.push((since, present));
+            phases.push((since, current));
         }
-        (Category::Failed | Category::Paused, since) if latest.is_none_or(|phase| phase.1 != present) => {
-            let failures = cluster
-                .timeline
-                .entries()
-                .into_iter()
-                .filter(|entry| entry.event.status().eq_ignore_ascii_case(present));
+        (Category::Failed | Category::Paused, since) if latest.is_none_or(|phase| phase.1 != current) => {
+            let entries = cluster.timeline.entries();
+            let failures = entries.iter().filter(|entry| entry.event.status().eq_ignore_ascii_case(current));
             let since = since.max(failures.map(|entry| entry.at).max());
-            phases.push((since.max(latest.map(|phase| phase.0)).unwrap_or(now), present));
+            phases.push((since.max(latest.map(|phase| phase.0)).unwrap_or(now), current));
         }
         _ => {}
     }

@@ -1,4 +1,4 @@
-//! The hand-over as one page that needs no script and loads nothing.
+//! Renders the hand-over as one HTML page that runs no script and loads nothing.
 
 mod chart;
 
@@ -22,7 +22,7 @@ pub(super) fn write(report: &Handover, out: &mut impl Write) -> io::Result<()> {
     Page { report, chart: Chart::of(report.snapshot) }.write_into(out)
 }
 
-/// The class of a pool's bar, and how much of it is filled, in percent.
+/// Returns the CSS class of a pool's bar and the percentage that is filled.
 fn bar(cluster: &Cluster, pool: &Pool) -> (&'static str, u32) {
     let progress = cluster.pool_progress(pool);
     let class = match progress {

@@ -227,11 +227,7 @@ impl Source {
 impl Snapshot {
     /// How many clusters each [`Cluster::category`] has, worst first.
     pub fn categories(&self) -> BTreeMap<Category, usize> {
-        let mut counts = BTreeMap::new();
-        for cluster in self.clusters() {
-            *counts.entry(cluster.category()).or_default() += 1;
-        }
-        counts
+        self.totals().categories.clone()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Keys as they are written in the settings, and the map from keys to commands.
+//! Parses key names from the settings, and maps keys to commands.
 
 mod table;
 
@@ -28,7 +28,7 @@ const NAMED: [(&str, KeyCode); 15] = [
     ("pgdn", KeyCode::PageDown),
 ];
 
-/// Keys that fingers trained on vim and k9s press without thinking.
+/// Users of vim and k9s press these keys out of habit, so none of them may start a write.
 const HABITUAL_KEYS: &str = "j k h l g G up down left right ctrl-f ctrl-b / : enter esc q ? d y c space ctrl-s ctrl-r \
                            ctrl-z ctrl-w 0 ctrl-d ctrl-u ctrl-k n u x backspace delete";
 
@@ -48,7 +48,7 @@ impl Key {
     }
 }
 
-/// Shift is part of the character.
+/// Drops the shift modifier, because the character already reflects it.
 impl From<KeyEvent> for Key {
     fn from(event: KeyEvent) -> Self {
         Self { code: event.code, modifiers: event.modifiers & (KeyModifiers::CONTROL | KeyModifiers::ALT) }
@@ -92,7 +92,7 @@ pub fn bindings() -> impl Iterator<Item = &'static Binding> {
     SECTIONS.iter().flat_map(|(_, bindings)| *bindings)
 }
 
-/// A key means the same on every screen.
+/// Maps keys to commands. A key means the same in every view.
 #[derive(Clone, Debug)]
 pub struct Keymap(Vec<(Key, &'static Binding)>);
 
@@ -147,7 +147,7 @@ impl Keymap {
         self.0.iter().filter(move |(_, binding)| binding.command == command).map(|(key, _)| *key)
     }
 
-    /// The key to name in a hint; for a command without one, the way to call it by name.
+    /// Returns the key to show in a hint, or `:name` for a command that has no key.
     pub(super) fn hint(&self, command: Command) -> String {
         let by_name =
             || bindings().find(|binding| binding.command == command).map(|binding| format!(":{}", binding.name));

@@ -1,6 +1,6 @@
-//! Every key, written down once. Dispatch, the footer, the help, `:` and the manual all read this table.
+//! Defines every key binding. Dispatch, the footer, the help, `:` and the manual all read this table.
 
-use crate::model::Verb;
+use crate::model::{ExportFormat, Verb};
 use crate::ui::cursor::Motion;
 use crate::ui::rows::{Column, Tab};
 
@@ -29,9 +29,9 @@ pub enum Command {
     Ask(Verb),
     ActionMenu,
     Stop,
-    Export(&'static str),
+    Export(ExportFormat),
     ExportMenu,
-    /// By this many minutes.
+    /// Moves through the history by this many minutes.
     Seek(i64),
     Present,
     Reconnect,
@@ -42,7 +42,7 @@ pub enum Command {
 }
 
 impl Command {
-    /// Even these only open a preview.
+    /// These commands only open a preview, which must then be confirmed.
     pub fn starts_write(self) -> bool {
         matches!(self, Self::Ask(_) | Self::ActionMenu)
     }
@@ -50,9 +50,9 @@ impl Command {
 
 #[derive(Debug)]
 pub struct Binding {
-    /// Separated by spaces. Hints show the first.
+    /// The default keys, separated by spaces. Hints show the first.
     pub keys: &'static str,
-    /// In the settings, and after `:`.
+    /// The command's name in the settings and after `:`.
     pub name: &'static str,
     pub command: Command,
     pub help: &'static str,
@@ -110,8 +110,8 @@ pub const SECTIONS: &[(&str, &[Binding])] = &[
             bind("y", "yaml", Command::Yaml, "Fetch the live YAML"),
             bind("n", "next-match", Command::NextMatch, "Next match in a document"),
             bind("c", "copy", Command::Copy, "Copy, also over SSH"),
-            bind("ctrl-s", "save", Command::Export("json"), "Save what is shown as JSON"),
-            bind("H", "hand-over", Command::Export("markdown"), "Save a Markdown hand-over"),
+            bind("ctrl-s", "save", Command::Export(ExportFormat::Json), "Save what is shown as JSON"),
+            bind("H", "hand-over", Command::Export(ExportFormat::Markdown), "Save a Markdown hand-over"),
             bind("e", "export", Command::ExportMenu, "Save in another format"),
         ],
     ),

@@ -1,19 +1,19 @@
-//! What was confirmed on this screen, and what has come of it.
+//! Builds the rows of the actions tab, which shows the progress of each confirmed action.
 
 use std::fmt;
 
 use super::{Row, Rows};
-use crate::model::{Report, Stage, Time, Tone};
-use crate::ui::message::JobId;
+use crate::model::{Report, Time};
+use crate::ui::job::JobId;
 
 /// One cluster's part of a confirmed run.
 #[derive(Clone)]
 pub struct Action {
     pub run: JobId,
-    /// The time of the latest report.
+    /// The time of `report`, which is the latest one.
     pub at: Time,
     pub report: Report,
-    /// Oldest first.
+    /// The previous reports, oldest first.
     earlier: Vec<(Time, Report)>,
 }
 
@@ -26,25 +26,11 @@ impl Action {
         self.earlier.push((std::mem::replace(&mut self.at, at), std::mem::replace(&mut self.report, report)));
     }
 
-    /// `None` if it had not been confirmed by then.
+    /// Returns the action as it was at `time`, or `None` if it had not been confirmed yet.
     fn as_of(&self, time: Time) -> Option<Self> {
         let reports = self.earlier.iter().map(|(at, report)| (*at, report)).chain([(self.at, &self.report)]);
         let (at, report) = reports.rev().find(|(at, _)| *at <= time)?;
         Some(Self::new(self.run, at, report.clone()))
-    }
-
-    pub fn tone(&self) -> Tone {
-        match self.report.stage {
-            Stage::Queued | Stage::Sending | Stage::Sent | Stage::PickedUp | Stage::Verifying => Tone::Busy,
-            Stage::Finished => Tone::Good,
-            Stage::NotSent => Tone::Unknown,
-            Stage::Failed
-            | Stage::Unhealthy
-            | Stage::NotPickedUp
-            | Stage::Reverted
-            | Stage::Refused
-            | Stage::Unknown => Tone::Bad,
-        }
     }
 }
 
@@ -56,7 +42,7 @@ impl fmt::Display for Action {
     }
 }
 
-/// The newest run first. In the `past`, each action stands as it did then.
+/// Lists the newest run first. If `past` is set, each action is shown as it was at that time.
 pub fn rows(actions: &[Action], past: Option<Time>) -> Rows {
     let newest_first = actions.chunk_by(|a, b| a.run == b.run).rev().flatten();
     let shown = newest_first.filter_map(|action| action.as_of(past.unwrap_or(action.at)));

@@ -1,11 +1,11 @@
-//! What is coming, in time order: scheduled upgrades, what each window will do, and what expires.
+//! Builds the rows of the maintenance tab: scheduled upgrades, windows and expiries, in time order.
 
 use std::sync::Arc;
 
 use super::{Row, Rows};
 use crate::model::{Cluster, Time};
 
-/// `window` is an index into the cluster's `window_forecasts`, and `index` one into the list that the variant names.
+/// `window` indexes the cluster's `window_forecasts`, and `index` indexes that window's changes or errors.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DueKind {
     Scheduled,
@@ -30,41 +30,41 @@ pub enum DueKind {
 pub struct Due {
     pub cluster: Arc<Cluster>,
     pub at: Option<Time>,
-    /// It belongs to a window that is open now.
+    /// The item belongs to a window that is open now.
     pub is_open: bool,
-    pub occasion: DueKind,
+    pub kind: DueKind,
 }
 
-fn occasions(cluster: &Arc<Cluster>, now: Time) -> Vec<Due> {
-    let dated = |at, occasion| Due { cluster: Arc::clone(cluster), at: Some(at), is_open: false, occasion };
-    let mut occasions: Vec<_> = cluster.schedule.iter().map(|next| dated(next.at, DueKind::Scheduled)).collect();
-    let Some(next) = &cluster.maintenance else { return occasions };
+fn due_items(cluster: &Arc<Cluster>, now: Time) -> Vec<Due> {
+    let dated = |at, kind| Due { cluster: Arc::clone(cluster), at: Some(at), is_open: false, kind };
+    let mut due_items: Vec<_> = cluster.schedule.iter().map(|next| dated(next.at, DueKind::Scheduled)).collect();
+    let Some(next) = &cluster.maintenance else { return due_items };
     for (window, forecast) in cluster.window_forecasts(now).into_iter().enumerate() {
-        let due = |occasion| Due { cluster: Arc::clone(cluster), at: forecast.at, is_open: forecast.is_open, occasion };
+        let due = |kind| Due { cluster: Arc::clone(cluster), at: forecast.at, is_open: forecast.is_open, kind };
         match forecast.changes {
-            None => occasions.push(due(DueKind::Unknown)),
-            Some([]) if forecast.refusals().is_empty() => occasions.push(due(DueKind::Nothing)),
-            Some(changes) => occasions.extend((0..changes.len()).map(|index| due(DueKind::Change { window, index }))),
+            None => due_items.push(due(DueKind::Unknown)),
+            Some([]) if forecast.refusals().is_empty() => due_items.push(due(DueKind::Nothing)),
+            Some(changes) => due_items.extend((0..changes.len()).map(|index| due(DueKind::Change { window, index }))),
         }
-        occasions.extend((0..forecast.refusals().len()).map(|index| due(DueKind::Error { window, index })));
+        due_items.extend((0..forecast.refusals().len()).map(|index| due(DueKind::Error { window, index })));
     }
     // Pools that share a version share its expiry.
     let expiries = next.expiries.iter().enumerate().filter(|(index, expiry)| {
         !next.expiries[..*index].iter().any(|other| (&other.what, &other.version) == (&expiry.what, &expiry.version))
     });
-    occasions.extend(expiries.map(|(index, expiry)| dated(expiry.at, DueKind::Expiry(index))));
+    due_items.extend(expiries.map(|(index, expiry)| dated(expiry.at, DueKind::Expiry(index))));
     for (index, expiry) in next.expiries.iter().enumerate() {
         let later = expiry.update.as_ref().filter(|update| Some(update.window) > next.window.next_start);
-        occasions.extend(later.map(|update| dated(update.window, DueKind::Forced(index))));
+        due_items.extend(later.map(|update| dated(update.window, DueKind::Forced(index))));
     }
-    occasions
+    due_items
 }
 
 /// The windows in which nothing happens come last.
 pub fn rows(clusters: &[&Arc<Cluster>], now: Time) -> Rows {
-    let mut all: Vec<_> = clusters.iter().flat_map(|cluster| occasions(cluster, now)).collect();
-    all.sort_by_key(|due| (due.occasion == DueKind::Nothing, due.at.is_none(), due.at));
-    let quiet = all.split_off(all.partition_point(|due| due.occasion != DueKind::Nothing));
+    let mut all: Vec<_> = clusters.iter().flat_map(|cluster| due_items(cluster, now)).collect();
+    all.sort_by_key(|due| (due.kind == DueKind::Nothing, due.at.is_none(), due.at));
+    let quiet = all.split_off(all.partition_point(|due| due.kind != DueKind::Nothing));
     let heading = (!quiet.is_empty()).then(|| Row::Group("Windows that change no version".into(), quiet.len()));
     all.into_iter().map(Row::Due).chain(heading).chain(quiet.into_iter().map(Row::Due)).collect()
 }

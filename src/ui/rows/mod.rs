@@ -1,27 +1,29 @@
-//! The rows of the fleet-wide views. They are built when the fleet changes, so moving through them costs nothing.
+//! Builds the rows of the tabs. They are rebuilt when the fleet changes, so moving through them is cheap.
 
-mod actions;
-mod fleet;
-mod maintenance;
-mod pools;
-mod timeline;
-mod versions;
+pub mod actions;
+mod column;
+pub mod fleet;
+pub mod maintenance;
+pub mod pools;
+pub mod timeline;
+pub mod versions;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use actions::Action;
-pub use fleet::{Column, Group, Sort};
+pub use column::{Column, Sort};
+pub use fleet::{FleetLayout, Group};
 pub use maintenance::{Due, DueKind};
-pub use timeline::{TimelineRow, is_routine, stories};
+pub use timeline::{TimelineRow, fold_flaps, is_routine};
 pub use versions::VersionUsage;
 
-use super::App;
 use super::cursor::Cursor;
 use crate::model::{Cluster, ClusterId, Pool, Snapshot, Source, SourceState, Text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 pub enum Tab {
+    #[default]
     Fleet,
     Pools,
     Timeline,
@@ -32,12 +34,7 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub const ALL: [Self; 7] =
-        [Self::Fleet, Self::Pools, Self::Timeline, Self::Maintenance, Self::Versions, Self::Sources, Self::Actions];
-
-    pub fn title(self) -> &'static str {
-        ["Fleet", "Pools", "Timeline", "Maintenance", "Versions", "Sources", "Actions"][self as usize]
-    }
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 }
 
 #[derive(Clone)]
@@ -48,7 +45,7 @@ pub enum Row {
     /// Stands for this many healthy clusters.
     Folded(usize),
     Pool(Arc<Cluster>, usize),
-    TimelineRow(Box<TimelineRow>),
+    Timeline(Box<TimelineRow>),
     Due(Due),
     Version(VersionUsage),
     Source(Box<Source>),
@@ -59,7 +56,7 @@ impl Row {
     pub fn cluster_id(&self) -> Option<&ClusterId> {
         match self {
             Self::Cluster(cluster) | Self::Pool(cluster, _) | Self::Due(Due { cluster, .. }) => Some(&cluster.id),
-            Self::TimelineRow(story) => story.change.cluster.as_ref(),
+            Self::Timeline(item) => item.change.cluster.as_ref(),
             Self::Action(action) => Some(&action.report.cluster),
             Self::Group(..) | Self::Folded(_) | Self::Version(_) | Self::Source(_) => None,
         }
@@ -70,7 +67,7 @@ impl Row {
         cluster.pools.get(*index)
     }
 
-    /// The same thing, at another time.
+    /// Whether both rows show the same item, possibly from different snapshots.
     fn is_same(&self, other: &Self) -> bool {
         self.cluster_id() == other.cluster_id()
             && match (self, other) {
@@ -79,8 +76,8 @@ impl Row {
                 (Self::Pool(..), Self::Pool(..)) => {
                     self.pool().map(|pool| &pool.name) == other.pool().map(|pool| &pool.name)
                 }
-                (Self::TimelineRow(a), Self::TimelineRow(b)) => a.is_same(b),
-                (Self::Due(a), Self::Due(b)) => a.occasion == b.occasion,
+                (Self::Timeline(a), Self::Timeline(b)) => a.is_same(b),
+                (Self::Due(a), Self::Due(b)) => a.kind == b.kind,
                 (Self::Version(a), Self::Version(b)) => (a.platform, &a.version) == (b.platform, &b.version),
                 (Self::Source(a), Self::Source(b)) => a.name == b.name,
                 (Self::Action(a), Self::Action(b)) => a.run == b.run,
@@ -89,8 +86,8 @@ impl Row {
     }
 }
 
-/// A snapshot's first clusters as they stand, then rows that were built. The default view needs only the first kind,
-/// so it costs the same for any size of fleet.
+/// The first `leading` clusters of a snapshot, followed by the `built` rows. The default view builds no row per
+/// cluster, so its cost does not depend on the size of the fleet.
 #[derive(Default)]
 pub struct Rows {
     clusters: imbl::Vector<Arc<Cluster>>,
@@ -116,7 +113,7 @@ impl Rows {
         }
     }
 
-    /// A cluster that has been folded away is found at the fold.
+    /// For a cluster that has been folded away, this returns the index of the fold row.
     fn find(&self, row: &Row, snapshot: &Snapshot) -> Option<usize> {
         let position = if let Row::Cluster(cluster) = row { snapshot.position(&cluster.id) } else { None };
         let fold = || position.and(matches!(self.built.last()?, Row::Folded(_)).then(|| self.len() - 1));
@@ -129,7 +126,7 @@ impl Rows {
 pub struct TabState {
     pub rows: Rows,
     pub cursor: Cursor,
-    /// The user has put the cursor somewhere.
+    /// The user has moved the cursor or used its row.
     pub is_user_selected: bool,
     /// A source was still listing when the rows were built.
     was_loading: bool,
@@ -140,11 +137,11 @@ impl TabState {
         self.rows.get(self.cursor.index)
     }
 
-    /// The cursor follows its row. One that nobody has placed never drags the view away from the worst rows.
+    /// Keeps the cursor on its item. A cursor that the user has not moved never scrolls away from the worst rows.
     pub fn replace(&mut self, rows: Rows, snapshot: &Snapshot, page: usize) {
         let selected = self.selected();
         let is_newest =
-            self.cursor.index == 0 && matches!(selected.as_deref(), Some(Row::TimelineRow(_) | Row::Action(_)));
+            self.cursor.index == 0 && matches!(selected.as_deref(), Some(Row::Timeline(_) | Row::Action(_)));
         let mut found = selected.and_then(|row| rows.find(&row, snapshot));
         if !self.is_user_selected || is_newest {
             let is_open = |index: &usize| *index < page && !matches!(rows.get(*index).as_deref(), Some(Row::Folded(_)));
@@ -160,23 +157,9 @@ pub fn is_loading(snapshot: &Snapshot) -> bool {
     snapshot.sources.iter().any(|source| source.state == SourceState::Syncing)
 }
 
-/// Those in trouble first.
+/// Returns the sources, with the incomplete ones first.
 pub fn sources(snapshot: &Snapshot) -> Vec<&Source> {
     let mut sources: Vec<_> = snapshot.sources.iter().collect();
     sources.sort_by_key(|source| (source.is_complete(), source.state == SourceState::Syncing));
     sources
-}
-
-pub fn build(app: &App) -> Rows {
-    let snapshot = app.snapshot();
-    let chosen = || app.filter.select(snapshot);
-    match app.tab {
-        Tab::Fleet => fleet::rows(snapshot, &app.filter, &app.layout),
-        Tab::Pools => pools::rows(&chosen()),
-        Tab::Timeline => timeline::rows(snapshot, &app.filter, &app.search, app.layout.unfolded),
-        Tab::Maintenance => maintenance::rows(&chosen(), app.now()),
-        Tab::Versions => versions::rows(&chosen()),
-        Tab::Sources => sources(snapshot).into_iter().map(|source| Row::Source(Box::new(source.clone()))).collect(),
-        Tab::Actions => actions::rows(&app.actions, app.past.as_ref().map(|past| past.taken_at)),
-    }
 }

@@ -1,4 +1,4 @@
-//! Every pool of the fleet, furthest behind first.
+//! Builds the rows of the pools tab, with the pool that is furthest behind first.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use crate::model::{Cluster, Pool};
 enum Lag {
     Blocked,
     Open,
-    /// It cannot be seen, its data is old, or its upgrade has not begun.
+    /// The pool cannot be seen, its data is stale, or its upgrade has not begun.
     Unproven,
     Complete,
 }

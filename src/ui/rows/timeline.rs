@@ -1,4 +1,4 @@
-//! Changes as they are read: newest first, with a flapping condition folded into one line.
+//! Builds the rows of the timeline, newest first. A flapping condition is folded into one row.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,12 +10,12 @@ use crate::platform;
 use crate::ui::filter::Filter;
 use crate::ui::text::contains_words;
 
-/// Changes of one condition that are no further apart than this are one flap.
+/// Changes of one condition that are at most this far apart share a row.
 const FLAP_WINDOW: TimeDelta = TimeDelta::minutes(5);
 
 #[derive(Clone)]
 pub struct TimelineRow {
-    /// The newest.
+    /// The newest change of the row.
     pub change: Change,
     /// The statuses before it, newest first.
     earlier: Vec<Text>,
@@ -39,17 +39,17 @@ impl TimelineRow {
         }
         let within =
             if *at > self.began { format!(" within {}", format_duration(*at - self.began)) } else { String::new() };
-        let course = match self.earlier.len() {
+        let history = match self.earlier.len() {
             0 => status.to_string(),
             1 | 2 => {
                 let before: String = self.earlier.iter().rev().flat_map(|status| [status, " → "]).collect();
                 format!("{before}{status}{within}")
             }
-            flips => format!("flapped {} times{within}, now {status}", flips + 1),
+            changes => format!("flapped {} times{within}, now {status}", changes + 1),
         };
         let reason = reason.iter().filter(|reason| reason.trim_start_matches("Not") != kind);
         let why = message.iter().chain(reason).find_map(Text::non_empty).map(|why| format!(": {why}"));
-        format!("{object} {kind} {course}{}", why.unwrap_or_default())
+        format!("{object} {kind} {history}{}", why.unwrap_or_default())
     }
 
     pub fn matches(&self, search: &str) -> bool {
@@ -64,31 +64,30 @@ fn subject(change: &Change) -> impl Eq + std::hash::Hash {
     (&change.source, &change.cluster, &change.entry.object, change.entry.event.kind())
 }
 
-/// Takes the changes newest first.
-pub fn stories<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<TimelineRow> {
-    let mut stories: Vec<TimelineRow> = Vec::new();
+/// Folds the flaps of each condition into one row. `changes` must be ordered newest first.
+pub fn fold_flaps<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<TimelineRow> {
+    let mut items: Vec<TimelineRow> = Vec::new();
     let mut open = HashMap::new();
     for change in changes {
         if !change.entry.is_milestone() {
-            let index = open.entry(subject(change)).or_insert(stories.len());
-            if let Some(story) = stories.get_mut(*index).filter(|story| story.began - change.entry.at <= FLAP_WINDOW) {
-                // Another reason for the same status is no flip.
-                if story.earlier.last().map_or(story.change.entry.event.status(), Text::as_str)
-                    != change.entry.event.status()
-                {
-                    story.earlier.push(change.entry.event.status().into());
-                    story.began = change.entry.at;
+            let index = open.entry(subject(change)).or_insert(items.len());
+            if let Some(item) = items.get_mut(*index).filter(|item| item.began - change.entry.at <= FLAP_WINDOW) {
+                // A new reason with the same status is not a transition.
+                let status = change.entry.event.status();
+                if item.earlier.last().map_or(item.change.entry.event.status(), Text::as_str) != status {
+                    item.earlier.push(status.into());
+                    item.began = change.entry.at;
                     continue;
                 }
             }
-            *index = stories.len();
+            *index = items.len();
         }
-        stories.push(TimelineRow { change: change.clone(), earlier: Vec::new(), began: change.entry.at });
+        items.push(TimelineRow { change: change.clone(), earlier: Vec::new(), began: change.entry.at });
     }
-    stories
+    items
 }
 
-/// The small steps of replacing one machine, which would bury all else.
+/// Whether this is one of the many small steps of replacing a machine, which are hidden by default.
 pub fn is_routine(change: &Change) -> bool {
     match change.entry.event {
         TimelineEvent::Machine(event) => matches!(event, MachineEvent::Created | MachineEvent::Gone),
@@ -104,7 +103,7 @@ pub fn rows(snapshot: &Snapshot, filter: &Filter, search: &str, unfolded: bool) 
     let is_chosen =
         |change: &&Change| chosen.as_ref().zip(change.cluster.as_ref()).is_none_or(|(all, id)| all.contains(id));
     let is_shown = |change: &&Change| unfolded || !search.is_empty() || !is_routine(change);
-    let stories = stories(snapshot.recent.iter().rev().filter(is_chosen).filter(is_shown));
+    let items = fold_flaps(snapshot.recent.iter().rev().filter(is_chosen).filter(is_shown));
 
-    stories.into_iter().filter(|story| story.matches(search)).map(|story| Row::TimelineRow(Box::new(story))).collect()
+    items.into_iter().filter(|item| item.matches(search)).map(|item| Row::Timeline(Box::new(item))).collect()
 }

@@ -1,4 +1,4 @@
-//! How many clusters and machines run each version.
+//! Builds the rows of the versions tab, which counts the clusters and machines on each version.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,27 +12,24 @@ use crate::ui::filter::running_versions;
 pub struct VersionUsage {
     pub platform: PlatformName,
     pub version: Text,
-    /// Those whose control plane or any machine runs it.
+    /// The number of clusters whose control plane or any machine runs this version.
     pub clusters: usize,
     pub machines: usize,
-    /// Of `clusters`, those that have another target.
+    /// How many of those clusters are upgrading from it.
     pub leaving: usize,
     pub expires: Option<Time>,
-    /// The most clusters that any version has, to scale a bar by.
+    /// The largest `clusters` of any row, which scales the bars.
     pub max_clusters: usize,
 }
 
-/// Per platform, since one's release 4.19 is not another's; the newest first.
+/// Lists the newest version first. Platforms are kept apart, because each numbers its releases differently.
 pub fn rows(clusters: &[&Arc<Cluster>]) -> Rows {
     let mut all = BTreeMap::<_, VersionUsage>::new();
     for cluster in clusters {
         let platform = cluster.id.platform;
         for version in running_versions(cluster).collect::<BTreeSet<_>>() {
-            let usage = all.entry((platform, version)).or_insert_with(|| VersionUsage {
-                platform,
-                version: version.clone(),
-                ..VersionUsage::default()
-            });
+            let new = || VersionUsage { platform, version: version.clone(), ..VersionUsage::default() };
+            let usage = all.entry((platform, version)).or_insert_with(new);
             let machines = cluster.pools.iter().flat_map(|pool| pool.machines.iter());
             let expiries = cluster.maintenance.iter().flat_map(|next| &next.expiries);
             let is_left = |target: &Text| {

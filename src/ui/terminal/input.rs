@@ -1,17 +1,17 @@
-//! Terminal events as messages. The answer about the background arrives as keys, and is picked out here.
+//! Turns terminal events into messages. The reply to the background query arrives as keys, and is parsed here.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEventKind};
 use ratatui::layout::Position;
 
 use crate::ui::{Mouse, Msg};
 
-/// Longer than `11;rgba:ffff/ffff/ffff/ffff`.
-const MAX_ANSWER: usize = 32;
+/// This exceeds the longest reply, `11;rgba:ffff/ffff/ffff/ffff`.
+const MAX_REPLY: usize = 32;
 
 #[derive(Default)]
 pub struct Decoder {
-    /// What has come since the `ESC ]` that opens an answer.
-    answer: Option<String>,
+    /// The characters received since the `ESC ]` that starts a reply.
+    reply: Option<String>,
 }
 
 impl Decoder {
@@ -33,16 +33,16 @@ impl Decoder {
     }
 
     fn key(&mut self, key: KeyEvent) -> Option<Msg> {
-        match (key.code, key.modifiers, self.answer.take()) {
-            (KeyCode::Char(']'), KeyModifiers::ALT, _) => self.answer = Some(String::new()),
-            (KeyCode::Char('g'), KeyModifiers::CONTROL, Some(answer))
-            | (KeyCode::Char('\\'), KeyModifiers::ALT, Some(answer)) => {
-                return is_light(&answer).map(|is_light| Msg::Background { is_light });
+        match (key.code, key.modifiers, self.reply.take()) {
+            (KeyCode::Char(']'), KeyModifiers::ALT, _) => self.reply = Some(String::new()),
+            (KeyCode::Char('g'), KeyModifiers::CONTROL, Some(reply))
+            | (KeyCode::Char('\\'), KeyModifiers::ALT, Some(reply)) => {
+                return is_light(&reply).map(|is_light| Msg::Background { is_light });
             }
-            (KeyCode::Char(next), KeyModifiers::NONE | KeyModifiers::SHIFT, Some(answer))
-                if answer.len() < MAX_ANSWER && (next == '1' || !answer.is_empty()) =>
+            (KeyCode::Char(next), KeyModifiers::NONE | KeyModifiers::SHIFT, Some(reply))
+                if reply.len() < MAX_REPLY && (next == '1' || !reply.is_empty()) =>
             {
-                self.answer = Some(format!("{answer}{next}"));
+                self.reply = Some(format!("{reply}{next}"));
             }
             _ => return Some(Msg::Key(key.into())),
         }
@@ -51,8 +51,8 @@ impl Decoder {
 }
 
 /// Reads `11;rgb:ffff/ffff/dddd`, whose channels have one to four digits.
-fn is_light(answer: &str) -> Option<bool> {
-    let mut channels = answer.strip_prefix("11;rgb")?.split_once(':')?.1.split('/');
+fn is_light(reply: &str) -> Option<bool> {
+    let mut channels = reply.strip_prefix("11;rgb")?.split_once(':')?.1.split('/');
     let mut brightness = 0;
     for weight in [30, 59, 11] {
         brightness += weight * channels.next()?.chars().next()?.to_digit(16)?;
@@ -65,9 +65,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_answer_about_the_background_presses_no_key() {
-        for (answer, want) in [("11;rgb:fdfd/f6f6/e3e3", true), ("11;rgb:1a/1b/26", false)] {
-            let body = answer.chars().map(|character| (character, KeyModifiers::NONE));
+    fn the_background_reply_presses_no_key() {
+        for (reply, want) in [("11;rgb:fdfd/f6f6/e3e3", true), ("11;rgb:1a/1b/26", false)] {
+            let body = reply.chars().map(|character| (character, KeyModifiers::NONE));
             let end = [('g', KeyModifiers::CONTROL), ('r', KeyModifiers::NONE)];
             let keys = [(']', KeyModifiers::ALT)].into_iter().chain(body).chain(end);
             let mut decoder = Decoder::default();

@@ -10,18 +10,18 @@ use std::time::{Duration, Instant};
 use crossterm::event::{self, Event};
 use tokio::sync::mpsc;
 
-/// How soon the thread notices that it is no longer wanted.
+/// How soon the thread notices that its receiver was dropped.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const QUEUE_CAPACITY: usize = 256;
-/// Fingers leave more than this between two keys, and a paste leaves less.
+/// Typed keys are further apart than this, and pasted ones are closer together.
 const MIN_KEY_GAP: Duration = Duration::from_millis(15);
 
-/// What the screen and the commands answer when a paste would have confirmed a write.
+/// The message that is shown when a paste would have confirmed a write.
 pub const PASTE_REFUSED: &str = "Pasted text confirms nothing; use the keys.";
 
 pub struct Input {
     pub event: Event,
-    /// It arrived together with other input. That is the only sign of a paste in a terminal that does not mark them.
+    /// The event arrived together with other input, which is the only sign of a paste without bracketed paste mode.
     pub is_in_burst: bool,
 }
 
@@ -33,7 +33,6 @@ pub struct EventReader {
 }
 
 impl EventReader {
-    /// Waits for the next event.
     pub fn read(&mut self) -> io::Result<Input> {
         let event = event::read()?;
         let follows_closely = self.has_backlog || self.last_read.is_some_and(|last| last.elapsed() < MIN_KEY_GAP);
@@ -43,7 +42,7 @@ impl EventReader {
 }
 
 pub struct Keyboard {
-    /// Ends when the terminal cannot be read.
+    /// This channel closes when the terminal cannot be read.
     pub events: mpsc::Receiver<Input>,
     reader: JoinHandle<io::Result<()>>,
 }
@@ -63,7 +62,7 @@ impl Keyboard {
         Self { events, reader }
     }
 
-    /// Once this returns, what is typed goes to whoever reads next.
+    /// Waits for the thread to end, so that later input reaches the next reader.
     pub async fn close(self) {
         drop(self.events);
         tokio::task::spawn_blocking(move || self.reader.join()).await.ok();

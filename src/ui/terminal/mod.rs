@@ -1,6 +1,6 @@
-//! The real terminal: taking it over, writing to it, and giving it back whatever happens.
+//! Puts the terminal into raw mode, writes to it, and restores it on every exit, including a panic.
 
-mod abilities;
+mod capabilities;
 mod input;
 mod keyboard;
 mod paint;
@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use abilities::Capabilities;
+pub use capabilities::Capabilities;
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::cursor::{Hide, Show};
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
@@ -25,10 +25,10 @@ use ratatui::layout::Rect;
 
 use super::App;
 
-/// Buttons and the wheel only: crossterm's own command also reports every movement.
+/// Enables only buttons and the wheel. Crossterm's own command also reports every movement.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
-/// A terminal that knows these shows a frame whole; the others pass over them.
+/// These mark a synchronized update, which prevents tearing. Other terminals ignore them.
 const FRAME_BEGIN: &[u8] = b"\x1b[?2026h";
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 const ASK_BACKGROUND: &str = "\x1b]11;?\x07";
@@ -36,14 +36,14 @@ const MAX_NOTIFICATION_BYTES: usize = 200;
 
 static IS_RAW: AtomicBool = AtomicBool::new(false);
 
-/// Holds the terminal until it is dropped.
+/// Keeps the terminal in raw mode on the alternate screen until it is dropped.
 pub struct Terminal {
     shown: Buffer,
     next: Buffer,
 }
 
 impl Terminal {
-    pub fn take(abilities: &Capabilities) -> io::Result<Self> {
+    pub fn take(capabilities: &Capabilities) -> io::Result<Self> {
         static HOOK: Once = Once::new();
         HOOK.call_once(|| {
             let report = std::panic::take_hook();
@@ -55,9 +55,9 @@ impl Terminal {
         terminal::enable_raw_mode()?;
         IS_RAW.store(true, Ordering::SeqCst);
         let mut taken = Self { shown: Buffer::default(), next: Buffer::default() };
-        let mouse = if abilities.mouse { MOUSE_ON } else { "" };
+        let mouse = if capabilities.mouse { MOUSE_ON } else { "" };
         queue!(io::stdout(), EnterAlternateScreen, Hide, DisableLineWrap, EnableBracketedPaste, Print(mouse))?;
-        // A terminal that does not know its size says 0.
+        // A terminal that does not know its size reports 0.
         let (width, height) =
             terminal::size().ok().filter(|(width, height)| *width > 0 && *height > 0).unwrap_or((80, 24));
         taken.resize(width, height)?;
@@ -99,22 +99,22 @@ fn restore() {
     }
 }
 
-/// The answer comes among the keys, where [`Decoder`] finds it. So nothing waits for a terminal that never answers.
+/// Does not wait for the reply, because some terminals send none. [`Decoder`] finds it among the keys.
 pub fn ask_background() -> io::Result<()> {
     execute!(io::stdout(), Print(ASK_BACKGROUND))
 }
 
-/// Through the terminal, so that it works over SSH.
+/// Copies with OSC 52, so that it also works over SSH.
 pub fn copy(text: &str) -> io::Result<()> {
     execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))
 }
 
-pub fn alert(abilities: &Capabilities, text: &crate::model::Text) -> io::Result<()> {
+pub fn alert(capabilities: &Capabilities, text: &crate::model::Text) -> io::Result<()> {
     let mut out = io::stdout().lock();
-    if let Some(opening) = abilities.notification {
+    if let Some(opening) = capabilities.notification {
         write!(out, "{opening}{}\x1b\\", &text[..text.floor_char_boundary(MAX_NOTIFICATION_BYTES)])?;
     }
-    if abilities.bell {
+    if capabilities.bell {
         out.write_all(b"\x07")?;
     }
     out.flush()

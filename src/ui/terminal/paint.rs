@@ -1,4 +1,4 @@
-//! The bytes that turn one frame into the next.
+//! Encodes the difference between two frames as escape sequences.
 //!
 //! Ratatui's backend writes even the sixteen basic colours in the 256-colour form, which a 16-colour terminal lacks.
 
@@ -20,7 +20,7 @@ pub fn changes(shown: &Buffer, next: &Buffer) -> io::Result<Vec<u8>> {
             style(&mut out, cell)?;
         }
         out.extend(cell.symbol().as_bytes());
-        // Terminals disagree on how far some emoji move the cursor, so after one it is placed anew.
+        // Terminals disagree on how far some emoji move the cursor, so it is positioned again after one.
         cursor = (cell.symbol().cell_width() == 1 && cell.symbol().chars().count() == 1).then_some((x + 1, y));
     }
     if pen != plain {

@@ -1,4 +1,4 @@
-//! A small fleet with a cluster in each state, at a fixed time.
+//! Builds a small fleet with a cluster in each state, at a fixed time.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::model::{
     Activity, Change, Cluster, Entry, Machine, Patch, Plan, PlanError, Pool, Preview, Refusal, Request, Snapshot,
-    Target, Text, Time,
+    Target, Text, Time, TimelineEvent,
 };
 
 const OLD: &str = "1.32.9";
@@ -21,7 +21,7 @@ fn reason(level: &str, code: &str, cause: &str, message: &str) -> Value {
     json!({"level": level, "code": code, "cause": cause, "message": message, "advice": format!("Look into the {cause}.")})
 }
 
-/// A letter per machine: done, joining, blocked, or waiting.
+/// `machines` has one letter per machine: d for done, j for joining, b for blocked and w for waiting.
 pub fn pool(name: &str, machines: &str) -> Pool {
     let machine = |(index, letter)| {
         let (activity, version, phase, since) = match letter {
@@ -157,12 +157,7 @@ pub fn snapshot() -> Snapshot {
         snapshot.clusters().iter().find(|cluster| cluster.id.name == name).map(|cluster| cluster.id.clone())
     };
     let change = |(minutes, name, kind, status, message): (i64, &str, &str, &str, &str)| {
-        let entry = Entry::new(
-            ago(minutes),
-            format!("Cluster/{name}"),
-            crate::model::TimelineEvent::parse(kind, status),
-            message,
-        );
+        let entry = Entry::new(ago(minutes), format!("Cluster/{name}"), TimelineEvent::parse(kind, status), message);
         Change { entry, source: id(name).map_or(name.into(), |id| id.source), cluster: id(name), key: Text::default() }
     };
     let recent = [
@@ -196,7 +191,7 @@ pub fn preview(cluster: &Cluster, request: &Request) -> Result<Preview, PlanErro
         changes_nothing: false,
         summary: format!("Ask for {verb} now").into(),
         effects: vec!["The controller starts a new run within a minute.".into()],
-        warnings: cluster.why().map(|why| format!("Mend this first: {}", why.message).into()).into_iter().collect(),
+        warnings: cluster.why().map(|why| format!("Fix this first: {}", why.message).into()).into_iter().collect(),
         pickup_timeout: TimeDelta::minutes(2),
     };
     let (server, user) = ("https://garden.example".into(), "sre".into());

@@ -1,4 +1,4 @@
-//! Every view and dialog as text, in a small and a large terminal. `INSTA_UPDATE=always cargo test` records them anew.
+//! Compares each view with its recorded text at two sizes. `INSTA_UPDATE=always cargo test` records them again.
 
 use super::Screen;
 

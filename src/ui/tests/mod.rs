@@ -1,9 +1,9 @@
-//! The screen, driven by keys as a user drives it, on a fleet that is built by hand.
+//! Tests the screen through key presses, on a fleet of fixed test data.
 
+mod edge_cases;
 mod fleet;
 mod frames;
-mod handling;
-mod pitfalls;
+mod interaction;
 mod property;
 mod writes;
 
@@ -13,7 +13,7 @@ use ratatui::buffer::{Buffer, CellWidth};
 use ratatui::layout::Rect;
 
 use super::{App, Effect, Job, Msg, Options, update};
-use crate::model::{Change, Cluster, Entry, Snapshot, Text};
+use crate::model::{Change, Cluster, Entry, Snapshot, Text, TimelineEvent};
 
 /// Draws after every message, as the real loop does, and keeps the effects.
 struct Screen {
@@ -28,7 +28,7 @@ impl Screen {
     }
 
     fn of(snapshot: Snapshot, options: Options, width: u16, height: u16) -> Self {
-        let app = App::new(Arc::new(snapshot), Options { formats: vec!["json", "html"], ..options });
+        let app = App::new(Arc::new(snapshot), options);
         let mut screen = Self { app, buffer: Buffer::default(), effects: Vec::new() };
         screen.resize(width, height);
         screen
@@ -45,7 +45,7 @@ impl Screen {
         self.resize(self.buffer.area.width, self.buffer.area.height)
     }
 
-    /// Words are keys by their names; one that names no key is typed.
+    /// Presses each word as a named key, or types it if it is not a key's name.
     fn press(&mut self, keys: &str) -> &mut Self {
         for word in keys.split_whitespace() {
             let typed = |_| word.chars().map(|character| character.to_string().parse().unwrap()).collect();
@@ -66,17 +66,13 @@ impl Screen {
         self.send(Msg::Snapshot(Arc::new(snapshot)))
     }
 
-    /// With a note in the fleet's changes, as the engine makes one.
+    /// Changes one cluster and adds an entry to the fleet's changes, as the engine does.
     fn change(&mut self, name: &str, change: impl FnOnce(&mut Cluster)) -> &mut Self {
         let mut cluster = self.named(name);
         change(&mut cluster);
         self.change_fleet(|snapshot| {
-            let entry = Entry::new(
-                fleet::ago(0),
-                name,
-                crate::model::TimelineEvent::State(cluster.state),
-                snapshot.recent.len().to_string(),
-            );
+            let event = TimelineEvent::State(cluster.state);
+            let entry = Entry::new(fleet::ago(0), name, event, snapshot.recent.len().to_string());
             let (source, id) = (cluster.id.source.clone(), Some(cluster.id.clone()));
             snapshot.recent.push_back(Change { entry, source, cluster: id, key: Text::default() });
             snapshot.insert(Arc::new(cluster));
@@ -111,7 +107,7 @@ impl Screen {
         (0..rows.len()).filter_map(|index| Some(rows.get(index)?.cluster_id()?.name.to_string())).collect()
     }
 
-    /// As a terminal shows it: a wide character hides the cell after it.
+    /// Returns the frame as a terminal shows it, where a wide character hides the cell after it.
     fn text(&self) -> String {
         let line = |row: &[ratatui::buffer::Cell]| {
             let (mut line, mut x) = (String::new(), 0);

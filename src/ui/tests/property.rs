@@ -1,4 +1,4 @@
-//! Any keys, pastes, clicks and resizes, on any fleet: no panic, and no write without a confirmation.
+//! Checks that no sequence of keys, pastes, clicks and resizes panics or writes without a confirmation.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -74,7 +74,7 @@ fn steps() -> impl Strategy<Value = Step> {
     ]
 }
 
-/// Judges each write by what the frames showed, not by what the dialog believes.
+/// Checks each write against what the frames showed, and not against the dialog's own state.
 fn press(screen: &mut Screen, key: &str, read: &mut String) -> usize {
     let (before, frame) = (screen.sent().len(), screen.text());
     if !frame.contains("Cancel") && !frame.contains("too") {

@@ -1,4 +1,4 @@
-//! Nothing is written that was not seen and confirmed, and nothing twice.
+//! Tests that nothing is written unless it was seen and confirmed, and that nothing is written twice.
 
 use super::{Screen, fleet};
 use crate::model::{Delivery, Records, Report, Request, RunMember, RunOptions, RunRecord, Stage, Verb};
@@ -168,7 +168,7 @@ fn a_reason_and_a_soak_are_set_in_the_preview_and_confirm_nothing() {
 #[test]
 fn a_small_screen_leads_with_the_effects_and_ends_with_the_patch() {
     let text = small().press("space space r").dry_run().text();
-    let order = ["starts a new run", "Mend this first", "(Shoot/search)", "(Shoot/ledger)", "gardener.cloud/operation"];
+    let order = ["starts a new run", "Fix this first", "(Shoot/search)", "(Shoot/ledger)", "gardener.cloud/operation"];
     assert!(order.iter().all(|part| text.matches(part).count() == 1), "{text}");
     assert!(order.map(|part| text.find(part)).is_sorted(), "{text}");
 }
@@ -194,8 +194,8 @@ fn with_stopped_runs() -> Screen {
         stopped: Some(format!("the run stopped at wiki: {}", "a long cause ".repeat(12)).into()),
         is_live: false,
     };
-    let strangers = clusters.map(|member| RunMember { uid: "elsewhere".into(), ..member }).to_vec();
-    let elsewhere = RunRecord { id: "cccc3333".into(), clusters: strangers, ..here.clone() };
+    let others = clusters.map(|member| RunMember { uid: "elsewhere".into(), ..member }).to_vec();
+    let elsewhere = RunRecord { id: "cccc3333".into(), clusters: others, ..here.clone() };
     screen.send(Msg::Records(Records { runs: vec![elsewhere, here], ..Records::default() }.into()));
     screen
 }

@@ -1,23 +1,22 @@
-//! Actions: picking a target, the preview's keys, and what is reported afterwards.
+//! Handles actions: choosing a target, the keys of the preview dialog, and the progress reports.
 
 use std::sync::Arc;
 
 use crossterm::event::{KeyCode, KeyModifiers};
 
-use super::{lists, menu};
-use crate::model::wording::count;
+use super::lists;
 use crate::model::{
     Cluster, Offer, PlanError, Preview, Refusal, Report, Request, RunRecord, Stage, Text, Time, Tone, Verb,
 };
 use crate::ui::cursor::Motion;
 use crate::ui::detail::Pane;
 use crate::ui::dialog::Dialog;
-use crate::ui::message::JobId;
+use crate::ui::job::JobId;
 use crate::ui::overlay::{self, Choice, Overlay};
 use crate::ui::rows::{Action, Tab};
 use crate::ui::{App, Effect, Job, Key, Origin, PASTE_REFUSED};
 
-/// The open cluster, else the marked ones, else the selected one.
+/// Returns the open cluster, or else the marked ones, or else the selected one.
 fn subjects(app: &App) -> Vec<Arc<Cluster>> {
     if app.detail.is_some() || app.marks.is_empty() {
         return app.cluster().into_iter().collect();
@@ -41,16 +40,14 @@ pub fn list_offers(app: &mut App) {
     let Some(cluster) = app.cluster() else { return };
     let actions = &cluster.actions;
     if actions.offers.is_empty() {
-        let why = format!(
-            "Nothing to do for {}. retry: {}; maintain: {}",
-            cluster.id, actions.retry.why, actions.maintain.why
-        );
+        let (retry, maintain) = (&actions.retry.why, &actions.maintain.why);
+        let why = format!("Nothing to do for {}. retry: {retry}; maintain: {maintain}", cluster.id);
         return app.show_toast(Tone::Unknown, why);
     }
     pick(app, format!("Preview for {}", cluster.id), &cluster, &actions.offers.iter().collect::<Vec<_>>());
 }
 
-/// Starts on the machine or pool that the cursor is on.
+/// Opens a menu of `offers`, starting on the machine or pool that the cursor is on.
 fn pick(app: &mut App, title: String, cluster: &Arc<Cluster>, offers: &[&Offer]) {
     let pointed = match &app.detail {
         Some(detail) if detail.pane == Pane::Machines => detail.selected_machine().map(|machine| machine.name.clone()),
@@ -59,10 +56,10 @@ fn pick(app: &mut App, title: String, cluster: &Arc<Cluster>, offers: &[&Offer])
     };
     let start = offers.iter().position(|offer| pointed.is_some() && offer.request.target == pointed);
     let item = |offer: &&Offer| (offer.label.to_string(), Choice::Ask(Arc::clone(cluster), offer.request.clone()));
-    menu::open(app, title, offers.iter().map(item).collect(), start);
+    app.open_menu(title, offers.iter().map(item).collect(), start);
 }
 
-/// What the screen knows to stand in the way. The write's own checks do not rely on this.
+/// Returns why a write is impossible, as far as the screen knows. The action layer makes its own checks.
 fn write_blocker(app: &App, cluster: &Cluster) -> Option<Text> {
     match app.origin() {
         Origin::Past => Some("this is the past, where actions are off".into()),
@@ -108,7 +105,7 @@ pub fn preview(app: &mut App, clusters: Vec<Arc<Cluster>>, request: Request) -> 
         app.show_toast(Tone::Unknown, format!("Select a cluster to {}", request.verb.as_str()));
         return None;
     }
-    let job_id = app.job_id();
+    let job_id = app.next_job_id();
     let mut dialog = Dialog::new(job_id, request.clone(), &clusters);
     for (index, cluster) in clusters.iter().enumerate() {
         if let Some(why) = write_blocker(app, cluster) {
@@ -170,7 +167,7 @@ pub fn press(app: &mut App, key: Key) -> Option<Effect> {
     None
 }
 
-/// Whether `key` is an Enter that would confirm. What came before it is then taken back, as it was probably pasted too.
+/// Returns true if `key` would confirm, and then clears the typed text, which was probably pasted too.
 pub fn refuse_pasted_enter(app: &mut App, key: Key) -> bool {
     let Some(Overlay::Dialog(dialog)) = &mut app.overlay else { return false };
     let would_confirm = key.code == KeyCode::Enter && dialog.is_armed();
@@ -186,7 +183,7 @@ fn cancel(app: &mut App) {
     app.show_toast(Tone::Unknown, "Nothing was written");
 }
 
-/// The dialog closes with the sending, so it cannot send twice.
+/// Sending closes the dialog, so it cannot send twice.
 fn send(app: &mut App) -> Option<Effect> {
     let Some(Overlay::Dialog(dialog)) = &mut app.overlay else { return None };
     let previews = dialog.confirm().map_err(|why| dialog.error = Some(why)).ok()?;
@@ -210,10 +207,10 @@ fn send(app: &mut App) -> Option<Effect> {
 }
 
 pub fn reported(app: &mut App, run: JobId, report: Report) {
-    let is_it = |action: &&mut Action| action.run == run && action.report.cluster == report.cluster;
-    let Some(action) = app.actions.iter_mut().rev().find(is_it) else { return };
+    let is_same = |action: &&mut Action| action.run == run && action.report.cluster == report.cluster;
+    let Some(action) = app.actions.iter_mut().rev().find(is_same) else { return };
     action.advance(app.clock, report);
-    let (tone, text) = (action.tone(), action.to_string());
+    let (tone, text) = (action.report.stage.tone(), action.to_string());
     if app.tab == Tab::Actions && app.detail.is_none() {
         app.refresh();
     } else if tone == Tone::Bad || app.toast.as_ref().is_none_or(|toast| toast.until.is_some()) {
@@ -225,21 +222,7 @@ pub fn stop(app: &mut App) -> Vec<Effect> {
     let queued = app.actions.iter().filter(|action| action.report.stage == Stage::Queued);
     let mut runs: Vec<_> = queued.map(|action| action.run).collect();
     runs.dedup();
-    app.show_toast(
-        Tone::Unknown,
-        if runs.is_empty() { "Nothing is waiting to be sent" } else { "Nothing more will be sent" },
-    );
+    let text = if runs.is_empty() { "Nothing is waiting to be sent" } else { "Nothing more will be sent" };
+    app.show_toast(Tone::Unknown, text);
     runs.into_iter().map(|run| Effect::Start(Job::Stop(run))).collect()
-}
-
-/// The key that backs out of views is often pressed once too many, and must not end a confirmed run.
-pub fn may_quit(app: &mut App) -> bool {
-    let queued = app.actions.iter().filter(|action| action.report.stage == Stage::Queued).count();
-    if queued > 0 {
-        app.show_toast(
-            Tone::Unknown,
-            format!("{} not sent yet; ctrl-c quits and sends no more", count(queued, "action")),
-        );
-    }
-    queued == 0
 }

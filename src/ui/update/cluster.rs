@@ -1,4 +1,4 @@
-//! Keys on an open cluster.
+//! Handles commands in the detail view of a cluster.
 
 use super::cycle;
 use crate::ui::detail::{Detail, Pane};
@@ -15,7 +15,7 @@ pub fn handle_command(app: &mut App, command: Command) {
                 if pane == Pane::Details { app.frame_info.max_scroll } else { detail.len(pane).saturating_sub(1) };
             detail.select(pane, motion.apply(detail.cursor(pane).index, last, app.frame_info.page));
         }
-        Command::Next | Command::Previous => detail.pane = cycle(&Pane::ALL, pane as usize, command),
+        Command::Next | Command::Previous => detail.pane = cycle(Pane::ALL, pane as usize, command),
         Command::Open if pane == Pane::Pools => detail.pane = Pane::Machines,
         Command::Open => {
             app.pager = whole_text(detail).map(|text| Pager::new(detail.cluster.id.to_string(), &text, None));
@@ -34,14 +34,14 @@ pub fn search(detail: &mut Detail, words: &str) {
     detail.build();
 }
 
-/// Of the selected row, which a table may have cut short.
+/// Returns the full text of the selected row, which the table may have truncated.
 fn whole_text(detail: &Detail) -> Option<String> {
     let index = detail.cursor(detail.pane).index;
     match detail.pane {
         Pane::Machines => detail.selected_machine().map(describe::machine),
         Pane::Conditions => detail.lanes.get(index).map(|lane| describe::condition(&lane.condition)),
         Pane::Timeline => {
-            detail.stories.get(index).map(|story| format!("{}\n{}", story.change.entry.at, story.sentence()))
+            detail.timeline.get(index).map(|item| format!("{}\n{}", item.change.entry.at, item.sentence()))
         }
         Pane::Pools | Pane::Details => None,
     }

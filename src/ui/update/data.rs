@@ -1,12 +1,12 @@
-//! The fleet as data: new snapshots, the past, exports, and the sources' connections.
+//! Handles new snapshots, moving through the history, exports, reconnecting and logging in.
 
 use std::sync::Arc;
 
 use chrono::TimeDelta;
 
 use crate::model::wording::count;
-use crate::model::{Snapshot, Source, Text, Time, Tone};
-use crate::ui::message::JobId;
+use crate::model::{ExportFormat, Snapshot, Source, Text, Time, Tone};
+use crate::ui::job::JobId;
 use crate::ui::overlay::Overlay;
 use crate::ui::rows::Row;
 use crate::ui::{App, Effect, Job, Origin};
@@ -34,7 +34,7 @@ pub fn apply_snapshot(app: &mut App, snapshot: Arc<Snapshot>) -> Option<Effect> 
         0 => first.summary.clone(),
         others => format!("{} (and {others} more)", first.summary).into(),
     };
-    // What the user's own key led to matters more.
+    // A message that answers the user's own key takes precedence.
     if app.toast.is_none() {
         app.show_toast(tone, &text);
     }
@@ -55,7 +55,7 @@ pub fn seek(app: &mut App, to: Time) -> Option<Effect> {
         present(app);
         return None;
     }
-    let job_id = app.job_id();
+    let job_id = app.next_job_id();
     app.pending_seek = Some((job_id, to));
     Some(Effect::Start(Job::Past(job_id, to)))
 }
@@ -75,7 +75,7 @@ pub fn apply_past(app: &mut App, job_id: JobId, past: Result<Arc<Snapshot>, Text
     match past {
         Ok(past) => {
             app.past = Some(past);
-            // Actions are off in the past, even one that was asked for on the way there.
+            // Actions are disabled in the past, including one that was opened while the history was loading.
             app.overlay.take_if(|overlay| !matches!(overlay, Overlay::Help(_)));
             app.refresh();
         }
@@ -83,8 +83,8 @@ pub fn apply_past(app: &mut App, job_id: JobId, past: Result<Arc<Snapshot>, Text
     }
 }
 
-/// Of the marked clusters, else of those that pass the filter.
-pub fn export(app: &mut App, format: &'static str) -> Effect {
+/// Exports the marked clusters, or else those that pass the filter.
+pub fn export(app: &mut App, format: ExportFormat) -> Effect {
     let only = if app.marks.is_empty() {
         let chosen = || app.filter.select(app.snapshot()).into_iter().map(|cluster| cluster.id.clone()).collect();
         (!app.filter.is_empty()).then(chosen)
@@ -114,11 +114,11 @@ pub fn reconnect(app: &mut App) -> Option<Effect> {
     Some(Effect::Start(Job::Reconnect(names)))
 }
 
-/// To the selected source if that needs it, else to the first that does.
+/// Logs in to the selected source if it needs a login, or else to the first one that does.
 pub fn login(app: &mut App) -> Option<Effect> {
     let is_selected = |source: &Source| matches!(app.tab_state().selected().as_deref(), Some(Row::Source(row)) if row.name == source.name);
-    let needy = app.latest.sources.iter().filter(|source| source.login_needed);
-    let name = needy.min_by_key(|source| !is_selected(source)).map(|source| source.name.clone());
+    let waiting = app.latest.sources.iter().filter(|source| source.login_needed);
+    let name = waiting.min_by_key(|source| !is_selected(source)).map(|source| source.name.clone());
     if name.is_none() {
         app.show_toast(Tone::Good, "No source needs a login");
     }

@@ -1,8 +1,8 @@
-//! Looking closer: the YAML, the description, paging through them, and copying.
+//! Handles the YAML and describe commands, the pager that shows them, and copying.
 
 use crate::model::{ObjectRef, Text, Tone};
+use crate::ui::job::JobId;
 use crate::ui::keys::Command;
-use crate::ui::message::JobId;
 use crate::ui::overlay::Pager;
 use crate::ui::rows::Row;
 use crate::ui::{App, Effect, Job, Origin, describe, kubectl};
@@ -15,7 +15,7 @@ fn title(object: &ObjectRef) -> String {
     format!("{} {}", object.kind, object.name)
 }
 
-/// Of the selected pool in the pools view, else of the cluster.
+/// Fetches the YAML of the selected pool in the pools tab, and otherwise that of the cluster.
 pub fn yaml(app: &mut App) -> Option<Effect> {
     let cluster = app.cluster()?;
     if !has_server(app) {
@@ -24,7 +24,7 @@ pub fn yaml(app: &mut App) -> Option<Effect> {
     }
     let row = app.tab_state().selected().filter(|_| app.detail.is_none());
     let object = kubectl::nearest_object(&cluster, row.as_deref().and_then(Row::pool)).clone();
-    let job_id = app.job_id();
+    let job_id = app.next_job_id();
     app.pager = Some(Pager::new(title(&object), "", Some(job_id)));
     Some(Effect::Start(Job::Yaml { job_id, source: cluster.id.source.clone(), object }))
 }
@@ -36,14 +36,11 @@ pub fn describe(app: &mut App) -> Option<Effect> {
         }
         return None;
     };
-    let job_id = has_server(app).then(|| app.job_id());
+    let job_id = has_server(app).then(|| app.next_job_id());
     let text = describe::cluster(&cluster, app.now()) + if job_id.is_some() { "\n\nEvents:" } else { "" };
     app.pager = Some(Pager::new(title(&cluster.object), &text, job_id));
-    Some(Effect::Start(Job::Events {
-        job_id: job_id?,
-        source: cluster.id.source.clone(),
-        object: cluster.object.clone(),
-    }))
+    let (source, object) = (cluster.id.source.clone(), cluster.object.clone());
+    Some(Effect::Start(Job::Events { job_id: job_id?, source, object }))
 }
 
 pub fn fetched(app: &mut App, job_id: JobId, text: Result<String, Text>) {
@@ -66,9 +63,7 @@ pub fn copy(app: &mut App) -> Option<Effect> {
     let selected = app.tab_state().selected().filter(|_| app.detail.is_none());
     let (what, text) = match (&app.pager, selected.as_deref()) {
         (Some(pager), _) => ("this text", pager.lines.join("\n")),
-        (_, Some(Row::TimelineRow(story))) => {
-            ("this change", format!("{} {}", story.change.entry.at, story.sentence()))
-        }
+        (_, Some(Row::Timeline(item))) => ("this change", format!("{} {}", item.change.entry.at, item.sentence())),
         (_, Some(Row::Source(source))) => ("this source's state", describe::source(source)),
         _ => (
             "the verdict and a kubectl command",

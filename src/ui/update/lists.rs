@@ -1,7 +1,8 @@
-//! Keys on the fleet-wide views.
+//! Handles commands in the tabs that list the whole fleet.
 
 use super::cycle;
-use crate::model::Tone;
+use crate::model::wording::count;
+use crate::model::{Stage, Tone};
 use crate::ui::cursor::{Cursor, Motion};
 use crate::ui::detail::{Detail, Pane};
 use crate::ui::filter::Filter;
@@ -15,8 +16,8 @@ pub fn handle_command(app: &mut App, command: Command) -> Option<Effect> {
         Command::Move(motion) => go(app, motion),
         Command::Open => open(app),
         Command::Back => _ = back(app),
-        Command::Close => return (!back(app) && super::act::may_quit(app)).then_some(Effect::Quit),
-        Command::Next | Command::Previous => show(app, cycle(&Tab::ALL, app.tab as usize, command)),
+        Command::Close => return (!back(app) && may_quit(app)).then_some(Effect::Quit),
+        Command::Next | Command::Previous => show(app, cycle(Tab::ALL, app.tab as usize, command)),
         Command::ClearFilter => filter(app, Filter::default()),
         Command::Fold => {
             app.layout.unfolded ^= true;
@@ -42,7 +43,7 @@ pub fn show(app: &mut App, tab: Tab) {
     app.refresh();
 }
 
-/// Starts from the top, where the best match is. Without a filter, the cursor stays on the row that was found.
+/// A new filter moves the cursor to the best match at the top. Clearing the filter keeps the selection.
 pub fn filter(app: &mut App, filter: Filter) {
     if filter.text == app.filter.text {
         return;
@@ -54,7 +55,7 @@ pub fn filter(app: &mut App, filter: Filter) {
     app.refresh();
 }
 
-/// The same column again reverses the order.
+/// Sorting by the same column again reverses the order.
 pub fn sort(app: &mut App, sort: Sort) {
     app.layout.reversed = app.layout.sort == sort && !app.layout.reversed;
     app.layout.sort = sort;
@@ -71,7 +72,7 @@ fn rearrange(app: &mut App) {
     show(app, Tab::Fleet);
 }
 
-/// Undoes one thing. False if there is nothing left to undo.
+/// Goes back one step. Returns false if there is nowhere to go back to.
 fn back(app: &mut App) -> bool {
     if app.tab == Tab::Timeline && !app.search.is_empty() {
         app.search.clear();
@@ -98,7 +99,7 @@ pub fn open(app: &mut App) {
         (_, Some(cluster)) => {
             let mut detail = Detail::new(cluster, row.pool().map(|pool| &pool.name));
             detail.pane = match row {
-                Row::TimelineRow(_) => Pane::Timeline,
+                Row::Timeline(_) => Pane::Timeline,
                 Row::Due(_) => Pane::Details,
                 _ => Pane::Pools,
             };
@@ -108,8 +109,8 @@ pub fn open(app: &mut App) {
             app.layout.unfolded = true;
             app.refresh();
         }
-        (Row::TimelineRow(story), _) => {
-            app.pager = Some(Pager::new(story.change.entry.at.to_string(), &story.sentence(), None));
+        (Row::Timeline(item), _) => {
+            app.pager = Some(Pager::new(item.change.entry.at.to_string(), &item.sentence(), None));
         }
         (Row::Source(source), _) => {
             app.pager = Some(Pager::new(source.name.to_string(), &describe::source(source), None));
@@ -148,4 +149,16 @@ pub fn search(app: &mut App, words: &str) {
     let tab_state = app.tab_state_mut();
     (tab_state.cursor, tab_state.is_user_selected) = (Cursor::default(), false);
     app.refresh();
+}
+
+/// The key that closes views is often pressed once too often, and that must not end a confirmed run.
+fn may_quit(app: &mut App) -> bool {
+    let queued = app.actions.iter().filter(|action| action.report.stage == Stage::Queued).count();
+    if queued > 0 {
+        app.show_toast(
+            Tone::Unknown,
+            format!("{} not sent yet; ctrl-c quits and sends no more", count(queued, "action")),
+        );
+    }
+    queued == 0
 }

@@ -1,4 +1,4 @@
-//! How each message changes the [`App`]. A key goes to whatever lies on top.
+//! Applies each message to the [`App`]. A key goes to the topmost overlay or view.
 
 mod act;
 mod cluster;
@@ -90,7 +90,7 @@ fn handle_command(app: &mut App, command: Command) -> Vec<Effect> {
     effect.into_iter().collect()
 }
 
-/// The neighbour of `all[index]` that [`Command::Next`] or [`Command::Previous`] leads to, round the ends.
+/// Returns the item after `all[index]` for [`Command::Next`], or else the one before it, wrapping around.
 fn cycle<T: Copy>(all: &[T], index: usize, command: Command) -> T {
     all[(index + if command == Command::Next { 1 } else { all.len() - 1 }) % all.len()]
 }

@@ -1,11 +1,11 @@
-//! The wheel and clicks, on what the last frame showed. Neither can confirm anything.
+//! Handles the wheel and clicks, using the layout of the last frame. The mouse cannot confirm a write.
 
 use ratatui::layout::Position;
 
 use super::{handle_command, lists};
 use crate::ui::cursor::Motion;
+use crate::ui::frame::ClickTarget;
 use crate::ui::keys::Command;
-use crate::ui::view::ClickTarget;
 use crate::ui::{App, Effect, Mouse};
 
 const WHEEL_ROWS: usize = 3;
@@ -43,10 +43,8 @@ fn click(app: &mut App, position: Position) -> Vec<Effect> {
             return handle_command(app, Command::Open);
         }
     }
-    match (
-        app.frame_info.targets.iter().find(|(area, _)| area.contains(position)).map(|(_, target)| target.clone()),
-        &mut app.detail,
-    ) {
+    let target = app.frame_info.targets.iter().find(|(area, _)| area.contains(position));
+    match (target.map(|(_, target)| target.clone()), &mut app.detail) {
         (Some(ClickTarget::Tab(tab)), _) => lists::show(app, tab),
         (Some(ClickTarget::Sort(sort)), _) => lists::sort(app, sort),
         (Some(ClickTarget::Pane(pane)), Some(detail)) => detail.pane = pane,

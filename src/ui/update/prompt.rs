@@ -1,10 +1,10 @@
-//! The line at the bottom: a filter or search that works as it is typed, or a `:` command.
+//! Handles the prompt on the last line: a filter or search that applies while typing, or a `:` command.
 
 use crossterm::event::KeyCode;
 use tui_input::Input;
 
 use super::{act, cluster, data, handle_command, lists};
-use crate::model::{Text, Time, Tone, parse_duration};
+use crate::model::{ExportFormat, Text, Time, Tone, parse_duration};
 use crate::ui::cursor::Motion;
 use crate::ui::keys::{Command, bindings};
 use crate::ui::overlay::{self, Overlay, Prompt, PromptKind};
@@ -16,7 +16,7 @@ pub fn open(app: &mut App, kind: PromptKind) {
     app.prompt = Some(Prompt { kind, input: Input::default(), problem: None });
 }
 
-/// As in vim and k9s, `/` starts afresh. Up brings back the filter in force.
+/// As in vim and k9s, `/` starts with an empty prompt. Up recalls the current filter.
 pub fn open_filter(app: &mut App) {
     let is_search = app.pager.is_some() || app.detail.is_some() || app.tab == Tab::Timeline;
     if !is_search && matches!(app.tab, Tab::Sources | Tab::Actions) {
@@ -25,7 +25,7 @@ pub fn open_filter(app: &mut App) {
     open(app, if is_search { PromptKind::Search } else { PromptKind::Filter });
 }
 
-/// Pasted text is only ever text in a prompt: it presses no key and confirms nothing.
+/// Pasted text is only inserted into an input. It never acts as keys, and never confirms.
 pub fn paste(app: &mut App, text: &str) {
     if let Some(Overlay::Dialog(dialog)) = &mut app.overlay {
         if dialog.is_editing_reason {
@@ -105,9 +105,8 @@ fn run(app: &mut App, line: &str) -> Result<Vec<Effect>, String> {
         ("group", group) => lists::group(app, group.to_owned().try_into()?),
         ("ns", namespace) => lists::filter(app, format!("ns:{namespace}").parse()?),
         ("export", format) => {
-            let formats = || app.options.formats.iter().copied();
-            let format =
-                formats().find(|known| *known == format).ok_or_else(|| unknown("format", format, formats()))?;
+            let names = ExportFormat::ALL.iter().map(|format| format.as_str());
+            let format = format.parse().map_err(|_| unknown("format", format, names))?;
             return Ok(vec![data::export(app, format)]);
         }
         _ => return Err(format!("`{name}` takes no argument; sort, group, columns, ns, export and at do")),
@@ -115,7 +114,7 @@ fn run(app: &mut App, line: &str) -> Result<Vec<Effect>, String> {
     Ok(Vec::new())
 }
 
-/// By its name, or by a beginning that only it has.
+/// Finds a command by its name or by an unambiguous prefix.
 fn named(name: &str) -> Result<Command, String> {
     let fitting: Vec<_> = bindings().filter(|binding| binding.name.starts_with(name)).collect();
     match (fitting.iter().find(|binding| binding.name == name), fitting.as_slice()) {

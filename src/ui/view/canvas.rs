@@ -1,4 +1,4 @@
-//! The few strokes that every view is made of. All of them clip, so no size and no text can make them panic.
+//! Provides the drawing primitives of all views. They all clip, so no size or text can make them panic.
 
 use std::fmt::Display;
 
@@ -8,11 +8,11 @@ use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-use super::{ClickTarget, FrameInfo};
 use crate::model::Time;
+use crate::ui::frame::{ClickTarget, FrameInfo};
 use crate::ui::{App, Theme, text};
 
-/// Each symbol's stand-in where the locale has only ASCII.
+/// The replacement for each symbol when the locale supports only ASCII.
 const ASCII: [(&str, char); 16] = [
     ("╭╮╰╯", '+'),
     ("─", '-'),
@@ -44,12 +44,12 @@ pub fn width(line: &Line) -> usize {
     line.spans.iter().map(|span| text::width(&span.content)).sum()
 }
 
-/// A count as a size on screen.
+/// Converts a count to a screen dimension, saturating.
 pub fn size(count: usize) -> u16 {
     u16::try_from(count).unwrap_or(u16::MAX)
 }
 
-/// `text` wrapped to `limit`, with `label` before its first line and as much space before the others.
+/// Wraps `text` to `limit`, with `label` before the first line and an equal indent before the others.
 pub fn hanging_indent(label: &Span<'static>, text: &str, style: Style, limit: usize) -> Vec<Line<'static>> {
     let indent = text::width(&label.content);
     let lead = |index| if index == 0 { label.clone() } else { plain(" ".repeat(indent)) };
@@ -57,7 +57,7 @@ pub fn hanging_indent(label: &Span<'static>, text: &str, style: Style, limit: us
     parts.map(|(index, part)| Line::from(vec![lead(index), styled(part, style)])).collect()
 }
 
-/// Sets items side by side on at most `max_lines` lines. Those that do not fit are left out, so the first matter most.
+/// Sets items side by side on at most `max_lines` lines, and drops the last ones if they do not fit.
 pub fn flow(
     items: impl IntoIterator<Item = Line<'static>>,
     gap: &str,
@@ -77,6 +77,16 @@ pub fn flow(
         }
     }
     lines
+}
+
+/// Like [`flow`], for a single line.
+pub fn join(items: impl IntoIterator<Item = Line<'static>>, gap: &str, limit: usize) -> Line<'static> {
+    flow(items, gap, limit, 1).pop().unwrap_or_default()
+}
+
+/// The space between the items of a line that is `limit` cells wide.
+pub fn gap(limit: usize) -> &'static str {
+    if limit > 110 { "   " } else { "  " }
 }
 
 pub struct Canvas<'a> {
@@ -102,7 +112,7 @@ impl<'a> Canvas<'a> {
         self.frame_info
     }
 
-    /// On the first row of `area`, ending in an ellipsis if it is too long.
+    /// Draws on the first row of `area`, ending in an ellipsis if the line is too long.
     pub fn line(&mut self, area: Rect, line: &Line) {
         let area = area.intersection(self.buffer.area);
         if area.is_empty() {
@@ -110,12 +120,11 @@ impl<'a> Canvas<'a> {
         }
         let needed = size(width(line));
         let spare = area.width.saturating_sub(needed);
-        let mut x = area.x
-            + match line.alignment {
-                Some(HorizontalAlignment::Right) => spare,
-                Some(HorizontalAlignment::Center) => spare / 2,
-                _ => 0,
-            };
+        let mut x = match line.alignment {
+            Some(HorizontalAlignment::Right) => area.x + spare,
+            Some(HorizontalAlignment::Center) => area.x + spare / 2,
+            _ => area.x,
+        };
         let end = area.right() - u16::from(needed > area.width);
         for span in &line.spans {
             for (symbol, width) in text::symbols(&span.content) {
@@ -135,7 +144,7 @@ impl<'a> Canvas<'a> {
         }
     }
 
-    /// Text from line `top` on, as far as that can be scrolled. It has the keys, so its size is noted.
+    /// Draws the scrollbar of the focused text, records its size for paging, and returns the visible lines.
     pub fn scrolled(&mut self, area: Rect, top: usize, total: usize) -> std::ops::Range<usize> {
         let page = usize::from(area.height);
         (self.frame_info.page, self.frame_info.max_scroll) = (page, total.saturating_sub(page));
@@ -144,7 +153,7 @@ impl<'a> Canvas<'a> {
         top..total.min(top + page)
     }
 
-    /// On the right edge of the panel whose inside is `area`.
+    /// Draws on the right border of the panel whose inner area is `area`.
     pub fn scrollbar(&mut self, area: Rect, top: usize, total: usize) {
         let page = usize::from(area.height);
         if total > page && page > 0 {
@@ -156,7 +165,6 @@ impl<'a> Canvas<'a> {
         }
     }
 
-    /// Shows that a row inside a panel is the selected one.
     pub fn mark_selected(&mut self, row: Rect, has_focus: bool) {
         let row = row.outer(Margin::new(1, 0));
         self.line(Rect { width: 1, ..row }, &styled('▌', self.theme.accent).into());
@@ -175,7 +183,7 @@ impl<'a> Canvas<'a> {
         }
     }
 
-    /// Draws a box and returns the room inside, a space away from its sides.
+    /// Draws a box and returns its inner area, which has one cell of padding on each side.
     pub fn panel(&mut self, area: Rect, title: Line<'static>, has_focus: bool) -> Rect {
         let edge = if has_focus { self.theme.muted } else { self.theme.border };
         Block::bordered().border_type(BorderType::Rounded).border_style(edge).render(area, self.buffer);
@@ -183,9 +191,9 @@ impl<'a> Canvas<'a> {
         area.inner(Margin::new(2, 1))
     }
 
-    /// Notes at the right of a panel's lower edge.
+    /// Draws notes at the right end of a panel's bottom border.
     pub fn caption(&mut self, area: Rect, notes: Vec<Span<'static>>) {
-        let line = flow(notes.into_iter().map(Line::from), "  ", usize::MAX, 1).pop().unwrap_or_default();
+        let line = join(notes.into_iter().map(Line::from), "  ", usize::MAX);
         self.bottom_title(area, line.right_aligned());
     }
 
@@ -202,7 +210,7 @@ impl<'a> Canvas<'a> {
         }
     }
 
-    /// Each a key and a title, in a panel's upper edge. Short of room, the gaps go first and then the other titles.
+    /// Draws tabs, each a key and a title, in the top border. If they do not fit, gaps and then titles are dropped.
     pub fn tabs(&mut self, area: Rect, tabs: &[(String, &str, ClickTarget)], active: usize) {
         let theme = self.theme;
         let mut row = Rect { height: area.height.min(1), ..area }.inner(Margin::new(1, 0));
@@ -241,7 +249,7 @@ impl<'a> Canvas<'a> {
         Clear.render(area, self.buffer);
     }
 
-    /// Fades what is drawn, and opens a box over the middle of it. Returns the box, and the room inside.
+    /// Dims the screen and draws a centred box over it. Returns the box and its inner area.
     pub fn popup(&mut self, screen: Rect, width: usize, height: usize, title: Line<'static>) -> (Rect, Rect) {
         self.buffer.set_style(screen, Style::reset().patch(self.theme.border));
         let (width, height) = (size(width + 4).min(screen.width), size(height + 2).min(screen.height));

@@ -1,4 +1,4 @@
-//! How a state, a count or a change looks, wherever it is shown. Colour only ever repeats a word or a shape.
+//! Renders the table cells that several views share. Colour never carries information on its own.
 
 use std::collections::BTreeSet;
 
@@ -9,16 +9,13 @@ use ratatui::text::{Line, Span};
 use super::canvas::{plain, size, styled, width};
 use super::table::{ALWAYS, Cells};
 use crate::model::wording::{Progress, VersionRange, count};
-use crate::model::{
-    Activity, Attention, Cluster, ClusterId, Pool, Source, SourceState, Text, Time, Tone, format_duration,
-};
+use crate::model::{Activity, Attention, Cluster, ClusterId, Pool, Source, SourceState, Time, Tone, format_duration};
 use crate::ui::rows::{Row, TimelineRow};
 use crate::ui::text;
 use crate::ui::{App, Theme};
 
-/// The width of a column of sources.
 pub const SOURCE_WIDTH: usize = 16;
-/// Outside the table of machines.
+/// The width of a machine's name everywhere except in the table of machines.
 pub const MAX_MACHINE_NAME: usize = 24;
 
 pub fn attention(attention: Attention, theme: &Theme) -> (char, Style) {
@@ -49,9 +46,10 @@ pub fn name(id: &ClusterId, theme: &Theme) -> Line<'static> {
     namespace.chain([plain(&id.name)]).collect()
 }
 
-/// What the clusters in view need of a table.
+/// How the name and source columns must be laid out for the visible clusters.
+#[derive(Clone, Copy)]
 pub struct NameColumn {
-    /// The width of their column: a quarter, or up to half where bare names would be cut.
+    /// The column's width. It is a quarter of the table, or up to half if names would be truncated.
     pub limit: usize,
     has_duplicates: bool,
     has_sources: bool,
@@ -71,8 +69,8 @@ impl NameColumn {
         }
     }
 
-    /// The need of a column of sources. Only that can tell namesakes apart.
-    pub fn source_priority(&self, usual: u8) -> u8 {
+    /// Returns the source column's priority. It is always shown if two visible clusters have the same name.
+    pub fn source_priority(self, usual: u8) -> u8 {
         match (self.has_sources, self.has_duplicates) {
             (false, _) => 0,
             (true, false) => usual,
@@ -81,7 +79,7 @@ impl NameColumn {
     }
 }
 
-/// The name in a column of at most `limit`: the namespace gives way first. A marked cluster's has its mark.
+/// Fits the name and its mark, if any, into `limit` cells by shortening the namespace first.
 pub fn listed_name(app: &App, id: &ClusterId, limit: usize) -> Line<'static> {
     let theme = &app.options.theme;
     let mut line = name(id, theme);
@@ -104,26 +102,21 @@ pub fn versions(cluster: &Cluster, arrow: &str, theme: &Theme) -> Line<'static> 
     from.map(|from| styled(format!("{from}{arrow}"), theme.muted)).into_iter().chain([plain(to)]).collect()
 }
 
-/// `6/21`, with the slashes of a column aligned.
+/// Renders counts such as `6/21`, padded so that the slashes of a column line up.
 pub fn counts(progress: Progress, theme: &Theme) -> Line<'static> {
-    let style = if matches!(progress, Progress::Partial { .. } | Progress::Complete { .. }) {
-        Style::new()
-    } else {
-        theme.muted
-    };
+    let is_counted = matches!(progress, Progress::Partial { .. } | Progress::Complete { .. });
+    let style = if is_counted { Style::new() } else { theme.muted };
     let total = progress.total().map(|total| styled(format!("/{total}"), theme.muted));
     [styled(format!("{:>2}", progress.done()), style)].into_iter().chain(total).collect()
 }
 
-/// A bar of `length` cells, which fills by halves, and the counts.
+/// Renders a bar of `length` cells, which fills in half cells, followed by the counts.
 fn bar(progress: Progress, length: usize, style: Style, theme: &Theme) -> Line<'static> {
+    let style = if progress.is_complete() { theme.good } else { style };
     let bar = match progress.filled(u32::from(size(length)) * 2, 2).map(|halves| halves as usize) {
         None => vec![styled("┄".repeat(length), theme.border)],
         Some(halves) => vec![
-            styled(
-                "━".repeat(halves / 2) + &"╾".repeat(halves % 2),
-                if progress.is_complete() { theme.good } else { style },
-            ),
+            styled("━".repeat(halves / 2) + &"╾".repeat(halves % 2), style),
             styled("─".repeat(length - halves.div_ceil(2)), theme.border),
         ],
     };
@@ -144,18 +137,18 @@ pub fn pool_progress(cluster: &Cluster, pool: &Pool, length: usize, theme: &Them
     bar(cluster.pool_progress(pool), length, style, theme)
 }
 
-/// Leads in what would otherwise pass for fresh.
+/// Returns a prefix for text from stale data, which would otherwise look current.
 pub fn stale_mark(cluster: &Cluster, theme: &Theme) -> Option<Span<'static>> {
     cluster.stale_since.map(|_| styled("stale: ", theme.unknown))
 }
 
-/// Without the cluster's name before it, where pools are named that way.
+/// Strips the cluster's name from the start of a pool's name.
 pub fn pool_name<'a>(cluster: &Cluster, pool: &'a Pool) -> &'a str {
     let rest = pool.name.strip_prefix(cluster.id.name.as_str()).and_then(|rest| rest.strip_prefix('-'));
     rest.filter(|rest| rest.starts_with(char::is_alphabetic)).unwrap_or(&pool.name)
 }
 
-/// `is_narrow` gives the cause in place of the message.
+/// With `is_narrow`, this shows the short cause instead of the message.
 pub fn pool_why(cluster: &Cluster, pool: &Pool, is_narrow: bool, theme: &Theme) -> Line<'static> {
     let why = match (pool.why(), pool.complete) {
         (Some(reason), _) => {
@@ -168,16 +161,10 @@ pub fn pool_why(cluster: &Cluster, pool: &Pool, is_narrow: bool, theme: &Theme) 
     stale_mark(cluster, theme).into_iter().chain([why]).collect()
 }
 
-pub const ACTIVITIES: [Activity; 8] = [
-    Activity::Done,
-    Activity::Joining,
-    Activity::Draining,
-    Activity::Blocked,
-    Activity::Failed,
-    Activity::NotReady,
-    Activity::Waiting,
-    Activity::Unknown,
-];
+pub const ACTIVITIES: [Activity; 8] = {
+    use Activity::{Blocked, Done, Draining, Failed, Joining, NotReady, Unknown, Waiting};
+    [Done, Joining, Draining, Blocked, Failed, NotReady, Waiting, Unknown]
+};
 
 pub fn activity(activity: Activity, theme: &Theme) -> (char, &'static str, Style) {
     match activity {
@@ -192,8 +179,13 @@ pub fn activity(activity: Activity, theme: &Theme) -> (char, &'static str, Style
     }
 }
 
-/// A cell per machine, listed or only counted, the done ones first.
-/// A pool with more than `limit` is scaled down, and keeps every activity.
+pub fn machine_state(state: Activity, theme: &Theme) -> Line<'static> {
+    let (symbol, word, style) = activity(state, theme);
+    styled(format!("{symbol} {word}"), style).into()
+}
+
+/// Renders one symbol per machine, with the done ones first. A pool with more than `limit` machines is scaled down, but
+/// keeps at least one symbol for each activity.
 pub fn machines(cluster: &Cluster, pool: &Pool, limit: usize, theme: &Theme) -> Line<'static> {
     let mut counts = [0_usize; ACTIVITIES.len()];
     if pool.machines.is_empty() {
@@ -220,10 +212,8 @@ pub fn source_state(source: &Source, now: Time, theme: &Theme) -> Span<'static> 
         SourceState::Syncing => theme.busy,
         SourceState::Stale | SourceState::Forbidden | SourceState::Unreachable => theme.bad.bold(),
     };
-    let age = source
-        .since
-        .filter(|_| source.state == SourceState::Stale)
-        .map(|since| format!(" {}", format_duration(now - since)));
+    let stale_since = source.since.filter(|_| source.state == SourceState::Stale);
+    let age = stale_since.map(|since| format!(" {}", format_duration(now - since)));
     styled(format!("{}{}{}", source.state.as_str(), age.unwrap_or_default(), source.caveats()), style)
 }
 
@@ -236,14 +226,14 @@ pub fn tone_symbol(tone: Tone) -> char {
     }
 }
 
-pub fn story(story: &TimelineRow, theme: &Theme) -> Line<'static> {
-    let symbol = tone_symbol(story.tone());
-    let style = if story.change.entry.is_milestone() { Style::new() } else { theme.muted };
+pub fn change(item: &TimelineRow, theme: &Theme) -> Line<'static> {
+    let symbol = tone_symbol(item.tone());
+    let style = if item.change.entry.is_milestone() { Style::new() } else { theme.muted };
     // A machine's long name would push what happened to it out of the row.
-    let (sentence, object) = (story.sentence(), &story.change.entry.object);
+    let (sentence, object) = (item.sentence(), &item.change.entry.object);
     let name = object.split_once('/').map_or(object.as_str(), |(_, name)| name);
     let sentence = sentence.replacen(name, &text::tail(name, MAX_MACHINE_NAME), 1);
-    vec![styled(format!("{symbol} "), theme.tone(story.tone())), styled(sentence, style)].into()
+    vec![styled(format!("{symbol} "), theme.tone(item.tone())), styled(sentence, style)].into()
 }
 
 pub fn group(row: &Row, theme: &Theme) -> Option<Cells> {
@@ -260,6 +250,6 @@ pub fn muted(text: impl std::fmt::Display, theme: &Theme) -> Line<'static> {
     styled(text, theme.muted).into()
 }
 
-pub fn optional(text: Option<&Text>) -> Line<'static> {
-    text.map(|text| plain(text).into()).unwrap_or_default()
+pub fn age(since: Option<Time>, now: Time, theme: &Theme) -> Line<'static> {
+    muted(since.map(|since| format_duration(now - since)).unwrap_or_default(), theme).right_aligned()
 }

@@ -1,4 +1,4 @@
-//! An action's preview. Its text is wrapped and never cut, since all of it must be seen before it is confirmed.
+//! Draws an action's preview. Text is wrapped and never truncated, because all of it must be seen before confirming.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -21,7 +21,7 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
-    /// The label stands before the first only.
+    /// Adds a list, with `label` before its first item only.
     fn list(&mut self, mut label: &str, texts: &[String], bullet: &str, style: Style) {
         for text in texts {
             let indent = plain(" ".repeat(9 + bullet.chars().count()));
@@ -43,27 +43,31 @@ impl Page<'_> {
             errors.map(|(item, error)| format!("{}: {error}", name(&item.cluster))).collect()
         };
         let (skipped, refused, previews) = (left_out(true), left_out(false), dialog.previews().collect::<Vec<_>>());
-        let (outline, theme) = (PreviewText::of(&previews), self.theme);
+        let (text, theme) = (PreviewText::of(&previews), self.theme);
         let headline = match (&previews[..], refused.len()) {
             ([only], _) if !dialog.is_bulk() => only.plan.summary.to_string(),
             (all, 0) => format!("{} to do, {} skipped", all.len(), skipped.len()),
             (all, refused) => format!("{} to do, {} skipped, {refused} refused", all.len(), skipped.len()),
         };
-        let space = |page: &mut Self| page.lines.extend(is_roomy.then(Line::default));
+        let space = |page: &mut Self| {
+            if is_roomy {
+                page.lines.push(Line::default());
+            }
+        };
         dialog.intro.iter().for_each(|line| self.paragraph(&clean_line(line), theme.warning));
         self.paragraph(&headline, Style::new().bold());
         dialog.remark.iter().for_each(|remark| self.paragraph(remark, theme.warning));
         space(self);
-        self.list("Effects", &outline.effects, "› ", Style::new());
-        self.list("Warnings", &outline.warnings, "△ ", theme.warning);
-        self.list("Effects", &outline.own_effects, "› ", Style::new());
+        self.list("Effects", &text.effects, "› ", Style::new());
+        self.list("Warnings", &text.warnings, "△ ", theme.warning);
+        self.list("Effects", &text.own_effects, "› ", Style::new());
         space(self);
-        self.list(if dialog.is_bulk() { "Clusters" } else { "Cluster" }, &outline.clusters, "", theme.accent);
+        self.list(if dialog.is_bulk() { "Clusters" } else { "Cluster" }, &text.clusters, "", theme.accent);
         self.list("Refused", &refused, "✕ ", theme.bad);
         self.list("Skipped", &skipped, "✕ ", theme.warning);
         space(self);
-        self.list("Server", &outline.servers, "", Style::new());
-        self.list("Patch", &outline.patches, "", theme.busy);
+        self.list("Server", &text.servers, "", Style::new());
+        self.list("Patch", &text.patches, "", theme.busy);
     }
 }
 
@@ -79,10 +83,8 @@ fn body(dialog: &Dialog, theme: &Theme, limit: usize, is_roomy: bool) -> Vec<Lin
             None => page.paragraph("Reading it afresh, and asking the server for a dry run…", theme.busy),
             Some(Ok(_)) => page.preview(dialog, is_roomy),
             Some(Err(why)) => {
-                page.paragraph(
-                    &format!("{} is not available for {}", dialog.request.verb.as_str(), name(&only.cluster)),
-                    theme.warning.bold(),
-                );
+                let title = format!("{} is not available for {}", dialog.request.verb.as_str(), name(&only.cluster));
+                page.paragraph(&title, theme.warning.bold());
                 page.paragraph(&why.to_string(), Style::new());
             }
         },
@@ -94,7 +96,7 @@ fn body(dialog: &Dialog, theme: &Theme, limit: usize, is_roomy: bool) -> Vec<Lin
     page.lines
 }
 
-/// The soak and the reason, with the keys that change them.
+/// Renders the soak time and the reason, with the keys that change them.
 fn settings(dialog: &Dialog, theme: &Theme, limit: usize) -> Line<'static> {
     let mut line = Line::default();
     if dialog.is_editing_reason {
@@ -178,13 +180,8 @@ pub fn draw(canvas: &mut Canvas, screen: Rect, dialog: &Dialog) {
     let text = Rect { height: size(lines.len().min(room)), ..inner };
     let shown = canvas.scrolled(text, dialog.top, lines.len());
     if shown.end < lines.len() {
-        canvas.caption(
-            area,
-            vec![styled(
-                format!("↓ {} to read: down, pgdn", count(lines.len() - shown.end, "more line")),
-                theme.warning.bold(),
-            )],
-        );
+        let hint = format!("↓ {} to read: down, pgdn", count(lines.len() - shown.end, "more line"));
+        canvas.caption(area, vec![styled(hint, theme.warning.bold())]);
     }
     canvas.frame_info.dialog =
         Some(Viewport { top: shown.start, height: shown.len(), total: lines.len(), width: limit });

@@ -1,13 +1,13 @@
-//! The last line: the keys that matter here, or what is being typed, or a passing message.
+//! Draws the last line, which shows key hints, the prompt or a toast.
 
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use tui_input::Input;
 
-use super::canvas::{Canvas, flow, hanging_indent, plain, size, styled, width};
+use super::canvas::{Canvas, gap, hanging_indent, join, plain, size, styled, width};
 use super::cells::tone_symbol;
-use crate::model::{Tone, Verb};
+use crate::model::{ExportFormat, Tone, Verb};
 use crate::ui::App;
 use crate::ui::cursor::Motion;
 use crate::ui::keys::Command;
@@ -39,7 +39,7 @@ pub fn draw(canvas: &mut Canvas, screen: Rect) {
     canvas.lines(area.inner(Margin::new(1, 0)), &lines);
 }
 
-/// The text with a block for its cursor, scrolled so that this is within `limit`.
+/// Renders an input with a block cursor, scrolled so that the cursor is within `limit`.
 pub fn input(input: &Input, limit: usize) -> [Span<'static>; 3] {
     let mut characters = input.value().chars();
     let before: String = characters.by_ref().take(input.cursor()).collect();
@@ -62,15 +62,17 @@ fn typing(app: &App, prompt: &Prompt, limit: usize) -> Line<'static> {
 
 fn hints(app: &App, limit: usize) -> Line<'static> {
     use Command::{Ask, Back, Copy, Describe, Export, Filter, Mark, Open, Yaml};
-    let (retry, maintain, save) =
-        ((Ask(Verb::Retry), "retry"), (Ask(Verb::Maintain), "maintain"), (Export("json"), "save"));
+    let (retry, maintain) = ((Ask(Verb::Retry), "retry"), (Ask(Verb::Maintain), "maintain"));
+    let (save, hand_over) = ((Export(ExportFormat::Json), "save"), (Export(ExportFormat::Markdown), "hand-over"));
+    let (open, back, past) = ((Open, "open"), (Back, "back"), (Command::Seek(-5), "past"));
+    let fold = (Command::Fold, if app.layout.unfolded { "less" } else { "every step" });
     let hints: &[_] = match (&app.overlay, app.tab) {
         (Some(Overlay::Dialog(_)), _) => return Line::default(),
         (Some(Overlay::Help(_)), _) => &[(Back, "close"), (Command::Move(Motion::Down), "scroll")],
         (Some(Overlay::Menu(_)), _) => &[(Open, "choose"), (Back, "cancel")],
-        _ if app.pager.is_some() => &[(Back, "back"), (Filter, "search"), (Command::NextMatch, "next"), (Copy, "copy")],
+        _ if app.pager.is_some() => &[back, (Filter, "search"), (Command::NextMatch, "next"), (Copy, "copy")],
         _ if app.detail.is_some() => &[
-            (Back, "back"),
+            back,
             (Command::Next, "pane"),
             retry,
             maintain,
@@ -82,52 +84,38 @@ fn hints(app: &App, limit: usize) -> Line<'static> {
             save,
         ],
         (_, Tab::Fleet) => &[
-            (Open, "open"),
+            open,
             (Filter, "filter"),
             retry,
             maintain,
             (Mark, "mark"),
             save,
-            (Export("markdown"), "hand-over"),
+            hand_over,
             (Command::SortMenu, "sort"),
             (Command::GroupMenu, "group"),
-            (Command::Seek(-5), "past"),
+            past,
             (Command::Close, "quit"),
         ],
         (_, Tab::Pools | Tab::Maintenance) => {
-            &[(Open, "open"), (Filter, "filter"), maintain, (Mark, "mark"), (Yaml, "yaml"), (Back, "back")]
+            &[open, (Filter, "filter"), maintain, (Mark, "mark"), (Yaml, "yaml"), back]
         }
-        (_, Tab::Timeline) => &[
-            (Open, "open"),
-            (Filter, "search"),
-            (Command::Fold, if app.layout.unfolded { "less" } else { "every step" }),
-            (Command::Seek(-5), "past"),
-            (Export("markdown"), "hand-over"),
-            (Back, "back"),
-        ],
-        (_, Tab::Versions) => &[(Open, "list its clusters"), (Filter, "filter"), (Back, "back")],
-        (_, Tab::Sources) => &[
-            (Open, "whole message"),
-            (Command::Reconnect, "try again now"),
-            (Command::Login, "log in"),
-            (Back, "back"),
-        ],
-        (_, Tab::Actions) => &[(Open, "whole message"), (Command::Stop, "stop sending"), (Back, "back")],
+        (_, Tab::Timeline) => &[open, (Filter, "search"), fold, past, hand_over, back],
+        (_, Tab::Versions) => &[(Open, "list its clusters"), (Filter, "filter"), back],
+        (_, Tab::Sources) => {
+            &[(Open, "whole message"), (Command::Reconnect, "try again now"), (Command::Login, "log in"), back]
+        }
+        (_, Tab::Actions) => &[(Open, "whole message"), (Command::Stop, "stop sending"), back],
     };
     let theme = &app.options.theme;
     let hint = |(command, word): &(Command, &str)| {
-        Line::from(vec![
-            styled(app.options.keymap.hint(*command), theme.accent.bold()),
-            styled(format!(" {word}"), theme.muted),
-        ])
+        let key = styled(app.options.keymap.hint(*command), theme.accent.bold());
+        Line::from(vec![key, styled(format!(" {word}"), theme.muted)])
     };
     let needs_login = app.tab != Tab::Sources && app.latest.sources.iter().any(|source| source.login_needed);
     let login = needs_login.then_some(&(Command::Login, "log in"));
     let help = hint(&(Command::Help, "help"));
-    let gap = if limit > 110 { "   " } else { "  " };
-    let mut line = flow(login.into_iter().chain(hints).map(hint), gap, limit.saturating_sub(width(&help) + 2), 1)
-        .pop()
-        .unwrap_or_default();
+
+    let mut line = join(login.into_iter().chain(hints).map(hint), gap(limit), limit.saturating_sub(width(&help) + 2));
     if app.overlay.is_none() {
         line.push_span(plain(" ".repeat(limit.saturating_sub(width(&line) + width(&help)))));
         line.extend(help.spans);

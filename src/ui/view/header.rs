@@ -1,13 +1,13 @@
-//! The top of every screen: where the data comes from and how fresh it is, the totals, shared causes, and the end.
+//! Renders the header: the sources and their state, the totals, shared causes, and the estimated end.
 
 use std::cmp::Reverse;
 
 use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
-use super::canvas::{flow, plain, styled, width};
+use super::canvas::{flow, gap, join, plain, styled, width};
 use super::cells;
-use crate::model::wording::{count, eta, format_time, relative, thousands};
+use crate::model::wording::{Category, count, eta, format_time, relative, thousands};
 use crate::model::{Attention, Source, State};
 use crate::ui::keys::Command;
 use crate::ui::rows::{self, Tab};
@@ -15,7 +15,7 @@ use crate::ui::text::{tail, wrap};
 use crate::ui::{App, Origin};
 
 const MAX_SOURCE_NAME: usize = 40;
-/// `fleetwatch continue` takes the beginning of an id.
+/// `fleetwatch continue` accepts a prefix of a run's id.
 const SHORT_RUN_ID: usize = 8;
 
 pub fn lines(app: &App, limit: usize, height: u16) -> Vec<Line<'static>> {
@@ -28,13 +28,14 @@ pub fn lines(app: &App, limit: usize, height: u16) -> Vec<Line<'static>> {
     let is_roomy = height >= 30;
     let is_overview = app.detail.is_none() && app.pager.is_none();
     if is_overview || is_roomy {
-        let gap = if limit > 110 { "   " } else { "  " };
-        lines.extend(flow(totals(app), gap, limit, if height >= 20 { 2 } else { 1 }));
+        lines.extend(flow(totals(app), gap(limit), limit, if height >= 20 { 2 } else { 1 }));
     }
     if is_overview && (is_roomy || (app.tab == Tab::Fleet && height >= 20)) {
         lines.extend(causes_and_eta(app, limit));
     }
-    lines.extend((is_overview && height >= 40).then(Line::default));
+    if is_overview && height >= 40 {
+        lines.push(Line::default());
+    }
     lines
 }
 
@@ -63,7 +64,7 @@ fn title(app: &App, limit: usize) -> Line<'static> {
     let sources = rows::sources(snapshot);
     let badges = || sources.iter().map(|source| source_badge(app, source));
     let room = |right: &Line| limit.saturating_sub(width(&left) + width(right) + 1);
-    // The wall clock is the least of it.
+    // The clock is dropped first when the sources need the space.
     let needed: usize = badges().take(limit).map(|source_badge| width(&source_badge)).sum();
     if matches!(app.origin(), Origin::Live | Origin::Demo)
         && needed > room(&right)
@@ -95,7 +96,7 @@ fn source_badge(app: &App, source: &Source) -> Line<'static> {
     vec![plain(format!("  {name} ")), cells::source_state(source, app.now(), &app.options.theme)].into()
 }
 
-/// Why the first source that is not whole is so. The sources' own view has the rest.
+/// Says why the first incomplete source is incomplete. The sources tab lists the others.
 fn source_warning(app: &App) -> Option<Line<'static>> {
     let mut incomplete =
         app.snapshot().sources.iter().filter(|source| !source.is_complete() && app.tab != Tab::Sources);
@@ -103,7 +104,7 @@ fn source_warning(app: &App) -> Option<Line<'static>> {
     Some(styled(format!("△ {}: {why}", tail(name, MAX_SOURCE_NAME)), app.options.theme.warning).into())
 }
 
-/// The run that `:continue` and `:discard` act on.
+/// Describes the run that `:continue` and `:discard` act on.
 fn abandoned_run(app: &App, limit: usize, is_roomy: bool) -> Vec<Line<'static>> {
     let theme = &app.options.theme;
     let Some(run) = app.records.offered(&app.latest).filter(|_| app.past.is_none()) else { return Vec::new() };
@@ -115,7 +116,9 @@ fn abandoned_run(app: &App, limit: usize, is_roomy: bool) -> Vec<Line<'static>> 
     let mut parts = wrap(&text, limit.saturating_sub(2));
     // The last line takes all that is left, so that the canvas ends it in an ellipsis.
     let rest = parts.split_off(usize::from(is_roomy)).join(" ");
-    parts.extend((!rest.is_empty()).then_some(rest));
+    if !rest.is_empty() {
+        parts.push(rest);
+    }
     let line = |(lead, part)| Line::from(styled(format!("{lead} {part}"), theme.warning));
     let mut lines: Vec<_> = ["△", " "].into_iter().zip(parts).map(line).collect();
     if !is_roomy {
@@ -146,41 +149,35 @@ fn past(app: &App) -> Option<Line<'static>> {
     Some(vec![styled(" THE PAST ", style.reversed().bold()), styled(note, style)].into())
 }
 
+/// Counts each cluster once, by its [`Category`]. The number that is up to date comes first, and then the worst.
 fn totals(app: &App) -> Vec<Line<'static>> {
     let (theme, snapshot) = (&app.options.theme, app.snapshot());
     let totals = snapshot.totals();
-    let counted = |number: Option<&usize>, word: &str, attention| -> Option<Span> {
-        Some(styled(format!("{} {word}", thousands(*number?)), cells::attention(attention, theme).1))
-    };
-    let state = |state: State, attention| counted(totals.states.get(&state), state.as_str(), attention);
-    let flag = |word, attention| counted(totals.attention.get(&attention), word, attention);
-    // Only an upgrade can stall, so these are among the upgrading ones.
-    let stalled = flag("stalled", Attention::Stalled).map(|span| styled(format!(" ({})", span.content), span.style));
-    let upgrading: Line = state(State::Upgrading, Attention::Upgrading).into_iter().chain(stalled).collect();
-    let unknown =
-        if totals.attention.contains_key(&Attention::Unknown) { Attention::Unknown } else { Attention::Quiet };
-    let first = [
-        Some(styled(count(snapshot.clusters().len(), "cluster"), Style::new().bold())),
-        Some(plain(count(totals.machines, "machine"))),
-        state(State::UpToDate, Attention::Healthy),
-        state(State::Failed, Attention::Failed),
-        flag("blocked", Attention::Blocked),
-        flag("unhealthy", Attention::Unhealthy),
-        flag("stale", Attention::Stale),
+    let mut categories: Vec<_> = totals.categories.iter().collect();
+    categories.sort_by_key(|(category, _)| **category != Category::UpToDate);
+    let mut items = vec![
+        styled(count(snapshot.clusters().len(), "cluster"), Style::new().bold()),
+        plain(count(totals.machines, "machine")),
     ];
-    let last = [
-        flag("paused", Attention::Paused),
-        state(State::Pending, Attention::Pending),
-        state(State::Unknown, unknown),
-        state(State::Creating, Attention::Changing),
-        state(State::Deleting, Attention::Changing),
-        state(State::Hibernated, Attention::Quiet),
-    ];
-    let [first, last] = [first.to_vec(), last.to_vec()].map(|items| items.into_iter().flatten().map(Line::from));
-    first.chain([upgrading]).chain(last).filter(|item| !item.spans.is_empty()).collect()
+    for (category, clusters) in categories {
+        let attention = match category {
+            Category::Failed => Attention::Failed,
+            Category::Stalled | Category::Blocked => Attention::Stalled,
+            Category::Unhealthy => Attention::Unhealthy,
+            Category::Stale => Attention::Stale,
+            Category::Unknown if totals.attention.contains_key(&Attention::Unknown) => Attention::Unknown,
+            Category::Unknown | Category::Hibernated => Attention::Quiet,
+            Category::Paused => Attention::Paused,
+            Category::Upgrading => Attention::Upgrading,
+            Category::Pending | Category::Creating | Category::Deleting => Attention::Pending,
+            Category::UpToDate => Attention::Healthy,
+        };
+        items.push(styled(format!("{} {category}", thousands(*clusters)), cells::attention(attention, theme).1));
+    }
+    items.into_iter().map(Line::from).collect()
 }
 
-/// What blocks several clusters, and when the moving ones will be done.
+/// Renders the causes that block clusters, and when the running upgrades should end.
 fn causes_and_eta(app: &App, limit: usize) -> Option<Line<'static>> {
     let (theme, totals, now) = (&app.options.theme, app.snapshot().totals(), app.now());
     let mut end = Line::default();
@@ -188,10 +185,8 @@ fn causes_and_eta(app: &App, limit: usize) -> Option<Line<'static>> {
         let upgrading = totals.states.get(&State::Upgrading).copied().unwrap_or(0);
         let estimated: usize = totals.etas.values().sum();
         let share = if estimated < upgrading { format!("{estimated} of {upgrading}") } else { "all".into() };
-        end.push_span(styled(
-            format!("{share} {}end by ", if limit > 110 { "upgrades should " } else { "" }),
-            theme.muted,
-        ));
+        let verb = if limit > 110 { "upgrades should end" } else { "end" };
+        end.push_span(styled(format!("{share} {verb} by "), theme.muted));
         end.push_span(styled(format!("{} ({})", format_time((*last).max(now), now), eta(*last, now)), theme.busy));
     }
     let mut causes: Vec<_> = totals.causes.iter().collect();
@@ -200,7 +195,6 @@ fn causes_and_eta(app: &App, limit: usize) -> Option<Line<'static>> {
     let causes = causes
         .into_iter()
         .map(|(cause, clusters)| vec![styled(cause, theme.stalled), plain(format!(" x{clusters}"))].into());
-    let start =
-        flow(label.into_iter().chain(causes), "  ", limit.saturating_sub(width(&end) + 2), 1).pop().unwrap_or_default();
+    let start = join(label.into_iter().chain(causes), "  ", limit.saturating_sub(width(&end) + 2));
     (width(&start) + width(&end) > 0).then(|| justify(start, end, limit))
 }

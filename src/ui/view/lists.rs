@@ -1,4 +1,4 @@
-//! The views that are one table each: timeline, maintenance, versions, sources and actions.
+//! Draws the tabs that are one table each: timeline, maintenance, versions, sources and actions.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -6,16 +6,16 @@ use ratatui::text::{Line, Span};
 
 use super::canvas::{Canvas, plain, styled};
 use super::cells::{NameColumn, SOURCE_WIDTH};
-use super::table::{self, ALWAYS, Cells, heading};
+use super::table::{self, ALWAYS, Cells, spec};
 use super::{cells, tabbed};
 use crate::model::wording::{format_time, or_unknown, relative, thousands};
-use crate::model::{SourceState, Text, Time, format_duration};
+use crate::model::{SourceState, Text, Time};
 use crate::ui::Theme;
 use crate::ui::rows::{Due, DueKind, Row};
 use crate::ui::text::tail;
 
 const MAX_VALUE_WIDTH: usize = 28;
-/// An expiry nearer than this many days is stressed.
+/// An expiry less than this many days away is highlighted.
 const EXPIRES_SOON_DAYS: i64 = 30;
 
 fn quarter(area: Rect) -> usize {
@@ -30,23 +30,23 @@ pub fn timeline(canvas: &mut Canvas, area: Rect) {
         canvas.bottom_title(Rect { width: area.width.saturating_sub(16), ..area }, cells::muted(reach, theme));
     }
     let names = NameColumn::in_view(app, inner);
-    let headings = [
-        heading("UTC", 16, 3),
-        heading("AGO", 7, 2),
-        heading("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
-        heading("CLUSTER", names.limit, ALWAYS),
-        heading("CHANGE", quarter(inner) * 2, ALWAYS),
+    let specs = [
+        spec("UTC", 16, 3),
+        spec("AGO", 7, 2),
+        spec("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
+        spec("CLUSTER", names.limit, ALWAYS),
+        spec("CHANGE", quarter(inner) * 2, ALWAYS),
     ];
-    table::tab_state(canvas, inner, &headings, |row| {
-        let Row::TimelineRow(story) = row else { return None };
-        let (at, source) = (story.change.entry.at, &story.change.source);
+    table::draw_tab(canvas, inner, &specs, |row| {
+        let Row::Timeline(item) = row else { return None };
+        let (at, source) = (item.change.entry.at, &item.change.source);
         let of_source = || styled(format!("source {source}"), theme.accent).into();
         Some(Cells::Columns(vec![
             cells::muted(format_time(at, now), theme),
-            cells::muted(format_duration(now - at), theme).right_aligned(),
+            cells::age(Some(at), now, theme),
             cells::source(source, SOURCE_WIDTH, theme),
-            story.change.cluster.as_ref().map_or_else(of_source, |id| cells::listed_name(app, id, names.limit)),
-            cells::story(story, theme),
+            item.change.cluster.as_ref().map_or_else(of_source, |id| cells::listed_name(app, id, names.limit)),
+            cells::change(item, theme),
         ]))
     });
 }
@@ -55,24 +55,22 @@ pub fn maintenance(canvas: &mut Canvas, area: Rect) {
     let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
     let inner = tabbed(canvas, area, "No window, scheduled upgrade or expiry is known for these clusters.");
     let names = NameColumn::in_view(app, inner);
-    let headings = [
-        heading("WHEN", 11, ALWAYS),
-        heading("UTC", 16, 2),
-        heading("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
-        heading("CLUSTER", names.limit, ALWAYS),
-        heading("KIND", 12, ALWAYS),
-        heading("WHAT", quarter(inner), ALWAYS),
+    let specs = [
+        spec("WHEN", 11, ALWAYS),
+        spec("UTC", 16, 2),
+        spec("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
+        spec("CLUSTER", names.limit, ALWAYS),
+        spec("KIND", 12, ALWAYS),
+        spec("WHAT", quarter(inner), ALWAYS),
     ];
-    table::tab_state(canvas, inner, &headings, |row| {
+    table::draw_tab(canvas, inner, &specs, |row| {
         let Row::Due(due) = row else { return cells::group(row, theme) };
-        let (kind, what) = occasion(due, now, theme)?;
+        let (kind, what) = describe_due(due, now, theme)?;
+        let time = due.at.filter(|_| !due.is_open).map(|at| format_time(at, now));
         let when = if due.is_open { "open now".into() } else { or_unknown(due.at.map(|at| relative(at, now))) };
         Some(Cells::Columns(vec![
             plain(when).into(),
-            due.at
-                .filter(|_| !due.is_open)
-                .map(|at| cells::muted(format_time(at, now), theme).right_aligned())
-                .unwrap_or_default(),
+            cells::muted(time.unwrap_or_default(), theme).right_aligned(),
             cells::source(&due.cluster.id.source, SOURCE_WIDTH, theme),
             cells::listed_name(app, &due.cluster.id, names.limit),
             kind.into(),
@@ -81,11 +79,11 @@ pub fn maintenance(canvas: &mut Canvas, area: Rect) {
     });
 }
 
-fn occasion(due: &Due, now: Time, theme: &Theme) -> Option<(Span<'static>, Line<'static>)> {
+fn describe_due(due: &Due, now: Time, theme: &Theme) -> Option<(Span<'static>, Line<'static>)> {
     let next = due.cluster.maintenance.as_ref();
     let window_forecasts = due.cluster.window_forecasts(now);
     let owner = |pool: &Option<Text>| pool.as_ref().map(|pool| format!("{pool}: ")).unwrap_or_default();
-    Some(match due.occasion {
+    Some(match due.kind {
         DueKind::Scheduled => (styled("○ scheduled", theme.accent), plain(due.cluster.schedule.as_ref()?).into()),
         DueKind::Change { window, index } => {
             let change = window_forecasts.get(window)?.changes?.get(index)?;
@@ -138,15 +136,15 @@ pub fn versions(canvas: &mut Canvas, area: Rect) {
     let (theme, now) = (canvas.theme, canvas.now);
     let inner = tabbed(canvas, area, "No version is known for these clusters.");
     let length = usize::from(inner.width / 6);
-    let headings = [
-        heading("PLATFORM", 11, 3),
-        heading("VERSION", MAX_VALUE_WIDTH, ALWAYS),
-        heading("CLUSTERS", length + 8, ALWAYS),
-        heading("MACHINES", 9, ALWAYS),
-        heading("LEAVING", 7, 1),
-        heading("EXPIRES", 12, 2),
+    let specs = [
+        spec("PLATFORM", 11, 3),
+        spec("VERSION", MAX_VALUE_WIDTH, ALWAYS),
+        spec("CLUSTERS", length + 8, ALWAYS),
+        spec("MACHINES", 9, ALWAYS),
+        spec("LEAVING", 7, 1),
+        spec("EXPIRES", 12, 2),
     ];
-    table::tab_state(canvas, inner, &headings, |row| {
+    table::draw_tab(canvas, inner, &specs, |row| {
         let Row::Version(usage) = row else { return None };
         let number =
             |count: usize| Line::from(plain(if count == 0 { "-".into() } else { thousands(count) })).right_aligned();
@@ -169,61 +167,54 @@ pub fn versions(canvas: &mut Canvas, area: Rect) {
 pub fn sources(canvas: &mut Canvas, area: Rect) {
     let (theme, now) = (canvas.theme, canvas.now);
     let inner = tabbed(canvas, area, "No sources.");
-    let headings = [
-        heading("SOURCE", quarter(inner), ALWAYS),
-        heading("STATE", 30, ALWAYS),
-        heading("FOR", 7, 5),
-        heading("WRITES", 6, 1),
-        heading("USER", MAX_VALUE_WIDTH, 3),
-        heading("PLATFORMS", 34, 4),
-        heading("SERVER", 36, 2),
-        heading("MESSAGE", quarter(inner), 6),
+    let specs = [
+        spec("SOURCE", quarter(inner), ALWAYS),
+        spec("STATE", 30, ALWAYS),
+        spec("FOR", 7, 5),
+        spec("WRITES", 6, 1),
+        spec("USER", MAX_VALUE_WIDTH, 3),
+        spec("PLATFORMS", 34, 4),
+        spec("SERVER", 36, 2),
+        spec("MESSAGE", quarter(inner), 6),
     ];
     let options = &canvas.app.options;
-    table::tab_state(canvas, inner, &headings, |row| {
+    table::draw_tab(canvas, inner, &specs, |row| {
         let Row::Source(source) = row else { return None };
         let platforms: Vec<_> = source.platforms.iter().map(|platform| platform.as_str()).collect();
-        let said: Vec<_> = source.notes().take(8).collect();
+        let texts: Vec<_> = source.notes().take(8).collect();
+        let style = if source.is_complete() && source.warnings.is_empty() { theme.muted } else { theme.warning };
         let is_off = source.state == SourceState::File || (options.read_only)(&source.name).is_some();
         Some(Cells::Columns(vec![
             plain(tail(&source.name, quarter(inner))).into(),
             cells::source_state(source, now, theme).into(),
-            cells::muted(source.since.map(|since| format_duration(now - since)).unwrap_or_default(), theme)
-                .right_aligned(),
+            cells::age(source.since, now, theme),
             cells::muted(if is_off { "off" } else { "on" }, theme),
-            cells::optional(source.user.as_ref()),
+            plain(source.user.as_deref().unwrap_or_default()).into(),
             plain(platforms.join(" ")).into(),
             cells::muted(source.server.as_deref().unwrap_or_default(), theme),
-            styled(
-                said.join("; "),
-                if source.is_complete() && source.warnings.is_empty() { theme.muted } else { theme.warning },
-            )
-            .into(),
+            styled(texts.join("; "), style).into(),
         ]))
     });
 }
 
 pub fn actions(canvas: &mut Canvas, area: Rect) {
     let (app, theme, now) = (canvas.app, canvas.theme, canvas.now);
-    let inner = tabbed(
-        canvas,
-        area,
-        if app.past.is_some() {
-            "You had confirmed nothing here by then."
-        } else {
-            "What you confirm is followed up here."
-        },
-    );
+    let when_empty = if app.past.is_some() {
+        "You had confirmed nothing here by then."
+    } else {
+        "What you confirm is followed up here."
+    };
+    let inner = tabbed(canvas, area, when_empty);
     let names = NameColumn::in_view(app, inner);
-    let headings = [
-        heading("UTC", 16, 2),
-        heading("ACTION", 9, ALWAYS),
-        heading("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
-        heading("CLUSTER", names.limit, ALWAYS),
-        heading("STAGE", 15, ALWAYS),
-        heading("MESSAGE", quarter(inner), 3),
+    let specs = [
+        spec("UTC", 16, 2),
+        spec("ACTION", 9, ALWAYS),
+        spec("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
+        spec("CLUSTER", names.limit, ALWAYS),
+        spec("STAGE", 15, ALWAYS),
+        spec("MESSAGE", quarter(inner), 3),
     ];
-    table::tab_state(canvas, inner, &headings, |row| {
+    table::draw_tab(canvas, inner, &specs, |row| {
         let Row::Action(action) = row else { return None };
         let report = &action.report;
         Some(Cells::Columns(vec![
@@ -231,7 +222,7 @@ pub fn actions(canvas: &mut Canvas, area: Rect) {
             plain(report.verb.as_str()).into(),
             cells::source(&report.cluster.source, SOURCE_WIDTH, theme),
             cells::listed_name(app, &report.cluster, names.limit),
-            styled(report.stage, theme.tone(action.tone()).bold()).into(),
+            styled(report.stage, theme.tone(report.stage.tone()).bold()).into(),
             plain(&report.message).into(),
         ]))
     });

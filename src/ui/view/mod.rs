@@ -1,8 +1,9 @@
-//! Draws the [`App`]. Only rows that are in view are built.
+//! Draws the [`App`], rendering only the visible rows. In these modules, `limit` is a width in terminal cells.
 
 mod canvas;
 mod cells;
 mod cluster;
+mod columns;
 mod dialog;
 mod fleet;
 mod footer;
@@ -20,49 +21,39 @@ use ratatui::text::Line;
 use self::canvas::Canvas;
 use self::tabbed::tabbed;
 use super::App;
-use super::detail::Pane;
-use super::dialog::Viewport;
+use super::frame::FrameInfo;
 use super::overlay::Overlay;
-use super::rows::{Sort, Tab};
+use super::rows::Tab;
 use super::text::wrap;
 
 const MIN_WIDTH: u16 = 40;
 const MIN_HEIGHT: u16 = 12;
 
-/// What a frame showed, as far as keys and clicks depend on it.
-#[derive(Default)]
-pub struct FrameInfo {
-    /// How many rows of whatever has the keys were in view.
-    pub page: usize,
-    /// If that is text, how far it can be scrolled.
-    pub max_scroll: usize,
-    pub lists: Vec<ListArea>,
-    pub targets: Vec<(Rect, ClickTarget)>,
-    pub dialog: Option<Viewport>,
-}
-
-#[derive(Clone, Copy)]
-pub struct ListArea {
-    /// `None` for a fleet-wide view.
-    pub pane: Option<Pane>,
-    pub area: Rect,
-    pub top: usize,
-}
-
-/// Something to click on.
-#[derive(Clone)]
-pub enum ClickTarget {
-    Tab(Tab),
-    Pane(Pane),
-    Sort(Sort),
-}
-
-/// The room for text in a panel as wide as `area`.
+/// Returns the width available for text in a panel as wide as `area`.
 pub fn inner_width(area: Rect) -> usize {
     usize::from(area.width.saturating_sub(4))
 }
 
-pub fn view(app: &App, buffer: &mut Buffer) -> FrameInfo {
+impl App {
+    /// Draws a frame into an empty buffer, and records what it showed in a [`FrameInfo`].
+    pub fn draw(&mut self, buffer: &mut Buffer) {
+        if let Some(pager) = &mut self.pager {
+            pager.wrap_to(inner_width(buffer.area));
+        }
+        self.frame_info = render(self, buffer);
+        for list in &self.frame_info.lists {
+            match (list.pane, &mut self.detail) {
+                (Some(pane), Some(detail)) => detail.cursors[pane as usize].top = list.top,
+                _ => self.tab_states[self.tab as usize].cursor.top = list.top,
+            }
+        }
+        if let Some(Overlay::Dialog(dialog)) = &mut self.overlay {
+            dialog.set_viewport(self.frame_info.dialog);
+        }
+    }
+}
+
+fn render(app: &App, buffer: &mut Buffer) -> FrameInfo {
     let area = buffer.area;
     let mut canvas = Canvas::new(app, buffer);
     if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {

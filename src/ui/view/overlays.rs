@@ -1,4 +1,4 @@
-//! The help, menus and documents.
+//! Draws the help, menus and the pager.
 
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
@@ -16,7 +16,7 @@ fn bold(text: &str) -> Line<'static> {
     styled(text, Style::new().bold()).into()
 }
 
-/// In as many columns as fit. Each section goes to the shortest, so the first sections are at the top.
+/// Uses as many columns as fit. Each section goes into the shortest one, so the first sections are at the top.
 pub fn help(canvas: &mut Canvas, screen: Rect, top: usize) {
     let (keymap, theme) = (&canvas.app.options.keymap, canvas.theme);
     let is_roomy = screen.width >= 100;

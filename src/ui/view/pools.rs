@@ -1,11 +1,11 @@
-//! Every pool of the fleet, with a cell per machine, so that a rollout can be watched moving.
+//! Draws the pools tab, with one symbol per machine so that a rollout's progress is visible.
 
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, flow, plain, styled};
+use super::canvas::{Canvas, join, plain, styled};
 use super::cells::{NameColumn, SOURCE_WIDTH};
-use super::table::{self, ALWAYS, Cells, heading};
+use super::table::{self, ALWAYS, Cells, spec};
 use super::{cells, tabbed};
 use crate::model::wording::or_unknown;
 use crate::ui::rows::Row;
@@ -15,16 +15,16 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     let inner = tabbed(canvas, area, "No pools in these sources.");
     let limit = usize::from(inner.width);
     let (names, machines) = (NameColumn::in_view(app, inner), (limit / 4).max(12));
-    let headings = [
-        heading("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
-        heading("CLUSTER", names.limit, ALWAYS),
-        heading("POOL", (limit / 6).max(12), ALWAYS),
-        heading("TARGET", 20, 2),
-        heading("DONE", 11, ALWAYS),
-        heading("MACHINES", machines, ALWAYS),
-        heading("WHY", 12, 3),
+    let specs = [
+        spec("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
+        spec("CLUSTER", names.limit, ALWAYS),
+        spec("POOL", (limit / 6).max(12), ALWAYS),
+        spec("TARGET", 20, 2),
+        spec("DONE", 11, ALWAYS),
+        spec("MACHINES", machines, ALWAYS),
+        spec("WHY", 12, 3),
     ];
-    table::tab_state(canvas, inner, &headings, |row| {
+    table::draw_tab(canvas, inner, &specs, |row| {
         let (Row::Pool(cluster, _), pool) = (row, row.pool()?) else { return None };
 
         Some(Cells::Columns(vec![
@@ -42,6 +42,6 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         Line::from(vec![styled(symbol, style), styled(format!(" {word}"), theme.muted)])
     });
     if app.filter.is_empty() && app.marks.is_empty() {
-        canvas.bottom_title(area, flow(legend, "  ", limit.saturating_sub(16), 1).pop().unwrap_or_default());
+        canvas.bottom_title(area, join(legend, "  ", limit.saturating_sub(16)));
     }
 }

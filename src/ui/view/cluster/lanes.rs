@@ -1,4 +1,4 @@
-//! A lane per condition over time. What nobody watched is drawn as a gap, not as more of the same.
+//! Draws the history of each condition as a horizontal lane. Time that was not observed is drawn as a gap.
 
 use chrono::TimeDelta;
 use ratatui::layout::Rect;
@@ -9,14 +9,14 @@ use crate::model::{Time, Tone};
 use crate::platform;
 use crate::ui::Theme;
 use crate::ui::detail::{Detail, Lane};
-use crate::ui::view::canvas::{Canvas, flow, plain, size, styled};
-use crate::ui::view::table::{ALWAYS, Cells, List, heading};
+use crate::ui::view::canvas::{Canvas, join, plain, size, styled};
+use crate::ui::view::table::{ALWAYS, Cells, List, spec};
 
-/// The lanes cover the shortest of these that holds the upgrade, in minutes. Fixed steps keep the picture still.
+/// The lanes span the shortest of these, in minutes, that covers the upgrade. Fixed steps keep them steady.
 const DURATIONS: [i64; 8] = [15, 30, 60, 120, 240, 480, 720, 1440];
 const LABEL_EVERY: usize = 12;
 
-/// `None` is time that was not observed.
+/// `tone` is `None` for time that was not observed.
 fn mark(tone: Option<Tone>, theme: &Theme) -> Span<'static> {
     match tone {
         Some(tone) => styled(['━', '≈', '✕', '?'][tone as usize], theme.tone(tone)),
@@ -25,17 +25,13 @@ fn mark(tone: Option<Tone>, theme: &Theme) -> Span<'static> {
 }
 
 pub fn legend(theme: &Theme) -> Line<'static> {
-    let items = [
-        (Some(Tone::Good), "good"),
-        (Some(Tone::Busy), "in progress"),
-        (Some(Tone::Bad), "bad"),
-        (None, "not observed"),
-    ];
+    let items = [(Tone::Good, "good"), (Tone::Busy, "in progress"), (Tone::Bad, "bad")];
+    let items = items.map(|(tone, word)| (Some(tone), word)).into_iter().chain([(None, "not observed")]);
     let items = items.map(|(tone, word)| Line::from(vec![mark(tone, theme), styled(format!(" {word}"), theme.muted)]));
-    flow(items, "  ", usize::MAX, 1).pop().unwrap_or_default()
+    join(items, "  ", usize::MAX)
 }
 
-/// The worst that held between two times, so that a short flap is not lost between cells.
+/// Returns the worst tone between two times, so that a short flap is not lost between cells.
 fn worst(lane: &Lane, gaps: &[(Time, Option<Time>)], from: Time, to: Time) -> Option<Tone> {
     let first = lane.transitions.partition_point(|(at, _)| *at <= from).saturating_sub(1);
     let held = lane.transitions[first..].iter().take_while(|(at, _)| *at <= to);
@@ -54,8 +50,8 @@ pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
         // The lane itself is drawn once its width is known.
         Cells::Columns(vec![plain(&condition.kind).into(), status.into(), plain(" ".repeat(LABEL_EVERY)).into()])
     };
-    let headings = [heading("CONDITION", 30, ALWAYS), heading("NOW", 11, ALWAYS), heading("", LABEL_EVERY, ALWAYS)];
-    let Some(column) = list.draw(canvas, area, &headings, &lanes.iter().map(row).collect::<Vec<_>>()).pop() else {
+    let specs = [spec("CONDITION", 30, ALWAYS), spec("NOW", 11, ALWAYS), spec("", LABEL_EVERY, ALWAYS)];
+    let Some(column) = list.draw(canvas, area, &specs, &lanes.iter().map(row).collect::<Vec<_>>()).pop() else {
         return;
     };
 

@@ -1,4 +1,4 @@
-//! One cluster: why it is not done and what to do next, then its panes, as many at a time as there is room for.
+//! Draws the detail view of one cluster: a summary, and below it as many panes as fit.
 
 mod lanes;
 mod panes;
@@ -8,11 +8,12 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::canvas::{Canvas, flow, hanging_indent, plain, size, styled, width};
-use super::{ClickTarget, cells};
+use super::canvas::{Canvas, flow, gap, hanging_indent, plain, size, styled, width};
+use super::cells;
 use crate::model::wording::{eta, format_time, relative};
 use crate::model::{Attention, Cluster, Level, State, Text, format_duration};
 use crate::ui::detail::{Detail, Pane};
+use crate::ui::frame::ClickTarget;
 use crate::ui::keys::Command;
 use crate::ui::{Origin, Theme, kubectl};
 
@@ -37,7 +38,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail) {
             Layout::vertical([rows(Pane::Pools, third), Fill(1), rows(Pane::Conditions, third + 2)]).areas(left);
         let wanted = size(panes::details(canvas, detail, super::inner_width(right)).len() + 2);
         let [details, timeline] = Layout::vertical([Length(wanted.min(rest.height / 2)), Fill(1)]).areas(right);
-        for (pane, area) in Pane::ALL.into_iter().zip([pools, machines, lanes, timeline, details]) {
+        for (pane, area) in Pane::ALL.iter().copied().zip([pools, machines, lanes, timeline, details]) {
             panes::draw(canvas, area, detail, pane, false);
         }
     } else if rest.height >= 11 {
@@ -45,34 +46,34 @@ pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail) {
         panes::draw(canvas, pools, detail, Pane::Pools, false);
         tabbed(canvas, other, detail, &Pane::ALL[1..]);
     } else {
-        tabbed(canvas, rest, detail, &Pane::ALL);
+        tabbed(canvas, rest, detail, Pane::ALL);
     }
 }
 
-/// One of `panes`: that with the keys, else the first.
+/// Draws `panes` as tabs, showing the focused one or else the first.
 fn tabbed(canvas: &mut Canvas, area: Rect, detail: &Detail, panes: &[Pane]) {
     let active = panes.iter().position(|pane| *pane == detail.pane).unwrap_or(0);
     panes::draw(canvas, area, detail, panes[active], true);
 
-    let tabs: Vec<_> = panes.iter().map(|pane| (String::new(), pane.title(), ClickTarget::Pane(*pane))).collect();
+    let tabs: Vec<_> = panes.iter().map(|pane| (String::new(), pane.into(), ClickTarget::Pane(*pane))).collect();
     canvas.tabs(area, &tabs, active);
 }
 
-/// Why, and what to do next, in at most `max_lines` lines each.
+/// Renders why the cluster is not done and what to do next, in at most `max_lines` lines each.
 pub fn verdict(cluster: &Cluster, theme: &Theme, limit: usize, max_lines: usize) -> Vec<Line<'static>> {
     let Some(why) = cluster.why() else { return Vec::new() };
     let style =
         if cluster.state == State::Failed && why.level == Level::Blocker { theme.bad } else { theme.level(why.level) };
-    let said = [("WHY   ", &why.message, style), ("NEXT  ", &why.advice, Style::new())];
+    let texts = [("WHY   ", &why.message, style), ("NEXT  ", &why.advice, Style::new())];
     let paragraph = |(label, text, style): (&str, &Text, Style)| {
         let mut lines = hanging_indent(&styled(label, theme.muted.bold()), text, style, limit);
-        // What is cut off runs on in the last line, which then ends in an ellipsis.
+        // Overfills the last line, so that the canvas ends it with an ellipsis.
         if let Some(next) = lines.get(max_lines).map(|line| line.spans[1].content.to_string()) {
             lines[max_lines - 1].push_span(styled(format!(" {next}"), style));
         }
         lines.into_iter().take(max_lines)
     };
-    said.into_iter().filter(|(_, text, _)| !text.is_empty()).flat_map(paragraph).collect()
+    texts.into_iter().filter(|(_, text, _)| !text.is_empty()).flat_map(paragraph).collect()
 }
 
 fn summary(canvas: &Canvas, detail: &Detail, limit: usize, max_lines: usize) -> Vec<Line<'static>> {
@@ -85,12 +86,8 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, max_lines: usize) -> 
         };
         lines.push(styled(note, theme.bad.bold()).into());
     } else if let Some(since) = cluster.stale_since {
-        let note = format!(
-            "No data for {}, since {}: {}.",
-            format_duration(now - since),
-            format_time(since, now),
-            cluster.status()
-        );
+        let (age, time) = (format_duration(now - since), format_time(since, now));
+        let note = format!("No data for {age}, since {time}: {}.", cluster.status());
         lines.push(styled(note, theme.unknown.bold()).into());
     }
     lines.extend(app.paused_by(cluster).map(|pause| styled(format!("‖ {pause}"), theme.warning).into()));
@@ -114,7 +111,7 @@ fn summary(canvas: &Canvas, detail: &Detail, limit: usize, max_lines: usize) -> 
         cluster.schedule.as_ref().map(|schedule| fact("scheduled", relative(schedule.at, now))),
         cluster.release.as_ref().map(|release| fact("release", release.to_string())),
     ];
-    lines.extend(flow(facts.into_iter().flatten(), if limit > 110 { "   " } else { "  " }, limit, max_lines - 1));
+    lines.extend(flow(facts.into_iter().flatten(), gap(limit), limit, max_lines - 1));
     lines.extend(verdict(cluster, theme, limit, max_lines));
     let command = kubectl::command(cluster, app.options.origin != Origin::Files);
     let key = app.options.keymap.hint(Command::Copy);

@@ -1,4 +1,4 @@
-//! A cluster's panes.
+//! Draws the panes of the detail view.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -9,18 +9,22 @@ use crate::model::wording::{format_time, or_unknown};
 use crate::model::{Activity, Machine, Pool, format_duration};
 use crate::ui::describe;
 use crate::ui::detail::{Detail, Pane};
+use crate::ui::frame::ClickTarget;
 use crate::ui::rows::TimelineRow;
 use crate::ui::text::tail;
 use crate::ui::view::canvas::{Canvas, hanging_indent, plain, styled};
-use crate::ui::view::table::{ALWAYS, Cells, List, heading};
-use crate::ui::view::{ClickTarget, cells};
+use crate::ui::view::cells;
+use crate::ui::view::table::{ALWAYS, Cells, List, spec};
 
-/// `has_tabs` leaves the upper edge free for them.
+/// With `has_tabs`, the title is left out to make room for the tabs.
 pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail, pane: Pane, has_tabs: bool) {
     let (theme, has_focus) = (canvas.theme, detail.pane == pane);
     let style = if has_focus { theme.accent.bold() } else { Style::new().bold() };
-    let inner =
-        canvas.panel(area, if has_tabs { Line::default() } else { styled(pane.title(), style).into() }, has_focus);
+    let inner = canvas.panel(
+        area,
+        if has_tabs { Line::default() } else { styled(<&str>::from(pane), style).into() },
+        has_focus,
+    );
     canvas.frame_info.targets.push((inner, ClickTarget::Pane(pane)));
     let is_searched = !detail.search.is_empty() && matches!(pane, Pane::Machines | Pane::Timeline);
     let search = is_searched.then(|| styled(format!("/{}", detail.search), theme.accent.bold()));
@@ -54,12 +58,12 @@ pub fn draw(canvas: &mut Canvas, area: Rect, detail: &Detail, pane: Pane, has_ta
 
 fn pools(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
     let (theme, cluster) = (canvas.theme, &detail.cluster);
-    let headings = [
-        heading("POOL", 24, ALWAYS),
-        heading("TARGET", 20, 2),
-        heading("DONE/EXIST", 30, ALWAYS),
-        heading("DESIRED", 7, 1),
-        heading("WHY", 18, 3),
+    let specs = [
+        spec("POOL", 24, ALWAYS),
+        spec("TARGET", 20, 2),
+        spec("DONE/EXIST", 30, ALWAYS),
+        spec("DESIRED", 7, 1),
+        spec("WHY", 18, 3),
     ];
     let row = |pool: &Pool| {
         Cells::Columns(vec![
@@ -70,47 +74,47 @@ fn pools(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
             cells::pool_why(cluster, pool, false, theme),
         ])
     };
-    list.draw(canvas, area, &headings, &cluster.pools[list.window(area)].iter().map(row).collect::<Vec<_>>());
+    list.draw(canvas, area, &specs, &cluster.pools[list.window(area)].iter().map(row).collect::<Vec<_>>());
 }
 
 fn machines(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
     let (theme, now) = (canvas.theme, canvas.now);
     let names = usize::from(area.width / 3).max(20);
-    let headings = [
-        heading("STATE", 11, ALWAYS),
-        heading("MACHINE", names, ALWAYS),
-        heading("VERSION", 20, 4),
-        heading("PHASE", 16, 1),
-        heading("FOR", 7, 3),
-        heading("MESSAGE", 20, 2),
+    let specs = [
+        spec("STATE", 11, ALWAYS),
+        spec("MACHINE", names, ALWAYS),
+        spec("VERSION", 20, 4),
+        spec("PHASE", 16, 1),
+        spec("FOR", 7, 3),
+        spec("MESSAGE", 20, 2),
     ];
     let row = |machine: &Machine| {
-        let (symbol, word, style) = cells::activity(detail.cluster.activity_of(machine), theme);
+        let activity = detail.cluster.activity_of(machine);
+        let (.., style) = cells::activity(activity, theme);
         let message = machine.message.as_deref().unwrap_or_default();
         Cells::Columns(vec![
-            styled(format!("{symbol} {word}"), style).into(),
+            cells::machine_state(activity, theme),
             plain(tail(&machine.name, names)).into(),
             cells::muted(or_unknown(machine.version.as_ref()), theme),
             cells::muted(machine.phase.as_deref().unwrap_or_default(), theme),
-            cells::muted(machine.since.map(|since| format_duration(now - since)).unwrap_or_default(), theme)
-                .right_aligned(),
+            cells::age(machine.since, now, theme),
             styled(message, if machine.activity <= Activity::Blocked { style.not_bold() } else { Style::new() }).into(),
         ])
     };
     let rows: Vec<_> = list.window(area).filter_map(|index| detail.machine(index)).map(row).collect();
-    list.draw(canvas, area, &headings, &rows);
+    list.draw(canvas, area, &specs, &rows);
 }
 
 fn timeline(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
     let (theme, now) = (canvas.theme, canvas.now);
-    let row = |story: &TimelineRow| {
+    let row = |item: &TimelineRow| {
         // A date would take a fifth of the pane from every row.
-        let at = story.change.entry.at;
+        let at = item.change.entry.at;
         let when = if (now - at).num_hours() < 20 { format_time(at, at) } else { format_duration(now - at) };
-        Cells::Columns(vec![cells::muted(when, theme).right_aligned(), cells::story(story, theme)])
+        Cells::Columns(vec![cells::muted(when, theme).right_aligned(), cells::change(item, theme)])
     };
-    let rows: Vec<_> = detail.stories[list.window(area)].iter().map(row).collect();
-    list.draw(canvas, area, &[heading("WHEN", 7, ALWAYS), heading("CHANGE", 20, ALWAYS)], &rows);
+    let rows: Vec<_> = detail.timeline[list.window(area)].iter().map(row).collect();
+    list.draw(canvas, area, &[spec("WHEN", 7, ALWAYS), spec("CHANGE", 20, ALWAYS)], &rows);
 }
 
 pub fn details(canvas: &Canvas, detail: &Detail, limit: usize) -> Vec<Line<'static>> {
@@ -119,12 +123,8 @@ pub fn details(canvas: &Canvas, detail: &Detail, limit: usize) -> Vec<Line<'stat
     for (title, facts) in describe::details(&detail.cluster, canvas.now) {
         lines.push(styled(title.to_uppercase(), theme.muted.bold()).into());
         for (tone, fact) in facts {
-            lines.extend(hanging_indent(
-                &styled("· ", theme.muted),
-                &fact,
-                tone.map(|tone| theme.tone(tone)).unwrap_or_default(),
-                limit,
-            ));
+            let style = tone.map(|tone| theme.tone(tone)).unwrap_or_default();
+            lines.extend(hanging_indent(&styled("· ", theme.muted), &fact, style, limit));
         }
     }
     lines

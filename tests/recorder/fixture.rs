@@ -1,4 +1,4 @@
-//! A namespace with one Cluster API cluster, `pay`, whose upgrade a test plays step by step.
+//! Sets up a namespace with one Cluster API cluster, `pay`, whose upgrade a test performs step by step.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ pub fn minutes_ago(minutes: i64) -> String {
     (Utc::now() - TimeDelta::minutes(minutes)).to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
-/// Waits for the present second to end, and gives it.
+/// Waits for the current second to end, and returns its timestamp.
 pub fn wait_for_next_second() -> String {
     let second = minutes_ago(0);
     eventually("the next second", || (minutes_ago(0) > second).then_some(()));
@@ -34,21 +34,21 @@ impl Fixture {
     pub fn new(name: &'static str) -> Self {
         let server = crate::server();
         let sandbox = Sandbox::new(&Kubeconfig::default().context(name, &server, &server.url(), &User::admin()));
-        let team = Self { server, sandbox, name };
-        let mut cluster = team.object("Cluster", "pay");
+        let fixture = Self { server, sandbox, name };
+        let mut cluster = fixture.object("Cluster", "pay");
         let control_plane =
             json!({"apiGroup": "controlplane.cluster.x-k8s.io", "kind": "KubeadmControlPlane", "name": "cp"});
         cluster["spec"] = json!({"controlPlaneRef": control_plane});
         cluster["status"] = json!({"phase": "Provisioned", "initialization": {"controlPlaneInitialized": true}});
-        team.server.apply(&cluster);
-        team.set_available("True");
+        fixture.server.apply(&cluster);
+        fixture.set_available("True");
         for pool in ["cp", "general"] {
-            team.set_version(pool, OLD);
+            fixture.set_version(pool, OLD);
         }
         for machine in ["cp-0", "general-0", "general-1"] {
-            team.add_machine(machine, OLD);
+            fixture.add_machine(machine, OLD);
         }
-        team
+        fixture
     }
 
     fn object(&self, kind: &str, name: &str) -> Value {
@@ -72,7 +72,7 @@ impl Fixture {
         self.server.patch_status(&pool, &json!({"observedGeneration": generation, "replicas": replicas}));
     }
 
-    /// Its name begins with its pool's.
+    /// The machine's name must be `POOL-NUMBER`.
     pub fn add_machine(&self, name: &str, version: &str) {
         let (pool, _) = name.split_once('-').expect("POOL-NUMBER");
         let owner = self.server.get(&self.pool(pool)).expect("the pool");
@@ -98,7 +98,7 @@ impl Fixture {
         self.server.patch_status(&self.object("Cluster", "pay"), &json!({"conditions": [condition]}));
     }
 
-    /// Keeps a command to the team's namespace.
+    /// Limits a command to the fixture's namespace.
     pub fn arguments<'a>(&self, arguments: &[&'a str]) -> Vec<&'a str> {
         [&["-n", self.name], arguments].concat()
     }
@@ -107,7 +107,7 @@ impl Fixture {
         self.sandbox.run(&self.arguments(arguments)).exits(0).json()
     }
 
-    /// Returns once it watches.
+    /// Starts a recorder, and returns once its source is live.
     pub fn record(&self, options: &[&str]) -> Process {
         let recorder = self.sandbox.spawn(&self.arguments(&[&["record"], options].concat()));
         eventually("the recorder to be live", || recorder.stderr().contains("is live").then_some(()));
@@ -118,7 +118,7 @@ impl Fixture {
         self.sandbox.home().join("state/fleetwatch/history.db")
     }
 
-    /// Each recorded entry of one type, as `object status`.
+    /// Returns each recorded entry of one type as `object status`.
     pub fn recorded(&self, kind: &str) -> Vec<String> {
         let ran = self.sandbox.run(&["history", "-o", "json"]);
         let entries = if ran.stderr.contains("nothing is recorded") { json!([]) } else { ran.exits(0).json() };
@@ -126,7 +126,7 @@ impl Fixture {
         of_kind.map(|entry| format!("{} {}", entry["object"], entry["status"]).replace('"', "")).collect()
     }
 
-    /// Waits until the history's present agrees with the server's, and gives the latter.
+    /// Waits until the history's latest verdict equals the live one, and returns it.
     pub fn wait_for_history(&self) -> Value {
         let live = verdict(&self.json(&["snapshot", "--no-history"]));
         eventually(&format!("the history to hold {live:#}"), || {
@@ -137,7 +137,7 @@ impl Fixture {
     }
 }
 
-/// What two snapshots of `pay` that agree have in common.
+/// Returns the fields of `pay` that must be equal in a live and a recorded snapshot.
 pub fn verdict(snapshot: &Value) -> Value {
     let fields = ["state", "currentVersion", "targetVersion", "oldestVersion", "pools"];
     fields.map(|field| (field, snapshot["clusters"][0][field].clone())).into_iter().collect()

@@ -1,4 +1,4 @@
-//! Rows that move, odd terminals, odd counts and hostile text.
+//! Tests rows that move, limited terminals, unusual counts and hostile text.
 
 use std::sync::Arc;
 
@@ -28,7 +28,7 @@ fn a_cluster_that_folds_away_does_not_hand_the_cursor_to_its_neighbour() {
 }
 
 #[test]
-fn a_namesake_inherits_neither_a_mark_nor_a_dialog() {
+fn a_recreated_cluster_inherits_neither_a_mark_nor_a_dialog() {
     let mut screen = Screen::new(120, 30);
     screen.press("space r").dry_run().change("search", |search| search.object.uid = "another".into());
     assert!(screen.shows(&["replaced by another"]).dry_run().press("tab enter").lacks("◆").sent().is_empty());
@@ -38,10 +38,10 @@ fn a_namesake_inherits_neither_a_mark_nor_a_dialog() {
 }
 
 #[test]
-fn namesakes_show_their_source_even_at_80_columns() {
-    let twin = fleet::cluster("garden/org-a/ml", "failed", &[], &json!({}));
+fn clusters_of_one_name_show_their_source_even_at_80_columns() {
+    let duplicate = fleet::cluster("garden/org-a/ml", "failed", &[], &json!({}));
     Screen::new(80, 24)
-        .change_fleet(|all| all.insert(Arc::new(twin)))
+        .change_fleet(|all| all.insert(Arc::new(duplicate)))
         .shows(&["garden", "org-a/ml"])
         .shows(&["eu", "org-a/ml"]);
 }
@@ -64,6 +64,13 @@ fn stale_data_never_reads_as_done() {
 }
 
 #[test]
+fn the_header_counts_each_cluster_once() {
+    let mut screen = Screen::new(160, 45);
+    screen.change("wiki", |wiki| (wiki.healthy, wiki.outage) = (Some(false), true));
+    screen.shows(&["2 up-to-date   2 failed   1 stalled   1 unhealthy   1 stale   1 paused   2 upgrading   1 pending"]);
+}
+
+#[test]
 fn an_upgrade_that_has_not_begun_shows_no_machine_as_done() {
     for (keys, want) in [("", "-/3"), ("p", "-/3  □□□"), ("enter", "□ waiting"), ("d", "3 machines, not begun")]
     {
@@ -73,7 +80,7 @@ fn an_upgrade_that_has_not_begun_shows_no_machine_as_done() {
 }
 
 #[test]
-fn without_colour_or_unicode_every_state_is_still_told() {
+fn without_colour_or_unicode_every_state_is_still_shown() {
     let options =
         Options { theme: Theme::new(&Palette::default(), ColorDepth::None), ascii: true, ..Options::default() };
     let mut screen = Screen::of(fleet::snapshot(), options, 160, 45);

@@ -1,4 +1,4 @@
-//! What the terminal can do, as far as the environment tells.
+//! Detects what the terminal supports from environment variables.
 
 use crate::ui::ColorDepth;
 
@@ -6,15 +6,15 @@ const OSC_9: &str = "\x1b]9;fleetwatch: ";
 const OSC_777: &str = "\x1b]777;notify;fleetwatch;";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[expect(clippy::struct_excessive_bools, reason = "each is an ability of its own, not a state")]
+#[expect(clippy::struct_excessive_bools, reason = "each is an independent capability")]
 pub struct Capabilities {
     pub depth: ColorDepth,
     pub unicode: bool,
     pub mouse: bool,
     pub bell: bool,
-    /// Can be asked for its background colour without printing the question.
+    /// The terminal understands the background colour query, and will not print it as text.
     pub can_query_background: bool,
-    /// What opens a desktop notification.
+    /// The escape sequence that starts a desktop notification.
     pub notification: Option<&'static str>,
 }
 

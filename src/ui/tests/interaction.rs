@@ -1,12 +1,11 @@
-//! Filtering, arranging, exporting, the past, the mouse and the bell.
+//! Tests filtering, sorting, exporting, the history, the mouse and the bell.
 
-use crate::model::{Alert, AlertKind};
 use std::sync::Arc;
 
 use ratatui::layout::Position;
 
 use super::{Screen, fleet};
-use crate::model::Snapshot;
+use crate::model::{Alert, AlertKind, ExportFormat, Snapshot, Source};
 use crate::ui::{Effect, Job, Mouse, Msg, Options, Origin};
 
 fn wide() -> Screen {
@@ -89,12 +88,16 @@ fn the_timeline_folds_flaps_and_is_searchable() {
 fn an_export_holds_the_marks_else_the_filter() {
     for (keys, want) in [("", None), ("/state:failed enter", Some(2)), ("/state:failed enter space", Some(1))] {
         let mut screen = wide();
-        let Some(Job::Export { format: "json", only, .. }) = screen.press(keys).press("ctrl-s").jobs().next() else {
+        let Some(Job::Export { format: ExportFormat::Json, only, .. }) =
+            screen.press(keys).press("ctrl-s").jobs().next()
+        else {
             panic!("{keys}")
         };
         assert_eq!(only.as_ref().map(std::collections::HashSet::len), want, "{keys}");
     }
-    assert!(matches!(wide().press("e j enter").jobs().next(), Some(Job::Export { format: "html", .. })));
+    for (keys, want) in [("e j enter", ExportFormat::Yaml), (":export space html enter", ExportFormat::Html)] {
+        assert!(matches!(wide().press(keys).jobs().next(), Some(Job::Export { format, .. }) if *format == want));
+    }
 }
 
 #[test]
@@ -125,18 +128,17 @@ fn ages_follow_the_clock_only_when_live() {
 }
 
 #[test]
-fn among_many_sources_those_in_trouble_are_named_first() {
+fn among_many_sources_the_incomplete_ones_are_named_first() {
     let mut screen = Screen::new(80, 24);
     screen.change_fleet(|all| {
-        let more = (0..200)
-            .map(|index| crate::model::Source { name: format!("ctx-{index}").into(), ..all.sources[0].clone() });
+        let more = (0..200).map(|index| Source { name: format!("ctx-{index}").into(), ..all.sources[0].clone() });
         all.sources = more.chain(all.sources.iter().cloned()).collect();
     });
     screen.shows(&["fleetwatch  ocp stale 4m  ctx-0 live", "+199 live"]);
 }
 
 #[test]
-fn an_empty_fleet_never_passes_for_a_finished_one() {
+fn an_empty_fleet_never_looks_like_a_finished_one() {
     let sources = fleet::snapshot().sources;
     let mut screen = Screen::of(Snapshot::new(fleet::ago(0), sources, []), Options::default(), 80, 24);
     screen.shows(&["ocp could not be read"]).shows(&["ocp: connection refused"]);
@@ -174,7 +176,7 @@ fn the_copied_command_is_safe_in_a_shell() {
 }
 
 #[test]
-fn the_copied_verdict_is_harmless_in_a_shell_that_knows_no_comments() {
+fn the_copied_verdict_is_harmless_in_a_shell_without_comments() {
     let mut screen = wide();
     screen.change("search", |cluster| cluster.reasons[0].message = "it's $(x); y".into()).press("c");
     let Some(Effect::Copy(text)) = screen.effects.last() else { panic!() };

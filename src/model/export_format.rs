@@ -1,0 +1,32 @@
+//! The formats that a snapshot can be exported in.
+
+use strum::VariantArray;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum ExportFormat {
+    #[default]
+    Json,
+    Yaml,
+    Csv,
+    Markdown,
+    Html,
+    Prometheus,
+}
+
+impl ExportFormat {
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+
+    /// The file extension, without the dot.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Markdown => "md",
+            Self::Prometheus => "prom",
+            other => other.as_str(),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The I/O that the screen asks its host to do.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::model::{
+    Cluster, ClusterId, ExportFormat, ObjectRef, Preview, Request, RunMember, RunOptions, Snapshot, Text, Time,
+};
+
+/// Ties a result to its job, so that a late result cannot fill a later dialog.
+pub type JobId = u64;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Job {
+    Preview {
+        job_id: JobId,
+        clusters: Vec<Arc<Cluster>>,
+        request: Request,
+    },
+    /// The only job that writes to a cluster.
+    Send {
+        job_id: JobId,
+        previews: Vec<Preview>,
+        /// The writes that an earlier run has sent. They are awaited, and not sent again.
+        in_flight: Vec<RunMember>,
+        options: RunOptions,
+    },
+    /// Stops this run from sending any more writes.
+    Stop(JobId),
+    /// Deletes the record of the abandoned run with this id.
+    Discard(Text),
+    Yaml {
+        job_id: JobId,
+        source: Text,
+        object: ObjectRef,
+    },
+    Events {
+        job_id: JobId,
+        source: Text,
+        object: ObjectRef,
+    },
+    Export {
+        format: ExportFormat,
+        snapshot: Arc<Snapshot>,
+        only: Option<HashSet<ClusterId>>,
+    },
+    Past(JobId, Time),
+    Reconnect(Vec<Text>),
+}
