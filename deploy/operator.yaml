@@ -1,4 +1,4 @@
-# What the actions write to, for the members of the group `fleetwatch:operators`. Apply viewer.yaml too.
+# Grants the writes that actions need to the group `fleetwatch:operators`. Apply viewer.yaml too.
 # `patch` covers the whole object, not only the fields that fleetwatch writes. A RoleBinding narrows it to a namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -1,4 +1,4 @@
-# A recorder for the cluster that it runs in. Apply viewer.yaml too, and set the image to one built from the Containerfile.
+# Runs a recorder for its own cluster. Apply viewer.yaml too, and set the image to one built from the Containerfile.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -52,7 +52,7 @@ spec:
             - {name: XDG_STATE_HOME, value: /state}
           ports:
             - {name: metrics, containerPort: 9847}
-          # Not /healthz: a recorder whose source is stale must stay up and be scraped, to say so.
+          # A recorder whose source is stale must stay up, so that its metrics can report that.
           livenessProbe:
             tcpSocket: {port: metrics}
           resources:

@@ -1,11 +1,11 @@
-# All that fleetwatch reads, for the members of the group `fleetwatch:viewers`.
+# Grants read access to everything that fleetwatch watches to the group `fleetwatch:viewers`.
 # Drop the rules of the platforms that you do not run.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: fleetwatch-viewer
 rules:
-  # To tell a mistyped `-n` from an empty namespace
+  # This lets fleetwatch tell a mistyped `-n` from an empty namespace.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]
@@ -33,7 +33,7 @@ rules:
   - apiGroups: [machine.sapcloud.io]
     resources: [machinedeployments, machinesets, machines]
     verbs: [get, list, watch]
-  # OpenShift. A MachineConfig holds the pull secret: fleetwatch asks for its metadata alone, but RBAC cannot say so.
+  # OpenShift. A MachineConfig holds the pull secret: fleetwatch asks for its metadata alone, but RBAC cannot limit it to that.
   - apiGroups: [config.openshift.io]
     resources: [clusterversions, clusteroperators, infrastructures]
     verbs: [get, list, watch]

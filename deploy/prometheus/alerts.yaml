@@ -1,5 +1,5 @@
 # Alert rules for the metrics of `fleetwatch record --listen`. docs/metrics.md explains the series.
-# `max without (instance, job)` makes one alert of a cluster that two recorders watch.
+# `max without (instance, job)` gives a single alert for a cluster that two recorders watch.
 groups:
   - name: fleetwatch
     rules:
@@ -12,7 +12,7 @@ groups:
           summary: "{{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.cluster }} in {{ $labels.source }} has failed"
           description: "For the cause, run: fleetwatch --context {{ $labels.source }} status {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.cluster }}"
 
-      # Sound rollouts and scaling make a cluster unhealthy for up to 3 minutes.
+      # Normal rollouts and scaling make a cluster unhealthy for up to 3 minutes.
       - alert: FleetwatchClusterUnhealthy
         expr: max without (instance, job) (fleetwatch_cluster_healthy) == 0
         for: 5m
@@ -22,7 +22,7 @@ groups:
           summary: "{{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.cluster }} in {{ $labels.source }} is not healthy"
           description: "For the cause, run: fleetwatch --context {{ $labels.source }} status {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.cluster }}"
 
-      # A stall has already outlasted fleetwatch's own patience, so these two need no `for`.
+      # A stall has already lasted for `--stall-after`, so these two need no `for`.
       - alert: FleetwatchPoolStalled
         expr: max without (instance, job) (fleetwatch_pool_stalled) == 1
         labels:
@@ -80,7 +80,7 @@ groups:
           summary: "The recorder at {{ $labels.instance }} does not answer"
           description: "No alert can fire for the contexts that only it watches."
 
-      # Service discovery drops the target of a pod that has died, which leaves no `up` to be 0.
+      # Service discovery drops the target of a pod that has died, so there is no `up` series that could be 0.
       - alert: FleetwatchSourceMissing
         expr: |
           group by (job, source) (
