@@ -1,4 +1,7 @@
-//! The rules of each platform. A new one is a folder, a line in [`ALL`] and a [`PlatformName`].
+//! Applies each platform's rules to its objects. A new platform is a folder, a line in [`ALL`] and a [`PlatformName`].
+//!
+//! A *root* is an object that may stand for a cluster, such as a Cluster or a Shoot. A *verdict* is the [`Cluster`]
+//! that the rules produce from a root and its related objects.
 
 mod cluster_api;
 mod gardener;
@@ -9,6 +12,7 @@ mod openshift;
 mod planning;
 mod pointer;
 mod proof;
+mod sent_write;
 mod status;
 #[cfg(test)]
 pub mod testing;
@@ -16,7 +20,6 @@ pub mod testing;
 mod tests;
 mod wording;
 pub mod world;
-mod written;
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -30,15 +33,16 @@ use crate::store::{Kind, ListKey, Object, Objects};
 pub use cluster_api::fleet;
 #[cfg(feature = "internals")]
 pub use gardener::{Constraint, TimeWindow};
+use planning::PlanInputs;
 pub use planning::{find, is_read_by_plans, is_self_contained, plan};
 use proof::{Assessment, Claim, Evidence, Observed};
+pub use sent_write::SentWrite;
 pub use status::{
     condition_tone, event_tone, has_unfinished_operation, is_normal_operation, is_normal_operation_entry,
 };
 use world::{Simulation, World};
-pub use written::SentWrite;
 
-/// The first to claim a root has it, so Giant Swarm stands before Cluster API, whose kinds it shares.
+/// The first platform that recognizes a root gets it, so Giant Swarm comes before Cluster API, whose kinds it shares.
 pub static ALL: &[&dyn Platform] =
     &[&giant_swarm::GiantSwarm, &cluster_api::ClusterApi, &gardener::Gardener, &openshift::OpenShift];
 
@@ -50,7 +54,7 @@ pub trait Platform: Sync {
 
     fn kinds(&self) -> &'static [&'static Kind];
 
-    /// Every reason code that it gives, the most useful first. This order breaks ties between reasons of one rank.
+    /// Lists its reason codes, most useful first. This order breaks ties between reasons of the same rank.
     fn codes(&self) -> &'static [&'static Code];
 
     /// The conditions that are good when `False`, each with what `True` means.
@@ -73,13 +77,18 @@ pub trait Platform: Sync {
         true
     }
 
-    /// What is known of the cluster that `root` stands for; `None` if it stands for none of this platform's.
+    /// Assesses the cluster that `root` stands for, or returns `None` if it is not one of this platform's.
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment>;
 
-    /// The write that `request` asks for, on a root that this platform claimed. Times in it come from `now`.
+    /// Plans the write that `request` asks for, on a root that this platform recognized. Its times come from `now`.
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal>;
 
-    /// What has come of a write: `Sent`, `PickedUp`, `Finished`, `Failed` or `Reverted`, with a sentence.
+    /// What its plans need to read, where that is less than all that they ask for.
+    fn plan_inputs(&self) -> PlanInputs {
+        PlanInputs::default()
+    }
+
+    /// Returns how far a write has come (`Sent`, `PickedUp`, `Finished`, `Failed` or `Reverted`), with a message.
     fn follow(&self, write: &SentWrite) -> (Stage, Text);
 
     /// Reviews all objects of a file source, in path order, and returns a warning for the user. It may assign objects
@@ -93,7 +102,7 @@ pub trait Platform: Sync {
         &[]
     }
 
-    /// Puts its share of the demo fleet into `world`, and returns the controllers that move it.
+    /// Adds its demo clusters to `world`, and returns the simulated controllers that update them.
     fn demo(&self, world: &mut World, now: Time) -> Vec<Box<dyn Simulation>>;
 }
 
@@ -131,7 +140,7 @@ pub struct DumpInfo {
     pub missing: Option<&'static str>,
 }
 
-/// Implements the part of `Resource` that is the same for every struct with the three usual fields.
+/// Implements `meta` and `type_meta` of `Resource` for a struct with the fields `api_version`, `kind` and `metadata`.
 macro_rules! identity {
     () => {
         fn meta(&self) -> &$crate::store::Meta {
@@ -155,7 +164,7 @@ pub fn codes(name: PlatformName) -> impl Iterator<Item = &'static Code> {
     own.iter().chain(SHARED_CODES.iter().filter(|shared| own.iter().all(|code| code.name != shared.name))).copied()
 }
 
-/// The verdict that the screen, follow-ups and the gate all start from.
+/// Returns the verdict on a root. The screen, the follow-up of actions and `wait` all start from it.
 pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
     let mut assessment = ALL.iter().find_map(|platform| platform.assess(root, objects, now))?;
     if let Some(warning) = root.decode_warning() {
@@ -167,7 +176,7 @@ pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
     Some(cluster)
 }
 
-/// Keeps only a cluster's identity, since whatever the platform made of a damaged object is a guess.
+/// Keeps only a cluster's identity, since anything that the platform derived from an undecodable root is a guess.
 fn undecodable(Cluster { id, labels, object, .. }: Cluster, warning: Text) -> Assessment {
     let refused = Availability { available: false, why: warning };
     let actions = Actions { maintain: refused.clone(), retry: refused, offers: Vec::new() };
@@ -201,7 +210,7 @@ pub fn decode(api_version: &str, name: &str, json: &[u8]) -> Vec<(ListKey, Objec
     readers.filter_map(|kind| Some((ListKey::new(kind, group, name), kind.decode(json)?))).collect()
 }
 
-/// Empty for the core group.
+/// Returns the group of an `apiVersion`, which is empty for the core group.
 pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }

@@ -1,47 +1,40 @@
-//! Finds a cluster in a fresh read and plans a write to it. A guard that could not run has not passed.
+//! Finds a cluster in a fresh read and plans a write to it. If a guard's objects could not be read, planning fails.
 
-use super::{assess, by_name};
-use crate::model::{Cluster, ClusterId, Now, Plan, PlanError, PlatformName, Refusal, Request, State, Text, Time, Verb};
+use super::{ALL, assess, by_name};
+use crate::model::{Cluster, ClusterId, Now, Plan, PlanError, Refusal, Request, State, Text, Time, Verb};
 use crate::store::{Kind, Need, Objects, SourceId, Store, Stored};
 
-/// Kinds that a platform reads on the way to a plan, although no guard uses them.
-const UNUSED_BY_PLANS: &[&str] =
-    &["gardener/event", "openshift/clusteroperators", "openshift/events", "openshift/infrastructures"];
-
-/// Kinds that a platform reads for every plan, although only the guards of `maintain` use them.
-const USED_BY_MAINTAIN_ALONE: &[&str] = &[
-    "gardener/namespaced-profile",
-    "gardener/profile",
-    "nodes",
-    "openshift/clusterversions",
-    "openshift/configmaps",
-    "openshift/machineconfigs",
-    "openshift/upgradeconfigs",
-];
-
-/// Whether the cluster's own object and the kinds that are [`is_read_by_plans`] are enough to plan and follow an action.
-///
-/// That holds for a Shoot. Cluster API's objects name their cluster in a field that no list can select by, and the
-/// label for it may be missing, so a narrower list could hide a machine.
-pub fn is_self_contained(id: &ClusterId) -> bool {
-    id.platform == PlatformName::Gardener
+/// What a platform's plans need to read. By default, they need every kind that they ask for.
+#[derive(Default)]
+pub struct PlanInputs {
+    /// Kinds that the platform asks for while it plans, although no guard uses them.
+    pub unused: Vec<&'static Kind>,
+    /// Kinds that the platform asks for in every plan, although only the guards of `maintain` use them.
+    pub maintain_only: Vec<&'static Kind>,
+    /// Whether a plan can be made and followed from the cluster's own object and the kinds that are not roots.
+    pub is_self_contained: bool,
 }
 
-/// Whether a plan may need objects of this kind beside the cluster's own.
+/// Whether an action can fetch this cluster alone, without listing the other clusters of its namespace.
+pub fn is_self_contained(id: &ClusterId) -> bool {
+    by_name(id.platform).is_some_and(|platform| platform.plan_inputs().is_self_contained)
+}
+
+/// Whether a plan may need objects of this kind in addition to the cluster's own object.
 pub fn is_read_by_plans(kind: &Kind) -> bool {
-    kind.need != Need::Root && !UNUSED_BY_PLANS.contains(&kind.id)
+    kind.need != Need::Root && ALL.iter().all(|platform| !platform.plan_inputs().unused.contains(&kind))
 }
 
 /// A platform's verdict, before the engine has added to it.
 pub struct FoundCluster<'a> {
     root: &'a Stored,
     pub cluster: Cluster,
-    /// The first thing that the verdict rests on and that could not be read.
+    /// The first thing that the verdict depends on and that could not be read.
     pub doubt: Option<Text>,
 }
 
 pub fn find<'a>(store: &'a Store, id: &ClusterId, at: Time) -> Option<FoundCluster<'a>> {
-    // A cluster in a namespace has the name of its object, which spares assessing all the others.
+    // A namespaced cluster has the name of its root, so the other roots need not be assessed.
     let may_be_it = |root: &&Stored| id.namespace.is_none() || root.object.meta().name == id.name;
     store.roots().filter(may_be_it).find_map(|root| {
         let objects = Objects::new(store, root);
@@ -50,24 +43,21 @@ pub fn find<'a>(store: &'a Store, id: &ClusterId, at: Time) -> Option<FoundClust
     })
 }
 
-/// `store` holds the cluster's source first.
+/// Plans `request` for a cluster of the first source in `store`.
 pub fn plan(store: &Store, id: &ClusterId, request: &Request, at: Time) -> Result<(Cluster, Plan), PlanError> {
     let platform = by_name(id.platform).ok_or_else(|| Refusal::new("its platform is not supported"))?;
     let Some(FoundCluster { root, cluster, .. }) = find(store, id, at) else {
-        // A cluster with no namespace takes its name from another kind than its own.
+        // A cluster with no namespace takes its name from an object of another kind, so any failed list could hide it.
         let may_hide_it =
             |kind: &Kind| platform.kinds().contains(&kind) && (kind.need == Need::Root || id.namespace.is_none());
-        let cause = store
-            .failed_lists(SourceId(0))
-            .filter(|(list_key, _)| may_hide_it(list_key.kind))
-            .map(|(_, why)| why)
-            .min();
+        let failed = store.failed_lists(SourceId(0)).filter(|(list_key, _)| may_hide_it(list_key.kind));
+        let cause = failed.map(|(_, why)| why).min();
         return Err(cause.cloned().map_or_else(|| Refusal::new("the cluster is gone").into(), PlanError::Unread));
     };
     let objects = Objects::new(store, root);
     let plan = platform.plan(&root.object, &objects, request, &Now::new(at));
-    // This comes before the platform's own refusal, which may rest on a list that it took for empty.
-    if let Some(why) = first_unread(&objects, request.verb) {
+    // This takes priority over the platform's own refusal, which may come from treating an unread list as empty.
+    if let Some(why) = first_unread(&objects, &platform.plan_inputs(), request.verb) {
         return Err(PlanError::Unread(why));
     }
     let plan = mention_running_upgrade(plan?, &cluster);
@@ -82,24 +72,11 @@ fn mention_running_upgrade(mut plan: Plan, cluster: &Cluster) -> Plan {
     plan
 }
 
-/// The first thing that a plan asked for, needs, and did not get.
-fn first_unread(objects: &Objects, verb: Verb) -> Option<Text> {
-    let is_unused = |kind: &Kind| {
-        UNUSED_BY_PLANS.contains(&kind.id) || verb != Verb::Maintain && USED_BY_MAINTAIN_ALONE.contains(&kind.id)
-    };
-    let (unused, needed): (Vec<_>, Vec<_>) = objects.unread().into_iter().partition(|(kind, _)| is_unused(kind));
+/// Describes the first thing that a plan needs and that could not be read.
+fn first_unread(objects: &Objects, inputs: &PlanInputs, verb: Verb) -> Option<Text> {
+    let is_unused =
+        |kind| inputs.unused.contains(&kind) || (verb != Verb::Maintain && inputs.maintain_only.contains(&kind));
+    let (unused, needed): (Vec<_>, Vec<_>) = objects.unread().into_iter().partition(|(kind, _)| is_unused(*kind));
     let mut doubts = objects.doubts().into_iter().filter(|doubt| unused.iter().all(|(_, why)| why != doubt));
     needed.into_iter().next().map(|(_, why)| why).or_else(|| doubts.next())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_exempt_kind_exists() {
-        for id in UNUSED_BY_PLANS.iter().chain(USED_BY_MAINTAIN_ALONE) {
-            assert!(crate::platform::kinds().iter().any(|kind| kind.id == *id), "{id}");
-        }
-    }
 }

@@ -1,4 +1,4 @@
-//! JSON pointers to the fields that plans rest on.
+//! Builds JSON pointers to the fields that a plan uses as preconditions.
 
 pub const GENERATION: &str = "/metadata/generation";
 pub const DELETION: &str = "/metadata/deletionTimestamp";
@@ -12,7 +12,7 @@ pub fn label(key: &str) -> String {
     format!("/metadata/labels/{}", escape(key))
 }
 
-/// The pointers `fields`, and one to each of the `annotations`.
+/// Returns the pointers in `fields`, followed by a pointer to each of the `annotations`.
 pub fn list(fields: &[&str], annotations: &[&str]) -> Vec<String> {
     fields.iter().map(|field| (*field).to_owned()).chain(annotations.iter().map(|key| annotation(key))).collect()
 }

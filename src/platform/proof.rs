@@ -1,4 +1,7 @@
-//! The one place that decides that a cluster is up to date. A platform can only offer evidence for it.
+//! Decides whether a cluster is up to date. A platform cannot claim that state, and can only offer evidence for it.
+//!
+//! A cluster is *at rest* when no upgrade is running or requested. A *doubt* describes something that a rule asked for
+//! and that could not be read.
 
 use crate::model::{Cluster, Match, NOT_PROVEN, NOT_VISIBLE, Rank, Reason, State, Text, VERSION_UNKNOWN};
 
@@ -29,14 +32,14 @@ pub enum Claim {
     AtRest(Evidence),
 }
 
-/// Why a cluster at rest is done. It has no `Default`, so that a platform must consider each field.
+/// The evidence that a cluster at rest is done. It has no `Default`, so a platform must consider each field.
 #[derive(Debug)]
 pub struct Evidence {
     /// The version that the cluster is asked to run.
     pub target: Option<Text>,
     pub control_plane: Observed,
     pub pools: Vec<Observed>,
-    /// Signs of unfinished work, such as a condition that reports a rollout. The objects that explain them may be missing.
+    /// Signs of unfinished work, such as a condition that reports a rollout whose objects are not in view.
     pub contrary: Vec<Reason>,
 }
 
@@ -54,13 +57,13 @@ pub enum Observed {
     },
     /// It has no machines that could run an old version.
     Empty,
-    /// The platform reports that it has rolled the present spec out.
+    /// The platform reports that it has rolled out the current spec.
     RunSucceeded,
     Unseen(Reason),
 }
 
 impl Claim {
-    /// The state before any proof is checked, by which a platform decides which actions it offers.
+    /// Returns the state before the evidence is checked. A platform uses it to decide which actions to offer.
     pub fn state(&self) -> State {
         match self {
             Self::Failed => State::Failed,
@@ -75,7 +78,7 @@ impl Claim {
 }
 
 impl Assessment {
-    /// Sets the state. `doubts` names what the platform asked for and could not be read.
+    /// Sets the cluster's state from the claim, and adds a reason if the evidence or the doubts rule out "done".
     pub(super) fn decide(self, doubts: &[Text]) -> Cluster {
         let Self { mut cluster, claim } = self;
         cluster.state = claim.state();
@@ -86,7 +89,7 @@ impl Assessment {
                 obstacle
             }
             Claim::Unknown => not_visible_reason(doubts),
-            // The state is known all the same, and its own cause comes first.
+            // The state is known despite the doubts, so its own cause stays the first reason.
             _ => not_visible_reason(doubts).map(|reason| reason.ranked(Rank::Note)),
         };
         if cluster.at_rest && matches!(claim, Claim::AtRest(_)) {
@@ -103,7 +106,7 @@ impl Assessment {
     }
 }
 
-/// Any doubt, contrary sign, mismatch or unseen part is the error.
+/// Fails with the first doubt, contrary sign, version mismatch or part that is not visible.
 fn prove(evidence: &Evidence, doubts: &[Text]) -> Result<(), Reason> {
     if let Some(obstacle) = not_visible_reason(doubts).or_else(|| evidence.contrary.first().cloned()) {
         return Err(obstacle);
@@ -177,7 +180,7 @@ mod tests {
     }
 
     #[test]
-    fn only_whole_evidence_from_whole_lists_proves_anything() {
+    fn only_complete_evidence_from_complete_lists_proves_anything() {
         let (doubts, not_visible) = (["machines are forbidden".into()], || Some("not-visible".to_owned()));
         assert_eq!(decide(Claim::AtRest(complete_evidence()), &[]), (State::UpToDate, true, None));
         assert_eq!(decide(Claim::AtRest(complete_evidence()), &doubts), (State::Unknown, false, not_visible()));

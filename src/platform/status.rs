@@ -1,4 +1,4 @@
-//! Whether the status of a condition or an operation is good or bad. Each platform declares its own exceptions.
+//! Classifies conditions, operations and events as good or bad. Each platform declares its own exceptions.
 
 use super::ALL;
 use crate::model::{Cluster, ClusterEvent, Entry, MachineEvent, PoolEvent, State, TimelineEvent, Tone};

@@ -1,11 +1,11 @@
-//! What the platforms' tests share.
+//! Provides the helpers that the tests of all platforms share.
 
 use serde_json::Value;
 
 use crate::model::{Cluster, Now, Plan, Refusal, Request, Source, SourceState, Time};
-use crate::store::{Event, Objects, SourceId, Store};
+use crate::store::{Event, ListKey, Object, Objects, SourceId, Store};
 
-/// The instant at which tests judge.
+/// The current time in all tests.
 pub fn now() -> Time {
     "2026-03-02T10:00:00Z".parse().unwrap()
 }
@@ -20,9 +20,13 @@ pub fn store(names: &[&str]) -> Store {
     Store::new(names.iter().map(source).collect())
 }
 
+pub fn decode(object: &Value) -> Vec<(ListKey, Object)> {
+    let text = |field: &str| object[field].as_str().unwrap();
+    super::decode(text("apiVersion"), text("kind"), object.to_string().as_bytes())
+}
+
 pub fn put(store: &mut Store, source: usize, object: &Value, at: Time) {
-    let (api_version, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap());
-    for (list_key, decoded) in super::decode(api_version, kind, object.to_string().as_bytes()) {
+    for (list_key, decoded) in decode(object) {
         assert_eq!(decoded.decode_warning(), None);
         store.apply(SourceId(source), Event::Apply(list_key, decoded), at);
     }
@@ -37,12 +41,10 @@ pub fn load(objects: &[Value]) -> Store {
     store
 }
 
-/// The platforms' verdicts, by name, before the engine adds to them.
+/// Returns the platforms' verdicts, sorted by name, without what the engine adds.
 pub fn assess(store: &Store, at: Time) -> Vec<Cluster> {
-    let mut clusters: Vec<_> = store
-        .roots()
-        .filter_map(|root| super::assess(&root.object, &Objects::new(store, root), &Now::new(at)))
-        .collect();
+    let verdicts = store.roots().map(|root| super::assess(&root.object, &Objects::new(store, root), &Now::new(at)));
+    let mut clusters: Vec<_> = verdicts.flatten().collect();
     clusters.sort_by(|a, b| a.id.cmp(&b.id));
     clusters
 }

@@ -1,4 +1,4 @@
-//! On every platform, losing part of an unfinished cluster never makes it done, unless what is left proves it.
+//! Checks on every platform that losing objects of an unfinished cluster never makes it done without proof.
 
 use chrono::TimeDelta;
 use proptest::prelude::*;
@@ -28,6 +28,8 @@ enum Loss {
     Object,
     Status,
 }
+
+const LOSSES: [Loss; 3] = [Loss::Kind, Loss::Object, Loss::Status];
 
 impl Loss {
     fn apply(self, objects: &mut Vec<Value>, index: usize) {
@@ -64,7 +66,7 @@ fn fields(tree: &Value) -> Vec<(&str, &Value)> {
     }
 }
 
-/// What a person would find in the objects that speaks against "done". It shares no code with the rules.
+/// Looks for anything in the objects that contradicts "done". It shares no code with the rules.
 fn counterevidence(objects: &[Value]) -> Option<String> {
     let is_root = |object: &&Value| {
         ["Cluster", "Shoot", "ClusterVersion", "UpgradeConfig"].iter().any(|kind| object["kind"] == *kind)
@@ -72,7 +74,8 @@ fn counterevidence(objects: &[Value]) -> Option<String> {
     if !objects.iter().filter(is_root).any(|root| root["status"].is_object()) {
         return Some("no cluster has a status".into());
     }
-    // Gardener's succeeded run is proof by itself, and OpenShift counts in releases.
+    // Only Cluster API's versions are compared: a succeeded Gardener operation is proof by itself, and OpenShift uses
+    // release numbers.
     let is_cluster_api = objects.iter().any(|object| object["kind"] == "Cluster");
     // Without a topology, the control plane and the workers each have a version of their own.
     for control_plane in [true, false].into_iter().filter(|_| is_cluster_api) {
@@ -92,7 +95,7 @@ fn counterevidence(objects: &[Value]) -> Option<String> {
 fn sign_of_work(object: &Value) -> Option<&'static str> {
     let (meta, status) = (&object["metadata"], &object["status"]);
     let conditions = || status["conditions"].as_array().into_iter().flatten();
-    let says = |ending: &str, value: &str| {
+    let has_condition = |ending: &str, value: &str| {
         conditions().any(|it| it["type"].as_str().is_some_and(|kind| kind.ends_with(ending)) && it["status"] == value)
     };
     let differ = |one: &Value, other: &Value| one.is_string() && other.is_string() && one != other;
@@ -100,7 +103,12 @@ fn sign_of_work(object: &Value) -> Option<&'static str> {
     let is_behind = |seen: &Value| seen.as_i64().zip(meta["generation"].as_i64()).is_some_and(|(seen, now)| seen < now);
     let release = &meta["labels"]["release.giantswarm.io/version"];
     let signs = [
-        (says("RollingOut", "True") || says("Upgrading", "True") || says("SpecUpToDate", "False"), "reports a rollout"),
+        (
+            has_condition("RollingOut", "True")
+                || has_condition("Upgrading", "True")
+                || has_condition("SpecUpToDate", "False"),
+            "reports a rollout",
+        ),
         ([status, &status["versionStatus"]].iter().any(|it| it["history"][0]["state"] == "Partial"), "is partial"),
         (differ(config("current"), config("desired")), "is on its way to another config"),
         (differ(release, &meta["annotations"]["release.giantswarm.io/last-deployed-version"]), "has an old release"),
@@ -127,16 +135,11 @@ fn assert_not_done_by_accident(case: &str, what: &str, text: &str) {
 fn no_single_loss_makes_a_cluster_done_by_accident() {
     for (case, objects) in unfinished() {
         assert!(!is_done_in_file(&as_yaml(&objects)), "{case} is done as it stands");
-        for (index, loss) in
-            (0..objects.len()).flat_map(|index| [Loss::Kind, Loss::Object, Loss::Status].map(|it| (index, it)))
-        {
+        for (index, loss) in (0..objects.len()).flat_map(|index| LOSSES.map(|loss| (index, loss))) {
             let mut left = objects.clone();
             loss.apply(&mut left, index);
-            assert_not_done_by_accident(
-                case,
-                &format!("{loss:?} of {}", objects[index]["metadata"]["name"]),
-                &as_yaml(&left),
-            );
+            let what = format!("{loss:?} of {}", objects[index]["metadata"]["name"]);
+            assert_not_done_by_accident(case, &what, &as_yaml(&left));
         }
     }
 }
@@ -145,8 +148,7 @@ fn no_single_loss_makes_a_cluster_done_by_accident() {
 fn a_kind_that_may_not_be_read_never_makes_a_cluster_done() {
     for (case, objects) in unfinished() {
         for hidden in &objects {
-            let text = |field: &str| hidden[field].as_str().unwrap();
-            let lists = super::decode(text("apiVersion"), text("kind"), hidden.to_string().as_bytes());
+            let lists = testing::decode(hidden);
             let left: Vec<_> = objects.iter().filter(|object| object["kind"] != hidden["kind"]).cloned().collect();
             let mut store = testing::load(&left);
             let is_needed = lists.iter().any(|(list_key, _)| list_key.kind.need != Need::Detail);
@@ -154,11 +156,8 @@ fn a_kind_that_may_not_be_read_never_makes_a_cluster_done() {
                 store.apply(SourceId(0), Event::ListFailed(list_key, "forbidden".into()), now());
             }
             let is_done = testing::assess(&store, now()).iter().any(|cluster| cluster.state == State::UpToDate);
-            assert!(
-                !is_done || (!is_needed && counterevidence(&left).is_none()),
-                "{case}, with {} hidden",
-                hidden["kind"]
-            );
+            let may_be_done = !is_needed && counterevidence(&left).is_none();
+            assert!(!is_done || may_be_done, "{case}, with {} hidden", hidden["kind"]);
         }
     }
 }
@@ -169,7 +168,7 @@ proptest! {
     #[test]
     fn no_losses_and_no_cut_make_a_cluster_done_by_accident(
         (case, mut objects) in prop::sample::select(unfinished()).prop_flat_map(|(case, objects)| (Just(case), Just(objects).prop_shuffle())),
-        losses in prop::collection::vec((prop::sample::select(&[Loss::Kind, Loss::Object, Loss::Status][..]), any::<Index>()), 0..4),
+        losses in prop::collection::vec((prop::sample::select(&LOSSES[..]), any::<Index>()), 0..4),
         cut in prop::option::of(any::<Index>()),
     ) {
         for (loss, index) in &losses {

@@ -1,4 +1,4 @@
-//! The demo's stand-in for API servers: real objects as JSON, and the controllers that act on them.
+//! Stands in for API servers in the demo. It stores real objects as JSON for simulated controllers to act on.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -35,7 +35,7 @@ impl ObjectPath {
 
 #[derive(Debug)]
 pub struct World {
-    /// Seeded, so that every demo tells the same story.
+    /// It is seeded, so that every demo runs the same way.
     pub rng: fastrand::Rng,
     objects: BTreeMap<ObjectPath, Value>,
     changed: BTreeSet<ObjectPath>,
@@ -47,7 +47,7 @@ impl World {
         Self { rng: fastrand::Rng::with_seed(seed), objects: BTreeMap::new(), changed: BTreeSet::new(), revision: 0 }
     }
 
-    /// Creates or replaces an object. Like a server, it keeps `uid`, `resourceVersion` and `generation`.
+    /// Creates or replaces an object. Like a server, it maintains `uid`, `resourceVersion` and `generation`.
     pub fn put(&mut self, source: &str, mut object: Value) -> ObjectPath {
         let address = ObjectPath::of(source, &object);
         let older = self.objects.get(&address);
@@ -92,7 +92,7 @@ impl World {
         self.objects.iter()
     }
 
-    /// What was put or deleted since the last call.
+    /// Returns the objects that were put or deleted since the last call.
     pub fn take_changed(&mut self) -> BTreeSet<ObjectPath> {
         std::mem::take(&mut self.changed)
     }

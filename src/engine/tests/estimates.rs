@@ -1,4 +1,4 @@
-//! Estimates, and their error on simulated rollouts.
+//! Tests estimates, and measures their error on simulated rollouts.
 
 use super::*;
 
@@ -22,20 +22,18 @@ fn an_even_pace_gives_the_exact_end_once_two_machines_are_done() {
 }
 
 #[test]
-fn the_pace_of_an_earlier_rollout_serves_until_there_is_a_new_one() {
+fn the_pace_of_the_last_rollout_is_used_until_a_new_one_is_known() {
     let mut engine = started(3);
     (0..3).for_each(|index| engine.replace(index, 240));
     assert_eq!(engine.pay().seconds_per_machine, Some(240));
     engine.advance(TimeDelta::days(30));
     engine.put(&PAY.pool("v1.33.6", 3));
-    engine.put(&with(
-        PAY.worker("next", "v1.33.6"),
-        &json!({"metadata": {"creationTimestamp": engine.now}, "status": null}),
-    ));
+    let provisioning = json!({"metadata": {"creationTimestamp": engine.now}, "status": null});
+    engine.put(&with(PAY.worker("next", "v1.33.6"), &provisioning));
     assert_eq!(engine.pay().eta, Some(engine.now + TimeDelta::seconds(720)));
 }
 
-/// The median error at half way, as a share of the time left.
+/// Returns the median error halfway through a rollout, as a fraction of the time left.
 fn median_error(size: usize) -> f64 {
     let mut random = fastrand::Rng::with_seed(7);
     let mut rollout = || {

@@ -23,10 +23,8 @@ static VERSIONS: LazyLock<Vec<(ObjectPath, Vec<Value>)>> = LazyLock::new(|| {
             simulation.step(&mut world, start + TimeDelta::seconds(second));
         }
     }
-    versions
-        .into_iter()
-        .filter(|(_, versions)| versions.first().is_some_and(|first| !decode(first).is_empty()))
-        .collect()
+    versions.retain(|_, versions| versions.first().is_some_and(|first| !decode(first).is_empty()));
+    versions.into_iter().collect()
 });
 
 #[derive(Clone, Debug)]
@@ -50,7 +48,7 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
-/// What the sources hold, beside an engine that was told of it bit by bit.
+/// An engine that is fed one change at a time, and a record of what its sources hold.
 struct TrackedEngine {
     engine: TestEngine,
     sources: Vec<Text>,
@@ -112,7 +110,7 @@ fn tracked_engine() -> TrackedEngine {
     TrackedEngine { engine: TestEngine::new(sources.len()), sources, held: BTreeMap::new(), hidden: Vec::new() }
 }
 
-/// All that does not rest on what only a watch can know.
+/// Returns the parts of the verdicts that do not depend on what a watch saw earlier.
 fn verdicts(snapshot: &Snapshot) -> BTreeMap<String, Value> {
     let pool = |pool: &Pool| {
         let machines: Value = pool.machines.iter().map(|m| json!([m.name, m.version, m.updated, m.phase])).collect();
@@ -120,7 +118,7 @@ fn verdicts(snapshot: &Snapshot) -> BTreeMap<String, Value> {
         json!([pool.name, pool.target_version, pool.desired, pool.total, pool.updated, pool.complete, codes, machines])
     };
     let verdict = |cluster: &Cluster| {
-        // A Shoot's state draws on runs that a watch saw succeed.
+        // A Shoot's state depends on the operations that a watch saw succeed.
         let state =
             cluster.operation.is_none().then_some((cluster.state, &cluster.current_version, &cluster.oldest_version));
         let pools: Value = cluster.pools.iter().map(pool).collect();
@@ -139,10 +137,10 @@ proptest! {
         live.engine.flush();
         for step in &steps { live.take(step); }
         live.engine.flush();
-        let incremental = live.engine.engine.snapshot().clone();
+        let incremental = live.engine.inner.snapshot().clone();
 
         // With the same memory of the watch, assessing every cluster again changes nothing at all.
-        live.engine.engine.store.dirty_all();
+        live.engine.inner.store.dirty_all();
         let again = live.engine.flush();
         prop_assert_eq!(again.clusters.first().map(|(before, _)| before.clone()), again.clusters.first().map(|(_, after)| Some(after.clone())));
         prop_assert!(again.is_empty());
@@ -161,7 +159,7 @@ proptest! {
             scratch.engine.send(Event::ListFailed(list_key, "forbidden".into()));
         }
         scratch.engine.flush();
-        let (want, got) = (verdicts(scratch.engine.engine.snapshot()), verdicts(&incremental));
+        let (want, got) = (verdicts(scratch.engine.inner.snapshot()), verdicts(&incremental));
         prop_assert_eq!(want.keys().collect::<Vec<_>>(), got.keys().collect::<Vec<_>>());
         for (id, verdict) in want {
             prop_assert!(verdict == got[&id], "{id}: {}", json_patch::diff(&verdict, &got[&id]));

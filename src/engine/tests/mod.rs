@@ -1,4 +1,4 @@
-//! The engine, driven through real objects and the real rules.
+//! Tests the engine with real objects and the real rules.
 
 mod estimates;
 mod incremental;
@@ -13,17 +13,13 @@ use serde_json::{Value, json};
 
 use super::Engine;
 use crate::model::{Cluster, RestoredState, Source, SourceState, Time, Update};
-use crate::platform::{self, testing};
-use crate::store::{Event, ListKey, Object, SourceId};
+use crate::platform;
+use crate::platform::testing::{self, decode};
+use crate::store::{Event, ListKey, SourceId};
 use objects::{Capi, NEW, OLD, condition, with};
 
 const STALL_AFTER: TimeDelta = TimeDelta::minutes(30);
 const PAY: Capi = Capi { namespace: "team", name: "pay" };
-
-fn decode(object: &Value) -> Vec<(ListKey, Object)> {
-    let text = |field: &str| object[field].as_str().unwrap();
-    platform::decode(text("apiVersion"), text("kind"), object.to_string().as_bytes())
-}
 
 fn list_key_of(object: &Value) -> ListKey {
     decode(object).remove(0).0
@@ -35,9 +31,9 @@ fn source(name: &str, state: SourceState, since: Time) -> Source {
 
 /// An engine with live sources named `0`, `1` and so on, and a clock that a test moves.
 struct TestEngine {
-    engine: Engine,
+    inner: Engine,
     now: Time,
-    /// The one that events are sent from.
+    /// The index of the source that sends the events.
     source: usize,
 }
 
@@ -45,7 +41,7 @@ impl TestEngine {
     fn new(sources: usize) -> Self {
         let now = testing::now();
         let sources = (0..sources).map(|index| source(&index.to_string(), SourceState::Live, now)).collect();
-        Self { engine: Engine::new(sources, STALL_AFTER), now, source: 0 }
+        Self { inner: Engine::new(sources, STALL_AFTER), now, source: 0 }
     }
 
     fn with(objects: &[Value]) -> Self {
@@ -57,7 +53,7 @@ impl TestEngine {
         engine
     }
 
-    /// `pay`, whose first of `size` workers has just been replaced.
+    /// Holds the cluster `pay` just after the first of its `size` workers was replaced.
     fn rolling(size: usize) -> Self {
         let mut engine = Self::with(&PAY.steady(OLD, size));
         engine.put(&PAY.pool(NEW, size));
@@ -66,7 +62,7 @@ impl TestEngine {
     }
 
     fn send(&mut self, event: Event) {
-        self.engine.apply(SourceId(self.source), event, self.now);
+        self.inner.apply(SourceId(self.source), event, self.now);
     }
 
     fn put(&mut self, object: &Value) {
@@ -86,7 +82,7 @@ impl TestEngine {
     }
 
     fn flush(&mut self) -> Update {
-        self.engine.flush(self.now)
+        self.inner.flush(self.now)
     }
 
     fn advance(&mut self, duration: TimeDelta) -> Update {
@@ -96,11 +92,11 @@ impl TestEngine {
 
     fn pay(&mut self) -> Cluster {
         self.flush();
-        let clusters = self.engine.snapshot().clusters();
+        let clusters = self.inner.snapshot().clusters();
         Cluster::clone(clusters.iter().find(|cluster| cluster.id.name == "pay").unwrap())
     }
 
-    /// A new worker comes, takes `seconds` to get ready, and an old one goes.
+    /// Creates a new worker, makes it ready after `seconds`, and deletes an old one.
     fn replace(&mut self, index: usize, seconds: i64) {
         let created = json!({"metadata": {"creationTimestamp": self.now}});
         let machine = with(PAY.worker(&format!("new-{index}"), NEW), &created);

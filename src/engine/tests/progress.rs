@@ -1,4 +1,4 @@
-//! Progress and stalls.
+//! Tests progress and stalls.
 
 use super::*;
 use crate::model::State;
@@ -6,7 +6,7 @@ use crate::model::State;
 const MINUTE: TimeDelta = TimeDelta::minutes(1);
 
 #[test]
-fn a_rollout_stalls_when_patience_runs_out_with_no_event() {
+fn a_rollout_stalls_after_the_timeout_without_any_event() {
     let mut engine = TestEngine::rolling(3);
     assert_eq!((engine.pay().last_progress, engine.pay().oldest_version), (Some(engine.now), Some("1.32.9".into())));
     engine.advance(STALL_AFTER);
@@ -20,14 +20,12 @@ fn a_rollout_stalls_when_patience_runs_out_with_no_event() {
 }
 
 #[test]
-fn a_heartbeat_and_a_flapping_machine_are_no_progress() {
+fn a_heartbeat_and_a_flapping_machine_are_not_progress() {
     let mut engine = TestEngine::rolling(3);
     let moved = engine.now;
     engine.advance(MINUTE * 90);
-    engine.put(&with(
-        PAY.worker("old-1", OLD),
-        &json!({"metadata": {"resourceVersion": "9"}, "status": {"lastUpdated": engine.now}}),
-    ));
+    let heartbeat = json!({"metadata": {"resourceVersion": "9"}, "status": {"lastUpdated": engine.now}});
+    engine.put(&with(PAY.worker("old-1", OLD), &heartbeat));
     assert!(engine.flush().is_empty());
     for status in ["False", "True"] {
         let ready = condition("Ready", status, "Flap", &engine.now.to_string());
@@ -38,7 +36,7 @@ fn a_heartbeat_and_a_flapping_machine_are_no_progress() {
 }
 
 #[test]
-fn a_machine_that_goes_is_progress_which_only_a_watch_sees() {
+fn a_deleted_machine_is_progress_that_only_a_watch_sees() {
     let mut engine = TestEngine::rolling(3);
     engine.advance(MINUTE * 20);
     engine.delete(&PAY.worker("old-1", OLD));
@@ -51,7 +49,7 @@ fn a_machine_that_goes_is_progress_which_only_a_watch_sees() {
     let mut restarted = TestEngine::with(&objects);
     restarted.advance(MINUTE * 40);
     assert!(restarted.pay().stalled, "by the objects' own times");
-    restarted.engine.restore(RestoredState { clusters: vec![stored.into()], ..RestoredState::default() });
+    restarted.inner.restore(RestoredState { clusters: vec![stored.into()], ..RestoredState::default() });
     assert_eq!((restarted.pay().last_progress, restarted.pay().stalled), (Some(seen), false));
 }
 
@@ -114,13 +112,13 @@ fn a_run_is_an_upgrade_if_a_process_that_still_watches_saw_it_begin() {
         let mut engine = TestEngine::with(&[objects::shoot("garden", "pay", run)]);
         let mut stored = Cluster { state: State::Upgrading, ..engine.pay() };
         edit(&mut stored);
-        engine.engine.restore(RestoredState { clusters: vec![stored.into()], ..RestoredState::default() });
+        engine.inner.restore(RestoredState { clusters: vec![stored.into()], ..RestoredState::default() });
         assert_eq!(engine.pay().state, want, "{case}");
     }
 }
 
 #[test]
-fn a_new_machine_that_replaces_another_new_one_is_no_progress() {
+fn a_new_machine_that_replaces_another_new_one_is_not_progress() {
     let mut engine = TestEngine::rolling(3);
     let moved = engine.now;
     for attempt in 0..5 {

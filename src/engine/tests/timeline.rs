@@ -1,18 +1,15 @@
-//! What a watch adds to the timelines.
+//! Tests what a watch adds to the timelines.
 
 use super::*;
-use crate::model::{Change, Entry};
+use crate::model::{Change, Entry, TimelineEvent};
 
 fn event_names(update: &Update) -> Vec<String> {
-    update
-        .changes
-        .iter()
-        .map(|change| format!("{} {}", change.entry.event.kind(), change.entry.event.status()))
-        .collect()
+    let events = update.changes.iter().map(|change| &change.entry.event);
+    events.map(|event| format!("{} {}", event.kind(), event.status())).collect()
 }
 
 #[test]
-fn the_first_list_is_no_news() {
+fn the_first_list_produces_no_events() {
     let mut engine = TestEngine::new(1);
     engine.set_state(SourceState::Syncing);
     engine.flush();
@@ -29,14 +26,12 @@ fn the_first_list_is_no_news() {
 }
 
 #[test]
-fn a_flip_within_one_batch_survives_in_order() {
+fn transitions_within_one_batch_are_kept_in_order() {
     let mut engine = TestEngine::with(&PAY.steady(NEW, 1));
     for (version, status) in [("2", "False"), ("3", "True")] {
         let available = condition("Available", status, "Flap", &engine.now.to_string());
-        engine.put(&with(
-            PAY.cluster(),
-            &json!({"metadata": {"resourceVersion": version}, "status": {"conditions": [available]}}),
-        ));
+        let patch = json!({"metadata": {"resourceVersion": version}, "status": {"conditions": [available]}});
+        engine.put(&with(PAY.cluster(), &patch));
     }
     let update = engine.flush();
     assert_eq!(event_names(&update), ["Available False", "Available True"]);
@@ -48,7 +43,7 @@ fn a_flip_within_one_batch_survives_in_order() {
 }
 
 #[test]
-fn a_rollout_tells_its_story() {
+fn a_rollout_records_its_milestones_in_order() {
     let mut engine = TestEngine::rolling(2);
     engine.replace(1, 600);
     let seen = engine.pay().timeline.observed;
@@ -89,28 +84,25 @@ fn after_a_restart_the_fleets_timeline_has_the_past_the_gap_and_each_change_once
     let [failed, fine] = ["Failed", "Succeeded"].map(|run| objects::shoot("garden", "pay", run));
     let pay = TestEngine::with(&[fine]).pay();
     let gone = TestEngine::with(&PAY.steady(NEW, 1)).pay();
-    for (is_whole, want) in
+    for (is_complete, want) in
         [(true, &["failed", "live", "lost", "paused", "removed"][..]), (false, &["live", "lost", "paused"])]
     {
         let mut engine = TestEngine::new(1);
         let earlier = engine.now - TimeDelta::hours(1);
         let changes = vec![
-            Change::of(
-                &pay.id,
-                Entry::new(earlier, "Shoot/pay", crate::model::TimelineEvent::parse("State", "paused"), "paused"),
-            ),
+            Change::of(&pay.id, Entry::new(earlier, "Shoot/pay", TimelineEvent::parse("State", "paused"), "paused")),
             Change::of_source(&"0".into(), Entry::watch_lost(earlier, "0", "not running")),
         ];
         engine.set_state(SourceState::Syncing);
-        engine.engine.restore(RestoredState { clusters: vec![pay.clone().into(), gone.clone().into()], changes });
-        if is_whole {
+        engine.inner.restore(RestoredState { clusters: vec![pay.clone().into(), gone.clone().into()], changes });
+        if is_complete {
             engine.put(&failed);
         }
         engine.flush();
-        engine.send(Event::Source(Source { partial: !is_whole, ..source("0", SourceState::Live, engine.now) }));
+        engine.send(Event::Source(Source { partial: !is_complete, ..source("0", SourceState::Live, engine.now) }));
         engine.flush();
         engine.flush();
-        let recent = engine.engine.snapshot().recent.iter().filter(|change| change.entry.is_milestone());
+        let recent = engine.inner.snapshot().recent.iter().filter(|change| change.entry.is_milestone());
         let mut statuses: Vec<_> = recent.map(|change| change.entry.event.status()).collect();
         statuses.sort_unstable();
         assert_eq!(statuses, want);
@@ -118,7 +110,7 @@ fn after_a_restart_the_fleets_timeline_has_the_past_the_gap_and_each_change_once
 }
 
 #[test]
-fn a_routine_run_is_no_news_unless_its_start_was_told() {
+fn a_routine_operation_is_recorded_only_if_its_start_was() {
     let states = |runs: &[&str]| {
         let mut engine = TestEngine::new(1);
         for run in runs {
@@ -126,14 +118,10 @@ fn a_routine_run_is_no_news_unless_its_start_was_told() {
             engine.flush();
         }
         let seen = engine.pay().timeline.observed;
-        seen.iter()
-            .filter(|entry| entry.event.kind() == "State")
-            .map(|entry| entry.event.status().to_string())
-            .collect::<Vec<_>>()
+        let states = seen.iter().filter(|entry| entry.event.kind() == "State");
+        states.map(|entry| entry.event.status().to_string()).collect::<Vec<_>>()
     };
     assert_eq!(states(&["Succeeded", "Processing", "Succeeded"]), ["added"]);
-    assert_eq!(
-        states(&["Failed", "Processing", "Succeeded", "Processing", "Succeeded"]),
-        ["added", "unknown", "up-to-date"]
-    );
+    let after_failure = states(&["Failed", "Processing", "Succeeded", "Processing", "Succeeded"]);
+    assert_eq!(after_failure, ["added", "unknown", "up-to-date"]);
 }

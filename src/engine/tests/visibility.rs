@@ -1,4 +1,4 @@
-//! Unseen is not done, and old data says that it is old.
+//! Tests that a cluster is not done while objects are missing, and that stale data is marked as stale.
 
 use super::*;
 use crate::model::{NOT_VISIBLE, State};
@@ -21,9 +21,9 @@ fn a_kind_that_is_listing_or_hidden_keeps_a_cluster_from_being_done() {
         engine.put(object);
     }
     assert_eq!(engine.pay().state, State::Unknown);
-    assert_eq!(engine.engine.snapshot().totals().machines, 0, "none has been assessed");
+    assert_eq!(engine.inner.snapshot().totals().machines, 0, "none has been assessed");
     engine.send(Event::ListDone(list_key_of(&objects[0])));
-    assert_eq!((engine.pay().state, engine.engine.snapshot().totals().machines), (State::UpToDate, 2));
+    assert_eq!((engine.pay().state, engine.inner.snapshot().totals().machines), (State::UpToDate, 2));
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn machines_read_in_another_namespace_only_are_not_in_view() {
 }
 
 #[test]
-fn an_object_that_does_not_decode_taints_its_own_cluster_alone() {
+fn an_object_that_does_not_decode_affects_only_its_own_cluster() {
     let web = Capi { name: "web", ..PAY };
     for broken in [
         with(PAY.worker("old-0", NEW), &json!({"status": {"conditions": "none"}})),
@@ -46,26 +46,26 @@ fn an_object_that_does_not_decode_taints_its_own_cluster_alone() {
         with(PAY.cluster(), &json!({"spec": {"paused": []}})),
     ] {
         let mut engine = TestEngine::with(&[PAY.steady(NEW, 1), web.steady(NEW, 1), vec![broken.clone()]].concat());
-        let snapshot = engine.engine.snapshot().clone();
+        let snapshot = engine.inner.snapshot().clone();
         let states: Vec<_> =
             snapshot.clusters().iter().map(|cluster| (cluster.id.name.as_str(), cluster.state)).collect();
         assert_eq!(states, [("pay", State::Unknown), ("web", State::UpToDate)], "{broken}");
         assert!(snapshot.sources[0].warnings[0].contains(broken["metadata"]["name"].as_str().unwrap()));
         PAY.steady(NEW, 1).iter().for_each(|object| engine.put(object));
-        assert_eq!((engine.pay().state, engine.engine.snapshot().sources[0].partial), (State::UpToDate, false));
+        assert_eq!((engine.pay().state, engine.inner.snapshot().sources[0].partial), (State::UpToDate, false));
     }
 }
 
 #[test]
-fn a_damaged_object_that_names_no_cluster_taints_its_whole_namespace() {
+fn a_damaged_object_that_names_no_cluster_affects_its_whole_namespace() {
     let nameless = with(PAY.worker("lost", NEW), &json!({"spec": "s3cret", "metadata": {"labels": null}}));
     let mut engine =
         TestEngine::with(&[PAY.steady(NEW, 1), Capi { namespace: "other", name: "web" }.steady(NEW, 1)].concat());
     engine.put(&nameless);
-    assert_eq!((engine.pay().state, engine.engine.snapshot().totals().states[&State::UpToDate]), (State::Unknown, 1));
-    assert!(!engine.engine.snapshot().sources[0].warnings[0].contains("s3cret"));
+    assert_eq!((engine.pay().state, engine.inner.snapshot().totals().states[&State::UpToDate]), (State::Unknown, 1));
+    assert!(!engine.inner.snapshot().sources[0].warnings[0].contains("s3cret"));
     engine.delete(&nameless);
-    // No rule asks for this kind while every machine is sound.
+    // No rule asks for this kind while every machine is healthy.
     engine.put(&with(PAY.health_check(), &json!({"spec": 7, "metadata": {"labels": null}})));
     assert_eq!(engine.pay().state, State::UpToDate);
 }
@@ -78,7 +78,7 @@ fn a_root_that_becomes_forbidden_is_not_shown_again_under_another() {
     engine.flush();
     engine.delete(objects::of_kind(&objects, "UpgradeConfig"));
     engine.flush();
-    let clusters = engine.engine.snapshot().clusters();
+    let clusters = engine.inner.snapshot().clusters();
     let shown: Vec<_> = clusters.iter().map(|cluster| (cluster.object.kind.as_str(), cluster.state)).collect();
     assert_eq!(shown, [("ClusterVersion", State::Unknown)]);
 }
@@ -91,7 +91,7 @@ fn machines_whose_deployments_are_not_in_a_dump_are_not_done() {
 }
 
 #[test]
-fn null_fields_and_deep_nesting_are_no_damage() {
+fn null_fields_and_deep_nesting_decode_without_a_warning() {
     let deep = format!("{}1{}", "[".repeat(150), "]".repeat(150));
     let machine = PAY.worker("old-0", NEW).to_string();
     let machine =
@@ -112,28 +112,22 @@ fn a_stale_source_marks_its_clusters_and_finishes_none() {
 
     engine.set_state(SourceState::Stale);
     assert_eq!(engine.pay().state, State::UpToDate);
-    assert_eq!(engine.engine.snapshot().totals().states.get(&State::UpToDate), None, "not counted as done");
+    assert_eq!(engine.inner.snapshot().totals().states.get(&State::UpToDate), None, "not counted as done");
 }
 
 #[test]
 fn part_of_a_file_proves_nothing() {
     for (partial, want) in [(true, State::Unknown), (false, State::UpToDate)] {
         let file = Source { partial, ..source("dump", SourceState::File, testing::now()) };
-        let events = PAY
-            .steady(NEW, 1)
-            .iter()
-            .flat_map(decode)
-            .map(|(list_key, object)| Event::Apply(list_key, object))
-            .collect();
-        assert_eq!(
-            crate::engine::assess_once(vec![(file, events)], STALL_AFTER, testing::now()).clusters()[0].state,
-            want
-        );
+        let objects = PAY.steady(NEW, 1);
+        let events = objects.iter().flat_map(decode).map(|(key, object)| Event::Apply(key, object)).collect();
+        let snapshot = crate::engine::assess_once(vec![(file, events)], STALL_AFTER, testing::now());
+        assert_eq!(snapshot.clusters()[0].state, want);
     }
 }
 
 #[test]
-fn a_verdict_is_as_old_as_any_source_that_it_rests_on() {
+fn a_verdict_is_as_old_as_any_source_that_it_depends_on() {
     let mut engine = TestEngine::new(2);
     engine.put(&objects::shoot("garden", "pay", "Succeeded"));
     engine.source = 1;
@@ -146,7 +140,7 @@ fn a_verdict_is_as_old_as_any_source_that_it_rests_on() {
 }
 
 #[test]
-fn one_hidden_list_of_a_kind_outweighs_those_that_are_whole() {
+fn one_hidden_list_of_a_kind_outweighs_those_that_are_complete() {
     let objects = PAY.steady(NEW, 1);
     let mut engine = TestEngine::with(&objects);
     engine
@@ -165,7 +159,7 @@ fn a_damaged_root_says_why_and_stays_stale() {
 }
 
 #[test]
-fn a_relist_changes_nothing_until_it_is_whole() {
+fn a_relist_changes_nothing_until_it_is_complete() {
     let mut engine = TestEngine::rolling(2);
     let list_key = list_key_of(&PAY.worker("old-0", OLD));
     engine.send(Event::ListStarted(list_key.clone()));
@@ -191,5 +185,5 @@ fn a_cluster_that_two_contexts_reach_is_shown_once_from_the_better() {
     engine.send(Event::ListDone(machines));
     engine.set_state(SourceState::Stale);
     assert_eq!((engine.pay().id.source.as_str(), engine.pay().stale_since), ("1", None));
-    assert_eq!((engine.engine.snapshot().clusters().len(), engine.engine.snapshot().totals().machines), (1, 2));
+    assert_eq!((engine.inner.snapshot().clusters().len(), engine.inner.snapshot().totals().machines), (1, 2));
 }

@@ -1,51 +1,51 @@
-//! The verdict on one Cluster: its versions, reasons and pools.
+//! Builds the verdict on one Cluster: its versions, reasons and pools.
 
 use super::objects::ClusterObject;
 use super::pool::Pool;
 use super::schedule::{RELEASE, Schedule};
-use super::survey::ClusterView;
+use super::view::ClusterView;
 use super::{actions, pool_reasons, progress, reasons, state};
 use crate::model::{self, Now, PlatformName, State, Text, Version};
 use crate::platform::Assessment;
 use crate::store::{Objects, Resource};
 
 pub fn assess<'a>(object: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -> Assessment {
-    let survey = ClusterView::new(object, objects, now);
+    let view = state::evaluate(object, objects, now);
     let mut cluster = object.base_verdict(PlatformName::ClusterApi);
-    let current = current_version(&survey);
+    let current = current_version(&view);
     cluster.current_version = current.cloned();
-    cluster.target_version = survey.target().cloned();
+    cluster.target_version = view.target().cloned();
     cluster.release = object.metadata.labels.get(RELEASE).and_then(Text::as_version);
-    cluster.pools = survey.pools.iter().map(|pool| to_model(pool, &survey, now)).collect();
-    cluster.reasons = reasons::of(&survey, current, &cluster.pools, now);
+    cluster.pools = view.pools.iter().map(|pool| to_model(pool, &view, now)).collect();
+    cluster.reasons = reasons::of(&view, current, &cluster.pools, now);
     let health = &object.status.health;
     let is_available = health.is_true("Available") || health.is_true("ControlPlaneAvailable");
     cluster.healthy = if object.outage().is_some() { Some(false) } else { is_available.then_some(true) };
     let outages = ["Available", "ControlPlaneAvailable"].into_iter().filter_map(|kind| health.when_false(kind)?.since);
     cluster.unhealthy_since = outages.min();
-    let rollout = survey.active_pools().filter_map(|pool| pool.scheduled).min();
-    let release = survey.schedule.map(Schedule::to_model);
+    let rollout = view.active_pools().filter_map(|pool| pool.scheduled).min();
+    let release = view.schedule.map(Schedule::to_model);
     cluster.schedule = release.or(rollout.map(|at| model::Schedule { at, version: None }));
-    cluster.timeline.objects.reserve(survey.pools.iter().map(|pool| pool.machines.len() + 1).sum());
-    for pool in &survey.pools {
+    cluster.timeline.objects.reserve(view.pools.iter().map(|pool| pool.machines.len() + 1).sum());
+    for pool in &view.pools {
         let of_machines =
-            pool.machines.iter().map(|machine| machine.object.object_conditions(&machine.object.status.health.primary));
+            pool.machines.iter().map(|machine| machine.object.object_conditions(&machine.health().primary));
         let of_pool = pool.object.map(|object| object.object_conditions(&object.status.health.primary));
         cluster.timeline.objects.extend(of_pool.into_iter().chain(of_machines));
     }
-    cluster.retry_pending = state::awaits_retry(&survey, now);
-    progress::fill(&mut cluster, &survey);
-    cluster.actions = actions::offered(&survey, objects, now);
-    Assessment { cluster, claim: survey.claim }
+    cluster.retry_pending = state::awaits_retry(&view, now);
+    progress::fill(&mut cluster, &view);
+    cluster.actions = actions::offered(&view, objects, now);
+    Assessment { cluster, claim: view.claim }
 }
 
-fn current_version<'a>(survey: &ClusterView<'a>) -> Option<&'a Text> {
-    let pool = survey.control_plane().filter(|_| survey.state != State::Creating)?;
+fn current_version<'a>(view: &ClusterView<'a>) -> Option<&'a Text> {
+    let pool = view.control_plane().filter(|_| view.state != State::Creating)?;
     let reported = pool.reported.first().copied();
     reported.or_else(|| Version::lowest(pool.machines.iter().filter_map(|machine| machine.object.version())))
 }
 
-fn to_model(pool: &Pool, survey: &ClusterView, now: &Now) -> model::Pool {
+fn to_model(pool: &Pool, view: &ClusterView, now: &Now) -> model::Pool {
     model::Pool {
         name: pool.name.clone(),
         role: pool.role,
@@ -55,7 +55,7 @@ fn to_model(pool: &Pool, survey: &ClusterView, now: &Now) -> model::Pool {
         updated: pool.updated,
         outdated: pool.outdated(),
         complete: pool.complete(),
-        reasons: pool_reasons::of(pool, survey, now),
+        reasons: pool_reasons::of(pool, view, now),
         machines: pool.machines.iter().map(|machine| machine.to_model(pool.is_updated(machine), now)).collect(),
         object: pool.object.map(Resource::reference),
         ..model::Pool::default()

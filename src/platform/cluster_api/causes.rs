@@ -1,4 +1,4 @@
-//! Turns the conditions that are not well into reasons, whatever provider wrote them.
+//! Turns conditions that report a problem into reasons, whichever provider wrote them.
 
 use std::fmt::Display;
 
@@ -6,56 +6,58 @@ use super::codes::CONTROLLER_ERROR;
 use super::machine::{Machine, Phase, message_or_reason};
 use super::objects::Problem;
 use super::pool::Pool;
-use super::survey::ClusterView;
+use super::view::ClusterView;
 use crate::model::{Code, Level, Now, Rank, Reason, Text};
 use crate::platform::Claim;
 
-/// A problem is never a blocker. It is a warning once it has outlasted what a sound rollout shows.
-pub fn reason(code: &Code, problem: &Problem, place: impl Display, now: &Now) -> Reason {
+/// A problem is never a blocker. It becomes a warning once it has lasted longer than it would in a healthy rollout.
+pub fn reason(code: &Code, problem: &Problem, location: impl Display, now: &Now) -> Reason {
     let condition = &problem.condition;
-    let words = message_or_reason(condition).map_or("no reason is given", Text::as_str).trim_start_matches("* ");
-    let reason = code.overdue(format!("{words} ({place}: {} is {})", condition.kind, condition.status));
+    let message = message_or_reason(condition).map_or("no reason is given", Text::as_str).trim_start_matches("* ");
+    let reason = code.overdue(format!("{message} ({location}: {} is {})", condition.kind, condition.status));
     let (rank, cause) =
         if problem.is_error() { (Rank::Error, CONTROLLER_ERROR.cause) } else { (Rank::Late, code.cause) };
-    Reason { level: Level::Warning, rank, cause: cause.into(), ..reason }.routine_for(
-        Reason::ROUTINE_ERROR,
-        condition.since,
-        now,
-    )
+    let reason = Reason { level: Level::Warning, rank, cause: cause.into(), ..reason };
+    reason.routine_for(Reason::ROUTINE_ERROR, condition.since, now)
 }
 
-/// The worst problem of the pool's own objects. A Machine that is not ready has a reason of its own, which quotes it.
-pub(super) fn of_pool(pool: &Pool, survey: &ClusterView, now: &Now) -> Option<Reason> {
+/// Reports the worst of `problems`, each of which comes with the kind and name of its object. If that problem is only
+/// noise, the reason is ranked as a note. `pool` is `None` for problems of the cluster as a whole.
+pub fn controller_error<'a>(
+    problems: impl Iterator<Item = (&'a Problem, &'a str, &'a Text)>,
+    pool: Option<&Pool>,
+    claim: &Claim,
+    now: &Now,
+) -> Option<Reason> {
+    let (problem, kind, name) = problems.min_by_key(|(problem, ..)| problem.order())?;
+    let reason = reason(&CONTROLLER_ERROR, problem, format_args!("{kind} {name}"), now);
+    // Every healthy rollout shows brief errors: in etcd and the control plane's pods while a Machine of the pool joins
+    // or leaves, and in the cluster's summary conditions, such as `Ready`.
+    let is_expected = || pool.map_or(problem.is_summary(), |pool| pool.has_machine_in_transit(now));
+    let is_transient = reason.level == Level::Info && (is_expected() || !problem.is_error());
+    // Providers also use false conditions for remarks, so on a cluster at rest only an explicit error counts.
+    let is_remark = matches!(claim, Claim::AtRest(_) | Claim::Scheduled(_)) && !problem.is_explicit;
+    Some(if is_transient || is_remark { reason.ranked(Rank::Note) } else { reason })
+}
+
+/// Reports the worst problem in a pool. Machines that are not ready are left out, since they get their own reasons.
+pub(super) fn of_pool(pool: &Pool, view: &ClusterView, now: &Now) -> Option<Reason> {
     let is_unexplained = |machine: &&Machine| machine.phase == Phase::Ready && !pool.is_nodeless();
     let of_machines = pool.machines.iter().filter(is_unexplained).filter_map(|machine| {
-        let problem = machine.object.status.health.problems().find(|problem| problem.is_error())?;
-        Some((problem, "Machine", machine.name()))
+        Some((machine.health().problems().find(|problem| problem.is_error())?, "Machine", machine.name()))
     });
     let of_objects = pool.sets.iter().chain(&pool.object).flat_map(|object| {
-        // With Machines in view a summary only repeats what they say.
+        // If Machines are in view, a summary condition only repeats what they report.
         let problems = object.status.health.problems().filter(|it| pool.machines.is_empty() || !it.is_summary());
         problems.map(|problem| (problem, object.kind.as_str(), &object.metadata.name))
     });
-    let (problem, kind, name) = of_machines.chain(of_objects).min_by_key(|(problem, ..)| problem.order())?;
-    let reason = reason(&CONTROLLER_ERROR, problem, format_args!("{kind} {name}"), now);
-    // While a Machine comes or goes, etcd and the control plane's pods report errors in every sound rollout.
-    let is_noise = reason.level == Level::Info && (pool.has_machine_in_transit(now) || !problem.is_error());
-    Some(if is_noise || is_remark_at_rest(problem, survey) { reason.ranked(Rank::Note) } else { reason })
+    controller_error(of_machines.chain(of_objects), Some(pool), &view.claim, now)
 }
 
-/// Providers use false conditions for remarks too. On a cluster at rest, only a plain error is more than a warning.
-fn is_remark_at_rest(problem: &Problem, survey: &ClusterView) -> bool {
-    matches!(survey.claim, Claim::AtRest(_) | Claim::Scheduled(_)) && !problem.is_explicit
-}
-
-/// The worst problem of the Cluster itself. `is_explained` says that a deeper object gives a cause.
-pub(super) fn of_cluster(survey: &ClusterView, is_explained: bool, now: &Now) -> Option<Reason> {
-    let cluster = survey.cluster;
-    // The reason `unhealthy` quotes these.
-    let is_about_health = |problem: &Problem| problem.condition.kind.ends_with("Available");
-    let mut problems = cluster.status.health.problems();
-    let problem = problems.find(|problem| !problem.is_summary() || !(is_explained || is_about_health(problem)))?;
-    let reason = reason(&CONTROLLER_ERROR, problem, format_args!("Cluster {}", cluster.metadata.name), now);
-    let is_noise = reason.level == Level::Info && (problem.is_summary() || !problem.is_error());
-    Some(if is_noise || is_remark_at_rest(problem, survey) { reason.ranked(Rank::Note) } else { reason })
+/// Reports the worst problem of the Cluster itself. `is_explained` means that a pool or Machine already gives a cause.
+pub(super) fn of_cluster(view: &ClusterView, is_explained: bool, now: &Now) -> Option<Reason> {
+    // The reason `unhealthy` already quotes the conditions about availability.
+    let is_redundant = |it: &Problem| it.is_summary() && (is_explained || it.condition.kind.ends_with("Available"));
+    let problems = view.cluster.status.health.problems().filter(|problem| !is_redundant(problem));
+    controller_error(problems.map(|problem| (problem, "Cluster", &view.cluster.metadata.name)), None, &view.claim, now)
 }

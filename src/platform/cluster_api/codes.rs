@@ -1,8 +1,8 @@
-//! The reason codes of Cluster API.
+//! Defines the reason codes of Cluster API.
 
 use crate::model::{Advice, Code, Level, NOT_VISIBLE, Rank, VERSION_UNKNOWN};
 
-/// The most useful first.
+/// The most useful codes come first.
 pub static ALL: &[&Code] = &[
     &DELETING,
     &TERMINAL_FAILURE,
@@ -45,7 +45,7 @@ pub const DELETING: Code = Code {
     rank: Rank::Step,
     cause: "deleting",
     meaning: "The Cluster, or a pool's object, is being deleted.",
-    advice: Advice::Wait("look at its finalizers and its last Machines"),
+    advice: Advice::Wait("check its finalizers and its remaining Machines"),
 };
 
 pub const TERMINAL_FAILURE: Code = Code {
@@ -55,7 +55,7 @@ pub const TERMINAL_FAILURE: Code = Code {
     cause: "terminal failure",
     meaning: "A provider reported an error that it will not retry, on the Cluster or its control plane. The field \
               is never cleared, so it may be old.",
-    advice: Advice::Act("Fix the cause at the provider. If the infrastructure is ready again, it is only a leftover."),
+    advice: Advice::Act("Fix the cause at the provider. If the infrastructure is ready again, the error is outdated."),
 };
 
 pub const TOPOLOGY_FAILED: Code = Code {
@@ -64,9 +64,7 @@ pub const TOPOLOGY_FAILED: Code = Code {
     rank: Rank::Error,
     cause: "topology error",
     meaning: "The topology controller cannot apply the ClusterClass. After 5 minutes the cluster counts as failed.",
-    advice: Advice::Act(
-        "Fix the class, variable or extension that the message names; the controller retries by itself.",
-    ),
+    advice: Advice::Act("Fix the class, variable or extension that the message names. The controller will retry."),
 };
 
 pub const CREATING: Code = Code {
@@ -74,7 +72,7 @@ pub const CREATING: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "creating",
-    meaning: "The cluster has not come up for the first time yet.",
+    meaning: "The cluster is being created, and has not been available yet.",
     advice: Advice::Wait("read the Cluster's conditions"),
 };
 
@@ -92,8 +90,8 @@ pub const HOOK_BLOCKING: Code = Code {
     level: Level::Blocker,
     rank: Rank::Error,
     cause: "lifecycle hook",
-    meaning: "A lifecycle hook holds the topology's upgrade.",
-    advice: Advice::Act("Ask the hook's owner. A hook that is an annotation stays until they remove it."),
+    meaning: "A lifecycle hook is blocking the topology's upgrade.",
+    advice: Advice::Act("Ask the hook's owner. If the hook is an annotation, it blocks until they remove it."),
 };
 
 pub const MACHINE_FAILED: Code = Code {
@@ -102,7 +100,7 @@ pub const MACHINE_FAILED: Code = Code {
     rank: Rank::Error,
     cause: "failed machine",
     meaning: "A Machine has failed, and nothing is deleting it.",
-    advice: Advice::Act("Fix the cause, such as quota or a missing image, then retry to have the Machine replaced."),
+    advice: Advice::Act("Fix the cause, such as quota or a missing image, then use retry to replace the Machine."),
 };
 
 pub const DRAIN_BLOCKED: Code = Code {
@@ -110,7 +108,7 @@ pub const DRAIN_BLOCKED: Code = Code {
     level: Level::Blocker,
     rank: Rank::Error,
     cause: "disruption budget",
-    meaning: "A disruption budget refuses the eviction of a pod from a Machine that is leaving.",
+    meaning: "A disruption budget prevents the eviction of a pod from a Machine that is being deleted.",
     advice: Advice::Act("Ask the workload's owner for one more healthy replica or a looser budget."),
 };
 
@@ -119,7 +117,7 @@ pub const DRAINING: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "draining",
-    meaning: "Pods are being evicted from a Machine that is leaving.",
+    meaning: "Pods are being evicted from a Machine that is being deleted.",
     advice: Advice::Wait("look at the pods that the message names"),
 };
 
@@ -128,7 +126,7 @@ pub const VOLUME_DETACH: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "volume detach",
-    meaning: "A drained Machine waits for its volumes to detach.",
+    meaning: "A drained Machine is waiting for its volumes to detach.",
     advice: Advice::Wait("check the node's VolumeAttachments and the CSI driver"),
 };
 
@@ -137,7 +135,7 @@ pub const DELETE_HOOK: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "deletion hook",
-    meaning: "A pre-drain or pre-terminate hook holds the deletion of a Machine.",
+    meaning: "A pre-drain or pre-terminate hook is delaying the deletion of a Machine.",
     advice: Advice::Wait("check the controller that owns the hook's annotation"),
 };
 
@@ -146,7 +144,7 @@ pub const MACHINE_DELETING: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "machine leaving",
-    meaning: "A Machine is being deleted, and waits for no drain, volume or hook.",
+    meaning: "A Machine is being deleted, and is not waiting for a drain, a volume or a hook.",
     advice: Advice::Wait("check its infrastructure object at the provider"),
 };
 
@@ -183,7 +181,7 @@ pub const ON_DELETE: Code = Code {
     level: Level::Warning,
     rank: Rank::Choice,
     cause: "manual rollout",
-    meaning: "The pool's strategy is OnDelete, so old Machines are never replaced by themselves.",
+    meaning: "The pool's strategy is OnDelete, so old Machines are not replaced automatically.",
     advice: Advice::Act("Delete the old Machines one by one."),
 };
 
@@ -201,8 +199,8 @@ pub const KUBELET_MISMATCH: Code = Code {
     level: Level::Warning,
     rank: Rank::Late,
     cause: "wrong kubelet",
-    meaning: "A Machine asks for the right version, but its kubelet runs another.",
-    advice: Advice::Act("Check that the machine image holds the version that the pool asks for."),
+    meaning: "A Machine asks for the right version, but its kubelet runs a different one.",
+    advice: Advice::Act("Check that the machine image contains the version that the pool asks for."),
 };
 
 pub const MACHINE_PROVISIONING: Code = Code {
@@ -220,7 +218,7 @@ pub const MACHINE_NOT_READY: Code = Code {
     rank: Rank::Late,
     cause: "node not ready",
     meaning: "A machine has a node, but is not ready.",
-    advice: Advice::Wait("inspect the node, or retry to have it replaced"),
+    advice: Advice::Wait("inspect the node, or use retry to replace it"),
 };
 
 pub const VERSION_OUTDATED: Code = Code {
@@ -228,7 +226,7 @@ pub const VERSION_OUTDATED: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "old version",
-    meaning: "Something in a pool still runs another version than the pool asks for.",
+    meaning: "Part of a pool still runs a different version from the one that the pool asks for.",
     advice: Advice::Wait("read the pool's conditions and its controller's log"),
 };
 
@@ -246,7 +244,7 @@ pub const UPGRADE_QUEUED: Code = Code {
     level: Level::Info,
     rank: Rank::Note,
     cause: "queued",
-    meaning: "The topology has not handed its version to a pool yet.",
+    meaning: "The topology has not passed its version on to a pool yet.",
     advice: Advice::Wait("read the Cluster's TopologyReconciled condition"),
 };
 
@@ -264,7 +262,7 @@ pub const ROLLOUT_SCHEDULED: Code = Code {
     level: Level::Info,
     rank: Rank::Choice,
     cause: "scheduled",
-    meaning: "A pool has a rollout time that is still ahead.",
+    meaning: "A pool has a rollout time that is in the future.",
     advice: Advice::Act("Its Machines are replaced from that time on. Edit the pool to change it."),
 };
 
@@ -282,7 +280,7 @@ pub const SCALING: Code = Code {
     level: Level::Info,
     rank: Rank::Note,
     cause: "scaling",
-    meaning: "A pool has more or fewer machines than it asks for, outside any rollout.",
+    meaning: "A pool has more or fewer machines than it asks for, and no rollout is running.",
     advice: Advice::Wait("read the pool's conditions"),
 };
 
@@ -310,7 +308,7 @@ pub const VERSION_SKEW: Code = Code {
     level: Level::Warning,
     rank: Rank::Note,
     cause: "version skew",
-    meaning: "A worker pool asks for a minor above the control plane's, or more than three below it.",
+    meaning: "A worker pool asks for a minor version that is newer than the control plane's, or over three older.",
     advice: Advice::Act("Bring the pool within the range that Kubernetes supports before the next upgrade."),
 };
 

@@ -1,4 +1,4 @@
-//! Finds a Cluster's pools, and gives each Machine to one of them.
+//! Finds a Cluster's pools, and assigns each Machine to one of them.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -20,11 +20,11 @@ pub enum Origin<'a> {
     Object(&'a PoolObject),
     /// The Cluster names it, but its object is not in view.
     NotVisible,
-    /// Machines that nothing owns.
+    /// The pool consists of Machines that nothing owns.
     Standalone,
 }
 
-/// A pool's objects, before any is judged.
+/// A pool's objects, before they are assessed.
 #[derive(Debug)]
 pub struct PoolMembers<'a> {
     pub name: Text,
@@ -33,7 +33,7 @@ pub struct PoolMembers<'a> {
     /// Its worker entry in the topology.
     pub entry: Option<WorkerEntry<'a>>,
     pub sets: Vec<&'a PoolObject>,
-    /// Each with its MachineSet, if that is in view.
+    /// Each Machine comes with its MachineSet, if that is in view.
     pub machines: Vec<(&'a MachineObject, Option<&'a PoolObject>)>,
 }
 
@@ -47,12 +47,12 @@ impl<'a> PoolMembers<'a> {
     }
 }
 
-/// Reads the objects filed under one cluster, and notes the kinds that could not be listed.
+/// Reads the objects of one cluster, and records the kinds that could not be listed.
 pub struct ObjectReader<'a, 'b> {
     objects: &'b Objects<'a>,
     key: String,
     pub hidden: Vec<&'static Kind>,
-    /// Kinds that were listed, but lack objects that other objects speak of.
+    /// Kinds that were listed, but lack objects that other objects refer to.
     pub missing: Vec<&'static Kind>,
 }
 
@@ -64,11 +64,13 @@ impl<'a, 'b> ObjectReader<'a, 'b> {
 
     pub fn list<R: Resource>(&mut self, kind: &'static Kind) -> Vec<&'a R> {
         let found = self.objects.list::<R>(kind, &self.key);
-        self.hidden.extend(found.is_none().then_some(kind));
+        if found.is_none() {
+            self.hidden.push(kind);
+        }
         found.into_iter().flatten().map(|found| found.resource).collect()
     }
 
-    /// A migration can leave a copy in the older group, which is dropped.
+    /// Lists the MachinePools of both API groups, without the copies that a migration leaves in the older one.
     pub fn machine_pools(&mut self) -> Vec<&'a PoolObject> {
         let mut pools: Vec<&PoolObject> = self.list(&MACHINE_POOLS);
         pools.extend(self.list::<PoolObject>(&EXP_MACHINE_POOLS));
@@ -78,7 +80,7 @@ impl<'a, 'b> ObjectReader<'a, 'b> {
     }
 }
 
-/// The control plane first, then the topology's entries in their order, then the other workers by name.
+/// Returns the control plane, then the topology's entries in their order, then the other worker pools by name.
 pub fn pools<'a>(cluster: &'a ClusterObject, reader: &mut ObjectReader<'a, '_>) -> Vec<PoolMembers<'a>> {
     let is_ours = |object: &&PoolObject| object.cluster_name() == Some(&cluster.metadata.name);
     let sets: Vec<&PoolObject> = reader.list(&SETS).into_iter().filter(is_ours).collect();
@@ -102,9 +104,9 @@ pub fn pools<'a>(cluster: &'a ClusterObject, reader: &mut ObjectReader<'a, '_>) 
         let set = machine.metadata.owner("MachineSet").and_then(|name| directory.sets.get(name.as_str())).copied();
         pools[directory.pool_of(machine, set).unwrap_or(standalone)].machines.push((machine, set));
     }
-    // They would pass as machines that nobody manages, each done on whatever version it has.
-    let strays = pools[standalone].machines.iter().map(|(machine, _)| &machine.metadata);
-    let mut missing: Vec<_> = strays.filter(|meta| !meta.is_deleting()).filter_map(missing_owner).collect();
+    // A Machine whose owner is missing must not count as standalone, or it would be done on any version.
+    let unowned = pools[standalone].machines.iter().map(|(machine, _)| &machine.metadata);
+    let mut missing: Vec<_> = unowned.filter(|meta| !meta.is_deleting()).filter_map(missing_owner).collect();
     let is_orphan = |set: &&PoolObject| {
         set.metadata.owner("MachineDeployment").is_some()
             && directory.owner_of(set).is_none()
@@ -126,7 +128,7 @@ pub fn pools<'a>(cluster: &'a ClusterObject, reader: &mut ObjectReader<'a, '_>) 
     pools
 }
 
-/// The kind of the pool that a Machine says it belongs to.
+/// Returns the kind of the pool that a Machine's labels or owner refer to.
 fn missing_owner(meta: &Meta) -> Option<&'static Kind> {
     if meta.labels.has(DEPLOYMENT_LABEL) {
         Some(&DEPLOYMENTS)
@@ -137,7 +139,7 @@ fn missing_owner(meta: &Meta) -> Option<&'static Kind> {
     }
 }
 
-/// Whether a pool counts Machines although the cluster has none. Hosted control planes and clouds count other things.
+/// Whether a pool counts Machines although none is in view. Hosted control planes and MachinePools count other things.
 fn counts_absent_machines(pools: &[PoolMembers]) -> bool {
     let counts_machines = |object: &PoolObject| {
         matches!(object.pool_kind(), PoolKind::Kubeadm | PoolKind::Deployment | PoolKind::Set)
@@ -152,10 +154,8 @@ fn control_plane<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> PoolMemb
         return PoolMembers::new("control-plane", Role::ControlPlane, Origin::Standalone);
     };
     let key = PoolObject::control_plane_key(&cluster.metadata.namespace, &reference.kind, &reference.name);
-    let found = objects
-        .list_partial::<PoolObject>(&CONTROL_PLANES, &key)
-        .into_iter()
-        .find(|found| found.is_named_by(reference));
+    let candidates = objects.list_partial::<PoolObject>(&CONTROL_PLANES, &key);
+    let found = candidates.into_iter().find(|found| found.is_named_by(reference));
     let origin = found.map_or(Origin::NotVisible, |found| Origin::Object(found.resource));
     PoolMembers::new(&reference.name, Role::ControlPlane, origin)
 }
@@ -172,17 +172,17 @@ fn workers<'a>(cluster: &'a ClusterObject, objects: &[&'a PoolObject]) -> Vec<Po
             }
         }
     }
-    for place in cluster.spec.topology.iter().flat_map(topology::places) {
+    for entry in cluster.spec.topology.iter().flat_map(topology::worker_entries) {
         let before = pools.len();
-        for &index in labelled.get(&(place.list.label, place.spec.name.as_str())).into_iter().flatten() {
-            if objects[index].pool_kind() == place.list.pool_kind && managed.insert(index) {
-                pools.push(PoolMembers { entry: Some(place), ..worker(objects[index]) });
+        for &index in labelled.get(&(entry.list.label, entry.spec.name.as_str())).into_iter().flatten() {
+            if objects[index].pool_kind() == entry.list.pool_kind && managed.insert(index) {
+                pools.push(PoolMembers { entry: Some(entry), ..worker(objects[index]) });
             }
         }
         if pools.len() == before {
             pools.push(PoolMembers {
-                entry: Some(place),
-                ..PoolMembers::new(&place.spec.name, Role::Worker, Origin::NotVisible)
+                entry: Some(entry),
+                ..PoolMembers::new(&entry.spec.name, Role::Worker, Origin::NotVisible)
             });
         }
     }
@@ -195,7 +195,7 @@ fn workers<'a>(cluster: &'a ClusterObject, objects: &[&'a PoolObject]) -> Vec<Po
 #[derive(Default)]
 struct PoolIndex<'a> {
     deployments: FxHashMap<Text, usize>,
-    bare_sets: FxHashMap<Text, usize>,
+    standalone_sets: FxHashMap<Text, usize>,
     machine_pools: FxHashMap<Text, usize>,
     /// Entries whose object is not in view, by label and then by name.
     unseen: FxHashMap<&'static str, FxHashMap<Text, usize>>,
@@ -209,9 +209,9 @@ impl<'a> PoolIndex<'a> {
         for (index, pool) in pools.iter().enumerate() {
             let names = match (pool.object().map(PoolObject::pool_kind), pool.entry) {
                 (Some(PoolKind::Deployment), _) => &mut directory.deployments,
-                (Some(PoolKind::Set), _) => &mut directory.bare_sets,
+                (Some(PoolKind::Set), _) => &mut directory.standalone_sets,
                 (Some(PoolKind::MachinePool), _) => &mut directory.machine_pools,
-                (None, Some(place)) => directory.unseen.entry(place.list.label).or_default(),
+                (None, Some(entry)) => directory.unseen.entry(entry.list.label).or_default(),
                 _ => continue,
             };
             names.insert(pool.name.clone(), index);
@@ -231,7 +231,7 @@ impl<'a> PoolIndex<'a> {
         let find = |names: &FxHashMap<Text, usize>, name: Option<&Text>| names.get(name?).copied();
         set.and_then(|set| self.owner_of(set))
             .or_else(|| find(&self.deployments, labels.get(DEPLOYMENT_LABEL)))
-            .or_else(|| find(&self.bare_sets, meta.owner("MachineSet")))
+            .or_else(|| find(&self.standalone_sets, meta.owner("MachineSet")))
             .or_else(|| find(&self.machine_pools, meta.owner("MachinePool")))
             .or_else(|| find(&self.machine_pools, labels.get(POOL_LABEL)))
             .or_else(|| labels.has(CONTROL_PLANE_LABEL).then_some(0))
@@ -239,7 +239,7 @@ impl<'a> PoolIndex<'a> {
     }
 }
 
-/// What stands in a label for a name that is too long: its 32-bit FNV-1a hash in URL-safe base64.
+/// Returns the label value that replaces a name that is too long: its 32-bit FNV-1a hash in URL-safe base64.
 fn hashed_label(name: &str) -> String {
     let hash = name.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
     format!("hash_{}_z", URL_SAFE_NO_PAD.encode(hash.to_be_bytes()))

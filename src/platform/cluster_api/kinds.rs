@@ -1,7 +1,8 @@
-//! The resources that Cluster API's rules read.
+//! Lists the resources that Cluster API's rules read.
 
+pub use super::objects::CONTROL_PLANES;
 use super::objects::{ClusterObject, HealthCheck, MachineObject, PoolObject};
-use crate::store::{Kind, Need, Read};
+use crate::store::{Kind, Need};
 
 const GROUP: &str = "cluster.x-k8s.io";
 
@@ -13,14 +14,6 @@ pub static CLUSTERS: Kind = Kind {
     purpose: "the clusters themselves, their topologies and conditions",
     patched_for: "releasing a deferred pool or a scheduled upgrade; pause and resume",
     ..Kind::of::<ClusterObject>("capi-cluster", GROUP, "Cluster", "clusters")
-};
-
-pub static CONTROL_PLANES: Kind = Kind {
-    read: Read::WhenReferenced,
-    could_decode: may_be_control_plane,
-    purpose: "the version that each control plane runs, and the one it should",
-    patched_for: "rolling or pausing a pool",
-    ..Kind::of::<PoolObject>("capi-control-plane", "controlplane.cluster.x-k8s.io", "", "control planes")
 };
 
 pub static DEPLOYMENTS: Kind = Kind {
@@ -56,10 +49,3 @@ pub static HEALTH_CHECKS: Kind = Kind {
     purpose: "whether a Machine can be remediated",
     ..Kind::of::<HealthCheck>("capi-health-check", GROUP, "MachineHealthCheck", "machinehealthchecks")
 };
-
-/// A file is read before it is known what its Clusters refer to. Some providers use their `...Cluster` for both roles.
-fn may_be_control_plane(group: &str, kind: &str) -> bool {
-    let is_part = ["Template", "Machine", "Config", "List"].iter().any(|ending| kind.ends_with(ending));
-    let is_of_provider = group.ends_with(".cluster.x-k8s.io") && kind.ends_with("Cluster");
-    !is_part && (kind.contains("ControlPlane") || group.starts_with("controlplane.") || is_of_provider)
-}

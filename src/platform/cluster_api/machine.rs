@@ -1,23 +1,23 @@
-//! One Machine, judged against its pool.
+//! Assesses one Machine against its pool.
 
 use chrono::TimeDelta;
 
-use super::objects::{MachineObject, Problem, counts_steps};
+use super::objects::{Health, MachineObject, Problem, counts_steps};
 use crate::model::{self, Activity, Condition, Now, Text, Time};
 
 /// Until this age a Machine that is not ready is still coming up.
 pub const STARTUP_GRACE: TimeDelta = TimeDelta::minutes(10);
 
-/// How a Machine stands to its pool's own spec. The first that fits.
+/// How a Machine compares with its pool's spec. The first variant that applies is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SpecMatch {
     OldVersion,
-    /// An old template or rollout time, on the right version.
+    /// It has the right version, but comes from an old template or predates the rollout time.
     OldSpec,
     Current,
 }
 
-/// Where a Machine is in its life. The first that fits.
+/// A Machine's lifecycle phase, derived from its conditions and `status.phase`. The first variant that applies is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase<'a> {
     Deleting(Step, Option<&'a Condition>),
@@ -42,11 +42,11 @@ pub struct Machine<'a> {
     pub object: &'a MachineObject,
     pub phase: Phase<'a>,
     pub spec_match: SpecMatch,
-    /// Its kubelet does not match the pool's own version.
+    /// Its kubelet does not match the version in the pool's spec.
     pub wrong_kubelet: bool,
     /// One of its versions is text that cannot be compared.
     pub has_invalid_version: bool,
-    /// `Updating`, while it is true.
+    /// Its `Updating` condition, if that is true.
     pub in_place_update: Option<&'a Condition>,
 }
 
@@ -69,7 +69,8 @@ impl<'a> Phase<'a> {
 }
 
 fn deletion_step(machine: &MachineObject) -> (Step, Option<&Condition>) {
-    /// Each step, with its new-style reason and the old-style condition that is false meanwhile.
+    /// Each step has a reason in the new-style `Deleting` condition, and an old-style condition that is false
+    /// meanwhile.
     const STEPS: [(Step, &str, &str); 4] = [
         (Step::Drain, "DrainingNode", "DrainingSucceeded"),
         (Step::Volumes, "WaitingForVolumeDetach", "VolumeDetachSucceeded"),
@@ -91,6 +92,10 @@ impl<'a> Machine<'a> {
         &self.object.metadata.name
     }
 
+    pub fn health(&self) -> &'a Health {
+        &self.object.status.health
+    }
+
     pub fn is_deleting(&self) -> bool {
         matches!(self.phase, Phase::Deleting(..))
     }
@@ -108,8 +113,8 @@ impl<'a> Machine<'a> {
         self.has_old_spec() || self.wrong_kubelet || self.in_place_update.is_some()
     }
 
-    /// Ready on its pool's own spec, which need not be the target yet.
-    pub fn is_ready_and_current(&self) -> bool {
+    /// Whether it is ready and matches its pool's spec, which may not be on the target yet.
+    pub fn is_ready_on_spec(&self) -> bool {
         self.phase == Phase::Ready && !self.is_outdated()
     }
 
@@ -122,29 +127,25 @@ impl<'a> Machine<'a> {
         match self.phase {
             Phase::Provisioning | Phase::Failed => !self.object.has_node(),
             Phase::NotReady(condition) => {
-                let never_ready = || {
-                    condition
-                        .since
-                        .zip(self.object.created())
-                        .is_some_and(|(since, created)| since < created + STARTUP_GRACE)
-                };
-                self.object.joined().is_none() && (self.is_young(now) || never_ready())
+                let times = condition.since.zip(self.object.created());
+                let was_never_ready = times.is_some_and(|(since, created)| since < created + STARTUP_GRACE);
+                self.object.joined().is_none() && (self.is_young(now) || was_never_ready)
             }
             Phase::Deleting(..) | Phase::Ready => false,
         }
     }
 
-    /// The condition that is closest to why it is not ready.
+    /// Returns the problem that best explains why it is not ready.
     pub fn problem(&self) -> Option<&'a Problem> {
         self.object.status.health.problems().next()
     }
 
-    /// When the present step of its deletion began.
+    /// When the current step of its deletion began.
     pub fn deleting_since(&self) -> Option<Time> {
         self.object.status.deletion_step.or(self.object.metadata.deletion_timestamp)
     }
 
-    /// When it came onto its present spec.
+    /// When it was created with, or updated to, its current spec.
     pub fn on_spec_since(&self) -> Option<Time> {
         self.object.changed_in_place().or(self.object.created())
     }
@@ -153,7 +154,7 @@ impl<'a> Machine<'a> {
         self.object.changed_in_place().or_else(|| self.object.joined())
     }
 
-    /// The provider's error, where it cannot delete the infrastructure.
+    /// Returns the provider's error if it cannot delete the infrastructure.
     pub fn failed_deletion(&self) -> Option<&'a Problem> {
         self.object.status.health.problems().find(|problem| {
             let condition = &problem.condition;
@@ -161,7 +162,7 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// What its conditions say of the step that it is in.
+    /// Returns what its conditions say about its current phase.
     pub fn explanation(&self) -> Option<&'a Text> {
         let health = &self.object.status.health;
         let problem = self.problem().map(|problem| &problem.condition);
@@ -177,7 +178,7 @@ impl<'a> Machine<'a> {
         of_condition.and_then(message_or_reason)
     }
 
-    /// `updated` is `None` where its pool cannot tell.
+    /// `updated` is `None` if its pool cannot tell whether it is done.
     pub fn to_model(&self, updated: Option<bool>, now: &Now) -> model::Machine {
         let object = self.object;
         let deleting_since = self.deleting_since();
@@ -215,13 +216,13 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// A condition's message, or its reason where the message says nothing.
+/// Falls back on the reason if the message is empty or only counts steps.
 pub fn message_or_reason(condition: &Condition) -> Option<&Text> {
     let message = condition.message.as_ref().filter(|message| !counts_steps(message));
     [message, condition.reason.as_ref()].into_iter().flatten().find_map(Text::non_empty)
 }
 
-/// The essence of a blocked drain's long message, such as `pod shop/cart-0, budget cart`.
+/// Shortens the long message of a blocked drain to a phrase such as `pod shop/cart-0, budget cart`.
 pub fn blocked_pods(message: &str) -> String {
     let item = message.split("* ").find(|item| item.contains("disruption budget")).unwrap_or_default();
     let pods = item.strip_prefix("Pod").and_then(|rest| rest.split_once(": ")).map(|(pods, _)| pods);

@@ -1,7 +1,8 @@
-//! Cluster API, from v1alpha3 to v1beta2, with control planes of any provider.
+//! Supports Cluster API from v1alpha3 to v1beta2, with control planes of any provider.
 //!
-//! `join` finds a Cluster's pools, `pool` and `machine` judge them, `survey` holds the result and `state` decides.
-//! `assess` and `actions` both start from that survey, so what is offered is what can be planned.
+//! A *pool* is a group of Machines with one spec: the control plane, a MachineDeployment or a MachinePool. `join` finds
+//! a Cluster's pools, `pool` and `machine` assess them, `view` holds the result and `state` decides the claim. `assess`
+//! and `actions` both start from that view, so every action that is offered can be planned.
 
 mod actions;
 mod assess;
@@ -9,7 +10,7 @@ pub(super) mod causes;
 pub(super) mod codes;
 mod demo;
 mod dumps;
-mod evidence;
+pub(super) mod evidence;
 pub(super) mod join;
 pub(super) mod kinds;
 mod machine;
@@ -18,15 +19,15 @@ mod pool;
 mod pool_reasons;
 mod progress;
 pub(super) mod reasons;
-mod release;
+mod release_upgrade;
 mod rollout;
 pub(super) mod schedule;
 mod state;
-mod survey;
 #[cfg(test)]
 pub(super) mod tests;
 mod topology;
 mod versions;
+mod view;
 
 use super::world::{Simulation, World};
 use super::{Assessment, Platform, SentWrite};
@@ -66,8 +67,10 @@ impl Platform for ClusterApi {
         Some(assess::assess(root.get()?, objects, now))
     }
 
+    // The default `plan_inputs` applies: objects name their cluster in a field that no list can select by, and the
+    // matching label may be missing, so a read of one cluster alone could miss a Machine.
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
-        actions::plan(root.get().ok_or_else(|| Refusal::new("it is no Cluster"))?, objects, request, now)
+        actions::plan(root.get().ok_or_else(|| Refusal::new("it is not a Cluster"))?, objects, request, now)
     }
 
     fn follow(&self, write: &SentWrite) -> (Stage, Text) {

@@ -1,4 +1,4 @@
-//! One pool: what it should run, how far it has come, and whether it is complete.
+//! Assesses one pool: what it should run, how far it has come, and whether it is complete.
 
 use super::join::{Origin, PoolMembers};
 use super::machine::{Machine, Phase, SpecMatch};
@@ -7,7 +7,7 @@ use super::topology::WorkerEntry;
 use super::versions::{is_higher, is_invalid, matches, sort_key};
 use crate::model::{Now, Role, Text, Time};
 
-/// What a pool's counts rest on. The first that fits.
+/// Where a pool's counts come from. The first variant that applies is used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum CountSource {
     /// Its object is not in view.
@@ -27,7 +27,7 @@ pub enum CountSource {
 pub enum RolloutState {
     #[default]
     Idle,
-    /// Something is not on the pool's own spec, and nothing has been replaced yet.
+    /// Something does not match the pool's spec, and nothing has been replaced yet.
     Due,
     Begun,
 }
@@ -59,7 +59,7 @@ pub struct Context<'a> {
     pub topology_is_behind: bool,
 }
 
-/// Why it cannot be told whether a pool is complete.
+/// Why it is unknown whether a pool is complete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MissingData<'a> {
     ObjectNotVisible,
@@ -92,38 +92,38 @@ pub struct Pool<'a> {
     pub updated: Option<u32>,
     /// A reported version that should have been replaced.
     pub outdated_version: Option<&'a Text>,
-    /// Its rollout time, while that is ahead.
+    /// Its rollout time, if that is in the future.
     pub scheduled: Option<Time>,
     pub missing_data: Option<MissingData<'a>>,
-    /// Its own version is not yet its target.
+    /// The version in its spec is not its target yet.
     pub awaits_target: bool,
-    /// A version above its own counts as a match.
+    /// A version newer than its spec's counts as a match.
     allows_newer_version: bool,
-    /// Its counts are whole, were there no gap.
+    /// Its updated, total and desired counts agree. That proves nothing if data is missing.
     has_complete_counts: bool,
 }
 
 impl<'a> Pool<'a> {
     pub fn new(members: PoolMembers<'a>, context: Context<'a>, now: &Now) -> Self {
         let object = members.object();
-        let PoolMembers { name, role, origin, entry: place, sets, machines } = members;
-        let own = match (origin, role) {
+        let PoolMembers { name, role, origin, entry, sets, machines } = members;
+        let spec_version = match (origin, role) {
             (Origin::Standalone, Role::ControlPlane) => {
                 let asked = machines.iter().filter_map(|(machine, _)| machine.spec.version.as_ref());
                 asked.max_by_key(|version| sort_key(Some(version)))
             }
-            _ => object.and_then(PoolObject::own_version),
+            _ => object.and_then(PoolObject::spec_version),
         };
-        let own = own.or(context.in_place_version);
-        let is_managed = role == Role::ControlPlane || place.is_some();
-        let target = context.topology_version.filter(|_| is_managed).or(own);
-        let mut pool = Self { name, role, object, entry: place, sets, spec_version: own, target, ..Self::default() };
-        pool.is_in_place = context.in_place_version.is_some() && own == context.in_place_version;
+        let spec_version = spec_version.or(context.in_place_version);
+        let is_managed = role == Role::ControlPlane || entry.is_some();
+        let target = context.topology_version.filter(|_| is_managed).or(spec_version);
+        let mut pool = Self { name, role, object, entry, sets, spec_version, target, ..Self::default() };
+        pool.is_in_place = context.in_place_version.is_some() && spec_version == context.in_place_version;
         pool.reported = object.into_iter().flat_map(PoolObject::reported_versions).collect();
         if role == Role::ControlPlane && pool.reported.is_empty() {
             pool.reported.extend(context.server_kubelet);
         }
-        pool.awaits_target = !matches(own, target);
+        pool.awaits_target = !matches(spec_version, target);
         pool.scheduled = object.and_then(PoolObject::rollout_time).filter(|time| !now.reached(*time));
         pool.allows_newer_version = context.self_upgraded && pool.is(PoolKind::MachinePool);
         pool.machines = machines.into_iter().map(|(machine, set)| pool.assess_machine(machine, set, origin)).collect();
@@ -152,14 +152,13 @@ impl<'a> Pool<'a> {
     }
 
     pub fn complete(&self) -> Option<bool> {
-        self.missing_data
-            .is_none()
-            .then(|| !self.awaits_target && !self.is_rolling() && !self.is_stale() && self.has_complete_counts)
+        let is_complete = !self.awaits_target && !self.is_rolling() && !self.is_stale() && self.has_complete_counts;
+        self.missing_data.is_none().then_some(is_complete)
     }
 
-    /// `None` where it cannot be told whether the Machine is done.
+    /// Returns whether the Machine is done, or `None` if that is unknown.
     pub fn is_updated(&self, machine: &Machine) -> Option<bool> {
-        let is_done = machine.is_ready_and_current() && !self.awaits_target;
+        let is_done = machine.is_ready_on_spec() && !self.awaits_target;
         (self.count_source != CountSource::NotVisible && !(is_done && machine.has_invalid_version)).then_some(is_done)
     }
 
@@ -183,13 +182,27 @@ impl<'a> Pool<'a> {
         self.object?.paused_by()
     }
 
-    /// The annotation that keeps it waiting, and the entry that has it.
+    /// Returns the annotation that defers it, and the name of the topology entry that has it.
     pub fn deferred_by(&self) -> Option<(&'static str, &Text)> {
         self.entry.as_ref().filter(|_| self.awaits_target)?.deferred_by()
     }
 
     pub fn has_old_version(&self) -> bool {
         self.outdated_version.is_some() || self.machines.iter().any(Machine::has_old_version)
+    }
+
+    /// Whether it has not been given its target yet, or still runs an old version.
+    pub fn is_behind(&self) -> bool {
+        self.awaits_target || self.has_old_version()
+    }
+
+    pub fn replaces_on_delete(&self) -> bool {
+        self.object.is_some_and(PoolObject::replaces_on_delete)
+    }
+
+    /// Whether its strategy is `OnDelete` and no Machine is being replaced.
+    pub fn awaits_manual_deletion(&self) -> bool {
+        self.replaces_on_delete() && self.machines.iter().all(|machine| machine.phase == Phase::Ready)
     }
 
     /// Whether its Machines never get a Node, as with k0s controllers.
@@ -210,7 +223,7 @@ impl<'a> Pool<'a> {
         self.machines.iter().any(|machine| machine.is_deleting() || machine.is_young(now))
     }
 
-    /// Machines that still have to be replaced, where they can be counted.
+    /// Counts the Machines that still have to be replaced, if that is possible.
     pub fn outdated(&self) -> Option<u32> {
         match self.count_source {
             CountSource::Machines => Some(self.count(Machine::is_outdated)),
@@ -223,20 +236,17 @@ impl<'a> Pool<'a> {
         u32::try_from(self.machines.iter().filter(|machine| test(machine)).count()).unwrap_or(u32::MAX)
     }
 
-    fn accepts(&self, version: Option<&Text>, own: Option<&Text>) -> bool {
-        matches(version, own) || (self.allows_newer_version && is_higher(version, own))
+    fn accepts(&self, version: Option<&Text>, spec_version: Option<&Text>) -> bool {
+        matches(version, spec_version) || (self.allows_newer_version && is_higher(version, spec_version))
     }
 
     fn assess_machine(&self, object: &'a MachineObject, set: Option<&PoolObject>, origin: Origin) -> Machine<'a> {
         let (asked, kubelet) = (object.spec.version.as_ref(), object.kubelet());
-        let own = if matches!((origin, self.role), (Origin::Standalone, Role::Worker)) {
-            asked.or(self.spec_version)
-        } else {
-            self.spec_version
-        };
+        let is_standalone = matches!((origin, self.role), (Origin::Standalone, Role::Worker));
+        let wanted = if is_standalone { asked.or(self.spec_version) } else { self.spec_version };
         // After k0s has upgraded a node in place, only the Machine's spec is on the old version.
-        let is_upgraded_in_place = self.is(PoolKind::Provider) && kubelet.is_some() && self.accepts(kubelet, own);
-        let spec_match = if !self.accepts(asked, own) && !is_upgraded_in_place {
+        let is_upgraded_in_place = self.is(PoolKind::Provider) && kubelet.is_some() && self.accepts(kubelet, wanted);
+        let spec_match = if !self.accepts(asked, wanted) && !is_upgraded_in_place {
             SpecMatch::OldVersion
         } else if !self.is(PoolKind::MachinePool) && self.is_of_old_spec(object, set) {
             SpecMatch::OldSpec
@@ -247,18 +257,18 @@ impl<'a> Pool<'a> {
             object,
             phase: Phase::of(object, self.is_nodeless()),
             spec_match,
-            wrong_kubelet: !self.accepts(kubelet, own),
+            wrong_kubelet: !self.accepts(kubelet, wanted),
             has_invalid_version: [asked, kubelet].into_iter().flatten().any(is_invalid),
             in_place_update: object.status.health.when_true("Updating"),
         }
     }
 
     fn is_of_old_spec(&self, machine: &MachineObject, set: Option<&PoolObject>) -> bool {
-        // With the reason `Updating` it is false for ever on a kubelet with a vendor's suffix.
+        // With the reason `Updating`, the condition stays false forever if the kubelet's version has a vendor suffix.
         if machine.status.health.when_false("UpToDate").is_some_and(|condition| condition.reason() != "Updating") {
             return true;
         }
-        // A MachineSet is older than its Machines, so where it is not in view they stand in for it.
+        // If the MachineSet is not in view, the Machine's own creation time is the best substitute.
         match set.filter(|_| self.is(PoolKind::Deployment)) {
             Some(set) => self.is_old_set(set),
             None => self.predates_rollout(machine.metadata.creation_timestamp),
@@ -271,54 +281,46 @@ impl<'a> Pool<'a> {
         let lacks_sets =
             object.is_control_plane() || (object.pool_kind() == PoolKind::Deployment && self.sets.is_empty());
         let old = object.replicas().zip(object.up_to_date()).map_or(0, |(all, new)| all.saturating_sub(new));
-        let tells_itself = |machine: &Machine| machine.object.status.health.get("UpToDate").is_some();
-        if old == 0 || !lacks_sets || self.machines.iter().any(tells_itself) {
+        let has_condition = |machine: &Machine| machine.health().get("UpToDate").is_some();
+        if old == 0 || !lacks_sets || self.machines.iter().any(has_condition) {
             return;
         }
         let mut by_age: Vec<_> = self.machines.iter_mut().collect();
         by_age.sort_by_key(|machine| machine.object.created());
-        for (machine, _) in
-            by_age.into_iter().zip(0..old).filter(|(machine, _)| machine.spec_match == SpecMatch::Current)
-        {
+        for machine in by_age.into_iter().take(old as usize).filter(|machine| !machine.has_old_spec()) {
             machine.spec_match = SpecMatch::OldSpec;
         }
     }
 
-    /// Where nothing else marks the old Machines, they are those from before the rollout that is reported.
+    /// If nothing else identifies the old Machines, marks those that were created before the reported rollout began.
     fn outdate_by_age(&mut self, context: Context) {
         let counts_none = self.object.is_some_and(|object| object.up_to_date().is_none());
-        let announced =
+        let reported =
             self.rollout_condition().filter(|it| counts_none && it.kind.ends_with("UpToDate")).and_then(|it| it.since);
         let is_marked = self.machines.iter().any(Machine::is_outdated);
         let of_release = context.replace_before.filter(|_| self.is(PoolKind::MachinePool));
-        let Some(began) = announced.filter(|_| !is_marked).or(of_release) else { return };
+        let Some(began) = reported.filter(|_| !is_marked).or(of_release) else { return };
         let is_older = |machine: &&mut Machine| machine.object.created().is_some_and(|created| created < began);
-        for machine in
-            self.machines.iter_mut().filter(is_older).filter(|machine| machine.spec_match == SpecMatch::Current)
-        {
+        for machine in self.machines.iter_mut().filter(is_older).filter(|machine| !machine.has_old_spec()) {
             machine.spec_match = SpecMatch::OldSpec;
         }
     }
 
     /// A service that upgraded itself past its spec is not behind.
-    fn find_lagging(&self) -> Option<&'a Text> {
+    fn find_outdated_version(&self) -> Option<&'a Text> {
         let is_ahead = |version| self.role == Role::ControlPlane && is_higher(Some(version), self.spec_version);
-        self.reported
-            .iter()
-            .copied()
-            .find(|version| !self.accepts(Some(version), self.spec_version) && !is_ahead(version))
+        let is_accepted = |version| self.accepts(Some(version), self.spec_version) || is_ahead(version);
+        self.reported.iter().copied().find(|version| !is_accepted(version))
     }
 
     fn count_machines(&mut self) {
         self.count_source = CountSource::Machines;
         let has_old_machines = self.machines.iter().any(Machine::is_outdated);
-        self.outdated_version = self.find_lagging().filter(|_| !has_old_machines);
+        self.outdated_version = self.find_outdated_version().filter(|_| !has_old_machines);
         self.total = Some(self.count(|_| true));
         self.updated = Some(self.count(|machine| self.is_updated(machine) == Some(true)));
-        self.rollout = RolloutState::of(
-            has_old_machines || self.outdated_version.is_some(),
-            self.machines.iter().any(|machine| machine.is_deleting() || !machine.has_old_spec()),
-        );
+        let has_begun = self.machines.iter().any(|machine| machine.is_deleting() || !machine.has_old_spec());
+        self.rollout = RolloutState::of(has_old_machines || self.outdated_version.is_some(), has_begun);
     }
 
     fn count_by_status(&mut self, object: &'a PoolObject) {
@@ -327,7 +329,7 @@ impl<'a> Pool<'a> {
             (self.count_source, self.total, self.updated) = (CountSource::Empty, total, total);
             return;
         }
-        self.outdated_version = self.find_lagging();
+        self.outdated_version = self.find_outdated_version();
         let is_behind = object.is_control_plane() && self.outdated_version.is_some();
         let (up_to_date, rolling, begun);
         if object.pool_kind() == PoolKind::MachinePool {
@@ -361,20 +363,16 @@ impl<'a> Pool<'a> {
                 [machine.object.kubelet(), machine.object.spec.version.as_ref()].into_iter().flatten()
             });
         let mut versions = self.target.into_iter().chain(self.spec_version).chain(reported).chain(of_machines);
+        let is_new_entry = context.topology_is_behind && self.machines.is_empty();
+        let needs_machines = self.count_source != CountSource::VersionOnly && self.has_complete_counts;
         match self.count_source {
-            CountSource::NotVisible if context.topology_is_behind && self.machines.is_empty() => {
-                Some(MissingData::NotCreated)
-            }
+            CountSource::NotVisible if is_new_entry => Some(MissingData::NotCreated),
             CountSource::NotVisible => Some(MissingData::ObjectNotVisible),
             _ if self.awaits_target || self.is_rolling() => None,
             CountSource::VersionList if is_unreported => Some(MissingData::NoVersion),
             _ if self.is_stale() => None,
             CountSource::VersionOnly if is_unreported => Some(MissingData::NoVersion),
-            count_source
-                if context.machines_hidden && count_source != CountSource::VersionOnly && self.has_complete_counts =>
-            {
-                Some(MissingData::MachinesNotVisible)
-            }
+            _ if context.machines_hidden && needs_machines => Some(MissingData::MachinesNotVisible),
             _ => versions.find(|version| is_invalid(version)).map(MissingData::InvalidVersion),
         }
     }

@@ -1,32 +1,32 @@
-//! The reasons of a Cluster as a whole. Giant Swarm shares the public ones.
+//! Collects the reasons of a Cluster as a whole. Giant Swarm also uses the public functions.
 
+use super::evidence::{no_status, not_listed};
 use super::machine::message_or_reason;
 use super::objects::ClusterObject;
 use super::state::{self, ROUTINE_TOPOLOGY_ERROR};
-use super::survey::ClusterView;
 use super::versions::{is_higher, is_skewed, matches, or_unknown};
-use super::{causes, codes, release, topology};
+use super::view::ClusterView;
+use super::{causes, codes, release_upgrade, topology};
 use crate::model::{Condition, Level, NOT_VISIBLE, Now, Pool, Rank, Reason, State, Text, UNHEALTHY};
-use crate::store::Kind;
+use crate::platform::wording::pluralize;
 
 /// `current` is the version that the control plane runs.
-pub(super) fn of(survey: &ClusterView, current: Option<&Text>, pools: &[Pool], now: &Now) -> Vec<Reason> {
-    let mut reasons = failure_reasons(survey, now);
-    reasons.extend(lifecycle_reasons(survey, now).into_iter().chain(of_versions(survey, current)).flatten());
+pub(super) fn of(view: &ClusterView, current: Option<&Text>, pools: &[Pool], now: &Now) -> Vec<Reason> {
+    let mut reasons = failure_reasons(view, now);
+    reasons.extend(lifecycle_reasons(view, now).into_iter().chain(of_versions(view, current)).flatten());
     add_pool_reasons(&mut reasons, pools);
-    add_own_problem(&mut reasons, survey, now);
-    if survey.state == State::Upgrading && !reasons.iter().any(|reason| reason.is(&codes::ROLLING_OUT)) {
+    add_own_problem(&mut reasons, view, now);
+    if view.state == State::Upgrading && !reasons.iter().any(|reason| reason.is(&codes::ROLLING_OUT)) {
         // Where no pool is rolling, only the Cluster's own condition says what the upgrade waits for.
-        let announced =
-            state::rollout_condition(survey).filter(|_| survey.active_pools().all(|pool| !pool.is_rolling()));
+        let reported = state::rollout_condition(view).filter(|_| view.active_pools().all(|pool| !pool.is_rolling()));
         let is_chosen = reasons.iter().any(|reason| reason.rank == Rank::Choice);
         let rank = if is_chosen { Rank::Note } else { Rank::Step };
-        reasons.extend(announced.map(|condition| codes::ROLLING_OUT.because(quote(condition)).ranked(rank)));
+        reasons.extend(reported.map(|condition| codes::ROLLING_OUT.because(quote(condition)).ranked(rank)));
     }
     reasons
 }
 
-/// Adds each code of the pools that `reasons` lack, with the message of the first pool that has it at its worst.
+/// Adds the pools' reasons whose codes are not in `reasons` yet. For each code, the most severe one is kept.
 pub fn add_pool_reasons(reasons: &mut Vec<Reason>, pools: &[Pool]) {
     let mut found: Vec<(&Reason, usize)> = Vec::new();
     for reason in pools.iter().flat_map(|pool| &pool.reasons) {
@@ -42,37 +42,21 @@ pub fn add_pool_reasons(reasons: &mut Vec<Reason>, pools: &[Pool]) {
     reasons.extend(found.into_iter().map(|(reason, others)| {
         let message = match others {
             0 => reason.message.clone(),
-            1 => format!("{}; likewise 1 other pool", reason.message).into(),
-            _ => format!("{}; likewise {others} other pools", reason.message).into(),
+            _ => format!("{}; likewise {}", reason.message, pluralize(others, "other pool")).into(),
         };
         Reason { message, ..reason.clone() }
     }));
 }
 
 /// A cluster has each code once, so the Cluster's own problem replaces a pool's only if it is worse.
-fn add_own_problem(reasons: &mut Vec<Reason>, survey: &ClusterView, now: &Now) {
+fn add_own_problem(reasons: &mut Vec<Reason>, view: &ClusterView, now: &Now) {
     let is_explained = reasons.iter().any(|reason| reason.rank <= Rank::Late && !reason.is(&NOT_VISIBLE));
-    let Some(own) = causes::of_cluster(survey, is_explained, now) else { return };
+    let Some(own) = causes::of_cluster(view, is_explained, now) else { return };
     match reasons.iter_mut().find(|reason| reason.code == own.code) {
         Some(deeper) if (own.rank, own.level) < (deeper.rank, deeper.level) => *deeper = own,
         Some(_) => {}
         None => reasons.push(own),
     }
-}
-
-pub fn no_status(cluster: &ClusterObject) -> Reason {
-    NOT_VISIBLE.because(if cluster.metadata.uid.is_empty() {
-        "the Cluster is a manifest, with no status; dump it from its server"
-    } else {
-        "no controller has written the Cluster's status"
-    })
-}
-
-pub fn not_listed(hidden: &[&Kind]) -> Option<Reason> {
-    let mut plurals: Vec<_> = hidden.iter().map(|kind| kind.plural).collect();
-    plurals.sort_unstable();
-    plurals.dedup();
-    (!plurals.is_empty()).then(|| NOT_VISIBLE.because(format!("{} are not in view", plurals.join(", "))))
 }
 
 pub fn paused(cluster: &ClusterObject) -> Option<Reason> {
@@ -88,79 +72,68 @@ fn quote(condition: &Condition) -> &str {
     message_or_reason(condition).map_or("", Text::as_str)
 }
 
-fn failure_reasons(survey: &ClusterView, now: &Now) -> Vec<Reason> {
-    let cluster = survey.cluster;
-    let of_control_plane = survey.control_plane_object().and_then(|object| {
+fn failure_reasons(view: &ClusterView, now: &Now) -> Vec<Reason> {
+    let cluster = view.cluster;
+    let of_control_plane = view.control_plane_object().and_then(|object| {
         Some(format!("{} ({} {})", object.status.health.failure.as_ref()?, object.kind, object.metadata.name))
     });
     let failure = of_control_plane.or_else(|| cluster.status.health.failure.as_ref().map(Text::to_string));
     let failure = failure.map(|message| {
-        if survey.has_active_failure() {
+        if view.has_active_failure() {
             return codes::TERMINAL_FAILURE.because(message);
         }
         let message = format!("an earlier failure, since recovered: {message}");
         Reason { level: Level::Warning, rank: Rank::Note, ..codes::TERMINAL_FAILURE.because(message) }
     });
     let topology = cluster.topology_error().map(|error| {
-        codes::TOPOLOGY_FAILED.because(quote(error)).routine_for(
-            ROUTINE_TOPOLOGY_ERROR,
-            cluster.topology_error_since(),
-            now,
-        )
+        let reason = codes::TOPOLOGY_FAILED.because(quote(error));
+        reason.routine_for(ROUTINE_TOPOLOGY_ERROR, cluster.topology_error_since(), now)
     });
     failure.into_iter().chain(topology).collect()
 }
 
-fn lifecycle_reasons(survey: &ClusterView, now: &Now) -> [Option<Reason>; 8] {
-    let cluster = survey.cluster;
-    let deletion = if cluster.is_paused() { Rank::Note } else { Rank::Step };
-    let is_serving = !matches!(survey.state, State::Creating | State::Deleting);
+fn lifecycle_reasons(view: &ClusterView, now: &Now) -> [Option<Reason>; 8] {
+    let cluster = view.cluster;
+    let step = if cluster.is_paused() { Rank::Note } else { Rank::Step };
+    let deleting = cluster.metadata.is_deleting().then(|| codes::DELETING.because("the cluster is being deleted"));
+    let is_serving = !matches!(view.state, State::Creating | State::Deleting);
     let outage = cluster.outage().filter(|_| is_serving).map(|condition| {
         UNHEALTHY.because(format!("{} is False: {}", condition.kind, quote(condition).trim_start_matches("* ")))
     });
-    let creating = (survey.state == State::Creating).then(|| {
-        let is_up = cluster.initialized_at().is_some();
-        codes::CREATING.because(if is_up {
-            "the cluster is not available yet"
-        } else {
-            "the control plane is not up yet"
-        })
+    let creating = (view.state == State::Creating).then(|| match cluster.initialized_at() {
+        Some(_) => codes::CREATING.because("the cluster is not available yet"),
+        None => codes::CREATING.because("the control plane is not up yet"),
     });
     let hook = topology::blocking_hook(cluster).map(|hook| {
         let reason = codes::HOOK_BLOCKING.because(format!("a hook holds it: {}", quote(hook)));
         let rank = if topology::has_hook_annotation(cluster) { Rank::Choice } else { reason.rank };
         reason.ranked(rank).routine_for(Reason::ROUTINE_REFUSAL, hook.since, now)
     });
-    let unobserved = (survey.state == State::Pending && topology::is_unobserved(cluster)).then(|| {
-        let rank = if cluster.is_paused() { Rank::Note } else { Rank::Step };
-        codes::STATUS_STALE.because("the topology controller has not seen the latest edit").ranked(rank)
-    });
+    let unobserved = (view.state == State::Pending && topology::is_unobserved(cluster))
+        .then(|| codes::STATUS_STALE.because("the topology controller has not seen the latest edit").ranked(step));
     // In other states the missing objects are not what holds the cluster back.
-    let unseen = (survey.state == State::Unknown && state::lacks_status(survey, now)).then(|| no_status(cluster));
-    let rank = if survey.state == State::Unknown { Rank::Late } else { Rank::Note };
+    let unseen = (view.state == State::Unknown && view.lacks_status(now)).then(|| no_status(cluster));
+    let rank = if view.state == State::Unknown { Rank::Late } else { Rank::Note };
     [
-        cluster
-            .metadata
-            .is_deleting()
-            .then(|| codes::DELETING.because("the cluster is being deleted").ranked(deletion)),
+        deleting.map(|reason| reason.ranked(step)),
         creating,
         outage,
         paused(cluster),
         hook,
-        release::reason(cluster).or(unobserved),
-        survey.schedule.map(|schedule| schedule.reason()),
-        unseen.or_else(|| not_listed(&survey.hidden)).map(|reason| reason.ranked(rank)),
+        release_upgrade::reason(cluster).or(unobserved),
+        view.schedule.map(|schedule| schedule.reason()),
+        unseen.or_else(|| not_listed(&view.hidden)).map(|reason| reason.ranked(rank)),
     ]
 }
 
-fn of_versions(survey: &ClusterView, current: Option<&Text>) -> [Option<Reason>; 2] {
-    let server = survey.server_version();
-    let skewed = survey.workers().find(|pool| is_skewed(pool.spec_version, server)).map(|pool| {
+fn of_versions(view: &ClusterView, current: Option<&Text>) -> [Option<Reason>; 2] {
+    let server = view.server_version();
+    let skewed = view.workers().find(|pool| is_skewed(pool.spec_version, server)).map(|pool| {
         let (own, server) = (or_unknown(pool.spec_version), or_unknown(server));
         codes::VERSION_SKEW.because(format!("workers on {own} are not supported under {server} (pool {})", pool.name))
     });
     let is_behind = |target| is_higher(current, target) && !matches(target, current) && !matches(current, target);
-    let behind = survey.workers().find(|pool| is_behind(pool.target)).map(|pool| {
+    let behind = view.workers().find(|pool| is_behind(pool.target)).map(|pool| {
         let (target, current) = (or_unknown(pool.target), or_unknown(current));
         codes::WORKERS_BEHIND.because(format!("workers are left on {target}, below {current} (pool {})", pool.name))
     });

@@ -1,4 +1,4 @@
-//! Whether a pool is still rolling although no old Machine is in view.
+//! Detects that a pool is still rolling although no old Machine is in view.
 
 use chrono::TimeDelta;
 
@@ -9,7 +9,7 @@ use crate::model::{Condition, Now, Time};
 
 /// A controller creates the last replacement this soon after the last old Machine has gone.
 const REPLACEMENT_DELAY: TimeDelta = TimeDelta::minutes(2);
-/// How long a rollout is taken to last for each Machine, where nothing records its end.
+/// The assumed duration of a rollout per Machine, if nothing records when it ended.
 const TIME_PER_MACHINE: TimeDelta = TimeDelta::minutes(15);
 
 impl<'a> Pool<'a> {
@@ -19,25 +19,25 @@ impl<'a> Pool<'a> {
         let is_busy = |it: &Condition| {
             self.is(PoolKind::Provider) && it.is_false() && ["Updating", "Upgrading"].contains(&it.reason())
         };
-        let announced =
+        let reported =
             self.object?.status.health.all().find(|condition| reports_rollout(condition) || is_busy(condition));
-        announced.filter(|_| !self.has_false_rollout_report())
+        reported.filter(|_| !self.has_false_rollout_report())
     }
 
-    /// Since v1.14, a kubelet with a vendor's suffix makes the controllers report a rollout for ever.
+    /// Since v1.14, a kubelet version with a vendor suffix makes the controllers report a rollout forever.
     pub fn has_false_rollout_report(&self) -> bool {
         let is_misjudged = |machine: &Machine| {
-            let up_to_date = machine.object.status.health.when_false("UpToDate");
+            let up_to_date = machine.health().when_false("UpToDate");
             !machine.is_outdated() && up_to_date.is_some_and(|condition| condition.reason() == "Updating")
         };
         !self.lacks_machines() && self.machines.iter().any(is_misjudged)
     }
 
-    /// Whether the pool's objects tell of old Machines that are not in view, or that have only just gone.
+    /// Whether the pool's objects report old Machines that are not in view, or that have only just been removed.
     pub(super) fn reports_old_machines(&self) -> bool {
         let Some(object) = self.object else { return false };
-        // The counters lag while a pool scales, so they speak only where no condition does.
-        // A MachinePool has no counter of updated machines.
+        // The counters lag while a pool scales, so they are used only if there is no `RollingOut` condition. A
+        // MachinePool has no counter of updated machines.
         let counts_old = self.lacks_machines()
             && !self.is(PoolKind::MachinePool)
             && object.status.health.get("RollingOut").is_none()
@@ -48,7 +48,7 @@ impl<'a> Pool<'a> {
             || self.old_sets().any(|set| set.replicas() > Some(0))
     }
 
-    /// Whether the old Machines have gone, but the pool has not been whole since. Later scaling is no rollout.
+    /// Whether the old Machines are gone, but their last replacement is not ready yet. Later scaling does not count.
     pub(super) fn awaits_last_replacement(&self, now: &Now) -> bool {
         let Some((object, desired)) = self.object.zip(self.desired) else { return false };
         if self.has_all_machines_ready() {

@@ -1,4 +1,4 @@
-//! Giant Swarm's scheduled upgrades, which its vintage clusters and its plain Cluster API ones share.
+//! Reads and reschedules Giant Swarm's scheduled upgrades, on both its vintage and its plain Cluster API clusters.
 
 use chrono::{NaiveDateTime, TimeDelta};
 use serde_json::{Value, json};
@@ -18,12 +18,12 @@ pub const TARGET_RELEASE: &str = "alpha.giantswarm.io/update-schedule-target-rel
 pub const TARGET_TIME: &str = "alpha.giantswarm.io/update-schedule-target-time";
 pub const ANNOUNCEMENT: &str = "alpha.giantswarm.io/update-schedule-upgrade-announcement";
 const TIME_FORMAT: &str = "%d %b %y %H:%M";
-/// Admission refuses a time under 16 minutes ahead.
+/// The admission webhook rejects a time that is less than 16 minutes ahead.
 const LEAD_TIME: TimeDelta = TimeDelta::minutes(17);
-/// A schedule that is closer than this cannot gain anything.
+/// A schedule that is due sooner than this cannot usefully be brought forward.
 const MIN_TIME_LEFT: TimeDelta = TimeDelta::minutes(20);
 
-/// A schedule that stands. It may be overdue.
+/// A valid schedule, which may be overdue.
 #[derive(Clone, Copy, Debug)]
 pub struct Schedule<'a> {
     cluster: &'a ClusterObject,
@@ -58,7 +58,7 @@ impl<'a> Schedule<'a> {
         model::Schedule { at: self.at, version: self.release.as_version() }
     }
 
-    /// The offer to bring it forward, on a cluster in that state.
+    /// Offers to bring the upgrade forward, on a cluster in `state`.
     pub fn offer(&self, state: State, now: &Now) -> Result<Offer, Refusal> {
         if self.cluster.is_paused() {
             Err(Refusal::new("the cluster is paused, so no schedule is applied"))
@@ -76,16 +76,13 @@ impl<'a> Schedule<'a> {
         let Offer { request, .. } = self.offer(state, now)?;
         let earliest = (now.time() + LEAD_TIME).timestamp();
         let time = format_time(Time::from_unix(earliest + (-earliest).rem_euclid(60)));
-        let release = self.release;
+        let (release, annotations) = (self.release, [TARGET_RELEASE, TARGET_TIME, PAUSED]);
         Ok(Plan {
             request,
             target: self.cluster.target(),
             patch: Patch::Merge(json!({"metadata": {"annotations": {TARGET_TIME: time}}})),
             fallback: None,
-            preconditions: pointer::list(
-                &[&pointer::label(RELEASE), SPEC_PAUSED, DELETION],
-                &[TARGET_RELEASE, TARGET_TIME, PAUSED],
-            ),
+            preconditions: pointer::list(&[&pointer::label(RELEASE), SPEC_PAUSED, DELETION], &annotations),
             changes_nothing: false,
             summary: format!("Bring the upgrade to release {release} forward to {time}").into(),
             effects: vec![
@@ -97,7 +94,8 @@ impl<'a> Schedule<'a> {
                 format!("This overwrites the agreed time, {}.", format_time(self.at)).into(),
                 "An upgrade that has begun cannot be undone. It replaces every node that the release changes.".into(),
             ],
-            // An announcement left by an earlier schedule hides the new one, and then only the release tells.
+            // An earlier schedule's announcement can hide the new one, and then only the release label shows the
+            // pickup.
             pickup_timeout: LEAD_TIME + TimeDelta::minutes(15),
         })
     }
@@ -115,8 +113,8 @@ pub fn follow(write: &SentWrite) -> (Stage, Text) {
     let (stage, message) = if release != read(write.reply, "labels", RELEASE) {
         upgrade(write, &release.unwrap_or_default(), &target)
     } else if is_removed && write.cluster.id.platform == PlatformName::ClusterApi {
-        // Here the scheduler edits the cluster's Helm values and removes the schedule, and the label follows later.
-        // A cancelled schedule looks the same, so this is `Sent`, which ends when the plan's patience runs out.
+        // On plain Cluster API, the scheduler edits the Helm values and removes the schedule, and the label follows
+        // later. A cancelled schedule looks the same, so this stays `Sent` until `pickup_timeout`.
         (Stage::Sent, format!("the schedule is gone, and the Cluster does not ask for release {target} yet"))
     } else if is_changed(TARGET_TIME) || is_changed(TARGET_RELEASE) {
         (Stage::Reverted, "the schedule was changed again, perhaps by a GitOps tool".to_owned())
@@ -128,7 +126,7 @@ pub fn follow(write: &SentWrite) -> (Stage, Text) {
     (stage, message.into())
 }
 
-/// The Cluster asks for another release than before the write.
+/// Follows the upgrade once the Cluster's release label has changed.
 fn upgrade(write: &SentWrite, release: &Text, target: &Text) -> (Stage, String) {
     let cluster = write.cluster;
     if release.as_version() != target.as_version() {

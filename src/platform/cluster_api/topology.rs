@@ -1,4 +1,6 @@
-//! Managed topologies: the lists of worker entries, and the annotations that defer them.
+//! Reads a managed topology: its worker entries, the annotations that defer them, and its controller's status.
+//!
+//! A *chained upgrade* crosses several minor versions, in steps that each upgrade the control plane to the next one.
 
 use super::objects::{ClusterObject, PoolKind, Topology, TopologyEntry};
 use crate::model::{Condition, Text};
@@ -15,21 +17,21 @@ pub struct List<'a> {
     pub entries: &'a [TopologyEntry],
     pub pool_kind: PoolKind,
     pub field: &'static str,
-    /// Carries an entry's name, on its object and its Machines.
+    /// The label that holds an entry's name on its object and its Machines.
     pub label: &'static str,
 }
 
-/// An entry and its place in its list.
+/// A worker entry and its position in its list.
 #[derive(Clone, Copy, Debug)]
 pub struct WorkerEntry<'a> {
     pub list: List<'a>,
     pub index: usize,
     pub spec: &'a TopologyEntry,
-    /// The first entry, up to this one, that holds the sequence.
+    /// The first entry, up to and including this one, that has the `hold-upgrade-sequence` annotation.
     pub held_by: Option<&'a TopologyEntry>,
 }
 
-pub fn places(topology: &Topology) -> impl Iterator<Item = WorkerEntry<'_>> {
+pub fn worker_entries(topology: &Topology) -> impl Iterator<Item = WorkerEntry<'_>> {
     let deployments = List {
         entries: &topology.workers.machine_deployments,
         pool_kind: PoolKind::Deployment,
@@ -42,11 +44,11 @@ pub fn places(topology: &Topology) -> impl Iterator<Item = WorkerEntry<'_>> {
         field: "machinePools",
         label: "topology.cluster.x-k8s.io/pool-name",
     };
-    deployments.places().chain(pools.places())
+    deployments.iter().chain(pools.iter())
 }
 
 impl<'a> List<'a> {
-    pub fn places(self) -> impl Iterator<Item = WorkerEntry<'a>> {
+    pub fn iter(self) -> impl Iterator<Item = WorkerEntry<'a>> {
         self.entries.iter().enumerate().scan(None, move |held_by, (index, entry)| {
             *held_by = held_by.or(entry.metadata.annotations.has(HOLD).then_some(entry));
             Some(WorkerEntry { list: self, index, spec: entry, held_by: *held_by })
@@ -61,18 +63,18 @@ impl WorkerEntry<'_> {
         own.or_else(|| Some((HOLD, &self.held_by?.name)))
     }
 
-    /// As a JSON pointer into the Cluster.
+    /// Returns the JSON pointer to this entry in the Cluster.
     pub fn path(&self) -> String {
         format!("/spec/topology/workers/{}/{}", self.list.field, self.index)
     }
 }
 
 /// Some releases leave the step's annotation behind, so it counts only while the topology is unreconciled.
-pub fn is_chained_upgrade_running(cluster: &ClusterObject) -> bool {
+pub fn in_chained_upgrade(cluster: &ClusterObject) -> bool {
     !cluster.metadata.annotations.value(STEP).is_empty() && !cluster.status.health.is_true("TopologyReconciled")
 }
 
-/// The version of the present step of a chained upgrade.
+/// The version of the current step of a chained upgrade.
 pub fn step(cluster: &ClusterObject) -> Option<Text> {
     cluster.metadata.annotations.get(STEP)?.as_version()
 }

@@ -1,9 +1,9 @@
-//! When a version that runs counts as the one that was asked for, given all that vendors add to it.
+//! Compares running versions with requested ones, allowing for what vendors add to them.
 
 use crate::model::{Match, Text, Version};
 use crate::platform::MAX_SKEW;
 
-/// A test that cannot be made is skipped: see [`is_invalid`] for what keeps that from reading as done.
+/// Returns true if the versions cannot be compared. Callers use [`is_invalid`] so that this never counts as done.
 pub fn matches(have: Option<&Text>, want: Option<&Text>) -> bool {
     have.zip(want).is_none_or(|(have, want)| have == want || Match::Provider.test(have, want).unwrap_or(true))
 }
@@ -16,7 +16,6 @@ pub fn is_invalid(version: &Text) -> bool {
     Version::parse(version).is_none()
 }
 
-/// Major, minor and patch, by which versions are ordered.
 pub fn sort_key(version: Option<&Text>) -> Option<(u64, u64, u64)> {
     Some(Version::parse(version?)?.core())
 }
@@ -29,11 +28,10 @@ pub fn minors_differ(one: Option<&Text>, other: Option<&Text>) -> bool {
     sort_key(one).zip(sort_key(other)).is_some_and(|(one, other)| (one.0, one.1) != (other.0, other.1))
 }
 
-/// Outside what Kubernetes supports between a kubelet and its API server.
+/// Whether the versions are outside the skew that Kubernetes supports between a kubelet and its API server.
 pub fn is_skewed(worker: Option<&Text>, control_plane: Option<&Text>) -> bool {
     sort_key(worker).zip(sort_key(control_plane)).is_some_and(|(worker, control_plane)| {
-        worker.0 != control_plane.0
-            || control_plane.1.checked_sub(worker.1).is_none_or(|missing_data| missing_data > MAX_SKEW)
+        worker.0 != control_plane.0 || control_plane.1.checked_sub(worker.1).is_none_or(|minors| minors > MAX_SKEW)
     })
 }
 

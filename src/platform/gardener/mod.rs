@@ -71,6 +71,11 @@ impl Platform for Gardener {
         actions::plan(shoot, join::profile(shoot, objects), request, now)
     }
 
+    fn plan_inputs(&self) -> super::PlanInputs {
+        let maintain_only = vec![&kinds::PROFILE, &kinds::NAMESPACED_PROFILE];
+        super::PlanInputs { unused: vec![&kinds::EVENT], maintain_only, is_self_contained: true }
+    }
+
     fn follow(&self, write: &SentWrite) -> (Stage, Text) {
         follow::follow(write)
     }

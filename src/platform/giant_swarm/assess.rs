@@ -1,4 +1,4 @@
-//! The verdict on a vintage cluster, which is upgraded by release and one pool at a time.
+//! Builds the verdict on a vintage cluster, which is upgraded by release and one pool at a time.
 
 use chrono::TimeDelta;
 
@@ -6,20 +6,21 @@ use super::codes;
 use super::objects::{AZURE_MACHINES, AZURE_OPERATOR, AzureMachine, deployed, wanted};
 use super::pools::{self, Component};
 use crate::model::{
-    Actions, Cluster, Code, Level, NOT_VISIBLE, Now, Offer, PlatformName, Pool, Rank, Reason, Refusal, Role,
-    StallClock, State, Text, Time, VERSION_UNKNOWN, Version,
+    Actions, Cluster, Code, NOT_VISIBLE, Now, Offer, PlatformName, Pool, Reason, Refusal, Role, StallClock, State,
+    Text, Time, VERSION_UNKNOWN, Version,
 };
 use crate::platform::cluster_api::causes;
-use crate::platform::cluster_api::codes::CONTROLLER_ERROR;
+
+use crate::platform::cluster_api::evidence::{no_status, not_listed};
 use crate::platform::cluster_api::join::ObjectReader;
 use crate::platform::cluster_api::kinds::CLUSTERS;
-use crate::platform::cluster_api::objects::{CLUSTER_NAME, ClusterObject, PoolObject, cluster_key};
-use crate::platform::cluster_api::reasons::{add_pool_reasons, no_status, not_listed, paused};
+use crate::platform::cluster_api::objects::{CLUSTER_NAME, ClusterObject, cluster_key};
+use crate::platform::cluster_api::reasons::{add_pool_reasons, paused};
 use crate::platform::cluster_api::schedule::Schedule;
 use crate::platform::{Assessment, Claim, Evidence, Observed};
 use crate::store::{Objects, Resource};
 
-/// The operator calls no upgrade complete sooner, lest it judge pools that have not been told yet.
+/// The operator never completes an upgrade sooner than this, because pools may not have the new release label yet.
 const GRACE_PERIOD: TimeDelta = TimeDelta::minutes(5);
 const MIGRATION: &str = "release.giantswarm.io/upgrading-to-node-pools";
 pub const NO_RETRY: &str = "Giant Swarm's operator tries again by itself, and reads no request to do so";
@@ -32,7 +33,8 @@ pub enum Provider {
     Aws,
 }
 
-/// The provider and the wanted release of a vintage cluster. Today's have the same label, but are plain Cluster API.
+/// Returns a vintage cluster's provider and wanted release. Newer clusters have the label too, but are plain Cluster
+/// API.
 pub fn vintage(cluster: &ClusterObject) -> Option<(Provider, &Text)> {
     let meta = &cluster.metadata;
     let release = wanted(meta).filter(|_| meta.labels.value("cluster.x-k8s.io/watch-filter") != "capi")?;
@@ -58,25 +60,28 @@ pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &N
     let mut node_pools = reader.machine_pools();
     node_pools.retain(|pool| pool.metadata.labels.get(CLUSTER_NAME) == Some(&object.metadata.name));
     let machines = azure_machines(object, objects);
-    reader.hidden.extend(machines.is_none().then_some(&AZURE_MACHINES));
+    if machines.is_none() {
+        reader.hidden.push(&AZURE_MACHINES);
+    }
     let machines = machines.unwrap_or_default();
 
     let mut cluster = object.base_verdict(PlatformName::GiantSwarm);
     cluster.pools = vec![pools::control_plane(&machines, object, release)];
     cluster.pools.extend(node_pools.iter().map(|pool| pools::node_pool(pool, release)));
     let schedule = Schedule::of(object);
-    let parts = || {
+    let components = || {
         let of_machines = machines.iter().map(|machine| Component::of_machine(machine, object));
         of_machines.chain(node_pools.iter().map(|pool| Component::of_pool(pool)))
     };
     let (claim, own_reason) = decide(object, release, &cluster.pools, now);
     let next = schedule.filter(|_| claim.is_none());
     let claim = claim.unwrap_or_else(|| {
-        let evidence = evidence(object, release, !machines.is_empty(), parts());
+        let evidence = evidence(object, release, !machines.is_empty(), components());
         if next.is_some() { Claim::Scheduled(evidence) } else { Claim::AtRest(evidence) }
     });
     let state = claim.state();
-    cluster.oldest_version = Version::lowest(parts().filter_map(|part| part.deployed())).and_then(Text::as_version);
+    cluster.oldest_version =
+        Version::lowest(components().filter_map(|component| component.deployed())).and_then(Text::as_version);
     cluster.current_version = deployed(&object.metadata).and_then(Text::as_version);
     cluster.target_version = next.map_or(release, |schedule| schedule.release).as_version();
     cluster.schedule = schedule.map(Schedule::to_model);
@@ -86,7 +91,11 @@ pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &N
     let own = [own_reason, paused(object), schedule.map(|schedule| schedule.reason()), not_listed(&reader.hidden)];
     cluster.reasons = own.into_iter().flatten().collect();
     add_pool_reasons(&mut cluster.reasons, &cluster.pools);
-    cluster.reasons.extend(deepest_error(object, &machines, &node_pools, now));
+    let of_machines = machines.iter().map(|it| (&it.status.health, "AzureMachine", &it.metadata.name));
+    let of_pools = node_pools.iter().map(|it| (&it.status.health, "MachinePool", &it.metadata.name));
+    let all = of_machines.chain(of_pools).chain([(&object.status.health, "Cluster", &object.metadata.name)]);
+    let errors = all.filter_map(|(health, kind, name)| Some((health.problems().find(|it| it.is_error())?, kind, name)));
+    cluster.reasons.extend(causes::controller_error(errors, None, &claim, now));
 
     let conditions = &mut cluster.timeline.objects;
     conditions.extend(machines.iter().map(|machine| machine.object_conditions(&machine.status.health.primary)));
@@ -104,29 +113,12 @@ pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &N
     Assessment { cluster, claim }
 }
 
-fn deepest_error(
-    cluster: &ClusterObject,
-    machines: &[&AzureMachine],
-    pools: &[&PoolObject],
-    now: &Now,
-) -> Option<Reason> {
-    let of_machines = machines.iter().map(|it| (&it.status.health, "AzureMachine", &it.metadata.name));
-    let of_pools = pools.iter().map(|it| (&it.status.health, "MachinePool", &it.metadata.name));
-    let objects = of_machines.chain(of_pools).chain([(&cluster.status.health, "Cluster", &cluster.metadata.name)]);
-    let errors =
-        objects.filter_map(|(health, kind, name)| Some((health.problems().find(|it| it.is_error())?, kind, name)));
-    let (problem, kind, name) = errors.min_by_key(|(problem, ..)| problem.order())?;
-    let reason = causes::reason(&CONTROLLER_ERROR, problem, format_args!("{kind} {name}"), now);
-    // `Ready` is false for a while whenever nodes are replaced.
-    Some(if reason.level == Level::Info && problem.is_summary() { reason.ranked(Rank::Note) } else { reason })
-}
-
 /// The operator records the release on each object once its nodes run it.
 fn evidence<'a>(
     cluster: &ClusterObject,
     release: &Text,
     has_machines: bool,
-    parts: impl Iterator<Item = Component<'a>>,
+    components: impl Iterator<Item = Component<'a>>,
 ) -> Evidence {
     let control_plane = match deployed(&cluster.metadata) {
         None => Observed::Unseen(VERSION_UNKNOWN.because("the Cluster records no deployed release")),
@@ -134,11 +126,11 @@ fn evidence<'a>(
         Some(_) if !has_machines => Observed::Unseen(NOT_VISIBLE.because("no AzureMachine is in view")),
         Some(deployed) => pools::runs(&cluster.metadata, deployed, release),
     };
-    let pools = parts.map(|part| part.observed(release)).collect();
+    let pools = components.map(|component| component.observed(release)).collect();
     Evidence { target: Some(release.clone()), control_plane, pools, contrary: Vec::new() }
 }
 
-/// Those of every namespace, but for one that has its own Cluster of this name.
+/// Lists the cluster's AzureMachines in all namespaces, except those that have another Cluster of the same name.
 fn azure_machines<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> Option<Vec<&'a AzureMachine>> {
     let name = &cluster.metadata.name;
     let is_ours = |machine: &&AzureMachine| {
@@ -149,11 +141,11 @@ fn azure_machines<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> Option<
     Some(objects.list(&AZURE_MACHINES, name)?.into_iter().map(|found| found.resource).filter(is_ours).collect())
 }
 
-/// The claim, which is `None` for a cluster at rest, and the cluster's own reason for it.
+/// Returns the claim, which is `None` for a cluster at rest, and the cluster's own reason for it.
 fn decide(cluster: &ClusterObject, release: &Text, pools: &[Pool], now: &Now) -> (Option<Claim>, Option<Reason>) {
     let (meta, health) = (&cluster.metadata, &cluster.status.health);
     let deployed = deployed(meta);
-    // The first upgrade to a release with node pools, during which nothing is recorded as deployed.
+    // The migration is the first upgrade to a release with node pools. During it, nothing is recorded as deployed.
     let is_migrating = meta.annotations.value(MIGRATION).eq_ignore_ascii_case("true");
     let any_has = |code: &Code| pools.iter().any(|pool| pool.has(code));
     let is_new = !health.is_false("Creating") && deployed.is_none() && !is_migrating;
@@ -177,10 +169,8 @@ fn decide(cluster: &ClusterObject, release: &Text, pools: &[Pool], now: &Now) ->
     } else if any_has(&codes::UPGRADING) {
         (Some(Claim::Upgrading), None)
     } else if is_requested || any_has(&codes::NOT_STARTED) || any_has(&codes::NOT_DEPLOYED) {
-        (
-            Some(Claim::Pending),
-            because(&codes::UPGRADE_REQUESTED, &format!("release {release} is asked for, and not started")),
-        )
+        let message = format!("release {release} is asked for, and not started");
+        (Some(Claim::Pending), because(&codes::UPGRADE_REQUESTED, &message))
     } else {
         (None, None)
     }
@@ -203,7 +193,7 @@ fn fill_progress(cluster: &mut Cluster, state: State, object: &ClusterObject, ch
     let ends: Vec<_> = changes.iter().map(|times| in_this_upgrade(times)).collect();
     cluster.last_progress = ends.iter().flatten().copied().max().or(Some(began));
     for (pool, change) in cluster.pools.iter_mut().zip(&ends) {
-        // A finished pool remembers only its end. Its turn began when the one before it ended.
+        // A finished pool records only its end, so its start is taken to be the end of the previous pool.
         let previous = |end| ends.iter().flatten().copied().filter(|other| *other < end).max().unwrap_or(began);
         pool.began = if pool.complete == Some(true) { change.map(previous) } else { *change };
     }

@@ -1,9 +1,9 @@
-//! The reason codes of Giant Swarm's vintage clusters.
+//! Defines the reason codes of Giant Swarm's vintage clusters.
 
 use crate::model::{Advice, Code, Level, NOT_VISIBLE, Rank, VERSION_UNKNOWN};
-use crate::platform::cluster_api::codes::{CONTROLLER_ERROR, PAUSED, UPGRADE_SCHEDULED};
+use crate::platform::cluster_api::codes::{self as cluster_api, CONTROLLER_ERROR, PAUSED, UPGRADE_SCHEDULED};
 
-/// The most useful first.
+/// The most useful codes come first.
 pub static ALL: &[&Code] = &[
     &UNSUPPORTED_PROVIDER,
     &DELETING,
@@ -32,21 +32,15 @@ pub const UNSUPPORTED_PROVIDER: Code = Code {
 };
 
 pub const DELETING: Code = Code {
-    name: "deleting",
-    level: Level::Info,
-    rank: Rank::Step,
-    cause: "deleting",
     meaning: "The Cluster is being deleted.",
-    advice: Advice::Wait("look at its finalizers"),
+    advice: Advice::Wait("check its finalizers"),
+    ..cluster_api::DELETING
 };
 
 pub const CREATING: Code = Code {
-    name: "creating",
-    level: Level::Info,
-    rank: Rank::Step,
-    cause: "creating",
     meaning: "The cluster, a control plane node or a node pool is still being created.",
     advice: Advice::Wait("read azure-operator's log"),
+    ..cluster_api::CREATING
 };
 
 pub const GRACE_PERIOD: Code = Code {
@@ -54,7 +48,7 @@ pub const GRACE_PERIOD: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "grace period",
-    meaning: "The upgrade began under 5 minutes ago, and the operator calls none complete before then.",
+    meaning: "The upgrade began under 5 minutes ago, and the operator never completes one sooner.",
     advice: Advice::Wait("check that azure-operator is running"),
 };
 
@@ -73,7 +67,7 @@ pub const UPGRADING: Code = Code {
     rank: Rank::Step,
     cause: "replacing nodes",
     meaning: "The operator is replacing the nodes of the control plane or of a node pool.",
-    advice: Advice::Wait("look at the workload cluster's Nodes, which alone show how far a node pool has come"),
+    advice: Advice::Wait("look at the workload cluster's Nodes, since only they show a node pool's progress"),
 };
 
 pub const UPGRADE_REQUESTED: Code = Code {
@@ -81,7 +75,7 @@ pub const UPGRADE_REQUESTED: Code = Code {
     level: Level::Info,
     rank: Rank::Step,
     cause: "requested",
-    meaning: "A release is asked for that is not deployed everywhere, and no upgrade is running.",
+    meaning: "The requested release is not deployed everywhere, and no upgrade is running.",
     advice: Advice::Wait("check that the release's azure-operator is running"),
 };
 
@@ -108,6 +102,6 @@ pub const NOT_DEPLOYED: Code = Code {
     level: Level::Info,
     rank: Rank::Note,
     cause: "old release",
-    meaning: "A pool has been given the Cluster's release, but its nodes were last seen on another.",
+    meaning: "A pool has been given the Cluster's release, but its nodes last ran a different one.",
     advice: Advice::Wait("read azure-operator's log"),
 };

@@ -1,4 +1,4 @@
-//! The demo's vintage clusters, and an operator that upgrades them one pool at a time.
+//! Builds the demo's vintage clusters, and simulates an operator that upgrades them one pool at a time.
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
@@ -14,9 +14,8 @@ use crate::platform::world::{ObjectPath, Simulation, World};
 const SOURCE: &str = "azure";
 const CORE: &str = "cluster.x-k8s.io/v1beta1";
 const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io/v1beta1";
-/// How long the control plane, and then each node pool, takes.
 const TIME_PER_POOL: TimeDelta = TimeDelta::minutes(4);
-/// From the end of one upgrade to the next, which is scheduled half way there.
+/// The next upgrade is scheduled halfway through this time.
 const TIME_BETWEEN_UPGRADES: TimeDelta = TimeDelta::minutes(80);
 
 pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
@@ -36,23 +35,23 @@ pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
 struct Operator {
     cluster: ObjectPath,
     /// The AzureMachine, then the MachinePools.
-    parts: Vec<ObjectPath>,
-    /// When the running turn began, or the last upgrade ended.
+    components: Vec<ObjectPath>,
+    /// When the current pool's upgrade began, or when the last upgrade ended.
     since: Time,
 }
 
 impl Operator {
     fn new(world: &mut World, path: &str, release: &str, pools: &[(&str, u32)], now: Time) -> Self {
         let (namespace, cluster) = path.split_once('/').unwrap_or_default();
-        let born = now - TimeDelta::days(412);
+        let created = now - TimeDelta::days(412);
         let mut put = |api_version: &str, kind: &str, name: &str, spec: Value, mut status: Value| {
             status["conditions"] = json!([
-                {"type": "Upgrading", "status": "False", "reason": "UpgradeNotStarted", "lastTransitionTime": born},
-                {"type": "Creating", "status": "False", "reason": "CreationCompleted", "lastTransitionTime": born},
-                {"type": "Ready", "status": "True", "lastTransitionTime": born},
+                {"type": "Upgrading", "status": "False", "reason": "UpgradeNotStarted", "lastTransitionTime": created},
+                {"type": "Creating", "status": "False", "reason": "CreationCompleted", "lastTransitionTime": created},
+                {"type": "Ready", "status": "True", "lastTransitionTime": created},
             ]);
             let metadata = json!({
-                "name": name, "namespace": namespace, "creationTimestamp": born, "annotations": {DEPLOYED: release},
+                "name": name, "namespace": namespace, "creationTimestamp": created, "annotations": {DEPLOYED: release},
                 "labels": {
                     CLUSTER_NAME: cluster, RELEASE: release, AZURE_OPERATOR: "8.2.0", "env": "prod", "team": "erp",
                 },
@@ -66,14 +65,14 @@ impl Operator {
         let root = put(CORE, "Cluster", cluster, spec, json!({"phase": "Provisioned"}));
         let spec = json!({"vmSize": "Standard_D4s_v3", "sshPublicKey": "", "osDisk": {"osType": "Linux"}});
         let master = format!("{cluster}-master-0");
-        let mut parts = vec![put(INFRASTRUCTURE, "AzureMachine", &master, spec, json!({"vmState": "Succeeded"}))];
+        let mut components = vec![put(INFRASTRUCTURE, "AzureMachine", &master, spec, json!({"vmState": "Succeeded"}))];
         for (name, replicas) in pools {
             let machine =
                 json!({"clusterName": cluster, "bootstrap": {}, "infrastructureRef": refer("AzureMachinePool", name)});
             let spec = json!({"clusterName": cluster, "replicas": replicas, "template": {"spec": machine}});
-            parts.push(put(CORE, "MachinePool", name, spec, json!({"replicas": replicas})));
+            components.push(put(CORE, "MachinePool", name, spec, json!({"replicas": replicas})));
         }
-        Self { cluster: root, parts, since: now }
+        Self { cluster: root, components, since: now }
     }
 
     fn schedule(&self, world: &mut World, release: &str, at: Time) {
@@ -99,18 +98,18 @@ impl Operator {
         let has = |address: &ObjectPath, map: &str, key: &str| {
             world.get(address).is_some_and(|object| object["metadata"][map][key] == release)
         };
-        let Some(part) = self.parts.iter().find(|part| !has(part, "annotations", DEPLOYED)) else {
+        let Some(component) = self.components.iter().find(|component| !has(component, "annotations", DEPLOYED)) else {
             self.since = now;
             return world.edit(&self.cluster, |cluster| finish(cluster, release, now));
         };
-        if !has(part, "labels", RELEASE) {
+        if !has(component, "labels", RELEASE) {
             self.since = now;
-            world.edit(part, |object| begin(object, release, now));
-            if *part == self.parts[0] {
+            world.edit(component, |object| begin(object, release, now));
+            if *component == self.components[0] {
                 world.edit(&self.cluster, |cluster| begin(cluster, release, now));
             }
         } else if now >= self.since + TIME_PER_POOL {
-            world.edit(part, |object| finish(object, release, now));
+            world.edit(component, |object| finish(object, release, now));
             self.upgrade(world, release, now);
         }
     }
@@ -126,11 +125,8 @@ impl Simulation for Operator {
             self.keep_schedule(world, at, now);
         } else if now >= self.since + TIME_BETWEEN_UPGRADES / 2 {
             let (series, patch) = wanted.rsplit_once('.').unwrap_or_default();
-            self.schedule(
-                world,
-                &format!("{series}.{}", patch.parse().unwrap_or(0_u32) + 1),
-                self.since + TIME_BETWEEN_UPGRADES,
-            );
+            let next = format!("{series}.{}", patch.parse().unwrap_or(0_u32) + 1);
+            self.schedule(world, &next, self.since + TIME_BETWEEN_UPGRADES);
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Giant Swarm's vintage Azure clusters: Cluster API's kinds, run by another operator and upgraded by release.
+//! Supports Giant Swarm's *vintage* Azure clusters, the generation that azure-operator runs. They use Cluster API's
+//! kinds, but are upgraded by release and not by Kubernetes version.
 
 mod assess;
 mod codes;
@@ -48,7 +49,7 @@ impl Platform for GiantSwarm {
     }
 
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
-        let cluster = root.get().ok_or_else(|| Refusal::new("it is no Cluster"))?;
+        let cluster = root.get().ok_or_else(|| Refusal::new("it is not a Cluster"))?;
         let Some((Provider::Azure, release)) = assess::vintage(cluster) else {
             return Err(Refusal::new(assess::UNSUPPORTED));
         };

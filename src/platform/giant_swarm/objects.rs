@@ -1,4 +1,4 @@
-//! The AzureMachine, and the keys by which Giant Swarm records releases.
+//! Decodes the AzureMachine, and reads the label and annotation in which Giant Swarm records releases.
 
 use serde::Deserialize;
 
@@ -9,18 +9,14 @@ use crate::platform::cluster_api::schedule::RELEASE;
 use crate::platform::identity;
 use crate::store::{Key, Kind, Meta, Resource};
 
+const GROUP: &str = "infrastructure.cluster.x-k8s.io";
 pub const DEPLOYED: &str = "release.giantswarm.io/last-deployed-version";
 pub const AZURE_OPERATOR: &str = "azure-operator.giantswarm.io/version";
 
 pub static AZURE_MACHINES: Kind = Kind {
     requires_any: &[&CLUSTERS],
     purpose: "the control plane nodes of Giant Swarm's vintage Azure clusters",
-    ..Kind::of::<AzureMachine>(
-        "giant-swarm-azure-machine",
-        "infrastructure.cluster.x-k8s.io",
-        "AzureMachine",
-        "azuremachines",
-    )
+    ..Kind::of::<AzureMachine>("giant-swarm-azure-machine", GROUP, "AzureMachine", "azuremachines")
 };
 
 /// The release that an object should be on.
@@ -53,7 +49,7 @@ pub struct Status {
 impl Resource for AzureMachine {
     identity!();
 
-    /// Without the namespace, since the operator looks in all of them.
+    /// The key has no namespace, because the operator looks in all of them.
     fn keys(&self) -> Vec<Key> {
         self.metadata.labels.get(CLUSTER_NAME).cloned().map(Key::Local).into_iter().collect()
     }

@@ -1,4 +1,4 @@
-//! The control plane and the node pools of a vintage cluster, each judged by release.
+//! Assesses the control plane and the node pools of a vintage cluster by their releases.
 
 use super::codes;
 use super::objects::{AzureMachine, deployed, wanted};
@@ -9,17 +9,17 @@ use crate::platform::Observed;
 use crate::platform::cluster_api::objects::{ClusterObject, PoolObject};
 use crate::store::{Meta, Resource};
 
-/// An AzureMachine or a MachinePool, which one rule judges alike.
+/// An AzureMachine or a MachinePool. The same rules apply to both.
 pub struct Component<'a> {
     meta: &'a Meta,
-    /// After inheritance.
+    /// Its deployed release, which an AzureMachine may inherit from the Cluster.
     deployed: Option<&'a Text>,
     creating: Option<&'a Condition>,
     upgrading: Option<&'a Condition>,
 }
 
 impl<'a> Component<'a> {
-    /// One with no record of its own takes the Cluster's deployed release, as the operator would write it.
+    /// An AzureMachine with no deployed release takes the Cluster's, which is what the operator would write.
     pub fn of_machine(machine: &'a AzureMachine, cluster: &'a ClusterObject) -> Self {
         let (meta, conditions) = (&machine.metadata, &machine.status.health);
         let deployed = deployed(meta).or_else(|| deployed(&cluster.metadata));
@@ -40,7 +40,7 @@ impl<'a> Component<'a> {
         self.deployed?.non_empty()
     }
 
-    /// What it proves in a cluster at rest. A node pool that is being created has no old nodes.
+    /// Returns its evidence for a cluster at rest. A node pool that is being created has no old nodes.
     pub fn observed(&self, release: &Text) -> Observed {
         match self.deployed {
             Some(deployed) => runs(self.meta, deployed, release),
@@ -51,7 +51,7 @@ impl<'a> Component<'a> {
         }
     }
 
-    /// Why it is not done.
+    /// Returns why it is not done, or `None` if it is.
     fn obstacle(&self, release: &Text) -> Option<(&'static Code, String)> {
         Some(match self.deployed {
             _ if self.creating.is_some_and(Condition::is_true) => (&codes::CREATING, "being created".to_owned()),
@@ -70,12 +70,8 @@ impl<'a> Component<'a> {
 }
 
 pub fn runs(meta: &Meta, deployed: &Text, release: &Text) -> Observed {
-    Observed::Runs {
-        part: meta.name.clone(),
-        reported: deployed.clone(),
-        wanted: release.clone(),
-        compare: Match::Exact,
-    }
+    let (part, reported, wanted) = (meta.name.clone(), deployed.clone(), release.clone());
+    Observed::Runs { part, reported, wanted, compare: Match::Exact }
 }
 
 pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, release: &Text) -> Pool {
@@ -92,12 +88,12 @@ pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, releas
     let (mut total, mut updated) = (0_u32, 0_u32);
     let mut assessed = Vec::new();
     for machine in machines {
-        let (part, name) = (Component::of_machine(machine, cluster), &machine.metadata.name);
-        let obstacle = part.obstacle(release);
+        let (component, name) = (Component::of_machine(machine, cluster), &machine.metadata.name);
+        let obstacle = component.obstacle(release);
         let (activity, since) = match &obstacle {
-            None => (Activity::Done, part.last_change().or(part.meta.creation_timestamp)),
-            Some((code, _)) if **code == codes::CREATING => (Activity::Joining, part.meta.creation_timestamp),
-            Some((code, _)) if **code == codes::UPGRADING => (Activity::Joining, part.last_change()),
+            None => (Activity::Done, component.last_change().or(component.meta.creation_timestamp)),
+            Some((code, _)) if **code == codes::CREATING => (Activity::Joining, component.meta.creation_timestamp),
+            Some((code, _)) if **code == codes::UPGRADING => (Activity::Joining, component.last_change()),
             Some(_) => (Activity::Waiting, None),
         };
         total = total.saturating_add(1);
@@ -107,7 +103,7 @@ pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, releas
         }
         assessed.push(Machine {
             name: name.clone(),
-            version: part.deployed.and_then(Text::as_version),
+            version: component.deployed.and_then(Text::as_version),
             updated: Some(obstacle.is_none()),
             phase: machine.status.vm_state.non_empty().cloned(),
             activity,

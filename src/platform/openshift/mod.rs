@@ -86,6 +86,16 @@ impl Platform for OpenShift {
         actions::plan(&facts, claim.state(), request, now)
     }
 
+    fn plan_inputs(&self) -> super::PlanInputs {
+        use super::node::NODES;
+        use kinds::{CLUSTER_VERSIONS, CONFIG_MAPS, MACHINE_CONFIGS, UPGRADE_CONFIGS};
+        super::PlanInputs {
+            unused: vec![&kinds::OPERATORS, &kinds::EVENTS, &kinds::INFRASTRUCTURES],
+            maintain_only: vec![&CLUSTER_VERSIONS, &CONFIG_MAPS, &MACHINE_CONFIGS, &NODES, &UPGRADE_CONFIGS],
+            is_self_contained: false,
+        }
+    }
+
     fn follow(&self, write: &SentWrite) -> (Stage, Text) {
         follow::follow(write)
     }

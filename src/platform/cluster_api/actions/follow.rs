@@ -1,4 +1,4 @@
-//! What has come of a write: whether a controller took it up, finished it, or another tool undid it.
+//! Follows a write: a controller may pick it up and finish it, or another tool may revert it.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -34,7 +34,7 @@ pub fn follow(write: &SentWrite) -> (Stage, Text) {
     (stage, message.into())
 }
 
-/// Plans name their pool as offers do: by its name, or as `Kind/name`.
+/// Finds the pool that a plan names, either by its name or as `Kind/name`.
 fn pool_of<'a>(write: &SentWrite<'a>, name: &str) -> Option<&'a Pool> {
     let (kind, name) = name.split_once('/').map_or((None, name), |(kind, name)| (Some(kind), name));
     let is_of_kind =
@@ -46,7 +46,7 @@ fn is_release(patch: &Patch) -> bool {
     matches!(patch, Patch::Json(steps) if steps.iter().any(|step| step["op"] == "remove"))
 }
 
-/// A field that the patch set is no longer as the write left it.
+/// Whether a field that the patch set has changed since the write.
 fn is_undone(patch: &Patch, reply: &Value, current: &Value) -> bool {
     fn differs(change: &Value, reply: &Value, current: &Value) -> bool {
         // Go leaves `false` out when it writes an object back.
@@ -60,7 +60,7 @@ fn is_undone(patch: &Patch, reply: &Value, current: &Value) -> bool {
     let holds = |step: &&Value| step["path"].as_str().and_then(|path| current.pointer(path)) == Some(&step["value"]);
     match patch {
         Patch::Merge(change) => differs(change, reply, current),
-        // Where a guard fails the entry has moved, and the path no longer says anything about it.
+        // If a `test` step fails, the entry has moved, so the other paths no longer point to it.
         Patch::Json(steps) => {
             steps.iter().filter(|step| step["op"] == "test").all(|step| holds(&step))
                 && steps.iter().filter(|step| step["op"] == "replace").any(|step| !holds(&step))
@@ -96,10 +96,8 @@ fn roll(write: &SentWrite, pool: &Pool) -> (Stage, String) {
 
 fn rollout(write: &SentWrite, pool: &Pool) -> (Stage, String) {
     let failure = pool.reasons.iter().find(|reason| reason.is(&codes::MACHINE_FAILED));
-    match (
-        failure.filter(|_| write.cluster.state == State::Failed && !write.cluster.retry_pending),
-        pool.updated.zip(pool.size()),
-    ) {
+    let failure = failure.filter(|_| write.cluster.state == State::Failed && !write.cluster.retry_pending);
+    match (failure, pool.updated.zip(pool.size())) {
         _ if pool.complete == Some(true) => (Stage::Finished, format!("pool {} is complete", pool.name)),
         (Some(failure), _) => (Stage::Failed, failure.message.to_string()),
         (None, Some((done, size))) => (Stage::PickedUp, format!("pool {} is rolling: {done}/{size} done", pool.name)),
@@ -107,13 +105,13 @@ fn rollout(write: &SentWrite, pool: &Pool) -> (Stage, String) {
     }
 }
 
-/// The Machine has gone, and the remediation ends when its pool is complete again.
+/// Follows a remediation whose Machine is gone. It ends when the pool is complete again.
 fn replacement(write: &SentWrite) -> (Stage, String) {
     let machine = MachineObject::deserialize(write.reply).unwrap_or_default().metadata;
     let role = if machine.labels.has(CONTROL_PLANE_LABEL) { Role::ControlPlane } else { Role::Worker };
     let owner = machine.labels.get(DEPLOYMENT_LABEL).or_else(|| machine.owner("MachineSet"));
     let mut pools: Vec<_> = write.cluster.pools.iter().filter(|pool| pool.role == role).collect();
-    // Where the Machine does not name its pool, as with a name that is too long for a label, all must be complete.
+    // If the Machine does not name its pool (the name may be too long for a label), every pool must be complete.
     if pools.iter().any(|pool| Some(&pool.name) == owner) {
         pools.retain(|pool| Some(&pool.name) == owner);
     }
@@ -150,8 +148,8 @@ fn pause(write: &SentWrite, verb: Verb, current: &Value) -> (Stage, String) {
     let health = Health::deserialize(&current["status"]).unwrap_or_default();
     // The condition came in v1.9. A MachineDeployment's `spec.paused` does not set it,
     // and on a pool it stays true while the Cluster is paused.
-    let is_telling = object.kind != "MachineDeployment" && !(verb == Verb::Resume && write.cluster.paused);
-    let lags = is_telling && health.get("Paused").is_some_and(|paused| paused.is_true() != (verb == Verb::Pause));
+    let is_reliable = object.kind != "MachineDeployment" && !(verb == Verb::Resume && write.cluster.paused);
+    let lags = is_reliable && health.get("Paused").is_some_and(|paused| paused.is_true() != (verb == Verb::Pause));
     match verb {
         _ if lags => (Stage::Sent, "the controller has not noticed yet".to_owned()),
         Verb::Pause => (Stage::Finished, format!("{} {} is paused", object.kind, object.name)),

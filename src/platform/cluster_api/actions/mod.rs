@@ -1,4 +1,4 @@
-//! What `maintain`, `retry`, `pause` and `resume` mean here. Offers and plans pass through the same tests.
+//! Implements `maintain`, `retry`, `pause` and `resume`. Offers and plans go through the same checks.
 
 mod follow;
 mod pause;
@@ -12,12 +12,12 @@ use std::cell::LazyCell;
 use serde_json::{Value, json};
 
 pub use follow::follow;
-pub use remediate::REMEDIATE;
 
 use super::objects::ClusterObject;
 use super::pool::Pool;
-use super::survey::ClusterView;
+use super::state;
 use super::topology::WorkerEntry;
+use super::view::ClusterView;
 use crate::model::{Actions, Availability, Now, Offer, Plan, Refusal, Request, State, Text, Verb};
 use crate::store::Objects;
 
@@ -25,9 +25,9 @@ use crate::store::Objects;
 const MAX_LISTED_NAMES: usize = 8;
 const GITOPS: &str = "A GitOps tool that owns this object may undo the edit.";
 
-pub fn offered(survey: &ClusterView, objects: &Objects, now: &Now) -> Actions {
-    let maintain = maintain_offers(survey, now);
-    let retry = require_operable(survey).and_then(|()| remediate::offers(survey, objects, now));
+pub fn offered(view: &ClusterView, objects: &Objects, now: &Now) -> Actions {
+    let maintain = maintain_offers(view, now);
+    let retry = require_operable(view).and_then(|()| remediate::offers(view, objects, now));
     let availability = |offers: &Result<Vec<Offer>, Refusal>| {
         Availability::from(offers.as_ref().map_err(Refusal::clone).map(|offers| match offers.as_slice() {
             [first, others @ ..] if !others.is_empty() => format!("{}, or {} more", first.label, others.len()).into(),
@@ -37,7 +37,7 @@ pub fn offered(survey: &ClusterView, objects: &Objects, now: &Now) -> Actions {
     Actions {
         maintain: availability(&maintain),
         retry: availability(&retry),
-        offers: maintain.into_iter().chain(retry).flatten().chain(pause::offers(survey)).collect(),
+        offers: maintain.into_iter().chain(retry).flatten().chain(pause::offers(view)).collect(),
     }
 }
 
@@ -47,75 +47,69 @@ pub fn plan<'a>(
     request: &Request,
     now: &Now,
 ) -> Result<Plan, Refusal> {
-    // Pausing a Cluster reads nothing else, so it works where its pools or Machines cannot be listed.
-    // Resuming it does not, since it sets off whatever waits in them.
-    let survey = &LazyCell::new(|| ClusterView::new(cluster, objects, now));
+    // The view is lazy so that a Cluster can be paused even if its pools or Machines cannot be listed. Resuming needs
+    // them, because it starts whatever is waiting in them.
+    let view = &LazyCell::new(|| state::evaluate(cluster, objects, now));
     match (request.verb, &request.target) {
         (Verb::Maintain, Some(name)) => {
-            require_operable(survey)?;
-            let pool = find_pool(survey, name)?;
-            let request = &Request { verb: Verb::Maintain, target: Some(target_name(survey, pool)) };
+            require_operable(view)?;
+            let pool = find_pool(view, name)?;
+            let request = &Request { verb: Verb::Maintain, target: Some(target_name(view, pool)) };
             if pool.deferred_by().is_some() {
-                release::plan(survey, pool, request)
+                release::plan(view, pool, request)
             } else {
-                roll::plan(survey, pool, request, now.time())
+                roll::plan(view, pool, request, now.time())
             }
         }
         (Verb::Maintain, None) => {
-            let offers = maintain_offers(survey, now)?;
-            match survey.schedule {
+            let offers = maintain_offers(view, now)?;
+            match view.schedule {
                 Some(schedule) if offers.iter().any(|offer| offer.request == *request) => {
-                    schedule.plan(survey.state, now)
+                    schedule.plan(view.state, now)
                 }
                 _ => Err(needs_target("pool", &offers)),
             }
         }
         (Verb::Retry, target) => {
-            require_operable(survey)?;
+            require_operable(view)?;
             match target {
-                Some(name) => remediate::plan(survey, objects, name, now),
-                None => Err(needs_target("machine", &remediate::offers(survey, objects, now)?)),
+                Some(name) => remediate::plan(view, objects, name, now),
+                None => Err(needs_target("machine", &remediate::offers(view, objects, now)?)),
             }
         }
         (Verb::Pause, None) => pause::pause_cluster(cluster),
-        (Verb::Resume, None) => pause::resume_cluster(survey, now),
-        (Verb::Pause, Some(name)) => pause::pause_pool(survey, find_pool(survey, name)?, request),
-        (Verb::Resume, Some(name)) => pause::resume_pool(survey, find_pool(survey, name)?, request),
+        (Verb::Resume, None) => pause::resume_cluster(view, now),
+        (Verb::Pause, Some(name)) => pause::pause_pool(view, find_pool(view, name)?, request),
+        (Verb::Resume, Some(name)) => pause::resume_pool(view, find_pool(view, name)?, request),
         (Verb::Reconcile, _) => Err(Refusal::new("Cluster API reconciles by itself, and reads no request to do so")),
     }
 }
 
-fn require_operable(survey: &ClusterView) -> Result<(), Refusal> {
-    match survey.state {
+fn require_operable(view: &ClusterView) -> Result<(), Refusal> {
+    match view.state {
         State::Creating => Err(Refusal::new("the cluster is still being created")),
         State::Deleting => Err(Refusal::new("the cluster is being deleted")),
-        _ if survey.cluster.is_paused() => Err(Refusal::new("the cluster is paused")),
+        _ if view.cluster.is_paused() => Err(Refusal::new("the cluster is paused")),
         _ => Ok(()),
     }
 }
 
-fn maintain_offers(survey: &ClusterView, now: &Now) -> Result<Vec<Offer>, Refusal> {
-    require_operable(survey)?;
+fn maintain_offers(view: &ClusterView, now: &Now) -> Result<Vec<Offer>, Refusal> {
+    require_operable(view)?;
     let of_pool = |pool: &Pool| {
-        let label =
-            if pool.deferred_by().is_some() { release::label(survey, pool) } else { roll::label(survey, pool)? };
-        Ok(offer(Verb::Maintain, Some(target_name(survey, pool)), label))
+        let label = if pool.deferred_by().is_some() { release::label(view, pool) } else { roll::label(view, pool)? };
+        Ok(offer(Verb::Maintain, Some(target_name(view, pool)), label))
     };
-    let of_schedule = survey.schedule.map(|schedule| schedule.offer(survey.state, now));
-    offers_or_first_refusal(
-        of_schedule.into_iter().chain(survey.pools.iter().map(of_pool)),
-        "the cluster has no pool in view",
-    )
+    let of_schedule = view.schedule.map(|schedule| schedule.offer(view.state, now));
+    let results = of_schedule.into_iter().chain(view.pools.iter().map(of_pool));
+    collect_offers(results, "the cluster has no pool in view")
 }
 
-/// Those that passed; if none did, the first obstacle.
-fn offers_or_first_refusal(
-    verdicts: impl Iterator<Item = Result<Offer, Refusal>>,
-    none: &str,
-) -> Result<Vec<Offer>, Refusal> {
+/// Returns the offers that passed their checks. If none did, it returns the first refusal, or else `none`.
+fn collect_offers(results: impl Iterator<Item = Result<Offer, Refusal>>, none: &str) -> Result<Vec<Offer>, Refusal> {
     let (mut offers, mut obstacle) = (Vec::new(), None);
-    for verdict in verdicts {
-        match verdict {
+    for result in results {
+        match result {
             Ok(offer) => offers.push(offer),
             Err(refusal) => obstacle = obstacle.or(Some(refusal)),
         }
@@ -140,42 +134,40 @@ fn join_names<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
     }
 }
 
-/// `Kind/name`, which tells apart pools of one name.
+/// Returns `Kind/name`, which distinguishes pools that have the same name.
 fn full_name(pool: &Pool) -> Text {
     pool.object.map_or_else(|| pool.name.clone(), |object| format!("{}/{}", object.kind, pool.name).into())
 }
 
-fn target_name(survey: &ClusterView, pool: &Pool) -> Text {
-    if survey.is_ambiguous(&pool.name) { full_name(pool) } else { pool.name.clone() }
+fn target_name(view: &ClusterView, pool: &Pool) -> Text {
+    if view.is_ambiguous(&pool.name) { full_name(pool) } else { pool.name.clone() }
 }
 
-/// By its name or `Kind/name`, else by the name of its topology entry, else as the screen shortens it.
-fn find_pool<'a, 'b>(survey: &'b ClusterView<'a>, name: &Text) -> Result<&'b Pool<'a>, Refusal> {
-    let mut found: Vec<_> = survey.pools.iter().filter(|pool| pool.name == *name || full_name(pool) == *name).collect();
+/// Finds a pool by its name or `Kind/name`, else by its topology entry's name, else by its name without the cluster's.
+fn find_pool<'a, 'b>(view: &'b ClusterView<'a>, name: &Text) -> Result<&'b Pool<'a>, Refusal> {
+    let mut found: Vec<_> = view.pools.iter().filter(|pool| pool.name == *name || full_name(pool) == *name).collect();
     if found.is_empty() {
-        found.extend(survey.pools.iter().filter(|pool| pool.entry.is_some_and(|place| place.spec.name == *name)));
+        found.extend(view.pools.iter().filter(|pool| pool.entry.is_some_and(|entry| entry.spec.name == *name)));
     }
     if found.is_empty() {
-        let whole = format!("{}-{name}", survey.cluster.metadata.name);
-        found.extend(survey.pools.iter().filter(|pool| pool.name == whole.as_str()));
+        let prefixed = format!("{}-{name}", view.cluster.metadata.name);
+        found.extend(view.pools.iter().filter(|pool| pool.name == prefixed.as_str()));
     }
     match found[..] {
         [pool] => Ok(pool),
         [] => {
-            let names = join_names(survey.pools.iter().map(|pool| pool.name.as_str()));
+            let names = join_names(view.pools.iter().map(|pool| pool.name.as_str()));
             Err(Refusal::new(format!("the cluster has no pool {name}; it has {names}")))
         }
         _ => {
             let names: Vec<_> = found.into_iter().map(full_name).collect();
-            Err(Refusal::new(format!(
-                "{name} fits several pools; name one of {}",
-                join_names(names.iter().map(Text::as_str))
-            )))
+            let names = join_names(names.iter().map(Text::as_str));
+            Err(Refusal::new(format!("{name} matches several pools; name one of {names}")))
         }
     }
 }
 
-/// Keeps a JSON patch from reaching another entry, should the list have changed.
-fn guard(place: &WorkerEntry) -> Value {
-    json!({"op": "test", "path": format!("{}/name", place.path()), "value": place.spec.name})
+/// Returns a `test` step that keeps a JSON patch from changing another entry if the list has changed.
+fn name_test(entry: &WorkerEntry) -> Value {
+    json!({"op": "test", "path": format!("{}/name", entry.path()), "value": entry.spec.name})
 }

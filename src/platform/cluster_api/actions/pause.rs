@@ -1,29 +1,29 @@
-//! Pausing and resuming a Cluster, a MachineDeployment or a KubeadmControlPlane.
+//! Pauses and resumes a Cluster, a MachineDeployment or a KubeadmControlPlane.
 //!
-//! A Cluster's `spec.paused` reaches all its objects. The `paused` annotation stops only the controllers of the object
-//! that has it, and a MachineDeployment's `spec.paused` only halts its rollout.
+//! A Cluster's `spec.paused` applies to all its objects. The `paused` annotation stops only the controllers of the
+//! object that has it, and a MachineDeployment's `spec.paused` only halts its rollout.
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::{GITOPS, REMEDIATE, join_names, offer, preflight, target_name};
+use super::{GITOPS, join_names, offer, preflight, target_name};
 use crate::model::{Now, Offer, Patch, Plan, Refusal, Request, Target, Text, Verb};
 use crate::platform::cluster_api::machine::Machine;
-use crate::platform::cluster_api::objects::{ClusterObject, PAUSED, PoolKind, PoolObject};
+use crate::platform::cluster_api::objects::{ClusterObject, PAUSED, PoolKind, PoolObject, REMEDIATE};
 use crate::platform::cluster_api::pool::Pool;
-use crate::platform::cluster_api::survey::ClusterView;
+use crate::platform::cluster_api::view::ClusterView;
 use crate::platform::pointer::{self, DELETION, GENERATION, SPEC_PAUSED};
 use crate::store::Resource;
 
 const CLUSTER: &str = "the cluster";
 
-pub fn offers<'a>(survey: &'a ClusterView) -> impl Iterator<Item = Offer> + 'a {
-    let verbs = [(Verb::Resume, survey.cluster.is_paused()), (Verb::Pause, !survey.cluster.spec.paused)];
+pub fn offers<'a>(view: &'a ClusterView) -> impl Iterator<Item = Offer> + 'a {
+    let verbs = [(Verb::Resume, view.cluster.is_paused()), (Verb::Pause, !view.cluster.spec.paused)];
     let of_cluster = verbs.into_iter().filter(|(_, applies)| *applies);
     let of_cluster = of_cluster.map(|(verb, _)| offer(verb, None, format!("{} {CLUSTER}", verb.as_str())));
-    let of_pools = survey.pools.iter().filter(|pool| pausable(pool).is_some()).map(|pool| {
+    let of_pools = view.pools.iter().filter(|pool| pausable(pool).is_some()).map(|pool| {
         let verb = if pool.paused_by().is_some() { Verb::Resume } else { Verb::Pause };
-        offer(verb, Some(target_name(survey, pool)), format!("{} pool {}", verb.as_str(), pool.name))
+        offer(verb, Some(target_name(view, pool)), format!("{} pool {}", verb.as_str(), pool.name))
     });
     of_cluster.chain(of_pools)
 }
@@ -43,20 +43,22 @@ pub fn pause_cluster(cluster: &ClusterObject) -> Result<Plan, Refusal> {
     Ok(plan(&request, cluster.target(), patch, CLUSTER, effects.into_iter().map(Text::from).collect()))
 }
 
-pub fn resume_cluster(survey: &ClusterView, now: &Now) -> Result<Plan, Refusal> {
-    let cluster = survey.cluster;
+pub fn resume_cluster(view: &ClusterView, now: &Now) -> Result<Plan, Refusal> {
+    let cluster = view.cluster;
     if !cluster.is_paused() {
         return Err(Refusal::new("the cluster is not paused"));
     }
     let mut effects = vec![Text::from("Controllers apply all that was edited meanwhile.")];
-    let paused = pool_names(survey, |pool| pool.paused_by().is_some());
-    effects.extend(paused.map(|names| format!("These pools have their own pause, which stays: {names}.").into()));
+    let paused = pool_names(view, |pool| pool.paused_by().is_some());
+    if let Some(names) = paused {
+        effects.push(format!("These pools have their own pause, which stays: {names}.").into());
+    }
     let request = Request { verb: Verb::Resume, target: None };
     let mut plan = plan(&request, cluster.target(), unpause(cluster.has_pause_annotation()), CLUSTER, effects);
     plan.warnings = if cluster.metadata.is_deleting() {
         vec!["The cluster is marked for deletion. The deletion runs, and destroys all its machines.".into()]
     } else {
-        waiting_work(survey, now)
+        resume_warnings(view, now)
     };
     let warning = "clusterctl move pauses a Cluster on both sides. Resumed in mid-move, two management clusters \
                    drive the same machines.";
@@ -64,17 +66,17 @@ pub fn resume_cluster(survey: &ClusterView, now: &Now) -> Result<Plan, Refusal> 
     Ok(plan)
 }
 
-/// What a paused Cluster holds back that cannot be undone.
-fn waiting_work(survey: &ClusterView, now: &Now) -> Vec<Text> {
-    let deleted = pool_names(survey, |pool| pool.is_deleting() && !pool.object.is_some_and(has_annotation));
-    let rolled = pool_names(survey, |pool| pool.paused_by().is_none() && has_rollout_due(pool));
+/// Lists the irreversible work that starts when a paused Cluster is resumed.
+fn resume_warnings(view: &ClusterView, now: &Now) -> Vec<Text> {
+    let deleted = pool_names(view, |pool| pool.is_deleting() && !pool.object.is_some_and(has_annotation));
+    let rolled = pool_names(view, |pool| pool.paused_by().is_none() && has_rollout_due(pool));
     let is_marked = |machine: &&Machine| machine.object.metadata.annotations.has(REMEDIATE);
-    let machines = survey.active_pools().flat_map(|pool| &pool.machines);
+    let machines = view.active_pools().flat_map(|pool| &pool.machines);
     let leaving: Vec<_> = machines.filter(|machine| machine.is_deleting() || is_marked(machine)).collect();
-    // Under the annotation alone they are going already, and would make the preview change from one read to the next.
-    let leaving = (survey.cluster.spec.paused && !leaving.is_empty())
+    // With only the annotation, these Machines are already leaving, and naming them would make the preview unstable.
+    let leaving = (view.cluster.spec.paused && !leaving.is_empty())
         .then(|| join_names(leaving.iter().map(|machine| machine.name().as_str())));
-    let overdue = survey.schedule.filter(|schedule| now.reached(schedule.at));
+    let overdue = view.schedule.filter(|schedule| now.reached(schedule.at));
     let warnings = [
         deleted.map(|names| format!("The deletion of these pools runs, and destroys their machines: {names}.")),
         rolled.map(|names| format!("The rollout goes on, and replaces machines in: {names}.")),
@@ -84,28 +86,28 @@ fn waiting_work(survey: &ClusterView, now: &Now) -> Vec<Text> {
     warnings.into_iter().flatten().map(Text::from).collect()
 }
 
-pub fn pause_pool(survey: &ClusterView, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
+pub fn pause_pool(view: &ClusterView, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
     let (object, what) = require_pausable(pool)?;
     if pool.paused_by().is_some() {
         return Err(Refusal::new(format!("{what} is already paused")));
     }
     let (patch, mut effects) = if pool.is(PoolKind::Kubeadm) {
-        (json!({"metadata": {"annotations": {PAUSED: "true"}}}), of_paused_control_plane(survey, pool))
+        (json!({"metadata": {"annotations": {PAUSED: "true"}}}), control_plane_pause_effects(view, pool))
     } else {
-        (json!({"spec": {"paused": true}}), of_paused_workers(survey, pool))
+        (json!({"spec": {"paused": true}}), worker_pause_effects(view, pool))
     };
-    let is_managed = pool.entry.is_some() || pool.is(PoolKind::Kubeadm) && survey.cluster.spec.topology.is_some();
-    if is_managed && (pool.awaits_target || pool.has_old_version()) && pool.deferred_by().is_none() {
+    let is_managed = pool.entry.is_some() || pool.is(PoolKind::Kubeadm) && view.cluster.spec.topology.is_some();
+    if is_managed && pool.is_behind() && pool.deferred_by().is_none() {
         effects.push("The topology's upgrade waits for it, and so do the pools that come after it.".into());
     }
     Ok(plan(request, object.target(), patch, &what, effects))
 }
 
-fn of_paused_control_plane(survey: &ClusterView, pool: &Pool) -> Vec<Text> {
+fn control_plane_pause_effects(view: &ClusterView, pool: &Pool) -> Vec<Text> {
     let mut effects = vec![Text::from("The control plane is no longer rolled, scaled or remediated.")];
     if pool.is_deleting() {
         effects.push("Its deletion halts where it is, and goes on when it is resumed.".into());
-    } else if preflight::control_plane_obstacle(survey).is_some() {
+    } else if preflight::control_plane_obstacle(view).is_some() {
         let effect = "While its upgrade is unfinished, preflight checks stop scale-up and remediation in every worker \
                       pool, unless they are switched off.";
         effects.push(effect.into());
@@ -113,24 +115,22 @@ fn of_paused_control_plane(survey: &ClusterView, pool: &Pool) -> Vec<Text> {
     effects
 }
 
-fn of_paused_workers(survey: &ClusterView, pool: &Pool) -> Vec<Text> {
+fn worker_pause_effects(view: &ClusterView, pool: &Pool) -> Vec<Text> {
     if pool.is_deleting() {
         return vec!["The pool is being deleted, and this pause does not stop that.".into()];
     }
-    // Preflight checks judge each MachineSet, and the one that scales may be that of an older version.
-    let is_behind = survey.cluster.spec.topology.is_some() && (pool.awaits_target || pool.has_old_version());
-    let scaling = match preflight::pool_obstacle(survey, pool).or(is_behind.then_some("is behind its topology")) {
-        Some(why) => {
-            format!(
-                "It {why}, so preflight checks stop scale-up and remediation on its old version, unless they are off."
-            )
-        }
+    // Preflight checks run per MachineSet, and the one that scales may have an older version.
+    let is_behind = view.cluster.spec.topology.is_some() && pool.is_behind();
+    let scaling = match preflight::pool_obstacle(view, pool).or(is_behind.then_some("is behind its topology")) {
+        Some(why) => format!(
+            "It {why}, so preflight checks stop scale-up and remediation on its old version, unless they are off."
+        ),
         None => "It still scales.".to_owned(),
     };
     vec!["Its rollout halts where it is.".into(), scaling.into()]
 }
 
-pub fn resume_pool(survey: &ClusterView, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
+pub fn resume_pool(view: &ClusterView, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
     let (object, what) = require_pausable(pool)?;
     if pool.paused_by().is_none() {
         return Err(Refusal::new(format!("{what} is not paused")));
@@ -140,13 +140,13 @@ pub fn resume_pool(survey: &ClusterView, pool: &Pool, request: &Request) -> Resu
     } else {
         unpause(has_annotation(object))
     };
-    let effect = if survey.cluster.spec.paused {
+    let effect = if view.cluster.spec.paused {
         "Nothing moves until the cluster is resumed too."
     } else {
         "Its controller applies all that was edited meanwhile."
     };
     let mut plan = plan(request, object.target(), patch, &what, vec![effect.into()]);
-    if pool.is_deleting() || survey.cluster.metadata.is_deleting() {
+    if pool.is_deleting() || view.cluster.metadata.is_deleting() {
         plan.warnings.push("It is marked for deletion. The deletion runs, and destroys all its machines.".into());
     } else if has_rollout_due(pool) {
         plan.warnings.push("Its rollout goes on, and replaces machines.".into());
@@ -156,11 +156,11 @@ pub fn resume_pool(survey: &ClusterView, pool: &Pool, request: &Request) -> Resu
 
 fn has_rollout_due(pool: &Pool) -> bool {
     let is_due = pool.is_rolling() || pool.awaits_target && pool.deferred_by().is_none();
-    is_due && !pool.is_deleting() && !pool.object.is_some_and(PoolObject::replaces_on_delete)
+    is_due && !pool.is_deleting() && !pool.replaces_on_delete()
 }
 
-fn pool_names(survey: &ClusterView, test: impl Fn(&Pool) -> bool) -> Option<String> {
-    let names = join_names(survey.pools.iter().filter(|pool| test(pool)).map(|pool| pool.name.as_str()));
+fn pool_names(view: &ClusterView, test: impl Fn(&Pool) -> bool) -> Option<String> {
+    let names = join_names(view.pools.iter().filter(|pool| test(pool)).map(|pool| pool.name.as_str()));
     (!names.is_empty()).then_some(names)
 }
 
@@ -172,16 +172,14 @@ fn pausable<'a>(pool: &Pool<'a>) -> Option<&'a PoolObject> {
     pool.object.filter(|object| matches!(object.pool_kind(), PoolKind::Deployment | PoolKind::Kubeadm))
 }
 
-/// The pool's object, and its name in a sentence.
+/// Returns the pool's object, and a phrase that names the pool.
 fn require_pausable<'a>(pool: &Pool<'a>) -> Result<(&'a PoolObject, String), Refusal> {
     let what = format!("pool {}", pool.name);
-    match pausable(pool) {
-        Some(object) => Ok((object, what)),
-        None => Err(Refusal::new(format!("{what} is no MachineDeployment or KubeadmControlPlane, so it has no pause"))),
-    }
+    let refusal = format!("{what} is not a MachineDeployment or KubeadmControlPlane, so it cannot be paused");
+    Ok((pausable(pool).ok_or_else(|| Refusal::new(refusal))?, what))
 }
 
-/// The annotation pauses too, so resuming takes it away.
+/// The annotation also pauses an object, so resuming removes it.
 fn unpause(has_annotation: bool) -> Value {
     let mut patch = json!({"spec": {"paused": false}});
     if has_annotation {
@@ -191,7 +189,7 @@ fn unpause(has_annotation: bool) -> Value {
 }
 
 fn plan(request: &Request, target: Target, patch: Value, what: &str, mut effects: Vec<Text>) -> Plan {
-    // A pause is urgent and can be undone, so it rests only on the field that it sets.
+    // A pause is urgent and reversible, so its only precondition is the field that it sets.
     let preconditions = match request.verb {
         Verb::Pause if patch["spec"].is_null() => pointer::list(&[], &[PAUSED]),
         Verb::Pause => pointer::list(&[SPEC_PAUSED], &[]),

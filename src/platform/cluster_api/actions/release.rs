@@ -1,65 +1,63 @@
-//! Releasing a deferred pool: the annotations that hold it are taken out of the Cluster's topology.
+//! Releases a deferred pool by removing the annotations that hold it from the Cluster's topology.
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::{GITOPS, guard, join_names};
+use super::{GITOPS, join_names, name_test};
 use crate::model::{Patch, Plan, Refusal, Request, Text};
-use crate::platform::cluster_api::objects::{PAUSED, PoolObject};
+use crate::platform::cluster_api::objects::PAUSED;
 use crate::platform::cluster_api::pool::Pool;
-use crate::platform::cluster_api::survey::ClusterView;
 use crate::platform::cluster_api::topology::{self, DEFER, HOLD, STEP, WorkerEntry};
 use crate::platform::cluster_api::versions::{is_skewed, or_unknown};
+use crate::platform::cluster_api::view::ClusterView;
 use crate::platform::pointer::{self, DELETION, GENERATION};
 use crate::platform::wording::pluralize;
 use crate::store::Resource;
 
-pub fn label(survey: &ClusterView, pool: &Pool) -> String {
-    format!("release pool {} to {}", pool.name, next_version(survey, pool))
+pub fn label(view: &ClusterView, pool: &Pool) -> String {
+    format!("release pool {} to {}", pool.name, next_version(view, pool))
 }
 
-/// The version at which the control plane of a chained upgrade stands still and waits for its workers.
-fn held_step<'a>(survey: &ClusterView<'a>) -> Option<&'a Text> {
-    let control_plane = survey.control_plane().filter(|pool| pool.awaits_target && !pool.is_rolling())?;
-    control_plane.spec_version.filter(|own| topology::step(survey.cluster).as_ref() == Some(own))
+/// Returns the version at which the control plane of a chained upgrade has stopped to wait for its workers.
+fn held_step<'a>(view: &ClusterView<'a>) -> Option<&'a Text> {
+    let control_plane = view.control_plane().filter(|pool| pool.awaits_target && !pool.is_rolling())?;
+    control_plane.spec_version.filter(|own| topology::step(view.cluster).as_ref() == Some(own))
 }
 
-/// Whether the pool is handed an intermediate version first.
-fn is_chained(survey: &ClusterView, pool: &Pool) -> bool {
+/// Whether the pool gets an intermediate version first.
+fn is_chained(view: &ClusterView, pool: &Pool) -> bool {
     let is_too_far =
-        survey.control_plane().is_some_and(|it| it.awaits_target) && is_skewed(pool.spec_version, pool.target);
-    held_step(survey).is_some_and(|step| Some(step) != pool.spec_version) || is_too_far
+        view.control_plane().is_some_and(|it| it.awaits_target) && is_skewed(pool.spec_version, pool.target);
+    held_step(view).is_some_and(|step| Some(step) != pool.spec_version) || is_too_far
 }
 
-fn next_version<'a>(survey: &ClusterView<'a>, pool: &Pool<'a>) -> &'a str {
-    if !is_chained(survey, pool) {
+fn next_version<'a>(view: &ClusterView<'a>, pool: &Pool<'a>) -> &'a str {
+    if !is_chained(view, pool) {
         return or_unknown(pool.target);
     }
-    held_step(survey)
-        .filter(|step| Some(*step) != pool.spec_version)
-        .map_or("the upgrade plan's next step", Text::as_str)
+    held_step(view).filter(|step| Some(*step) != pool.spec_version).map_or("the upgrade plan's next step", Text::as_str)
 }
 
-pub fn plan(survey: &ClusterView, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
-    let place = pool.entry.ok_or_else(|| Refusal::new(format!("pool {} is no entry of a topology", pool.name)))?;
-    let (name, next, target) = (&pool.name, next_version(survey, pool), or_unknown(pool.target));
+pub fn plan(view: &ClusterView, pool: &Pool, request: &Request) -> Result<Plan, Refusal> {
+    let entry = pool.entry.ok_or_else(|| Refusal::new(format!("pool {} is not an entry of a topology", pool.name)))?;
+    let (name, next, target) = (&pool.name, next_version(view, pool), or_unknown(pool.target));
     let mut effects: Vec<Text> = vec![format!("When its turn comes, pool {name} is handed {next}.").into()];
     let mut warnings: Vec<Text> = Vec::new();
-    if pool.object.is_some_and(PoolObject::replaces_on_delete) {
+    if pool.replaces_on_delete() {
         effects.push("Its strategy is OnDelete, so a machine is replaced only when somebody deletes it.".into());
     } else if pool.total != Some(0) {
         let size = pool.total.map_or_else(|| "machines".to_owned(), |total| pluralize(total, "machine"));
         warnings
             .push(format!("It replaces its {size}. Deferring it again does not stop a rollout that has begun.").into());
     }
-    if is_chained(survey, pool) {
+    if is_chained(view, pool) {
         let warning = format!(
             "This is a chained upgrade. Once no pool holds it back, the control plane moves on towards {target}, \
              and pool {name} is replaced again."
         );
         warnings.push(warning.into());
     }
-    let freed = also_freed(&place);
+    let freed = also_freed(&entry);
     if !freed.is_empty() {
         let freed = join_names(freed.into_iter());
         warnings.push(format!("Removing the hold also frees {freed}. Their machines are replaced too.").into());
@@ -67,11 +65,11 @@ pub fn plan(survey: &ClusterView, pool: &Pool, request: &Request) -> Result<Plan
     effects.extend(pool.paused_by().map(|by| format!("The pool is paused by {by}, so it will not roll yet.").into()));
     effects.push(GITOPS.into());
     let is_ahead = |other: &Pool| other.is_rolling() || (other.awaits_target && other.deferred_by().is_none());
-    let may_queue = place.held_by.is_some() || survey.active_pools().any(is_ahead);
+    let may_queue = entry.held_by.is_some() || view.active_pools().any(is_ahead);
     Ok(Plan {
         request: request.clone(),
-        target: survey.cluster.target(),
-        patch: Patch::Json(place.list.places().take(place.index + 1).flat_map(|at| removals(&at, &place)).collect()),
+        target: view.cluster.target(),
+        patch: Patch::Json(entry.list.iter().take(entry.index + 1).flat_map(|at| removals(&at, &entry)).collect()),
         fallback: None,
         preconditions: pointer::list(&[GENERATION, DELETION], &[PAUSED, STEP]),
         changes_nothing: false,
@@ -82,12 +80,12 @@ pub fn plan(survey: &ClusterView, pool: &Pool, request: &Request) -> Result<Plan
     })
 }
 
-/// The steps that take out of the entry `at` whatever defers the entry `released`.
+/// Returns the patch steps that remove from the entry `at` the annotations that defer the entry `released`.
 fn removals(at: &WorkerEntry, released: &WorkerEntry) -> Vec<Value> {
     let metadata = &at.spec.metadata;
     let defers = |key: &&str| metadata.annotations.has(key) && (*key == HOLD || at.index == released.index);
     let keys: Vec<&str> = [DEFER, HOLD].into_iter().filter(defers).collect();
-    // v1beta2 refuses an empty map, so what would be left empty goes whole.
+    // v1beta2 rejects an empty map, so a map that would be left empty is removed too.
     let paths = if keys.is_empty() {
         Vec::new()
     } else if metadata.annotations.iter().count() > keys.len() {
@@ -95,18 +93,17 @@ fn removals(at: &WorkerEntry, released: &WorkerEntry) -> Vec<Value> {
     } else {
         vec![if metadata.labels.is_empty() { "/metadata" } else { "/metadata/annotations" }.to_owned()]
     };
-    let steps = |path| [guard(at), json!({"op": "remove", "path": format!("{}{path}", at.path())})];
+    let steps = |path| [name_test(at), json!({"op": "remove", "path": format!("{}{path}", at.path())})];
     paths.into_iter().flat_map(steps).collect()
 }
 
-/// The other entries that only the removed holds kept back.
+/// Returns the other entries that were deferred only by the holds that are removed.
 fn also_freed<'a>(released: &WorkerEntry<'a>) -> Vec<&'a str> {
-    let has = |place: &WorkerEntry, key| place.spec.metadata.annotations.has(key);
-    let before_next_hold =
-        released.list.places().take_while(|place| place.index <= released.index || !has(place, HOLD));
+    let has = |entry: &WorkerEntry, key| entry.spec.metadata.annotations.has(key);
+    let before_next_hold = released.list.iter().take_while(|entry| entry.index <= released.index || !has(entry, HOLD));
     before_next_hold
-        .filter(|place| released.held_by.is_some() && place.held_by.is_some())
-        .filter(|place| place.index != released.index && !has(place, DEFER))
-        .map(|place| place.spec.name.as_str())
+        .filter(|entry| released.held_by.is_some() && entry.held_by.is_some())
+        .filter(|entry| entry.index != released.index && !has(entry, DEFER))
+        .map(|entry| entry.spec.name.as_str())
         .collect()
 }

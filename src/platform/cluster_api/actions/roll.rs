@@ -1,48 +1,45 @@
-//! Rolling a pool: every Machine is replaced on the same spec, as `clusterctl alpha rollout restart` does.
+//! Rolls a pool, which replaces every Machine on the same spec, as `clusterctl alpha rollout restart` does.
 
 use chrono::TimeDelta;
 use serde_json::json;
 
-use super::{GITOPS, guard, preflight};
+use super::{GITOPS, name_test, preflight};
 use crate::model::{Fallback, Patch, Plan, Refusal, Request, State, Text, Time};
 use crate::platform::cluster_api::objects::{PAUSED, PoolKind, PoolObject};
 use crate::platform::cluster_api::pool::Pool;
-use crate::platform::cluster_api::survey::ClusterView;
 use crate::platform::cluster_api::versions::or_unknown;
+use crate::platform::cluster_api::view::ClusterView;
 use crate::platform::pointer::{self, DELETION, GENERATION};
 use crate::platform::wording::pluralize;
 use crate::store::Resource;
 
-pub fn label(survey: &ClusterView, pool: &Pool) -> Result<String, Refusal> {
-    let (_, size) = check(survey, pool)?;
+pub fn label(view: &ClusterView, pool: &Pool) -> Result<String, Refusal> {
+    let (_, size) = check(view, pool)?;
     Ok(format!("roll pool {} (replaces {})", pool.name, pluralize(size, "machine")))
 }
 
-pub fn plan(survey: &ClusterView, pool: &Pool, request: &Request, at: Time) -> Result<Plan, Refusal> {
-    let (object, size) = check(survey, pool)?;
-    let (target, (patch, fallback)) = match through_topology(survey, pool, at) {
-        Some(patch) => (survey.cluster.target(), (patch, None)),
+pub fn plan(view: &ClusterView, pool: &Pool, request: &Request, at: Time) -> Result<Plan, Refusal> {
+    let (object, size) = check(view, pool)?;
+    let (target, (patch, fallback)) = match through_topology(view, pool, at) {
+        Some(patch) => (view.cluster.target(), (patch, None)),
         None => (object.target(), on_pool(object, at)),
     };
+    let (machines, version) = (pluralize(size, "machine"), or_unknown(pool.spec_version));
     let mut effects: Vec<Text> = vec![
-        format!(
-            "Pool {} replaces its {}, and stays on {}.",
-            pool.name,
-            pluralize(size, "machine"),
-            or_unknown(pool.spec_version)
-        )
-        .into(),
+        format!("Pool {} replaces its {machines}, and stays on {version}.", pool.name).into(),
         "Each old node is drained first, within its disruption budgets.".into(),
     ];
     let mut warnings: Vec<Text> = vec!["Replaced machines do not come back, nor does data on their own disks.".into()];
     if object.pool_kind() == PoolKind::Kubeadm {
-        effects.extend(object.surges().then(|| "The provider needs room for one more control plane machine.".into()));
+        if object.surges() {
+            effects.push("The provider needs room for one more control plane machine.".into());
+        }
         if size == 1 {
             warnings.push("With one replica, etcd passes through two members: losing either stops the API.".into());
             warnings.push("The cluster's endpoint must not be the old machine's own address.".into());
         }
-    } else if survey.server_version().is_none() {
-        effects.push("The control plane's version is not in view, so its preflight checks cannot be foreseen.".into());
+    } else if view.server_version().is_none() {
+        effects.push("The control plane's version is not in view, so its preflight checks cannot be predicted.".into());
     }
     effects.push(GITOPS.into());
     Ok(Plan {
@@ -59,12 +56,12 @@ pub fn plan(survey: &ClusterView, pool: &Pool, request: &Request, at: Time) -> R
     })
 }
 
-/// The pool's object and size, if it can be rolled.
-fn check<'a>(survey: &ClusterView, pool: &Pool<'a>) -> Result<(&'a PoolObject, u32), Refusal> {
+/// Returns the pool's object and size if the pool can be rolled.
+fn check<'a>(view: &ClusterView, pool: &Pool<'a>) -> Result<(&'a PoolObject, u32), Refusal> {
     let refuse = |why: &str| Err(Refusal::new(format!("pool {} {why}", pool.name)));
-    match survey.state {
+    match view.state {
         State::UpToDate | State::Unknown => {}
-        State::Upgrading if survey.pools.iter().any(|pool| pool.deferred_by().is_some()) => {
+        State::Upgrading if view.pools.iter().any(|pool| pool.deferred_by().is_some()) => {
             return refuse("is not deferred, and an upgrade is running");
         }
         State::Upgrading => return Err(Refusal::new("an upgrade is running, and no pool is deferred")),
@@ -73,7 +70,7 @@ fn check<'a>(survey: &ClusterView, pool: &Pool<'a>) -> Result<(&'a PoolObject, u
     let Some(object) =
         pool.object.filter(|object| matches!(object.pool_kind(), PoolKind::Deployment | PoolKind::Kubeadm))
     else {
-        return refuse("is no MachineDeployment or KubeadmControlPlane, so it has no rollout time to set");
+        return refuse("is not a MachineDeployment or KubeadmControlPlane, so it has no rollout time to set");
     };
     match pool.desired {
         _ if pool.complete() != Some(true) => refuse("is not complete"),
@@ -81,24 +78,24 @@ fn check<'a>(survey: &ClusterView, pool: &Pool<'a>) -> Result<(&'a PoolObject, u
         None | Some(0) => refuse("asks for no machines"),
         Some(size) if object.pool_kind() == PoolKind::Kubeadm => Ok((object, size)),
         _ if object.replaces_on_delete() => refuse("has the strategy OnDelete, so nothing would be replaced"),
-        Some(size) => match preflight::pool_obstacle(survey, pool) {
+        Some(size) => match preflight::pool_obstacle(view, pool) {
             Some(why) => refuse(&format!("{why}: old machines would go, and preflight checks block new ones")),
             None => Ok((object, size)),
         },
     }
 }
 
-/// Where the topology sets a rollout time, its controller would put that one back on the pool.
-fn through_topology(survey: &ClusterView, pool: &Pool, at: Time) -> Option<Patch> {
-    let (entry, path, guard) = match pool.entry {
-        Some(place) => (place.spec, place.path(), Some(guard(&place))),
+/// If the topology sets a rollout time, that one is patched, because its controller would overwrite the pool's.
+fn through_topology(view: &ClusterView, pool: &Pool, at: Time) -> Option<Patch> {
+    let (entry, path, name_test) = match pool.entry {
+        Some(entry) => (entry.spec, entry.path(), Some(name_test(&entry))),
         None if pool.is(PoolKind::Kubeadm) => {
-            (&survey.cluster.spec.topology.as_ref()?.control_plane, "/spec/topology/controlPlane".to_owned(), None)
+            (&view.cluster.spec.topology.as_ref()?.control_plane, "/spec/topology/controlPlane".to_owned(), None)
         }
         None => return None,
     };
     let replace = json!({"op": "replace", "path": format!("{path}/rollout/after"), "value": at});
-    entry.rollout.after.map(|_| Patch::Json(guard.into_iter().chain([replace]).collect()))
+    entry.rollout.after.map(|_| Patch::Json(name_test.into_iter().chain([replace]).collect()))
 }
 
 fn on_pool(object: &PoolObject, at: Time) -> (Patch, Option<Fallback>) {
@@ -107,7 +104,7 @@ fn on_pool(object: &PoolObject, at: Time) -> (Patch, Option<Fallback>) {
         (Some("v1beta2"), _) => (spec(json!({"rollout": {"after": at}})), None),
         (Some("v1alpha3"), PoolKind::Kubeadm) => (spec(json!({"upgradeAfter": at})), None),
         (_, pool_kind) => {
-            // Before v1.4 a MachineDeployment has no such field, and the server drops it without a word.
+            // Before v1.4 a MachineDeployment has no such field, and the server silently drops it.
             let patch = spec(json!({"template": {"metadata": {"annotations": {"cluster.x-k8s.io/restartedAt": at}}}}));
             let fallback =
                 (pool_kind == PoolKind::Deployment).then_some(Fallback { pointer: "/spec/rolloutAfter", patch });

@@ -1,25 +1,24 @@
-//! A simulated cluster: it hands a version to its pools in turn, and asks for the next one after a rest.
+//! Simulates a cluster that gives a new version to its pools, and starts the next upgrade some time later.
 
 use chrono::TimeDelta;
 
-use super::pool::{Fault, Pool, Release, Stage, TimedFlag};
+use super::pool::{Fault, Pool, Stage, TimedFlag, Version};
 use crate::model::Time;
 
-pub const OLD: Release = Release(32, 9);
-pub const NEW: Release = Release(33, 5);
-/// From the end of one upgrade to the start of the next.
+pub const OLD: Version = Version(32, 9);
+pub const NEW: Version = Version(33, 5);
 const TIME_BETWEEN_UPGRADES: TimeDelta = TimeDelta::minutes(25);
 const HOSTED_UPGRADE: TimeDelta = TimeDelta::minutes(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ClusterStyle {
-    /// A ClusterClass hands the version to one pool at a time.
+pub enum Style {
+    /// A ClusterClass gives the version to one pool at a time.
     Topology,
-    /// Every pool is bumped at once, and the workers roll side by side after the control plane.
+    /// Every pool gets the version at once, and the workers roll in parallel after the control plane.
     Plain,
-    /// The same, in the v1beta1 API.
-    OldApi,
-    /// The same, under a control plane that a cloud runs.
+    /// Like `Plain`, in the v1beta1 API.
+    V1Beta1,
+    /// Like `Plain`, with a hosted control plane.
     Hosted,
 }
 
@@ -28,48 +27,41 @@ pub struct Cluster {
     pub namespace: String,
     pub name: String,
     pub labels: [(&'static str, &'static str); 2],
-    pub style: ClusterStyle,
-    pub born: Time,
-    pub version: Release,
-    /// The control plane first.
+    pub style: Style,
+    pub created: Time,
+    pub version: Version,
+    /// The control plane comes first.
     pub pools: Vec<Pool>,
     pub paused: TimedFlag,
     pub upgrading: TimedFlag,
     pub rolling: TimedFlag,
-    pub workers_short: TimedFlag,
+    pub lacks_workers: TimedFlag,
     pub next_upgrade: Option<Time>,
     /// What a hosted control plane reports.
-    pub hosted_version: Release,
+    pub hosted_version: Version,
 }
 
 impl Cluster {
-    /// `path` is `NAMESPACE/NAME`, and `seconds_per_machine` the usual seconds per machine.
-    pub fn new(
-        path: &str,
-        style: ClusterStyle,
-        version: Release,
-        workers: &[(&str, usize)],
-        seconds_per_machine: i64,
-        now: Time,
-    ) -> Self {
+    /// `path` is `NAMESPACE/NAME`, and `pace` the usual seconds per machine.
+    pub fn new(path: &str, style: Style, version: Version, workers: &[(&str, usize)], pace: i64, now: Time) -> Self {
         let (namespace, name) = path.split_once('/').unwrap_or(("default", path));
-        let born = now - TimeDelta::days(31);
-        let control_plane = ("cp", if style == ClusterStyle::Hosted { 0 } else { 3 });
+        let created = now - TimeDelta::days(31);
+        let control_plane = ("cp", if style == Style::Hosted { 0 } else { 3 });
         let pool = |&(entry, size): &(&str, usize)| {
-            Pool::new(format!("{name}-{entry}"), entry.to_owned(), size, version, seconds_per_machine, born)
+            Pool::new(format!("{name}-{entry}"), entry.to_owned(), size, version, pace, created)
         };
         Self {
             namespace: namespace.to_owned(),
             name: name.to_owned(),
             labels: [("env", "prod"), ("team", "platform")],
             style,
-            born,
+            created,
             version,
             pools: std::iter::once(&control_plane).chain(workers).map(pool).collect(),
-            paused: TimedFlag::unset(born),
-            upgrading: TimedFlag::unset(born),
-            rolling: TimedFlag::unset(born),
-            workers_short: TimedFlag::unset(born),
+            paused: TimedFlag::unset(created),
+            upgrading: TimedFlag::unset(created),
+            rolling: TimedFlag::unset(created),
+            lacks_workers: TimedFlag::unset(created),
             next_upgrade: None,
             hosted_version: version,
         }
@@ -99,7 +91,7 @@ impl Cluster {
         cluster
     }
 
-    /// Plays an upgrade that began in the past, so that every time in its objects fits every other.
+    /// Simulates an upgrade that began in the past, so that all timestamps in its objects are consistent.
     pub fn simulated_until(mut self, end: Time) -> Self {
         let mut next = self.next_upgrade;
         while let Some(time) = next.filter(|time| *time <= end) {
@@ -115,11 +107,11 @@ impl Cluster {
     }
 
     fn hosted_due(&self) -> Option<Time> {
-        (self.style == ClusterStyle::Hosted && self.hosted_version != self.version)
+        (self.style == Style::Hosted && self.hosted_version != self.version)
             .then(|| self.upgrading.since + HOSTED_UPGRADE)
     }
 
-    /// Whether anything changed.
+    /// Advances the simulation, and returns whether anything changed.
     pub fn tick(&mut self, now: Time) -> bool {
         if self.paused.is_set {
             return false;
@@ -128,26 +120,25 @@ impl Cluster {
         if self.hosted_due().is_some_and(|due| due <= now) {
             (self.hosted_version, changed) = (self.version, true);
         }
-        let workers_may_go = self.pools[0].is_ready_and_current() && self.hosted_due().is_none();
+        let workers_may_go = self.pools[0].is_ready_on_spec() && self.hosted_due().is_none();
         for (index, pool) in self.pools.iter_mut().enumerate() {
             changed |= pool.tick(index == 0 || workers_may_go, now);
         }
-        let is_done =
-            self.pools.iter().all(|pool| pool.revision.version == self.version && pool.is_ready_and_current());
+        let is_done = self.pools.iter().all(|pool| pool.revision.version == self.version && pool.is_ready_on_spec());
         if is_done && self.upgrading.set(false, now) {
             (self.next_upgrade, changed) = (Some(now + TIME_BETWEEN_UPGRADES), true);
         }
         let is_stuck = |pool: &Pool| pool.machines.iter().any(|machine| matches!(machine.stage, Stage::Stuck(_)));
-        changed |= self.workers_short.set(self.pools.iter().any(is_stuck), now);
+        changed |= self.lacks_workers.set(self.pools.iter().any(is_stuck), now);
         changed | self.rolling.set(self.pools.iter().any(|pool| pool.rolling.is_set), now)
     }
 
     fn begin_upgrade(&mut self, now: Time) -> bool {
-        if self.next_upgrade.is_none_or(|time| time > now) || !self.pools.iter().all(Pool::is_ready_and_current) {
+        if self.next_upgrade.is_none_or(|time| time > now) || !self.pools.iter().all(Pool::is_ready_on_spec) {
             return false;
         }
         self.next_upgrade = None;
-        self.version = if self.version < NEW { NEW } else { Release(self.version.0, self.version.1 + 1) };
+        self.version = if self.version < NEW { NEW } else { Version(self.version.0, self.version.1 + 1) };
         self.upgrading.set(true, now)
     }
 
@@ -155,9 +146,9 @@ impl Cluster {
         let version = self.version;
         let is_due = |pool: &Pool| pool.revision.version != version && !pool.deferred;
         let Some(index) = self.pools.iter().position(is_due) else { return false };
-        if self.style != ClusterStyle::Topology {
+        if self.style != Style::Topology {
             self.pools.iter_mut().for_each(|pool| pool.new_revision(version, now));
-        } else if self.pools.iter().all(Pool::is_ready_and_current) {
+        } else if self.pools.iter().all(Pool::is_ready_on_spec) {
             self.pools[index].new_revision(version, now);
         } else {
             return false;

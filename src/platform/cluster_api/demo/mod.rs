@@ -1,19 +1,18 @@
-//! The demo's Cluster API fleet, and the controller that ties each simulated cluster to its objects.
+//! Builds the demo's Cluster API fleet, and keeps each simulated cluster and its objects in sync.
 
 mod cluster;
-mod old_api;
 mod pool;
 mod render;
+mod v1beta1;
 
 use chrono::TimeDelta;
 use serde_json::json;
 
-use super::actions::REMEDIATE;
-use super::objects::PAUSED;
+use super::objects::{PAUSED, REMEDIATE};
 use super::topology::DEFER;
 use crate::model::Time;
 use crate::platform::world::{ObjectPath, Simulation, World};
-use cluster::{Cluster, ClusterStyle, NEW, OLD};
+use cluster::{Cluster, NEW, OLD, Style};
 use pool::Fault;
 use render::Part;
 
@@ -23,13 +22,13 @@ pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
         controller.write(world);
         Box::new(controller) as Box<dyn Simulation>
     };
-    upgrading(now).into_iter().chain(resting(now)).map(start).collect()
+    upgrading(now).into_iter().chain(idle(now)).map(start).collect()
 }
 
-/// The objects of a fleet of any size, for benchmarks. Every fifth cluster is in mid-upgrade.
+/// Generates the objects of a fleet of any size, for benchmarks. Every fifth cluster is upgrading.
 #[cfg(any(test, feature = "internals"))]
 pub fn fleet(clusters: usize, machines_each: usize, now: Time) -> impl Iterator<Item = serde_json::Value> {
-    const SECONDS_PER_MACHINE: i64 = 60;
+    const PACE: i64 = 60;
     const MAX_POOL_SIZE: usize = 100;
 
     (0..clusters).flat_map(move |index| {
@@ -40,20 +39,13 @@ pub fn fleet(clusters: usize, machines_each: usize, now: Time) -> impl Iterator<
             names.iter().zip(0..).map(|(name, pool)| (name.as_str(), (workers + pool) / count)).collect();
         let path = format!("org-{:02}/cluster-{index:04}", index % 40);
         let is_rolling = index % 5 == 0;
-        let mut cluster = Cluster::new(
-            &path,
-            ClusterStyle::Plain,
-            if is_rolling { OLD } else { NEW },
-            &pools,
-            SECONDS_PER_MACHINE,
-            now,
-        );
+        let mut cluster = Cluster::new(&path, Style::Plain, if is_rolling { OLD } else { NEW }, &pools, PACE, now);
         let control_plane = &mut cluster.pools[0];
         control_plane.replicas = machines_each.min(3);
         control_plane.machines.truncate(machines_each);
         if is_rolling {
             let turns = i64::try_from(control_plane.replicas + workers / count).unwrap_or_default();
-            let began = now - TimeDelta::seconds(turns * SECONDS_PER_MACHINE / 2);
+            let began = now - TimeDelta::seconds(turns * PACE / 2);
             cluster = cluster.upgraded_at(began).simulated_until(now);
         }
         render::parts(&cluster).into_iter().map(move |part| render::object(&cluster, part))
@@ -61,11 +53,11 @@ pub fn fleet(clusters: usize, machines_each: usize, now: Time) -> impl Iterator<
 }
 
 fn upgrading(now: Time) -> Vec<(&'static str, Cluster)> {
-    use ClusterStyle::{Plain, Topology};
+    use Style::{Plain, Topology};
 
     let ago = |seconds| now - TimeDelta::seconds(seconds);
-    let began = |seconds, path, style, workers: &[_], seconds_per_machine| {
-        Cluster::new(path, style, OLD, workers, seconds_per_machine, now).upgraded_at(ago(seconds))
+    let began = |seconds, path, style, workers: &[_], pace| {
+        Cluster::new(path, style, OLD, workers, pace, now).upgraded_at(ago(seconds))
     };
     let budget = |pod, budget| Fault::Budget { pod, budget };
     let pay = began(8400, "org-a/pay", Plain, &[("general", 6), ("batch", 12)], 300)
@@ -93,8 +85,8 @@ fn upgrading(now: Time) -> Vec<(&'static str, Cluster)> {
     ]
 }
 
-fn resting(now: Time) -> Vec<(&'static str, Cluster)> {
-    use ClusterStyle::{Hosted, OldApi, Plain, Topology};
+fn idle(now: Time) -> Vec<(&'static str, Cluster)> {
+    use Style::{Hosted, Plain, Topology, V1Beta1};
 
     let next_in = |minutes, path, style, version, workers: &[_]| {
         Cluster::new(path, style, version, workers, 24, now).upgraded_at(now + TimeDelta::minutes(minutes))
@@ -103,7 +95,7 @@ fn resting(now: Time) -> Vec<(&'static str, Cluster)> {
         ("eu", next_in(5, "org-a/dev", Topology, OLD, &[("general", 6), ("batch", 12)]).labelled("dev", "platform")),
         ("eu", next_in(34, "org-a/web", Topology, NEW, &[("edge", 4), ("general", 6)]).labelled("prod", "shop")),
         ("eu", next_in(22, "org-b/billing", Plain, NEW, &[("general", 5)]).labelled("prod", "payments")),
-        ("eu", next_in(16, "org-b/legacy", OldApi, OLD, &[("general", 4)]).labelled("prod", "shop")),
+        ("eu", next_in(16, "org-b/legacy", V1Beta1, OLD, &[("general", 4)]).labelled("prod", "shop")),
         ("us", next_in(28, "org-c/ci", Topology, NEW, &[("runners", 8), ("cache", 2)]).labelled("dev", "platform")),
         ("us", next_in(40, "org-c/auth", Plain, NEW, &[("general", 3)])),
         ("us", next_in(11, "org-d/store", Hosted, OLD, &[("general", 8)]).labelled("prod", "shop")),
@@ -126,7 +118,7 @@ impl Simulation for Controller {
 }
 
 impl Controller {
-    /// Takes in what the user wrote. Whether there was anything.
+    /// Applies the user's writes to the simulation, and returns whether there were any.
     fn read(&mut self, world: &World, now: Time) -> bool {
         let mut changed = false;
         for (part, object) in self.written.iter().filter_map(|(part, address)| Some((*part, world.get(address)?))) {

@@ -1,4 +1,4 @@
-//! A simulated pool, which replaces its machines one at a time: surge, join, drain.
+//! Simulates a pool that replaces one machine at a time: a new one is created and joins, and an old one drains.
 
 use std::fmt;
 
@@ -9,9 +9,9 @@ use crate::model::Time;
 
 /// A Kubernetes version, by minor and patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Release(pub u32, pub u32);
+pub struct Version(pub u32, pub u32);
 
-impl fmt::Display for Release {
+impl fmt::Display for Version {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "v1.{}.{}", self.0, self.1)
     }
@@ -29,7 +29,7 @@ impl TimedFlag {
         Self { is_set: false, since }
     }
 
-    /// Whether that changed it.
+    /// Returns whether the value changed.
     pub fn set(&mut self, is_set: bool, now: Time) -> bool {
         let changes = self.is_set != is_set;
         if changes {
@@ -39,7 +39,7 @@ impl TimedFlag {
     }
 }
 
-/// What goes wrong in a rollout, once.
+/// A failure that is injected into a rollout once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     /// A drain never ends.
@@ -60,7 +60,7 @@ pub enum Stage {
 #[derive(Clone, Debug)]
 pub struct Revision {
     pub name: String,
-    pub version: Release,
+    pub version: Version,
     pub created: Time,
 }
 
@@ -83,34 +83,26 @@ pub struct Pool {
     pub name: String,
     pub entry: String,
     pub replicas: usize,
-    /// The one before, if any, and the present one.
     pub previous: Option<Revision>,
     pub revision: Revision,
     pub machines: Vec<Machine>,
-    /// When an old machine last went.
+    /// When an old machine was last removed.
     pub last_departure: Option<Time>,
     pub rollout_after: Option<Time>,
     pub paused: TimedFlag,
     pub rolling: TimedFlag,
     pub deferred: bool,
-    /// Strikes once this many machines are new.
+    /// The fault occurs once this many machines are new.
     pub fault: Option<(usize, Fault)>,
     /// The usual seconds per machine.
-    seconds_per_machine: i64,
+    pace: i64,
     rng: Rng,
 }
 
 impl Pool {
-    pub fn new(
-        name: String,
-        entry: String,
-        replicas: usize,
-        version: Release,
-        seconds_per_machine: i64,
-        born: Time,
-    ) -> Self {
+    pub fn new(name: String, entry: String, replicas: usize, version: Version, pace: i64, created: Time) -> Self {
         let mut rng = Rng::with_seed(stable_hash(&name));
-        let revision = Revision { name: format!("{name}-{}", suffix(&mut rng)), version, created: born };
+        let revision = Revision { name: format!("{name}-{}", suffix(&mut rng)), version, created };
         let mut pool = Self {
             name,
             entry,
@@ -120,23 +112,17 @@ impl Pool {
             machines: Vec::new(),
             last_departure: None,
             rollout_after: None,
-            paused: TimedFlag::unset(born),
-            rolling: TimedFlag::unset(born),
+            paused: TimedFlag::unset(created),
+            rolling: TimedFlag::unset(created),
             deferred: false,
             fault: None,
-            seconds_per_machine,
+            pace,
             rng,
         };
         for _ in 0..replicas {
-            let joined = born + pool.random_duration(60);
-            let machine = pool.new_machine(born);
-            pool.machines.push(Machine {
-                joined: Some(joined),
-                stage: Stage::Running,
-                since: joined,
-                due: None,
-                ..machine
-            });
+            let since = created + pool.random_duration(60);
+            let machine = pool.new_machine(created);
+            pool.machines.push(Machine { joined: Some(since), stage: Stage::Running, since, due: None, ..machine });
         }
         pool
     }
@@ -145,12 +131,12 @@ impl Pool {
         machine.revision.name != self.revision.name
     }
 
-    pub fn is_ready_and_current(&self) -> bool {
+    pub fn is_ready_on_spec(&self) -> bool {
         self.machines.len() == self.replicas
             && self.machines.iter().all(|machine| machine.stage == Stage::Running && !self.is_old(machine))
     }
 
-    pub fn new_revision(&mut self, version: Release, now: Time) {
+    pub fn new_revision(&mut self, version: Version, now: Time) {
         let revision = Revision { name: format!("{}-{}", self.name, suffix(&mut self.rng)), version, created: now };
         self.previous = Some(std::mem::replace(&mut self.revision, revision));
     }
@@ -160,7 +146,7 @@ impl Pool {
         (machine.marked, machine.due) = (Some(now), Some(now + TimeDelta::seconds(3)));
     }
 
-    /// Whether anything changed.
+    /// Advances the simulation, and returns whether anything changed.
     pub fn tick(&mut self, may_replace: bool, now: Time) -> bool {
         let due = self.machines.iter().position(|machine| machine.due.is_some_and(|due| due <= now));
         if let Some(index) = due {
@@ -169,8 +155,8 @@ impl Pool {
         let started = may_replace && !self.paused.is_set && self.start_step(now);
         let is_rolling = self.machines.iter().any(|machine| self.is_old(machine));
         let flipped = self.rolling.set(is_rolling, now);
-        // The controller deletes the old MachineSet once the pool is whole again.
-        let cleaned_up = self.is_ready_and_current() && self.previous.take().is_some();
+        // The controller deletes the old MachineSet once the rollout is complete.
+        let cleaned_up = self.is_ready_on_spec() && self.previous.take().is_some();
         due.is_some() || started || flipped || cleaned_up
     }
 
@@ -237,18 +223,18 @@ impl Pool {
         }
     }
 
-    /// That part of the pace, give or take two fifths.
+    /// Returns `percent` of the usual time per machine, varied at random by up to 40%.
     fn random_duration(&mut self, percent: i64) -> TimeDelta {
-        TimeDelta::seconds((self.seconds_per_machine * percent * self.rng.i64(60..=140) / 10_000).max(1))
+        TimeDelta::seconds((self.pace * percent * self.rng.i64(60..=140) / 10_000).max(1))
     }
 }
 
-/// Seeds and uids come from names, so that a cluster's story does not depend on the others.
+/// Seeds and uids are derived from names, so that one cluster's simulation does not depend on the others.
 pub fn stable_hash(name: &str) -> u64 {
     std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, name)
 }
 
-/// Five characters of those that Kubernetes generates names from.
+/// Returns five random characters from the alphabet that Kubernetes uses for generated names.
 fn suffix(rng: &mut Rng) -> String {
     (0..5).filter_map(|_| rng.choice(b"bcdfghjklmnpqrstvwxz2456789")).copied().map(char::from).collect()
 }

@@ -1,19 +1,19 @@
-//! A simulated cluster as the v1beta2 objects that its controllers would write.
+//! Renders a simulated cluster as the v1beta2 objects that its controllers would write.
 
 use serde_json::{Value, json};
 
-use super::cluster::{Cluster, ClusterStyle};
-use super::old_api;
-use super::pool::{Fault, Machine, Pool, Release, Revision, Stage, TimedFlag, stable_hash};
+use super::cluster::{Cluster, Style};
+use super::pool::{Fault, Machine, Pool, Revision, Stage, TimedFlag, Version, stable_hash};
+use super::v1beta1;
 use crate::model::Time;
-use crate::platform::cluster_api::actions::REMEDIATE;
-use crate::platform::cluster_api::objects::{CLUSTER_NAME, PAUSED};
+use crate::platform::cluster_api::join::{CONTROL_PLANE_LABEL, DEPLOYMENT_LABEL};
+use crate::platform::cluster_api::objects::{CLUSTER_NAME, PAUSED, REMEDIATE};
 use crate::platform::cluster_api::topology::DEFER;
 
 const CORE: &str = "cluster.x-k8s.io/v1beta2";
 const CONTROL_PLANE: &str = "controlplane.cluster.x-k8s.io/v1beta2";
 const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io";
-const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
+
 const QUOTA: &str = "vCPU quota exceeded: 192 of 192 are in use for this instance family";
 
 /// One of a cluster's objects. Pools and machines are given by their index.
@@ -50,7 +50,7 @@ pub fn object(cluster: &Cluster, part: Part) -> Value {
         }
         Part::Machine(pool, index) => machine(cluster, pool, &cluster.pools[pool].machines[index]),
     };
-    if cluster.style == ClusterStyle::OldApi { old_api::convert(object) } else { object }
+    if cluster.style == Style::V1Beta1 { v1beta1::convert(object) } else { object }
 }
 
 fn uid(cluster: &Cluster, kind: &str, name: &str) -> String {
@@ -85,17 +85,17 @@ fn simple_condition(kind: &str, holds: bool, since: Time) -> Value {
     condition(kind, holds, &format!("{}{kind}", if holds { "" } else { "Not" }), "", since)
 }
 
-fn shown(kind: &str, flag: TimedFlag) -> Value {
+fn flag_condition(kind: &str, flag: TimedFlag) -> Value {
     simple_condition(kind, flag.is_set, flag.since)
 }
 
 fn control_plane_kind(cluster: &Cluster) -> &'static str {
-    if cluster.style == ClusterStyle::Hosted { "AWSManagedControlPlane" } else { "KubeadmControlPlane" }
+    if cluster.style == Style::Hosted { "AWSManagedControlPlane" } else { "KubeadmControlPlane" }
 }
 
 fn root(cluster: &Cluster) -> Value {
-    let Cluster { name, born, upgrading, workers_short, .. } = cluster;
-    let mut object = base_object(cluster, CORE, "Cluster", name, *born);
+    let Cluster { name, created, upgrading, lacks_workers, .. } = cluster;
+    let mut object = base_object(cluster, CORE, "Cluster", name, *created);
     for (key, value) in cluster.labels {
         object["metadata"]["labels"][key] = json!(value);
     }
@@ -109,19 +109,17 @@ fn root(cluster: &Cluster) -> Value {
         "infrastructureRef": {"apiGroup": INFRASTRUCTURE, "kind": "AWSCluster", "name": name},
     });
     let mut conditions = vec![
-        simple_condition("Available", true, *born),
-        condition("InfrastructureReady", true, "Ready", "", *born),
-        condition("ControlPlaneInitialized", true, "Initialized", "", *born),
-        simple_condition("WorkersAvailable", !workers_short.is_set, workers_short.since),
-        shown("RollingOut", cluster.rolling),
-        shown("Paused", cluster.paused),
+        simple_condition("Available", true, *created),
+        condition("InfrastructureReady", true, "Ready", "", *created),
+        condition("ControlPlaneInitialized", true, "Initialized", "", *created),
+        simple_condition("WorkersAvailable", !lacks_workers.is_set, lacks_workers.since),
+        flag_condition("RollingOut", cluster.rolling),
+        flag_condition("Paused", cluster.paused),
     ];
-    if cluster.style == ClusterStyle::Topology {
+    if cluster.style == Style::Topology {
         object["spec"]["topology"] = topology(cluster);
-        let mut left = cluster
-            .pools
-            .iter()
-            .filter(|pool| pool.revision.version != cluster.version || !pool.is_ready_and_current());
+        let mut left =
+            cluster.pools.iter().filter(|pool| pool.revision.version != cluster.version || !pool.is_ready_on_spec());
         let reason = match upgrading.is_set {
             true if left.all(|pool| pool.deferred) => "MachineDeploymentsUpgradeDeferred",
             true => "ClusterUpgrading",
@@ -152,14 +150,14 @@ fn topology(cluster: &Cluster) -> Value {
 }
 
 fn health_check(cluster: &Cluster) -> Value {
-    let mut object = base_object(cluster, CORE, "MachineHealthCheck", &cluster.name, cluster.born);
+    let mut object = base_object(cluster, CORE, "MachineHealthCheck", &cluster.name, cluster.created);
     object["spec"] = json!({"clusterName": cluster.name, "selector": {"matchLabels": {CLUSTER_NAME: cluster.name}}});
     object["status"] =
-        json!({"observedGeneration": 1, "conditions": [simple_condition("RemediationAllowed", true, cluster.born)]});
+        json!({"observedGeneration": 1, "conditions": [simple_condition("RemediationAllowed", true, cluster.created)]});
     object
 }
 
-/// The status of a pool, or of the part of it that `is_counted`.
+/// Returns the status counters for those machines of a pool that match the predicate.
 fn counters(pool: &Pool, is_counted: impl Fn(&Machine) -> bool) -> Value {
     let counted = || pool.machines.iter().filter(|machine| is_counted(machine));
     json!({
@@ -172,10 +170,10 @@ fn counters(pool: &Pool, is_counted: impl Fn(&Machine) -> bool) -> Value {
 
 fn control_plane(cluster: &Cluster) -> Value {
     let pool = &cluster.pools[0];
-    let mut object = base_object(cluster, CONTROL_PLANE, control_plane_kind(cluster), &pool.name, cluster.born);
+    let mut object = base_object(cluster, CONTROL_PLANE, control_plane_kind(cluster), &pool.name, cluster.created);
     object["metadata"]["ownerReferences"] = owned_by(cluster, CORE, "Cluster", &cluster.name);
     object["spec"] = json!({"version": pool.revision.version.to_string()});
-    if cluster.style == ClusterStyle::Hosted {
+    if cluster.style == Style::Hosted {
         object["status"] = json!({"version": cluster.hosted_version.to_string(), "ready": true, "initialized": true});
         return object;
     }
@@ -193,9 +191,9 @@ fn control_plane(cluster: &Cluster) -> Value {
     object["status"]["version"] = json!(lowest.unwrap_or(pool.revision.version).to_string());
     object["status"]["initialization"] = json!({"controlPlaneInitialized": true});
     object["status"]["conditions"] = json!([
-        simple_condition("Available", true, cluster.born),
-        shown("RollingOut", pool.rolling),
-        shown("Paused", paused)
+        simple_condition("Available", true, cluster.created),
+        flag_condition("RollingOut", pool.rolling),
+        flag_condition("Paused", paused)
     ]);
     object
 }
@@ -204,8 +202,8 @@ fn machine_template(pool: &Pool) -> Value {
     json!({"apiGroup": INFRASTRUCTURE, "kind": "AWSMachineTemplate", "name": pool.name})
 }
 
-fn worker_spec(cluster: &Cluster, pool: &Pool, replicas: usize, version: Release) -> Value {
-    let labels = json!({CLUSTER_NAME: cluster.name, DEPLOYMENT_NAME: pool.name});
+fn worker_spec(cluster: &Cluster, pool: &Pool, replicas: usize, version: Version) -> Value {
+    let labels = json!({CLUSTER_NAME: cluster.name, DEPLOYMENT_LABEL: pool.name});
     let config = json!({"apiGroup": "bootstrap.cluster.x-k8s.io", "kind": "KubeadmConfigTemplate", "name": pool.name});
     json!({
         "clusterName": cluster.name,
@@ -222,9 +220,9 @@ fn worker_spec(cluster: &Cluster, pool: &Pool, replicas: usize, version: Release
 }
 
 fn deployment(cluster: &Cluster, pool: &Pool) -> Value {
-    let mut object = base_object(cluster, CORE, "MachineDeployment", &pool.name, cluster.born);
+    let mut object = base_object(cluster, CORE, "MachineDeployment", &pool.name, cluster.created);
     object["metadata"]["ownerReferences"] = owned_by(cluster, CORE, "Cluster", &cluster.name);
-    if cluster.style == ClusterStyle::Topology {
+    if cluster.style == Style::Topology {
         object["metadata"]["labels"]["topology.cluster.x-k8s.io/deployment-name"] = json!(pool.entry);
     }
     object["spec"] = worker_spec(cluster, pool, pool.replicas, pool.revision.version);
@@ -234,14 +232,14 @@ fn deployment(cluster: &Cluster, pool: &Pool) -> Value {
     }
     object["status"] = counters(pool, |_| true);
     object["status"]["conditions"] =
-        json!([simple_condition("Available", true, cluster.born), shown("RollingOut", pool.rolling)]);
+        json!([simple_condition("Available", true, cluster.created), flag_condition("RollingOut", pool.rolling)]);
     object
 }
 
 fn set(cluster: &Cluster, pool: &Pool, revision: &Revision) -> Value {
     let is_own = |machine: &Machine| machine.revision.name == revision.name;
     let mut object = base_object(cluster, CORE, "MachineSet", &revision.name, revision.created);
-    object["metadata"]["labels"][DEPLOYMENT_NAME] = json!(pool.name);
+    object["metadata"]["labels"][DEPLOYMENT_LABEL] = json!(pool.name);
     object["metadata"]["ownerReferences"] = owned_by(cluster, CORE, "MachineDeployment", &pool.name);
     object["spec"] = worker_spec(cluster, pool, pool.machines.iter().filter(|m| is_own(m)).count(), revision.version);
     object["status"] = counters(pool, is_own);
@@ -257,10 +255,10 @@ fn machine(cluster: &Cluster, pool_index: usize, machine: &Machine) -> Value {
     let mut object = base_object(cluster, CORE, "Machine", name, machine.created);
     let metadata = &mut object["metadata"];
     if pool_index == 0 {
-        metadata["labels"]["cluster.x-k8s.io/control-plane"] = json!("");
+        metadata["labels"][CONTROL_PLANE_LABEL] = json!("");
         metadata["ownerReferences"] = owned_by(cluster, CONTROL_PLANE, control_plane_kind(cluster), &pool.name);
     } else {
-        metadata["labels"][DEPLOYMENT_NAME] = json!(pool.name);
+        metadata["labels"][DEPLOYMENT_LABEL] = json!(pool.name);
         metadata["ownerReferences"] = owned_by(cluster, CORE, "MachineSet", &machine.revision.name);
     }
     if machine.marked.is_some() {

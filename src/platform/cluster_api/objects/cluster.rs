@@ -1,11 +1,11 @@
-//! The Cluster, and the topology that it may describe.
+//! Decodes the Cluster and its topology.
 
 use serde::Deserialize;
 
 use super::status::RawStatus;
-use super::{Health, PAUSED, Reference, Rollout, identity};
+use super::{CONTROL_PLANES, Health, PAUSED, Reference, Rollout, identity};
 use crate::model::{self, Condition, Labels, PlatformName, Text, Time};
-use crate::platform::cluster_api::kinds::CONTROL_PLANES;
+
 use crate::store::{Key, Meta, Resource, ResourceRef};
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -19,7 +19,7 @@ pub struct ClusterObject {
     /// When a watch saw the topology controller's error appear. The condition's own time may be an upgrade's start.
     #[serde(skip)]
     topology_error_seen: Option<Time>,
-    /// A watch saw it be created, and has not seen it available since.
+    /// A watch saw it while it was being created, and has not seen it available since.
     #[serde(skip)]
     is_still_new: bool,
 }
@@ -69,7 +69,7 @@ pub struct EntryMeta {
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Status {
     pub health: Health,
-    /// A controller has written something.
+    /// A controller has written a status.
     pub is_written: bool,
     pub observed_generation: Option<i64>,
     /// The generation that the topology controller last saw. `observed_generation` is another controller's.
@@ -118,6 +118,10 @@ impl ClusterObject {
         Some(&self.spec.control_plane_ref).filter(|reference| !reference.name.is_empty())
     }
 
+    pub fn topology_version(&self) -> Option<&Text> {
+        self.spec.topology.as_ref()?.version.as_ref()
+    }
+
     pub fn topology_error(&self) -> Option<&Condition> {
         let unreconciled = self.status.health.when_false("TopologyReconciled");
         unreconciled.filter(|condition| matches!(condition.reason(), "ReconcileFailed" | "TopologyReconcileFailed"))
@@ -135,27 +139,21 @@ impl ClusterObject {
         self.is_still_new || self.initialized_at().is_some_and(|time| self.status.health.is_unavailable_since(time))
     }
 
-    /// The condition that says that the cluster does not serve.
+    /// Returns the condition that reports the cluster as unavailable.
     pub fn outage(&self) -> Option<&Condition> {
         ["ControlPlaneAvailable", "Available"].into_iter().find_map(|kind| self.status.health.when_false(kind))
     }
 
-    /// A verdict with all that the Cluster alone tells, in the state `unknown`.
+    /// Returns a verdict in the state `unknown`, with the fields that depend only on the Cluster object.
     pub fn base_verdict(&self, platform: PlatformName) -> model::Cluster {
         let Meta { name, namespace, labels, .. } = &self.metadata;
+        let namespace = namespace.non_empty().cloned();
+        let objects = vec![self.object_conditions(&self.status.health.primary)];
         model::Cluster {
-            id: model::ClusterId {
-                namespace: namespace.non_empty().cloned(),
-                name: name.clone(),
-                platform,
-                ..model::ClusterId::default()
-            },
+            id: model::ClusterId { namespace, name: name.clone(), platform, ..model::ClusterId::default() },
             paused: self.is_paused(),
             conditions: self.status.health.primary.clone(),
-            timeline: model::Timeline {
-                objects: vec![self.object_conditions(&self.status.health.primary)],
-                ..model::Timeline::default()
-            },
+            timeline: model::Timeline { objects, ..model::Timeline::default() },
             labels: labels.clone(),
             object: self.reference(),
             ..model::Cluster::default()

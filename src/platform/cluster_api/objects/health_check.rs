@@ -1,4 +1,4 @@
-//! The MachineHealthCheck, which alone sets off a remediation.
+//! Decodes the MachineHealthCheck. Only a health check can start a remediation.
 
 use serde::Deserialize;
 
@@ -52,15 +52,15 @@ struct Remediation {
 }
 
 impl HealthCheck {
-    /// With one more unhealthy Machine, it would stop remediating.
+    /// Whether one more unhealthy Machine would stop it from remediating.
     pub fn is_at_limit(&self) -> bool {
         self.status.remediations_allowed == Some(0)
     }
 
-    /// The template by which a provider remediates, in place of the Machine's owner.
+    /// Returns the template with which a provider remediates instead of the Machine's owner.
     pub fn external_template(&self) -> Option<&Reference> {
-        let places = [&self.spec.remediation.template_ref, &self.spec.remediation_template];
-        places.into_iter().find(|template| !template.name.is_empty())
+        let candidates = [&self.spec.remediation.template_ref, &self.spec.remediation_template];
+        candidates.into_iter().find(|template| !template.name.is_empty())
     }
 }
 
@@ -68,7 +68,6 @@ impl Resource for HealthCheck {
     identity!();
 
     fn keys(&self) -> Vec<Key> {
-        let cluster = super::cluster_of(&self.metadata, &self.spec.cluster_name);
-        cluster.map(|cluster| super::index_key(&self.metadata, cluster)).into_iter().collect()
+        super::index_keys(&self.metadata, &self.spec.cluster_name)
     }
 }

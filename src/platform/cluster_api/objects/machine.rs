@@ -1,4 +1,4 @@
-//! The Machine, and what can be said of it without its pool.
+//! Decodes the Machine, and derives the facts that do not depend on its pool.
 
 use chrono::TimeDelta;
 use serde::Deserialize;
@@ -8,7 +8,7 @@ use super::{Health, identity};
 use crate::model::{Condition, Text, Time, Version};
 use crate::store::{Key, Meta, Resource};
 
-/// EKS Anywhere's external etcd, whose Machines never become nodes.
+/// This label marks EKS Anywhere's external etcd, whose Machines never become nodes.
 const ETCD_CLUSTER: &str = "cluster.x-k8s.io/etcd-cluster";
 /// A node that turns ready this long after its infrastructure did has been ready before.
 const MAX_JOIN_TIME: TimeDelta = TimeDelta::minutes(30);
@@ -21,7 +21,7 @@ pub struct MachineObject {
     pub metadata: Meta,
     pub spec: Spec,
     pub status: Status,
-    /// When it first joined, once a watch has seen its readiness change since.
+    /// When it first joined. This is set only once a watch has seen its readiness change afterwards.
     #[serde(skip)]
     first_joined: Option<Time>,
 }
@@ -38,11 +38,11 @@ pub struct Spec {
 #[serde(from = "RawStatus")]
 pub struct Status {
     pub health: Health,
-    /// A controller has written something.
+    /// A controller has written a status.
     pub is_written: bool,
     pub phase: Text,
     kubelet: Option<Text>,
-    /// When the present step of its deletion began.
+    /// When the current step of its deletion began.
     pub deletion_step: Option<Time>,
     has_node: bool,
     has_new_style: bool,
@@ -67,7 +67,7 @@ impl MachineObject {
         self.kubelet().or(self.spec.version.as_ref())
     }
 
-    /// The kubelet's version, where it can be compared with the spec's. HyperShift's spec holds an OpenShift release.
+    /// Returns the kubelet's version if it is comparable with the spec's. HyperShift's spec holds an OpenShift release.
     pub fn kubelet(&self) -> Option<&Text> {
         let (kubelet, asked) = (self.status.kubelet.as_ref()?, self.spec.version.as_deref());
         let major = |version| Some(Version::parse(version)?.major);
@@ -106,7 +106,7 @@ impl MachineObject {
         self.failed_update().is_some() || ((health.failure.is_some() || *phase == "Failed") && !has_recovered())
     }
 
-    /// The old-style `Ready` ignores the node, so `NodeHealthy` is asked too.
+    /// The old-style `Ready` ignores the node, so `NodeHealthy` is checked too.
     pub fn unready_condition(&self) -> Option<&Condition> {
         let asked = ["Ready", "NodeHealthy"].into_iter().filter_map(|kind| self.status.health.get(kind));
         asked.into_iter().find(|condition| !condition.is_true())
@@ -117,7 +117,7 @@ impl MachineObject {
         self.status.health.is_true("InfrastructureReady") || ["Provisioned", "Running"].contains(&&*self.status.phase)
     }
 
-    /// When it first became a ready node, as nearly as the object tells. A later flap does not move it.
+    /// Estimates when it first became a ready node. Later changes of readiness do not move this time.
     pub fn joined(&self) -> Option<Time> {
         if self.first_joined.is_some() || !self.has_node() || self.unready_condition().is_some() {
             return self.first_joined;
@@ -139,8 +139,7 @@ impl Resource for MachineObject {
     identity!();
 
     fn keys(&self) -> Vec<Key> {
-        let cluster = super::cluster_of(&self.metadata, &self.spec.cluster_name);
-        cluster.map(|cluster| super::index_key(&self.metadata, cluster)).into_iter().collect()
+        super::index_keys(&self.metadata, &self.spec.cluster_name)
     }
 
     fn conditions(&self) -> &[Condition] {

@@ -1,4 +1,7 @@
-//! Cluster API's objects, from v1alpha3 to v1beta2. Fields are read by path, never by API version.
+//! Decodes Cluster API's objects, from v1alpha3 to v1beta2. Fields are read by path, never by API version.
+//!
+//! *Old-style* conditions are those of v1beta1, which have a severity. *New-style* conditions are those of v1beta2,
+//! which v1beta1 objects carry in `status.v1beta2` from Cluster API v1.9.
 
 mod cluster;
 mod health_check;
@@ -12,7 +15,7 @@ use serde::{Deserialize, Deserializer};
 pub use cluster::{ClusterObject, Topology, TopologyEntry};
 pub use health_check::HealthCheck;
 pub use machine::MachineObject;
-pub use pool::{PoolKind, PoolObject};
+pub use pool::{CONTROL_PLANES, PoolKind, PoolObject};
 pub use problem::{Problem, counts_steps, is_about_rollout, reports_rollout};
 pub use status::Health;
 
@@ -21,6 +24,7 @@ use crate::platform::{group_of, identity};
 use crate::store::{Key, Meta};
 
 pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
+pub const REMEDIATE: &str = "cluster.x-k8s.io/remediate-machine";
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 
 /// A reference in either style: with `apiVersion` up to v1beta1, with `apiGroup` since.
@@ -60,14 +64,18 @@ struct RollingUpdate {
     max_surge: Text,
 }
 
-/// Where the objects of a cluster are filed.
+/// Returns the key under which the store indexes the objects of a cluster.
 pub fn cluster_key(namespace: &str, cluster: &str) -> String {
     [namespace, "/", cluster].concat()
 }
 
-/// The label stands in where an object is so damaged that its spec is lost.
+/// Falls back on the label if an object's spec could not be decoded.
 fn cluster_of<'a>(meta: &'a Meta, cluster_name: &'a Text) -> Option<&'a Text> {
     cluster_name.non_empty().or_else(|| meta.labels.get(CLUSTER_NAME))
+}
+
+fn index_keys(meta: &Meta, cluster_name: &Text) -> Vec<Key> {
+    cluster_of(meta, cluster_name).map(|cluster| index_key(meta, cluster)).into_iter().collect()
 }
 
 fn index_key(meta: &Meta, cluster: &Text) -> Key {

@@ -1,11 +1,28 @@
-//! Whatever owns Machines: a MachineDeployment, MachineSet, MachinePool or control plane. They share their paths.
+//! Decodes the kinds that own Machines: MachineDeployments, MachineSets, MachinePools and control planes. They use the
+//! same field paths, so one struct reads them all.
 
 use serde::Deserialize;
 
 use super::status::{RawStatus, Release, VersionCount};
 use super::{CLUSTER_NAME, Health, PAUSED, Reference, Rollout, Strategy, identity};
 use crate::model::{Condition, Text, Time};
-use crate::store::{Key, Meta, Resource};
+use crate::store::{Key, Kind, Meta, Read, Resource};
+
+/// The control planes of all providers. A source reads each such resource once a Cluster refers to it.
+pub static CONTROL_PLANES: Kind = Kind {
+    read: Read::WhenReferenced,
+    could_decode: may_be_control_plane,
+    purpose: "the version that each control plane runs, and the one it should",
+    patched_for: "rolling or pausing a pool",
+    ..Kind::of::<PoolObject>("capi-control-plane", "controlplane.cluster.x-k8s.io", "", "control planes")
+};
+
+/// Files are decoded before the Clusters' references are known. Some providers use their `...Cluster` as control plane.
+fn may_be_control_plane(group: &str, kind: &str) -> bool {
+    let is_part = ["Template", "Machine", "Config", "List"].iter().any(|ending| kind.ends_with(ending));
+    let is_of_provider = group.ends_with(".cluster.x-k8s.io") && kind.ends_with("Cluster");
+    !is_part && (kind.contains("ControlPlane") || group.starts_with("controlplane.") || is_of_provider)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PoolKind {
@@ -51,7 +68,7 @@ pub struct Spec {
     rollout_strategy: Strategy,
 }
 
-/// Exactly the fields whose change replaces Machines, so two templates can be compared whole.
+/// Holds exactly the fields whose change replaces Machines, so templates can be compared with `==`.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Template {
@@ -101,12 +118,12 @@ struct Named {
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Status {
     pub health: Health,
-    /// A controller has written something.
+    /// A controller has written a status.
     pub is_written: bool,
     pub is_up: bool,
     /// The control plane runs on no Node, even where it has Machines.
     pub is_external: bool,
-    /// The newest release in its history has not arrived everywhere.
+    /// The newest release in its history is only partly rolled out.
     pub is_partial: bool,
     desired: Option<Box<Release>>,
     pub versions: Box<[VersionCount]>,
@@ -125,7 +142,7 @@ impl From<RawStatus> for Status {
         let is_written = raw != RawStatus::default();
         let releases = raw.version_status.take();
         let version = match &releases {
-            // Beside a history, `version` is the release that is wanted.
+            // If there is a history, `version` is the desired release and not the running one.
             Some(releases) => releases.history.iter().find(|it| it.is_completed()).and_then(|it| it.version.clone()),
             None => raw.version.take().or(raw.current_version.take()).or(raw.applied_spec.kubernetes_version.take()),
         };
@@ -180,17 +197,14 @@ impl PoolObject {
         super::cluster_of(&self.metadata, &self.spec.cluster_name)
     }
 
-    pub fn own_version(&self) -> Option<&Text> {
+    pub fn spec_version(&self) -> Option<&Text> {
         let spec = &self.spec;
         if !self.is_control_plane() {
             return spec.template.spec.version.as_ref();
         }
         let of_release = || self.status.desired.as_ref()?.version.as_ref();
-        [&spec.version, &spec.kubernetes_version, &spec.control_plane_version]
-            .into_iter()
-            .flatten()
-            .next()
-            .or_else(of_release)
+        let fields = [&spec.version, &spec.kubernetes_version, &spec.control_plane_version];
+        fields.into_iter().flatten().next().or_else(of_release)
     }
 
     /// The version that this control plane installs on every node in place, as Rancher's does.
@@ -198,7 +212,7 @@ impl PoolObject {
         self.spec.kubernetes_version.as_ref()
     }
 
-    /// What the status says is running, oldest first.
+    /// Returns the versions that the status reports as running, oldest first.
     pub fn reported_versions(&self) -> impl Iterator<Item = &Text> {
         let single = self.status.version.as_ref().filter(|_| self.status.versions.is_empty());
         self.status.versions.iter().filter_map(|entry| entry.version.as_ref()).chain(single)
@@ -228,7 +242,7 @@ impl PoolObject {
         self.spec.template.spec.bootstrap.config_ref.kind == "KubeadmConfigTemplate"
     }
 
-    /// The status describes an earlier spec.
+    /// Whether the status describes an earlier spec.
     pub fn is_stale(&self) -> bool {
         let images =
             self.status.desired.as_ref().and_then(|it| it.image.non_empty()).zip(self.spec.release_image.non_empty());

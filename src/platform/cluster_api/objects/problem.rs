@@ -1,16 +1,16 @@
-//! What conditions mean by Kubernetes' conventions, so that no provider's types need to be listed.
+//! Interprets conditions by Kubernetes' conventions, so that no provider's condition types need to be listed.
 
 use serde::Deserialize;
 
 use crate::model::{Condition, ConditionValue, Text, Time};
 
-/// Endings of the types that are true while Machines or a hosted control plane are moved to a new spec.
+/// Suffixes of the types that are true while Machines or a hosted control plane move to a new spec.
 const ROLLOUT_WHEN_TRUE: &[&str] = &["RollingOut", "Updating", "Upgrading", "VersionProgressing"];
-/// Endings of the other types that are good when false. A bare `Progressing` is also true on a Deployment at rest.
+/// Suffixes of the other types that are good when false. A plain `Progressing` is also true on an idle Deployment.
 const BUSY_WHEN_TRUE: &[&str] =
     &["Creating", "Deleting", "Paused", "Progressing", "Remediating", "ScalingDown", "ScalingUp"];
 const BAD_WHEN_TRUE: &[&str] = &["Degraded", "Failing", "Failed", "Pressure", "Stalled", "Unavailable"];
-/// Endings of the types that count what is left, or that speak of later upgrades.
+/// Suffixes of the types that only count remaining work, or that describe later upgrades.
 const NO_CAUSE: &[&str] = &["UpToDate", "Resized", "Upgradeable", "RetrievedUpdates", "UpdatesAvailable"];
 /// Types that have a reason code of their own.
 const HAVE_OWN_CODE: &[&str] = &[
@@ -33,7 +33,7 @@ const ROUTINE_REASONS: &[&str] = &[
     "Updating",
     "Upgrading",
 ];
-/// Types that sum up other conditions or other objects.
+/// Types that summarize other conditions or other objects.
 const SUMMARIES: &[&str] = &[
     "Available",
     "ControlPlaneAvailable",
@@ -70,22 +70,22 @@ impl From<RawCondition> for Condition {
     }
 }
 
-/// Worst first.
+/// The variants are ordered from worst to mildest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Error,
-    /// Also a new-style condition, which has no severity, with a message.
+    /// This includes a new-style condition that has a message, since those have no severity.
     Warning,
     /// It waits for something, or cannot be determined.
     Info,
 }
 
-/// A condition that says why something is not well.
+/// A condition that reports something wrong.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub condition: Condition,
     pub severity: Severity,
-    /// The controller gave a severity or speaks of a failure. Otherwise the message of a new Machine may only tell its progress.
+    /// The controller gave a severity or mentions a failure. Otherwise the message may only describe normal progress.
     pub is_explicit: bool,
 }
 
@@ -137,7 +137,7 @@ impl Problem {
         self.severity < Severity::Info && !self.condition.kind.starts_with("Node")
     }
 
-    /// Lower is closer to the cause.
+    /// Returns a sort key that puts the problem closest to the root cause first.
     pub fn order(&self) -> impl Ord + use<> {
         (!self.is_error(), self.is_summary(), self.severity, self.condition.message().is_empty())
     }

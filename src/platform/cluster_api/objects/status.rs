@@ -1,4 +1,4 @@
-//! `status` as any kind and version writes it. Each kind keeps its own small part of this.
+//! Decodes `status` as any kind and API version writes it. Each kind keeps only the fields that it needs.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -99,7 +99,7 @@ impl RawStatus {
     }
 }
 
-/// A Cluster's own sum over its worker pools, from Cluster API v1.9.
+/// The total over a Cluster's worker pools, which it reports from Cluster API v1.9.
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct WorkerCount {
@@ -144,11 +144,11 @@ pub struct Deletion {
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "RawStatus")]
 pub struct Health {
-    /// The first of the three lists that is not empty.
+    /// The conditions that are shown: the first non-empty list of `status.v1beta2`, `status` and `status.deprecated`.
     pub primary: Conditions,
     /// The types that only the other lists have.
     others: Box<[Condition]>,
-    /// The closest to the cause first.
+    /// The problem closest to the root cause comes first.
     problems: Box<[Problem]>,
     pub failure: Option<Text>,
 }
@@ -156,9 +156,9 @@ pub struct Health {
 impl From<RawStatus> for Health {
     fn from(raw: RawStatus) -> Self {
         let old = raw.deprecated.v1beta1;
-        let places = [(&raw.failure_reason, &raw.failure_message), (&old.failure_reason, &old.failure_message)];
+        let candidates = [(&raw.failure_reason, &raw.failure_message), (&old.failure_reason, &old.failure_message)];
         let failure =
-            places.into_iter().find_map(|(reason, message)| match (reason.non_empty(), message.non_empty()) {
+            candidates.into_iter().find_map(|(reason, message)| match (reason.non_empty(), message.non_empty()) {
                 (Some(reason), Some(message)) => Some(format!("{message} ({reason})").into()),
                 (reason, message) => reason.or(message).cloned(),
             });
@@ -169,7 +169,8 @@ impl From<RawStatus> for Health {
                 let severity = std::mem::take(&mut raw.severity);
                 let condition = Condition::from(raw);
                 let known = all.iter().find(|known| known.kind == condition.kind);
-                // An old-style twin adds its severity, unless the new-style condition says that all is well.
+                // An old-style condition of the same type adds its severity, unless its status contradicts the
+                // new-style one.
                 if known.is_none_or(|known| known.status == condition.status) {
                     problems.extend(Problem::of(&condition, &severity));
                 }

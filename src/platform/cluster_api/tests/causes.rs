@@ -1,8 +1,8 @@
-//! Which reason comes first, and causes from conditions that no rule names.
+//! Tests which reason comes first, including causes from conditions that no rule names.
 
 use serde_json::{Value, json};
 
-use super::lab::{Fixture, deferred, hosted, queued, rolling, steady};
+use super::fixture::{Fixture, deferred, hosted, queued, rolling, steady};
 use crate::model::Level::{Blocker, Info, Warning};
 use crate::platform::testing::minutes_ago;
 
@@ -15,8 +15,8 @@ fn failing(kind: &str, severity: &str, message: &str, minutes: i64) -> Value {
 }
 
 /// Puts conditions into the list that v1beta2 does not show.
-fn deprecated(lab: Fixture, name: &str, conditions: &[Value]) -> Fixture {
-    lab.status(name, &json!({"deprecated": {"v1beta1": {"conditions": conditions}}}))
+fn deprecated(fixture: Fixture, name: &str, conditions: &[Value]) -> Fixture {
+    fixture.status(name, &json!({"deprecated": {"v1beta1": {"conditions": conditions}}}))
 }
 
 fn without_node(minutes: i64) -> Fixture {
@@ -33,88 +33,39 @@ fn clone_fails(minutes: i64) -> Fixture {
 }
 
 #[test]
+#[rustfmt::skip]
 fn the_first_reason_is_the_real_cause() {
-    let refusing = |minutes| {
-        hosted("v1.33.2", Some("v1.31.4")).condition_since("cp", "Accepted False Denied skips a minor", minutes)
-    };
+    let refusing =
+        |minutes| hosted("v1.33.2", Some("v1.31.4")).has_since("cp", "Accepted False Denied skips a minor", minutes);
     let etcd = |minutes| [failing("EtcdClusterHealthy", "Error", "a member is lost", minutes)];
     let counting =
         [failing("MachinesSpecUpToDate", "Warning", "Rolling 2", 60), failing("Resized", "Warning", "up", 60)];
     let unreachable = [failing("InfrastructureReady", "Error", "bad thumbprint", 60)];
     let waiting = "TopologyReconciled False ClusterUpgrading * the control plane is still upgrading";
-    let quota =
-        without_node(2).condition_since("w-3", "InfrastructureReady False InstanceProvisionFailed over quota", 1);
+    let quota = without_node(2).has_since("w-3", "InfrastructureReady False InstanceProvisionFailed over quota", 1);
     let other_pool = deferred().running("cp-1", "v1.32.6");
-    for (case, lab, code, level, words) in [
-        (
-            "the condition under a step counter",
-            clone_fails(60),
-            "machine-provisioning",
-            Warning,
-            "the image is missing",
-        ),
+    for (case, fixture, code, level, words) in [
+        ("the condition under a step counter", clone_fails(60), "machine-provisioning", Warning, "the image is missing"),
         ("the same while it may pass", clone_fails(2), "machine-provisioning", Info, "the image is missing"),
-        (
-            "a Machine before its pool",
-            deprecated(clone_fails(60), "md", &etcd(60)),
-            "machine-provisioning",
-            Warning,
-            "image",
-        ),
-        (
-            "an error before what is late",
-            deprecated(without_node(60), "tea", &unreachable),
-            "controller-error",
-            Warning,
-            "thumbprint",
-        ),
+        ("a Machine before its pool", deprecated(clone_fails(60), "md", &etcd(60)), "machine-provisioning", Warning, "image"),
+        ("an error before what is late", deprecated(without_node(60), "tea", &unreachable), "controller-error", Warning, "thumbprint"),
         ("a new failure with no severity", quota, "machine-provisioning", Info, "over quota (pool md"),
         ("a provider's own condition", refusing(60), "controller-error", Warning, "skips a minor"),
         ("a new refusal", refusing(2), "controller-error", Info, "skips a minor"),
-        (
-            "a type that is bad when true",
-            steady().condition("cp", "VersionFailing True Down dns is down"),
-            "controller-error",
-            Warning,
-            "dns",
-        ),
-        (
-            "etcd before a count",
-            deprecated(rolling(), "cp", &etcd(60)),
-            "controller-error",
-            Warning,
-            "a member is lost",
-        ),
-        (
-            "etcd while a member joins",
-            deprecated(rolling().created("cp-2", 1), "cp", &etcd(1)),
-            "version-outdated",
-            Info,
-            "still on",
-        ),
+        ("a type that is bad when true", steady().has("cp", "VersionFailing True Down dns is down"), "controller-error", Warning, "dns"),
+        ("etcd before a count", deprecated(rolling(), "cp", &etcd(60)), "controller-error", Warning, "a member is lost"),
+        ("etcd while a member joins", deprecated(rolling().created("cp-2", 1), "cp", &etcd(1)), "version-outdated", Info, "still on"),
         ("counts are no cause", deprecated(rolling(), "cp", &counting), "version-outdated", Info, "still on"),
         ("a Machine that is late", without_node(60), "machine-provisioning", Warning, "without a node"),
-        ("a refused drain", rolling().deleting("w-1", 2).condition("w-1", BUDGET), "drain-blocked", Blocker, "cart-0"),
-        (
-            "a refusal of under a minute",
-            rolling().deleting("w-1", 0).condition("w-1", BUDGET),
-            "drain-blocked",
-            Info,
-            "cart-0",
-        ),
-        (
-            "a pause before the step that it holds",
-            rolling().deleting("w-1", 2).paused("tea"),
-            "paused",
-            Warning,
-            "spec.paused",
-        ),
+        ("a refused drain", rolling().deleting("w-1", 2).has("w-1", BUDGET), "drain-blocked", Blocker, "cart-0"),
+        ("a refusal of under a minute", rolling().deleting("w-1", 0).has("w-1", BUDGET), "drain-blocked", Info, "cart-0"),
+        ("a pause before the step that it holds", rolling().deleting("w-1", 2).paused("tea"), "paused", Warning, "spec.paused"),
         ("a pause that holds a deletion", steady().paused("tea").deleting("tea", 9), "paused", Warning, "destroys"),
         ("work that is left before a deferral", other_pool, "version-outdated", Info, "pool cp"),
         ("a deferral when nothing else is left", deferred(), "upgrade-deferred", Info, "defer-upgrade"),
-        ("a queue behind nothing", queued().condition("tea", waiting), "rolling-out", Info, "still upgrading"),
+        ("a queue behind nothing", queued().has("tea", waiting), "rolling-out", Info, "still upgrading"),
     ] {
-        let cluster = lab.verdict();
+        let cluster = fixture.verdict();
         let why = cluster.why().unwrap();
         assert_eq!((why.code.as_str(), why.level), (code, level), "{case}: {why:?}");
         assert!(why.message.contains(words), "{case}: {why:?}");
@@ -124,22 +75,22 @@ fn the_first_reason_is_the_real_cause() {
 
 #[test]
 fn workers_that_wait_for_the_control_plane_are_not_blocked() {
-    let waiting = |lab: Fixture| lab.condition("set", "ScalingUp True ScalingUp it is blocked by a preflight check");
+    let waiting = |fixture: Fixture| fixture.has("set", "ScalingUp True ScalingUp it is blocked by a preflight check");
     assert_eq!(waiting(steady().running("cp-1", "v1.32.6")).reason("scaling-blocked").unwrap().level, Info);
     assert_eq!(waiting(steady()).reason("scaling-blocked").unwrap().level, Blocker);
 }
 
 #[test]
 fn a_node_that_a_rollout_deleted_is_not_remediated() {
-    let lab = rolling().deleting("w-1", 1).condition("w-1", "HealthCheckSucceeded False NodeDeleted");
-    assert_eq!(lab.reason("remediating"), None);
+    let fixture = rolling().deleting("w-1", 1).has("w-1", "HealthCheckSucceeded False NodeDeleted");
+    assert_eq!(fixture.reason("remediating"), None);
 }
 
 #[test]
 fn health_is_what_the_cluster_says_of_its_availability() {
-    let down = steady().condition_since("tea", "Available False NotAvailable two etcd members are down", 7).verdict();
+    let down = steady().has_since("tea", "Available False NotAvailable two etcd members are down", 7).verdict();
     assert_eq!((down.healthy, down.unhealthy_since), (Some(false), Some(minutes_ago(7))));
     assert!(down.why().unwrap().message.contains("two etcd members"));
-    assert_eq!(steady().condition("tea", "Available True").verdict().healthy, Some(true));
+    assert_eq!(steady().has("tea", "Available True").verdict().healthy, Some(true));
     assert_eq!(steady().verdict().healthy, None);
 }

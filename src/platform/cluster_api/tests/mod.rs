@@ -1,9 +1,9 @@
-//! Cluster API's rules, tried on objects that pass through the real decoding.
+//! Tests Cluster API's rules on objects that go through the real decoding.
 
 mod actions;
 mod causes;
+pub mod fixture;
 mod follow;
-pub mod lab;
 mod objects;
 mod pools;
 mod previews;

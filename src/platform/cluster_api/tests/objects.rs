@@ -1,36 +1,25 @@
-//! Decoding: the places of conditions, heartbeats, damage, and what is read as a control plane.
+//! Tests decoding: where conditions are found, heartbeats, invalid objects, and what is read as a control plane.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::lab::{V1BETA1, steady};
+use super::fixture::{V1BETA1, steady};
 use crate::model::Now;
+use crate::platform;
 use crate::platform::cluster_api::kinds::CONTROL_PLANES;
-use crate::platform::testing::{self, minutes_ago, now};
-use crate::platform::{self, decode};
+use crate::platform::testing::{self, decode, minutes_ago, now};
 use crate::store::{Event, Objects, SourceId};
-
-fn decoded(object: &Value) -> (crate::store::ListKey, crate::store::Object) {
-    let text = |field: &str| object[field].as_str().unwrap();
-    decode(text("apiVersion"), text("kind"), object.to_string().as_bytes()).remove(0)
-}
 
 #[test]
 fn a_condition_is_the_first_of_its_type_and_the_first_list_is_shown() {
     let ready =
         |status| json!({"conditions": [{"type": "Ready", "status": status, "lastTransitionTime": minutes_ago(3)}]});
-    let lab = steady().with("w-1", &json!({"apiVersion": V1BETA1, "status": {"v1beta2": ready("False")}}));
-    assert_eq!(lab.pool("md").updated, Some(1));
+    let fixture = steady().with("w-1", &json!({"apiVersion": V1BETA1, "status": {"v1beta2": ready("False")}}));
+    assert_eq!(fixture.pool("md").updated, Some(1));
     assert_eq!(steady().status("w-1", &json!({"deprecated": {"v1beta1": ready("False")}})).pool("md").updated, Some(2));
-    assert_eq!(
-        steady()
-            .status("w-1", &json!({"v1beta2": ready("True")}))
-            .condition("w-1", "NodeHealthy False")
-            .pool("md")
-            .updated,
-        Some(1)
-    );
+    let unhealthy_node = steady().status("w-1", &json!({"v1beta2": ready("True")})).has("w-1", "NodeHealthy False");
+    assert_eq!(unhealthy_node.pool("md").updated, Some(1));
 
-    let cluster = lab.condition("tea", "Old True").status("tea", &json!({"v1beta2": ready("True")})).verdict();
+    let cluster = fixture.has("tea", "Old True").status("tea", &json!({"v1beta2": ready("True")})).verdict();
     assert_eq!(cluster.conditions.iter().map(|condition| condition.kind.as_str()).collect::<Vec<_>>(), ["Ready"]);
     let recent: Vec<_> = cluster.timeline.entries().into_iter().filter(|entry| entry.at == minutes_ago(3)).collect();
     assert_eq!(recent.iter().map(|entry| entry.object.as_str()).collect::<Vec<_>>(), ["Cluster/tea", "Machine/w-1"]);
@@ -45,10 +34,11 @@ fn a_heartbeat_dirties_no_cluster() {
     platform::assess(&root.object, &objects, &Now::new(now())).unwrap();
     store.subscribe(id, objects.into_dependencies());
 
-    let beaten = steady().with("w-1", &json!({"metadata": {"resourceVersion": "9"}, "status": {"lastUpdated": now()}}));
-    testing::put(&mut store, 0, beaten.get("w-1").unwrap(), now());
+    let updated =
+        steady().with("w-1", &json!({"metadata": {"resourceVersion": "9"}, "status": {"lastUpdated": now()}}));
+    testing::put(&mut store, 0, updated.get("w-1").unwrap(), now());
     assert!(store.take_dirty().is_empty());
-    testing::put(&mut store, 0, beaten.condition("w-1", "Ready False").get("w-1").unwrap(), now());
+    testing::put(&mut store, 0, updated.has("w-1", "Ready False").get("w-1").unwrap(), now());
     assert_eq!(store.take_dirty().len(), 1);
 }
 
@@ -56,7 +46,8 @@ fn a_heartbeat_dirties_no_cluster() {
 fn a_damaged_object_casts_doubt_on_its_cluster() {
     for name in ["tea", "cp", "md", "set", "w-1"] {
         let mut store = steady().store();
-        let (list_key, object) = decoded(steady().status(name, &json!({"replicas": "many"})).get(name).unwrap());
+        let (list_key, object) =
+            decode(steady().status(name, &json!({"replicas": "many"})).get(name).unwrap()).remove(0);
         store.apply(SourceId(0), Event::Apply(list_key, object), now());
         let root = store.roots().next().unwrap();
         let objects = Objects::new(&store, root);
@@ -69,19 +60,19 @@ fn a_damaged_object_casts_doubt_on_its_cluster() {
 fn a_cluster_asks_for_its_control_plane_in_either_style() {
     let old_style =
         json!({"controlPlaneRef": {"apiGroup": null, "apiVersion": "rke.cattle.io/v1", "kind": "RKEControlPlane"}});
-    for (lab, group, kind) in [
+    for (fixture, group, kind) in [
         (steady(), "controlplane.cluster.x-k8s.io", "KubeadmControlPlane"),
         (steady().spec("tea", &old_style), "rke.cattle.io", "RKEControlPlane"),
     ] {
-        let wanted = decoded(lab.get("tea").unwrap()).1.references().unwrap();
+        let wanted = decode(fixture.get("tea").unwrap())[0].1.references().unwrap();
         assert_eq!((wanted.group.as_str(), wanted.name.as_str()), (group, kind));
     }
 }
 
 #[test]
 fn a_control_plane_of_another_group_is_not_the_one_named() {
-    let lab = steady().with("cp", &json!({"apiVersion": "other.example.com/v1"}));
-    assert_eq!(lab.pool("cp").complete, None);
+    let fixture = steady().with("cp", &json!({"apiVersion": "other.example.com/v1"}));
+    assert_eq!(fixture.pool("cp").complete, None);
 }
 
 #[test]

@@ -1,21 +1,20 @@
-//! What the preview of each action says in each state, as Cluster API's controllers behave.
+//! Tests that each action's preview describes what Cluster API's controllers do in each state.
 
 use serde_json::json;
 
-use super::lab::{Fixture, annotated, asks_for, deferred, managed, queued, rolling, steady};
+use super::fixture::{Fixture, annotated, asks_for, deferred, managed, queued, rolling, steady};
 use crate::model::StallClock;
 use crate::model::Verb::{self, Maintain, Pause, Resume, Retry};
-use crate::platform::cluster_api::actions::REMEDIATE;
 use crate::platform::cluster_api::kinds::MACHINES;
-use crate::platform::cluster_api::objects::PAUSED;
-use crate::platform::cluster_api::schedule::{RELEASE, TARGET_RELEASE, TARGET_TIME};
+use crate::platform::cluster_api::objects::{PAUSED, REMEDIATE};
+
 use crate::platform::cluster_api::topology::STEP;
 use crate::platform::testing::{self, assert_preview};
 
 /// Each row is a case, its objects, the pool or Machine that is named, and what the preview must say.
 fn check(verb: Verb, rows: &[(&str, Fixture, &str, &[&str])]) {
-    for (case, lab, target, wants) in rows {
-        let plan = lab.plan(verb, Some(*target).filter(|target| !target.is_empty()));
+    for (case, fixture, target, wants) in rows {
+        let plan = fixture.plan(verb, Some(*target).filter(|target| !target.is_empty()));
         for want in *wants {
             assert_preview(case, &plan, want);
         }
@@ -23,9 +22,9 @@ fn check(verb: Verb, rows: &[(&str, Fixture, &str, &[&str])]) {
 }
 
 /// On its way to 1.35.0, with the control plane at the step 1.33.2.
-fn at_step(lab: Fixture) -> Fixture {
-    let lab = lab.spec("tea", &json!({"topology": {"version": "v1.35.0"}}));
-    lab.with("tea", &json!({"metadata": {"annotations": {STEP: "v1.33.2"}}}))
+fn at_step(fixture: Fixture) -> Fixture {
+    let fixture = fixture.spec("tea", &json!({"topology": {"version": "v1.35.0"}}));
+    fixture.annotate("tea", STEP, "v1.33.2")
 }
 
 fn upgrading_control_plane() -> Fixture {
@@ -47,7 +46,7 @@ fn pause_says_what_stops_and_what_does_not() {
         ("a topology's pool behind", queued(), "md", &["effect: stop scale-up and remediation", "never: still scales"]),
         ("a pool being deleted", steady().deleting("md", 1), "md", &["effect: does not stop that"]),
     ]);
-    let clock = |lab: Fixture| lab.verdict().pace.clock;
+    let clock = |fixture: Fixture| fixture.verdict().pace.clock;
     assert_eq!(clock(rolling().with("tea", &annotated(PAUSED))), StallClock::Progress);
     assert_eq!(clock(rolling().paused("tea")), StallClock::Never);
 }
@@ -56,8 +55,6 @@ fn pause_says_what_stops_and_what_does_not() {
 #[rustfmt::skip]
 fn resume_warns_of_all_that_waits() {
     let paused = || steady().paused("tea");
-    let annotations = json!({TARGET_RELEASE: "31.0.0", TARGET_TIME: "01 Mar 26 08:00 UTC"});
-    let overdue = json!({"metadata": {"labels": {RELEASE: "30.0.0"}, "annotations": annotations}});
     check(Resume, &[
         ("nothing waits", paused(), "", &["warning: clusterctl move", "never: deletion", "never: replaces"]),
         ("a deleted cluster", paused().deleting("tea", 1), "", &["warning: The deletion runs"]),
@@ -66,7 +63,7 @@ fn resume_warns_of_all_that_waits() {
         ("a rollout", rolling().paused("tea"), "", &["warning: replaces machines in: md"]),
         ("a paused rollout", rolling().paused("tea").paused("md"), "", &["effect: which stays: md", "never: replaces"]),
         ("a deferred pool", deferred().paused("tea"), "", &["never: replaces"]),
-        ("an overdue schedule", paused().with("tea", &overdue), "", &["warning: 31.0.0 is overdue"]),
+        ("an overdue schedule", paused().scheduled("01 Mar 26 08:00 UTC"), "", &["warning: 31.0.0 is overdue"]),
         ("a deleted pool", steady().with("md", &annotated(PAUSED)).deleting("md", 1), "md", &["warning: deletion runs"]),
         ("a deleted cluster's pool", steady().with("cp", &annotated(PAUSED)).deleting("tea", 1), "cp", &["warning: deletion"]),
         ("a pool's rollout", rolling().paused("md"), "md", &["warning: replaces machines"]),
@@ -83,8 +80,8 @@ fn resume_warns_of_all_that_waits() {
 fn maintain_names_the_version_that_a_pool_gets() {
     let far = deferred().spec("tea", &json!({"topology": {"version": "v1.36.0"}}));
     let on_delete = deferred().spec("md", &json!({"strategy": {"type": "OnDelete"}}));
-    let own_version = managed("v1.33.2").entries(&json!([])).with("md", &asks_for("v1.33.1"));
-    let own_version = own_version.with("set", &asks_for("v1.33.1")).running("w-1", "v1.33.1").running("w-2", "v1.33.1");
+    let spec_version = managed("v1.33.2").entries(&json!([])).with("md", &asks_for("v1.33.1"));
+    let spec_version = spec_version.with("set", &asks_for("v1.33.1")).running("w-1", "v1.33.1").running("w-2", "v1.33.1");
     check(Maintain, &[
         ("the last step", deferred(), "md", &[
             "effect: is handed 1.33.2", "effect: upgrade to 1.33.2 is still running", "warning: replaces its 2 machines",
@@ -97,28 +94,28 @@ fn maintain_names_the_version_that_a_pool_gets() {
         ("OnDelete", on_delete, "md", &["effect: when somebody deletes it", "never: replaces its"]),
         ("a paused pool", deferred().paused("md"), "md", &["effect: will not roll yet"]),
         ("a roll", steady(), "md", &["warning: do not come back", "effect: GitOps", "never: still running"]),
-        ("a roll that preflight checks block", own_version, "md", &["refused: not on the control plane's version"]),
+        ("a roll that preflight checks block", spec_version, "md", &["refused: not on the control plane's version"]),
     ]);
     assert_eq!(at_step(deferred()).verdict().actions.maintain.why, "release pool md to 1.33.2");
 }
 
 #[test]
 #[rustfmt::skip]
-fn retry_foresees_the_health_check_and_the_owner() {
-    let sick = |lab: Fixture| lab.condition("w-1", "Ready False").condition("cp-1", "Ready False");
+fn retry_predicts_the_health_check_and_the_owner() {
+    let unready = |fixture: Fixture| fixture.has("w-1", "Ready False").has("cp-1", "Ready False");
     let allowing = |more: u32, healthy: u32| {
-        sick(steady()).status("check", &json!({"remediationsAllowed": more, "expectedMachines": 4, "currentHealthy": healthy}))
+        unready(steady()).status("check", &json!({"remediationsAllowed": more, "expectedMachines": 4, "currentHealthy": healthy}))
     };
     let no_node = allowing(0, 3).status("w-1", &json!({"nodeRef": null}));
-    let next_step = at_step(managed("v1.33.2")).with("tea", &json!({"metadata": {"annotations": {STEP: "v1.34.0"}}}));
+    let next_step = at_step(managed("v1.33.2")).annotate("tea", STEP, "v1.34.0");
     check(Retry, &[
-        ("room for one", allowing(1, 4), "w-1", &["warning: does not come back", "never: put it off"]),
+        ("room for one", allowing(1, 4), "w-1", &["warning: does not come back", "never: defer it"]),
         ("at the limit", allowing(0, 3), "w-1", &["refused: remediationsAllowed: 0"]),
         ("at the limit, and counted already", no_node, "w-1", &["effect: makes another"]),
-        ("a control plane at its step", sick(at_step(managed("v1.33.2"))), "cp-1", &["effect: quorum"]),
-        ("a control plane before its step", sick(next_step), "cp-1", &["refused: waits for its next version"]),
-        ("under an upgrading control plane", sick(upgrading_control_plane()), "w-1", &["effect: control plane is upgrading"]),
-        ("in a deferred pool", sick(deferred()), "w-1", &["effect: put it off while the pool is under a topology"]),
-        ("in a deleted pool", sick(steady()).deleting("md", 1), "w-1", &["refused: being deleted"]),
+        ("a control plane at its step", unready(at_step(managed("v1.33.2"))), "cp-1", &["effect: quorum"]),
+        ("a control plane before its step", unready(next_step), "cp-1", &["refused: waits for its next version"]),
+        ("under an upgrading control plane", unready(upgrading_control_plane()), "w-1", &["effect: control plane is upgrading"]),
+        ("in a deferred pool", unready(deferred()), "w-1", &["effect: defer it while the pool is under a topology"]),
+        ("in a deleted pool", unready(steady()).deleting("md", 1), "w-1", &["refused: being deleted"]),
     ]);
 }

@@ -1,4 +1,4 @@
-//! The demo's simulation, judged by the real rules.
+//! Tests the demo's simulation against the real rules.
 
 use chrono::TimeDelta;
 
@@ -10,7 +10,7 @@ use crate::platform::world::{ObjectPath, Simulation, World};
 use crate::source::apply_patch;
 use crate::store::Store;
 
-/// One platform's share of the demo, with a clock that the test moves.
+/// One platform's demo clusters, with a clock that the test advances.
 pub struct DemoRun {
     world: World,
     simulations: Vec<Box<dyn Simulation>>,
@@ -24,7 +24,7 @@ impl DemoRun {
         Self { world, simulations, time: now() }
     }
 
-    /// Leaves only the simulation at that index running, which spares the test the others' work.
+    /// Runs only the simulation at that index, which makes the test faster.
     fn only(index: usize) -> Self {
         let mut demo = Self::new(&ClusterApi);
         demo.simulations = vec![demo.simulations.swap_remove(index)];

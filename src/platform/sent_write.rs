@@ -1,4 +1,4 @@
-//! What a platform is given to follow a write up, and what all of them read from it alike.
+//! Describes a write that was sent, so that its platform can tell how far it has come.
 
 use serde_json::Value;
 
@@ -9,9 +9,9 @@ use crate::model::{Cluster, Preview, Stage, Text};
 #[derive(Debug)]
 pub struct SentWrite<'a> {
     pub preview: &'a Preview,
-    /// The target as the write left it.
+    /// The target object, as the server returned it after the write.
     pub reply: &'a Value,
-    /// The target as it is now; `None` once it is gone.
+    /// The target object as it is now, or `None` if it has been deleted.
     pub current: Option<&'a Value>,
     /// The verdict from a read made after `current` was fetched.
     pub cluster: &'a Cluster,
@@ -26,13 +26,13 @@ impl SentWrite<'_> {
         observed >= self.reply["metadata"]["generation"].as_i64()
     }
 
-    /// The stage of a write whose result the verdict does not prove yet, with the cluster's first reason.
+    /// Reports a write whose result is not proven yet, and quotes the cluster's first reason.
     pub(super) fn unfinished(&self, summary: &str) -> (Stage, String) {
         let why = self.cluster.why().map_or("", |why| &why.message);
         (Stage::PickedUp, with_detail(summary, why))
     }
 
-    /// The end of a write whose cluster has gone. That is a success only where a deletion was carried on.
+    /// Reports a write whose cluster is gone. That is a success only if the cluster was already being deleted.
     pub fn gone(reply: &Value) -> (Stage, Text) {
         let was_deleting = reply["metadata"]["deletionTimestamp"].is_string();
         (if was_deleting { Stage::Finished } else { Stage::Failed }, "the cluster is gone".into())

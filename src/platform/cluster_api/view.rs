@@ -1,14 +1,15 @@
-//! A Cluster with its pools judged and its state decided: what both the verdict and the actions are made from.
+//! Holds a Cluster with its assessed pools and its claim. Both the verdict and the actions are built from this view.
 
 use rustc_hash::FxHashSet;
 
 use super::join::{self, CONTROL_PLANE_LABEL, ObjectReader};
 use super::kinds::MACHINES;
+use super::machine::STARTUP_GRACE;
 use super::objects::{ClusterObject, PoolObject};
 use super::pool::{Context, Pool};
 use super::schedule::Schedule;
 use super::versions::{is_higher, matches};
-use super::{release, state, topology};
+use super::{release_upgrade, topology};
 use crate::model::{Now, Role, State, Text, Version};
 use crate::platform::Claim;
 use crate::store::{Kind, Objects};
@@ -16,19 +17,20 @@ use crate::store::{Kind, Objects};
 #[derive(Debug)]
 pub struct ClusterView<'a> {
     pub cluster: &'a ClusterObject,
-    /// The control plane first, if there is one.
+    /// The control plane comes first, if there is one.
     pub pools: Vec<Pool<'a>>,
     /// The kinds that could not be listed, or that lack objects which must exist.
     pub hidden: Vec<&'static Kind>,
     pub schedule: Option<Schedule<'a>>,
     pub claim: Claim,
-    /// Before any proof: `Unknown` stands for a cluster at rest too.
+    /// The state before the evidence is checked, so it is also `Unknown` for a cluster at rest.
     pub state: State,
     /// Names that pools of different kinds share.
     shared_names: Vec<Text>,
 }
 
 impl<'a> ClusterView<'a> {
+    /// Leaves the claim unknown. `state::evaluate` returns a view with the claim decided.
     pub fn new(cluster: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -> Self {
         let mut reader = ObjectReader::new(cluster, objects);
         let members = join::pools(cluster, &mut reader);
@@ -39,11 +41,11 @@ impl<'a> ClusterView<'a> {
         let context = Context {
             in_place_version,
             server_kubelet: hosted.and_then(|_| Version::lowest(servers.filter_map(|machine| machine.kubelet()))),
-            replace_before: release::replaces_workers_before(cluster),
+            replace_before: release_upgrade::replaces_workers_before(cluster),
             topology_is_behind: topology::is_unobserved(cluster),
-            topology_version: cluster.spec.topology.as_ref().and_then(|topology| topology.version.as_ref()),
+            topology_version: cluster.topology_version(),
             self_upgraded: hosted.and_then(join::PoolMembers::object).is_some_and(|object| {
-                let (reported, own) = (object.reported_versions().next(), object.own_version());
+                let (reported, own) = (object.reported_versions().next(), object.spec_version());
                 is_higher(reported, own) && !matches(reported, own)
             }),
             machines_hidden: reader.hidden.contains(&&MACHINES),
@@ -53,11 +55,7 @@ impl<'a> ClusterView<'a> {
         let pools = members.into_iter().map(|members| Pool::new(members, context, now)).collect();
         let schedule = Schedule::of(cluster);
         let hidden = [reader.hidden, reader.missing].concat();
-        let mut survey =
-            Self { cluster, pools, hidden, schedule, claim: Claim::Unknown, state: State::Unknown, shared_names };
-        survey.claim = state::claim(&survey, now);
-        survey.state = survey.claim.state();
-        survey
+        Self { cluster, pools, hidden, schedule, claim: Claim::Unknown, state: State::Unknown, shared_names }
     }
 
     pub fn control_plane(&self) -> Option<&Pool<'a>> {
@@ -68,25 +66,33 @@ impl<'a> ClusterView<'a> {
         self.control_plane()?.object
     }
 
-    /// The control plane's own version.
+    /// Returns the version in the control plane's spec.
     pub fn server_version(&self) -> Option<&'a Text> {
         self.control_plane()?.spec_version
     }
 
     pub fn target(&self) -> Option<&'a Text> {
-        let asked = self.cluster.spec.topology.as_ref().and_then(|topology| topology.version.as_ref());
-        asked.or_else(|| self.server_version())
+        self.cluster.topology_version().or_else(|| self.server_version())
     }
 
     pub fn workers(&self) -> impl Iterator<Item = &Pool<'a>> {
         self.pools.iter().filter(|pool| pool.role == Role::Worker)
     }
 
+    /// Whether the Cluster is a manifest, a stripped dump or a copy by `clusterctl move`. A new one needs no status
+    /// yet.
+    pub fn lacks_status(&self, now: &Now) -> bool {
+        let cluster = self.cluster;
+        let is_new =
+            || cluster.metadata.creation_timestamp.is_some_and(|created| !now.reached(created + STARTUP_GRACE));
+        (!cluster.status.has_phase && cluster.is_paused()) || (!cluster.status.is_written && !is_new())
+    }
+
     pub fn is_ambiguous(&self, name: &Text) -> bool {
         self.shared_names.contains(name)
     }
 
-    /// The pools that count for the state: one that is being deleted does not.
+    /// Returns the pools that are not being deleted. Only these affect the state.
     pub fn active_pools(&self) -> impl Iterator<Item = &Pool<'a>> {
         self.pools.iter().filter(|pool| !pool.is_deleting())
     }

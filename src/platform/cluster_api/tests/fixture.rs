@@ -1,15 +1,16 @@
-//! A sound cluster as JSON, and ways to spoil it.
+//! Builds a healthy cluster as JSON objects, and modifies it for each test.
 
 use serde_json::{Value, json};
 
 use crate::model::{Cluster, Plan, Pool, Preview, Reason, Refusal, Request, Stage, Text, Verb};
+use crate::platform::cluster_api::schedule::{RELEASE, TARGET_RELEASE, TARGET_TIME};
 use crate::platform::testing::{self, minutes_ago, now};
 use crate::platform::{self, SentWrite};
 use crate::source::apply_patch;
 use crate::store::{Event, Kind, ListKey, SourceId, Store};
 
 pub const V1BETA1: &str = "cluster.x-k8s.io/v1beta1";
-/// The age of all that a test does not date, in minutes.
+/// The age in minutes of everything for which a test gives no time.
 pub const LONG_AGO: i64 = 60 * 24 * 30;
 
 #[derive(Clone, Default)]
@@ -19,8 +20,9 @@ pub struct Fixture {
 }
 
 pub fn object(api_version: &str, kind: &str, name: &str, rest: &Value) -> Value {
-    let born = minutes_ago(LONG_AGO);
-    let metadata = json!({"name": name, "namespace": "lab", "uid": name, "generation": 1, "creationTimestamp": born});
+    let created = minutes_ago(LONG_AGO);
+    let metadata =
+        json!({"name": name, "namespace": "lab", "uid": name, "generation": 1, "creationTimestamp": created});
     let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
     json_patch::merge(&mut object, rest);
     object
@@ -38,6 +40,10 @@ pub fn owned_by(kind: &str, name: &str) -> Value {
 
 pub fn asks_for(version: &str) -> Value {
     json!({"spec": {"template": {"spec": {"version": version}}}})
+}
+
+pub fn labelled(key: &str, value: impl Into<Value>) -> Value {
+    json!({"metadata": {"labels": {key: value.into()}}})
 }
 
 pub fn annotated(key: &str) -> Value {
@@ -58,7 +64,7 @@ fn counted(replicas: u32) -> Value {
 pub fn steady() -> Fixture {
     let reference = json!({"apiGroup": "controlplane.cluster.x-k8s.io", "kind": "KubeadmControlPlane", "name": "cp"});
     let cluster = json!({"spec": {"controlPlaneRef": reference}, "status": {"phase": "Provisioned"}});
-    let lab = Fixture::default()
+    let fixture = Fixture::default()
         .and(object("cluster.x-k8s.io/v1beta2", "Cluster", "tea", &cluster))
         .and(object("controlplane.cluster.x-k8s.io/v1beta2", "KubeadmControlPlane", "cp", &counted(2)))
         .with("cp", &json!({"spec": {"version": "v1.33.2"}, "status": {"version": "v1.33.2", "initialized": true}}))
@@ -67,8 +73,9 @@ pub fn steady() -> Fixture {
         .and_set("set", "v1.33.2")
         .and(core("MachineHealthCheck", "check", &json!({})));
     let of_control_plane = json!({"metadata": {"labels": {"cluster.x-k8s.io/control-plane": ""}}});
-    let lab = ["cp-1", "cp-2"].iter().fold(lab, |lab, name| lab.and_machine(name, &of_control_plane, "v1.33.2"));
-    ["w-1", "w-2"].iter().fold(lab, |lab, name| lab.and_machine(name, &owned_by("MachineSet", "set"), "v1.33.2"))
+    let fixture =
+        ["cp-1", "cp-2"].iter().fold(fixture, |fixture, name| fixture.and_machine(name, &of_control_plane, "v1.33.2"));
+    ["w-1", "w-2"].iter().fold(fixture, |it, name| it.and_machine(name, &owned_by("MachineSet", "set"), "v1.33.2"))
 }
 
 /// `md` is asked for 1.33.3, and has no machine on it yet.
@@ -76,28 +83,22 @@ pub fn bumped() -> Fixture {
     steady().with("md", &asks_for("v1.33.3"))
 }
 
-/// The same, after `w-3` came 20 minutes ago and was ready 15 minutes ago.
+/// Like `bumped`, after `w-3` was created 20 minutes ago and became ready 15 minutes ago.
 pub fn rolling() -> Fixture {
-    bumped()
-        .and_set("set-2", "v1.33.3")
-        .created("set-2", 20)
-        .and_machine("w-3", &owned_by("MachineSet", "set-2"), "v1.33.3")
-        .created("w-3", 20)
-        .condition_since("w-3", "Ready True", 15)
+    let fixture = bumped().and_set("set-2", "v1.33.3").created("set-2", 20);
+    fixture.and_new_worker("w-3", "v1.33.3").created("w-3", 20).has_since("w-3", "Ready True", 15)
 }
 
 /// A topology whose entry `main` is `md`.
 pub fn managed(version: &str) -> Fixture {
-    steady()
-        .with("tea", &json!({"spec": {"topology": {"version": version}}}))
-        .entries(&json!([{"name": "main"}]))
-        .with("md", &json!({"metadata": {"labels": {"topology.cluster.x-k8s.io/deployment-name": "main"}}}))
+    let fixture = steady().spec("tea", &json!({"topology": {"version": version}})).entries(&json!([{"name": "main"}]));
+    fixture.label("md", "topology.cluster.x-k8s.io/deployment-name", "main")
 }
 
-/// The control plane has the topology's version, and `md` has not been handed it.
+/// The control plane has the topology's version, and `md` does not have it yet.
 pub fn queued() -> Fixture {
-    let lab = managed("v1.33.2").with("md", &asks_for("v1.32.6")).with("set", &asks_for("v1.32.6"));
-    lab.running("w-1", "v1.32.6").running("w-2", "v1.32.6")
+    let fixture = managed("v1.33.2").with("md", &asks_for("v1.32.6")).with("set", &asks_for("v1.32.6"));
+    fixture.running("w-1", "v1.32.6").running("w-2", "v1.32.6")
 }
 
 pub fn deferred() -> Fixture {
@@ -109,13 +110,9 @@ pub fn deferred() -> Fixture {
 pub fn hosted(asked: &str, reported: Option<&str>) -> Fixture {
     let rest = json!({"spec": {"version": asked}, "status": {"version": reported, "initialized": true}});
     let reference = json!({"apiGroup": "clouds.example.com", "kind": "CloudControlPlane"});
-    let lab = steady().without(&["cp", "cp-1", "cp-2", "md", "set", "w-1", "w-2"]);
-    lab.with("tea", &json!({"spec": {"controlPlaneRef": reference}})).and(object(
-        "clouds.example.com/v1",
-        "CloudControlPlane",
-        "cp",
-        &rest,
-    ))
+    let fixture = steady().without(&["cp", "cp-1", "cp-2", "md", "set", "w-1", "w-2"]);
+    let control_plane = object("clouds.example.com/v1", "CloudControlPlane", "cp", &rest);
+    fixture.spec("tea", &json!({"controlPlaneRef": reference})).and(control_plane)
 }
 
 impl Fixture {
@@ -125,20 +122,24 @@ impl Fixture {
     }
 
     pub fn and_set(self, name: &str, version: &str) -> Self {
-        let lab = self.and(core("MachineSet", name, &counted(2)));
-        lab.with(name, &asks_for(version)).with(name, &owned_by("MachineDeployment", "md"))
+        let fixture = self.and(core("MachineSet", name, &counted(2)));
+        fixture.with(name, &asks_for(version)).with(name, &owned_by("MachineDeployment", "md"))
     }
 
     pub fn and_machine(self, name: &str, owner: &Value, version: &str) -> Self {
-        let lab = self.and(core("Machine", name, owner)).running(name, version);
-        lab.with(name, &json!({"status": {"phase": "Running", "nodeRef": {"name": name}}}))
-            .condition(name, "Ready True")
+        let fixture = self.and(core("Machine", name, owner)).running(name, version);
+        fixture.with(name, &json!({"status": {"phase": "Running", "nodeRef": {"name": name}}})).has(name, "Ready True")
+    }
+
+    /// Adds a Machine to the MachineSet `set-2`.
+    pub fn and_new_worker(self, name: &str, version: &str) -> Self {
+        self.and_machine(name, &owned_by("MachineSet", "set-2"), version)
     }
 
     /// The MachinePool `mp` of three on 1.33.2, with no Machines.
     pub fn and_machine_pool(self, versions: &Value) -> Self {
-        let lab = self.and(core("MachinePool", "mp", &counted(3))).with("mp", &asks_for("v1.33.2"));
-        lab.with("mp", &json!({"status": {"versions": versions}}))
+        let fixture = self.and(core("MachinePool", "mp", &counted(3))).with("mp", &asks_for("v1.33.2"));
+        fixture.with("mp", &json!({"status": {"versions": versions}}))
     }
 
     pub fn without(mut self, names: &[&str]) -> Self {
@@ -185,6 +186,20 @@ impl Fixture {
         self.status(name, &json!({"nodeInfo": {"kubeletVersion": version}}))
     }
 
+    pub fn label(self, name: &str, key: &str, value: impl Into<Value>) -> Self {
+        self.with(name, &labelled(key, value))
+    }
+
+    pub fn annotate(self, name: &str, key: &str, value: impl Into<Value>) -> Self {
+        self.with(name, &json!({"metadata": {"annotations": {key: value.into()}}}))
+    }
+
+    /// Puts the Cluster on release 30.0.0, and schedules 31.0.0 for that time.
+    pub fn scheduled(self, time: &str) -> Self {
+        let fixture = self.label("tea", RELEASE, "30.0.0");
+        fixture.annotate("tea", TARGET_RELEASE, "31.0.0").annotate("tea", TARGET_TIME, time)
+    }
+
     pub fn created(self, name: &str, minutes: i64) -> Self {
         self.with(name, &json!({"metadata": {"creationTimestamp": minutes_ago(minutes)}}))
     }
@@ -202,15 +217,15 @@ impl Fixture {
     }
 
     pub fn failed(self, name: &str) -> Self {
-        self.status(name, &json!({"failureMessage": "out of quota"})).condition(name, "Ready False")
+        self.status(name, &json!({"failureMessage": "out of quota"})).has(name, "Ready False")
     }
 
     /// Sets a condition, written as `TYPE STATUS [REASON [MESSAGE]]`.
-    pub fn condition(self, name: &str, condition: &str) -> Self {
-        self.condition_since(name, condition, LONG_AGO)
+    pub fn has(self, name: &str, condition: &str) -> Self {
+        self.has_since(name, condition, LONG_AGO)
     }
 
-    pub fn condition_since(mut self, name: &str, condition: &str, minutes: i64) -> Self {
+    pub fn has_since(mut self, name: &str, condition: &str, minutes: i64) -> Self {
         let mut words = condition.splitn(4, ' ');
         let [kind, status, reason, message] = std::array::from_fn(|_| words.next());
         let list = &mut self.get_mut(name)["status"]["conditions"];
@@ -225,11 +240,8 @@ impl Fixture {
     pub fn store(&self) -> Store {
         let mut store = testing::load(&self.objects);
         for kind in &self.hidden {
-            store.apply(
-                SourceId(0),
-                Event::ListFailed(ListKey::new(kind, kind.group, kind.name), "forbidden".into()),
-                now(),
-            );
+            let list_key = ListKey::new(kind, kind.group, kind.name);
+            store.apply(SourceId(0), Event::ListFailed(list_key, "forbidden".into()), now());
         }
         store
     }
@@ -246,7 +258,7 @@ impl Fixture {
         self.verdict().reasons.into_iter().find(|reason| reason.code == code)
     }
 
-    /// Also holds every plan and refusal to what the verdict offers.
+    /// Also asserts that the verdict offers exactly the requests that can be planned.
     pub fn plan(&self, verb: Verb, target: Option<&str>) -> Result<Plan, Refusal> {
         let request = Request { verb, target: target.map(Text::from) };
         let plan = testing::plan(&self.store(), "tea", &request, now());
@@ -259,13 +271,13 @@ impl Fixture {
     /// The objects after the plan's body was applied as a server would.
     pub fn apply(&self, plan: &Plan) -> Self {
         let name = plan.target.object.name.as_str();
-        let mut lab = self.clone().with(name, &json!({"metadata": {"resourceVersion": "7"}}));
-        let object = lab.get_mut(name);
+        let mut fixture = self.clone().with(name, &json!({"metadata": {"resourceVersion": "7"}}));
+        let object = fixture.get_mut(name);
         *object = apply_patch(object, &crate::action::body(plan, object)).unwrap();
-        lab
+        fixture
     }
 
-    /// What has come of a request, once `then` has happened to the objects that it left.
+    /// Applies a request, lets `then` change the resulting objects, and returns what the follow-up reports.
     pub fn follow(&self, verb: Verb, target: Option<&str>, then: impl FnOnce(Self) -> Self) -> (Stage, Text) {
         let plan = self.plan(verb, target).unwrap();
         let (written, name) = (self.apply(&plan), plan.target.object.name.clone());
@@ -286,14 +298,14 @@ impl Fixture {
     }
 }
 
-/// Makes one test for each reason code, named after it, and one that none is left out.
+/// Generates one test for each reason code, named after it, and a test that no code is left out.
 macro_rules! reason_tests {
-    ($all:expr, $sound:expr, $($code:ident: $lab:expr => $words:expr,)*) => {
+    ($all:expr, $healthy:expr, $($code:ident: $fixture:expr => $words:expr,)*) => {
         $(#[test]
         fn $code() {
             let code = stringify!($code).replace('_', "-");
-            assert_eq!($sound.reason(&code), None);
-            let message = $lab.reason(&code).expect("the code is given").message;
+            assert_eq!($healthy.reason(&code), None);
+            let message = $fixture.reason(&code).expect("the code is given").message;
             assert!(message.contains($words), "{message}");
         })*
 

@@ -1,5 +1,5 @@
-//! Giant Swarm's release upgrades on plain Cluster API. A release can keep the Kubernetes version, so only the
-//! Cluster's annotations show it.
+//! Detects Giant Swarm's release upgrades on plain Cluster API. A release can keep the Kubernetes version, so only the
+//! Cluster's annotations show the upgrade.
 
 use super::codes;
 use super::objects::ClusterObject;
@@ -7,7 +7,7 @@ use super::schedule::RELEASE;
 use crate::model::{Reason, Time};
 
 const UPGRADING: &str = "giantswarm.io/cluster-upgrading";
-/// The release that the last upgrade set out for.
+/// This annotation holds the target release of the last upgrade.
 const LAST_KNOWN: &str = "giantswarm.io/last-known-cluster-upgrade-version";
 const START_TIME: &str = "giantswarm.io/upgrade-start-time";
 const KIND_OF_UPGRADE: &str = "giantswarm.io/upgrade-type";
@@ -27,7 +27,7 @@ pub fn began(cluster: &ClusterObject) -> Option<Time> {
     cluster.metadata.annotations.value(START_TIME).parse().ok().filter(|_| is_running(cluster))
 }
 
-/// The workers that were created before this time are replaced.
+/// Returns the time before which a worker must have been created for this upgrade to replace it.
 pub fn replaces_workers_before(cluster: &ClusterObject) -> Option<Time> {
     let annotations = &cluster.metadata.annotations;
     began(cluster)
