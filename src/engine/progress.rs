@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use super::changes;
-use crate::model::{Cluster, Now, Pool, Rank, StallClock, State, Time};
+use crate::model::{Cluster, Now, Pool, Rank, Reason, StallClock, State, Time};
 use crate::platform;
 
 /// Adds what a watch saw to the times that the platform took from the objects.
@@ -116,7 +116,8 @@ fn explain_stall(cluster: &mut Cluster) {
         && reason.rank != Rank::Error
         && let Some(code) = platform::codes(platform).find(|code| reason.is(code))
     {
-        *reason = code.overdue(reason.message.clone());
+        let Reason { level, rank, advice, .. } = code.overdue("");
+        (reason.level, reason.rank, reason.advice) = (level, rank, advice);
         platform::sort_reasons(cluster);
     }
 }

@@ -158,6 +158,10 @@ pub struct Cluster {
     pub target_version: Option<Text>,
     /// Set by the engine from the machines. A platform sets it only for machines that it can count but not list.
     pub oldest_version: Option<Text>,
+    /// The lowest Kubernetes version that the cluster runs, on every platform.
+    pub kubernetes_version: Option<Text>,
+    /// The source that serves the cluster's own API, with its Nodes and pods, if one is in view.
+    pub workload_source: Option<Text>,
     /// A vendor's release, where the versions above are those of Kubernetes.
     pub release: Option<Text>,
     /// When the running upgrade began. It is taken from the objects, and corrected by what a watch saw.

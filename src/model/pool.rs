@@ -82,4 +82,8 @@ pub struct Machine {
     /// When the activity began, by the objects' own times. For `Done`, when the machine became done.
     pub since: Option<Time>,
     pub message: Option<Text>,
+    pub node: Option<Text>,
+    #[serde(rename = "providerID")]
+    pub provider_id: Option<Text>,
+    pub zone: Option<Text>,
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{Now, Text, Time};
+use super::{Now, ObjectRef, Text, Time};
 
 /// How urgent a reason is, most urgent first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -111,9 +111,13 @@ pub const NOT_PROVEN: Code = Code {
 
 impl Code {
     pub fn because(&self, message: impl Into<Text>) -> Reason {
+        let message = message.into();
         Reason {
             code: self.name.into(),
-            message: message.into(),
+            summary: shorten(&message),
+            object: None,
+            object_ref: None,
+            message,
             level: self.level,
             rank: self.rank,
             cause: self.cause.into(),
@@ -141,14 +145,33 @@ impl Code {
 #[serde(default)]
 pub struct Reason {
     pub code: Text,
+    /// One sentence of at most [`Reason::MAX_SUMMARY`] characters that leads with the cause.
+    pub summary: Text,
     pub message: Text,
+    /// The object that it is about, as `Kind/name`.
+    pub object: Option<Text>,
+    /// Where that object can be fetched.
+    #[serde(rename = "objectRef", skip_serializing_if = "Option::is_none")]
+    pub object_ref: Option<SourcedRef>,
     pub level: Level,
     pub rank: Rank,
     pub cause: Text,
     pub advice: Text,
 }
 
+/// An object and the source that serves it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SourcedRef {
+    /// `None` for the source of the cluster itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Text>,
+    #[serde(flatten)]
+    pub object: ObjectRef,
+}
+
 impl Reason {
+    pub const MAX_SUMMARY: usize = 60;
     /// Disruption budgets refuse evictions briefly in most normal drains.
     pub const ROUTINE_REFUSAL: TimeDelta = TimeDelta::minutes(1);
     /// Many conditions are false for a few minutes in a normal rollout.
@@ -156,6 +179,21 @@ impl Reason {
 
     pub fn is(&self, code: &Code) -> bool {
         self.code == code.name
+    }
+
+    pub fn summarized(self, summary: impl Into<Text>) -> Self {
+        Self { summary: shorten(&summary.into()), ..self }
+    }
+
+    /// Sets the object that the reason is about, in the cluster's own source.
+    pub fn about(self, object: ObjectRef) -> Self {
+        Self { object: Some(object.title()), object_ref: Some(SourcedRef { source: None, object }), ..self }
+    }
+
+    /// Like [`Self::about`], for an object in another source, such as the workload cluster.
+    pub fn about_in(self, source: &Text, object: ObjectRef) -> Self {
+        let source = Some(source.clone());
+        Self { object: Some(object.title()), object_ref: Some(SourcedRef { source, object }), ..self }
     }
 
     pub fn ranked(self, rank: Rank) -> Self {
@@ -167,6 +205,14 @@ impl Reason {
         let is_routine = since.is_some_and(|since| !now.reached(since + duration));
         if is_routine { Self { level: Level::Info, ..self } } else { self }
     }
+}
+
+/// Cuts a text to the length of a summary.
+fn shorten(text: &Text) -> Text {
+    if text.chars().nth(Reason::MAX_SUMMARY).is_none() {
+        return text.clone();
+    }
+    format!("{}…", text.chars().take(Reason::MAX_SUMMARY - 1).collect::<String>().trim_end()).into()
 }
 
 /// Sorts by rank, and within a rank by the order of `codes`. Errors that are still routine sort after the other errors.

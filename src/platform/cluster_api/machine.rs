@@ -212,6 +212,7 @@ impl<'a> Machine<'a> {
             activity,
             since,
             message,
+            ..model::Machine::default()
         }
     }
 }

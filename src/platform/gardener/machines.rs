@@ -52,6 +52,7 @@ pub fn assess_machine(host: &Host, target: Option<PoolTarget>) -> (Machine, Vec<
         activity,
         since,
         message: message.map(|problem| problem.what.clone()),
+        ..Machine::default()
     };
     (entry, problems)
 }

@@ -109,6 +109,7 @@ pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, releas
             activity,
             since,
             message: obstacle.map(|(_, why)| why.into()),
+            ..Machine::default()
         });
     }
     pool.machines = assessed.into();

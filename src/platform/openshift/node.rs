@@ -128,6 +128,7 @@ impl Node {
             activity,
             since,
             message,
+            ..Machine::default()
         }
     }
 

@@ -38,6 +38,7 @@ pub fn pool(name: &str, machines: &str) -> Pool {
             activity,
             since: Some(ago(since)),
             message: (letter == 'b').then(|| "cannot evict payments/ledger-0".into()),
+            ..Machine::default()
         }
     };
     let (total, done) = (machines.len(), machines.matches('d').count());
