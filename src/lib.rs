@@ -1,4 +1,4 @@
-//! A terminal monitor for Kubernetes fleet upgrades. `docs/architecture.md` is the map.
+//! A terminal monitor for Kubernetes fleet upgrades. `docs/architecture.md` describes the layers.
 
 mod action;
 mod cli;

@@ -1,4 +1,4 @@
-//! The command line, with the real binary and no server.
+//! Tests the command line with the real binary and no server.
 
 mod support;
 
@@ -12,7 +12,7 @@ fn run(sandbox: &Sandbox, line: &str) -> support::RunOutput {
 }
 
 #[test]
-fn a_wrong_call_names_its_remedy() {
+fn a_usage_error_names_its_remedy() {
     let sandbox = Sandbox::default();
     for (line, code, says) in [
         ("status", 1, "--demo"),
@@ -177,7 +177,7 @@ fn bash_completes_context_names() {
     assert_eq!(String::from_utf8_lossy(&ran.stdout), "prod-\\$\\(touch\\ x\\)\nprod-eu\n");
 }
 
-/// A line of a shell block that needs no server is run as it stands.
+/// Runs each line of the manual that uses `--demo` exactly as it is written.
 #[test]
 fn every_demo_command_in_the_manual_works() {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));

@@ -1,4 +1,4 @@
-//! What is installed beside the program: completions in real shells, the plugin under kubectl, and its krew manifest.
+//! Tests the completions in real shells, the plugin under kubectl, and its krew manifest.
 
 mod support;
 
@@ -139,7 +139,7 @@ fn krew_lists_each_archive_of_a_release() {
     assert_eq!(manifest["spec"]["version"], concat!("v", env!("CARGO_PKG_VERSION")));
 }
 
-/// With the program on the PATH under this name.
+/// Returns a sandbox that has the program on its `PATH` under this name.
 fn installed_as(name: &str) -> Sandbox {
     let context = |name| json!({"name": name, "context": {"cluster": "c", "user": "u"}});
     let contexts: Vec<_> = CONTEXTS.iter().map(context).collect();

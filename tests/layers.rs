@@ -1,17 +1,17 @@
-//! Holds the layers to the imports that `docs/architecture.md` allows.
+//! Checks that each layer imports only what `docs/architecture.md` allows.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Crates that do a layer's own kind of I/O, and would otherwise creep into others.
+/// Crates whose I/O belongs to one layer and must not spread to others.
 const GUARDED_CRATES: &[&str] = &["kube", "ratatui", "rusqlite"];
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-/// The page's table: each layer, and the names in its last column.
+/// Reads each layer, and the names in its last column, from the page's table.
 fn allowed() -> BTreeMap<String, BTreeSet<String>> {
     let page = fs::read_to_string(root().join("docs/architecture.md")).expect("the page");
     let row = |line: &str| {
@@ -22,7 +22,7 @@ fn allowed() -> BTreeMap<String, BTreeSet<String>> {
     page.lines().filter_map(row).collect()
 }
 
-/// The product's own code below `folder`, without its tests and comments.
+/// Reads the code below `folder`, without its tests and comments.
 fn code(folder: &Path) -> Vec<(PathBuf, String)> {
     let paths = fs::read_dir(folder).expect("a folder").map(|entry| entry.expect("an entry").path());
     let is_test = |path: &PathBuf| {
@@ -45,22 +45,22 @@ fn code(folder: &Path) -> Vec<(PathBuf, String)> {
     paths.filter(|path| !is_test(path)).flat_map(read).collect()
 }
 
-/// The `super::super::` that means `crate::` in this file.
+/// Returns the `super::super::` that means `crate::` in this file.
 fn root_prefix(file: &Path) -> String {
     let below = file.strip_prefix(root().join("src")).expect("a file of the product");
     "super::".repeat(below.iter().filter(|part| *part != "mod.rs").count())
 }
 
-/// The layers and guarded crates that `text` names in a path.
+/// Returns the first segment of each path after `prefix`, and every word of a `{...}` list after it.
+fn names_after<'a>(text: &'a str, prefix: &str) -> BTreeSet<&'a str> {
+    let words = |text: &'a str| text.split(|character: char| !character.is_alphanumeric() && character != '_');
+    let path = |rest: &'a str| rest.strip_prefix('{').map_or(words(rest).next(), |list| list.split(';').next());
+    text.split(prefix).skip(1).filter_map(path).flat_map(words).collect()
+}
+
+/// Returns the layers and guarded crates that `text` names in a path.
 fn imports<'a>(text: &str, layers: impl Iterator<Item = &'a str>) -> BTreeSet<&'a str> {
-    let is_word = |character: char| character.is_alphanumeric() || character == '_';
-    let after_crate = |rest: &str| {
-        let path = rest
-            .strip_prefix('{')
-            .map_or(rest.split(|character| !is_word(character)).next(), |list| list.split(';').next());
-        path.unwrap_or_default().split(|character| !is_word(character)).map(str::to_owned).collect::<Vec<_>>()
-    };
-    let ours: BTreeSet<_> = text.split("crate::").skip(1).flat_map(after_crate).collect();
+    let ours = names_after(text, "crate::");
     let theirs = GUARDED_CRATES.iter().copied().filter(|name| text.contains(&format!("{name}::")));
     layers.filter(|layer| ours.contains(*layer)).chain(theirs).collect()
 }
@@ -109,4 +109,26 @@ fn only_action_sends_a_patch() {
             assert!(!text.contains(".patch("), "{} sends a patch", path.display());
         }
     }
+}
+
+/// This follows `super::name`. A name that a parent module re-exports counts as the parent's.
+#[test]
+fn sibling_modules_have_no_import_cycle() {
+    let mut edges = BTreeSet::new();
+    for (path, text) in code(&root().join("src")) {
+        let module = if path.ends_with("mod.rs") { path.parent().unwrap().to_owned() } else { path.with_extension("") };
+        for name in names_after(&text.replace("super::super::", ""), "super::") {
+            edges.insert((module.clone(), module.with_file_name(name)));
+        }
+    }
+    // An edge can be in a cycle only if another edge leads to it and another one leads on from it.
+    loop {
+        let (importers, imported): (BTreeSet<_>, BTreeSet<_>) = edges.iter().cloned().unzip();
+        let before = edges.len();
+        edges.retain(|(from, to)| from != to && imported.contains(from) && importers.contains(to));
+        if edges.len() == before {
+            break;
+        }
+    }
+    assert!(edges.is_empty(), "these imports form a cycle: {edges:#?}");
 }

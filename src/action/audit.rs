@@ -1,13 +1,11 @@
-//! The audit log: one line of JSON for the intent before each write, and one for its outcome.
+//! Writes the audit log, which has a line of JSON for the intent before each write and one for its outcome.
 
-use std::fs::{DirBuilder, File, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::jsonl::{self, WriteError};
 use crate::model::{ClusterId, Outcome, Preview, Target, Text, Time, Verb};
 
 const VERSION: u32 = 1;
@@ -25,11 +23,10 @@ pub struct AuditRecord {
     /// Joins an outcome to its intent.
     id: String,
     at: Time,
-    /// `intent` or `outcome`.
-    event: &'static str,
+    event: AuditEvent,
     /// Joins the writes of one confirmed run.
     run: Text,
-    /// Why, in the user's words.
+    /// The reason that the user gave.
     reason: Option<Text>,
     verb: Verb,
     cluster: ClusterId,
@@ -40,9 +37,24 @@ pub struct AuditRecord {
     summary: Text,
     effects: Vec<Text>,
     warnings: Vec<Text>,
-    /// `done`, `refused` or `unknown`.
-    outcome: Option<&'static str>,
+    outcome: Option<AuditOutcome>,
     message: Option<Text>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum AuditEvent {
+    Intent,
+    Outcome,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum AuditOutcome {
+    Done,
+    Refused,
+    Unknown,
 }
 
 impl AuditLog {
@@ -58,7 +70,7 @@ impl AuditLog {
         (self.warn)(warning.into());
     }
 
-    /// Returns once the record is on the disk. With no record there is no write. `before` is the target as it is now.
+    /// Returns once the intent is on disk. If this fails, the write must not be sent. `before` is the current target.
     pub(super) async fn intent(
         &self,
         preview: &Preview,
@@ -66,7 +78,7 @@ impl AuditLog {
         body: &Value,
         run: Text,
         reason: Option<Text>,
-    ) -> Result<AuditRecord, String> {
+    ) -> Result<AuditRecord, WriteError> {
         let (plan, metadata) = (&preview.plan, &before["metadata"]);
         let target = Target {
             generation: metadata["generation"].as_i64().unwrap_or_default(),
@@ -77,7 +89,7 @@ impl AuditLog {
             version: VERSION,
             id: new_id(),
             at: Time::now(),
-            event: "intent",
+            event: AuditEvent::Intent,
             run,
             reason,
             verb: plan.request.verb,
@@ -92,27 +104,27 @@ impl AuditLog {
             outcome: None,
             message: None,
         };
-        self.append(&record).await?;
+        self.append(record.clone()).await?;
         Ok(record)
     }
 
     pub(super) async fn outcome(&self, intent: &AuditRecord, outcome: &Outcome) {
-        let (word, message) = match outcome {
-            Outcome::Done(_) => ("done", None),
-            Outcome::Refused(refusal) => ("refused", Some(refusal.0.clone())),
-            Outcome::Unknown(why) => ("unknown", Some(why.clone())),
+        let (outcome, message) = match outcome {
+            Outcome::Done(_) => (AuditOutcome::Done, None),
+            Outcome::Refused(refusal) => (AuditOutcome::Refused, Some(refusal.0.clone())),
+            Outcome::Unknown(why) => (AuditOutcome::Unknown, Some(why.clone())),
         };
-        let record = AuditRecord { at: Time::now(), event: "outcome", outcome: Some(word), message, ..intent.clone() };
-        if let Err(why) = self.append(&record).await {
-            self.warn(format!("the outcome ({word}) is not on record, since {why}"));
+        let (at, event) = (Time::now(), AuditEvent::Outcome);
+        if let Err(error) =
+            self.append(AuditRecord { at, event, outcome: Some(outcome), message, ..intent.clone() }).await
+        {
+            self.warn(format!("the outcome ({outcome}) was not recorded, since {error}"));
         }
     }
 
-    async fn append(&self, record: &AuditRecord) -> Result<(), String> {
+    async fn append(&self, record: AuditRecord) -> Result<(), WriteError> {
         let Some(path) = &self.path else { return Ok(()) };
-        let (file, record) = (path.clone(), record.clone());
-        let written = blocking(move || append(&file, &[record])).await;
-        written.map_err(|error| format!("the audit log {} cannot be written: {error}", path.display()))
+        jsonl::blocking("the audit log", path, move |path| jsonl::append(path, &[record])).await
     }
 }
 
@@ -122,39 +134,4 @@ pub(super) fn new_id() -> String {
 
 pub(super) fn runs_folder(audit_log: &Path) -> PathBuf {
     audit_log.with_file_name("runs")
-}
-
-pub(super) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> io::Result<T> + Send + 'static,
-) -> io::Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(io::Error::other).flatten()
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(Path::new("."))
-}
-
-/// For appending. The file and its folder are made if need be, for their owner alone.
-pub(super) fn open(path: &Path) -> io::Result<File> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder_of(path))?;
-    OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)
-}
-
-/// Adds a line of JSON for each record, and returns once they are on the disk.
-pub(super) fn append(path: &Path, records: &[impl Serialize]) -> io::Result<()> {
-    let mut file = open(path)?;
-    // A line that a crash or a full disk cut short must not swallow this one.
-    let mut last = [b'\n'];
-    if let Some(offset) = file.metadata()?.len().checked_sub(1) {
-        file.read_exact_at(&mut last, offset)?;
-    }
-    let mut lines = if last == [b'\n'] { Vec::new() } else { vec![b'\n'] };
-    for record in records {
-        serde_json::to_writer(&mut lines, record)?;
-        lines.push(b'\n');
-    }
-    // One write, so that the lines of two processes do not mix.
-    file.write_all(&lines)?;
-    file.sync_all()?;
-    File::open(folder_of(path))?.sync_all()
 }

@@ -1,17 +1,13 @@
-//! What a continuation takes over from the run before it: the clusters that were in flight.
-
-use std::sync::Arc;
+//! Lets `continue` take over the clusters that an earlier run left in flight.
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::bulk::{Run, StageUpdate};
-use super::follow::POLL_INTERVAL;
 use super::health::health_before;
-use super::send::Accepted;
+use super::run::{Accepted, POLL_INTERVAL, Run, StageUpdate};
 use crate::model::{Cluster, LAST_APPLIED, Patch, Plan, Preview, RunMember, Stage, Target, Text, WriteRecord};
 
-/// The confirmed preview of a cluster in flight, as far as following it up needs it. It is never sent.
+/// Rebuilds enough of the preview of a cluster in flight to follow it up. The result is never sent.
 pub(super) fn recorded_preview(member: &RunMember, like: &Preview) -> Option<Preview> {
     let write = member.write.as_ref()?;
     let plan = Plan {
@@ -26,19 +22,17 @@ pub(super) fn recorded_preview(member: &RunMember, like: &Preview) -> Option<Pre
         warnings: Vec::new(),
         pickup_timeout: TimeDelta::try_seconds(write.pickup_timeout_seconds).unwrap_or_default(),
     };
-    Some(Preview {
-        cluster: member.cluster.clone(),
-        cluster_uid: member.uid.clone(),
-        at: write.at,
-        plan,
-        ..like.clone()
-    })
+    let (cluster, cluster_uid) = (member.cluster.clone(), member.uid.clone());
+    Some(Preview { cluster, cluster_uid, at: write.at, plan, ..like.clone() })
 }
 
 impl Run<'_> {
-    /// `cluster` is the verdict just before the write. A spec can hold credentials, so of that only the version that
-    /// an UpgradeConfig asks for is kept, which tells the end of an upgrade after the object has gone.
-    pub(super) fn write_record(&self, preview: &Preview, cluster: &Cluster, target: &Value) -> Arc<WriteRecord> {
+    /// Builds the record from which a later run can follow this write up. `cluster` is the verdict just before the
+    /// write.
+    ///
+    /// A spec can hold credentials, so only its desired version is kept. That version shows whether an upgrade has
+    /// ended after its `UpgradeConfig` is gone.
+    pub(super) fn write_record(&self, preview: &Preview, cluster: &Cluster, target: &Value) -> WriteRecord {
         let mut object = target.clone();
         for (parent, key) in [("", "spec"), ("/metadata", "managedFields"), ("/metadata/annotations", LAST_APPLIED)] {
             object.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|fields| fields.remove(key));
@@ -47,7 +41,7 @@ impl Run<'_> {
             object["spec"] = json!({"desired": {"version": version}});
         }
         let plan = &preview.plan;
-        Arc::new(WriteRecord {
+        WriteRecord {
             at: preview.at,
             target: plan.target.object.clone(),
             generation: plan.target.generation,
@@ -58,16 +52,15 @@ impl Run<'_> {
             was_healthy: health_before(cluster),
             was_stalled: self.executor.snapshot().get(&preview.cluster).is_some_and(|watched| watched.stalled),
             object,
-        })
+        }
     }
 
-    /// The write of an earlier run, as if this one had made it. A lost connection only delays it.
+    /// Treats an earlier run's write as if this run had made it. A lost connection only delays this.
     pub(super) async fn adopt(&self, preview: &Preview, member: &RunMember) -> Result<Accepted, StageUpdate> {
         let key = member.find_in(&self.executor.snapshot()).map(|cluster| cluster.key());
-        let (Some(key), Some(write), Some(server)) =
-            (key, &member.write, self.executor.server(&preview.cluster.source))
-        else {
-            return Err((Stage::Failed, "it is gone or not in view, so its end cannot be told".into()));
+        let server = self.executor.server(&preview.cluster.source);
+        let (Some(key), Some(write), Some(server)) = (key, &member.write, server) else {
+            return Err((Stage::Failed, "it is gone or not in view, so its result is unknown".into()));
         };
         let current = loop {
             match server.get(&write.target).await {
@@ -75,7 +68,7 @@ impl Run<'_> {
                 Err(_) => tokio::time::sleep(POLL_INTERVAL).await,
             }
         };
-        // The record has no spec, so the present one stands in, with the write's own changes.
+        // The record has no spec, so the current spec is used, with the write's own changes applied.
         let mut reply = write.object.clone();
         json_patch::merge(&mut reply, &current.map_or_else(|| json!({}), |current| json!({"spec": current["spec"]})));
         if let Patch::Merge(change) = &preview.plan.patch {

@@ -1,7 +1,7 @@
-//! The body of a write: a JSON patch that first tests the `uid` and the fields that the plan rests on.
+//! Builds the body of a write: a JSON patch that first tests the `uid` and the fields that the plan depends on.
 //!
-//! A `resourceVersion` would also guard it, but controllers move that several times a second. The API server applies
-//! the tests and the change in one step, so of two racing writers only one passes.
+//! A `resourceVersion` would also guard the write, but controllers change it several times a second. The API server
+//! applies the tests and the change in one step, so only one of two racing writers passes.
 
 use std::collections::BTreeMap;
 
@@ -14,13 +14,13 @@ const UID: &str = "/metadata/uid";
 const VERSION: &str = "/metadata/resourceVersion";
 pub const GENERATION: &str = "/metadata/generation";
 
-/// The values that the plan rests on, by their JSON pointer. An absent field is `null`.
+/// Returns the values that the plan depends on, by their JSON pointer. An absent field is `null`.
 pub fn precondition_values(plan: &Plan, object: &Value) -> BTreeMap<String, Value> {
     let pointers = plan.preconditions.iter().map(String::as_str).chain([UID]);
     pointers.map(|pointer| (pointer.to_owned(), object.pointer(pointer).cloned().unwrap_or_default())).collect()
 }
 
-/// The fields of the basis that differ from the preview's, with their present values.
+/// Returns the preconditions whose values have changed since the preview, with their current values.
 pub fn changes(plan: &Plan, object: &Value) -> Vec<(String, Value)> {
     precondition_values(plan, object)
         .into_iter()
@@ -28,19 +28,19 @@ pub fn changes(plan: &Plan, object: &Value) -> Vec<(String, Value)> {
         .collect()
 }
 
-/// Whether a change leaves a preview true, provided that planning again gives the same plan. A status moves on by
-/// itself during a long run. But a new time in it records that something was done, perhaps this same write.
+/// Whether a change keeps the preview valid, provided that planning again gives the same plan. A status changes by
+/// itself during a long run. But a new timestamp in it records that something was done, perhaps this same write.
 pub fn is_routine((pointer, value): &(String, Value)) -> bool {
     pointer.starts_with("/status/") && value.as_str().is_none_or(|text| text.parse::<Time>().is_err())
 }
 
-/// The exact body that is sent to a target that now looks like `object`.
+/// Returns the exact body for a target whose current state is `object`.
 pub fn body(plan: &Plan, object: &Value) -> Value {
     let steps = match &plan.patch {
         Patch::Json(steps) => steps.clone(),
         Patch::Merge(change) => merge_steps("", change, object),
     };
-    // An `add` replaces what it finds, so a map that somebody has made meanwhile must fail a test.
+    // An `add` replaces what it finds, so a map that somebody has created in the meantime must fail a test.
     let written = steps.iter().filter(|step| step["op"] == "add").filter_map(|step| step["path"].as_str());
     let mut tests = vec![json!({"op": "test", "path": UID, "value": plan.target.object.uid})];
     for test_step in
@@ -53,8 +53,8 @@ pub fn body(plan: &Plan, object: &Value) -> Value {
     tests.into_iter().chain(steps).collect()
 }
 
-/// The server lets an absent key of a map equal `null`. A test below an absent map, or past the end of a list, fails
-/// whatever its value, so the nearest part of the path that can be tested stands in.
+/// Builds a `test` step. The server lets an absent key of a map equal `null`, but a test below an absent map or past
+/// the end of a list always fails. In that case the nearest ancestor that can be tested is used.
 fn test_step(mut pointer: &str, object: &Value) -> Value {
     while object.pointer(pointer).is_none() {
         let parent = pointer.rsplit_once('/').map_or("", |(parent, _)| parent);
@@ -71,7 +71,7 @@ fn test_step(mut pointer: &str, object: &Value) -> Value {
     json!({"op": "test", "path": pointer, "value": value})
 }
 
-/// A merge patch as the steps of a JSON patch, since only that has tests.
+/// Converts a merge patch to the steps of a JSON patch, since only a JSON patch can have tests.
 fn merge_steps(parent: &str, change: &Value, current: &Value) -> Vec<Value> {
     let steps = |(key, change): (&String, &Value)| {
         let path = format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"));
@@ -97,7 +97,7 @@ pub fn is_conflict(fault: &ApiError) -> bool {
     }
 }
 
-/// Whether `current` has every change that the plan makes to `before`, and there is one.
+/// Whether the plan changes `before`, and `current` has all of those changes.
 pub fn is_applied_in(plan: &Plan, before: &Value, current: &Value) -> bool {
     /// Others may have added to a map that the patch made.
     fn contains_all(current: &Value, wanted: &Value) -> bool {

@@ -1,35 +1,36 @@
-//! Finished is not healthy. A cluster's turn ends only once it serves, and with a soak once it has for that long.
+//! Checks a cluster's health after its action has finished. Its turn ends only once it is healthy.
+//!
+//! With a *soak*, the cluster must also stay done and healthy for that long without a break.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::{Duration, Instant};
 
 use chrono::TimeDelta;
 
-use super::bulk::{Run, StageUpdate};
-use super::follow::POLL_INTERVAL;
-use super::send::Accepted;
+use super::run::{Accepted, POLL_INTERVAL, Run, StageUpdate};
 use crate::model::{Cluster, Preview, Stage, State, Text, Time, Verb, format_duration};
 use crate::platform;
 
-/// Sound rollouts make a cluster unhealthy for up to 3 minutes, so a run waits this long before it stops.
+/// A normal rollout can make a cluster unhealthy for up to 3 minutes, so a run waits this long before it stops.
 const RECOVERY_TIMEOUT: Duration = Duration::from_mins(5);
 
-/// Why a turn does not end well yet.
+/// Why a turn cannot end successfully yet.
 #[derive(Debug, PartialEq)]
 pub(super) enum Obstacle {
-    /// The cluster is still at work, which the soak waits for without a limit.
+    /// The cluster is still upgrading. The soak waits for that without a limit.
     Busy(Text),
-    /// A run that may be routine. The soak's clock goes on, since such runs can come more often than a soak lasts.
+    /// A reconcile that may be routine. It does not restart the soak, since it can recur more often than a soak lasts.
     Routine(Text),
-    /// It must pass within [`RECOVERY_TIMEOUT`]. Meanwhile the run starts no other cluster.
-    Doubt(StageUpdate),
-    Harm(StageUpdate),
+    /// It must clear within [`RECOVERY_TIMEOUT`]. Meanwhile the run starts no other cluster.
+    Suspect(StageUpdate),
+    /// It ends the turn, and so the run, at once.
+    Fatal(StageUpdate),
 }
 
-/// Judges one cluster after its action has finished, look after look.
+/// Tracks the health of one cluster over successive polls.
 pub(super) struct HealthCheck {
     verb: Verb,
-    /// Just before the write.
+    /// The cluster's health just before the write.
     was_healthy: Option<bool>,
     soak: Option<Duration>,
     good_since: Option<Instant>,
@@ -48,9 +49,10 @@ impl HealthCheck {
 
     fn health_obstacle(&self, cluster: Option<&Cluster>) -> Option<Obstacle> {
         let unread =
-            |why: &str| Some(Obstacle::Doubt((Stage::Unhealthy, format!("its health cannot be read: {why}").into())));
+            |why: &str| Some(Obstacle::Suspect((Stage::Unhealthy, format!("its health cannot be read: {why}").into())));
         match (self.was_healthy, cluster) {
-            // The run did not break it. An action is often the remedy for such a cluster, and takes time to show.
+            // The run did not break it. An action is often meant to fix such a cluster, and takes time to have an
+            // effect.
             (Some(false), _) if self.soak.is_none() => None,
             (_, Some(cluster)) if cluster.stale_since.is_some() && self.was_healthy.is_some() => {
                 unread("its data is stale")
@@ -58,10 +60,10 @@ impl HealthCheck {
             (_, Some(cluster)) if cluster.healthy == Some(false) => {
                 let harm = outage(cluster).filter(|_| self.was_healthy != Some(false));
                 let doubt = (Stage::Unhealthy, format!("not healthy: {}", cluster.why_unhealthy()).into());
-                Some(harm.map_or(Obstacle::Doubt(doubt), Obstacle::Harm))
+                Some(harm.map_or(Obstacle::Suspect(doubt), Obstacle::Fatal))
             }
             (_, Some(cluster)) if cluster.healthy == Some(true) || cluster.state == State::Hibernated => None,
-            // Its platform has never said whether it serves.
+            // Its platform has never reported its health.
             (None, _) => None,
             (Some(_), Some(_)) => unread("its conditions no longer say"),
             (Some(_), None) => unread("it is gone, or its server does not answer"),
@@ -72,17 +74,17 @@ impl HealthCheck {
         let why = cluster.why().map_or(cluster.state.as_str(), |why| &why.message);
         let not_done = || Text::from(format!("not done: {why}"));
         match cluster.state {
-            _ if cluster.stale_since.is_some() => Some(Obstacle::Doubt((Stage::Failed, "its data is stale".into()))),
+            _ if cluster.stale_since.is_some() => Some(Obstacle::Suspect((Stage::Failed, "its data is stale".into()))),
             // A pause is meant to leave an upgrade unfinished.
             _ if cluster.at_rest || self.verb == Verb::Pause => None,
             State::Hibernated => None,
-            State::Failed if !cluster.retry_pending => Some(Obstacle::Harm((Stage::Failed, why.into()))),
-            _ if cluster.stalled => Some(Obstacle::Harm((Stage::Failed, format!("stalled: {why}").into()))),
+            State::Failed if !cluster.retry_pending => Some(Obstacle::Fatal((Stage::Failed, why.into()))),
+            _ if cluster.stalled => Some(Obstacle::Fatal((Stage::Failed, format!("stalled: {why}").into()))),
             State::Upgrading | State::Creating if !cluster.paused => Some(Obstacle::Busy(not_done())),
             State::Unknown if cluster.routine_status.is_some() => {
-                crate::platform::has_unfinished_operation(cluster).then(|| Obstacle::Routine(not_done()))
+                platform::has_unfinished_operation(cluster).then(|| Obstacle::Routine(not_done()))
             }
-            _ => Some(Obstacle::Doubt((Stage::Failed, not_done()))),
+            _ => Some(Obstacle::Suspect((Stage::Failed, not_done()))),
         }
     }
 
@@ -90,27 +92,21 @@ impl HealthCheck {
         now - self.good_since.unwrap_or(now) >= self.soak.unwrap_or_default()
     }
 
-    /// Breaks with `None` once the cluster has passed, or with the end of its turn. Else it says what is waited for.
+    /// Breaks with `None` once the cluster has passed, or with the failure. Otherwise it says what it is waiting for.
     pub fn advance(&mut self, obstacle: Option<Obstacle>, now: Instant) -> ControlFlow<Option<StageUpdate>, Text> {
         self.good_since =
             self.good_since.or(Some(now)).filter(|_| matches!(obstacle, None | Some(Obstacle::Routine(_))));
         let suspect_since = self.suspect_since.take().unwrap_or(now);
-        let limit = format_std_duration(RECOVERY_TIMEOUT);
+        let [limit, soak] = [RECOVERY_TIMEOUT, self.soak.unwrap_or_default()].map(format_std_duration);
         match obstacle {
             None if self.has_soaked(now) => Break(None),
-            None => Continue(
-                format!(
-                    "done; it must stay so, and healthy, for {}",
-                    format_std_duration(self.soak.unwrap_or_default())
-                )
-                .into(),
-            ),
+            None => Continue(format!("done; it must stay so, and healthy, for {soak}").into()),
             Some(Obstacle::Busy(why) | Obstacle::Routine(why)) => Continue(why),
-            Some(Obstacle::Harm(end)) => Break(Some(end)),
-            Some(Obstacle::Doubt((stage, why))) if now - suspect_since >= RECOVERY_TIMEOUT => {
+            Some(Obstacle::Fatal(end)) => Break(Some(end)),
+            Some(Obstacle::Suspect((stage, why))) if now - suspect_since >= RECOVERY_TIMEOUT => {
                 Break(Some((stage, format!("after {limit}, {why}").into())))
             }
-            Some(Obstacle::Doubt((_, why))) => {
+            Some(Obstacle::Suspect((_, why))) => {
                 self.suspect_since = Some(suspect_since);
                 Continue(format!("{why}; the run waits up to {limit}").into())
             }
@@ -119,7 +115,7 @@ impl HealthCheck {
 }
 
 impl Run<'_> {
-    /// Returns the end of the turn if the cluster does not pass.
+    /// Waits until the cluster passes, or returns the stage with which its turn fails.
     pub(super) async fn verify(
         &self,
         preview: &Preview,
@@ -135,7 +131,7 @@ impl Run<'_> {
             if obstacle.is_none() && accepted.was_healthy == Some(true) && check.has_soaked(Instant::now()) {
                 obstacle = check.health_obstacle(self.read_cluster(preview).await.as_ref());
             }
-            self.set_suspect(id, matches!(obstacle, Some(Obstacle::Doubt(_) | Obstacle::Harm(_))));
+            self.set_suspect(id, matches!(obstacle, Some(Obstacle::Suspect(_) | Obstacle::Fatal(_))));
             match check.advance(obstacle, Instant::now()) {
                 Break(end) => return end,
                 Continue(message) if message == reported => {}
@@ -156,16 +152,14 @@ impl Run<'_> {
     }
 }
 
-/// The end of a turn whose cluster has not served for minutes, by its conditions' own times.
+/// Returns the failure for a cluster that has been unhealthy for minutes, according to its conditions' own times.
 pub(super) fn outage(cluster: &Cluster) -> Option<StageUpdate> {
     let since = cluster.unhealthy_since.filter(|_| cluster.outage && cluster.stale_since.is_none())?;
-    Some((
-        Stage::Unhealthy,
-        format!("not healthy for {}: {}", format_duration(Time::now() - since), cluster.why_unhealthy()).into(),
-    ))
+    let message = format!("not healthy for {}: {}", format_duration(Time::now() - since), cluster.why_unhealthy());
+    Some((Stage::Unhealthy, message.into()))
 }
 
-/// The health that a turn is judged against. A cluster that is not meant to serve has none.
+/// Returns the health that a turn is compared with. It is `None` for a cluster that is not meant to be serving.
 pub(super) fn health_before(cluster: &Cluster) -> Option<bool> {
     cluster.healthy.filter(|_| !matches!(cluster.state, State::Creating | State::Deleting | State::Hibernated))
 }
@@ -179,18 +173,18 @@ mod tests {
     use super::*;
 
     fn cluster(word: &str) -> Option<Cluster> {
-        let well = Cluster { state: State::UpToDate, at_rest: true, healthy: Some(true), ..Cluster::default() };
-        let sick = Cluster { healthy: Some(false), unhealthy_since: Some(Time::default()), ..well.clone() };
+        let healthy = Cluster { state: State::UpToDate, at_rest: true, healthy: Some(true), ..Cluster::default() };
+        let unhealthy = Cluster { healthy: Some(false), unhealthy_since: Some(Time::default()), ..healthy.clone() };
         Some(match word {
-            "well" => well,
-            "sick" => sick,
-            "outage" => Cluster { outage: true, ..sick },
-            "silent" => Cluster { healthy: None, ..well },
-            "stale" => Cluster { stale_since: Some(Time::default()), ..well },
-            "asleep" => Cluster { state: State::Hibernated, at_rest: false, healthy: None, ..well },
-            "failed" => Cluster { state: State::Failed, at_rest: false, ..well },
-            "upgrading" => Cluster { state: State::Upgrading, at_rest: false, ..well },
-            "unknown" => Cluster { state: State::Unknown, at_rest: false, ..well },
+            "well" => healthy,
+            "sick" => unhealthy,
+            "outage" => Cluster { outage: true, ..unhealthy },
+            "silent" => Cluster { healthy: None, ..healthy },
+            "stale" => Cluster { stale_since: Some(Time::default()), ..healthy },
+            "hibernated" => Cluster { state: State::Hibernated, at_rest: false, healthy: None, ..healthy },
+            "failed" => Cluster { state: State::Failed, at_rest: false, ..healthy },
+            "upgrading" => Cluster { state: State::Upgrading, at_rest: false, ..healthy },
+            "unknown" => Cluster { state: State::Unknown, at_rest: false, ..healthy },
             "routine" => {
                 let operation =
                     Some(crate::model::Operation { state: Some("Processing".into()), ..Default::default() });
@@ -200,7 +194,7 @@ mod tests {
         })
     }
 
-    /// The minute in which the turn ends, and how. Looks are a minute apart, and the last one repeats.
+    /// Returns the minute and the stage at which the turn ends. Polls are a minute apart, and the last one repeats.
     fn end(was_healthy: Option<bool>, soak_minutes: Option<u64>, polls: &str) -> Option<(u64, Stage)> {
         let mut check = HealthCheck::new(Verb::Maintain, was_healthy, soak_minutes.map(Duration::from_mins));
         let (start, last) = (Instant::now(), polls.rsplit(' ').next().unwrap());
@@ -223,7 +217,7 @@ mod tests {
             (Some(true), "stale", (5, Unhealthy)),
             (Some(true), "gone", (5, Unhealthy)),
             (Some(true), "sick stale silent sick", (5, Unhealthy)),
-            (Some(true), "asleep", (0, Finished)),
+            (Some(true), "hibernated", (0, Finished)),
             (Some(false), "outage", (0, Finished)),
             (None, "silent", (0, Finished)),
             (None, "sick", (5, Unhealthy)),

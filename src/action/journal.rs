@@ -1,7 +1,7 @@
-//! The record of a confirmed run, which outlives its process: one file in `runs/`, beside the audit log.
+//! Records a confirmed run in `runs/`, beside the audit log, so that it can be continued after its process has died.
 //!
-//! The first line is the run, and each further line is an [`JournalEntry`]. The process holds a lock on the file, which the
-//! system releases however the process ends. A run that is over leaves no file; the audit log has its writes.
+//! The first line of a file is the run, and each further line is a [`JournalEntry`]. The process holds a lock on the
+//! file, which the system releases however the process ends. The file is removed once the run is over.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
@@ -11,7 +11,8 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::audit::{append, blocking, new_id, open};
+use super::audit::new_id;
+use super::jsonl::{WriteError, append, blocking, open};
 use crate::model::{Delivery, Preview, RunMember, RunOptions, RunRecord, Stage, Text, Time, WriteRecord};
 
 const VERSION: u32 = 1;
@@ -21,28 +22,15 @@ const MAX_AGE: TimeDelta = TimeDelta::days(7);
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum JournalEntry {
-    Cluster {
-        uid: Text,
-        delivery: Delivery,
-    },
-    Stopped {
-        stopped: Text,
-    },
-    Write {
-        uid: Text,
-        write: Box<WriteRecord>,
-    },
-    Ended {
-        uid: Text,
-        ended: Stage,
-    },
-    /// The cluster has turned unhealthy after its turn, so the run waits for it again.
-    Reopened {
-        reopened: Text,
-    },
+    Cluster { uid: Text, delivery: Delivery },
+    Stopped { stopped: Text },
+    Write { uid: Text, write: Box<WriteRecord> },
+    Ended { uid: Text, ended: Stage },
+    // The cluster with this uid became unhealthy after its turn, so the run waits for it again.
+    Reopened { reopened: Text },
 }
 
-/// The write comes first, so that a cluster that counts as written to can be followed up.
+/// The write is recorded before its delivery, so that a cluster that counts as written to can always be followed up.
 fn written(uid: &Text, delivery: Delivery, write: &WriteRecord) -> [JournalEntry; 2] {
     [
         JournalEntry::Write { uid: uid.clone(), write: Box::new(write.clone()) },
@@ -50,7 +38,7 @@ fn written(uid: &Text, delivery: Delivery, write: &WriteRecord) -> [JournalEntry
     ]
 }
 
-/// The record of this process's own run. The default stores nothing, as in the demo.
+/// The journal of this process's own run. The default value stores nothing, which suits the demo.
 #[derive(Default)]
 pub(super) struct Journal {
     pub id: Text,
@@ -59,13 +47,13 @@ pub(super) struct Journal {
 }
 
 impl Journal {
-    /// Returns once the run is on the disk, and earlier runs of the same request no longer offer its clusters.
+    /// Returns once the run is on disk, and earlier runs of the same request no longer offer its clusters.
     pub async fn begin(
         folder: Option<PathBuf>,
         previews: &[Preview],
         in_flight: &[RunMember],
         options: &RunOptions,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, WriteError> {
         let (Some(folder), Some(first)) = (folder, previews.first()) else { return Ok(Self::default()) };
         let member = |preview: &Preview| RunMember {
             cluster: preview.cluster.clone(),
@@ -87,59 +75,51 @@ impl Journal {
             stopped: None,
             is_live: true,
         };
-        let folder_name = folder.display().to_string();
-        let create = move || {
-            let (earlier, path) = (read_all(&folder), path(&folder, &run.id));
+        let create = move |folder: &Path| {
+            let (earlier, path) = (read_all(folder), path(folder, &run.id));
             let file = open(&path)?;
             file.lock()?;
-            // One write, so that a cluster in flight is never on record as one that has yet to be sent.
+            // A single write ensures that a cluster in flight is never recorded as not yet sent.
             let lines = inherited.iter().map(serde_json::to_value);
             let lines: Result<Vec<_>, _> = [serde_json::to_value(&run)].into_iter().chain(lines).collect();
             append(&path, &lines?)?;
             earlier.iter().try_for_each(|(path, old)| supersede(path, old, &run))?;
             Ok(Self { id: run.id, file: Some((path, file)) })
         };
-        blocking(create).await.map_err(|error| format!("the run cannot be recorded in {folder_name}: {error}"))
+        blocking("the run's record in", &folder, create).await
     }
 
-    pub async fn mark(&self, preview: &Preview, delivery: Delivery) -> Result<(), String> {
+    pub async fn mark(&self, preview: &Preview, delivery: Delivery) -> Result<(), WriteError> {
         self.append([JournalEntry::Cluster { uid: preview.cluster_uid.clone(), delivery }]).await
     }
 
-    pub async fn mark_written(
-        &self,
-        preview: &Preview,
-        delivery: Delivery,
-        write: Arc<WriteRecord>,
-    ) -> Result<(), String> {
-        self.append(written(&preview.cluster_uid, delivery, &write)).await
+    pub async fn mark_written(&self, uid: &Text, delivery: Delivery, write: &WriteRecord) -> Result<(), WriteError> {
+        self.append(written(uid, delivery, write)).await
     }
 
-    pub async fn end_turn(&self, preview: &Preview, ended: Stage) -> Result<(), String> {
+    pub async fn end_turn(&self, preview: &Preview, ended: Stage) -> Result<(), WriteError> {
         self.append([JournalEntry::Ended { uid: preview.cluster_uid.clone(), ended }]).await
     }
 
-    pub async fn reopen_turn(&self, preview: &Preview) -> Result<(), String> {
+    pub async fn reopen_turn(&self, preview: &Preview) -> Result<(), WriteError> {
         self.append([JournalEntry::Reopened { reopened: preview.cluster_uid.clone() }]).await
     }
 
-    pub async fn stop(&self, why: Text) -> Result<(), String> {
+    pub async fn stop(&self, why: Text) -> Result<(), WriteError> {
         self.append([JournalEntry::Stopped { stopped: why }]).await
     }
 
-    async fn append<const N: usize>(&self, updates: [JournalEntry; N]) -> Result<(), String> {
+    async fn append<const N: usize>(&self, entries: [JournalEntry; N]) -> Result<(), WriteError> {
         let Some((path, _)) = &self.file else { return Ok(()) };
-        let file = path.clone();
-        let written = blocking(move || append(&file, &updates)).await;
-        written.map_err(|error| format!("the run's record {} cannot be written: {error}", path.display()))
+        blocking("the run's record", path, move |path| append(path, &entries)).await
     }
 
     pub async fn close(self) {
         let Some((path, _lock)) = self.file else { return };
         // A file that stays behind is removed by the next run.
-        blocking(move || if read(&path).is_some_and(|run| is_over(&run)) { fs::remove_file(path) } else { Ok(()) })
-            .await
-            .ok();
+        let remove =
+            |path: &Path| if read(path).is_some_and(|run| is_over(&run)) { fs::remove_file(path) } else { Ok(()) };
+        blocking("the run's record", &path, remove).await.ok();
     }
 }
 
@@ -159,25 +139,27 @@ fn supersede(path: &Path, old: &RunRecord, new: &RunRecord) -> io::Result<()> {
     let is_taken =
         |member: &&RunMember| old.request == new.request && new.clusters.iter().any(|it| it.uid == member.uid);
     let update = |member: &RunMember| JournalEntry::Cluster { uid: member.uid.clone(), delivery: Delivery::Superseded };
-    let updates: Vec<_> = old.unsent().filter(is_taken).map(update).collect();
-    if updates.is_empty() { Ok(()) } else { append(path, &updates) }
+    let entries: Vec<_> = old.unsent().filter(is_taken).map(update).collect();
+    if entries.is_empty() { Ok(()) } else { append(path, &entries) }
 }
 
-/// `None` for a file that is still being made, or that a later version of fleetwatch wrote.
+/// Returns `None` for a file that is still being created, or that a later version of fleetwatch wrote.
 fn read(path: &Path) -> Option<RunRecord> {
     let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
-    // The lock is tested first, so that the lines of a run that is called abandoned are final.
+    // The lock is tested before the read, so that an abandoned run cannot gain lines afterwards.
     let is_live = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
     file.read_to_end(&mut bytes).ok()?;
     let mut lines = bytes.split(|byte| *byte == b'\n');
     let mut run = serde_json::from_slice::<RunRecord>(lines.next()?).ok().filter(|run| run.version == VERSION)?;
-    let index: std::collections::HashMap<_, _> = run.clusters.iter().map(|it| it.uid.clone()).zip(0..).collect();
-    // A line that was cut short came before its write, or leaves that write unknown.
-    for update in lines.filter_map(|line| serde_json::from_slice(line).ok()) {
+    let index: std::collections::HashMap<_, _> = run.clusters.iter().map(|it| it.uid.clone()).zip(0_usize..).collect();
+    // A truncated line is safe to skip: either its write was never sent, or that write stays unknown.
+    for entry in lines.filter_map(|line| serde_json::from_slice(line).ok()) {
         let mut change = |uid: Text, change: &dyn Fn(&mut RunMember)| {
-            index.get(&uid).into_iter().for_each(|position: &usize| change(&mut run.clusters[*position]));
+            if let Some(&position) = index.get(&uid) {
+                change(&mut run.clusters[position]);
+            }
         };
-        match update {
+        match entry {
             JournalEntry::Stopped { stopped } => run.stopped = Some(stopped),
             JournalEntry::Cluster { uid, delivery } => change(uid, &|member| member.delivery = delivery),
             JournalEntry::Write { uid, write } => change(uid, &|member| member.write = Some(Arc::from(write.clone()))),
@@ -193,7 +175,7 @@ fn read_all(folder: &Path) -> Vec<(PathBuf, RunRecord)> {
     paths.filter_map(|path| read(&path).map(|run| (path, run))).collect()
 }
 
-/// Newest first.
+/// Returns the unfinished runs, newest first.
 pub(super) fn unfinished(folder: &Path) -> Vec<RunRecord> {
     let mut runs: Vec<_> = read_all(folder).into_iter().map(|(_, run)| run).filter(|run| !is_over(run)).collect();
     runs.sort_by(|a, b| (b.at, &b.id).cmp(&(a.at, &a.id)));
@@ -201,10 +183,8 @@ pub(super) fn unfinished(folder: &Path) -> Vec<RunRecord> {
 }
 
 pub(super) fn discard(folder: &Path, id: &str) -> io::Result<()> {
-    read_all(folder)
-        .iter()
-        .filter(|(_, run)| run.id == id && !run.is_live)
-        .try_for_each(|(path, _)| fs::remove_file(path))
+    let abandoned = read_all(folder).into_iter().find(|(_, run)| run.id == id && !run.is_live);
+    abandoned.map_or(Ok(()), |(path, _)| fs::remove_file(path))
 }
 
 #[cfg(test)]

@@ -1,19 +1,21 @@
-//! The one path of a write, for keys and commands alike.
+//! Previews and sends writes. Keys and commands both go through here, and nothing else sends a patch.
 //!
-//! [`ActionExecutor::preview`] reads afresh, plans and has the server try the patch. After the user has confirmed, [`ActionExecutor::run`]
-//! records the run, and for each cluster reads and plans again, audits the intent, patches once, audits the outcome,
-//! follows it up and checks the cluster's health.
+//! [`ActionExecutor::preview`] plans from a fresh read and has the server dry-run the patch. After the user has
+//! confirmed, [`ActionExecutor::run`] records the run. For each cluster it then plans again, audits the intent, patches
+//! once, audits the outcome, follows the write up and checks the cluster's health.
 
 mod audit;
 mod bulk;
 mod continuation;
-mod follow;
+mod follow_up;
 mod guard;
 mod health;
 mod journal;
+mod jsonl;
 mod preview;
 mod read;
 mod records;
+mod run;
 mod send;
 #[cfg(test)]
 mod tests;
@@ -32,20 +34,21 @@ pub use records::RecordReader;
 use crate::model::{Change, Cluster, ClusterId, Refusal, Snapshot, SourceState, Text, Time};
 use crate::source::{ApiError, Server};
 
-/// How many requests for single objects a preview or a run has in flight. So an interrupt waits for at most this many writes.
+/// The most requests for single objects that a preview or run has in flight, and so the most that an interrupt waits
+/// for.
 const MAX_REQUESTS: usize = 8;
 
 pub struct ActionExecutor {
-    /// Empty for files and for the past.
+    /// This is empty for files and for the history.
     servers: Vec<Arc<dyn Server>>,
-    /// By source, with the reason.
+    /// Why each read-only source is read-only, by its name.
     read_only: HashMap<Text, Text>,
-    /// Pairs of a source and a read-only one that proved to have different servers.
+    /// The pairs of a source and a read-only source that have proved to be different servers.
     distinct_servers: Mutex<HashSet<(Text, Text)>>,
     snapshots: watch::Receiver<Arc<Snapshot>>,
     audit: AuditLog,
     /// Puts an action into the timelines and the history.
-    note: Box<dyn Fn(Change) + Send + Sync>,
+    add_change: Box<dyn Fn(Change) + Send + Sync>,
     /// The previews that were confirmed already.
     used_previews: Mutex<HashSet<(Text, Text, Time)>>,
 }
@@ -56,13 +59,13 @@ impl ActionExecutor {
         read_only: HashMap<Text, Text>,
         snapshots: watch::Receiver<Arc<Snapshot>>,
         audit: AuditLog,
-        note: impl Fn(Change) + Send + Sync + 'static,
+        add_change: impl Fn(Change) + Send + Sync + 'static,
     ) -> Self {
         let (distinct_servers, used_previews) = Default::default();
-        Self { servers, read_only, distinct_servers, snapshots, audit, note: Box::new(note), used_previews }
+        Self { servers, read_only, distinct_servers, snapshots, audit, add_change: Box::new(add_change), used_previews }
     }
 
-    /// Why nothing is written to this source, if that is so.
+    /// Returns why this source cannot be written to, or `None` if it can.
     pub fn read_only(&self, source: &str) -> Option<Text> {
         let no_server = "this fleet comes from files or the history; connect to its context to act on it";
         self.server(source).map_or(Some(no_server.into()), |_| self.read_only.get(source).cloned())
@@ -80,7 +83,7 @@ impl ActionExecutor {
         Arc::clone(&self.snapshots.borrow())
     }
 
-    /// The only way to a server that a patch is sent to, dry runs included.
+    /// Returns the server if the cluster may be written to. Every patch, including a dry run, gets its server here.
     fn writable(&self, id: &ClusterId) -> Result<&dyn Server, Refusal> {
         let source = &id.source;
         let server = match (self.read_only(source), self.server(source)) {
@@ -98,13 +101,13 @@ impl ActionExecutor {
         }
     }
 
-    /// One server can have several addresses, so each read-only context in view is asked whether it has this very cluster.
+    /// One server can have several addresses, so each read-only context is asked whether it has this very cluster.
     async fn check_not_protected(&self, cluster: &Cluster) -> Result<(), Refusal> {
         let source = &cluster.id.source;
-        let distinct_servers = || self.distinct_servers.lock().unwrap_or_else(PoisonError::into_inner);
+        let distinct = || self.distinct_servers.lock().unwrap_or_else(PoisonError::into_inner);
         let ask = async |server: &Arc<dyn Server>| {
             let (name, pair) = (server.name(), (source.clone(), server.name()));
-            if !self.read_only.contains_key(&name) || distinct_servers().contains(&pair) {
+            if !self.read_only.contains_key(&name) || distinct().contains(&pair) {
                 return Ok(());
             }
             let is_live = self.snapshot().source(&name).is_some_and(|it| it.state == SourceState::Live);
@@ -113,7 +116,7 @@ impl ActionExecutor {
                     "{source} is read-only, since it has the same server as the read-only context {name}"
                 ))),
                 Ok(_) => {
-                    distinct_servers().insert(pair);
+                    distinct().insert(pair);
                     Ok(())
                 }
                 // That context does not show the cluster, or its server has no such kind.

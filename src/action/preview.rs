@@ -1,4 +1,4 @@
-//! What the user is shown before anything is written.
+//! Builds the previews that the user sees before anything is written.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,7 +12,7 @@ use super::{ActionExecutor, MAX_REQUESTS, guard};
 use crate::model::{Cluster, Plan, PlanError, Preview, Refusal, Request, Text, Time, Verb};
 use crate::source::{ApiError, ObjectResponse, Server};
 
-/// A test of a patch can fail harmlessly, as when somebody adds the object's first annotation.
+/// A patch's test can fail harmlessly, as when somebody adds the object's first annotation, so it is tried this often.
 pub(super) const MAX_CONFLICTS: usize = 4;
 
 impl ActionExecutor {
@@ -27,7 +27,7 @@ impl ActionExecutor {
         is_bulk: bool,
         mut answer: impl FnMut(usize, Result<Preview, PlanError>),
     ) {
-        let reads = &SharedReads::new(self);
+        let reads = &SharedReads::new(self, false);
         for cluster in clusters {
             reads.require(&cluster.id, Instant::now());
         }
@@ -61,12 +61,10 @@ impl ActionExecutor {
             return Err(PlanError::NothingToChange);
         }
         let mut notes = check_with_dry_run(server, &mut plan).await.map_err(PlanError::Failed)?;
-        // Health comes and goes, so it stays out of the plan, which must be the same at the write.
+        // Health changes often, so it stays out of the plan, which must still be the same at the write.
         if request.verb == Verb::Maintain && health_before(&fresh) == Some(false) {
-            let note = format!(
-                "It is not healthy now: {}; the run will not stop for it, except in a soak",
-                fresh.why_unhealthy()
-            );
+            let why = fresh.why_unhealthy();
+            let note = format!("It is not healthy now: {why}; the run will not stop for it, except in a soak");
             notes.insert(0, note.into());
         }
         let (server, user) = (server.address(), server.user());
@@ -74,7 +72,7 @@ impl ActionExecutor {
     }
 }
 
-/// Notes the values that the plan rests on, and returns the server's warnings from a dry run.
+/// Stores the values of the plan's preconditions, and returns the server's warnings from a dry run.
 async fn check_with_dry_run(server: &dyn Server, plan: &mut Plan) -> Result<Vec<Text>, Refusal> {
     for _ in 0..MAX_CONFLICTS {
         let object = fetch_target(server, plan).await?;
@@ -106,11 +104,8 @@ async fn dry_run(server: &dyn Server, plan: &mut Plan, object: &Value) -> Result
 }
 
 pub(super) fn check_identity(seen_uid: &Text, fresh: &Cluster) -> Result<(), Refusal> {
-    if fresh.object.uid == *seen_uid {
-        Ok(())
-    } else {
-        Err(Refusal::new("it was deleted and created again under the same name; look at the new one first"))
-    }
+    let message = "it was deleted and created again under the same name; look at the new one first";
+    if fresh.object.uid == *seen_uid { Ok(()) } else { Err(Refusal::new(message)) }
 }
 
 pub(super) fn too_busy() -> Refusal {
@@ -118,7 +113,7 @@ pub(super) fn too_busy() -> Refusal {
 }
 
 pub(super) fn refusal(fault: &ApiError, plan: &Plan, server: &dyn Server) -> Refusal {
-    // Admission answers 403 too. Only the authorizer words it like this.
+    // Admission control answers 403 too, but only the authorizer uses these words.
     let denied_verb = ["patch", "get"].into_iter().find(|verb| {
         matches!(fault, ApiError::Answered { code: 403, message } if message.contains(&format!("cannot {verb} resource")))
     });

@@ -1,6 +1,6 @@
-//! The fresh read that previews, writes, follow-ups and the gate rest on.
+//! Reads objects fresh from the server, for previews, writes, follow-ups and the gate.
 //!
-//! A watch can lag, and its cache cannot prove itself current, so each of them lists the objects again.
+//! A watch can lag and cannot prove that it is current, so each of these lists the objects again.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -14,9 +14,9 @@ use crate::platform;
 use crate::source::{ApiError, Server};
 use crate::store::{Event, Kind, SourceId, Store};
 
-/// How long a read serves the writes of a run, at the least.
+/// The shortest time for which the writes of a run reuse a read.
 const MIN_LIFETIME: Duration = Duration::from_secs(5);
-/// A slow read serves this many times as long as it took, so that reading stays a small share of a run of any size.
+/// A slow read is reused for this many times as long as it took, so that reading stays a small share of any run.
 const LIFETIME_FACTOR: u32 = 4;
 
 /// The part of a source that is read.
@@ -32,7 +32,7 @@ impl Scope {
         Self { kinds: platform::kinds().to_vec(), namespace: None, roots: Vec::new() }
     }
 
-    /// The least that one read needs to cover these clusters.
+    /// Returns the smallest scope that covers these clusters with lists.
     pub fn of<'a>(clusters: impl IntoIterator<Item = &'a ClusterId>) -> Self {
         let (platforms, namespaces): (BTreeSet<_>, BTreeSet<_>) =
             clusters.into_iter().map(|id| (id.platform, &id.namespace)).unzip();
@@ -46,7 +46,7 @@ impl Scope {
         }
     }
 
-    /// Like [`Self::of`], but without the other clusters of the namespace, where these are few and their platform allows it.
+    /// Like [`Self::of`], but fetches the clusters by name if they are few and their platform allows it.
     fn narrow(clusters: &[&ClusterId], watched: &Snapshot) -> Self {
         let mut scope = Self::of(clusters.iter().copied());
         let root = |id: &&ClusterId| Some(watched.get(id).filter(|_| platform::is_self_contained(id))?.object.clone());
@@ -71,7 +71,7 @@ impl Scope {
     }
 }
 
-/// The objects as the server has them now. If it cannot be read, the source is `unreachable` and says why.
+/// Returns the objects as the server has them now. If that fails, the returned source is `unreachable` and says why.
 pub async fn read_fresh(server: &dyn Server, scope: &Scope, watched: &Snapshot) -> (Source, Vec<Event>) {
     let name = server.name();
     let source = watched.source(&name).cloned().unwrap_or_else(|| Source { name, ..Source::default() });
@@ -115,32 +115,28 @@ impl FreshRead {
         platform::plan(store, id, request, at)
     }
 
-    /// Whether it is too old to write by, or the watch has since seen a change in what the cluster allows.
+    /// Whether the read is too old for a write, or the watch has since seen the cluster's state or actions change.
     pub fn is_outdated(&self, id: &ClusterId, latest: &Snapshot) -> bool {
         let [then, now] = [&*self.watched, latest].map(|fleet| fleet.get(id).map(|it| (it.state, &it.actions)));
         then != now || Instant::now() > self.expires
     }
 }
 
-/// Lets the clusters of one preview or run share their reads. A read for each would cost the square of their number.
+/// Lets the clusters of one preview or run share their reads. With a read per cluster, the cost would be quadratic.
 pub(super) struct SharedReads<'a> {
     executor: &'a ActionExecutor,
-    /// A paced run reads at each turn, so it must not read all the clusters each time.
+    /// Use [`Scope::narrow`]. A run reads at each turn, so it must not list all clusters each time.
     is_narrow: bool,
     /// The clusters that the next read covers. Each accepts only a read that began after its instant.
     clusters: Mutex<HashMap<ClusterId, Instant>>,
-    /// By source. The lock is held during a read, so that the other clusters wait for its result.
+    /// The latest read of each source. The lock is held during a read, so that the other clusters wait for its result.
     latest: HashMap<Text, tokio::sync::Mutex<Option<Arc<FreshRead>>>>,
 }
 
 impl<'a> SharedReads<'a> {
-    pub fn new(executor: &'a ActionExecutor) -> Self {
+    pub fn new(executor: &'a ActionExecutor, is_narrow: bool) -> Self {
         let latest = executor.servers.iter().map(|server| (server.name(), tokio::sync::Mutex::default())).collect();
-        Self { executor, is_narrow: false, clusters: Mutex::default(), latest }
-    }
-
-    pub fn for_run(executor: &'a ActionExecutor) -> Self {
-        Self { is_narrow: true, ..Self::new(executor) }
+        Self { executor, is_narrow, clusters: Mutex::default(), latest }
     }
 
     /// From now on, the cluster gets only reads that began after `instant`.
@@ -152,7 +148,7 @@ impl<'a> SharedReads<'a> {
         self.clusters().remove(id);
     }
 
-    /// `server` is the desk's server for the cluster.
+    /// Returns a read that is recent enough for the cluster. `server` must be the executor's server for its source.
     pub async fn get(&self, server: &dyn Server, id: &ClusterId) -> Arc<FreshRead> {
         let required = *self.clusters().entry(id.clone()).or_insert_with(Instant::now);
         let mut latest = self.latest[&server.name()].lock().await;

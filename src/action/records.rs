@@ -1,4 +1,4 @@
-//! Reads what any process has put on record: unfinished runs, and who paused what.
+//! Reads the unfinished runs, and who paused what, from the records of all processes.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -7,18 +7,19 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::audit::runs_folder;
+use super::audit::{AuditOutcome, runs_folder};
 use super::journal;
+use super::jsonl::WriteError;
 use crate::model::{ObjectRef, Pause, Records, Text, Time, Verb};
 
-/// The part of a line of the audit log that tells of a pause.
+/// The fields of an audit record that describe a pause.
 #[derive(Deserialize)]
 struct AuditLine {
     at: Time,
     verb: Verb,
     user: Text,
     target: ObjectRef,
-    outcome: Option<Text>,
+    outcome: Option<AuditOutcome>,
     reason: Option<Text>,
 }
 
@@ -36,22 +37,21 @@ impl RecordReader {
     }
 
     pub fn read(&mut self) -> Records {
-        // Without a log, nothing is known of who paused a cluster, and nothing is said.
+        // Without a readable log, pauses are simply shown without a user.
         self.read_new_lines().ok();
         Records { runs: journal::unfinished(&runs_folder(&self.audit_log)), pauses: self.pauses.clone() }
     }
 
-    /// Forgets an abandoned run, so that its rest is no longer offered.
-    pub fn discard(&self, run: &str) -> Result<(), Text> {
-        let folder = runs_folder(&self.audit_log);
-        journal::discard(&folder, run)
-            .map_err(|error| format!("cannot remove the run from {}: {error}", folder.display()).into())
+    /// Removes an abandoned run, so that its remaining clusters are no longer offered.
+    pub fn discard(&self, run: &str) -> Result<(), WriteError> {
+        let path = runs_folder(&self.audit_log);
+        journal::discard(&path, run).map_err(|source| WriteError { what: "the folder of runs", path, source })
     }
 
     fn read_new_lines(&mut self) -> io::Result<()> {
         let mut file = File::open(&self.audit_log)?;
         if file.metadata()?.len() < self.offset {
-            // Somebody has rotated it.
+            // The log was rotated.
             self.offset = 0;
         }
         file.seek(SeekFrom::Start(self.offset))?;
@@ -59,9 +59,11 @@ impl RecordReader {
         while reader.read_until(b'\n', &mut bytes)? > 0 && bytes.ends_with(b"\n") {
             self.offset += bytes.len() as u64;
             if let Ok(AuditLine { at, verb, user, target, outcome, reason }) = serde_json::from_slice(&bytes) {
-                match (verb, outcome.as_deref()) {
-                    (Verb::Pause, Some("done")) => self.pauses.insert(target.uid, Pause { user, at, reason }),
-                    (Verb::Resume, Some("done")) => self.pauses.remove(&target.uid),
+                match (verb, outcome) {
+                    (Verb::Pause, Some(AuditOutcome::Done)) => {
+                        self.pauses.insert(target.uid, Pause { user, at, reason })
+                    }
+                    (Verb::Resume, Some(AuditOutcome::Done)) => self.pauses.remove(&target.uid),
                     _ => None,
                 };
             }

@@ -1,35 +1,25 @@
-//! The write itself: judged again, audited, and sent at most once.
+//! Checks a confirmed write again, audits it, and sends it at most once.
 
 use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::bulk::{Run, StageUpdate, interrupted};
 use super::guard;
+use super::jsonl::WriteError;
 use super::preview::{MAX_CONFLICTS, check_identity, fetch_target, refusal, too_busy};
 use super::read::FreshRead;
-use crate::model::{Cluster, ClusterKey, Delivery, Outcome, Plan, PlanError, Preview, Refusal, Stage, Text, Time};
+use super::run::{Accepted, Run, StageUpdate, interrupted};
+use crate::model::{Cluster, Delivery, Outcome, Plan, PlanError, Preview, Refusal, Stage, Text, Time};
 use crate::platform;
 use crate::source::{ApiError, Server};
 
 const READ_BACK_ATTEMPTS: u32 = 3;
 const READ_BACK_INTERVAL: Duration = Duration::from_millis(500);
-/// How long a write waits in all for a server that answers 429.
+/// The longest total time that a write waits for a server that answers 429.
 const MAX_THROTTLE_WAIT: Duration = Duration::from_secs(30);
 
-/// A write that the server has stored.
-pub(super) struct Accepted {
-    /// The target as the write left it.
-    pub reply: Value,
-    pub key: Option<ClusterKey>,
-    /// The cluster's health just before the write.
-    pub was_healthy: Option<bool>,
-    /// It is known that a stall from now on is not one that had begun before the write.
-    pub has_progressed: bool,
-}
-
-/// A confirmed write whose guards have passed again.
+/// A confirmed write that has passed its checks again.
 struct Checked<'a> {
     server: &'a dyn Server,
     cluster: Cluster,
@@ -44,7 +34,7 @@ enum Attempt {
 }
 
 impl Run<'_> {
-    /// The error is the cluster's last stage: refused, not sent or unknown.
+    /// The error is the cluster's final stage: refused, not sent or unknown.
     pub(super) async fn send(&self, preview: &Preview) -> Result<Accepted, StageUpdate> {
         let target = &preview.plan.target;
         let token = (target.object.uid.clone(), target.resource_version.clone(), preview.at);
@@ -74,7 +64,7 @@ impl Run<'_> {
                     let write = self.write_record(preview, cluster, &reply);
                     let accepted =
                         Accepted { reply, key: cluster.key(), was_healthy: write.was_healthy, has_progressed: false };
-                    self.warn_on_error(self.journal.mark_written(preview, Delivery::Sent, write).await);
+                    self.warn_on_error(self.journal.mark_written(&preview.cluster_uid, Delivery::Sent, &write).await);
                     return Ok(accepted);
                 }
                 Attempt::Rejected(fault @ ApiError::Throttled { pause, .. }) => {
@@ -92,8 +82,8 @@ impl Run<'_> {
         }
     }
 
-    /// The plan comes from a list, and the patch's tests from a get. They agree if the tested fields have the same
-    /// values before and after that list: at the preview, and at the write.
+    /// The plan comes from a list, and the patch's tests from a get. They are consistent if the tested fields have the
+    /// same values before that list, at the preview, and after it, at the write.
     async fn check(&self, preview: &Preview) -> Result<Checked<'_>, Refusal> {
         let (id, plan) = (&preview.cluster, &preview.plan);
         let server = self.executor.writable(id)?;
@@ -119,9 +109,9 @@ impl Run<'_> {
     async fn write(&self, preview: &Preview, checked: &Checked<'_>) -> Result<Attempt, StageUpdate> {
         let (server, plan, before, audit) = (checked.server, &preview.plan, &checked.before, &self.executor.audit);
         let body = guard::body(plan, before);
-        let unrecorded = |why: String| refused(Refusal::new(format!("nothing was sent, since {why}")));
+        let unrecorded = |why: WriteError| refused(Refusal::new(format!("nothing was sent, since {why}")));
         let write = self.write_record(preview, &checked.cluster, before);
-        self.journal.mark_written(preview, Delivery::Unknown, write).await.map_err(unrecorded)?;
+        self.journal.mark_written(&preview.cluster_uid, Delivery::Unknown, &write).await.map_err(unrecorded)?;
         let reason = self.options.reason.clone();
         let record = audit.intent(preview, before, &body, self.journal.id.clone(), reason).await.map_err(unrecorded)?;
         // Syncing the records to the disk takes long enough for an interrupt to arrive.
@@ -159,13 +149,13 @@ fn changed(what: &str) -> Refusal {
     Refusal::new(format!("it changed since the preview, and nothing was sent: {what}"))
 }
 
-/// The cluster as `read` has it, if that gives the confirmed plan again.
+/// Returns the cluster as `read` has it, provided that planning again gives the confirmed plan.
 fn plan_again(read: &FreshRead, preview: &Preview, now: Time) -> Result<Cluster, Refusal> {
     let (id, confirmed) = (&preview.cluster, &preview.plan);
     let plan_at = |time| match read.plan(id, &confirmed.request, time) {
         Ok((fresh, plan)) => check_identity(&preview.cluster_uid, &fresh).map(|()| (fresh, plan)),
         Err(PlanError::Refused(why)) => {
-            // A cluster that was created again is the real cause of whatever its successor refuses.
+            // If the cluster was recreated, that is the real cause of the refusal.
             if let Some(fresh) = read.store.as_ref().ok().and_then(|store| platform::find(store, id, time)) {
                 check_identity(&preview.cluster_uid, &fresh.cluster)?;
             }
@@ -173,15 +163,15 @@ fn plan_again(read: &FreshRead, preview: &Preview, now: Time) -> Result<Cluster,
         }
         Err(other) => Err(other.into()),
     };
-    // A time in the patch stays as it was shown, but what is allowed and what would follow are judged now.
+    // A time in the patch stays as it was previewed, but what is allowed and what would follow are checked for now.
     let ((_, mut plan), (cluster, current)) = (plan_at(preview.at)?, plan_at(now)?);
     let has_aged = current.patch == plan.patch && current != plan;
     if plan.fallback.as_ref().is_some_and(|fallback| fallback.patch == confirmed.patch) {
         plan.patch = confirmed.patch.clone();
     }
     let target = std::mem::replace(&mut plan.target, confirmed.target.clone());
-    let rests_on_spec = plan.preconditions.iter().any(|pointer| pointer == guard::GENERATION);
-    if target.object != confirmed.target.object || rests_on_spec && target.generation != confirmed.target.generation {
+    let depends_on_spec = plan.preconditions.iter().any(|pointer| pointer == guard::GENERATION);
+    if target.object != confirmed.target.object || depends_on_spec && target.generation != confirmed.target.generation {
         return Err(changed("its target was edited or replaced"));
     }
     if plan != *confirmed {
@@ -193,7 +183,8 @@ fn plan_again(read: &FreshRead, preview: &Preview, now: Time) -> Result<Cluster,
     Ok(cluster)
 }
 
-/// A failure can be a success: the server may have stored the patch before the answer was lost.
+/// Finds out whether a failed request was applied, since the server may have stored the patch before the answer was
+/// lost.
 async fn read_back(server: &dyn Server, plan: &Plan, before: &Value, fault: &ApiError) -> Outcome {
     tracing::info!("reading {} back, since the write may have been applied: {fault}", plan.target.object.title());
     let mut latest = None;
@@ -206,7 +197,7 @@ async fn read_back(server: &dyn Server, plan: &Plan, before: &Value, fault: &Api
         }
     }
     let is_untouched = latest.is_some_and(|latest| guard::is_untouched(plan, before, &latest));
-    // After a timeout the server may still be at work on it.
+    // After a timeout the server may still be processing the request.
     let has_given_up = matches!(fault, ApiError::Answered { code: 500 | 501 | 503, .. });
     match (is_untouched, has_given_up) {
         (true, true) => Outcome::Refused(Refusal::new(format!("{fault}; nothing was written"))),

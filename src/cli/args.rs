@@ -94,10 +94,10 @@ pub struct Options {
     #[arg(long, global = true, help_heading = "Settings")]
     pub no_history: bool,
     /// Call an upgrade stalled after this long without progress [default: 30m]
-    #[arg(long, global = true, value_name = "SPAN", value_parser = parse_duration, help_heading = "Settings")]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = parse_duration, help_heading = "Settings")]
     pub stall_after: Option<TimeDelta>,
     /// Give up on sources that have not answered after this long, in commands that read once
-    #[arg(long, global = true, value_name = "SPAN", default_value = "60s", value_parser = parse_duration, help_heading = "Settings")]
+    #[arg(long, global = true, value_name = "DURATION", default_value = "60s", value_parser = parse_duration, help_heading = "Settings")]
     pub deadline: TimeDelta,
     /// A built-in theme, or one in the themes folder beside the config
     #[arg(long, global = true, value_name = "NAME", value_parser = non_empty, help_heading = "Settings")]

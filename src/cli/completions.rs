@@ -1,4 +1,4 @@
-//! Shell completions and the man page.
+//! Generates shell completions and the man page.
 
 use std::io::{self, Write};
 
@@ -50,7 +50,7 @@ pub fn script(shell: Shell) -> anyhow::Result<Exit> {
     let script = match shell {
         Shell::Bash => generated + BASH_HOOK,
         Shell::Zsh => with_zsh_hook(&generated),
-        // As generated, it gives up at an option that still lacks its value, so `--state` offers none before a command.
+        // The generated script gives up at an option without a value, so `--state` would not complete before a command.
         Shell::Fish => generated.replacen("or return\n", "or return 0\n", 1) + FISH_HOOK,
         _ => generated,
     };
@@ -60,7 +60,7 @@ pub fn script(shell: Shell) -> anyhow::Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// `clap_complete` offers hidden commands too.
+/// `clap_complete` would offer hidden commands too.
 fn without_hidden_commands() -> clap::Command {
     let all = Cli::named("fleetwatch");
     clap::Command::new("fleetwatch")
@@ -69,7 +69,7 @@ fn without_hidden_commands() -> clap::Command {
         .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()))
 }
 
-/// The hook goes below the first line, which must stay `#compdef`, since the script's last lines may already call it.
+/// The hook goes near the top, since the script's last lines may call it. The first line must stay `#compdef`.
 fn with_zsh_hook(generated: &str) -> String {
     let hook = |line: &str| {
         let is_context = line.starts_with("'*--context=");
@@ -96,7 +96,7 @@ pub fn man_page() -> anyhow::Result<Exit> {
     page.render_synopsis_section(&mut out)?;
     page.render_description_section(&mut out)?;
     page.render_options_section(&mut out)?;
-    // One page for all, so that there is one file to install.
+    // All commands share one page, so that there is only one file to install.
     for subcommand in command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()) {
         let page = clap_mangen::Man::new(subcommand.clone().disable_help_flag(true));
         write_section(&mut out, &format!("FLEETWATCH {}", subcommand.get_name().to_uppercase()), |body| {
@@ -105,7 +105,7 @@ pub fn man_page() -> anyhow::Result<Exit> {
         })?;
     }
     write_section(&mut out, "EXAMPLES", |body| {
-        // Filling would break their columns.
+        // Filling lines would break the columns of the examples.
         writeln!(body, ".nf")?;
         page.render_extra_section(body)?;
         writeln!(body, ".fi")
@@ -115,7 +115,7 @@ pub fn man_page() -> anyhow::Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// Writes what `render` gives under one heading, in place of its own.
+/// Writes the output of `render` under `heading`, and drops its own headings.
 fn write_section(
     out: &mut impl Write,
     heading: &str,

@@ -1,4 +1,4 @@
-//! `fleetwatch diff`: what happened between two snapshots.
+//! `fleetwatch diff` prints what changed between two snapshots.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -32,7 +32,8 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     if new.taken_at < old.taken_at {
         print_stderr("warning: the second snapshot is older than the first, so the changes run backwards");
     }
-    // A cluster that has left the chosen state has changed, and is not gone.
+    // The selection is applied after the comparison, so that a cluster that left the chosen state does not read as
+    // gone.
     let (chosen_before, chosen_after) = (settings.admitted(&old), settings.admitted(&new));
     let mut differences = diff::between(&old, &new);
     differences.retain(|found| chosen_before.get(found.cluster).or(chosen_after.get(found.cluster)).is_some());
@@ -53,23 +54,14 @@ fn print(old: &Snapshot, new: &Snapshot, differences: &[Difference], out: &mut i
     let groups = differences.chunk_by(|one, other| one.change == other.change);
     let counts: Vec<_> = groups.map(|group| format!("{} {}", group.len(), <&str>::from(group[0].change))).collect();
     let counts = if counts.is_empty() { "nothing changed".into() } else { counts.join(", ") };
-    writeln!(
-        out,
-        "{} to {} ({}): {counts}",
-        old.taken_at,
-        new.taken_at,
-        format_duration((new.taken_at - old.taken_at).abs())
-    )?;
-    if differences.is_empty() {
-        return Ok(());
-    }
+    let (from, to) = (old.taken_at, new.taken_at);
+    writeln!(out, "{from} to {to} ({}): {counts}", format_duration((to - from).abs()))?;
     let summary = |side: Option<&Side>| side.map_or("-".into(), |side| side.summary.clone());
     let row = |Difference { change, cluster, before, after, why }: &Difference| {
         let (before, after) = (summary(before.as_ref()), summary(after.as_ref()));
         let why = why.map(ToString::to_string).unwrap_or_default();
         [<&str>::from(*change).into(), cluster.source.to_string(), cluster.to_string(), before, after, why]
     };
-    writeln!(out)?;
     let rows: Vec<_> = differences.iter().map(row).collect();
-    table::write(out, "", ["CHANGE", "SOURCE", "CLUSTER", "BEFORE", "AFTER", "WHY"], &rows)
+    table::write_if_any(out, "", ["CHANGE", "SOURCE", "CLUSTER", "BEFORE", "AFTER", "WHY"], &rows)
 }

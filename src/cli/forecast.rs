@@ -1,4 +1,4 @@
-//! `fleetwatch forecast`: what the next maintenance or scheduled upgrade will change, and which versions expire.
+//! `fleetwatch forecast` says what the next maintenance or scheduled upgrade will change, and which versions expire.
 
 use std::io::{self, Write};
 
@@ -42,7 +42,7 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     Ok(report_resolved(&chosen))
 }
 
-/// A cluster with nothing ahead is listed only if it was asked for by name.
+/// A cluster with no maintenance and no schedule is listed only if it was named.
 fn soonest_first(snapshot: &Snapshot, is_named: bool) -> Vec<&Cluster> {
     let mut clusters: Vec<&Cluster> = snapshot.clusters().iter().map(AsRef::as_ref).collect();
     clusters.retain(|cluster| is_named || cluster.maintenance.is_some() || cluster.schedule.is_some());
@@ -54,7 +54,7 @@ fn start(cluster: &Cluster, now: Time) -> Option<Time> {
     cluster.schedule.as_ref().map(|schedule| schedule.at).or_else(|| cluster.maintenance_due(now))
 }
 
-/// A snapshot's own names, with only the fields that look ahead.
+/// Builds the JSON output. It has those fields of a snapshot that describe the future, under the same names.
 fn document(snapshot: &Snapshot, clusters: &[&Cluster]) -> Value {
     let entry = |cluster: &&Cluster| {
         json!({
@@ -91,24 +91,25 @@ fn write_tables(out: &mut impl Write, clusters: &[&Cluster], now: Time) -> io::R
         let what = if cluster.stale_since.is_some() { format!("stale: {what}") } else { what };
         [cluster.id.source.to_string(), cluster.id.to_string(), when, pool, what]
     };
-    let mut ahead = Vec::new();
+    let mut rows = Vec::new();
     for cluster in clusters {
         let whole = |at, text: String| row(cluster, next_start(at, false), ["-".to_owned(), text]);
         match &cluster.schedule {
-            Some(schedule) => ahead.push(whole(Some(schedule.at), format!("{schedule} (scheduled)"))),
-            None if cluster.maintenance.is_none() => ahead.push(whole(None, "nothing is scheduled".to_owned())),
+            Some(schedule) => rows.push(whole(Some(schedule.at), format!("{schedule} (scheduled)"))),
+            None if cluster.maintenance.is_none() => rows.push(whole(None, "nothing is scheduled".to_owned())),
             None => {}
         }
         for forecast in cluster.window_forecasts(now) {
             let when = next_start(forecast.at, forecast.is_open);
-            ahead.extend(lines(&forecast).into_iter().map(|line| row(cluster, when.clone(), line)));
+            rows.extend(lines(&forecast).into_iter().map(|line| row(cluster, when.clone(), line)));
         }
     }
-    table::write(out, "", ["SOURCE", "CLUSTER", "NEXT START", "POOL", "CHANGE"], &ahead)?;
+    table::write(out, "", ["SOURCE", "CLUSTER", "NEXT START", "POOL", "CHANGE"], &rows)?;
 
     let maintained = || clusters.iter().filter_map(|cluster| Some((*cluster, cluster.maintenance.as_ref()?)));
-    let mut expiries: Vec<_> =
-        maintained().flat_map(|(cluster, ahead)| ahead.expiries.iter().map(move |expiry| (cluster, expiry))).collect();
+    let mut expiries: Vec<_> = maintained()
+        .flat_map(|(cluster, maintenance)| maintenance.expiries.iter().map(move |expiry| (cluster, expiry)))
+        .collect();
     expiries.sort_by_key(|(_, expiry)| expiry.at);
     let expiry_row = |(cluster, Expiry { pool, what, version, at, update }): (_, &Expiry)| {
         let [source, name, at, pool, version] =
@@ -116,21 +117,13 @@ fn write_tables(out: &mut impl Write, clusters: &[&Cluster], now: Time) -> io::R
         [source, name, at, pool, version, update.as_ref().map_or_else(|| "-".to_owned(), |it| it.sentence(now))]
     };
     let expiries: Vec<_> = expiries.into_iter().map(expiry_row).collect();
-    write_if_any(out, ["SOURCE", "CLUSTER", "EXPIRES", "POOL", "VERSION", "UPDATE"], &expiries)?;
+    table::write_if_any(out, "", ["SOURCE", "CLUSTER", "EXPIRES", "POOL", "VERSION", "UPDATE"], &expiries)?;
 
-    let minors: Vec<_> = maintained().filter_map(|(cluster, ahead)| next_minor(cluster, ahead)).collect();
-    write_if_any(out, ["SOURCE", "CLUSTER", "NEXT MINOR", "PINNED POOLS WITH IT"], &minors)
+    let minors: Vec<_> = maintained().filter_map(|(cluster, maintenance)| next_minor(cluster, maintenance)).collect();
+    table::write_if_any(out, "", ["SOURCE", "CLUSTER", "NEXT MINOR", "PINNED POOLS WITH IT"], &minors)
 }
 
-fn write_if_any<const N: usize>(out: &mut impl Write, titles: [&str; N], rows: &[[String; N]]) -> io::Result<()> {
-    if rows.is_empty() {
-        return Ok(());
-    }
-    writeln!(out)?;
-    table::write(out, "", titles, rows)
-}
-
-/// The pool and the text of each change and error; at least one line.
+/// Returns the pool and the text of each change and error. There is always at least one line.
 fn lines(forecast: &WindowForecast) -> Vec<[String; 2]> {
     let change = |VersionChange { pool, what, from, to, reason }: &VersionChange| {
         [pool_name(pool.as_ref()), format!("{what} {from} → {to} ({reason})")]
@@ -146,10 +139,10 @@ fn lines(forecast: &WindowForecast) -> Vec<[String; 2]> {
     lines
 }
 
-fn next_minor(cluster: &Cluster, ahead: &Maintenance) -> Option<[String; 4]> {
+fn next_minor(cluster: &Cluster, maintenance: &Maintenance) -> Option<[String; 4]> {
     let step = |step: &VersionChange| format!("{} {} → {}", pool_name(step.pool.as_ref()), step.from, step.to);
-    let pools: Vec<_> = ahead.next_minor_pools.iter().map(step).collect();
-    let minor = format!("{} → {}", cluster.target_version.as_deref().unwrap_or("?"), ahead.next_minor.as_ref()?);
+    let pools: Vec<_> = maintenance.next_minor_pools.iter().map(step).collect();
+    let minor = format!("{} → {}", cluster.target_version.as_deref().unwrap_or("?"), maintenance.next_minor.as_ref()?);
     let pools = if pools.is_empty() { "-".to_owned() } else { pools.join(", ") };
     Some([cluster.id.source.to_string(), cluster.id.to_string(), minor, pools])
 }

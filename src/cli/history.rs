@@ -1,4 +1,4 @@
-//! `fleetwatch history`: recorded changes and past upgrades.
+//! `fleetwatch history` prints recorded changes and past upgrades.
 
 use std::io::{self, Write};
 
@@ -66,14 +66,13 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
-/// What files and the demo remember, since no history is kept of them.
+/// Collects the changes from the clusters' own timelines, since files and the demo have no history.
 fn timelines(fleet: &Snapshot, since: Option<Time>, until: Option<Time>) -> Period {
     let mut changes = Vec::new();
     for cluster in fleet.clusters() {
         let is_wanted = |entry: &Entry| Some(entry.at) >= since && until.is_none_or(|until| entry.at <= until);
-        changes.extend(
-            cluster.timeline.entries().into_iter().filter(is_wanted).map(|entry| Change::of(&cluster.id, entry)),
-        );
+        let entries = cluster.timeline.entries().into_iter().filter(is_wanted);
+        changes.extend(entries.map(|entry| Change::of(&cluster.id, entry)));
     }
     changes.sort_by_key(|change| change.entry.at);
     Period { changes, upgrades: Vec::new() }
@@ -82,12 +81,8 @@ fn timelines(fleet: &Snapshot, since: Option<Time>, until: Option<Time>) -> Peri
 fn print_json(period: Period, out: &mut impl Write) -> io::Result<()> {
     let mut items: Vec<_> = period.changes.into_iter().map(|change| Item { change, upgrade: None }).collect();
     for (id, upgrade) in &period.upgrades {
-        let entry = Entry::new(
-            upgrade.ended.unwrap_or_default(),
-            &upgrade.object,
-            TimelineEvent::reported("Upgrade", "done"),
-            outline(upgrade),
-        );
+        let event = TimelineEvent::reported("Upgrade", "done");
+        let entry = Entry::new(upgrade.ended.unwrap_or_default(), &upgrade.object, event, outline(upgrade));
         items.push(Item { change: Change::of(id, entry), upgrade: Some(upgrade) });
     }
     items.sort_by_key(|item| item.change.entry.at);
@@ -108,15 +103,15 @@ fn print_changes(changes: &[Change], out: &mut impl Write) -> io::Result<()> {
 
 fn print_upgrade(id: &ClusterId, upgrade: &Upgrade, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "\nUpgrade of {id} in {}: {}", id.source, outline(upgrade))?;
-    let length = |took: Option<TimeDelta>| took.map_or("an unknown time".into(), format_duration);
-    for turn in &upgrade.pools {
-        let machines = turn.machines.map(|machines| format!(", {}", count(machines as usize, "machine")));
-        writeln!(out, "  pool {} took {}{}", turn.name, length(turn.took()), machines.unwrap_or_default())?;
+    let duration = |took: Option<TimeDelta>| took.map_or("an unknown time".into(), format_duration);
+    for pool in &upgrade.pools {
+        let machines = pool.machines.map(|machines| format!(", {}", count(machines as usize, "machine")));
+        writeln!(out, "  pool {} took {}{}", pool.name, duration(pool.took()), machines.unwrap_or_default())?;
     }
     for stall in &upgrade.stalls {
         let (what, took) = (if stall.failed { "failed" } else { "stalled" }, stall.ended.map(|end| end - stall.began));
         let why = stall.message.as_deref().unwrap_or("no cause was seen");
-        writeln!(out, "  {what} for {} from {}: {why}", length(took), stall.began)?;
+        writeln!(out, "  {what} for {} from {}: {why}", duration(took), stall.began)?;
     }
     upgrade.actions.iter().try_for_each(|action| writeln!(out, "  at {}, {}", action.at, action.sentence()))
 }

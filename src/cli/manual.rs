@@ -1,4 +1,4 @@
-//! Holds the reference parts of the manual to the code. `UPDATE_DOCS=1 cargo test --lib manual` rewrites them.
+//! Checks the reference parts of the manual against the code. `UPDATE_DOCS=1 cargo test --lib manual` rewrites them.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -50,7 +50,9 @@ fn row(argument: &Arg) -> String {
     if argument.get_action().takes_values() {
         let choices: Vec<_> =
             argument.get_possible_values().iter().map(|choice| format!("`{}`", choice.get_name())).collect();
-        help.extend((!choices.is_empty()).then(|| format!(": {}", choices.join(", "))));
+        if !choices.is_empty() {
+            write!(help, ": {}", choices.join(", ")).unwrap();
+        }
         help.extend(argument.get_default_values().iter().map(|value| format!(" [default: {}]", value.display())));
     }
     format!("| `{}` | {help} |\n", names.into_iter().flatten().collect::<Vec<_>>().join(" "))
@@ -67,14 +69,8 @@ fn the_commands_page_lists_every_command_and_option() {
     command.clone().debug_assert();
     let mut text = format!("These go before or after any command.\n{}", table(&command));
     for command in command.get_subcommands().filter(|command| !command.is_hide_set()) {
-        write!(
-            text,
-            "\n## `fleetwatch {}`\n\n{}.\n{}",
-            command.get_name(),
-            command.get_about().unwrap(),
-            table(command)
-        )
-        .unwrap();
+        let (name, about) = (command.get_name(), command.get_about().unwrap());
+        write!(text, "\n## `fleetwatch {name}`\n\n{about}.\n{}", table(command)).unwrap();
     }
     assert_section("commands.md", "## Options", &text);
 }

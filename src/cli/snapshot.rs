@@ -1,4 +1,4 @@
-//! `fleetwatch snapshot`: the fleet in an export format.
+//! `fleetwatch snapshot` writes the fleet in an export format.
 
 use std::io::Write;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! `fleetwatch status`: the fleet as a plain table, or named clusters in full.
+//! `fleetwatch status` prints the fleet as a plain table, or named clusters in full.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -8,7 +8,7 @@ use super::sources::report_resolved;
 use super::values::cluster_name;
 use super::{act, output, table};
 use crate::model::wording::{count, eta, or_unknown};
-use crate::model::{Activity, Cluster, Pool, Snapshot, Source, State, format_duration};
+use crate::model::{Activity, Cluster, Machine, Pool, Snapshot, Source, State, format_duration};
 use crate::session::{self, Settings};
 
 const MAX_REASON_CHARS: usize = 120;
@@ -31,11 +31,11 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
         snapshot.clusters().iter().try_for_each(|cluster| write_cluster(&mut out, cluster, snapshot))?;
     }
     out.flush()?;
-    act::unfinished::mention(snapshot.records.abandoned().filter(|run| run.has_any_of(snapshot.clusters().iter())));
+    act::unfinished::warn(snapshot.records.abandoned().filter(|run| run.has_any_of(snapshot.clusters().iter())));
     Ok(report_resolved(&chosen))
 }
 
-/// Sources that have the same to say share a line.
+/// Sources with the same status and message share a line.
 fn write_sources(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
     let mut lines: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for source in snapshot.sources.iter() {
@@ -49,25 +49,17 @@ fn write_sources(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
 fn write_fleet(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
     let (clusters, totals) = (snapshot.clusters(), snapshot.totals());
     if clusters.is_empty() {
-        let is_whole = snapshot.sources.iter().all(Source::is_complete);
-        return writeln!(out, "{}", if is_whole { "No clusters." } else { "No clusters in what could be read." });
+        let is_complete = snapshot.sources.iter().all(Source::is_complete);
+        return writeln!(out, "{}", if is_complete { "No clusters." } else { "No clusters in what could be read." });
     }
     let states: Vec<_> = snapshot.categories().iter().map(|(word, number)| format!("{number} {word}")).collect();
-    writeln!(
-        out,
-        "{}, {}: {}\n",
-        count(clusters.len(), "cluster"),
-        count(totals.machines, "machine"),
-        states.join(", ")
-    )?;
+    let (size, machines) = (count(clusters.len(), "cluster"), count(totals.machines, "machine"));
+    writeln!(out, "{size}, {machines}: {}\n", states.join(", "))?;
     let now = snapshot.taken_at;
     let row = |cluster: &Cluster| {
         let why = cluster.why().filter(|_| cluster.state != State::UpToDate || cluster.has_warnings());
-        let notes = cluster
-            .staleness(now)
-            .into_iter()
-            .chain(snapshot.records.paused_by(cluster, now))
-            .chain(why.map(|why| shortened(&why.message)));
+        let why = why.map(|why| shortened(&why.message));
+        let notes = [cluster.staleness(now), snapshot.records.paused_by(cluster, now), why];
         [
             cluster.short_status().to_owned(),
             cluster.id.source.to_string(),
@@ -77,16 +69,12 @@ fn write_fleet(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
             or_dash(cluster.slowest_pool().map(|pool| format!("{} {}", pool.name, cluster.pool_progress(pool)))),
             or_dash(cluster.idle(now)),
             or_dash(cluster.eta.map(|at| eta(at, now))),
-            notes.collect::<Vec<_>>().join("; "),
+            notes.into_iter().flatten().collect::<Vec<_>>().join("; "),
         ]
     };
     let rows: Vec<_> = clusters.iter().map(|cluster| row(cluster)).collect();
-    table::write(
-        out,
-        "",
-        ["STATE", "SOURCE", "CLUSTER", "VERSION", "DONE", "SLOWEST POOL", "IDLE", "ETA", "WHY"],
-        &rows,
-    )
+    let titles = ["STATE", "SOURCE", "CLUSTER", "VERSION", "DONE", "SLOWEST POOL", "IDLE", "ETA", "WHY"];
+    table::write(out, "", titles, &rows)
 }
 
 fn write_cluster(out: &mut impl Write, cluster: &Cluster, snapshot: &Snapshot) -> io::Result<()> {
@@ -98,7 +86,9 @@ fn write_cluster(out: &mut impl Write, cluster: &Cluster, snapshot: &Snapshot) -
         ("last progress", cluster.last_progress),
         ("estimated end", cluster.eta),
     ] {
-        time.map_or(Ok(()), |time| writeln!(out, "  {name}: {time}"))?;
+        if let Some(time) = time {
+            writeln!(out, "  {name}: {time}")?;
+        }
     }
     if let Some(pause) = snapshot.records.paused_by(cluster, now) {
         writeln!(out, "  {pause}")?;
@@ -112,44 +102,21 @@ fn write_cluster(out: &mut impl Write, cluster: &Cluster, snapshot: &Snapshot) -
     let row = |pool: &Pool| {
         let reasons: Vec<_> = pool.reasons.iter().map(|reason| reason.code.as_str()).collect();
         let (name, target) = (pool.name.to_string(), or_unknown(pool.target_version.as_ref()));
-        [
-            name,
-            target,
-            cluster.pool_progress(pool).done(),
-            or_unknown(pool.total),
-            or_unknown(pool.desired),
-            cluster.pool_status(pool).to_owned(),
-            reasons.join(", "),
-        ]
+        let (done, status) = (cluster.pool_progress(pool).done(), cluster.pool_status(pool).to_owned());
+        [name, target, done, or_unknown(pool.total), or_unknown(pool.desired), status, reasons.join(", ")]
     };
     writeln!(out)?;
     let pools: Vec<_> = cluster.pools.iter().map(row).collect();
     table::write(out, "  ", ["POOL", "TARGET", "DONE", "EXIST", "DESIRED", "STATE", "REASONS"], &pools)?;
 
-    let machines = cluster
-        .pools
-        .iter()
-        .flat_map(|pool| pool.machines.iter())
-        .filter(|machine| machine.activity < Activity::Waiting);
-    let machines: Vec<_> = machines
-        .map(|machine| {
-            let (since, message) = (
-                machine.since.map(|since| format_duration(now - since)),
-                machine.message.as_deref().unwrap_or_default(),
-            );
-            [
-                machine.name.to_string(),
-                or_unknown(machine.version.as_ref()),
-                or_unknown(machine.phase.as_ref()),
-                or_dash(since),
-                message.to_owned(),
-            ]
-        })
-        .collect();
-    if !machines.is_empty() {
-        writeln!(out)?;
-        table::write(out, "  ", ["MACHINE", "VERSION", "PHASE", "FOR", "MESSAGE"], &machines)?;
-    }
+    let row = |machine: &Machine| {
+        let (version, phase) = (or_unknown(machine.version.as_ref()), or_unknown(machine.phase.as_ref()));
+        let age = or_dash(machine.since.map(|since| format_duration(now - since)));
+        [machine.name.to_string(), version, phase, age, machine.message.as_deref().unwrap_or_default().to_owned()]
+    };
+    let machines = cluster.pools.iter().flat_map(|pool| pool.machines.iter());
+    let rows: Vec<_> = machines.filter(|machine| machine.activity < Activity::Waiting).map(row).collect();
+    table::write_if_any(out, "  ", ["MACHINE", "VERSION", "PHASE", "FOR", "MESSAGE"], &rows)?;
     writeln!(out)?;
     for (verb, action) in [("maintain", &cluster.actions.maintain), ("retry", &cluster.actions.retry)] {
         writeln!(out, "  {verb}: {}: {}", if action.available { "available" } else { "not available" }, action.why)?;
@@ -158,10 +125,8 @@ fn write_cluster(out: &mut impl Write, cluster: &Cluster, snapshot: &Snapshot) -
 }
 
 pub fn shortened(message: &str) -> String {
-    message
-        .char_indices()
-        .nth(MAX_REASON_CHARS)
-        .map_or_else(|| message.to_owned(), |(end, _)| format!("{}...", &message[..end]))
+    let cut = message.char_indices().nth(MAX_REASON_CHARS);
+    cut.map_or_else(|| message.to_owned(), |(end, _)| format!("{}...", &message[..end]))
 }
 
 fn or_dash(value: Option<String>) -> String {

@@ -1,4 +1,4 @@
-//! A flood of real changes through the engine's task and the history, while keys are pressed.
+//! Sends a flood of changes through the engine's task and the history while keys are pressed.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -20,13 +20,13 @@ const BATCHES_PER_SECOND: usize = 100;
 pub struct Burst {
     pub sent: usize,
     pub recorded: usize,
-    /// Until the last update was taken, which is longer than planned if the engine fell behind.
+    /// The time until the last update was accepted. It is longer than planned if the engine fell behind.
     pub took: Duration,
-    /// From when each key was due to its frame.
+    /// For each key, the time from when it was due until its frame was drawn.
     pub keys: Vec<Duration>,
 }
 
-/// Flips the `Ready` of `machines` in turn, `rate` times a second. `each_second` can take the memory's measure.
+/// Toggles `Ready` on each of `machines` in turn, `rate` times a second. `each_second` can sample the memory.
 pub fn burst(
     monitor: Monitor,
     machines: Vec<Value>,
@@ -45,16 +45,14 @@ pub fn burst(
     let (publisher, mut snapshots) = watch::channel(Arc::new(fleet));
     let runtime = tokio::runtime::Runtime::new()?;
     let engine = runtime.spawn(async move {
-        run(engine, Inbox { events, commands: mpsc::unbounded_channel().1 }, publisher, |update| {
-            recorder.record(update);
-        })
-        .await;
+        let inbox = Inbox { events, commands: mpsc::unbounded_channel().1 };
+        run(engine, inbox, publisher, |update| recorder.record(update)).await;
         recorder
     });
     let start = Instant::now();
     let sent = rate * seconds;
     let source = std::thread::spawn(move || {
-        // Made once, so that the source costs what decoding costs.
+        // The objects are built in advance, so that the source only spends time on decoding.
         let versions = ["False", "True"]
             .map(|status| machines.iter().map(move |machine| RawObject::with_ready(machine, status, 0)));
         let versions: Vec<RawObject> = versions.into_iter().flatten().collect();
@@ -75,7 +73,7 @@ pub fn burst(
     let mut keys = Vec::new();
     for (due, key) in (1..).map(|press| start + Duration::from_millis(100) * press).zip(["j", "k"].iter().cycle()) {
         std::thread::sleep(due.saturating_duration_since(Instant::now()));
-        // The worst case: the key arrives just behind a snapshot.
+        // This is the worst case, in which the key arrives just after a snapshot.
         screen.show(Arc::clone(&snapshots.borrow_and_update()));
         screen.press(key);
         keys.push(due.elapsed());
@@ -89,10 +87,6 @@ pub fn burst(
     let took = source.join().map_err(|_| anyhow::anyhow!("the source panicked"))?;
     runtime.block_on(engine)?.finish();
     let changes = history::between(file, (since, Time::now()), Ok)?.changes;
-    Ok(Burst {
-        sent,
-        recorded: changes.iter().filter(|change| change.entry.event.kind() == "Ready").count(),
-        took,
-        keys,
-    })
+    let recorded = changes.iter().filter(|change| change.entry.event.kind() == "Ready").count();
+    Ok(Burst { sent, recorded, took, keys })
 }

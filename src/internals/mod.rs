@@ -1,4 +1,4 @@
-//! What the benchmarks and fuzz targets call. It is no stable interface.
+//! Entry points for the benchmarks and fuzz targets. This is not a stable interface.
 
 #![allow(clippy::must_use_candidate, clippy::missing_errors_doc, reason = "nobody else calls these")]
 
@@ -19,12 +19,12 @@ use crate::store::Event;
 const FIXED_TIME: &str = "2026-03-02T10:00:00Z";
 const STALL_AFTER: TimeDelta = TimeDelta::minutes(30);
 
-/// The objects of a Cluster API fleet in which every fifth cluster is in mid-upgrade.
+/// Generates the objects of a Cluster API fleet in which every fifth cluster is upgrading.
 pub fn fleet(clusters: usize, machines_each: usize) -> impl Iterator<Item = Value> {
     platform::fleet(clusters, machines_each, Time::now())
 }
 
-/// An object as it arrives.
+/// An object as it arrives from a server, before it is decoded.
 #[derive(Clone)]
 pub struct RawObject {
     api_version: String,
@@ -38,7 +38,7 @@ impl RawObject {
         Self { api_version: text("apiVersion"), kind: text("kind"), json: object.to_string() }
     }
 
-    /// The machine as it would be after its `Ready` condition turned to `status`.
+    /// Returns the machine with its `Ready` condition set to `status`.
     pub fn with_ready(machine: &Value, status: &str, version: usize) -> Self {
         let mut machine = machine.clone();
         machine["metadata"]["resourceVersion"] = version.to_string().into();
@@ -47,7 +47,7 @@ impl RawObject {
         Self::new(&machine)
     }
 
-    /// The number of structs that it decodes into.
+    /// Decodes the object, and returns how many structs that gave.
     pub fn decode(&self) -> usize {
         self.events().len()
     }
@@ -58,17 +58,14 @@ impl RawObject {
     }
 }
 
-/// Reads and judges, so that the rules meet odd objects too.
+/// Reads and assesses the input, so that the rules are fuzzed too.
 pub fn read_bytes(bytes: &[u8]) {
     for input in file::read_bytes("fuzz.yaml", bytes).into_iter().flatten() {
         match input.content {
             Content::Objects(objects) => {
                 let events = objects.into_iter().map(|(list_key, object)| Event::Apply(list_key, object)).collect();
-                crate::engine::assess_once(
-                    vec![(input.source, events)],
-                    STALL_AFTER,
-                    FIXED_TIME.parse().unwrap_or_default(),
-                );
+                let now = FIXED_TIME.parse().unwrap_or_default();
+                crate::engine::assess_once(vec![(input.source, events)], STALL_AFTER, now);
             }
             Content::Saved(json) => drop(crate::export::read(&json)),
         }

@@ -1,4 +1,4 @@
-//! The engine and the screen with no terminal, network or thread between them.
+//! Connects the engine directly to the screen, with no terminal, network or thread in between.
 
 use std::sync::Arc;
 
@@ -48,7 +48,7 @@ impl Monitor {
         self.publish();
     }
 
-    /// The number of clusters that changed.
+    /// Returns the number of clusters that changed.
     pub fn assess(&mut self) -> usize {
         self.engine.flush(Time::now()).clusters.len()
     }
@@ -58,7 +58,7 @@ impl Monitor {
         self.screen.show(Arc::new(self.engine.snapshot().clone()));
     }
 
-    /// From a key to its frame.
+    /// Handles a key and draws the frame.
     pub fn press(&mut self, key: &str) {
         self.screen.press(key);
     }
@@ -70,14 +70,14 @@ impl Monitor {
 
 impl Screen {
     pub fn show(&mut self, snapshot: Arc<Snapshot>) {
-        self.take(Msg::Snapshot(snapshot));
+        self.handle(Msg::Snapshot(snapshot));
     }
 
     pub fn press(&mut self, key: &str) {
-        self.take(Msg::Key(key.parse().expect("a key")));
+        self.handle(Msg::Key(key.parse().expect("a key")));
     }
 
-    fn take(&mut self, message: Msg) {
+    fn handle(&mut self, message: Msg) {
         ui::update(&mut self.app, message);
         self.buffer.reset();
         self.app.draw(&mut self.buffer);

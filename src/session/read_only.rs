@@ -24,10 +24,8 @@ impl Settings {
             Ok(protected) if protected.iter().any(|(listed, _)| listed == name) => Some(listed_as_read_only(name)),
             Ok(protected) => {
                 let (listed, _) = protected.iter().find(|(_, other)| normalize(other) == normalize(address))?;
-                Some(
-                    format!("{name} is read-only, since it has the same server as the read-only context {listed}")
-                        .into(),
-                )
+                let why = format!("since it has the same server as the read-only context {listed}");
+                Some(format!("{name} is read-only, {why}").into())
             }
         };
         in_view.iter().filter_map(|(name, address)| Some((name.clone(), why(name, address)?))).collect()

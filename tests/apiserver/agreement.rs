@@ -1,4 +1,4 @@
-//! The same objects give the same verdict from a server and from files.
+//! Tests that the same objects give the same verdict from a server and from files.
 
 use serde_json::{Value, json};
 
@@ -30,7 +30,7 @@ pub fn fleet() -> Vec<Value> {
     objects.into_iter().chain(giant_swarm("org", "x7k2p")).chain(openshift()).collect()
 }
 
-/// What two snapshots must agree on.
+/// Extracts the fields that two snapshots must agree on.
 pub fn verdicts(snapshot: &Value) -> Vec<Value> {
     let fields = [
         "platform",

@@ -1,4 +1,4 @@
-//! The manifests in `deploy/`.
+//! Tests the manifests in `deploy/`.
 
 use serde_json::{Value, json};
 
@@ -47,7 +47,7 @@ pub fn the_viewer_sees_all_and_writes_nothing_and_the_operator_takes_every_actio
     let everything = verdicts(&run("snapshot".to_owned()).exits(0).json());
     for user in [VIEWER, OPERATOR, RECORDER] {
         let seen = eventually("the rights to hold", || {
-            Some(run(format!("snapshot {user}"))).filter(|ran| ran.code == Some(0))
+            Some(run(format!("snapshot {user}"))).filter(|output| output.code == Some(0))
         });
         assert_eq!(verdicts(&seen.json()), everything, "{user}");
     }

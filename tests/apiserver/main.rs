@@ -1,12 +1,12 @@
-//! The main jobs, with the real binary against a real API server.
+//! Tests the main features with the real binary against a real API server.
 
 mod actions;
 mod agreement;
 mod bulk;
 mod deploy;
+mod fixture;
 mod gate;
 mod guards;
-mod lab;
 mod monitor;
 mod names;
 mod objects;
@@ -33,7 +33,7 @@ fn main() -> std::process::ExitCode {
         guards::with_no_audit_record_nothing_is_sent,
         guards::a_write_with_a_lost_answer_is_read_back_and_never_repeated,
         guards::a_write_that_a_controller_consumed_stays_unknown,
-        guards::a_status_write_under_the_patch_is_no_conflict,
+        guards::a_status_write_under_the_patch_is_not_a_conflict,
         guards::a_target_that_changed_after_the_preview_is_not_written_to,
         guards::a_cluster_recreated_under_the_write_itself_is_not_written_to,
         guards::only_the_typed_name_confirms_maintenance,
@@ -74,7 +74,7 @@ fn main() -> std::process::ExitCode {
         names::a_selector_does_not_pass_on_the_contexts_own_namespace_alone,
         names::a_namespace_that_does_not_exist_is_named,
         names::a_selector_does_not_pass_on_a_cache_that_lacks_a_cluster,
-        names::an_empty_argument_is_a_wrong_call_and_sends_no_request,
+        names::an_empty_argument_is_a_usage_error_and_sends_no_request,
         reads::an_action_is_refused_if_a_kind_that_it_needs_cannot_be_read_again,
         reads::a_kind_that_fails_only_after_the_confirmation_stops_the_write,
         reads::a_preview_reads_once_and_a_run_grows_in_line_with_its_clusters,

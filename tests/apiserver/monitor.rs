@@ -1,20 +1,20 @@
-//! The screen, on a live fleet.
+//! Tests the screen on a live fleet.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::lab::{Fixture, type_and_enter};
+use crate::fixture::{Fixture, type_and_enter};
 use crate::objects::{NEW, OLD, with};
 use crate::support::{Reaction, RecordedRequest, Terminal, eventually};
 
 pub fn a_pool_is_done_only_after_its_last_old_machine_has_gone() {
-    let lab = Fixture::new("rollout");
-    let pay = lab.capi("pay");
-    lab.server.apply_all(&pay.steady(OLD, 3));
-    lab.server.apply(&with(pay.pool(NEW, 3), &json!({"status": {"observedGeneration": 2}})));
-    let screen = lab.terminal("");
+    let fixture = Fixture::new("rollout");
+    let pay = fixture.capi("pay");
+    fixture.server.apply_all(&pay.steady(OLD, 3));
+    fixture.server.apply(&with(pay.pool(NEW, 3), &json!({"status": {"observedGeneration": 2}})));
+    let screen = fixture.terminal("");
     screen.wait_for_line(&["pay", "pending", "1/4"]);
     let was_done = Arc::new(AtomicBool::new(false));
     let witness = Arc::clone(&was_done);
@@ -24,30 +24,30 @@ pub fn a_pool_is_done_only_after_its_last_old_machine_has_gone() {
 
     let mut bars = Vec::new();
     for index in 0..3 {
-        lab.server.apply(&pay.worker(&format!("new-{index}"), NEW));
+        fixture.server.apply(&pay.worker(&format!("new-{index}"), NEW));
         let done = index + 2;
         let text = screen.wait_for_line(&["pay", "upgrading", &format!("{done}/5")]);
         bars.push(bar(&text, &format!("{done}/5")));
         if index < 2 {
-            lab.server.delete(&pay.worker(&format!("old-{index}"), OLD));
+            fixture.server.delete(&pay.worker(&format!("old-{index}"), OLD));
             screen.wait_for_line(&["pay", "upgrading", &format!("{done}/4")]);
         }
     }
     assert!(bars.is_sorted_by(|less, more| less < more), "the bar did not fill: {bars:?}");
     assert!(!was_done.load(Ordering::SeqCst), "it read as done while an old machine was left");
-    lab.server.delete(&pay.worker("old-2", OLD));
+    fixture.server.delete(&pay.worker("old-2", OLD));
     screen.wait_for("1 up-to-date");
-    assert_eq!(lab.writes(), 0);
+    assert_eq!(fixture.writes(), 0);
 }
 
-/// The filled cells on the row that shows `counts`.
+/// Counts the filled cells of the bar on the row that shows `counts`.
 fn bar(screen: &str, counts: &str) -> usize {
     let row = screen.lines().find(|line| line.contains("upgrading") && line.contains(counts)).expect("the row");
     row.chars().filter(|cell| "█━#".contains(*cell)).count()
 }
 
-pub fn preview(lab: &Fixture, name: &str, key: &str) -> Terminal {
-    let screen = lab.terminal("");
+pub fn preview(fixture: &Fixture, name: &str, key: &str) -> Terminal {
+    let screen = fixture.terminal("");
     screen.wait_for("lab live");
     screen.wait_for(name);
     screen.send(key);
@@ -55,38 +55,38 @@ pub fn preview(lab: &Fixture, name: &str, key: &str) -> Terminal {
     screen
 }
 
-fn annotation(lab: &Fixture, shoot: &Value) -> Value {
-    eventually("the annotation", || Some(lab.operation(shoot)).filter(Value::is_string))
+fn annotation(fixture: &Fixture, shoot: &Value) -> Value {
+    eventually("the annotation", || Some(fixture.operation(shoot)).filter(Value::is_string))
 }
 
 pub fn r_retries_a_failed_shoot_after_a_preview() {
-    let lab = Fixture::new("key-retry");
-    let shoot = lab.shoot("ledger", "Failed");
-    let screen = preview(&lab, "ledger", "r");
+    let fixture = Fixture::new("key-retry");
+    let shoot = fixture.shoot("ledger", "Failed");
+    let screen = preview(&fixture, "ledger", "r");
     // Cancel has the focus.
     screen.send("\r");
     screen.wait_for_no("gardener.cloud/operation");
     screen.send("r");
     screen.wait_for("gardener.cloud/operation");
-    assert_eq!((lab.writes(), lab.operation(&shoot)), (0, Value::Null));
+    assert_eq!((fixture.writes(), fixture.operation(&shoot)), (0, Value::Null));
 
     type_and_enter(&screen, "\t");
-    assert_eq!(annotation(&lab, &shoot), "retry");
+    assert_eq!(annotation(&fixture, &shoot), "retry");
     screen.wait_for("sent");
-    lab.pick_up(&shoot);
+    fixture.pick_up(&shoot);
     screen.wait_for("picked up");
-    lab.end_run(&shoot, "Succeeded");
+    fixture.end_run(&shoot, "Succeeded");
     screen.wait_for("finished");
-    let writes: Vec<_> = lab.gateway.requests().into_iter().filter(RecordedRequest::is_write).collect();
+    let writes: Vec<_> = fixture.gateway.requests().into_iter().filter(RecordedRequest::is_write).collect();
     let [write] = &writes[..] else { panic!("{} writes", writes.len()) };
     let sent: Value = serde_json::from_str(&write.body).expect("a patch");
     assert_eq!(sent[0], json!({"op": "test", "path": "/metadata/uid", "value": shoot["metadata"]["uid"]}));
 }
 
 pub fn m_maintains_a_shoot_once_its_name_is_typed() {
-    let lab = Fixture::new("key-maintain");
-    let shoot = lab.shoot("search", "Succeeded");
-    let screen = preview(&lab, "search", "m");
+    let fixture = Fixture::new("key-maintain");
+    let shoot = fixture.shoot("search", "Succeeded");
+    let screen = preview(&fixture, "search", "m");
     screen.wait_for("1.33.6");
     screen.send("\x1b");
     screen.wait_for_no("gardener.cloud/operation");
@@ -95,51 +95,51 @@ pub fn m_maintains_a_shoot_once_its_name_is_typed() {
     // A terminal that does not mark a paste sends it as keys, all at once.
     screen.send("search\r");
     screen.wait_for("Pasted text confirms nothing");
-    assert_eq!(lab.writes(), 0);
+    assert_eq!(fixture.writes(), 0);
 
     type_and_enter(&screen, "search");
-    assert_eq!(annotation(&lab, &shoot), "maintain");
+    assert_eq!(annotation(&fixture, &shoot), "maintain");
     screen.wait_for("sent");
-    assert_eq!(lab.writes(), 1);
+    assert_eq!(fixture.writes(), 1);
 }
 
 pub fn the_hand_over_and_the_past_hold_what_other_processes_did() {
-    let lab = Fixture::new("hand-over");
-    lab.shoot("ledger", "Failed");
-    let screen = lab.terminal("");
+    let fixture = Fixture::new("hand-over");
+    fixture.shoot("ledger", "Failed");
+    let screen = fixture.terminal("");
     screen.wait_for("lab live");
-    lab.run("retry ledger --yes").exits(0);
+    fixture.run("retry ledger --yes").exits(0);
     screen.send("H");
     screen.wait_for("Saved");
-    assert_eq!(lab.hand_over().matches("retry by admin sent").count(), 1);
+    assert_eq!(fixture.hand_over().matches("retry by admin sent").count(), 1);
     // The history is younger than one step back.
     screen.send("[");
     screen.wait_for("actions are off");
 }
 
 pub fn a_command_knows_the_upgrade_that_a_running_monitor_saw_begin() {
-    let lab = Fixture::new("witness");
-    let shoot = lab.shoot("search", "Succeeded");
-    let screen = lab.terminal("");
+    let fixture = Fixture::new("witness");
+    let shoot = fixture.shoot("search", "Succeeded");
+    let screen = fixture.terminal("");
     screen.wait_for("1 up-to-date");
-    lab.server.patch(&shoot, &json!({"spec": {"kubernetes": {"version": "1.33.6"}}}));
-    lab.end_run(&shoot, "Processing");
+    fixture.server.patch(&shoot, &json!({"spec": {"kubernetes": {"version": "1.33.6"}}}));
+    fixture.end_run(&shoot, "Processing");
     screen.wait_for("1 upgrading");
-    eventually("the record", || lab.run("status --at 0s").stdout.contains("1 upgrading").then_some(()));
-    lab.run("status").prints("1 upgrading");
-    lab.run("status --no-history").prints("1 unknown");
+    eventually("the record", || fixture.run("status --at 0s").stdout.contains("1 upgrading").then_some(()));
+    fixture.run("status").prints("1 upgrading");
+    fixture.run("status --no-history").prints("1 unknown");
 }
 
 pub fn a_write_is_refused_while_the_source_is_stale() {
-    let lab = Fixture::new("key-stale");
-    lab.shoot("ledger", "Failed");
-    let screen = lab.terminal("");
+    let fixture = Fixture::new("key-stale");
+    fixture.shoot("ledger", "Failed");
+    let screen = fixture.terminal("");
     screen.wait_for("lab live");
-    lab.gateway.set_rule(|request| {
+    fixture.gateway.set_rule(|request| {
         if request.is_for("shoots") && request.method == "GET" { Reaction::Refuse(503) } else { Reaction::Forward }
     });
     screen.wait_for("lab stale");
     screen.send("r");
     screen.wait_for("live again");
-    assert_eq!(lab.gateway.count(|request| request.method == "PATCH"), 0);
+    assert_eq!(fixture.gateway.count(|request| request.method == "PATCH"), 0);
 }

@@ -1,4 +1,4 @@
-//! A write that is needed goes through, once, and the exit code is true.
+//! Tests that a write succeeds exactly once among concurrent writers, and that the exit code is correct.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,23 +7,23 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::lab::{Fixture, says, type_and_enter};
+use crate::fixture::{Fixture, type_and_enter, wait_for_output};
 use crate::objects::{Capi, OPERATION};
 use crate::support::{
     Gateway, Kubeconfig, Reaction, RecordedRequest, Sandbox, User, WAIT_TIMEOUT, eventually, path_of,
 };
 
 pub fn a_write_goes_through_ten_writes_a_second_from_far_away() {
-    let lab = Fixture::new("churn");
+    let fixture = Fixture::new("churn");
     for number in 0..59 {
-        lab.server.apply(&Capi { namespace: lab.namespace, name: &format!("c{number:02}") }.cluster());
+        fixture.server.apply(&Capi { namespace: fixture.namespace, name: &format!("c{number:02}") }.cluster());
     }
-    let targets = [lab.server.apply(&lab.capi("pay").cluster()), lab.shoot("ledger", "Failed")];
-    lab.gateway.set_rule(|_| Reaction::Delay(Duration::from_millis(80)));
+    let targets = [fixture.server.apply(&fixture.capi("pay").cluster()), fixture.shoot("ledger", "Failed")];
+    fixture.gateway.set_rule(|_| Reaction::Delay(Duration::from_millis(80)));
     let is_over = AtomicBool::new(false);
     let runs = std::thread::scope(|scope| {
         for target in &targets {
-            let (server, is_over) = (&lab.server, &is_over);
+            let (server, is_over) = (&fixture.server, &is_over);
             scope.spawn(move || {
                 for beat in (0..2000).take_while(|_| !is_over.load(Ordering::SeqCst)) {
                     server.patch_status(target, &json!({"heartbeat": beat}));
@@ -32,27 +32,30 @@ pub fn a_write_goes_through_ten_writes_a_second_from_far_away() {
                 }
             });
         }
-        let runs = ["pause pay --yes", "resume pay --yes", "retry ledger --yes"].map(|line| lab.run(line));
+        let runs = ["pause pay --yes", "resume pay --yes", "retry ledger --yes"].map(|line| fixture.run(line));
         is_over.store(true, Ordering::SeqCst);
         runs
     });
-    for ran in runs {
-        ran.exits(0);
+    for output in runs {
+        output.exits(0);
     }
-    assert_eq!((lab.field(&targets[0], "/spec/paused"), lab.operation(&targets[1])), (json!(false), json!("retry")));
-    assert_eq!(lab.audit_events(), ["intent", "done"].repeat(3));
+    assert_eq!(
+        (fixture.field(&targets[0], "/spec/paused"), fixture.operation(&targets[1])),
+        (json!(false), json!("retry"))
+    );
+    assert_eq!(fixture.audit_events(), ["intent", "done"].repeat(3));
 }
 
 pub fn racing_writers_write_once() {
-    let lab = Fixture::new("race");
-    lab.server.apply(&lab.capi("pay").cluster());
-    lab.shoot("bare", "Failed");
-    lab.server.patch(&lab.shoot("noted", "Succeeded"), &json!({"metadata": {"annotations": {"note": "kept"}}}));
+    let fixture = Fixture::new("race");
+    fixture.server.apply(&fixture.capi("pay").cluster());
+    fixture.shoot("bare", "Failed");
+    fixture.server.patch(&fixture.shoot("noted", "Succeeded"), &json!({"metadata": {"annotations": {"note": "kept"}}}));
     for line in ["pause pay --yes", "retry bare --yes", "maintain noted --yes"] {
-        // Each writer has a front of its own, which holds its write back until both have passed every check.
-        let rival = Fixture::new(lab.namespace);
+        // Each writer has a gateway of its own, which holds its write back until both have passed every check.
+        let rival = Fixture::new(fixture.namespace);
         let ((arrive, arrived), mut releases) = (mpsc::channel(), Vec::new());
-        for gateway in [&lab.gateway, &rival.gateway] {
+        for gateway in [&fixture.gateway, &rival.gateway] {
             let (arrive, (release, released)) = (arrive.clone(), mpsc::channel::<()>());
             releases.push(release);
             gateway.set_rule(move |request| {
@@ -63,7 +66,7 @@ pub fn racing_writers_write_once() {
                 Reaction::Forward
             });
         }
-        let writers = [lab.spawn(line), rival.spawn(line)];
+        let writers = [fixture.spawn(line), rival.spawn(line)];
         for _ in &writers {
             arrived.recv_timeout(WAIT_TIMEOUT).expect("a write");
         }
@@ -75,92 +78,93 @@ pub fn racing_writers_write_once() {
 }
 
 pub fn the_first_annotation_of_another_writer_is_kept() {
-    let lab = Fixture::new("first-note");
-    let shoot = lab.shoot("ledger", "Failed");
-    let (server, mut note) = (Arc::clone(&lab.server), Some(shoot.clone()));
-    lab.gateway.set_rule(move |request| {
+    let fixture = Fixture::new("first-note");
+    let shoot = fixture.shoot("ledger", "Failed");
+    let (server, mut note) = (Arc::clone(&fixture.server), Some(shoot.clone()));
+    fixture.gateway.set_rule(move |request| {
         if let Some(shoot) = note.take_if(|_| request.is_write()) {
             server.patch(&shoot, &json!({"metadata": {"annotations": {"note": "kept"}}}));
         }
         Reaction::Forward
     });
-    lab.run("retry ledger --yes").exits(0);
-    assert_eq!(lab.field(&shoot, "/metadata/annotations"), json!({"note": "kept", OPERATION: "retry"}));
-    assert_eq!(lab.audit_events(), ["intent", "refused", "intent", "done"]);
+    fixture.run("retry ledger --yes").exits(0);
+    assert_eq!(fixture.field(&shoot, "/metadata/annotations"), json!({"note": "kept", OPERATION: "retry"}));
+    assert_eq!(fixture.audit_events(), ["intent", "refused", "intent", "done"]);
 }
 
 pub fn a_guarded_value_that_go_escapes_does_not_stop_the_write() {
-    let lab = Fixture::new("escapes");
-    let shoot = lab.shoot("ledger", "Failed");
-    lab.server.patch(&shoot, &json!({"metadata": {"annotations": {"shoot.gardener.cloud/ignore": "<no>"}}}));
-    lab.run("retry ledger --yes").exits(0);
+    let fixture = Fixture::new("escapes");
+    let shoot = fixture.shoot("ledger", "Failed");
+    fixture.server.patch(&shoot, &json!({"metadata": {"annotations": {"shoot.gardener.cloud/ignore": "<no>"}}}));
+    fixture.run("retry ledger --yes").exits(0);
 }
 
 pub fn a_status_that_moves_on_keeps_a_preview_and_another_maintenance_does_not() {
-    let lab = Fixture::new("moved-on");
+    let fixture = Fixture::new("moved-on");
     let maintained = json!({"lastMaintenance": {"triggeredTime": "2026-01-01T00:00:00Z", "state": "Succeeded"}});
     for (name, change, code) in
         [("routine", json!({"lastOperation": {"state": "Succeeded"}}), 0), ("raced", maintained, 1)]
     {
-        let shoot = lab.shoot(name, "Processing");
-        let mut terminal = lab.terminal(&format!("maintain {name}"));
+        let shoot = fixture.shoot(name, "Processing");
+        let mut terminal = fixture.terminal(&format!("maintain {name}"));
         terminal.wait_for("to cancel");
-        lab.server.patch_status(&shoot, &change);
+        fixture.server.patch_status(&shoot, &change);
         type_and_enter(&terminal, name);
-        assert_eq!((terminal.finish(), lab.writes()), (Some(code), 1), "{}", terminal.screen());
+        assert_eq!((terminal.finish(), fixture.writes()), (Some(code), 1), "{}", terminal.screen());
     }
 }
 
 pub fn a_lost_answer_is_read_back_among_other_writes() {
-    let lab = Fixture::new("lost-busy");
+    let fixture = Fixture::new("lost-busy");
     let cases = [
-        ("retry", lab.shoot("stored", "Failed"), Reaction::ForwardThen(504), 0),
-        ("retry", lab.shoot("dropped", "Failed"), Reaction::Refuse(503), 5),
-        ("pause", lab.server.apply(&lab.capi("pay").cluster()), Reaction::Refuse(503), 1),
+        ("retry", fixture.shoot("stored", "Failed"), Reaction::ForwardThen(504), 0),
+        ("retry", fixture.shoot("dropped", "Failed"), Reaction::Refuse(503), 5),
+        ("pause", fixture.server.apply(&fixture.capi("pay").cluster()), Reaction::Refuse(503), 1),
     ];
     for (verb, target, answer, code) in cases {
-        let (server, mut has_written) = (Arc::clone(&lab.server), false);
+        let (server, mut has_written) = (Arc::clone(&fixture.server), false);
         let line = format!("{verb} {} --yes", target["metadata"]["name"].as_str().expect("a name"));
-        lab.gateway.set_rule(move |request| {
+        fixture.gateway.set_rule(move |request| {
             if has_written {
                 server.patch(&target, &json!({"metadata": {"annotations": {"note": fastrand::u32(..).to_string()}}}));
             }
             has_written |= request.is_write();
             if request.is_write() { answer.clone() } else { Reaction::Forward }
         });
-        lab.run(&line).exits(code);
+        fixture.run(&line).exits(code);
     }
-    assert_eq!(lab.writes(), 3);
+    assert_eq!(fixture.writes(), 3);
 }
 
 pub fn with_a_selector_only_what_does_not_apply_is_a_skip() {
-    let lab = Fixture::new("true-exit");
+    let fixture = Fixture::new("true-exit");
     let [_, b, _] =
-        [("a", "Failed"), ("b", "Failed"), ("fine", "Succeeded")].map(|(name, state)| lab.shoot(name, state));
-    lab.run("retry --platform gardener --dry-run").exits(0).prints("skipped true-exit/fine");
+        [("a", "Failed"), ("b", "Failed"), ("fine", "Succeeded")].map(|(name, state)| fixture.shoot(name, state));
+    fixture.run("retry --platform gardener --dry-run").exits(0).prints("skipped true-exit/fine");
     let refuse = |answer: Reaction, is_refused: fn(&RecordedRequest) -> bool| {
         let path = path_of(&b);
-        lab.gateway
+        fixture
+            .gateway
             .set_rule(move |it| if it.path == path && is_refused(it) { answer.clone() } else { Reaction::Forward });
     };
     for answer in [Reaction::Refuse(409), Reaction::Refuse(403), Reaction::Throttle(None), Reaction::Refuse(500)] {
         refuse(answer, |request| request.method == "PATCH");
-        let ran = lab.run("retry --platform gardener --yes").exits(1);
-        ran.prints("refused true-exit/b").prints("nothing is written for true-exit/b\n").prints("true-exit/a: sent");
+        let output = fixture.run("retry --platform gardener --yes").exits(1);
+        output.prints("refused true-exit/b").prints("nothing is written for true-exit/b\n").prints("true-exit/a: sent");
     }
     for answer in [Reaction::Refuse(409), Reaction::Refuse(403), Reaction::Throttle(None), Reaction::Refuse(500)] {
         refuse(answer, RecordedRequest::is_write);
-        lab.run("retry --platform gardener --yes").exits(1).prints("true-exit/b: refused");
+        fixture.run("retry --platform gardener --yes").exits(1).prints("true-exit/b: refused");
     }
-    assert_eq!(lab.operation(&b), Value::Null);
+    assert_eq!(fixture.operation(&b), Value::Null);
 }
 
 pub fn a_refusal_by_admission_shows_its_message_and_blames_no_rights() {
     const ADMISSION: &str = "admissionregistration.k8s.io/v1";
-    let lab = Fixture::new("admission");
+    let fixture = Fixture::new("admission");
     let rules = json!([{"apiGroups": ["core.gardener.cloud"], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": ["shoots"]}]);
     let only = |name: &str| {
-        lab.server.patch(&lab.shoot(name, "Failed"), &json!({"metadata": {"labels": {"admission": name}}}));
+        fixture.server.patch(&fixture.shoot(name, "Failed"), &json!({"metadata": {"labels": {"admission": name}}}));
         json!({"matchLabels": {"admission": name}})
     };
     let policy = json!({"apiVersion": ADMISSION, "kind": "ValidatingAdmissionPolicy", "metadata": {"name": "freeze"}, "spec": {
@@ -169,52 +173,54 @@ pub fn a_refusal_by_admission_shows_its_message_and_blames_no_rights() {
     }});
     let binding = json!({"apiVersion": ADMISSION, "kind": "ValidatingAdmissionPolicyBinding", "metadata": {"name": "freeze"},
         "spec": {"policyName": "freeze", "validationActions": ["Deny"]}});
-    // The front speaks no TLS, so every call of this webhook fails.
+    // The gateway speaks no TLS, so every call of this webhook fails.
     let webhook = json!({"apiVersion": ADMISSION, "kind": "ValidatingWebhookConfiguration", "metadata": {"name": "broken"}, "webhooks": [{
         "name": "broken.example.com", "rules": rules, "objectSelector": only("hooked"), "sideEffects": "None",
-        "admissionReviewVersions": ["v1"], "clientConfig": {"url": format!("https://127.0.0.1:{}", lab.gateway.port())},
+        "admissionReviewVersions": ["v1"], "clientConfig": {"url": format!("https://127.0.0.1:{}", fixture.gateway.port())},
     }]});
     let (code, answer) =
-        lab.server.request("POST", &format!("/apis/{ADMISSION}/validatingadmissionpolicies"), Some(&policy));
+        fixture.server.request("POST", &format!("/apis/{ADMISSION}/validatingadmissionpolicies"), Some(&policy));
     assert_eq!(code, 201, "{answer}");
-    lab.server.apply_all(&[binding, webhook]);
+    fixture.server.apply_all(&[binding, webhook]);
     for (name, code, message) in
         [("frozen", "403", "change freeze until Monday"), ("hooked", "500", "broken.example.com")]
     {
-        let refusal = || Some(lab.run(&format!("retry {name} --dry-run"))).filter(|ran| ran.code != Some(0));
+        let refusal = || Some(fixture.run(&format!("retry {name} --dry-run"))).filter(|output| output.code != Some(0));
         let said = eventually("admission to take effect", refusal).exits(1).prints(code).prints(message).stderr;
         assert!(!said.contains("doctor") && !said.contains("may not"), "{said}");
     }
 }
 
 pub fn a_write_that_waits_out_a_429_is_not_sent_after_an_interrupt() {
-    let lab = Fixture::new("throttled");
-    let shoot = lab.shoot("ledger", "Failed");
+    let fixture = Fixture::new("throttled");
+    let shoot = fixture.shoot("ledger", "Failed");
     let mut first = Some(Reaction::Throttle(Some(20)));
-    lab.gateway.set_rule(move |request| first.take_if(|_| request.is_write()).unwrap_or(Reaction::Forward));
-    let running = lab.spawn("retry ledger --yes");
-    eventually("the 429", || (lab.writes() == 1).then_some(()));
-    running.signal("INT");
-    says(&running, "Interrupted");
-    running.finish().exits(1).prints("not sent");
-    assert_eq!((lab.writes(), lab.operation(&shoot)), (1, Value::Null));
+    fixture.gateway.set_rule(move |request| first.take_if(|_| request.is_write()).unwrap_or(Reaction::Forward));
+    let process = fixture.spawn("retry ledger --yes");
+    eventually("the 429", || (fixture.writes() == 1).then_some(()));
+    process.signal("INT");
+    wait_for_output(&process, "Interrupted");
+    process.finish().exits(1).prints("not sent");
+    assert_eq!((fixture.writes(), fixture.operation(&shoot)), (1, Value::Null));
 }
 
 pub fn read_only_contexts_protects_the_server_and_refuses_in_doubt() {
-    let mut lab = Fixture::new("protected");
-    lab.shoot("ledger", "Failed");
-    let (detour, admin) = (Gateway::to(&lab.server), User::admin());
-    let contexts = [("prod", lab.gateway.url()), ("alias", lab.gateway.url()), ("detour", detour.url())];
+    let mut fixture = Fixture::new("protected");
+    fixture.shoot("ledger", "Failed");
+    let (detour, admin) = (Gateway::to(&fixture.server), User::admin());
+    let contexts = [("prod", fixture.gateway.url()), ("alias", fixture.gateway.url()), ("detour", detour.url())];
     let kubeconfig =
-        contexts.iter().fold(Kubeconfig::default(), |it, (name, url)| it.context(name, &lab.server, url, &admin));
-    lab.sandbox = Sandbox::new(&kubeconfig);
+        contexts.iter().fold(Kubeconfig::default(), |it, (name, url)| it.context(name, &fixture.server, url, &admin));
+    fixture.sandbox = Sandbox::new(&kubeconfig);
     let groups =
         "[groups]\nouter = [\"inner\"]\ninner = [\"prod\", \"outer\"]\nnone = []\nslip = [\"prod\", \"prdo\"]\n";
     let run = |entry: &str, line: &str| {
-        lab.sandbox.write("config/fleetwatch/config.toml", &format!("read-only-contexts = [\"{entry}\"]\n{groups}"));
-        lab.run(line)
+        fixture
+            .sandbox
+            .write("config/fleetwatch/config.toml", &format!("read-only-contexts = [\"{entry}\"]\n{groups}"));
+        fixture.run(line)
     };
-    for (entry, contexts, says) in [
+    for (entry, contexts, expected) in [
         ("outer", "prod", "prod is read-only"),
         ("outer", "outer", "prod is read-only"),
         ("prod", "alias", "the same server as the read-only context prod"),
@@ -223,9 +229,9 @@ pub fn read_only_contexts_protects_the_server_and_refuses_in_doubt() {
         ("slip", "detour", "`prdo` matches no context"),
         ("none", "prod", "`none` matches no context"),
     ] {
-        run(entry, &format!("retry --state failed --yes --context {contexts}")).exits(1).prints(says);
+        run(entry, &format!("retry --state failed --yes --context {contexts}")).exits(1).prints(expected);
     }
     let is_patch = |request: &RecordedRequest| request.method == "PATCH";
-    assert_eq!(lab.gateway.count(is_patch) + detour.count(is_patch), 0);
+    assert_eq!(fixture.gateway.count(is_patch) + detour.count(is_patch), 0);
     run("porod", "status").exits(0);
 }

@@ -1,4 +1,4 @@
-//! What is sent, how often, and what stops it.
+//! Tests what is sent, how often, and what prevents a write.
 
 use chrono::TimeDelta;
 use serde_json::json;
@@ -26,7 +26,7 @@ async fn only_a_conflict_is_ever_sent_again() {
         ("too many requests", vec![(false, answered(429))], ("refused", 1)),
         ("asked to wait", vec![(false, throttled(1))], ("done", 2)),
         ("asked to wait too long", vec![(false, throttled(31_000))], ("refused", 1)),
-        ("never left", vec![(false, ApiError::NotSent("on cue".into()))], ("refused", 1)),
+        ("never left", vec![(false, ApiError::NotSent("injected".into()))], ("refused", 1)),
         ("applied, then 500", vec![(true, answered(500))], ("done", 1)),
         ("applied, then silence", vec![(true, lost())], ("done", 1)),
         ("500, untouched", vec![(false, answered(500))], ("refused", 1)),

@@ -1,4 +1,4 @@
-//! The path of a write, against the demo behind a server that fails on cue.
+//! Tests writes against the demo, behind a server that injects faults.
 
 mod guards;
 mod runs;
@@ -10,15 +10,15 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use super::bulk::Run;
 use super::read::FreshRead;
+use super::run::Run;
 use super::*;
 use crate::model::{Cluster, ObjectRef, PlanError, Preview, Request, RunOptions, Source, Stage, Verb};
 use crate::platform;
 use crate::source::{ApiError, FeedMode, ObjectResponse, Sink, demo};
 use crate::store::{Event, Kind, ListKey};
 
-/// What happens to a write: whether it is applied, and the answer in place of the real one.
+/// Whether a write is applied, and the error that replaces the real answer.
 type InjectedFault = (bool, ApiError);
 
 struct FaultyServer {
@@ -54,7 +54,7 @@ impl Server for FaultyServer {
     ) -> BoxFuture<'a, Result<Vec<Event>, ApiError>> {
         let hidden =
             kinds.iter().filter(|kind| kind.name == "MachineSet" && self.hides_machine_sets.load(Ordering::SeqCst));
-        let hidden = hidden.map(|kind| Event::ListFailed(ListKey::new(kind, kind.group, kind.name), "on cue".into()));
+        let hidden = hidden.map(|kind| Event::ListFailed(ListKey::new(kind, kind.group, kind.name), "injected".into()));
         Box::pin(async move { Ok(self.real.read(kinds, namespace).await?.into_iter().chain(hidden).collect()) })
     }
 
@@ -87,26 +87,26 @@ impl Server for FaultyServer {
     }
 }
 
-/// A desk on one of the demo's sources. Nothing feeds the demo, so it stands still.
+/// An executor on one of the demo's sources. The demo is not running, so nothing changes by itself.
 struct Fixture {
     executor: ActionExecutor,
     server: Arc<FaultyServer>,
     fleet: watch::Sender<Arc<Snapshot>>,
-    /// As they were before any write.
+    /// The clusters as they were before any write.
     clusters: Vec<Cluster>,
     notes: std::sync::mpsc::Receiver<Change>,
 }
 
 fn answered(code: u16) -> ApiError {
-    ApiError::Answered { code, message: "on cue".into() }
+    ApiError::Answered { code, message: "injected".into() }
 }
 
 fn throttled(millis: u64) -> ApiError {
-    ApiError::Throttled { pause: std::time::Duration::from_millis(millis), message: "on cue".into() }
+    ApiError::Throttled { pause: std::time::Duration::from_millis(millis), message: "injected".into() }
 }
 
 fn lost() -> ApiError {
-    ApiError::NoResponse("on cue".into())
+    ApiError::NoResponse("injected".into())
 }
 
 impl Fixture {
@@ -160,7 +160,7 @@ impl Fixture {
         Run::new(&self.executor, RunOptions::default(), mpsc::unbounded_channel().0, watch::channel(false).1)
     }
 
-    /// The outcome in a word, and the number of writes so far.
+    /// Sends the write, and returns its outcome and the number of writes so far.
     async fn send(&self, preview: &Preview) -> (&'static str, usize) {
         let word = match self.run().send(preview).await {
             Ok(_) => "done",

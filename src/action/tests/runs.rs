@@ -1,9 +1,9 @@
-//! What is reported after a write, and when a bulk run starts the next.
+//! Tests what is reported after a write, and when a bulk run starts the next cluster.
 
 use serde_json::json;
 
 use super::*;
-use crate::action::send::Accepted;
+use crate::action::run::Accepted;
 use crate::model::Stage::{Failed, Finished, NotSent, PickedUp, Refused, Sent, Unknown};
 use crate::model::State;
 
@@ -53,7 +53,7 @@ async fn poll_stage(
 }
 
 #[tokio::test]
-async fn a_roll_is_finished_only_by_a_fresh_and_whole_read() {
+async fn a_roll_is_finished_only_by_a_fresh_and_complete_read() {
     let fixture = Fixture::new("eu", Vec::new()).await;
     let (preview, complete) =
         (fixture.preview(Verb::Maintain, "billing", Some("billing-general")).await, fixture.cluster("billing"));

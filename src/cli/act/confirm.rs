@@ -1,4 +1,4 @@
-//! The question before a write. Only keys typed after it was asked can answer it.
+//! Asks for confirmation before a write. Only keys that are typed after the question can answer it.
 
 use std::io::{self, Write};
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! `maintain`, `retry`, `reconcile`, `pause` and `resume`: preview, confirm, send.
+//! `maintain`, `retry`, `reconcile`, `pause` and `resume` show a preview, ask for confirmation and send the writes.
 
 mod confirm;
 pub mod unfinished;
@@ -48,7 +48,7 @@ struct RunArgs {
     #[arg(long, value_name = "N")]
     at_once: Option<NonZeroUsize>,
     /// End a cluster's turn only once it has been done and healthy for this long
-    #[arg(long, value_name = "SPAN", value_parser = parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     soak: Option<TimeDelta>,
     /// Why, for the audit log and the hand-over
     #[arg(long, value_name = "TEXT", value_parser = non_empty)]
@@ -76,7 +76,7 @@ impl RunArgs {
 enum ChosenBy<'a> {
     Names,
     Selector,
-    /// With the clusters that the run has left in flight.
+    /// They are the remainder of this run, which also left these clusters in flight.
     Continuation(&'a RunRecord, &'a [RunMember]),
 }
 
@@ -121,10 +121,8 @@ async fn act(settings: &Settings, session: &Session, request: &Request, args: &A
         bail!(ExitError(exit, format!("no cluster matches, so nothing was sent\n{}", chosen.explain_gaps())));
     }
     if !chosen.gaps.is_empty() {
-        bail!(
-            "refused, since not every cluster that could be meant was seen; nothing was sent\n{}",
-            chosen.explain_gaps()
-        );
+        let gaps = chosen.explain_gaps();
+        bail!("refused, since not every cluster that could be meant was seen; nothing was sent\n{gaps}");
     }
     let mut clusters: Vec<_> = chosen.fleet.clusters().iter().cloned().collect();
     clusters.sort_by(|a, b| a.id.cmp(&b.id));
@@ -146,23 +144,21 @@ async fn preview_and_send(
     let is_bulk = !is_named || clusters.len() > 1;
     let mut records = session.records();
     records.runs.retain(|other| !matches!(selected, ChosenBy::Continuation(run, _) if run.id == other.id));
-    let remedies =
-        unfinished::warn(&records, clusters, is_bulk).context("cannot show the preview, so nothing was sent")?;
+    let remedies = unfinished::warn_of_overlap(&records, clusters, is_bulk)
+        .context("cannot show the preview, so nothing was sent")?;
     let (mut previews, mut left_out) = (Vec::new(), Vec::new());
-    let sort = |index: usize, answer| match answer {
+    let collect = |index: usize, answer| match answer {
         Ok(preview) => previews.push(preview),
         Err(error) => left_out.push((clusters[index].as_ref(), error)),
     };
-    session.executor.preview(clusters, request, is_bulk, sort).await;
-    // A closed pipe is an error here, since nothing is written whose preview could not be shown.
+    session.executor.preview(clusters, request, is_bulk, collect).await;
+    // A closed pipe is an error here, since nothing may be written without its preview being shown.
     print_preview(request, &previews, &left_out).context("cannot show the preview, so nothing was sent")?;
 
-    // A script that is run again must not pass the cluster that stopped it. A pause is urgent, and does no such harm.
+    // A script that is run again must not skip past the cluster that stopped it. A pause is exempt, since it is urgent.
     if args.yes && !args.dry_run && request.verb != Verb::Pause && !remedies.is_empty() {
-        bail!(
-            "refused, since an unfinished run has yet to send some of these clusters; nothing was sent\n{}",
-            remedies.join("\n")
-        );
+        let remedies = remedies.join("\n");
+        bail!("refused, since an unfinished run has yet to send some of these clusters; nothing was sent\n{remedies}");
     }
 
     // A selector is expected to catch some clusters that the action does not apply to.
@@ -194,7 +190,7 @@ async fn preview_and_send(
     })
 }
 
-/// The option to add, where the verb is on offer only for a part of the cluster.
+/// Names the option to add if the action is available only for a pool or a machine.
 fn hint(cluster: &Cluster, request: &Request, error: &PlanError) -> &'static str {
     match request.verb {
         _ if !cluster.actions.lacks_target(request) => "",
@@ -261,7 +257,7 @@ async fn send(
             let is_answer = report.stage.has_outcome();
             let before = latest.insert(report.cluster.clone(), report);
             unanswered -= usize::from(is_answer && before.is_none_or(|before| !before.stage.has_outcome()));
-            // Following up is only needed to start the next; `wait` is there for the rest.
+            // Follow-ups are only needed to start the next cluster. `fleetwatch wait` can follow the rest.
             if !is_paced && unanswered == 0 {
                 stop.send_replace(true);
             }

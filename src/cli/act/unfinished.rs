@@ -1,4 +1,4 @@
-//! `fleetwatch continue`: the rest of a run that ended early, through a new preview.
+//! `fleetwatch continue` previews and sends the remainder of a run that ended early.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use crate::session::{Session, SessionMode, Settings};
 #[derive(Debug, clap::Args)]
 #[group(id = "unfinished")]
 pub struct Args {
-    /// The run, by its id or the beginning of that [default: the only unfinished one]
+    /// The run, by its id or a prefix of it [default: the only unfinished one]
     #[arg(value_name = "RUN", value_parser = non_empty)]
     id: Option<String>,
     /// Forget the run, and send nothing
@@ -34,7 +34,7 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     let run = choose(&records, args.id.as_deref())?;
     writeln!(io::stdout(), "{}", describe(run))?;
     if args.discard {
-        reader.discard(&run.id).map_err(|why| anyhow!("{why}"))?;
+        reader.discard(&run.id).map_err(|error| anyhow!("{error}"))?;
         print_stderr(format_args!("The run is forgotten; {}", run.list_unsent()));
         return Ok(Exit::Done);
     }
@@ -62,10 +62,10 @@ async fn send_rest(settings: &Settings, session: &Session, run: &RunRecord, args
 }
 
 fn choose<'a>(records: &'a Records, id: Option<&str>) -> anyhow::Result<&'a RunRecord> {
-    let fitting = || records.runs.iter().filter(|run| run.id.starts_with(id.unwrap_or_default()));
+    let matching = || records.runs.iter().filter(|run| run.id.starts_with(id.unwrap_or_default()));
     let list =
         |runs: &[&RunRecord]| runs.iter().map(|run| format!("\n  {}", describe(run))).collect::<Vec<_>>().concat();
-    match fitting().partition::<Vec<_>, _>(|run| !run.is_live) {
+    match matching().partition::<Vec<_>, _>(|run| !run.is_live) {
         (abandoned, _) if abandoned.len() == 1 => Ok(abandoned[0]),
         (abandoned, _) if abandoned.len() > 1 => {
             bail!(usage(format!("several runs are unfinished; name one:{}", list(&abandoned))))
@@ -79,8 +79,8 @@ fn describe(run: &RunRecord) -> String {
     format!("run {}, {}", run.id, run.sentence(Time::now()))
 }
 
-/// Tells a user who starts anew what an earlier process left unsent.
-pub fn mention<'a>(runs: impl Iterator<Item = &'a RunRecord>) {
+/// Warns about the clusters that earlier processes left unsent.
+pub fn warn<'a>(runs: impl Iterator<Item = &'a RunRecord>) {
     for run in runs {
         print_stderr(format_args!("warning: unfinished {}; {}", describe(run), remedy(run)));
     }
@@ -91,9 +91,9 @@ fn remedy(run: &RunRecord) -> String {
     format!("{first}`fleetwatch continue {}` previews the rest, and with --discard forgets the run", run.id)
 }
 
-/// Leads a preview with the unfinished runs that concern its clusters. Returns what to do about each run that a bulk
-/// action would overtake.
-pub(super) fn warn(records: &Records, clusters: &[Arc<Cluster>], is_bulk: bool) -> io::Result<Vec<String>> {
+/// Warns about the unfinished runs that share a cluster with a preview. For each run that a bulk action would overtake,
+/// it returns what the user can do about it.
+pub(super) fn warn_of_overlap(records: &Records, clusters: &[Arc<Cluster>], is_bulk: bool) -> io::Result<Vec<String>> {
     let (mut remedies, mut others) = (Vec::new(), Vec::new());
     for run in records.runs.iter().filter(|run| run.has_any_of(clusters)) {
         match run.overlap(clusters, Time::now()).filter(|_| is_bulk) {
@@ -104,6 +104,6 @@ pub(super) fn warn(records: &Records, clusters: &[Arc<Cluster>], is_bulk: bool) 
             None => others.push(run),
         }
     }
-    mention(others.into_iter().filter(|run| !run.is_live));
+    warn(others.into_iter().filter(|run| !run.is_live));
     Ok(remedies)
 }

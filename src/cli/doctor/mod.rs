@@ -1,4 +1,5 @@
-//! `fleetwatch doctor`: whether each context can be reached, as whom, what it has, and the RBAC that it lacks.
+//! `fleetwatch doctor` checks whether each context is reachable, as which user, what it serves and which rights it
+//! lacks.
 
 mod rbac;
 
@@ -98,7 +99,7 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
 async fn check(settings: &Settings, context: &Context, is_read_only: bool) -> Report {
     let deadline = settings.deadline;
     let verbs = |kind: &Kind| -> &'static [&'static str] {
-        if is_read_only || actions(kind).is_none() {
+        if is_read_only || actions_needing_patch(kind).is_none() {
             &["get", "list", "watch"]
         } else {
             &["get", "list", "watch", "patch"]
@@ -115,8 +116,8 @@ async fn check(settings: &Settings, context: &Context, is_read_only: bool) -> Re
     Report { name, server, user, reachable: error.is_none(), error, checkup, rbac }
 }
 
-/// What the right to patch a kind adds.
-fn actions(kind: &Kind) -> Option<&'static str> {
+/// Describes the actions that need the right to patch this kind.
+fn actions_needing_patch(kind: &Kind) -> Option<&'static str> {
     Some(kind.patched_for).filter(|gain| !gain.is_empty())
 }
 
@@ -136,7 +137,9 @@ fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let mut apis: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for access in checkup.resources.iter().filter(|access| !access.group.is_empty()) {
         let resources = apis.entry(format!("{}/{}", access.group, access.version)).or_default();
-        resources.extend((!resources.contains(&access.resource.as_str())).then_some(access.resource.as_str()));
+        if !resources.contains(&access.resource.as_str()) {
+            resources.push(&access.resource);
+        }
     }
     apis.iter().try_for_each(|(api, resources)| line("api", &format!("{api}: {}", resources.join(", "))))?;
     checkup.warnings.iter().try_for_each(|warning| line("warning", warning))?;
@@ -155,7 +158,7 @@ fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
         if !reads.is_empty() {
             line(label, &format!("{} {title}, for {gain}", reads.join(", ")))?;
         }
-        if let Some(gain) = actions(access.kind).filter(|_| !writes.is_empty()) {
+        if let Some(gain) = actions_needing_patch(access.kind).filter(|_| !writes.is_empty()) {
             line("optional", &format!("patch {title}, for {gain}"))?;
         }
     }

@@ -1,4 +1,4 @@
-//! The roles and bindings that grant what a user lacks.
+//! Generates the roles and bindings that grant the rights that a user lacks.
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
@@ -24,13 +24,15 @@ impl Grant {
     }
 }
 
-/// YAML for `kubectl apply`; empty if no such right is missing.
+/// Returns YAML for `kubectl apply`, which is empty if no such right is missing.
 pub fn manifests(checkup: &AccessReport, grant: Grant) -> String {
     let mut roles: BTreeMap<Option<&Text>, Vec<String>> = BTreeMap::new();
     for access in &checkup.resources {
         let Some(rule) = rule(access, grant) else { continue };
         let rules = roles.entry(access.namespace.as_ref()).or_default();
-        rules.extend((!rules.contains(&rule)).then_some(rule));
+        if !rules.contains(&rule) {
+            rules.push(rule);
+        }
     }
     let subject = checkup.subject.as_deref().unwrap_or("USER");
     roles.into_iter().map(|(namespace, rules)| bound_role(grant, namespace, &rules.concat(), subject)).collect()
@@ -46,7 +48,7 @@ fn rule(access: &ResourceAccess, grant: Grant) -> Option<String> {
 
 fn bound_role(grant: Grant, namespace: Option<&Text>, rules: &str, subject: &str) -> String {
     let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
-    // A name of its own, so that applying this takes nothing from another user, or from an earlier grant.
+    // The name is unique, so that applying the role cannot overwrite an earlier grant or that of another user.
     let hash = FxBuildHasher.hash_one((subject, rules)) & 0xffff_ffff;
     let name = format!("fleetwatch-{}-{hash:08x}", if grant == Grant::Write { "write" } else { "read" });
     let namespace_field = namespace.map(|name| format!(", namespace: {}", json!(name))).unwrap_or_default();

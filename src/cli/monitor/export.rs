@@ -10,7 +10,7 @@ use crate::export;
 use crate::model::wording::count;
 use crate::model::{ClusterId, ExportFormat, Snapshot, Text};
 
-/// Into the current folder, under a name that is not taken.
+/// Saves into the current folder, under a name that is not taken, and returns a message for the screen.
 pub fn save(
     format: ExportFormat,
     snapshot: &Snapshot,

@@ -1,4 +1,4 @@
-//! Turns what the screen asks for into tasks, whose answers go back to it as messages.
+//! Runs the screen's jobs as tasks, and sends their results back to it as messages.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use crate::session::{Input, Session, Settings, with_actions_of};
 use crate::source::Server;
 use crate::ui::{Host, Job, JobId, Msg};
 
-/// How often the records are read, which other processes write too.
+/// How often the runs and the audit log are read, since other processes write them too.
 const RECORDS_PERIOD: Duration = Duration::from_secs(1);
 
 pub struct Jobs<'a> {
@@ -29,7 +29,7 @@ pub struct Jobs<'a> {
     /// Writes and exports, which are waited for at the end.
     must_finish: JoinSet<()>,
     stops: HashMap<JobId, watch::Sender<bool>>,
-    /// Dropping a set ends its task: only the newest dialog and the newest step in time need an answer.
+    /// Replacing one of these sets cancels its task. Only the latest preview and the latest past snapshot are needed.
     preview_task: JoinSet<()>,
     history_task: JoinSet<()>,
 }
@@ -43,7 +43,7 @@ impl<'a> Jobs<'a> {
         Self { settings, session, answers, must_finish, stops: HashMap::new(), preview_task, history_task }
     }
 
-    /// Sends nothing more of any run.
+    /// Stops every run from sending further writes.
     pub fn stop(&self) {
         self.stops.values().for_each(|stop| stop.send_modify(|stop| *stop = true));
     }
@@ -53,7 +53,7 @@ impl<'a> Jobs<'a> {
         self.must_finish.join_all().await;
     }
 
-    fn answered(&self, work: impl Future<Output = Msg> + Send + 'static) -> impl Future<Output = ()> + Send + 'static {
+    fn and_reply(&self, work: impl Future<Output = Msg> + Send + 'static) -> impl Future<Output = ()> + Send + 'static {
         let answers = self.answers.clone();
         async move { drop(answers.send(work.await)) }
     }
@@ -66,11 +66,8 @@ impl<'a> Jobs<'a> {
         let (executor, answers) = (Arc::clone(&self.session.executor), self.answers.clone());
         self.preview_task = JoinSet::new();
         self.preview_task.spawn(async move {
-            executor
-                .preview(&clusters, &request, clusters.len() > 1, |index, result| {
-                    answers.send(Msg::Previewed { job_id, index, result: Box::new(result) }).ok();
-                })
-                .await;
+            let answer = |index, result| drop(answers.send(Msg::Previewed { job_id, index, result: Box::new(result) }));
+            executor.preview(&clusters, &request, clusters.len() > 1, answer).await;
         });
     }
 
@@ -98,24 +95,24 @@ impl Host for Jobs<'_> {
                 let (reader, answers) = (self.session.record_reader(), self.answers.clone());
                 self.must_finish.spawn_blocking(move || {
                     let outcome = reader.map_or(Ok(()), |reader| reader.discard(&run));
-                    answers
-                        .send(Msg::Completed(outcome.map(|()| "The run is forgotten, and its rest is not sent".into())))
-                        .ok();
+                    let message = "The run is forgotten, and its rest is not sent".into();
+                    answers.send(Msg::Completed(outcome.map(|()| message).map_err(|it| it.to_string().into()))).ok();
                 });
             }
             Job::Stop(job_id) => {
-                self.stops.get(&job_id).into_iter().for_each(|stop| stop.send_modify(|stop| *stop = true));
+                if let Some(stop) = self.stops.get(&job_id) {
+                    stop.send_replace(true);
+                }
             }
             Job::Yaml { job_id, source, object } => {
                 let server = self.server(&source);
-                tokio::spawn(
-                    self.answered(async move { Msg::Yaml(job_id, async { yaml(&*server?, &object).await }.await) }),
-                );
+                let yaml = async move { yaml(&*server?, &object).await };
+                tokio::spawn(self.and_reply(async move { Msg::Yaml(job_id, yaml.await) }));
             }
             Job::Events { job_id, source, object } => {
                 let server = self.server(&source);
                 let events = async move { server?.events(&object).await.map_err(|fault| fault.to_string().into()) };
-                tokio::spawn(self.answered(async move { Msg::Events(job_id, events.await) }));
+                tokio::spawn(self.and_reply(async move { Msg::Events(job_id, events.await) }));
             }
             Job::Export { format, snapshot, only } => {
                 let (answers, is_demo) = (self.answers.clone(), matches!(self.settings.input, Input::Demo { .. }));
@@ -129,7 +126,7 @@ impl Host for Jobs<'_> {
             }
             Job::Past(job_id, at) => {
                 let past = self.session.past(at);
-                let work = self.answered(async move {
+                let work = self.and_reply(async move {
                     Msg::Past(
                         job_id,
                         past.await.map(Arc::new).map_err(|error| format!("{:#}", anyhow::anyhow!(error)).into()),
@@ -176,7 +173,7 @@ async fn watch_records(mut reader: RecordReader, answers: mpsc::UnboundedSender<
     }
 }
 
-/// Without the bookkeeping, and without the last applied copy, which may hold credentials.
+/// Returns the object as YAML, without `managedFields` and the last applied configuration, which may hold credentials.
 async fn yaml(server: &dyn Server, object: &ObjectRef) -> Result<String, Text> {
     let found = server.get(object).await.map_err(|fault| fault.to_string())?;
     let mut found = found.ok_or_else(|| format!("{} has no such object", server.name()))?;

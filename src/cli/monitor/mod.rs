@@ -1,4 +1,4 @@
-//! The monitor: sets the screen up from the settings and the terminal, runs it, and winds up after it.
+//! Sets up the screen from the settings and the terminal, runs it, and finishes pending writes afterwards.
 
 mod export;
 mod jobs;
@@ -51,7 +51,7 @@ pub async fn run(settings: &Settings, theme: Option<&str>) -> anyhow::Result<Exi
     if app.is_sending() {
         print_stderr(act::INTERRUPTED);
     }
-    // The screen has gone, so what was and was not sent is said where it stays.
+    // The screen is closed now, so the outcome of each write is printed where it stays visible.
     jobs.finish().await;
     while let Ok(answer) = answers.try_recv() {
         ui::update(&mut app, answer);

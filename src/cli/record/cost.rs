@@ -1,6 +1,6 @@
-//! What the history of a fleet costs on disk, with real objects through the engine and a simulated clock.
+//! Measures the history's size on disk, by running real objects through the engine with a simulated clock.
 //!
-//! `FLEETWATCH_COST_CLUSTERS=1000 cargo test --lib cost -- --nocapture` gives the manual's figures.
+//! `FLEETWATCH_COST_CLUSTERS=1000 cargo test --lib cost -- --nocapture` prints the manual's figures.
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ struct Fleet<Record> {
 }
 
 impl<Record: FnMut(Update) -> u64> Fleet<Record> {
-    /// Edits each object and puts it, or deletes it where `edit` says false. Gives the history's size after that.
+    /// Edits each object and applies it, or deletes it if `edit` returns false. Returns the history's size afterwards.
     fn step<'a>(
         &mut self,
         minutes: i64,
@@ -47,13 +47,13 @@ impl<Record: FnMut(Update) -> u64> Fleet<Record> {
     }
 }
 
-fn set(machine: &mut Value, kind: &str, status: &str, reason: &str, now: Time) {
+fn set_condition(machine: &mut Value, kind: &str, status: &str, reason: &str, now: Time) {
     let conditions = machine["status"]["conditions"].as_array_mut().unwrap();
     conditions.retain(|condition| condition["type"] != kind);
     conditions.push(json!({"type": kind, "status": status, "reason": reason, "lastTransitionTime": now}));
 }
 
-fn raise(object: &mut Value) {
+fn bump_version(object: &mut Value) {
     for pointer in
         ["/spec/version", "/spec/template/spec/version", "/status/version", "/status/nodeInfo/kubeletVersion"]
     {
@@ -63,19 +63,20 @@ fn raise(object: &mut Value) {
     }
 }
 
-/// One of the four steps by which a machine is replaced: the new one comes and joins, the old one drains and goes.
+/// Applies one of the four steps of replacing a machine: the new one appears and joins, the old one drains and is
+/// deleted.
 fn replace(machine: &mut Value, step: i64, now: Time) -> bool {
     if step < 2 {
-        raise(machine);
+        bump_version(machine);
         for field in ["name", "uid"] {
             machine["metadata"][field] = json!(format!("{}x", machine["metadata"][field].as_str().unwrap()));
         }
         machine["metadata"]["creationTimestamp"] = json!(now - TimeDelta::minutes(step));
-        set(machine, "Ready", if step == 0 { "False" } else { "True" }, "Joining", now);
+        set_condition(machine, "Ready", if step == 0 { "False" } else { "True" }, "Joining", now);
     } else {
         machine["metadata"]["deletionTimestamp"] = json!(now);
-        set(machine, "Ready", "False", "NotReady", now);
-        set(machine, "Deleting", "True", "DrainingNode", now);
+        set_condition(machine, "Ready", "False", "NotReady", now);
+        set_condition(machine, "Deleting", "True", "DrainingNode", now);
     }
     step < 3
 }
@@ -107,7 +108,7 @@ fn a_quiet_day_and_an_upgrade_of_every_cluster_stay_small() {
     assert_eq!(fleet.changes, 0);
 
     let mut upgraded = fleet.step(1, others.iter(), |object, _| {
-        raise(object);
+        bump_version(object);
         true
     });
     for (index, step) in (0..MACHINES).flat_map(|index| (0..4).map(move |step| (index, step))) {

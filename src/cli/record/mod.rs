@@ -1,4 +1,4 @@
-//! `fleetwatch record`: watch without a screen.
+//! `fleetwatch record` watches without a screen, to keep the history and serve metrics.
 
 #[cfg(test)]
 mod cost;
@@ -50,7 +50,7 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     let exit = tokio::select! {
         () = interrupted => Ok(Exit::Done),
         () = serving => Ok(Exit::Error),
-        () = announce(session.snapshots.clone()) => Err(anyhow::anyhow!("the watch ended unexpectedly; start it again")),
+        () = print_source_changes(session.snapshots.clone()) => Err(anyhow::anyhow!("the watch ended unexpectedly; start it again")),
     };
     session.close().await;
     exit
@@ -63,8 +63,8 @@ async fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
     Ok(listener)
 }
 
-/// Says when a source changes its state, until the engine ends.
-async fn announce(mut snapshots: watch::Receiver<Arc<Snapshot>>) {
+/// Prints a line whenever a source changes its state, until the engine ends.
+async fn print_source_changes(mut snapshots: watch::Receiver<Arc<Snapshot>>) {
     let mut before = Arc::<[_]>::default();
     loop {
         let sources = Arc::clone(&snapshots.borrow_and_update().sources);

@@ -1,4 +1,4 @@
-//! `/metrics` and `/healthz`.
+//! Serves `/metrics` and `/healthz`.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -19,17 +19,17 @@ use crate::export;
 use crate::model::{ExportFormat, Snapshot, Time};
 use crate::session::{Input, Settings};
 
-/// Clients that connect and say nothing must not use up the files that the watches need.
+/// Idle clients must not use up the file descriptors that the watches need.
 const MAX_CONNECTIONS: usize = 64;
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Never returns.
+/// Serves requests, and never returns.
 pub async fn run(listener: TcpListener, snapshots: &watch::Receiver<Arc<Snapshot>>, settings: &Settings) {
     let connections = futures::stream::unfold(listener, |listener| async {
         loop {
             match listener.accept().await {
                 Ok((stream, _)) => return Some((stream, listener)),
-                // Most likely out of files, which passes.
+                // The likely cause is a lack of file descriptors, which is temporary.
                 Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
             }
         }
@@ -67,7 +67,7 @@ fn respond<B>(request: &Request<B>, metrics: impl FnOnce() -> anyhow::Result<Vec
 
 fn metrics(fleet: &Snapshot, settings: &Settings) -> anyhow::Result<Vec<u8>> {
     let mut chosen = settings.admitted(fleet);
-    // A watched fleet in which nothing changes is current all the same.
+    // A watched fleet is current even if nothing has changed for a while.
     if matches!(settings.input, Input::Live | Input::Demo { .. }) {
         chosen.taken_at = Time::now();
     }

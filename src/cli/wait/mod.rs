@@ -24,14 +24,14 @@ pub struct Args {
     /// Pass only when the control plane and every machine run this version; 1.33 takes any patch
     #[arg(long, value_name = "V", value_parser = parse_version)]
     version: Option<String>,
-    /// Give up after this long; 0s looks once
-    #[arg(long, value_name = "SPAN", default_value = "2h", value_parser = parse_duration)]
+    /// Give up after this long; 0s checks once
+    #[arg(long, value_name = "DURATION", default_value = "2h", value_parser = parse_duration)]
     timeout: TimeDelta,
     /// Treat a stalled cluster as failed
     #[arg(long)]
     fail_on_stall: bool,
     /// Pass only once each cluster has been done and healthy for this long
-    #[arg(long, value_name = "SPAN", value_parser = parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     soak: Option<TimeDelta>,
     /// Print each cluster's result as JSON
     #[arg(short, long, value_name = "FORMAT", value_parser = ["json"])]
@@ -74,7 +74,6 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
 
 fn parse_version(text: &str) -> Result<String, String> {
     let is_version = Version::parse(text).is_some_and(|version| version.parts > 1);
-    is_version
-        .then(|| text.trim_start_matches('v').to_owned())
-        .ok_or_else(|| "write a version like 1.33.5 or 1.33".to_owned())
+    let bare = text.trim_start_matches('v').to_owned();
+    if is_version { Ok(bare) } else { Err("write a version like 1.33.5 or 1.33".to_owned()) }
 }

@@ -77,11 +77,8 @@ impl ProgressDisplay {
         }
         let mut frame = Vec::new();
         if self.drawn > 0 {
-            queue!(
-                frame,
-                cursor::MoveToPreviousLine(self.drawn),
-                terminal::Clear(terminal::ClearType::FromCursorDown)
-            )?;
+            let clear = terminal::Clear(terminal::ClearType::FromCursorDown);
+            queue!(frame, cursor::MoveToPreviousLine(self.drawn), clear)?;
         }
         queue!(frame, terminal::DisableLineWrap)?;
         lines.iter().try_for_each(|line| writeln!(frame, "{line}"))?;

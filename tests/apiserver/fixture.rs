@@ -1,4 +1,4 @@
-//! A namespace of its own on the shared server, reached through a front that counts the writes.
+//! Gives each test its own namespace on the shared server, behind a gateway that counts the writes.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -39,7 +39,7 @@ impl Fixture {
         self.server.apply(&shoot(self.namespace, name, state))
     }
 
-    /// Named `s000` and so on.
+    /// Creates failed Shoots named `s000`, `s001` and so on.
     pub fn failed_shoots(&self, numbers: Range<usize>) {
         for number in numbers {
             self.server.apply(&shoot(self.namespace, &format!("s{number:03}"), "Failed"));
@@ -81,7 +81,7 @@ impl Fixture {
         self.field(shoot, "/metadata/annotations")[OPERATION].clone()
     }
 
-    /// Plays Gardener: waits for the annotation, consumes it, and starts a run.
+    /// Simulates Gardener: waits for the annotation, removes it, and starts an operation.
     pub fn pick_up(&self, shoot: &Value) {
         eventually("the annotation", || self.operation(shoot).is_string().then_some(()));
         let consume = json!({"metadata": {"annotations": {OPERATION: null}}, "spec": {"run": fastrand::u32(..)}});
@@ -111,7 +111,7 @@ impl Fixture {
         std::fs::read_to_string(saved).expect("text")
     }
 
-    /// `intent`, or the outcome, of each line.
+    /// Returns `intent`, or the outcome, for each line of the audit log.
     pub fn audit_events(&self) -> Vec<String> {
         let word = |line: &Value| line["outcome"].as_str().or(line["event"].as_str()).map(str::to_owned);
         self.audit().iter().filter_map(word).collect()
@@ -119,11 +119,11 @@ impl Fixture {
 }
 
 /// Waits for the text on either stream.
-pub fn says(running: &Process, text: &str) {
-    eventually(text, || (running.stdout() + &running.stderr()).contains(text).then_some(()));
+pub fn wait_for_output(process: &Process, text: &str) {
+    eventually(text, || (process.stdout() + &process.stderr()).contains(text).then_some(()));
 }
 
-/// Presses Enter apart from the keys before it, as a person does and a paste does not.
+/// Types the keys and presses Enter after a pause, as a person does and a paste does not.
 pub fn type_and_enter(terminal: &Terminal, keys: &str) {
     let before = terminal.output().len();
     terminal.send(keys);

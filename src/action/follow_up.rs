@@ -1,4 +1,4 @@
-//! What comes of a write: picked up, finished, reverted, or left lying.
+//! Follows a write up until it has finished, has failed, was reverted, or was not picked up in time.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::{Duration, Instant};
@@ -6,19 +6,18 @@ use std::time::{Duration, Instant};
 use chrono::TimeDelta;
 use serde_json::Value;
 
-use super::bulk::{Run, StageUpdate};
 use super::health::outage;
-use super::send::Accepted;
+use super::run::{Accepted, POLL_INTERVAL, Run, StageUpdate};
 use crate::model::{Cluster, Preview, Stage, Time, Verb, format_duration};
 use crate::platform::{self, SentWrite};
 
-pub(super) const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a follow-up waits for others that need a fresh read too, so that they share one.
 const READ_DELAY: Duration = Duration::from_millis(250);
+/// A controller that picks a write up in two steps can look as if it had undone it, so a revert must last this many polls.
 const POLLS_TO_CONFIRM_REVERT: u32 = 5;
 
 impl Run<'_> {
-    /// Reports each stage on the way, and returns the last. A lost connection delays it, up to a limit.
+    /// Reports each intermediate stage, and returns the final one. A lost connection delays it, up to a limit.
     pub(super) async fn follow(&self, preview: &Preview, accepted: &Accepted) -> StageUpdate {
         let reply = &accepted.reply;
         let mut follow_up = FollowUp {
@@ -33,10 +32,8 @@ impl Run<'_> {
                 return end;
             }
             let Some(update) = self.poll_stage(preview, reply, &watched, follow_up.stage).await else {
-                match follow_up.give_up(preview.plan.request.verb, Time::now()) {
-                    Some(end) => return end,
-                    None => continue,
-                }
+                let Some(end) = follow_up.give_up(preview.plan.request.verb, Time::now()) else { continue };
+                return end;
             };
             match follow_up.advance(update, &watched, Time::now()) {
                 Break(end) => return end,
@@ -46,7 +43,7 @@ impl Run<'_> {
         }
     }
 
-    /// `None` while the server cannot be read.
+    /// Returns the current stage of the write, or `None` while the server cannot be read.
     pub(super) async fn poll_stage(
         &self,
         preview: &Preview,
@@ -72,7 +69,7 @@ impl Run<'_> {
         tokio::time::sleep(READ_DELAY).await;
         let read = self.reads.get(server, id).await;
         let fresh = platform::find(read.store.as_ref().ok()?, id, Time::now())?;
-        // A maintenance ends with its rollout, so its end is not judged on less than whole lists.
+        // A maintenance ends with its rollout, so only complete lists can prove that it has finished.
         let doubt = fresh.doubt.filter(|_| preview.plan.request.verb == Verb::Maintain);
         match (judge(&fresh.cluster), doubt) {
             // The watch also knows what other sources hold, such as a Shoot's Nodes.
@@ -87,12 +84,12 @@ impl Run<'_> {
     }
 }
 
-/// How far a write has come, over one look after another.
+/// The progress of one write over successive polls.
 struct FollowUp {
     sent: Time,
     pickup_timeout: TimeDelta,
     stage: Stage,
-    /// The write may be the remedy for a stall that had begun already, and only a new one ends it.
+    /// The write may be meant to fix an existing stall, so only a stall after some progress counts as a failure.
     has_progressed: bool,
     reverted_polls: u32,
     last_read: Time,
@@ -103,20 +100,17 @@ impl FollowUp {
         Self { sent, pickup_timeout, stage: Stage::Sent, has_progressed: false, reverted_polls: 0, last_read: sent }
     }
 
-    /// The end, once the cluster has been unreadable for too long. A pause takes seconds, and a rollout hours.
+    /// Returns the final stage once the cluster has been unreadable for too long. A pause takes seconds, a rollout
+    /// hours.
     fn give_up(&self, verb: Verb, now: Time) -> Option<StageUpdate> {
         let is_quick = matches!(verb, Verb::Pause | Verb::Resume);
         let limit = if is_quick { TimeDelta::seconds(30) } else { TimeDelta::minutes(10) };
-        let message = || {
-            format!(
-                "it was sent, but the cluster could not be read for {}; run `fleetwatch doctor`",
-                format_duration(limit)
-            )
-        };
-        (now - self.last_read > limit).then(|| (Stage::Unknown, message().into()))
+        let text = format_duration(limit);
+        let message = format!("it was sent, but the cluster could not be read for {text}; run `fleetwatch doctor`");
+        (now - self.last_read > limit).then(|| (Stage::Unknown, message.into()))
     }
 
-    /// Breaks with the end, or continues with the stage that was newly reached.
+    /// Breaks with the final stage, or continues with the stage that was newly reached, if any.
     fn advance(
         &mut self,
         (next, message): StageUpdate,
@@ -125,7 +119,6 @@ impl FollowUp {
     ) -> ControlFlow<StageUpdate, Option<StageUpdate>> {
         self.has_progressed |= !cluster.stalled;
         self.last_read = now;
-        // A controller that takes the write up in two steps looks, between them, like one that undid it.
         self.reverted_polls = if next == Stage::Reverted { self.reverted_polls + 1 } else { 0 };
         if (1..POLLS_TO_CONFIRM_REVERT).contains(&self.reverted_polls) {
             Continue(None)
@@ -135,10 +128,8 @@ impl FollowUp {
             self.stage = next;
             Continue(Some((next, message)))
         } else if next == Stage::Sent && now - self.sent > self.pickup_timeout {
-            let message = format!(
-                "no controller has taken it up in {}; the write stays: {message}",
-                format_duration(self.pickup_timeout)
-            );
+            let timeout = format_duration(self.pickup_timeout);
+            let message = format!("no controller has taken it up in {timeout}; the write stays: {message}");
             Break((Stage::NotPickedUp, message.into()))
         } else if next == Stage::PickedUp && cluster.stalled && self.has_progressed {
             let why = cluster.why().map_or("no progress", |why| &why.message);
@@ -156,7 +147,7 @@ mod tests {
     use super::*;
     use crate::model::Text;
 
-    /// What is reported of looks that are a minute apart, each with whether the cluster has stalled.
+    /// Returns the stages that are reported for polls a minute apart. Each poll says whether the cluster has stalled.
     fn reported(polls: &[(Stage, bool)]) -> Vec<Stage> {
         let mut follow_up = FollowUp::new(Time::default(), TimeDelta::minutes(2));
         let mut stages = Vec::new();
@@ -186,8 +177,8 @@ mod tests {
         let undone = [Reverted; 4];
         for (case, polls, want) in [
             ("slow", moving(&[Sent, PickedUp, PickedUp, PickedUp, Finished, Failed]), vec![PickedUp, Finished]),
-            ("at the end of its patience", moving(&[Sent; 2]), vec![]),
-            ("left lying", moving(&[Sent; 3]), vec![NotPickedUp]),
+            ("just within the timeout", moving(&[Sent; 2]), vec![]),
+            ("never picked up", moving(&[Sent; 3]), vec![NotPickedUp]),
             ("taken up in two steps", moving(&[&undone[..], &[PickedUp], &undone].concat()), vec![PickedUp]),
             ("undone", moving(&[Reverted; 5]), vec![Reverted]),
             ("stalled before the write", vec![(PickedUp, true); 3], vec![PickedUp]),
