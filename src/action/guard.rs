@@ -90,8 +90,8 @@ fn merge_steps(parent: &str, change: &Value, current: &Value) -> Vec<Value> {
 }
 
 /// Whether the answer says that the target changed under the request, and so that nothing was written.
-pub fn is_conflict(fault: &ApiError) -> bool {
-    match fault {
+pub fn is_conflict(error: &ApiError) -> bool {
+    match error {
         ApiError::Answered { code: 422, message } => message.starts_with(JSON_PATCH_TEST_FAILED),
         other => matches!(other, ApiError::Answered { code: 409, .. }),
     }

@@ -122,8 +122,8 @@ impl ActionExecutor {
                 // That context does not show the cluster, or its server has no such kind.
                 Err(ApiError::Answered { code: 403, .. }) => Ok(()),
                 Err(ApiError::NotSent(_)) if is_live => Ok(()),
-                Err(fault) => Err(Refusal::new(format!(
-                    "cannot tell whether the read-only context {name} has the same server ({fault}); \
+                Err(error) => Err(Refusal::new(format!(
+                    "cannot tell whether the read-only context {name} has the same server ({error}); \
                      try again, or leave it out with --context"
                 ))),
             }

@@ -82,15 +82,15 @@ async fn check_with_dry_run(server: &dyn Server, plan: &mut Plan) -> Result<Vec<
         plan.target.precondition_values = guard::precondition_values(plan, &object);
         match dry_run(server, plan, &object).await {
             Ok(reply) => return Ok(reply.warnings),
-            Err(fault) if guard::is_conflict(&fault) => {}
-            Err(fault) => return Err(refusal(&fault, plan, server)),
+            Err(error) if guard::is_conflict(&error) => {}
+            Err(error) => return Err(refusal(&error, plan, server)),
         }
     }
     Err(too_busy())
 }
 
 pub(super) async fn fetch_target(server: &dyn Server, plan: &Plan) -> Result<Value, Refusal> {
-    let object = server.get(&plan.target.object).await.map_err(|fault| refusal(&fault, plan, server))?;
+    let object = server.get(&plan.target.object).await.map_err(|error| refusal(&error, plan, server))?;
     object.ok_or_else(|| Refusal::new("its target is gone"))
 }
 
@@ -112,17 +112,17 @@ pub(super) fn too_busy() -> Refusal {
     Refusal::new("the object keeps changing, and nothing was written; try again")
 }
 
-pub(super) fn refusal(fault: &ApiError, plan: &Plan, server: &dyn Server) -> Refusal {
+pub(super) fn refusal(error: &ApiError, plan: &Plan, server: &dyn Server) -> Refusal {
     // Admission control answers 403 too, but only the authorizer uses these words.
     let denied_verb = ["patch", "get"].into_iter().find(|verb| {
-        matches!(fault, ApiError::Answered { code: 403, message } if message.contains(&format!("cannot {verb} resource")))
+        matches!(error, ApiError::Answered { code: 403, message } if message.contains(&format!("cannot {verb} resource")))
     });
     let target = plan.target.object.title();
     Refusal::new(match denied_verb {
         Some(verb) => {
-            format!("{} may not {verb} {target} (`fleetwatch doctor` prints the RBAC): {fault}", server.user())
+            format!("{} may not {verb} {target} (`fleetwatch doctor` prints the RBAC): {error}", server.user())
         }
-        None if guard::is_conflict(fault) => format!("{target} changed under the request, and nothing was written"),
-        None => fault.to_string(),
+        None if guard::is_conflict(error) => format!("{target} changed under the request, and nothing was written"),
+        None => error.to_string(),
     })
 }

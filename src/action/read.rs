@@ -77,8 +77,8 @@ pub async fn read_fresh(server: &dyn Server, scope: &Scope, watched: &Snapshot) 
     let source = watched.source(&name).cloned().unwrap_or_else(|| Source { name, ..Source::default() });
     match scope.read(server).await {
         Ok(events) => (Source { state: SourceState::Live, ..source }, events),
-        Err(fault) => {
-            (Source { state: SourceState::Unreachable, message: Some(fault.to_string().into()), ..source }, Vec::new())
+        Err(error) => {
+            (Source { state: SourceState::Unreachable, message: Some(error.to_string().into()), ..source }, Vec::new())
         }
     }
 }

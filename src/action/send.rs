@@ -67,10 +67,10 @@ impl Run<'_> {
                     self.warn_on_error(self.journal.mark_written(&preview.cluster_uid, Delivery::Sent, &write).await);
                     return Ok(accepted);
                 }
-                Attempt::Rejected(fault @ ApiError::Throttled { pause, .. }) => {
+                Attempt::Rejected(error @ ApiError::Throttled { pause, .. }) => {
                     throttled = throttled.saturating_add(pause);
                     if throttled > MAX_THROTTLE_WAIT {
-                        return Err(refused(refusal(&fault, &preview.plan, *server)));
+                        return Err(refused(refusal(&error, &preview.plan, *server)));
                     }
                     self.unless_stopped(tokio::time::sleep(pause)).await.ok_or_else(interrupted)?;
                 }
@@ -122,17 +122,17 @@ impl Run<'_> {
         let answer = server.patch(&plan.target.object, &body, false).await;
         let outcome = match &answer {
             Ok(reply) => Outcome::Done(reply.object.clone()),
-            Err(fault @ (ApiError::NoResponse(_) | ApiError::Answered { code: 408 | 500.., .. })) => {
-                read_back(server, plan, before, fault).await
+            Err(error @ (ApiError::NoResponse(_) | ApiError::Answered { code: 408 | 500.., .. })) => {
+                read_back(server, plan, before, error).await
             }
-            Err(fault) => Outcome::Refused(refusal(fault, plan, server)),
+            Err(error) => Outcome::Refused(refusal(error, plan, server)),
         };
         audit.outcome(&record, &outcome).await;
         match (answer, outcome) {
-            (Err(fault), _) if guard::is_conflict(&fault) || matches!(fault, ApiError::Throttled { .. }) => {
+            (Err(error), _) if guard::is_conflict(&error) || matches!(error, ApiError::Throttled { .. }) => {
                 self.warn_on_error(self.journal.mark(preview, Delivery::Queued).await);
-                tracing::info!("{}: nothing was written, so it may be tried again: {fault}", preview.cluster);
-                Ok(Attempt::Rejected(fault))
+                tracing::info!("{}: nothing was written, so it may be tried again: {error}", preview.cluster);
+                Ok(Attempt::Rejected(error))
             }
             (_, Outcome::Done(reply)) => Ok(Attempt::Stored(reply)),
             (_, Outcome::Refused(refusal)) => Err(refused(refusal)),
@@ -185,8 +185,8 @@ fn plan_again(read: &FreshRead, preview: &Preview, now: Time) -> Result<Cluster,
 
 /// Finds out whether a failed request was applied, since the server may have stored the patch before the answer was
 /// lost.
-async fn read_back(server: &dyn Server, plan: &Plan, before: &Value, fault: &ApiError) -> Outcome {
-    tracing::info!("reading {} back, since the write may have been applied: {fault}", plan.target.object.title());
+async fn read_back(server: &dyn Server, plan: &Plan, before: &Value, error: &ApiError) -> Outcome {
+    tracing::info!("reading {} back, since the write may have been applied: {error}", plan.target.object.title());
     let mut latest = None;
     for _ in 0..READ_BACK_ATTEMPTS {
         tokio::time::sleep(READ_BACK_INTERVAL).await;
@@ -198,12 +198,12 @@ async fn read_back(server: &dyn Server, plan: &Plan, before: &Value, fault: &Api
     }
     let is_untouched = latest.is_some_and(|latest| guard::is_untouched(plan, before, &latest));
     // After a timeout the server may still be processing the request.
-    let has_given_up = matches!(fault, ApiError::Answered { code: 500 | 501 | 503, .. });
+    let has_given_up = matches!(error, ApiError::Answered { code: 500 | 501 | 503, .. });
     match (is_untouched, has_given_up) {
-        (true, true) => Outcome::Refused(Refusal::new(format!("{fault}; nothing was written"))),
+        (true, true) => Outcome::Refused(Refusal::new(format!("{error}; nothing was written"))),
         (true, false) => {
-            Outcome::Unknown(format!("{fault}; not applied so far, but it still may be. It is not sent again").into())
+            Outcome::Unknown(format!("{error}; not applied so far, but it still may be. It is not sent again").into())
         }
-        (false, _) => Outcome::Unknown(format!("{fault}; reading it back proved nothing. It is not sent again").into()),
+        (false, _) => Outcome::Unknown(format!("{error}; reading it back proved nothing. It is not sent again").into()),
     }
 }

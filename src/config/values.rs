@@ -20,10 +20,10 @@ pub fn time_delta<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TimeDelt
 }
 
 pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    let duration = Some(time_delta(deserializer)?).filter(|duration| *duration <= TimeDelta::hours(1));
-    duration
-        .and_then(|duration| duration.to_std().ok())
-        .ok_or_else(|| D::Error::custom("this duration must be at most 1h"))
+    match time_delta(deserializer)?.to_std() {
+        Ok(duration) if duration <= Duration::from_hours(1) => Ok(duration),
+        _ => Err(D::Error::custom("this duration must be at most 1h")),
+    }
 }
 
 pub fn bytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {

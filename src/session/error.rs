@@ -32,9 +32,6 @@ pub enum SelectError {
 }
 
 fn list(clusters: &[ClusterId]) -> String {
-    clusters
-        .iter()
-        .map(|id| format!("\n  {id} in {} ({})", id.source, id.platform.as_str()))
-        .collect::<Vec<_>>()
-        .concat()
+    let line = |id: &ClusterId| format!("\n  {id} in {} ({})", id.source, id.platform.as_str());
+    clusters.iter().map(line).collect()
 }

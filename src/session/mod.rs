@@ -221,10 +221,8 @@ pub async fn read_once(settings: &Settings) -> Result<Snapshot, SessionError> {
     let session = Session::open(settings, SessionMode::Once)?;
     let mut snapshot = Snapshot::clone(&*session.listed(settings.deadline).await);
     if session.engine.is_some() {
-        let late = Text::from(format!(
-            "not read whole within {}; --deadline allows longer",
-            format_duration(settings.deadline)
-        ));
+        let deadline = format_duration(settings.deadline);
+        let late = Text::from(format!("not read whole within {deadline}; --deadline allows longer"));
         let explain = |source: &Source| match source.state {
             SourceState::Syncing => Source { message: Some(late.clone()), ..source.clone() },
             _ => source.clone(),
@@ -248,12 +246,8 @@ fn demo_at(now: Time, stall_after: TimeDelta) -> Snapshot {
 fn log_source_changes(before: &[Source], after: &[Source]) {
     for (index, source) in after.iter().enumerate() {
         if before.get(index).is_none_or(|old| old.state != source.state || !old.notes().eq(source.notes())) {
-            tracing::info!(
-                "{} {} {}",
-                source.name,
-                source.state.as_str(),
-                source.notes().collect::<Vec<_>>().join("; ")
-            );
+            let notes: Vec<_> = source.notes().collect();
+            tracing::info!("{} {} {}", source.name, source.state.as_str(), notes.join("; "));
         }
     }
 }

@@ -85,11 +85,15 @@ pub fn a_failed_list_of_clusters_may_hide_a_namesake_and_one_of_machines_does_no
     fixture.shoot("pay", "Failed");
     fixture.fail_lists_of("shoots", 500);
     fixture.run("wait pay --timeout 0s").exits(5).prints("cannot list shoots");
-    fixture.run("pause pay --yes").exits(1).prints("--platform");
+    fixture.run("pause pay --yes").exits(1).prints("add --platform cluster-api");
     fixture.run("wait pay --platform cluster-api").exits(0);
     // A user with no rights on Gardener cannot mean a Shoot.
     fixture.fail_lists_of("shoots", 403);
     fixture.run("wait pay").exits(0);
+    // Without a name, `--platform` does not make the gate pass, so the message must not suggest it.
+    fixture.run("wait --platform cluster-api --timeout 0s").exits(5);
+    let message = fixture.run("wait --timeout 0s").exits(5).prints("fleetwatch doctor").stdout;
+    assert!(!message.contains("--platform"), "{message}");
 
     fixture.fail_lists_of("machines", 403);
     fixture.run("pause --state up-to-date --state unknown --yes").exits(1).prints("forbidden to list machines");

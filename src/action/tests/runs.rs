@@ -23,10 +23,8 @@ async fn a_bulk_run_starts_no_more_after_one_that_did_not_finish() {
             previews.push(fixture.preview(Verb::Pause, name, Some(&format!("{name}-general"))).await);
         }
         let ((reporter, mut reports), (_stop, stopped)) = (mpsc::unbounded_channel(), watch::channel(is_stopped));
-        fixture
-            .executor
-            .run(previews, Vec::new(), RunOptions { at_once, ..RunOptions::default() }, reporter, stopped)
-            .await;
+        let options = RunOptions { at_once, ..RunOptions::default() };
+        fixture.executor.run(previews, Vec::new(), options, reporter, stopped).await;
 
         let reports: Vec<_> = std::iter::from_fn(|| reports.try_recv().ok()).collect();
         let end = |name| reports.iter().rfind(|report| report.cluster.name == name).unwrap().stage;
@@ -94,10 +92,8 @@ async fn a_cluster_that_goes_has_failed_unless_it_was_being_deleted() {
 
     fixture.publish(SourceState::Live, |cluster| cluster.object.uid = "created again".into());
     let replies = [json!({}), json!({"metadata": {"deletionTimestamp": preview.at}})];
-    let (run, writes) = (
-        fixture.run(),
-        replies.map(|reply| Accepted { reply, key: key.clone(), was_healthy: None, has_progressed: false }),
-    );
+    let writes = replies.map(|reply| Accepted { reply, key: key.clone(), was_healthy: None, has_progressed: false });
+    let run = fixture.run();
     let ends = futures::future::join_all(writes.iter().map(|write| run.follow(&preview, write))).await;
     assert_eq!([ends[0].0, ends[1].0], [Failed, Finished]);
 }

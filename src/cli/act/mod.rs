@@ -25,6 +25,7 @@ use crate::model::{
 use crate::session::{Session, SessionMode, Settings};
 
 pub const INTERRUPTED: &str = "Interrupted: nothing more is sent. Waiting for the answers to the writes in flight.";
+const PREVIEW_NOT_SHOWN: &str = "cannot show the preview, so nothing was sent";
 
 #[derive(Debug, clap::Args)]
 #[group(id = "action")]
@@ -144,8 +145,7 @@ async fn preview_and_send(
     let is_bulk = !is_named || clusters.len() > 1;
     let mut records = session.records();
     records.runs.retain(|other| !matches!(selected, ChosenBy::Continuation(run, _) if run.id == other.id));
-    let remedies = unfinished::warn_of_overlap(&records, clusters, is_bulk)
-        .context("cannot show the preview, so nothing was sent")?;
+    let remedies = unfinished::warn_of_overlap(&records, clusters, is_bulk).context(PREVIEW_NOT_SHOWN)?;
     let (mut previews, mut left_out) = (Vec::new(), Vec::new());
     let collect = |index: usize, answer| match answer {
         Ok(preview) => previews.push(preview),
@@ -153,7 +153,7 @@ async fn preview_and_send(
     };
     session.executor.preview(clusters, request, is_bulk, collect).await;
     // A closed pipe is an error here, since nothing may be written without its preview being shown.
-    print_preview(request, &previews, &left_out).context("cannot show the preview, so nothing was sent")?;
+    print_preview(request, &previews, &left_out).context(PREVIEW_NOT_SHOWN)?;
 
     // A script that is run again must not skip past the cluster that stopped it. A pause is exempt, since it is urgent.
     if args.yes && !args.dry_run && request.verb != Verb::Pause && !remedies.is_empty() {

@@ -45,7 +45,7 @@ struct Report {
     reachable: bool,
     error: Option<Text>,
     #[serde(flatten)]
-    checkup: AccessReport,
+    rights: AccessReport,
     rbac: String,
 }
 
@@ -70,8 +70,8 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
         match (args.output, &report.error) {
             (Format::Text, _) => print(&report, &mut out)?,
             (Format::Rbac, None) => {
-                write!(out, "{}", rbac::manifests(&report.checkup, Grant::Read))?;
-                if !rbac::manifests(&report.checkup, Grant::Write).is_empty() {
+                write!(out, "{}", rbac::manifests(&report.rights, Grant::Read))?;
+                if !rbac::manifests(&report.rights, Grant::Write).is_empty() {
                     print_stderr("This grants no write. To allow actions too, use -o rbac-write.");
                 }
             }
@@ -91,7 +91,7 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     let cannot_list =
         |access: &ResourceAccess| access.kind.need != Need::Detail && access.missing_verbs.contains(&"list");
     let is_usable = |report: &Report| {
-        report.reachable && !report.checkup.has_outage && !report.checkup.resources.iter().any(cannot_list)
+        report.reachable && !report.rights.has_outage && !report.rights.resources.iter().any(cannot_list)
     };
     Ok(if is_rbac || reports.iter().all(is_usable) { Exit::Done } else { Exit::CannotTell })
 }
@@ -99,21 +99,18 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
 async fn check(settings: &Settings, context: &Context, is_read_only: bool) -> Report {
     let deadline = settings.deadline;
     let verbs = |kind: &Kind| -> &'static [&'static str] {
-        if is_read_only || actions_needing_patch(kind).is_none() {
-            &["get", "list", "watch"]
-        } else {
-            &["get", "list", "watch", "patch"]
-        }
+        let needs_patch = !is_read_only && actions_needing_patch(kind).is_some();
+        if needs_patch { &["get", "list", "watch", "patch"] } else { &["get", "list", "watch"] }
     };
-    let (checkup, error) =
+    let (rights, error) =
         match tokio::time::timeout(deadline.to_std().unwrap_or_default(), context.access_report(verbs)).await {
-            Ok(Ok(checkup)) => (checkup, None),
-            Ok(Err(fault)) => (AccessReport::default(), Some(fault.to_string().into())),
+            Ok(Ok(rights)) => (rights, None),
+            Ok(Err(error)) => (AccessReport::default(), Some(error.to_string().into())),
             Err(_) => (AccessReport::default(), Some(format!("no answer within {}", format_duration(deadline)).into())),
         };
     let (name, server, user) = (context.name(), context.address(), context.user());
-    let rbac = [Grant::Read, Grant::Write].map(|grant| rbac::manifests(&checkup, grant)).concat();
-    Report { name, server, user, reachable: error.is_none(), error, checkup, rbac }
+    let rbac = [Grant::Read, Grant::Write].map(|grant| rbac::manifests(&rights, grant)).concat();
+    Report { name, server, user, reachable: error.is_none(), error, rights, rbac }
 }
 
 /// Describes the actions that need the right to patch this kind.
@@ -122,28 +119,28 @@ fn actions_needing_patch(kind: &Kind) -> Option<&'static str> {
 }
 
 fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let Report { name, server, user, checkup, .. } = report;
+    let Report { name, server, user, rights, .. } = report;
     writeln!(out, "{name}")?;
     let mut line = |label: &str, text: &str| writeln!(out, "  {label:<10} {text}");
-    let version = checkup.kubernetes_version.as_ref().map(|version| format!(", Kubernetes {version}"));
+    let version = rights.kubernetes_version.as_ref().map(|version| format!(", Kubernetes {version}"));
     line("server", &format!("{server}{}", version.unwrap_or_default()))?;
     line("user", user)?;
     if let Some(error) = &report.error {
         line("error", error)?;
         return writeln!(out);
     }
-    let platforms: Vec<_> = checkup.platforms.iter().map(|platform| platform.as_str()).collect();
+    let platforms: Vec<_> = rights.platforms.iter().map(|platform| platform.as_str()).collect();
     line("platforms", &if platforms.is_empty() { "none".to_owned() } else { platforms.join(", ") })?;
     let mut apis: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-    for access in checkup.resources.iter().filter(|access| !access.group.is_empty()) {
+    for access in rights.resources.iter().filter(|access| !access.group.is_empty()) {
         let resources = apis.entry(format!("{}/{}", access.group, access.version)).or_default();
         if !resources.contains(&access.resource.as_str()) {
             resources.push(&access.resource);
         }
     }
     apis.iter().try_for_each(|(api, resources)| line("api", &format!("{api}: {}", resources.join(", "))))?;
-    checkup.warnings.iter().try_for_each(|warning| line("warning", warning))?;
-    for access in &checkup.resources {
+    rights.warnings.iter().try_for_each(|warning| line("warning", warning))?;
+    for access in &rights.resources {
         let scope = access.namespace.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
         let resource = format!("{}.{}", access.resource, access.group);
         let title = format!("{}{scope}", resource.trim_end_matches('.'));
@@ -164,14 +161,14 @@ fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
     }
     if report.rbac.is_empty() {
         line("rights", "none is missing")?;
-    } else if rbac::manifests(checkup, Grant::Read).is_empty() {
+    } else if rbac::manifests(rights, Grant::Read).is_empty() {
         line("rights", "none is missing to watch")?;
     }
     for (grant, lead) in [
         (Grant::Read, "This grants the rights to watch (-o rbac prints it alone)"),
         (Grant::Write, "This grants the rights to act (-o rbac-write adds it)"),
     ] {
-        let manifests = rbac::manifests(checkup, grant);
+        let manifests = rbac::manifests(rights, grant);
         if !manifests.is_empty() {
             writeln!(out, "\n  {lead}:\n")?;
             manifests.lines().try_for_each(|text| writeln!(out, "    {text}"))?;

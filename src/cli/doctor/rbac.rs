@@ -25,16 +25,16 @@ impl Grant {
 }
 
 /// Returns YAML for `kubectl apply`, which is empty if no such right is missing.
-pub fn manifests(checkup: &AccessReport, grant: Grant) -> String {
+pub fn manifests(rights: &AccessReport, grant: Grant) -> String {
     let mut roles: BTreeMap<Option<&Text>, Vec<String>> = BTreeMap::new();
-    for access in &checkup.resources {
+    for access in &rights.resources {
         let Some(rule) = rule(access, grant) else { continue };
         let rules = roles.entry(access.namespace.as_ref()).or_default();
         if !rules.contains(&rule) {
             rules.push(rule);
         }
     }
-    let subject = checkup.subject.as_deref().unwrap_or("USER");
+    let subject = rights.subject.as_deref().unwrap_or("USER");
     roles.into_iter().map(|(namespace, rules)| bound_role(grant, namespace, &rules.concat(), subject)).collect()
 }
 

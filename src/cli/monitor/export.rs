@@ -1,7 +1,6 @@
 //! Saves what the screen shows into a file.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Context;
@@ -18,21 +17,15 @@ pub fn save(
     is_demo: bool,
 ) -> anyhow::Result<Text> {
     /// Two exports in one second must not choose the same name.
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    static NAMING: Mutex<()> = Mutex::new(());
+    let _guard = NAMING.lock().unwrap_or_else(PoisonError::into_inner);
     let snapshot = only.map_or_else(|| snapshot.clone(), |ids| snapshot.only(|cluster| ids.contains(&cluster.id)));
     let folder = std::env::current_dir().context("cannot find the current folder")?;
-    let stem = format!(
-        "fleetwatch-{}{}",
-        if is_demo { "demo-" } else { "" },
-        snapshot.taken_at.to_string().replace([':', '-'], "")
-    );
-    let path = |copy: u32| -> PathBuf {
-        folder.join(format!(
-            "{stem}{}.{}",
-            if copy > 1 { format!("-{copy}") } else { String::new() },
-            format.extension()
-        ))
+    let time = snapshot.taken_at.to_string().replace([':', '-'], "");
+    let stem = format!("fleetwatch-{}{time}", if is_demo { "demo-" } else { "" });
+    let path = |copy: u32| {
+        let suffix = if copy > 1 { format!("-{copy}") } else { String::new() };
+        folder.join(format!("{stem}{suffix}.{}", format.extension()))
     };
     let path =
         (1..1000).map(path).find(|path| path.symlink_metadata().is_err()).context("too many exports of this second")?;

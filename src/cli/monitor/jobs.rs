@@ -111,7 +111,7 @@ impl Host for Jobs<'_> {
             }
             Job::Events { job_id, source, object } => {
                 let server = self.server(&source);
-                let events = async move { server?.events(&object).await.map_err(|fault| fault.to_string().into()) };
+                let events = async move { server?.events(&object).await.map_err(|error| error.to_string().into()) };
                 tokio::spawn(self.and_reply(async move { Msg::Events(job_id, events.await) }));
             }
             Job::Export { format, snapshot, only } => {
@@ -126,12 +126,8 @@ impl Host for Jobs<'_> {
             }
             Job::Past(job_id, at) => {
                 let past = self.session.past(at);
-                let work = self.and_reply(async move {
-                    Msg::Past(
-                        job_id,
-                        past.await.map(Arc::new).map_err(|error| format!("{:#}", anyhow::anyhow!(error)).into()),
-                    )
-                });
+                let describe = |error| format!("{:#}", anyhow::Error::from(error)).into();
+                let work = self.and_reply(async move { Msg::Past(job_id, past.await.map(Arc::new).map_err(describe)) });
                 self.history_task = JoinSet::new();
                 self.history_task.spawn(work);
             }
@@ -145,7 +141,7 @@ impl Host for Jobs<'_> {
         let server = self.server(&source);
         Box::pin(async move {
             print_stderr(format_args!("Logging in to {source}. The monitor returns afterwards; ctrl-c quits."));
-            server?.login().await.map_err(|fault| format!("{source}: {fault}").into())
+            server?.login().await.map_err(|error| format!("{source}: {error}").into())
         })
     }
 
@@ -175,7 +171,7 @@ async fn watch_records(mut reader: RecordReader, answers: mpsc::UnboundedSender<
 
 /// Returns the object as YAML, without `managedFields` and the last applied configuration, which may hold credentials.
 async fn yaml(server: &dyn Server, object: &ObjectRef) -> Result<String, Text> {
-    let found = server.get(object).await.map_err(|fault| fault.to_string())?;
+    let found = server.get(object).await.map_err(|error| error.to_string())?;
     let mut found = found.ok_or_else(|| format!("{} has no such object", server.name()))?;
     for (parent, key) in [("/metadata", "managedFields"), ("/metadata/annotations", LAST_APPLIED)] {
         found.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|fields| fields.remove(key));

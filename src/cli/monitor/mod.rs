@@ -17,7 +17,7 @@ use crate::session::{Input, Session, SessionMode, Settings};
 use crate::ui::{self, App, Capabilities, Host, Inputs, Options, Origin, Theme};
 
 pub async fn run(settings: &Settings, theme: Option<&str>) -> anyhow::Result<Exit> {
-    let abilities = abilities(settings);
+    let capabilities = capabilities(settings);
     let (palette, light) = settings.config.palettes(theme)?;
     let session = Session::open(settings, SessionMode::Monitor)?;
     let (screen, executor) = (&settings.config.screen, Arc::clone(&session.executor));
@@ -28,9 +28,9 @@ pub async fn run(settings: &Settings, theme: Option<&str>) -> anyhow::Result<Exi
             Input::Files { .. } => Origin::Files,
             Input::History { .. } => Origin::Past,
         },
-        theme: Theme::new(&palette, abilities.depth),
-        light_theme: light.map(|palette| Theme::new(&palette, abilities.depth)),
-        ascii: !abilities.unicode,
+        theme: Theme::new(&palette, capabilities.depth),
+        light_theme: light.map(|palette| Theme::new(&palette, capabilities.depth)),
+        ascii: !capabilities.unicode,
         keymap: settings.config.keymap.clone(),
         sort: screen.sort.clone(),
         group: screen.group.clone(),
@@ -45,7 +45,7 @@ pub async fn run(settings: &Settings, theme: Option<&str>) -> anyhow::Result<Exi
     let mut app = App::new(jobs.select(first), options);
     let shutdown = Box::pin(interrupted()?);
     let inputs = Inputs { snapshots, notices: session.notices.clone(), answers: &mut answers, shutdown };
-    let shown = ui::run(&mut app, inputs, &mut jobs, &abilities).await;
+    let shown = ui::run(&mut app, inputs, &mut jobs, &capabilities).await;
 
     jobs.stop();
     if app.is_sending() {
@@ -62,7 +62,7 @@ pub async fn run(settings: &Settings, theme: Option<&str>) -> anyhow::Result<Exi
     Ok(if app.has_unknown_outcome() { Exit::CannotTell } else { Exit::Done })
 }
 
-fn abilities(settings: &Settings) -> Capabilities {
+fn capabilities(settings: &Settings) -> Capabilities {
     let (found, screen) = (Capabilities::detect(|name| std::env::var(name).ok()), &settings.config.screen);
     Capabilities {
         depth: screen.colors.unwrap_or(found.depth),
