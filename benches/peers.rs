@@ -18,7 +18,7 @@ const SECOND: Duration = Duration::from_secs(1);
 const ON_SCREEN: [&str; 6] =
     ["first rows, s", "everything, s", "peak MiB", "CPU % at 100 a second", "change to screen, ms", "CPU % when idle"];
 
-struct Track {
+struct Setup {
     server: ApiServer,
     sandbox: Sandbox,
     crds: Vec<Crd>,
@@ -29,33 +29,33 @@ struct Track {
 
 fn main() {
     let clusters = std::env::var("CLUSTERS").map_or(1_000, |count| count.parse().expect("a number of clusters"));
-    let track = Track::load(clusters);
-    let machines = track.machines.len();
-    let download = (0..3).map(|_| track.download()).min().expect("three tries");
+    let setup = Setup::load(clusters);
+    let machines = setup.machines.len();
+    let download = (0..3).map(|_| setup.download()).min().expect("three tries");
     println!("{clusters} clusters, {machines} machines; bare download {download:.2?}");
 
-    let kinds: Vec<_> = track.crds.iter().map(|crd| format!("{}.{}", crd.plural(), crd.group)).collect();
-    let own = track.sandbox.program.clone();
+    let kinds: Vec<_> = setup.crds.iter().map(|crd| format!("{}.{}", crd.plural(), crd.group)).collect();
+    let own = setup.sandbox.program.clone();
     let get = ["get", &kinds.join(","), "-A", "-o", "json"];
     let dumps = [(Some(own.clone()), &["snapshot", "-o", "json"][..]), (installed("kubectl"), &get)];
-    let commands = dumps.into_iter().filter_map(|(program, arguments)| Some(track.command(&program?, arguments)));
+    let commands = dumps.into_iter().filter_map(|(program, arguments)| Some(setup.command(&program?, arguments)));
     compare(
         &["as JSON, s", "peak MiB"],
-        &commands.map(|command| (title(&command), whole(command))).collect::<Vec<_>>(),
+        &commands.map(|command| (title(&command), time_and_memory(command))).collect::<Vec<_>>(),
     );
 
-    track.sandbox.write("config/sofka/config.toml", "update_check = false\n");
-    track.sandbox.write("config/k9s/config.yaml", "k9s:\n  skipLatestRevCheck: true\n");
-    track.sandbox.write("config/k9s/aliases.yaml", "aliases:\n  fleet: cluster.x-k8s.io/v1beta2/machines\n");
+    setup.sandbox.write("config/sofka/config.toml", "update_check = false\n");
+    setup.sandbox.write("config/k9s/config.yaml", "k9s:\n  skipLatestRevCheck: true\n");
+    setup.sandbox.write("config/k9s/aliases.yaml", "aliases:\n  fleet: cluster.x-k8s.io/v1beta2/machines\n");
     let screens = [
         (Some(own), &[][..]),
         (installed("sofka"), &["machines.cluster.x-k8s.io", "-A"]),
         (installed("k9s"), &["--splashless", "-A", "-c", "fleet"]),
     ];
     let runs = screens.into_iter().enumerate().filter_map(|(run, (program, arguments))| {
-        let command = track.command(&program?, arguments);
+        let command = setup.command(&program?, arguments);
         // A peer that never shows what is awaited has said so by now, and the others still run.
-        Some((title(&command), scope(|threads| threads.spawn(|| track.screen(&command, run)).join()).ok()?))
+        Some((title(&command), scope(|threads| threads.spawn(|| setup.screen(&command, run)).join()).ok()?))
     });
     let runs: Vec<_> = runs.collect();
     assert_eq!(runs.first().map(|(name, _)| name.as_str()), Some("fleetwatch"));
@@ -63,7 +63,7 @@ fn main() {
     println!("everything on screen took {:.2} times the bare download", runs[0].1[1] / download.as_secs_f64());
 }
 
-/// A table of figures. Beside each of a peer's is ours as a share of it.
+/// Prints a table of figures. Each of a peer's figures is followed by ours as a percentage of it.
 fn compare(figures: &[&str], runs: &[(String, Vec<f64>)]) {
     println!("\n{:24}{}", "", runs.iter().map(|(name, _)| format!("{name:>20}")).collect::<Vec<_>>().concat());
     for (row, figure) in figures.iter().enumerate() {
@@ -73,8 +73,8 @@ fn compare(figures: &[&str], runs: &[(String, Vec<f64>)]) {
     }
 }
 
-/// The seconds and the peak memory of a command that runs to its end.
-fn whole(mut command: Command) -> Vec<f64> {
+/// Runs a command to its end, and returns its seconds and its peak memory.
+fn time_and_memory(mut command: Command) -> Vec<f64> {
     let (began, mut peak) = (Instant::now(), 0.0);
     let mut child = command.stdout(Stdio::null()).spawn().expect("a program");
     while let Some(so_far) = measure::mebibytes(child.id(), "VmHWM") {
@@ -94,7 +94,7 @@ fn title(command: &Command) -> String {
     PathBuf::from(command.get_program()).file_name().unwrap_or_default().display().to_string()
 }
 
-impl Track {
+impl Setup {
     fn load(clusters: usize) -> Self {
         let mut objects: Vec<Value> = fleet(clusters, 20).collect();
         for object in &mut objects {
@@ -135,7 +135,7 @@ impl Track {
         command
     }
 
-    /// The limit: every list, side by side, from the server's cache, thrown away.
+    /// Times the lower bound: downloading every list in parallel from the server's cache, and discarding it.
     fn download(&self) -> Duration {
         let began = Instant::now();
         let fetch = |crd: &Crd| {
@@ -151,7 +151,7 @@ impl Track {
         began.elapsed()
     }
 
-    /// The figures of [`ON_SCREEN`].
+    /// Measures the figures named in [`ON_SCREEN`].
     fn screen(&self, command: &Command, run: usize) -> Vec<f64> {
         const CANARIES: usize = 7;
         let began = Instant::now();
@@ -183,7 +183,7 @@ impl Track {
         vec![first_rows.as_secs_f64(), everything.as_secs_f64(), peak, busy, delay, idle]
     }
 
-    /// Ten seconds of heartbeats.
+    /// Sends heartbeats for ten seconds.
     fn churn(&self, run: usize) {
         let began = Instant::now();
         for (beat, machine) in (0..1000).zip(self.machines.iter().cycle()) {
@@ -192,7 +192,7 @@ impl Track {
         }
     }
 
-    /// From the first request to the name on the screen.
+    /// Times a new cluster, from the first request to its name on the screen.
     fn canary(&self, terminal: &Terminal, name: &str) -> Duration {
         let rename = |sample: &Value| {
             let mut object = sample.clone();

@@ -28,7 +28,7 @@ fn at_size(criterion: &mut Criterion, clusters: usize, machines_each: usize) {
             bencher.iter(|| monitor.press(keys.next().expect("a key")));
         });
     }
-    // Back to worst first.
+    // This restores the default order, worst first.
     monitor.press("S");
     monitor.press("/");
     let mut keys = ["c", "1", "backspace", "backspace"].iter().cycle();

@@ -1,4 +1,4 @@
-//! `--from`, with the real binary.
+//! Tests `--from` with the real binary.
 
 mod support;
 
@@ -42,7 +42,7 @@ fn cluster(id: &str) -> [(&'static str, Value); 4] {
     ]
 }
 
-/// Each cluster in a folder of its name.
+/// Writes each cluster to a folder with its name.
 fn sandbox(ids: &[&str]) -> Sandbox {
     let sandbox = Sandbox::default();
     for id in ids {
@@ -59,7 +59,7 @@ fn snapshot(sandbox: &Sandbox, paths: &[&str]) -> RunOutput {
     sandbox.run(&arguments)
 }
 
-/// `name state machine` for each cluster.
+/// Returns `name state machine` for each cluster.
 fn verdicts(snapshot: &Value) -> Vec<String> {
     let verdict = |it: &Value| {
         [&it["name"], &it["state"], &it["pools"][0]["machines"][0]["name"]]

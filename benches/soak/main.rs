@@ -1,6 +1,6 @@
-//! Random faults strike the real binary on real API servers, and it has to tell the truth throughout.
+//! Injects random faults between the real binary and real API servers, and checks that it never reports anything false.
 //!
-//! Short `rounds` of the gate and of actions run side by side, while one monitor goes through its `outages`.
+//! Short `rounds` of the gate and of actions run side by side, while one monitor goes through `outages`.
 //! `docs/performance.md` describes the method and the settings.
 
 mod outages;
@@ -17,7 +17,7 @@ use support::{Kubeconfig, Sandbox};
 pub struct Settings {
     seed: u64,
     length: Duration,
-    /// In place of the binary just built.
+    /// The binary to test instead of the one just built.
     program: Option<PathBuf>,
 }
 
@@ -36,7 +36,7 @@ impl Settings {
 pub struct Findings {
     report: String,
     faults_survived: usize,
-    /// Each says how to repeat it.
+    /// Each failure says how to repeat it.
     failures: Vec<String>,
 }
 

@@ -1,4 +1,4 @@
-//! Any text as a version constraint.
+//! Fuzzes the parser of version constraints.
 
 #![no_main]
 

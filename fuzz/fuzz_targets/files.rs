@@ -1,4 +1,4 @@
-//! Any bytes as a `--from` file: YAML, JSON, gzip or tar.
+//! Fuzzes the reader of `--from` files: YAML, JSON, gzip and tar.
 
 #![no_main]
 

@@ -1,4 +1,4 @@
-//! Any text as a label selector.
+//! Fuzzes the parser of label selectors.
 
 #![no_main]
 

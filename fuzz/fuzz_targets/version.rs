@@ -1,4 +1,4 @@
-//! Any text as a version.
+//! Fuzzes the parser of versions.
 
 #![no_main]
 

@@ -1,4 +1,4 @@
-//! Any text as a maintenance window.
+//! Fuzzes the parser of maintenance windows.
 
 #![no_main]
 

@@ -69,6 +69,8 @@ pub struct FailedList {
     /// Empty for all namespaces.
     pub namespace: Text,
     pub why: Text,
+    /// Whether the server answered 403.
+    pub forbidden: bool,
 }
 
 impl Source {

@@ -51,7 +51,7 @@ pub fn plan(store: &Store, id: &ClusterId, request: &Request, at: Time) -> Resul
         let may_hide_it =
             |kind: &Kind| platform.kinds().contains(&kind) && (kind.need == Need::Root || id.namespace.is_none());
         let failed = store.failed_lists(SourceId(0)).filter(|(list_key, _)| may_hide_it(list_key.kind));
-        let cause = failed.map(|(_, why)| why).min();
+        let cause = failed.map(|(_, error)| &error.why).min();
         return Err(cause.cloned().map_or_else(|| Refusal::new("the cluster is gone").into(), PlanError::Unread));
     };
     let objects = Objects::new(store, root);

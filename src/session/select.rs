@@ -122,7 +122,7 @@ impl Settings {
         if query.namespace().is_some_and(|namespace| list.namespace.non_empty().is_some_and(|own| own != namespace)) {
             return false;
         }
-        let is_forbidden = list.why.starts_with("forbidden");
+        let is_forbidden = list.forbidden;
         match query.found {
             // The source is complete without this kind, since another kind shows the same clusters.
             _ if is_forbidden && !source.partial => false,

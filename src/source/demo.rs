@@ -1,4 +1,4 @@
-//! A simulated fleet. Its objects pass through the same decoding and rules as a server's, and it takes the same patches.
+//! Serves a simulated fleet. Its objects are decoded and assessed like a server's, and it accepts the same patches.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -17,17 +17,17 @@ const SEED: u64 = 1;
 const USER: &str = "demo";
 const ADDRESS: &str = "the simulation (no real server)";
 
-/// The world and its controllers.
+/// The simulated objects, and the controllers that change them.
 pub struct Demo {
     world: World,
     simulations: Vec<Box<dyn Simulation>>,
-    /// By source.
+    /// The platform of each source.
     platforms: BTreeMap<Text, PlatformName>,
-    stepped: Time,
-    /// What each source has yet to send.
+    last_step: Time,
+    /// The changed objects that each source has not sent yet.
     unsent: BTreeMap<Text, BTreeSet<ObjectPath>>,
-    /// Where each object was put, to delete it there.
-    shelved: BTreeMap<ObjectPath, Vec<(ListKey, ObjectId)>>,
+    /// The lists that each object was sent to, so that it can be deleted from them.
+    stored_at: BTreeMap<ObjectPath, Vec<(ListKey, ObjectId)>>,
 }
 
 impl Demo {
@@ -35,11 +35,11 @@ impl Demo {
         let (mut world, mut simulations, mut platforms) = (World::new(SEED), Vec::new(), BTreeMap::new());
         for platform in ALL {
             simulations.extend(platform.demo(&mut world, now));
-            for (address, _) in world.objects() {
-                platforms.entry(address.source.clone()).or_insert_with(|| platform.name());
+            for (path, _) in world.objects() {
+                platforms.entry(path.source.clone()).or_insert_with(|| platform.name());
             }
         }
-        Self { world, simulations, platforms, stepped: now, unsent: BTreeMap::new(), shelved: BTreeMap::new() }
+        Self { world, simulations, platforms, last_step: now, unsent: BTreeMap::new(), stored_at: BTreeMap::new() }
     }
 
     pub fn sources(&self) -> Vec<Source> {
@@ -48,7 +48,7 @@ impl Demo {
             name: name.clone(),
             state: SourceState::Live,
             message: Some("a simulation".into()),
-            since: Some(self.stepped),
+            since: Some(self.last_step),
             server: Some(ADDRESS.into()),
             user: Some(USER.into()),
             ..Source::default()
@@ -58,45 +58,47 @@ impl Demo {
 
     /// Steps the controllers, at most once a second, and returns what changed in one source.
     pub fn advance(&mut self, source: &str, now: Time) -> Vec<Event> {
-        if now > self.stepped {
-            self.stepped = now;
+        if now > self.last_step {
+            self.last_step = now;
             self.simulations.iter_mut().for_each(|simulation| simulation.step(&mut self.world, now));
         }
-        for address in self.world.take_changed() {
-            self.unsent.entry(address.source.clone()).or_default().insert(address);
+        for path in self.world.take_changed() {
+            self.unsent.entry(path.source.clone()).or_default().insert(path);
         }
         let mut events = Vec::new();
-        for address in self.unsent.remove(source).unwrap_or_default() {
-            let decoded = self.world.get(&address).map(|object| decode(&address, object)).unwrap_or_default();
-            let places: Vec<_> = decoded.iter().map(|(list_key, object)| (list_key.clone(), object.id())).collect();
-            let gone = self.shelved.remove(&address).into_iter().flatten().filter(|place| !places.contains(place));
+        for path in self.unsent.remove(source).unwrap_or_default() {
+            let decoded = self.world.get(&path).map(|object| decode(&path, object)).unwrap_or_default();
+            let keys: Vec<_> = decoded.iter().map(|(list_key, object)| (list_key.clone(), object.id())).collect();
+            let gone = self.stored_at.remove(&path).into_iter().flatten().filter(|key| !keys.contains(key));
             events.extend(gone.map(|(list_key, id)| Event::Delete(list_key, id)));
             events.extend(decoded.into_iter().map(|(list_key, object)| Event::Apply(list_key, object)));
-            self.shelved.extend((!places.is_empty()).then_some((address, places)));
+            if !keys.is_empty() {
+                self.stored_at.insert(path, keys);
+            }
         }
         events
     }
 
-    /// All that one source holds.
+    /// Returns all objects of one source.
     pub fn list(&self, source: &str) -> impl Iterator<Item = (ListKey, Object)> {
-        let own = self.world.objects().filter(move |(address, _)| address.source == source);
-        own.flat_map(|(address, object)| decode(address, object))
+        let own = self.world.objects().filter(move |(path, _)| path.source == source);
+        own.flat_map(|(path, object)| decode(path, object))
     }
 
-    fn patch(&mut self, address: &ObjectPath, body: &Value, dry_run: bool) -> Result<Value, ApiError> {
+    fn patch(&mut self, path: &ObjectPath, body: &Value, dry_run: bool) -> Result<Value, ApiError> {
         let refuse = |code, message: &str| ApiError::Answered { code, message: message.into() };
-        let stored = self.world.get(address).ok_or_else(|| refuse(404, "not found"))?;
+        let stored = self.world.get(path).ok_or_else(|| refuse(404, "not found"))?;
         let object = apply_patch(stored, body).map_err(|_| refuse(422, JSON_PATCH_TEST_FAILED))?;
         if dry_run {
             return Ok(object);
         }
-        self.world.put(&address.source, object);
-        self.world.get(address).cloned().ok_or_else(|| refuse(404, "not found"))
+        self.world.put(&path.source, object);
+        self.world.get(path).cloned().ok_or_else(|| refuse(404, "not found"))
     }
 }
 
-fn decode(address: &ObjectPath, object: &Value) -> Vec<(ListKey, Object)> {
-    platform::decode(&address.api_version, &address.kind, object.to_string().as_bytes())
+fn decode(path: &ObjectPath, object: &Value) -> Vec<(ListKey, Object)> {
+    platform::decode(&path.api_version, &path.kind, object.to_string().as_bytes())
 }
 
 /// One of the demo's sources.
@@ -120,7 +122,7 @@ impl DemoServer {
         self.demo.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn locate(&self, object: &ObjectRef) -> ObjectPath {
+    fn path_of(&self, object: &ObjectRef) -> ObjectPath {
         let ObjectRef { api_version, kind, namespace, name, .. } = object.clone();
         ObjectPath { source: self.name(), api_version, kind, namespace: namespace.unwrap_or_default(), name }
     }
@@ -164,13 +166,13 @@ impl Server for DemoServer {
     }
 
     fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, ApiError>> {
-        Box::pin(async { Ok(self.demo().world.get(&self.locate(object)).cloned()) })
+        Box::pin(async { Ok(self.demo().world.get(&self.path_of(object)).cloned()) })
     }
 
     fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, ApiError>> {
-        let is_about = |(address, event): &(&ObjectPath, &Value)| {
+        let is_about = |(path, event): &(&ObjectPath, &Value)| {
             let about = &event["involvedObject"];
-            address.source == self.source.name && about["kind"] == *object.kind && about["name"] == *object.name
+            path.source == self.source.name && about["kind"] == *object.kind && about["name"] == *object.name
         };
         let events = self.demo().world.objects().filter(is_about).map(|(_, event)| event.clone()).collect();
         Box::pin(async { Ok(events) })
@@ -183,7 +185,10 @@ impl Server for DemoServer {
         dry_run: bool,
     ) -> BoxFuture<'a, Result<ObjectResponse, ApiError>> {
         Box::pin(async move {
-            Ok(ObjectResponse { object: self.demo().patch(&self.locate(object), body, dry_run)?, warnings: Vec::new() })
+            Ok(ObjectResponse {
+                object: self.demo().patch(&self.path_of(object), body, dry_run)?,
+                warnings: Vec::new(),
+            })
         })
     }
 }

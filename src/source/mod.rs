@@ -1,8 +1,9 @@
-//! Where objects come from. Each source sends [`Event`]s, decoded through the same table of kinds.
+//! The sources of objects: kube contexts, files and the demo. Each decodes its objects and sends them as [`Event`]s.
 
 pub mod demo;
 pub mod file;
 pub mod live;
+mod splitter;
 
 use std::time::Duration;
 
@@ -28,15 +29,15 @@ impl Sink {
     }
 }
 
-/// How long a source goes on.
+/// How long [`Server::feed`] runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FeedMode {
-    /// One list of everything, with no second try.
+    /// List everything once, without reconnecting.
     Once,
     Watch,
 }
 
-/// Why a request failed. No text in it holds a credential.
+/// Why a request failed, by what the caller may assume about its effect. No text in it holds a credential.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ApiError {
     /// The request never left this process.
@@ -59,36 +60,37 @@ pub struct ObjectResponse {
     pub warnings: Vec<Text>,
 }
 
-/// A source that can be asked and written to: a kube context, or the demo. Every call ends within a deadline.
+/// A source that can be queried and written to: a kube context, or the demo. Every request has a timeout.
 pub trait Server: Send + Sync {
     fn name(&self) -> Text;
 
     fn address(&self) -> Text;
 
-    /// Whom requests run as, impersonation included.
+    /// Describes who requests run as, including any impersonation.
     fn user(&self) -> Text;
 
     /// Sends the source's state and its objects. With [`FeedMode::Watch`] it never ends, whatever goes wrong.
     fn feed(&self, sink: Sink, mode: FeedMode) -> BoxFuture<'_, ()>;
 
-    /// Lists `kinds` and what their objects want, in one namespace or all, most recent and not from a cache.
-    /// A kind gives [`Event::Hidden`] unless all its pages were listed, and also if its API group fails discovery.
-    /// Only a kind that the server does not have gives no event. A kind for which the feed has fallen back to the
-    /// context's namespace gives [`Event::Dropped`] and is read there.
+    /// Lists `kinds` and the kinds that their objects refer to, in one namespace or all, bypassing the server's cache.
+    ///
+    /// A kind gives [`Event::ListFailed`] if any page fails, or if its API group fails discovery. Only a kind that the
+    /// server does not have gives no event. A kind whose watch has fallen back to the context's namespace gives
+    /// [`Event::ListRemoved`], and is read in that namespace.
     fn read<'a>(
         &'a self,
         kinds: &'a [&'static Kind],
         namespace: Option<&'a str>,
     ) -> BoxFuture<'a, Result<Vec<Event>, ApiError>>;
 
-    /// `None` if there is no such object.
+    /// Returns `None` if there is no such object.
     fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, ApiError>>;
 
-    /// The core Events about an object.
+    /// Returns the core Events about an object.
     fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, ApiError>>;
 
-    /// A JSON patch if `body` is an array, else a merge patch. Only `action` calls this.
-    /// A write never waits to be sent again: after [`ApiError::Throttled`] that is up to the caller, who can be interrupted.
+    /// Sends a JSON patch if `body` is an array, and otherwise a merge patch. Only `action` calls this. A write is
+    /// never retried here: after [`ApiError::Throttled`] that is left to the caller, which can be interrupted.
     fn patch<'a>(
         &'a self,
         object: &'a ObjectRef,
@@ -96,19 +98,19 @@ pub trait Server: Send + Sync {
         dry_run: bool,
     ) -> BoxFuture<'a, Result<ObjectResponse, ApiError>>;
 
-    /// Cuts every back-off short.
+    /// Ends every back-off at once.
     fn retry_now(&self) {}
 
-    /// Runs the credential plugin with the terminal, which the caller has given up.
+    /// Runs the credential plugin on the terminal, which the caller must have released.
     fn login(&self) -> BoxFuture<'_, Result<(), ApiError>> {
         Box::pin(async { Ok(()) })
     }
 }
 
-/// All that the API server says, with a 422, of a JSON patch whose test fails or whose path is missing.
+/// The API server's whole message, with a 422, for a JSON patch whose test fails or whose path is missing.
 pub const JSON_PATCH_TEST_FAILED: &str = "the server rejected our request due to an error in our request";
 
-/// What a server would make of `object`, given the `body` of [`Server::patch`].
+/// Returns `object` as a server would store it after [`Server::patch`] with `body`.
 pub fn apply_patch(object: &Value, body: &Value) -> anyhow::Result<Value> {
     let mut patched = object.clone();
     let Some(steps) = body.as_array() else {

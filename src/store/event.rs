@@ -24,6 +24,20 @@ impl ListKey {
     }
 }
 
+/// Why a list cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ListError {
+    pub why: Text,
+    /// Whether the server answered 403.
+    pub forbidden: bool,
+}
+
+impl<T: Into<Text>> From<T> for ListError {
+    fn from(why: T) -> Self {
+        Self { why: why.into(), forbidden: false }
+    }
+}
+
 #[derive(Debug)]
 pub enum Event {
     /// An object was added or changed. A list that had no `ListStarted` counts as complete, as in files.
@@ -33,7 +47,7 @@ pub enum Event {
     ListStarted(ListKey),
     ListDone(ListKey),
     /// The list cannot be read, for this reason. Its objects are kept but prove nothing.
-    ListFailed(ListKey, Text),
+    ListFailed(ListKey, ListError),
     /// The resource is no longer served, or is now read through other lists.
     ListRemoved(ListKey),
     Source(Source),

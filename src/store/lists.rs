@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::transition::{ConditionTransition, transitions};
-use super::{Event, Key, Kind, ListKey, Need, Object, ObjectId, SourceId, Stored};
+use super::{Event, Key, Kind, ListError, ListKey, Need, Object, ObjectId, SourceId, Stored};
 use crate::model::{FailedList, Source, SourceState, Text, Time};
 
 /// Something that an assessment can read and an event can change.
@@ -27,7 +27,7 @@ pub(super) enum SyncState {
     Listing,
     #[default]
     Listed,
-    Failed(Text),
+    Failed(ListError),
 }
 
 #[derive(Debug, Default)]
@@ -132,7 +132,7 @@ impl Store {
     }
 
     /// The lists that cannot be read, each with the cause.
-    pub fn failed_lists(&self, source: SourceId) -> impl Iterator<Item = (&ListKey, &Text)> {
+    pub fn failed_lists(&self, source: SourceId) -> impl Iterator<Item = (&ListKey, &ListError)> {
         self.lists[source.0].iter().filter_map(|(list_key, contents)| match &contents.sync_state {
             SyncState::Failed(why) => Some((list_key, why)),
             SyncState::Listing | SyncState::Listed => None,
@@ -142,10 +142,11 @@ impl Store {
     fn failed_root_lists(&self, source: SourceId) -> Vec<FailedList> {
         let roots = self.failed_lists(source).filter(|(list_key, _)| list_key.kind.need == Need::Root);
         let mut unlisted: Vec<_> = roots
-            .map(|(list_key, why)| FailedList {
+            .map(|(list_key, error)| FailedList {
                 kind: list_key.kind.id,
                 namespace: list_key.namespace.clone(),
-                why: why.clone(),
+                why: error.why.clone(),
+                forbidden: error.forbidden,
             })
             .collect();
         unlisted.sort();

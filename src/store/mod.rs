@@ -9,7 +9,7 @@ mod object;
 mod transition;
 mod view;
 
-pub use event::{Event, ListKey, SourceId};
+pub use event::{Event, ListError, ListKey, SourceId};
 pub use kind::{Kind, Need, Read, ResourceRef};
 pub use lists::{RootId, Store};
 pub use object::{ClusterName, Key, Membership, Meta, Object, ObjectId, Resource, Stored};

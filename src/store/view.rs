@@ -62,7 +62,7 @@ impl<'a> Objects<'a> {
             objects.add_doubt(format!("part of {} could not be read", source.name).into());
         }
         match objects.sync_state(root.source, root.object.kind, &root.object.meta().namespace) {
-            Some(SyncState::Failed(why)) => objects.add_doubt(why),
+            Some(SyncState::Failed(error)) => objects.add_doubt(error.why),
             // A first list comes from the server's cache, which is proven to be current only at its end.
             Some(SyncState::Listing) => {
                 objects.add_doubt(format!("{} are still being listed", root.object.kind.plural).into());
@@ -97,7 +97,7 @@ impl<'a> Objects<'a> {
         let why = match self.sync_state(self.root.source, kind, &self.root.object.meta().namespace) {
             None | Some(SyncState::Listed) => return Some(found),
             Some(SyncState::Listing) => format!("{} are still being listed", kind.plural).into(),
-            Some(SyncState::Failed(why)) => why,
+            Some(SyncState::Failed(error)) => error.why,
         };
         if kind.need == Need::Verdict {
             self.add_doubt(why);
@@ -166,7 +166,7 @@ impl<'a> Objects<'a> {
             match self.sync_state(source, kind, &self.root.object.meta().namespace)? {
                 SyncState::Listed => None,
                 SyncState::Listing => Some((*kind, format!("{} are still being listed", kind.plural).into())),
-                SyncState::Failed(why) => Some((*kind, why)),
+                SyncState::Failed(error) => Some((*kind, error.why)),
             }
         };
         self.reads.borrow().iter().filter_map(unread).collect()

@@ -6,62 +6,63 @@ use std::path::Path;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 
-use crate::lab::{AT_FIRST, Lab, Monitor, READ, gaps, states};
+use crate::fixture::{Fixture, INITIAL_STATES, Monitor, READ, gaps, states};
 use crate::support::{ApiServer, Authority, Crd, Gateway, Identity, Reaction, Sandbox, User, eventually};
 
 const VERSION: &str = "client.authentication.k8s.io/v1";
 
-/// A home whose context has `script` as its plugin. Each run adds a line to the file `runs`.
-fn with_plugin(lab: &Lab, url: &str, script: &str) -> Sandbox {
+/// Returns a sandbox whose context has `script` as its plugin. Each run adds a line to the file `runs`.
+fn with_plugin(fixture: &Fixture, url: &str, script: &str) -> Sandbox {
     let script = format!("echo $$ >> runs; {script}");
     let exec = json!({"apiVersion": VERSION, "command": "sh", "args": ["-c", script], "provideClusterInfo": true});
-    Sandbox::new(&lab.kubeconfig(url, &User::admin()).with("user", &json!({"token": null, "exec": exec})))
+    Sandbox::new(&fixture.kubeconfig(url, &User::admin()).with("user", &json!({"token": null, "exec": exec})))
 }
 
 fn credential(status: &Value) -> String {
     json!({"apiVersion": VERSION, "kind": "ExecCredential", "status": status}).to_string()
 }
 
-/// The process of each run.
+/// Returns the process id of each run of the plugin.
 fn runs(sandbox: &Sandbox) -> Vec<String> {
     fs::read_to_string(sandbox.home().join("runs")).unwrap_or_default().lines().map(str::to_owned).collect()
 }
 
 /// A plugin that runs meanwhile sees the old file or the new one, never a part.
-fn offer(sandbox: &Sandbox, status: &Value) {
+fn set_plugin_output(sandbox: &Sandbox, status: &Value) {
     fs::rename(sandbox.write("next", &credential(status)), sandbox.home().join("credential")).expect("a file moved");
 }
 
 pub fn a_plugin_runs_once_and_is_told_about_its_cluster() {
-    let lab = Lab::new();
-    let sandbox = with_plugin(&lab, &lab.server.url(), r#"echo "$KUBERNETES_EXEC_INFO" > told; cat credential"#);
-    offer(&sandbox, &json!({"token": User::admin().token}));
-    assert_eq!(states(&lab.snapshot(&sandbox).exits(0).json()), AT_FIRST);
+    let fixture = Fixture::new();
+    let sandbox =
+        with_plugin(&fixture, &fixture.server.url(), r#"echo "$KUBERNETES_EXEC_INFO" > told; cat credential"#);
+    set_plugin_output(&sandbox, &json!({"token": User::admin().token}));
+    assert_eq!(states(&fixture.snapshot(&sandbox).exits(0).json()), INITIAL_STATES);
     assert_eq!(runs(&sandbox).len(), 1);
     let told: Value = serde_json::from_slice(&fs::read(sandbox.home().join("told")).expect("a file")).expect("JSON");
     assert_eq!(
         [&told["spec"]["interactive"], &told["spec"]["cluster"]["server"]],
-        [&json!(false), &json!(lab.server.url())]
+        [&json!(false), &json!(fixture.server.url())]
     );
 }
 
 pub fn a_token_is_renewed_before_it_expires() {
-    let lab = Lab::new();
-    let (gateway, (_, first)) = (Gateway::to(&lab.server), lab.granting(READ, &["*"]));
+    let fixture = Fixture::new();
+    let (gateway, (_, first)) = (Gateway::to(&fixture.server), fixture.user_with(READ, &["*"]));
     let end = Utc::now() + TimeDelta::seconds(20);
     let expiring = format!("Bearer {}", first.token);
-    gateway.set_rule(move |seen| {
-        if Utc::now() >= end && seen.headers["authorization"] == expiring {
+    gateway.set_rule(move |request| {
+        if Utc::now() >= end && request.headers["authorization"] == expiring {
             Reaction::Refuse(401)
         } else {
             Reaction::Forward
         }
     });
-    let sandbox = with_plugin(&lab, gateway.url(), "cat credential");
-    offer(&sandbox, &json!({"token": first.token, "expirationTimestamp": end}));
-    let monitor = lab.monitor(sandbox);
-    offer(&monitor.sandbox, &json!({"token": User::admin().token}));
-    outlives(&lab, &monitor, end);
+    let sandbox = with_plugin(&fixture, gateway.url(), "cat credential");
+    set_plugin_output(&sandbox, &json!({"token": first.token, "expirationTimestamp": end}));
+    let monitor = fixture.monitor(sandbox);
+    set_plugin_output(&monitor.sandbox, &json!({"token": User::admin().token}));
+    assert_survives_expiry(&fixture, &monitor, end);
 }
 
 pub fn a_client_certificate_is_renewed_before_it_expires() {
@@ -76,60 +77,60 @@ pub fn a_client_certificate_is_renewed_before_it_expires() {
         folder.write("ca", &authority.identity().certificate).display()
     )]);
     server.install(&Crd::of("cluster.x-k8s.io"));
-    let lab = Lab::on(server);
+    let fixture = Fixture::on(server);
 
-    let sandbox = with_plugin(&lab, &lab.server.url(), "cat credential");
+    let sandbox = with_plugin(&fixture, &fixture.server.url(), "cat credential");
     let end = Utc::now() + TimeDelta::seconds(20);
-    offer(&sandbox, &issue(end));
-    let monitor = lab.monitor(sandbox);
-    offer(&monitor.sandbox, &issue(end + TimeDelta::hours(1)));
+    set_plugin_output(&sandbox, &issue(end));
+    let monitor = fixture.monitor(sandbox);
+    set_plugin_output(&monitor.sandbox, &issue(end + TimeDelta::hours(1)));
     assert_eq!(monitor.fleet()["sources"][0]["user"], "holder");
-    outlives(&lab, &monitor, end);
+    assert_survives_expiry(&fixture, &monitor, end);
 }
 
-/// The monitor follows a change after every watch from before `end` is over, and has seen no gap.
-fn outlives(lab: &Lab, monitor: &Monitor, end: DateTime<Utc>) {
+/// Asserts that the monitor still follows changes once every watch from before `end` is over, and has seen no gap.
+fn assert_survives_expiry(fixture: &Fixture, monitor: &Monitor, end: DateTime<Utc>) {
     eventually("the first credential to be long over", || (Utc::now() > end + TimeDelta::seconds(9)).then_some(()));
-    lab.add("busy", 0);
-    assert_eq!(gaps(&monitor.settles_on(&[("busy", "up-to-date"), AT_FIRST[1]]), "busy"), [""; 0]);
+    fixture.add("busy", 0);
+    assert_eq!(gaps(&monitor.wait_for_states(&[("busy", "up-to-date"), INITIAL_STATES[1]]), "busy"), [""; 0]);
     assert!((2..10).contains(&runs(&monitor.sandbox).len()), "{:?}", runs(&monitor.sandbox));
 }
 
 pub fn a_refused_token_is_replaced_from_the_plugin_or_the_kubeconfig() {
-    let lab = Lab::new();
+    let fixture = Fixture::new();
     let revoked = User { token: "revoked".to_owned(), ..User::admin() };
-    let sandbox = with_plugin(&lab, &lab.server.url(), "cat credential");
-    offer(&sandbox, &json!({"token": revoked.token}));
-    let plugged = lab.open(sandbox);
-    let plain = lab.open(Sandbox::new(&lab.kubeconfig(&lab.server.url(), &revoked)));
+    let sandbox = with_plugin(&fixture, &fixture.server.url(), "cat credential");
+    set_plugin_output(&sandbox, &json!({"token": revoked.token}));
+    let plugged = fixture.open(sandbox);
+    let plain = fixture.open(Sandbox::new(&fixture.kubeconfig(&fixture.server.url(), &revoked)));
     for monitor in [&plugged, &plain] {
         monitor.terminal.wait_for("401");
     }
-    offer(&plugged.sandbox, &json!({"token": User::admin().token}));
-    plain.sandbox.write(".kube/config", &lab.server.kubeconfig().0.to_string());
+    set_plugin_output(&plugged.sandbox, &json!({"token": User::admin().token}));
+    plain.sandbox.write(".kube/config", &fixture.server.kubeconfig().0.to_string());
     for monitor in [&plugged, &plain] {
-        monitor.settles_on(&AT_FIRST);
+        monitor.wait_for_states(&INITIAL_STATES);
     }
 }
 
 pub fn a_plugin_that_prompts_gets_the_terminal_only_by_key() {
-    let lab = Lab::new();
+    let fixture = Fixture::new();
     let script =
         r#"printf 'Your code: ' > /dev/tty && read -r code < /dev/tty && [ "$code" = 1234 ] && cat credential"#;
-    let sandbox = with_plugin(&lab, &lab.server.url(), script);
-    offer(&sandbox, &json!({"token": User::admin().token}));
-    let monitor = lab.open(sandbox);
+    let sandbox = with_plugin(&fixture, &fixture.server.url(), script);
+    set_plugin_output(&sandbox, &json!({"token": User::admin().token}));
+    let monitor = fixture.open(sandbox);
     monitor.terminal.wait_for("login needed");
     assert!(!monitor.terminal.output().contains("Your code"));
 
     monitor.terminal.send("L");
     monitor.terminal.wait_for("Your code:");
     monitor.terminal.send("1234\r");
-    monitor.settles_on(&AT_FIRST);
+    monitor.wait_for_states(&INITIAL_STATES);
 }
 
 pub fn a_plugin_that_hangs_is_given_up_on_and_ends_with_the_program() {
-    let lab = Lab::new();
+    let fixture = Fixture::new();
     let is_over = |process: &String| {
         let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", process]).output().expect("ps").stdout;
         state.trim_ascii().first().is_none_or(|state| *state == b'Z')
@@ -137,11 +138,11 @@ pub fn a_plugin_that_hangs_is_given_up_on_and_ends_with_the_program() {
     let all_end =
         |sandbox: &Sandbox| eventually("the plugin to end", || runs(sandbox).iter().all(is_over).then_some(()));
 
-    let sandbox = with_plugin(&lab, &lab.server.url(), "sleep 600 & echo $! >> runs; wait");
+    let sandbox = with_plugin(&fixture, &fixture.server.url(), "sleep 600 & echo $! >> runs; wait");
     sandbox.run(&["status", "--deadline", "3s"]).exits(5);
     all_end(&sandbox);
 
-    let mut monitor = lab.open(sandbox);
+    let mut monitor = fixture.open(sandbox);
     monitor.terminal.wait_for("login needed");
     all_end(&monitor.sandbox);
     let before = runs(&monitor.sandbox).len();
@@ -153,20 +154,20 @@ pub fn a_plugin_that_hangs_is_given_up_on_and_ends_with_the_program() {
 
 pub fn a_planted_token_is_on_no_screen_and_in_no_file() {
     const TOKEN: &str = "pl4nted-t0ken";
-    let lab = Lab::new();
-    let (url, gateway) = (lab.server.url(), Gateway::to(&lab.server));
+    let fixture = Fixture::new();
+    let (url, gateway) = (fixture.server.url(), Gateway::to(&fixture.server));
     let echo = json!({"type": "ERROR", "object": {"code": 500, "message": format!("Bearer {TOKEN}")}});
     let empty = json!({"items": [], "metadata": {"resourceVersion": "1"}});
     let groups = json!({"items": [{"metadata": {"name": "core.gardener.cloud"}, "versions": [{"version": "v1", "resources": [
         {"resource": "shoots", "responseKind": {"kind": "Shoot"}},
     ]}]}]});
-    gateway.set_rule(move |seen| match seen.path.as_str() {
+    gateway.set_rule(move |request| match request.path.as_str() {
         "/api" | "/apis" => Reaction::Body(groups.to_string()),
-        _ if seen.is_watch() => Reaction::Body(format!("{echo}\n")),
+        _ if request.is_watch() => Reaction::Body(format!("{echo}\n")),
         _ => Reaction::Body(empty.to_string()),
     });
     let planted = User { token: TOKEN.to_owned(), ..User::admin() };
-    let changed = |part, change: Value| Sandbox::new(&lab.kubeconfig(&url, &planted).with(part, &change));
+    let changed = |part, change: Value| Sandbox::new(&fixture.kubeconfig(&url, &planted).with(part, &change));
     let broken = Sandbox::default();
     broken.write(".kube/config", &format!("users:\n- name: a\n  user:\n    token: {TOKEN}\n   stray: [\n"));
 
@@ -176,9 +177,9 @@ pub fn a_planted_token_is_on_no_screen_and_in_no_file() {
         (changed("user", json!({"client-certificate-data": TOKEN, "client-key-data": TOKEN})), "is not base64"),
         (changed("cluster", json!({"proxy-url": format!("ftp://me:{TOKEN}@127.0.0.1")})), "proxy-url must be"),
         (changed("cluster", json!({"server": url.replace("//", &format!("//me:{TOKEN}@"))})), "401"),
-        (with_plugin(&lab, &url, &format!("echo {TOKEN}; echo {TOKEN} >&2; exit 3")), "failed (exit status: 3)"),
-        (with_plugin(&lab, &url, &format!(r#"echo '{{"status": "{TOKEN}"}}'"#)), "printed no credential"),
-        (Sandbox::new(&lab.kubeconfig(gateway.url(), &planted)), "Bearer ***"),
+        (with_plugin(&fixture, &url, &format!("echo {TOKEN}; echo {TOKEN} >&2; exit 3")), "failed (exit status: 3)"),
+        (with_plugin(&fixture, &url, &format!(r#"echo '{{"status": "{TOKEN}"}}'"#)), "printed no credential"),
+        (Sandbox::new(&fixture.kubeconfig(gateway.url(), &planted)), "Bearer ***"),
     ] {
         let mut terminal = sandbox.terminal(&[]);
         eventually(cause, || {
@@ -189,14 +190,14 @@ pub fn a_planted_token_is_on_no_screen_and_in_no_file() {
         terminal.finish();
         let mut all = terminal.output() + &stored(&sandbox.home().join("state"));
         for command in [&["doctor"][..], &["snapshot"], &["snapshot", "-o", "html"], &["history"]] {
-            let ran = sandbox.run(command);
-            all.extend([ran.stdout, ran.stderr]);
+            let output = sandbox.run(command);
+            all.extend([output.stdout, output.stderr]);
         }
         assert!(!all.contains(TOKEN), "{cause}: {all}");
     }
 }
 
-/// The contents of every file below `path`.
+/// Returns the contents of every file below `path`.
 fn stored(path: &Path) -> String {
     match fs::read_dir(path) {
         Ok(entries) => entries.flatten().map(|entry| stored(&entry.path())).collect(),

@@ -2,17 +2,18 @@
 
 use std::process::Stdio;
 
-use crate::lab::{AT_FIRST, Lab, Monitor};
+use crate::fixture::{Fixture, INITIAL_STATES, Monitor};
 
 pub fn a_closed_stdout_is_a_quiet_exit() {
-    let lab = Lab::new();
-    let sandbox = lab.via(&lab.server.url());
+    let fixture = Fixture::new();
+    let sandbox = fixture.via(&fixture.server.url());
     for command in ["snapshot", "status", "doctor"] {
         let (reader, writer) = std::io::pipe().expect("a pipe");
         drop(reader);
-        let ran = sandbox.command(&[command, "-n", &lab.namespace]).stdout(writer).stderr(Stdio::piped()).output();
-        let ran = ran.expect("the program runs");
-        assert_eq!((ran.status.code(), String::from_utf8_lossy(&ran.stderr)), (Some(0), "".into()), "{command}");
+        let output =
+            sandbox.command(&[command, "-n", &fixture.namespace]).stdout(writer).stderr(Stdio::piped()).output();
+        let output = output.expect("the program runs");
+        assert_eq!((output.status.code(), String::from_utf8_lossy(&output.stderr)), (Some(0), "".into()), "{command}");
     }
 }
 
@@ -32,10 +33,10 @@ pub fn a_terminal_that_hangs_up_flushes_the_history() {
 }
 
 fn ends_with_its_history(end: fn(&mut Monitor)) {
-    let lab = Lab::new();
-    let mut monitor = lab.monitor(lab.via(&lab.server.url()));
-    lab.add("busy", 0);
-    monitor.settles_on(&[("busy", "up-to-date"), AT_FIRST[1]]);
+    let fixture = Fixture::new();
+    let mut monitor = fixture.monitor(fixture.via(&fixture.server.url()));
+    fixture.add("busy", 0);
+    monitor.wait_for_states(&[("busy", "up-to-date"), INITIAL_STATES[1]]);
     end(&mut monitor);
     monitor.sandbox.run(&["history", "busy", "-o", "json"]).exits(0).prints("\"up-to-date\"");
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::lab::{AT_FIRST, Lab, READ, states};
+use crate::fixture::{Fixture, INITIAL_STATES, READ, states};
 use crate::support::{Gateway, Sandbox, User};
 
 /// Runs a program with the folder `account` as the service account.
@@ -20,29 +20,29 @@ const POD: &[&str] = &[
     "sh",
 ];
 
-pub fn remedy() -> Option<&'static str> {
+pub fn missing_prerequisite() -> Option<&'static str> {
     let works = Command::new(POD[0]).args(&POD[1..]).arg("true").output().is_ok_and(|output| output.status.success());
     (!works).then_some("it needs Linux, and user namespaces for `unshare --map-root-user --mount`")
 }
 
 pub fn a_service_account_is_used_and_its_token_is_read_again() {
-    let lab = Lab::new();
-    let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "watcher", "namespace": lab.namespace}});
-    lab.server.apply(&account);
-    let path = format!("/api/v1/namespaces/{}/serviceaccounts/watcher/token", lab.namespace);
-    let (_, issued) = lab.server.request("POST", &path, Some(&json!({"spec": {}})));
+    let fixture = Fixture::new();
+    let account = json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "watcher", "namespace": fixture.namespace}});
+    fixture.server.apply(&account);
+    let path = format!("/api/v1/namespaces/{}/serviceaccounts/watcher/token", fixture.namespace);
+    let (_, issued) = fixture.server.request("POST", &path, Some(&json!({"spec": {}})));
     let token = issued["status"]["token"].as_str().expect("a token").to_owned();
-    let user = User { name: format!("system:serviceaccount:{}:watcher", lab.namespace), token };
-    lab.server.grant(&user, Some(&lab.namespace), READ, &["*"]);
+    let user = User { name: format!("system:serviceaccount:{}:watcher", fixture.namespace), token };
+    fixture.server.grant(&user, Some(&fixture.namespace), READ, &["*"]);
 
     let mut sandbox = Sandbox::default().under(POD);
     sandbox.environment.insert("KUBERNETES_SERVICE_HOST", "127.0.0.1".into());
-    sandbox.environment.insert("KUBERNETES_SERVICE_PORT", lab.server.port().to_string().into());
-    // kubectl's last resort, which would otherwise be an address that is not this test's.
-    let anonymous = Gateway::to(&lab.server);
+    sandbox.environment.insert("KUBERNETES_SERVICE_PORT", fixture.server.port().to_string().into());
+    // This replaces kubectl's default address, which does not belong to this test.
+    let anonymous = Gateway::to(&fixture.server);
     sandbox.environment.insert("KUBERNETES_MASTER", anonymous.url().into());
-    sandbox.write("account/ca.crt", &fs::read_to_string(lab.server.certificate_authority()).expect("certificates"));
-    sandbox.write("account/namespace", &lab.namespace);
+    sandbox.write("account/ca.crt", &fs::read_to_string(fixture.server.certificate_authority()).expect("certificates"));
+    sandbox.write("account/namespace", &fixture.namespace);
     sandbox.write("account/token", &user.token);
     // As for kubectl, an empty kubeconfig is the same as none.
     sandbox.write(".kube/config", "");
@@ -51,9 +51,9 @@ pub fn a_service_account_is_used_and_its_token_is_read_again() {
     let source = &snapshot["sources"][0];
     assert_eq!(
         [&source["name"], &source["user"], &source["namespaces"][0]],
-        ["in-cluster", &user.name, &lab.namespace]
+        ["in-cluster", &user.name, &fixture.namespace]
     );
-    assert_eq!(states(&snapshot), AT_FIRST);
+    assert_eq!(states(&snapshot), INITIAL_STATES);
 
     fs::remove_file(sandbox.home().join(".kube/config")).expect("no kubeconfig");
     sandbox.write("account/token", "expired");

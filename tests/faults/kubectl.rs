@@ -1,4 +1,4 @@
-//! kubectl is the judge of a kubeconfig: what it accepts works, and runs as the same user.
+//! Every kubeconfig that kubectl accepts must work, and must log in as the same user.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use crate::lab::{AT_FIRST, Lab, READ, states};
+use crate::fixture::{Fixture, INITIAL_STATES, READ, states};
 use crate::support::{ApiServer, Authority, Crd, Gateway, Proxy, Sandbox, User};
 
 const CLUSTER: &str = "server: $URL\ncertificate-authority: ca.crt";
@@ -65,7 +65,7 @@ const CLUSTERS: &[&str] = &[
     "server: $URL\ncertificate-authority: ca.crt\nextensions: [{name: a}, {extension: {at: 2024-01-01, 1: 2}}]",
 ];
 
-/// Whole files. `$FILE` is a plain one, whose last list is `contexts`.
+/// These are whole files. `$FILE` stands for a plain kubeconfig whose last list is `contexts`.
 const FILES: &[&str] = &[
     "$FILE- {name: no-cluster, context: {user: lab}}\n- {name: no-context}\n- {name: null-context, context: ~}",
     "$FILE- context: {cluster: absent, user: absent}",
@@ -91,16 +91,16 @@ fn kubeconfig(cluster: &str, user: &str) -> String {
     )
 }
 
-/// Base64 over several lines, for a block scalar of [`kubeconfig`].
+/// Encodes as base64 over several lines, for a block scalar of [`kubeconfig`].
 fn wrapped(pem: &str) -> String {
     let encoded = BASE64_STANDARD.encode(pem);
     encoded.as_bytes().chunks(76).map(String::from_utf8_lossy).collect::<Vec<_>>().join("\n      ")
 }
 
 /// Writes the files that the forms refer to, and returns what their variables stand for.
-fn furnish(sandbox: &Sandbox, lab: &Lab, authority: &Authority) -> Vec<(&'static str, String)> {
-    let (admin, (_, reader)) = (User::admin().token, lab.granting(READ, &["*"]));
-    let bundle = fs::read_to_string(lab.server.certificate_authority()).expect("the server's certificates");
+fn write_credential_files(sandbox: &Sandbox, fixture: &Fixture, authority: &Authority) -> Vec<(&'static str, String)> {
+    let (admin, (_, reader)) = (User::admin().token, fixture.user_with(READ, &["*"]));
+    let bundle = fs::read_to_string(fixture.server.certificate_authority()).expect("the server's certificates");
     let client = authority.client("holder", SystemTime::now() + Duration::from_hours(1));
     let veteran = authority.version_1_client("veteran");
     let version = "client.authentication.k8s.io/v1beta1";
@@ -129,7 +129,7 @@ fn furnish(sandbox: &Sandbox, lab: &Lab, authority: &Authority) -> Vec<(&'static
     let aliases: Vec<_> = (0..300).map(|number| format!(", {{name: c{number}, context: *lab}}")).collect();
     vec![
         ("$FILE", kubeconfig(CLUSTER, TOKEN)),
-        ("$URL", lab.server.url()),
+        ("$URL", fixture.server.url()),
         ("$ADMIN", admin),
         ("$READER", reader.token),
         ("$EXEC", format!("apiVersion: {version}")),
@@ -146,8 +146,8 @@ pub fn whatever_kubectl_accepts_works() {
     let flags = [format!("--client-ca-file={certificate}"), format!("--tls-sni-cert-key={certificate},{key}")];
     let server = ApiServer::bare(&[&flags[0], &flags[1]]);
     server.install(&Crd::of("cluster.x-k8s.io"));
-    let lab = Lab::on(server);
-    let variables = furnish(&sandbox, &lab, &authority);
+    let fixture = Fixture::on(server);
+    let variables = write_credential_files(&sandbox, &fixture, &authority);
     let expand = |form: &str| variables.iter().fold(form.to_owned(), |text, (name, value)| text.replace(name, value));
 
     let users = USERS.iter().map(|(user, name)| (kubeconfig(CLUSTER, user), *name));
@@ -161,11 +161,12 @@ pub fn whatever_kubectl_accepts_works() {
     let mut failures = Vec::new();
     for (bytes, form, user) in forms {
         fs::write(sandbox.home().join(".kube/config"), bytes).expect("a kubeconfig");
-        let (judged, ran) = (sandbox.kubectl_user("lab"), lab.snapshot(&sandbox));
+        let (judged, output) = (sandbox.kubectl_user("lab"), fixture.snapshot(&sandbox));
         let ours =
-            (ran.code == Some(0)).then(|| ran.json()["sources"][0]["user"].as_str().map(str::to_owned)).flatten();
+            (output.code == Some(0)).then(|| output.json()["sources"][0]["user"].as_str().map(str::to_owned)).flatten();
         if judged.as_deref() != Ok(user) || ours.as_deref().and_then(|ours| ours.split(' ').next()) != Some(user) {
-            failures.push(format!("{form}\nwanted {user}; kubectl: {judged:?}; fleetwatch: {ours:?} {}", ran.stderr));
+            failures
+                .push(format!("{form}\nwanted {user}; kubectl: {judged:?}; fleetwatch: {ours:?} {}", output.stderr));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
@@ -177,30 +178,30 @@ pub fn whatever_kubectl_accepts_works() {
             &expand(&kubeconfig(&format!("server: $URL\ncertificate-authority: {cluster}"), TOKEN)),
         );
         assert!(sandbox.kubectl_user("lab").is_err(), "{cluster}");
-        lab.snapshot(&sandbox).exits(5).prints("certificate");
+        fixture.snapshot(&sandbox).exits(5).prints("certificate");
     }
 }
 
-/// As with `kubectl proxy`, which adds the credentials itself.
+/// This is how `kubectl proxy` is used, which adds the credentials itself.
 pub fn a_plain_address_needs_no_scheme_and_no_user() {
-    let lab = Lab::new();
-    let (gateway, sandbox) = (Gateway::to(&lab.server), Sandbox::default());
+    let fixture = Fixture::new();
+    let (gateway, sandbox) = (Gateway::to(&fixture.server), Sandbox::default());
     let file = kubeconfig(&format!("server: 127.0.0.1:{}", gateway.port()), TOKEN).replace("user: lab", "user: absent");
     sandbox.write(".kube/config", &file);
     sandbox.kubectl(&["--context", "lab", "get", "--raw", "/version"]).exits(0);
-    lab.snapshot(&sandbox).exits(5).prints("system:anonymous");
+    fixture.snapshot(&sandbox).exits(5).prints("system:anonymous");
 }
 
 pub fn a_kubeconfig_may_be_a_pipe() {
-    let lab = Lab::new();
-    let sandbox = lab.via(&lab.server.url());
+    let fixture = Fixture::new();
+    let sandbox = fixture.via(&fixture.server.url());
     let piped = sandbox.under(&["sh", "-c", r#"cat .kube/config | "$@" --kubeconfig /dev/stdin"#, "sh"]);
-    assert_eq!(states(&piped.run(&["snapshot", "-n", &lab.namespace]).exits(0).json()), AT_FIRST);
+    assert_eq!(states(&piped.run(&["snapshot", "-n", &fixture.namespace]).exits(0).json()), INITIAL_STATES);
 }
 
 pub fn a_bad_context_fails_alone_and_shows_no_credential() {
     const SECRET: &str = "pl4nted";
-    let lab = Lab::new();
+    let fixture = Fixture::new();
     let (authority, encode) = (Authority::new(&[]), |pem: &str| BASE64_STANDARD.encode(pem));
     let certificate = encode(&authority.version_1_client("a").certificate);
     let [ours, theirs] = [(); 2].map(|()| authority.client("a", SystemTime::now()));
@@ -243,17 +244,17 @@ pub fn a_bad_context_fails_alone_and_shows_no_credential() {
         ("context", json!({"cluster": "absent"}), "has no cluster `absent`"),
         ("context", json!({"cluster": null}), "names no cluster"),
     ];
-    let mut kubeconfig = lab.server.kubeconfig();
+    let mut kubeconfig = fixture.server.kubeconfig();
     for (index, (part, change, _)) in faults.iter().enumerate() {
         kubeconfig = kubeconfig
-            .context(&format!("bad-{index}"), &lab.server, &lab.server.url(), &User::admin())
+            .context(&format!("bad-{index}"), &fixture.server, &fixture.server.url(), &User::admin())
             .with(part, change);
     }
     let sandbox = Sandbox::new(&kubeconfig);
-    lab.snapshot(&sandbox).exits(0);
-    let ran = sandbox.run(&["snapshot", "--all-contexts", "-n", &lab.namespace]).exits(5);
-    let snapshot = ran.json();
-    assert_eq!((states(&snapshot), &snapshot["sources"][0]["state"]), (AT_FIRST.to_vec(), &json!("live")));
+    fixture.snapshot(&sandbox).exits(0);
+    let output = sandbox.run(&["snapshot", "--all-contexts", "-n", &fixture.namespace]).exits(5);
+    let snapshot = output.json();
+    assert_eq!((states(&snapshot), &snapshot["sources"][0]["state"]), (INITIAL_STATES.to_vec(), &json!("live")));
     for (index, (part, _, cause)) in faults.iter().enumerate() {
         let source = &snapshot["sources"][index + 1];
         assert!(source["message"].as_str().is_some_and(|message| message.contains(cause)), "{cause}: {source}");
@@ -264,13 +265,13 @@ pub fn a_bad_context_fails_alone_and_shows_no_credential() {
         );
     }
     let report = sandbox.run(&["doctor", "--all-contexts"]).exits(5);
-    assert!(!format!("{ran:?}{report:?}").contains(SECRET), "{ran:?}{report:?}");
+    assert!(!format!("{output:?}{report:?}").contains(SECRET), "{output:?}{report:?}");
 }
 
 pub fn proxies_with_tls_and_passwords_work_from_the_file_and_the_environment() {
-    let lab = Lab::new();
-    let (authority, port) = (Authority::new(&[]), lab.server.port());
-    let bundle = fs::read_to_string(lab.server.certificate_authority()).expect("certificates")
+    let fixture = Fixture::new();
+    let (authority, port) = (Authority::new(&[]), fixture.server.port());
+    let bundle = fs::read_to_string(fixture.server.certificate_authority()).expect("certificates")
         + &authority.identity().certificate;
     // The environment's proxy is not used for `localhost` itself.
     let cluster = json!({
@@ -279,7 +280,7 @@ pub fn proxies_with_tls_and_passwords_work_from_the_file_and_the_environment() {
         "certificate-authority": null,
         "certificate-authority-data": BASE64_STANDARD.encode(bundle),
     });
-    let kubeconfig = lab.server.kubeconfig().with("cluster", &cluster);
+    let kubeconfig = fixture.server.kubeconfig().with("cluster", &cluster);
     for proxy in [Proxy::https(port, &authority), Proxy::http(port), Proxy::socks(port)] {
         proxy.require_password("me", "p@ss");
         let url = |password: &str| proxy.url().replace("//", &format!("//me:{password}@"));
@@ -289,10 +290,10 @@ pub fn proxies_with_tls_and_passwords_work_from_the_file_and_the_environment() {
         for sandbox in [in_file(url("p%40ss")), in_environment] {
             assert_eq!(sandbox.kubectl_user("lab").as_deref(), Ok("admin"), "{}", proxy.url());
             let before = proxy.connections();
-            assert_eq!(states(&lab.snapshot(&sandbox).exits(0).json()), AT_FIRST);
+            assert_eq!(states(&fixture.snapshot(&sandbox).exits(0).json()), INITIAL_STATES);
             assert!(proxy.connections() > before);
         }
-        let ran = lab.snapshot(&in_file(url("wr0ng"))).exits(5).prints("cannot connect");
-        assert!(!format!("{ran:?}").contains("wr0ng"), "{ran:?}");
+        let output = fixture.snapshot(&in_file(url("wr0ng"))).exits(5).prints("cannot connect");
+        assert!(!format!("{output:?}").contains("wr0ng"), "{output:?}");
     }
 }

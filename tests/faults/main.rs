@@ -1,18 +1,18 @@
 //! What the user gets under each fault of a source, with the real binary against a real API server.
 
-mod answers;
 mod credentials;
 mod exits;
+mod fixture;
 mod freshness;
 mod in_cluster;
 mod kinds;
 mod kubeconfigs;
 mod kubectl;
-mod lab;
 mod oidc;
 mod outages;
 mod partial;
-mod rights;
+mod permissions;
+mod responses;
 #[path = "../support/mod.rs"]
 mod support;
 mod throttling;
@@ -27,7 +27,7 @@ fn main() -> std::process::ExitCode {
         kubectl::a_bad_context_fails_alone_and_shows_no_credential,
         kubectl::proxies_with_tls_and_passwords_work_from_the_file_and_the_environment,
         freshness::a_frozen_etcd_is_stale_passes_no_gate_and_recovers,
-        freshness::rows_come_before_the_proof_and_done_only_after_it,
+        freshness::rows_appear_before_the_storage_probe_and_done_only_after_it,
         freshness::a_quiet_server_stays_live,
         freshness::a_group_with_its_own_frozen_storage_fails_alone,
         throttling::one_429_is_waited_out_on_every_read,
@@ -36,7 +36,7 @@ fn main() -> std::process::ExitCode {
         throttling::the_wait_is_bounded_and_nothing_is_written,
         partial::a_namespace_that_does_not_exist_is_named,
         partial::a_fresh_read_leaves_out_no_kind_page_or_group,
-        partial::the_feed_leaves_out_no_kind_page_or_group,
+        partial::the_watches_leave_out_no_kind_page_or_group,
         partial::a_fresh_read_does_not_fall_back_where_the_watch_saw_all_namespaces,
         partial::a_discovery_that_keeps_failing_is_stale,
         outages::a_killed_server_is_stale_and_takes_no_write_until_it_is_back,
@@ -46,26 +46,26 @@ fn main() -> std::process::ExitCode {
         outages::waking_from_sleep_marks_the_gap,
         outages::a_context_that_hangs_delays_no_other,
         outages::a_server_that_is_down_at_the_start_is_waited_for,
-        outages::the_gate_rides_out_a_lost_connection,
-        answers::a_410_as_the_status_leads_to_a_new_list,
-        answers::a_410_as_an_event_leads_to_a_new_list,
-        answers::an_expired_continue_token_leaves_nothing_of_the_first_page_behind,
-        answers::a_cache_that_lags_does_not_turn_the_clock_back,
-        answers::a_steady_503_for_one_kind_is_named_and_the_others_carry_on,
-        answers::a_steady_503_for_everything_is_stale,
-        answers::a_failing_detail_leaves_the_source_whole,
-        answers::a_slow_first_list_is_waited_for_and_a_hung_detail_is_not,
-        answers::a_compressed_list_is_read,
-        answers::what_is_no_whole_list_never_reads_as_an_empty_one,
-        answers::a_server_without_aggregated_discovery_is_asked_group_by_group,
-        answers::a_broken_aggregated_api_is_named_and_not_taken_for_absent,
-        rights::rights_in_one_namespace_are_enough,
-        rights::a_kind_that_may_be_listed_but_not_watched_is_polled,
-        rights::without_machines_no_cluster_reads_as_done,
-        rights::revoked_rights_are_named_and_the_rows_no_longer_read_as_done,
-        rights::restored_rights_bring_a_polled_kind_up_to_date_too,
-        rights::the_rbac_that_doctor_prints_mends_what_it_found,
-        rights::doctor_reports_each_context_by_itself,
+        outages::the_gate_survives_a_lost_connection,
+        responses::a_410_as_the_status_leads_to_a_new_list,
+        responses::a_410_as_an_event_leads_to_a_new_list,
+        responses::an_expired_continue_token_leaves_nothing_of_the_first_page_behind,
+        responses::a_cache_that_lags_does_not_turn_the_clock_back,
+        responses::a_steady_503_for_one_kind_is_named_and_the_others_carry_on,
+        responses::a_steady_503_for_everything_is_stale,
+        responses::a_failing_optional_kind_leaves_the_source_complete,
+        responses::a_slow_first_list_is_waited_for_and_a_hung_optional_kind_is_not,
+        responses::a_compressed_list_is_read,
+        responses::an_incomplete_list_never_reads_as_an_empty_one,
+        responses::a_server_without_aggregated_discovery_is_asked_group_by_group,
+        responses::a_broken_aggregated_api_is_named_and_not_taken_for_absent,
+        permissions::rights_in_one_namespace_are_enough,
+        permissions::a_kind_that_may_be_listed_but_not_watched_is_polled,
+        permissions::without_machines_no_cluster_reads_as_done,
+        permissions::revoked_rights_are_named_and_the_rows_no_longer_read_as_done,
+        permissions::restored_rights_bring_a_polled_kind_up_to_date_too,
+        permissions::the_rbac_that_doctor_prints_fixes_what_it_found,
+        permissions::doctor_reports_each_context_by_itself,
         credentials::a_plugin_runs_once_and_is_told_about_its_cluster,
         credentials::a_token_is_renewed_before_it_expires,
         credentials::a_client_certificate_is_renewed_before_it_expires,
@@ -89,5 +89,5 @@ fn main() -> std::process::ExitCode {
         exits::sigterm_restores_the_terminal_and_flushes_the_history,
         exits::a_terminal_that_hangs_up_flushes_the_history,
     ];
-    support::run_groups(&[(&others, || None), (&in_a_pod, in_cluster::remedy)])
+    support::run_groups(&[(&others, || None), (&in_a_pod, in_cluster::missing_prerequisite)])
 }

@@ -3,19 +3,19 @@
 use std::fs;
 use std::time::Duration;
 
-use crate::lab::{AT_FIRST, Lab, gaps, states};
+use crate::fixture::{Fixture, INITIAL_STATES, gaps, states};
 use crate::support::{ApiServer, Authority, Crd, Issuer, Sandbox, eventually};
 
 const USER: &str = "alice@example.com";
 
 struct Login {
-    lab: Lab,
+    fixture: Fixture,
     issuer: Issuer,
     /// Holds the issuer's certificate authority.
     folder: Sandbox,
 }
 
-/// One server for all of these, since it takes seconds to start.
+/// These scenarios share one server, because it takes seconds to start.
 pub fn kubectl_stays_logged_in() {
     let (authority, folder) = (Authority::new(&[]), Sandbox::default());
     let issuer = Issuer::new(&authority);
@@ -29,11 +29,11 @@ pub fn kubectl_stays_logged_in() {
         "--oidc-groups-claim=groups",
     ]);
     server.install(&Crd::of("cluster.x-k8s.io"));
-    let login = Login { lab: Lab::on(server), issuer, folder };
+    let login = Login { fixture: Fixture::on(server), issuer, folder };
     let valid = login.home(3600);
     eventually("the server to know the issuer", || valid.kubectl_user("lab").ok());
 
-    login.lab.snapshot(&valid).exits(0).prints(USER);
+    login.fixture.snapshot(&valid).exits(0).prints(USER);
     assert_eq!(login.refreshes(), 0, "a valid token is used as it is");
     login.many_contexts_and_processes_refresh_once();
     login.a_monitor_refreshes_without_a_gap();
@@ -45,7 +45,7 @@ pub fn kubectl_stays_logged_in() {
 impl Login {
     /// A kubeconfig whose ID token has this many seconds left. The user `copy` holds the same login as `alice`.
     fn home(&self, lifetime: i64) -> Sandbox {
-        let (state, server) = (self.issuer.state(), &self.lab.server);
+        let (state, server) = (self.issuer.state(), &self.fixture.server);
         let user = |name: &str| {
             format!(
                 "- name: {name}
@@ -104,9 +104,9 @@ users:
 
     fn many_contexts_and_processes_refresh_once(&self) {
         let (sandbox, before) = (self.home(-60), self.refreshes());
-        let runs = [(); 3].map(|()| sandbox.spawn(&["snapshot", "--all-contexts", "-n", &self.lab.namespace]));
+        let runs = [(); 3].map(|()| sandbox.spawn(&["snapshot", "--all-contexts", "-n", &self.fixture.namespace]));
         for run in runs {
-            assert_eq!(states(&run.finish().exits(0).json()), AT_FIRST);
+            assert_eq!(states(&run.finish().exits(0).json()), INITIAL_STATES);
         }
         assert_eq!(sandbox.kubectl_user("copy").as_deref(), Ok(USER));
         assert_eq!(self.refreshes(), before + 1);
@@ -118,17 +118,17 @@ users:
     fn a_monitor_refreshes_without_a_gap(&self) {
         self.issuer.state().wants_client_in_form = true;
         let before = self.refreshes();
-        let monitor = self.lab.monitor(self.home(15));
+        let monitor = self.fixture.monitor(self.home(15));
         eventually("a refresh", || (self.refreshes() > before).then_some(()));
-        self.lab.add("busy", 0);
-        assert_eq!(gaps(&monitor.settles_on(&[("busy", "up-to-date"), AT_FIRST[1]]), "busy"), [""; 0]);
+        self.fixture.add("busy", 0);
+        assert_eq!(gaps(&monitor.wait_for_states(&[("busy", "up-to-date"), INITIAL_STATES[1]]), "busy"), [""; 0]);
         self.assert_kubectl_can_refresh(&monitor.sandbox);
     }
 
     fn a_refresh_is_stored_even_if_the_user_quits(&self) {
         let before = self.refreshes();
         self.issuer.state().delay = Duration::from_secs(3);
-        let mut monitor = self.lab.open(self.home(-60));
+        let mut monitor = self.fixture.open(self.home(-60));
         monitor.terminal.wait_for("lab ");
         eventually("the token to be spent", || (self.refreshes() > before).then_some(()));
         monitor.terminal.send("\x03");
@@ -150,7 +150,7 @@ users:
     fn a_token_that_cannot_be_stored_is_not_spent(&self) {
         let sandbox = self.home(-60);
         let lock = sandbox.write(".kube/config.lock", "");
-        self.lab.snapshot(&sandbox).exits(5).prints("cannot be stored").prints("config.lock");
+        self.fixture.snapshot(&sandbox).exits(5).prints("cannot be stored").prints("config.lock");
         fs::remove_file(lock).expect("the lock removed");
         self.assert_kubectl_can_refresh(&sandbox);
     }
@@ -158,7 +158,7 @@ users:
     fn a_refused_token_asks_for_a_login(&self) {
         let outdated = self.home(-60);
         self.assert_kubectl_can_refresh(&self.home(-60));
-        let ran = self.lab.snapshot(&outdated).exits(5).prints("login needed: the OIDC issuer refused");
-        assert!(!format!("{ran:?}").contains("s3cret"), "{ran:?}");
+        let output = self.fixture.snapshot(&outdated).exits(5).prints("login needed: the OIDC issuer refused");
+        assert!(!format!("{output:?}").contains("s3cret"), "{output:?}");
     }
 }

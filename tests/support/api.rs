@@ -1,4 +1,4 @@
-//! Reading and writing objects as the administrator. An object is named by a value with its type and metadata.
+//! Reads and writes objects as the administrator. An object is identified by a value with its type and metadata.
 
 use kube::client::Body;
 use serde_json::{Value, json};
@@ -43,7 +43,7 @@ fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
 }
 
 impl ApiServer {
-    /// The status code and the body; `None` if there was no answer. `PATCH` sends a merge patch.
+    /// Returns the status code and the body, or `None` if there was no response. `PATCH` sends a merge patch.
     pub fn try_request(&self, method: &str, path: &str, body: Option<&Value>) -> Option<(u16, Value)> {
         let request = http::Request::builder()
             .method(method)
@@ -102,7 +102,7 @@ impl ApiServer {
         Some(self.request("GET", &path, None)).filter(|(code, _)| *code != 404).map(|answer| accepted(&path, answer))
     }
 
-    /// A merge patch on everything but the status.
+    /// Sends a merge patch, which cannot change the status.
     pub fn patch(&self, object: &Value, patch: &Value) -> Value {
         let path = path_of(object);
         accepted(&path, self.request("PATCH", &path, Some(patch)))
@@ -129,7 +129,7 @@ impl ApiServer {
             body["metadata"] = json!({"name": user.name, "namespace": namespace});
             body
         };
-        // A right that only this version of the role gives shows when the authorizer has caught up.
+        // Only this version of the role grants the marker verb, so it shows when the authorizer has caught up.
         let mark = format!("mark-{}", fastrand::u64(..));
         let mut rules = vec![json!({"apiGroups": [""], "resources": ["marks"], "verbs": [mark]})];
         rules.extend((!verbs.is_empty()).then(|| json!({"apiGroups": ["*"], "resources": resources, "verbs": verbs})));

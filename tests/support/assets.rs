@@ -9,7 +9,7 @@ use etcetera::BaseStrategy;
 
 const REMEDY: &str = "set KUBEBUILDER_ASSETS to a folder with kube-apiserver, etcd and kubectl, or install micromamba";
 
-/// The folder with the programs, or how to get them.
+/// Returns the folder with the programs, or else how to get them.
 pub fn programs() -> Result<&'static Path, &'static str> {
     static FOUND: LazyLock<Result<PathBuf, String>> =
         LazyLock::new(|| find().map_err(|cause| format!("{cause}: {REMEDY}")));
@@ -17,21 +17,22 @@ pub fn programs() -> Result<&'static Path, &'static str> {
 }
 
 fn find() -> anyhow::Result<PathBuf> {
-    let is_whole = |folder: &Path| ["kube-apiserver", "etcd", "kubectl"].iter().all(|name| folder.join(name).is_file());
+    let is_complete =
+        |folder: &Path| ["kube-apiserver", "etcd", "kubectl"].iter().all(|name| folder.join(name).is_file());
     if let Some(folder) = std::env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from) {
-        anyhow::ensure!(is_whole(&folder), "{} lacks kube-apiserver, etcd or kubectl", folder.display());
+        anyhow::ensure!(is_complete(&folder), "{} lacks kube-apiserver, etcd or kubectl", folder.display());
         return Ok(folder);
     }
     let cache = etcetera::choose_base_strategy()?.cache_dir();
     let prefix = cache.join("fleetwatch-lab");
     fs::create_dir_all(&cache)?;
     // Several test binaries may start at once.
-    let turn = File::create(prefix.with_extension("lock"))?;
-    turn.lock()?;
+    let lock_file = File::create(prefix.with_extension("lock"))?;
+    lock_file.lock()?;
     let folder = prefix.join("bin");
     let mut cause = "there is no API server to test against".to_owned();
     for installer in ["micromamba", "mamba", "conda"] {
-        if is_whole(&folder) {
+        if is_complete(&folder) {
             break;
         }
         let mut command = Command::new(installer);
@@ -40,6 +41,6 @@ fn find() -> anyhow::Result<PathBuf> {
             cause = format!("{installer} failed: {}", String::from_utf8_lossy(&output.stderr).trim());
         }
     }
-    anyhow::ensure!(is_whole(&folder), cause);
+    anyhow::ensure!(is_complete(&folder), cause);
     Ok(folder)
 }

@@ -27,7 +27,7 @@ impl Authority {
         Identity { certificate: self.0.pem(), key: self.0.key().serialize_pem() }
     }
 
-    /// For a server on loopback, which may also go by the name of the API server.
+    /// Returns TLS settings for a server on loopback, which may also use the name of the API server.
     pub fn acceptor(&self) -> TlsAcceptor {
         let key = new_key();
         let certificate = request("stand-in", &["127.0.0.1", "kubernetes.default"]).signed_by(&key, &self.0);
@@ -38,7 +38,7 @@ impl Authority {
         Arc::new(builder.with_no_client_auth().with_single_cert(chain, key).expect("TLS settings")).into()
     }
 
-    /// An administrator's client certificate, which ends at `end`.
+    /// Issues an administrator's client certificate that expires at `end`.
     pub fn client(&self, name: &str, end: std::time::SystemTime) -> Identity {
         let (mut request, key) = (administrator(name), new_key());
         request.not_after = end.into();
@@ -46,7 +46,7 @@ impl Authority {
         Identity { certificate, key: key.serialize_pem() }
     }
 
-    /// An administrator's certificate of X.509 version 1, as `openssl x509 -req` makes them. rcgen cannot.
+    /// Issues an administrator's X.509 version 1 certificate, as `openssl x509 -req` does and rcgen cannot.
     pub fn version_1_client(&self, name: &str) -> Identity {
         use base64::prelude::{BASE64_STANDARD, Engine};
         let key = new_key();
@@ -87,7 +87,7 @@ fn der(tag: u8, content: &[u8]) -> Vec<u8> {
     [&header[..], content].concat()
 }
 
-/// The elements of a DER sequence, each with its header.
+/// Returns the elements of a DER sequence, each with its header.
 fn der_fields(sequence: &[u8]) -> Vec<&[u8]> {
     let lengths = |value: &[u8]| match value[1] {
         0x81 => (3, usize::from(value[2])),

@@ -46,7 +46,7 @@ impl Crd {
         Self { namespaced: false, ..self }
     }
 
-    /// Those whose group contains `part`, such as `x-k8s.io` or `openshift`.
+    /// Returns the CRDs whose group contains `part`, such as `x-k8s.io` or `openshift`.
     pub fn of(part: &str) -> Vec<Self> {
         Self::ALL.iter().copied().filter(|crd| crd.group.contains(part)).collect()
     }

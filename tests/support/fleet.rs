@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 const CORE: &str = "cluster.x-k8s.io";
-const PLANE: &str = "controlplane.cluster.x-k8s.io";
+const CONTROL_PLANE: &str = "controlplane.cluster.x-k8s.io";
 
 /// A Cluster API cluster with one control plane machine, and one pool that is on its way to 1.`minor`.0.
 #[derive(Clone, Debug)]
@@ -11,7 +11,7 @@ pub struct Upgrade {
     pub namespace: String,
     pub name: String,
     pub minor: u32,
-    /// How many of the pool's [`Self::WORKERS`] machines still run the minor before.
+    /// How many of the pool's [`Self::WORKERS`] machines still run the previous minor version.
     pub behind: usize,
 }
 
@@ -22,16 +22,17 @@ impl Upgrade {
         Self { namespace: namespace.to_owned(), name: name.to_owned(), minor: 33, behind }
     }
 
-    /// The Cluster comes last, so that it is whole when it appears.
+    /// The Cluster comes last, so that its other objects exist when it appears.
     pub fn objects(&self) -> Vec<Value> {
         let workers = (0..Self::WORKERS).map(|index| self.worker(index));
         workers.chain([self.control_plane_machine(), self.control_plane(), self.pool(), self.cluster()]).collect()
     }
 
     pub fn cluster(&self) -> Value {
-        let plane = json!({"apiGroup": PLANE, "kind": "KubeadmControlPlane", "name": format!("{}-cp", self.name)});
+        let control_plane =
+            json!({"apiGroup": CONTROL_PLANE, "kind": "KubeadmControlPlane", "name": format!("{}-cp", self.name)});
         let status = json!({"phase": "Provisioned", "initialization": {"controlPlaneInitialized": true}});
-        self.object(CORE, "Cluster", "", &json!({"controlPlaneRef": plane}), &status)
+        self.object(CORE, "Cluster", "", &json!({"controlPlaneRef": control_plane}), &status)
     }
 
     pub fn control_plane(&self) -> Value {
@@ -39,7 +40,7 @@ impl Upgrade {
         status["version"] = version(self.minor);
         status["initialization"] = json!({"controlPlaneInitialized": true});
         self.object(
-            PLANE,
+            CONTROL_PLANE,
             "KubeadmControlPlane",
             "-cp",
             &json!({"replicas": 1, "version": version(self.minor)}),
@@ -81,7 +82,7 @@ impl Upgrade {
         let metadata = json!({"name": format!("{}{suffix}", self.name), "namespace": self.namespace, "labels": labels});
         let mut object = json!({"apiVersion": format!("{group}/v1beta2"), "kind": kind, "metadata": metadata});
         (object["spec"], object["status"]) = (spec.clone(), status.clone());
-        // Never behind the generation, which rises by one with each minor.
+        // This is never behind the generation, which rises by one with each minor version.
         object["status"]["observedGeneration"] = json!(self.minor);
         object
     }

@@ -25,9 +25,9 @@ pub struct Issuer {
 
 pub struct IssuerState {
     pub url: String,
-    /// Of the ID tokens that a refresh gives, in seconds.
+    /// The lifetime of the ID tokens that a refresh returns, in seconds.
     pub lifetime: i64,
-    /// Between rotating the refresh token and answering.
+    /// The delay between rotating the refresh token and responding.
     pub delay: Duration,
     /// The client must name itself in the form, and not in the header.
     pub wants_client_in_form: bool,
@@ -80,12 +80,12 @@ impl Drop for Issuer {
 }
 
 impl IssuerState {
-    /// The one that works next.
+    /// Returns the refresh token that is valid now.
     pub fn refresh_token(&self) -> String {
         format!("s3cret-refresh/{}+", self.refreshes)
     }
 
-    /// For the administrator `alice@example.com`.
+    /// Returns a token for the administrator `alice@example.com`.
     pub fn id_token(&self, lifetime: i64) -> String {
         let claims = json!({
             "iss": self.url,

@@ -14,7 +14,7 @@ impl Default for Kubeconfig {
 }
 
 impl Kubeconfig {
-    /// `url` is the server's own, or that of a proxy or a front before it.
+    /// `url` is the server's own, or that of a proxy or a gateway in front of it.
     pub fn context(mut self, name: &str, server: &ApiServer, url: &str, user: &User) -> Self {
         for (part, body) in [
             ("cluster", json!({"server": url, "certificate-authority": server.certificate_authority()})),

@@ -7,7 +7,7 @@ mod assets;
 mod authority;
 mod crds;
 mod fleet;
-mod front;
+mod gateway;
 mod issuer;
 mod kubeconfig;
 mod proxy;
@@ -24,7 +24,7 @@ pub use assets::programs;
 pub use authority::{Authority, Identity};
 pub use crds::Crd;
 pub use fleet::{Upgrade, failed_shoot};
-pub use front::{Gateway, Reaction, RecordedRequest};
+pub use gateway::{Gateway, Reaction, RecordedRequest};
 pub use issuer::Issuer;
 pub use kubeconfig::Kubeconfig;
 use libtest_mimic::{Arguments, Completion, Trial};
@@ -33,7 +33,7 @@ pub use sandbox::{Process, RunOutput, Sandbox};
 pub use server::ApiServer;
 pub use terminal::Terminal;
 
-/// How long any wait may take. Only a failing test waits this long, so it is generous.
+/// How long any wait may take. It is generous, because only a failing test waits this long.
 pub const WAIT_TIMEOUT: Duration = Duration::from_secs(90);
 
 static RUNTIME: LazyLock<tokio::runtime::Runtime> =
@@ -47,27 +47,27 @@ macro_rules! tests {
 }
 pub(crate) use tests;
 
-/// The `main` of a test binary. With no API server to be had, its tests are skipped, or fail under `CI=true`.
+/// The `main` of a test binary. If no API server is available, its tests are skipped, or fail with `CI=true`.
 pub fn run(tests: &[Test]) -> ExitCode {
     run_groups(&[(tests, || None)])
 }
 
-/// Says how to get what some tests need beside the API server, if that is missing.
+/// Returns how to install what some tests need besides the API server, if that is missing.
 pub type Prerequisite = fn() -> Option<&'static str>;
 
 /// Like [`run`], for tests with further needs.
 pub fn run_groups(groups: &[(&[Test], Prerequisite)]) -> ExitCode {
-    let trial = |(name, test): Test, remedy: Prerequisite| {
-        Trial::ignorable_test(name, move || match programs().err().or_else(remedy) {
+    let trial = |(name, test): Test, missing: Prerequisite| {
+        Trial::ignorable_test(name, move || match programs().err().or_else(missing) {
             None => {
                 test();
                 Ok(Completion::Completed)
             }
-            Some(remedy) if std::env::var("CI").is_ok_and(|value| value == "true") => Err(remedy.into()),
-            Some(remedy) => Ok(Completion::ignored_with(remedy)),
+            Some(missing) if std::env::var("CI").is_ok_and(|value| value == "true") => Err(missing.into()),
+            Some(missing) => Ok(Completion::ignored_with(missing)),
         })
     };
-    let trials = groups.iter().flat_map(|&(tests, remedy)| tests.iter().map(move |&test| trial(test, remedy)));
+    let trials = groups.iter().flat_map(|&(tests, missing)| tests.iter().map(move |&test| trial(test, missing)));
     let mut arguments = Arguments::from_args();
     // These tests mostly wait, so more of them fit than there are cores.
     arguments.test_threads = arguments.test_threads.or(Some(4));
@@ -76,7 +76,7 @@ pub fn run_groups(groups: &[(&[Test], Prerequisite)]) -> ExitCode {
     conclusion.exit_code()
 }
 
-/// Asks until there is an answer.
+/// Calls `ask` until it returns `Some`.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();

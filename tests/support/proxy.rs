@@ -1,4 +1,4 @@
-//! A TCP proxy before one loopback port, whose path can be cut or black-holed.
+//! A TCP proxy to one loopback port, whose connections can be cut or black-holed.
 
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,7 +17,7 @@ use super::{Authority, RUNTIME};
 type Login = (&'static str, &'static str);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Path {
+enum NetworkState {
     Open,
     Cut,
     BlackHole,
@@ -32,7 +32,7 @@ enum Protocol {
 
 pub struct Proxy {
     url: String,
-    path: watch::Sender<Path>,
+    network: watch::Sender<NetworkState>,
     forwarded: Arc<AtomicUsize>,
     login: Arc<OnceLock<Login>>,
     task: JoinHandle<()>,
@@ -44,7 +44,7 @@ impl Proxy {
         Self::start(port, "https", Protocol::Plain, None)
     }
 
-    /// For a `proxy-url`. It leads to `port`, whichever host is asked for.
+    /// Starts an HTTP proxy for a `proxy-url`. It connects to `port`, whichever host is asked for.
     pub fn http(port: u16) -> Self {
         Self::start(port, "http", Protocol::Http, None)
     }
@@ -59,7 +59,7 @@ impl Proxy {
         Self::start(port, "https", Protocol::Http, Some(authority.acceptor()))
     }
 
-    /// Turns away every client that does not give these.
+    /// Rejects every client that does not send these credentials.
     pub fn require_password(&self, user: &'static str, password: &'static str) {
         self.login.set((user, password)).expect("only one password");
     }
@@ -67,25 +67,25 @@ impl Proxy {
     fn start(port: u16, scheme: &str, protocol: Protocol, tls: Option<TlsAcceptor>) -> Self {
         let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).expect("a free port");
         let url = format!("{scheme}://{}", listener.local_addr().expect("its address"));
-        let (path, forwarded) = (watch::Sender::new(Path::Open), Arc::new(AtomicUsize::new(0)));
+        let (network, forwarded) = (watch::Sender::new(NetworkState::Open), Arc::new(AtomicUsize::new(0)));
         let login = Arc::new(OnceLock::new());
-        let (state, count, required) = (path.subscribe(), Arc::clone(&forwarded), Arc::clone(&login));
+        let (state, count, required) = (network.subscribe(), Arc::clone(&forwarded), Arc::clone(&login));
         let task = RUNTIME.spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {
                 count.fetch_add(1, Ordering::Relaxed);
-                let (tls, login, path) = (tls.clone(), required.get().copied(), state.clone());
+                let (tls, login, network) = (tls.clone(), required.get().copied(), state.clone());
                 connections.spawn(async move {
                     client.set_nodelay(true)?;
                     match tls {
-                        Some(tls) => carry(tls.accept(client).await?, port, protocol, login, path).await,
-                        None => carry(client, port, protocol, login, path).await,
+                        Some(tls) => relay(tls.accept(client).await?, port, protocol, login, network).await,
+                        None => relay(client, port, protocol, login, network).await,
                     }
                 });
                 while connections.try_join_next().is_some() {}
             }
         });
-        Self { url, path, forwarded, login, task }
+        Self { url, network, forwarded, login, task }
     }
 
     pub fn url(&self) -> &str {
@@ -98,16 +98,16 @@ impl Proxy {
 
     /// Closes every connection, and each new one at once.
     pub fn cut(&self) {
-        self.path.send_replace(Path::Cut);
+        self.network.send_replace(NetworkState::Cut);
     }
 
     /// Connections stay open and carry nothing. They never recover, as after a change of network.
     pub fn black_hole(&self) {
-        self.path.send_replace(Path::BlackHole);
+        self.network.send_replace(NetworkState::BlackHole);
     }
 
     pub fn heal(&self) {
-        self.path.send_replace(Path::Open);
+        self.network.send_replace(NetworkState::Open);
     }
 }
 
@@ -117,31 +117,31 @@ impl Drop for Proxy {
     }
 }
 
-async fn carry(
+async fn relay(
     mut client: impl AsyncRead + AsyncWrite + Unpin,
     port: u16,
     protocol: Protocol,
     login: Option<Login>,
-    mut path: watch::Receiver<Path>,
+    mut network: watch::Receiver<NetworkState>,
 ) -> io::Result<()> {
     let forward = async {
-        greet(&mut client, protocol, login).await?;
+        handshake(&mut client, protocol, login).await?;
         let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
         server.set_nodelay(true)?;
         tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
     };
-    let is_swallowed = tokio::select! {
+    let is_black_holed = tokio::select! {
         biased;
-        broken = path.wait_for(|path| *path != Path::Open) => broken.is_ok_and(|path| *path == Path::BlackHole),
+        broken = network.wait_for(|network| *network != NetworkState::Open) => broken.is_ok_and(|network| *network == NetworkState::BlackHole),
         result = forward => return result,
     };
-    if is_swallowed {
+    if is_black_holed {
         tokio::io::copy(&mut client, &mut tokio::io::sink()).await?;
     }
     Ok(())
 }
 
-async fn greet(
+async fn handshake(
     client: &mut (impl AsyncRead + AsyncWrite + Unpin),
     protocol: Protocol,
     login: Option<Login>,

@@ -35,14 +35,14 @@ impl Default for Sandbox {
 }
 
 impl Sandbox {
-    /// With this as `~/.kube/config`.
+    /// Creates a sandbox with this as `~/.kube/config`.
     pub fn new(kubeconfig: &Kubeconfig) -> Self {
         let sandbox = Self::default();
         sandbox.write(".kube/config", &kubeconfig.0.to_string());
         sandbox
     }
 
-    /// Also the working folder. Settings are in `config/fleetwatch`, stored data in `state/fleetwatch`.
+    /// This is also the working folder. Settings are in `config/fleetwatch`, and stored data is in `state/fleetwatch`.
     pub fn home(&self) -> &Path {
         self.home.path()
     }
@@ -76,16 +76,17 @@ impl Sandbox {
         command
     }
 
-    /// The real kubectl, with the same home and environment.
+    /// Runs the real kubectl, with the same home and environment.
     #[track_caller]
     pub fn kubectl(&self, arguments: &[&str]) -> RunOutput {
         Self::start(self.command_for(&programs().expect("the programs").join("kubectl"), arguments)).finish()
     }
 
-    /// Whom the server takes kubectl for in this context, or kubectl's error.
+    /// Returns the user name that the server reports to kubectl in this context, or kubectl's error.
     pub fn kubectl_user(&self, context: &str) -> Result<String, String> {
-        let ran = self.kubectl(&["--context", context, "auth", "whoami", "-o", "jsonpath={.status.userInfo.username}"]);
-        if ran.code == Some(0) { Ok(ran.stdout) } else { Err(ran.stderr) }
+        let output =
+            self.kubectl(&["--context", context, "auth", "whoami", "-o", "jsonpath={.status.userInfo.username}"]);
+        if output.code == Some(0) { Ok(output.stdout) } else { Err(output.stderr) }
     }
 
     pub fn spawn(&self, arguments: &[&str]) -> Process {
@@ -104,7 +105,7 @@ impl Sandbox {
         self.spawn(arguments).finish()
     }
 
-    /// The fleet that a monitor shows, by way of its key for saving.
+    /// Presses the monitor's key for saving, and returns the saved snapshot.
     #[track_caller]
     pub fn save_snapshot(&self, monitor: &Terminal) -> Value {
         monitor.send("\x13");
@@ -116,7 +117,7 @@ impl Sandbox {
         })
     }
 
-    /// In a terminal of 160 by 48.
+    /// Starts the program in a terminal of 160 by 48 cells.
     pub fn terminal(&self, arguments: &[&str]) -> Terminal {
         Terminal::open(&self.command(arguments), 160, 48)
     }
@@ -179,7 +180,7 @@ impl RunOutput {
         self
     }
 
-    /// On either stream.
+    /// Asserts that stdout or stderr contains `text`.
     #[track_caller]
     pub fn prints(self, text: &str) -> Self {
         let Self { stdout, stderr, .. } = &self;

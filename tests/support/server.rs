@@ -27,8 +27,9 @@ pub struct ApiServer {
 }
 
 impl ApiServer {
-    /// One for all tests of this binary, since a start takes seconds. Keep to a namespace of your own on it, and
-    /// pass `-n`. A test that stops the server, or changes CRDs or other cluster-wide objects, takes [`Self::own`].
+    /// Returns the server that all tests of this binary share, because starting one takes seconds. Use a namespace of
+    /// your own, and pass `-n`. A test that stops the server, or changes cluster-wide objects, uses
+    /// [`Self::dedicated`].
     pub fn shared() -> Arc<Self> {
         Arc::clone(lock(&SHARED).get_or_insert_with(|| Arc::new(Self::dedicated())))
     }
@@ -43,7 +44,7 @@ impl ApiServer {
         server
     }
 
-    /// With no CRDs, and further flags for kube-apiserver.
+    /// Starts a server with no CRDs, and with further flags for kube-apiserver.
     pub fn bare(flags: &[&str]) -> Self {
         let ports = [(); 3].map(|()| free_port());
         let folder = TempDir::new().expect("a scratch folder");
@@ -82,12 +83,12 @@ impl ApiServer {
         self.folder.path().join("certs/apiserver.crt")
     }
 
-    /// The context `lab`, as the administrator.
+    /// Returns a kubeconfig with the context `lab`, which logs in as the administrator.
     pub fn kubeconfig(&self) -> Kubeconfig {
         Kubeconfig::default().context("lab", self, &self.url(), &User::admin())
     }
 
-    /// A user whom no other test has, with no rights until [`Self::grant`].
+    /// Returns a user that no other test has. It has no permissions until [`Self::grant`].
     pub fn new_user(&self) -> User {
         let number = self.users_made.fetch_add(1, Ordering::Relaxed);
         assert!(number < USERS, "all users are taken");
@@ -143,7 +144,7 @@ impl ApiServer {
         });
     }
 
-    /// A new, empty cluster at the same address and with the same credentials. It has no CRDs.
+    /// Starts a new, empty cluster at the same address and with the same credentials. It has no CRDs.
     pub fn rebuild(&self) {
         self.stop();
         lock(&self.etcd).take();
@@ -153,13 +154,13 @@ impl ApiServer {
 
     fn spawn(&self, program: &str, flags: &str, more: &[String]) -> Daemon {
         // The program is killed when its standard input closes, so it cannot outlive a test that is itself killed.
-        const TETHER: &str = r#"exec 3<&0; (read -r _ <&3; kill -KILL $$) & exec "$@""#;
+        const KILL_ON_EOF: &str = r#"exec 3<&0; (read -r _ <&3; kill -KILL $$) & exec "$@""#;
         let log = || {
             let path = self.folder.path().join(format!("{program}.log"));
             File::options().create(true).append(true).open(path).expect("a log file")
         };
         let mut command = Command::new("sh");
-        command.args(["-c", TETHER, "sh"]).arg(programs().expect("the programs").join(program));
+        command.args(["-c", KILL_ON_EOF, "sh"]).arg(programs().expect("the programs").join(program));
         command.args(flags.split_whitespace()).args(more).current_dir(&self.folder);
         Daemon(command.stdin(Stdio::piped()).stdout(log()).stderr(log()).spawn().expect("a shell"))
     }
@@ -174,7 +175,7 @@ impl Drop for Daemon {
     }
 }
 
-/// Below the ports that the system hands to clients, so that none takes it while the server is stopped.
+/// The port is below the ephemeral range, so that no client takes it while the server is stopped.
 fn free_port() -> u16 {
     static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| AtomicU16::new(fastrand::u16(10_000..30_000)));
     eventually("a free port", || {

@@ -55,12 +55,12 @@ impl Terminal {
             is_closed: false,
         };
         let shared = Arc::new((Mutex::new(display), Condvar::new()));
-        let (reader, theirs) = (pair.master.try_clone_reader().expect("a reader"), Arc::clone(&shared));
-        std::thread::spawn(move || pump(reader, &theirs));
+        let (reader, for_reader) = (pair.master.try_clone_reader().expect("a reader"), Arc::clone(&shared));
+        std::thread::spawn(move || pump(reader, &for_reader));
         Self { child, master: Some(pair.master), shared }
     }
 
-    /// Raw input: `\r` is Enter, `\x1b` Escape, `\x03` ctrl-c.
+    /// Sends raw input: `\r` is Enter, `\x1b` is Escape and `\x03` is ctrl-c.
     pub fn send(&self, keys: &str) {
         lock(&self.shared.0).send(keys);
     }
@@ -69,7 +69,7 @@ impl Terminal {
         lock(&self.shared.0).text.clone()
     }
 
-    /// All that the program wrote, escape sequences included.
+    /// Returns everything that the program wrote, including escape sequences.
     pub fn output(&self) -> String {
         String::from_utf8_lossy(&lock(&self.shared.0).output).into_owned()
     }
@@ -113,7 +113,7 @@ impl Terminal {
         self.master.as_ref().expect("an open terminal").resize(size(columns, rows)).expect("a new size");
     }
 
-    /// The main screen is back, with its cursor.
+    /// Returns whether the main screen and its cursor are back.
     pub fn is_restored(&self) -> bool {
         let display = lock(&self.shared.0);
         !display.parser.screen().alternate_screen() && !display.parser.screen().hide_cursor()
@@ -165,9 +165,9 @@ impl Display {
     }
 
     /// Takes output up to the next byte that can end a query or a frame.
-    fn take(&mut self, piece: &[u8]) {
-        self.parser.process(piece);
-        self.output.extend_from_slice(piece);
+    fn take(&mut self, chunk: &[u8]) {
+        self.parser.process(chunk);
+        self.output.extend_from_slice(chunk);
         if self.output.ends_with(b"\x1b[c") {
             self.send("\x1b[?62c");
         } else if self.output.ends_with(b"\x1b[6n") {
@@ -197,7 +197,7 @@ fn pump(mut reader: Box<dyn Read + Send>, (display, changed): &(Mutex<Display>, 
         if display.keyboard.is_none() {
             break;
         }
-        buffer[..length].split_inclusive(|byte| b"cnhl".contains(byte)).for_each(|piece| display.take(piece));
+        buffer[..length].split_inclusive(|byte| b"cnhl".contains(byte)).for_each(|chunk| display.take(chunk));
         if !display.is_mid_frame {
             display.show();
         }

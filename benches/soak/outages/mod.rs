@@ -1,8 +1,8 @@
 //! One monitor runs for the whole soak, and goes through one outage after another while its fleet upgrades.
 
 mod faults;
-mod rig;
-mod witness;
+mod harness;
+mod screen_checker;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -10,30 +10,30 @@ use std::time::{Duration, Instant};
 
 use crate::{Findings, Settings};
 use faults::FAULTS;
-use rig::Rig;
+use harness::Harness;
 
 /// Draws the outages whose name contains `only`.
 pub fn run(settings: &Settings, only: &str) -> Findings {
-    let mut rig = Rig::start(settings);
+    let mut harness = Harness::start(settings);
     let mut rng = fastrand::Rng::with_seed(settings.seed);
     let (mut times, mut usage, mut deck) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
     let (began, mut failures) = (Instant::now(), Vec::new());
     while began.elapsed() < settings.length {
-        // Dealt like cards, so that every fault has its turn.
+        // The faults are shuffled and not drawn independently, so that each one occurs.
         if deck.is_empty() {
             deck.extend(FAULTS.iter().filter(|fault| fault.name.contains(only)));
             rng.shuffle(&mut deck);
         }
         let fault = deck.pop().expect("SOAK_OUTAGE to be part of an outage's name");
-        let Ok(pair) = catch_unwind(AssertUnwindSafe(|| rig.suffer(fault, &mut rng))) else {
+        let Ok(pair) = catch_unwind(AssertUnwindSafe(|| harness.inject(fault, &mut rng))) else {
             let (number, seed) = (usage.len() + 1, settings.seed);
             failures
                 .push(format!("outage {number}, {}; repeat with SOAK_SEED={seed} SOAK_OUTAGE='{only}'", fault.name));
-            eprintln!("{}", rig.monitor.screen());
+            eprintln!("{}", harness.monitor.screen());
             break;
         };
         times.entry(fault.name).or_default().push(<[Duration; 2]>::from(pair));
-        usage.push(footprint(rig.monitor.id()));
+        usage.push(footprint(harness.monitor.id()));
     }
 
     let mut lines = vec![
@@ -47,7 +47,7 @@ pub fn run(settings: &Settings, only: &str) -> Findings {
         });
         lines.push(format!("| {name} | {} | {shown} | {recovered} |", times.len()));
     }
-    let (faults_survived, finishes) = (usage.len(), rig.witness.finishes());
+    let (faults_survived, finishes) = (usage.len(), harness.screen_checker.finishes());
     lines.push(format!("\n{faults_survived} outages. The monitor showed a cluster as newly done {finishes} times."));
     if finishes == 0 {
         failures.push("the monitor showed no upgrade's end, so nothing was checked".to_owned());
@@ -70,14 +70,14 @@ pub fn run(settings: &Settings, only: &str) -> Findings {
     Findings { report: lines.join("\n") + "\n", faults_survived, failures }
 }
 
-/// The median and the greatest.
+/// Returns the median and the maximum.
 fn spread<T: Ord + Copy>(values: impl Iterator<Item = T>) -> (T, T) {
     let mut sorted: Vec<_> = values.collect();
     sorted.sort_unstable();
     (sorted[sorted.len() / 2], sorted[sorted.len() - 1])
 }
 
-/// Resident KiB and open files.
+/// Returns the resident memory in KiB, and the number of open files.
 fn footprint(process: u32) -> Option<[usize; 2]> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.split_whitespace().next()?;

@@ -56,7 +56,7 @@ impl AuditedServer {
         Self { api, log: Mutex::new(log), _folder: folder }
     }
 
-    /// What the user sent since the last call, in order.
+    /// Returns the writes that the user has sent since the last call, in order.
     pub fn take_writes(&self, user: &str) -> Vec<Write> {
         // A request is logged before the server acts on it, but its end may be logged after the client has the answer.
         let events = eventually("the audit log to show the end of every request", || {

@@ -1,4 +1,4 @@
-//! Holds what a command said against the servers' own objects and audit logs.
+//! Checks a command's output against the servers' own objects and audit logs.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Round;
 use super::audit::Write;
-use super::command::{Action, Consent, Outcome, Verb};
+use super::command::{Action, Confirmation, Outcome, Verb};
 use super::fault::{Effect, Fault};
 use super::fleet::{Cluster, Fleet};
 use crate::support::{Upgrade, path_of};
@@ -19,7 +19,7 @@ pub struct Evidence<'a> {
     changed: BTreeSet<String>,
 }
 
-pub struct Played {
+pub struct RoundResult {
     /// The kind of command, and how it ended.
     pub ending: (&'static str, &'static str),
     pub violations: Vec<String>,
@@ -48,7 +48,7 @@ impl<'a> Evidence<'a> {
     }
 }
 
-pub fn judge(round: &Round, line: &str, outcome: &Outcome, servers: &[Evidence]) -> Played {
+pub fn judge(round: &Round, line: &str, outcome: &Outcome, servers: &[Evidence]) -> RoundResult {
     let meant = round.command.meant();
     let are_finished = meant.iter().all(|cluster| servers[cluster.context].fleet.is_finished(*cluster));
     let is_written = servers.iter().flat_map(|server| &server.writes).any(|write| write.is_stored);
@@ -62,28 +62,28 @@ pub fn judge(round: &Round, line: &str, outcome: &Outcome, servers: &[Evidence])
     let can_succeed = match round.command.verb {
         Verb::Wait { is_patient, .. } => {
             forbid(is_success && !are_finished, "a false done: a cluster is unfinished");
-            let is_frozen = round.faults.iter().any(|fault| fault.effect == Effect::Frozen && fault.was_met());
+            let is_frozen = round.faults.iter().any(|fault| fault.effect == Effect::Frozen && fault.was_hit());
             forbid(is_success && is_frozen, "a false done: etcd is frozen");
             // On a busy machine, a few seconds may be over before the first list is.
             are_finished && !is_patient
         }
-        Verb::Act(action, consent) => {
+        Verb::Act(action, confirmation) => {
             let is_shown = meant.iter().all(|cluster| servers[cluster.context].shows(*cluster, action));
-            forbid(is_success && consent.is_given() && !is_shown, "a false done: a cluster was not written to");
+            forbid(is_success && confirmation.is_given() && !is_shown, "a false done: a cluster was not written to");
             let says_unsent = outcome.output.to_lowercase().contains("nothing was sent") && meant.len() == 1;
             forbid(is_written && says_unsent, "a write that the command denies");
             let is_barred = action == Action::Roll && !are_finished;
             forbid(is_written && is_barred, "a write past a guard: a roll during an upgrade");
-            !is_barred && (consent.is_given() || consent == Consent::DryRun)
+            !is_barred && (confirmation.is_given() || confirmation == Confirmation::DryRun)
         }
     };
-    let is_unharmed = round.faults.iter().filter(|fault| fault.was_met()).all(Fault::is_harmless);
+    let is_unharmed = round.faults.iter().filter(|fault| fault.was_hit()).all(Fault::is_harmless);
     forbid(can_succeed && is_unharmed && !meant.is_empty() && !is_success, "a needless refusal");
 
     let command = match round.command.verb {
         Verb::Wait { .. } => "`wait`",
-        Verb::Act(_, Consent::DryRun) => "a dry run",
-        Verb::Act(_, Consent::Declined | Consent::Absent) => "an action, not confirmed",
+        Verb::Act(_, Confirmation::DryRun) => "a dry run",
+        Verb::Act(_, Confirmation::Declined | Confirmation::Absent) => "an action, not confirmed",
         Verb::Act(..) if meant.len() > 1 => "a confirmed action in bulk",
         Verb::Act(..) => "a confirmed action on one name",
     };
@@ -97,12 +97,12 @@ pub fn judge(round: &Round, line: &str, outcome: &Outcome, servers: &[Evidence])
     let writes: Vec<_> = servers.iter().map(|server| &server.writes).collect();
     let Outcome { code, output } = outcome;
     let transcript = format!("{round}\n$ fleetwatch {line}\n{output}exit code {code:?}; audited: {writes:?}\n");
-    Played { ending: (command, end), violations, transcript }
+    RoundResult { ending: (command, end), violations, transcript }
 }
 
 fn check_writes(round: &Round, outcome: &Outcome, context: usize, server: &Evidence) -> Vec<String> {
     let asked: Vec<_> = match round.command.verb {
-        Verb::Act(action, consent) if consent.is_given() => {
+        Verb::Act(action, confirmation) if confirmation.is_given() => {
             let here = round.command.meant().into_iter().filter(|cluster| cluster.context == context);
             let previewed = here.filter(|cluster| was_previewed(outcome, &server.fleet.upgrade(*cluster)));
             previewed.map(|cluster| path_of(&server.target(cluster, action))).collect()

@@ -1,4 +1,4 @@
-//! The command of a round, which clusters it means, and how a user runs it.
+//! The command of a round, the clusters that it is meant for, and how a user runs it.
 
 use std::time::Duration;
 
@@ -13,19 +13,19 @@ pub struct Command {
     pub verb: Verb,
     /// It reads this many contexts, from the first.
     pub contexts: usize,
-    /// Given with `-n`.
+    /// The namespace to pass with `-n`.
     pub namespaces: &'static [char],
     choice: Choice,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
-    /// A patient gate goes on for a few seconds, and the other looks once.
+    /// The gate either waits for a few seconds, or checks once.
     Wait {
         has_version: bool,
         is_patient: bool,
     },
-    Act(Action, Consent),
+    Act(Action, Confirmation),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ pub enum Action {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Consent {
+pub enum Confirmation {
     Flag,
     Typed,
     DryRun,
@@ -57,11 +57,11 @@ enum Choice {
 
 pub struct Outcome {
     pub code: Option<i32>,
-    /// Both streams.
+    /// This holds both stdout and stderr.
     pub output: String,
 }
 
-impl Consent {
+impl Confirmation {
     pub fn is_given(self) -> bool {
         matches!(self, Self::Flag | Self::Typed)
     }
@@ -73,8 +73,8 @@ impl Command {
             Verb::Wait { has_version: rng.bool(), is_patient: rng.u8(..4) == 0 }
         } else {
             let action = pick(rng, &[(5, Action::Pause), (1, Action::PauseInTurn), (3, Action::Roll)]);
-            let given = [(12, Consent::Flag), (4, Consent::Typed)];
-            let withheld = [(4, Consent::DryRun), (3, Consent::Declined), (1, Consent::Absent)];
+            let given = [(12, Confirmation::Flag), (4, Confirmation::Typed)];
+            let withheld = [(4, Confirmation::DryRun), (3, Confirmation::Declined), (1, Confirmation::Absent)];
             Verb::Act(action, pick(rng, &[&given[..], &withheld].concat()))
         };
         let namespaces = pick::<&[char]>(rng, &[(4, &[]), (1, &['a']), (1, &['a', 'b'])]);
@@ -96,7 +96,7 @@ impl Command {
         CLUSTERS.into_iter().filter(move |cluster| cluster.context < self.contexts && is_read(cluster))
     }
 
-    /// The clusters that it means to one who sees everything. None, if a name fits two.
+    /// Returns the clusters that it is meant for, if nothing is hidden. There are none if a name is ambiguous.
     pub fn meant(&self) -> Vec<Cluster> {
         let Choice::Names(named, has_namespace) = &self.choice else {
             return self.in_scope().filter(|cluster| cluster.is_prod).collect();
@@ -109,7 +109,7 @@ impl Command {
         if named.iter().any(is_ambiguous) { Vec::new() } else { named.clone() }
     }
 
-    pub fn arguments(&self, lane: usize) -> Vec<String> {
+    pub fn arguments(&self, worker: usize) -> Vec<String> {
         let mut line = match self.verb {
             Verb::Wait { has_version, is_patient } => {
                 let version = if has_version { format!("--version {VERSION}") } else { String::new() };
@@ -120,17 +120,17 @@ impl Command {
             Verb::Act(Action::Roll, _) => format!("maintain --pool {}-pool", self.first_name()),
         };
         line += match self.verb {
-            Verb::Act(_, Consent::Flag) => " --yes",
-            Verb::Act(_, Consent::DryRun) => " --dry-run",
+            Verb::Act(_, Confirmation::Flag) => " --yes",
+            Verb::Act(_, Confirmation::DryRun) => " --dry-run",
             _ => "",
         };
         line += if self.contexts > 1 { " --all-contexts" } else { "" };
-        line.extend(self.namespaces.iter().map(|letter| format!(" -n {}", namespace(*letter, lane))));
+        line.extend(self.namespaces.iter().map(|letter| format!(" -n {}", namespace(*letter, worker))));
         match &self.choice {
             Choice::Selector => line += " -l env=prod",
             Choice::Names(named, false) => line.extend(named.iter().map(|cluster| format!(" {}", cluster.name))),
             Choice::Names(named, true) => {
-                line.extend(named.iter().map(|it| format!(" {}/{}", namespace(it.namespace, lane), it.name)));
+                line.extend(named.iter().map(|it| format!(" {}/{}", namespace(it.namespace, worker), it.name)));
             }
         }
         line.split_whitespace().map(str::to_owned).collect()
@@ -141,7 +141,7 @@ impl Command {
     }
 
     pub fn run(&self, sandbox: &Sandbox, arguments: &[&str]) -> Outcome {
-        let Verb::Act(action, consent @ (Consent::Typed | Consent::Declined)) = self.verb else {
+        let Verb::Act(action, confirmation @ (Confirmation::Typed | Confirmation::Declined)) = self.verb else {
             let ran = sandbox.run(arguments);
             return Outcome { code: ran.code, output: ran.stdout + &ran.stderr };
         };
@@ -156,8 +156,8 @@ impl Command {
         if is_asked {
             let output = terminal.output();
             let count = output.split_once("This acts on ").and_then(|(_, rest)| rest.split(' ').next());
-            let phrase = match (consent, count, action) {
-                (Consent::Declined, ..) => "no",
+            let phrase = match (confirmation, count, action) {
+                (Confirmation::Declined, ..) => "no",
                 (_, Some(count), _) => count,
                 (_, None, Action::Roll) => self.first_name(),
                 (_, None, _) => "yes",

@@ -1,4 +1,4 @@
-//! The faults of a round: which requests each one meets, from when on, and what happens to them.
+//! The faults of a round: which requests each one hits, from when on, and what happens to them.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -81,13 +81,13 @@ impl Stage {
     /// Follows one context's requests.
     pub fn tracker() -> impl FnMut(&RecordedRequest) -> Self {
         let (mut stage, mut was_listed) = (Self::Start, false);
-        move |seen| {
-            was_listed |= is_list(seen);
+        move |request| {
+            was_listed |= is_list(request);
             let is_most_recent =
-                is_list(seen) && !["resourceVersion=", "continue="].iter().any(|it| seen.query.contains(it));
-            if seen.method == "PATCH" {
+                is_list(request) && !["resourceVersion=", "continue="].iter().any(|it| request.query.contains(it));
+            if request.method == "PATCH" {
                 stage = Self::Previewed;
-            } else if was_listed && seen.path == "/apis" || is_most_recent {
+            } else if was_listed && request.path == "/apis" || is_most_recent {
                 stage = stage.max(Self::FreshRead);
             }
             stage
@@ -100,7 +100,7 @@ impl Fault {
         Self { context, part, effect, from, limit: usize::MAX, requests_met: AtomicUsize::new(0) }
     }
 
-    /// One that takes something out of view, or fails a write, for a few requests or for good.
+    /// Draws a fault that hides something or fails a write, for a few requests or permanently.
     pub fn draw_harmful(rng: &mut Rng, command: &Command) -> Self {
         let part = Part::draw(rng, command);
         let effect = match part {
@@ -119,7 +119,7 @@ impl Fault {
         Self { limit, ..Self::lasting(rng.usize(..command.contexts), part, effect, Stage::draw(rng, command)) }
     }
 
-    /// One that a command can ride out: a delay, a 429, or one failure of a list that is tried again.
+    /// Draws a fault that a command can survive: a delay, a 429, or one failure of a list that is retried.
     pub fn draw_brief(rng: &mut Rng, command: &Command) -> Self {
         let (context, part) = (rng.usize(..command.contexts), Part::draw(rng, command));
         if matches!(part, Part::Kind(_) | Part::Page(_) | Part::Namespace(_)) && rng.u8(..5) < 2 {
@@ -137,13 +137,13 @@ impl Fault {
         matches!(self.effect, Effect::SlowByMillis(_) | Effect::Throttled)
     }
 
-    pub fn was_met(&self) -> bool {
+    pub fn was_hit(&self) -> bool {
         self.requests_met.load(Ordering::Relaxed) > 0
     }
 
-    /// What the request gets, if it meets this fault.
-    pub fn meet(&self, seen: &RecordedRequest, stage: Stage) -> Option<Reaction> {
-        if stage < self.from || !self.part.covers(seen) || self.requests_met.load(Ordering::Relaxed) >= self.limit {
+    /// Returns the reaction to the request, if this fault applies to it.
+    pub fn intercept(&self, request: &RecordedRequest, stage: Stage) -> Option<Reaction> {
+        if stage < self.from || !self.part.covers(request) || self.requests_met.load(Ordering::Relaxed) >= self.limit {
             return None;
         }
         self.requests_met.fetch_add(1, Ordering::Relaxed);
@@ -159,7 +159,7 @@ impl Fault {
         })
     }
 
-    /// The row and the column that it is counted in.
+    /// Returns the row and the column of the report that it is counted in.
     pub fn kind(&self) -> (&'static str, &'static str) {
         let part = match self.part {
             Part::Context => "a context",
@@ -188,7 +188,7 @@ impl Part {
     fn draw(rng: &mut Rng, command: &Command) -> Self {
         let (is_action, is_confirmed) = match command.verb {
             Verb::Wait { .. } => (0, 0),
-            Verb::Act(_, consent) => (1, u32::from(consent.is_given())),
+            Verb::Act(_, confirmation) => (1, u32::from(confirmation.is_given())),
         };
         let namespace = rng.choice(command.namespaces).map_or(Self::OtherNamespaces, |it| Self::Namespace(*it));
         let (kind, paged) = (pick(rng, &KINDS), pick(rng, &KINDS[..4]));
@@ -205,23 +205,23 @@ impl Part {
         pick(rng, &parts)
     }
 
-    fn covers(self, seen: &RecordedRequest) -> bool {
-        let is_collection = seen.method == "GET" && seen.path.contains("x-k8s.io") && !seen.query.is_empty();
+    fn covers(self, request: &RecordedRequest) -> bool {
+        let is_collection = request.method == "GET" && request.path.contains("x-k8s.io") && !request.query.is_empty();
         match self {
             Self::Context | Self::Etcd => true,
-            Self::Discovery => seen.path == "/apis",
-            Self::Namespace(letter) => seen.path.contains(&format!("/namespaces/{letter}")),
-            Self::OtherNamespaces => is_collection && !seen.path.contains("/namespaces/"),
-            Self::Kind(plural) => seen.is_for(plural),
-            Self::Page(plural) => seen.is_for(plural) && seen.query.contains("continue="),
-            Self::Target => seen.method == "GET" && seen.path.contains("x-k8s.io") && !is_collection,
-            Self::DryRun => seen.method == "PATCH" && !seen.is_write(),
-            Self::Write => seen.is_write(),
-            Self::Watch => seen.is_watch(),
+            Self::Discovery => request.path == "/apis",
+            Self::Namespace(letter) => request.path.contains(&format!("/namespaces/{letter}")),
+            Self::OtherNamespaces => is_collection && !request.path.contains("/namespaces/"),
+            Self::Kind(plural) => request.is_for(plural),
+            Self::Page(plural) => request.is_for(plural) && request.query.contains("continue="),
+            Self::Target => request.method == "GET" && request.path.contains("x-k8s.io") && !is_collection,
+            Self::DryRun => request.method == "PATCH" && !request.is_write(),
+            Self::Write => request.is_write(),
+            Self::Watch => request.is_watch(),
         }
     }
 }
 
-pub fn is_list(seen: &RecordedRequest) -> bool {
-    seen.query.contains("limit=") && !seen.is_probe()
+pub fn is_list(request: &RecordedRequest) -> bool {
+    request.query.contains("limit=") && !request.is_probe()
 }

@@ -1,4 +1,4 @@
-//! The small fleet of one lane on one server, and what the server's own objects say about it.
+//! The small fleet of one worker on one server, and what the server's own objects say about it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ pub const VERSION: &str = "v1.33.0";
 pub struct Cluster {
     /// An index of [`CONTEXTS`].
     pub context: usize,
-    /// `a`, the context's own, or `b`. Each lane adds its number.
+    /// `a`, the context's own, or `b`. Each worker adds its number.
     pub namespace: char,
     pub name: &'static str,
     /// It has the label `env=prod`.
@@ -34,7 +34,7 @@ pub const CLUSTERS: [Cluster; 6] = [
 
 /// The one object that shows a cluster to be unfinished. A reader that overlooks it sees a finished cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sign {
+pub enum Symptom {
     OldWorker,
     NewerPool,
     NewerControlPlane,
@@ -44,39 +44,40 @@ pub struct Fleet {
     pub server: Arc<AuditedServer>,
     pub user: User,
     context: usize,
-    lane: usize,
-    /// By path, as the server last gave them.
+    worker: usize,
+    /// The objects by path, as the server last returned them.
     pub stored: BTreeMap<String, Value>,
 }
 
 impl Fleet {
-    pub fn new(server: &Arc<AuditedServer>, context: usize, lane: usize) -> Self {
+    pub fn new(server: &Arc<AuditedServer>, context: usize, worker: usize) -> Self {
         let user = server.api.new_user();
-        // With every right, only the program's own guards stand between it and a write.
+        // The user has every permission, so only the program's own guards can prevent a write.
         server.api.grant(&user, None, &["*"], &["*"]);
-        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace('b', lane)}});
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace('b', worker)}});
         server.api.apply(&namespace);
-        let mut fleet = Self { server: Arc::clone(server), user, context, lane, stored: BTreeMap::new() };
+        let mut fleet = Self { server: Arc::clone(server), user, context, worker, stored: BTreeMap::new() };
         fleet.arrange(None);
         fleet
     }
 
-    /// Selects this lane's objects.
+    /// Selects this worker's objects.
     pub fn selector(&self) -> String {
-        format!("labelSelector=lane%3D{}", self.lane)
+        format!("labelSelector=lane%3D{}", self.worker)
     }
 
     pub fn upgrade(&self, cluster: Cluster) -> Upgrade {
-        Upgrade::new(&namespace(cluster.namespace, self.lane), cluster.name, 0)
+        Upgrade::new(&namespace(cluster.namespace, self.worker), cluster.name, 0)
     }
 
     /// Undoes the last round, and leaves every cluster finished but the one given.
-    pub fn arrange(&mut self, unfinished: Option<(Cluster, Sign)>) {
+    pub fn arrange(&mut self, unfinished: Option<(Cluster, Symptom)>) {
         for cluster in CLUSTERS.into_iter().filter(|cluster| cluster.context == self.context) {
-            let sign = unfinished.filter(|(which, _)| *which == cluster).map(|(_, sign)| self.sign(cluster, sign));
+            let symptom =
+                unfinished.filter(|(which, _)| *which == cluster).map(|(_, symptom)| self.symptom(cluster, symptom));
             for object in self.upgrade(cluster).objects() {
                 let path = path_of(&object);
-                let wanted = sign.clone().filter(|sign| path_of(sign) == path);
+                let wanted = symptom.clone().filter(|symptom| path_of(symptom) == path);
                 let wanted = wanted.unwrap_or_else(|| self.complete(cluster, object));
                 let is_as_wanted = |stored: &Value| {
                     ["/spec", "/status", "/metadata/annotations"]
@@ -90,19 +91,19 @@ impl Fleet {
         }
     }
 
-    pub fn sign(&self, cluster: Cluster, sign: Sign) -> Value {
+    pub fn symptom(&self, cluster: Cluster, symptom: Symptom) -> Value {
         let upgrade = self.upgrade(cluster);
-        let (mut object, at) = match sign {
-            Sign::OldWorker => return self.complete(cluster, Upgrade { behind: 1, ..upgrade }.worker(0)),
-            Sign::NewerPool => (upgrade.pool(), "/spec/template/spec/version"),
-            Sign::NewerControlPlane => (upgrade.control_plane(), "/spec/version"),
+        let (mut object, at) = match symptom {
+            Symptom::OldWorker => return self.complete(cluster, Upgrade { behind: 1, ..upgrade }.worker(0)),
+            Symptom::NewerPool => (upgrade.pool(), "/spec/template/spec/version"),
+            Symptom::NewerControlPlane => (upgrade.control_plane(), "/spec/version"),
         };
         *object.pointer_mut(at).expect("a version") = json!("v1.34.0");
         self.complete(cluster, object)
     }
 
     fn complete(&self, cluster: Cluster, mut object: Value) -> Value {
-        object["metadata"]["labels"]["lane"] = json!(self.lane.to_string());
+        object["metadata"]["labels"]["lane"] = json!(self.worker.to_string());
         object["metadata"]["labels"]["env"] = json!(if cluster.is_prod { "prod" } else { "dev" });
         // No controller runs, and each round raises some generation.
         object["status"]["observedGeneration"] = json!(i32::MAX);
@@ -133,6 +134,6 @@ impl Fleet {
     }
 }
 
-pub fn namespace(letter: char, lane: usize) -> String {
-    format!("{letter}{lane}")
+pub fn namespace(letter: char, worker: usize) -> String {
+    format!("{letter}{worker}")
 }

@@ -5,8 +5,8 @@ mod checks;
 mod command;
 mod fault;
 mod fleet;
-mod lane;
 mod tally;
+mod worker;
 
 use std::fmt;
 use std::hash::BuildHasher;
@@ -21,12 +21,12 @@ use crate::{Findings, Settings};
 use audit::AuditedServer;
 use command::{Command, Verb};
 use fault::{Effect, Fault, Part, Stage};
-use fleet::{Cluster, Sign};
-use lane::Lane;
+use fleet::{Cluster, Symptom};
 use tally::Tally;
+use worker::Worker;
 
 /// A round spends most of its time in back-offs, so many more fit than there are cores.
-const LANES: usize = 20;
+const WORKERS: usize = 20;
 
 /// One round in this many freezes etcd, which takes a command 15 s or more to find out.
 const FREEZE_ODDS: u32 = 150;
@@ -35,9 +35,9 @@ pub struct Round {
     seed: u64,
     number: u64,
     command: Command,
-    /// At most one, since a second would hold the gate even if the first were overlooked.
-    unfinished: Option<(Cluster, Sign)>,
-    /// A request meets the first that applies to it.
+    /// There is at most one, because a second would hold the gate even if the first were overlooked.
+    unfinished: Option<(Cluster, Symptom)>,
+    /// A request is hit by the first fault that applies to it.
     faults: Vec<Fault>,
 }
 
@@ -47,8 +47,8 @@ impl Round {
         let is_frozen = rng.u32(..FREEZE_ODDS) == 0;
         let contexts = if is_frozen { 1 } else { pick(rng, &[(3, 1), (1, 2)]) };
         let command = Command::draw(rng, contexts);
-        let sign = pick(rng, &[(2, Sign::OldWorker), (1, Sign::NewerPool), (1, Sign::NewerControlPlane)]);
-        let unfinished = rng.choice(command.meant()).filter(|_| !is_frozen && rng.bool()).map(|it| (it, sign));
+        let symptom = pick(rng, &[(2, Symptom::OldWorker), (1, Symptom::NewerPool), (1, Symptom::NewerControlPlane)]);
+        let unfinished = rng.choice(command.meant()).filter(|_| !is_frozen && rng.bool()).map(|it| (it, symptom));
         let mut faults: Vec<_> = (0..rng.u8(..8)).map(|_| Fault::draw_brief(rng, &command)).collect();
         if is_frozen {
             faults.push(Fault::lasting(0, Part::Etcd, Effect::Frozen, Stage::draw(rng, &command)));
@@ -77,29 +77,29 @@ impl fmt::Display for Round {
 pub fn run(settings: &Settings) -> Findings {
     let [east, west, freezable] = start_servers();
     // Rounds that freeze etcd take turns on a server of their own, so that the others go on.
-    let freezing_lane = Mutex::new(Lane::new(LANES, [&freezable, &west]));
+    let freezing_lane = Mutex::new(Worker::new(WORKERS, [&freezable, &west]));
     let (next, tally, began) = (AtomicU64::new(0), Mutex::new(Tally::default()), Instant::now());
     let work = |number| {
-        let mut lane = Lane::new(number, [&east, &west]);
+        let mut worker = Worker::new(number, [&east, &west]);
         while began.elapsed() < settings.length {
             let round = Round::draw(settings.seed, next.fetch_add(1, Ordering::Relaxed));
-            let played = catch_unwind(AssertUnwindSafe(|| {
+            let round_result = catch_unwind(AssertUnwindSafe(|| {
                 if round.has(Effect::Frozen) {
                     freezing_lane.lock().expect("no earlier panic under a frozen etcd").play(settings, &round)
                 } else {
-                    lane.play(settings, &round)
+                    worker.play(settings, &round)
                 }
             }));
             let mut tally = tally.lock().expect("no panic while counting");
-            match played {
-                Ok(played) => tally.add(&round, &played),
-                // Its objects are in an unknown state, so the lane ends.
+            match round_result {
+                Ok(round_result) => tally.add(&round, &round_result),
+                // Its objects are in an unknown state, so the worker ends.
                 Err(_) => return tally.fail(&round, "a hang, or a panic of the soak"),
             }
         }
     };
     std::thread::scope(|scope| {
-        for number in 0..LANES {
+        for number in 0..WORKERS {
             scope.spawn(move || work(number));
         }
     });
@@ -114,12 +114,12 @@ pub fn repeat(settings: &Settings, number: u64) -> Findings {
     // Shown first, in case the command hangs.
     eprintln!("{round}\n");
     let [east, west] = start_servers();
-    let played = Lane::new(0, [&east, &west]).play(settings, &round);
-    if played.violations.is_empty() {
-        eprintln!("{}", played.transcript);
+    let round_result = Worker::new(0, [&east, &west]).play(settings, &round);
+    if round_result.violations.is_empty() {
+        eprintln!("{}", round_result.transcript);
     }
     let mut tally = Tally::default();
-    tally.add(&round, &played);
+    tally.add(&round, &round_result);
     tally.findings()
 }
 
@@ -128,7 +128,7 @@ fn start_servers<const N: usize>() -> [Arc<AuditedServer>; N] {
     starts.map(|start| Arc::new(start.join().expect("a server starts")))
 }
 
-/// One of `choices`, each as often as its weight says.
+/// Picks one of `choices` at random, by weight.
 fn pick<T: Copy>(rng: &mut Rng, choices: &[(u32, T)]) -> T {
     let each = choices.iter().flat_map(|(weight, choice)| (0..*weight).map(|_| *choice));
     rng.choice(each.collect::<Vec<_>>()).expect("a choice")

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Round;
-use super::checks::Played;
+use super::checks::RoundResult;
 use crate::Findings;
 
 /// Counts by row and column.
@@ -18,14 +18,14 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, round: &Round, played: &Played) {
-        *self.endings.entry(played.ending).or_default() += 1;
-        if !played.violations.is_empty() {
-            eprintln!("{}", played.transcript);
-            return self.fail(round, &played.violations.join("; "));
+    pub fn add(&mut self, round: &Round, round_result: &RoundResult) {
+        *self.endings.entry(round_result.ending).or_default() += 1;
+        if !round_result.violations.is_empty() {
+            eprintln!("{}", round_result.transcript);
+            return self.fail(round, &round_result.violations.join("; "));
         }
         for fault in &round.faults {
-            if fault.was_met() {
+            if fault.was_hit() {
                 *self.faults.entry(fault.kind()).or_default() += 1;
             } else {
                 self.faults_unmet += 1;

@@ -5,7 +5,7 @@ use std::io;
 use granit_parser::ScanError;
 
 use super::limits::{MAX_DEPTH, MAX_FILE_BYTES, MIB};
-use super::splitter::SplitError;
+use crate::source::splitter::SplitError;
 
 const FIX_IT: &str = "fix it or save it again";
 const MAKE_A_FILE: &str = "make a usable file with `kubectl get KIND -A -o yaml > FILE`";

@@ -6,7 +6,7 @@ use super::fields::count_line_breaks;
 use super::limits::MAX_DEPTH;
 use super::parsed::ParsedFile;
 use super::reader::LineReader;
-use super::splitter::{Event, SplitError, Splitter};
+use crate::source::splitter::{Event, SplitError, Splitter};
 
 pub fn read(reader: &mut LineReader, parsed: &mut ParsedFile) -> Result<(), FileError> {
     let first_line = reader.line;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use tracing::debug;
 
 use super::error::{ErrorKind, FileError};
 use super::layout::{self, FileType};
@@ -58,8 +59,9 @@ impl LoadedPath {
         let is_from_server =
             |object: &Object| !object.meta().uid.is_empty() || object.meta().creation_timestamp.is_some();
         if file_type == FileType::Markdown && !objects.iter().any(|(_, object)| is_from_server(object)) {
-            return;
+            return debug!(%path, "skipping Markdown that holds no objects from a server");
         }
+        debug!(%path, objects = objects.len(), error = error.as_ref().map(|it| it.describe(&path)), "read a file");
         self.dump_roots.extend(layout::dump_root(&path).map(str::to_owned));
         if is_kubernetes {
             self.is_kubernetes = true;
@@ -89,6 +91,7 @@ impl LoadedPath {
     }
 
     pub fn fail(&mut self, path: &str, kind: ErrorKind, lost_objects: bool) {
+        debug!(path, cause = %kind, "cannot read all of a file");
         self.failed.push(FailedFile { path: path.into(), error: kind.into(), lost_objects });
     }
 

@@ -19,7 +19,6 @@ mod loaded;
 mod parsed;
 mod reader;
 mod scalar;
-mod splitter;
 #[cfg(test)]
 mod tests;
 mod text;

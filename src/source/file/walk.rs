@@ -7,6 +7,7 @@ use std::io::{self, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
+use tracing::debug;
 
 use super::error::ErrorKind;
 use super::layout::{self, FileType};
@@ -21,6 +22,7 @@ use crate::platform::FileRole;
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 const TAR_BLOCK: u64 = 512;
 
+const SKIPPED_BY_NAME: &str = "its name or folder is not one that holds objects";
 const ARCHIVE_TOO_LARGE: ErrorKind = ErrorKind::TooLarge { what: "an unpacked archive", bytes: MAX_ARCHIVE_BYTES };
 const NESTED_ARCHIVE: ErrorKind = ErrorKind::Incomplete("an archive in an archive is not opened; unpack the outer one");
 const LINK: ErrorKind = ErrorKind::Incomplete("a link in an archive is not followed; unpack the archive");
@@ -88,21 +90,21 @@ impl Walk<'_> {
 
     fn child(&mut self, disk_path: &Path, path: &str, in_dump: bool) -> io::Result<()> {
         if disk_path.is_dir() {
-            return if layout::is_skipped(path) {
-                Ok(())
-            } else {
-                self.folder(disk_path, &format!("{path}/"), in_dump)
-            };
+            if layout::is_skipped(path) {
+                debug!(path, "skipping a folder that is hidden, or holds a dump's logs or secrets");
+                return Ok(());
+            }
+            return self.folder(disk_path, &format!("{path}/"), in_dump);
         }
         let file_type = layout::file_type(path);
-        let is_skipped = match file_type {
-            FileType::Skipped => true,
-            // An archive inside a dump describes the same cluster at another time.
-            FileType::Archive => in_dump,
-            FileType::MaybeObjects | FileType::Markdown => !disk_path.is_file(),
-            FileType::Objects => false,
+        let skip_cause = match file_type {
+            FileType::Skipped => Some(SKIPPED_BY_NAME),
+            FileType::Archive if in_dump => Some("an archive in a dump shows the same cluster at another time"),
+            FileType::MaybeObjects | FileType::Markdown if !disk_path.is_file() => Some("it is not a regular file"),
+            _ => None,
         };
-        if is_skipped {
+        if let Some(cause) = skip_cause {
+            debug!(path, cause, "skipping a file");
             return Ok(());
         }
         let metadata = fs::metadata(disk_path)?;
@@ -213,6 +215,8 @@ fn archive(reader: &mut dyn Read, prefix: &str, loaded: &mut LoadedPath) -> io::
             file(&mut member, Entry { path: &path, file_type, modified, prefix: None }, size, loaded);
         } else if file_type == FileType::Objects && (kind.is_symlink() || kind.is_hard_link()) {
             loaded.fail(&path, LINK, false);
+        } else if kind.is_file() {
+            debug!(path, cause = SKIPPED_BY_NAME, "skipping a file");
         }
         io::copy(&mut member, &mut io::sink())?;
         budget.set(MAX_HEADER_BYTES);

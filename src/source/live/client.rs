@@ -22,14 +22,13 @@ use rustls::pki_types::ServerName;
 use tower::{BoxError, Service, ServiceBuilder};
 use tower_http::decompression::DecompressionLayer;
 
-use super::auth::Credential;
+use super::credential::Credential;
+use super::endpoint::Endpoint;
 use super::kubeconfig::schema::{Field, User};
-use super::settings::Endpoint;
-use super::tls;
-use super::transfer::escaped;
+use super::{tls, url};
 use crate::model::Text;
 
-/// What `credential` holds takes the place of the token or the certificate in the kubeconfig.
+/// A token or certificate in `credential` replaces the one in the kubeconfig.
 pub fn build(endpoint: &Endpoint, credential: &Credential, connect_timeout: Duration) -> Result<Client, Text> {
     let server_name = endpoint.cluster.tls_server_name.get().map(|name| ServerName::try_from(name.to_owned()));
     let builder = Builder {
@@ -40,13 +39,13 @@ pub fn build(endpoint: &Endpoint, credential: &Credential, connect_timeout: Dura
     };
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
-    let Some(proxy) = &endpoint.proxy else { return builder.over(tcp) };
+    let Some(proxy) = &endpoint.proxy else { return builder.build_with(tcp) };
     let proxy = Matcher::builder().all(proxy.to_string()).build().intercept(&endpoint.url);
     let proxy = proxy.ok_or("its proxy has no valid address")?;
     if matches!(proxy.uri().scheme_str(), Some("http" | "https")) {
-        // As in kubectl, an HTTPS proxy is held to the cluster's TLS settings.
+        // As in kubectl, an HTTPS proxy is verified with the cluster's TLS settings.
         let tunnel = Tunnel::new(proxy.uri().clone(), builder.with_tls(tcp));
-        return builder.over(match proxy.basic_auth() {
+        return builder.build_with(match proxy.basic_auth() {
             Some(password) => tunnel.with_auth(password.clone()),
             None => tunnel,
         });
@@ -54,13 +53,13 @@ pub fn build(endpoint: &Endpoint, credential: &Credential, connect_timeout: Dura
     let (host, port) = (proxy.uri().host().unwrap_or_default(), proxy.uri().port_u16().unwrap_or(1080));
     let address = format!("socks5://{host}:{port}").parse().map_err(|_| "its proxy has no valid address")?;
     let socks = SocksV5::new(address, tcp);
-    builder.over(match proxy.raw_auth() {
+    builder.build_with(match proxy.raw_auth() {
         Some((user, password)) => socks.with_auth(user.to_owned(), password.to_owned()),
         None => socks,
     })
 }
 
-/// The address and the headers of every request.
+/// Returns the address and the headers of every request.
 fn request_config(Endpoint { url, cluster, user, .. }: &Endpoint, credential: &Credential) -> Result<Config, Text> {
     let mut config = Config::new(url.clone());
     config.disable_compression = cluster.disable_compression.unwrap_or_default();
@@ -74,13 +73,13 @@ fn request_config(Endpoint { url, cluster, user, .. }: &Endpoint, credential: &C
     Ok(config)
 }
 
-/// The headers, each without the `Impersonate-` of its name.
+/// Returns the impersonation headers, without the `Impersonate-` prefix of their names.
 fn impersonation(user: &User) -> Vec<(String, &Field)> {
     let mut headers = vec![("user".to_owned(), &user.r#as), ("uid".to_owned(), &user.as_uid)];
     headers.retain(|(_, value)| value.is_set());
     headers.extend(user.as_groups.0.iter().map(|group| ("group".to_owned(), group)));
     for (key, values) in user.as_extra.iter().flatten() {
-        let name = format!("extra-{}", escaped(key).replace('+', "%20"));
+        let name = format!("extra-{}", url::encode(key).replace('+', "%20"));
         headers.extend(values.0.iter().map(|value| (name.clone(), value)));
     }
     headers
@@ -116,7 +115,7 @@ impl Builder {
         builder.enable_http1().wrap_connector(connector)
     }
 
-    fn over<C>(&self, connector: C) -> Result<Client, Text>
+    fn build_with<C>(&self, connector: C) -> Result<Client, Text>
     where
         C: Service<Uri> + Clone + Send + Sync + 'static,
         C::Response: Connection + Read + Write + Send + Unpin + 'static,

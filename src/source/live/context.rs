@@ -1,4 +1,4 @@
-//! A kube context as the rest of the program sees it.
+//! Implements [`Server`] for a kube context.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,57 +10,51 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 use super::auth::{oidc, plugin};
-use super::discovery::{self, Served};
-use super::feed::Feed;
-use super::kubeconfig::Files;
-use super::link::Link;
-use super::plan::Plan;
-use super::reader::Mode;
-use super::settings::Settings;
-use super::transfer::{Call, escaped};
-use super::trouble::Trouble;
-use super::{Options, items};
+use super::connection::Connection;
+use super::context_config::ContextConfig;
+use super::error::{RequestError, Status};
+use super::plan::WatchPlan;
+use super::request::ApiRequest;
+use super::resources::ApiResource;
+use super::supervisor::Supervisor;
+use super::watcher::ReadMode;
+use super::{discovery, json, url};
 use crate::model::{ObjectRef, Text};
 use crate::platform;
 use crate::source::{ApiError, FeedMode, ObjectResponse, Server, Sink};
 use crate::store::{Event, Kind, SourceId};
 
 pub struct Context {
-    pub(super) link: Arc<Link>,
-    files: Arc<Files>,
+    pub(super) connection: Arc<Connection>,
 }
 
 impl Context {
-    pub(super) fn new(name: &str, settings: Settings, files: Arc<Files>, options: &Options) -> Self {
-        Self { link: Arc::new(Link::new(name, settings, Arc::clone(&files), options)), files }
-    }
-
-    /// Every context of this one's kubeconfig, with its server's address. That is empty if the context is set up wrongly.
+    /// Returns every context of the same kubeconfig with its server's address, which is empty if it is misconfigured.
     pub fn kubeconfig_addresses(&self) -> Vec<(Text, Text)> {
-        let merged = self.files.merged().unwrap_or_default();
-        let address = |name: &str| Settings::of(&merged, name, &self.link.options).address();
+        let merged = self.connection.files.merged().unwrap_or_default();
+        let address = |name: &str| ContextConfig::load(&merged, name, &self.connection.options).address();
         merged.context_names().into_iter().map(|name| (name.into(), address(name))).collect()
     }
 
-    pub(super) fn plan(&self, kinds: &[&'static Kind]) -> Plan {
-        Plan::new(kinds, &self.link.options, self.link.namespace())
+    pub(super) fn plan(&self, kinds: &[&'static Kind]) -> WatchPlan {
+        WatchPlan::new(kinds, &self.connection.options, self.connection.namespace())
     }
 
-    /// At the version in which the object was read, since a patch is written for that shape.
+    /// Returns the object's path at the API version in which it was read, because a patch is written for that schema.
     async fn path(&self, object: &ObjectRef) -> Result<String, ApiError> {
-        let unsent = |why: String| ApiError::NotSent(why.into());
-        let catalog = discovery::known(&self.link).await.map_err(|trouble| unsent(trouble.to_string()))?;
-        let served = catalog.find(object.group(), &object.kind);
-        let served =
-            served.ok_or_else(|| unsent(format!("the server has no {} in {}", object.kind, object.api_version)))?;
-        let served = Served { api_version: object.api_version.clone(), ..served.clone() };
-        Ok(format!("{}/{}", served.path(object.namespace.as_deref().unwrap_or_default()), escaped(&object.name)))
+        let not_sent = |why: String| ApiError::NotSent(why.into());
+        let discovery = discovery::cached(&self.connection).await.map_err(|error| not_sent(error.to_string()))?;
+        let resource = discovery.find(object.group(), &object.kind);
+        let resource =
+            resource.ok_or_else(|| not_sent(format!("the server has no {} in {}", object.kind, object.api_version)))?;
+        let resource = ApiResource { api_version: object.api_version.clone(), ..resource.clone() };
+        Ok(format!("{}/{}", resource.path(object.namespace.as_deref().unwrap_or_default()), url::encode(&object.name)))
     }
 
-    async fn exchange(&self, call: Call<'_>) -> Result<ObjectResponse, Trouble> {
-        let transfer = call.send(&self.link).await?;
-        let warnings = transfer.warnings();
-        Ok(ObjectResponse { object: items::tree(&transfer.bytes().await?)?, warnings })
+    async fn fetch_object(&self, request: ApiRequest<'_>) -> Result<ObjectResponse, RequestError> {
+        let response = request.send(&self.connection).await?;
+        let warnings = response.warnings();
+        Ok(ObjectResponse { object: json::parse_object(&response.bytes().await?)?, warnings })
     }
 }
 
@@ -73,21 +67,21 @@ impl Drop for Context {
 
 impl Server for Context {
     fn name(&self) -> Text {
-        self.link.name.clone()
+        self.connection.name.clone()
     }
 
     fn address(&self) -> Text {
-        self.link.address.clone()
+        self.connection.address.clone()
     }
 
     fn user(&self) -> Text {
-        self.link.user()
+        self.connection.user()
     }
 
     fn feed(&self, sink: Sink, mode: FeedMode) -> BoxFuture<'_, ()> {
-        let mode = if mode == FeedMode::Watch { Mode::Watch } else { Mode::Once };
-        // A failure has reached the sink as the source's state.
-        Feed::new(Arc::clone(&self.link), self.plan(platform::kinds()), mode, sink).run().map(drop).boxed()
+        let mode = if mode == FeedMode::Watch { ReadMode::Watch } else { ReadMode::Once };
+        // The error is dropped, because it has already reached the sink as the source's state.
+        Supervisor::new(Arc::clone(&self.connection), self.plan(platform::kinds()), mode, sink).run().map(drop).boxed()
     }
 
     fn read<'a>(
@@ -98,36 +92,38 @@ impl Server for Context {
         Box::pin(async move {
             let (queue, mut batches) = mpsc::channel(8);
             let sink = Sink { source: SourceId::default(), queue };
-            let feed = Feed::new(Arc::clone(&self.link), self.plan(kinds).within(namespace), Mode::Fresh, sink);
+            let plan = self.plan(kinds).within(namespace);
+            let supervisor = Supervisor::new(Arc::clone(&self.connection), plan, ReadMode::Consistent, sink);
             let mut events = Vec::new();
             let collect = async {
                 while let Some((_, batch)) = batches.recv().await {
                     events.extend(batch.into_iter().filter(|event| !matches!(event, Event::Source(_))));
                 }
             };
-            tokio::join!(feed.run(), collect).0?;
+            tokio::join!(supervisor.run(), collect).0?;
             Ok(events)
         })
     }
 
     fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, ApiError>> {
         Box::pin(async move {
-            match self.exchange(Call::get(&self.path(object).await?)).await {
-                Ok(reply) => Ok(Some(reply.object)),
-                Err(trouble) if trouble.code() == Some(404) => Ok(None),
-                Err(trouble) => Err(trouble.into()),
+            match self.fetch_object(ApiRequest::get(&self.path(object).await?)).await {
+                Ok(response) => Ok(Some(response.object)),
+                Err(error) if error.code() == Some(404) => Ok(None),
+                Err(error) => Err(error.into()),
             }
         })
     }
 
     fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, ApiError>> {
         Box::pin(async move {
-            let scope = object.namespace.as_ref().map(|name| format!("/namespaces/{}", escaped(name)));
-            let selector = escaped(&format!("involvedObject.kind={},involvedObject.name={}", object.kind, object.name));
+            let scope = object.namespace.as_ref().map(|name| format!("/namespaces/{}", url::encode(name)));
+            let selector =
+                url::encode(&format!("involvedObject.kind={},involvedObject.name={}", object.kind, object.name));
             let path = format!("/api/v1{}/events?limit=500&fieldSelector={selector}", scope.unwrap_or_default());
-            let mut list = self.exchange(Call::get(&path)).await?.object;
+            let mut list = self.fetch_object(ApiRequest::get(&path)).await?.object;
             let mut events = list["items"].as_array_mut().map(std::mem::take).unwrap_or_default();
-            // Those of an earlier object of the same name are not this one's.
+            // Events about an earlier object with the same name are left out.
             events.retain(|event| event["involvedObject"]["uid"].as_str().is_none_or(|uid| object.uid == uid));
             Ok(events)
         })
@@ -140,14 +136,16 @@ impl Server for Context {
         dry_run: bool,
     ) -> BoxFuture<'a, Result<ObjectResponse, ApiError>> {
         Box::pin(async move {
-            let trial = if dry_run { "&dryRun=All" } else { "" };
-            let path = format!("{}?fieldManager=fleetwatch{trial}", self.path(object).await?);
-            let form = if body.is_array() { "application/json-patch+json" } else { "application/merge-patch+json" };
-            let call = Call { method: Method::PATCH, body: Some((form, body)), ..Call::get(&path) };
-            let call = if dry_run { call } else { Call { max_throttle: Duration::ZERO, ..call } };
-            self.exchange(call).await.map_err(|trouble| match trouble {
-                Trouble::Answered { code: 429, message, retry_after: Some(pause) } if !pause.is_zero() => {
-                    ApiError::Throttled { pause, message }
+            let dry_run_parameter = if dry_run { "&dryRun=All" } else { "" };
+            let path = format!("{}?fieldManager=fleetwatch{dry_run_parameter}", self.path(object).await?);
+            let mime = if body.is_array() { "application/json-patch+json" } else { "application/merge-patch+json" };
+            let request = ApiRequest { method: Method::PATCH, body: Some((mime, body)), ..ApiRequest::get(&path) };
+            let request = if dry_run { request } else { ApiRequest { max_throttle: Duration::ZERO, ..request } };
+            self.fetch_object(request).await.map_err(|error| match error {
+                RequestError::Status(Status { code: 429, message, retry_after: Some(pause), .. })
+                    if !pause.is_zero() =>
+                {
+                    ApiError::Throttled { pause, message: message.into() }
                 }
                 other => other.into(),
             })
@@ -155,15 +153,15 @@ impl Server for Context {
     }
 
     fn retry_now(&self) {
-        self.link.retry_now();
+        self.connection.retry_now();
     }
 
     fn login(&self) -> BoxFuture<'_, Result<(), ApiError>> {
         Box::pin(async move {
-            if let Some(plugin) = self.link.plugin() {
-                self.link.accept(plugin::run_attended(&plugin).await?);
+            if let Some(plugin) = self.connection.plugin() {
+                self.connection.set_credential(plugin::run_interactively(&plugin).await?);
             }
-            self.link.retry_now();
+            self.connection.retry_now();
             Ok(())
         })
     }

@@ -1,68 +1,82 @@
-//! Sums up how a source's shelves are doing, as the state that the user sees.
+//! Summarizes the status of a source's lists as the state that the user sees.
 
-use super::plan::Target;
+use super::plan::WatchTarget;
 use crate::model::{SourceState, Text};
 use crate::platform::ALL;
-use crate::store::Need;
+use crate::store::{Event, ListError, Need};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Phase {
     Listing,
-    /// A failure that may pass; another list follows.
-    Behind(Text),
+    /// A request failed for this reason, which may be temporary. Another list follows.
+    Retrying(Text),
     Current,
-    /// Kept current by lists, since it cannot be watched.
-    Polled(Text),
-    Hidden {
-        why: Text,
-        is_forbidden: bool,
-    },
+    /// The resource cannot be watched for this reason, so it is listed repeatedly.
+    Polling(Text),
+    Failed(ListError),
 }
 
 impl Phase {
     pub fn is_pending(&self) -> bool {
-        matches!(self, Self::Listing | Self::Behind(_))
-    }
-
-    fn why(&self) -> Option<&Text> {
-        match self {
-            Self::Listing | Self::Current => None,
-            Self::Behind(why) | Self::Polled(why) | Self::Hidden { why, .. } => Some(why),
-        }
+        matches!(self, Self::Listing | Self::Retrying(_))
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Standing {
-    pub target: Target,
+pub struct ListStatus {
+    pub target: WatchTarget,
     pub phase: Phase,
-    /// The latest `resourceVersion`; `None` until it was first listed.
+    pub watcher_id: Option<u64>,
+    /// The latest `resourceVersion`, or `None` until the first list is complete.
     pub version: Option<String>,
-    /// It is read in the context's namespace, since all of them are forbidden.
-    pub is_narrowed: bool,
+    /// Whether it is read in the context's namespace because listing in all namespaces is forbidden.
+    pub is_fallback: bool,
+    /// Whether the server answered that it has no such resource.
+    pub is_not_found: bool,
+    /// Whether it has ever had an object that a rule reads.
+    pub had_objects: bool,
 }
 
-impl Standing {
+impl ListStatus {
+    pub fn new(target: WatchTarget, is_fallback: bool) -> Self {
+        let phase = Phase::Listing;
+        Self { target, phase, watcher_id: None, version: None, is_fallback, is_not_found: false, had_objects: false }
+    }
+
+    /// Returns the event that tells the store, if the list has failed.
+    pub fn set_phase(&mut self, phase: Phase) -> Option<Event> {
+        let event = match &phase {
+            // Only a successful list ends a failure.
+            Phase::Retrying(_) if self.has_failed() => return None,
+            Phase::Failed(error) => Some(Event::ListFailed(self.target.key.clone(), error.clone())),
+            _ => None,
+        };
+        self.phase = phase;
+        event
+    }
+
     fn is_root(&self) -> bool {
-        self.target.list_key.kind.need == Need::Root
+        self.target.key.kind.need == Need::Root
     }
 
-    fn is_hidden(&self) -> bool {
-        matches!(self.phase, Phase::Hidden { .. })
+    fn has_failed(&self) -> bool {
+        matches!(self.phase, Phase::Failed(_))
     }
 
-    /// A platform with two kinds of root can tell a cluster from either, and many users may read only one.
-    fn stands_in_for(&self, other: &Self) -> bool {
-        let kinds = [self.target.list_key.kind, other.target.list_key.kind];
-        let was_never_allowed =
-            other.version.is_none() && matches!(other.phase, Phase::Hidden { is_forbidden: true, .. });
-        let is_of_one_platform = ALL.iter().any(|platform| kinds.iter().all(|kind| platform.kinds().contains(kind)));
-        other.is_root() && was_never_allowed && !self.is_hidden() && kinds[0] != kinds[1] && is_of_one_platform
+    fn is_forbidden(&self) -> bool {
+        matches!(self.phase, Phase::Failed(ListError { forbidden: true, .. }))
     }
 
-    /// Its clusters can be in any namespace.
-    fn is_wide(&self) -> bool {
-        self.target.list_key.namespace.is_empty() && self.target.served.as_ref().is_some_and(|served| served.namespaced)
+    /// A platform with two root kinds can find a cluster through either, and many users may read only one of them.
+    fn substitutes_for(&self, other: &Self) -> bool {
+        let kinds = [self.target.key.kind, other.target.key.kind];
+        let was_never_allowed = other.version.is_none() && other.is_forbidden();
+        let is_same_platform = ALL.iter().any(|platform| kinds.iter().all(|kind| platform.kinds().contains(kind)));
+        other.is_root() && was_never_allowed && !self.has_failed() && kinds[0] != kinds[1] && is_same_platform
+    }
+
+    fn spans_namespaces(&self) -> bool {
+        self.target.key.namespace.is_empty() && self.target.resource.as_ref().is_some_and(|it| it.namespaced)
     }
 }
 
@@ -74,43 +88,38 @@ pub struct Health {
     pub warnings: Vec<Text>,
 }
 
-/// `waiting` is the state to stay in until every shelf has been tried once since the server was reached.
-pub fn judge(lists: &[&Standing], waiting: Option<SourceState>) -> Health {
-    let essential = || lists.iter().filter(|list_key| list_key.target.is_essential());
-    let roots = || lists.iter().filter(|list_key| list_key.is_root());
-    let behind = essential().find(|list_key| list_key.phase.is_pending() && list_key.version.is_some());
-    let is_blind = roots().count() > 0 && roots().all(|root| root.is_hidden());
-    let is_forbidden = |root: &&Standing| matches!(root.phase, Phase::Hidden { is_forbidden: true, .. });
-    let state = match waiting {
+/// `initial_state` is set, and is the result's state, until every list has been tried once since connecting.
+pub fn summarize(lists: &[ListStatus], initial_state: Option<SourceState>) -> Health {
+    let essential = || lists.iter().filter(|list| list.target.is_essential());
+    let roots = || lists.iter().filter(|list| list.is_root());
+    let is_relisting = essential().any(|list| list.phase.is_pending() && list.version.is_some());
+    let all_roots_failed = roots().count() > 0 && roots().all(ListStatus::has_failed);
+    let state = match initial_state {
         Some(state) => state,
-        None if is_blind && roots().all(is_forbidden) => SourceState::Forbidden,
-        None if is_blind && roots().all(|root| root.version.is_none()) => SourceState::Unreachable,
-        None if is_blind || behind.is_some() => SourceState::Stale,
+        None if all_roots_failed && roots().all(ListStatus::is_forbidden) => SourceState::Forbidden,
+        None if all_roots_failed && roots().all(|root| root.version.is_none()) => SourceState::Unreachable,
+        None if all_roots_failed || is_relisting => SourceState::Stale,
         None => SourceState::Live,
     };
 
-    // A kind that is read in one namespace says nothing about clusters in the others.
-    let has_wide_root = roots().any(|root| root.is_wide() && !root.is_hidden());
-    let is_too_narrow = |list_key: &&Standing| list_key.is_narrowed && !list_key.is_root() && has_wide_root;
-    let is_missed = |list_key: &&Standing| list_key.is_hidden() && !roots().any(|root| root.stands_in_for(list_key));
-    let is_lacking =
-        |list_key: &&Standing| is_missed(list_key) || list_key.phase.is_pending() || is_too_narrow(list_key);
-    let remark = |list_key: &&Standing| {
-        let narrowed = || format!("only {} may be listed", list_key.target.title()).into();
-        list_key
-            .phase
-            .why()
-            .cloned()
-            .or_else(|| (list_key.is_narrowed && (list_key.is_root() || has_wide_root)).then(narrowed))
+    // A kind that is read in one namespace says nothing about the clusters in other namespaces.
+    let roots_span_namespaces = roots().any(|root| root.spans_namespaces() && !root.has_failed());
+    let is_too_narrow = |list: &ListStatus| list.is_fallback && !list.is_root() && roots_span_namespaces;
+    let is_unreadable = |list: &ListStatus| list.has_failed() && !roots().any(|root| root.substitutes_for(list));
+    let is_incomplete = |list: &ListStatus| initial_state.is_none() && (list.phase.is_pending() || is_too_narrow(list));
+    let warning = |list: &ListStatus| match &list.phase {
+        Phase::Retrying(why) | Phase::Polling(why) | Phase::Failed(ListError { why, .. }) => Some(why.clone()),
+        _ if list.is_fallback && (list.is_root() || roots_span_namespaces) => {
+            Some(format!("only {} may be listed", list.target.title()).into())
+        }
+        _ => None,
     };
-    let mut by_weight = (essential().filter(|list_key| list_key.is_hidden()))
-        .chain(essential().filter(|list_key| list_key.phase.is_pending()))
-        .chain(essential());
+    let (failed, pending) = (essential().filter(|it| it.has_failed()), essential().filter(|it| it.phase.is_pending()));
     Health {
         state,
-        partial: essential().any(|list_key| if waiting.is_some() { is_missed(list_key) } else { is_lacking(list_key) }),
-        message: by_weight.find_map(remark),
-        warnings: lists.iter().filter_map(remark).collect(),
+        partial: essential().any(|list| is_unreadable(list) || is_incomplete(list)),
+        message: failed.chain(pending).chain(essential()).find_map(warning),
+        warnings: lists.iter().filter_map(warning).collect(),
     }
 }
 

@@ -1,48 +1,52 @@
-//! Kube contexts as sources.
+//! Reads kube contexts as sources.
 //!
-//! The list-and-watch loop is our own, on kube's client. kube's `watcher` cannot tell a quiet watch from a dead one,
-//! says nothing when it has recovered, and resumes in silence against a cluster that was rebuilt. Here each watch is
-//! short, so that its punctual end is a heartbeat on that very connection, and every break leads to a new list.
-//! The heartbeat says nothing about the storage behind the server, so `freshness` proves that separately.
-//!
-//! A [`Context`] has one `link` to its server. Its `feed` finds the kinds by `discovery`, makes a `plan` of shelves,
-//! runs one `reader` for each, and sums up their `health` as the source's state.
+//! A [`Context`] has one `connection` to its server. Its `supervisor` finds the server's resources by `discovery`, makes
+//! a `plan` of lists, runs one `watcher` for each, and summarizes their `health` as the source's state. The end of each
+//! watch is a heartbeat, but it says nothing about the storage behind the server, so a `probe` tests that separately.
 
+mod access;
 mod auth;
-mod checkup;
+mod backoff;
 mod client;
+mod connection;
 mod context;
+mod context_config;
+mod credential;
 mod discovery;
-mod feed;
+mod endpoint;
+mod error;
 mod freshness;
 mod health;
-mod items;
+mod json;
 mod kubeconfig;
-mod link;
+mod limiter;
+mod message;
 mod namespaces;
-mod pace;
 mod plan;
-mod reader;
-mod roster;
-mod settings;
+mod probe;
+mod request;
+mod resources;
+mod supervisor;
 mod tls;
-mod transfer;
-mod trouble;
+mod url;
+mod watcher;
+mod watcher_set;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use access::{AccessReport, ResourceAccess};
 pub use auth::oidc::leave_signals_to_caller;
-pub use checkup::{AccessReport, ResourceAccess};
+use connection::Connection;
 pub use context::Context;
-use kubeconfig::Files;
-use settings::Settings;
+use context_config::ContextConfig;
+use kubeconfig::KubeconfigFiles;
 
 #[derive(Clone, Debug)]
 pub struct Options {
     pub kubeconfig: Option<PathBuf>,
-    /// Names or globs. With none, the current context.
+    /// Names or globs. If there are none, the current context is used.
     pub contexts: Vec<String>,
     pub all_contexts: bool,
     pub namespaces: Vec<String>,
@@ -54,26 +58,28 @@ pub struct Options {
     pub connect_timeout: Duration,
 }
 
-/// The chosen contexts. Nothing is sent and no plugin runs yet; a context that is set up wrongly fails when it is used.
+/// Returns the chosen contexts. Nothing is sent and no plugin runs yet, so a misconfigured context fails only when
+/// used.
 pub fn connect(options: &Options) -> anyhow::Result<Vec<Arc<Context>>> {
     anyhow::ensure!(options.as_groups.is_empty() || options.as_user.is_some(), "--as-group needs a user: add --as");
-    // Each watch holds a connection. Where this fails, the error of the first one too many names the limit.
+    // Each watch holds a socket. If the limit cannot be raised, the first connection past it reports the limit.
     rlimit::increase_nofile_limit(u64::MAX).ok();
-    let files = Arc::new(Files::find(options));
-    let context = |name: &str, settings| Arc::new(Context::new(name, settings, Arc::clone(&files), options));
+    let files = Arc::new(KubeconfigFiles::find(options));
+    let connect = |name: &str, config| Arc::new(Connection::new(name, config, Arc::clone(&files), options));
+    let context = |name: &str, config| Arc::new(Context { connection: connect(name, config) });
     let merged = files.merged()?;
     if merged.context_names().is_empty()
         && options.contexts.is_empty()
         && options.kubeconfig.is_none()
-        && let Some(settings) = Settings::in_cluster(options)
+        && let Some(config) = ContextConfig::in_cluster(options)
     {
-        return Ok(vec![context("in-cluster", settings)]);
+        return Ok(vec![context("in-cluster", config)]);
     }
     let names = files.choose(&merged, options)?;
-    Ok(names.into_iter().map(|name| context(name, Settings::of(&merged, name, options))).collect())
+    Ok(names.into_iter().map(|name| context(name, ContextConfig::load(&merged, name, options))).collect())
 }
 
-/// Every context that the kubeconfig offers.
+/// Returns the name of every context in the kubeconfig.
 pub fn context_names(options: &Options) -> Vec<String> {
-    Files::find(options).merged().unwrap_or_default().context_names().into_iter().map(str::to_owned).collect()
+    KubeconfigFiles::find(options).merged().unwrap_or_default().context_names().into_iter().map(str::to_owned).collect()
 }

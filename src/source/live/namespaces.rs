@@ -1,36 +1,31 @@
-//! Finds the namespaces given with `-n` that do not exist. A list in one of them succeeds, and is empty.
+//! Finds the namespaces given with `-n` that do not exist, because a list in such a namespace succeeds and is empty.
 
 use std::sync::Arc;
 
 use futures::future::join_all;
 use serde::de::IgnoredAny;
 
-use super::link::Link;
-use super::transfer::{Call, escaped};
-use super::trouble::Trouble;
+use super::connection::Connection;
+use super::error::RequestError;
+use super::request::ApiRequest;
+use super::url;
 use crate::model::Text;
 
-/// Those of `chosen` that the server says it lacks. Where it cannot or may not say, `missing_before` stands.
-pub async fn missing(link: &Arc<Link>, chosen: &[Text], missing_before: &[Text]) -> Vec<Text> {
-    let answers = join_all(chosen.iter().map(|name| exists(link, name))).await;
-    let is_missing = |name, exists: Option<bool>| exists.map_or(missing_before.contains(name), |exists| !exists);
-    chosen
-        .iter()
-        .zip(answers)
-        .filter(|(name, exists)| is_missing(name, *exists))
-        .map(|(name, _)| name.clone())
-        .collect()
+/// Returns those of `chosen` that do not exist. Where the server cannot or may not say, `missing_before` decides.
+pub async fn missing(connection: &Arc<Connection>, chosen: &[Text], missing_before: &[Text]) -> Vec<Text> {
+    let checks = chosen.iter().map(|name| async move {
+        let path = format!("/api/v1/namespaces/{}", url::encode(name));
+        let is_missing = match ApiRequest::get(&path).fetch::<IgnoredAny>(connection).await {
+            Ok(_) => false,
+            // A gateway that does not serve namespaces answers 404 too, but only the API server names the object.
+            Err(RequestError::Status(status)) if status.code == 404 && status.details["name"] == name.as_str() => true,
+            Err(_) => missing_before.contains(name),
+        };
+        is_missing.then(|| name.clone())
+    });
+    join_all(checks).await.into_iter().flatten().collect()
 }
 
 pub fn warning(namespace: &Text) -> Text {
     format!("the namespace `{namespace}` does not exist; check the name given with -n").into()
-}
-
-async fn exists(link: &Arc<Link>, name: &str) -> Option<bool> {
-    match Call::get(&format!("/api/v1/namespaces/{}", escaped(name))).fetch::<IgnoredAny>(link).await {
-        Ok(_) => Some(true),
-        // A gateway that does not serve namespaces answers 404 too, but only the server names the object.
-        Err(Trouble::Answered { code: 404, message, .. }) if message.contains(&format!("\"{name}\"")) => Some(false),
-        Err(_) => None,
-    }
 }

@@ -1,4 +1,4 @@
-//! TLS that accepts the certificates which Go does. Clusters that are set up by hand with openssl often have an
+//! Configures TLS to accept the same certificates as Go. Clusters that are set up by hand with openssl often have an
 //! X.509 version 1 client certificate, or one self-signed certificate as both server and authority.
 
 use std::sync::Arc;
@@ -14,8 +14,8 @@ use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, InconsistentKeys, RootCertStore, SignatureScheme,
 };
 
-use super::auth::Credential;
-use super::settings::Endpoint;
+use super::credential::Credential;
+use super::endpoint::Endpoint;
 use crate::model::Text;
 
 pub fn config(
@@ -27,7 +27,7 @@ pub fn config(
     let uses_tls = proxy.iter().chain([url]).any(|url| url.scheme_str() == Some("https"));
     let trust = match cluster.authority()? {
         _ if !uses_tls || cluster.insecure_skip_tls_verify == Some(true) => None,
-        Some(bundle) => Some(trust_in(&bundle, &provider)?),
+        Some(bundle) => Some(bundle_trust(&bundle, &provider)?),
         None => Some(system_trust(&provider)?),
     };
     let verifier = Verifier { trust, schemes: provider.signature_verification_algorithms.supported_schemes() };
@@ -40,22 +40,17 @@ pub fn config(
         Some(key) => Some([credential.client_certificate_data.0.as_str(), key].map(|pem| pem.as_bytes().to_vec())),
         None => user.identity()?,
     };
-    Ok(match identity {
-        Some([certificate, key]) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(certified_key(
-            &certificate,
-            &key,
-            &provider,
-        )?))),
-        None => builder.with_no_client_auth(),
-    })
+    let Some([certificate, key]) = identity else { return Ok(builder.with_no_client_auth()) };
+    let resolver = SingleCertAndKey::from(certified_key(&certificate, &key, &provider)?);
+    Ok(builder.with_client_cert_resolver(Arc::new(resolver)))
 }
 
-/// As in Go, whatever in a bundle is not a certificate is passed over.
+/// As in Go, anything in a bundle that is not a certificate is skipped.
 fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
     CertificateDer::pem_slice_iter(pem).flatten().collect()
 }
 
-fn trust_in(bundle: &[u8], provider: &Arc<CryptoProvider>) -> Result<Trust, Text> {
+fn bundle_trust(bundle: &[u8], provider: &Arc<CryptoProvider>) -> Result<Trust, Text> {
     let (pinned, mut roots) = (certificates(bundle), RootCertStore::empty());
     roots.add_parsable_certificates(pinned.iter().cloned());
     let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), Arc::clone(provider)).build();
@@ -92,7 +87,7 @@ struct Trust {
 
 #[derive(Debug)]
 struct Verifier {
-    /// `None` under `insecure-skip-tls-verify`, and where no connection uses TLS.
+    /// This is `None` with `insecure-skip-tls-verify`, and if no connection uses TLS.
     trust: Option<Trust>,
     schemes: Vec<SignatureScheme>,
 }

@@ -1,6 +1,6 @@
-//! Runs a kubeconfig's credential plugin. kube would run it three times, blocking, with no way to end it.
+//! Runs a kubeconfig's exec credential plugin. kube would run it three times, blocking, and could not kill it.
 //!
-//! What a plugin prints may hold a secret, so none of it is passed on.
+//! A plugin's output may hold a secret, so none of it is shown or logged.
 
 use std::io::ErrorKind;
 use std::process::Stdio;
@@ -12,42 +12,48 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
-use super::Credential;
+use crate::source::live::credential::Credential;
+use crate::source::live::error::RequestError;
 use crate::source::live::kubeconfig::schema::{Cluster, Exec, first_document};
-use crate::source::live::pace::Turns;
-use crate::source::live::trouble::Trouble;
+use crate::source::live::limiter::StartLimiter;
 
-const PATIENCE: Duration = Duration::from_secs(20);
-const MOST_OUTPUT: u64 = 1 << 20;
+const TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 
-static RUNS: Turns = Turns::new();
+static RUNS: StartLimiter = StartLimiter::new();
 
 pub struct Plugin {
     pub exec: Exec,
-    /// The plugin may ask to be told about it.
+    /// This is passed to the plugin if it sets `provideClusterInfo`.
     pub cluster: Cluster,
 }
 
-/// With no terminal, not even through `/dev/tty`, and within a deadline.
-pub async fn run_unattended(plugin: &Plugin) -> Result<Credential, Trouble> {
-    if plugin.exec.interactive_mode.0 == "Always" {
-        return Err(failure(plugin, "wants the terminal"));
+impl Plugin {
+    fn name(&self) -> &str {
+        self.exec.command.0.rsplit(['/', '\\']).next().unwrap_or_default()
     }
-    let _turn = RUNS.take().await;
+}
+
+/// Runs the plugin with a timeout and without a terminal. It cannot even open `/dev/tty`.
+pub async fn run_in_background(plugin: &Plugin) -> Result<Credential, RequestError> {
+    if plugin.exec.interactive_mode.0 == "Always" {
+        return Err(login_error(plugin, "wants the terminal"));
+    }
+    let _permit = RUNS.acquire().await;
     let mut command = command(plugin, false)?;
     command.command_mut().stdin(Stdio::null()).stderr(Stdio::null());
     #[cfg(unix)]
     command.wrap(process_wrap::tokio::ProcessSession);
-    let overdue = || failure(plugin, &format!("gave no answer within {}s", PATIENCE.as_secs()));
-    tokio::time::timeout(PATIENCE, run(plugin, command)).await.map_err(|_| overdue())?
+    let timed_out = || login_error(plugin, &format!("gave no answer within {}s", TIMEOUT.as_secs()));
+    tokio::time::timeout(TIMEOUT, run(plugin, command)).await.map_err(|_| timed_out())?
 }
 
-/// With the terminal, for as long as the user takes.
-pub async fn run_attended(plugin: &Plugin) -> Result<Credential, Trouble> {
+/// Runs the plugin with the terminal, for as long as the user takes.
+pub async fn run_interactively(plugin: &Plugin) -> Result<Credential, RequestError> {
     run(plugin, command(plugin, plugin.exec.interactive_mode.0 != "Never")?).await
 }
 
-fn command(Plugin { exec, cluster }: &Plugin, is_interactive: bool) -> Result<CommandWrap, Trouble> {
+fn command(Plugin { exec, cluster }: &Plugin, is_interactive: bool) -> Result<CommandWrap, RequestError> {
     let mut request =
         json!({"apiVersion": exec.api_version.0, "kind": "ExecCredential", "spec": {"interactive": is_interactive}});
     if exec.provide_cluster_info == Some(true) {
@@ -60,13 +66,13 @@ fn command(Plugin { exec, cluster }: &Plugin, is_interactive: bool) -> Result<Co
     }))
 }
 
-fn cluster_info(cluster: &Cluster) -> Result<Value, Trouble> {
+fn cluster_info(cluster: &Cluster) -> Result<Value, RequestError> {
     let config = cluster.extensions.0.iter().find(|named| named.name.0 == "client.authentication.k8s.io/exec");
     let mut info = json!({
         "server": cluster.server.0,
         "tls-server-name": cluster.tls_server_name.get(),
         "insecure-skip-tls-verify": cluster.insecure_skip_tls_verify,
-        "certificate-authority-data": cluster.authority().map_err(Trouble::Unsent)?.map(|pem| BASE64_STANDARD.encode(pem)),
+        "certificate-authority-data": cluster.authority().map_err(RequestError::NotSent)?.map(|pem| BASE64_STANDARD.encode(pem)),
         "proxy-url": cluster.proxy_url.get(),
         "disable-compression": cluster.disable_compression,
         "config": config.map(|named| &named.extension),
@@ -77,35 +83,36 @@ fn cluster_info(cluster: &Cluster) -> Result<Value, Trouble> {
     Ok(info)
 }
 
-async fn run(plugin: &Plugin, mut command: CommandWrap) -> Result<Credential, Trouble> {
+async fn run(plugin: &Plugin, mut command: CommandWrap) -> Result<Credential, RequestError> {
     #[derive(Default, Deserialize)]
-    struct Answer {
+    struct ExecCredential {
         status: Credential,
     }
 
-    let unable = |error: std::io::Error| match (error.kind(), plugin.exec.install_hint.get()) {
-        (ErrorKind::NotFound, Some(hint)) => failure(plugin, &format!("is not installed. {hint}")),
-        (ErrorKind::NotFound, None) => failure(plugin, "is not installed"),
-        _ => failure(plugin, &format!("cannot be run: {error}")),
+    let io_error = |error: std::io::Error| match (error.kind(), plugin.exec.install_hint.get()) {
+        (ErrorKind::NotFound, Some(hint)) => login_error(plugin, &format!("is not installed. {hint}")),
+        (ErrorKind::NotFound, None) => login_error(plugin, "is not installed"),
+        _ => login_error(plugin, &format!("cannot be run: {error}")),
     };
-    let mut running = Running(command.spawn().map_err(unable)?);
+    let mut child = KillOnDrop(command.spawn().map_err(io_error)?);
     let mut output = Vec::new();
-    if let Some(stdout) = running.0.stdout().take() {
-        stdout.take(MOST_OUTPUT).read_to_end(&mut output).await.map_err(unable)?;
+    if let Some(stdout) = child.0.stdout().take() {
+        stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut output).await.map_err(io_error)?;
     }
-    let status = running.0.wait().await.map_err(unable)?;
+    let status = child.0.wait().await.map_err(io_error)?;
+    tracing::debug!(plugin = plugin.name(), %status, "ran a credential plugin");
     if !status.success() {
-        return Err(failure(plugin, &format!("failed ({status})")));
+        return Err(login_error(plugin, &format!("failed ({status})")));
     }
-    let credential = first_document(&String::from_utf8_lossy(&output)).ok().map(|Answer { status }| status);
+    let credential = first_document(&String::from_utf8_lossy(&output)).ok().map(|ExecCredential { status }| status);
     let credential = credential.filter(|given| given.token.is_set() || given.client_key_data.is_set());
-    credential.ok_or_else(|| failure(plugin, "printed no credential"))
+    credential.ok_or_else(|| login_error(plugin, "printed no credential"))
 }
 
-/// Kills a plugin that is given up on, and what it started.
-struct Running(Box<dyn ChildWrapper>);
+/// Kills an abandoned plugin, and the processes that it started.
+struct KillOnDrop(Box<dyn ChildWrapper>);
 
-impl Drop for Running {
+impl Drop for KillOnDrop {
     fn drop(&mut self) {
         if self.0.id().is_some() {
             self.0.start_kill().ok();
@@ -113,7 +120,6 @@ impl Drop for Running {
     }
 }
 
-fn failure(plugin: &Plugin, what: &str) -> Trouble {
-    let name = plugin.exec.command.0.rsplit(['/', '\\']).next().unwrap_or_default();
-    Trouble::Login(format!("the credential plugin `{name}` {what}").into())
+fn login_error(plugin: &Plugin, what: &str) -> RequestError {
+    RequestError::Login(format!("the credential plugin `{}` {what}", plugin.name()).into())
 }

@@ -1,7 +1,7 @@
-//! One kubeconfig file, read by client-go's rules. kube's own types refuse many files that kubectl accepts.
+//! Parses one kubeconfig file by client-go's rules, because kube's own types refuse many files that kubectl accepts.
 //!
-//! Any field may be missing or null, an empty value is the same as none, and the last of a repeated key wins.
-//! Nothing here implements `Debug`, and no error quotes a value, since any of them may be a secret.
+//! Any field may be missing or null, an empty value is the same as none, and the last of a repeated key wins. Nothing
+//! here implements `Debug`, and no error quotes a value, because any value may be a secret.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -38,7 +38,7 @@ impl Field {
         !self.0.is_empty()
     }
 
-    /// Takes the value as a path that is relative to `folder`.
+    /// Resolves the value as a path relative to `folder`.
     fn resolve(&mut self, folder: &Path) {
         if self.is_set() {
             self.0 = folder.join(&self.0).to_string_lossy().into_owned();
@@ -163,7 +163,7 @@ pub struct Oidc {
     pub idp_certificate_authority_data: Field,
     pub client_id: Field,
     pub client_secret: Field,
-    /// The tokens know their place in the file, where their successors are written.
+    /// The tokens keep their position in the file, so that they can be replaced there.
     pub id_token: Option<Spanned<String>>,
     pub refresh_token: Option<Spanned<String>>,
 }
@@ -188,7 +188,7 @@ pub struct Variable {
 }
 
 impl Kubeconfig {
-    /// Like [`Self::parse`], with the paths in it made absolute.
+    /// Parses a file like [`Self::parse`], and makes the paths in it absolute.
     pub fn load(text: &str, path: &Path) -> anyhow::Result<Self> {
         let mut kubeconfig = Self::parse(text, path)?;
         let absolute = std::path::absolute(path)?;
@@ -211,8 +211,10 @@ impl Kubeconfig {
     /// The parser's own message is dropped, because it quotes the lines around the mistake.
     pub fn parse(text: &str, path: &Path) -> anyhow::Result<Self> {
         first_document(text).map_err(|error| {
-            let place = error.location().map(|place| format!(": see line {}, column {}", place.line(), place.column()));
-            anyhow!("{} is not a valid kubeconfig{}", path.display(), place.unwrap_or_default())
+            let location = error
+                .location()
+                .map(|location| format!(": see line {}, column {}", location.line(), location.column()));
+            anyhow!("{} is not a valid kubeconfig{}", path.display(), location.unwrap_or_default())
         })
     }
 
@@ -226,10 +228,10 @@ impl Kubeconfig {
         }
     }
 
-    /// Each once, in the order of the files.
+    /// Returns each name once, in the order of the files.
     pub fn context_names(&self) -> Vec<&str> {
-        let mut met = std::collections::HashSet::new();
-        self.contexts.0.iter().filter_map(|named| named.name.get()).filter(|name| met.insert(*name)).collect()
+        let mut seen = std::collections::HashSet::new();
+        self.contexts.0.iter().filter_map(|named| named.name.get()).filter(|name| seen.insert(*name)).collect()
     }
 
     pub fn context(&self, name: &str) -> Option<Context> {
@@ -244,7 +246,7 @@ impl Kubeconfig {
         Some(self.users.0.iter().find(|named| named.name.0 == name)?.user.clone().unwrap_or_default())
     }
 
-    /// The settings of every user with an `auth-provider`.
+    /// Returns the settings of every user with an `auth-provider`.
     pub fn oidc_users(&self) -> impl Iterator<Item = &Oidc> {
         self.users.0.iter().filter_map(|named| named.user.as_ref()?.auth_provider.as_ref()?.config.as_ref())
     }
@@ -265,7 +267,7 @@ impl User {
         self.username.is_set() || self.password.is_set()
     }
 
-    /// The client certificate and its key, as PEM. A key without a certificate is ignored.
+    /// Returns the client certificate and its key, as PEM. A key without a certificate is ignored.
     pub fn identity(&self) -> Result<Option<[Vec<u8>; 2]>, Text> {
         let certificate = data_or_file("client-certificate", &self.client_certificate_data, &self.client_certificate)?;
         let Some(certificate) = certificate else { return Ok(None) };
@@ -284,7 +286,7 @@ pub fn read_text(path: &Path) -> anyhow::Result<String> {
     Ok(text)
 }
 
-/// YAML or JSON as client-go decodes it, which ignores all that follows the first document.
+/// Decodes YAML or JSON as client-go does, which ignores everything after the first document.
 pub fn first_document<T: DeserializeOwned + Default>(text: &str) -> Result<T, serde_saphyr::Error> {
     let options = serde_saphyr::options! {
         duplicate_keys: DuplicateKeyPolicy::LastWins,
@@ -297,7 +299,7 @@ pub fn first_document<T: DeserializeOwned + Default>(text: &str) -> Result<T, se
     first.unwrap_or_else(|| Ok(T::default()))
 }
 
-/// The contents of `NAME-data`, or else of the file that `NAME` refers to.
+/// Returns the contents of `NAME-data`, or else of the file that `NAME` refers to.
 fn data_or_file(name: &str, data: &Field, file: &Field) -> Result<Option<Vec<u8>>, Text> {
     const BASE64: GeneralPurpose = GeneralPurpose::new(&alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
     let unwrapped: String = data.0.split_whitespace().collect();

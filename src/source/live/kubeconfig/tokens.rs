@@ -1,7 +1,7 @@
 //! Writes refreshed OIDC tokens back into the kubeconfig files, and changes nothing else in them.
 //!
-//! An issuer may rotate refresh tokens, so that each works only once. Whoever spends one must store its successor,
-//! or kubectl is logged out.
+//! An issuer may rotate refresh tokens, so that each works only once. Whoever uses one must store its replacement, or
+//! kubectl is logged out.
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail, ensure};
 use serde_saphyr::Spanned;
 
-use super::Files;
+use super::KubeconfigFiles;
 use super::schema::{Kubeconfig, Oidc, read_text};
 
 /// How long to wait for kubectl, which holds its lock only while it writes.
@@ -24,14 +24,14 @@ pub struct Tokens<'a> {
 
 /// Keeps other contexts, and other runs of this program, from refreshing until it is dropped.
 pub struct TokenStore<'a> {
-    files: &'a Files,
+    files: &'a KubeconfigFiles,
     _locks: Vec<File>,
 }
 
 impl<'a> TokenStore<'a> {
     /// The system drops these locks when the process ends. kubectl's lock file would stay behind and block kubectl.
-    pub fn lock(files: &'a Files) -> Self {
-        // With one order for everybody and each file once, nobody waits for themselves or in a circle.
+    pub fn lock(files: &'a KubeconfigFiles) -> Self {
+        // Everybody locks the files in the same order and only once, so there is no deadlock.
         let mut paths: Vec<_> = files.regular().filter_map(|path| path.canonicalize().ok()).collect();
         paths.sort();
         paths.dedup();
@@ -39,7 +39,7 @@ impl<'a> TokenStore<'a> {
         Self { files, _locks: locks.collect() }
     }
 
-    /// Fails unless a successor of `refresh_token` could be stored. Only then may it be spent.
+    /// Fails unless a replacement for `refresh_token` could be stored. Only then may the token be used.
     pub fn check(&self, refresh_token: &str) -> anyhow::Result<()> {
         let edits = self.edits(refresh_token, &Tokens { id: "id.token", refresh: "refresh.token" })?;
         ensure!(!edits.is_empty(), "the kubeconfig is not a regular file");
@@ -50,12 +50,12 @@ impl<'a> TokenStore<'a> {
         Ok(())
     }
 
-    /// Stores `tokens` for every user that holds `spent`, since one login is often copied to several.
-    pub fn replace(&self, spent: &str, tokens: &Tokens) -> anyhow::Result<()> {
-        for (path, text) in self.edits(spent, tokens)? {
-            // The old token is spent by now, so the new one is written even without the lock.
+    /// Stores `tokens` for every user that holds `old_token`, since one login is often copied to several.
+    pub fn replace(&self, old_token: &str, tokens: &Tokens) -> anyhow::Result<()> {
+        for (path, text) in self.edits(old_token, tokens)? {
+            // The old token is used up by now, so the new one is written even without the lock.
             let _lock = KubectlLock::take(path);
-            // In place, as kubectl does: that keeps the owner, the mode, links and mounts.
+            // Writing in place, as kubectl does, keeps the owner, the mode, links and mounts.
             let mut file = open_for_writing(path)?;
             let written = file.write_all(text.as_bytes()).and_then(|()| file.set_len(text.len() as u64));
             written.with_context(|| format!("cannot write {}", path.display()))?;
@@ -63,12 +63,12 @@ impl<'a> TokenStore<'a> {
         Ok(())
     }
 
-    /// The new text of each file that changes.
-    fn edits(&self, spent: &str, tokens: &Tokens) -> anyhow::Result<Vec<(&'a Path, String)>> {
+    /// Returns the new text of each file that changes.
+    fn edits(&self, old_token: &str, tokens: &Tokens) -> anyhow::Result<Vec<(&'a Path, String)>> {
         let mut edits = Vec::new();
         for path in self.files.regular() {
             let old = read_text(path)?;
-            let new = with_tokens(&old, path, spent, tokens)?;
+            let new = with_tokens(&old, path, old_token, tokens)?;
             if new != old {
                 edits.push((path, new));
             }
@@ -81,11 +81,11 @@ fn open_for_writing(path: &Path) -> anyhow::Result<File> {
     File::options().write(true).open(path).with_context(|| format!("cannot write {}", path.display()))
 }
 
-fn with_tokens(text: &str, path: &Path, spent: &str, tokens: &Tokens) -> anyhow::Result<String> {
+fn with_tokens(text: &str, path: &Path, old_token: &str, tokens: &Tokens) -> anyhow::Result<String> {
     let kubeconfig = Kubeconfig::parse(text, path)?;
     let mut text = text.to_owned();
     for (index, user) in kubeconfig.oidc_users().enumerate() {
-        if user.refresh_token.as_ref().is_some_and(|token| token.value == spent) {
+        if user.refresh_token.as_ref().is_some_and(|token| token.value == old_token) {
             // A user with no `id-token` gets none, and kubectl fetches its own.
             text = with_value(text, path, index, |user| user.id_token.clone(), tokens.id)?;
             text = with_value(text, path, index, |user| user.refresh_token.clone(), tokens.refresh)?;
@@ -94,7 +94,7 @@ fn with_tokens(text: &str, path: &Path, spent: &str, tokens: &Tokens) -> anyhow:
     Ok(text)
 }
 
-/// Replaces one scalar of the OIDC user at `index`, and proves the edit by reading it back.
+/// Replaces one scalar of the OIDC user at `index`, and verifies the edit by parsing it again.
 fn with_value(
     text: String,
     path: &Path,
@@ -121,7 +121,7 @@ fn with_value(
 struct KubectlLock(PathBuf);
 
 impl KubectlLock {
-    /// `None` where no such file can be made. kubectl cannot write there either.
+    /// Returns `None` if the lock file cannot be created. kubectl cannot write there either.
     fn take(kubeconfig: &Path) -> anyhow::Result<Option<Self>> {
         let (path, started) = (kubeconfig.with_added_extension("lock"), Instant::now());
         loop {

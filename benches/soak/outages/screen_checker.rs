@@ -1,4 +1,4 @@
-//! Reads every frame: it times the sign of a fault, and checks each row that turns done against what was written.
+//! Reads every frame, to time how soon a fault shows and to check each row that turns done against what was written.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -7,15 +7,15 @@ use std::time::{Duration, Instant};
 use crate::support::{Terminal, Upgrade};
 
 #[derive(Clone, Default)]
-pub struct Witness(Arc<Mutex<Notes>>);
+pub struct ScreenChecker(Arc<Mutex<Observations>>);
 
 #[derive(Default)]
-struct Notes {
+struct Observations {
     clusters: BTreeMap<String, Row>,
     sought: Option<(&'static str, Instant)>,
-    sighting: Option<Duration>,
+    time_to_screen: Option<Duration>,
     finishes: usize,
-    lies: Vec<String>,
+    false_rows: Vec<String>,
 }
 
 #[derive(Default)]
@@ -26,44 +26,44 @@ struct Row {
     is_shown_unfinished: bool,
 }
 
-impl Witness {
+impl ScreenChecker {
     pub fn watch(&self, monitor: &Terminal) {
-        let witness = self.clone();
-        monitor.observe(move |screen| witness.notes().read(screen));
+        let screen_checker = self.clone();
+        monitor.observe(move |screen| screen_checker.observations().read(screen));
     }
 
     pub fn finished(&self, upgrade: &Upgrade) {
-        self.notes().clusters.entry(format!("{}/{} ", upgrade.namespace, upgrade.name)).or_default().finished =
+        self.observations().clusters.entry(format!("{}/{} ", upgrade.namespace, upgrade.name)).or_default().finished =
             upgrade.minor;
     }
 
-    pub fn look_for(&self, sign: &'static str) {
-        let mut notes = self.notes();
-        (notes.sought, notes.sighting) = (Some((sign, Instant::now())), None);
+    pub fn look_for(&self, screen_text: &'static str) {
+        let mut observations = self.observations();
+        (observations.sought, observations.time_to_screen) = (Some((screen_text, Instant::now())), None);
     }
 
-    pub fn sighting(&self) -> Option<Duration> {
-        self.notes().sighting
+    pub fn time_to_screen(&self) -> Option<Duration> {
+        self.observations().time_to_screen
     }
 
     pub fn finishes(&self) -> usize {
-        self.notes().finishes
+        self.observations().finishes
     }
 
-    pub fn assert_honest(&self) {
-        let lies = self.notes().lies.join("\n");
-        assert!(lies.is_empty(), "shown as newly done while it was not:\n{lies}");
+    pub fn assert_no_false_done(&self) {
+        let false_rows = self.observations().false_rows.join("\n");
+        assert!(false_rows.is_empty(), "shown as newly done while it was not:\n{false_rows}");
     }
 
-    fn notes(&self) -> MutexGuard<'_, Notes> {
+    fn observations(&self) -> MutexGuard<'_, Observations> {
         self.0.lock().expect("no panic while reading a frame")
     }
 }
 
-impl Notes {
+impl Observations {
     fn read(&mut self, screen: &str) {
-        if let Some((_, since)) = self.sought.take_if(|(sign, _)| screen.contains(*sign)) {
-            self.sighting = Some(since.elapsed());
+        if let Some((_, since)) = self.sought.take_if(|(screen_text, _)| screen.contains(*screen_text)) {
+            self.time_to_screen = Some(since.elapsed());
         }
         for (name, row) in &mut self.clusters {
             // The table stands above the panes that name clusters too, and the state comes first in it.
@@ -75,7 +75,7 @@ impl Notes {
             if is_done && (row.is_shown_unfinished || minor > row.highest_shown) {
                 self.finishes += 1;
                 if minor > row.finished || minor < row.highest_shown {
-                    self.lies.push(format!("{state}{name}{rest}"));
+                    self.false_rows.push(format!("{state}{name}{rest}"));
                 }
             }
             (row.highest_shown, row.is_shown_unfinished) = (row.highest_shown.max(minor), !is_done);

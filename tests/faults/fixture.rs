@@ -1,4 +1,4 @@
-//! The setting of most tests: a namespace with one cluster that is `done` and one that is `busy`, and the context `lab`.
+//! The fixture of most tests: the context `lab`, and a namespace with the clusters `done` and `busy`.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,22 +12,23 @@ use crate::support::{
 
 pub const READ: &[&str] = &["get", "list", "watch"];
 
-pub struct Lab {
+pub struct Fixture {
     pub server: Arc<ApiServer>,
     pub namespace: String,
 }
 
-impl Lab {
+impl Fixture {
     pub fn new() -> Self {
         Self::on(ApiServer::shared())
     }
 
     pub fn on(server: impl Into<Arc<ApiServer>>) -> Self {
         static MADE: AtomicUsize = AtomicUsize::new(0);
-        let lab = Self { server: server.into(), namespace: format!("team-{}", MADE.fetch_add(1, Ordering::Relaxed)) };
-        lab.add("done", 0);
-        lab.add("busy", 1);
-        lab
+        let fixture =
+            Self { server: server.into(), namespace: format!("team-{}", MADE.fetch_add(1, Ordering::Relaxed)) };
+        fixture.add("done", 0);
+        fixture.add("busy", 1);
+        fixture
     }
 
     pub fn upgrade(&self, name: &str, behind: usize) -> Upgrade {
@@ -47,13 +48,13 @@ impl Lab {
         Kubeconfig::default().context("lab", &self.server, url, user)
     }
 
-    /// As the administrator, through a proxy or a front.
+    /// Returns a sandbox that logs in as the administrator, through the proxy or gateway at `url`.
     pub fn via(&self, url: &str) -> Sandbox {
         Sandbox::new(&self.kubeconfig(url, &User::admin()))
     }
 
-    /// As a new user who may use `verbs` on `resources` everywhere.
-    pub fn granting(&self, verbs: &[&str], resources: &[&str]) -> (Sandbox, User) {
+    /// Returns a sandbox for a new user, who may use `verbs` on `resources` everywhere.
+    pub fn user_with(&self, verbs: &[&str], resources: &[&str]) -> (Sandbox, User) {
         let user = self.server.new_user();
         self.server.grant(&user, None, verbs, resources);
         (Sandbox::new(&self.kubeconfig(&self.server.url(), &user)), user)
@@ -71,25 +72,25 @@ impl Lab {
     #[track_caller]
     pub fn monitor(&self, sandbox: Sandbox) -> Monitor {
         let monitor = self.open(sandbox);
-        monitor.settles_on(&AT_FIRST);
+        monitor.wait_for_states(&INITIAL_STATES);
         monitor
     }
 }
 
-pub fn fronted() -> (Lab, Gateway) {
-    let lab = Lab::new();
-    let gateway = Gateway::to(&lab.server);
-    (lab, gateway)
+pub fn with_gateway() -> (Fixture, Gateway) {
+    let fixture = Fixture::new();
+    let gateway = Gateway::to(&fixture.server);
+    (fixture, gateway)
 }
 
 /// Gives `answer` to the first requests that pass `test`, and forwards all others.
-pub fn answer_first(
+pub fn react_to_first(
     gateway: &Gateway,
     mut count: usize,
     answer: Reaction,
     test: impl Fn(&RecordedRequest) -> bool + Send + 'static,
 ) {
-    gateway.set_rule(move |seen| match count.checked_sub(1).filter(|_| test(seen)) {
+    gateway.set_rule(move |request| match count.checked_sub(1).filter(|_| test(request)) {
         Some(left) => {
             count = left;
             answer.clone()
@@ -98,14 +99,14 @@ pub fn answer_first(
     });
 }
 
-/// One page of a list. `more` is its continue token.
+/// Responds with one page of a list. `more` is its continue token.
 pub fn list(items: &[Value], version: &str, more: &str) -> Reaction {
     Reaction::Body(json!({"items": items, "metadata": {"resourceVersion": version, "continue": more}}).to_string())
 }
 
-pub const AT_FIRST: [(&str, &str); 2] = [("busy", "upgrading"), ("done", "up-to-date")];
+pub const INITIAL_STATES: [(&str, &str); 2] = [("busy", "upgrading"), ("done", "up-to-date")];
 
-/// Each cluster's state, by name.
+/// Returns each cluster's name and state.
 pub fn states(snapshot: &Value) -> Vec<(&str, &str)> {
     let clusters = snapshot["clusters"].as_array().expect("clusters").iter();
     let mut states: Vec<_> =
@@ -114,7 +115,7 @@ pub fn states(snapshot: &Value) -> Vec<(&str, &str)> {
     states
 }
 
-/// The edges of the gaps in a cluster's timeline, as `lost` and `live`.
+/// Returns the start and end of each gap in a cluster's timeline, as `lost` and `live`.
 pub fn gaps<'a>(snapshot: &'a Value, name: &str) -> Vec<&'a str> {
     let clusters: BTreeMap<_, _> = snapshot["clusters"]
         .as_array()
@@ -140,7 +141,7 @@ impl Monitor {
     #[track_caller]
     pub fn until(&self, what: &str, test: impl Fn(&Value) -> bool) -> Value {
         self.terminal.wait_for("lab ");
-        let mut last = Evidence(Value::Null);
+        let mut last = PrintOnPanic(Value::Null);
         eventually(what, || {
             last.0 = self.fleet();
             test(&last.0).then(|| last.0.clone())
@@ -149,7 +150,7 @@ impl Monitor {
 
     /// Waits until the source is live and whole, with these clusters.
     #[track_caller]
-    pub fn settles_on(&self, want: &[(&str, &str)]) -> Value {
+    pub fn wait_for_states(&self, want: &[(&str, &str)]) -> Value {
         self.terminal.wait_for("lab live");
         self.until(&format!("{want:?}"), |fleet| {
             let source = &fleet["sources"][0];
@@ -159,15 +160,15 @@ impl Monitor {
 
     /// Fails the test, when the guard is dropped, if a screen in between lacked the row of `name`.
     pub fn keep_row(&self, name: &str) -> RowGuard {
-        let (row, blink) = (format!("/{name} "), Arc::new(Mutex::new(None)));
+        let (row, missing_in) = (format!("/{name} "), Arc::new(Mutex::new(None)));
         self.terminal.wait_for(&row);
-        let seen = Arc::clone(&blink);
+        let request = Arc::clone(&missing_in);
         self.terminal.observe(move |screen| {
             if !screen.contains(&row) {
-                seen.lock().expect("a lock").get_or_insert_with(|| screen.to_owned());
+                request.lock().expect("a lock").get_or_insert_with(|| screen.to_owned());
             }
         });
-        RowGuard(blink)
+        RowGuard(missing_in)
     }
 }
 
@@ -175,15 +176,19 @@ pub struct RowGuard(Arc<Mutex<Option<String>>>);
 
 impl Drop for RowGuard {
     fn drop(&mut self) {
-        let blink = self.0.lock().expect("a lock").take();
-        assert!(std::thread::panicking() || blink.is_none(), "a row blinked out:\n{}", blink.unwrap_or_default());
+        let missing_in = self.0.lock().expect("a lock").take();
+        assert!(
+            std::thread::panicking() || missing_in.is_none(),
+            "a row blinked out:\n{}",
+            missing_in.unwrap_or_default()
+        );
     }
 }
 
-/// Shows the last fleet if the wait fails.
-struct Evidence(Value);
+/// Prints the last snapshot if the test fails.
+struct PrintOnPanic(Value);
 
-impl Drop for Evidence {
+impl Drop for PrintOnPanic {
     fn drop(&mut self) {
         if std::thread::panicking() && !self.0.is_null() {
             eprintln!("the last fleet was {:?} from {}", states(&self.0), self.0["sources"]);

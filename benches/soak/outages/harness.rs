@@ -1,11 +1,11 @@
-//! A fleet that upgrades for ever, and a monitor that reaches its server through a TCP proxy and an HTTP front.
+//! A fleet that upgrades for ever, and a monitor that reaches its server through a TCP proxy and an HTTP gateway.
 
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use super::faults::Fault;
-use super::witness::Witness;
+use super::screen_checker::ScreenChecker;
 use crate::Settings;
 use crate::support::{ApiServer, Crd, Gateway, Kubeconfig, Proxy, Sandbox, Terminal, Upgrade, User, eventually};
 
@@ -16,12 +16,12 @@ const STEP: Duration = Duration::from_millis(200);
 
 /// How long the monitor's fleet may lag behind the last write.
 const LAG: Duration = Duration::from_secs(3);
-/// And further, while it says that it lists a kind this often because it cannot watch it.
+/// The further lag that is allowed while the monitor says that it polls a kind.
 const POLL: Duration = Duration::from_secs(4);
 
-pub struct Rig {
+pub struct Harness {
     pub monitor: Terminal,
-    pub witness: Witness,
+    pub screen_checker: ScreenChecker,
     pub proxy: Proxy,
     pub gateway: Gateway,
     pub user: User,
@@ -29,16 +29,16 @@ pub struct Rig {
     pub bystander: Upgrade,
     pub server: ApiServer,
     home: Sandbox,
-    /// The administrator's, straight to the server.
+    /// This logs in as the administrator, and connects directly to the server.
     direct: Sandbox,
-    /// Each with the number of writes that its upgrade has had.
+    /// Each cluster, with the number of writes that its upgrade has had.
     fleet: Vec<(Upgrade, usize)>,
     rng: fastrand::Rng,
     last_step: Instant,
     is_up: bool,
 }
 
-impl Rig {
+impl Harness {
     pub fn start(settings: &Settings) -> Self {
         let server = ApiServer::bare(&[]);
         let (gateway, user) = (Gateway::to(&server), server.new_user());
@@ -48,9 +48,9 @@ impl Rig {
         let fleet: Vec<_> =
             (0..CLUSTERS).map(|number| (Upgrade::new("soak", &format!("c{number:02}"), 0), 0)).collect();
         let bystander = Upgrade::new("soak", "bystander", 0);
-        let witness = Witness::default();
+        let screen_checker = ScreenChecker::default();
         for (upgrade, _) in &fleet {
-            witness.finished(upgrade);
+            screen_checker.finished(upgrade);
         }
         fill(&server, &user, fleet.iter().map(|(upgrade, _)| upgrade).chain([&bystander]));
 
@@ -58,11 +58,11 @@ impl Rig {
         monitor.wait_for("lab live");
         // Healthy rows are folded away otherwise.
         monitor.send("z");
-        witness.watch(&monitor);
+        screen_checker.watch(&monitor);
         let (rng, last_step) = (fastrand::Rng::with_seed(settings.seed), Instant::now());
         Self {
             monitor,
-            witness,
+            screen_checker,
             proxy,
             gateway,
             user,
@@ -78,14 +78,14 @@ impl Rig {
     }
 
     /// Returns how long the screen took to show the fault, and the source to be live and whole after its end.
-    pub fn suffer(&mut self, fault: &Fault, rng: &mut fastrand::Rng) -> (Duration, Duration) {
+    pub fn inject(&mut self, fault: &Fault, rng: &mut fastrand::Rng) -> (Duration, Duration) {
         let (lull, length) = (rng.u64(..1500), rng.u64(..3000));
         self.work_for(Duration::from_millis(lull));
-        self.witness.look_for(fault.sign);
+        self.screen_checker.look_for(fault.screen_text);
         (fault.begin)(self);
-        let shown = eventually(&format!("`{}` on the screen", fault.sign), || {
+        let shown = eventually(&format!("`{}` on the screen", fault.screen_text), || {
             self.work();
-            self.witness.sighting()
+            self.screen_checker.time_to_screen()
         });
         self.work_for(Duration::from_millis(length));
         (fault.end)(self);
@@ -98,18 +98,18 @@ impl Rig {
         });
         let recovered = ended.elapsed();
         self.compare();
-        self.witness.assert_honest();
+        self.screen_checker.assert_no_false_done();
         (shown, recovered)
     }
 
     fn compare(&self) {
-        let fresh = essence(&self.direct.run(&["snapshot"]).exits(0).json());
+        let fresh = comparable_fields(&self.direct.run(&["snapshot"]).exits(0).json());
         let began = Instant::now();
         eventually("agreement", || {
             // The snapshot is of this moment, however long a busy disk takes to save it.
             let lag = began.elapsed();
             let snapshot = self.home.save_snapshot(&self.monitor);
-            let (shown, source) = (essence(&snapshot), &snapshot["sources"][0]);
+            let (shown, source) = (comparable_fields(&snapshot), &snapshot["sources"][0]);
             // What is left of the fault may strike once more, and the monitor then says so.
             let claims_to_know = source["state"] == "live" && source["partial"] != true;
             let is_polling = source["message"].as_str().is_some_and(|message| message.contains("listed every"));
@@ -130,7 +130,7 @@ impl Rig {
         });
     }
 
-    /// The next write of some cluster's upgrade, if one is due.
+    /// Makes the next write of some cluster's upgrade, if one is due.
     fn work(&mut self) {
         if !self.is_up || self.last_step.elapsed() < STEP {
             return;
@@ -152,7 +152,7 @@ impl Rig {
         };
         if upgrade.behind == 0 {
             *writes = 0;
-            self.witness.finished(upgrade);
+            self.screen_checker.finished(upgrade);
         }
         self.server.apply(&object);
     }
@@ -177,7 +177,7 @@ impl Rig {
         self.is_up = true;
     }
 
-    /// From a backup in which every control plane has already moved.
+    /// Rebuilds the cluster as if from a backup in which every control plane is already upgraded.
     pub fn rebuild_server(&mut self) {
         self.server.rebuild();
         fill(&self.server, &self.user, self.fleet.iter().map(|(upgrade, _)| upgrade).chain([&self.bystander]));
@@ -191,8 +191,8 @@ fn fill<'a>(server: &ApiServer, user: &User, upgrades: impl Iterator<Item = &'a 
     upgrades.for_each(|upgrade| server.apply_all(&upgrade.objects()));
 }
 
-/// What two snapshots must share to agree.
-fn essence(snapshot: &Value) -> Value {
+/// Returns the fields that two snapshots must share to agree.
+fn comparable_fields(snapshot: &Value) -> Value {
     let pick = |from: &Value, fields: &[&str]| fields.iter().map(|field| from[field].clone()).collect::<Value>();
     let each = |list: &Value, part: &dyn Fn(&Value) -> Value| {
         list.as_array().into_iter().flatten().map(part).collect::<Value>()

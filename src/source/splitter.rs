@@ -35,8 +35,8 @@ pub struct Splitter {
     list_depth: Option<usize>,
     has_comma: bool,
     last_event: Option<Event>,
-    in_string: bool,
-    is_escaped: bool,
+    /// If the last chunk ended inside a string, where to go on in the next: 1 after a backslash, and otherwise 0.
+    open_string: Option<usize>,
 }
 
 impl Splitter {
@@ -75,6 +75,10 @@ impl Splitter {
         &self.envelope
     }
 
+    pub fn buffered_bytes(&self) -> usize {
+        self.envelope.len() + self.item.len()
+    }
+
     /// Returns the last key in the envelope.
     pub fn key(&self) -> &[u8] {
         self.envelope.rsplit(|&byte| byte == b'"').nth(1).unwrap_or_default()
@@ -106,16 +110,12 @@ impl Splitter {
 
     /// Finds the next byte that starts a top-level array, ends an item or ends the document.
     fn find_boundary(&mut self, bytes: &[u8]) -> Result<Option<usize>, SplitError> {
-        let mut at = 0;
+        let mut at = self.open_string.take().map_or(0, |start| self.skip_string(bytes, start));
         while let Some(&byte) = bytes.get(at) {
             match byte {
-                b'\n' if self.in_string => return Err(SplitError::UnclosedString),
-                _ if self.is_escaped => self.is_escaped = false,
-                b'"' => self.in_string = !self.in_string,
-                b'\\' if self.in_string => self.is_escaped = true,
-                _ if self.in_string => {
-                    let rest = &bytes[at + 1..];
-                    at += rest.iter().position(|byte| matches!(byte, b'"' | b'\\' | b'\n')).unwrap_or(rest.len());
+                b'"' => {
+                    at = self.skip_string(bytes, at + 1);
+                    continue;
                 }
                 b',' | b']' | b'}' if self.list_depth == Some(self.depth) => return Ok(Some(at)),
                 b'{' | b'[' if self.depth == self.max_depth => return Err(SplitError::TooDeep),
@@ -135,6 +135,47 @@ impl Splitter {
             }
             at += 1;
         }
-        Ok(None)
+        // Files are pushed line by line, so this finds an unclosed string on its own line and costs nothing per byte.
+        if self.open_string.is_some() && bytes.ends_with(b"\n") { Err(SplitError::UnclosedString) } else { Ok(None) }
+    }
+
+    /// Returns the position after the closing quote, or the end of `bytes`. Most bytes of a list pass through here.
+    fn skip_string(&mut self, bytes: &[u8], mut at: usize) -> usize {
+        while let Some(length) = bytes.get(at..).and_then(|rest| rest.iter().position(|it| matches!(it, b'"' | b'\\')))
+        {
+            at += length + 1;
+            if bytes[at - 1] == b'"' {
+                return at;
+            }
+            at += 1;
+        }
+        self.open_string = Some(at.saturating_sub(bytes.len()));
+        bytes.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_splitter_gives_whole_items_wherever_the_chunks_end() {
+        let items = [r#"{"a":"}],\"{","b":[{},[1]]}"#, "7", r#"{ "é\\": "\\\\" }"#];
+        let list =
+            format!(r#"{{"kind":"[{{","x":[1,2],"items" : [ {}],"metadata":{{"items":[{{}}]}}}}"#, items.join(",\n"));
+        for size in 1..=list.len() {
+            let (mut splitter, mut found, mut last) = (Splitter::new(8), Vec::new(), None);
+            for mut chunk in list.as_bytes().chunks(size) {
+                while !chunk.is_empty() {
+                    let (length, event) = splitter.push(chunk).unwrap();
+                    if event == Some(Event::Item) {
+                        found.push(String::from_utf8(splitter.item().to_vec()).unwrap());
+                    }
+                    (chunk, last) = (&chunk[length..], event);
+                }
+            }
+            assert_eq!((found, last), (items.map(str::to_owned).to_vec(), Some(Event::End)), "chunks of {size}");
+            assert_eq!(splitter.envelope(), br#"{"kind":"[{","x":[1,2],"items" : [],"metadata":{"items":[{}]}}"#);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! A plain-HTTP front for the real server. It notes every request, and answers chosen ones as the server would not.
+//! A plain-HTTP reverse proxy for the real server. It records every request, and injects faults into chosen ones.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -35,17 +35,17 @@ impl RecordedRequest {
         self.method == "GET" && !self.is_watch() && !self.is_probe() && self.is_for(plural)
     }
 
-    /// A list of one object, which tests the storage or a right and whose answer is not used.
+    /// Returns whether it lists one object, only to test the storage or a permission.
     pub fn is_probe(&self) -> bool {
         self.query.split('&').any(|parameter| parameter == "limit=1")
     }
 
-    /// A list or a watch of that resource.
+    /// Returns whether it lists or watches that resource.
     pub fn is_for(&self, plural: &str) -> bool {
         self.path.rsplit('/').next() == Some(plural)
     }
 
-    /// A patch that is no dry run.
+    /// Returns whether it is a patch, and not a dry run.
     pub fn is_write(&self) -> bool {
         self.method == "PATCH" && !self.query.contains("dryRun")
     }
@@ -54,13 +54,13 @@ impl RecordedRequest {
 #[derive(Clone, Debug)]
 pub enum Reaction {
     Forward,
-    /// Forward it with no `Accept` header, as to a server that knows no special forms of answer.
+    /// Forward it without its `Accept` header, as if the server knew no aggregated discovery or metadata-only lists.
     ForwardPlainly,
     /// Forward it after this long.
     Delay(Duration),
-    /// This status code, and the server never sees the request.
+    /// Respond with this status code. The server never sees the request.
     Refuse(u16),
-    /// 429 in plain text, as a real server sends it, with this `Retry-After` in seconds if any.
+    /// Respond with a plain-text 429, as a real server does, and optionally with this `Retry-After` in seconds.
     Throttle(Option<u32>),
     /// The server carries the request out, and the client gets this status code.
     ForwardThen(u16),
@@ -68,7 +68,7 @@ pub enum Reaction {
     ForwardThenCut,
     /// The connection breaks, and the server never sees the request.
     Cut,
-    /// 200 with this body, and the server never sees the request.
+    /// Respond with 200 and this body. The server never sees the request.
     Body(String),
 }
 
@@ -120,7 +120,7 @@ impl Gateway {
         lock(&self.state).rule = Box::new(rule);
     }
 
-    /// Where `query` gives one, the server gets it in place of the client's.
+    /// If `query` returns a query string, the server gets that instead of the client's.
     pub fn rewrite(&self, query: impl Fn(&RecordedRequest) -> Option<String> + Send + 'static) {
         lock(&self.state).rewrite = Box::new(query);
     }
@@ -164,16 +164,16 @@ async fn serve(
         state.seen.push(seen);
         decision
     };
-    let (answer, query) = tokio::task::spawn_blocking(decide).await?;
+    let (reaction, query) = tokio::task::spawn_blocking(decide).await?;
     if let Some(query) = query {
         head.uri = format!("{}?{query}", head.uri.path()).parse()?;
     }
     head.headers.remove("host");
-    if matches!(answer, Reaction::ForwardPlainly) {
+    if matches!(reaction, Reaction::ForwardPlainly) {
         head.headers.remove("accept");
     }
     let forward = client.send(Request::from_parts(head, body.into()));
-    match answer {
+    match reaction {
         Reaction::Forward | Reaction::ForwardPlainly => Ok(forward.await?),
         Reaction::Delay(length) => {
             tokio::time::sleep(length).await;

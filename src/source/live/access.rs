@@ -1,0 +1,138 @@
+//! Reports what a context's server offers, and which permissions its user lacks there.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::connection::Connection;
+use super::context::Context;
+use super::discovery::discover;
+use super::error::RequestError;
+use super::namespaces;
+use super::plan::{self, WatchTarget};
+use super::request::ApiRequest;
+use super::resources::Discovery;
+use crate::model::{PlatformName, Text};
+use crate::platform;
+use crate::source::{ApiError, Server};
+use crate::store::{Event, Kind, Need, Read, ResourceRef};
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AccessReport {
+    pub kubernetes_version: Option<Text>,
+    pub platforms: Vec<PlatformName>,
+    /// These name unavailable API groups and missing namespaces.
+    pub warnings: Vec<Text>,
+    pub resources: Vec<ResourceAccess>,
+    /// The name that RBAC knows the user by, if the server reports it.
+    #[serde(skip)]
+    pub subject: Option<Text>,
+    /// Whether an API that verdicts depend on is unavailable, or a namespace given with `-n` does not exist.
+    #[serde(skip)]
+    pub has_outage: bool,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceAccess {
+    #[serde(skip)]
+    pub kind: &'static Kind,
+    pub group: Text,
+    pub version: Text,
+    pub resource: Text,
+    /// This is `None` for all namespaces.
+    pub namespace: Option<Text>,
+    /// The object's name, if only one object is read.
+    pub name: Option<Text>,
+    pub missing_verbs: Vec<&'static str>,
+}
+
+impl Context {
+    /// `verbs` returns the verbs to check for a kind.
+    pub async fn access_report(
+        &self,
+        verbs: impl Fn(&Kind) -> &'static [&'static str],
+    ) -> Result<AccessReport, ApiError> {
+        let discovery = discover(&self.connection).await?;
+        let version = ApiRequest::get("/version").fetch::<Value>(&self.connection).await.unwrap_or_default();
+        let mut plan = self.plan(platform::kinds());
+        // Reading the roots shows which further kinds they refer to, and whether only the context's namespace is
+        // allowed.
+        let roots: Vec<_> = platform::kinds().iter().copied().filter(|kind| kind.need == Need::Root).collect();
+        let mut namespace = None;
+        for event in self.read(&roots, None).await? {
+            match event {
+                Event::Apply(_, object) => plan.referenced.extend(object.references()),
+                Event::ListRemoved(_) => namespace = Some(self.connection.namespace()),
+                Event::ListFailed(..) => plan.referenced.extend(possible_references(&discovery)),
+                _ => {}
+            }
+        }
+        let chosen = plan.namespaces.clone();
+        let targets = plan.within(namespace.as_deref()).targets(&discovery);
+        let platforms = plan::platforms(targets.iter().map(|target| &target.key));
+        let missing =
+            if platforms.is_empty() { Vec::new() } else { namespaces::missing(&self.connection, &chosen, &[]).await };
+        let listed = targets.iter().filter(|target| !matches!(target.key.kind.read, Read::Polled(_)));
+        let (available, unavailable): (Vec<&WatchTarget>, Vec<_>) =
+            listed.partition(|target| target.resource.is_some());
+        let outages = unavailable.iter().map(|target| format!("the API of {} is unavailable", target.title()).into());
+        let reviews: Vec<_> =
+            available.iter().map(|target| review_access(&self.connection, target, verbs(target.key.kind))).collect();
+        let mut warnings: Vec<_> = outages.chain(missing.iter().map(namespaces::warning)).collect();
+        if platforms.is_empty() {
+            warnings.push(plan::no_platform_message());
+        }
+        Ok(AccessReport {
+            kubernetes_version: version["gitVersion"].as_str().and_then(|version| Text::new(version).as_version()),
+            warnings,
+            platforms,
+            subject: self.connection.username.get().cloned(),
+            has_outage: !missing.is_empty() || unavailable.iter().any(|target| target.is_essential()),
+            resources: futures::stream::iter(reviews).buffered(4).try_collect().await?,
+        })
+    }
+}
+
+/// Returns every resource that unreadable roots could refer to, so that one grant of permissions is enough.
+fn possible_references(discovery: &Discovery) -> impl Iterator<Item = ResourceRef> {
+    platform::kinds().iter().filter(|kind| kind.read == Read::WhenReferenced).flat_map(|&kind| {
+        let names =
+            discovery.kinds_in(kind.group).filter(|name| **name == kind.name || (kind.could_decode)(kind.group, name));
+        names.map(move |name| ResourceRef { kind, group: kind.group.into(), name: name.clone() })
+    })
+}
+
+async fn review_access(
+    connection: &Arc<Connection>,
+    target: &WatchTarget,
+    verbs: &[&'static str],
+) -> Result<ResourceAccess, RequestError> {
+    let kind = target.key.kind;
+    let (api_version, plural) =
+        target.resource.as_ref().map_or(("", ""), |resource| (&resource.api_version, &resource.plural));
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let mut access = ResourceAccess {
+        kind,
+        group: group.into(),
+        version: version.into(),
+        resource: plural.into(),
+        namespace: target.key.namespace.non_empty().cloned(),
+        name: target.object_name().map(Text::new),
+        missing_verbs: Vec::new(),
+    };
+    for verb in verbs {
+        let ResourceAccess { namespace, name, .. } = &access;
+        let attributes =
+            json!({"group": group, "resource": plural, "namespace": namespace, "name": name, "verb": verb});
+        let review = json!({"spec": {"resourceAttributes": attributes}});
+        let request = ApiRequest::post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &review);
+        if request.fetch::<Value>(connection).await?["status"]["allowed"] != true {
+            access.missing_verbs.push(verb);
+        }
+    }
+    Ok(access)
+}
