@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-use super::{ApiError, FeedMode, JSON_PATCH_TEST_FAILED, ObjectResponse, Server, Sink, apply_patch};
+use super::{ApiError, ApiFuture, FeedMode, JSON_PATCH_TEST_FAILED, ObjectResponse, Server, Sink, apply_patch};
 use crate::model::{ObjectRef, PlatformName, Source, SourceState, Text, Time};
 use crate::platform::world::{ObjectPath, Simulation, World};
 use crate::platform::{self, ALL};
@@ -159,17 +159,17 @@ impl Server for DemoServer {
         })
     }
 
-    fn read<'a>(&'a self, _: &'a [&'static Kind], _: Option<&'a str>) -> BoxFuture<'a, Result<Vec<Event>, ApiError>> {
+    fn read<'a>(&'a self, _: &'a [&'static Kind], _: Option<&'a str>) -> ApiFuture<'a, Vec<Event>> {
         let events =
             self.demo().list(&self.source.name).map(|(list_key, object)| Event::Apply(list_key, object)).collect();
         Box::pin(async { Ok(events) })
     }
 
-    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, ApiError>> {
+    fn get<'a>(&'a self, object: &'a ObjectRef) -> ApiFuture<'a, Option<Value>> {
         Box::pin(async { Ok(self.demo().world.get(&self.path_of(object)).cloned()) })
     }
 
-    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, ApiError>> {
+    fn events<'a>(&'a self, object: &'a ObjectRef) -> ApiFuture<'a, Vec<Value>> {
         let is_about = |(path, event): &(&ObjectPath, &Value)| {
             let about = &event["involvedObject"];
             path.source == self.source.name && about["kind"] == *object.kind && about["name"] == *object.name
@@ -178,12 +178,7 @@ impl Server for DemoServer {
         Box::pin(async { Ok(events) })
     }
 
-    fn patch<'a>(
-        &'a self,
-        object: &'a ObjectRef,
-        body: &'a Value,
-        dry_run: bool,
-    ) -> BoxFuture<'a, Result<ObjectResponse, ApiError>> {
+    fn patch<'a>(&'a self, object: &'a ObjectRef, body: &'a Value, dry_run: bool) -> ApiFuture<'a, ObjectResponse> {
         Box::pin(async move {
             Ok(ObjectResponse {
                 object: self.demo().patch(&self.path_of(object), body, dry_run)?,

@@ -53,6 +53,8 @@ pub enum ApiError {
     NoResponse(Text),
 }
 
+pub type ApiFuture<'a, T> = BoxFuture<'a, Result<T, ApiError>>;
+
 #[derive(Clone, Debug)]
 pub struct ObjectResponse {
     pub object: Value,
@@ -77,32 +79,23 @@ pub trait Server: Send + Sync {
     /// A kind gives [`Event::ListFailed`] if any page fails, or if its API group fails discovery. Only a kind that the
     /// server does not have gives no event. A kind whose watch has fallen back to the context's namespace gives
     /// [`Event::ListRemoved`], and is read in that namespace.
-    fn read<'a>(
-        &'a self,
-        kinds: &'a [&'static Kind],
-        namespace: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<Vec<Event>, ApiError>>;
+    fn read<'a>(&'a self, kinds: &'a [&'static Kind], namespace: Option<&'a str>) -> ApiFuture<'a, Vec<Event>>;
 
     /// Returns `None` if there is no such object.
-    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, ApiError>>;
+    fn get<'a>(&'a self, object: &'a ObjectRef) -> ApiFuture<'a, Option<Value>>;
 
     /// Returns the core Events about an object.
-    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, ApiError>>;
+    fn events<'a>(&'a self, object: &'a ObjectRef) -> ApiFuture<'a, Vec<Value>>;
 
     /// Sends a JSON patch if `body` is an array, and otherwise a merge patch. Only `action` calls this. A write is
     /// never retried here: after [`ApiError::Throttled`] that is left to the caller, which can be interrupted.
-    fn patch<'a>(
-        &'a self,
-        object: &'a ObjectRef,
-        body: &'a Value,
-        dry_run: bool,
-    ) -> BoxFuture<'a, Result<ObjectResponse, ApiError>>;
+    fn patch<'a>(&'a self, object: &'a ObjectRef, body: &'a Value, dry_run: bool) -> ApiFuture<'a, ObjectResponse>;
 
     /// Ends every back-off at once.
     fn retry_now(&self) {}
 
     /// Runs the credential plugin on the terminal, which the caller must have released.
-    fn login(&self) -> BoxFuture<'_, Result<(), ApiError>> {
+    fn login(&self) -> ApiFuture<'_, ()> {
         Box::pin(async { Ok(()) })
     }
 }

@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 
-use crate::fixture::{Fixture, INITIAL_STATES, Monitor, READ, gaps, states};
+use crate::fixture::{Fixture, INITIAL_STATES, Monitor, READ, gaps, react_to_first, states, with_gateway};
 use crate::support::{ApiServer, Authority, Crd, Gateway, Identity, Reaction, Sandbox, User, eventually};
 
 const VERSION: &str = "client.authentication.k8s.io/v1";
@@ -171,7 +172,7 @@ pub fn a_planted_token_is_on_no_screen_and_in_no_file() {
     let broken = Sandbox::default();
     broken.write(".kube/config", &format!("users:\n- name: a\n  user:\n    token: {TOKEN}\n   stray: [\n"));
 
-    for (sandbox, cause) in [
+    for (mut sandbox, cause) in [
         (broken, "not a valid kubeconfig"),
         (changed("user", json!({"as-groups": TOKEN})), "not a valid kubeconfig"),
         (changed("user", json!({"client-certificate-data": TOKEN, "client-key-data": TOKEN})), "is not base64"),
@@ -181,6 +182,7 @@ pub fn a_planted_token_is_on_no_screen_and_in_no_file() {
         (with_plugin(&fixture, &url, &format!(r#"echo '{{"status": "{TOKEN}"}}'"#)), "printed no credential"),
         (Sandbox::new(&fixture.kubeconfig(gateway.url(), &planted)), "Bearer ***"),
     ] {
+        sandbox.environment.insert("RUST_LOG", "trace".into());
         let mut terminal = sandbox.terminal(&[]);
         eventually(cause, || {
             terminal.send("6");
@@ -194,6 +196,40 @@ pub fn a_planted_token_is_on_no_screen_and_in_no_file() {
             all.extend([output.stdout, output.stderr]);
         }
         assert!(!all.contains(TOKEN), "{cause}: {all}");
+    }
+}
+
+pub fn a_trace_log_shows_requests_and_relists_but_no_secret() {
+    let (fixture, gateway) = with_gateway();
+    react_to_first(&gateway, 1, Reaction::Refuse(410), |request| request.is_list_of("machines"));
+    let (server, url, admin) = (&fixture.server, fixture.server.url(), User::admin());
+    let (_, plugin_user) = fixture.user_with(READ, &["*"]);
+    let Identity { certificate, key } = Authority::new(&[]).client("holder", (Utc::now() + TimeDelta::hours(1)).into());
+    let [certificate_data, key_data] = [&certificate, &key].map(|pem| BASE64_STANDARD.encode(pem));
+    let script = "echo plugin-chatter >&2; cat credential";
+    let exec = json!({"apiVersion": VERSION, "command": "sh", "args": ["-c", script]});
+    let kubeconfig = fixture
+        .kubeconfig(gateway.url(), &admin)
+        .context("key", server, &url.replace("//", "//me:url-password@"), &admin)
+        .with("user", &json!({"client-certificate-data": certificate_data, "client-key-data": key_data}))
+        .context("plugin", server, &url, &admin)
+        .with("user", &json!({"token": null, "exec": exec}));
+    let mut sandbox = Sandbox::new(&kubeconfig);
+    let status = json!({"token": plugin_user.token, "clientCertificateData": certificate, "clientKeyData": key});
+    set_plugin_output(&sandbox, &status);
+    sandbox.environment.insert("RUST_LOG", "trace".into());
+
+    let log = sandbox.run(&["snapshot", "--all-contexts", "-n", &fixture.namespace]).exits(0).stderr;
+    let assert_line = |parts: &[&str]| {
+        assert!(log.lines().any(|line| parts.iter().all(|part| line.contains(part))), "no {parts:?} in:\n{log}");
+    };
+    for source in ["source=lab", "source=key", "source=plugin"] {
+        assert_line(&["INFO", source, "method=GET", "/machines?", "status=200", "time="]);
+    }
+    assert_line(&["INFO", "relisting", "source=lab", "cannot list machines.cluster.x-k8s.io", "410"]);
+    assert_line(&["DEBUG", "ran a credential plugin"]);
+    for secret in key.lines().chain([&*admin.token, &plugin_user.token, &key_data, "url-password", "plugin-chatter"]) {
+        assert!(!log.contains(secret), "{secret} is in:\n{log}");
     }
 }
 

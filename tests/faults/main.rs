@@ -72,6 +72,7 @@ fn main() -> std::process::ExitCode {
         credentials::a_refused_token_is_replaced_from_the_plugin_or_the_kubeconfig,
         credentials::a_plugin_that_prompts_gets_the_terminal_only_by_key,
         credentials::a_plugin_that_hangs_is_given_up_on_and_ends_with_the_program,
+        credentials::a_trace_log_shows_requests_and_relists_but_no_secret,
         credentials::a_planted_token_is_on_no_screen_and_in_no_file,
         kinds::a_crd_is_followed_as_it_comes_changes_its_version_and_goes,
         kinds::a_control_plane_of_any_kind_is_read_once_a_cluster_refers_to_it,

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::connection::Connection;
 use super::context::Context;
 use super::discovery::discover;
-use super::error::RequestError;
+use super::error::Result;
 use super::namespaces;
 use super::plan::{self, WatchTarget};
 use super::request::ApiRequest;
@@ -59,8 +59,7 @@ impl Context {
         let discovery = discover(&self.connection).await?;
         let version = ApiRequest::get("/version").fetch::<Value>(&self.connection).await.unwrap_or_default();
         let mut plan = self.plan(platform::kinds());
-        // Reading the roots shows which further kinds they refer to, and whether only the context's namespace is
-        // allowed.
+        // The roots show which further kinds they refer to, and whether only the context's namespace is allowed.
         let roots: Vec<_> = platform::kinds().iter().copied().filter(|kind| kind.need == Need::Root).collect();
         let mut namespace = None;
         for event in self.read(&roots, None).await? {
@@ -75,13 +74,11 @@ impl Context {
         let targets = plan.within(namespace.as_deref()).targets(&discovery);
         let platforms = plan::platforms(targets.iter().map(|target| &target.key));
         let missing =
-            if platforms.is_empty() { Vec::new() } else { namespaces::missing(&self.connection, &chosen, &[]).await };
+            namespaces::missing(&self.connection, if platforms.is_empty() { &[] } else { &chosen }, &[]).await;
         let listed = targets.iter().filter(|target| !matches!(target.key.kind.read, Read::Polled(_)));
-        let (available, unavailable): (Vec<&WatchTarget>, Vec<_>) =
-            listed.partition(|target| target.resource.is_some());
-        let outages = unavailable.iter().map(|target| format!("the API of {} is unavailable", target.title()).into());
-        let reviews: Vec<_> =
-            available.iter().map(|target| review_access(&self.connection, target, verbs(target.key.kind))).collect();
+        let (available, broken): (Vec<_>, Vec<_>) = listed.partition(|target| target.resource.is_some());
+        let outages = broken.iter().map(|target| format!("the API of {} is unavailable", target.title()).into());
+        let reviews: Vec<_> = available.iter().map(|it| review(&self.connection, it, verbs(it.key.kind))).collect();
         let mut warnings: Vec<_> = outages.chain(missing.iter().map(namespaces::warning)).collect();
         if platforms.is_empty() {
             warnings.push(plan::no_platform_message());
@@ -91,7 +88,7 @@ impl Context {
             warnings,
             platforms,
             subject: self.connection.username.get().cloned(),
-            has_outage: !missing.is_empty() || unavailable.iter().any(|target| target.is_essential()),
+            has_outage: !missing.is_empty() || broken.iter().any(|target| target.is_essential()),
             resources: futures::stream::iter(reviews).buffered(4).try_collect().await?,
         })
     }
@@ -106,14 +103,9 @@ fn possible_references(discovery: &Discovery) -> impl Iterator<Item = ResourceRe
     })
 }
 
-async fn review_access(
-    connection: &Arc<Connection>,
-    target: &WatchTarget,
-    verbs: &[&'static str],
-) -> Result<ResourceAccess, RequestError> {
+async fn review(connection: &Arc<Connection>, target: &WatchTarget, verbs: &[&'static str]) -> Result<ResourceAccess> {
     let kind = target.key.kind;
-    let (api_version, plural) =
-        target.resource.as_ref().map_or(("", ""), |resource| (&resource.api_version, &resource.plural));
+    let (api_version, plural) = target.resource.as_ref().map_or(("", ""), |it| (&it.api_version, &it.plural));
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
     let mut access = ResourceAccess {
         kind,

@@ -13,7 +13,7 @@ use super::auth::Provider;
 use super::auth::plugin::Plugin;
 use super::context_config::ContextConfig;
 use super::credential::Credential;
-use super::error::{RequestError, Status};
+use super::error::{RequestError, Result, Status};
 use super::freshness::Freshness;
 use super::kubeconfig::KubeconfigFiles;
 use super::kubeconfig::schema::Field;
@@ -173,7 +173,7 @@ impl Connection {
     }
 
     /// Returns the client, after fetching a credential if there is no valid one.
-    pub async fn client(self: &Arc<Self>) -> Result<Client, RequestError> {
+    pub async fn client(self: &Arc<Self>) -> Result<Client> {
         let now = Time::now();
         // A 401 for another request can drop the credential at any time, and no request may go out without one.
         loop {

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use super::auth::{oidc, plugin};
 use super::connection::Connection;
 use super::context_config::ContextConfig;
-use super::error::{RequestError, Status};
+use super::error::Result;
 use super::plan::WatchPlan;
 use super::request::ApiRequest;
 use super::resources::ApiResource;
@@ -21,7 +21,7 @@ use super::watcher::ReadMode;
 use super::{discovery, json, url};
 use crate::model::{ObjectRef, Text};
 use crate::platform;
-use crate::source::{ApiError, FeedMode, ObjectResponse, Server, Sink};
+use crate::source::{ApiError, ApiFuture, FeedMode, ObjectResponse, Server, Sink};
 use crate::store::{Event, Kind, SourceId};
 
 pub struct Context {
@@ -51,7 +51,7 @@ impl Context {
         Ok(format!("{}/{}", resource.path(object.namespace.as_deref().unwrap_or_default()), url::encode(&object.name)))
     }
 
-    async fn fetch_object(&self, request: ApiRequest<'_>) -> Result<ObjectResponse, RequestError> {
+    async fn fetch_object(&self, request: ApiRequest<'_>) -> Result<ObjectResponse> {
         let response = request.send(&self.connection).await?;
         let warnings = response.warnings();
         Ok(ObjectResponse { object: json::parse_object(&response.bytes().await?)?, warnings })
@@ -84,11 +84,7 @@ impl Server for Context {
         Supervisor::new(Arc::clone(&self.connection), self.plan(platform::kinds()), mode, sink).run().map(drop).boxed()
     }
 
-    fn read<'a>(
-        &'a self,
-        kinds: &'a [&'static Kind],
-        namespace: Option<&'a str>,
-    ) -> BoxFuture<'a, Result<Vec<Event>, ApiError>> {
+    fn read<'a>(&'a self, kinds: &'a [&'static Kind], namespace: Option<&'a str>) -> ApiFuture<'a, Vec<Event>> {
         Box::pin(async move {
             let (queue, mut batches) = mpsc::channel(8);
             let sink = Sink { source: SourceId::default(), queue };
@@ -105,7 +101,7 @@ impl Server for Context {
         })
     }
 
-    fn get<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Option<Value>, ApiError>> {
+    fn get<'a>(&'a self, object: &'a ObjectRef) -> ApiFuture<'a, Option<Value>> {
         Box::pin(async move {
             match self.fetch_object(ApiRequest::get(&self.path(object).await?)).await {
                 Ok(response) => Ok(Some(response.object)),
@@ -115,7 +111,7 @@ impl Server for Context {
         })
     }
 
-    fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, ApiError>> {
+    fn events<'a>(&'a self, object: &'a ObjectRef) -> ApiFuture<'a, Vec<Value>> {
         Box::pin(async move {
             let scope = object.namespace.as_ref().map(|name| format!("/namespaces/{}", url::encode(name)));
             let selector =
@@ -129,25 +125,18 @@ impl Server for Context {
         })
     }
 
-    fn patch<'a>(
-        &'a self,
-        object: &'a ObjectRef,
-        body: &'a Value,
-        dry_run: bool,
-    ) -> BoxFuture<'a, Result<ObjectResponse, ApiError>> {
+    fn patch<'a>(&'a self, object: &'a ObjectRef, body: &'a Value, dry_run: bool) -> ApiFuture<'a, ObjectResponse> {
         Box::pin(async move {
             let dry_run_parameter = if dry_run { "&dryRun=All" } else { "" };
             let path = format!("{}?fieldManager=fleetwatch{dry_run_parameter}", self.path(object).await?);
             let mime = if body.is_array() { "application/json-patch+json" } else { "application/merge-patch+json" };
             let request = ApiRequest { method: Method::PATCH, body: Some((mime, body)), ..ApiRequest::get(&path) };
             let request = if dry_run { request } else { ApiRequest { max_throttle: Duration::ZERO, ..request } };
-            self.fetch_object(request).await.map_err(|error| match error {
-                RequestError::Status(Status { code: 429, message, retry_after: Some(pause), .. })
-                    if !pause.is_zero() =>
-                {
-                    ApiError::Throttled { pause, message: message.into() }
+            self.fetch_object(request).await.map_err(|error| match (error.retry_after(), error.into()) {
+                (Some(pause), ApiError::Answered { code: 429, message }) if !pause.is_zero() => {
+                    ApiError::Throttled { pause, message }
                 }
-                other => other.into(),
+                (_, error) => error,
             })
         })
     }
@@ -156,7 +145,7 @@ impl Server for Context {
         self.connection.retry_now();
     }
 
-    fn login(&self) -> BoxFuture<'_, Result<(), ApiError>> {
+    fn login(&self) -> ApiFuture<'_, ()> {
         Box::pin(async move {
             if let Some(plugin) = self.connection.plugin() {
                 self.connection.set_credential(plugin::run_interactively(&plugin).await?);

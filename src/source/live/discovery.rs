@@ -1,7 +1,6 @@
 //! Asks a server which resources it has.
 //!
-//! kube's `Discovery` is not used. One unavailable group must neither fail the rest nor read as not installed, and every
-//! request needs our timeouts.
+//! kube's `Discovery` is not used, because an unavailable group must neither fail the rest nor read as not installed.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::connection::Connection;
-use super::error::RequestError;
+use super::error::{RequestError, Result};
 use super::request::ApiRequest;
 use super::resources::{ApiResource, Discovery};
 use crate::model::Text;
@@ -69,7 +68,7 @@ struct ResponseKind {
     kind: Text,
 }
 
-pub async fn discover(connection: &Arc<Connection>) -> Result<Arc<Discovery>, RequestError> {
+pub async fn discover(connection: &Arc<Connection>) -> Result<Arc<Discovery>> {
     // A plugin that fails would otherwise run once for each of the requests below.
     connection.client().await?;
     let timeout = connection.options.connect_timeout + Duration::from_secs(6);
@@ -103,7 +102,7 @@ pub async fn discover(connection: &Arc<Connection>) -> Result<Arc<Discovery>, Re
 
 /// Runs discovery for a consistent read, and adds the resources that are being watched.
 /// Discovery lacks CRDs for a moment after a server starts, and their kinds must not read as not installed.
-pub async fn discover_with_watched(connection: &Arc<Connection>) -> Result<Arc<Discovery>, RequestError> {
+pub async fn discover_with_watched(connection: &Arc<Connection>) -> Result<Arc<Discovery>> {
     let mut discovery = Discovery::clone(&*discover(connection).await?);
     for resource in &connection.known().watched {
         discovery.insert(resource.clone());
@@ -112,7 +111,7 @@ pub async fn discover_with_watched(connection: &Arc<Connection>) -> Result<Arc<D
 }
 
 /// Returns the latest result, which a running supervisor keeps up to date.
-pub async fn cached(connection: &Arc<Connection>) -> Result<Arc<Discovery>, RequestError> {
+pub async fn cached(connection: &Arc<Connection>) -> Result<Arc<Discovery>> {
     let cached = connection.known().discovery.clone();
     if let Some(discovery) = cached { Ok(discovery) } else { discover(connection).await }
 }
@@ -146,7 +145,7 @@ fn add_group(discovery: &mut Discovery, Group { metadata: Metadata { name: group
 }
 
 /// Asks once for the user's name. Older servers cannot answer, and then the name in the kubeconfig is shown.
-async fn fetch_username(connection: &Arc<Connection>) -> Result<(), RequestError> {
+async fn fetch_username(connection: &Arc<Connection>) -> Result<()> {
     if connection.username.get().is_some() || connection.known().discovery.is_some() {
         return Ok(());
     }

@@ -40,8 +40,7 @@ impl Endpoint {
     }
 }
 
-/// Chooses the proxy as kubectl does, unlike kube: `proxy-url` always applies, and the environment's never for
-/// loopback.
+/// As in kubectl and unlike kube, `proxy-url` always applies, and the environment's proxy never applies to loopback.
 fn proxy(
     proxy_url: Option<&str>,
     server: &Uri,

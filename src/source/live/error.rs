@@ -10,6 +10,8 @@ use serde::Deserialize;
 use crate::model::Text;
 use crate::source::ApiError;
 
+pub type Result<T, E = RequestError> = std::result::Result<T, E>;
+
 /// The variants about credentials, and `InvalidResponse`, drop their source because it can quote a secret.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum RequestError {

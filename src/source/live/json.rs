@@ -7,12 +7,13 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::error::RequestError::{self, InvalidResponse};
+use super::error::RequestError::InvalidResponse;
+use super::error::Result;
 use super::request::MAX_BODY_BYTES;
 use super::resources::ApiResource;
 use crate::source::splitter::{Event, Splitter};
 
-pub fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, RequestError> {
+pub fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
     serde_json::from_slice(json).map_err(|_| InvalidResponse)
 }
 
@@ -35,7 +36,7 @@ impl ListParser {
         Self { splitter: Splitter::new(usize::MAX), is_complete: false }
     }
 
-    pub fn push(&mut self, mut chunk: &[u8], mut on_item: impl FnMut(&[u8])) -> Result<(), RequestError> {
+    pub fn push(&mut self, mut chunk: &[u8], mut on_item: impl FnMut(&[u8])) -> Result<()> {
         while !chunk.is_empty() {
             let (length, event) = self.splitter.push(chunk).map_err(|_| InvalidResponse)?;
             match event {
@@ -50,7 +51,7 @@ impl ListParser {
     }
 
     /// Fails unless the response was a complete list, because nothing else may ever read as an empty list.
-    pub fn finish(self) -> Result<ListMeta, RequestError> {
+    pub fn finish(self) -> Result<ListMeta> {
         let fields: BTreeMap<&str, &RawValue> = parse(self.splitter.envelope())?;
         let metadata = fields.get("metadata").filter(|_| self.is_complete && fields.contains_key("items"));
         parse(metadata.ok_or(InvalidResponse)?.get().as_bytes())
@@ -76,7 +77,7 @@ pub fn with_type<'a>(item: &'a [u8], resource: &ApiResource, is_metadata_only: b
 }
 
 /// Parses a whole object. Whatever is nested deeper than `serde_json` allows becomes `null`.
-pub fn parse_object(json: &[u8]) -> Result<Value, RequestError> {
+pub fn parse_object(json: &[u8]) -> Result<Value> {
     fn parse_levels(json: &str, levels_left: usize) -> Option<Value> {
         let inner = |raw: &RawValue| {
             levels_left.checked_sub(1).and_then(|left| parse_levels(raw.get(), left)).unwrap_or_default()
@@ -97,7 +98,7 @@ pub fn parse_object(json: &[u8]) -> Result<Value, RequestError> {
 mod tests {
     use super::*;
 
-    fn split(list: &str, chunk_size: usize) -> Result<(Vec<String>, ListMeta), RequestError> {
+    fn split(list: &str, chunk_size: usize) -> Result<(Vec<String>, ListMeta)> {
         let (mut parser, mut items) = (ListParser::new(), Vec::new());
         for chunk in list.as_bytes().chunks(chunk_size) {
             parser.push(chunk, |item| items.push(String::from_utf8(item.to_vec()).unwrap()))?;

@@ -58,8 +58,7 @@ pub struct Options {
     pub connect_timeout: Duration,
 }
 
-/// Returns the chosen contexts. Nothing is sent and no plugin runs yet, so a misconfigured context fails only when
-/// used.
+/// Returns the chosen contexts. Nothing is sent or run yet, so a misconfigured context fails only when it is used.
 pub fn connect(options: &Options) -> anyhow::Result<Vec<Arc<Context>>> {
     anyhow::ensure!(options.as_groups.is_empty() || options.as_user.is_some(), "--as-group needs a user: add --as");
     // Each watch holds a socket. If the limit cannot be raised, the first connection past it reports the limit.

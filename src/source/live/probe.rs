@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use tracing::debug;
 
 use super::connection::Connection;
-use super::error::RequestError;
+use super::error::{RequestError, Result};
 use super::plan::WatchTarget;
 use super::request::{ApiRequest, METADATA_LIST};
 
@@ -20,7 +20,7 @@ const MAX_SHARED_WAIT: Duration = Duration::from_secs(2);
 /// Succeeds if the storage behind `target` answers now, or did within the last half of a watch period.
 ///
 /// A consistent list of one object has to ask etcd, costs little, and needs no permission beyond the list itself.
-pub async fn storage(connection: &Arc<Connection>, target: &WatchTarget) -> Result<(), RequestError> {
+pub async fn storage(connection: &Arc<Connection>, target: &WatchTarget) -> Result<()> {
     let Some(resource) = &target.resource else { return Ok(()) };
     let (freshness, group) = (&connection.freshness, resource.group());
     let probe = async {
@@ -49,7 +49,7 @@ pub async fn storage(connection: &Arc<Connection>, target: &WatchTarget) -> Resu
 }
 
 /// Finds out whether `error` affects one kind or the whole server, and fails only in the second case.
-pub async fn server(connection: &Arc<Connection>, error: &RequestError) -> Result<(), RequestError> {
+pub async fn server(connection: &Arc<Connection>, error: &RequestError) -> Result<()> {
     let is_client_error = |error: &RequestError| error.code().is_some_and(|code| code < 500);
     let is_all_storage_frozen = matches!(error, RequestError::StorageTimeout(_))
         && !connection.freshness.any_answered_within(STORAGE_TIMEOUT + connection.options.watch_period / 2);

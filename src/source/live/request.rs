@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use tracing::info;
 
 use super::connection::Connection;
-use super::error::{RequestError, Status};
+use super::error::{RequestError, Result, Status};
 use crate::model::Text;
 
 pub const JSON: &str = "application/json";
@@ -54,7 +54,7 @@ impl<'a> ApiRequest<'a> {
     ///
     /// Only a 429 with `Retry-After` is retried. It proves that the server did not act on the request, so a retry is
     /// safe even for a patch. client-go also retries after a 5xx, which proves no such thing.
-    pub async fn send(self, connection: &Arc<Connection>) -> Result<ApiResponse<'_>, RequestError> {
+    pub async fn send(self, connection: &Arc<Connection>) -> Result<ApiResponse<'_>> {
         let mut time_left = self.max_throttle;
         for _ in 0..MAX_RETRIES {
             match self.send_once(connection).await {
@@ -68,7 +68,7 @@ impl<'a> ApiRequest<'a> {
         self.send_once(connection).await
     }
 
-    async fn send_once<'c>(&self, connection: &'c Arc<Connection>) -> Result<ApiResponse<'c>, RequestError> {
+    async fn send_once<'c>(&self, connection: &'c Arc<Connection>) -> Result<ApiResponse<'c>> {
         let Self { method, path, accept, body, timeout, .. } = self;
         let mut request = Request::builder().method(method).uri(*path).header("accept", *accept);
         request = request.header("user-agent", concat!("fleetwatch/", env!("CARGO_PKG_VERSION")));
@@ -103,7 +103,7 @@ impl<'a> ApiRequest<'a> {
         Err(error)
     }
 
-    pub async fn fetch<T: DeserializeOwned>(self, connection: &Arc<Connection>) -> Result<T, RequestError> {
+    pub async fn fetch<T: DeserializeOwned>(self, connection: &Arc<Connection>) -> Result<T> {
         self.send(connection).await?.json().await
     }
 }
@@ -118,12 +118,12 @@ pub struct ApiResponse<'a> {
 
 impl ApiResponse<'_> {
     /// Returns `None` at the end of the body.
-    pub async fn next_chunk(&mut self, timeout: Duration) -> Result<Option<Bytes>, RequestError> {
+    pub async fn next_chunk(&mut self, timeout: Duration) -> Result<Option<Bytes>> {
         let frame = with_timeout(self.connection, timeout, async { Ok(self.body.frame().await.transpose()?) }).await?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
-    pub async fn bytes(mut self) -> Result<Vec<u8>, RequestError> {
+    pub async fn bytes(mut self) -> Result<Vec<u8>> {
         let (connection, timeout, mut body) = (self.connection, self.timeout, Vec::new());
         let collect = async move {
             while let Some(chunk) = self.next_chunk(timeout).await? {
@@ -137,23 +137,23 @@ impl ApiResponse<'_> {
         with_timeout(connection, timeout, collect).await
     }
 
-    pub async fn json<T: DeserializeOwned>(self) -> Result<T, RequestError> {
+    pub async fn json<T: DeserializeOwned>(self) -> Result<T> {
         serde_json::from_slice(&self.bytes().await?).map_err(|_| RequestError::InvalidResponse)
     }
 
     /// Returns the texts of the `Warning` headers, which have the form `299 - "text"`.
     pub fn warnings(&self) -> Vec<Text> {
         let headers = self.headers.get_all("warning").iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
-        let text = |header: &str| Some(header.split_once('"')?.1.rsplit_once('"')?.0.replace("\\\"", "\"").into());
-        headers.filter_map(|header| text(&header)).map(|text: String| self.connection.redact(&text)).collect()
+        let text = |header: &str| Some(header.split_once('"')?.1.rsplit_once('"')?.0.replace("\\\"", "\""));
+        headers.filter_map(|header| text(&header)).map(|text| self.connection.redact(&text)).collect()
     }
 }
 
 async fn with_timeout<T>(
     connection: &Connection,
     timeout: Duration,
-    work: impl Future<Output = Result<T, RequestError>>,
-) -> Result<T, RequestError> {
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
     tokio::time::timeout(timeout, work).await.map_err(|_| {
         connection.close_idle_sockets();
         RequestError::Timeout(timeout)

@@ -34,8 +34,7 @@ pub struct Discovery {
     resources: BTreeMap<Text, BTreeMap<Text, ApiResource>>,
     /// The groups that exist, but did not say what they serve.
     pub unavailable: BTreeSet<Text>,
-    /// Whether the server lacks aggregated discovery. Then each group takes a request, so discovery is repeated less
-    /// often.
+    /// Whether each group took a request, for lack of aggregated discovery. It is then repeated less often.
     pub is_per_group: bool,
 }
 

@@ -13,7 +13,7 @@ use tracing::{debug, info};
 
 use super::connection::Connection;
 use super::discovery::{discover, discover_with_watched};
-use super::error::RequestError;
+use super::error::{RequestError, Result};
 use super::health::{self, Health};
 use super::limiter::StartLimiter;
 use super::message::{Sender, WatcherMsg};
@@ -48,7 +48,7 @@ impl Supervisor {
     }
 
     /// In [`ReadMode::Watch`] this never returns.
-    pub async fn run(mut self) -> Result<(), RequestError> {
+    pub async fn run(mut self) -> Result<()> {
         self.publish(self.describe(Health::default(), Time::now()), Vec::new()).await;
         let mut failures = 0;
         loop {
@@ -79,7 +79,7 @@ impl Supervisor {
     }
 
     /// Connects and relays events. Unless it is watching, it returns as soon as everything is listed.
-    async fn run_until_disconnected(&mut self) -> Result<(), RequestError> {
+    async fn run_until_disconnected(&mut self) -> Result<()> {
         let mut discovery = match self.mode {
             ReadMode::Consistent => discover_with_watched(&self.connection).await?,
             ReadMode::Watch | ReadMode::Once => discover(&self.connection).await?,
@@ -215,10 +215,6 @@ impl Supervisor {
 
     /// Sends `events`, followed by the source's state if it has changed.
     async fn publish(&mut self, source: Source, mut events: Vec<Event>) {
-        let Source { name, state, partial, message, .. } = &source;
-        if self.mode != ReadMode::Consistent && (*state, *partial) != (self.source.state, self.source.partial) {
-            info!(source = %name, ?state, partial, cause = message.as_deref(), "source changed state");
-        }
         if source != self.source {
             events.push(Event::Source(source.clone()));
         }

@@ -8,7 +8,7 @@ pub fn parse(text: &str, default_scheme: &str) -> Option<Uri> {
     if text.contains("://") { text.parse().ok() } else { format!("{default_scheme}://{text}").parse().ok() }
 }
 
-/// Removes `user:password@`. It is never sent to a server, but hyper would write it to its log.
+/// Removes `user:password@`, which is never sent to a server and must not be shown.
 pub fn without_userinfo(url: Uri) -> Option<Uri> {
     let mut parts = url.into_parts();
     parts.authority = Some(parts.authority?.as_str().rsplit('@').next()?.parse().ok()?);

@@ -6,7 +6,7 @@ pub mod plugin;
 use std::sync::Arc;
 
 use super::credential::Credential;
-use super::error::RequestError;
+use super::error::{RequestError, Result};
 use super::kubeconfig::KubeconfigFiles;
 use super::kubeconfig::schema::{Field, Oidc};
 use plugin::Plugin;
@@ -29,7 +29,7 @@ pub enum Provider {
 
 impl Provider {
     /// Fetches a credential within a timeout, and without using the terminal.
-    pub async fn fetch(&self, files: &Arc<KubeconfigFiles>) -> Result<Credential, RequestError> {
+    pub async fn fetch(&self, files: &Arc<KubeconfigFiles>) -> Result<Credential> {
         match self {
             Self::TokenFile { path, fallback } => match (std::fs::read_to_string(&path.0), fallback.get()) {
                 (Ok(token), _) if !token.trim().is_empty() => Ok(Credential::from_token(token.trim())),

@@ -18,7 +18,7 @@ use tokio::sync::oneshot;
 use crate::model::Time;
 use crate::source::live::credential::Credential;
 use crate::source::live::endpoint::Endpoint;
-use crate::source::live::error::RequestError;
+use crate::source::live::error::{RequestError, Result};
 use crate::source::live::kubeconfig::KubeconfigFiles;
 use crate::source::live::kubeconfig::schema::{Cluster, Field, Oidc, User};
 use crate::source::live::kubeconfig::tokens::{TokenStore, Tokens};
@@ -63,11 +63,7 @@ fn delay_signals() {
 }
 
 /// Returns the user's ID token, after refreshing it if it has expired.
-pub async fn id_token(
-    files: &Arc<KubeconfigFiles>,
-    user: &str,
-    config: &Arc<Oidc>,
-) -> Result<Credential, RequestError> {
+pub async fn id_token(files: &Arc<KubeconfigFiles>, user: &str, config: &Arc<Oidc>) -> Result<Credential> {
     if let Some(credential) = unexpired(config) {
         return Ok(credential);
     }
@@ -83,12 +79,7 @@ pub async fn id_token(
     outcome.unwrap_or_else(|| Err(unavailable(&RequestError::Timeout(TIMEOUT))))
 }
 
-fn refresh(
-    files: &KubeconfigFiles,
-    user: &str,
-    known: &Oidc,
-    is_awaited: impl Fn() -> bool,
-) -> Result<Credential, RequestError> {
+fn refresh(files: &KubeconfigFiles, user: &str, known: &Oidc, is_awaited: impl Fn() -> bool) -> Result<Credential> {
     let store = TokenStore::lock(files);
     let merged = files.merged().map_err(|error| RequestError::NotSent(format!("{error:#}").into()))?;
     // The name may belong to another login by now, whose token this server must not get.
@@ -144,12 +135,12 @@ struct Issuer<'a> {
 }
 
 impl<'a> Issuer<'a> {
-    fn new(config: &'a Oidc) -> Result<Self, RequestError> {
+    fn new(config: &'a Oidc) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         Ok(Self { config, runtime: runtime.map_err(|error| unavailable(&error))? })
     }
 
-    fn token_url(&self) -> Result<String, RequestError> {
+    fn token_url(&self) -> Result<String> {
         let url = format!("{}/.well-known/openid-configuration", self.config.idp_issuer_url.0.trim_end_matches('/'));
         let (status, document) = self.send(&url, &User::default(), None)?;
         let token_url = document["token_endpoint"].as_str().map(str::to_owned);
@@ -157,7 +148,7 @@ impl<'a> Issuer<'a> {
     }
 
     /// Like Go's oauth2, this names the client in the header first, and then in the form, as some issuers require.
-    fn refresh(&self, token_url: &str, refresh_token: &str) -> Result<Value, RequestError> {
+    fn refresh(&self, token_url: &str, refresh_token: &str) -> Result<Value> {
         let (id, secret) = (url::encode(&self.config.client_id.0), url::encode(&self.config.client_secret.0));
         let form = format!("grant_type=refresh_token&refresh_token={}", url::encode(refresh_token));
         let secret_part = if secret.is_empty() { String::new() } else { format!("&client_secret={secret}") };
@@ -178,7 +169,7 @@ impl<'a> Issuer<'a> {
     }
 
     /// Sends a GET, or a POST if there is a `form`.
-    fn send(&self, url: &str, user: &User, form: Option<String>) -> Result<(StatusCode, Value), RequestError> {
+    fn send(&self, url: &str, user: &User, form: Option<String>) -> Result<(StatusCode, Value)> {
         let invalid = || RequestError::NotSent("the OIDC issuer has no valid address; check `idp-issuer-url`".into());
         let url: Uri = url.parse().map_err(|_| invalid())?;
         let (scheme, authority) = url.scheme().zip(url.authority()).ok_or_else(invalid)?;
@@ -199,10 +190,9 @@ impl<'a> Issuer<'a> {
         let request = request.map_err(|_| invalid())?;
         let method = request.method().clone();
         let exchange = async {
-            let endpoint = Endpoint::new(cluster, user.clone()).map_err(RequestError::NotSent)?;
-            let client =
-                client::build(&endpoint, &Credential::default(), REQUEST_TIMEOUT).map_err(RequestError::NotSent)?;
-            let (head, body) = client.send(request).await?.into_parts();
+            let endpoint = Endpoint::new(cluster, user.clone());
+            let client = endpoint.and_then(|it| client::build(&it, &Credential::default(), REQUEST_TIMEOUT));
+            let (head, body) = client.map_err(RequestError::NotSent)?.send(request).await?.into_parts();
             let body = Limited::new(body, MAX_RESPONSE_BYTES).collect().await;
             let body = body.map_err(|_| RequestError::NotSent("its answer is cut off".into()))?.to_bytes();
             Ok((head.status, serde_json::from_slice(&body).unwrap_or_default()))

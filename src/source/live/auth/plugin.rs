@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
 use crate::source::live::credential::Credential;
-use crate::source::live::error::RequestError;
+use crate::source::live::error::{RequestError, Result};
 use crate::source::live::kubeconfig::schema::{Cluster, Exec, first_document};
 use crate::source::live::limiter::StartLimiter;
 
@@ -35,7 +35,7 @@ impl Plugin {
 }
 
 /// Runs the plugin with a timeout and without a terminal. It cannot even open `/dev/tty`.
-pub async fn run_in_background(plugin: &Plugin) -> Result<Credential, RequestError> {
+pub async fn run_in_background(plugin: &Plugin) -> Result<Credential> {
     if plugin.exec.interactive_mode.0 == "Always" {
         return Err(login_error(plugin, "wants the terminal"));
     }
@@ -49,11 +49,11 @@ pub async fn run_in_background(plugin: &Plugin) -> Result<Credential, RequestErr
 }
 
 /// Runs the plugin with the terminal, for as long as the user takes.
-pub async fn run_interactively(plugin: &Plugin) -> Result<Credential, RequestError> {
+pub async fn run_interactively(plugin: &Plugin) -> Result<Credential> {
     run(plugin, command(plugin, plugin.exec.interactive_mode.0 != "Never")?).await
 }
 
-fn command(Plugin { exec, cluster }: &Plugin, is_interactive: bool) -> Result<CommandWrap, RequestError> {
+fn command(Plugin { exec, cluster }: &Plugin, is_interactive: bool) -> Result<CommandWrap> {
     let mut request =
         json!({"apiVersion": exec.api_version.0, "kind": "ExecCredential", "spec": {"interactive": is_interactive}});
     if exec.provide_cluster_info == Some(true) {
@@ -66,7 +66,7 @@ fn command(Plugin { exec, cluster }: &Plugin, is_interactive: bool) -> Result<Co
     }))
 }
 
-fn cluster_info(cluster: &Cluster) -> Result<Value, RequestError> {
+fn cluster_info(cluster: &Cluster) -> Result<Value> {
     let config = cluster.extensions.0.iter().find(|named| named.name.0 == "client.authentication.k8s.io/exec");
     let mut info = json!({
         "server": cluster.server.0,
@@ -83,7 +83,7 @@ fn cluster_info(cluster: &Cluster) -> Result<Value, RequestError> {
     Ok(info)
 }
 
-async fn run(plugin: &Plugin, mut command: CommandWrap) -> Result<Credential, RequestError> {
+async fn run(plugin: &Plugin, mut command: CommandWrap) -> Result<Credential> {
     #[derive(Default, Deserialize)]
     struct ExecCredential {
         status: Credential,

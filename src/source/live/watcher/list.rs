@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::{GRACE, ReadMode, Watcher};
-use crate::source::live::error::RequestError;
+use crate::source::live::error::Result;
 use crate::source::live::json::{ListMeta, ListParser};
 use crate::source::live::message::WatcherMsg;
 use crate::source::live::request::{ApiRequest, JSON, METADATA_LIST};
@@ -21,7 +21,7 @@ const MAX_BATCH_DELAY: Duration = Duration::from_millis(50);
 const MAX_TIMEOUT: Duration = Duration::from_secs(65);
 
 impl Watcher {
-    pub(super) async fn list(&mut self) -> Result<(), RequestError> {
+    pub(super) async fn list(&mut self) -> Result<()> {
         let key = &self.target.key;
         if let Read::Polled(path) = key.kind.read {
             let object = self.decode(&ApiRequest::get(path).send(&self.connection).await?.bytes().await?);
@@ -49,7 +49,7 @@ impl Watcher {
     }
 
     /// Returns the list's `resourceVersion`. The cache ignores the limit, so only other lists come in pages.
-    async fn list_pages(&self, from_cache: bool) -> Result<String, RequestError> {
+    async fn list_pages(&self, from_cache: bool) -> Result<String> {
         let query = self.target.query(&self.target.key.namespace);
         let mut start = if from_cache { "&resourceVersion=0".to_owned() } else { String::new() };
         let mut batch = vec![Event::ListStarted(self.target.key.clone())];
@@ -75,7 +75,7 @@ impl Watcher {
         timeout.min(MAX_TIMEOUT)
     }
 
-    async fn list_page(&self, path: &str, batch: &mut Vec<Event>) -> Result<ListMeta, RequestError> {
+    async fn list_page(&self, path: &str, batch: &mut Vec<Event>) -> Result<ListMeta> {
         let (timeout, accept) = (self.list_timeout(), if self.is_metadata_only() { METADATA_LIST } else { JSON });
         let mut request = ApiRequest { accept, timeout, ..ApiRequest::get(path) };
         if self.mode == ReadMode::Watch {

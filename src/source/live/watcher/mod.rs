@@ -15,7 +15,7 @@ use tokio::time::Instant;
 use tracing::{debug, info};
 
 use super::connection::Connection;
-use super::error::RequestError;
+use super::error::{RequestError, Result};
 use super::health::Phase;
 use super::message::{Sender, WatcherMsg};
 use super::plan::WatchTarget;
@@ -97,7 +97,7 @@ impl Watcher {
     }
 
     /// Runs one watch after another. It fails only if the whole server is lost.
-    async fn watch_until_error(&mut self, list_time: Duration) -> Result<Relist, RequestError> {
+    async fn watch_until_error(&mut self, list_time: Duration) -> Result<Relist> {
         if let Read::Polled(_) = self.target.key.kind.read {
             self.set_phase(Phase::Current).await;
             return Ok(Relist { delay: self.period() * 4, cause: "it has no watch".into() });
@@ -131,7 +131,7 @@ impl Watcher {
     }
 
     /// Returns `None` if there is to be no further attempt. It fails only if the whole server is lost.
-    async fn handle_list_error(&mut self, error: RequestError) -> Result<Option<Relist>, RequestError> {
+    async fn handle_list_error(&mut self, error: RequestError) -> Result<Option<Relist>> {
         self.list_failures += 1;
         if self.polling_cause.is_some() {
             self.disconnect_on_timeout(&error)?;
@@ -170,7 +170,7 @@ impl Watcher {
     }
 
     /// If one socket has died silently, the other watches cannot be trusted either.
-    fn disconnect_on_timeout(&self, error: &RequestError) -> Result<(), RequestError> {
+    fn disconnect_on_timeout(&self, error: &RequestError) -> Result<()> {
         match error {
             RequestError::Timeout(_) if self.target.is_essential() => Err(RequestError::Timeout(self.period() + GRACE)),
             _ => Ok(()),

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::{GRACE, Watcher};
 use crate::model::Text;
-use crate::source::live::error::RequestError;
+use crate::source::live::error::{RequestError, Result};
 use crate::source::live::health::Phase;
 use crate::source::live::message::WatcherMsg;
 use crate::source::live::request::{ApiRequest, JSON, MAX_BODY_BYTES, METADATA_WATCH};
@@ -47,7 +47,7 @@ struct ObjectMeta {
 
 impl Watcher {
     /// With `announce`, the list is reported as current as soon as the server accepts the watch.
-    pub(super) async fn watch(&mut self, announce: bool) -> Result<(), RequestError> {
+    pub(super) async fn watch(&mut self, announce: bool) -> Result<()> {
         let (connection, period) = (std::sync::Arc::clone(&self.connection), self.period());
         let (query, version) = (self.target.query(&self.target.key.namespace), url::encode(&self.version));
         let seconds = period.as_secs();
@@ -92,7 +92,7 @@ impl Watcher {
         Ok(())
     }
 
-    fn decode_events(&mut self, lines: &[u8], events: &mut Vec<Event>) -> Result<(), RequestError> {
+    fn decode_events(&mut self, lines: &[u8], events: &mut Vec<Event>) -> Result<()> {
         for event in serde_json::Deserializer::from_slice(lines).into_iter() {
             let WatchEvent { r#type, object } = event.map_err(|_| RequestError::InvalidResponse)?;
             let bytes = object.get().as_bytes();
