@@ -39,8 +39,9 @@ impl ListParser {
     pub fn push(&mut self, mut chunk: &[u8], mut on_item: impl FnMut(&[u8])) -> Result<()> {
         while !chunk.is_empty() {
             let (length, event) = self.splitter.push(chunk).map_err(|_| InvalidResponse)?;
+            let item = self.splitter.item().trim_ascii_end();
             match event {
-                Some(Event::Item) if self.splitter.item().starts_with(b"{") => on_item(self.splitter.item()),
+                Some(Event::Item) if item.starts_with(b"{") => on_item(item),
                 Some(Event::Item) => return Err(InvalidResponse),
                 Some(Event::End) => self.is_complete = true,
                 Some(Event::ArrayStart) | None => {}
