@@ -127,7 +127,7 @@ pub fn an_incomplete_list_never_reads_as_an_empty_one() {
         assert!(states(&snapshot).contains(&("done", "unknown")), "{body}");
 
         react_to_first(&gateway, usize::MAX, Reaction::Body(body.to_owned()), |_| true);
-        fixture.snapshot(&fixture.via(gateway.url())).exits(5).prints("not that of a Kubernetes API server");
+        fixture.snapshot(&fixture.via(gateway.url())).exits(5).prints("not from a Kubernetes API server");
     }
 }
 
