@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 /// Crates whose I/O belongs to one layer and must not spread to others.
 const GUARDED_CRATES: &[&str] = &["kube", "ratatui", "rusqlite"];
 
+/// Folders whose files still import each other in a cycle.
+const FOLDERS_WITH_CYCLES: &[&str] = &["src/store"];
+
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
@@ -109,4 +112,27 @@ fn only_action_sends_a_patch() {
             assert!(!text.contains(".patch("), "{} sends a patch", path.display());
         }
     }
+}
+
+/// This follows `super::name`. A name that a parent module re-exports counts as the parent's.
+#[test]
+fn sibling_modules_have_no_import_cycle() {
+    let mut edges = BTreeSet::new();
+    for (path, text) in code(&root().join("src")) {
+        let module = if path.ends_with("mod.rs") { path.parent().unwrap().to_owned() } else { path.with_extension("") };
+        for name in names_after(&text.replace("super::super::", ""), "super::") {
+            edges.insert((module.clone(), module.with_file_name(name)));
+        }
+    }
+    edges.retain(|(from, _)| !FOLDERS_WITH_CYCLES.iter().any(|folder| from.with_file_name("").ends_with(folder)));
+    // An edge can be in a cycle only if another edge leads to it and another one leads on from it.
+    loop {
+        let (importers, imported): (BTreeSet<_>, BTreeSet<_>) = edges.iter().cloned().unzip();
+        let before = edges.len();
+        edges.retain(|(from, to)| from != to && imported.contains(from) && importers.contains(to));
+        if edges.len() == before {
+            break;
+        }
+    }
+    assert!(edges.is_empty(), "these imports form a cycle: {edges:#?}");
 }
