@@ -4,6 +4,7 @@
 //! that the rules produce from a root and its related objects.
 
 mod cluster_api;
+pub mod drain;
 mod gardener;
 mod giant_swarm;
 mod macros;

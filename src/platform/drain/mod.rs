@@ -1,0 +1,5 @@
+//! Finds the pod that holds a drain, on every platform.
+#![allow(dead_code)]
+
+pub mod eviction;
+pub mod objects;
