@@ -7,9 +7,6 @@ use std::path::{Path, PathBuf};
 /// Crates whose I/O belongs to one layer and must not spread to others.
 const GUARDED_CRATES: &[&str] = &["kube", "ratatui", "rusqlite"];
 
-/// Folders whose files still import each other in a cycle.
-const FOLDERS_WITH_CYCLES: &[&str] = &["src/store"];
-
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
@@ -124,7 +121,6 @@ fn sibling_modules_have_no_import_cycle() {
             edges.insert((module.clone(), module.with_file_name(name)));
         }
     }
-    edges.retain(|(from, _)| !FOLDERS_WITH_CYCLES.iter().any(|folder| from.with_file_name("").ends_with(folder)));
     // An edge can be in a cycle only if another edge leads to it and another one leads on from it.
     loop {
         let (importers, imported): (BTreeSet<_>, BTreeSet<_>) = edges.iter().cloned().unzip();

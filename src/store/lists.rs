@@ -18,6 +18,10 @@ pub(super) enum Dependency {
     SyncState(SourceId),
 }
 
+/// Everything that one assessment read, for [`Store::subscribe`].
+#[derive(Debug)]
+pub struct Dependencies(pub(super) Vec<Dependency>);
+
 /// A possible cluster's identity, which stays the same while its object changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RootId(u64);
@@ -154,7 +158,7 @@ impl Store {
     }
 
     /// Marks `root` as dirty at the next change to any of `reads`.
-    pub fn subscribe(&mut self, root: RootId, reads: super::view::Dependencies) {
+    pub fn subscribe(&mut self, root: RootId, reads: Dependencies) {
         for dependency in reads.0 {
             self.readers.entry(dependency).or_default().insert(root);
         }

@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::ops::Deref;
 
-use super::lists::{Dependency, SyncState};
+use super::lists::{Dependencies, Dependency, SyncState};
 use super::{Kind, Need, Resource, SourceId, Store, Stored};
 use crate::model::{Source, SourceState, Text, Time};
 
@@ -34,10 +34,6 @@ impl<R> Deref for Found<'_, R> {
         self.resource
     }
 }
-
-/// All that an assessment read, for [`Store::subscribe`].
-#[derive(Debug)]
-pub struct Dependencies(pub(super) Vec<Dependency>);
 
 #[derive(Debug)]
 pub struct Objects<'a> {

@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use super::errors::non_retryable_errors;
 use super::forecast::{self, KUBERNETES};
 use super::objects::{NEEDS_RETRY, Rotation, RotationRule, Shoot, WorkerPool};
-use crate::model::{Forecast, Now, Plan, Text, Verb, Version, VersionChange, parse_duration};
+use crate::model::{Forecast, Now, Plan, Text, Verb, Version, VersionChange};
 
 /// From this minor version on, Gardener forbids `spec.addons`.
 const FIRST_MINOR_WITHOUT_ADDONS: (u64, u64) = (1, 35);
@@ -165,7 +165,7 @@ fn describe_rollout(plan: &mut Plan, shoot: &Shoot, forecast: &Forecast) {
     let effect = if shoot.is_ignored() {
         "It is annotated to be ignored: the spec changes, but nothing may roll out."
     } else if stays_failed && keeps_spec {
-        "This is no retry: on a failed Shoot, a run starts only if the spec changes."
+        "This is not a retry: on a failed Shoot, a run starts only if the spec changes."
     } else if stays_failed && shoot.is_confined() {
         "No run starts now, since the Shoot is failed and confined. A changed spec rolls out at the next maintenance, \
          or at a retry."
@@ -187,7 +187,8 @@ fn describe_rotations(plan: &mut Plan, shoot: &Shoot, now: &Now) {
     // A period of zero switches a rotation off.
     let is_due = |rule: &Option<RotationRule>, last: &Option<Rotation>| {
         let Some(rule) = rule else { return false };
-        let period = parse_duration(&rule.rotation_period).unwrap_or(DEFAULT_ROTATION_PERIOD);
+        let period = rule.rotation_period.parse::<kube::core::Duration>().ok();
+        let period = period.and_then(|it| TimeDelta::from_std(it.into()).ok()).unwrap_or(DEFAULT_ROTATION_PERIOD);
         let since = last.as_ref().and_then(|last| last.last_completion_time).or(shoot.metadata.creation_timestamp);
         !period.is_zero() && since.is_none_or(|since| now.passed(since + period))
     };
