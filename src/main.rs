@@ -1,4 +1,4 @@
-//! The program is its library's one export.
+//! Calls the library's `main`, which holds the whole program.
 
 fn main() -> std::process::ExitCode {
     fleetwatch::main()

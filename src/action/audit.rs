@@ -11,7 +11,7 @@ use crate::model::{ClusterId, Outcome, Preview, Target, Text, Time, Verb};
 const VERSION: u32 = 1;
 
 pub struct AuditLog {
-    /// `None` in the demo, which stores nothing.
+    /// This is `None` if nothing is to be stored, as in the demo.
     path: Option<PathBuf>,
     warn: Box<dyn Fn(Text) + Send + Sync>,
 }
@@ -20,11 +20,11 @@ pub struct AuditLog {
 #[serde(rename_all = "camelCase")]
 pub struct AuditRecord {
     version: u32,
-    /// Joins an outcome to its intent.
+    /// The intent and the outcome of one write have the same id.
     id: String,
     at: Time,
     event: AuditEvent,
-    /// Joins the writes of one confirmed run.
+    /// The id of the run, which is the same for all writes that were confirmed together.
     run: Text,
     /// The reason that the user gave.
     reason: Option<Text>,
@@ -70,7 +70,8 @@ impl AuditLog {
         (self.warn)(warning.into());
     }
 
-    /// Returns once the intent is on disk. If this fails, the write must not be sent. `before` is the current target.
+    /// Records that a write is about to be sent, and returns once that is on disk. If this fails, the write must not
+    /// be sent. `before` is the object to be patched, as it was just read, and `body` is the patch.
     pub(super) async fn intent(
         &self,
         preview: &Preview,
@@ -132,6 +133,7 @@ pub(super) fn new_id() -> String {
     format!("{:016x}", fastrand::u64(..))
 }
 
+/// Returns the folder for the records of runs, which is beside the audit log.
 pub(super) fn runs_folder(audit_log: &Path) -> PathBuf {
     audit_log.with_file_name("runs")
 }

@@ -168,7 +168,7 @@ pub struct Selection {
 }
 
 impl Command {
-    /// Whether the command writes to the state folder when its sources are live.
+    /// Whether the command keeps files, such as the audit log or the history, when its sources are live.
     pub fn stores(&self) -> bool {
         use Command::{Continue, Maintain, Pause, Reconcile, Record, Resume, Retry};
         matches!(self, Maintain(_) | Retry(_) | Reconcile(_) | Pause(_) | Resume(_) | Continue(_) | Record(_))
@@ -188,6 +188,7 @@ impl Cli {
         cli
     }
 
+    /// Returns the definition of the command line, with `name` as the program's name in the usage and the examples.
     pub fn named(name: &str) -> clap::Command {
         Self::command().bin_name(name).after_help(EXAMPLES.replace("{name}", name))
     }
@@ -227,7 +228,8 @@ impl Options {
         }
     }
 
-    /// This is checked by hand, since clap misses a conflict between an option before the command and one after it.
+    /// Returns an error message if options contradict each other. This is checked by hand, since clap misses a conflict
+    /// between an option before the command and one after it.
     fn conflict(&self) -> Option<&'static str> {
         let Offline { from, demo, now, at } = &self.offline;
         let has_contexts = self.contexts.all || !self.contexts.names.is_empty();

@@ -1,4 +1,4 @@
-//! Actions as data: the request, the planned write, and its outcome.
+//! Describes an action as data: the request, the planned write, and its outcome.
 
 use std::collections::BTreeMap;
 
@@ -35,7 +35,7 @@ impl Verb {
 /// What the user must enter before a write, on the screen and in a command.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Confirmation {
-    /// A command asks for the word, and the screen has a button for it.
+    /// On the command line the user types `yes`. The screen shows a button instead.
     Yes,
     Name(Text),
     Count(usize),
@@ -59,7 +59,7 @@ impl Confirmation {
         }
     }
 
-    /// Completes the request "Type ...".
+    /// Returns the words that follow "Type" in the question to the user.
     pub fn description(&self) -> &'static str {
         match self {
             Self::Yes => "yes",
@@ -81,7 +81,7 @@ pub struct Request {
 pub struct Offer {
     #[serde(flatten)]
     pub request: Request,
-    /// Such as `roll pool general (replaces 6 machines)`.
+    /// The text in the menu, such as `roll pool general (replaces 6 machines)`.
     pub label: Text,
 }
 
@@ -89,7 +89,7 @@ pub struct Offer {
 #[serde(default)]
 pub struct Availability {
     pub available: bool,
-    /// What would be done, or the first obstacle.
+    /// What the action would do if it is available, and otherwise why it is not.
     pub why: Text,
 }
 
@@ -138,7 +138,7 @@ pub enum PlanError {
     /// The action may apply, but cannot be sent: the source is read-only or stale, or the server refused the dry run.
     #[error(transparent)]
     Failed(Refusal),
-    /// A guard could not run, so it is not known whether the action applies.
+    /// Objects that the plan depends on could not be read, so it is not known whether the action applies.
     #[error("cannot tell what it would do: {0}")]
     Unread(Text),
 }
@@ -222,7 +222,7 @@ pub struct Preview {
     pub cluster_uid: Text,
     pub server: Text,
     pub user: Text,
-    /// The current time as the plan saw it. Timestamps in the patch derive from it.
+    /// The time at which the plan was made. Timestamps in the patch derive from it.
     pub at: Time,
     pub plan: Plan,
     /// The server's own warnings.
@@ -258,6 +258,7 @@ pub enum Stage {
     Unhealthy,
     #[strum(serialize = "not picked up")]
     NotPickedUp,
+    /// The write succeeded, but its change was undone or its target was deleted.
     Reverted,
     Refused,
     #[strum(serialize = "outcome unknown")]
@@ -297,6 +298,7 @@ pub struct Report {
 
 impl Report {
     /// Lists the clusters of one run as sent, not sent and unknown, given the last report of each.
+    /// Returns no lines for a run of one cluster.
     pub fn summary<'a>(reports: impl IntoIterator<Item = &'a Self>) -> Vec<String> {
         let mut groups = ["sent", "not sent", "outcome unknown"].map(|title| (title, Vec::new()));
         let reports = Vec::from_iter(reports);

@@ -4,6 +4,7 @@ use super::ALL;
 use crate::model::{Cluster, ClusterEvent, Entry, MachineEvent, PoolEvent, State, TimelineEvent, Tone};
 
 /// By Kubernetes' convention a condition is good when `True`, unless a platform lists it as an exception.
+/// `status` may also be the state of an operation or the type of an Event. Pass an empty `kind` to judge it alone.
 pub fn condition_tone(kind: &str, status: &str) -> Tone {
     let mut exceptions = ALL.iter().flat_map(|platform| platform.negative_conditions());
     let when_true = exceptions.find(|(name, _)| *name == kind).map(|(_, tone)| *tone);

@@ -30,6 +30,7 @@ pub enum Msg {
         is_light: bool,
     },
     Snapshot(Arc<Snapshot>),
+    /// The unfinished runs and the recorded pauses.
     Records(Arc<Records>),
     /// Sets or clears a persistent warning.
     Notice(Option<Text>),
@@ -42,6 +43,7 @@ pub enum Msg {
     Reported(JobId, Report),
     Yaml(JobId, Result<String, Text>),
     Events(JobId, Result<Vec<Value>, Text>),
+    /// A snapshot that was rebuilt from the history.
     Past(JobId, Result<Arc<Snapshot>, Text>),
     /// The outcome of a job that has no message of its own.
     Completed(Result<Text, Text>),

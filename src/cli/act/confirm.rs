@@ -11,7 +11,7 @@ use crate::ui::{EventReader, PASTE_REFUSED};
 
 pub fn ask(verb: Verb, previews: &[Preview], options: &RunOptions) -> io::Result<bool> {
     let confirmation = Confirmation::of(verb, previews.iter().map(|preview| &preview.cluster));
-    let extent = match confirmation {
+    let scope = match confirmation {
         Confirmation::Count(count) => {
             format!("This acts on {count} clusters, {} at a time. ", options.at_once.min(count))
         }
@@ -19,7 +19,7 @@ pub fn ask(verb: Verb, previews: &[Preview], options: &RunOptions) -> io::Result
     };
     let soak = options.soak_text().map(|soak| format!("The soak is {soak}. ")).unwrap_or_default();
     let question =
-        format!("{extent}{soak}Type {} and Enter to send, anything else to cancel: ", confirmation.description());
+        format!("{scope}{soak}Type {} and Enter to send, anything else to cancel: ", confirmation.description());
     terminal::enable_raw_mode()?;
     let is_confirmed = read_answer(&question, &confirmation.phrase());
     terminal::disable_raw_mode()?;
@@ -39,6 +39,7 @@ fn read_answer(question: &str, phrase: &str) -> io::Result<bool> {
         let Event::Key(key) = input.event else { continue };
         match key.code {
             _ if key.kind != KeyEventKind::Press => {}
+            // An Enter that arrives together with other input may have been pasted, so the question is asked again.
             KeyCode::Enter if line == phrase && input.is_in_burst => {
                 discard_input(&mut reader)?;
                 line.clear();

@@ -1,17 +1,29 @@
-//! How many machines are done, as a figure and as a bar.
+//! Shows how many machines are done, as a figure and as a bar.
 
 use std::fmt::{self, Display};
 
 use super::count;
 use crate::model::{Cluster, Pool, State};
 
-/// Machines done out of those that exist. Written `6/21`, `-/7`, `?/7` or `?`.
+/// How many of the existing machines are done. It is written as `6/21`, as `-/7` before the upgrade starts, as `?/7`
+/// if only the total is known, and as `?` if nothing is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
-    Unknown { total: Option<u32> },
-    NotStarted { total: u32 },
-    Partial { done: u32, total: u32 },
-    Complete { done: u32, total: u32 },
+    Unknown {
+        total: Option<u32>,
+    },
+    NotStarted {
+        total: u32,
+    },
+    /// The upgrade is not known to be complete. `done` may still equal `total`, for example if the source is stale.
+    Partial {
+        done: u32,
+        total: u32,
+    },
+    Complete {
+        done: u32,
+        total: u32,
+    },
 }
 
 impl Progress {
@@ -19,7 +31,7 @@ impl Progress {
         matches!(self, Self::Complete { .. })
     }
 
-    /// The part before the slash.
+    /// Returns the part of the figure before the slash.
     pub fn done(self) -> String {
         match self {
             Self::Unknown { .. } => "?".into(),
@@ -71,14 +83,14 @@ impl Cluster {
     pub fn progress(&self) -> Progress {
         let has_open_pool = self.pools.iter().any(|pool| pool.complete == Some(false));
         let (done, total) = self.machines_done().unzip();
-        self.judge_counts(done, total, self.state == State::UpToDate && !has_open_pool)
+        self.progress_from_counts(done, total, self.state == State::UpToDate && !has_open_pool)
     }
 
     pub fn pool_progress(&self, pool: &Pool) -> Progress {
-        self.judge_counts(pool.updated, pool.total.or(pool.desired), pool.complete == Some(true))
+        self.progress_from_counts(pool.updated, pool.total.or(pool.desired), pool.complete == Some(true))
     }
 
-    fn judge_counts(&self, done: Option<u32>, total: Option<u32>, is_complete: bool) -> Progress {
+    fn progress_from_counts(&self, done: Option<u32>, total: Option<u32>, is_complete: bool) -> Progress {
         match done.zip(total) {
             None => Progress::Unknown { total },
             Some((_, total)) if self.is_not_started() => Progress::NotStarted { total },

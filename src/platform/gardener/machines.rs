@@ -15,7 +15,7 @@ use crate::store::Meta;
 pub struct PoolTarget<'a> {
     pub pool: &'a WorkerPool,
     pub version: &'a str,
-    /// This is false if the seed is known to have an older spec.
+    /// Whether the pool's spec has reached the seed's Worker object. This is also true if that object is not visible.
     pub is_applied: bool,
 }
 
@@ -41,6 +41,7 @@ pub fn assess_machine(host: &Host, target: Option<PoolTarget>) -> (Machine, Vec<
         None => (Activity::Waiting, None),
     };
     problems.extend(health_problem.map(|(.., problem)| problem));
+    // A machine that is unhealthy or changing shows its health problem, which is last, if it has one.
     let message = if activity <= Activity::Joining { problems.last() } else { problems.first() };
     let node_phase = |node: &Node| if node.is_ready() { "Ready" } else { "NotReady" }.into();
     let phase = host.machine.and_then(|machine| machine.status.current_status.phase.non_empty().cloned());
@@ -94,7 +95,8 @@ fn garden_linux(node: &Node) -> Option<&str> {
     (is_dotted && Version::parse(number).is_some()).then_some(number)
 }
 
-/// A Machine that was updated in place moves to the new set, but keeps its old class.
+/// Whether the machine was made from an outdated MachineClass. Its MachineSet decides where that is visible, because a
+/// Machine that was updated in place moves to the new set but keeps its old class.
 fn has_old_class(host: &Host, pool: &WorkerPool) -> bool {
     match (host.deployment, host.set, host.machine) {
         (Some(deployment), Some(set), _) => set.is_superseded_in(deployment),
@@ -103,7 +105,7 @@ fn has_old_class(host: &Host, pool: &WorkerPool) -> bool {
     }
 }
 
-/// Returns why the machine does not serve, and since when.
+/// Returns what an unready machine is doing, since when, and why. Returns `None` for a healthy machine.
 fn health_problem(host: &Host) -> Option<(Activity, Option<Time>, Problem)> {
     let phase = host.machine.map(objects::Machine::phase);
     let changed = host.machine.and_then(|machine| machine.status.current_status.last_update_time);

@@ -1,4 +1,5 @@
-//! Assesses Gardener clusters. One Shoot is one cluster, and seed objects and Nodes from any source add certainty.
+//! Assesses Gardener clusters. One Shoot is one cluster. If any source also has its Nodes, or its Machines in the
+//! seed, they show how far each pool has come.
 //!
 //! A *run* is one execution of a Shoot's `lastOperation`. A Shoot is *confined* if `confineSpecUpdateRollout` defers
 //! its changes to the maintenance window. A pool is *pinned* if it sets its own Kubernetes version.

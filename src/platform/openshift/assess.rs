@@ -14,6 +14,7 @@ pub fn assess(facts: &Facts, now: &Now) -> Assessment {
         assessed.pool.reasons = pool_reasons::of_pool(assessed, now);
     }
     let situation = Situation::of(facts, &pools);
+    // This estimate covers only the control plane's operators, not the pools.
     let estimate = (situation == Situation::Applying).then(|| operators::estimate_end(facts, now)).flatten();
     let began = progress::began(facts, situation);
     let schedule = |config: &UpgradeConfig| {

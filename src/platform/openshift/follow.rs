@@ -19,6 +19,7 @@ fn follow_start(write: &SentWrite, current: Option<&Value>) -> (Stage, Text) {
     let cluster = write.cluster;
     let running =
         || (Stage::PickedUp, cluster.why().map_or_else(|| "the upgrade is running".into(), |why| why.message.clone()));
+    // `wanted` is the version that the UpgradeConfig asked for at the time of the write.
     let wanted = write.reply["spec"]["desired"]["version"].as_str();
     let has_arrived = wanted.is_none_or(|wanted| cluster.current_version.as_deref() == Some(wanted));
     let is_done = has_arrived && cluster.at_rest;

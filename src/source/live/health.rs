@@ -8,7 +8,7 @@ use crate::store::{Event, ListError, Need};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Phase {
     Listing,
-    /// A request failed for this reason, which may be temporary. Another list follows.
+    /// A request failed for this reason, which may be temporary. The resource will be listed again.
     Retrying(Text),
     Current,
     /// The resource cannot be watched for this reason, so it is listed repeatedly.
@@ -43,7 +43,7 @@ impl ListStatus {
         Self { target, phase, watcher_id: None, version: None, is_fallback, is_not_found: false, had_objects: false }
     }
 
-    /// Returns the event that tells the store, if the list has failed.
+    /// Sets the phase. If the new phase is `Failed`, this returns the event that reports the failure to the store.
     pub fn set_phase(&mut self, phase: Phase) -> Option<Event> {
         let event = match &phase {
             // Only a successful list ends a failure.
@@ -67,7 +67,8 @@ impl ListStatus {
         matches!(self.phase, Phase::Failed(ListError { forbidden: true, .. }))
     }
 
-    /// A platform with two root kinds can find a cluster through either, and many users may read only one of them.
+    /// Whether this root list makes up for `other` being forbidden. A platform with two root kinds can find a cluster
+    /// through either, and many users are allowed to read only one of them.
     fn substitutes_for(&self, other: &Self) -> bool {
         let kinds = [self.target.key.kind, other.target.key.kind];
         let was_never_allowed = other.version.is_none() && other.is_forbidden();
@@ -88,7 +89,8 @@ pub struct Health {
     pub warnings: Vec<Text>,
 }
 
-/// `initial_state` is set, and is the result's state, until every list has been tried once since connecting.
+/// Returns the health of a source. Until every list has been tried once since connecting, the caller passes an
+/// `initial_state`, which is reported instead of the state that the lists would give.
 pub fn summarize(lists: &[ListStatus], initial_state: Option<SourceState>) -> Health {
     let essential = || lists.iter().filter(|list| list.target.is_essential());
     let roots = || lists.iter().filter(|list| list.is_root());

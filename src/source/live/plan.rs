@@ -12,7 +12,7 @@ use crate::store::{Event, Kind, ListKey, Need, Read, ResourceRef};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WatchTarget {
     pub key: ListKey,
-    /// This is `None` while its API group is unavailable.
+    /// This is `None` if discovery does not offer the resource, as when its API group is unavailable.
     pub resource: Option<ApiResource>,
     pub label_selector: &'static str,
     /// The namespace to read instead, if listing in all namespaces is forbidden.
@@ -49,7 +49,7 @@ impl WatchTarget {
     }
 }
 
-/// What a supervisor reads. It grows as objects refer to further kinds.
+/// The kinds and namespaces that one live source reads. The plan grows as objects refer to further kinds.
 #[derive(Debug)]
 pub struct WatchPlan {
     kinds: Vec<&'static Kind>,
@@ -72,6 +72,7 @@ impl WatchPlan {
         Self { kinds: kinds.to_vec(), namespaces, fallback, referenced, fallen_back }
     }
 
+    /// Limits the plan to `namespace`, if one is given.
     pub fn within(self, namespace: Option<&str>) -> Self {
         match namespace {
             Some(namespace) => Self { namespaces: vec![namespace.into()], fallback: None, ..self },
@@ -139,11 +140,13 @@ impl WatchPlan {
     }
 }
 
+/// Whether the server offers the kind, or cannot say because the kind's API group is unavailable.
 fn may_exist(discovery: &Discovery, kind: &Kind) -> bool {
     discovery.find(kind.group, kind.name).is_some() || discovery.unavailable.contains(kind.group)
 }
 
-/// A root kind that two platforms share counts for the more general one, because only its objects can tell them apart.
+/// Returns the platforms whose root kinds are among `lists`. A kind that two platforms share counts for the more
+/// general one, which is later in `platform::ALL`, because only the objects can tell the two apart.
 pub fn platforms<'a>(lists: impl Iterator<Item = &'a ListKey>) -> Vec<PlatformName> {
     let owner = |kind| platform::ALL.iter().rev().find(|platform| platform.kinds().contains(&kind));
     let roots = lists.filter(|key| key.kind.need == Need::Root);

@@ -19,7 +19,7 @@ pub struct WatcherSet {
     connection: Arc<Connection>,
     mode: ReadMode,
     lists: Vec<ListStatus>,
-    /// The running watchers, by id. Dropping a `JoinSet` aborts its task.
+    /// The running watchers, by id. Each has its own `JoinSet`, so that removing the entry aborts the task.
     tasks: FxHashMap<u64, JoinSet<()>>,
     last_id: u64,
 }
@@ -96,8 +96,8 @@ impl WatcherSet {
     }
 }
 
-/// Discovery lacks CRDs for a moment after a server starts. So a list that discovery no longer offers is kept until it
-/// answers 404 itself, or until its resource is read through another list.
+/// Discovery lacks CRDs for a moment after a server starts. So a list that discovery no longer offers is kept until the
+/// server answers a request for it with 404, or until its resource is read through another list.
 fn should_keep(list: &ListStatus, targets: &[WatchTarget]) -> bool {
     let is_planned = targets.iter().any(|target| target.key == list.target.key);
     let is_replaced = targets.iter().any(|target| target.resource.is_some() && is_same_resource(target, &list.target));

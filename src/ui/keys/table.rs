@@ -1,4 +1,4 @@
-//! Defines every key binding. Dispatch, the footer, the help, `:` and the manual all read this table.
+//! Defines every key binding. Key handling, the footer, the help, the `:` prompt and the manual all read this table.
 
 use crate::model::{ExportFormat, Verb};
 use crate::ui::cursor::Motion;
@@ -26,6 +26,7 @@ pub enum Command {
     Copy,
     Mark,
     MarkAll,
+    /// Opens the preview of an action.
     Ask(Verb),
     ActionMenu,
     Stop,
@@ -33,6 +34,7 @@ pub enum Command {
     ExportMenu,
     /// Moves through the history by this many minutes.
     Seek(i64),
+    /// Leaves the history and shows the fleet as it is now.
     Present,
     Reconnect,
     Login,
@@ -42,7 +44,7 @@ pub enum Command {
 }
 
 impl Command {
-    /// These commands only open a preview, which must then be confirmed.
+    /// Whether the command is the first step towards a write. Nothing is sent until a preview is confirmed.
     pub fn starts_write(self) -> bool {
         matches!(self, Self::Ask(_) | Self::ActionMenu)
     }

@@ -24,7 +24,7 @@ status:
     version: \"1.30\"
 ";
 const NODE: &str = "apiVersion: v1\nkind: Node\nmetadata:\n  name: worker-0\nspec:\n  unschedulable: true\n";
-/// This pool is from a server, but has no status.
+/// This pool has a `uid`, as an object from a server does, but has no status.
 const POOL: &str = "\
 apiVersion: machineconfiguration.openshift.io/v1
 kind: MachineConfigPool
@@ -78,7 +78,8 @@ fn read(bytes: impl AsRef<[u8]>) -> Input {
     read_bytes("dump", bytes.as_ref()).unwrap().remove(0)
 }
 
-/// Returns all that was decoded of the objects.
+/// Returns the debug text of each object from `decode_error` on. That leaves out the file path, so that the same
+/// objects compare equal in any form of input.
 fn decoded(input: &Input) -> Vec<String> {
     let Content::Objects(objects) = &input.content else { panic!("a saved snapshot") };
     objects.iter().map(|(_, object)| format!("{object:?}").split_once("decode_error").unwrap().1.to_owned()).collect()

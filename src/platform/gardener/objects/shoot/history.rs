@@ -1,4 +1,5 @@
 //! Remembers what a watch saw of a Shoot, since the object itself keeps no history.
+//! The terms *run* and *confined* are defined in `gardener/mod.rs`.
 
 use super::Shoot;
 use crate::model::Text;
@@ -9,13 +10,15 @@ pub struct WatchHistory {
     pub version_changed: bool,
     /// A run of the current spec succeeded earlier. The status loses this as soon as the next run starts.
     pub rolled_out: bool,
-    /// The Kubernetes version that was last proven to run. It is `None` once the current spec is rolled out.
+    /// The Kubernetes version of the last spec known to be rolled out. It is `None` once the current spec is.
     pub last_proven: Option<Text>,
-    /// The current run began with the current spec. A confined Shoot's generation does not show this.
+    /// The spec has not changed since the current run began. This is only tracked for a confined Shoot, whose
+    /// generation does not rise when its spec changes.
     run_has_spec: bool,
 }
 
 impl WatchHistory {
+    /// Returns the history of `newer`, given the copy of the same Shoot that the watch delivered before it.
     pub fn between(older: &Shoot, newer: &Shoot) -> Self {
         let same_spec = older.spec == newer.spec;
         let run_has_spec = same_spec && (older.run_state() != "Processing" || older.history.run_has_spec);
@@ -23,7 +26,8 @@ impl WatchHistory {
             let has_ended = newer.has_succeeded() && older.status.last_operation != newer.status.last_operation;
             same_spec && older.is_proven() || has_ended && run_has_spec
         } else {
-            // After a succeeded run this stays false, so that the object equals the same object from a list.
+            // This is only needed while a later run hides the success. At other times it stays false, so that a
+            // watched Shoot compares equal to a freshly listed one, which has no history.
             let same_generation = older.metadata.generation == newer.metadata.generation;
             same_spec && same_generation && older.is_proven() && newer.is_busy()
         };

@@ -158,13 +158,14 @@ impl Shoot {
         self.metadata.generation == self.status.observed_generation
     }
 
-    /// Whether the last operation is still running. A missing or unknown state does not prove that it ended.
+    /// Whether the last operation is still running, or has failed on a rate limit. An operation with a missing or
+    /// unknown state counts as running.
     pub fn is_busy(&self) -> bool {
         self.status.last_operation != LastOperation::default() && !matches!(self.run_state(), "Succeeded" | "Failed")
             || self.is_throttled()
     }
 
-    /// Whether the object lacks all that a garden adds, like a manifest that was never applied.
+    /// Whether the object has no `uid`, creation time or last operation, like a manifest that was never applied.
     pub fn is_manifest(&self) -> bool {
         self.metadata.uid.is_empty() && self.metadata.creation_timestamp.is_none() && self.run_type().is_empty()
     }
@@ -225,7 +226,7 @@ impl Shoot {
                 && (&ours.uid, &ours.namespace, &ours.name) == (&theirs.uid, &theirs.namespace, &theirs.name)
     }
 
-    /// Returns the keys under which the Shoot and its `shoot-info` are indexed.
+    /// Returns the keys under which the Shoot and its `shoot-info` ConfigMap are indexed.
     pub fn index_keys(&self) -> [Text; 2] {
         [namespaced_key(&self.metadata.namespace, &self.metadata.name), self.status.technical_id.clone()]
     }
