@@ -42,9 +42,10 @@ pub use maintenance::{
 };
 pub use pool::{Activity, Machine, Pool, Role};
 pub use preview_text::PreviewText;
+#[expect(unused_imports, reason = "no other layer names it yet")]
+pub use reason::SourcedRef;
 pub use reason::{
-    Advice, Code, Level, NOT_PROVEN, NOT_VISIBLE, Rank, Reason, SHARED_CODES, SourcedRef, UNHEALTHY, VERSION_UNKNOWN,
-    sort_reasons,
+    Advice, Code, Level, NOT_PROVEN, NOT_VISIBLE, Rank, Reason, SHARED_CODES, UNHEALTHY, VERSION_UNKNOWN, sort_reasons,
 };
 pub use run::{Delivery, Pause, Records, RunMember, RunOptions, RunRecord, WriteRecord};
 pub use snapshot::{Attention, FailedList, RestoredState, SCHEMA_VERSION, Snapshot, Source, SourceState, Update};

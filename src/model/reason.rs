@@ -181,16 +181,19 @@ impl Reason {
         self.code == code.name
     }
 
+    #[expect(dead_code, reason = "no rule calls it yet")]
     pub fn summarized(self, summary: impl Into<Text>) -> Self {
         Self { summary: shorten(&summary.into()), ..self }
     }
 
     /// Sets the object that the reason is about, in the cluster's own source.
+    #[expect(dead_code, reason = "no rule calls it yet")]
     pub fn about(self, object: ObjectRef) -> Self {
         Self { object: Some(object.title()), object_ref: Some(SourcedRef { source: None, object }), ..self }
     }
 
     /// Like [`Self::about`], for an object in another source, such as the workload cluster.
+    #[expect(dead_code, reason = "no rule calls it yet")]
     pub fn about_in(self, source: &Text, object: ObjectRef) -> Self {
         let source = Some(source.clone());
         Self { object: Some(object.title()), object_ref: Some(SourcedRef { source, object }), ..self }
