@@ -194,3 +194,18 @@ fn every_demo_command_in_the_manual_works() {
         run(&sandbox, line.split(['#', '|']).next().unwrap().trim_start_matches("fleetwatch")).exits(0);
     }
 }
+
+#[test]
+fn every_reason_of_the_demo_has_a_whole_summary_and_an_object() {
+    let snapshot = run(&Sandbox::default(), "--demo snapshot").exits(0).json();
+    let items = |value: &serde_json::Value, field: &str| value[field].as_array().unwrap().clone();
+    let clusters = items(&snapshot, "clusters");
+    let pools = clusters.iter().flat_map(|cluster| items(cluster, "pools"));
+    let reasons: Vec<_> = pools.chain(clusters.clone()).flat_map(|owner| items(&owner, "reasons")).collect();
+    assert!(reasons.iter().any(|reason| reason["summary"] == "Budget ledger holds pod ledger-0"));
+    for reason in reasons {
+        let summary = reason["summary"].as_str().unwrap();
+        assert!((1..=60).contains(&summary.chars().count()) && !summary.contains('…'), "{reason}");
+        assert!(reason["object"].as_str().is_some_and(|object| object.contains('/')), "{reason}");
+    }
+}

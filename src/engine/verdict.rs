@@ -198,7 +198,7 @@ fn withhold_done(cluster: &mut Cluster, previous: Option<&Cluster>) {
         cluster.at_rest = false;
         if cluster.state == State::UpToDate {
             cluster.state = State::Unknown;
-            cluster.reasons.insert(0, NOT_VISIBLE.because("its source is stale"));
+            cluster.reasons.insert(0, NOT_VISIBLE.because("its source is stale").about(cluster.object.clone()));
         }
     }
 }

@@ -113,7 +113,7 @@ pub(super) fn digest(cluster: &Cluster) -> Result<i64> {
     if is_at_rest(cluster) {
         (essence.operation, essence.routine_status, essence.actions) = (None, None, Actions::default());
         for reason in &mut essence.reasons {
-            reason.message = Text::default();
+            (reason.summary, reason.message) = (Text::default(), Text::default());
         }
     }
     Ok(hash(serde_json::to_vec(&essence)?))

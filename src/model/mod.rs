@@ -16,6 +16,7 @@ mod preview_text;
 mod reason;
 mod run;
 mod snapshot;
+pub mod summary;
 mod text;
 mod time;
 mod timeline;

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use chrono::TimeDelta;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Now, ObjectRef, Text, Time};
+use super::{Now, ObjectRef, Text, Time, summary};
 
 /// How urgent a reason is, most urgent first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -110,11 +110,13 @@ pub const NOT_PROVEN: Code = Code {
 };
 
 impl Code {
+    /// The summary is the start of the message. Where that does not tell the cause, use [`Reason::summarized`] or
+    /// [`Reason::quoting`].
     pub fn because(&self, message: impl Into<Text>) -> Reason {
         let message = message.into();
         Reason {
             code: self.name.into(),
-            summary: shorten(&message),
+            summary: summary::fit(if message.is_empty() { self.cause } else { message.as_str() }),
             object: None,
             object_ref: None,
             message,
@@ -142,7 +144,7 @@ impl Code {
 /// One reason of a cluster or pool. It includes its cause and advice, so a saved snapshot can be shown without the
 /// platform.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub struct Reason {
     pub code: Text,
     /// One sentence of at most [`Reason::MAX_SUMMARY`] characters that leads with the cause.
@@ -157,6 +159,24 @@ pub struct Reason {
     pub rank: Rank,
     pub cause: Text,
     pub advice: Text,
+}
+
+impl Serialize for Reason {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+/// The first release stored no summary. Its messages start with the cause, and give the place in brackets.
+impl<'de> Deserialize<'de> for Reason {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut reason = Self::deserialize(deserializer)?;
+        if reason.summary.is_empty() {
+            let start = reason.message.split(" (pool ").next().filter(|start| !start.is_empty());
+            reason.summary = summary::fit(start.unwrap_or(&reason.cause));
+        }
+        Ok(reason)
+    }
 }
 
 /// An object and the source that serves it.
@@ -181,19 +201,45 @@ impl Reason {
         self.code == code.name
     }
 
-    #[expect(dead_code, reason = "no rule calls it yet")]
     pub fn summarized(self, summary: impl Into<Text>) -> Self {
-        Self { summary: shorten(&summary.into()), ..self }
+        Self { summary: summary::fit(&summary.into()), ..self }
+    }
+
+    /// Takes the summary from the deepest clause of a controller's message, unless that is empty.
+    pub fn quoting(self, message: &str) -> Self {
+        match summary::refused_eviction(message).or_else(|| summary::deepest_clause(message)) {
+            Some(clause) => self.summarized(clause),
+            None => self,
+        }
+    }
+
+    /// Like [`Self::quoting`], for the error of a machine in `pool`. A shortage reads the same on every cloud.
+    pub fn quoting_machine(self, message: &str, pool: &str) -> Self {
+        match summary::shortage(message) {
+            Some((cause, phrase)) => Self { cause: cause.into(), ..self }.summarized(format!("{phrase} in {pool}")),
+            None => self.quoting(message),
+        }
+    }
+
+    /// The summary without the pool, machine or pod, so that it is the same for clusters that have one problem.
+    pub fn problem(&self) -> &str {
+        let end = [" in ", " on ", " holds "].iter().filter_map(|mark| self.summary.find(mark)).min();
+        &self.summary[..end.unwrap_or(self.summary.len())]
+    }
+
+    /// Sets the object, unless the reason already has a deeper one.
+    pub fn default_to(&mut self, object: &ObjectRef) {
+        if self.object.is_none() {
+            *self = std::mem::take(self).about(object.clone());
+        }
     }
 
     /// Sets the object that the reason is about, in the cluster's own source.
-    #[expect(dead_code, reason = "no rule calls it yet")]
     pub fn about(self, object: ObjectRef) -> Self {
         Self { object: Some(object.title()), object_ref: Some(SourcedRef { source: None, object }), ..self }
     }
 
     /// Like [`Self::about`], for an object in another source, such as the workload cluster.
-    #[expect(dead_code, reason = "no rule calls it yet")]
     pub fn about_in(self, source: &Text, object: ObjectRef) -> Self {
         let source = Some(source.clone());
         Self { object: Some(object.title()), object_ref: Some(SourcedRef { source, object }), ..self }
@@ -210,18 +256,28 @@ impl Reason {
     }
 }
 
-/// Cuts a text to the length of a summary.
-fn shorten(text: &Text) -> Text {
-    if text.chars().nth(Reason::MAX_SUMMARY).is_none() {
-        return text.clone();
-    }
-    format!("{}…", text.chars().take(Reason::MAX_SUMMARY - 1).collect::<String>().trim_end()).into()
-}
-
 /// Sorts by rank, and within a rank by the order of `codes`. Errors that are still routine sort after the other errors.
 pub fn sort_reasons(reasons: &mut [Reason], codes: &[&Code]) {
     reasons.sort_by_cached_key(|reason| {
         let is_routine_error = reason.rank == Rank::Error && reason.level == Level::Info;
         (reason.rank, is_routine_error, codes.iter().chain(SHARED_CODES).position(|code| reason.is(code)))
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_reason_that_was_stored_without_a_summary_still_tells_its_cause() {
+        for (stored, want) in [
+            (json!({"message": "pod a/db-0, budget db (pool md, Machine md-1): not drained"}), "Pod a/db-0, budget db"),
+            (json!({"cause": "quota"}), "Quota"),
+            (json!({"summary": "As stored", "message": "other"}), "As stored"),
+        ] {
+            assert_eq!(serde_json::from_value::<Reason>(stored).unwrap().summary, want);
+        }
+    }
 }

@@ -49,6 +49,7 @@ pub static ALL: &[&dyn Platform] =
 
 /// Kubernetes supports a kubelet that is this many minors older than its API server.
 const MAX_SKEW: u64 = 3;
+const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
 pub trait Platform: Sync {
     fn name(&self) -> PlatformName;

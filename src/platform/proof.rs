@@ -102,8 +102,18 @@ impl Assessment {
             cluster.reasons.retain(|reason| reason.code != obstacle.code);
             cluster.reasons.push(obstacle);
         }
+        fill_objects(&mut cluster);
         cluster
     }
+}
+
+/// A reason that names no deeper object is about its pool's object, or else about its cluster's.
+fn fill_objects(cluster: &mut Cluster) {
+    for pool in &mut cluster.pools {
+        let object = pool.object.as_ref().unwrap_or(&cluster.object);
+        pool.reasons.iter_mut().for_each(|reason| reason.default_to(object));
+    }
+    cluster.reasons.iter_mut().for_each(|reason| reason.default_to(&cluster.object));
 }
 
 /// Fails with the first doubt, contrary sign, version mismatch or part that is not visible.
@@ -127,7 +137,9 @@ fn check(observed: &Observed) -> Result<(), Reason> {
         Observed::Unseen(reason) => Err(reason.clone()),
         Observed::Runs { part, reported, wanted, compare } => match compare.test(reported, wanted) {
             Some(true) => Ok(()),
-            Some(false) => Err(NOT_PROVEN.because(format!("{part} reports {reported}, not {wanted}"))),
+            Some(false) => Err(NOT_PROVEN
+                .because(format!("{part} reports {reported}, not {wanted}"))
+                .summarized(format!("Runs {reported}, not {wanted}, in {part}"))),
             None => Err(VERSION_UNKNOWN.because(format!("`{reported}` cannot be compared with `{wanted}` ({part})"))),
         },
     }
@@ -135,7 +147,7 @@ fn check(observed: &Observed) -> Result<(), Reason> {
 
 fn not_visible_reason(doubts: &[Text]) -> Option<Reason> {
     let named: Vec<_> = doubts.iter().take(MAX_DOUBTS).map(Text::as_str).collect();
-    (!named.is_empty()).then(|| NOT_VISIBLE.because(named.join("; ")))
+    Some(NOT_VISIBLE.because(named.join("; ")).summarized(*named.first()?))
 }
 
 #[cfg(test)]

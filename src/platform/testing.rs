@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::{Cluster, Now, Plan, Refusal, Request, Source, SourceState, Time};
+use crate::model::{Cluster, Now, Plan, Reason, Refusal, Request, Source, SourceState, Time};
 use crate::store::{Event, ListKey, Object, Objects, SourceId, Store};
 
 /// The current time in all tests.
@@ -46,7 +46,18 @@ pub fn assess(store: &Store, at: Time) -> Vec<Cluster> {
     let verdicts = store.roots().map(|root| super::assess(&root.object, &Objects::new(store, root), &Now::new(at)));
     let mut clusters: Vec<_> = verdicts.flatten().collect();
     clusters.sort_by(|a, b| a.id.cmp(&b.id));
+    clusters.iter().flat_map(all_reasons).for_each(assert_complete);
     clusters
+}
+
+pub fn all_reasons(cluster: &Cluster) -> impl Iterator<Item = &Reason> {
+    cluster.reasons.iter().chain(cluster.pools.iter().flat_map(|pool| &pool.reasons))
+}
+
+/// Holds the reasons of every fixture to the snapshot format.
+fn assert_complete(reason: &Reason) {
+    assert!((1..=Reason::MAX_SUMMARY).contains(&reason.summary.chars().count()), "{reason:?}");
+    assert!(reason.object.is_some() && reason.object_ref.is_some(), "{reason:?}");
 }
 
 pub fn plan(store: &Store, name: &str, request: &Request, at: Time) -> Result<Plan, Refusal> {

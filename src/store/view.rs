@@ -74,6 +74,11 @@ impl<'a> Objects<'a> {
         &self.store.sources[self.root.source.0]
     }
 
+    /// The name of a source that an object was found in, or `None` for the root's own.
+    pub fn other_source(&self, source: SourceId) -> Option<&'a Text> {
+        (source != self.root.source).then(|| &self.store.sources[source.0].name)
+    }
+
     /// The objects of the root's source under a [`Key::Local`](super::Key::Local), by namespace and name.
     ///
     /// `None` while the kind is forbidden or still listing: that is not the same as none. For a kind of

@@ -153,6 +153,12 @@ impl Cluster {
     }
 }
 
+/// Strips the cluster's name from the start of a pool's name.
+pub fn short_pool_name<'a>(cluster: &str, pool: &'a str) -> &'a str {
+    let rest = pool.strip_prefix(cluster).and_then(|rest| rest.strip_prefix('-'));
+    rest.filter(|rest| rest.starts_with(char::is_alphabetic)).unwrap_or(pool)
+}
+
 impl Pool {
     pub fn why(&self) -> Option<&Reason> {
         self.reasons.first()

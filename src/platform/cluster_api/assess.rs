@@ -1,11 +1,11 @@
 //! Builds the verdict on one Cluster: its versions, reasons and pools.
 
 use super::objects::ClusterObject;
-use super::pool::Pool;
+use super::pool::{CountSource, Pool};
 use super::schedule::{RELEASE, Schedule};
 use super::view::ClusterView;
 use super::{actions, pool_reasons, progress, reasons, state};
-use crate::model::{self, Now, PlatformName, State, Text, Version};
+use crate::model::{self, Now, PlatformName, Role, State, Text, Version};
 use crate::platform::Assessment;
 use crate::store::{Objects, Resource};
 
@@ -14,6 +14,7 @@ pub fn assess<'a>(object: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -
     let mut cluster = object.base_verdict(PlatformName::ClusterApi);
     let current = current_version(&view);
     cluster.current_version = current.cloned();
+    cluster.kubernetes_version = kubernetes_version(&view).filter(|_| objects.doubts().is_empty()).cloned();
     cluster.target_version = view.target().cloned();
     cluster.release = object.metadata.labels.get(RELEASE).and_then(Text::as_version);
     cluster.pools = view.pools.iter().map(|pool| to_model(pool, &view, now)).collect();
@@ -43,6 +44,35 @@ fn current_version<'a>(view: &ClusterView<'a>) -> Option<&'a Text> {
     let pool = view.control_plane().filter(|_| view.state != State::Creating)?;
     let reported = pool.reported.first().copied();
     reported.or_else(|| Version::lowest(pool.machines.iter().filter_map(|machine| machine.object.version())))
+}
+
+/// Returns the lowest Kubernetes version that runs, unless some pool does not show its own.
+fn kubernetes_version<'a>(view: &ClusterView<'a>) -> Option<&'a Text> {
+    view.control_plane().filter(|_| view.state != State::Creating)?;
+    let mut lowest = Vec::new();
+    for pool in view.pools.iter().filter(|pool| pool.total != Some(0) || pool.role == Role::ControlPlane) {
+        let running = pool.machines.iter().filter(|machine| machine.object.has_node() || pool.is_nodeless());
+        let mut versions: Vec<_> = running.filter_map(|machine| machine.object.kubernetes_version()).collect();
+        versions.extend(&pool.reported);
+        // Counters show only whether the machines come from the current template.
+        let is_on_spec = pool.count_source == CountSource::Counters && !pool.is_rolling() && !pool.is_stale();
+        versions.extend(pool.spec_version.filter(|_| is_on_spec && pool.reported.is_empty()));
+        versions.dedup();
+        let hides_old_machines = pool.reported.is_empty() && pool.is_rolling() && pool.lacks_machines();
+        let is_starting = !pool.machines.is_empty() && pool.machines.iter().all(|machine| !machine.object.has_node());
+        if hides_old_machines || versions.is_empty() && !is_starting {
+            return None;
+        }
+        for version in versions {
+            match Version::parse(version)?.major {
+                1 => lowest.push(version),
+                // HyperShift reports an OpenShift release. No kubelet is newer than its control plane.
+                _ if pool.role == Role::ControlPlane => {}
+                _ => return None,
+            }
+        }
+    }
+    Version::lowest(lowest)
 }
 
 fn to_model(pool: &Pool, view: &ClusterView, now: &Now) -> model::Pool {

@@ -7,30 +7,35 @@ use super::machine::{Machine, Phase, message_or_reason};
 use super::objects::Problem;
 use super::pool::Pool;
 use super::view::ClusterView;
-use crate::model::{Code, Level, Now, Rank, Reason, Text};
+use crate::model::{Code, Level, Now, ObjectRef, Rank, Reason, Text};
 use crate::platform::Claim;
+use crate::store::Resource;
 
 /// A problem is never a blocker. It becomes a warning once it has lasted longer than it would in a healthy rollout.
 pub fn reason(code: &Code, problem: &Problem, location: impl Display, now: &Now) -> Reason {
     let condition = &problem.condition;
     let message = message_or_reason(condition).map_or("no reason is given", Text::as_str).trim_start_matches("* ");
     let reason = code.overdue(format!("{message} ({location}: {} is {})", condition.kind, condition.status));
+    let reason = match message_or_reason(condition) {
+        Some(message) => reason.quoting(message),
+        None => reason.summarized(format!("{} is {}", condition.kind, condition.status)),
+    };
     let (rank, cause) =
         if problem.is_error() { (Rank::Error, CONTROLLER_ERROR.cause) } else { (Rank::Late, code.cause) };
     let reason = Reason { level: Level::Warning, rank, cause: cause.into(), ..reason };
     reason.routine_for(Reason::ROUTINE_ERROR, condition.since, now)
 }
 
-/// Reports the worst of `problems`, each of which comes with the kind and name of its object. If that problem is only
-/// noise, the reason is ranked as a note. `pool` is `None` for problems of the cluster as a whole.
+/// Reports the worst of `problems`, each of which comes with its object. If that problem is only noise, the reason is
+/// ranked as a note. `pool` is `None` for problems of the cluster as a whole.
 pub fn controller_error<'a>(
-    problems: impl Iterator<Item = (&'a Problem, &'a str, &'a Text)>,
+    problems: impl Iterator<Item = (&'a Problem, ObjectRef)>,
     pool: Option<&Pool>,
     claim: &Claim,
     now: &Now,
 ) -> Option<Reason> {
-    let (problem, kind, name) = problems.min_by_key(|(problem, ..)| problem.order())?;
-    let reason = reason(&CONTROLLER_ERROR, problem, format_args!("{kind} {name}"), now);
+    let (problem, object) = problems.min_by_key(|(problem, ..)| problem.order())?;
+    let reason = reason(&CONTROLLER_ERROR, problem, format_args!("{} {}", object.kind, object.name), now).about(object);
     // Every healthy rollout shows brief errors: in etcd and the control plane's pods while a Machine of the pool joins
     // or leaves, and in the cluster's summary conditions, such as `Ready`.
     let is_expected = || pool.map_or(problem.is_summary(), |pool| pool.has_machine_in_transit(now));
@@ -44,12 +49,12 @@ pub fn controller_error<'a>(
 pub(super) fn of_pool(pool: &Pool, view: &ClusterView, now: &Now) -> Option<Reason> {
     let is_unexplained = |machine: &&Machine| machine.phase == Phase::Ready && !pool.is_nodeless();
     let of_machines = pool.machines.iter().filter(is_unexplained).filter_map(|machine| {
-        Some((machine.health().problems().find(|problem| problem.is_error())?, "Machine", machine.name()))
+        Some((machine.health().problems().find(|problem| problem.is_error())?, machine.object.reference()))
     });
     let of_objects = pool.sets.iter().chain(&pool.object).flat_map(|object| {
         // If Machines are in view, a summary condition only repeats what they report.
         let problems = object.status.health.problems().filter(|it| pool.machines.is_empty() || !it.is_summary());
-        problems.map(|problem| (problem, object.kind.as_str(), &object.metadata.name))
+        problems.map(|problem| (problem, object.reference()))
     });
     controller_error(of_machines.chain(of_objects), Some(pool), &view.claim, now)
 }
@@ -59,5 +64,5 @@ pub(super) fn of_cluster(view: &ClusterView, is_explained: bool, now: &Now) -> O
     // The reason `unhealthy` already quotes the conditions about availability.
     let is_redundant = |it: &Problem| it.is_summary() && (is_explained || it.condition.kind.ends_with("Available"));
     let problems = view.cluster.status.health.problems().filter(|problem| !is_redundant(problem));
-    controller_error(problems.map(|problem| (problem, "Cluster", &view.cluster.metadata.name)), None, &view.claim, now)
+    controller_error(problems.map(|problem| (problem, view.cluster.reference())), None, &view.claim, now)
 }

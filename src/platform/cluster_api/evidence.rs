@@ -7,7 +7,7 @@ use super::pool::{CountSource, MissingData, Pool};
 use super::view::ClusterView;
 use crate::model::{Match, NOT_PROVEN, NOT_VISIBLE, Now, Reason, Role, Text, VERSION_UNKNOWN};
 use crate::platform::{Evidence, Observed};
-use crate::store::Kind;
+use crate::store::{Kind, Resource};
 
 pub(super) fn gather(view: &ClusterView, now: &Now) -> Evidence {
     let target = view.target();
@@ -33,7 +33,8 @@ fn control_plane_down(view: &ClusterView, now: &Now) -> Option<Reason> {
     };
     let message =
         || format!("no Machine of the control plane is ready, so nothing reports what runs (pool {})", pool.name);
-    pool.machines.iter().all(is_down).then(|| NOT_PROVEN.because(message()))
+    let reason = || about_pool(NOT_PROVEN.because(message()).summarized("No control plane machine is ready"), pool);
+    pool.machines.iter().all(is_down).then(reason)
 }
 
 /// Returns one observation for each version that something in the pool reports.
@@ -43,7 +44,9 @@ fn observe(pool: &Pool, cluster_target: Option<&Text>, now: &Now) -> Vec<Observe
     }
     if let Some(machine) = pool.machines.iter().find(|it| !it.object.status.is_written && !it.is_young(now)) {
         let message = format!("a Machine has no status (pool {}, Machine {})", pool.name, machine.name());
-        return vec![Observed::Unseen(NOT_VISIBLE.because(message))];
+        return vec![Observed::Unseen(
+            NOT_VISIBLE.because(message).summarized("A Machine has no status").about(machine.object.reference()),
+        )];
     }
     let of_machines = pool.machines.iter().filter(|machine| !machine.is_deleting());
     let of_machines = of_machines.filter_map(|machine| {
@@ -73,7 +76,14 @@ pub(super) fn missing_data(pool: &Pool) -> Option<Reason> {
         MissingData::NoVersion => (&VERSION_UNKNOWN, "nothing reports which version runs".into()),
         MissingData::InvalidVersion(text) => (&VERSION_UNKNOWN, format!("`{text}` is not a version")),
     };
-    Some(code.because(format!("{summary} (pool {})", pool.name)))
+    Some(about_pool(code.because(format!("{summary} (pool {})", pool.name)).summarized(summary), pool))
+}
+
+pub(super) fn about_pool(reason: Reason, pool: &Pool) -> Reason {
+    match pool.object {
+        Some(object) => reason.about(object.reference()),
+        None => reason,
+    }
 }
 
 pub fn no_status(cluster: &ClusterObject) -> Reason {
@@ -88,5 +98,8 @@ pub fn not_listed(hidden: &[&Kind]) -> Option<Reason> {
     let mut plurals: Vec<_> = hidden.iter().map(|kind| kind.plural).collect();
     plurals.sort_unstable();
     plurals.dedup();
-    (!plurals.is_empty()).then(|| NOT_VISIBLE.because(format!("{} are not in view", plurals.join(", "))))
+    (!plurals.is_empty()).then(|| {
+        let summary = format!("Cannot see {}", plurals.join(", "));
+        NOT_VISIBLE.because(format!("{} are not in view", plurals.join(", "))).summarized(summary)
+    })
 }

@@ -212,7 +212,9 @@ impl<'a> Machine<'a> {
             activity,
             since,
             message,
-            ..model::Machine::default()
+            node: object.node_name().cloned(),
+            provider_id: object.spec.provider_id.non_empty().cloned(),
+            zone: object.zone().cloned(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Explains why a pool is not complete. Each message starts with a summary, and then names the pool and the Machine.
+//! Explains why a pool is not complete. Each message says what is wrong, and then names the pool and the Machine.
 
 use std::fmt::Display;
 
@@ -10,19 +10,22 @@ use super::pool::{CountSource, Pool};
 use super::versions::or_unknown;
 use super::view::ClusterView;
 use super::{causes, codes, evidence};
+use crate::model::wording::short_pool_name;
 use crate::model::{Code, Condition, Level, Now, Rank, Reason, Role, State, Text};
-use crate::platform::wording::pluralize;
+use crate::platform::wording::{host_name, pluralize, short_time};
+use crate::store::Resource;
 
 /// Preflight checks are repeated every few seconds, and their message outlives its cause for a while.
 const ROUTINE_PREFLIGHT: TimeDelta = TimeDelta::minutes(5);
 
 pub fn of(pool: &Pool, view: &ClusterView, now: &Now) -> Vec<Reason> {
     let is_paused = view.cluster.spec.paused || pool.paused_by().is_some();
-    let mut reasons = Reasons { pool, is_paused, list: Vec::new() };
+    let name = short_pool_name(&view.cluster.metadata.name, &pool.name);
+    let mut reasons = Reasons { pool, name, is_paused, list: Vec::new() };
     // Most Machines give no reason, so they are filtered out once instead of in each rule.
     let is_notable = |machine: &&Machine| !machine.is_ready_on_spec() || remediation(machine).is_some();
     let notable: Vec<_> = pool.machines.iter().filter(is_notable).collect();
-    reasons.of_spec();
+    reasons.of_spec(view);
     reasons.of_status(view);
     reasons.list.extend(blocked_scaling(pool, view, now).into_iter().chain(causes::of_pool(pool, view, now)));
     if !notable.is_empty() {
@@ -31,15 +34,19 @@ pub fn of(pool: &Pool, view: &ClusterView, now: &Now) -> Vec<Reason> {
         reasons.of_versions(&notable);
     }
     // No step runs in a pool that a person holds, so that person's choice should be the first reason.
-
     if is_paused || pool.awaits_manual_deletion() {
         reasons.list.iter_mut().filter(|reason| reason.rank == Rank::Step).for_each(|reason| reason.rank = Rank::Note);
+    }
+    if let Some(object) = pool.object.filter(|_| !reasons.list.is_empty()).map(Resource::reference) {
+        reasons.list.iter_mut().for_each(|reason| reason.default_to(&object));
     }
     reasons.list
 }
 
 struct Reasons<'a> {
     pool: &'a Pool<'a>,
+    /// The pool's name as summaries give it.
+    name: &'a str,
     is_paused: bool,
     list: Vec<Reason>,
 }
@@ -52,8 +59,12 @@ struct Matches<'a> {
 
 impl Matches<'_> {
     /// Returns a phrase such as `2 machines draining`.
-    fn summary(&self, state: &str) -> String {
+    fn phrase(&self, state: &str) -> String {
         format!("{} {state}", machines(self.count))
+    }
+
+    fn node(&self) -> Option<&Text> {
+        self.first.object.node_name()
     }
 }
 
@@ -83,51 +94,88 @@ fn remediation<'a>(machine: &Machine<'a>) -> Option<&'a Condition> {
 }
 
 impl Reasons<'_> {
-    fn add(&mut self, code: &Code, summary: impl Display) {
-        self.list.push(code.because(format!("{summary} (pool {})", self.pool.name)));
+    /// The summary is `what`, followed by the pool.
+    fn add(&mut self, code: &Code, what: impl Display) {
+        self.add_summarized(code, format!("{what} in {}", self.name), what);
     }
 
-    fn add_for(&mut self, code: &Code, summary: impl Display, found: &Matches, quote: Option<&Text>) {
-        self.list.push(code.because(self.message(summary, found, quote)));
+    fn add_summarized(&mut self, code: &Code, summary: String, what: impl Display) {
+        self.list.push(code.because(format!("{what} (pool {})", self.pool.name)).summarized(summary));
     }
 
-    fn message(&self, summary: impl Display, found: &Matches, quote: Option<&Text>) -> String {
+    fn add_for(&mut self, code: &Code, what: impl Display, found: &Matches, quote: Option<&Text>) {
+        self.list.push(self.locate(code.because(self.message(&what, found, quote)), what, found));
+    }
+
+    /// Makes the reason one about the first Machine, with `what` and the pool as its summary.
+    fn locate(&self, reason: Reason, what: impl Display, found: &Matches) -> Reason {
+        reason.summarized(format!("{what} in {}", self.name)).about(found.first.object.reference())
+    }
+
+    fn message(&self, what: impl Display, found: &Matches, quote: Option<&Text>) -> String {
         let quote = quote.map(|quote| format!(": {quote}")).unwrap_or_default();
-        format!("{summary} ({}){quote}", self.location(found))
+        format!("{what} ({}){quote}", self.location(found))
     }
 
+    /// Names the Node too, where the advice is to look at it.
     fn location(&self, found: &Matches) -> String {
+        let needs_node = matches!(found.first.phase, Phase::NotReady(_) | Phase::Deleting(Step::Volumes, _));
+        let node = found.node().filter(|_| needs_node).map(|node| format!(" with Node {node}")).unwrap_or_default();
         let others = if found.count > 1 { format!(" and {} more", found.count - 1) } else { String::new() };
-        format!("pool {}, Machine {}{others}", self.pool.name, found.first.name())
+        format!("pool {}, Machine {}{node}{others}", self.pool.name, found.first.name())
     }
 
-    fn of_spec(&mut self) {
-        let pool = self.pool;
+    fn machine_error(&self, code: &Code, problem: &Problem, found: &Matches, now: &Now) -> Reason {
+        let reason = causes::reason(code, problem, self.location(found), now);
+        reason.quoting_machine(problem.condition.message(), self.name).about(found.first.object.reference())
+    }
+
+    fn of_spec(&mut self, view: &ClusterView) {
+        let (pool, name) = (self.pool, self.name);
         if pool.is_deleting() {
-            self.add(&codes::DELETING, "a pool is being deleted");
+            self.add_summarized(&codes::DELETING, format!("Pool {name} is being deleted"), "a pool is being deleted");
         }
         if let Some(field) = pool.paused_by() {
-            self.add(&codes::PAUSED, format_args!("paused by {field}"));
+            self.add_summarized(&codes::PAUSED, format!("Pool {name} is paused"), format_args!("paused by {field}"));
         }
         let target = or_unknown(pool.target);
         if let Some((annotation, entry)) = pool.deferred_by() {
             let annotation = annotation.rsplit('/').next().unwrap_or_default();
-            self.add(&codes::UPGRADE_DEFERRED, format_args!("{target} is deferred by {annotation} on {entry}"));
+            let reason = codes::UPGRADE_DEFERRED
+                .because(format!("{target} is deferred by {annotation} on {entry} (pool {})", pool.name));
+            // The annotation is in the Cluster's topology.
+            self.list.push(reason.summarized(format!("Pool {name} is deferred")).about(view.cluster.reference()));
         } else if pool.awaits_target {
-            self.add(&codes::UPGRADE_QUEUED, format_args!("waits for its turn to get {target}"));
+            self.add_summarized(
+                &codes::UPGRADE_QUEUED,
+                format!("Pool {name} waits for its turn"),
+                format_args!("waits for its turn to get {target}"),
+            );
         }
         if pool.is_rolling() && pool.replaces_on_delete() {
-            self.add(&codes::ON_DELETE, "old machines stay until somebody deletes them");
+            self.add_summarized(
+                &codes::ON_DELETE,
+                format!("Manual deletion is due in {name}"),
+                "old machines stay until somebody deletes them",
+            );
         }
         if let Some(time) = pool.scheduled {
-            self.add(&codes::ROLLOUT_SCHEDULED, format_args!("rollout set for {time}"));
+            self.add_summarized(
+                &codes::ROLLOUT_SCHEDULED,
+                format!("Rollout set for {}", short_time(time)),
+                format_args!("rollout set for {time}"),
+            );
         }
     }
 
     fn of_status(&mut self, view: &ClusterView) {
-        let pool = self.pool;
+        let (pool, name) = (self.pool, self.name);
         if pool.is_stale() {
-            self.add(&codes::STATUS_STALE, "the controller has not seen the latest spec");
+            self.add_summarized(
+                &codes::STATUS_STALE,
+                format!("New spec not yet seen in {name}"),
+                "the controller has not seen the latest spec",
+            );
         }
         let has_old_machines =
             pool.machines.iter().any(Machine::is_outdated) || pool.count_source == CountSource::Counters;
@@ -135,20 +183,36 @@ impl Reasons<'_> {
             match pool.rollout_condition() {
                 Some(condition) => {
                     let words = message_or_reason(condition).unwrap_or(&condition.kind);
-                    self.add(&codes::ROLLING_OUT, format_args!("a rollout is reported: {words}"));
+                    self.add_summarized(
+                        &codes::ROLLING_OUT,
+                        format!("Pool {name} is rolling out"),
+                        format_args!("a rollout is reported: {words}"),
+                    );
                 }
-                None => self.add(&codes::ROLLING_OUT, "the pool has not regained its full size after its rollout"),
+                None => self.add_summarized(
+                    &codes::ROLLING_OUT,
+                    format!("Pool {name} is not at full size yet"),
+                    "the pool has not regained its full size after its rollout",
+                ),
             }
         }
         if let Some(version) = pool.outdated_version {
             let wanted = or_unknown(pool.spec_version);
-            self.add(&codes::VERSION_OUTDATED, format_args!("still reports {version}, not {wanted}"));
+            self.add_summarized(
+                &codes::VERSION_OUTDATED,
+                format!("Pool {name} still runs {version}"),
+                format_args!("still reports {version}, not {wanted}"),
+            );
         }
         if pool.count_source == CountSource::Counters
             && pool.is_rolling()
             && !(pool.role == Role::ControlPlane && pool.has_old_version())
         {
-            self.add(&codes::SPEC_OUTDATED, "its counters show machines on an old spec");
+            self.add_summarized(
+                &codes::SPEC_OUTDATED,
+                format!("Old machines are left in {name}"),
+                "its counters show machines on an old spec",
+            );
         }
         if matches!(pool.count_source, CountSource::VersionList | CountSource::Counters)
             && let Some((ready, total)) = pool.object.and_then(PoolObject::ready).zip(pool.total)
@@ -161,7 +225,11 @@ impl Reasons<'_> {
             && !pool.is_rolling()
         {
             if pool.lacks_machines() && pool.object.and_then(PoolObject::replicas) == Some(desired) {
-                self.add(&codes::SCALING, format_args!("it counts {}, and {total} in view", machines(desired)));
+                self.add_summarized(
+                    &codes::SCALING,
+                    format!("Machines are missing from view in {name}"),
+                    format_args!("it counts {}, and {total} in view", machines(desired)),
+                );
             } else {
                 self.add(&codes::SCALING, format_args!("scaling from {total} to {}", machines(desired)));
             }
@@ -182,20 +250,27 @@ impl Reasons<'_> {
             let is_at_step = |machine: &Machine| matches!(machine.phase, Phase::Deleting(at, _) if at == step);
             let Some(found) = matching_by(notable, is_at_step, Machine::deleting_since) else { continue };
             let quote = found.first.explanation();
-
+            let words = quote.map_or("", Text::as_str);
             self.list.push(match (found.first.phase, found.first.failed_deletion()) {
                 (Phase::Deleting(Step::Budget, _), _) => {
-                    let message = self.message(blocked_pods(quote.map_or("", Text::as_str)), &found, quote);
-                    code.because(message).routine_for(Reason::ROUTINE_REFUSAL, found.first.deleting_since(), now)
+                    let message = self.message(blocked_pods(words), &found, quote);
+                    let reason = self.locate(code.because(message), "A budget holds a drain", &found).quoting(words);
+                    reason.routine_for(Reason::ROUTINE_REFUSAL, found.first.deleting_since(), now)
                 }
                 (Phase::Deleting(Step::Drain, Some(condition)), _) if condition.reason() == "DrainingFailed" => {
                     let reason = code.overdue(self.message("a drain fails", &found, quote)).ranked(Rank::Error);
-                    reason.routine_for(Reason::ROUTINE_ERROR, condition.since, now)
+                    self.locate(reason, "A drain fails", &found).quoting(words).routine_for(
+                        Reason::ROUTINE_ERROR,
+                        condition.since,
+                        now,
+                    )
                 }
-                (Phase::Deleting(Step::Other, _), Some(problem)) => {
-                    causes::reason(code, problem, self.location(&found), now)
-                }
-                _ => code.because(self.message(found.summary(doing), &found, quote)),
+                (Phase::Deleting(Step::Other, _), Some(problem)) => self.machine_error(code, problem, &found, now),
+                _ => self.locate(
+                    code.because(self.message(found.phrase(doing), &found, quote)),
+                    found.phrase(doing),
+                    &found,
+                ),
             });
         }
     }
@@ -206,6 +281,9 @@ impl Reasons<'_> {
             let why = found.first.explanation().map_or("its phase is Failed", Text::as_str);
             let reason =
                 codes::MACHINE_FAILED.because(self.message(format_args!("machine failed: {why}"), &found, None));
+            let reason = self
+                .locate(reason, found.phrase("failed"), &found)
+                .quoting_machine(found.first.explanation().map_or("", Text::as_str), self.name);
             self.list.push(if is_replaced_anyway(found.first) {
                 Reason { level: Level::Warning, rank: Rank::Note, ..reason }
             } else {
@@ -214,7 +292,7 @@ impl Reasons<'_> {
         }
         if let Some(found) = matching(notable, |machine| remediation(machine).is_some()) {
             let quote = remediation(found.first).and_then(message_or_reason);
-            self.add_for(&codes::REMEDIATING, found.summary("found unhealthy"), &found, quote);
+            self.add_for(&codes::REMEDIATING, found.phrase("found unhealthy"), &found, quote);
         }
         let worst = |machine: &Machine| (!machine.problem().is_some_and(Problem::is_error), machine.object.created());
         if let Some(found) = matching_by(notable, |machine| machine.phase == Phase::Provisioning, worst) {
@@ -231,19 +309,28 @@ impl Reasons<'_> {
         let (is_young, quote) = (found.first.is_young(now), found.first.explanation());
         let error = found.first.problem().filter(|problem| problem.is_error() && (!is_young || problem.is_explicit));
         self.list.push(match error {
-            Some(problem) => causes::reason(code, problem, self.location(found), now),
+            Some(problem) => self.machine_error(code, problem, found, now),
             None if is_young || (self.is_paused && found.first.phase == Phase::Provisioning) => {
-                let message = self.message(found.summary(coming), found, quote);
-                Reason { level: Level::Info, rank: Rank::Step, cause: coming.into(), ..code.because(message) }
+                let reason = self.locate(
+                    code.because(self.message(found.phrase(coming), found, quote)),
+                    found.phrase(coming),
+                    found,
+                );
+                Reason { level: Level::Info, rank: Rank::Step, cause: coming.into(), ..reason }
             }
-            None => code.overdue(self.message(found.summary(late), found, quote)),
+            None => {
+                let node = found.node().filter(|_| found.count == 1);
+                let what =
+                    node.map_or_else(|| found.phrase(late), |node| format!("Node {} is not ready", host_name(node)));
+                self.locate(code.overdue(self.message(found.phrase(late), found, quote)), what, found)
+            }
         });
     }
 
     fn of_versions(&mut self, notable: &[&Machine]) {
         if let Some(found) = matching(notable, |machine| machine.in_place_update.is_some()) {
             let quote = found.first.in_place_update.and_then(message_or_reason);
-            self.add_for(&codes::IN_PLACE_UPDATING, found.summary("updating in place"), &found, quote);
+            self.add_for(&codes::IN_PLACE_UPDATING, found.phrase("updating in place"), &found, quote);
         }
         let is_mismatched = |machine: &Machine| {
             machine.wrong_kubelet && !machine.has_old_version() && machine.in_place_update.is_none()
@@ -254,31 +341,31 @@ impl Reasons<'_> {
             self.add_for(&codes::KUBELET_MISMATCH, format_args!("kubelet is {runs}, not {asked}"), &found, None);
         }
         if let Some(found) = matching(notable, Machine::has_old_version) {
-            let summary = format!("{} still on {}", machines(found.count), or_unknown(found.first.object.version()));
-            self.add_for(&codes::VERSION_OUTDATED, summary, &found, None);
+            let what = format!("{} still on {}", machines(found.count), or_unknown(found.first.object.version()));
+            self.add_for(&codes::VERSION_OUTDATED, what, &found, None);
         }
         if let Some(found) =
             matching(notable, |machine| machine.spec_match == SpecMatch::OldSpec && !machine.has_old_version())
         {
             let quote = found.first.health().when_false("UpToDate").and_then(message_or_reason);
-            self.add_for(&codes::SPEC_OUTDATED, found.summary("on an old spec"), &found, quote);
+            self.add_for(&codes::SPEC_OUTDATED, found.phrase("on an old spec"), &found, quote);
         }
     }
 }
 
 fn blocked_scaling(pool: &Pool, view: &ClusterView, now: &Now) -> Option<Reason> {
-    let blocked = pool.object.iter().chain(&pool.sets).find_map(|object| {
+    let (object, blocked) = pool.object.iter().chain(&pool.sets).find_map(|object| {
         let health = &object.status.health;
         let mut scaling = ["ScalingUp", "ScalingDown"].into_iter().filter_map(|kind| health.when_true(kind));
         let preflight = || health.when_false("MachinesCreated").filter(|old| old.reason() == "PreflightCheckFailed");
-        scaling.find(|condition| condition.message().contains("is blocked")).or_else(preflight)
+        Some((object, scaling.find(|condition| condition.message().contains("is blocked")).or_else(preflight)?))
     })?;
     // A control plane reports this at each step of a healthy rollout, while it waits for a Machine to join or leave.
     if pool.role == Role::ControlPlane && pool.has_machine_in_transit(now) {
         return None;
     }
     let message = format!("scaling is blocked (pool {}): {}", pool.name, message_or_reason(blocked)?);
-    let reason = codes::SCALING_BLOCKED.because(message);
+    let reason = codes::SCALING_BLOCKED.because(message).quoting(blocked.message()).about(object.reference());
     let control_plane = view.control_plane().filter(|_| pool.role == Role::Worker);
     // Preflight checks make workers wait while the control plane changes, which is expected.
     if view.state == State::Creating || control_plane.is_some_and(|it| it.complete() == Some(false)) {

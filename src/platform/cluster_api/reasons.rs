@@ -1,6 +1,6 @@
 //! Collects the reasons of a Cluster as a whole. Giant Swarm also uses the public functions.
 
-use super::evidence::{no_status, not_listed};
+use super::evidence::{about_pool, no_status, not_listed};
 use super::machine::message_or_reason;
 use super::objects::ClusterObject;
 use super::state::{self, ROUTINE_TOPOLOGY_ERROR};
@@ -9,6 +9,7 @@ use super::view::ClusterView;
 use super::{causes, codes, release_upgrade, topology};
 use crate::model::{Condition, Level, NOT_VISIBLE, Now, Pool, Rank, Reason, State, Text, UNHEALTHY};
 use crate::platform::wording::pluralize;
+use crate::store::Resource;
 
 /// `current` is the version that the control plane runs.
 pub(super) fn of(view: &ClusterView, current: Option<&Text>, pools: &[Pool], now: &Now) -> Vec<Reason> {
@@ -21,7 +22,10 @@ pub(super) fn of(view: &ClusterView, current: Option<&Text>, pools: &[Pool], now
         let reported = state::rollout_condition(view).filter(|_| view.active_pools().all(|pool| !pool.is_rolling()));
         let is_chosen = reasons.iter().any(|reason| reason.rank == Rank::Choice);
         let rank = if is_chosen { Rank::Note } else { Rank::Step };
-        reasons.extend(reported.map(|condition| codes::ROLLING_OUT.because(quote(condition)).ranked(rank)));
+        reasons.extend(
+            reported
+                .map(|condition| codes::ROLLING_OUT.because(quote(condition)).quoting(quote(condition)).ranked(rank)),
+        );
     }
     reasons
 }
@@ -61,11 +65,20 @@ fn add_own_problem(reasons: &mut Vec<Reason>, view: &ClusterView, now: &Now) {
 
 pub fn paused(cluster: &ClusterObject) -> Option<Reason> {
     let field = cluster.paused_by()?;
-    Some(codes::PAUSED.because(if cluster.metadata.is_deleting() {
-        format!("its deletion is held by {field}; resuming destroys the cluster")
+    let (summary, message) = if cluster.metadata.is_deleting() {
+        ("A pause holds its deletion", format!("its deletion is held by {field}; resuming destroys the cluster"))
     } else {
-        format!("the cluster is paused by {field}")
-    }))
+        ("The cluster is paused", format!("the cluster is paused by {field}"))
+    };
+    Some(codes::PAUSED.because(message).summarized(summary))
+}
+
+/// The controller's message has the hook's name, such as `BeforeClusterUpgrade`, somewhere in it.
+fn hook_summary(message: &str) -> String {
+    let mut words = message.split(|letter: char| !letter.is_ascii_alphabetic());
+    let name =
+        words.find(|word| ["Before", "After"].iter().any(|time| word.len() > time.len() && word.starts_with(time)));
+    name.map_or_else(|| "A hook holds the upgrade".to_owned(), |name| format!("Hook {name} holds the upgrade"))
 }
 
 fn quote(condition: &Condition) -> &str {
@@ -75,18 +88,21 @@ fn quote(condition: &Condition) -> &str {
 fn failure_reasons(view: &ClusterView, now: &Now) -> Vec<Reason> {
     let cluster = view.cluster;
     let of_control_plane = view.control_plane_object().and_then(|object| {
-        Some(format!("{} ({} {})", object.status.health.failure.as_ref()?, object.kind, object.metadata.name))
+        let failure = object.status.health.failure.as_ref()?;
+        let message = format!("{failure} ({} {})", object.kind, object.metadata.name);
+        Some(codes::TERMINAL_FAILURE.because(message).quoting(failure).about(object.reference()))
     });
-    let failure = of_control_plane.or_else(|| cluster.status.health.failure.as_ref().map(Text::to_string));
-    let failure = failure.map(|message| {
+    let of_cluster = |failure: &Text| codes::TERMINAL_FAILURE.because(failure).quoting(failure);
+    let failure = of_control_plane.or_else(|| cluster.status.health.failure.as_ref().map(of_cluster));
+    let failure = failure.map(|reason| {
         if view.has_active_failure() {
-            return codes::TERMINAL_FAILURE.because(message);
+            return reason;
         }
-        let message = format!("an earlier failure, since recovered: {message}");
-        Reason { level: Level::Warning, rank: Rank::Note, ..codes::TERMINAL_FAILURE.because(message) }
+        let message = format!("an earlier failure, since recovered: {}", reason.message).into();
+        Reason { level: Level::Warning, rank: Rank::Note, message, ..reason }.summarized("Recovered from a failure")
     });
     let topology = cluster.topology_error().map(|error| {
-        let reason = codes::TOPOLOGY_FAILED.because(quote(error));
+        let reason = codes::TOPOLOGY_FAILED.because(quote(error)).quoting(quote(error));
         reason.routine_for(ROUTINE_TOPOLOGY_ERROR, cluster.topology_error_since(), now)
     });
     failure.into_iter().chain(topology).collect()
@@ -98,14 +114,18 @@ fn lifecycle_reasons(view: &ClusterView, now: &Now) -> [Option<Reason>; 8] {
     let deleting = cluster.metadata.is_deleting().then(|| codes::DELETING.because("the cluster is being deleted"));
     let is_serving = !matches!(view.state, State::Creating | State::Deleting);
     let outage = cluster.outage().filter(|_| is_serving).map(|condition| {
-        UNHEALTHY.because(format!("{} is False: {}", condition.kind, quote(condition).trim_start_matches("* ")))
+        let reason =
+            UNHEALTHY.because(format!("{} is False: {}", condition.kind, quote(condition).trim_start_matches("* ")));
+        reason.quoting(quote(condition))
     });
     let creating = (view.state == State::Creating).then(|| match cluster.initialized_at() {
         Some(_) => codes::CREATING.because("the cluster is not available yet"),
         None => codes::CREATING.because("the control plane is not up yet"),
     });
     let hook = topology::blocking_hook(cluster).map(|hook| {
-        let reason = codes::HOOK_BLOCKING.because(format!("a hook holds it: {}", quote(hook)));
+        let reason = codes::HOOK_BLOCKING
+            .because(format!("a hook holds it: {}", quote(hook)))
+            .summarized(hook_summary(quote(hook)));
         let rank = if topology::has_hook_annotation(cluster) { Rank::Choice } else { reason.rank };
         reason.ranked(rank).routine_for(Reason::ROUTINE_REFUSAL, hook.since, now)
     });
@@ -130,12 +150,15 @@ fn of_versions(view: &ClusterView, current: Option<&Text>) -> [Option<Reason>; 2
     let server = view.server_version();
     let skewed = view.workers().find(|pool| is_skewed(pool.spec_version, server)).map(|pool| {
         let (own, server) = (or_unknown(pool.spec_version), or_unknown(server));
-        codes::VERSION_SKEW.because(format!("workers on {own} are not supported under {server} (pool {})", pool.name))
+        let message = format!("workers on {own} are not supported under {server} (pool {})", pool.name);
+        about_pool(codes::VERSION_SKEW.because(message), pool)
+            .summarized(format!("Unsupported skew of {own} under {server}"))
     });
     let is_behind = |target| is_higher(current, target) && !matches(target, current) && !matches(current, target);
     let behind = view.workers().find(|pool| is_behind(pool.target)).map(|pool| {
         let (target, current) = (or_unknown(pool.target), or_unknown(current));
-        codes::WORKERS_BEHIND.because(format!("workers are left on {target}, below {current} (pool {})", pool.name))
+        let message = format!("workers are left on {target}, below {current} (pool {})", pool.name);
+        about_pool(codes::WORKERS_BEHIND.because(message), pool).summarized(format!("Workers are left on {target}"))
     });
     [skewed, behind]
 }

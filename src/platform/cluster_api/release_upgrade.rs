@@ -39,7 +39,10 @@ pub fn reason(cluster: &ClusterObject) -> Option<Reason> {
     if is_running(cluster) {
         Some(codes::ROLLING_OUT.because(format!("upgrading to release {release}")))
     } else {
-        is_requested(cluster)
-            .then(|| codes::STATUS_STALE.because(format!("release {release} is asked for, and not started")))
+        is_requested(cluster).then(|| {
+            codes::STATUS_STALE
+                .because(format!("release {release} is asked for, and not started"))
+                .summarized(format!("Release {release} has not started"))
+        })
     }
 }

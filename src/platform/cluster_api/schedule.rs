@@ -10,6 +10,7 @@ use crate::model::{
 };
 use crate::platform::SentWrite;
 use crate::platform::pointer::{self, DELETION, SPEC_PAUSED};
+use crate::platform::wording::short_time;
 use crate::store::Resource;
 
 /// The label with the release that is wanted.
@@ -51,7 +52,9 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn reason(&self) -> Reason {
-        UPGRADE_SCHEDULED.because(format!("release {} is scheduled for {}", self.release, format_time(self.at)))
+        UPGRADE_SCHEDULED
+            .because(format!("release {} is scheduled for {}", self.release, format_time(self.at)))
+            .summarized(format!("Scheduled for {}", short_time(self.at)))
     }
 
     pub fn to_model(self) -> model::Schedule {

@@ -5,7 +5,9 @@ use super::join::{self, RelatedObjects};
 use super::objects::Shoot;
 use super::state::{self, StateDecision};
 use super::{actions, forecast, health, pools, reasons, timeline};
-use crate::model::{Cluster, ClusterId, Now, Operation, Pace, PlatformName, StallClock, State, Text};
+use crate::model::{
+    Cluster, ClusterId, Labels, Now, Operation, Pace, PlatformName, Role, StallClock, State, Text, Version,
+};
 use crate::platform::Assessment;
 use crate::store::{Objects, Resource};
 
@@ -43,10 +45,11 @@ pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
         operation: operation(shoot),
         maintenance: Some(forecast::maintenance(shoot, profile, now)),
         pace: Pace { clock, ..Pace::default() },
-        labels: shoot.metadata.labels.clone(),
+        labels: labels(shoot),
         object: shoot.reference(),
         ..Cluster::default()
     };
+    cluster.kubernetes_version = kubernetes_version(&cluster).cloned();
     if state == State::Upgrading {
         timeline::set_upgrade_times(&mut cluster, shoot, &related);
     }
@@ -56,6 +59,24 @@ pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
     Assessment { cluster, claim }
 }
 
+/// Returns the lowest version that runs. A pool's own comes from its Nodes, or else from a spec that is proven.
+fn kubernetes_version(cluster: &Cluster) -> Option<&Text> {
+    let mut versions: Vec<_> = cluster.current_version.iter().collect();
+    for pool in cluster.pools.iter().filter(|pool| pool.role == Role::Worker && pool.total != Some(0)) {
+        let seen = Version::lowest(pool.machines.iter().filter_map(|machine| machine.version.as_ref()));
+        versions.push(seen.or(pool.target_version.as_ref().filter(|_| cluster.proven))?);
+    }
+    Version::lowest(versions)
+}
+
+/// Returns the Shoot's labels, with its seed and region added so that filters and selectors can use them.
+fn labels(shoot: &Shoot) -> Labels {
+    let seed = shoot.status.seed_name.non_empty().unwrap_or(&shoot.spec.seed_name);
+    let derived = [("gardener/seed", seed), ("gardener/region", &shoot.spec.region)];
+    let derived = derived.into_iter().filter_map(|(key, value)| Some((Text::new(key), value.non_empty()?.clone())));
+    shoot.metadata.labels.iter().map(|(key, value)| (key.clone(), value.clone())).chain(derived).collect()
+}
+
 /// Large pools roll for hours and report errors on the way, so a Shoot has only stalled if Gardener stops reporting.
 fn stall_clock(shoot: &Shoot, expects_updates: bool) -> StallClock {
     let run = &shoot.status.last_operation;
@@ -63,7 +84,8 @@ fn stall_clock(shoot: &Shoot, expects_updates: bool) -> StallClock {
         Some(since) => {
             let summary =
                 if shoot.is_busy() { "Gardener has gone silent" } else { "the run ended, yet pools are behind" };
-            StallClock::Since(since, NO_PROGRESS.because(format!("{summary}; last report at {since}")))
+            let reason = NO_PROGRESS.because(format!("{summary}; last report at {since}")).summarized(summary);
+            StallClock::Since(since, reason.about(shoot.reference()))
         }
         None => StallClock::Never,
     }

@@ -1,5 +1,6 @@
 //! Finds a Shoot's profile, seed objects and Nodes. Each step is an index lookup, so fleet size does not matter.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
@@ -9,7 +10,7 @@ use super::objects::{
     CloudProfile, Machine, MachineDeployment, MachineSet, NamespacedCloudProfile, Profile, SERVER_VERSION,
     ServerVersion, Shoot, ShootInfo, WHOLE_SOURCE, Worker, namespaced_key, same_core,
 };
-use crate::model::Text;
+use crate::model::{Reason, Text};
 use crate::platform::node::{NODES, Node};
 use crate::store::{Found, Kind, Objects, Resource, SourceId};
 
@@ -31,7 +32,11 @@ pub struct RelatedObjects<'a> {
     pub worker: Option<&'a Worker>,
     /// The objects by pool name. This includes pools that were removed from the spec.
     pub pools: BTreeMap<Text, PoolObjects<'a>>,
+    other_sources: OtherSources<'a>,
 }
+
+/// By kind and name, the source of each object that is not in the Shoot's own.
+type OtherSources<'a> = FxHashMap<(&'a str, &'a str), &'a Text>;
 
 #[derive(Default)]
 pub struct PoolObjects<'a> {
@@ -59,7 +64,7 @@ impl<'a> RelatedObjects<'a> {
         let mut related = Self {
             seen_version: finder.seen_version(&infos),
             worker: finder.seed(&WORKER).get(shoot.metadata.name.as_str()).copied(),
-            pools: BTreeMap::new(),
+            ..Self::default()
         };
 
         let mut pool_of = FxHashMap::default();
@@ -80,7 +85,15 @@ impl<'a> RelatedObjects<'a> {
                 related.pools.entry(pool.clone()).or_default().hosts.push(host);
             }
         }
-        related
+        Self { other_sources: finder.other_sources.into_inner(), ..related }
+    }
+
+    /// Makes the reason one about an object of the seed or the shoot.
+    pub fn about(&self, reason: Reason, object: &impl Resource) -> Reason {
+        match self.other_sources.get(&(object.type_meta().1.as_str(), object.meta().name.as_str())) {
+            Some(source) => reason.about_in(source, object.reference()),
+            None => reason.about(object.reference()),
+        }
     }
 
     pub fn hosts(&self) -> impl Iterator<Item = &Host<'a>> {
@@ -136,20 +149,37 @@ struct Finder<'s, 'a> {
     objects: &'s Objects<'a>,
     /// The Shoot's technical ID, unless another Shoot has the same one.
     id: Option<&'s Text>,
+    other_sources: RefCell<OtherSources<'a>>,
 }
 
 impl<'s, 'a> Finder<'s, 'a> {
     fn new(shoot: &'s Shoot, objects: &'s Objects<'a>) -> Self {
         let is_alone =
             |id: &&Text| objects.list_all_sources::<Shoot>(&SHOOT, id).iter().all(|other| shoot.is_same_as(other));
-        Self { shoot, objects, id: shoot.status.technical_id.non_empty().filter(is_alone) }
+        Self {
+            shoot,
+            objects,
+            id: shoot.status.technical_id.non_empty().filter(is_alone),
+            other_sources: RefCell::default(),
+        }
+    }
+
+    /// Records the source of an object that belongs to the Shoot.
+    fn keep<R: Resource>(&self, found: Found<'a, R>) -> &'a R {
+        let resource = found.resource;
+        if let Some(source) = self.objects.other_source(found.source) {
+            self.other_sources
+                .borrow_mut()
+                .insert((resource.type_meta().1.as_str(), resource.meta().name.as_str()), source);
+        }
+        resource
     }
 
     fn seed<R: Resource>(&self, kind: &'static Kind) -> ByName<'a, R> {
         let Some(id) = self.id else { return ByName::new() };
         let own =
             self.objects.list_all_sources::<R>(kind, id).into_iter().filter(|found| found.meta().namespace == *id);
-        own.map(|found| (found.resource.meta().name.as_str(), found.resource)).collect()
+        own.map(|found| (found.resource.meta().name.as_str(), self.keep(found))).collect()
     }
 
     fn infos(&self) -> Vec<Found<'a, ShootInfo>> {
@@ -197,7 +227,7 @@ impl<'s, 'a> Finder<'s, 'a> {
                     .or_else(|| by_info(node.source, WHOLE_SOURCE))
             };
             if !nodes.contains_key(name) && ownership() == Some(true) {
-                nodes.insert(name, node.resource);
+                nodes.insert(name, self.keep(node));
             }
         }
         nodes

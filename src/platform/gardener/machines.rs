@@ -7,6 +7,7 @@ use super::codes::{
 use super::join::Host;
 use super::objects::{self, MachineOperation, WorkerPool, same_core};
 use crate::model::{Activity, Code, Machine, Text, Time, Version};
+use crate::platform::ZONE_LABEL;
 use crate::platform::node::Node;
 use crate::store::Meta;
 
@@ -53,7 +54,9 @@ pub fn assess_machine(host: &Host, target: Option<PoolTarget>) -> (Machine, Vec<
         activity,
         since,
         message: message.map(|problem| problem.what.clone()),
-        ..Machine::default()
+        node: host.node_name(),
+        provider_id: host.provider_id().cloned(),
+        zone: host.zone().cloned(),
     };
     (entry, problems)
 }
@@ -140,6 +143,21 @@ fn health_problem(host: &Host) -> Option<(Activity, Option<Time>, Problem)> {
 }
 
 impl Host<'_> {
+    fn node_name(&self) -> Option<Text> {
+        let of_machine = || Text::new(self.machine?.node_name()).non_empty().cloned();
+        self.node.map(|node| node.metadata.name.clone()).or_else(of_machine)
+    }
+
+    fn provider_id(&self) -> Option<&Text> {
+        self.node
+            .and_then(|node| node.spec.provider_id.non_empty())
+            .or_else(|| self.machine?.spec.provider_id.non_empty())
+    }
+
+    fn zone(&self) -> Option<&Text> {
+        self.node.and_then(|node| node.metadata.labels.get(ZONE_LABEL)).or_else(|| self.machine?.spec.zone())
+    }
+
     pub fn is_being_updated(&self) -> bool {
         self.machine.is_some_and(|machine| machine.phase() == "InPlaceUpdating")
             || self.node.is_some_and(Node::is_selected_for_update)

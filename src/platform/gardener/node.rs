@@ -2,6 +2,7 @@
 
 use super::objects::{POOL_LABEL, WHOLE_SOURCE, global_keys};
 use crate::model::Text;
+use crate::platform::ZONE_LABEL;
 use crate::platform::node::{Node, NodeUsage};
 use crate::store::Key;
 
@@ -13,7 +14,7 @@ const OLD_MACHINE_TAINT: &str = "deployment.machine.sapcloud.io/prefer-no-schedu
 pub static USAGE: NodeUsage = NodeUsage {
     requires_any: &[],
     label_selector: POOL_LABEL,
-    labels: &[POOL_LABEL, MACHINE_LABEL, CANDIDATE_LABEL, SELECTED_LABEL],
+    labels: &[POOL_LABEL, MACHINE_LABEL, CANDIDATE_LABEL, SELECTED_LABEL, ZONE_LABEL],
     needs_all_labels: |_| false,
     annotations: &[],
     taints: &[OLD_MACHINE_TAINT],

@@ -8,7 +8,8 @@ use super::codes::{
 use super::join::{Host, PoolObjects, RelatedObjects};
 use super::machines::{PoolTarget, Problem, assess_machine};
 use super::objects::{Image, MachineDeployment, Shoot, Worker, WorkerPool, same_core};
-use crate::model::{Activity, Code, Machine, NOT_VISIBLE, Now, Pool, Reason, Role, Text};
+use crate::model::{Activity, Code, Machine, NOT_VISIBLE, Now, Pool, Rank, Reason, Role, Text};
+use crate::platform::wording::{host_name, pluralize};
 use crate::store::Resource;
 
 /// The most detailed objects that are visible in any of a Shoot's pools.
@@ -34,10 +35,10 @@ pub fn pools(shoot: &Shoot, related: &RelatedObjects, now: &Now) -> Vec<Pool> {
     let no_objects = PoolObjects::default();
     let workers = shoot.pools().iter().map(|spec| {
         let objects = related.pools.get(&spec.name).unwrap_or(&no_objects);
-        worker(shoot, spec, objects, related.worker, visibility, now)
+        worker(shoot, spec, objects, related, visibility, now)
     });
     let left_over = related.pools.iter().filter(|(name, _)| shoot.pools().iter().all(|spec| spec.name != **name));
-    let removed = left_over.map(|(name, objects)| removed(name, objects, visibility, now));
+    let removed = left_over.map(|(name, objects)| removed(name, objects, related, visibility, now));
     [control_plane(shoot, related.seen_version.as_ref())].into_iter().chain(workers).chain(removed).collect()
 }
 
@@ -50,8 +51,16 @@ fn control_plane(shoot: &Shoot, seen: Option<&Text>) -> Pool {
     let target = shoot.version();
     let complete = seen.map(|seen| same_core(seen, target)).or(shoot.is_proven().then_some(true));
     let reason = match (complete, seen) {
-        (Some(false), Some(seen)) => Some(CONTROL_PLANE_MISMATCH.because(format!("runs {seen}, not {target}"))),
-        (None, _) => Some(NOT_VISIBLE.because("the shoot's own context or its shoot-info would tell what it runs")),
+        (Some(false), Some(seen)) => Some(
+            CONTROL_PLANE_MISMATCH
+                .because(format!("runs {seen}, not {target}"))
+                .summarized(format!("Control plane still runs {seen}")),
+        ),
+        (None, _) => Some(
+            NOT_VISIBLE
+                .because("the shoot's own context or its shoot-info would tell what it runs")
+                .summarized("The control plane's version is not in view"),
+        ),
         _ => None,
     };
     Pool {
@@ -68,12 +77,12 @@ fn worker(
     shoot: &Shoot,
     spec: &WorkerPool,
     objects: &PoolObjects,
-    applied: Option<&Worker>,
+    related: &RelatedObjects,
     visibility: Visibility,
     now: &Now,
 ) -> Pool {
     let version = shoot.version_of(spec);
-    let unapplied = applied.and_then(|worker| unapplied(worker, spec, version));
+    let unapplied = related.worker.and_then(|worker| unapplied(worker, spec, version));
     let target = PoolTarget { pool: spec, version, is_applied: unapplied.is_none() };
     let (machines, problems): (Vec<_>, Vec<_>) =
         objects.hosts.iter().map(|host| assess_machine(host, Some(target))).unzip();
@@ -89,8 +98,8 @@ fn worker(
         pool.updated = pool.updated.min(pool.total.zip(pool.outdated).map(|(all, old)| all.saturating_sub(old)));
     }
     pool.held = shoot.awaits_manual_update(&spec.name) && !objects.hosts.iter().any(Host::is_being_updated);
-    pool.reasons =
-        PoolChecks { pool: &pool, objects, problems: &problems, visibility, now }.reasons(shoot, spec, unapplied);
+    pool.reasons = PoolChecks { pool: &pool, objects, related, problems: &problems, visibility, now }
+        .reasons(shoot, spec, unapplied);
     pool.complete = match visibility {
         _ if !pool.reasons.is_empty() => Some(false),
         Visibility::Nodes => Some(true),
@@ -98,20 +107,31 @@ fn worker(
         Visibility::Nothing => None,
     };
     if pool.complete.is_none() {
-        pool.reasons.push(NOT_VISIBLE.because(match visibility {
-            Visibility::Nothing => "the shoot's Nodes or the seed's Machines would tell",
-            _ => "the shoot's Nodes would tell: Machines do not show a patch version",
-        }));
+        pool.reasons.push(
+            NOT_VISIBLE
+                .because(match visibility {
+                    Visibility::Nothing => "the shoot's Nodes or the seed's Machines would tell",
+                    _ => "the shoot's Nodes would tell: Machines do not show a patch version",
+                })
+                .summarized(format!("The nodes of {} are not in view", pool.name))
+                .about(shoot.reference()),
+        );
     }
     pool
 }
 
-fn removed(name: &Text, objects: &PoolObjects, visibility: Visibility, now: &Now) -> Pool {
+fn removed(name: &Text, objects: &PoolObjects, related: &RelatedObjects, visibility: Visibility, now: &Now) -> Pool {
     let (machines, problems): (Vec<_>, Vec<_>) = objects.hosts.iter().map(|host| assess_machine(host, None)).unzip();
     let pool = count_machines(name, objects, machines, visibility);
     let removed = POOL_REMOVED.because(format!("no longer in the spec; machines left: {}", pool.total.unwrap_or(0)));
-    let refused = PoolChecks { pool: &pool, objects, problems: &problems, visibility, now }.refused_drain();
-    let reasons = refused.into_iter().chain([removed]).collect();
+    let removed = removed.summarized(format!("Removed pool {name} still has machines"));
+    let checks = PoolChecks { pool: &pool, objects, related, problems: &problems, visibility, now };
+    let reasons = checks
+        .refused_drain()
+        .map(|reason| checks.about_pool(reason))
+        .into_iter()
+        .chain([checks.about_pool(removed)])
+        .collect();
     Pool { updated: Some(0), outdated: pool.total, complete: Some(false), reasons, ..pool }
 }
 
@@ -159,6 +179,7 @@ impl PoolObjects<'_> {
 struct PoolChecks<'a> {
     pool: &'a Pool,
     objects: &'a PoolObjects<'a>,
+    related: &'a RelatedObjects<'a>,
     /// The problems of each machine, in the order of `pool.machines`.
     problems: &'a [Vec<Problem>],
     visibility: Visibility,
@@ -173,13 +194,27 @@ impl PoolChecks<'_> {
             self.with_count(&KUBELET_MISMATCH),
             self.with_count(&KUBE_PROXY_MISMATCH),
             self.with_count(&IMAGE_MISMATCH),
-            unapplied.map(|difference| SPEC_NOT_APPLIED.because(difference)),
+            unapplied.zip(self.related.worker).map(|(difference, worker)| {
+                let reason =
+                    SPEC_NOT_APPLIED.because(difference).summarized(format!("The seed has an old spec of {name}"));
+                self.related.about(reason, worker)
+            }),
             self.with_count(&OLD_MACHINES).or_else(|| self.old_by_count()),
-            shoot.awaits_automatic_update(name).then(|| IN_PLACE_PENDING.because("is being updated in place")),
-            shoot
-                .awaits_manual_update(name)
-                .then(|| MANUAL_UPDATE_PENDING.because("a person must label each Node selected-for-update")),
-            shoot.awaits_rollout(name).then(|| ROLLOUT_REQUESTED.because("a rollout of its machines was asked for")),
+            shoot.awaits_automatic_update(name).then(|| {
+                IN_PLACE_PENDING
+                    .because("is being updated in place")
+                    .summarized(format!("Pool {name} is updating in place"))
+            }),
+            shoot.awaits_manual_update(name).then(|| {
+                MANUAL_UPDATE_PENDING
+                    .because("a person must label each Node selected-for-update")
+                    .summarized(format!("Manual update is due in {name}"))
+            }),
+            shoot.awaits_rollout(name).then(|| {
+                ROLLOUT_REQUESTED
+                    .because("a rollout of its machines was asked for")
+                    .summarized(format!("Rollout requested in {name}"))
+            }),
             self.refused_drain(),
             self.with_example(&MACHINE_FAILED, "failed").or_else(|| self.reported(&MACHINE_FAILED, "failed")),
             self.overdue()
@@ -187,33 +222,86 @@ impl PoolChecks<'_> {
                 .or_else(|| self.not_ready_by_count()),
             self.with_example(&MACHINE_PRESERVED, "preserved"),
             self.missing(spec.minimum),
-            frozen.map(|frozen| ROLLOUT_FROZEN.because(format!("frozen for safety: {}", frozen.metadata.name))),
+            frozen.map(|frozen| {
+                let reason = ROLLOUT_FROZEN.because(format!("frozen for safety: {}", frozen.metadata.name));
+                self.related.about(reason.summarized(format!("Rollout frozen for safety in {name}")), *frozen)
+            }),
         ];
-        reasons.into_iter().flatten().collect()
+        reasons.into_iter().flatten().map(|reason| self.about_pool(reason)).collect()
     }
 
-    /// Returns how many machines fail a check, and the first of them with its message.
-    fn failing(&self, code: &Code) -> Option<(usize, &Machine, &Text)> {
-        let mut failing = self.pool.machines.iter().zip(self.problems).filter_map(|(machine, problems)| {
-            Some((machine, &problems.iter().find(|problem| problem.code.name == code.name)?.what))
+    /// A reason that names no deeper object is about the pool's first MachineDeployment, which is in the seed.
+    fn about_pool(&self, reason: Reason) -> Reason {
+        match self.objects.deployments.first().filter(|_| reason.object.is_none()) {
+            Some(deployment) => self.related.about(reason, *deployment),
+            None => reason,
+        }
+    }
+
+    /// Prefers the Node for what the Node itself reports, and otherwise the Machine.
+    fn about_host(&self, reason: Reason, index: usize) -> Reason {
+        let host = &self.objects.hosts[index];
+        let is_of_node = [&KUBELET_MISMATCH, &KUBE_PROXY_MISMATCH, &IMAGE_MISMATCH].iter().any(|code| reason.is(code))
+            || reason.is(&MACHINE_NOT_READY) && self.pool.machines[index].activity == Activity::NotReady;
+        match (host.machine, host.node) {
+            (machine, Some(node)) if is_of_node || machine.is_none() => self.related.about(reason, node),
+            (Some(machine), _) => self.related.about(reason, machine),
+            (None, _) => reason,
+        }
+    }
+
+    /// Names a machine, and its Node if that has another name.
+    fn location(&self, index: usize) -> String {
+        let Machine { name, node, .. } = &self.pool.machines[index];
+        node.as_ref()
+            .filter(|node| *node != name)
+            .map_or_else(|| name.to_string(), |node| format!("{name}, Node {node}"))
+    }
+
+    /// Builds the reason for `count` machines in the state `word`. Only an error is summarized by its own words.
+    fn with_quote(&self, code: &Code, count: usize, word: &str, quote: &str, location: &str) -> Reason {
+        let (machines, pool) = (pluralize(count, "machine"), &self.pool.name);
+        let reason = code.because(format!("{count} {word}: {quote} ({location})"));
+        let reason = reason.summarized(format!("{machines} {word} in {pool}"));
+        if code.rank == Rank::Error { reason.quoting_machine(quote, pool) } else { reason }
+    }
+
+    /// Returns how many machines fail a check, and the index of the first of them with its message.
+    fn failing(&self, code: &Code) -> Option<(usize, usize, &Text)> {
+        let mut failing = self.problems.iter().enumerate().filter_map(|(index, problems)| {
+            Some((index, &problems.iter().find(|problem| problem.code.name == code.name)?.what))
         });
-        let (machine, what) = failing.next()?;
-        Some((failing.count() + 1, machine, what))
+        let (index, what) = failing.next()?;
+        Some((failing.count() + 1, index, what))
     }
 
     fn with_count(&self, code: &Code) -> Option<Reason> {
-        let (count, _, what) = self.failing(code)?;
-        Some(code.because(format!("{count} of {}: {what}", self.problems.len())))
+        let (count, index, what) = self.failing(code)?;
+        let (machines, pool) = (pluralize(count, "machine"), &self.pool.name);
+        let message = format!("{count} of {}: {what}", self.problems.len());
+        let reason = if *code == OLD_MACHINES {
+            code.because(message).summarized(format!("{machines} {what} in {pool}"))
+        } else {
+            let node = self.pool.machines[index].node.as_deref().unwrap_or_default();
+            code.because(format!("{message} (Node {node})")).summarized(format!("{what} on {machines} in {pool}"))
+        };
+        Some(self.about_host(reason, index))
     }
 
     fn with_example(&self, code: &Code, word: &str) -> Option<Reason> {
-        let (count, machine, what) = self.failing(code)?;
-        Some(code.because(format!("{count} {word}: {what} ({})", machine.name)))
+        let (count, index, what) = self.failing(code)?;
+        Some(self.about_host(self.with_quote(code, count, word, what, &self.location(index)), index))
     }
 
     fn old_by_count(&self) -> Option<Reason> {
         let old = self.objects.old_by_count();
-        (old > 0).then(|| OLD_MACHINES.because(format!("{old} of an older class")))
+        (old > 0).then(|| {
+            OLD_MACHINES.because(format!("{old} of an older class")).summarized(format!(
+                "{} to replace in {}",
+                pluralize(old, "machine"),
+                self.pool.name
+            ))
+        })
     }
 
     fn refused_drain(&self) -> Option<Reason> {
@@ -226,12 +314,15 @@ impl PoolChecks<'_> {
 
     /// Reports a machine that has been joining, draining or not ready for longer than is normal in a rollout.
     fn overdue(&self) -> Option<Reason> {
-        let (machine, problem) = self.pool.machines.iter().zip(self.problems).find_map(|(machine, problems)| {
+        let mut machines = self.pool.machines.iter().zip(self.problems).enumerate();
+        let (index, machine, problem) = machines.find_map(|(index, (machine, problems))| {
             let problem = problems.iter().find(|problem| *problem.code == MACHINE_NOT_READY)?;
-            self.now.reached(machine.since? + Reason::ROUTINE_ERROR).then_some((machine, problem))
+            self.now.reached(machine.since? + Reason::ROUTINE_ERROR).then_some((index, machine, problem))
         })?;
         let doing = if machine.activity == Activity::Draining { "slow to drain" } else { "not ready" };
-        Some(MACHINE_NOT_READY.overdue(format!("{doing}: {} ({})", problem.what, machine.name)))
+        let subject = machine.node.as_ref().map_or("A machine".to_owned(), |node| format!("Node {}", host_name(node)));
+        let reason = MACHINE_NOT_READY.overdue(format!("{doing}: {} ({})", problem.what, self.location(index)));
+        Some(self.about_host(reason.summarized(format!("{subject} is {doing} in {}", self.pool.name)), index))
     }
 
     /// Reports the failed machines that the MachineDeployments list, if the Machines themselves are not visible.
@@ -240,17 +331,26 @@ impl PoolChecks<'_> {
         let mut failed = failed.filter(|it| it.last_operation.is_refused_drain() == (*code == DRAIN_BLOCKED));
         let first = failed.next().filter(|_| self.objects.hosts.iter().all(|host| host.machine.is_none()))?;
         let (count, what) = (failed.count() + 1, &first.last_operation.description);
-        Some(code.because(format!("{count} {word}: {what} ({})", first.name)))
+        Some(self.with_quote(code, count, word, what, &first.name))
     }
 
     fn not_ready_by_count(&self) -> Option<Reason> {
         let count = self.objects.sum(|each| each.status.replicas.saturating_sub(each.status.ready_replicas));
-        (count > 0 && self.visibility == Visibility::Deployments)
-            .then(|| MACHINE_NOT_READY.because(format!("{count} not ready")))
+        (count > 0 && self.visibility == Visibility::Deployments).then(|| {
+            MACHINE_NOT_READY.because(format!("{count} not ready")).summarized(format!(
+                "{} not ready in {}",
+                pluralize(count, "machine"),
+                self.pool.name
+            ))
+        })
     }
 
     fn missing(&self, minimum: u32) -> Option<Reason> {
         let (total, wanted) = (self.pool.total?, self.pool.desired.unwrap_or(minimum));
-        (total < wanted).then(|| MACHINES_MISSING.because(format!("only {total} of {wanted} machines exist")))
+        (total < wanted).then(|| {
+            MACHINES_MISSING
+                .because(format!("only {total} of {wanted} machines exist"))
+                .summarized(format!("Only {total} of {wanted} machines in {}", self.pool.name))
+        })
     }
 }

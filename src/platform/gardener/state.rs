@@ -81,8 +81,11 @@ fn evidence(shoot: &Shoot, pools: &[Pool], seen_version: Option<&Text>) -> Evide
     // The health check lags behind the Nodes, so it counts only where they are not visible.
     let sees_nodes = pools.iter().flat_map(|pool| pool.machines.iter()).any(|machine| machine.version.is_some());
     let mismatch = kubelet_mismatch(shoot).filter(|check| !check.is_true() && !sees_nodes);
-    let contrary =
-        mismatch.map(|check| NOT_PROVEN.because(with_detail("a kubelet has another version", check.message())));
+    let contrary = mismatch.map(|check| {
+        NOT_PROVEN
+            .because(with_detail("a kubelet has another version", check.message()))
+            .summarized("A kubelet has another version")
+    });
     let mut parts = pools.iter().map(observe);
     Evidence {
         target: shoot.version().as_version(),

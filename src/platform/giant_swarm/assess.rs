@@ -82,6 +82,9 @@ pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &N
     let state = claim.state();
     cluster.oldest_version =
         Version::lowest(components().filter_map(|component| component.deployed())).and_then(Text::as_version);
+    if !machines.is_empty() && reader.hidden.is_empty() && components().all(|it| it.deployed().is_some()) {
+        cluster.kubernetes_version = cluster.oldest_version.as_deref().and_then(kubernetes_version);
+    }
     cluster.current_version = deployed(&object.metadata).and_then(Text::as_version);
     cluster.target_version = next.map_or(release, |schedule| schedule.release).as_version();
     cluster.schedule = schedule.map(Schedule::to_model);
@@ -91,10 +94,10 @@ pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &N
     let own = [own_reason, paused(object), schedule.map(|schedule| schedule.reason()), not_listed(&reader.hidden)];
     cluster.reasons = own.into_iter().flatten().collect();
     add_pool_reasons(&mut cluster.reasons, &cluster.pools);
-    let of_machines = machines.iter().map(|it| (&it.status.health, "AzureMachine", &it.metadata.name));
-    let of_pools = node_pools.iter().map(|it| (&it.status.health, "MachinePool", &it.metadata.name));
-    let all = of_machines.chain(of_pools).chain([(&object.status.health, "Cluster", &object.metadata.name)]);
-    let errors = all.filter_map(|(health, kind, name)| Some((health.problems().find(|it| it.is_error())?, kind, name)));
+    let of_machines = machines.iter().map(|it| (&it.status.health, it.reference()));
+    let of_pools = node_pools.iter().map(|it| (&it.status.health, it.reference()));
+    let all = of_machines.chain(of_pools).chain([(&object.status.health, object.reference())]);
+    let errors = all.filter_map(|(health, object)| Some((health.problems().find(|it| it.is_error())?, object)));
     cluster.reasons.extend(causes::controller_error(errors, None, &claim, now));
 
     let conditions = &mut cluster.timeline.objects;
@@ -111,6 +114,12 @@ pub fn assess(object: &ClusterObject, release: &Text, objects: &Objects, now: &N
         offers: offer.into_iter().collect(),
     };
     Assessment { cluster, claim }
+}
+
+/// In giantswarm/releases, each major release for Azure from 11 to 19 has one Kubernetes minor. The patch varies.
+fn kubernetes_version(release: &str) -> Option<Text> {
+    let major = Version::parse(release)?.major;
+    (11..=19).contains(&major).then(|| format!("1.{}", major + 5).into())
 }
 
 /// The operator records the release on each object once its nodes run it.
@@ -170,7 +179,8 @@ fn decide(cluster: &ClusterObject, release: &Text, pools: &[Pool], now: &Now) ->
         (Some(Claim::Upgrading), None)
     } else if is_requested || any_has(&codes::NOT_STARTED) || any_has(&codes::NOT_DEPLOYED) {
         let message = format!("release {release} is asked for, and not started");
-        (Some(Claim::Pending), because(&codes::UPGRADE_REQUESTED, &message))
+        let reason = codes::UPGRADE_REQUESTED.because(message).summarized(format!("Release {release} has not started"));
+        (Some(Claim::Pending), Some(reason))
     } else {
         (None, None)
     }

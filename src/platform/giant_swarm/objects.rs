@@ -35,7 +35,16 @@ pub struct AzureMachine {
     api_version: Text,
     kind: Text,
     pub metadata: Meta,
+    pub spec: Spec,
     pub status: Status,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    #[serde(rename = "providerID")]
+    pub provider_id: Text,
+    pub failure_domain: Text,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]

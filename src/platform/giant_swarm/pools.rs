@@ -69,6 +69,18 @@ impl<'a> Component<'a> {
     }
 }
 
+/// `code` is one that [`Component::obstacle`] returns.
+fn summary(code: &Code, part: &str) -> String {
+    let state = match code {
+        _ if *code == codes::CREATING => "is being created",
+        _ if *code == codes::UPGRADING => "is upgrading",
+        _ if *code == codes::NOT_STARTED => "waits for its turn",
+        _ if *code == codes::NEVER_DEPLOYED => "was never deployed",
+        _ => "runs an old release",
+    };
+    format!("{part} {state}")
+}
+
 pub fn runs(meta: &Meta, deployed: &Text, release: &Text) -> Observed {
     let (part, reported, wanted) = (meta.name.clone(), deployed.clone(), release.clone());
     Observed::Runs { part, reported, wanted, compare: Match::Exact }
@@ -82,7 +94,11 @@ pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, releas
         ..Pool::default()
     };
     if machines.is_empty() {
-        pool.reasons.push(NOT_VISIBLE.because("no AzureMachine is in view (pool control-plane)"));
+        pool.reasons.push(
+            NOT_VISIBLE
+                .because("no AzureMachine is in view (pool control-plane)")
+                .summarized("No AzureMachine is in view"),
+        );
         return pool;
     }
     let (mut total, mut updated) = (0_u32, 0_u32);
@@ -99,7 +115,8 @@ pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, releas
         total = total.saturating_add(1);
         updated = updated.saturating_add(obstacle.is_none().into());
         if let Some((code, why)) = obstacle.as_ref().filter(|(code, _)| !pool.has(code)) {
-            pool.reasons.push(code.because(format!("{why} (pool control-plane, AzureMachine {name})")));
+            let reason = code.because(format!("{why} (pool control-plane, AzureMachine {name})"));
+            pool.reasons.push(reason.summarized(summary(code, "Control plane")).about(machine.reference()));
         }
         assessed.push(Machine {
             name: name.clone(),
@@ -109,7 +126,9 @@ pub fn control_plane(machines: &[&AzureMachine], cluster: &ClusterObject, releas
             activity,
             since,
             message: obstacle.map(|(_, why)| why.into()),
-            ..Machine::default()
+            node: None,
+            provider_id: machine.spec.provider_id.non_empty().cloned(),
+            zone: machine.spec.failure_domain.non_empty().cloned(),
         });
     }
     pool.machines = assessed.into();
@@ -120,7 +139,11 @@ pub fn node_pool(object: &PoolObject, release: &Text) -> Pool {
     let name = &object.metadata.name;
     let obstacle = Component::of_pool(object).obstacle(release);
     let total = object.replicas().or(object.status.is_written.then_some(0));
-    let reason = |(code, why): &(&Code, String)| -> Reason { code.because(format!("{why} (pool {name})")) };
+    let reason = |(code, why): &(&Code, String)| -> Reason {
+        code.because(format!("{why} (pool {name})"))
+            .summarized(summary(code, &format!("Pool {name}")))
+            .about(object.reference())
+    };
     Pool {
         name: name.clone(),
         target_version: release.as_version(),

@@ -288,3 +288,9 @@ fn the_demo_upgrades_and_takes_a_schedule_brought_forward() {
     assert!(demo.verdicts().iter().all(|cluster| cluster.current_version.as_deref() == Some("20.1.0")));
     demo.run_until("t5n8c", State::Pending);
 }
+
+#[test]
+fn the_oldest_release_gives_the_kubernetes_minor() {
+    assert_eq!(recorded_early().verdict().kubernetes_version.unwrap(), "1.23");
+    assert_eq!(recorded_early().without(&["master"]).verdict().kubernetes_version, None);
+}

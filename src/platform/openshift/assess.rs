@@ -4,7 +4,7 @@ use super::facts::Facts;
 use super::state::Situation;
 use super::upgrade_config::{Phase, UpgradeConfig};
 use super::{actions, operators, pool_reasons, pools, progress, reasons, timeline};
-use crate::model::{Cluster, ClusterId, Labels, Now, Pace, PlatformName, Schedule, Text};
+use crate::model::{Cluster, ClusterId, Labels, Now, Pace, PlatformName, Schedule, Text, Version};
 use crate::platform::Assessment;
 use crate::store::Resource;
 
@@ -29,6 +29,7 @@ pub fn assess(facts: &Facts, now: &Now) -> Assessment {
         paused: pools.iter().any(|assessed| assessed.pool.held && assessed.pool.total > Some(0)),
         current_version: facts.current_version().and_then(Text::as_version),
         target_version: situation.target(facts).and_then(Text::as_version),
+        kubernetes_version: kubernetes_version(facts, &pools),
         began,
         last_progress: began.map(|began| progress::last_progress(facts, &pools, began)),
         idle_since: pools.iter().filter_map(pools::AssessedPool::resumed).max(),
@@ -54,6 +55,14 @@ pub fn assess(facts: &Facts, now: &Now) -> Assessment {
         ..Cluster::default()
     };
     Assessment { cluster, claim }
+}
+
+/// Returns the lowest kubelet version, provided that every node is in view and reports one.
+fn kubernetes_version(facts: &Facts, pools: &[pools::AssessedPool]) -> Option<Text> {
+    let kubelets = facts.nodes.iter().map(|node| node.status.node_info.kubelet_version.non_empty());
+    let mut kubelets: Vec<_> = kubelets.collect::<Option<_>>().filter(|_| pools.iter().all(|it| !it.lacks_nodes))?;
+    kubelets.dedup();
+    Version::lowest(kubelets)?.as_version()
 }
 
 /// Returns the root object's labels and some derived ones, so that `-l` can select by channel, provider and so on.

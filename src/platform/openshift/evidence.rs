@@ -6,7 +6,7 @@ use super::pools::AssessedPool;
 use crate::model::{Match, NOT_PROVEN, NOT_VISIBLE, Reason, Text, Version};
 use crate::platform::node::Node;
 use crate::platform::{Evidence, Observed};
-use crate::store::Meta;
+use crate::store::{Meta, Resource};
 
 pub fn gather(facts: &Facts, pools: &[AssessedPool]) -> Evidence {
     let target = facts.pool_target();
@@ -95,17 +95,19 @@ fn contrary(facts: &Facts, pools: &[AssessedPool], has_all_pools: bool) -> Vec<R
     let target = facts.pool_target();
     let is_unobserved = |meta: &Meta, observed: i64| (1..meta.generation).contains(&observed);
     let version = facts.version.filter(|it| is_unobserved(&it.metadata, it.status.observed_generation));
-    let version = version.map(|_| "the ClusterVersion's spec has changed, and its operator has not seen that".into());
+    let version =
+        version.map(|it| sign(it, "the ClusterVersion's spec has changed, and its operator has not seen that"));
 
     let pools = pools.iter().filter(|it| is_unobserved(&it.object.metadata, it.object.status.observed_generation));
-    let pools = pools.map(|it| format!("pool {} has changed, and its controller has not seen that", it.pool.name));
+    let pools = pools
+        .map(|it| sign(it.object, format!("pool {} has changed, and its controller has not seen that", it.pool.name)));
 
     // A change between two configs that are both known to be of the target release is not an upgrade.
     let nodes = facts.nodes.iter().filter(|node| {
         let configs = [node.mco("currentConfig"), node.mco("desiredConfig")];
         configs[0] != configs[1] && !configs.contains(&"") && configs.iter().any(|it| facts.release_of(it) != target)
     });
-    let nodes = nodes.map(|node| format!("node {} is on its way to another config", node.metadata.name));
+    let nodes = nodes.map(|node| sign(*node, format!("node {} is on its way to another config", node.metadata.name)));
 
     // An older operator may be left over from a release that dropped it, but a newer one means an update.
     let parse = |version: Option<&Text>| Some(Version::parse(version?)?.core());
@@ -113,19 +115,23 @@ fn contrary(facts: &Facts, pools: &[AssessedPool], has_all_pools: bool) -> Vec<R
         .platform_operators()
         .iter()
         .filter(|it| parse(target).is_some_and(|target| parse(it.version()) > Some(target)));
-    let operators = operators.map(|it| format!("operator {} runs a later release", it.metadata.name));
+    let operators = operators.map(|it| sign(*it, format!("operator {} runs a later release", it.metadata.name)));
 
     let updating = facts.platform_operators().iter().filter(|it| {
         it.status.conditions.is_true("Progressing") && it.version().is_some_and(|version| Some(version) != target)
     });
-    let updating = updating.map(|it| format!("operator {} is on another release, and progressing", it.metadata.name));
+    let updating =
+        updating.map(|it| sign(*it, format!("operator {} is on another release, and progressing", it.metadata.name)));
 
     // All nodes in pools are done at this point, so this only finds nodes that no pool selects.
     let unpooled = facts.nodes.iter().filter(|_| has_all_pools).filter_map(|node| {
         let release = facts.release_of(node.mco("currentConfig")).filter(|release| Some(*release) != target)?;
-        Some(format!("node {} is on a config of {release}", node.metadata.name))
+        Some(sign(*node, format!("node {} is on a config of {release}", node.metadata.name)))
     });
 
-    let signs = version.into_iter().chain(pools).chain(nodes).chain(unpooled).chain(operators).chain(updating);
-    signs.map(|it: String| NOT_PROVEN.because(it)).collect()
+    version.into_iter().chain(pools).chain(nodes).chain(unpooled).chain(operators).chain(updating).collect()
+}
+
+fn sign(object: &impl Resource, message: impl Into<Text>) -> Reason {
+    NOT_PROVEN.because(message).about(object.reference())
 }

@@ -4,6 +4,7 @@ use strum::IntoStaticStr;
 
 use super::kinds::ROOTS;
 use crate::model::{Activity, Condition, Machine, Text, Time};
+use crate::platform::ZONE_LABEL;
 use crate::platform::node::{Node, NodeUsage};
 use crate::store::{Key, Meta};
 
@@ -16,7 +17,7 @@ pub const DRAIN_FAILURE: &str = "failed to drain node";
 pub static USAGE: NodeUsage = NodeUsage {
     requires_any: ROOTS,
     label_selector: "",
-    labels: &[OS_LABEL, "node-role.kubernetes.io/"],
+    labels: &[OS_LABEL, ZONE_LABEL, "node-role.kubernetes.io/"],
     needs_all_labels: may_be_in_pool,
     annotations: &[MCO_PREFIX],
     taints: &[CORDON_TAINT],
@@ -128,7 +129,9 @@ impl Node {
             activity,
             since,
             message,
-            ..Machine::default()
+            node: Some(self.metadata.name.clone()),
+            provider_id: self.spec.provider_id.non_empty().cloned(),
+            zone: self.metadata.labels.get(ZONE_LABEL).cloned(),
         }
     }
 

@@ -8,9 +8,10 @@ use super::codes::{
 };
 use super::node::{DRAIN_FAILURE, NodePhase};
 use super::pools::AssessedPool;
-use crate::model::{Activity, Level, Machine, NOT_VISIBLE, Now, Rank, Reason, Role};
+use crate::model::{Activity, Code, Level, Machine, NOT_VISIBLE, Now, Rank, Reason, Role};
 use crate::platform::node::Node;
-use crate::platform::wording::{pluralize, with_detail};
+use crate::platform::wording::{host_name, pluralize, with_detail};
+use crate::store::Resource;
 
 /// A node must be not ready for this long before the cluster gets a reason for it.
 const NOT_READY_GRACE: TimeDelta = TimeDelta::minutes(5);
@@ -28,12 +29,20 @@ pub fn of_pool(assessed: &AssessedPool, now: &Now) -> Vec<Reason> {
         _ => machines_where(assessed, |machine, _| NodePhase::Pending.describes(machine)).len(),
     };
     let others = [
-        pool.held.then(|| POOL_PAUSED.because(format!("{name} is paused"))),
-        down_since_reboot(assessed, now)
-            .or_else(|| Some(NODE_UNAVAILABLE.because(describe(assessed, &unavailable, "unavailable")?))),
-        describe(assessed, &assessed.moving(), "updating").map(|message| NODES_UPDATING.because(message)),
-        (waiting > 0).then(|| NODES_PENDING.because(format!("{name}: {} still to start", pluralize(waiting, "node")))),
-        pool.complete.is_none().then(|| NOT_VISIBLE.because(format!("{name}: the release of its nodes is unknown"))),
+        pool.held
+            .then(|| POOL_PAUSED.because(format!("{name} is paused")).summarized(format!("Pool {name} is paused"))),
+        down_since_reboot(assessed, now).or_else(|| describe(&NODE_UNAVAILABLE, assessed, &unavailable, "unavailable")),
+        describe(&NODES_UPDATING, assessed, &assessed.moving(), "updating"),
+        (waiting > 0).then(|| {
+            NODES_PENDING
+                .because(format!("{name}: {} still to start", pluralize(waiting, "node")))
+                .summarized(format!("{} still to start in {name}", pluralize(waiting, "node")))
+        }),
+        pool.complete.is_none().then(|| {
+            NOT_VISIBLE
+                .because(format!("{name}: the release of its nodes is unknown"))
+                .summarized(format!("The release of pool {name} is unknown"))
+        }),
     ];
     degradations(assessed, now).into_iter().chain(others.into_iter().flatten()).collect()
 }
@@ -49,7 +58,9 @@ pub fn of_cluster(assessed: &AssessedPool, pause_advice: Option<&str>, now: &Now
     reasons.extend(down_since_reboot(assessed, now).or_else(|| down(assessed, now)));
     let counts = format!("{}/{}", pool.updated.unwrap_or(0), pool.total.unwrap_or(0));
     if is_behind && pool.held {
-        let reason = POOL_PAUSED.because(format!("{name} is paused at {counts}"));
+        let reason = POOL_PAUSED
+            .because(format!("{name} is paused at {counts}"))
+            .summarized(format!("Pool {name} is paused at {counts}"));
         reasons.push(match pause_advice {
             // The last operator waits for these nodes, so nothing else can finish first.
             _ if pool.role == Role::ControlPlane && assessed.is_rolling_out() => reason.ranked(Rank::Late),
@@ -62,12 +73,19 @@ pub fn of_cluster(assessed: &AssessedPool, pause_advice: Option<&str>, now: &Now
         let is_running = node.is_some() || assessed.is_rolling_out() && !pool.held;
         let node = node.map(|node| format!(", {node}")).unwrap_or_default();
         let reason = POOL_OUTDATED.because(format!("{name}: {counts} nodes updated{node}"));
+        let reason = reason.summarized(format!("{counts} nodes updated in {name}"));
         reasons.push(if is_running { reason } else { reason.ranked(Rank::Note) });
     }
     let (done, all) = (status.updated_machine_count, status.machine_count.unwrap_or(0));
     if (pool.updated == pool.total || pool.updated.is_none()) && !is_behind && done < all {
-        reasons.push(CONFIG_ROLLOUT.because(format!("{name}: {done}/{all} nodes have its new config")));
+        reasons.push(
+            CONFIG_ROLLOUT
+                .because(format!("{name}: {done}/{all} nodes have its new config"))
+                .summarized(format!("A new config rolls out in {name}")),
+        );
     }
+    let object = assessed.object.reference();
+    reasons.iter_mut().for_each(|reason| reason.default_to(&object));
     reasons
 }
 
@@ -83,14 +101,19 @@ fn degradations(assessed: &AssessedPool, now: &Now) -> Vec<Reason> {
     let is_blocked = |machine: &Machine| machine.activity == Activity::Blocked;
     let cordons = assessed.members().filter(|(machine, _)| is_blocked(machine)).map(|(_, node)| node.cordoned_at());
     let since = cordons.min().flatten();
-    let blocked = describe(assessed, &machines_where(assessed, |machine, _| is_blocked(machine)), "cannot drain")
-        .map(|message| DRAIN_BLOCKED.because(message).routine_for(Reason::ROUTINE_REFUSAL, since, now));
-    let degraded =
-        describe(assessed, &machines_where(assessed, |machine, _| machine.activity == Activity::Failed), "degraded")
-            .map(|message| NODE_DEGRADED.because(message));
+    let blocked =
+        describe(&DRAIN_BLOCKED, assessed, &machines_where(assessed, |machine, _| is_blocked(machine)), "cannot drain")
+            .map(|reason| reason.routine_for(Reason::ROUTINE_REFUSAL, since, now));
+    let failed = machines_where(assessed, |machine, _| machine.activity == Activity::Failed);
+    let quote = failed.first().and_then(|machine| machine.message.as_deref()).unwrap_or_default();
+    let degraded = describe(&NODE_DEGRADED, assessed, &failed, "degraded").map(|reason| reason.quoting(quote));
     let own = assessed.object.degraded_condition().filter(|_| blocked.is_none() && degraded.is_none()).map(|fault| {
         let code = if fault.message().contains(DRAIN_FAILURE) { &DRAIN_BLOCKED } else { &POOL_DEGRADED };
-        code.because(with_detail(&format!("{name} is {}", fault.kind), fault.message()))
+        let reason = code.because(with_detail(&format!("{name} is {}", fault.kind), fault.message()));
+        if *code == DRAIN_BLOCKED {
+            return reason.summarized(format!("A node cannot drain in {name}"));
+        }
+        reason.summarized(format!("Pool {name} is degraded")).quoting(fault.message())
     });
     [blocked, degraded, own].into_iter().flatten().collect()
 }
@@ -104,7 +127,7 @@ fn down_since_reboot(assessed: &AssessedPool, now: &Now) -> Option<Reason> {
             && node.is_down()
             && is_unhealthy_for(node, LONGEST_REBOOT, now)
     });
-    Some(NODE_UNAVAILABLE.because(describe(assessed, &lost, "went down while updating")?).ranked(Rank::Error))
+    Some(describe(&NODE_UNAVAILABLE, assessed, &lost, "went down while updating")?.ranked(Rank::Error))
 }
 
 /// Reports nodes that have been unavailable for a while, or that keep the pool from starting its next node.
@@ -115,7 +138,7 @@ fn down(assessed: &AssessedPool, now: &Now) -> Option<Reason> {
         let is_unavailable = machine.phase.is_none() || NodePhase::Unavailable.describes(machine);
         is_unavailable && (holds_pool || is_unhealthy_for(node, NOT_READY_GRACE, now))
     });
-    Some(NODE_UNAVAILABLE.because(describe(assessed, &down, "unavailable")?))
+    describe(&NODE_UNAVAILABLE, assessed, &down, "unavailable")
 }
 
 fn is_unhealthy_for(node: &Node, duration: TimeDelta, now: &Now) -> bool {
@@ -126,10 +149,14 @@ fn machines_where<'a>(assessed: &'a AssessedPool, test: impl Fn(&Machine, &Node)
     assessed.members().filter(|(machine, node)| test(machine, node)).map(|(machine, _)| machine).collect()
 }
 
-/// Formats a message such as `worker: 2 nodes degraded: worker-0 and 1 more (disk full)`.
-fn describe(assessed: &AssessedPool, machines: &[&Machine], what: &str) -> Option<String> {
+/// Builds a reason about the first node, with a message such as `worker: 2 nodes degraded: worker-0 and 1 more (disk full)`.
+fn describe(code: &Code, assessed: &AssessedPool, machines: &[&Machine], what: &str) -> Option<Reason> {
     let (first, rest) = machines.split_first()?;
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
     let message = first.message.as_deref().map(|message| format!(" ({message})")).unwrap_or_default();
-    Some(format!("{}: {} {what}: {}{more}{message}", assessed.pool.name, pluralize(machines.len(), "node"), first.name))
+    let (pool, nodes) = (&assessed.pool.name, pluralize(machines.len(), "node"));
+    let reason = code.because(format!("{pool}: {nodes} {what}: {}{more}{message}", first.name));
+    let subject = if rest.is_empty() { format!("Node {}", host_name(&first.name)) } else { nodes };
+    let node = assessed.nodes.iter().find(|node| node.metadata.name == first.name)?;
+    Some(reason.summarized(format!("{subject} {what} in {pool}")).about(node.reference()))
 }

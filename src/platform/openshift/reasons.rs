@@ -3,12 +3,14 @@
 use chrono::TimeDelta;
 
 use super::facts::Facts;
+use super::objects::Operator;
 use super::pools::AssessedPool;
 use super::state::Situation;
 use super::upgrade_config::{Phase, UpgradeConfig};
 use super::{codes, operators, pool_reasons, progress};
 use crate::model::{Code, Condition, Level, Now, Rank, Reason, Role, Text, Time, Version, format_duration};
-use crate::platform::wording::with_detail;
+use crate::platform::wording::{short_time, with_detail};
+use crate::store::Resource;
 
 /// The managed-upgrade-operator reconciles twice within this time.
 const START_GRACE: TimeDelta = TimeDelta::minutes(10);
@@ -18,9 +20,21 @@ pub fn all(facts: &Facts, pools: &[AssessedPool], situation: Situation, end: Opt
     add_health_reasons(&mut reasons, facts, situation, now);
     add_release_reasons(&mut reasons, facts, situation);
     if situation == Situation::Applying {
-        reasons.push(codes::CONTROL_PLANE_UPDATING.because(control_plane(facts, pools, end, now)));
+        reasons.push(control_plane(facts, pools, end, now));
     }
-    add_config_reasons(&mut reasons, facts, now);
+    for ignored in facts.all_configs.iter().filter(|config| !config.is_managed()) {
+        let reason = codes::UPGRADE_CONFIG_IGNORED
+            .because(format!("the operator ignores UpgradeConfig {}", ignored.metadata.name));
+        reasons.push(reason.summarized("An UpgradeConfig is ignored").about(ignored.reference()));
+    }
+    if let Some(config) = facts.config {
+        reasons.extend(config_reasons(facts, config, now).into_iter().map(|reason| reason.about(config.reference())));
+        reasons.extend(facts.upgrade_blocker().map(|blocker| {
+            codes::NOT_UPGRADEABLE
+                .because(with_condition("minor upgrades are blocked", blocker))
+                .quoting(blocker.message())
+        }));
+    }
     let has_other_work = progress::has_other_work(facts, pools, situation);
     if !has_other_work {
         // These steps only wait for a paused pool, so the pause is the cause.
@@ -36,9 +50,13 @@ pub fn all(facts: &Facts, pools: &[AssessedPool], situation: Situation, end: Opt
 
 fn add_health_reasons(reasons: &mut Vec<Reason>, facts: &Facts, situation: Situation, now: &Now) {
     let is_checking = progress::running_step(facts).is_some_and(|step| step.starts_with("ClusterHealthy"));
-    let mut add = |code: &Code, what: &str, condition: Option<&Condition>| {
+    let mut add = |code: &Code, what: &str, condition: Option<&Condition>, operator: Option<&Operator>| {
         let Some(condition) = condition else { return };
         let reason = code.because(with_condition(what, condition));
+        let reason = match operator {
+            Some(operator) => reason.summarized(format!("Operator {what}")).about(operator.reference()),
+            None => reason.quoting(condition.message()),
+        };
         reasons.push(match situation {
             // `Failing=Unknown` says that an operator is slow, not that it reports an error.
             _ if (situation == Situation::Applying || is_checking) && condition.status != "Unknown" => reason,
@@ -48,7 +66,7 @@ fn add_health_reasons(reasons: &mut Vec<Reason>, facts: &Facts, situation: Situa
         });
     };
     let failing = facts.condition("Failing").filter(|failing| failing.is_true() || failing.status == "Unknown");
-    add(&codes::CLUSTER_VERSION_FAILING, "failing", failing);
+    add(&codes::CLUSTER_VERSION_FAILING, "failing", failing, None);
     // Updating operators come first, because the others often only report the effects of their problems.
     let mut all = facts.platform_operators().to_vec();
     let updating = operators::updating(facts);
@@ -56,17 +74,28 @@ fn add_health_reasons(reasons: &mut Vec<Reason>, facts: &Facts, situation: Situa
     for operator in all {
         let name = &operator.metadata.name;
         let lasting_condition = |kind, status| operators::lasting_condition(operator, kind, status, now);
-        add(&codes::OPERATOR_UNAVAILABLE, &format!("{name} is unavailable"), lasting_condition("Available", "False"));
-        add(&codes::OPERATOR_DEGRADED, &format!("{name} is degraded"), lasting_condition("Degraded", "True"));
+        add(
+            &codes::OPERATOR_UNAVAILABLE,
+            &format!("{name} is unavailable"),
+            lasting_condition("Available", "False"),
+            Some(operator),
+        );
+        add(
+            &codes::OPERATOR_DEGRADED,
+            &format!("{name} is degraded"),
+            lasting_condition("Degraded", "True"),
+            Some(operator),
+        );
     }
 }
 
 fn add_release_reasons(reasons: &mut Vec<Reason>, facts: &Facts, situation: Situation) {
     let target = facts.pool_target().map_or("a release", Text::as_str);
-    let mut add = |code: &Code, message: String| reasons.push(code.because(message));
     if let Some(refused) = facts.condition("ReleaseAccepted").filter(|accepted| accepted.is_false()) {
-        add(&codes::RELEASE_NOT_ACCEPTED, with_condition("release not accepted", refused));
+        let reason = codes::RELEASE_NOT_ACCEPTED.because(with_condition("release not accepted", refused));
+        reasons.push(reason.quoting(refused.message()));
     }
+    let mut add = |code: &Code, message: String| reasons.push(code.because(message));
     if facts.is_migrating() {
         add(&codes::MULTI_ARCH_MIGRATION, format!("moving to the multi-architecture image of {target}"));
     }
@@ -88,11 +117,13 @@ fn add_release_reasons(reasons: &mut Vec<Reason>, facts: &Facts, situation: Situ
     }
 }
 
-fn control_plane(facts: &Facts, pools: &[AssessedPool], estimate: Option<Time>, now: &Now) -> String {
+fn control_plane(facts: &Facts, pools: &[AssessedPool], estimate: Option<Time>, now: &Now) -> Reason {
+    let code = &codes::CONTROL_PLANE_UPDATING;
     let Some(counts) = operators::counts(facts) else {
         let target = facts.pool_target().map_or("a release", Text::as_str);
         let detail = facts.condition("Progressing").map(Condition::message).unwrap_or_default();
-        return with_detail(&format!("control plane updating to {target}"), detail);
+        let summary = format!("control plane updating to {target}");
+        return code.because(with_detail(&summary, detail)).summarized(summary);
     };
     let updating = operators::updating(facts);
     let names: Vec<_> = updating.iter().take(3).map(|(operator, _)| operator.metadata.name.as_str()).collect();
@@ -104,55 +135,62 @@ fn control_plane(facts: &Facts, pools: &[AssessedPool], estimate: Option<Time>, 
     };
     let nodes = pools.iter().filter(|it| it.pool.role == Role::ControlPlane).find_map(pool_reasons::slowest_node);
     let detail = nodes.as_deref().or(updating.first().map(|(_, progressing)| progressing.message()));
-    with_detail(&format!("operators {}/{}{at}{pace}", counts.updated, counts.total), detail.unwrap_or_default())
+    let done = format!("{}/{}", counts.updated, counts.total);
+    let reason = code.because(with_detail(&format!("operators {done}{at}{pace}"), detail.unwrap_or_default()));
+    match updating.first() {
+        Some((operator, _)) => {
+            reason.summarized(format!("Updating {}, {done}", operator.metadata.name)).about(operator.reference())
+        }
+        None => reason.summarized(format!("{done} operators updated")),
+    }
 }
 
-fn add_config_reasons(reasons: &mut Vec<Reason>, facts: &Facts, now: &Now) {
-    let mut add = |code: &Code, message: String| reasons.push(code.because(message));
-    for ignored in facts.all_configs.iter().filter(|config| !config.is_managed()) {
-        add(&codes::UPGRADE_CONFIG_IGNORED, format!("the operator ignores UpgradeConfig {}", ignored.metadata.name));
-    }
-    let Some(config) = facts.config else { return };
-    let goal = config.version_label();
+fn config_reasons(facts: &Facts, config: &UpgradeConfig, now: &Now) -> Vec<Reason> {
+    let (goal, step, mut reasons) = (config.version_label(), config.current_step(), Vec::new());
     if let Some(version) = facts.unoffered_version() {
-        add(&codes::VERSION_NOT_OFFERED, format!("{version} is not offered in {}", config.spec.desired.channel));
+        let message = format!("{version} is not offered in {}", config.spec.desired.channel);
+        reasons.push(codes::VERSION_NOT_OFFERED.because(message));
     }
-    if let Some(blocker) = facts.upgrade_blocker() {
-        add(&codes::NOT_UPGRADEABLE, with_condition("minor upgrades are blocked", blocker));
-    }
-    let step = config.current_step().map(|step| with_detail(&step.kind, step.message()));
+    let describe = |step: &Condition| with_detail(&step.kind, step.message());
     match config.phase() {
         _ if facts.has_stale_config() => {
-            add(&codes::UPGRADE_CONFIG_STALE, format!("the UpgradeConfig for {goal} is outdated"));
+            reasons.push(codes::UPGRADE_CONFIG_STALE.because(format!("the UpgradeConfig for {goal} is outdated")));
         }
-        Phase::Failed => match step {
-            Some(step) => add(&codes::UPGRADE_FAILED, format!("failed at {step}")),
-            None => add(&codes::UPGRADE_FAILED, format!("the upgrade to {goal} failed")),
-        },
+        Phase::Failed => reasons.push(match step {
+            Some(step) => {
+                codes::UPGRADE_FAILED.because(format!("failed at {}", describe(step))).quoting(step.message())
+            }
+            None => codes::UPGRADE_FAILED.because(format!("the upgrade to {goal} failed")),
+        }),
         Phase::Waiting => {
-            if let Some(error) = config.validation_error() {
-                add(&codes::INVALID_UPGRADE_CONFIG, error);
-            }
-            let Some(at) = config.upgrade_at() else { return };
-            if now.passed(at + START_GRACE) {
-                add(&codes::UPGRADE_OVERDUE, format!("overdue: {goal} was due at {at}"));
-            } else {
-                add(&codes::UPGRADE_SCHEDULED, format!("scheduled for {at}; {}", worker_policy(config).join("; ")));
-            }
+            let invalid = |error| codes::INVALID_UPGRADE_CONFIG.because(error);
+            reasons.extend(config.validation_error().map(invalid));
+            reasons.extend(config.upgrade_at().map(|at| {
+                if now.passed(at + START_GRACE) {
+                    let reason = codes::UPGRADE_OVERDUE.because(format!("overdue: {goal} was due at {at}"));
+                    return reason.summarized(format!("Overdue since {}", short_time(at)));
+                }
+                let message = format!("scheduled for {at}; {}", worker_policy(config).join("; "));
+                codes::UPGRADE_SCHEDULED.because(message).summarized(format!("Scheduled for {}", short_time(at)))
+            }));
         }
         Phase::Upgrading => {
-            let message = step.map_or_else(|| format!("upgrading to {goal}"), |step| format!("step {step}"));
             // A step's message is the error that it met, or else says that it is in progress.
-            let has_error = config.current_step().is_some_and(|step| {
+            let has_error = |step: &Condition| {
                 let is_error = !step.message().is_empty() && !step.message().contains("in progress");
                 is_error && step.since.is_some_and(|since| now.reached(since + Reason::ROUTINE_ERROR))
+            };
+            let (code, message) = (&codes::STEP_IN_PROGRESS, |step| format!("step {}", describe(step)));
+            reasons.push(match step {
+                Some(step) if has_error(step) => code.overdue(message(step)).quoting(step.message()),
+                Some(step) => code.because(message(step)).summarized(format!("At step {}", step.kind)),
+                None => code.because(format!("upgrading to {goal}")),
             });
-            let code = &codes::STEP_IN_PROGRESS;
-            reasons.push(if has_error { code.overdue(message) } else { code.because(message) });
             reasons.extend(late_start(facts, config, now));
         }
         _ => {}
     }
+    reasons
 }
 
 fn late_start(facts: &Facts, config: &UpgradeConfig, now: &Now) -> Option<Reason> {
@@ -160,7 +198,8 @@ fn late_start(facts: &Facts, config: &UpgradeConfig, now: &Now) -> Option<Reason
     let is_over = |limit: &TimeDelta| now.passed(started + *limit);
     let at = config.current_step().map(|step| format!(", held at {}", step.kind)).unwrap_or_default();
     if let Some(limit) = facts.settings().time_out().filter(is_over).map(format_duration) {
-        return Some(codes::UPGRADE_WINDOW_MISSED.because(format!("about to fail: not commenced in {limit}{at}")));
+        let reason = codes::UPGRADE_WINDOW_MISSED.because(format!("about to fail: not commenced in {limit}{at}"));
+        return Some(reason.summarized(format!("Window of {limit} missed{at}")));
     }
     let limit = format_duration(facts.settings().delay_trigger().filter(is_over)?);
     Some(codes::START_DELAYED.because(format!("not commenced after {limit}{at}")))

@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 
 use super::canvas::{plain, size, styled, width};
 use super::table::{ALWAYS, Cells};
-use crate::model::wording::{Progress, VersionRange, count};
+use crate::model::wording::{Progress, VersionRange, count, short_pool_name};
 use crate::model::{Activity, Attention, Cluster, ClusterId, Pool, Source, SourceState, Time, Tone, format_duration};
 use crate::ui::rows::{Row, TimelineRow};
 use crate::ui::text;
@@ -144,8 +144,7 @@ pub fn stale_mark(cluster: &Cluster, theme: &Theme) -> Option<Span<'static>> {
 
 /// Strips the cluster's name from the start of a pool's name.
 pub fn pool_name<'a>(cluster: &Cluster, pool: &'a Pool) -> &'a str {
-    let rest = pool.name.strip_prefix(cluster.id.name.as_str()).and_then(|rest| rest.strip_prefix('-'));
-    rest.filter(|rest| rest.starts_with(char::is_alphabetic)).unwrap_or(&pool.name)
+    short_pool_name(&cluster.id.name, &pool.name)
 }
 
 /// With `is_narrow`, this shows the short cause instead of the message.

@@ -286,6 +286,8 @@ fn machine(cluster: &Cluster, pool_index: usize, machine: &Machine) -> Value {
         _ => {}
     }
     if machine.joined.is_some() || machine.stage == Stage::Joining {
+        object["spec"]["providerID"] = json!(format!("aws:///eu-central-1a/i-{name}"));
+        object["spec"]["failureDomain"] = json!("eu-central-1a");
         object["status"]["nodeRef"] = json!({"name": name});
         object["status"]["nodeInfo"] = json!({
             "kubeletVersion": version, "kubeProxyVersion": "", "architecture": "amd64", "operatingSystem": "linux",

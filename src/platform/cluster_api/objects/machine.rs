@@ -32,6 +32,9 @@ pub struct Spec {
     cluster_name: Text,
     #[serde(deserialize_with = "super::version")]
     pub version: Option<Text>,
+    #[serde(rename = "providerID")]
+    pub provider_id: Text,
+    failure_domain: Text,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -44,7 +47,9 @@ pub struct Status {
     kubelet: Option<Text>,
     /// When the current step of its deletion began.
     pub deletion_step: Option<Time>,
-    has_node: bool,
+    /// The name in its `nodeRef`.
+    node: Option<Text>,
+    failure_domain: Text,
     has_new_style: bool,
 }
 
@@ -55,7 +60,8 @@ impl From<RawStatus> for Status {
             phase: std::mem::take(&mut raw.phase),
             kubelet: raw.node_info.kubelet_version.take(),
             deletion_step: raw.deletion.wait_for_node_volume_detach_start_time.or(raw.deletion.node_drain_start_time),
-            has_node: raw.node_ref.is_some(),
+            node: raw.node_ref.take().map(|node| node.name),
+            failure_domain: std::mem::take(&mut raw.failure_domain),
             has_new_style: raw.v1beta2.is_some(),
             health: raw.into(),
         }
@@ -77,6 +83,19 @@ impl MachineObject {
         is_comparable.then_some(kubelet)
     }
 
+    /// Unlike [`Self::version`], this prefers the kubelet's version even where the spec holds a vendor's release.
+    pub fn kubernetes_version(&self) -> Option<&Text> {
+        self.status.kubelet.as_ref().or(self.spec.version.as_ref())
+    }
+
+    pub fn node_name(&self) -> Option<&Text> {
+        self.status.node.as_ref()?.non_empty()
+    }
+
+    pub fn zone(&self) -> Option<&Text> {
+        self.status.failure_domain.non_empty().or(self.spec.failure_domain.non_empty())
+    }
+
     /// Whether it was made to replace a control plane Machine that was found unhealthy.
     pub fn is_remediation(&self) -> bool {
         self.metadata.annotations.has("controlplane.cluster.x-k8s.io/remediation-for")
@@ -87,7 +106,7 @@ impl MachineObject {
     }
 
     pub fn has_node(&self) -> bool {
-        self.status.has_node || (self.status.phase == "Running" && self.metadata.labels.has(ETCD_CLUSTER))
+        self.status.node.is_some() || (self.status.phase == "Running" && self.metadata.labels.has(ETCD_CLUSTER))
     }
 
     /// Nothing else in the objects proves that the controllers are v1.9 or later.

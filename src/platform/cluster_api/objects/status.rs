@@ -39,13 +39,20 @@ pub struct RawStatus {
     pub initialization: Initialization,
     pub control_plane_initialized: bool,
     pub control_plane_ready: bool,
-    pub node_ref: Option<IgnoredAny>,
+    pub node_ref: Option<NodeRef>,
+    pub failure_domain: Text,
     pub node_info: NodeInfo,
     pub deletion: Deletion,
     pub workers: WorkerCount,
     // A new MachinePool may have nothing but these, and its status is then not empty.
     bootstrap_ready: Option<IgnoredAny>,
     infrastructure_ready: Option<IgnoredAny>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct NodeRef {
+    pub name: Text,
 }
 
 /// The other API version's status, inside this one's.

@@ -94,3 +94,45 @@ fn health_is_what_the_cluster_says_of_its_availability() {
     assert_eq!(steady().has("tea", "Available True").verdict().healthy, Some(true));
     assert_eq!(steady().verdict().healthy, None);
 }
+
+#[test]
+fn a_summary_leads_with_the_cause_and_the_object_is_the_deepest() {
+    let quota = json!({"failureMessage": "failed to create instance: VcpuLimitExceeded: no more than 8"});
+    let unready = rolling().status("w-3", &json!({"nodeRef": {"name": "ip-7.internal"}})).has("w-3", "Ready False");
+    assert!(unready.verdict().reasons[0].message.contains("Node ip-7.internal"));
+    for (fixture, summary, object) in [
+        (rolling().deleting("w-1", 5).has("w-1", BUDGET), "A budget holds pod cart-0", "Machine/w-1"),
+        (
+            rolling().failed("w-3").has("w-3", "Ready False").status("w-3", &quota),
+            "Quota exceeded in md",
+            "Machine/w-3",
+        ),
+        (unready, "Node ip-7 is not ready in md", "Machine/w-3"),
+        (rolling().paused("md"), "Pool md is paused", "MachineDeployment/md"),
+        (deferred(), "Pool md is deferred", "Cluster/tea"),
+    ] {
+        let why = fixture.verdict().reasons.remove(0);
+        assert_eq!((why.summary.as_str(), why.object.as_deref()), (summary, Some(object)));
+    }
+}
+
+#[test]
+fn the_kubernetes_version_is_the_lowest_that_runs() {
+    let counted = |fixture: Fixture| fixture.without(&["w-1", "w-2", "w-3", "set", "set-2"]);
+    for (case, fixture, want) in [
+        ("at rest", steady(), Some("1.33.2")),
+        ("an old kubelet", steady().kubelet("w-1", "v1.32.9"), Some("1.32.9")),
+        ("hosted", hosted("v1.34.0", Some("v1.33.2")), Some("1.33.2")),
+        ("hosted, and silent", hosted("v1.34.0", None), None),
+        ("a vendor's release", hosted("4.18.1", Some("4.18.1")), None),
+        ("old machines are only counted", counted(rolling()).stale("md"), None),
+    ] {
+        assert_eq!(fixture.verdict().kubernetes_version.as_deref(), want, "{case}");
+    }
+    let placed = steady().spec("w-1", &json!({"providerID": "aws:///a/i-1", "failureDomain": "a"})).pool("md");
+    let machine = &placed.machines[0];
+    assert_eq!(
+        [&machine.node, &machine.provider_id, &machine.zone].map(Option::as_deref),
+        ["w-1", "aws:///a/i-1", "a"].map(Some)
+    );
+}

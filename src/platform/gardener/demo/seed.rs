@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::garden::{MACHINE_TYPE, REGION, technical_id};
 use super::instance::{Instance, Phase, QUOTA_MESSAGE, Template};
 use super::{Access, ShootScenario};
+use crate::platform::ZONE_LABEL;
 use crate::platform::gardener::objects::{POOL_LABEL, Shoot, WorkerPool};
 use crate::platform::world::{ObjectPath, World};
 
@@ -129,7 +130,7 @@ impl SeedWriter {
                 "kind": "Node",
                 "metadata": {
                     "name": node_name,
-                    "labels": {POOL_LABEL: template.pool, "node.gardener.cloud/machine-name": name},
+                    "labels": {POOL_LABEL: template.pool, "node.gardener.cloud/machine-name": name, ZONE_LABEL: format!("{REGION}a")},
                 },
                 "status": {
                     "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": ready_since}],

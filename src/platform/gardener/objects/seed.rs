@@ -2,6 +2,7 @@
 
 use super::{Image, Named, POOL_LABEL, global_keys};
 use crate::model::{Conditions, Labels, Text, Time};
+use crate::platform::ZONE_LABEL;
 use crate::platform::macros::{parts, resource};
 use crate::store::Meta;
 
@@ -89,6 +90,10 @@ impl MachineSet {
 }
 
 impl MachineSpec {
+    pub fn zone(&self) -> Option<&Text> {
+        self.node_template.metadata.labels.get(ZONE_LABEL)
+    }
+
     pub fn pool(&self) -> Option<&Text> {
         self.node_template.metadata.labels.get(POOL_LABEL)?.non_empty()
     }

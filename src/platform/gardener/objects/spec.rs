@@ -14,6 +14,7 @@ parts! {
         pub kubernetes: Kubernetes,
         pub maintenance: Maintenance,
         pub provider: Provider,
+        pub region: Text,
         pub seed_name: Text,
     }
     Addons { pub nginx_ingress: Toggle }

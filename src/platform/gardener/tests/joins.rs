@@ -166,3 +166,28 @@ fn a_profile_counts_only_in_the_shoots_own_source() {
     let store = sources(&[&[shoot()], &[profile("1.32.4", &offered("1592.9.0"))]]);
     assert_eq!(assess(&store, now())[0].maintenance.as_ref().unwrap().changes, None);
 }
+
+#[test]
+fn a_reason_names_the_source_of_its_object() {
+    let node = bare_node("x").with(of_machine("m")).with(labelled("topology.kubernetes.io/zone", "a"));
+    let node = node.with(reporting("kubeletVersion", "v1.31.8")).with(json!({"spec": {"providerID": "aws:///a/i-1"}}));
+    let cluster = assess(&sources(&[&[shoot()], &[deployment(), machine("m", "Failed")], &[node]]), now()).remove(0);
+    let place = |code: &str| {
+        let reason = cluster.pools[1].reasons.iter().find(|reason| reason.code == code).unwrap();
+        format!("{} in {}", reason.object.as_ref().unwrap(), reason.object_ref.clone().unwrap().source.unwrap())
+    };
+    assert_eq!([place("machine-failed"), place("kubelet-mismatch")], ["Machine/m in b", "Node/x in c"]);
+    let machine = &cluster.pools[1].machines[0];
+    assert_eq!(
+        [&machine.node, &machine.provider_id, &machine.zone].map(Option::as_deref),
+        ["x", "aws:///a/i-1", "a"].map(Some)
+    );
+    assert_eq!(cluster.kubernetes_version.unwrap(), "1.31.8");
+}
+
+#[test]
+fn without_nodes_only_a_proven_spec_gives_the_kubernetes_version() {
+    let pinned = || shoot().with(workers(&[pool("main").with(json!({"kubernetes": {"version": "1.31.8"}}))]));
+    assert_eq!(assess_shoot(&[pinned()]).kubernetes_version.unwrap(), "1.31.8");
+    assert_eq!(assess_shoot(&[pinned().with(generation(4, 3))]).kubernetes_version, None);
+}

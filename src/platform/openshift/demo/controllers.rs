@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::samples::{self, mco_annotation, set_annotations, set_condition};
+use super::samples::{self, mco_annotation, set_annotations, set_condition, set_kubelet};
 use super::{NEW, OLD};
 use crate::model::Time;
 use crate::platform::openshift::upgrade_config::{COMMENCED, CONTROL_PLANE_UPGRADED, STEPS, WORKERS_UPGRADED};
@@ -189,6 +189,7 @@ fn advance(node: &mut Value, goal: &str, is_paused: bool, now: Time) {
         set_annotations(node, &[("currentConfig", goal), ("state", "Done"), ("post-config-action", "")]);
         set_annotations(node, &[("desiredDrain", &uncordon), ("lastAppliedDrain", &uncordon)]);
         node["spec"] = json!({});
+        set_kubelet(node, goal);
         set_condition(node, "Ready", true, now);
     } else {
         set_annotations(node, &[("lastAppliedDrain", &drain), ("post-config-action", "Rebooting")]);

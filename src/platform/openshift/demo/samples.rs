@@ -136,7 +136,17 @@ pub fn node(name: &str, pool: &str, version: &str, at: Time) -> Value {
     let drain = format!("uncordon-{config}");
     set_annotations(&mut node, &[("currentConfig", &config), ("desiredConfig", &config), ("state", "Done")]);
     set_annotations(&mut node, &[("desiredDrain", &drain), ("lastAppliedDrain", &drain)]);
-    with_conditions(node, &[("Ready", true)], at)
+    let mut node = with_conditions(node, &[("Ready", true)], at);
+    set_kubelet(&mut node, version);
+    node
+}
+
+/// OpenShift 4.y has Kubernetes 1.(y+13). `text` is a release, or the name of a config that has one in it.
+pub fn set_kubelet(node: &mut Value, text: &str) {
+    let mut numbers = text.split(|letter: char| !letter.is_ascii_digit()).filter_map(|part| part.parse::<u32>().ok());
+    if let Some(minor) = numbers.nth(1) {
+        node["status"]["nodeInfo"]["kubeletVersion"] = json!(format!("v1.{}.6", minor + 13));
+    }
 }
 
 pub fn upgrade_config(from: &str, to: &str, at: Time) -> Value {

@@ -85,3 +85,25 @@ fn only_an_operator_that_stays_unavailable_makes_it_unhealthy() {
     assert_eq!(down(4).healthy, Some(true));
     assert_eq!(Fixture::settled().without("ClusterOperator").cluster().healthy, None);
 }
+
+#[test]
+fn a_reason_is_about_its_node_operator_or_config() {
+    let refused = Fixture::on_workers().moving(&[("state", "Degraded"), ("reason", "failed to drain node: worker-0")]);
+    let degraded = Fixture::applying().condition("ClusterOperator/dns", "Degraded", true, 9);
+    for (fixture, summary, object) in [
+        (refused, "Node worker-0 cannot drain in worker", "Node/worker-0"),
+        (degraded, "Operator dns is degraded", "ClusterOperator/dns"),
+        (with_fault(Fixture::applying(), "RenderDegraded", "cannot render: bad Ignition"), "Bad Ignition", WORKER),
+        (Fixture::scheduled(), "Scheduled for", "UpgradeConfig/managed-upgrade-config"),
+    ] {
+        let why = fixture.cluster().reasons.remove(0);
+        assert!(why.summary.starts_with(summary) && why.object.as_deref() == Some(object), "{why:?}");
+    }
+}
+
+#[test]
+fn the_kubernetes_version_is_that_of_the_oldest_kubelet() {
+    let old = Fixture::settled().set("Node/worker-0", "/status/nodeInfo/kubeletVersion", "v1.20.3");
+    assert_eq!(old.cluster().kubernetes_version.unwrap(), "1.20.3");
+    assert_eq!(Fixture::settled().without("Node").cluster().kubernetes_version, None);
+}
