@@ -5,7 +5,7 @@ kind: ClusterRole
 metadata:
   name: fleetwatch-viewer
 rules:
-  # This lets fleetwatch tell a mistyped `-n` from an empty namespace.
+  # This lets fleetwatch tell a mistyped `-n` from an empty namespace, and recognize a cluster by `kube-system`.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]
@@ -43,7 +43,14 @@ rules:
   - apiGroups: [upgrade.managed.openshift.io]
     resources: [upgradeconfigs]
     verbs: [get, list, watch]
-  # Gardener's shoots and OpenShift
+  # Plain clusters with Karpenter, k3s or RKE2
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims, nodepools]
+    verbs: [get, list, watch]
+  - apiGroups: [upgrade.cattle.io]
+    resources: [plans]
+    verbs: [get, list, watch]
+  # Plain clusters, workload clusters, Gardener's shoots and OpenShift
   - apiGroups: [""]
     resources: [nodes, events]
     verbs: [get, list, watch]

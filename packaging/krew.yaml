@@ -8,7 +8,8 @@ spec:
   shortDescription: Monitor Kubernetes fleet upgrades
   description: |
     Shows which upgrades are not done, which pool holds each back, why, and when it
-    will end, for Cluster API, Giant Swarm, Gardener and OpenShift.
+    will end, for Cluster API, Giant Swarm, Gardener, OpenShift, and any
+    other cluster by its Nodes.
   platforms:
     - selector:
         matchLabels: {os: linux, arch: amd64}

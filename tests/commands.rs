@@ -81,7 +81,7 @@ fn two_dumps_of_one_cluster_in_a_folder_are_not_mixed_in_silence() {
 #[test]
 fn an_upgrade_that_has_not_begun_shows_no_machine_as_done() {
     let status =
-        run(&Sandbox::default(), "--demo status --state pending -n org-acme").exits(0).prints("2 clusters,").stdout;
+        run(&Sandbox::default(), "--demo status --state pending -n org-acme").exits(0).prints("3 clusters,").stdout;
     assert!(status.lines().any(|line| line.starts_with("pending") && line.contains(" -/")), "{status}");
     for command in ["status m4q9z", "snapshot m4q9z -o html"] {
         let text = run(&Sandbox::default(), &format!("--demo {command}")).exits(0).prints("not begun").stdout;

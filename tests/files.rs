@@ -177,3 +177,30 @@ fn two_clusters_in_one_folder_are_told_of_in_the_sources_message() {
     assert_eq!(verdicts(&found), ["east unknown -", "west unknown -"]);
     assert!(found["sources"][0]["message"].as_str().unwrap().contains("different clusterIDs"));
 }
+
+#[test]
+fn each_folder_of_nodes_is_a_plain_cluster() {
+    let sandbox = Sandbox::default();
+    for (folder, kubelet) in [("east", "v1.35.1"), ("west", "v1.34.1")] {
+        let status =
+            json!({"nodeInfo": {"kubeletVersion": kubelet}, "conditions": [{"type": "Ready", "status": "True"}]});
+        let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a"}, "status": status});
+        sandbox.write(&format!("all/{folder}/nodes.json"), &format!("{node}\n"));
+        sandbox.write(&format!("all/{folder}/version.yaml"), "serverVersion:\n  gitVersion: v1.35.2\n");
+    }
+    let both = json!([["west", "pending"], ["east", "up-to-date"]]);
+    for (paths, want) in [
+        ("all", &both),
+        ("all/east all/west", &both),
+        ("all/east/version.yaml all/east/nodes.json all/west/version.yaml all/west/nodes.json", &both),
+        ("all/east/nodes.json", &json!([["east", "unknown"]])),
+    ] {
+        let from = paths.split(' ').flat_map(|path| ["--from", path]);
+        let arguments: Vec<_> = ["snapshot", "--now", NOW].into_iter().chain(from).collect();
+        let snapshot = sandbox.run(&arguments).exits(0).json();
+        let rows: Value =
+            snapshot["clusters"].as_array().unwrap().iter().map(|it| json!([it["name"], it["state"]])).collect();
+        assert_eq!(&rows, want, "{paths}");
+    }
+    sandbox.run(&["status", "--from", "all/east/version.yaml"]).exits(5).prints("none of the nodes");
+}

@@ -94,7 +94,8 @@ fn imports_are_found_in_every_form() {
 
 #[test]
 fn only_the_model_and_the_platforms_name_a_platform() {
-    let names = ["ClusterApi", "GiantSwarm", "Gardener", "OpenShift"].map(|name| format!("PlatformName::{name}"));
+    let names =
+        ["ClusterApi", "GiantSwarm", "Gardener", "OpenShift", "Kubernetes"].map(|name| format!("PlatformName::{name}"));
     for layer in allowed().keys().filter(|layer| !["model", "platform"].contains(&layer.as_str())) {
         for (path, text) in code(&root().join("src").join(layer)) {
             assert!(!names.iter().any(|name| text.contains(name)), "{} names a platform", path.display());

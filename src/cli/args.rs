@@ -27,7 +27,7 @@ Examples:
 
 /// Shows which Kubernetes upgrades are not done, which pool holds each back, why, and when it will end.
 ///
-/// With no command it opens the monitor, or prints `status` where there is no terminal.
+/// It reads Cluster API, Giant Swarm, Gardener and OpenShift, and any other cluster by its Nodes. With no command it opens the monitor, or prints `status` where there is no terminal.
 #[derive(Debug, Parser)]
 #[command(name = "fleetwatch", version, max_term_width = 110)]
 pub struct Cli {
@@ -128,6 +128,9 @@ pub struct Contexts {
     /// All namespaces, whatever the config says
     #[arg(short = 'A', long, global = true, conflicts_with = "namespaces")]
     pub all_namespaces: bool,
+    /// Also show the servers that hold other clusters, such as gardens and seeds, by their own Nodes
+    #[arg(long, global = true)]
+    pub management_clusters: bool,
     /// Act as this user
     #[arg(long = "as", global = true, value_name = "USER", value_parser = non_empty)]
     pub as_user: Option<String>,
@@ -211,6 +214,7 @@ impl Options {
                 all_contexts: contexts.all,
                 namespaces: contexts.namespaces,
                 all_namespaces: contexts.all_namespaces,
+                management_clusters: contexts.management_clusters,
                 as_user: contexts.as_user,
                 as_groups: contexts.as_groups,
                 watch_period: config.watch_period,

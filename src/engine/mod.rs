@@ -99,7 +99,10 @@ impl Engine {
         }
         let stored = self.store.root(root)?;
         let (objects, now) = (Objects::new(&self.store, stored), Now::new(time));
-        let result = platform::assess(&stored.object, &objects, &now).map(|cluster| {
+        // A row that may have to give way to another platform's appears late, unless it has been shown before.
+        let cluster = platform::assess(&stored.object, &objects, &now)
+            .filter(|cluster| !cluster.awaits_owner || previous.is_some() || self.restored.has(&cluster.id));
+        let result = cluster.map(|cluster| {
             let context = Context {
                 source: stored.source,
                 previous: previous.filter(|previous| previous.cluster.object.uid == cluster.object.uid),

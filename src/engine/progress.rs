@@ -22,12 +22,20 @@ pub fn track(cluster: &mut Cluster, before: Option<&Cluster>, is_unbroken: bool,
     cluster.pace.max_done = done(cluster);
     if let Some(before) = same_upgrade {
         cluster.began = before.began.or(cluster.began);
+        keep_pool_starts(cluster, before);
         carry_progress(cluster, before, is_unbroken, now);
     } else if is_unbroken && cluster.state == State::Upgrading && before.is_some_and(|it| it.state != State::Unknown) {
         (cluster.began, cluster.last_progress) = (Some(now), Some(now));
     }
     cluster.last_progress = cluster.last_progress.max(cluster.began);
     discount_pauses(cluster, same_upgrade, is_unbroken, now);
+}
+
+fn keep_pool_starts(cluster: &mut Cluster, before: &Cluster) {
+    for pool in cluster.pools.iter_mut().filter(|_| cluster.pace.infers_pool_starts) {
+        let old = before.pools.iter().find(|old| (&old.name, old.role) == (&pool.name, pool.role));
+        pool.began = old.and_then(|old| old.began).or(pool.began);
+    }
 }
 
 fn carry_progress(cluster: &mut Cluster, before: &Cluster, is_unbroken: bool, now: Time) {

@@ -32,6 +32,10 @@ impl From<RestoredState> for Restored {
 }
 
 impl Restored {
+    pub fn has(&self, id: &ClusterId) -> bool {
+        self.clusters.contains_key(id)
+    }
+
     pub fn take(&mut self, id: &ClusterId) -> Option<Arc<Cluster>> {
         self.clusters.remove(id)
     }

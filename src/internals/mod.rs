@@ -24,6 +24,11 @@ pub fn fleet(clusters: usize, machines_each: usize) -> impl Iterator<Item = Valu
     platform::fleet(clusters, machines_each, Time::now())
 }
 
+/// The objects of one context that is a plain cluster.
+pub fn plain_cluster(context: usize, nodes: usize) -> impl Iterator<Item = Value> {
+    platform::plain_cluster(context, nodes, Time::now())
+}
+
 /// An object as it arrives from a server, before it is decoded.
 #[derive(Clone)]
 pub struct RawObject {

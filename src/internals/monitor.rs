@@ -21,29 +21,39 @@ pub(super) struct Screen {
     buffer: Buffer,
 }
 
-fn source(state: SourceState) -> Source {
-    Source { name: "lab".into(), state, ..Source::default() }
+fn source(index: usize, state: SourceState) -> Source {
+    Source { name: format!("lab-{index}").into(), state, ..Source::default() }
 }
 
 impl Default for Monitor {
     fn default() -> Self {
-        let engine = Engine::new(vec![source(SourceState::Syncing)], STALL_AFTER);
-        let app = App::new(Arc::new(engine.snapshot().clone()), ui::Options::default());
-        Self { engine, screen: Screen { app, buffer: Buffer::empty(Rect::new(0, 0, 160, 45)) } }
+        Self::with_sources(1)
     }
 }
 
 impl Monitor {
+    pub fn with_sources(count: usize) -> Self {
+        let engine = Engine::new((0..count).map(|index| source(index, SourceState::Syncing)).collect(), STALL_AFTER);
+        let app = App::new(Arc::new(engine.snapshot().clone()), ui::Options::default());
+        Self { engine, screen: Screen { app, buffer: Buffer::empty(Rect::new(0, 0, 160, 45)) } }
+    }
+
     pub fn apply(&mut self, object: &RawObject) {
+        self.apply_to(0, object);
+    }
+
+    pub fn apply_to(&mut self, source: usize, object: &RawObject) {
         let now = Time::now();
         for event in object.events() {
-            self.engine.apply(SourceId(0), event, now);
+            self.engine.apply(SourceId(source), event, now);
         }
     }
 
-    /// Ends the first list, and draws.
+    /// Ends the first lists, and draws.
     pub fn go_live(&mut self) {
-        self.engine.apply(SourceId(0), Event::Source(source(SourceState::Live)), Time::now());
+        for index in 0..self.engine.snapshot().sources.len() {
+            self.engine.apply(SourceId(index), Event::Source(source(index, SourceState::Live)), Time::now());
+        }
         self.assess();
         self.publish();
     }

@@ -33,6 +33,7 @@ pub enum PlatformName {
     #[serde(rename = "openshift")]
     #[strum(serialize = "openshift")]
     OpenShift,
+    Kubernetes,
 }
 
 impl PlatformName {
@@ -192,6 +193,9 @@ pub struct Cluster {
     pub object: ObjectRef,
     #[serde(skip)]
     pub pace: Pace,
+    /// A source that is still on its first list may show this cluster under another platform.
+    #[serde(skip)]
+    pub awaits_owner: bool,
 }
 
 impl Cluster {
@@ -240,10 +244,13 @@ impl Cluster {
 
 /// What a platform tells the engine so that it can judge stalls and estimate the end.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Pace {
     pub clock: StallClock,
     /// Pools are upgraded one after another, not in parallel.
     pub sequential: bool,
+    /// No object records when a pool began, so the engine keeps the first time that the platform gives.
+    pub infers_pool_starts: bool,
     /// Work outside the pools is left, such as operators, so the upgrade can stall while every open pool is held.
     pub has_other_work: bool,
     /// The platform's estimate of when the running step ends, for steps that show no machines.

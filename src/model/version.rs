@@ -42,7 +42,7 @@ impl<'a> Version<'a> {
 
     /// Whether the suffix marks a pre-release. A vendor's suffix, such as `-eks-abc`, only marks a build of the
     /// release.
-    fn is_prerelease(&self) -> bool {
+    pub fn is_prerelease(&self) -> bool {
         ["alpha", "beta", "rc", "ec.", "0."].iter().any(|mark| self.pre.starts_with(mark))
     }
 

@@ -7,6 +7,8 @@ mod cluster_api;
 pub mod drain;
 mod gardener;
 mod giant_swarm;
+mod kubernetes;
+pub mod lifecycle;
 mod macros;
 mod node;
 mod openshift;
@@ -14,12 +16,14 @@ mod planning;
 mod pointer;
 mod proof;
 mod sent_write;
+mod server_version;
 mod status;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
 mod tests;
 mod wording;
+mod workload;
 pub mod world;
 
 use std::collections::HashSet;
@@ -29,11 +33,14 @@ use crate::model::{
     self, Actions, Availability, Cluster, Code, Now, Plan, PlatformName, Refusal, Request, SHARED_CODES, Stage, Text,
     Time, Tone,
 };
-use crate::store::{Kind, ListKey, Object, Objects};
+use crate::store::{Found, Kind, ListKey, Object, Objects, Root};
 #[cfg(any(test, feature = "internals"))]
 pub use cluster_api::fleet;
 #[cfg(feature = "internals")]
 pub use gardener::{Constraint, TimeWindow};
+#[cfg(feature = "internals")]
+pub use kubernetes::plain_cluster;
+pub use kubernetes::source as plain;
 use planning::PlanInputs;
 pub use planning::{find, is_read_by_plans, is_self_contained, plan};
 use proof::{Assessment, Claim, Evidence, Observed};
@@ -44,8 +51,13 @@ pub use status::{
 use world::{Simulation, World};
 
 /// The first platform that recognizes a root gets it, so Giant Swarm comes before Cluster API, whose kinds it shares.
-pub static ALL: &[&dyn Platform] =
-    &[&giant_swarm::GiantSwarm, &cluster_api::ClusterApi, &gardener::Gardener, &openshift::OpenShift];
+pub static ALL: &[&dyn Platform] = &[
+    &giant_swarm::GiantSwarm,
+    &cluster_api::ClusterApi,
+    &gardener::Gardener,
+    &openshift::OpenShift,
+    &kubernetes::Kubernetes,
+];
 
 /// Kubernetes supports a kubelet that is this many minors older than its API server.
 const MAX_SKEW: u64 = 3;
@@ -69,8 +81,18 @@ pub trait Platform: Sync {
         &[]
     }
 
-    /// What its rules read of Nodes. A platform that returns this also lists [`node::NODES`] among its kinds.
+    /// What its rules read of Nodes.
     fn node_usage(&self) -> Option<&'static node::NodeUsage> {
+        None
+    }
+
+    /// The Nodes in any source that belong to the cluster of `root`. A platform whose clusters are each their own source has no need of this.
+    fn own_nodes<'a>(&self, _root: &Object, _objects: &Objects<'a>) -> Vec<Found<'a, node::Node>> {
+        Vec::new()
+    }
+
+    /// The roots in any source that could own one cluster's `nodes`, or `None` if nothing points to this platform.
+    fn possible_owners<'a>(&self, _nodes: &[Found<node::Node>], _objects: &Objects<'a>) -> Option<Vec<Root<'a>>> {
         None
     }
 
@@ -174,6 +196,7 @@ pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
     }
     let mut cluster = assessment.decide(&objects.doubts());
     cluster.id.source = objects.source().name.clone();
+    workload::join(&mut cluster, objects);
     sort_reasons(&mut cluster);
     Some(cluster)
 }

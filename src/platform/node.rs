@@ -3,30 +3,34 @@
 //! A cluster can have thousands of Nodes, so only what some platform names in its [`NodeUsage`] is kept. Nodes then
 //! share their labels in memory, and an update that no rule reads does not cause a new assessment.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
 use super::macros::parts;
-use super::{ALL, identity};
-use crate::model::{Condition, Conditions, Labels, Text, Time};
+use super::{ALL, ZONE_LABEL, identity};
+use crate::model::{Condition, Conditions, Labels, Machine, Text, Time};
 use crate::store::{Key, Kind, Meta, Need, Resource};
 
+const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
+const KARPENTER_TAINT: &str = "karpenter.sh/disrupted";
+const AUTOSCALER_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
+const LEAVING_TAINTS: &[&str] = &[CORDON_TAINT, KARPENTER_TAINT, AUTOSCALER_TAINT];
+const GKE_OPERATION: &str = "operation.gke.io/type";
+const ZONE_LABELS: [&str; 2] = [ZONE_LABEL, "failure-domain.beta.kubernetes.io/zone"];
+
+/// A source that is a plain cluster treats this kind as essential.
 pub static NODES: Kind = Kind {
     need: Need::Detail,
-    label_selector,
     per_file: true,
+    keeps_deleted: true,
     purpose: "the version that each node runs, and what it is doing",
     ..Kind::of::<Node>("nodes", "", "Node", "nodes")
 };
 
 /// What one platform reads of Nodes. A key that ends in `/` stands for all keys with that prefix.
 pub struct NodeUsage {
-    /// The platform only reads Nodes from servers that have one of these kinds. An empty list means everywhere.
-    pub requires_any: &'static [&'static Kind],
-    /// Selects the Nodes that the platform reads. An empty selector means all of them.
-    pub label_selector: &'static str,
     pub labels: &'static [&'static str],
     /// Whether rules may read any label of this Node, because they evaluate selectors that users wrote.
-    pub needs_all_labels: fn(&Meta) -> bool,
+    pub needs_all_labels: fn(&Node) -> bool,
     pub annotations: &'static [&'static str],
     pub taints: &'static [&'static str],
     pub conditions: &'static [&'static str],
@@ -36,36 +40,73 @@ pub struct NodeUsage {
     pub carry_over: fn(node: &mut Node, older: &Node, now: Time),
 }
 
+impl NodeUsage {
+    pub const NOTHING: Self = Self {
+        labels: &[],
+        needs_all_labels: |_| false,
+        annotations: &[],
+        taints: &[],
+        conditions: &[],
+        keys: |_| Vec::new(),
+        carry_over: |_, _, _| {},
+    };
+}
+
+/// What the methods in this file read. A Node's uid recognizes it in another context to the same cluster.
+static COMMON_USAGE: NodeUsage = NodeUsage {
+    labels: &[GKE_OPERATION, ZONE_LABELS[0], ZONE_LABELS[1]],
+    taints: LEAVING_TAINTS,
+    conditions: &["Ready"],
+    keys: |node| node.metadata.uid.non_empty().cloned().map(Key::Global).into_iter().chain([Key::Cluster]).collect(),
+    ..NodeUsage::NOTHING
+};
+
+/// Each platform adds the methods that interpret its own labels and annotations in its own folder.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "WholeNode")]
+pub struct Node {
+    api_version: Text,
+    kind: Text,
+    pub metadata: Meta,
+    pub spec: NodeSpec,
+    pub status: NodeStatus,
+    /// When a watch saw the Node finish an update. Later flaps of `Ready` do not change this.
+    pub updated_at: Option<Time>,
+    /// When a watch last saw the Node take a step in an update.
+    pub last_step_at: Option<Time>,
+    /// When a watch last saw its kubelet's version rise.
+    pub kubelet_rose_at: Option<Time>,
+    /// It has been cordoned or not ready ever since `kubelet_rose_at`.
+    pub is_returning: bool,
+}
+
 parts! {
-    /// Each platform adds the methods that interpret its own labels and annotations in its own folder.
-    Node {
-        api_version: Text,
-        kind: Text,
-        #[serde(deserialize_with = "used_metadata")]
-        pub metadata: Meta,
-        pub spec: NodeSpec,
-        pub status: NodeStatus,
-        /// When a watch saw the Node finish an update. Later flaps of `Ready` do not change this.
-        #[serde(skip)]
-        pub updated_at: Option<Time>,
-        /// When a watch last saw the Node take a step in an update.
-        #[serde(skip)]
-        pub last_step_at: Option<Time>,
-    }
+    WholeNode { api_version: Text, kind: Text, metadata: Meta, spec: NodeSpec, status: NodeStatus }
     NodeSpec {
         #[serde(rename = "providerID")]
         pub provider_id: Text,
         pub unschedulable: bool,
-        #[serde(deserialize_with = "used_taints")]
         taints: Box<[Taint]>,
     }
     Taint { key: Text, pub time_added: Option<Time> }
-    NodeStatus {
-        pub node_info: NodeInfo,
-        #[serde(deserialize_with = "used_conditions")]
-        pub conditions: Conditions,
-    }
+    NodeStatus { pub node_info: NodeInfo, pub conditions: Conditions }
     NodeInfo { pub kubelet_version: Text, pub kube_proxy_version: Text, pub os_image: Text }
+}
+
+impl From<WholeNode> for Node {
+    fn from(WholeNode { api_version, kind, metadata, spec, status }: WholeNode) -> Self {
+        let mut node = Self { api_version, kind, metadata, spec, status, ..Self::default() };
+        let filter = |all: &Labels, list| all.iter().filter(|(key, _)| is_used(key, list)).collect();
+        if !usages().any(|usage| (usage.needs_all_labels)(&node)) {
+            node.metadata.labels = filter(&node.metadata.labels, |usage| usage.labels);
+        }
+        node.metadata.annotations = filter(&node.metadata.annotations, |usage| usage.annotations);
+        let taints = std::mem::take(&mut node.spec.taints).into_iter();
+        node.spec.taints = taints.filter(|taint| is_used(&taint.key, |usage| usage.taints)).collect();
+        let conditions = node.status.conditions.iter().filter(|it| is_used(&it.kind, |usage| usage.conditions));
+        node.status.conditions = conditions.cloned().collect();
+        node
+    }
 }
 
 impl Node {
@@ -80,6 +121,37 @@ impl Node {
     pub fn taint(&self, key: &str) -> Option<&Taint> {
         self.spec.taints.iter().find(|taint| taint.key == key)
     }
+
+    pub fn zone(&self) -> Option<&Text> {
+        ZONE_LABELS.iter().find_map(|label| self.metadata.labels.get(label)?.non_empty())
+    }
+
+    /// Whether it takes no new pods, or is being removed. This does not say why, nor that evictions are running.
+    pub fn is_leaving(&self) -> bool {
+        self.spec.unschedulable
+            || self.metadata.is_deleting()
+            || self.is_scaled_down()
+            || self.taint(KARPENTER_TAINT).is_some()
+            || self.metadata.labels.value(GKE_OPERATION) == "drain"
+    }
+
+    /// The latest of its deletion and its cordon. Most taints have no time.
+    pub fn leaving_since(&self) -> Option<Time> {
+        let tainted = LEAVING_TAINTS.iter().filter_map(|key| self.taint(key)?.time_added);
+        tainted.chain(self.metadata.deletion_timestamp).max()
+    }
+
+    /// Whether the cluster autoscaler is removing it, which is never a sign of a rollout.
+    pub fn is_scaled_down(&self) -> bool {
+        self.taint(AUTOSCALER_TAINT).is_some()
+    }
+
+    /// Sets the fields of `machine` that come from its Node.
+    pub fn describe_in(&self, machine: &mut Machine) {
+        machine.node = Some(self.metadata.name.clone());
+        machine.provider_id = self.spec.provider_id.non_empty().cloned().or(machine.provider_id.take());
+        machine.zone = self.zone().cloned().or(machine.zone.take());
+    }
 }
 
 impl Resource for Node {
@@ -89,47 +161,22 @@ impl Resource for Node {
         usages().flat_map(|usage| (usage.keys)(self)).collect()
     }
 
+    fn conditions(&self) -> &[Condition] {
+        self.ready_condition().map_or(&[], std::slice::from_ref)
+    }
+
     fn carry_over(&mut self, older: &Self, now: Time) {
         usages().for_each(|usage| (usage.carry_over)(self, older, now));
     }
 }
 
 fn usages() -> impl Iterator<Item = &'static NodeUsage> {
-    ALL.iter().filter_map(|platform| platform.node_usage())
-}
-
-/// Selectors cannot be combined with "or", so all Nodes are read if the platforms on a server need different ones.
-fn label_selector(is_served: &dyn Fn(&Kind) -> bool) -> &'static str {
-    let mut selectors = usages()
-        .filter(|usage| usage.requires_any.is_empty() || usage.requires_any.iter().any(|kind| is_served(kind)))
-        .map(|usage| usage.label_selector);
-    let first = selectors.next().unwrap_or_default();
-    if selectors.all(|other| other == first) { first } else { "" }
+    ALL.iter().filter_map(|platform| platform.node_usage()).chain([&COMMON_USAGE])
 }
 
 /// Whether `key` is in the given list of any platform.
 fn is_used(key: &str, list: fn(&NodeUsage) -> &'static [&'static str]) -> bool {
     usages().flat_map(list).any(|used| key == *used || used.ends_with('/') && key.starts_with(used))
-}
-
-fn used_metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Meta, D::Error> {
-    let filter = |all: &Labels, list| all.iter().filter(|(key, _)| is_used(key, list)).collect();
-    let mut meta = Meta::deserialize(deserializer)?;
-    if !usages().any(|usage| (usage.needs_all_labels)(&meta)) {
-        meta.labels = filter(&meta.labels, |usage| usage.labels);
-    }
-    meta.annotations = filter(&meta.annotations, |usage| usage.annotations);
-    Ok(meta)
-}
-
-fn used_taints<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Box<[Taint]>, D::Error> {
-    let all = Vec::<Taint>::deserialize(deserializer)?;
-    Ok(all.into_iter().filter(|taint| is_used(&taint.key, |usage| usage.taints)).collect())
-}
-
-fn used_conditions<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Conditions, D::Error> {
-    let all = Vec::<Condition>::deserialize(deserializer)?;
-    Ok(all.into_iter().filter(|condition| is_used(&condition.kind, |usage| usage.conditions)).collect())
 }
 
 #[cfg(test)]
@@ -156,12 +203,5 @@ mod tests {
         };
         assert_eq!(node("worker.gardener.cloud/pool", 1), node("worker.gardener.cloud/pool", 2));
         assert_eq!(node("node.openshift.io/os_id", 1).metadata.labels.value("rack"), "1", "a pool may select by it");
-    }
-
-    #[test]
-    fn only_an_openshift_server_is_asked_for_all_its_nodes() {
-        for (served, want) in [("Shoot", "worker.gardener.cloud/pool"), ("ClusterVersion", ""), ("UpgradeConfig", "")] {
-            assert_eq!(label_selector(&|kind| kind.name == served), want, "{served}");
-        }
     }
 }

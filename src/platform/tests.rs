@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
 use super::testing::{self, now};
-use super::{cluster_api, gardener, giant_swarm, openshift};
+use super::{cluster_api, gardener, giant_swarm, kubernetes, openshift, plain};
 use crate::model::{State, Version};
 use crate::source::file::{self, Content};
 use crate::store::{Event, Need, SourceId};
@@ -18,6 +18,7 @@ fn unfinished() -> Vec<(&'static str, Vec<Value>)> {
         giant_swarm::tests::unfinished(),
         gardener::tests::unfinished(),
         openshift::tests::unfinished(),
+        kubernetes::tests::unfinished(),
     ]
     .concat()
 }
@@ -71,6 +72,9 @@ fn counterevidence(objects: &[Value]) -> Option<String> {
     let is_root = |object: &&Value| {
         ["Cluster", "Shoot", "ClusterVersion", "UpgradeConfig"].iter().any(|kind| object["kind"] == *kind)
     };
+    if let Some(server) = objects.iter().find_map(|object| Version::parse(object["gitVersion"].as_str()?)) {
+        return plain_counterevidence(server, objects);
+    }
     if !objects.iter().filter(is_root).any(|root| root["status"].is_object()) {
         return Some("no cluster has a status".into());
     }
@@ -90,6 +94,26 @@ fn counterevidence(objects: &[Value]) -> Option<String> {
         }
     }
     objects.iter().find_map(|object| Some(format!("{}: {}", object["metadata"]["name"], sign_of_work(object)?)))
+}
+
+fn plain_counterevidence(server: Version, objects: &[Value]) -> Option<String> {
+    let nodes = || objects.iter().filter(|object| object["kind"] == "Node");
+    let is_on_server_minor = |node: &Value| {
+        let kubelet = node["status"]["nodeInfo"]["kubeletVersion"].as_str().and_then(Version::parse);
+        kubelet.is_some_and(|kubelet| kubelet.series() == server.series())
+    };
+    let is_drifted = |object: &Value| {
+        let (status, condition) = (&object["status"], &object["status"]["conditions"][0]);
+        condition["type"] == "Drifted" && condition["status"] == "True" && status["nodeName"].is_string()
+    };
+    let asks_for_more = |object: &Value| {
+        let spec = &object["spec"];
+        object["status"]["latestVersion"].is_string() && spec["upgrade"]["image"].is_string()
+    };
+    let is_done = nodes().count() > 0
+        && nodes().all(is_on_server_minor)
+        && !objects.iter().any(|object| is_drifted(object) || asks_for_more(object));
+    (!is_done).then(|| "a Node is missing, behind, drifted or asked to upgrade".into())
 }
 
 fn sign_of_work(object: &Value) -> Option<&'static str> {
@@ -151,6 +175,9 @@ fn a_kind_that_may_not_be_read_never_makes_a_cluster_done() {
             let lists = testing::decode(hidden);
             let left: Vec<_> = objects.iter().filter(|object| object["kind"] != hidden["kind"]).cloned().collect();
             let mut store = testing::load(&left);
+            if let Some((list_key, root)) = plain::root("lab").filter(|_| objects[0]["kind"] == "ServerVersion") {
+                store.apply(SourceId(0), Event::Apply(list_key, root), now());
+            }
             let is_needed = lists.iter().any(|(list_key, _)| list_key.kind.need != Need::Detail);
             for (list_key, _) in lists {
                 store.apply(SourceId(0), Event::ListFailed(list_key, "forbidden".into()), now());

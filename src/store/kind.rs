@@ -26,12 +26,11 @@ pub enum Read {
     MetadataOnly,
     /// Only after another object refers to it through [`Resource::references`].
     WhenReferenced,
-    /// Like `WhenReferenced`, but by polling this path, which returns a single object.
+    /// By polling this path, which returns a single object. It is read on a plain cluster, or once it is referred to.
     Polled(&'static str),
+    /// No server has the kind. The source makes its object itself.
+    Never,
 }
-
-/// Returns a label selector, which may depend on the other kinds that the server has.
-type LabelSelector = fn(is_served: &dyn Fn(&Kind) -> bool) -> &'static str;
 
 /// A kind as the platforms read it. Two platforms may each have their own for the same resource, such as Events.
 pub struct Kind {
@@ -43,16 +42,19 @@ pub struct Kind {
     pub plural: &'static str,
     pub need: Need,
     pub read: Read,
-    pub label_selector: LabelSelector,
     pub field_selector: &'static str,
     /// Read in this namespace alone, whatever the user chose.
     pub namespace: &'static str,
     /// Also read in this namespace when the user chose others, because a cluster-scoped root depends on it.
     pub home_namespace: &'static str,
+    /// Read in all namespaces, whatever the user chose, because its objects concern the whole server.
+    pub in_all_namespaces: bool,
     /// Read only if the server also has one of these kinds. An empty list means everywhere.
     pub requires_any: &'static [&'static Kind],
     /// Names repeat between clusters, so objects from different files stay apart.
     pub per_file: bool,
+    /// Rules can ask for the objects that a watch recently saw go.
+    pub keeps_deleted: bool,
     /// For files: whether this kind can decode an object whose group and kind no [`Kind`] names.
     pub could_decode: fn(group: &str, name: &str) -> bool,
     /// What a user gains with the right to read it.
@@ -77,12 +79,13 @@ impl Kind {
             plural,
             need: Need::Verdict,
             read: Read::Whole,
-            label_selector: |_| "",
             field_selector: "",
             namespace: "",
             home_namespace: "",
+            in_all_namespaces: false,
             requires_any: &[],
             per_file: false,
+            keeps_deleted: false,
             could_decode: |_, _| false,
             purpose: "",
             patched_for: "",

@@ -1,13 +1,17 @@
 //! The store: the lists of objects, an index over them, and the dependencies of each cluster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use chrono::TimeDelta;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::transition::{ConditionTransition, transitions};
 use super::{Event, Key, Kind, ListError, ListKey, Need, Object, ObjectId, SourceId, Stored};
 use crate::model::{FailedList, Source, SourceState, Text, Time};
+
+/// How long a deleted object is kept at the least, if its kind asks for that.
+const KEEP_DELETED: TimeDelta = TimeDelta::minutes(30);
 
 /// Something that an assessment can read and an event can change.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +42,8 @@ pub(super) enum SyncState {
 pub(super) struct ListContents {
     pub sync_state: SyncState,
     objects: FxHashMap<ObjectId, (Arc<Stored>, Option<RootId>)>,
+    /// The objects that were deleted, oldest first, each with that time.
+    pub deleted: VecDeque<(Time, Arc<Stored>)>,
     /// During a relist: the objects that changed, and the ids of all objects that were listed.
     staged: Option<(Vec<Object>, FxHashSet<ObjectId>)>,
 }
@@ -69,7 +75,7 @@ impl Store {
     pub fn apply(&mut self, source: SourceId, event: Event, now: Time) {
         match event {
             Event::Apply(list_key, object) => self.put(source, &list_key, object, now),
-            Event::Delete(list_key, id) => self.delete(source, &list_key, &id),
+            Event::Delete(list_key, id) => self.delete(source, &list_key, &id, now),
             Event::ListStarted(list_key) => self.begin_list(source, &list_key),
             Event::ListDone(list_key) => self.end_list(source, &list_key, now),
             Event::ListFailed(list_key, why) => {
@@ -77,7 +83,7 @@ impl Store {
                 self.set_sync_state(source, &list_key, SyncState::Failed(why));
             }
             Event::ListRemoved(list_key) => {
-                self.keep_only(source, &list_key, &FxHashSet::default());
+                self.keep_only(source, &list_key, &FxHashSet::default(), now);
                 self.set_sync_state(source, &list_key, SyncState::Listed);
                 self.lists[source.0].remove(&list_key);
                 self.invalidate(&Dependency::SyncState(source));
@@ -199,7 +205,7 @@ impl Store {
 
     fn end_list(&mut self, source: SourceId, list_key: &ListKey, now: Time) {
         if let Some((changed, listed)) = self.contents(source, list_key).staged.take() {
-            self.keep_only(source, list_key, &listed);
+            self.keep_only(source, list_key, &listed, now);
             for object in changed {
                 self.put(source, list_key, object, now);
             }
@@ -207,11 +213,11 @@ impl Store {
         self.set_sync_state(source, list_key, SyncState::Listed);
     }
 
-    fn keep_only(&mut self, source: SourceId, list_key: &ListKey, kept: &FxHashSet<ObjectId>) {
+    fn keep_only(&mut self, source: SourceId, list_key: &ListKey, kept: &FxHashSet<ObjectId>, now: Time) {
         let gone: Vec<_> =
             self.contents(source, list_key).objects.keys().filter(|id| !kept.contains(id)).cloned().collect();
         for id in gone {
-            self.delete(source, list_key, &id);
+            self.delete(source, list_key, &id, now);
         }
     }
 
@@ -257,9 +263,14 @@ impl Store {
         self.contents(source, list_key).objects.insert(id, (stored, root));
     }
 
-    fn delete(&mut self, source: SourceId, list_key: &ListKey, id: &ObjectId) {
+    fn delete(&mut self, source: SourceId, list_key: &ListKey, id: &ObjectId, now: Time) {
         let Some((stored, root)) = self.contents(source, list_key).objects.remove(id) else { return };
         self.remove_from_index(&stored);
+        if list_key.kind.keeps_deleted {
+            let deleted = &mut self.contents(source, list_key).deleted;
+            deleted.drain(..deleted.partition_point(|(at, _)| now - *at > KEEP_DELETED));
+            deleted.push_back((now, stored));
+        }
         let Some(root) = root else { return };
         self.roots.remove(&root);
         self.dirty.insert(root);

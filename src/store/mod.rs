@@ -12,6 +12,6 @@ mod view;
 pub use event::{Event, ListError, ListKey, SourceId};
 pub use kind::{Kind, Need, Read, ResourceRef};
 pub use lists::{RootId, Store};
-pub use object::{ClusterName, Key, Membership, Meta, Object, ObjectId, Resource, Stored};
+pub use object::{ClusterName, Key, Membership, Meta, Object, ObjectId, Resource, Stored, WHOLE_SERVER};
 pub use transition::ConditionTransition;
-pub use view::{Found, Objects};
+pub use view::{Found, Objects, Root};

@@ -53,6 +53,10 @@ impl PartialEq for Meta {
     }
 }
 
+/// The [`Key::Cluster`] of every object from a live source. No file has this path, so it cannot collide with a
+/// [`Key::Path`].
+pub const WHOLE_SERVER: &str = "//";
+
 /// A key under which an object is indexed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
@@ -207,8 +211,7 @@ impl Object {
 
     /// Returns the key for [`Key::Cluster`]. Without a [`Membership`], as on a live source, the source is one cluster.
     pub fn cluster_key(&self) -> Option<&str> {
-        // No file has this path, so it cannot collide with a `Key::Path`.
-        self.membership.as_ref().map_or(Some("//"), |membership| membership.key.as_deref())
+        self.membership.as_ref().map_or(Some(WHOLE_SERVER), |membership| membership.key.as_deref())
     }
 
     /// `Kind/name`.

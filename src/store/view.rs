@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::ops::Deref;
 
 use super::lists::{Dependencies, Dependency, SyncState};
-use super::{Kind, Need, Resource, SourceId, Store, Stored};
+use super::{Kind, Need, Object, Resource, SourceId, Store, Stored};
 use crate::model::{Source, SourceState, Text, Time};
 
 /// An object that a rule asked for, and where it came from.
@@ -17,6 +17,25 @@ pub struct Found<'a, R> {
     pub source: SourceId,
     /// The path of its file. It is empty for a live source.
     pub path: &'a Text,
+    pub object: &'a Object,
+}
+
+/// The object that a view is for.
+#[derive(Clone, Copy, Debug)]
+pub struct Root<'a> {
+    pub source: SourceId,
+    pub object: &'a Object,
+}
+
+impl<'a, R> Found<'a, R> {
+    /// Equal for the objects that come from one API server, or from one cluster's files.
+    pub fn place(&self) -> (SourceId, Option<&'a str>) {
+        (self.source, self.object.cluster_key())
+    }
+
+    pub fn as_root(&self) -> Root<'a> {
+        Root { source: self.source, object: self.object }
+    }
 }
 
 impl<R> Clone for Found<'_, R> {
@@ -38,20 +57,24 @@ impl<R> Deref for Found<'_, R> {
 #[derive(Debug)]
 pub struct Objects<'a> {
     store: &'a Store,
-    root: &'a Stored,
+    root: Root<'a>,
     reads: RefCell<Vec<Dependency>>,
     sources: RefCell<Vec<SourceId>>,
     doubts: RefCell<Vec<Text>>,
+    /// The view was made by [`Self::aside`].
+    is_aside: bool,
 }
 
 impl<'a> Objects<'a> {
     pub fn new(store: &'a Store, root: &'a Stored) -> Self {
+        let root = Root { source: root.source, object: &root.object };
         let objects = Self {
             store,
             root,
             reads: RefCell::default(),
             sources: vec![root.source].into(),
             doubts: RefCell::default(),
+            is_aside: false,
         };
         let source = objects.source();
         if source.state == SourceState::File && source.partial {
@@ -69,6 +92,45 @@ impl<'a> Objects<'a> {
         objects
     }
 
+    /// Runs `read` on a view for `root` whose lookups cause no doubt and no staleness here. That view returns every
+    /// copy of each object that is stored, even from a list that is incomplete or has failed since.
+    pub fn aside<T>(&self, root: Root<'a>, read: impl FnOnce(&Self) -> T) -> T {
+        let (reads, sources, doubts) = Default::default();
+        let view = Self { store: self.store, root, reads, sources, doubts, is_aside: true };
+        let result = read(&view);
+        self.reads.borrow_mut().append(&mut view.reads.borrow_mut());
+        result
+    }
+
+    pub fn root(&self) -> Root<'a> {
+        self.root
+    }
+
+    /// Returns any source, without making the verdict stale if that source is lost.
+    pub fn source_at(&self, source: SourceId) -> &'a Source {
+        self.reads.borrow_mut().push(Dependency::SyncState(source));
+        &self.store.sources[source.0]
+    }
+
+    /// Whether a source is not lost and has listed all objects of a kind.
+    pub fn is_current(&self, source: SourceId, kind: &Kind) -> bool {
+        !self.source_at(source).is_lost() && self.sync_state(source, kind, "") == Some(SyncState::Listed)
+    }
+
+    pub fn is_any_source_syncing(&self) -> bool {
+        let syncing = self.store.sources.iter().position(|source| source.state == SourceState::Syncing);
+        self.reads.borrow_mut().extend(syncing.map(|index| Dependency::SyncState(SourceId(index))));
+        syncing.is_some()
+    }
+
+    /// The objects that were recently deleted from the root's source, each with that time. The kind must set
+    /// [`Kind::keeps_deleted`], and the rule must also list it, so that a deletion causes a new assessment.
+    pub fn deleted<R: Resource>(&self, kind: &Kind) -> Vec<(Time, &'a R)> {
+        let lists = self.store.lists[self.root.source.0].iter().filter(|(list_key, _)| list_key.kind == kind);
+        let deleted = lists.flat_map(|(_, contents)| &contents.deleted);
+        deleted.filter_map(|(at, stored)| Some((*at, stored.object.get()?))).collect()
+    }
+
     /// The root's source.
     pub fn source(&self) -> &'a Source {
         &self.store.sources[self.root.source.0]
@@ -84,6 +146,15 @@ impl<'a> Objects<'a> {
     /// `None` while the kind is forbidden or still listing: that is not the same as none. For a kind of
     /// [`Need::Verdict`], the cluster then cannot be proven `up-to-date`.
     pub fn list<R: Resource>(&self, kind: &'static Kind, key: &str) -> Option<Vec<Found<'a, R>>> {
+        self.list_whole(kind, key, kind.need == Need::Verdict)
+    }
+
+    /// Like [`Self::list`], for a kind of [`Need::Detail`] that this cluster's verdict depends on.
+    pub fn list_required<R: Resource>(&self, kind: &'static Kind, key: &str) -> Option<Vec<Found<'a, R>>> {
+        self.list_whole(kind, key, true)
+    }
+
+    fn list_whole<R: Resource>(&self, kind: &'static Kind, key: &str, is_required: bool) -> Option<Vec<Found<'a, R>>> {
         let found = self.list_partial(kind, key);
         let unattributed = self
             .store
@@ -100,7 +171,7 @@ impl<'a> Objects<'a> {
             Some(SyncState::Listing) => format!("{} are still being listed", kind.plural).into(),
             Some(SyncState::Failed(error)) => error.why,
         };
-        if kind.need == Need::Verdict {
+        if is_required {
             self.add_doubt(why);
         }
         None
@@ -137,7 +208,7 @@ impl<'a> Objects<'a> {
     pub fn list_all_sources<R: Resource>(&self, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
         let mut found: Vec<Found<'a, R>> =
             self.indexed(Dependency::Indexed(None, kind, key.into()), |sync_state| *sync_state == SyncState::Listed);
-        found.dedup_by(|later, first| !first.meta().uid.is_empty() && first.meta() == later.meta());
+        found.dedup_by(|later, first| !self.is_aside && !first.meta().uid.is_empty() && first.meta() == later.meta());
         found
     }
 
@@ -208,13 +279,13 @@ impl<'a> Objects<'a> {
             let list_key = (*source, &object.meta().namespace, object.body.kind_name());
             let usable = match last_checked {
                 Some((same, usable)) if same == list_key => usable,
-                _ => self.is_usable(*source, object, is_usable),
+                _ => self.is_aside || self.is_usable(*source, object, is_usable),
             };
             last_checked = Some((list_key, usable));
             match (object.decode_warning(), object.get()) {
                 (Some(warning), _) => self.add_doubt(warning),
                 (None, Some(resource)) if usable => {
-                    found.push(Found { resource, source: *source, path: &object.path });
+                    found.push(Found { resource, source: *source, path: &object.path, object });
                 }
                 (None, _) => {}
             }
@@ -222,7 +293,7 @@ impl<'a> Objects<'a> {
         found
     }
 
-    fn is_usable(&self, source: SourceId, object: &super::Object, is_usable: fn(&SyncState) -> bool) -> bool {
+    fn is_usable(&self, source: SourceId, object: &Object, is_usable: fn(&SyncState) -> bool) -> bool {
         if !self.sources.borrow().contains(&source) {
             self.sources.borrow_mut().push(source);
         }

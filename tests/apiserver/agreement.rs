@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::objects::{Capi, NEW, OLD, cloud_profile, giant_swarm, openshift, shoot, with};
 use crate::support::{ApiServer, Sandbox};
 
-/// Clusters of all four platforms, none of them simply done.
+/// Clusters of the four platforms that have CRDs, none of them simply done.
 pub fn fleet() -> Vec<Value> {
     let pay = Capi { namespace: "team", name: "pay" };
     let mut objects = pay.steady(OLD, 2);

@@ -10,6 +10,7 @@ mod guards;
 mod monitor;
 mod names;
 mod objects;
+mod plain;
 mod races;
 mod reads;
 mod runs;
@@ -21,6 +22,7 @@ fn main() -> std::process::ExitCode {
     support::run(&support::tests![
         deploy::the_viewer_sees_all_and_writes_nothing_and_the_operator_takes_every_action,
         agreement::every_platform_reads_the_same_live_and_from_files,
+        plain::a_server_with_no_crd_is_one_cluster_until_another_platform_shows_it,
         actions::gardener_takes_maintain_retry_and_reconcile,
         actions::cluster_api_rolls_a_named_pool,
         actions::cluster_api_releases_a_deferred_pool,

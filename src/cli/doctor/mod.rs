@@ -88,8 +88,7 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
         writeln!(out, "{:#}", json!({"schemaVersion": SCHEMA_VERSION, "contexts": reports}))?;
         out.flush()?;
     }
-    let cannot_list =
-        |access: &ResourceAccess| access.kind.need != Need::Detail && access.missing_verbs.contains(&"list");
+    let cannot_list = |access: &ResourceAccess| access.need != Need::Detail && access.missing_verbs.contains(&"list");
     let is_usable = |report: &Report| {
         report.reachable && !report.rights.has_outage && !report.rights.resources.iter().any(cannot_list)
     };
@@ -146,7 +145,7 @@ fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
         let title = format!("{}{scope}", resource.trim_end_matches('.'));
         let (writes, reads): (Vec<&str>, Vec<&str>) =
             access.missing_verbs.iter().partition(|verb| Grant::of(verb) == Grant::Write);
-        let (label, gain) = match (reads.contains(&"list"), access.kind.need) {
+        let (label, gain) = match (reads.contains(&"list"), access.need) {
             (true, Need::Detail) => ("optional", access.kind.purpose),
             (true, _) => ("MISSING", access.kind.purpose),
             _ if reads.contains(&"watch") => ("optional", "changes as they happen, in place of repeated lists"),

@@ -136,7 +136,8 @@ proptest! {
         (0..VERSIONS.len()).for_each(|object| live.take(&Step::Put(object, 0)));
         live.engine.flush();
         for step in &steps { live.take(step); }
-        live.engine.flush();
+        // A plain cluster remembers a Node that went for 30 minutes, which a new engine cannot know.
+        live.engine.advance(TimeDelta::minutes(30));
         let incremental = live.engine.inner.snapshot().clone();
 
         // With the same memory of the watch, assessing every cluster again changes nothing at all.

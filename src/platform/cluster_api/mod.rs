@@ -14,6 +14,7 @@ pub(super) mod evidence;
 pub(super) mod join;
 pub(super) mod kinds;
 mod machine;
+pub(super) mod node;
 pub(super) mod objects;
 mod pool;
 mod pool_reasons;
@@ -29,10 +30,11 @@ mod topology;
 mod versions;
 mod view;
 
+use super::node::{Node, NodeUsage};
 use super::world::{Simulation, World};
 use super::{Assessment, Platform, SentWrite};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
-use crate::store::{Kind, ListKey, Object, Objects};
+use crate::store::{Found, Kind, ListKey, Object, Objects, Root};
 #[cfg(any(test, feature = "internals"))]
 pub use demo::fleet;
 
@@ -61,6 +63,18 @@ impl Platform for ClusterApi {
             ("ScalingUp", Tone::Busy),
             ("Updating", Tone::Busy),
         ]
+    }
+
+    fn node_usage(&self) -> Option<&'static NodeUsage> {
+        Some(&node::USAGE)
+    }
+
+    fn own_nodes<'a>(&self, root: &Object, objects: &Objects<'a>) -> Vec<Found<'a, Node>> {
+        root.get().map(|cluster| node::own_nodes(cluster, objects)).unwrap_or_default()
+    }
+
+    fn possible_owners<'a>(&self, nodes: &[Found<Node>], objects: &Objects<'a>) -> Option<Vec<Root<'a>>> {
+        node::possible_owners(nodes, objects)
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {

@@ -1,18 +1,19 @@
 //! Finds a Shoot's profile, seed objects and Nodes. Each step is an index lookup, so fleet size does not matter.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
 use super::kinds::{DEPLOYMENT, MACHINE, NAMESPACED_PROFILE, PROFILE, SET, SHOOT, SHOOT_INFO, WORKER};
 use super::objects::{
-    CloudProfile, Machine, MachineDeployment, MachineSet, NamespacedCloudProfile, Profile, SERVER_VERSION,
-    ServerVersion, Shoot, ShootInfo, WHOLE_SOURCE, Worker, namespaced_key, same_core,
+    CloudProfile, Machine, MachineDeployment, MachineSet, NamespacedCloudProfile, Profile, Shoot, ShootInfo,
+    WHOLE_SOURCE, Worker, namespaced_key, same_core,
 };
 use crate::model::{Reason, Text};
 use crate::platform::node::{NODES, Node};
-use crate::store::{Found, Kind, Objects, Resource, SourceId};
+use crate::platform::server_version::{SERVER_VERSION, ServerVersion};
+use crate::store::{Found, Kind, Objects, Resource, Root, SourceId, WHOLE_SERVER};
 
 pub fn profile<'a>(shoot: &Shoot, objects: &Objects<'a>) -> Option<&'a Profile> {
     let reference = &shoot.spec.cloud_profile;
@@ -22,6 +23,26 @@ pub fn profile<'a>(shoot: &Shoot, objects: &Objects<'a>) -> Option<&'a Profile> 
     }
     let name = reference.name.non_empty().unwrap_or(&shoot.spec.cloud_profile_name);
     Some(&objects.list_partial::<CloudProfile>(&PROFILE, name).first()?.resource.spec)
+}
+
+pub fn own_nodes<'a>(shoot: &Shoot, objects: &Objects<'a>) -> Vec<Found<'a, Node>> {
+    let finder = Finder::new(shoot, objects);
+    finder.nodes(&finder.seed(&MACHINE), &finder.infos()).into_values().collect()
+}
+
+/// Returns the Shoots that the source's `shoot-info`, the Nodes' labels or their Machines point to.
+pub fn possible_owners<'a>(nodes: &[Found<Node>], objects: &Objects<'a>) -> Option<Vec<Root<'a>>> {
+    let infos = objects.list_partial::<ShootInfo>(&SHOOT_INFO, WHOLE_SOURCE);
+    let nodes: Vec<_> = nodes.iter().filter(|node| node.worker_pool().is_some()).collect();
+    let mut ids: BTreeSet<&str> = nodes.iter().flat_map(|node| node.technical_ids()).collect();
+    for key in nodes.iter().flat_map(|node| [node.machine_name(), &node.spec.provider_id]) {
+        let machines = objects.list_all_sources::<Machine>(&MACHINE, key).into_iter();
+        ids.extend(machines.map(|machine| machine.resource.metadata.namespace.as_str()));
+    }
+    let shoots = |key: &str| objects.list_all_sources::<Shoot>(&SHOOT, key).into_iter();
+    let named = infos.iter().flat_map(|info| shoots(&info.shoot_key()).filter(move |shoot| info.refers_to(shoot)));
+    let owners = named.chain(ids.into_iter().flat_map(shoots)).map(|shoot| shoot.as_root());
+    (!nodes.is_empty() || !infos.is_empty()).then(|| owners.collect())
 }
 
 /// The objects of a Shoot that are visible in its seed and in its own cluster.
@@ -74,7 +95,8 @@ impl<'a> RelatedObjects<'a> {
                 pool_of.insert(*name, pool);
             }
         }
-        for mut host in pair(&machines, finder.nodes(&machines, &infos)) {
+        let nodes = finder.nodes(&machines, &infos).into_iter().map(|(name, node)| (name, node.resource));
+        for mut host in pair(&machines, nodes.collect()) {
             let mut pool = None;
             if let Some(machine) = host.machine {
                 host.deployment = deployments.get(machine.deployment_name()).copied();
@@ -192,7 +214,7 @@ impl<'s, 'a> Finder<'s, 'a> {
     /// If sources disagree, a version other than the target wins, so that the Shoot is never done too early.
     fn seen_version(&self, infos: &[Found<'a, ShootInfo>]) -> Option<Text> {
         let version = |info: &Found<ShootInfo>| {
-            let served = self.objects.list_in::<ServerVersion>(info.source, &SERVER_VERSION, WHOLE_SOURCE);
+            let served = self.objects.list_in::<ServerVersion>(info.source, &SERVER_VERSION, WHOLE_SERVER);
             let served = served.first().and_then(|served| served.git_version.as_version());
             served.or_else(|| info.data.kubernetes_version.as_version())
         };
@@ -200,7 +222,11 @@ impl<'s, 'a> Finder<'s, 'a> {
     }
 
     /// Collects every Node that any rule could assign to this Shoot, and lets the first rule that applies decide.
-    fn nodes(&self, machines: &ByName<'a, Machine>, infos: &[Found<'a, ShootInfo>]) -> ByName<'a, Node> {
+    fn nodes(
+        &self,
+        machines: &ByName<'a, Machine>,
+        infos: &[Found<'a, ShootInfo>],
+    ) -> BTreeMap<&'a str, Found<'a, Node>> {
         let of_machines = machines.values().flat_map(|machine| [&machine.metadata.name, &machine.spec.provider_id]);
         let keys = of_machines.chain(self.id).filter_map(Text::non_empty);
         let named = keys.flat_map(|key| self.objects.list_all_sources::<Node>(&NODES, key));
@@ -216,7 +242,7 @@ impl<'s, 'a> Finder<'s, 'a> {
                 _ => None,
             })
         };
-        let mut nodes = ByName::new();
+        let mut nodes = BTreeMap::new();
         for node in named.chain(beside) {
             let name = node.resource.metadata.name.as_str();
             let mut ownership = || {
@@ -227,7 +253,8 @@ impl<'s, 'a> Finder<'s, 'a> {
                     .or_else(|| by_info(node.source, WHOLE_SOURCE))
             };
             if !nodes.contains_key(name) && ownership() == Some(true) {
-                nodes.insert(name, self.keep(node));
+                self.keep(node);
+                nodes.insert(name, node);
             }
         }
         nodes

@@ -1,10 +1,10 @@
 //! Declares the kinds that are read from a garden, a seed and a shoot.
 
 use super::objects::{
-    CloudProfile, Event, Machine, MachineDeployment, MachineSet, NamespacedCloudProfile, SERVER_VERSION, Shoot,
-    ShootInfo, Worker,
+    CloudProfile, Event, Machine, MachineDeployment, MachineSet, NamespacedCloudProfile, Shoot, ShootInfo, Worker,
 };
 use crate::platform::node::NODES;
+use crate::platform::server_version::SERVER_VERSION;
 use crate::store::{Kind, Need};
 
 const CORE: &str = "core.gardener.cloud";

@@ -30,11 +30,11 @@ mod window;
 pub use constraint::Constraint;
 pub use window::TimeWindow;
 
-use super::node::NodeUsage;
+use super::node::{Node, NodeUsage};
 use super::world::{Simulation, World};
 use super::{Assessment, Platform, SentWrite};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
-use crate::store::{Kind, Object, Objects};
+use crate::store::{Found, Kind, Object, Objects, Root};
 
 pub struct Gardener;
 
@@ -61,6 +61,14 @@ impl Platform for Gardener {
 
     fn normal_operation_states(&self) -> &'static [&'static str] {
         &["Processing", "Succeeded"]
+    }
+
+    fn own_nodes<'a>(&self, root: &Object, objects: &Objects<'a>) -> Vec<Found<'a, Node>> {
+        root.get().map(|shoot| join::own_nodes(shoot, objects)).unwrap_or_default()
+    }
+
+    fn possible_owners<'a>(&self, nodes: &[Found<Node>], objects: &Objects<'a>) -> Option<Vec<Root<'a>>> {
+        join::possible_owners(nodes, objects)
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {

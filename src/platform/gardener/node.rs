@@ -2,7 +2,6 @@
 
 use super::objects::{POOL_LABEL, WHOLE_SOURCE, global_keys};
 use crate::model::Text;
-use crate::platform::ZONE_LABEL;
 use crate::platform::node::{Node, NodeUsage};
 use crate::store::Key;
 
@@ -12,15 +11,11 @@ const SELECTED_LABEL: &str = "node.machine.sapcloud.io/selected-for-update";
 const OLD_MACHINE_TAINT: &str = "deployment.machine.sapcloud.io/prefer-no-schedule";
 
 pub static USAGE: NodeUsage = NodeUsage {
-    requires_any: &[],
-    label_selector: POOL_LABEL,
-    labels: &[POOL_LABEL, MACHINE_LABEL, CANDIDATE_LABEL, SELECTED_LABEL, ZONE_LABEL],
-    needs_all_labels: |_| false,
-    annotations: &[],
+    labels: &[POOL_LABEL, MACHINE_LABEL, CANDIDATE_LABEL, SELECTED_LABEL],
     taints: &[OLD_MACHINE_TAINT],
     conditions: &["Ready", "Preserved"],
     keys,
-    carry_over: |_, _, _| {},
+    ..NodeUsage::NOTHING
 };
 
 fn keys(node: &Node) -> Vec<Key> {

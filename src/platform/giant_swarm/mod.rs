@@ -4,6 +4,7 @@
 mod assess;
 mod codes;
 mod demo;
+mod node;
 mod objects;
 mod pools;
 #[cfg(test)]
@@ -11,10 +12,11 @@ pub(super) mod tests;
 
 use super::cluster_api::kinds;
 use super::cluster_api::schedule::{self, Schedule};
+use super::node::{Node, NodeUsage};
 use super::world::{Simulation, World};
 use super::{Assessment, Platform, SentWrite};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone, Verb};
-use crate::store::{Kind, Object, Objects};
+use crate::store::{Found, Kind, Object, Objects, Root};
 use assess::Provider;
 
 static KINDS: &[&Kind] =
@@ -37,6 +39,19 @@ impl Platform for GiantSwarm {
 
     fn negative_conditions(&self) -> &'static [(&'static str, Tone)] {
         &[("Creating", Tone::Busy), ("Upgrading", Tone::Busy)]
+    }
+
+    fn node_usage(&self) -> Option<&'static NodeUsage> {
+        Some(&node::USAGE)
+    }
+
+    fn own_nodes<'a>(&self, root: &Object, objects: &Objects<'a>) -> Vec<Found<'a, Node>> {
+        let cluster = root.get().filter(|cluster| assess::vintage(cluster).is_some());
+        cluster.map(|cluster| node::own_nodes(cluster, objects)).unwrap_or_default()
+    }
+
+    fn possible_owners<'a>(&self, nodes: &[Found<Node>], objects: &Objects<'a>) -> Option<Vec<Root<'a>>> {
+        node::possible_owners(nodes, objects)
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {

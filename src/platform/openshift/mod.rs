@@ -26,7 +26,7 @@ pub(super) mod tests;
 mod timeline;
 mod upgrade_config;
 
-use super::node::NodeUsage;
+use super::node::{NODES, NodeUsage};
 use super::world::{Simulation, World};
 use super::{Assessment, Layout, Platform, SentWrite};
 use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
@@ -87,7 +87,6 @@ impl Platform for OpenShift {
     }
 
     fn plan_inputs(&self) -> super::PlanInputs {
-        use super::node::NODES;
         use kinds::{CLUSTER_VERSIONS, CONFIG_MAPS, MACHINE_CONFIGS, UPGRADE_CONFIGS};
         super::PlanInputs {
             unused: vec![&kinds::OPERATORS, &kinds::EVENTS, &kinds::INFRASTRUCTURES],

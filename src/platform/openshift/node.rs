@@ -2,11 +2,9 @@
 
 use strum::IntoStaticStr;
 
-use super::kinds::ROOTS;
 use crate::model::{Activity, Condition, Machine, Text, Time};
 use crate::platform::ZONE_LABEL;
 use crate::platform::node::{Node, NodeUsage};
-use crate::store::{Key, Meta};
 
 const MCO_PREFIX: &str = "machineconfiguration.openshift.io/";
 const OS_LABEL: &str = "kubernetes.io/os";
@@ -15,19 +13,18 @@ const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 pub const DRAIN_FAILURE: &str = "failed to drain node";
 
 pub static USAGE: NodeUsage = NodeUsage {
-    requires_any: ROOTS,
-    label_selector: "",
-    labels: &[OS_LABEL, ZONE_LABEL, "node-role.kubernetes.io/"],
+    labels: &[OS_LABEL, "node-role.kubernetes.io/"],
     needs_all_labels: may_be_in_pool,
     annotations: &[MCO_PREFIX],
     taints: &[CORDON_TAINT],
     conditions: &["Ready", "DiskPressure", "NetworkUnavailable"],
-    keys: |_| vec![Key::Cluster],
     carry_over,
+    ..NodeUsage::NOTHING
 };
 
 /// A pool's `nodeSelector` can use any label. A new node has no annotations yet, but its kubelet sets these labels.
-fn may_be_in_pool(meta: &Meta) -> bool {
+fn may_be_in_pool(node: &Node) -> bool {
+    let meta = &node.metadata;
     ["node.openshift.io/os_id", "node-role.kubernetes.io/worker"].iter().any(|label| meta.labels.has(label))
         || meta.annotations.iter().any(|(key, _)| key.starts_with(MCO_PREFIX))
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use crate::model::Text;
 use crate::model::wording::count;
-use crate::platform::{self, Platform};
-use crate::store::{ListKey, Need, Object};
+use crate::platform::{self, Platform, plain};
+use crate::store::{Kind, ListKey, Need, Object};
 
 /// Reports a cluster that is in two folders or has two uids. Mixing two dumps would show a state that never existed.
 pub fn mixed_dumps(objects: &[(ListKey, Object)]) -> Option<Text> {
@@ -52,12 +52,14 @@ pub fn drop_older_copies(objects: &mut Vec<(ListKey, Object)>) {
 
 /// Describes files that hold no cluster, since "no clusters" would read as a fleet with nothing to do.
 pub fn no_clusters(objects: &[(ListKey, Object)]) -> Option<Text> {
-    if objects.is_empty() || objects.iter().any(|(list_key, _)| list_key.kind.need == Need::Root) {
+    let holds = |test: &dyn Fn(&Kind) -> bool| objects.iter().any(|(list_key, _)| test(list_key.kind));
+    let has_roots = holds(&|kind| kind.need == Need::Root && !plain::is_root(kind));
+    if objects.is_empty() || has_roots || holds(&plain::is_root) && !holds(&plain::is_of_other_platform) {
         return None;
     }
     // Two platforms may each decode the same object.
     let mut kinds: BTreeMap<&str, HashSet<_>> = BTreeMap::new();
-    for (list_key, object) in objects {
+    for (list_key, object) in objects.iter().filter(|(list_key, _)| !plain::is_root(list_key.kind)) {
         kinds.entry(list_key.resource.split('.').next().unwrap_or_default()).or_default().insert(object.id());
     }
     let held: Vec<_> = kinds.iter().map(|(kind, ids)| count(ids.len(), kind)).collect();
@@ -65,6 +67,7 @@ pub fn no_clusters(objects: &[(ListKey, Object)]) -> Option<Text> {
         |platform: &&&dyn Platform| objects.iter().any(|(list_key, _)| platform.kinds().contains(&list_key.kind));
     let kinds_of_related = platform::ALL.iter().filter(is_related).flat_map(|platform| platform.kinds());
     let roots = kinds_of_related.filter(|kind| kind.need == Need::Root).map(|kind| kind.plural);
+    let roots = roots.filter(|plural| !holds(&|kind| kind.plural == *plural));
     let roots: Vec<_> = roots.collect::<BTreeSet<_>>().into_iter().collect();
     let (held, roots) = (held.join(", "), roots.join(" or "));
     Some(format!("the files hold {held}, but none of the {roots} that they belong to; dump those too").into())

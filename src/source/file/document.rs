@@ -64,6 +64,13 @@ impl<'a> Document<'a> {
             self.parsed.saved.push(SavedSnapshot { taken_at: fields.get("takenAt"), json: envelope.to_vec() });
             return Ok(());
         }
+        // This is the output of `kubectl version`, or the response of `/version` itself.
+        let version = fields.get::<&RawValue>("serverVersion").map_or(envelope, |server| server.get().as_bytes());
+        if !fields.has("kind") && Fields::parse(version, self.line)?.has("gitVersion") {
+            self.parsed.is_kubernetes = true;
+            self.decode("v1", "ServerVersion", version, self.line);
+            return Ok(());
+        }
         let item_type = fields.item_type().unwrap_or_default();
         for (json, line) in std::mem::take(&mut self.untyped) {
             let item = Fields::parse(&json, line)?;

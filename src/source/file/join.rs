@@ -17,11 +17,19 @@ pub fn join(paths: Vec<LoadedPath>) -> Vec<LoadedPath> {
             None => sources.push((index, path)),
         }
     }
+    // Nodes are a plain cluster of their own if their version is beside them, or if no other cluster could claim them.
+    let has_clusters = sources.iter().any(|(_, source)| !source.is_saved());
+    let bases_with =
+        |kind| -> HashSet<_> { parts.iter().filter(|(_, it)| it.holds(kind)).map(|(_, it)| it.base.clone()).collect() };
+    let (mut plain, versioned) = (bases_with("Node"), bases_with("ServerVersion"));
+    plain.retain(|base| !has_clusters || versioned.contains(base));
     for (index, path) in parts {
+        let may_take =
+            |source: &LoadedPath| !source.is_saved() && (source.base == path.base || !plain.contains(&path.base));
         // Prefer a source in the same folder, and then the nearest one that was given before this path.
         let distance =
             |(at, source): &&mut (usize, LoadedPath)| (source.base != path.base, *at > index, at.abs_diff(index));
-        match sources.iter_mut().filter(|(_, source)| !source.is_saved()).min_by_key(distance) {
+        match sources.iter_mut().filter(|(_, source)| may_take(source)).min_by_key(distance) {
             Some((_, source)) => source.merge(path),
             None => sources.push((index, path)),
         }

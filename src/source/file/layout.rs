@@ -59,5 +59,9 @@ fn is_resource_name(name: &str) -> bool {
     let last_part = name.trim_end_matches('.').rsplit('.').next();
     // Providers have API groups of their own, so the top-level domain has to be enough.
     let mut domains = platform::kinds().iter().filter_map(|kind| Some(kind.group.rsplit_once('.')?.1));
+    // Karpenter's domain is also the extension of shell scripts.
+    if last_part == Some("sh") {
+        return name.ends_with(".karpenter.sh");
+    }
     last_part == Some("v1") || domains.any(|domain| last_part == Some(domain))
 }

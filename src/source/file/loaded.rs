@@ -11,7 +11,7 @@ use super::layout::{self, FileType};
 use super::parsed::{ParsedFile, SavedSnapshot};
 use super::{Content, Input, completeness, velero};
 use crate::model::{Source, SourceState, Text, Time};
-use crate::platform::{self, DumpInfo};
+use crate::platform::{self, DumpInfo, plain};
 use crate::store::{ListKey, Need, Object};
 
 const MAX_WARNINGS: usize = 20;
@@ -103,6 +103,10 @@ impl LoadedPath {
         self.objects.iter().map(|(_, object)| object).filter(|object| object.kind.need == Need::Root)
     }
 
+    pub fn holds(&self, kind: &str) -> bool {
+        self.objects.iter().any(|(list_key, _)| list_key.kind.name == kind)
+    }
+
     /// Returns whether the path is one file of text, as opposed to a folder or an archive.
     pub fn is_single_file(&self) -> bool {
         !self.file_name.is_empty() && self.objects.iter().all(|(_, object)| object.path == self.file_name)
@@ -159,10 +163,16 @@ impl LoadedPath {
             .or(self.last_modified.map(|time| (time, "the newest file's time")))
             .unwrap_or_else(|| (Time::now(), "the present, since a stream has no time"));
         self.objects.sort_by(|(_, one), (_, other)| one.path.cmp(&other.path));
-        self.errors
-            .extend(completeness::mixed_dumps(&self.objects).or_else(|| completeness::no_clusters(&self.objects)));
+        let mixed_dumps = completeness::mixed_dumps(&self.objects);
         completeness::drop_older_copies(&mut self.objects);
         let remarks: Vec<_> = platform::ALL.iter().filter_map(|platform| platform.review(&mut self.objects)).collect();
+        let folder = Text::from(self.base.file_name().unwrap_or_default().to_string_lossy().into_owned());
+        plain::add_roots(
+            &mut self.objects,
+            layout::dump_root,
+            folder.non_empty().map_or(self.name.as_str(), Text::as_str),
+        );
+        self.errors.extend(mixed_dumps.or_else(|| completeness::no_clusters(&self.objects)));
         let captured = self.errors.is_empty().then(|| format!("captured {since} ({origin})").into());
         let parts: Vec<_> =
             self.errors.first().into_iter().chain(&remarks).chain(&captured).map(Text::as_str).collect();
@@ -182,7 +192,7 @@ impl LoadedPath {
             since: Some(since),
             partial,
             warnings,
-            folder: self.base.file_name().unwrap_or_default().to_string_lossy().into_owned().into(),
+            folder,
             ..Source::default()
         };
         Input { source, content: saved.map_or(Content::Objects(self.objects), |saved| Content::Saved(saved.json)) }

@@ -15,7 +15,7 @@ use super::plan::{self, WatchTarget};
 use super::request::ApiRequest;
 use super::resources::Discovery;
 use crate::model::{PlatformName, Text};
-use crate::platform;
+use crate::platform::{self, plain};
 use crate::source::{ApiError, Server};
 use crate::store::{Event, Kind, Need, Read, ResourceRef};
 
@@ -40,6 +40,8 @@ pub struct AccessReport {
 pub struct ResourceAccess {
     #[serde(skip)]
     pub kind: &'static Kind,
+    #[serde(skip)]
+    pub need: Need,
     pub group: Text,
     pub version: Text,
     pub resource: Text,
@@ -70,9 +72,15 @@ impl Context {
                 _ => {}
             }
         }
-        let chosen = plan.namespaces.clone();
+        plan.classify(&discovery, &[], "");
+        let (chosen, is_plain) = (plan.namespaces.clone(), plan.is_plain);
+        if is_plain {
+            // An object that is read by its name, such as `shoot-info`, can make Nodes optional.
+            let named: Vec<_> = platform::kinds().iter().copied().filter(|kind| !kind.namespace.is_empty()).collect();
+            plan.add_references(&self.read(&named, None).await?);
+        }
         let targets = plan.within(namespace.as_deref()).targets(&discovery);
-        let platforms = plan::platforms(targets.iter().map(|target| &target.key));
+        let mut platforms = plan::platforms(targets.iter().map(|target| &target.key));
         let missing =
             namespaces::missing(&self.connection, if platforms.is_empty() { &[] } else { &chosen }, &[]).await;
         let listed = targets.iter().filter(|target| !matches!(target.key.kind.read, Read::Polled(_)));
@@ -80,6 +88,7 @@ impl Context {
         let outages = broken.iter().map(|target| format!("the API of {} is unavailable", target.title()).into());
         let reviews: Vec<_> = available.iter().map(|it| review(&self.connection, it, verbs(it.key.kind))).collect();
         let mut warnings: Vec<_> = outages.chain(missing.iter().map(namespaces::warning)).collect();
+        platforms.extend(is_plain.then_some(plain::PLATFORM));
         if platforms.is_empty() {
             warnings.push(plan::no_platform_message());
         }
@@ -109,6 +118,7 @@ async fn review(connection: &Arc<Connection>, target: &WatchTarget, verbs: &[&'s
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
     let mut access = ResourceAccess {
         kind,
+        need: target.need,
         group: group.into(),
         version: version.into(),
         resource: plural.into(),

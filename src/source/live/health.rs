@@ -3,7 +3,7 @@
 use super::plan::WatchTarget;
 use crate::model::{SourceState, Text};
 use crate::platform::ALL;
-use crate::store::{Event, ListError, Need};
+use crate::store::{Event, ListError, Need, Read};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -59,7 +59,7 @@ impl ListStatus {
         self.target.key.kind.need == Need::Root
     }
 
-    fn has_failed(&self) -> bool {
+    pub fn has_failed(&self) -> bool {
         matches!(self.phase, Phase::Failed(_))
     }
 
@@ -110,6 +110,8 @@ pub fn summarize(lists: &[ListStatus], initial_state: Option<SourceState>) -> He
     let is_unreadable = |list: &ListStatus| list.has_failed() && !roots().any(|root| root.substitutes_for(list));
     let is_incomplete = |list: &ListStatus| initial_state.is_none() && (list.phase.is_pending() || is_too_narrow(list));
     let warning = |list: &ListStatus| match &list.phase {
+        // A cluster that needs the polled object says so itself.
+        _ if list.is_forbidden() && matches!(list.target.key.kind.read, Read::Polled(_)) => None,
         Phase::Retrying(why) | Phase::Polling(why) | Phase::Failed(ListError { why, .. }) => Some(why.clone()),
         _ if list.is_fallback && (list.is_root() || roots_span_namespaces) => {
             Some(format!("only {} may be listed", list.target.title()).into())

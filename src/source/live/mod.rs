@@ -51,6 +51,8 @@ pub struct Options {
     pub all_contexts: bool,
     pub namespaces: Vec<String>,
     pub all_namespaces: bool,
+    /// Whether a server that holds another platform's clusters is shown as a plain cluster too.
+    pub management_clusters: bool,
     pub as_user: Option<String>,
     pub as_groups: Vec<String>,
     /// How long each watch lasts. A dead connection is noticed a few seconds after that.

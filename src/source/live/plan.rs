@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::resources::{ApiResource, Discovery};
 use super::{Options, url};
 use crate::model::{PlatformName, Text};
-use crate::platform;
+use crate::platform::{self, plain};
 use crate::store::{Event, Kind, ListKey, Need, Read, ResourceRef};
 
 /// One list, and the API resource that it is read from.
@@ -14,7 +14,8 @@ pub struct WatchTarget {
     pub key: ListKey,
     /// This is `None` if discovery does not offer the resource, as when its API group is unavailable.
     pub resource: Option<ApiResource>,
-    pub label_selector: &'static str,
+    /// The kind's own need, unless this source depends on it more than others do.
+    pub need: Need,
     /// The namespace to read instead, if listing in all namespaces is forbidden.
     pub fallback: Option<Text>,
 }
@@ -22,16 +23,16 @@ pub struct WatchTarget {
 impl WatchTarget {
     /// Returns whether verdicts depend on this list.
     pub fn is_essential(&self) -> bool {
-        self.key.kind.need != Need::Detail
+        self.need != Need::Detail
     }
 
-    /// Returns the path with the kind's selectors. It ends in `?` or `&`, so that parameters can be appended.
+    /// Returns the path with the kind's selector. It ends in `?` or `&`, so that parameters can be appended.
     pub fn query(&self, namespace: &str) -> String {
-        let kind = self.key.kind;
-        let selectors = [("labelSelector", self.label_selector), ("fieldSelector", kind.field_selector)];
         let path = self.resource.as_ref().map(|resource| resource.path(namespace)).unwrap_or_default();
-        let used = selectors.iter().filter(|(_, selector)| !selector.is_empty());
-        used.fold(path + "?", |query, (name, selector)| format!("{query}{name}={}&", url::encode(selector)))
+        match self.key.kind.field_selector {
+            "" => path + "?",
+            selector => format!("{path}?fieldSelector={}&", url::encode(selector)),
+        }
     }
 
     /// Returns the name of the only object that is read, if the kind's selector names one.
@@ -59,6 +60,11 @@ pub struct WatchPlan {
     pub referenced: FxHashSet<ResourceRef>,
     /// The lists that are forbidden in all namespaces, and are read in `fallback` instead.
     pub fallen_back: FxHashSet<ListKey>,
+    management_clusters: bool,
+    /// Whether the server counts as a plain cluster.
+    pub is_plain: bool,
+    /// An object has shown that the server belongs to a platform whose verdicts do not need its Nodes.
+    are_nodes_optional: bool,
 }
 
 impl WatchPlan {
@@ -69,7 +75,23 @@ impl WatchPlan {
         namespaces.dedup();
         let fallback = (namespaces.is_empty() && !options.all_namespaces).then_some(context_namespace);
         let (referenced, fallen_back) = Default::default();
-        Self { kinds: kinds.to_vec(), namespaces, fallback, referenced, fallen_back }
+        let (kinds, management_clusters) = (kinds.to_vec(), options.management_clusters);
+        let (is_plain, are_nodes_optional) = (false, false);
+        Self { kinds, namespaces, fallback, referenced, fallen_back, management_clusters, is_plain, are_nodes_optional }
+    }
+
+    /// Decides whether the server is a plain cluster, and returns the event that adds or removes its root.
+    ///
+    /// Discovery lacks CRDs for a moment after a server starts, so the kinds that are `watched` count as served.
+    pub fn classify(&mut self, discovery: &Discovery, watched: &[&Kind], address: &str) -> Option<Event> {
+        let is_served = |kind: &Kind| may_exist(discovery, kind) || watched.contains(&kind);
+        let is_plain =
+            self.kinds.iter().any(|kind| plain::is_root(kind)) && plain::is_plain(&is_served, self.management_clusters);
+        if std::mem::replace(&mut self.is_plain, is_plain) == is_plain {
+            return None;
+        }
+        let (key, root) = plain::root(address)?;
+        Some(if is_plain { Event::Apply(key, root) } else { Event::Delete(key, root.id()) })
     }
 
     /// Limits the plan to `namespace`, if one is given.
@@ -80,15 +102,16 @@ impl WatchPlan {
         }
     }
 
-    /// Adds the resources that the objects refer to, and returns whether any of them is new.
+    /// Adds the resources that the objects refer to, and returns whether the plan has changed.
     pub fn add_references(&mut self, events: &[Event]) -> bool {
-        let known = self.referenced.len();
+        let before = (self.referenced.len(), self.are_nodes_optional);
         for event in events {
             if let Event::Apply(_, object) = event {
                 self.referenced.extend(object.references());
+                self.are_nodes_optional |= self.is_plain && plain::makes_nodes_optional(object);
             }
         }
-        self.referenced.len() > known
+        (self.referenced.len(), self.are_nodes_optional) != before
     }
 
     /// Returns the namespaces whose clusters are read. It is empty if all are read.
@@ -104,7 +127,9 @@ impl WatchPlan {
     /// Returns the lists to read. Root kinds come first, so that rows appear at once.
     pub fn targets(&self, discovery: &Discovery) -> Vec<WatchTarget> {
         let may_exist = |kind: &&Kind| may_exist(discovery, kind);
-        let named = self.kinds.iter().filter(|kind| matches!(kind.read, Read::Whole | Read::MetadataOnly));
+        let named =
+            self.kinds.iter().filter(|kind| matches!(kind.read, Read::Whole | Read::MetadataOnly | Read::Polled(_)));
+        let named = named.filter(|kind| self.is_plain || !plain::is_only_for_plain(kind));
         let named = named.filter(|kind| kind.requires_any.is_empty() || kind.requires_any.iter().any(may_exist));
         let referenced = self.referenced.iter().map(|it| (it.kind, it.group.as_str(), it.name.as_str()));
         let resources = named.map(|kind| (*kind, kind.group, kind.name)).chain(referenced);
@@ -118,17 +143,18 @@ impl WatchPlan {
 
     fn targets_for(&self, discovery: &Discovery, kind: &'static Kind, group: &str, name: &str) -> Vec<WatchTarget> {
         let (key, resource) = (ListKey::new(kind, group, name), discovery.find(group, name));
+        let is_essential_here = self.is_plain && !self.are_nodes_optional && plain::is_essential(kind);
         let target = |namespace: Text, fallback| WatchTarget {
             key: ListKey { namespace, ..key.clone() },
             resource: resource.cloned(),
-            label_selector: (kind.label_selector)(&|other| may_exist(discovery, other)),
+            need: if is_essential_here { Need::Verdict } else { kind.need },
             fallback,
         };
         match resource {
             _ if matches!(kind.read, Read::Polled(_)) => vec![target(Text::default(), None)],
             None if !discovery.unavailable.contains(group) || name.is_empty() => Vec::new(),
             None | Some(ApiResource { namespaced: false, .. }) => vec![target(Text::default(), None)],
-            _ if !kind.namespace.is_empty() => vec![target(kind.namespace.into(), None)],
+            _ if kind.in_all_namespaces || !kind.namespace.is_empty() => vec![target(kind.namespace.into(), None)],
             _ if self.fallen_back.contains(&key) => vec![target(self.fallback.clone().unwrap_or_default(), None)],
             _ if self.namespaces.is_empty() => vec![target(Text::default(), self.fallback.clone())],
             _ => {
@@ -157,7 +183,7 @@ pub fn platforms<'a>(lists: impl Iterator<Item = &'a ListKey>) -> Vec<PlatformNa
 }
 
 pub fn no_platform_message() -> Text {
-    let roots = platform::kinds().iter().filter(|kind| kind.need == Need::Root);
+    let roots = platform::kinds().iter().filter(|kind| kind.need == Need::Root && !plain::is_root(kind));
     let names: Vec<_> = roots.map(|kind| format!("{}.{}", kind.plural, kind.group)).collect();
-    format!("it serves none of the kinds that were sought: {}", names.join(", ")).into()
+    format!("it has no Nodes, and none of the kinds that were sought: {}", names.join(", ")).into()
 }

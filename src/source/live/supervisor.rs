@@ -22,6 +22,7 @@ use super::watcher::{MAX_ATTEMPTS, ReadMode};
 use super::watcher_set::WatcherSet;
 use super::{backoff, namespaces, probe};
 use crate::model::{Source, SourceState, Text, Time};
+use crate::platform::plain;
 use crate::source::Sink;
 use crate::store::{Event, Need};
 
@@ -99,6 +100,8 @@ impl Supervisor {
         let (mut events, mut must_reconcile) = (Vec::new(), true);
         loop {
             if std::mem::take(&mut must_reconcile) {
+                let watched: Vec<_> = self.watchers.lists().iter().map(|list| list.target.key.kind).collect();
+                events.extend(self.plan.classify(&discovery, &watched, &self.connection.address));
                 // A kind with no list reads as not installed, so lists are announced before objects refer to them.
                 events.splice(..0, self.watchers.reconcile(&self.plan, &discovery, &sender));
             }
@@ -171,14 +174,20 @@ impl Supervisor {
         self.watchers.lists().iter().any(|list| list.had_objects || list.version.is_some())
     }
 
+    /// Nodes that cannot be listed may exist.
+    fn has_nodes(&self) -> bool {
+        let mut nodes = self.watchers.lists().iter().filter(|list| plain::is_essential(list.target.key.kind));
+        nodes.any(|list| list.had_objects || list.has_failed())
+    }
+
     fn health(&self, initial_state: Option<SourceState>) -> Health {
         let lists = self.watchers.lists();
         let mut health = health::summarize(lists, initial_state);
         if initial_state == Some(SourceState::Stale) {
             health.message = health.message.or_else(|| self.source.message.clone());
         }
-        // Every server has Nodes, so the core group is a sign of a platform only once a rule uses one of its objects.
-        let has_platform = lists.iter().any(|list| list.had_objects || !list.target.key.kind.group.is_empty());
+        let has_platform =
+            self.has_nodes() || lists.iter().any(|list| plain::is_of_other_platform(list.target.key.kind));
         if initial_state.is_none() && !has_platform {
             health.message = Some(plan::no_platform_message());
         }
@@ -231,6 +240,8 @@ impl Supervisor {
             _ if is_outdated(state) => last_heard,
             _ => Time::now(),
         };
+        let mut platforms = plan::platforms(self.watchers.lists().iter().map(|list| &list.target.key));
+        platforms.extend((self.plan.is_plain && self.has_nodes()).then_some(plain::PLATFORM));
         Source {
             name: self.connection.name.clone(),
             state,
@@ -240,7 +251,7 @@ impl Supervisor {
             warnings,
             server: self.connection.address.non_empty().cloned(),
             user: self.connection.user().non_empty().cloned(),
-            platforms: plan::platforms(self.watchers.lists().iter().map(|list| &list.target.key)),
+            platforms,
             namespaces: self.plan.effective_namespaces(),
             namespace_fallback: self.plan.has_fallen_back(),
             ..Source::default()

@@ -62,7 +62,11 @@ impl WatcherSet {
             match self.lists.iter_mut().find(|list| list.target.key == target.key) {
                 // A group that has become unavailable is still read at its last known path.
                 _ if is_read && target.resource.is_none() => {}
-                Some(list) if list.target == target => {}
+                Some(list)
+                    if (&list.target.resource, &list.target.fallback) == (&target.resource, &target.fallback) =>
+                {
+                    list.target.need = target.need;
+                }
                 Some(list) => {
                     tracing::info!(%source, list = %target.title(), cause = "its API has changed", "relisting");
                     (list.target, list.phase, list.watcher_id) = (target, Phase::Listing, None);

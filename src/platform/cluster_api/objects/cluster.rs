@@ -164,9 +164,10 @@ impl ClusterObject {
 impl Resource for ClusterObject {
     identity!();
 
-    /// Giant Swarm asks whether another namespace has a Cluster of the same name.
+    /// Giant Swarm asks whether another namespace has a Cluster of the same name, and Nodes name theirs from another source.
     fn keys(&self) -> Vec<Key> {
-        vec![super::index_key(&self.metadata, &self.metadata.name)]
+        let key = Text::from(super::cluster_key(&self.metadata.namespace, &self.metadata.name));
+        vec![Key::Local(key.clone()), Key::Global(key)]
     }
 
     fn conditions(&self) -> &[Condition] {

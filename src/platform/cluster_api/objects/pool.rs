@@ -50,6 +50,8 @@ pub struct Spec {
     cluster_name: Text,
     pub replicas: Option<u32>,
     paused: bool,
+    #[serde(rename = "providerIDList")]
+    pub provider_ids: Box<[Text]>,
     #[serde(deserialize_with = "super::version")]
     version: Option<Text>,
     /// Rancher's name for `version`.
@@ -284,7 +286,9 @@ impl Resource for PoolObject {
         }
         // Giant Swarm joins by the label alone.
         let by_label = meta.labels.get(CLUSTER_NAME).filter(|label| Some(*label) != self.cluster_name());
-        self.cluster_name().into_iter().chain(by_label).map(|cluster| super::index_key(meta, cluster)).collect()
+        let clusters = self.cluster_name().into_iter().chain(by_label).map(|cluster| super::index_key(meta, cluster));
+        // Giant Swarm's Nodes name only their MachinePool.
+        clusters.chain((!self.spec.provider_ids.is_empty()).then(|| Key::Global(meta.name.clone()))).collect()
     }
 
     fn conditions(&self) -> &[Condition] {

@@ -11,7 +11,7 @@ pub use event::Event;
 pub use profile::{Capabilities, Classification, CloudProfile, NamespacedCloudProfile, OfferedVersion, Profile};
 pub use seed::{Machine, MachineDeployment, MachineOperation, MachineSet, Worker};
 pub use shoot::{IGNORE, LastError, NEEDS_RETRY, OPERATION, QUEUED_OPERATION, Rotation, Shoot};
-pub use shoot_info::{SERVER_VERSION, ServerVersion, ShootInfo, WHOLE_SOURCE};
+pub use shoot_info::{ShootInfo, WHOLE_SOURCE};
 pub use spec::{Cri, Image, RotationRule, WorkerPool};
 
 use crate::model::{Text, Version};

@@ -1,19 +1,13 @@
-//! Declares the objects through which a shoot's API server reports which Shoot it is and which version it runs.
+//! Declares the ConfigMap through which a shoot's API server reports which Shoot it is.
 
 use super::{Shoot, namespaced_key};
 use crate::model::Text;
 use crate::platform::macros::{parts, resource};
-use crate::store::{Key, Kind, Need, Read, ResourceRef};
+use crate::platform::server_version::SERVER_VERSION;
+use crate::store::{Key, ResourceRef};
 
 /// The index key for all objects of a kind in one source. No file has this path.
 pub const WHOLE_SOURCE: &str = "/";
-
-pub static SERVER_VERSION: Kind = Kind {
-    need: Need::Detail,
-    read: Read::Polled("/version"),
-    purpose: "the version that a Shoot's API server runs",
-    ..Kind::of::<ServerVersion>("gardener/server-version", "", "ServerVersion", "version")
-};
 
 resource! {
     /// The ConfigMap `kube-system/shoot-info`.
@@ -27,12 +21,6 @@ resource! {
     fn references(&self) -> Option<ResourceRef> {
         Some(ResourceRef { kind: &SERVER_VERSION, group: Text::default(), name: SERVER_VERSION.name.into() })
     }
-}
-
-resource! {
-    /// The response of `/version`, which has no metadata.
-    ServerVersion { pub git_version: Text },
-    keys: |_| vec![Key::Local(WHOLE_SOURCE.into())]
 }
 
 parts! {

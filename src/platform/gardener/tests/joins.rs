@@ -1,8 +1,8 @@
 //! Tests which objects belong to which Shoot, across sources and files.
 
 use super::*;
-use crate::platform::gardener::objects::SERVER_VERSION;
 use crate::platform::node::NODES;
+use crate::platform::server_version::SERVER_VERSION;
 use crate::platform::testing::{put, store};
 use crate::store::{Event, ListKey, SourceId, Store};
 

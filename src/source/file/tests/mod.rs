@@ -82,5 +82,6 @@ fn read(bytes: impl AsRef<[u8]>) -> Input {
 /// objects compare equal in any form of input.
 fn decoded(input: &Input) -> Vec<String> {
     let Content::Objects(objects) = &input.content else { panic!("a saved snapshot") };
-    objects.iter().map(|(_, object)| format!("{object:?}").split_once("decode_error").unwrap().1.to_owned()).collect()
+    let read = objects.iter().filter(|(_, object)| !crate::platform::plain::is_root(object.kind));
+    read.map(|(_, object)| format!("{object:?}").split_once("decode_error").unwrap().1.to_owned()).collect()
 }

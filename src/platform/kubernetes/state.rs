@@ -1,0 +1,95 @@
+//! Decides what state a plain cluster's pools add up to.
+
+use super::facts::Facts;
+use super::node::PoolKind;
+use super::pool::{Member, Pool, is_recent};
+use super::release::Release;
+use crate::model::{Match, NOT_PROVEN, Now, Text};
+use crate::platform::{Claim, Evidence, Observed};
+
+/// The variants are in the order in which they are tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Situation {
+    PlanFailed,
+    Rolling,
+    Quarantined,
+    /// Drift, a Plan or kOps asks for Nodes to be renewed.
+    Requested,
+    /// Something is forbidden, or a version is not known.
+    Unseen,
+    Torn,
+    /// A pool that is behind has a cordoned Node, which may be the first drain of its rollout.
+    Cordoned,
+    Behind,
+    AtRest,
+}
+
+impl Situation {
+    pub fn of(facts: &Facts, pools: &[Pool], has_doubts: bool, now: &Now) -> Self {
+        let any_node = |test: fn(&Member) -> bool| pools.iter().any(|pool| pool.any(test));
+        if facts.plans.iter().any(|plan| plan.incomplete_because("JobFailed").is_some()) {
+            Self::PlanFailed
+        } else if pools.iter().any(|pool| pool.is_rolling) {
+            Self::Rolling
+        } else if any_node(|member| member.node.is_quarantined()) {
+            Self::Quarantined
+        } else if any_node(|member| member.drifted.is_some() || member.node.needs_update())
+            || pools.iter().any(|pool| !pool.open_plans.is_empty())
+        {
+            Self::Requested
+        } else if has_doubts || facts.server.is_none() || any_node(|member| member.kubelet.is_none()) {
+            Self::Unseen
+        } else if pools.iter().any(Pool::is_torn) {
+            Self::Torn
+        } else if pools.iter().any(|pool| pool.is_behind && pool.any(is_cordoned)) {
+            Self::Cordoned
+        } else if pools.iter().any(|pool| pool.is_behind || risen_above(pool, pools, now).is_some()) {
+            Self::Behind
+        } else {
+            Self::AtRest
+        }
+    }
+
+    pub fn claim(self, facts: &Facts, pools: &[Pool]) -> Claim {
+        match (self, facts.server) {
+            (Self::PlanFailed | Self::Quarantined, _) => Claim::Failed,
+            (Self::Rolling, _) => Claim::Upgrading,
+            (Self::Requested | Self::Behind, _) => Claim::Pending,
+            (Self::AtRest, Some(server)) => Claim::AtRest(evidence(server, facts, pools)),
+            (Self::Unseen | Self::Torn | Self::Cordoned | Self::AtRest, _) => Claim::Unknown,
+        }
+    }
+}
+
+pub fn is_cordoned(member: &Member) -> bool {
+    member.node.spec.unschedulable && member.may_be_draining()
+}
+
+/// Returns a higher kubelet than this pool's that a watch has just seen another pool reach. A patch upgrade leaves no
+/// other sign between two pools.
+pub fn risen_above<'a>(pool: &Pool, pools: &[Pool<'a>], now: &Now) -> Option<Release<'a>> {
+    let own = Release::highest(pool.kubelets()).filter(|_| pool.kind != PoolKind::Fargate && !pool.is_rolling)?;
+    let risen = pools.iter().filter(|other| other.kind != PoolKind::Fargate && is_recent(other.rose_at, now));
+    Release::highest(risen.flat_map(Pool::kubelets)).filter(|highest| highest.order > own.order)
+}
+
+/// Kubelets are compared with the API server by minor only, because EKS patches its servers on its own schedule.
+fn evidence(server: Release, facts: &Facts, pools: &[Pool]) -> Evidence {
+    let runs = |part: Text, release: Release| Observed::Runs {
+        part,
+        reported: release.minor().into(),
+        wanted: server.minor().into(),
+        compare: Match::AtLeast,
+    };
+    let of_pool = |pool: &Pool| Some(runs(format!("pool {}", pool.name).into(), Release::lowest(pool.kubelets())?));
+    let mixed = || {
+        let message = format!("some API servers run {}, and others still answer with a lower version", server.text);
+        NOT_PROVEN.because(message).summarized("API servers answer with different versions")
+    };
+    Evidence {
+        target: Some(server.text.into()),
+        control_plane: runs("the API server".into(), server),
+        pools: pools.iter().filter_map(of_pool).collect(),
+        contrary: facts.has_mixed_servers.then(mixed).into_iter().collect(),
+    }
+}

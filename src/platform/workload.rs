@@ -1,0 +1,96 @@
+//! Joins a cluster with its *workload source*, which is the source that serves the cluster's own Nodes.
+//!
+//! Each platform says which Nodes are a cluster's own. The same answer gives that cluster its workload source, and keeps
+//! the Nodes from getting a second row. All lookups are made aside, so a workload source that is down changes no verdict.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::node::{NODES, Node};
+use super::{ALL, by_name};
+use crate::model::{Cluster, Machine, Text};
+use crate::store::{Found, Objects, Root, SourceId};
+
+/// Two contexts see a change at slightly different times, so one Node may not be enough to recognize a cluster.
+const SAMPLE_SIZE: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Owner {
+    /// Another platform shows the cluster.
+    InView,
+    /// The Nodes carry another platform's signs, but no source holds their cluster.
+    NotInView,
+    Nobody,
+}
+
+/// Finds out who shows the cluster that has these Nodes.
+pub fn owner<'a>(nodes: &[Found<'a, Node>], objects: &Objects<'a>) -> Owner {
+    let uids: FxHashSet<_> = nodes.iter().filter_map(|node| node.resource.metadata.uid.non_empty()).collect();
+    let is_among = |owned: &Found<Node>| {
+        uids.contains(&owned.metadata.uid) || nodes.first().is_some_and(|node| node.place() == owned.place())
+    };
+    let mut owner = Owner::Nobody;
+    for platform in ALL {
+        let Some(roots) = objects.aside(objects.root(), |view| platform.possible_owners(nodes, view)) else { continue };
+        // Without Nodes, a root was found through an object that names it outright.
+        if roots.into_iter().any(|root| nodes.is_empty() || own_nodes(root, objects).iter().any(is_among)) {
+            return Owner::InView;
+        }
+        owner = Owner::NotInView;
+    }
+    owner
+}
+
+/// Sets the cluster's workload source, and completes its machines from their Nodes.
+pub fn join(cluster: &mut Cluster, objects: &Objects) {
+    let nodes = own_nodes(objects.root(), objects);
+    let source = if by_name(cluster.id.platform).is_some_and(|platform| platform.has_namespaces()) {
+        let sources = objects.aside(objects.root(), |view| sources_of(&nodes, view));
+        sources.into_iter().min_by_key(|source| !objects.is_current(*source, &NODES))
+    } else {
+        Some(objects.root().source)
+    };
+    cluster.workload_source = source.map(|source| objects.source_at(source).name.clone());
+    if !nodes.is_empty() {
+        complete_machines(cluster, &nodes);
+    }
+}
+
+/// Returns every source that holds the cluster of these Nodes, in order.
+pub fn sources_of(nodes: &[Found<Node>], objects: &Objects) -> Vec<SourceId> {
+    let sample = || nodes.iter().take(SAMPLE_SIZE);
+    let copies = sample().flat_map(|node| objects.list_all_sources::<Node>(&NODES, &node.metadata.uid));
+    let mut sources: Vec<_> = copies.map(|copy| copy.source).chain(sample().map(|node| node.source)).collect();
+    sources.sort();
+    sources.dedup();
+    sources
+}
+
+fn own_nodes<'a>(root: Root<'a>, objects: &Objects<'a>) -> Vec<Found<'a, Node>> {
+    objects.aside(root, |view| ALL.iter().flat_map(|platform| platform.own_nodes(root.object, view)).collect())
+}
+
+fn complete_machines(cluster: &mut Cluster, nodes: &[Found<Node>]) {
+    let index = |key: fn(&Node) -> &str| -> FxHashMap<&str, &Node> {
+        nodes.iter().map(|node| (key(node.resource), node.resource)).filter(|(key, _)| !key.is_empty()).collect()
+    };
+    let by_id = index(|node| &node.spec.provider_id);
+    let by_name = index(|node| &node.metadata.name);
+    let by_machine = index(|node| node.owning_machine().unwrap_or_else(|| node.machine_name()));
+    let find = |machine: &Machine| {
+        let named = by_name.get(machine.node.as_ref().unwrap_or(&machine.name).as_str());
+        match machine.provider_id.as_ref().map(Text::as_str) {
+            // Node names are reused, so a Node with another provider ID is another machine.
+            Some(id) => by_id.get(id).or(named.filter(|node| node.spec.provider_id.is_empty())),
+            None => by_machine.get(machine.name.as_str()).or(named),
+        }
+    };
+    for pool in &mut cluster.pools {
+        for machine in Arc::make_mut(&mut pool.machines) {
+            if let Some(node) = find(machine) {
+                node.describe_in(machine);
+            }
+        }
+    }
+}
