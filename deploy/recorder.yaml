@@ -52,7 +52,7 @@ spec:
             - {name: XDG_STATE_HOME, value: /state}
           ports:
             - {name: metrics, containerPort: 9847}
-          # A recorder whose source is stale must stay up, so that its metrics can report that.
+          # Not /healthz: a recorder that cannot write its history must stay up, to keep its backlog and report that.
           livenessProbe:
             tcpSocket: {port: metrics}
           resources:

@@ -59,6 +59,15 @@ groups:
           summary: "A recorder can read only part of {{ $labels.source }}"
           description: "No alert can fire for what it cannot read. As the recorder's user, run: fleetwatch --context {{ $labels.source }} doctor"
 
+      - alert: FleetwatchHistoryNotRecorded
+        expr: fleetwatch_history_up == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The recorder at {{ $labels.instance }} cannot write its history"
+          description: "This time will be missing from every replay. Its /healthz and its log give the cause."
+
       - alert: FleetwatchVersionExpiring
         expr: min without (instance, job) (fleetwatch_cluster_version_expiry_timestamp_seconds) - time() < 14 * 86400
         labels:

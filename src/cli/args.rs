@@ -228,7 +228,7 @@ impl Options {
             config,
             print_warning: |warning| output::print_stderr(format_args!("warning: {warning}")),
             start_progress: output::start_read_progress,
-            context_names: OnceLock::new(),
+            contexts: OnceLock::new(),
         }
     }
 

@@ -9,7 +9,7 @@ use super::exit::{Exit, usage};
 use super::sources::report_resolved;
 use super::values::{cluster_name, parse_time};
 use super::{output, table};
-use crate::history::{Period, Upgrade};
+use crate::history::{Outcome, Period, Upgrade};
 use crate::model::wording::{VersionRange, count};
 use crate::model::{Change, ClusterId, Entry, Snapshot, Time, TimelineEvent, format_duration};
 use crate::session::{self, Input, Settings};
@@ -52,7 +52,7 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
         (timelines(&chosen.fleet, args.since, args.until), report_resolved(&chosen))
     } else {
         let mut period = settings.recorded(&args.clusters, (args.since.unwrap_or(until - DEFAULT_PERIOD), until))?;
-        period.upgrades.retain(|(_, upgrade)| upgrade.ended >= args.since);
+        period.upgrades.retain(|(_, upgrade)| upgrade.outcome() == Outcome::Done && upgrade.ended >= args.since);
         (period, Exit::Done)
     };
     let mut out = output::stdout();
@@ -111,7 +111,14 @@ fn print_upgrade(id: &ClusterId, upgrade: &Upgrade, out: &mut impl Write) -> io:
     for stall in &upgrade.stalls {
         let (what, took) = (if stall.failed { "failed" } else { "stalled" }, stall.ended.map(|end| end - stall.began));
         let why = stall.message.as_deref().unwrap_or("no cause was seen");
-        writeln!(out, "  {what} for {} from {}: {why}", duration(took), stall.began)?;
+        let at_least = if stall.ended_unseen { "at least " } else { "" };
+        writeln!(out, "  {what} for {at_least}{} from {}: {why}", duration(took), stall.began)?;
+        if stall.causes.iter().len() > 1 {
+            for cause in stall.causes.iter() {
+                let held = format_duration(TimeDelta::seconds(cause.seconds));
+                writeln!(out, "    {held} {}: {}", cause.name, cause.message)?;
+            }
+        }
     }
     upgrade.actions.iter().try_for_each(|action| writeln!(out, "  at {}, {}", action.at, action.sentence()))
 }

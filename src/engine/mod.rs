@@ -106,7 +106,7 @@ impl Engine {
             let context = Context {
                 source: stored.source,
                 previous: previous.filter(|previous| previous.cluster.object.uid == cluster.object.uid),
-                restored: self.restored.take(&cluster.id).filter(|old| old.object.uid == cluster.object.uid),
+                restored: self.restored.take(&cluster),
                 was_live: self.fleet.snapshot().sources[stored.source.0].state == SourceState::Live,
                 transitions,
                 added_changes: &self.added_changes,

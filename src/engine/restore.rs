@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::changes::watching_again;
+use super::changes::{presence, watching_again};
 use crate::model::{
-    Change, Cluster, ClusterId, Entry, RestoredState, Snapshot, Source, SourceState, Text, Time, TimelineEvent,
+    Change, Cluster, ClusterEvent, ClusterId, Entry, RestoredState, Snapshot, Source, SourceState, Text, Time,
+    TimelineEvent, is_recreated,
 };
 
 #[derive(Debug, Default)]
@@ -36,8 +37,12 @@ impl Restored {
         self.clusters.contains_key(id)
     }
 
-    pub fn take(&mut self, id: &ClusterId) -> Option<Arc<Cluster>> {
-        self.clusters.remove(id)
+    /// Returns the restored version of a cluster, once. One that only had the same name stays, to be reported as removed.
+    pub fn take(&mut self, cluster: &Cluster) -> Option<Arc<Cluster>> {
+        if is_recreated(&self.clusters.get(&cluster.id)?.object.uid, &cluster.object.uid) {
+            return None;
+        }
+        self.clusters.remove(&cluster.id)
     }
 
     /// Returns the past changes of each source that has become live. Only then is it known which clusters were removed.
@@ -49,24 +54,38 @@ impl Restored {
         for source in fleet.sources.iter().filter(|source| source.state == SourceState::Live) {
             let Some(mut changes) = self.changes.remove(&source.name) else { continue };
             changes.retain(|change| change.cluster.as_ref().is_none_or(|id| source.covers(id)));
-            let edge = changes.iter().rfind(|change| change.entry.event.is_watch());
-            if edge.is_some_and(|edge| edge.entry.event == TimelineEvent::WatchLost) {
+            let last_watch = changes.iter().rfind(|change| change.entry.event.is_watch());
+            if last_watch.is_some_and(|change| change.entry.event == TimelineEvent::WatchLost) {
                 changes.push(Change::of_source(&source.name, watching_again(&source.name, now)));
             }
-            past.extend(changes.into_iter().chain(self.gone(source, fleet, now)));
+            past.extend(changes.into_iter().chain(self.removals(source, fleet, now)));
         }
         past
     }
 
-    fn gone(&mut self, source: &Source, fleet: &Snapshot, now: Time) -> Vec<Change> {
-        let is_missed = |id: &ClusterId| id.source == source.name && source.is_complete() && source.covers(id);
-        let mut gone: Vec<_> = self.clusters.extract_if(|id, _| is_missed(id)).map(|(_, cluster)| cluster).collect();
-        if !gone.is_empty() {
-            // A cluster that two contexts reach is shown under one of them, and not always the same.
-            let shown: FxHashSet<_> = fleet.clusters().iter().filter_map(|shown| shown.key()).collect();
-            gone.retain(|cluster| cluster.key().is_none_or(|key| !shown.contains(&key)));
+    /// The changes for the source's clusters that were removed or recreated while no process watched.
+    fn removals(&mut self, source: &Source, fleet: &Snapshot, now: Time) -> Vec<Change> {
+        let is_gone = |id: &ClusterId| {
+            id.source == source.name && (fleet.get(id).is_some() || source.is_complete() && source.covers(id))
+        };
+        let mut gone: Vec<_> = self.clusters.extract_if(|id, _| is_gone(id)).map(|(_, cluster)| cluster).collect();
+        if gone.is_empty() {
+            return Vec::new();
         }
+        // A cluster that two contexts reach is restored for both, and may be shown under either.
+        let shown: FxHashSet<_> = fleet.clusters().iter().filter_map(|shown| shown.key()).collect();
+        gone.retain(|cluster| cluster.key().is_none_or(|key| !shown.contains(&key)));
+        let keys: FxHashSet<_> = gone.iter().filter_map(|cluster| cluster.key()).collect();
+        self.clusters.retain(|_, other| other.key().is_none_or(|key| !keys.contains(&key)));
+
         gone.sort_by(|a, b| a.id.cmp(&b.id));
-        gone.iter().map(|cluster| Change::of(&cluster.id, Entry::removed_during_gap(now, &cluster.object))).collect()
+        let mut changes = Vec::new();
+        for cluster in gone {
+            changes.push(Change::of(&cluster.id, Entry::removed_during_gap(now, &cluster.object)));
+            if let Some(successor) = fleet.get(&cluster.id) {
+                changes.push(presence(successor, ClusterEvent::Added, now));
+            }
+        }
+        changes
     }
 }

@@ -19,6 +19,7 @@ use crate::model::{ExportFormat, Snapshot};
 use handover::Handover;
 
 pub use json::read;
+pub use prometheus::write_history_metric;
 
 /// Streams cluster by cluster. A failure to write is an [`std::io::Error`] in the error's chain.
 pub fn write(format: ExportFormat, snapshot: &Snapshot, out: &mut dyn Write) -> Result<()> {

@@ -91,6 +91,11 @@ pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()>
     Ok(())
 }
 
+/// Only a recorder has this metric, so it is not among those of a snapshot.
+pub fn write_history_metric(is_up: bool, out: &mut impl Write) -> io::Result<()> {
+    family(out, "history_up", "Whether the history is being written.", [(Vec::new(), flag(is_up))])
+}
+
 /// Writes one metric family. Each group holds the labels of one source or cluster, and its series.
 fn family<'a>(
     out: &mut impl Write,

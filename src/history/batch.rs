@@ -1,34 +1,34 @@
-//! Updates that wait for the disk. Of a cluster only the latest is kept, so they need little memory.
+//! Holds updates until they are written. Only the latest version of each cluster is kept, so they need little memory.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Change, Cluster, ClusterId, Source, Time, Update};
+use crate::model::{Change, Cluster, ClusterId, Source, State, Time, Update};
 
-/// Beyond this the disk is behind, and the seconds at which clusters changed are no longer kept apart.
-const MOST_BATCHES: usize = 8;
-/// About 30 MB, which only a disk that takes nothing for long can fill.
-const MOST_CHANGES: usize = 200_000;
+/// With this many batches waiting, further ones are merged, and their clusters share one time.
+const MAX_BATCHES: usize = 8;
+/// This is about 30 MB. It is only reached if the file cannot be written for a long time.
+const MAX_CHANGES: usize = 200_000;
 
 #[derive(Default)]
 pub(super) struct Batch {
     pub at: Time,
-    /// What they became before anything else in this batch.
+    /// The sources, if they have changed. That happened before anything else in this batch.
     pub sources: Option<Arc<[Source]>>,
     pub changes: Vec<Change>,
-    /// `None` for one that is gone.
+    /// `None` stands for a cluster that is gone.
     pub clusters: FxHashMap<ClusterId, Option<Arc<Cluster>>>,
-    /// Changes for which there was no room.
+    /// The number of changes for which there was no room.
     pub dropped: usize,
 }
 
 impl Batch {
-    fn absorb(&mut self, later: Self) {
+    fn merge(&mut self, later: Self) {
         self.at = later.at;
         self.sources = later.sources.or(self.sources.take());
         self.clusters.extend(later.clusters);
-        let room = MOST_CHANGES.saturating_sub(self.changes.len());
+        let room = MAX_CHANGES.saturating_sub(self.changes.len());
         self.dropped += later.dropped + later.changes.len().saturating_sub(room);
         self.changes.extend(later.changes.into_iter().take(room));
     }
@@ -37,7 +37,7 @@ impl Batch {
 impl Extend<Self> for Batch {
     fn extend<I: IntoIterator<Item = Self>>(&mut self, batches: I) {
         for batch in batches {
-            self.absorb(batch);
+            self.merge(batch);
         }
     }
 }
@@ -52,10 +52,19 @@ impl From<Update> for Batch {
 }
 
 pub(super) fn enqueue(queue: &mut Vec<Batch>, batch: Batch) {
-    let is_behind = queue.len() >= MOST_BATCHES;
+    let is_behind = queue.len() >= MAX_BATCHES;
+    // A moment of rest between two upgrades needs its own frame, since that ends the first one.
+    let hides_rest = |last: &Batch| {
+        batch.clusters.iter().any(|(id, new)| match (last.clusters.get(id), new) {
+            (Some(Some(old)), Some(new)) => old.state == State::UpToDate && new.state != old.state,
+            _ => false,
+        })
+    };
     match queue.last_mut() {
         // A source that was lost and came back must stay two batches, or its gap would vanish.
-        Some(last) if batch.sources.is_none() && (last.at == batch.at || is_behind) => last.absorb(batch),
+        Some(last) if batch.sources.is_none() && (is_behind || last.at == batch.at && !hides_rest(last)) => {
+            last.merge(batch)
+        }
         _ => queue.push(batch),
     }
 }

@@ -1,4 +1,4 @@
-//! Opens the file: checks that it is ours and sound before any write, and brings its schema up to date.
+//! Opens the file. Nothing is written before it is known to be a history that is sound and not too new.
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::io;
@@ -7,51 +7,24 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use nix::sys::statfs::statfs;
 use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, Row, ToSql, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, TransactionBehavior};
 
-use crate::model::{ClusterId, Entry, PlatformName, Text, Time, TimelineEvent};
+use super::error::{Unusable, damaged};
+use super::migration;
+use crate::model::{Text, Time};
 
-/// Step N takes a file from version N to N + 1. Steps are only ever added.
-pub(super) const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
+const VERSION: u32 = 2;
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"flwt");
-/// Checking a larger file would delay the first record by seconds. Damage in it is found when it is met.
-const MOST_BYTES_CHECKED: u64 = 128 << 20;
-/// The system caches the file too.
-const SMALL_CACHE: &str = "PRAGMA cache_size = -512;";
-const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+/// Checking a larger file would delay the first record by seconds. Damage in it is found when that part is read.
+const MAX_BYTES_CHECKED: u64 = 128 << 20;
+/// The operating system caches the file too.
+const SMALL_CACHE: &str = "PRAGMA cache_size = -512";
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A file that must be left as it is.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Unusable {
-    #[error("it is damaged ({0}); move it away to start a new history")]
-    Damaged(String),
-    #[error("it is another program's database; move it away to start a history")]
-    Foreign,
-    #[error("a newer fleetwatch wrote it (version {found}, and this one knows {known}); upgrade fleetwatch")]
-    Newer { found: u32, known: usize },
-}
-
-/// Puts SQLite's errors in words that name the remedy.
-pub(super) fn explain(error: anyhow::Error) -> anyhow::Error {
-    let Some(cause) = error.downcast_ref::<rusqlite::Error>() else { return error };
-    let remedy = match cause.sqlite_error_code() {
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            return Unusable::Damaged(cause.to_string()).into();
-        }
-        Some(ErrorCode::DiskFull) => "the disk is full; free some space",
-        Some(ErrorCode::SystemIoFailure) => "the disk is full or failing; check it and your quota",
-        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-            "it or its folder is read-only or forbidden; mend the rights, or set XDG_STATE_HOME"
-        }
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => "another program keeps it locked; end that one",
-        _ => return error,
-    };
-    anyhow::anyhow!("{remedy} ({cause})")
-}
-
-pub(super) fn open_to_write(path: &Path, migrations: &[&str]) -> Result<Connection> {
+pub(super) fn open_to_write(path: &Path) -> Result<Connection> {
     create(path).map_err(|error| {
         let remedy = match error.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "the disk is full; free some space",
@@ -59,83 +32,118 @@ pub(super) fn open_to_write(path: &Path, migrations: &[&str]) -> Result<Connecti
         };
         anyhow::anyhow!("{remedy} ({error})")
     })?;
-    let mut db = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    // Closing would otherwise fold a left-over log into a file that turns out not to be ours to write.
-    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    let found = version(&db, migrations)?;
-    if path.metadata()?.len() <= MOST_BYTES_CHECKED {
-        let verdict: String = db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-        ensure!(verdict == "ok", Unusable::Damaged(verdict.lines().last().unwrap_or_default().into()));
+    let mut db = connect(path)?;
+    let found = version(&db)?;
+    if path.metadata()?.len() <= MAX_BYTES_CHECKED {
+        let result: String = db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        ensure!(result == "ok", damaged(result.lines().last().unwrap_or_default()));
     }
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-    configure(&db, found == 0)?;
-    if found < migrations.len() {
-        migrate(&mut db, migrations)?;
+    configure(&db, found == 0, is_on_local_disk(path))?;
+    if found < VERSION {
+        migrate(&mut db)?;
     }
     Ok(db)
 }
 
-/// `None` if nothing was ever recorded there. The connection sees one instant, whatever others write meanwhile.
+/// Returns `None` if nothing was ever recorded there. The connection sees one instant, whatever others write meanwhile.
 pub(super) fn open_to_read(path: &Path) -> Result<Option<Connection>> {
     if !path.is_file() {
         return Ok(None);
     }
-    let db = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    let db = match version(&db, MIGRATIONS)? {
+    let mut db = connect(path)?;
+    match version(&db)? {
         0 => return Ok(None),
-        found if found < MIGRATIONS.len() => open_to_write(path, MIGRATIONS).context("it needs a migration")?,
-        _ => db,
-    };
-    db.execute_batch(SMALL_CACHE)?;
-    db.execute_batch("BEGIN")?;
+        VERSION => {}
+        _ => {
+            drop(db);
+            db = open_to_write(path).context("it needs a migration")?;
+        }
+    }
+    db.execute_batch("PRAGMA query_only = ON; BEGIN")?;
     Ok(Some(db))
 }
 
-/// SQLite gives its side files the rights of the main one.
+/// Only the owner can read the file, and SQLite gives its side files the same permissions.
 fn create(path: &Path) -> io::Result<()> {
     if let Some(parent) = path.parent() {
         DirBuilder::new().mode(0o700).recursive(true).create(parent)?;
     }
-    // An existing file is not opened: closing it would drop the locks that SQLite holds on it in this process.
+    // An existing file is not opened, because closing it would drop the locks that SQLite holds in this process.
     match OpenOptions::new().mode(0o600).write(true).create_new(true).open(path) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }
 }
 
-fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
-    let db = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-    db.busy_timeout(LOCK_PATIENCE)?;
-    db.set_prepared_statement_cache_capacity(32);
+/// Readers ask for write access too, which SQLite needs to roll back the journal of a process that was killed.
+fn connect(path: &Path) -> Result<Connection> {
+    let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    // Closing would otherwise move a leftover write-ahead log into a file that must not be changed.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    db.busy_timeout(LOCK_TIMEOUT)?;
+    db.set_prepared_statement_cache_capacity(48);
+    db.execute_batch(SMALL_CACHE)?;
     Ok(db)
 }
 
-/// How many migrations the file has had.
-pub(super) fn version(db: &Connection, migrations: &[&str]) -> Result<usize> {
+/// The version of the file, which is 0 while it is empty. A newer or foreign file is an error.
+pub(super) fn version(db: &Connection) -> Result<u32> {
     let (application, found, is_empty): (i32, u32, bool) = db
         .prepare_cached(
             "SELECT application_id, user_version, NOT EXISTS (SELECT 1 FROM sqlite_schema)
              FROM pragma_application_id, pragma_user_version",
         )?
         .query_row([], |row| row.try_into())?;
-    ensure!(found as usize <= migrations.len(), Unusable::Newer { found, known: migrations.len() });
+    ensure!(found <= VERSION, Unusable::Newer { found, known: VERSION });
     ensure!(application == APPLICATION_ID || (is_empty && found == 0), Unusable::Foreign);
-    Ok(found as usize)
+    Ok(found)
 }
 
-fn configure(db: &Connection, is_new: bool) -> rusqlite::Result<()> {
-    let vacuum = if is_new { "PRAGMA auto_vacuum = INCREMENTAL;" } else { "" };
-    let settings = format!(
-        "{vacuum} {SMALL_CACHE} PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-         PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 1048576;"
-    );
-    // SQLite does not wait for the lock when two processes turn a new file to WAL at once.
+/// Any file system that is not listed here might be shared between machines.
+#[cfg(target_os = "linux")]
+pub(super) fn is_on_local_disk(path: &Path) -> bool {
+    use nix::sys::statfs::{
+        BTRFS_SUPER_MAGIC, EXT4_SUPER_MAGIC, F2FS_SUPER_MAGIC, FsType, OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC,
+    };
+    const XFS: FsType = FsType(0x5846_5342);
+    const ZFS: FsType = FsType(0x2fc1_2fc1);
+    let local = [EXT4_SUPER_MAGIC, XFS, BTRFS_SUPER_MAGIC, ZFS, F2FS_SUPER_MAGIC, TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC];
+    statfs(path).is_ok_and(|found| local.contains(&found.filesystem_type()))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn is_on_local_disk(path: &Path) -> bool {
+    statfs(path).is_ok_and(|found| ["apfs", "hfs"].contains(&found.filesystem_type_name()))
+}
+
+/// With a write-ahead log, readers and writers never wait for each other. It relies on shared memory, however, so two
+/// machines would damage the file. On a network file system the rollback journal is used, which needs only file locks.
+pub(super) fn configure(db: &Connection, is_new: bool, is_local: bool) -> rusqlite::Result<()> {
+    if is_new {
+        retry_while_busy(db, "PRAGMA auto_vacuum = INCREMENTAL")?;
+    }
+    if !is_local {
+        retry_while_busy(db, "PRAGMA journal_mode = DELETE")?;
+    } else if is_new {
+        // An existing file keeps its rollback journal, since this machine may be the one that serves it to others.
+        retry_while_busy(db, "PRAGMA journal_mode = WAL")?;
+    }
+    if db.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? == "wal" {
+        db.execute_batch(
+            "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 256; PRAGMA journal_size_limit = 1048576",
+        )?;
+    }
+    Ok(())
+}
+
+/// SQLite does not wait for the lock when two processes change the journal mode at once.
+fn retry_while_busy(db: &Connection, pragma: &str) -> rusqlite::Result<()> {
     let started = Instant::now();
+    let is_busy = |error: &rusqlite::Error| error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy);
     loop {
-        match db.execute_batch(&settings) {
-            Err(error)
-                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && started.elapsed() < LOCK_PATIENCE =>
-            {
+        match db.execute_batch(pragma) {
+            Err(error) if is_busy(&error) && started.elapsed() < LOCK_TIMEOUT => {
                 std::thread::sleep(Duration::from_millis(10));
             }
             result => return result,
@@ -143,37 +151,25 @@ fn configure(db: &Connection, is_new: bool) -> rusqlite::Result<()> {
     }
 }
 
-/// All steps or none.
-fn migrate(db: &mut Connection, migrations: &[&str]) -> Result<()> {
+/// Runs in one transaction, so a process that is killed leaves either the old version or the new one.
+fn migrate(db: &mut Connection) -> Result<()> {
     let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    // Another process may have come first.
-    for step in migrations.iter().skip(version(&transaction, migrations)?) {
-        transaction.execute_batch(step)?;
+    match version(&transaction)? {
+        0 => migration::create_tables(&transaction)?,
+        1 => migration::from_version_1(&transaction)?,
+        // Another process came first.
+        _ => return Ok(()),
     }
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-    transaction.pragma_update(None, "user_version", u32::try_from(migrations.len())?)?;
+    transaction.pragma_update(None, "user_version", VERSION)?;
+    release_free_pages(&transaction)?;
     Ok(transaction.commit()?)
 }
 
-/// Every cluster that the file has heard of, of one source or all, with its row.
-pub(super) fn clusters(db: &Connection, source: Option<&Text>) -> Result<Vec<(i64, ClusterId)>> {
-    let mut query = db
-        .prepare_cached("SELECT id, source, namespace, name, platform FROM clusters WHERE ?1 IS NULL OR source = ?1")?;
-    let rows = query.query_and_then([source], |row| {
-        let (id, source, namespace, name, platform): (i64, Text, Text, Text, Text) = row.try_into()?;
-        let known = PlatformName::ALL.iter().copied().find(|known| platform == known.as_str());
-        let platform = known.with_context(|| format!("it holds the platform `{platform}`; upgrade fleetwatch"))?;
-        Ok((id, ClusterId { source, namespace: namespace.non_empty().cloned(), name, platform }))
-    })?;
-    rows.collect()
-}
-
-/// The columns that [`entry`] reads.
-pub(super) const ENTRY: &str = "at, object, type, status, reason, message";
-
-pub(super) fn entry(row: &Row) -> rusqlite::Result<Entry> {
-    let (at, object, kind, status, reason, message): (_, _, Text, Text, _, _) = row.try_into()?;
-    Ok(Entry { at, object, event: TimelineEvent::parse(&kind, &status), reason, message })
+/// Gives the space of deleted rows back to the file system.
+pub(super) fn release_free_pages(db: &Connection) -> rusqlite::Result<()> {
+    // The pragma releases one page for each row that is read from it.
+    db.pragma_query(None, "incremental_vacuum", |_| Ok(()))
 }
 
 impl ToSql for Time {

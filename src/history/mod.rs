@@ -1,21 +1,33 @@
-//! What happened to the fleet, kept in one SQLite file that several processes share. `docs/history.md` is the manual.
+//! Records what happens to the fleet in one SQLite file that several processes share, and replays it.
 //!
-//! The file holds changes, a frame of each cluster whenever it differs, and the spans in which somebody watched.
-//! Gaps are never stored: they are what no span covers, so a process that is killed leaves a true one.
+//! The file holds four kinds of record:
+//!
+//! - A *change* is a timeline entry.
+//! - A *frame* is a cluster as it was from one instant on.
+//! - An *upgrade* sums up the frames from the start of an upgrade to its end.
+//! - A *span* is a period in which one *run* of a process saw a source in one state.
+//!
+//! A *gap* is a period that no live span covers. Gaps are never stored, so a process that is killed leaves a true one.
+//! `docs/history.md` is the manual.
 
 mod batch;
+mod changes;
+mod coverage;
 mod database;
+mod error;
 mod frame;
+mod migration;
 mod read;
 mod recorder;
+mod sources;
 #[cfg(test)]
 mod tests;
 mod upgrade;
 mod write;
 
-pub use read::{Period, TooEarly, between, recall, snapshot_at};
-pub use recorder::Recorder;
+pub use read::{History, Period, TooEarly};
+pub use recorder::{Recorder, Report};
 #[cfg(test)]
 pub use tests::recording;
-pub use upgrade::Upgrade;
+pub use upgrade::{Outcome, Upgrade};
 pub use write::Retention;

@@ -1,4 +1,4 @@
-//! The thread that does all of the history's writing, and carries on when the file fails.
+//! The thread that writes the history. When the file fails, it keeps a backlog and tries again.
 
 use std::mem::take;
 use std::path::PathBuf;
@@ -6,37 +6,51 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use anyhow::{Result, anyhow, bail};
+use chrono::TimeDelta;
+
 use super::batch::{Batch, enqueue};
-use super::database::{Unusable, explain};
+use super::error::{Unusable, explain};
 use super::write::{Retention, Writer};
+use crate::model::wording::count;
 use crate::model::{Text, Time, Update};
 
-/// The most that a killed process loses.
-const FLUSH_EVERY: Duration = Duration::from_millis(250);
-const RETRY_AFTER: chrono::TimeDelta = chrono::TimeDelta::seconds(5);
+/// A process that is killed loses at most this much.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(250);
+const RETRY_DELAY: TimeDelta = TimeDelta::seconds(5);
+/// Finding damage can take a check of the whole file.
+const UNUSABLE_RETRY_DELAY: TimeDelta = TimeDelta::minutes(10);
 
-/// Dropping it flushes too, but does not wait.
+/// Dropping it flushes too, but does not wait for that.
 pub struct Recorder {
     queue: Arc<Mutex<Vec<Batch>>>,
+    /// The thread ends when this is dropped.
     running: mpsc::Sender<()>,
-    thread: JoinHandle<()>,
+    thread: JoinHandle<Result<()>>,
+}
+
+/// What the recorder reports when writing stops or resumes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    pub is_failing: bool,
+    pub message: Text,
 }
 
 impl Recorder {
-    /// Returns at once. Every failure goes to `warn`, once.
-    pub fn start(path: PathBuf, retention: Retention, warn: impl Fn(Text) + Send + 'static) -> Self {
+    /// Returns at once. A failure that repeats is reported once.
+    pub fn start(path: PathBuf, retention: Retention, report: impl Fn(Report) + Send + 'static) -> Self {
         let queue = Arc::<Mutex<Vec<Batch>>>::default();
         let (running, ended) = mpsc::channel();
         let shared = Arc::clone(&queue);
         let thread = std::thread::spawn(move || {
-            let mut scribe = RecorderState::new(path, retention, Box::new(warn));
+            let mut state = RecorderState::new(path, retention, Box::new(report));
             loop {
-                let is_last = ended.recv_timeout(FLUSH_EVERY) != Err(mpsc::RecvTimeoutError::Timeout);
-                let (now, batches) = (Time::now(), take(&mut *shared.lock().unwrap_or_else(PoisonError::into_inner)));
+                let is_last = ended.recv_timeout(FLUSH_INTERVAL) != Err(mpsc::RecvTimeoutError::Timeout);
+                let batches = take(&mut *shared.lock().unwrap_or_else(PoisonError::into_inner));
                 if is_last {
-                    return scribe.finish(batches, now);
+                    return state.finish(batches, Time::now());
                 }
-                scribe.flush(batches, now);
+                state.flush(batches, Time::now());
             }
         });
         Self { queue, running, thread }
@@ -50,92 +64,108 @@ impl Recorder {
         }
     }
 
-    /// Returns when all that was recorded is written.
-    pub fn finish(self) {
+    /// Waits until everything is written. The error says what could not be.
+    pub fn finish(self) -> Result<()> {
         drop(self.running);
-        self.thread.join().ok();
+        self.thread.join().map_err(|_| anyhow!("the thread that writes the history has panicked"))?
     }
 }
 
-enum Mode {
-    Writing(Box<Writer>),
-    /// The backlog holds the whole fleet, so that a new writer can begin from it.
-    Waiting {
-        backlog: Batch,
-        until: Time,
-    },
-    GivenUp,
+/// Why nothing is being written.
+struct Failure {
+    error: anyhow::Error,
+    /// The first attempt that failed.
+    since: Time,
+    last_attempt: Time,
+    /// It holds the whole fleet, so that a new writer can start from it.
+    backlog: Batch,
 }
 
-/// The thread's work, with time as an argument.
+/// The thread's work, with the time as an argument.
 pub(super) struct RecorderState {
     path: PathBuf,
     retention: Retention,
-    warn: Box<dyn Fn(Text)>,
-    warning: Option<Text>,
-    mode: Mode,
+    report: Box<dyn Fn(Report)>,
+    writer: Option<Writer>,
+    failure: Option<Failure>,
+    /// The changes that a full backlog has had no room for.
+    dropped: usize,
 }
 
 impl RecorderState {
-    pub fn new(path: PathBuf, retention: Retention, warn: Box<dyn Fn(Text)>) -> Self {
-        let mode = Mode::Waiting { backlog: Batch::default(), until: Time::default() };
-        Self { path, retention, warn, warning: None, mode }
+    pub fn new(path: PathBuf, retention: Retention, report: Box<dyn Fn(Report)>) -> Self {
+        Self { path, retention, report, writer: None, failure: None, dropped: 0 }
     }
 
-    pub fn flush(&mut self, mut batches: Vec<Batch>, now: Time) {
-        let opened = match std::mem::replace(&mut self.mode, Mode::GivenUp) {
-            Mode::GivenUp => return,
-            Mode::Waiting { mut backlog, until } if now < until => {
-                backlog.extend(batches);
-                self.mode = Mode::Waiting { backlog, until };
+    pub fn flush(&mut self, batches: Vec<Batch>, now: Time) {
+        if let Some(failure) = &mut self.failure {
+            let is_still_unusable = failure.error.is::<Unusable>() && self.path.exists();
+            let delay = if is_still_unusable { UNUSABLE_RETRY_DELAY } else { RETRY_DELAY };
+            // The clock may have been set back since.
+            if (now - failure.last_attempt).abs() < delay {
+                failure.backlog.extend(batches);
                 return;
             }
-            Mode::Waiting { mut backlog, .. } => {
-                if self.warning.is_some() {
-                    backlog.extend(take(&mut batches));
-                    batches.push(Batch { at: now, ..backlog });
-                }
-                Writer::open(&self.path, self.retention).map(Box::new)
-            }
-            Mode::Writing(writer) => Ok(writer),
-        };
-        let (error, mut backlog) = match opened {
-            Ok(mut writer) => match writer.write(&batches, now) {
-                Ok(()) => {
-                    self.mode = Mode::Writing(writer);
-                    return self.report_recovery(batches.iter().map(|batch| batch.dropped).sum());
-                }
-                Err(error) => (explain(error), writer.into_backlog()),
-            },
-            Err(error) => (explain(error), Batch::default()),
-        };
-        if !error.is::<Unusable>() {
-            backlog.extend(batches);
-            self.mode = Mode::Waiting { backlog, until: now + RETRY_AFTER };
         }
-        let warning = Text::from(format!("history is not recorded in {}: {error:#}", self.path.display()));
-        if self.warning.replace(warning.clone()).as_ref() != Some(&warning) {
-            (self.warn)(warning);
-        }
+        self.attempt(batches, now);
     }
 
-    pub fn finish(mut self, batches: Vec<Batch>, now: Time) {
-        if let Mode::Waiting { until, .. } = &mut self.mode {
-            *until = now;
-        }
-        self.flush(batches, now);
-        if let Mode::Writing(writer) = self.mode {
-            // Without this the spans end when the run was last heard, which comes to the same within a second.
+    pub fn finish(mut self, batches: Vec<Batch>, now: Time) -> Result<()> {
+        self.attempt(batches, now);
+        if let Some(writer) = self.writer {
+            // If this fails, the spans end at the last heartbeat, which is at most a second earlier.
             writer.close(now).ok();
         }
+        let path = self.path.display();
+        if let Some(Failure { error, since, backlog, .. }) = self.failure {
+            let changes = count(backlog.changes.len() + backlog.dropped + self.dropped, "change");
+            let clusters = count(backlog.clusters.len(), "cluster");
+            bail!(
+                "{changes} and the states of {clusters} are lost: {path} could not be written from {since} on: {error:#}"
+            );
+        }
+        if self.dropped > 0 {
+            bail!("{} are lost: {path} was not written in time", count(self.dropped, "change"));
+        }
+        Ok(())
     }
 
-    fn report_recovery(&mut self, dropped: usize) {
+    fn attempt(&mut self, mut batches: Vec<Batch>, now: Time) {
+        let mut earlier = self.failure.take();
+        if let Some(Failure { backlog, .. }) = &mut earlier {
+            backlog.extend(batches);
+            batches = vec![Batch { at: now, ..take(backlog) }];
+        }
+        let Err(error) = self.write(&batches, now) else {
+            return self.report_success(earlier.is_some(), batches.iter().map(|batch| batch.dropped).sum());
+        };
+        let error = explain(error);
+        if earlier.as_ref().is_none_or(|earlier| earlier.error.to_string() != error.to_string()) {
+            let message = format!("history is not recorded in {}: {error:#}", self.path.display()).into();
+            (self.report)(Report { is_failing: true, message });
+        }
+        let mut backlog = self.writer.take().map(Writer::into_backlog).unwrap_or_default();
+        backlog.extend(batches);
+        let since = earlier.map_or(now, |earlier| earlier.since);
+        self.failure = Some(Failure { error, since, last_attempt: now, backlog });
+    }
+
+    fn write(&mut self, batches: &[Batch], now: Time) -> Result<()> {
+        let writer = match &mut self.writer {
+            Some(writer) => writer,
+            none => none.insert(Writer::open(&self.path, self.retention)?),
+        };
+        writer.write(batches, now)
+    }
+
+    fn report_success(&mut self, was_failing: bool, dropped: usize) {
+        let report = |message: String| (self.report)(Report { is_failing: false, message: message.into() });
         if dropped > 0 {
-            (self.warn)(format!("history lacks {dropped} changes that the disk did not take in time").into());
+            report(format!("history lacks {} that the disk did not take in time", count(dropped, "change")));
         }
-        if self.warning.take().is_some() {
-            (self.warn)("history is recorded again".into());
+        if was_failing {
+            report("history is recorded again".into());
         }
+        self.dropped += dropped;
     }
 }

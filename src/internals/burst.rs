@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::{Monitor, RawObject};
 use crate::engine::run::{Inbox, run};
-use crate::history::{self, Recorder, Retention};
+use crate::history::{History, Recorder, Retention};
 use crate::model::{Time, Update};
 use crate::store::SourceId;
 
@@ -37,7 +37,7 @@ pub fn burst(
     let Monitor { engine, mut screen } = monitor;
     let (since, fleet) = (Time::now() - TimeDelta::days(365), engine.snapshot().clone());
     let retention = Retention { max_age: TimeDelta::days(999), max_bytes: u64::MAX };
-    let recorder = Recorder::start(file.to_owned(), retention, |warning| eprintln!("{warning}"));
+    let recorder = Recorder::start(file.to_owned(), retention, |report| eprintln!("{}", report.message));
     let clusters = fleet.clusters().iter().map(|cluster| (None, Arc::clone(cluster))).collect();
     recorder.record(Update { at: Time::now(), clusters, sources: Some(fleet.sources.clone()), ..Update::default() });
 
@@ -85,8 +85,8 @@ pub fn burst(
         }
     }
     let took = source.join().map_err(|_| anyhow::anyhow!("the source panicked"))?;
-    runtime.block_on(engine)?.finish();
-    let changes = history::between(file, (since, Time::now()), Ok)?.changes;
+    runtime.block_on(engine)?.finish()?;
+    let changes = History { path: file.into(), contexts: Vec::new() }.between((since, Time::now()), Ok)?.changes;
     let recorded = changes.iter().filter(|change| change.entry.event.kind() == "Ready").count();
     Ok(Burst { sent, recorded, took, keys })
 }

@@ -28,6 +28,12 @@ impl Cluster {
     }
 }
 
+/// Whether two `uid`s of one name prove that its cluster was deleted and created again. A server's address proves
+/// nothing, since it only stands in for a `uid` that could not be read.
+pub fn is_recreated(old_uid: &str, new_uid: &str) -> bool {
+    old_uid != new_uid && [old_uid, new_uid].iter().all(|uid| !uid.is_empty() && !uid.contains("://"))
+}
+
 impl Snapshot {
     /// Finds the cluster that was last seen as `id`. If two contexts reach it, it may since have moved to the other
     /// one.

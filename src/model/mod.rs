@@ -35,7 +35,7 @@ pub use cluster::{
 pub use condition::{Condition, ConditionValue, Conditions, Tone};
 pub use entry_log::EntryLog;
 pub use export_format::ExportFormat;
-pub use key::ClusterKey;
+pub use key::{ClusterKey, is_recreated};
 pub use labels::{LAST_APPLIED, Labels, Selector};
 pub use maintenance::{
     Expiry, ExpiryUpdate, Forecast, IN_MAINTENANCE_WINDOW, Maintenance, MaintenanceError, VersionChange, Window,

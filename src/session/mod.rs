@@ -23,7 +23,7 @@ use crate::action::{ActionExecutor, AuditLog, RecordReader};
 use crate::config::paths;
 use crate::engine::run::{EngineCommand, Inbox};
 use crate::engine::{self, Engine};
-use crate::history::{self, Recorder, Retention};
+use crate::history::{History, Recorder, Report, Retention, TooEarly};
 use crate::model::{Records, Snapshot, Source, SourceState, Text, Time, format_duration};
 use crate::source::demo::{self, Demo};
 use crate::source::{FeedMode, Server, Sink, live};
@@ -56,7 +56,9 @@ pub struct Session {
     pub executor: Arc<ActionExecutor>,
     /// The latest warning that belongs to no source, such as a history that cannot be written.
     pub notices: watch::Receiver<Option<Text>>,
-    history: Option<PathBuf>,
+    /// Why the history cannot be read or written, for as long as that lasts.
+    pub history_problem: watch::Receiver<Option<Text>>,
+    history: Option<History>,
     /// Only live sources have an audit log.
     audit_log: Option<PathBuf>,
     feeds: JoinSet<()>,
@@ -70,9 +72,9 @@ impl Session {
     pub fn open(settings: &Settings, mode: SessionMode) -> Result<Self, SessionError> {
         Ok(match &settings.input {
             Input::History { at } => {
-                let path = paths::history()?;
-                let past = settings.filter_past(&history::snapshot_at(&path, *at)?);
-                Self { history: Some(path), ..Self::fixed(past) }
+                let history = settings.history()?;
+                let past = settings.filter_past(&history.snapshot_at(*at)?);
+                Self { history: Some(history), ..Self::fixed(past) }
             }
             Input::Files { paths, now } => {
                 Self::fixed(settings.filter_namespaces(&files::read(settings, paths, *now)?))
@@ -103,7 +105,17 @@ impl Session {
         let audit = AuditLog::new(None, drop);
         let executor = Arc::new(ActionExecutor::new(Vec::new(), [].into(), snapshots.clone(), audit, drop));
         let ((_, notices), feeds) = (watch::channel(None), JoinSet::new());
-        Self { snapshots, executor, notices, history: None, audit_log: None, feeds, engine: None, _fixed: Some(sender) }
+        Self {
+            snapshots,
+            executor,
+            history_problem: notices.clone(),
+            notices,
+            history: None,
+            audit_log: None,
+            feeds,
+            engine: None,
+            _fixed: Some(sender),
+        }
     }
 
     fn watch(
@@ -115,9 +127,10 @@ impl Session {
         audit_log: Option<PathBuf>,
     ) -> Self {
         let started = Time::now();
-        let source =
-            |server: &Arc<dyn Server>| Source { name: server.name(), since: Some(started), ..Source::default() };
-        let engine = Engine::new(servers.iter().map(source).collect(), settings.stall_after);
+        let contexts: Vec<_> =
+            servers.iter().map(|it| Source { since: Some(started), ..identify(it.as_ref()) }).collect();
+        let engine = Engine::new(contexts.clone(), settings.stall_after);
+        let history = history.map(|path| History { path, contexts });
         let (publisher, snapshots) = watch::channel(Arc::new(engine.snapshot().clone()));
         let (queue, events) = mpsc::channel(QUEUE_SIZE);
         let (command_sender, commands) = mpsc::unbounded_channel();
@@ -137,17 +150,25 @@ impl Session {
             let sink = Sink { source: SourceId(index), queue: queue.clone() };
             feeds.spawn(async move { server.feed(sink, feed_mode).await });
         }
-        let restore = history.clone().map(|path| {
-            let (sender, names) = (command_sender.clone(), servers.iter().map(|it| it.name()).collect::<Vec<_>>());
-            // If the file cannot be read, the recorder reports that.
-            tokio::task::spawn_blocking(move || {
-                sender.send(EngineCommand::Restore(history::recall(&path, &names, started).ok()?)).ok()
+        let (problem, history_problem) = watch::channel(None);
+        let restore = history.clone().map(|history| {
+            let (sender, problem) = (command_sender.clone(), problem.clone());
+            tokio::task::spawn_blocking(move || match history.restore(started) {
+                Ok(restored) => drop(sender.send(EngineCommand::Restore(restored))),
+                // A session that records is told by the recorder, which also knows when the problem has passed.
+                Err(_) if mode.stores() => {}
+                Err(error) => drop(problem.send_replace(Some(format!("{error:#}").into()))),
             })
         });
         let config = &settings.config;
         let retention = Retention { max_age: config.history_max_age, max_bytes: config.history_max_bytes };
-        let mut recorder =
-            history.clone().filter(|_| mode.stores()).map(|path| Recorder::start(path, retention, warn.clone()));
+        let mut recorder = history.as_ref().filter(|_| mode.stores()).map(|history| {
+            let warn = warn.clone();
+            Recorder::start(history.path.clone(), retention, move |Report { is_failing, message }| {
+                problem.send_replace(is_failing.then(|| message.clone()));
+                warn(message);
+            })
+        });
         let engine = tokio::spawn(async move {
             // The screen never waits for the disk, but a command answers only once and needs the stall clocks for that.
             if let Some(restore) = restore.filter(|_| mode != SessionMode::Monitor) {
@@ -169,7 +190,17 @@ impl Session {
         let add_change = move |change| drop(command_sender.send(EngineCommand::AddChange(change)));
         let audit = AuditLog::new(audit_log.clone(), warn);
         let executor = Arc::new(ActionExecutor::new(servers, read_only, snapshots.clone(), audit, add_change));
-        Self { snapshots, executor, notices, history, audit_log, feeds, engine: Some(engine), _fixed: None }
+        Self {
+            snapshots,
+            executor,
+            notices,
+            history_problem,
+            history,
+            audit_log,
+            feeds,
+            engine: Some(engine),
+            _fixed: None,
+        }
     }
 
     pub fn record_reader(&self) -> Option<RecordReader> {
@@ -183,12 +214,11 @@ impl Session {
     /// Returns the fleet as it was recorded at `at`, or at the first record if that is later. The future can be
     /// spawned.
     pub fn past(&self, at: Time) -> impl Future<Output = Result<Snapshot, SessionError>> + Send + use<> {
-        let path = self.history.clone();
+        let history = self.history.clone();
         async move {
-            let path = path.ok_or(SessionError::NoHistory)?;
+            let history = history.ok_or(SessionError::NoHistory)?;
             let read = tokio::task::spawn_blocking(move || {
-                history::snapshot_at(&path, at)
-                    .or_else(|error| history::snapshot_at(&path, error.downcast::<history::TooEarly>()?.first))
+                history.snapshot_at(at).or_else(|error| history.snapshot_at(error.downcast::<TooEarly>()?.first))
             });
             Ok(read.await.map_err(anyhow::Error::from)??)
         }
@@ -206,13 +236,17 @@ impl Session {
         Arc::clone(&self.snapshots.borrow())
     }
 
-    /// Stops the sources, lets the engine finish what they sent, and flushes the history.
-    pub async fn close(mut self) {
+    /// Like [`Self::finish`], for a command whose result does not depend on the history. The recorder has warned already.
+    pub async fn close(self) {
+        self.finish().await.ok();
+    }
+
+    /// Stops the sources, lets the engine finish what they sent, and flushes the history. The error says what was lost.
+    pub async fn finish(mut self) -> anyhow::Result<()> {
         self.feeds.shutdown().await;
-        let Some(engine) = self.engine else { return };
-        if let Ok(Some(recorder)) = engine.await {
-            tokio::task::spawn_blocking(move || recorder.finish()).await.ok();
-        }
+        let Some(engine) = self.engine else { return Ok(()) };
+        let Some(recorder) = engine.await? else { return Ok(()) };
+        tokio::task::spawn_blocking(move || recorder.finish()).await?
     }
 }
 
@@ -232,6 +266,11 @@ pub async fn read_once(settings: &Settings) -> Result<Snapshot, SessionError> {
     snapshot.records = Arc::new(session.records());
     session.close().await;
     Ok(snapshot)
+}
+
+/// A source that has only the name and the address of its context so far.
+fn identify(server: &dyn Server) -> Source {
+    Source { name: server.name(), server: server.address().non_empty().cloned(), ..Source::default() }
 }
 
 fn demo_at(now: Time, stall_after: TimeDelta) -> Snapshot {

@@ -4,19 +4,28 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{SessionError, Settings};
+use super::{SessionError, Settings, identify};
 use crate::config::paths;
-use crate::history::{self, Period};
+use crate::history::{History, Period};
 use crate::model::{Cluster, NOT_VISIBLE, Snapshot, Source, SourceState, Time};
-use crate::source::{Server, live};
+use crate::source::live;
 
 impl Settings {
+    /// The history, with its sources named after the contexts that these settings choose.
+    pub(super) fn history(&self) -> Result<History, SessionError> {
+        Ok(History { path: paths::history()?, contexts: self.contexts().to_vec() })
+    }
+
+    fn contexts(&self) -> &[Source] {
+        self.contexts.get_or_init(|| {
+            live::connect(&self.live_options()).unwrap_or_default().iter().map(|it| identify(it.as_ref())).collect()
+        })
+    }
+
     /// Returns the part of a recorded fleet that a live session would show: its contexts, and each cluster once.
     /// If none of those contexts was recorded, as in a history from another machine, only `--context` filters it.
     pub fn filter_past(&self, past: &Snapshot) -> Snapshot {
-        let own = self.context_names.get_or_init(|| {
-            live::connect(&self.live_options()).unwrap_or_default().iter().map(|context| context.name()).collect()
-        });
+        let own: Vec<_> = self.contexts().iter().map(|context| context.name.clone()).collect();
         let mut past = self.filter_stored(past);
         if !self.has_given_contexts() && own.iter().any(|name| past.source(name).is_some()) {
             past = past.only(|cluster| own.contains(&cluster.id.source));
@@ -51,7 +60,7 @@ impl Settings {
             }
             Ok(chosen)
         };
-        Ok(history::between(&paths::history()?, period, choose)?)
+        Ok(self.history()?.between(period, choose)?)
     }
 }
 

@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 
 use super::SessionError;
 use crate::config::Config;
-use crate::model::{Cluster, PlatformName, Selector, Snapshot, Text, Time};
+use crate::model::{Cluster, PlatformName, Selector, Snapshot, Source, Text, Time};
 use crate::source::live;
 
 pub struct Settings {
@@ -27,7 +27,7 @@ pub struct Settings {
     /// Starts a progress report for reading files. The returned function takes the bytes read so far.
     pub start_progress: fn() -> Box<dyn FnMut(u64)>,
     /// The contexts that these settings choose. They are read from the kubeconfig on first use.
-    pub context_names: OnceLock<Vec<Text>>,
+    pub contexts: OnceLock<Vec<Source>>,
 }
 
 /// Where the fleet comes from. `now` replaces the time at which the objects are assessed.

@@ -145,3 +145,14 @@ tests:
             exp_annotations:
               summary: The upgrade of retail in ocp has stalled
               description: "For the cause, run: fleetwatch --context ocp status retail"
+
+  - name: a history that stays unwritten is an alert, and a short lock is none
+    interval: 1m
+    input_series:
+      - {series: 'fleetwatch_history_up{instance="a"}', values: 0x10}
+      - {series: 'fleetwatch_history_up{instance="b"}', values: 1 1 1 1 1 0 0 1 1 1}
+    promql_expr_test:
+      - eval_time: 6m
+        expr: count by (instance) (ALERTS{alertname="FleetwatchHistoryNotRecorded", alertstate="firing"})
+        exp_samples:
+          - {labels: '{instance="a"}', value: 1}

@@ -16,7 +16,8 @@ fn assert_intact(fixture: &Fixture) {
 
 pub fn the_file_opens_whole_after_every_kill() {
     let fixture = Fixture::new("kills");
-    let mut kept = 0;
+    // The first load stores the condition as it is found.
+    let mut kept = 1;
     for _ in 0..5 {
         let (recorder, is_killed) = (fixture.record(&[]), AtomicBool::new(false));
         let flapping =
@@ -54,8 +55,9 @@ pub fn a_full_disk_is_a_warning_and_the_watch_goes_on() {
     fixture.add_machine("general-2", NEW);
     let address = address_of(&recorder);
     eventually("the upgrade", || get(&address, "/metrics")?.1.contains("state=\"upgrading\"").then_some(()));
+    assert_eq!(get(&address, "/healthz").map(|answer| answer.0), Some(503));
     recorder.signal("TERM");
-    recorder.finish().exits(0);
+    recorder.finish().exits(1).prints("and the states of 1 cluster are lost");
     assert_intact(&fixture);
 }
 
@@ -71,4 +73,20 @@ pub fn the_monitor_warns_of_a_damaged_file_and_leaves_it_alone() {
     monitor.finish();
     fixture.sandbox.run(&["history"]).exits(1).prints("it is damaged").prints("move it away");
     assert_eq!(fs::read_to_string(fixture.file()).expect("the file"), damage);
+}
+
+pub fn a_recorder_that_cannot_write_is_unhealthy_until_it_can() {
+    let fixture = Fixture::new("health");
+    fixture.sandbox.write("state/fleetwatch/history.db", &"no database ".repeat(1000));
+    let recorder = fixture.record(&["--listen", "0"]);
+    let address = address_of(&recorder);
+    let reports = |code: u16, body: &str, metric: &str| {
+        eventually(body, || get(&address, "/healthz").filter(|answer| answer.0 == code && answer.1.contains(body)));
+        assert!(get(&address, "/metrics").is_some_and(|answer| answer.1.contains(metric)));
+    };
+    reports(503, "it is damaged", "\nfleetwatch_history_up 0\n");
+    std::fs::remove_file(fixture.file()).expect("the file removed");
+    reports(200, "ok", "\nfleetwatch_history_up 1\n");
+    recorder.signal("TERM");
+    recorder.finish().exits(0);
 }

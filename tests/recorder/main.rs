@@ -3,6 +3,7 @@
 mod browser;
 mod faults;
 mod fixture;
+mod identity;
 mod metrics;
 #[path = "../support/mod.rs"]
 mod support;
@@ -31,6 +32,10 @@ fn main() -> ExitCode {
         faults::the_file_opens_whole_after_every_kill,
         faults::a_full_disk_is_a_warning_and_the_watch_goes_on,
         faults::the_monitor_warns_of_a_damaged_file_and_leaves_it_alone,
+        faults::a_recorder_that_cannot_write_is_unhealthy_until_it_can,
+        identity::a_cluster_that_is_recreated_unseen_under_a_renamed_context_is_no_upgrade,
+        identity::a_process_with_fewer_rights_leaves_the_replay_alone,
+        identity::a_failure_from_before_the_first_start_is_stored_once,
     ];
     let groups: [(&[Test], &[&str]); 5] = [
         (&recording, &[API_SERVER]),

@@ -24,7 +24,7 @@ pub fn a_whole_upgrade_with_a_restart_and_a_flap_is_replayed() {
     for status in ["False", "True", "False", "True"] {
         fixture.set_available(status);
     }
-    eventually("the flap", || (fixture.recorded("Available").len() == 4).then_some(()));
+    eventually("the flap", || (fixture.recorded("Available").len() == 5).then_some(()));
     take("pending");
     recorder.signal("TERM");
     recorder.finish().exits(0);
@@ -42,7 +42,7 @@ pub fn a_whole_upgrade_with_a_restart_and_a_flap_is_replayed() {
 
     assert_eq!(
         fixture.recorded("Available"),
-        ["False", "True", "False", "True"].map(|status| format!("Cluster/pay {status}"))
+        ["True", "False", "True", "False", "True"].map(|status| format!("Cluster/pay {status}"))
     );
     assert_eq!(fixture.recorded("Watch"), ["Source/story lost", "Source/story live"]);
     assert_eq!(fixture.recorded("Target"), ["Cluster/pay 1.33.5"]);
@@ -93,7 +93,7 @@ pub fn two_monitors_and_a_recorder_share_one_file() {
         assert!(!monitor.output().contains("history is not recorded"));
     }
     wait_for_next_second();
-    assert_eq!(fixture.recorded("Available").len(), 20);
+    assert_eq!(fixture.recorded("Available").len(), 1 + 20);
     assert_eq!(fixture.recorded("State").iter().filter(|state| state.ends_with("upgrading")).count(), 1);
     assert_eq!(fixture.recorded("Machine").iter().filter(|step| step.ends_with("general-2 done")).count(), 1);
     assert_eq!(fixture.recorded("Watch"), [""; 0], "the recorder went on watching");
@@ -118,6 +118,8 @@ pub fn a_stall_clock_survives_a_restart() {
 
     let _recorder = fixture.record(&[]);
     fixture.set_available("False");
-    eventually("the new recorder's first change", || fixture.recorded("Available").pop());
+    eventually("the new recorder's first change", || {
+        fixture.recorded("Available").pop().filter(|last| last.ends_with("False"))
+    });
     assert_eq!([last_progress(&["--at", "0s"]), last_progress(&[])], [seen.clone(), seen]);
 }

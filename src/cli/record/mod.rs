@@ -43,7 +43,7 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     }
     let serving = async {
         match listener {
-            Some(listener) => serve::run(listener, &session.snapshots, settings).await,
+            Some(listener) => serve::run(listener, &session, settings).await,
             None => std::future::pending().await,
         }
     };
@@ -52,7 +52,7 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
         () = serving => Ok(Exit::Error),
         () = print_source_changes(session.snapshots.clone()) => Err(anyhow::anyhow!("the watch ended unexpectedly; start it again")),
     };
-    session.close().await;
+    session.finish().await?;
     exit
 }
 

@@ -13,18 +13,17 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
-use tokio::sync::watch;
 
 use crate::export;
-use crate::model::{ExportFormat, Snapshot, Time};
-use crate::session::{Input, Settings};
+use crate::model::{ExportFormat, Snapshot, Text, Time};
+use crate::session::{Input, Session, Settings};
 
 /// Idle clients must not use up the file descriptors that the watches need.
 const MAX_CONNECTIONS: usize = 64;
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Serves requests, and never returns.
-pub async fn run(listener: TcpListener, snapshots: &watch::Receiver<Arc<Snapshot>>, settings: &Settings) {
+pub async fn run(listener: TcpListener, session: &Session, settings: &Settings) {
     let connections = futures::stream::unfold(listener, |listener| async {
         loop {
             match listener.accept().await {
@@ -36,8 +35,10 @@ pub async fn run(listener: TcpListener, snapshots: &watch::Receiver<Arc<Snapshot
     });
     let serve = |stream| async move {
         let service = service_fn(|request| {
-            let snapshot = Arc::clone(&snapshots.borrow());
-            std::future::ready(Ok::<_, Infallible>(respond(&request, || metrics(&snapshot, settings))))
+            let (snapshot, problem) =
+                (Arc::clone(&session.snapshots.borrow()), session.history_problem.borrow().clone());
+            let response = respond(&request, problem.as_ref(), || metrics(&snapshot, problem.is_none(), settings));
+            std::future::ready(Ok::<_, Infallible>(response))
         });
         let connection = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
         tokio::time::timeout(CONNECTION_TIMEOUT, connection).await.ok();
@@ -45,7 +46,11 @@ pub async fn run(listener: TcpListener, snapshots: &watch::Receiver<Arc<Snapshot
     connections.for_each_concurrent(MAX_CONNECTIONS, serve).await;
 }
 
-fn respond<B>(request: &Request<B>, metrics: impl FnOnce() -> anyhow::Result<Vec<u8>>) -> Response<Full<Bytes>> {
+fn respond<B>(
+    request: &Request<B>,
+    history_problem: Option<&Text>,
+    metrics: impl FnOnce() -> anyhow::Result<Vec<u8>>,
+) -> Response<Full<Bytes>> {
     let (status, body) = match request.uri().path() {
         _ if ![Method::GET, Method::HEAD].contains(request.method()) => {
             (StatusCode::METHOD_NOT_ALLOWED, "use GET\n".into())
@@ -55,7 +60,10 @@ fn respond<B>(request: &Request<B>, metrics: impl FnOnce() -> anyhow::Result<Vec
             Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}\n").into()),
         },
         // A restart would not bring a lost source back, so the sources' health is left to the metrics.
-        "/healthz" => (StatusCode::OK, "ok\n".into()),
+        "/healthz" => match history_problem {
+            Some(problem) => (StatusCode::SERVICE_UNAVAILABLE, format!("{problem}\n").into()),
+            None => (StatusCode::OK, "ok\n".into()),
+        },
         _ => (StatusCode::NOT_FOUND, "fleetwatch serves /metrics and /healthz\n".into()),
     };
     let mut response = Response::new(Full::from(body));
@@ -65,7 +73,7 @@ fn respond<B>(request: &Request<B>, metrics: impl FnOnce() -> anyhow::Result<Vec
     response
 }
 
-fn metrics(fleet: &Snapshot, settings: &Settings) -> anyhow::Result<Vec<u8>> {
+fn metrics(fleet: &Snapshot, is_history_up: bool, settings: &Settings) -> anyhow::Result<Vec<u8>> {
     let mut chosen = settings.admitted(fleet);
     // A watched fleet is current even if nothing has changed for a while.
     if matches!(settings.input, Input::Live | Input::Demo { .. }) {
@@ -73,5 +81,8 @@ fn metrics(fleet: &Snapshot, settings: &Settings) -> anyhow::Result<Vec<u8>> {
     }
     let mut text = Vec::new();
     export::write(ExportFormat::Prometheus, &chosen, &mut text)?;
+    if settings.input == Input::Live && settings.keeps_history {
+        export::write_history_metric(is_history_up, &mut text)?;
+    }
     Ok(text)
 }

@@ -1,6 +1,9 @@
-//! The history against a real SQLite file, with time as an argument.
+//! Tests the history on a real SQLite file, with the time as an argument.
 
+mod clock;
 mod faults;
+mod first_load;
+mod identity;
 mod replay;
 mod sharing;
 mod size;
@@ -16,20 +19,20 @@ use tempfile::TempDir;
 
 use super::batch::Batch;
 use super::recorder::RecorderState;
-use super::{Period, Retention, between, snapshot_at};
+use super::{History, Period, Report, Retention};
 use crate::model::{
     Activity, Change, Cluster, ClusterId, Entry, Machine, ObjectRef, Pool, Snapshot, Source, SourceState, State, Text,
     Time, Update,
 };
 
-const ROOMY: Retention = Retention { max_age: TimeDelta::days(90), max_bytes: 1 << 30 };
+const LARGE_LIMITS: Retention = Retention { max_age: TimeDelta::days(90), max_bytes: 1 << 30 };
 
 fn at(second: i64) -> Time {
     Time::from_unix(1_700_000_000 + second)
 }
 
 fn source(state: SourceState) -> Source {
-    Source { name: "eu".into(), state, ..Source::default() }
+    Source { name: "eu".into(), server: Some("https://eu".into()), state, ..Source::default() }
 }
 
 /// A cluster of twenty machines on its way from 1.32.9 to 1.33.5: not begun with `None`, done with `Some(20)`.
@@ -95,31 +98,39 @@ impl File {
     fn process(&self, second: i64, retention: Retention) -> Process {
         let warnings = Rc::<RefCell<Vec<Text>>>::default();
         let noted = Rc::clone(&warnings);
-        let scribe =
-            RecorderState::new(self.path(), retention, Box::new(move |warning| noted.borrow_mut().push(warning)));
-        Process { scribe, second, warnings }
+        let recorder = RecorderState::new(
+            self.path(),
+            retention,
+            Box::new(move |report: Report| noted.borrow_mut().push(report.message)),
+        );
+        Process { recorder, second, warnings }
     }
 
     /// A process that starts at that second and finds those clusters.
     fn watch(&self, second: i64, clusters: &[Cluster]) -> Process {
-        let mut process = self.process(second, ROOMY);
+        let mut process = self.process(second, LARGE_LIMITS);
         process.list(second, source(SourceState::Live), clusters);
         process
     }
 
+    /// As a reader with the context `eu` sees it.
+    fn history(&self) -> History {
+        History { path: self.path(), contexts: vec![source(SourceState::Syncing)] }
+    }
+
     fn snapshot(&self, second: i64) -> Snapshot {
-        snapshot_at(&self.path(), at(second)).unwrap()
+        self.history().snapshot_at(at(second)).unwrap()
     }
 
     fn period(&self, until: i64) -> Period {
-        between(&self.path(), (at(0), at(until)), Ok).unwrap()
+        self.history().between((at(0), at(until)), Ok).unwrap()
     }
 
-    /// Each change as its second and status.
-    fn story(&self, until: i64) -> String {
-        let tell =
+    /// Lists the second and the status of each change.
+    fn summary(&self, until: i64) -> String {
+        let describe =
             |change: &Change| format!("{} {}", (change.entry.at - at(0)).num_seconds(), change.entry.event.status());
-        self.period(until).changes.iter().map(tell).collect::<Vec<_>>().join(", ")
+        self.period(until).changes.iter().map(describe).collect::<Vec<_>>().join(", ")
     }
 
     fn rows(&self, table: &str) -> i64 {
@@ -127,16 +138,16 @@ impl File {
         db.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0)).unwrap()
     }
 
-    /// With its side files.
+    /// The size of the file and its side files.
     fn bytes(&self) -> u64 {
         let files = std::fs::read_dir(self.path().parent().unwrap()).unwrap();
         files.map(|file| file.unwrap().metadata().unwrap().len()).sum()
     }
 }
 
-/// Dropping one is a `kill -9`.
+/// A recording process. Dropping it has the effect of `kill -9`.
 struct Process {
-    scribe: RecorderState,
+    recorder: RecorderState,
     second: i64,
     warnings: Rc<RefCell<Vec<Text>>>,
 }
@@ -146,14 +157,14 @@ impl Process {
     fn idle_until(&mut self, second: i64) {
         while self.second < second {
             self.second = second.min(self.second + 10);
-            self.scribe.flush(Vec::new(), at(self.second));
+            self.recorder.flush(Vec::new(), at(self.second));
         }
     }
 
     fn send(&mut self, second: i64, update: Update) {
         self.idle_until(second - 1);
         self.second = second;
-        self.scribe.flush(vec![Batch::from(Update { at: at(second), ..update })], at(second));
+        self.recorder.flush(vec![Batch::from(Update { at: at(second), ..update })], at(second));
     }
 
     fn list(&mut self, second: i64, source: Source, clusters: &[Cluster]) {
@@ -170,7 +181,7 @@ impl Process {
 
     fn quit(mut self, second: i64) {
         self.idle_until(second);
-        self.scribe.finish(Vec::new(), at(second));
+        self.recorder.finish(Vec::new(), at(second)).unwrap();
         assert_eq!(*self.warnings.borrow(), [""; 0]);
     }
 }
@@ -184,7 +195,7 @@ pub fn recording() -> impl FnMut(Update) -> u64 {
     let (file, mut process) = (File::new(), None);
     move |update| {
         let second = (update.at - at(0)).num_seconds();
-        let process = process.get_or_insert_with(|| file.process(second, ROOMY));
+        let process = process.get_or_insert_with(|| file.process(second, LARGE_LIMITS));
         process.send(second, update);
         assert_eq!(*process.warnings.borrow(), [""; 0]);
         file.bytes()

@@ -1,4 +1,4 @@
-//! Notes for how long this process saw each source in each state.
+//! Records for how long this process sees each source in each state.
 
 use std::sync::Arc;
 
@@ -7,25 +7,42 @@ use chrono::TimeDelta;
 use rusqlite::Connection;
 use rustc_hash::FxHashMap;
 
+use super::identity::{self, Fleet};
 use crate::model::{Source, SourceState, Text, Time};
 
-/// A process that was not heard for longer was asleep or stopped, and saw nothing.
-const LONGEST_SILENCE: TimeDelta = TimeDelta::seconds(15);
+/// A process that had no heartbeat for longer was asleep or stopped, and saw nothing.
+pub(super) const MAX_SILENCE: TimeDelta = TimeDelta::seconds(15);
 
-/// What this process has seen of a source lately.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Sight {
-    /// When it last stopped seeing the source, or began to run.
+pub(super) struct WatchTimes {
+    /// When this process last lost the source, or else when it started.
     pub lost: Time,
     pub live_since: Option<Time>,
+}
+
+/// The state of one of this process's contexts.
+#[derive(Clone, Copy, Default)]
+struct Watch {
+    times: WatchTimes,
+    source_row: Option<i64>,
+    open_span: Option<i64>,
+}
+
+/// A source that has begun a live span.
+pub(super) struct Resumed {
+    pub source: Source,
+    /// The process has only woken up, and what it knows of the source is from before it slept.
+    pub has_slept: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Spans {
     run: i64,
-    heard: Option<Time>,
+    heartbeat: Option<Time>,
     sources: Arc<[Source]>,
-    sights: FxHashMap<Text, Sight>,
+    watches: FxHashMap<Text, Watch>,
+    /// The clusters that each source's live span does not cover.
+    unseen: FxHashMap<Text, Vec<i64>>,
 }
 
 impl Spans {
@@ -33,94 +50,143 @@ impl Spans {
         self.run
     }
 
-    pub fn heard(&self) -> Option<Time> {
-        self.heard
+    pub fn heartbeat(&self) -> Option<Time> {
+        self.heartbeat
     }
 
-    pub fn sight(&self, source: &Text) -> Sight {
-        self.sights.get(source).copied().unwrap_or_default()
+    fn watch(&self, name: &Text) -> Watch {
+        self.watches.get(name).copied().unwrap_or_default()
     }
 
-    pub fn is_live(&self, source: &Text) -> bool {
-        self.sight(source).live_since.is_some()
+    pub fn times(&self, name: &Text) -> WatchTimes {
+        self.watch(name).times
+    }
+
+    pub fn open_span(&self, name: &Text) -> Option<i64> {
+        self.watch(name).open_span
+    }
+
+    pub fn source(&self, name: &Text) -> Option<&Source> {
+        self.sources.iter().find(|source| source.name == *name)
     }
 
     pub fn into_sources(self) -> Arc<[Source]> {
         self.sources
     }
 
-    /// Moves on to `at`, and gives the sources that begin a live span there.
-    pub fn advance(&mut self, db: &Connection, at: Time, sources: Option<&Arc<[Source]>>) -> Result<Vec<Source>> {
-        let last_heard = self.heard.unwrap_or(at);
-        let is_new_run = self.heard.is_none() || (at - last_heard).abs() > LONGEST_SILENCE;
+    pub fn source_row(&mut self, db: &Connection, name: &Text, fleet: &Fleet) -> Result<i64> {
+        if let Some(row) = self.watch(name).source_row {
+            return Ok(row);
+        }
+        let context = self.source(name).cloned().unwrap_or_else(|| Source { name: name.clone(), ..Source::default() });
+        let row = identity::source_row(db, &context, fleet)?;
+        self.watches.entry(name.clone()).or_default().source_row = Some(row);
+        Ok(row)
+    }
+
+    /// Moves on to `at`, where the sources may have changed.
+    pub fn advance(
+        &mut self,
+        db: &Connection,
+        at: Time,
+        sources: Option<&Arc<[Source]>>,
+        fleet: &Fleet,
+    ) -> Result<Vec<Resumed>> {
+        let last_heartbeat = self.heartbeat.unwrap_or(at);
+        let is_new_run = self.heartbeat.is_none() || (at - last_heartbeat).abs() > MAX_SILENCE;
         if is_new_run {
-            self.close(db, last_heard)?;
-            self.run = db.prepare_cached("INSERT INTO runs (heard) VALUES (?)")?.insert([at])?;
-            self.heard = Some(at);
-        } else if at > last_heard {
-            db.prepare_cached("UPDATE runs SET heard = ? WHERE id = ?")?.execute((at, self.run))?;
-            self.heard = Some(at);
+            self.close(db, last_heartbeat)?;
+            self.run = db.prepare_cached("INSERT INTO runs (started, heartbeat) VALUES (?1, ?1)")?.insert([at])?;
+            self.heartbeat = Some(at);
+        } else if at > last_heartbeat {
+            db.prepare_cached("UPDATE runs SET heartbeat = ? WHERE id = ?")?.execute((at, self.run))?;
+            self.heartbeat = Some(at);
         }
-        let (before, after) = (Arc::clone(&self.sources), Arc::clone(sources.unwrap_or(&self.sources)));
-        let mut returned = Vec::new();
+        let after = Arc::clone(sources.unwrap_or(&self.sources));
+        let before = std::mem::replace(&mut self.sources, Arc::clone(&after));
+        let mut resumed = Vec::new();
         for (index, source) in after.iter().enumerate() {
-            let old = before.get(index).filter(|old| old.name == source.name && !is_new_run);
-            if old == Some(source) {
-                continue;
+            let old = before.get(index).filter(|old| old.name == source.name && is_same_span(old, source));
+            if is_new_run || old.is_none() {
+                self.begin_span(db, source, at, if is_new_run { last_heartbeat } else { at }, fleet)?;
+                if source.state == SourceState::Live {
+                    resumed.push(Resumed { source: source.clone(), has_slept: old.is_some() && at > last_heartbeat });
+                }
+            } else if old != Some(source) {
+                let mut update = db.prepare_cached("UPDATE spans SET body = ? WHERE id = ?")?;
+                update.execute((serde_json::to_string(source)?, self.open_span(&source.name)))?;
             }
-            if old.is_some_and(|old| kind(old) == kind(source)) {
-                db.prepare_cached("UPDATE spans SET body = ? WHERE source = ? AND run = ? AND until IS NULL")?
-                    .execute((serde_json::to_string(source)?, &source.name, self.run))?;
-                continue;
-            }
-            self.turn(db, source, at, if is_new_run { last_heard } else { at })?;
-            returned.extend((source.state == SourceState::Live).then(|| source.clone()));
         }
-        self.sources = after;
-        Ok(returned)
+        Ok(resumed)
     }
 
-    /// Ends the source's span and begins the next.
-    fn turn(&mut self, db: &Connection, source: &Source, at: Time, seen_until: Time) -> Result<()> {
-        let sight = self.sights.entry(source.name.clone()).or_insert(Sight { lost: at, live_since: None });
-        // A watch is found to be dead some time after it died.
-        let last_heard = source.since.filter(|_| source.state == SourceState::Stale && sight.live_since.is_some());
-        let turned = last_heard.map_or(at, |heard| heard.min(at));
-        if sight.live_since.is_some() {
-            sight.lost = turned.min(seen_until);
+    /// Ends the source's open span and begins the next. This process saw nothing between `awake_until` and `at`.
+    fn begin_span(
+        &mut self,
+        db: &Connection,
+        source: &Source,
+        at: Time,
+        awake_until: Time,
+        fleet: &Fleet,
+    ) -> Result<()> {
+        let first = Watch { times: WatchTimes { lost: at, live_since: None }, ..Watch::default() };
+        let watch = self.watches.entry(source.name.clone()).or_insert(first);
+        let mut since = at;
+        if watch.times.live_since.is_some() {
+            // A watch is found to be dead some time after its last contact.
+            if source.state == SourceState::Stale {
+                since = source.since.unwrap_or(at).min(at);
+            }
+            watch.times.lost = since.min(awake_until);
+            db.prepare_cached(
+                "DELETE FROM views WHERE run = ? AND cluster IN (SELECT id FROM clusters WHERE source = ?)",
+            )?
+            .execute((self.run, watch.source_row))?;
         }
-        sight.live_since = (source.state == SourceState::Live).then_some(at);
+        watch.times.live_since = (source.state == SourceState::Live).then_some(at);
         for statement in [
-            "DELETE FROM spans WHERE since > ? AND source = ? AND run = ? AND until IS NULL",
-            "UPDATE spans SET until = ? WHERE source = ? AND run = ? AND until IS NULL",
+            "DELETE FROM spans WHERE since > ? AND id = ? AND run = ?",
+            "UPDATE spans SET until = ? WHERE id = ? AND run = ?",
         ] {
-            db.prepare_cached(statement)?.execute((turned, &source.name, self.run))?;
+            db.prepare_cached(statement)?.execute((since, watch.open_span, self.run))?;
         }
+        watch.open_span = None;
         if !matches!(source.state, SourceState::Syncing | SourceState::File) {
-            db.prepare_cached("INSERT INTO spans (run, source, since, body) VALUES (?, ?, ?, ?)")?.execute((
-                self.run,
-                &source.name,
-                turned,
-                serde_json::to_string(source)?,
-            ))?;
+            let row = identity::source_row(db, source, fleet)?;
+            let mut insert = db.prepare_cached("INSERT INTO spans (run, source, since, body) VALUES (?, ?, ?, ?)")?;
+            watch.open_span = Some(insert.insert((self.run, row, since, serde_json::to_string(source)?))?);
+            // Until the source is live, its clusters may yet show that it is a known one at a new address.
+            watch.source_row = watch.times.live_since.map(|_| row);
         }
         Ok(())
     }
 
-    /// Notes that the source's present span says nothing of these clusters.
-    pub fn exclude(&self, db: &Connection, source: &Text, clusters: &[i64]) -> Result<()> {
-        let statement = "UPDATE spans SET unseen = ? WHERE source = ? AND run = ? AND until IS NULL";
-        db.execute(statement, (serde_json::to_string(clusters)?, source, self.run))?;
+    /// Notes that the source's open span says nothing about these clusters.
+    pub fn set_unseen(&mut self, db: &Connection, name: &Text, clusters: Vec<i64>) -> Result<()> {
+        let mut update = db.prepare_cached("UPDATE spans SET unseen = ? WHERE id = ?")?;
+        update.execute((serde_json::to_string(&clusters)?, self.open_span(name)))?;
+        self.unseen.insert(name.clone(), clusters);
         Ok(())
+    }
+
+    /// Begins a new span if a cluster that the open one does not cover has come into view.
+    pub fn set_seen(&mut self, db: &Connection, name: &Text, cluster: i64, at: Time) -> Result<()> {
+        let Some(unseen) = self.unseen.get(name).filter(|unseen| unseen.contains(&cluster)) else { return Ok(()) };
+        let unseen = unseen.iter().copied().filter(|other| *other != cluster).collect();
+        let watch = self.watches.entry(name.clone()).or_default();
+        db.execute("UPDATE spans SET until = ? WHERE id = ?", (at, watch.open_span))?;
+        let copy = "INSERT INTO spans (run, source, since, body) SELECT run, source, ?, body FROM spans WHERE id = ?";
+        watch.open_span = Some(db.prepare(copy)?.insert((at, watch.open_span))?);
+        self.set_unseen(db, name, unseen)
     }
 
     pub fn close(&self, db: &Connection, at: Time) -> Result<()> {
-        db.execute("UPDATE spans SET until = max(since, ?) WHERE run = ? AND until IS NULL", (at, self.run))?;
+        db.execute("UPDATE spans SET until = max(since, ?) WHERE run = ? AND until ISNULL", (at, self.run))?;
+        db.execute("DELETE FROM views WHERE run = ?", [self.run])?;
         Ok(())
     }
 }
 
-/// What must stay the same throughout a span.
-fn kind(source: &Source) -> (SourceState, bool, &[Text]) {
-    (source.state, source.partial, &source.namespaces)
+fn is_same_span(old: &Source, new: &Source) -> bool {
+    (old.state, old.partial, &old.namespaces) == (new.state, new.partial, &new.namespaces)
 }
