@@ -56,6 +56,11 @@ fn version_1_gives_the_same_output_after_its_migration() {
 }
 
 #[test]
+fn version_2_of_the_same_recording_gives_that_output_too() {
+    assert_output_is_unchanged(&with_history(include_bytes!("fixtures/history-v2.db")).0);
+}
+
+#[test]
 fn a_migration_survives_being_killed_at_any_point() {
     let (sandbox, path) = with_history(VERSION_1);
     // Copies of the cluster in other namespaces make the migration long enough to be interrupted often.
@@ -96,4 +101,25 @@ fn the_query_of_the_manual_works() {
     let (sandbox, path) = with_history(VERSION_1);
     sandbox.run(&["history"]).exits(0);
     assert_eq!(query::<String>(&path, &documented.replace("blocked", "gone")), "pay");
+}
+
+#[test]
+fn every_time_argument_takes_what_the_screen_prints() {
+    let (sandbox, _) = with_history(VERSION_1);
+    sandbox.write("config/fleetwatch/config.toml", "[screen]\ntimezone = \"JST-9\"\n");
+    let (before, during) = ("2026-12-25 23:53:12", "2026-12-25 23:53:15 JST");
+    assert_eq!(sandbox.run(&["snapshot", "--at", during]).json()["takenAt"], "2026-12-25T14:53:15Z");
+    let entries = sandbox.run(&["history", "--since", "2026-12-25 23:53:21", "-o", "json"]).exits(0).json();
+    assert_eq!(entries[0]["at"], "2026-12-25T14:53:21Z");
+    sandbox
+        .run(&["diff", before, during])
+        .exits(0)
+        .prints("2026-12-25T14:53:12Z to 2026-12-25T14:53:15Z")
+        .prints("story/pay");
+    sandbox.run(&["--at", "08:55 PST", "status"]).exits(2).prints("--at: `08:55 PST` is not a time").prints("in JST");
+
+    let monitor = sandbox.terminal(&["--at", "2026-12-25 23:53:22"]);
+    monitor.wait_for("23:53 JST");
+    monitor.send("t/upgrading to\r\r");
+    monitor.wait_for_line(&["story/pay", "upgrading", "1.32.9"]);
 }

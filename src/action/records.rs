@@ -39,7 +39,11 @@ impl RecordReader {
     pub fn read(&mut self) -> Records {
         // Without a readable log, pauses are simply shown without a user.
         self.read_new_lines().ok();
-        Records { runs: journal::unfinished(&runs_folder(&self.audit_log)), pauses: self.pauses.clone() }
+        Records {
+            runs: journal::unfinished(&runs_folder(&self.audit_log)),
+            pauses: self.pauses.clone(),
+            ..Records::default()
+        }
     }
 
     /// Removes an abandoned run, so that its remaining clusters are no longer offered.

@@ -11,7 +11,7 @@ use super::values::{non_empty, one_of, parse_time};
 use super::{act, diff, doctor, forecast, history, output, record, snapshot, status, wait};
 use crate::config::Config;
 use crate::model::wording::state_words;
-use crate::model::{PlatformName, Selector, Time, parse_duration};
+use crate::model::{PlatformName, Selector, parse_duration};
 use crate::session::{self, Input, Settings};
 use crate::source::live;
 
@@ -149,11 +149,11 @@ pub struct Offline {
     #[arg(long, global = true)]
     pub demo: bool,
     /// The time at which files are judged, in RFC 3339 [default: when they were captured]
-    #[arg(long, global = true, value_name = "TIME", value_parser = parse_time)]
-    pub now: Option<Time>,
-    /// The fleet as the history recorded it: RFC 3339, or 2h for two hours ago
-    #[arg(long, global = true, value_name = "TIME", value_parser = parse_time)]
-    pub at: Option<Time>,
+    #[arg(long, global = true, value_name = "TIME")]
+    pub now: Option<String>,
+    /// The fleet as the history recorded it: 2h for two hours ago, 08:55, a date with a time, or RFC 3339
+    #[arg(long, global = true, value_name = "TIME")]
+    pub at: Option<String>,
 }
 
 #[derive(Debug, Args)]
@@ -198,15 +198,16 @@ impl Cli {
 }
 
 impl Options {
-    pub fn into_settings(self, config: Config) -> Settings {
+    pub fn into_settings(self, config: Config) -> anyhow::Result<Settings> {
         let Self { contexts, offline, selection: Selection { selector, platforms, states }, .. } = self;
-        let input = match offline {
-            Offline { at: Some(at), .. } => Input::History { at },
-            Offline { demo: true, now, .. } => Input::Demo { now },
-            Offline { from, now, .. } if !from.is_empty() => Input::Files { paths: from, now },
-            Offline { .. } => Input::Live,
+        let now = parse_time("--now", offline.now.as_deref(), &config)?;
+        let input = match parse_time("--at", offline.at.as_deref(), &config)? {
+            Some(at) => Input::History { at },
+            None if offline.demo => Input::Demo { now },
+            None if offline.from.is_empty() => Input::Live,
+            None => Input::Files { paths: offline.from, now },
         };
-        Settings {
+        Ok(Settings {
             input,
             given: live::Options {
                 kubeconfig: contexts.kubeconfig,
@@ -229,7 +230,7 @@ impl Options {
             print_warning: |warning| output::print_stderr(format_args!("warning: {warning}")),
             start_progress: output::start_read_progress,
             contexts: OnceLock::new(),
-        }
+        })
     }
 
     /// Returns an error message if options contradict each other. This is checked by hand, since clap misses a conflict

@@ -8,12 +8,12 @@ use super::output::{self, print_stderr};
 use super::sources::report_sources;
 use super::table;
 use crate::export::diff::{self, Difference, Side};
-use crate::model::{Snapshot, format_duration};
+use crate::model::{Snapshot, Time, format_duration};
 use crate::session::{self, Settings, files};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A saved snapshot, or anything else that --from reads
+    /// A saved snapshot, anything else that --from reads, or a time in the history as for --at
     old: PathBuf,
     /// A later one [default: the present]
     new: Option<PathBuf>,
@@ -23,10 +23,9 @@ pub struct Args {
 }
 
 pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
-    let open = |path: &Path| files::read(settings, &[path.into()], None).map(|fleet| settings.filter_stored(&fleet));
-    let old = open(&args.old)?;
+    let old = open(settings, &args.old)?;
     let new = match &args.new {
-        Some(path) => open(path)?,
+        Some(path) => open(settings, path)?,
         None => session::read_once(settings).await?,
     };
     if new.taken_at < old.taken_at {
@@ -48,6 +47,16 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     out.flush()?;
     let exits = [report_sources(&old), report_sources(&new)];
     Ok(if exits.contains(&Exit::CannotTell) { Exit::CannotTell } else { Exit::Done })
+}
+
+/// A file wins over a time that is written in the same way.
+fn open(settings: &Settings, side: &Path) -> anyhow::Result<Snapshot> {
+    let now = Time::now();
+    let time = side.to_str().and_then(|text| settings.config.screen.timezone.parse_time(text, now, now).ok());
+    Ok(match time.filter(|_| !side.exists()) {
+        Some(at) => settings.recorded_at(at)?,
+        None => settings.filter_stored(&files::read(settings, &[side.into()], None)?),
+    })
 }
 
 fn print(old: &Snapshot, new: &Snapshot, differences: &[Difference], out: &mut impl Write) -> io::Result<()> {

@@ -21,12 +21,12 @@ pub struct Args {
     /// Clusters, as [NAMESPACE/]NAME [default: all that are selected]
     #[arg(value_name = "CLUSTER", value_parser = cluster_name)]
     clusters: Vec<String>,
-    /// From this time: RFC 3339, or 1h for an hour ago [default: a day of changes, and all upgrades]
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    since: Option<Time>,
+    /// From this time: 1h for an hour ago, 08:55, a date with a time, or RFC 3339 [default: a day of changes, and all upgrades]
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
     /// Up to this time [default: now]
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    until: Option<Time>,
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
     /// Print a JSON list of timeline entries, each with its cluster
     #[arg(short, long, value_name = "FORMAT", value_parser = ["json"])]
     output: Option<String>,
@@ -42,17 +42,19 @@ struct Item<'a> {
 }
 
 pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
+    let since = parse_time("--since", args.since.as_deref(), &settings.config)?;
+    let given_until = parse_time("--until", args.until.as_deref(), &settings.config)?;
     let at = if let Input::History { at } = settings.input { Some(at) } else { None };
-    let until = args.until.or(at).unwrap_or_else(Time::now).min(Time::now());
-    if args.since > Some(until) {
+    let until = given_until.or(at).unwrap_or_else(Time::now).min(Time::now());
+    if since > Some(until) {
         anyhow::bail!(usage(format!("--since must not be later than {until}, where the period ends")));
     }
     let (period, exit) = if matches!(settings.input, Input::Demo { .. } | Input::Files { .. }) {
         let chosen = settings.select(&session::read_once(settings).await?, &args.clusters)?;
-        (timelines(&chosen.fleet, args.since, args.until), report_resolved(&chosen))
+        (timelines(&chosen.fleet, since, given_until), report_resolved(&chosen))
     } else {
-        let mut period = settings.recorded(&args.clusters, (args.since.unwrap_or(until - DEFAULT_PERIOD), until))?;
-        period.upgrades.retain(|(_, upgrade)| upgrade.outcome() == Outcome::Done && upgrade.ended >= args.since);
+        let mut period = settings.recorded(&args.clusters, (since.unwrap_or(until - DEFAULT_PERIOD), until))?;
+        period.upgrades.retain(|(_, upgrade)| upgrade.outcome() == Outcome::Done && upgrade.ended >= since);
         (period, Exit::Done)
     };
     let mut out = output::stdout();

@@ -63,7 +63,7 @@ fn start(Cli { command, options }: Cli) -> anyhow::Result<Exit> {
     let is_for_shell = matches!(command, Some(Command::Completions { .. } | Command::Man | Command::Contexts));
     let config = if is_for_shell { config.unwrap_or_default() } else { config? };
     let (theme, verbosity, no_history) = (options.theme.clone(), options.verbose, options.no_history);
-    let settings = options.into_settings(config);
+    let settings = options.into_settings(config)?;
     if !is_for_shell {
         settings.validate()?;
     }

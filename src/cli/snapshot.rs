@@ -1,15 +1,16 @@
 //! `fleetwatch snapshot` writes the fleet in an export format.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::exit::Exit;
+use super::exit::{Exit, usage};
 use super::output;
 use super::sources::report_resolved;
 use super::values::{cluster_name, one_of};
+use crate::config::paths;
 use crate::export;
 use crate::model::ExportFormat;
-use crate::session::{self, Settings};
+use crate::session::{self, Input, Settings};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -25,12 +26,15 @@ pub struct Args {
 }
 
 pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
+    if let Some(path) = args.file.as_deref().filter(|path| is_input(settings, path)) {
+        anyhow::bail!(usage(format!(
+            "--file would replace {}, which is an input; choose another name",
+            path.display()
+        )));
+    }
     let chosen = settings.select(&session::read_once(settings).await?, &args.clusters)?;
     let snapshot = &chosen.fleet;
-    let ending = args.file.as_ref().and_then(|path| path.extension());
-    let named =
-        ExportFormat::ALL.iter().copied().find(|format| ending.is_some_and(|ending| ending == format.extension()));
-    let format = args.output.or(named).unwrap_or_default();
+    let format = args.output.or(args.file.as_deref().and_then(ExportFormat::of_path)).unwrap_or_default();
     if let Some(path) = &args.file {
         export::save(format, snapshot, path)?;
     } else {
@@ -39,4 +43,25 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
         out.flush()?;
     }
     Ok(report_resolved(&chosen))
+}
+
+/// Whether `target` is a file that the fleet is read from.
+fn is_input(settings: &Settings, target: &Path) -> bool {
+    if !target.is_file() {
+        return false;
+    }
+    let id = |path: &Path| path.metadata().ok().as_ref().map(export::file_id);
+    let is_target = |input: &Path| id(if input == "-" { "/dev/stdin".as_ref() } else { input }) == id(target);
+    let Input::Files { paths: inputs, .. } = &settings.input else {
+        return paths::history().is_ok_and(|history| is_target(&history));
+    };
+    // Files of these formats are skipped when a folder is read.
+    let is_skipped = matches!(
+        ExportFormat::of_path(target),
+        Some(ExportFormat::Csv | ExportFormat::Html | ExportFormat::Prometheus)
+    );
+    let holds_target = |input: &Path| {
+        target.canonicalize().is_ok_and(|target| target.ancestors().any(|folder| id(folder) == id(input)))
+    };
+    inputs.iter().any(|input| is_target(input) || !is_skipped && holds_target(input))
 }

@@ -2,7 +2,9 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::model::{Text, Time, parse_duration};
+use super::exit::usage;
+use crate::config::Config;
+use crate::model::{Text, Time};
 
 /// An empty argument usually comes from an unset shell variable, and must not mean "all".
 pub fn non_empty(text: &str) -> Result<String, String> {
@@ -22,11 +24,11 @@ pub fn cluster_name(text: &str) -> Result<String, String> {
     non_empty(text)
 }
 
-/// Parses RFC 3339, or a duration such as `2h` for that long ago.
-pub fn parse_time(text: &str) -> Result<Time, String> {
-    text.parse()
-        .or_else(|_| parse_duration(text).map(|ago| Time::now() - ago))
-        .map_err(|_| format!("`{text}` is not a time; write one like 2026-03-02T10:00:00Z, or 2h for two hours ago"))
+/// Parses a time in the screen's zone. clap cannot do this, since the zone comes from the config.
+pub fn parse_time(option: &str, text: Option<&str>, config: &Config) -> anyhow::Result<Option<Time>> {
+    let now = Time::now();
+    let time = text.map(|text| config.screen.timezone.parse_time(text, now, now)).transpose();
+    time.map_err(|why| usage(format!("{option}: {why}")).into())
 }
 
 /// Parses one of a model's enums by its own names.

@@ -17,7 +17,7 @@ use toml::Spanned;
 
 use self::document::Document;
 pub use self::error::ConfigError;
-use crate::model::Text;
+use crate::model::{Text, Zone};
 use crate::ui::{ColorDepth, Group, Keymap, Palette, Sort};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -91,6 +91,7 @@ pub struct Screen {
     pub sort: Sort,
     pub group: Group,
     pub columns: Vec<Text>,
+    pub timezone: Zone,
 }
 
 impl Config {

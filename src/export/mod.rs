@@ -2,6 +2,7 @@
 
 mod csv;
 pub mod diff;
+mod file;
 mod handover;
 mod html;
 mod json;
@@ -9,15 +10,14 @@ mod markdown;
 mod prometheus;
 mod yaml;
 
-use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
 use crate::model::{ExportFormat, Snapshot};
 use handover::Handover;
 
+pub use file::{file_id, save};
 pub use json::read;
 pub use prometheus::write_history_metric;
 
@@ -33,27 +33,4 @@ pub fn write(format: ExportFormat, snapshot: &Snapshot, out: &mut dyn Write) -> 
         ExportFormat::Prometheus => prometheus::write(snapshot, &mut out)?,
     }
     Ok(out.flush()?)
-}
-
-/// Replaces `path` atomically, so a reader sees either the old file or the complete new one.
-pub fn save(format: ExportFormat, snapshot: &Snapshot, path: &Path) -> Result<()> {
-    let replace = || -> Result<()> {
-        // A rename would replace a link, or a device such as /dev/stdout, instead of writing to it.
-        if path.metadata().is_ok_and(|found| !found.is_file()) {
-            return write(format, snapshot, &mut File::options().write(true).open(path)?);
-        }
-        let path = path.canonicalize().unwrap_or_else(|_| path.into());
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        ensure!(folder.is_dir(), "there is no folder {}", folder.display());
-        let mut temporary =
-            tempfile::Builder::new().prefix(".fleetwatch-").make_in(folder, |name| File::create_new(name))?;
-        if let Ok(replaced) = path.metadata() {
-            temporary.as_file().set_permissions(replaced.permissions())?;
-        }
-        write(format, snapshot, temporary.as_file_mut())?;
-        temporary.as_file().sync_all()?;
-        temporary.persist(&path).map_err(|failure| failure.error)?;
-        Ok(())
-    };
-    replace().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -35,6 +35,8 @@ pub enum GateError {
     NoMatch,
     #[error("{0} is gone from {name}", name = .0.source)]
     Deleted(ClusterId),
+    #[error("{0} was deleted from {name} and created again, so it is not the cluster that was waited for", name = .0.source)]
+    Recreated(ClusterId),
     #[error("the watch has ended")]
     WatchEnded,
 }
@@ -100,6 +102,10 @@ impl<'a> Gate<'a> {
 
     /// Judges the chosen clusters as the watch shows them. The rows are sorted worst first.
     fn check(&mut self, snapshot: &Snapshot) -> Result<Vec<Row>, GateError> {
+        let is_recreated = |id, key| snapshot.get(id).is_some() && current(snapshot, id, key).is_none();
+        if let Some((id, _)) = self.chosen.iter().find(|(id, key)| is_recreated(id, key.as_ref())) {
+            return Err(GateError::Recreated(id.clone()));
+        }
         let mut rows = self.choose(snapshot)?;
         for id in self.chosen.keys() {
             rows.push(match snapshot.get(id) {
@@ -133,7 +139,7 @@ impl<'a> Gate<'a> {
             return Ok(rows);
         }
         let entry = |cluster: &Arc<Cluster>| (cluster.id.clone(), cluster.key());
-        let latest = |(id, key)| successor(snapshot, &id, Option::as_ref(&key)).map_or((id, key), entry);
+        let latest = |(id, key)| current(snapshot, &id, Option::as_ref(&key)).map_or((id, key), entry);
         self.chosen = std::mem::take(&mut self.chosen).into_iter().map(latest).collect();
         if !self.is_by_name {
             let (selected, rows) = self.selection(snapshot)?;
@@ -181,7 +187,7 @@ impl<'a> Gate<'a> {
         let (selected, mut rows) = if self.is_by_name { Default::default() } else { self.selection(fresh)? };
         let mut clusters: BTreeMap<_, _> = selected.clusters().iter().map(|cluster| (&cluster.id, cluster)).collect();
         for (id, key) in &self.chosen {
-            if let Some(cluster) = successor(fresh, id, key.as_ref()) {
+            if let Some(cluster) = current(fresh, id, key.as_ref()) {
                 clusters.insert(&cluster.id, cluster);
                 continue;
             }
@@ -209,7 +215,10 @@ impl<'a> Gate<'a> {
     }
 }
 
-/// The gate waits for a name, so a cluster that was recreated under that name replaces the old one.
-fn successor<'a>(snapshot: &'a Snapshot, id: &ClusterId, key: Option<&ClusterKey>) -> Option<&'a Arc<Cluster>> {
-    snapshot.get(id).or_else(|| snapshot.locate(id, key))
+/// Finds a chosen cluster, which may have moved to another context. One that only has its name does not count.
+fn current<'a>(snapshot: &'a Snapshot, id: &ClusterId, key: Option<&ClusterKey>) -> Option<&'a Arc<Cluster>> {
+    snapshot
+        .get(id)
+        .filter(|cluster| key.is_none_or(|key| !key.is_replaced_by(cluster)))
+        .or_else(|| snapshot.locate(id, key))
 }

@@ -1,5 +1,7 @@
 //! The formats that a snapshot can be exported in.
 
+use std::path::Path;
+
 use strum::VariantArray;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, VariantArray)]
@@ -19,6 +21,15 @@ impl ExportFormat {
 
     pub fn as_str(self) -> &'static str {
         self.into()
+    }
+
+    /// The format that a file's extension stands for, in any case.
+    pub fn of_path(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_lowercase().as_str() {
+            "yml" => Some(Self::Yaml),
+            "htm" => Some(Self::Html),
+            given => Self::ALL.iter().copied().find(|format| [format.extension(), format.as_str()].contains(&given)),
+        }
     }
 
     /// The file extension, without the dot.

@@ -15,6 +15,13 @@ pub struct ClusterKey {
     name: Text,
 }
 
+impl ClusterKey {
+    /// Whether `cluster`, which has this key's name, was created after the one with this key was deleted.
+    pub fn is_replaced_by(&self, cluster: &Cluster) -> bool {
+        is_recreated(&self.uid, &cluster.object.uid)
+    }
+}
+
 impl Cluster {
     /// `None` for an object with no `uid`, which cannot be recognised in another source.
     pub fn key(&self) -> Option<ClusterKey> {

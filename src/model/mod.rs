@@ -23,6 +23,7 @@ mod timeline;
 mod timeline_event;
 mod version;
 pub mod wording;
+mod zone;
 
 pub use action::{
     Actions, Availability, Confirmation, Fallback, Offer, Outcome, Patch, Plan, PlanError, Preview, Refusal, Report,
@@ -55,3 +56,4 @@ pub use time::{Now, Time, format_duration, parse_duration};
 pub use timeline::{Change, Entry, ObjectConditions, Timeline, gaps};
 pub use timeline_event::{ClusterEvent, MachineEvent, PoolEvent, TimelineEvent};
 pub use version::{Match, Version};
+pub use zone::Zone;

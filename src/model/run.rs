@@ -230,6 +230,8 @@ pub struct Records {
     pub runs: Vec<RunRecord>,
     /// Keyed by the `uid` of the paused object. A resume removes the entry.
     pub pauses: HashMap<Text, Pause>,
+    /// Why the history is not available, so that past changes and actions are missing.
+    pub missing_history: Option<Text>,
 }
 
 impl Records {

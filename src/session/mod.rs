@@ -72,9 +72,7 @@ impl Session {
     pub fn open(settings: &Settings, mode: SessionMode) -> Result<Self, SessionError> {
         Ok(match &settings.input {
             Input::History { at } => {
-                let history = settings.history()?;
-                let past = settings.filter_past(&history.snapshot_at(*at)?);
-                Self { history: Some(history), ..Self::fixed(past) }
+                Self { history: Some(settings.history()?), ..Self::fixed(settings.recorded_at(*at)?) }
             }
             Input::Files { paths, now } => {
                 Self::fixed(settings.filter_namespaces(&files::read(settings, paths, *now)?))
@@ -208,7 +206,20 @@ impl Session {
     }
 
     pub fn records(&self) -> Records {
-        self.record_reader().map(|mut reader| reader.read()).unwrap_or_default()
+        let records = self.record_reader().map(|mut reader| reader.read()).unwrap_or_default();
+        Records { missing_history: self.missing_history(), ..records }
+    }
+
+    pub fn has_history(&self) -> bool {
+        self.history.is_some()
+    }
+
+    /// Why live sources come without their past, if they do.
+    pub fn missing_history(&self) -> Option<Text> {
+        if self.audit_log.is_some() && self.history.is_none() {
+            return Some("the history is turned off".into());
+        }
+        self.history_problem.borrow().clone()
     }
 
     /// Returns the fleet as it was recorded at `at`, or at the first record if that is later. The future can be

@@ -41,6 +41,11 @@ impl Settings {
         past.only(|cluster| !duplicates.contains(&cluster.id))
     }
 
+    /// Returns the fleet as the history recorded it at that time.
+    pub fn recorded_at(&self, at: Time) -> Result<Snapshot, SessionError> {
+        Ok(self.filter_past(&self.history()?.snapshot_at(at)?))
+    }
+
     /// Returns the recorded changes and upgrades of the named or selected clusters between two times.
     pub fn recorded(&self, names: &[String], period: (Time, Time)) -> Result<Period, SessionError> {
         let choose = |fleet: Snapshot| {

@@ -13,7 +13,7 @@ use super::job::JobId;
 use super::overlay::{Choice, Menu, Overlay, Pager, Prompt};
 use super::rows::{self, Action, FleetLayout, Group, Row, Sort, Tab, TabState};
 use super::{Keymap, Theme};
-use crate::model::{Cluster, ClusterId, Records, Report, Snapshot, Stage, Text, Time, Tone};
+use crate::model::{Cluster, ClusterId, Records, Report, Snapshot, Stage, Text, Time, Tone, Zone};
 
 const TOAST_DURATION: TimeDelta = TimeDelta::seconds(10);
 
@@ -32,6 +32,8 @@ type ReadOnly = dyn Fn(&str) -> Option<Text>;
 /// The options that come from the settings and from the terminal.
 pub struct Options {
     pub origin: Origin,
+    pub has_history: bool,
+    pub zone: Zone,
     pub theme: Theme,
     /// Replaces `theme` if the terminal reports a light background.
     pub light_theme: Option<Theme>,
@@ -50,6 +52,8 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             origin: Origin::default(),
+            has_history: false,
+            zone: Zone::default(),
             theme: Theme::default(),
             light_theme: None,
             ascii: false,
@@ -71,6 +75,14 @@ pub(super) struct Toast {
     pub until: Option<Time>,
 }
 
+/// A look at a cluster as it was at a timeline entry.
+pub(super) struct Revisit {
+    /// The cluster to open when the history answers.
+    pub to_open: Option<ClusterId>,
+    /// The past that was shown before, or `None` for the present.
+    pub came_from: Option<Arc<Snapshot>>,
+}
+
 #[derive(Default)]
 pub struct App {
     pub(super) options: Options,
@@ -80,6 +92,7 @@ pub struct App {
     pub(super) past: Option<Arc<Snapshot>>,
     /// The running request for a snapshot from the history.
     pub(super) pending_seek: Option<(JobId, Time)>,
+    pub(super) revisit: Option<Revisit>,
     pub(super) tab: Tab,
     pub(super) tab_states: [TabState; Tab::ALL.len()],
     pub(super) layout: FleetLayout,

@@ -136,3 +136,23 @@ pub fn json_gives_each_clusters_result() {
         .collect();
     assert_eq!(results, [json!(["broken", "failed", "failed"]), json!(["proven", "done", "up-to-date"])]);
 }
+
+pub fn it_does_not_pass_on_a_cluster_that_was_recreated_while_it_slept() {
+    let lab = Fixture::new("reborn");
+    let shoot = lab.shoot("ledger", "Processing");
+    let running = ["wait ledger", "wait"].map(|line| lab.spawn(line));
+    for process in &running {
+        wait_for_stderr(process, "reborn/ledger unknown");
+    }
+    // Without a watch, the deletion shows only as a new `uid` in the next list.
+    lab.gateway.set_rule(|_| Reaction::Refuse(503));
+    for process in &running {
+        wait_for_stderr(process, "no data since");
+    }
+    lab.server.delete(&shoot);
+    lab.shoot("ledger", "Succeeded");
+    lab.gateway.heal();
+    for process in running {
+        process.finish().exits(1).prints("reborn/ledger ");
+    }
+}

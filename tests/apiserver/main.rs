@@ -89,6 +89,7 @@ fn main() -> std::process::ExitCode {
         gate::it_goes_on_waiting_while_a_retry_has_not_started,
         gate::json_gives_each_clusters_result,
         gate::it_rides_out_a_lost_connection,
+        gate::it_does_not_pass_on_a_cluster_that_was_recreated_while_it_slept,
         gate::it_does_not_pass_on_a_list_from_an_old_cache,
         monitor::a_pool_is_done_only_after_its_last_old_machine_has_gone,
         monitor::r_retries_a_failed_shoot_after_a_preview,

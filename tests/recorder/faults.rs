@@ -72,6 +72,9 @@ pub fn the_monitor_warns_of_a_damaged_file_and_leaves_it_alone() {
     monitor.send("\x03");
     monitor.finish();
     fixture.sandbox.run(&["history"]).exits(1).prints("it is damaged").prints("move it away");
+    let handover = fixture.sandbox.run(&fixture.arguments(&["snapshot", "-o", "markdown"]));
+    let handover = handover.prints("This report is incomplete").prints("it is damaged").stdout;
+    assert!(!handover.contains("None is recorded") && !handover.contains("read in full"), "{handover}");
     assert_eq!(fs::read_to_string(fixture.file()).expect("the file"), damage);
 }
 

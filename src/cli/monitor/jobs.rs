@@ -117,6 +117,8 @@ impl Host for Jobs<'_> {
             Job::Export { format, snapshot, only } => {
                 let (answers, is_demo) = (self.answers.clone(), matches!(self.settings.input, Input::Demo { .. }));
                 let recorded = self.session.past(snapshot.taken_at);
+                let mut snapshot = Arc::unwrap_or_clone(snapshot);
+                Arc::make_mut(&mut snapshot.records).missing_history = self.session.missing_history();
                 self.must_finish.spawn(async move {
                     let recorded = recorded.await.unwrap_or_default();
                     let write = move || save(format, &with_actions_of(&snapshot, &recorded), only.as_ref(), is_demo);

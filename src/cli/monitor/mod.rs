@@ -28,6 +28,8 @@ pub async fn run(settings: &Settings, theme: Option<&str>) -> anyhow::Result<Exi
             Input::Files { .. } => Origin::Files,
             Input::History { .. } => Origin::Past,
         },
+        has_history: session.has_history(),
+        zone: screen.timezone.clone(),
         theme: Theme::new(&palette, capabilities.depth),
         light_theme: light.map(|palette| Theme::new(&palette, capabilities.depth)),
         ascii: !capabilities.unicode,

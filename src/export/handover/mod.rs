@@ -159,6 +159,12 @@ fn caveat(snapshot: &Snapshot) -> Option<String> {
     let clusters = snapshot.clusters().iter().filter(|cluster| notes::is_unseen(cluster)).count();
     let parts = [(sources, "source"), (clusters, "cluster")].into_iter().filter(|(number, _)| *number > 0);
     let parts: Vec<_> = parts.map(|(number, noun)| count(number, noun)).collect();
-    (!parts.is_empty())
-        .then(|| format!("This report is incomplete: {} could not be seen in full.", parts.join(" and ")))
+    let mut lacks = Vec::new();
+    if !parts.is_empty() {
+        lacks.push(format!("{} could not be seen in full", parts.join(" and ")));
+    }
+    if snapshot.records.missing_history.is_some() {
+        lacks.push("without the history, past changes and actions are missing".to_owned());
+    }
+    (!lacks.is_empty()).then(|| format!("This report is incomplete: {}.", lacks.join("; ")))
 }

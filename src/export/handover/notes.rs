@@ -62,15 +62,19 @@ pub fn sections(snapshot: &Snapshot) -> Vec<Section> {
     };
     let newest_first = |notes| rows(notes, format_time).into_iter().rev().collect();
     let (timed, hours) = (["When", "Cluster", "What"], LOOK_BACK.num_hours());
+    let (no_changes, no_actions) = match snapshot.records.missing_history {
+        Some(_) => ("Not known without the history. The objects remember none.", "Not known without the history."),
+        None => ("No change is recorded, and the objects remember none.", "None is recorded."),
+    };
     let mut sections = vec![
         Section::new(
             format!("What changed in the last {hours} hours"),
             timed,
             newest_first(changes),
-            "No change is recorded, and the objects remember none.",
+            no_changes,
             "history",
         ),
-        Section::new("Actions taken", timed, newest_first(actions), "None is recorded.", "history"),
+        Section::new("Actions taken", timed, newest_first(actions), no_actions, "history"),
         Section::new("Due next", timed, rows(due, when), "Nothing is scheduled.", "forecast"),
         Section::new(
             "What could not be seen",
@@ -132,6 +136,9 @@ fn unseen(snapshot: &Snapshot) -> Vec<Row> {
         [format!("source {}", source.name), since(source.since.filter(|_| source.is_lost() || !source.partial)), why]
     };
     let mut rows: Vec<_> = snapshot.sources.iter().filter(|source| !source.is_complete()).map(describe).collect();
+    if let Some(why) = &snapshot.records.missing_history {
+        rows.push(["past changes and actions".into(), since(None), why.to_string()]);
+    }
     let is_late = |entry: &Entry| entry.is_watch_start() && entry.at > now - LOOK_BACK;
     for first in snapshot.recent.iter().filter(|change| is_late(&change.entry)) {
         let why = "not observed: of that time there is only what the objects remember".into();

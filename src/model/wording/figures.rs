@@ -2,14 +2,13 @@
 
 use std::fmt::Display;
 
-use crate::model::{Time, format_duration};
+use crate::model::{Time, Zone, format_duration};
 
-/// The time of day in UTC, with the date if it is another day's.
+/// The time of day in the [`Zone::current`], with the date if it is another day's.
 pub fn format_time(time: Time, now: Time) -> String {
-    let stamp = time.to_string();
-    let (date, time_of_day) = stamp.split_once('T').unwrap_or_default();
-    let minute = time_of_day.get(..5).unwrap_or_default();
-    if time.date_naive() == now.date_naive() { minute.into() } else { format!("{date} {minute}") }
+    let zone = Zone::current();
+    let (clock, today) = (zone.clock(time), zone.clock(now).date());
+    clock.format(if clock.date() == today { "%R" } else { "%F %R" }).to_string()
 }
 
 /// `in 2h05m` or `12m ago`.

@@ -5,6 +5,7 @@ mod fleet;
 mod frames;
 mod interaction;
 mod property;
+mod time;
 mod writes;
 
 use std::sync::Arc;

@@ -1,13 +1,13 @@
 //! Handles commands in the detail view of a cluster.
 
-use super::cycle;
+use super::{cycle, revisit};
 use crate::ui::detail::{Detail, Pane};
 use crate::ui::keys::Command;
 use crate::ui::overlay::Pager;
-use crate::ui::{App, describe};
+use crate::ui::{App, Effect, describe};
 
-pub fn handle_command(app: &mut App, command: Command) {
-    let Some(detail) = &mut app.detail else { return };
+pub fn handle_command(app: &mut App, command: Command) -> Option<Effect> {
+    let detail = app.detail.as_mut()?;
     let pane = detail.pane;
     match command {
         Command::Move(motion) => {
@@ -18,15 +18,22 @@ pub fn handle_command(app: &mut App, command: Command) {
         Command::Next | Command::Previous => detail.pane = cycle(Pane::ALL, pane as usize, command),
         Command::Open if pane == Pane::Pools => detail.pane = Pane::Machines,
         Command::Open => {
-            app.pager = whole_text(detail).map(|text| Pager::new(detail.cluster.id.to_string(), &text, None));
+            let pager = whole_text(detail).map(|text| Pager::new(detail.cluster.id.to_string(), &text, None));
+            let selected = detail.timeline.get(detail.cursor(pane).index).filter(|_| pane == Pane::Timeline).cloned();
+            if let Some(effect) = selected.and_then(|item| revisit::open(app, &item.change)) {
+                return Some(effect);
+            }
+            app.pager = pager;
         }
         Command::Back | Command::Close if !detail.search.is_empty() => search(detail, ""),
         Command::Back | Command::Close => {
             app.detail = None;
+            revisit::close(app);
             app.refresh();
         }
         _ => {}
     }
+    None
 }
 
 pub fn search(detail: &mut Detail, words: &str) {

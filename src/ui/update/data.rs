@@ -6,6 +6,7 @@ use chrono::TimeDelta;
 
 use crate::model::wording::count;
 use crate::model::{ExportFormat, Snapshot, Source, Text, Time, Tone};
+use crate::ui::detail::{Detail, Pane};
 use crate::ui::job::JobId;
 use crate::ui::overlay::Overlay;
 use crate::ui::rows::Row;
@@ -61,7 +62,7 @@ pub fn seek(app: &mut App, to: Time) -> Option<Effect> {
 }
 
 pub fn present(app: &mut App) {
-    (app.past, app.pending_seek) = (None, None);
+    (app.past, app.pending_seek, app.revisit) = (None, None, None);
     if app.options.origin == Origin::Past {
         app.show_toast(Tone::Unknown, "Back at the time of --at; start without it to watch the present");
     }
@@ -69,10 +70,9 @@ pub fn present(app: &mut App) {
 }
 
 pub fn apply_past(app: &mut App, job_id: JobId, past: Result<Arc<Snapshot>, Text>) {
-    if app.pending_seek.take_if(|(asked, _)| *asked == job_id).is_none() {
-        return;
-    }
+    let Some((_, at)) = app.pending_seek.take_if(|(asked, _)| *asked == job_id) else { return };
     match past {
+        Ok(past) if !open_revisited(app, &past, past.taken_at > at) => {}
         Ok(past) => {
             app.past = Some(past);
             // Actions are disabled in the past, including one that was opened while the history was loading.
@@ -81,6 +81,19 @@ pub fn apply_past(app: &mut App, job_id: JobId, past: Result<Arc<Snapshot>, Text
         }
         Err(why) => app.show_toast(Tone::Bad, why),
     }
+}
+
+/// Opens the cluster of a timeline entry, if one waits for this past. Returns false if the past cannot show it.
+fn open_revisited(app: &mut App, past: &Snapshot, is_too_early: bool) -> bool {
+    let Some(id) = app.revisit.as_mut().and_then(|revisit| revisit.to_open.take()) else { return true };
+    let Some(cluster) = past.get(&id).filter(|_| !is_too_early) else {
+        app.show_toast(Tone::Unknown, format!("The history has no record of {id} from that time"));
+        return false;
+    };
+    let mut detail = Detail::new(Arc::clone(cluster), None);
+    detail.pane = Pane::Timeline;
+    app.detail = Some(detail);
+    true
 }
 
 /// Exports the marked clusters, or else those that pass the filter.

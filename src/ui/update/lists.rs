@@ -1,6 +1,6 @@
 //! Handles commands in the tabs that list the whole fleet.
 
-use super::cycle;
+use super::{cycle, revisit};
 use crate::model::wording::count;
 use crate::model::{Stage, Tone};
 use crate::ui::cursor::{Cursor, Motion};
@@ -14,7 +14,7 @@ use crate::ui::{App, Effect, describe};
 pub fn handle_command(app: &mut App, command: Command) -> Option<Effect> {
     match command {
         Command::Move(motion) => go(app, motion),
-        Command::Open => open(app),
+        Command::Open => return open_or_revisit(app),
         Command::Back => _ = back(app),
         Command::Close => return (!back(app) && may_quit(app)).then_some(Effect::Quit),
         Command::Next | Command::Previous => show(app, cycle(Tab::ALL, app.tab as usize, command)),
@@ -40,6 +40,9 @@ fn go(app: &mut App, motion: Motion) {
 
 pub fn show(app: &mut App, tab: Tab) {
     (app.tab, app.detail, app.pager) = (tab, None, None);
+    if app.revisit.take().is_some_and(|revisit| revisit.to_open.is_some()) {
+        app.pending_seek = None;
+    }
     app.refresh();
 }
 
@@ -89,6 +92,16 @@ fn back(app: &mut App) -> bool {
         return false;
     }
     true
+}
+
+/// A timeline entry opens its cluster at once, and as it was then when the history has answered.
+fn open_or_revisit(app: &mut App) -> Option<Effect> {
+    let selected = app.tab_state().selected().map(std::borrow::Cow::into_owned);
+    let effect = if let Some(Row::Timeline(item)) = selected { revisit::open(app, &item.change) } else { None };
+    if effect.is_none() || app.cluster().is_some() {
+        open(app);
+    }
+    effect
 }
 
 pub fn open(app: &mut App) {

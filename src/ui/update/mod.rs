@@ -8,6 +8,7 @@ mod lists;
 mod menu;
 mod mouse;
 mod prompt;
+mod revisit;
 
 use super::keys::Command;
 use super::overlay::{Overlay, PromptKind};
@@ -16,6 +17,10 @@ use super::{App, Effect, Key, Msg};
 use crate::model::Tone;
 
 pub fn update(app: &mut App, message: Msg) -> Vec<Effect> {
+    app.options.zone.clone().scope(|| handle_message(app, message))
+}
+
+fn handle_message(app: &mut App, message: Msg) -> Vec<Effect> {
     let mut effect = None;
     match message {
         Msg::KeyInBurst(key) if act::refuse_pasted_enter(app, key) => {}
@@ -81,7 +86,7 @@ fn handle_command(app: &mut App, command: Command) -> Vec<Effect> {
         Command::Yaml => effect = inspect::yaml(app),
         Command::Ask(verb) => effect = act::ask(app, verb),
         Command::ActionMenu => act::list_offers(app),
-        _ if app.detail.is_some() => cluster::handle_command(app, command),
+        _ if app.detail.is_some() => effect = cluster::handle_command(app, command),
         Command::SortMenu => menu::sorts(app),
         Command::GroupMenu => menu::groups(app),
         Command::SortBy(column) => lists::sort(app, Sort::Column(column)),

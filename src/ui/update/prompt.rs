@@ -4,7 +4,7 @@ use crossterm::event::KeyCode;
 use tui_input::Input;
 
 use super::{act, cluster, data, handle_command, lists};
-use crate::model::{ExportFormat, Text, Time, Tone, parse_duration};
+use crate::model::{ExportFormat, Text, Tone};
 use crate::ui::cursor::Motion;
 use crate::ui::keys::{Command, bindings};
 use crate::ui::overlay::{self, Overlay, Prompt, PromptKind};
@@ -97,7 +97,7 @@ fn run(app: &mut App, line: &str) -> Result<Vec<Effect>, String> {
             app.layout.columns = keys.split([',', ' ']).filter(|key| !key.is_empty()).map(Text::new).collect();
         }
         ("at", time) => {
-            let to = time.parse::<Time>().or_else(|_| parse_duration(time).map(|ago| app.clock - ago))?;
+            let to = app.options.zone.parse_time(time, app.clock, app.now())?;
             return Ok(data::seek(app, to).into_iter().collect());
         }
         (name, "") => return Ok(handle_command(app, named(name)?)),

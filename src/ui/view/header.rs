@@ -56,7 +56,10 @@ fn title(app: &App, limit: usize) -> Line<'static> {
     let right = match app.origin() {
         Origin::Files | Origin::Past => vec![styled(format!("as of {}", app.now()), theme.warning)],
         _ => {
-            let time = styled(format!("{} UTC", format_time(app.now(), app.now())), theme.muted);
+            let time = styled(
+                format!("{} {}", format_time(app.now(), app.now()), app.options.zone.name(app.now())),
+                theme.muted,
+            );
             is_read_only.then(|| styled("read-only  ", theme.warning)).into_iter().chain([time]).collect()
         }
     };

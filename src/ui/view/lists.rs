@@ -31,7 +31,7 @@ pub fn timeline(canvas: &mut Canvas, area: Rect) {
     }
     let names = NameColumn::in_view(app, inner);
     let specs = [
-        spec("UTC", 16, 3),
+        spec(app.options.zone.name(now), 16, 3),
         spec("AGO", 7, 2),
         spec("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
         spec("CLUSTER", names.limit, ALWAYS),
@@ -57,7 +57,7 @@ pub fn maintenance(canvas: &mut Canvas, area: Rect) {
     let names = NameColumn::in_view(app, inner);
     let specs = [
         spec("WHEN", 11, ALWAYS),
-        spec("UTC", 16, 2),
+        spec(app.options.zone.name(now), 16, 2),
         spec("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
         spec("CLUSTER", names.limit, ALWAYS),
         spec("KIND", 12, ALWAYS),
@@ -207,7 +207,7 @@ pub fn actions(canvas: &mut Canvas, area: Rect) {
     let inner = tabbed(canvas, area, when_empty);
     let names = NameColumn::in_view(app, inner);
     let specs = [
-        spec("UTC", 16, 2),
+        spec(app.options.zone.name(now), 16, 2),
         spec("ACTION", 9, ALWAYS),
         spec("SOURCE", SOURCE_WIDTH, names.source_priority(1)),
         spec("CLUSTER", names.limit, ALWAYS),

@@ -40,7 +40,7 @@ impl App {
         if let Some(pager) = &mut self.pager {
             pager.wrap_to(inner_width(buffer.area));
         }
-        self.frame_info = render(self, buffer);
+        self.frame_info = self.options.zone.scope(|| render(self, buffer));
         for list in &self.frame_info.lists {
             match (list.pane, &mut self.detail) {
                 (Some(pane), Some(detail)) => detail.cursors[pane as usize].top = list.top,
