@@ -119,7 +119,7 @@ fn every_time_argument_takes_what_the_screen_prints() {
     sandbox.run(&["--at", "08:55 PST", "status"]).exits(2).prints("--at: `08:55 PST` is not a time").prints("in JST");
 
     let monitor = sandbox.terminal(&["--at", "2026-12-25 23:53:22"]);
-    monitor.wait_for("23:53 JST");
+    monitor.wait_for("as of 2026-12-25 23:53:22 JST");
     monitor.send("t/upgrading to\r\r");
-    monitor.wait_for_line(&["story/pay", "upgrading", "1.32.9"]);
+    monitor.wait_for_line(&["upgrading", "1.32.9 → 1.33.5"]);
 }

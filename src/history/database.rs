@@ -23,6 +23,8 @@ const MAX_BYTES_CHECKED: u64 = 128 << 20;
 /// The operating system caches the file too.
 const SMALL_CACHE: &str = "PRAGMA cache_size = -512";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long to wait for another connection that may be migrating a large file.
+const MIGRATION_TIMEOUT: Duration = Duration::from_mins(5);
 
 pub(super) fn open_to_write(path: &Path) -> Result<Connection> {
     create(path).map_err(|error| {
@@ -41,7 +43,9 @@ pub(super) fn open_to_write(path: &Path) -> Result<Connection> {
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
     configure(&db, found == 0, is_on_local_disk(path))?;
     if found < VERSION {
+        db.busy_timeout(if found == 0 { LOCK_TIMEOUT } else { MIGRATION_TIMEOUT })?;
         migrate(&mut db)?;
+        db.busy_timeout(LOCK_TIMEOUT)?;
     }
     Ok(db)
 }

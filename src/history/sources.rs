@@ -22,8 +22,8 @@ pub(super) fn find(db: &Connection, context: &Source) -> Result<Option<i64>> {
     Ok(query.query_row((&context.server, &context.name), |row| row.get(0)).optional()?)
 }
 
-/// Names every source after the reader's context that reaches it, or else after the one that last recorded it. Where
-/// that gives several sources one name, those that the reader does not reach get their address added.
+/// Names every source after the reader's context that reaches it, or else after the one that last recorded it. In that
+/// case the address is added if another source, or one of the reader's contexts, has the same name.
 pub(super) fn names(db: &Connection, contexts: &[Source]) -> Result<SourceNames> {
     let mut query = db.prepare("SELECT id, name, server FROM sources")?;
     let stored: Vec<(i64, Text, Option<Text>)> =
@@ -39,7 +39,8 @@ pub(super) fn names(db: &Connection, contexts: &[Source]) -> Result<SourceNames>
         stored.iter().map(|(row, name, _)| (*row, reached.get(row).unwrap_or(name).clone())).collect();
     let all: Vec<_> = names.values().cloned().collect();
     for (row, name, server) in stored.iter().filter(|(row, ..)| !reached.contains_key(row)) {
-        if all.iter().filter(|other| *other == name).count() > 1 {
+        let is_other_server = |context: &Source| context.name == *name;
+        if all.iter().filter(|other| *other == name).count() > 1 || contexts.iter().any(is_other_server) {
             names.insert(*row, format!("{name} ({})", server.as_deref().unwrap_or("no address")).into());
         }
     }

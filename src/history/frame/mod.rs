@@ -53,7 +53,7 @@ impl Head {
         if is_idle(&cluster) {
             (cluster.operation, cluster.routine_status, cluster.actions) = (None, None, Actions::default());
             for reason in &mut cluster.reasons {
-                reason.message = Text::default();
+                (reason.summary, reason.message) = (Text::default(), Text::default());
             }
         }
         Ok(hash(serde_json::to_vec(&cluster)?))

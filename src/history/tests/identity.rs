@@ -39,6 +39,7 @@ fn recreated(done: Option<u32>) -> Cluster {
 fn two_servers_with_one_context_name_are_two_sources() {
     let (file, one, other) = (File::new(), context("default", "https://a"), context("default", "https://b"));
     visit(&file, 10, &one, cluster("pay", Some(3)));
+    assert_eq!(names(&history_of(&file, &other).snapshot_at(at(12)).unwrap()), ["default (https://a): pay"]);
     visit(&file, 20, &other, cluster("web", None));
     visit(&file, 30, &one, cluster("pay", Some(20)));
     assert_eq!(file.rows("changes"), 0);

@@ -1,7 +1,7 @@
 //! How the file grows, and how retention bounds it.
 
 use super::*;
-use crate::model::{ConditionValue, Operation};
+use crate::model::{ConditionValue, Operation, Reason};
 
 #[test]
 fn heartbeats_and_routine_runs_store_nothing() {
@@ -11,10 +11,10 @@ fn heartbeats_and_routine_runs_store_nothing() {
         let condition =
             ConditionValue { message: Some(format!("probed {beat}").into()), ..ConditionValue::default() }.since(None);
         let operation = Some(Operation { progress: Some(beat), ..Operation::default() });
-        process.see(
-            beat.into(),
-            Cluster { conditions: [condition].into_iter().collect(), operation, ..cluster("pay", None) },
-        );
+        let progress = Text::from(format!("reconciling {beat}%"));
+        let reasons = vec![Reason { summary: progress.clone(), message: progress, ..Reason::default() }];
+        let conditions = [condition].into_iter().collect();
+        process.see(beat.into(), Cluster { conditions, operation, reasons, ..cluster("pay", None) });
     }
     assert_eq!(file.rows("frames"), 1);
 }

@@ -70,6 +70,13 @@ impl Spans {
         self.sources.iter().find(|source| source.name == *name)
     }
 
+    /// The names of this source and of any other that has its address.
+    pub fn contexts_of_same_server(&self, source: &Source) -> Vec<&Text> {
+        let is_same =
+            |other: &&Source| other.name == source.name || source.server.is_some() && other.server == source.server;
+        self.sources.iter().filter(is_same).map(|other| &other.name).collect()
+    }
+
     pub fn into_sources(self) -> Arc<[Source]> {
         self.sources
     }

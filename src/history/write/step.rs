@@ -21,7 +21,7 @@ use crate::history::frame::{self, FrameWriter, Stored};
 use crate::history::sources::{self, SourceNames};
 use crate::history::upgrade::Observed;
 use crate::model::{
-    Change, Cluster, ClusterEvent, ClusterId, Entry, SourceState, Text, Time, TimelineEvent, is_recreated,
+    Change, Cluster, ClusterEvent, ClusterId, Entry, Source, SourceState, Time, TimelineEvent, is_recreated,
 };
 
 /// What a writer keeps from one batch to the next.
@@ -134,17 +134,15 @@ impl Step<'_> {
     }
 
     /// The rows of the clusters that the engine shows under any context of this source's server.
-    fn shown_rows(&mut self, source: &Text) -> Result<FxHashSet<i64>> {
-        let server = |name: &Text| self.state.spans.source(name).and_then(|context| context.server.as_ref());
-        let own = server(source);
-        let is_same = |id: &&ClusterId| id.source == *source || own.is_some() && server(&id.source) == own;
-        let ids: Vec<_> = self.state.fleet.keys().filter(is_same).cloned().collect();
+    fn shown_rows(&mut self, source: &Source) -> Result<FxHashSet<i64>> {
+        let contexts = self.state.spans.contexts_of_same_server(source);
+        let ids: Vec<_> = self.state.fleet.keys().filter(|id| contexts.contains(&&id.source)).cloned().collect();
         ids.iter().map(|id| self.row(id)).collect()
     }
 
     /// Adds every cluster of a source that has become live to `due`, including those that are gone from it.
     fn catch_up(&mut self, Resumed { source, has_slept }: &Resumed, due: &mut Due) -> Result<()> {
-        let shown = self.shown_rows(&source.name)?;
+        let shown = self.shown_rows(source)?;
         let source_row = self.state.spans.source_row(self.db, &source.name, &self.state.fleet)?;
         let names = SourceNames::from([(source_row, source.name.clone())]);
         let (coverage, own_span) =

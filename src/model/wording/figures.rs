@@ -11,6 +11,15 @@ pub fn format_time(time: Time, now: Time) -> String {
     clock.format(if clock.date() == today { "%R" } else { "%F %R" }).to_string()
 }
 
+/// The date and the time to the second: RFC 3339 in UTC, or else with the name of the [`Zone::current`].
+pub fn format_full_time(time: Time) -> String {
+    let zone = Zone::current();
+    match zone.name(time) {
+        "UTC" => time.to_string(),
+        name => format!("{} {name}", zone.clock(time)),
+    }
+}
+
 /// `in 2h05m` or `12m ago`.
 pub fn relative(time: Time, now: Time) -> String {
     if time > now {

@@ -7,7 +7,7 @@ mod progress;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-pub use figures::{count, eta, format_time, or_unknown, relative, thousands, when};
+pub use figures::{count, eta, format_full_time, format_time, or_unknown, relative, thousands, when};
 pub use progress::Progress;
 
 use super::{

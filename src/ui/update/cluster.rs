@@ -1,6 +1,7 @@
 //! Handles commands in the detail view of a cluster.
 
 use super::{cycle, revisit};
+use crate::model::wording::format_full_time;
 use crate::ui::detail::{Detail, Pane};
 use crate::ui::keys::Command;
 use crate::ui::overlay::Pager;
@@ -47,9 +48,10 @@ fn whole_text(detail: &Detail) -> Option<String> {
     match detail.pane {
         Pane::Machines => detail.selected_machine().map(describe::machine),
         Pane::Conditions => detail.lanes.get(index).map(|lane| describe::condition(&lane.condition)),
-        Pane::Timeline => {
-            detail.timeline.get(index).map(|item| format!("{}\n{}", item.change.entry.at, item.sentence()))
-        }
+        Pane::Timeline => detail
+            .timeline
+            .get(index)
+            .map(|item| format!("{}\n{}", format_full_time(item.change.entry.at), item.sentence())),
         Pane::Pools | Pane::Details => None,
     }
 }

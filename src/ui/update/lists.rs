@@ -1,7 +1,7 @@
 //! Handles commands in the tabs that list the whole fleet.
 
 use super::{cycle, revisit};
-use crate::model::wording::count;
+use crate::model::wording::{count, format_full_time};
 use crate::model::{Stage, Tone};
 use crate::ui::cursor::{Cursor, Motion};
 use crate::ui::detail::{Detail, Pane};
@@ -123,7 +123,7 @@ pub fn open(app: &mut App) {
             app.refresh();
         }
         (Row::Timeline(item), _) => {
-            app.pager = Some(Pager::new(item.change.entry.at.to_string(), &item.sentence(), None));
+            app.pager = Some(Pager::new(format_full_time(item.change.entry.at), &item.sentence(), None));
         }
         (Row::Source(source), _) => {
             app.pager = Some(Pager::new(source.name.to_string(), &describe::source(source), None));

@@ -7,7 +7,7 @@ use ratatui::text::Line;
 
 use super::canvas::{flow, gap, join, plain, styled, width};
 use super::cells;
-use crate::model::wording::{Category, count, eta, format_time, relative, thousands};
+use crate::model::wording::{Category, count, eta, format_full_time, format_time, relative, thousands};
 use crate::model::{Attention, Source, State};
 use crate::ui::keys::Command;
 use crate::ui::rows::{self, Tab};
@@ -54,7 +54,7 @@ fn title(app: &App, limit: usize) -> Line<'static> {
     let is_read_only = !snapshot.sources.is_empty()
         && snapshot.sources.iter().all(|source| (app.options.read_only)(&source.name).is_some());
     let right = match app.origin() {
-        Origin::Files | Origin::Past => vec![styled(format!("as of {}", app.now()), theme.warning)],
+        Origin::Files | Origin::Past => vec![styled(format!("as of {}", format_full_time(app.now())), theme.warning)],
         _ => {
             let time = styled(
                 format!("{} {}", format_time(app.now(), app.now()), app.options.zone.name(app.now())),
