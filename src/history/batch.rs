@@ -63,7 +63,7 @@ pub(super) fn enqueue(queue: &mut Vec<Batch>, batch: Batch) {
     match queue.last_mut() {
         // A source that was lost and came back must stay two batches, or its gap would vanish.
         Some(last) if batch.sources.is_none() && (is_behind || last.at == batch.at && !hides_rest(last)) => {
-            last.merge(batch)
+            last.merge(batch);
         }
         _ => queue.push(batch),
     }

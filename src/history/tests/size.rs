@@ -14,7 +14,7 @@ fn heartbeats_and_routine_runs_store_nothing() {
         let progress = Text::from(format!("reconciling {beat}%"));
         let reasons = vec![Reason { summary: progress.clone(), message: progress, ..Reason::default() }];
         let conditions = [condition].into_iter().collect();
-        process.see(beat.into(), Cluster { conditions, operation, reasons, ..cluster("pay", None) });
+        process.see(beat.into(), Cluster { reasons, conditions, operation, ..cluster("pay", None) });
     }
     assert_eq!(file.rows("frames"), 1);
 }
