@@ -69,7 +69,7 @@ impl Criteria<'_> {
         };
         let unseen: Vec<_> =
             cluster.pools.iter().filter(|pool| is_unseen(pool)).map(|pool| pool.name.as_str()).collect();
-        let proof = if cluster.proven { "its succeeded run" } else { "its controllers' status" };
+        let proof = if cluster.proven { "its succeeded run" } else { "the status that it reports" };
         match unseen[..] {
             [] => claim,
             _ => format!(

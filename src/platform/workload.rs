@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::node::{NODES, Node};
-use super::{ALL, by_name};
+use super::{ALL, Platform, by_name};
 use crate::model::{Cluster, Machine, Text};
 use crate::store::{Found, Objects, Root, SourceId};
 
@@ -45,7 +45,7 @@ pub fn owner<'a>(nodes: &[Found<'a, Node>], objects: &Objects<'a>) -> Owner {
 /// Sets the cluster's workload source, and completes its machines from their Nodes.
 pub fn join(cluster: &mut Cluster, objects: &Objects) {
     let nodes = own_nodes(objects.root(), objects);
-    let source = if by_name(cluster.id.platform).is_some_and(|platform| platform.has_namespaces()) {
+    let source = if by_name(cluster.id.platform).is_some_and(Platform::has_namespaces) {
         let sources = objects.aside(objects.root(), |view| sources_of(&nodes, view));
         sources.into_iter().min_by_key(|source| !objects.is_current(*source, &NODES))
     } else {

@@ -61,6 +61,15 @@ pub fn a_server_with_no_crd_is_one_cluster_until_another_platform_shows_it() {
     monitor.wait_for("up-to-date after");
     drop(monitor);
 
+    // A shoot's context has never needed its Nodes to be readable.
+    let metadata = json!({"name": "shoot-info", "namespace": "kube-system"});
+    let info = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"shootName": "shop"}});
+    server.apply(&info);
+    server.grant(&stranger, None, READ, &["configmaps"]);
+    run("snapshot --context stranger").exits(0);
+    run("doctor --context stranger").exits(0);
+    server.delete(&info);
+
     // The first release asked for no right on Karpenter's objects.
     server.install(&[Crd::new("karpenter.sh", "v1", "NodeClaim").cluster_wide()]);
     assert_eq!(rows(&run("snapshot --context reader").exits(0).json()), ["kubernetes reader unknown"]);

@@ -24,7 +24,7 @@ pub struct Facts<'a> {
     pub nodes: Vec<&'a Node>,
     /// The Nodes that a watch saw go, each with that time.
     pub deleted_nodes: Vec<(Time, &'a Node)>,
-    /// Karpenter's NodeClaims by the name of their Node, including those that a watch saw go.
+    /// Karpenter's claims by the name of their Node, including those that a watch saw go.
     pub claims: FxHashMap<&'a str, &'a NodeClaim>,
     pub node_pools: Vec<&'a NodePool>,
     pub plans: Vec<&'a UpgradePlan>,

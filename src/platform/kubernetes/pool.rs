@@ -23,7 +23,7 @@ pub fn is_recent(time: Option<Time>, now: &Now) -> bool {
 pub struct Member<'a> {
     pub node: &'a Node,
     pub kubelet: Option<Release<'a>>,
-    /// Its NodeClaim, if that has drifted.
+    /// Its `NodeClaim`, if that has drifted.
     pub drifted: Option<&'a NodeClaim>,
     pub is_marked: bool,
     pub is_old: bool,

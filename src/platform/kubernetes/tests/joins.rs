@@ -63,7 +63,9 @@ fn another_platforms_cluster_gets_its_nodes_and_no_second_row() {
         let mut fleet = Fleet::new(&[&workload("0"), &workload("1"), &[]]);
         fleet.set_state(2, SourceState::Syncing);
         assert_eq!(fleet.rows(), [], "the row waits for the source that may own it");
-        owner.iter().for_each(|object| fleet.put(2, object));
+        for object in &owner {
+            fleet.put(2, object);
+        }
         fleet.set_state(2, SourceState::Live);
         let row = fleet.only();
         assert_eq!((row.id.platform, row.workload_source.as_deref()), (platform, Some("0")));
