@@ -209,3 +209,30 @@ fn every_reason_of_the_demo_has_a_whole_summary_and_an_object() {
         assert!(reason["object"].as_str().is_some_and(|object| object.contains('/')), "{reason}");
     }
 }
+
+#[test]
+fn a_filter_selects_like_the_screen_but_never_guesses() {
+    let sandbox = Sandbox::default();
+    for (filter, want) in [
+        ("quota", "edge invoicing"),
+        ("budget ledger-0", "pay"),
+        ("idle>1h state:stalled ns:org-a pay", "pay"),
+        ("seed:aws-eu1 expires<0s", "training"),
+        ("invcng", ""),
+    ] {
+        let snapshot = sandbox.run(&["--demo", "snapshot", "--filter", filter]).exits(0).json();
+        let names: Vec<_> =
+            snapshot["clusters"].as_array().unwrap().iter().filter_map(|it| it["name"].as_str()).collect();
+        assert_eq!(names.join(" "), want, "{filter}");
+    }
+    run(&sandbox, "--demo retry --filter invcng --yes").exits(1).prints("nothing was sent");
+    run(&sandbox, "--demo retry --filter invoic --yes").exits(0).prints("invoicing: sent");
+}
+
+#[test]
+fn a_filter_with_a_missing_part_is_a_usage_error() {
+    let sandbox = Sandbox::default();
+    for filter in ["", " ", "!", "ns:", "reason:,quota", "team=", "org-a/", "!ns: state:failed", "idle>", "state:up"] {
+        sandbox.run(&["--demo", "pause", "--yes", "--filter", filter]).exits(2).prints("--filter");
+    }
+}

@@ -25,7 +25,7 @@ fn the_first_screen_answers_with_no_key_and_stores_nothing() {
     let mut terminal = demo(&sandbox, &[]);
     terminal.wait_for_line(&["fleetwatch", "demo", "eu live"]);
     terminal.wait_for_line(&[" clusters", " machines", " up-to-date"]);
-    terminal.wait_for_line(&["stalled", "org-a/pay", "batch 1/", "budget ledger"]);
+    terminal.wait_for_line(&["stalled", "org-a/pay", "batch 1/", "Budget ledger holds pod ledger-0"]);
     terminal.wait_for_line(&["disruption budget x2", "end by"]);
     terminal.wait_for("Latest changes");
     terminal.send("q");

@@ -11,7 +11,7 @@ use super::values::{non_empty, one_of, parse_time};
 use super::{act, diff, doctor, forecast, history, output, record, snapshot, status, wait};
 use crate::config::Config;
 use crate::model::wording::state_words;
-use crate::model::{PlatformName, Selector, parse_duration};
+use crate::model::{Filter, PlatformName, Selector, parse_duration};
 use crate::session::{self, Input, Settings};
 use crate::source::live;
 
@@ -168,6 +168,9 @@ pub struct Selection {
     /// By state; repeatable
     #[arg(long = "state", global = true, value_name = "STATE", value_delimiter = ',', value_parser = PossibleValuesParser::new(state_words()))]
     pub states: Vec<String>,
+    /// By words and terms, as in the monitor's filter: 'quota', 'node:ip-10-0-3-7', 'idle>10m'
+    #[arg(long, global = true, value_name = "FILTER", value_parser = Filter::parse_complete)]
+    pub filter: Option<Filter>,
 }
 
 impl Command {
@@ -199,7 +202,7 @@ impl Cli {
 
 impl Options {
     pub fn into_settings(self, config: Config) -> anyhow::Result<Settings> {
-        let Self { contexts, offline, selection: Selection { selector, platforms, states }, .. } = self;
+        let Self { contexts, offline, selection: Selection { selector, platforms, states, filter }, .. } = self;
         let now = parse_time("--now", offline.now.as_deref(), &config)?;
         let input = match parse_time("--at", offline.at.as_deref(), &config)? {
             Some(at) => Input::History { at },
@@ -221,7 +224,7 @@ impl Options {
                 watch_period: config.watch_period,
                 connect_timeout: config.connect_timeout,
             },
-            selection: session::Selection { selector, platforms, states },
+            selection: session::Selection { selector, platforms, states, filter },
             read_only: self.read_only || config.read_only,
             keeps_history: config.history && !self.no_history,
             stall_after: self.stall_after.unwrap_or(config.stall_after),

@@ -11,8 +11,6 @@ use crate::model::wording::{count, eta, or_unknown};
 use crate::model::{Activity, Cluster, Machine, Pool, Snapshot, Source, State, format_duration};
 use crate::session::{self, Settings};
 
-const MAX_REASON_CHARS: usize = 120;
-
 #[derive(Debug, Default, clap::Args)]
 pub struct Args {
     /// Clusters to show in full, as [NAMESPACE/]NAME
@@ -58,7 +56,7 @@ fn write_fleet(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
     let now = snapshot.taken_at;
     let row = |cluster: &Cluster| {
         let why = cluster.why().filter(|_| cluster.state != State::UpToDate || cluster.has_warnings());
-        let why = why.map(|why| shortened(&why.message));
+        let why = why.map(|why| why.summary.to_string());
         let notes = [cluster.staleness(now), snapshot.records.paused_by(cluster, now), why];
         [
             cluster.short_status().to_owned(),
@@ -122,11 +120,6 @@ fn write_cluster(out: &mut impl Write, cluster: &Cluster, snapshot: &Snapshot) -
         writeln!(out, "  {verb}: {}: {}", if action.available { "available" } else { "not available" }, action.why)?;
     }
     Ok(())
-}
-
-pub fn shortened(message: &str) -> String {
-    let cut = message.char_indices().nth(MAX_REASON_CHARS);
-    cut.map_or_else(|| message.to_owned(), |(end, _)| format!("{}...", &message[..end]))
 }
 
 fn or_dash(value: Option<String>) -> String {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::ConfigError;
 use super::document::{Document, with_nearest};
+use crate::model::wording::unknown;
 use crate::ui::Palette;
 
 /// The name that selects `dark` or `light` to match the terminal's background.
@@ -18,7 +19,7 @@ fn names(folder: Option<&Path>) -> BTreeSet<String> {
 
 pub fn check(name: &str, folder: Option<&Path>) -> Result<(), String> {
     let names = names(folder);
-    if names.contains(name) { Ok(()) } else { Err(crate::ui::unknown("theme", name, names.iter().map(String::as_str))) }
+    if names.contains(name) { Ok(()) } else { Err(unknown("theme", name, names.iter().map(String::as_str))) }
 }
 
 pub fn load(name: &str, folder: Option<&Path>) -> Result<Palette, ConfigError> {

@@ -54,7 +54,7 @@ pub fn alert(kind: AlertKind, cluster: &Cluster, is_from_history: bool) -> Alert
         AlertKind::Done => "is done",
         AlertKind::SourceLost => "cannot be seen",
     };
-    let why = cluster.why().filter(|_| kind.is_problem()).map(|reason| format!(": {}", reason.message));
+    let why = cluster.why().filter(|_| kind.is_problem()).map(|reason| format!(": {}", reason.summary));
     let summary = format!("{} {what}{}", cluster.id, why.unwrap_or_default()).into();
     Alert {
         number: 0,

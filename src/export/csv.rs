@@ -37,18 +37,26 @@ const POOL: &[Column<Pool>] = &[
     ("pool_why", |pool| joined(&pool.reasons, |reason| &reason.message)),
 ];
 
+/// These come after the pool's columns, so that every older column keeps its position.
+const APPENDED: &[Column<Cluster>] = &[
+    ("kubernetes_version", |cluster| cell(cluster.kubernetes_version.as_ref())),
+    ("summary", |cluster| cell(cluster.why().map(|reason| &reason.summary))),
+    ("object", |cluster| cell(cluster.why().and_then(|reason| reason.object.as_ref()))),
+];
+
 pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(out);
     let names = CLUSTER.iter().map(|column| column.0).chain(POOL.iter().map(|column| column.0));
-    table.write_record(names).map_err(io_error)?;
+    table.write_record(names.chain(APPENDED.iter().map(|column| column.0))).map_err(io_error)?;
     for cluster in snapshot.clusters() {
-        let shared: Vec<_> = CLUSTER.iter().map(|column| escape_formula(column.1(cluster))).collect();
+        let [shared, appended] = [CLUSTER, APPENDED]
+            .map(|columns| columns.iter().map(|column| escape_formula(column.1(cluster))).collect::<Vec<_>>());
         // A cluster whose pools cannot be seen must not drop out of the table.
         for index in 0..cluster.pools.len().max(1) {
             let pool = cluster.pools.get(index);
             let own: Vec<_> =
                 POOL.iter().map(|column| escape_formula(pool.map(column.1).unwrap_or_default())).collect();
-            table.write_record(shared.iter().chain(&own)).map_err(io_error)?;
+            table.write_record(shared.iter().chain(&own).chain(&appended)).map_err(io_error)?;
         }
     }
     table.flush()

@@ -8,6 +8,7 @@ mod continuation;
 mod dedup;
 mod entry_log;
 mod export_format;
+mod filter;
 mod key;
 mod labels;
 mod maintenance;
@@ -36,6 +37,7 @@ pub use cluster::{
 pub use condition::{Condition, ConditionValue, Conditions, Tone};
 pub use entry_log::EntryLog;
 pub use export_format::ExportFormat;
+pub use filter::{Filter, running_versions};
 pub use key::{ClusterKey, is_recreated};
 pub use labels::{LAST_APPLIED, Labels, Selector};
 pub use maintenance::{

@@ -44,13 +44,13 @@ impl Query<'_> {
 }
 
 impl Settings {
-    /// Returns the clusters that `-l`, `--platform` and `--state` admit. It ignores gaps, so use it only for display.
+    /// Returns the clusters that the selection admits. It ignores gaps, so use it only for display.
     pub fn admitted(&self, snapshot: &Snapshot) -> Snapshot {
         let selection = &self.selection;
         // The demo's sources ignore `-n`.
         let narrowed = matches!(self.input, Input::Demo { .. }).then(|| self.filter_namespaces(snapshot));
         let snapshot = narrowed.as_ref().unwrap_or(snapshot);
-        if selection.is_empty() { snapshot.clone() } else { snapshot.only(|cluster| selection.admits(cluster)) }
+        if selection.is_empty() { snapshot.clone() } else { selection.apply(snapshot) }
     }
 
     /// Returns the admitted clusters, or only the named ones if there are `names`. It fails if a name matches several
@@ -109,7 +109,7 @@ impl Settings {
         let is_stored = source.state == SourceState::File || matches!(self.input, Input::History { .. });
         // Only a complete source proves that a name is absent.
         let is_unfound = query.name.is_some() && query.found.is_none();
-        let needs_every_part = is_stored || is_unfound || !self.selection.states.is_empty();
+        let needs_every_part = is_stored || is_unfound || self.selection.depends_on_state();
         if !matches!(source.state, SourceState::Live | SourceState::File) || source.partial && needs_every_part {
             return Some(source.describe_problem());
         }

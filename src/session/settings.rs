@@ -1,5 +1,6 @@
 //! The settings of one invocation. An option on the command line wins over the config.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -8,7 +9,7 @@ use wildmatch::WildMatch;
 
 use super::SessionError;
 use crate::config::Config;
-use crate::model::{Cluster, PlatformName, Selector, Snapshot, Source, Text, Time};
+use crate::model::{Cluster, Filter, PlatformName, Selector, Snapshot, Source, Text, Time};
 use crate::source::live;
 
 pub struct Settings {
@@ -39,20 +40,32 @@ pub enum Input {
     History { at: Time },
 }
 
-/// The filters `-l`, `--platform` and `--state`.
+/// The filters `-l`, `--platform`, `--state` and `--filter`.
 #[derive(Debug)]
 pub struct Selection {
     pub selector: Option<Selector>,
     pub platforms: Vec<PlatformName>,
     pub states: Vec<String>,
+    pub filter: Option<Filter>,
 }
 
 impl Selection {
     pub fn is_empty(&self) -> bool {
-        self.selector.is_none() && self.platforms.is_empty() && self.states.is_empty()
+        self.selector.is_none() && self.platforms.is_empty() && !self.depends_on_state()
     }
 
-    pub(super) fn admits(&self, cluster: &Cluster) -> bool {
+    /// Whether it reads more of a cluster than its own object, so that any missing list can change the result.
+    pub(super) fn depends_on_state(&self) -> bool {
+        !self.states.is_empty() || self.filter.is_some()
+    }
+
+    pub(super) fn apply(&self, snapshot: &Snapshot) -> Snapshot {
+        let found = self.filter.as_ref().map(|filter| filter.select(snapshot, snapshot.taken_at));
+        let found: Option<HashSet<_>> = found.map(|found| found.into_iter().map(|cluster| &cluster.id).collect());
+        snapshot.only(|cluster| self.admits(cluster) && found.as_ref().is_none_or(|found| found.contains(&cluster.id)))
+    }
+
+    fn admits(&self, cluster: &Cluster) -> bool {
         self.selector.as_ref().is_none_or(|selector| selector.matches(&cluster.labels))
             && self.admits_platform(cluster.id.platform)
             && (self.states.is_empty() || cluster.matches_state(|word| self.states.iter().any(|state| state == word)))

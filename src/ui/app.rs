@@ -7,13 +7,12 @@ use chrono::TimeDelta;
 
 use super::cursor::Cursor;
 use super::detail::Detail;
-use super::filter::Filter;
 use super::frame::FrameInfo;
 use super::job::JobId;
 use super::overlay::{Choice, Menu, Overlay, Pager, Prompt};
 use super::rows::{self, Action, FleetLayout, Group, Row, Sort, Tab, TabState};
 use super::{Keymap, Theme};
-use crate::model::{Cluster, ClusterId, Records, Report, Snapshot, Stage, Text, Time, Tone, Zone};
+use crate::model::{Cluster, ClusterId, Filter, Records, Report, Snapshot, Stage, Text, Time, Tone, Zone};
 
 const TOAST_DURATION: TimeDelta = TimeDelta::seconds(10);
 
@@ -187,11 +186,13 @@ impl App {
         if let Some(detail) = &mut self.detail {
             return detail.follow(&snapshot);
         }
-        let chosen = || self.filter.select(&snapshot);
+        let chosen = || self.filter.select_or_guess(&snapshot, self.now());
         let rows = match self.tab {
-            Tab::Fleet => rows::fleet::rows(&snapshot, &self.filter, &self.layout),
+            Tab::Fleet => rows::fleet::rows(&snapshot, &self.filter, &self.layout, self.now()),
             Tab::Pools => rows::pools::rows(&chosen()),
-            Tab::Timeline => rows::timeline::rows(&snapshot, &self.filter, &self.search, self.layout.unfolded),
+            Tab::Timeline => {
+                rows::timeline::rows(&snapshot, &self.filter, &self.search, self.layout.unfolded, self.now())
+            }
             Tab::Maintenance => rows::maintenance::rows(&chosen(), self.now()),
             Tab::Versions => rows::versions::rows(&chosen()),
             Tab::Sources => rows::sources(&snapshot).into_iter().map(|it| Row::Source(Box::new(it.clone()))).collect(),

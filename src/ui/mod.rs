@@ -5,7 +5,6 @@ mod cursor;
 mod describe;
 mod detail;
 mod dialog;
-mod filter;
 mod frame;
 mod job;
 mod keys;
@@ -27,7 +26,6 @@ pub use message::{Effect, Mouse, Msg};
 pub use rows::{Group, Sort};
 pub use run::{Host, Inputs, run};
 pub use terminal::{Capabilities, EventReader, PASTE_REFUSED};
-pub use text::unknown;
 pub use theme::{ColorDepth, Palette, Theme};
 pub use update::update;
 

@@ -70,12 +70,6 @@ pub fn contains_words(text: &str, search: &str) -> bool {
     }
 }
 
-/// Words an unknown value as serde does, so that the config loader can add a suggestion to either message.
-pub fn unknown<'a>(what: &str, word: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
-    let valid: Vec<_> = valid.into_iter().map(|name| format!("`{name}`")).collect();
-    format!("unknown {what} `{word}`, expected one of {}", valid.join(", "))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
 
-use super::text::unknown;
+use crate::model::wording::unknown;
 use crate::model::{Level, Tone};
 
 /// The names of the sixteen ANSI colours, in the order of their numbers.

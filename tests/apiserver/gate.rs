@@ -23,8 +23,12 @@ pub fn it_passes_only_when_every_machine_runs_the_version() {
     fixture.server.apply(&with(pay.pool(NEW, 1), &json!({"status": {"observedGeneration": 2}})));
     fixture.server.apply(&pay.worker("new-0", NEW));
     wait_for_stderr(&process, "upgrading 2/3");
-    assert!(process.is_running());
+    // The filter matches only until the old machine is gone, and the cluster must stay selected after that.
+    let mut filtered = fixture.spawn("wait --filter machine:pay-old-0");
+    wait_for_stderr(&filtered, "upgrading 2/3");
+    assert!(process.is_running() && filtered.is_running());
     fixture.server.delete(&pay.worker("old-0", OLD));
+    filtered.finish().exits(0).prints("done: gate/pay");
     process.finish().exits(0).prints("done: gate/pay: runs 1.33.5");
 }
 

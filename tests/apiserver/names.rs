@@ -97,6 +97,8 @@ pub fn a_failed_list_of_clusters_may_hide_a_namesake_and_one_of_machines_does_no
 
     fixture.fail_lists_of("machines", 403);
     fixture.run("pause --state up-to-date --state unknown --yes").exits(1).prints("forbidden to list machines");
+    fixture.run("pause --filter !reason:drain --yes").exits(1).prints("forbidden to list machines");
+    fixture.run("wait --filter !reason:drain --timeout 0s").exits(5);
     assert_eq!(fixture.writes(), 0);
     fixture.run("pause pay --platform cluster-api --yes").exits(0);
 }
@@ -157,7 +159,9 @@ pub fn a_selector_does_not_pass_on_a_cache_that_lacks_a_cluster() {
 pub fn an_empty_argument_is_a_usage_error_and_sends_no_request() {
     let fixture = Fixture::new("");
     for empty in ["", " "] {
-        for option in ["-n", "--context", "--selector", "--platform", "--state", "--as", "--as-group", "--pool"] {
+        for option in
+            ["-n", "--context", "--selector", "--platform", "--state", "--filter", "--as", "--as-group", "--pool"]
+        {
             fixture
                 .sandbox
                 .run(&["pause", "--yes", "--platform", "cluster-api", option, empty])

@@ -30,7 +30,7 @@ const PREVIEW_NOT_SHOWN: &str = "cannot show the preview, so nothing was sent";
 #[derive(Debug, clap::Args)]
 #[group(id = "action")]
 pub struct Args {
-    /// Clusters, as [NAMESPACE/]NAME; or select them with -l, --platform or --state
+    /// Clusters, as [NAMESPACE/]NAME; or select them with -l, --platform, --state or --filter
     #[arg(value_name = "CLUSTER", value_parser = cluster_name)]
     clusters: Vec<String>,
     #[command(flatten)]
@@ -101,7 +101,7 @@ pub struct MachineArgs {
 
 pub async fn run(settings: &Settings, verb: Verb, target: Option<String>, args: &Args) -> anyhow::Result<Exit> {
     if args.clusters.is_empty() && settings.selection.is_empty() {
-        bail!(usage("name a cluster, or select some with -l, --platform or --state"));
+        bail!(usage("name a cluster, or select some with -l, --platform, --state or --filter"));
     }
     if target.is_some() && args.clusters.len() != 1 {
         bail!(usage("--pool and --machine need exactly one cluster, by name"));

@@ -124,5 +124,5 @@ fn a_quiet_day_and_an_upgrade_of_every_cluster_stay_small() {
         let end = (cluster.state, cluster.oldest_version.as_deref());
         assert_eq!(end, (State::UpToDate, NEXT.get(1..)), "{:?}", cluster.reasons);
     }
-    assert!(quiet < 2_000_000 + count * 3000 && cost < count * 175_000);
+    assert!(quiet < 2_000_000 + count * 3000 && cost < count * 150_000);
 }

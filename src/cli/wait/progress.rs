@@ -8,7 +8,6 @@ use crossterm::{cursor, queue, terminal};
 use tracing::level_filters::LevelFilter;
 
 use crate::cli::output::print_stderr;
-use crate::cli::status::shortened;
 use crate::gate::{GateOutcome, Row};
 use crate::model::Time;
 
@@ -105,6 +104,12 @@ fn bar(row: &Row) -> String {
         None => return format!("[{}]", "?".repeat(BAR_WIDTH as usize)),
     };
     format!("[{}{}]", "#".repeat(filled as usize), ".".repeat((BAR_WIDTH - filled) as usize))
+}
+
+fn shortened(message: &str) -> String {
+    const MAX_CHARS: usize = 120;
+    let cut = message.char_indices().nth(MAX_CHARS);
+    cut.map_or_else(|| message.to_owned(), |(end, _)| format!("{}...", &message[..end]))
 }
 
 #[cfg(test)]

@@ -7,6 +7,8 @@ mod progress;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
+use chrono::TimeDelta;
+
 pub use figures::{count, eta, format_full_time, format_time, or_unknown, relative, thousands, when};
 pub use progress::Progress;
 
@@ -127,13 +129,15 @@ impl Cluster {
         VersionRange::new(from, if has_arrived { from } else { to })
     }
 
-    /// How long the running upgrade has not moved, less the time spent paused.
     pub fn idle(&self, now: Time) -> Option<String> {
+        self.idle_for(now).map(format_duration)
+    }
+
+    /// How long the running upgrade has not moved, less the time spent paused.
+    pub fn idle_for(&self, now: Time) -> Option<TimeDelta> {
         let is_running = matches!(self.state, State::Upgrading | State::Failed);
         let since = self.idle_since.or(self.last_progress);
-        since
-            .filter(|_| is_running && self.last_known_category() != Category::Paused)
-            .map(|since| format_duration(now - since))
+        since.filter(|_| is_running && self.last_known_category() != Category::Paused).map(|since| now - since)
     }
 
     /// The text for a pool that has no reason.
@@ -151,6 +155,12 @@ impl Cluster {
     pub fn activity_of(&self, machine: &Machine) -> Activity {
         if machine.activity == Activity::Done && self.is_not_started() { Activity::Waiting } else { machine.activity }
     }
+}
+
+/// Words an unknown value as serde does, so that the config loader can add a suggestion to either message.
+pub fn unknown<'a>(what: &str, word: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
+    let valid: Vec<_> = valid.into_iter().map(|name| format!("`{name}`")).collect();
+    format!("unknown {what} `{word}`, expected one of {}", valid.join(", "))
 }
 
 /// Strips the cluster's name from the start of a pool's name.

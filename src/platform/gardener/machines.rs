@@ -98,7 +98,7 @@ fn garden_linux(node: &Node) -> Option<&str> {
     (is_dotted && Version::parse(number).is_some()).then_some(number)
 }
 
-/// Whether the machine was made from an outdated MachineClass. Its MachineSet decides where that is visible, because a
+/// Whether the machine was made from an outdated `MachineClass`. Its MachineSet decides where that is visible, because a
 /// Machine that was updated in place moves to the new set but keeps its old class.
 fn has_old_class(host: &Host, pool: &WorkerPool) -> bool {
     match (host.deployment, host.set, host.machine) {

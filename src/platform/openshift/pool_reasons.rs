@@ -85,7 +85,9 @@ pub fn of_cluster(assessed: &AssessedPool, pause_advice: Option<&str>, now: &Now
         );
     }
     let object = assessed.object.reference();
-    reasons.iter_mut().for_each(|reason| reason.default_to(&object));
+    for reason in &mut reasons {
+        reason.default_to(&object);
+    }
     reasons
 }
 

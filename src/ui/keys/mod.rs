@@ -5,10 +5,9 @@ mod table;
 use std::fmt;
 use std::str::FromStr;
 
+use crate::model::wording::unknown;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 pub use table::{Binding, Command, SECTIONS};
-
-use super::text::unknown;
 
 const NAMED: [(&str, KeyCode); 15] = [
     ("enter", KeyCode::Enter),

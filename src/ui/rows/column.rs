@@ -5,8 +5,8 @@ use std::fmt;
 use serde::Deserialize;
 use strum::VariantArray;
 
+use crate::model::wording::unknown;
 use crate::model::{Attention, Cluster, Text, Version};
-use crate::ui::text::unknown;
 
 /// The columns from left to right. A variant's name is also its name in the settings, the sort menu and `:sort`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, VariantArray)]
@@ -50,7 +50,7 @@ impl Column {
             Self::Idle if cluster.attention() >= Attention::Changing => return None,
             Self::Idle => SortKey::Number(cluster.last_progress?.timestamp()),
             Self::Eta => SortKey::Number(cluster.eta?.timestamp()),
-            Self::Why => cluster.why().map(|why| SortKey::Text(&why.cause, &why.message))?,
+            Self::Why => cluster.why().map(|why| SortKey::Text(&why.cause, &why.summary))?,
         })
     }
 }

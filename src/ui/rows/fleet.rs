@@ -1,17 +1,19 @@
-//! Builds the rows of the fleet tab: sorted, grouped, and with the healthy clusters folded into one row.
+//! Builds the rows of the fleet tab: sorted, grouped, and with healthy clusters and repeated problems folded.
 
 use std::collections::BTreeMap;
-
 use std::sync::Arc;
 
 use serde::Deserialize;
 
 use super::column::{Sort, label_key};
 use super::{Row, Rows};
-use crate::model::{Attention, Cluster, Snapshot, Text};
+use crate::model::wording::unknown;
+use crate::model::{Attention, Cluster, Filter, Snapshot, Text, Time};
 
-use crate::ui::filter::Filter;
-use crate::ui::text::unknown;
+/// This many clusters with one problem would push other problems off a small screen.
+const MIN_ALIKE: usize = 8;
+/// How many of them keep their own row.
+const EXAMPLES: usize = 2;
 
 /// What the fleet is grouped by. Users write a variant's name or `label:KEY`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -68,7 +70,7 @@ pub struct FleetLayout {
     pub wide: bool,
 }
 
-pub fn rows(snapshot: &Snapshot, filter: &Filter, layout: &FleetLayout) -> Rows {
+pub fn rows(snapshot: &Snapshot, filter: &Filter, layout: &FleetLayout, now: Time) -> Rows {
     let FleetLayout { sort, reversed, group, unfolded, .. } = layout;
     let counts = &snapshot.totals().attention;
     let folds = !unfolded && filter.is_empty() && counts.keys().next().is_some_and(|worst| *worst < Attention::Quiet);
@@ -77,11 +79,14 @@ pub fn rows(snapshot: &Snapshot, filter: &Filter, layout: &FleetLayout) -> Rows 
     let fold = folded.map(Row::Folded);
     let is_sorted = *sort == Sort::default() && !reversed;
     if is_sorted && filter.is_empty() && *group == Group::None {
+        if let Some(rows) = (!unfolded).then(|| fold_problems(snapshot, shown)).flatten() {
+            return rows.into_iter().chain(fold).collect();
+        }
         return Rows { clusters: snapshot.clusters().clone(), leading: shown, built: fold.into_iter().collect() };
     }
 
     // Healthy clusters sort last in a snapshot, so truncating removes exactly those.
-    let mut clusters = filter.select(snapshot);
+    let mut clusters = filter.select_or_guess(snapshot, now);
     clusters.truncate(shown);
     if !is_sorted {
         let mut keyed: Vec<_> = clusters.into_iter().map(|cluster| (sort.key(cluster), cluster)).collect();
@@ -100,4 +105,36 @@ pub fn rows(snapshot: &Snapshot, filter: &Filter, layout: &FleetLayout) -> Rows 
         heading.into_iter().chain(rows)
     };
     groups.into_iter().flat_map(with_heading).chain(fold).collect()
+}
+
+/// What clusters have in common when they read as one problem.
+pub fn problem(cluster: &Cluster) -> Option<(Attention, &str)> {
+    Some((cluster.attention(), cluster.why()?.problem())).filter(|(attention, _)| *attention <= Attention::Error)
+}
+
+/// Returns rows for the first `shown` clusters, with each repeated problem folded. It is `None` if there is none.
+fn fold_problems(snapshot: &Snapshot, shown: usize) -> Option<Vec<Row>> {
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    for cluster in snapshot.clusters().iter().take_while(|cluster| cluster.attention() <= Attention::Error) {
+        if let Some(problem) = problem(cluster) {
+            alike.entry(problem).or_default().push(cluster);
+        }
+    }
+    alike.retain(|_, clusters| clusters.len() >= MIN_ALIKE);
+    if alike.is_empty() {
+        return None;
+    }
+    let mut rows = Vec::new();
+    for cluster in snapshot.clusters().iter().take(shown) {
+        match problem(cluster).and_then(|problem| alike.get(&problem)) {
+            None => rows.push(Row::Cluster(Arc::clone(cluster))),
+            Some(all) if Arc::ptr_eq(all[0], cluster) => {
+                let mut all = all.iter().copied().cloned();
+                rows.extend(all.by_ref().take(EXAMPLES).map(Row::Cluster));
+                rows.push(Row::Alike(all.collect()));
+            }
+            Some(_) => {}
+        }
+    }
+    Some(rows)
 }

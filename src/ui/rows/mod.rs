@@ -44,6 +44,8 @@ pub enum Row {
     Group(Text, usize),
     /// Stands for this many healthy clusters.
     Folded(usize),
+    /// Stands for further clusters with the problem of the row above. It is never empty.
+    Alike(Vec<Arc<Cluster>>),
     Pool(Arc<Cluster>, usize),
     Timeline(Box<TimelineRow>),
     Due(Due),
@@ -58,8 +60,14 @@ impl Row {
             Self::Cluster(cluster) | Self::Pool(cluster, _) | Self::Due(Due { cluster, .. }) => Some(&cluster.id),
             Self::Timeline(item) => item.change.cluster.as_ref(),
             Self::Action(action) => Some(&action.report.cluster),
-            Self::Group(..) | Self::Folded(_) | Self::Version(_) | Self::Source(_) => None,
+            Self::Group(..) | Self::Folded(_) | Self::Alike(_) | Self::Version(_) | Self::Source(_) => None,
         }
+    }
+
+    /// The clusters that the row shows, or that are folded into it because of their problem.
+    pub fn cluster_ids(&self) -> impl Iterator<Item = &ClusterId> {
+        let folded = if let Self::Alike(clusters) = self { clusters.as_slice() } else { &[] };
+        self.cluster_id().into_iter().chain(folded.iter().map(|cluster| &cluster.id))
     }
 
     pub fn pool(&self) -> Option<&Pool> {
@@ -72,6 +80,7 @@ impl Row {
         self.cluster_id() == other.cluster_id()
             && match (self, other) {
                 (Self::Cluster(_), Self::Cluster(_)) | (Self::Folded(_), Self::Folded(_)) => true,
+                (Self::Alike(a), Self::Alike(b)) => fleet::problem(&a[0]) == fleet::problem(&b[0]),
                 (Self::Group(a, _), Self::Group(b, _)) => a == b,
                 (Self::Pool(..), Self::Pool(..)) => {
                     self.pool().map(|pool| &pool.name) == other.pool().map(|pool| &pool.name)
@@ -118,7 +127,10 @@ impl Rows {
         let position = if let Row::Cluster(cluster) = row { snapshot.position(&cluster.id) } else { None };
         let fold = || position.and(matches!(self.built.last()?, Row::Folded(_)).then(|| self.len() - 1));
         let built = || Some(self.leading + self.built.iter().position(|built| built.is_same(row))?);
-        position.filter(|position| *position < self.leading).or_else(built).or_else(fold)
+        let holds =
+            |built: &Row| matches!(built, Row::Alike(_)) && built.cluster_ids().any(|id| Some(id) == row.cluster_id());
+        let alike = || Some(self.leading + self.built.iter().position(holds)?);
+        position.filter(|position| *position < self.leading).or_else(built).or_else(alike).or_else(fold)
     }
 }
 
@@ -144,7 +156,9 @@ impl TabState {
             self.cursor.index == 0 && matches!(selected.as_deref(), Some(Row::Timeline(_) | Row::Action(_)));
         let mut found = selected.and_then(|row| rows.find(&row, snapshot));
         if !self.is_user_selected || is_newest {
-            let is_open = |index: &usize| *index < page && !matches!(rows.get(*index).as_deref(), Some(Row::Folded(_)));
+            let is_open = |index: &usize| {
+                *index < page && !matches!(rows.get(*index).as_deref(), Some(Row::Folded(_) | Row::Alike(_)))
+            };
             found = found.filter(|index| is_open(index) && !self.was_loading && !is_newest).or(Some(0));
         }
         self.cursor.reselect(found, rows.len());

@@ -5,9 +5,8 @@ use std::collections::{HashMap, HashSet};
 use chrono::TimeDelta;
 
 use super::{Row, Rows};
-use crate::model::{Change, Entry, MachineEvent, Snapshot, Text, Time, TimelineEvent, Tone, format_duration};
+use crate::model::{Change, Entry, Filter, MachineEvent, Snapshot, Text, Time, TimelineEvent, Tone, format_duration};
 use crate::platform;
-use crate::ui::filter::Filter;
 use crate::ui::text::contains_words;
 
 /// Changes of one condition that are at most this far apart share a row.
@@ -97,9 +96,9 @@ pub fn is_routine(change: &Change) -> bool {
 }
 
 /// A search finds routine changes too.
-pub fn rows(snapshot: &Snapshot, filter: &Filter, search: &str, unfolded: bool) -> Rows {
-    let chosen: Option<HashSet<_>> =
-        (!filter.is_empty()).then(|| filter.select(snapshot).into_iter().map(|cluster| &cluster.id).collect());
+pub fn rows(snapshot: &Snapshot, filter: &Filter, search: &str, unfolded: bool, now: Time) -> Rows {
+    let chosen: Option<HashSet<_>> = (!filter.is_empty())
+        .then(|| filter.select_or_guess(snapshot, now).into_iter().map(|cluster| &cluster.id).collect());
     let is_chosen =
         |change: &&Change| chosen.as_ref().zip(change.cluster.as_ref()).is_none_or(|(all, id)| all.contains(id));
     let is_shown = |change: &&Change| unfolded || !search.is_empty() || !is_routine(change);

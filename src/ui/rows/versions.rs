@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Row, Rows};
-use crate::model::{Cluster, PlatformName, Text, Time, Version};
-use crate::ui::filter::running_versions;
+use crate::model::{Cluster, PlatformName, Text, Time, Version, running_versions};
 
 #[derive(Clone, Default)]
 pub struct VersionUsage {

@@ -131,7 +131,8 @@ fn any_text_stays_text_within_its_column() {
             let mut screen = Screen::new(columns, 30);
             screen.change_fleet(|all| all.insert(Arc::new(odd.clone())));
             let frame = screen.text();
-            let versions = frame.lines().filter_map(|line| line.split_once("1.32.9")).map(|(before, _)| width(before));
+            let rows = frame.lines().filter(|line| line.starts_with('│'));
+            let versions = rows.filter_map(|line| line.split_once("1.32.9")).map(|(before, _)| width(before));
             assert!(
                 versions.collect::<std::collections::BTreeSet<_>>().len() == usize::from(frame.contains("VERSION")),
                 "{frame}"

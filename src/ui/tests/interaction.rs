@@ -31,10 +31,58 @@ fn the_filter_takes_names_and_terms() {
         ("version==1.32 space SOURCE:Garden", "search ledger"),
         ("state:Failed space !SEARCH", "ledger"),
         ("team=Shop", ""),
+        ("cloud space refused", "search ledger"),
+        ("ledger", "ledger"),
+        ("budget space ledger", "pay"),
+        ("state:stalled space ledger", ""),
+        ("idle>1h", "pay"),
+        ("idle space < space 2m", "logs"),
+        ("expires<10d", "docs"),
+        ("expires<7d", ""),
         ("version=1.33 space ns:dev space !docs", "search"),
     ] {
         assert_eq!(wide().press(&format!("/ {filter} enter")).listed().join(" "), want, "{filter}");
     }
+}
+
+#[test]
+fn the_filter_finds_a_cluster_by_its_machine_or_place() {
+    for filter in
+        ["ip-10-0-3-7", "node:IP-10", "aws:///eu-west-1a/i-0abc", "zone:1a", "eu-west-1", "seed:aws", "aws-eu1"]
+    {
+        let mut screen = wide();
+        screen.change("api", |api| {
+            api.labels = [("gardener/seed", "aws-eu1")].into_iter().collect();
+            let machine = &mut Arc::make_mut(&mut api.pools[0].machines)[0];
+            (machine.node, machine.zone) = (Some("ip-10-0-3-7.internal".into()), Some("eu-west-1a".into()));
+            machine.provider_id = Some("aws:///eu-west-1a/i-0abc".into());
+        });
+        assert_eq!(screen.press(&format!("/ {filter} enter")).listed(), ["api"], "{filter}");
+    }
+    assert_eq!(wide().press("/idle>1h enter").send(Msg::Tick(fleet::ago(-6))).listed(), ["search", "ledger", "pay"]);
+}
+
+#[test]
+fn a_similar_name_is_listed_but_never_chosen_for_a_write() {
+    let mut screen = wide();
+    assert_eq!(screen.press("/srch enter r").shows(&["only similar"]).listed(), ["search"]);
+    assert!(screen.press("ctrl-a").app.marks.is_empty() && screen.jobs().next().is_none());
+    assert!(matches!(screen.press("space r").jobs().next(), Some(Job::Preview { .. })));
+}
+
+#[test]
+fn twenty_clusters_with_one_cause_read_as_one_problem() {
+    let mut screen = Screen::new(80, 24);
+    for index in 0..20 {
+        let mut cluster = screen.named("search");
+        cluster.id.name = format!("shop-{index:02}").into();
+        cluster.reasons[0].summary = format!("Quota exceeded in pool-{index}").into();
+        screen.change_fleet(|all| all.insert(Arc::new(cluster)));
+    }
+    screen.shows(&["quota x22"]).shows(&["18 more like this: Quota exceeded"]).shows(&["stalled", "pay"]);
+    assert_eq!(screen.listed()[..5], ["search", "shop-00", "shop-01", "ledger", "pay"]);
+    assert_eq!(screen.press("ctrl-a").app.marks.keys().filter(|id| id.name.starts_with("shop")).count(), 20);
+    assert_eq!(screen.press("z").lacks("like this").listed().len(), 31);
 }
 
 #[test]

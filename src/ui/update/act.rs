@@ -26,6 +26,11 @@ fn subjects(app: &App) -> Vec<Arc<Cluster>> {
 
 pub fn ask(app: &mut App, verb: Verb) -> Option<Effect> {
     let clusters = subjects(app);
+    let is_chosen = app.detail.is_some() || !app.marks.is_empty() || app.tab_state().is_user_selected;
+    if !is_chosen && !clusters.is_empty() && app.filter.guesses(app.snapshot(), app.now()) {
+        app.show_toast(Tone::Bad, "This name is only similar to the filter; open or mark the cluster to act on it");
+        return None;
+    }
     if let [cluster] = clusters.as_slice() {
         let offers: Vec<_> = cluster.actions.offers.iter().filter(|offer| offer.request.verb == verb).collect();
         if offers.iter().any(|offer| offer.request.target.is_some()) && write_blocker(app, cluster).is_none() {

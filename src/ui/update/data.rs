@@ -99,7 +99,13 @@ fn open_revisited(app: &mut App, past: &Snapshot, is_too_early: bool) -> bool {
 /// Exports the marked clusters, or else those that pass the filter.
 pub fn export(app: &mut App, format: ExportFormat) -> Effect {
     let only = if app.marks.is_empty() {
-        let chosen = || app.filter.select(app.snapshot()).into_iter().map(|cluster| cluster.id.clone()).collect();
+        let chosen = || {
+            app.filter
+                .select_or_guess(app.snapshot(), app.now())
+                .into_iter()
+                .map(|cluster| cluster.id.clone())
+                .collect()
+        };
         (!app.filter.is_empty()).then(chosen)
     } else {
         Some(app.marks.keys().cloned().collect())

@@ -2,10 +2,9 @@
 
 use super::{cycle, revisit};
 use crate::model::wording::{count, format_full_time};
-use crate::model::{Stage, Tone};
+use crate::model::{Filter, Stage, Tone};
 use crate::ui::cursor::{Cursor, Motion};
 use crate::ui::detail::{Detail, Pane};
-use crate::ui::filter::Filter;
 use crate::ui::keys::Command;
 use crate::ui::overlay::Pager;
 use crate::ui::rows::{Group, Row, Sort, Tab, TabState};
@@ -118,7 +117,7 @@ pub fn open(app: &mut App) {
             };
             app.detail = Some(detail);
         }
-        (Row::Folded(_), _) => {
+        (Row::Folded(_) | Row::Alike(_), _) => {
             app.layout.unfolded = true;
             app.refresh();
         }
@@ -151,8 +150,12 @@ fn mark(app: &mut App) {
 }
 
 fn mark_all(app: &mut App) {
+    if app.filter.guesses(app.snapshot(), app.now()) {
+        return app.show_toast(Tone::Bad, "These names are only similar to the filter; mark them one by one");
+    }
     let rows = &app.tab_state().rows;
-    let listed = (0..rows.len()).filter_map(|index| app.snapshot().get(rows.get(index)?.cluster_id()?));
+    let rows: Vec<_> = (0..rows.len()).filter_map(|index| rows.get(index)).collect();
+    let listed = rows.iter().flat_map(|row| row.cluster_ids()).filter_map(|id| app.snapshot().get(id));
     let all = listed.map(|cluster| (cluster.id.clone(), cluster.object.uid.clone())).collect();
     app.marks = if app.marks == all { std::collections::BTreeMap::new() } else { all };
 }

@@ -30,6 +30,9 @@ fn handle_message(app: &mut App, message: Msg) -> Vec<Effect> {
         Msg::Tick(time) => {
             app.clock = time;
             app.toast.take_if(|toast| toast.until.is_some_and(|until| until <= time));
+            if app.filter.depends_on_time() {
+                app.refresh();
+            }
         }
         Msg::Background { is_light } => {
             if let Some(theme) = app.options.light_theme.take().filter(|_| is_light) {

@@ -4,12 +4,12 @@ use crossterm::event::KeyCode;
 use tui_input::Input;
 
 use super::{act, cluster, data, handle_command, lists};
+use crate::model::wording::unknown;
 use crate::model::{ExportFormat, Text, Tone};
 use crate::ui::cursor::Motion;
 use crate::ui::keys::{Command, bindings};
 use crate::ui::overlay::{self, Overlay, Prompt, PromptKind};
 use crate::ui::rows::Tab;
-use crate::ui::text::unknown;
 use crate::ui::{App, Effect, Key, PASTE_REFUSED};
 
 pub fn open(app: &mut App, kind: PromptKind) {

@@ -147,11 +147,11 @@ pub fn pool_name<'a>(cluster: &Cluster, pool: &'a Pool) -> &'a str {
     short_pool_name(&cluster.id.name, &pool.name)
 }
 
-/// With `is_narrow`, this shows the short cause instead of the message.
-pub fn pool_why(cluster: &Cluster, pool: &Pool, is_narrow: bool, theme: &Theme) -> Line<'static> {
+/// With `is_short`, this shows the summary instead of the whole message.
+pub fn pool_why(cluster: &Cluster, pool: &Pool, is_short: bool, theme: &Theme) -> Line<'static> {
     let why = match (pool.why(), pool.complete) {
         (Some(reason), _) => {
-            styled(reason.cause.non_empty().filter(|_| is_narrow).unwrap_or(&reason.message), theme.level(reason.level))
+            styled(if is_short { &reason.summary } else { &reason.message }, theme.level(reason.level))
         }
         (None, Some(true)) => styled(cluster.pool_status(pool), theme.muted),
         (None, Some(false)) => plain(cluster.pool_status(pool)),

@@ -58,10 +58,16 @@ fn define(which: Column, app: &App, names: NameColumn, width: usize) -> Definiti
         Column::Eta => column("ETA", 7, 4, move |cluster| {
             Line::from(styled(cluster.eta.map(|at| eta(at, now)).unwrap_or_default(), theme.busy)).right_aligned()
         }),
-        Column::Why => column("WHY", (width / 6).max(12), if is_wide { 1 } else { 8 }, move |cluster| {
-            why(app, cluster, width < 110)
-        }),
+        Column::Why => {
+            column("WHY", why_width(width, names), if is_wide { 1 } else { 8 }, move |cluster| why(app, cluster))
+        }
     }
+}
+
+/// The room that other columns leave for a summary. Long names get theirs first, so that WHY is not dropped for them.
+fn why_width(width: usize, names: NameColumn) -> usize {
+    const STATE_AND_MACHINES: usize = 31;
+    (width * 2 / 7).clamp(24, 44).min(width.saturating_sub(names.limit + STATE_AND_MACHINES).max(12))
 }
 
 fn define_label(key: &Text) -> Definition<'_> {
@@ -84,8 +90,8 @@ pub fn all(app: &App, table: Rect) -> impl Iterator<Item = Definition<'_>> {
     })
 }
 
-/// Shows staleness and the user's own action before the reason. A narrow table shows only the short cause.
-fn why(app: &App, cluster: &Cluster, is_narrow: bool) -> Line<'static> {
+/// Shows staleness and the user's own action before the reason's summary.
+fn why(app: &App, cluster: &Cluster) -> Line<'static> {
     let (theme, now) = (&app.options.theme, app.now());
     let mut line = Line::default();
     line.extend(cluster.staleness(now).map(|note| styled(format!("{note}  "), theme.unknown)));
@@ -97,8 +103,7 @@ fn why(app: &App, cluster: &Cluster, is_narrow: bool) -> Line<'static> {
         line.push_span(styled(format!("[{} {stage}] ", verb.as_str()), theme.tone(stage.tone()).bold()));
     }
     line.extend(app.paused_by(cluster).map(|pause| styled(format!("{pause}  "), theme.warning)));
-    let is_repeated =
-        |routine: &&Text| !is_narrow && cluster.why().is_some_and(|why| why.message.starts_with(routine.as_str()));
+    let is_repeated = |routine: &&Text| cluster.why().is_some_and(|why| why.message.starts_with(routine.as_str()));
     let routine =
         cluster.routine_status.as_ref().filter(|routine| cluster.state == State::Unknown && !is_repeated(routine));
     line.extend(routine.map(|routine| styled(format!("{routine}  "), theme.muted)));
@@ -109,7 +114,7 @@ fn why(app: &App, cluster: &Cluster, is_narrow: bool) -> Line<'static> {
                 Level::Info => theme.muted,
                 level => theme.level(level),
             };
-            line.push_span(styled(why.cause.non_empty().filter(|_| is_narrow).unwrap_or(&why.message), style));
+            line.push_span(styled(&why.summary, style));
         }
         (None, Some(schedule)) => {
             line.push_span(styled(format!("scheduled {}", relative(schedule.at, now)), theme.muted));

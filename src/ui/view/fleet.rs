@@ -1,5 +1,7 @@
 //! Draws the fleet tab: a row per cluster, and below it the selected cluster's pools and the latest changes.
 
+use std::sync::Arc;
+
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
@@ -12,6 +14,7 @@ use crate::model::wording::{count, format_time, thousands};
 use crate::model::{Activity, Change, Cluster, Machine, Pool, Source};
 use crate::ui::App;
 use crate::ui::keys::Command;
+use crate::ui::rows::fleet::problem;
 use crate::ui::rows::{Row, TimelineRow, fold_flaps, is_routine};
 use crate::ui::text::tail;
 
@@ -27,7 +30,10 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     let (specs, cell_fns): (Vec<_>, Vec<_>) = columns::all(app, inner).unzip();
     table::draw_tab(canvas, inner, &specs, |row| match row {
         Row::Cluster(cluster) => Some(Cells::Columns(cell_fns.iter().map(|cell| cell(cluster)).collect())),
-        Row::Folded(clusters) => Some(fold_row(app, *clusters)),
+        Row::Folded(clusters) => {
+            Some(fold_row(app, format!("● {} more, all healthy", thousands(*clusters)), app.options.theme.good))
+        }
+        Row::Alike(clusters) => alike_row(app, clusters),
         _ => cells::group(row, &app.options.theme),
     });
 
@@ -46,10 +52,15 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     }
 }
 
-fn fold_row(app: &App, clusters: usize) -> Cells {
-    let theme = &app.options.theme;
-    let hint = styled(format!("  ({} shows them)", app.options.keymap.hint(Command::Fold)), theme.muted);
-    Cells::FullWidth(vec![styled(format!("● {} more, all healthy", thousands(clusters)), theme.good), hint].into())
+fn fold_row(app: &App, text: String, style: Style) -> Cells {
+    let hint = format!("  ({} shows them)", app.options.keymap.hint(Command::Fold));
+    Cells::FullWidth(vec![styled(text, style), styled(hint, app.options.theme.muted)].into())
+}
+
+fn alike_row(app: &App, clusters: &[Arc<Cluster>]) -> Option<Cells> {
+    let (attention, problem) = problem(clusters.first()?)?;
+    let (symbol, style) = cells::attention(attention, &app.options.theme);
+    Some(fold_row(app, format!("{symbol} {} more like this: {problem}", thousands(clusters.len())), style))
 }
 
 fn selected_cluster(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
@@ -57,6 +68,8 @@ fn selected_cluster(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
     let mut title = cells::name(&cluster.id, theme);
     title.spans.iter_mut().for_each(|span| span.style = Style::new().bold());
     title.push_span(styled(format!("  {} · {}", cluster.id.platform.as_str(), cluster.id.source), theme.muted));
+    // A narrow table has no room for the versions.
+    title.push_span(styled(format!(" · {}", cluster.versions()), theme.muted));
     let inner = canvas.panel(area, title, false);
     let (limit, height) = (usize::from(inner.width), usize::from(inner.height));
 
@@ -80,7 +93,7 @@ fn selected_cluster(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
     let row = |pool: &Pool| {
         let name = plain(cells::pool_name(cluster, pool)).into();
         let progress = cells::pool_progress(cluster, pool, (limit / 7).min(16), theme);
-        Cells::Columns(vec![name, progress, cells::pool_why(cluster, pool, false, theme)])
+        Cells::Columns(vec![name, progress, cells::pool_why(cluster, pool, true, theme)])
     };
     let rows: Vec<_> = pools.into_iter().take(room).map(row).collect();
     let area = Rect { y: inner.bottom() - size(room), height: size(room), ..inner };

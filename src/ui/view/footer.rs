@@ -52,7 +52,7 @@ pub fn input(input: &Input, limit: usize) -> [Span<'static>; 3] {
 fn typing(app: &App, prompt: &Prompt, limit: usize) -> Line<'static> {
     let theme = &app.options.theme;
     let (sign, example) = match prompt.kind {
-        PromptKind::Filter => ('/', "a name, state:failed, reason:drain, version<1.33, pool:gpu, team=pay"),
+        PromptKind::Filter => ('/', "a name, node or cause, state:failed, idle>10m, version<1.33, team=pay"),
         PromptKind::Search => ('/', "words to find"),
         PromptKind::Command => (':', "q, sort eta, group source, columns LABEL, export html, at 2h"),
     };

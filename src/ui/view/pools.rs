@@ -34,7 +34,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
             cells::muted(or_unknown(pool.target_version.as_ref()), theme),
             cells::counts(cluster.pool_progress(pool), theme),
             cells::machines(cluster, pool, machines, theme),
-            cells::pool_why(cluster, pool, limit < 110, theme),
+            cells::pool_why(cluster, pool, true, theme),
         ]))
     });
     let legend = cells::ACTIVITIES.into_iter().map(|each| {
