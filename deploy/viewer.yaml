@@ -54,6 +54,13 @@ rules:
   - apiGroups: [""]
     resources: [nodes, events]
     verbs: [get, list, watch]
+  # The pod that holds a drain. These are optional, and whoever may read pods can see their environment.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [shoot-info, managed-upgrade-operator-config]

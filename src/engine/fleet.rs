@@ -48,6 +48,10 @@ impl Fleet {
         &self.snapshot
     }
 
+    pub fn set_awaits_answers(&mut self, awaits_answers: bool) {
+        self.snapshot.awaits_answers = awaits_answers;
+    }
+
     pub fn verdict(&self, root: RootId) -> Option<&Verdict> {
         self.verdicts.get(&root)
     }

@@ -12,14 +12,15 @@ pub mod run;
 mod tests;
 mod verdict;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::TimeDelta;
 use rustc_hash::{FxHashMap, FxHashSet};
+use tokio::sync::watch;
 
 use crate::model::{Change, Now, RestoredState, Snapshot, Source, SourceState, Text, Time, Update};
 use crate::platform;
-use crate::store::{ConditionTransition, Event, Objects, RootId, SourceId, Store};
+use crate::store::{ConditionTransition, Event, Objects, Query, QueryId, RootId, SourceId, Store};
 use fleet::Fleet;
 use restore::Restored;
 use verdict::{Context, Differences, Verdict};
@@ -33,6 +34,7 @@ pub struct Engine {
     deadlines: BTreeSet<(Time, RootId)>,
     restored: Restored,
     added_changes: Vec<Change>,
+    queries: watch::Sender<BTreeMap<QueryId, Query>>,
 }
 
 impl Engine {
@@ -44,6 +46,7 @@ impl Engine {
             deadlines: BTreeSet::new(),
             restored: Restored::default(),
             added_changes: Vec::new(),
+            queries: watch::Sender::default(),
         }
     }
 
@@ -80,7 +83,21 @@ impl Engine {
         for change in self.restored.catch_up(self.fleet.snapshot(), now) {
             self.fleet.add_recent(change);
         }
+        self.publish_queries();
         update
+    }
+
+    /// The queries that the latest assessments want. Their answers come back as events.
+    pub fn wanted_queries(&self) -> watch::Receiver<BTreeMap<QueryId, Query>> {
+        self.queries.subscribe()
+    }
+
+    fn publish_queries(&mut self) {
+        let queries = self.store.queries();
+        self.fleet.set_awaits_answers(queries.has_pending());
+        if !self.queries.borrow().keys().copied().eq(queries.wanted().map(|(id, _)| id)) {
+            self.queries.send_replace(queries.wanted().map(|(id, query)| (id, query.clone())).collect());
+        }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -111,6 +128,7 @@ impl Engine {
                 transitions,
                 added_changes: &self.added_changes,
                 stall_after: self.stall_after,
+                runs_queries: !self.queries.is_closed(),
             };
             let (verdict, differences) = verdict::complete(cluster, &objects, &context, &now);
             verdict.log_change(context.previous, &objects);

@@ -59,8 +59,10 @@ pub async fn run(
             _ = seconds.tick() => {}
         }
         let update = engine.flush(Time::now());
-        if !update.is_empty() {
+        if !update.is_empty() || snapshots.borrow().awaits_answers != engine.snapshot().awaits_answers {
             retired.push(snapshots.send_replace(Arc::new(engine.snapshot().clone())));
+        }
+        if !update.is_empty() {
             record(update);
         }
         retired.retain(|snapshot| Arc::strong_count(snapshot) > 1);

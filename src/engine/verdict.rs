@@ -95,6 +95,8 @@ pub struct Context<'a> {
     /// Changes that no object shows, such as actions.
     pub added_changes: &'a [Change],
     pub stall_after: TimeDelta,
+    /// Something runs the queries, so their answers will come.
+    pub runs_queries: bool,
 }
 
 impl Context<'_> {
@@ -128,7 +130,9 @@ pub fn complete(mut cluster: Cluster, objects: &Objects, context: &Context, now:
     let has_doubts = !objects.doubts().is_empty();
 
     cluster.stale_since = objects.stale_since();
-    let synced_sources = objects.synced_sources().filter(|_| cluster.stale_since.is_none());
+    // Without this, a drain that is blocked at the start would read as recovered and then as newly blocked.
+    let awaits_first_answers = context.runs_queries && !context.had_synced() && objects.awaits_answers();
+    let synced_sources = objects.synced_sources().filter(|_| cluster.stale_since.is_none() && !awaits_first_answers);
     let is_synced = synced_sources.is_some();
     let watched_sources = synced_sources.filter(|_| !has_doubts);
     let is_unbroken =

@@ -152,6 +152,23 @@ impl Requirement {
     }
 }
 
+/// Writes the form that a server takes as `labelSelector`.
+impl fmt::Display for Selector {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let expressions = self.match_expressions.iter().map(|Requirement { key, operator, values }| {
+            let values = values.iter().map(Text::as_str).collect::<Vec<_>>().join(",");
+            match operator.as_str() {
+                "Exists" => key.to_string(),
+                "DoesNotExist" => format!("!{key}"),
+                _ => format!("{key} {} ({values})", operator.to_lowercase()),
+            }
+        });
+        let terms: Vec<_> =
+            self.match_labels.iter().map(|(key, value)| format!("{key}={value}")).chain(expressions).collect();
+        formatter.write_str(&terms.join(","))
+    }
+}
+
 impl FromStr for Selector {
     type Err = String;
 
@@ -186,7 +203,9 @@ mod tests {
             ("env notin (dev,prod)", false),
             ("tier", false),
         ] {
-            assert_eq!(text.parse::<Selector>().unwrap().matches(&labels), want, "{text}");
+            let selector: Selector = text.parse().unwrap();
+            assert_eq!(selector.matches(&labels), want, "{text}");
+            assert_eq!(selector.to_string().parse(), Ok(selector), "{text}");
         }
         for text in ["", "=a", "a=b=c", "a in (b", "a within (b)", "a,", "a b"] {
             assert!(text.parse::<Selector>().is_err(), "{text}");

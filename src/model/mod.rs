@@ -49,7 +49,8 @@ pub use preview_text::PreviewText;
 #[expect(unused_imports, reason = "no other layer names it yet")]
 pub use reason::SourcedRef;
 pub use reason::{
-    Advice, Code, Level, NOT_PROVEN, NOT_VISIBLE, Rank, Reason, SHARED_CODES, UNHEALTHY, VERSION_UNKNOWN, sort_reasons,
+    Advice, Code, DRAIN_NOT_VISIBLE, Level, NOT_PROVEN, NOT_VISIBLE, Rank, Reason, SHARED_CODES, UNHEALTHY,
+    VERSION_UNKNOWN, sort_reasons,
 };
 pub use run::{Delivery, Pause, Records, RunMember, RunOptions, RunRecord, WriteRecord};
 pub use snapshot::{Attention, FailedList, RestoredState, SCHEMA_VERSION, Snapshot, Source, SourceState, Update};

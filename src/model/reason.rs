@@ -69,7 +69,7 @@ pub struct Code {
 }
 
 /// The codes that any platform's cluster can have.
-pub static SHARED_CODES: &[&Code] = &[&UNHEALTHY, &NOT_VISIBLE, &VERSION_UNKNOWN, &NOT_PROVEN];
+pub static SHARED_CODES: &[&Code] = &[&UNHEALTHY, &NOT_VISIBLE, &VERSION_UNKNOWN, &NOT_PROVEN, &DRAIN_NOT_VISIBLE];
 
 pub const UNHEALTHY: Code = Code {
     name: "unhealthy",
@@ -107,6 +107,15 @@ pub const NOT_PROVEN: Code = Code {
     cause: "not proven",
     meaning: "No upgrade is seen to run, but something in view contradicts that the cluster is done.",
     advice: Advice::Act("Look at the object that the message names. If this is a dump, take a complete one."),
+};
+
+pub const DRAIN_NOT_VISIBLE: Code = Code {
+    name: "drain-not-visible",
+    level: Level::Info,
+    rank: Rank::Note,
+    cause: "pods not visible",
+    meaning: "A Node is being drained, and its pods or the disruption budgets cannot be read.",
+    advice: Advice::Act("Run `fleetwatch doctor` on the workload cluster's context for the missing rights."),
 };
 
 impl Code {

@@ -204,6 +204,8 @@ pub struct Snapshot {
     pub alerts: imbl::Vector<Alert>,
     /// Unfinished runs and pauses. The engine leaves this empty, and commands fill it in before they print or export.
     pub records: Arc<Records>,
+    /// Objects that were asked for on demand have yet to arrive, so some reasons may still become more precise.
+    pub awaits_answers: bool,
     clusters: imbl::Vector<Arc<Cluster>>,
     by_id: imbl::HashMap<ClusterId, Arc<Cluster>>,
     totals: Totals,

@@ -30,8 +30,8 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use crate::model::{
-    self, Actions, Availability, Cluster, Code, Now, Plan, PlatformName, Refusal, Request, SHARED_CODES, Stage, Text,
-    Time, Tone,
+    self, Actions, Availability, Cluster, Code, Now, Plan, PlatformName, Pool, Refusal, Request, SHARED_CODES, Stage,
+    Text, Time, Tone,
 };
 use crate::store::{Found, Kind, ListKey, Object, Objects, Root};
 #[cfg(any(test, feature = "internals"))]
@@ -98,6 +98,11 @@ pub trait Platform: Sync {
 
     /// Whether its clusters are in namespaces. It is false if each API server is itself one cluster.
     fn has_namespaces(&self) -> bool {
+        true
+    }
+
+    /// Whether evictions may be running on the pool's leaving machines, which may also wait for other steps.
+    fn may_be_evicting(&self, _pool: &Pool) -> bool {
         true
     }
 
@@ -185,7 +190,8 @@ pub fn by_name(name: PlatformName) -> Option<&'static dyn Platform> {
 /// The platform's own reason codes, and then the shared ones that it does not list itself.
 pub fn codes(name: PlatformName) -> impl Iterator<Item = &'static Code> {
     let own = by_name(name).map(Platform::codes).unwrap_or_default();
-    own.iter().chain(SHARED_CODES.iter().filter(|shared| own.iter().all(|code| code.name != shared.name))).copied()
+    let shared = SHARED_CODES.iter().chain(drain::codes::ALL);
+    own.iter().chain(shared.filter(|shared| own.iter().all(|code| code.name != shared.name))).copied()
 }
 
 /// Returns the verdict on a root. The screen, the follow-up of actions and `wait` all start from it.
@@ -197,6 +203,7 @@ pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Cluster> {
     let mut cluster = assessment.decide(&objects.doubts());
     cluster.id.source = objects.source().name.clone();
     workload::join(&mut cluster, objects);
+    drain::explain(&mut cluster, objects, now);
     sort_reasons(&mut cluster);
     Some(cluster)
 }
@@ -216,11 +223,16 @@ pub fn sort_reasons(cluster: &mut Cluster) {
     }
 }
 
-/// The kinds of all platforms, each once.
+/// The kinds of all platforms and of drains, each once.
 pub fn kinds() -> &'static [&'static Kind] {
     static KINDS: LazyLock<Vec<&'static Kind>> = LazyLock::new(|| {
         let mut seen = HashSet::new();
-        ALL.iter().flat_map(|platform| platform.kinds()).copied().filter(|kind| seen.insert(kind.id)).collect()
+        ALL.iter()
+            .flat_map(|platform| platform.kinds())
+            .chain(drain::KINDS)
+            .copied()
+            .filter(|kind| seen.insert(kind.id))
+            .collect()
     });
     &KINDS
 }

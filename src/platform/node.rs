@@ -11,7 +11,7 @@ use crate::model::{Condition, Conditions, Labels, Machine, Text, Time};
 use crate::store::{Key, Kind, Meta, Need, Resource};
 
 const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
-const KARPENTER_TAINT: &str = "karpenter.sh/disrupted";
+pub const KARPENTER_TAINT: &str = "karpenter.sh/disrupted";
 const AUTOSCALER_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
 const LEAVING_TAINTS: &[&str] = &[CORDON_TAINT, KARPENTER_TAINT, AUTOSCALER_TAINT];
 const GKE_OPERATION: &str = "operation.gke.io/type";
@@ -58,6 +58,10 @@ static COMMON_USAGE: NodeUsage = NodeUsage {
     taints: LEAVING_TAINTS,
     conditions: &["Ready"],
     keys: |node| node.metadata.uid.non_empty().cloned().map(Key::Global).into_iter().chain([Key::Cluster]).collect(),
+    carry_over: |node, older, now| {
+        let since = if older.is_leaving() { older.seen_leaving_at } else { Some(now) };
+        node.seen_leaving_at = since.filter(|_| node.is_leaving());
+    },
     ..NodeUsage::NOTHING
 };
 
@@ -78,6 +82,8 @@ pub struct Node {
     pub kubelet_rose_at: Option<Time>,
     /// It has been cordoned or not ready ever since `kubelet_rose_at`.
     pub is_returning: bool,
+    /// When a watch saw it begin to leave. A cordon itself records no time.
+    pub seen_leaving_at: Option<Time>,
 }
 
 parts! {

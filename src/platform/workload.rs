@@ -3,6 +3,7 @@
 //! Each platform says which Nodes are a cluster's own. The same answer gives that cluster its workload source, and keeps
 //! the Nodes from getting a second row. All lookups are made aside, so a workload source that is down changes no verdict.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -45,16 +46,34 @@ pub fn owner<'a>(nodes: &[Found<'a, Node>], objects: &Objects<'a>) -> Owner {
 /// Sets the cluster's workload source, and completes its machines from their Nodes.
 pub fn join(cluster: &mut Cluster, objects: &Objects) {
     let nodes = own_nodes(objects.root(), objects);
-    let source = if by_name(cluster.id.platform).is_some_and(Platform::has_namespaces) {
+    let source = if is_own_server(cluster) {
+        Some(objects.root().source)
+    } else {
         let sources = objects.aside(objects.root(), |view| sources_of(&nodes, view));
         sources.into_iter().min_by_key(|source| !objects.is_current(*source, &NODES))
-    } else {
-        Some(objects.root().source)
     };
     cluster.workload_source = source.map(|source| objects.source_at(source).name.clone());
     if !nodes.is_empty() {
         complete_machines(cluster, &nodes);
     }
+}
+
+/// Returns the cluster's Nodes as its workload source has them.
+pub fn nodes<'a>(cluster: &Cluster, objects: &Objects<'a>) -> Vec<Found<'a, Node>> {
+    let root = objects.root();
+    let mut nodes = own_nodes(root, objects);
+    if let Some(key) = root.object.cluster_key().filter(|_| is_own_server(cluster)) {
+        nodes = objects.aside(root, |view| view.list_partial(&NODES, key));
+    }
+    let mut sources = nodes.iter().map(|node| node.source).collect::<BTreeSet<_>>().into_iter();
+    let source = sources.find(|source| cluster.workload_source.as_ref() == Some(&objects.source_at(*source).name));
+    nodes.retain(|node| Some(node.source) == source);
+    nodes
+}
+
+/// Whether the API server that holds the cluster's root also holds its Nodes.
+fn is_own_server(cluster: &Cluster) -> bool {
+    !by_name(cluster.id.platform).is_some_and(Platform::has_namespaces)
 }
 
 /// Returns every source that holds the cluster of these Nodes, in order.

@@ -2,6 +2,7 @@
 
 mod error;
 pub mod files;
+mod queries;
 mod read_only;
 mod replay;
 mod select;
@@ -148,6 +149,7 @@ impl Session {
             let sink = Sink { source: SourceId(index), queue: queue.clone() };
             feeds.spawn(async move { server.feed(sink, feed_mode).await });
         }
+        feeds.spawn(queries::run(engine.wanted_queries(), servers.clone(), queue, feed_mode));
         let (problem, history_problem) = watch::channel(None);
         let restore = history.clone().map(|history| {
             let (sender, problem) = (command_sender.clone(), problem.clone());
@@ -235,11 +237,12 @@ impl Session {
         }
     }
 
-    /// Waits until every source has finished its first list, or until the deadline, and returns the fleet.
+    /// Waits until every source has finished its first list and answered its queries, or until the deadline, and returns the fleet.
     pub async fn listed(&self, deadline: TimeDelta) -> Arc<Snapshot> {
         let mut snapshots = self.snapshots.clone();
-        let is_listed =
-            |snapshot: &Arc<Snapshot>| snapshot.sources.iter().all(|source| source.state != SourceState::Syncing);
+        let is_listed = |snapshot: &Arc<Snapshot>| {
+            !snapshot.awaits_answers && snapshot.sources.iter().all(|source| source.state != SourceState::Syncing)
+        };
         if self.engine.is_some() {
             let listed = async { snapshots.wait_for(is_listed).await.is_ok() };
             tokio::time::timeout(deadline.to_std().unwrap_or_default(), listed).await.ok();

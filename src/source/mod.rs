@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 use crate::model::{ObjectRef, Text};
-use crate::store::{Event, Kind, SourceId};
+use crate::store::{Event, Kind, Query, QueryEvent, QueryId, SourceId};
 
 /// One source's end of the engine's queue. The queue is bounded, so a slow engine slows the sources and loses nothing.
 #[derive(Clone, Debug)]
@@ -73,6 +73,12 @@ pub trait Server: Send + Sync {
 
     /// Sends the source's state and its objects. With [`FeedMode::Watch`] it never ends, whatever goes wrong.
     fn feed(&self, sink: Sink, mode: FeedMode) -> BoxFuture<'_, ()>;
+
+    /// Sends the objects that match `query`, and with [`FeedMode::Watch`] their changes too. By default there are none,
+    /// which is right for a source whose feed sends all that it has.
+    fn query(&self, id: QueryId, _query: Query, sink: Sink, _mode: FeedMode) -> BoxFuture<'_, ()> {
+        Box::pin(async move { sink.send(vec![Event::Query(id, QueryEvent::Listed(Vec::new()))]).await })
+    }
 
     /// Lists `kinds` and the kinds that their objects refer to, in one namespace or all, bypassing the server's cache.
     ///

@@ -1,6 +1,6 @@
 //! The events that sources send. Live watches, files and the demo all use them.
 
-use super::{Kind, Object, ObjectId};
+use super::{Kind, Object, ObjectId, QueryEvent, QueryId};
 use crate::model::{Source, Text};
 
 /// A source's index in the list that the engine was created with.
@@ -51,4 +51,5 @@ pub enum Event {
     /// The resource is no longer served, or is now read through other lists.
     ListRemoved(ListKey),
     Source(Source),
+    Query(QueryId, QueryEvent),
 }

@@ -30,6 +30,8 @@ pub enum Read {
     Polled(&'static str),
     /// No server has the kind. The source makes its object itself.
     Never,
+    /// Only through the [`Query`](super::Query) of an assessment.
+    OnDemand,
 }
 
 /// A kind as the platforms read it. Two platforms may each have their own for the same resource, such as Events.

@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::transition::{ConditionTransition, transitions};
-use super::{Event, Key, Kind, ListError, ListKey, Need, Object, ObjectId, SourceId, Stored};
+use super::{Event, Key, Kind, ListError, ListKey, Need, Object, ObjectId, Queries, Query, SourceId, Stored};
 use crate::model::{FailedList, Source, SourceState, Text, Time};
 
 /// How long a deleted object is kept at the least, if its kind asks for that.
@@ -24,7 +24,10 @@ pub(super) enum Dependency {
 
 /// Everything that one assessment read, for [`Store::subscribe`].
 #[derive(Debug)]
-pub struct Dependencies(pub(super) Vec<Dependency>);
+pub struct Dependencies {
+    pub(super) indexed: Vec<Dependency>,
+    pub(super) queries: Vec<Query>,
+}
 
 /// A possible cluster's identity, which stays the same while its object changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -64,6 +67,7 @@ pub struct Store {
     /// The damaged objects whose cluster is unknown.
     pub(super) unattributed: Vec<Arc<Stored>>,
     sources_changed: bool,
+    pub(super) queries: Queries,
 }
 
 impl Store {
@@ -94,11 +98,16 @@ impl Store {
                 self.invalidate(&Dependency::SyncState(source));
             }
             Event::Source(_) => {}
+            Event::Query(id, event) => self.dirty.extend(self.queries.apply(id, event).into_iter().flatten()),
         }
     }
 
     pub fn root(&self, id: RootId) -> Option<&Stored> {
         self.roots.get(&id).map(Arc::as_ref)
+    }
+
+    pub fn queries(&self) -> &Queries {
+        &self.queries
     }
 
     pub fn roots(&self) -> impl Iterator<Item = &Stored> {
@@ -165,7 +174,8 @@ impl Store {
 
     /// Marks `root` as dirty at the next change to any of `reads`.
     pub fn subscribe(&mut self, root: RootId, reads: Dependencies) {
-        for dependency in reads.0 {
+        self.queries.set_wanted(root, reads.queries);
+        for dependency in reads.indexed {
             self.readers.entry(dependency).or_default().insert(root);
         }
     }
@@ -273,6 +283,7 @@ impl Store {
         }
         let Some(root) = root else { return };
         self.roots.remove(&root);
+        self.queries.set_wanted(root, Vec::new());
         self.dirty.insert(root);
         // A dependency that never changes again would keep its deleted readers forever.
         self.deleted_roots += 1;

@@ -6,6 +6,7 @@ mod event;
 mod kind;
 mod lists;
 mod object;
+mod query;
 mod transition;
 mod view;
 
@@ -13,5 +14,6 @@ pub use event::{Event, ListError, ListKey, SourceId};
 pub use kind::{Kind, Need, Read, ResourceRef};
 pub use lists::{RootId, Store};
 pub use object::{ClusterName, Key, Membership, Meta, Object, ObjectId, Resource, Stored, WHOLE_SERVER};
+pub use query::{Queries, Query, QueryEvent, QueryId};
 pub use transition::ConditionTransition;
-pub use view::{Found, Objects, Root};
+pub use view::{Answer, Found, Objects, Root};

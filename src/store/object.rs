@@ -214,6 +214,11 @@ impl Object {
         self.membership.as_ref().map_or(Some(WHOLE_SERVER), |membership| membership.key.as_deref())
     }
 
+    /// Returns the folder of its cluster's files, with which every cluster key starts. It is empty on a live source.
+    pub fn cluster_folder(&self) -> &str {
+        self.cluster_key().and_then(|key| key.split_once("//")).map_or("", |(folder, _)| folder)
+    }
+
     /// `Kind/name`.
     pub fn title(&self) -> String {
         format!("{}/{}", self.body.kind_name().non_empty().map_or(self.kind.name, Text::as_str), self.meta().name)

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::ops::Deref;
 
 use super::lists::{Dependencies, Dependency, SyncState};
-use super::{Kind, Need, Object, Resource, SourceId, Store, Stored};
+use super::{Kind, Need, Object, Query, Resource, SourceId, Store, Stored};
 use crate::model::{Source, SourceState, Text, Time};
 
 /// An object that a rule asked for, and where it came from.
@@ -54,6 +54,17 @@ impl<R> Deref for Found<'_, R> {
     }
 }
 
+/// What is known of the objects that a [`Query`] asks for.
+#[derive(Debug)]
+pub enum Answer<'a, R> {
+    /// The cluster is assessed again once the answer has come.
+    Pending,
+    /// The source is files that hold no object of the kind.
+    LeftOut,
+    Failed(Text),
+    Listed(Vec<Found<'a, R>>),
+}
+
 #[derive(Debug)]
 pub struct Objects<'a> {
     store: &'a Store,
@@ -61,6 +72,7 @@ pub struct Objects<'a> {
     reads: RefCell<Vec<Dependency>>,
     sources: RefCell<Vec<SourceId>>,
     doubts: RefCell<Vec<Text>>,
+    queries: RefCell<Vec<Query>>,
     /// The view was made by [`Self::aside`].
     is_aside: bool,
 }
@@ -74,6 +86,7 @@ impl<'a> Objects<'a> {
             reads: RefCell::default(),
             sources: vec![root.source].into(),
             doubts: RefCell::default(),
+            queries: RefCell::default(),
             is_aside: false,
         };
         let source = objects.source();
@@ -95,8 +108,8 @@ impl<'a> Objects<'a> {
     /// Runs `read` on a view for `root` whose lookups cause no doubt and no staleness here. That view returns every
     /// copy of each object that is stored, even from a list that is incomplete or has failed since.
     pub fn aside<T>(&self, root: Root<'a>, read: impl FnOnce(&Self) -> T) -> T {
-        let (reads, sources, doubts) = Default::default();
-        let view = Self { store: self.store, root, reads, sources, doubts, is_aside: true };
+        let (reads, sources, doubts, queries) = Default::default();
+        let view = Self { store: self.store, root, reads, sources, doubts, queries, is_aside: true };
         let result = read(&view);
         self.reads.borrow_mut().append(&mut view.reads.borrow_mut());
         result
@@ -217,6 +230,44 @@ impl<'a> Objects<'a> {
         self.indexed(Dependency::Indexed(Some(source), kind, key.into()), |sync_state| *sync_state == SyncState::Listed)
     }
 
+    /// Asks for objects on demand. What cannot be read is no doubt, so the answer must never prove anything.
+    ///
+    /// Files and the demo send all of their objects up front. Those are looked up under the field selector as a
+    /// [`Key::Local`](super::Key::Local), or else under the namespace, so the caller must apply a label selector itself.
+    pub fn query<R: Resource>(&self, query: Query) -> Answer<'a, R> {
+        let (id, source) = (query.source, &self.store.sources[query.source.0]);
+        self.reads.borrow_mut().push(Dependency::SyncState(id));
+        if self.store.lists[id.0].keys().any(|list_key| list_key.kind == query.kind) {
+            let key = query.field_selector.non_empty().unwrap_or(&query.namespace);
+            return Answer::Listed(self.list_in(id, query.kind, key));
+        }
+        if source.state == SourceState::File {
+            return Answer::LeftOut;
+        }
+        let result = self.store.queries.result(&query);
+        self.queries.borrow_mut().push(query);
+        match result {
+            // An old answer may only be shown on a row that is marked as stale.
+            _ if source.is_lost() && self.stale_since().is_none() => {
+                Answer::Failed(format!("{} is {}", source.name, source.state.as_str()).into())
+            }
+            None => Answer::Pending,
+            Some(Err(why)) => Answer::Failed(why.clone()),
+            Some(Ok(objects)) => {
+                let found = |object: &'a Object| {
+                    Some(Found { resource: object.get()?, source: id, path: &object.path, object })
+                };
+                let damage = objects.values().find_map(Object::decode_warning);
+                damage.map_or_else(|| Answer::Listed(objects.values().filter_map(found).collect()), Answer::Failed)
+            }
+        }
+    }
+
+    /// Whether a query that was asked has no answer yet.
+    pub fn awaits_answers(&self) -> bool {
+        self.queries.borrow().iter().any(|query| self.store.queries.result(query).is_none())
+    }
+
     /// The doubts that were collected so far.
     pub fn doubts(&self) -> Vec<Text> {
         self.doubts.borrow().clone()
@@ -260,7 +311,7 @@ impl<'a> Objects<'a> {
     pub fn into_dependencies(self) -> Dependencies {
         let mut reads = self.reads.into_inner();
         reads.extend(self.sources.into_inner().into_iter().map(Dependency::SyncState));
-        Dependencies(reads)
+        Dependencies { indexed: reads, queries: self.queries.into_inner() }
     }
 
     fn add_doubt(&self, why: Text) {

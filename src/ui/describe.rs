@@ -126,9 +126,19 @@ fn pool(cluster: &Cluster, pool: &Pool) -> String {
     format!("{}: {machines}, target {}{reasons}", pool.name, or_unknown(pool.target_version.as_ref()))
 }
 
+/// Says where a machine runs. It returns `None` if nothing of that is known.
+pub fn location(machine: &Machine) -> Option<Section> {
+    let facts = [("node", &machine.node), ("provider ID", &machine.provider_id), ("zone", &machine.zone)];
+    let lines = plain(facts.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value.as_ref()?))));
+    (!lines.is_empty()).then_some(("Selected machine", lines))
+}
+
 pub fn machine(machine: &Machine) -> String {
     fields([
         ("Machine", to_text(Some(&machine.name))),
+        ("Node", to_text(machine.node.as_ref())),
+        ("Provider ID", to_text(machine.provider_id.as_ref())),
+        ("Zone", to_text(machine.zone.as_ref())),
         ("Version", to_text(machine.version.as_ref())),
         ("Phase", to_text(machine.phase.as_ref())),
         ("Since", to_text(machine.since.as_ref())),

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::subject::Subject;
 use crate::model::{
     Cluster, ClusterId, ExportFormat, ObjectRef, Preview, Request, RunMember, RunOptions, Snapshot, Text, Time,
 };
@@ -39,6 +40,8 @@ pub enum Job {
         source: Text,
         object: ObjectRef,
     },
+    /// Fetches the Warning Events of a machine's objects.
+    Warnings(JobId, Vec<Subject>),
     Export {
         format: ExportFormat,
         snapshot: Arc<Snapshot>,

@@ -1,20 +1,15 @@
 //! Builds the kubectl command and the verdict that the user can copy. Both must be safe to paste into a shell.
 
-use crate::model::{Cluster, ObjectRef, Pool};
-
-/// Prefers the pool's object, unless it is in another namespace and so may be on another server.
-pub fn nearest_object<'a>(cluster: &'a Cluster, pool: Option<&'a Pool>) -> &'a ObjectRef {
-    let of_pool = pool.and_then(|pool| pool.object.as_ref());
-    of_pool.filter(|object| object.namespace == cluster.object.namespace).unwrap_or(&cluster.object)
-}
+use super::subject::Subject;
+use crate::model::Cluster;
 
 /// Returns a shell-quoted command that describes the object that holds the cluster back.
 pub fn command(cluster: &Cluster, has_context: bool) -> String {
-    let object = nearest_object(cluster, cluster.slowest_pool());
+    let Subject { source, object } = Subject::of_cluster(cluster);
     let resource = format!("{}.{}", object.kind.to_lowercase(), object.group());
     let mut words = vec!["kubectl"];
     if has_context {
-        words.extend(["--context", &cluster.id.source]);
+        words.extend(["--context", &source]);
     }
     words.extend(object.namespace.iter().flat_map(|namespace| ["-n", namespace]));
     words.extend(["describe", resource.trim_end_matches('.')]);

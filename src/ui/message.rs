@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::job::{Job, JobId};
 use super::keys::Key;
+use super::subject::Subject;
 use crate::model::{PlanError, Preview, Records, Report, Snapshot, Text, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +15,13 @@ pub enum Mouse {
     Click,
     WheelUp,
     WheelDown,
+}
+
+/// The Warning Events of one object, or why they could not be fetched.
+#[derive(Clone, Debug)]
+pub struct Warnings {
+    pub object: Text,
+    pub events: Result<Vec<Value>, Text>,
 }
 
 #[derive(Clone, Debug)]
@@ -43,6 +51,7 @@ pub enum Msg {
     Reported(JobId, Report),
     Yaml(JobId, Result<String, Text>),
     Events(JobId, Result<Vec<Value>, Text>),
+    Warnings(JobId, Vec<Warnings>),
     /// A snapshot that was rebuilt from the history.
     Past(JobId, Result<Arc<Snapshot>, Text>),
     /// The outcome of a job that has no message of its own.
@@ -57,5 +66,7 @@ pub enum Effect {
     Alert(Text),
     /// Hands the terminal to this source's credential plugin.
     Login(Text),
+    /// Hands the terminal to k9s.
+    K9s(Subject),
     Start(Job),
 }

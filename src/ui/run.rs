@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 
 use super::terminal::{self, Decoder, Input, Keyboard, Terminal};
-use super::{App, Capabilities, Effect, Job, Msg, update};
+use super::{App, Capabilities, Effect, Job, Msg, Subject, update};
 use crate::model::{Snapshot, Text, Time};
 
 /// Limits how often a busy fleet is redrawn, because a frame costs as much as several changes. Keys never wait.
@@ -27,6 +27,9 @@ pub trait Host {
 
     /// Runs the source's login while the terminal is restored to normal mode.
     fn login(&self, source: Text) -> BoxFuture<'static, Result<(), Text>>;
+
+    /// Runs k9s while the terminal is restored to normal mode.
+    fn k9s(&self, subject: &Subject) -> BoxFuture<'static, Result<(), Text>>;
 
     /// Returns the part of the fleet that the command line selected.
     fn select(&self, snapshot: Arc<Snapshot>) -> Arc<Snapshot>;
@@ -46,6 +49,7 @@ pub struct Inputs<'a> {
 enum Exit {
     Quit,
     Login(Text),
+    K9s(Subject),
 }
 
 /// Shows the screen until the user quits, `shutdown` ends or the terminal goes away.
@@ -63,17 +67,21 @@ pub async fn run(
         let (mut screen, mut keyboard) = (Terminal::take(capabilities)?, Keyboard::open());
         let left = show(app, &mut screen, &mut keyboard, &mut inputs, host, capabilities).await;
         // A read or write error means that the terminal has hung up, so it cannot be reported.
-        let Ok(Exit::Login(source)) = left else { return Ok(()) };
-        let login = async {
+        let (program, success) = match left {
+            Ok(Exit::Login(source)) => (host.login(source.clone()), format!("Logged in to {source}")),
+            Ok(Exit::K9s(subject)) => (host.k9s(&subject), "Back from k9s".to_owned()),
+            Ok(Exit::Quit) | Err(_) => return Ok(()),
+        };
+        let run_on_terminal = async {
             keyboard.close().await;
             drop(screen);
-            host.login(source.clone()).await
+            program.await
         };
         let outcome = tokio::select! {
-            outcome = login => outcome,
+            outcome = run_on_terminal => outcome,
             () = &mut inputs.shutdown => return Ok(()),
         };
-        update(app, Msg::Completed(outcome.map(|()| format!("Logged in to {source}").into())));
+        update(app, Msg::Completed(outcome.map(|()| success.into())));
     }
 }
 
@@ -131,6 +139,7 @@ async fn show(
                 match effect {
                     Effect::Quit => return Ok(Exit::Quit),
                     Effect::Login(source) => return Ok(Exit::Login(source)),
+                    Effect::K9s(subject) => return Ok(Exit::K9s(subject)),
                     Effect::Copy(text) => terminal::copy(&text)?,
                     Effect::Alert(text) => terminal::alert(capabilities, &text)?,
                     Effect::Start(job) => host.start(job),

@@ -4,6 +4,8 @@ mod actions;
 mod agreement;
 mod bulk;
 mod deploy;
+mod drains;
+mod evictions;
 mod fixture;
 mod gate;
 mod guards;
@@ -19,7 +21,11 @@ mod support;
 mod waves;
 
 fn main() -> std::process::ExitCode {
-    support::run(&support::tests![
+    let with_controller = support::tests![
+        evictions::the_predicted_answer_is_the_servers,
+        drains::a_pool_is_rolled_with_kubectl_and_a_budget_holds_one_drain,
+    ];
+    let others = support::tests![
         deploy::the_viewer_sees_all_and_writes_nothing_and_the_operator_takes_every_action,
         agreement::every_platform_reads_the_same_live_and_from_files,
         plain::a_server_with_no_crd_is_one_cluster_until_another_platform_shows_it,
@@ -97,5 +103,11 @@ fn main() -> std::process::ExitCode {
         monitor::the_hand_over_and_the_past_hold_what_other_processes_did,
         monitor::a_command_knows_the_upgrade_that_a_running_monitor_saw_begin,
         monitor::a_write_is_refused_while_the_source_is_stale,
-    ])
+    ];
+    support::run_groups(&[(&with_controller, lacks_controller_manager), (&others, || None)])
+}
+
+fn lacks_controller_manager() -> Option<&'static str> {
+    let is_missing = support::programs().is_ok_and(|folder| !folder.join("kube-controller-manager").is_file());
+    is_missing.then_some("put kube-controller-manager beside kube-apiserver")
 }

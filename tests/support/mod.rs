@@ -14,6 +14,7 @@ mod proxy;
 mod sandbox;
 mod server;
 mod terminal;
+pub mod workload;
 
 use std::process::ExitCode;
 use std::sync::LazyLock;

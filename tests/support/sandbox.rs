@@ -79,7 +79,11 @@ impl Sandbox {
     /// Runs the real kubectl, with the same home and environment.
     #[track_caller]
     pub fn kubectl(&self, arguments: &[&str]) -> RunOutput {
-        Self::start(self.command_for(&programs().expect("the programs").join("kubectl"), arguments)).finish()
+        self.spawn_kubectl(arguments).finish()
+    }
+
+    pub fn spawn_kubectl(&self, arguments: &[&str]) -> Process {
+        Self::start(self.command_for(&programs().expect("the programs").join("kubectl"), arguments))
     }
 
     /// Returns the user name that the server reports to kubectl in this context, or kubectl's error.

@@ -152,6 +152,14 @@ impl ApiServer {
         self.start();
     }
 
+    /// Runs kube-controller-manager with only the controller that keeps the status of disruption budgets.
+    pub fn start_disruption_controller(&self) -> Daemon {
+        fs::write(self.folder.path().join("admin.conf"), self.kubeconfig().0.to_string()).expect("a kubeconfig");
+        let flags = "--kubeconfig admin.conf --controllers disruption --leader-elect=false --secure-port 0 \
+                     --kube-api-qps 1000 --kube-api-burst 1000";
+        self.spawn("kube-controller-manager", flags, &[])
+    }
+
     fn spawn(&self, program: &str, flags: &str, more: &[String]) -> Daemon {
         // The program is killed when its standard input closes, so it cannot outlive a test that is itself killed.
         const KILL_ON_EOF: &str = r#"exec 3<&0; (read -r _ <&3; kill -KILL $$) & exec "$@""#;
@@ -166,7 +174,8 @@ impl ApiServer {
     }
 }
 
-struct Daemon(Child);
+/// A program that is killed when this is dropped.
+pub struct Daemon(Child);
 
 impl Drop for Daemon {
     fn drop(&mut self) {

@@ -5,19 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 use super::export::save;
+use super::{inspect, k9s};
 use crate::action::RecordReader;
 use crate::cli::output::print_stderr;
-use crate::model::{
-    Cluster, LAST_APPLIED, ObjectRef, Preview, Records, Request, RunMember, RunOptions, Snapshot, Text,
-};
+use crate::model::{Cluster, Preview, Records, Request, RunMember, RunOptions, Snapshot, Text};
 use crate::session::{Input, Session, Settings, with_actions_of};
 use crate::source::Server;
-use crate::ui::{Host, Job, JobId, Msg};
+use crate::ui::{Host, Job, JobId, Msg, Subject, Warnings};
 
 /// How often the runs and the audit log are read, since other processes write them too.
 const RECORDS_PERIOD: Duration = Duration::from_secs(1);
@@ -60,6 +58,20 @@ impl<'a> Jobs<'a> {
 
     fn server(&self, source: &str) -> Result<Arc<dyn Server>, Text> {
         self.session.executor.server(source).cloned().ok_or_else(|| format!("{source} has no server").into())
+    }
+
+    fn warnings(&self, job_id: JobId, subjects: Vec<Subject>) {
+        let fetch = |Subject { source, object }| {
+            let server = self.server(&source);
+            async move {
+                match server {
+                    Ok(server) => inspect::warnings(&*server, &object).await,
+                    Err(why) => vec![Warnings { object: object.title(), events: Err(why) }],
+                }
+            }
+        };
+        let all = futures::future::join_all(subjects.into_iter().map(fetch));
+        tokio::spawn(self.and_reply(async move { Msg::Warnings(job_id, all.await.concat()) }));
     }
 
     fn preview(&mut self, job_id: JobId, clusters: Vec<Arc<Cluster>>, request: Request) {
@@ -106,7 +118,7 @@ impl Host for Jobs<'_> {
             }
             Job::Yaml { job_id, source, object } => {
                 let server = self.server(&source);
-                let yaml = async move { yaml(&*server?, &object).await };
+                let yaml = async move { inspect::yaml(&*server?, &object).await };
                 tokio::spawn(self.and_reply(async move { Msg::Yaml(job_id, yaml.await) }));
             }
             Job::Events { job_id, source, object } => {
@@ -114,6 +126,7 @@ impl Host for Jobs<'_> {
                 let events = async move { server?.events(&object).await.map_err(|error| error.to_string().into()) };
                 tokio::spawn(self.and_reply(async move { Msg::Events(job_id, events.await) }));
             }
+            Job::Warnings(job_id, subjects) => self.warnings(job_id, subjects),
             Job::Export { format, snapshot, only } => {
                 let (answers, is_demo) = (self.answers.clone(), matches!(self.settings.input, Input::Demo { .. }));
                 let recorded = self.session.past(snapshot.taken_at);
@@ -147,6 +160,12 @@ impl Host for Jobs<'_> {
         })
     }
 
+    fn k9s(&self, subject: &Subject) -> BoxFuture<'static, Result<(), Text>> {
+        let is_read_only = self.session.executor.read_only(&subject.source).is_some();
+        let arguments = k9s::arguments(subject, &self.settings.given, is_read_only);
+        Box::pin(async move { k9s::run(arguments?).await })
+    }
+
     fn select(&self, snapshot: Arc<Snapshot>) -> Arc<Snapshot> {
         Arc::new(self.settings.admitted(&snapshot))
     }
@@ -169,14 +188,4 @@ async fn watch_records(mut reader: RecordReader, answers: mpsc::UnboundedSender<
         }
         tokio::time::sleep(RECORDS_PERIOD).await;
     }
-}
-
-/// Returns the object as YAML, without `managedFields` and the last applied configuration, which may hold credentials.
-async fn yaml(server: &dyn Server, object: &ObjectRef) -> Result<String, Text> {
-    let found = server.get(object).await.map_err(|error| error.to_string())?;
-    let mut found = found.ok_or_else(|| format!("{} has no such object", server.name()))?;
-    for (parent, key) in [("/metadata", "managedFields"), ("/metadata/annotations", LAST_APPLIED)] {
-        found.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|fields| fields.remove(key));
-    }
-    serde_saphyr::to_string(&found).map_err(|error| error.to_string().into())
 }

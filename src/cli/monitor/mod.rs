@@ -1,7 +1,9 @@
 //! Sets up the screen from the settings and the terminal, runs it, and finishes pending writes afterwards.
 
 mod export;
+mod inspect;
 mod jobs;
+mod k9s;
 
 use std::sync::Arc;
 

@@ -33,7 +33,7 @@ mod view;
 use super::node::{Node, NodeUsage};
 use super::world::{Simulation, World};
 use super::{Assessment, Platform, SentWrite};
-use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
+use crate::model::{Code, Now, Plan, PlatformName, Pool, Refusal, Request, Stage, Text, Time, Tone};
 use crate::store::{Found, Kind, ListKey, Object, Objects, Root};
 #[cfg(any(test, feature = "internals"))]
 pub use demo::fleet;
@@ -75,6 +75,10 @@ impl Platform for ClusterApi {
 
     fn possible_owners<'a>(&self, nodes: &[Found<Node>], objects: &Objects<'a>) -> Option<Vec<Root<'a>>> {
         node::possible_owners(nodes, objects)
+    }
+
+    fn may_be_evicting(&self, pool: &Pool) -> bool {
+        pool.has(&codes::DRAINING) || pool.has(&codes::DRAIN_BLOCKED)
     }
 
     fn assess(&self, root: &Object, objects: &Objects, now: &Now) -> Option<Assessment> {

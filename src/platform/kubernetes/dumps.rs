@@ -7,7 +7,7 @@ use super::node::EKSCTL_CLUSTER;
 use crate::model::Text;
 use crate::platform::node::Node;
 use crate::platform::server_version::SERVER_VERSION;
-use crate::store::{ClusterName, ListKey, Membership, Object};
+use crate::store::{ClusterName, ListKey, Membership, Object, Read};
 
 /// Adds a root for each plain cluster. Call it after the platforms' reviews, which claim the Nodes of their own dumps.
 ///
@@ -21,7 +21,9 @@ pub fn add_roots(objects: &mut Vec<(ListKey, Object)>, dump_root: fn(&str) -> Op
     let folders_with = |test: &dyn Fn(&Object) -> bool| -> BTreeSet<Text> {
         objects.iter().filter(|(_, object)| test(object)).map(|(_, object)| folder_of(object)).collect()
     };
-    let foreign = folders_with(&|it| !it.kind.group.is_empty() && !kinds::ALL.contains(&it.kind));
+    let foreign = folders_with(&|it| {
+        !it.kind.group.is_empty() && it.kind.read != Read::OnDemand && !kinds::ALL.contains(&it.kind)
+    });
     let versioned = folders_with(&|it| *it.kind == SERVER_VERSION);
 
     let mut names: BTreeMap<Text, Option<Text>> = BTreeMap::new();

@@ -7,7 +7,7 @@ use super::kinds::{self, API_SERVER};
 use crate::model::PlatformName;
 use crate::platform::ALL;
 use crate::platform::node::{NODES, Node};
-use crate::store::{Kind, ListKey, Object};
+use crate::store::{Kind, ListKey, Object, Read};
 
 pub const PLATFORM: PlatformName = PlatformName::Kubernetes;
 
@@ -22,9 +22,9 @@ pub fn is_plain(is_served: &dyn Fn(&Kind) -> bool, includes_management: bool) ->
     present.all(|platform| includes_management && platform.has_namespaces())
 }
 
-/// Every server has the core group, so only the other groups are signs of a platform.
+/// Every server has the core group and disruption budgets, so only the other kinds are signs of a platform.
 pub fn is_of_other_platform(kind: &Kind) -> bool {
-    !kind.group.is_empty() && !kinds::ALL.contains(&kind)
+    !kind.group.is_empty() && kind.read != Read::OnDemand && !kinds::ALL.contains(&kind)
 }
 
 /// Whether the kind is of no use on a server that is not a plain cluster.

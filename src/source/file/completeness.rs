@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::model::Text;
 use crate::model::wording::count;
 use crate::platform::{self, Platform, plain};
-use crate::store::{Kind, ListKey, Need, Object};
+use crate::store::{Kind, ListKey, Need, Object, Read};
 
 /// Reports a cluster that is in two folders or has two uids. Mixing two dumps would show a state that never existed.
 pub fn mixed_dumps(objects: &[(ListKey, Object)]) -> Option<Text> {
@@ -54,7 +54,10 @@ pub fn drop_older_copies(objects: &mut Vec<(ListKey, Object)>) {
 pub fn no_clusters(objects: &[(ListKey, Object)]) -> Option<Text> {
     let holds = |test: &dyn Fn(&Kind) -> bool| objects.iter().any(|(list_key, _)| test(list_key.kind));
     let has_roots = holds(&|kind| kind.need == Need::Root && !plain::is_root(kind));
-    if objects.is_empty() || has_roots || holds(&plain::is_root) && !holds(&plain::is_of_other_platform) {
+    if !holds(&|kind| kind.read != Read::OnDemand)
+        || has_roots
+        || holds(&plain::is_root) && !holds(&plain::is_of_other_platform)
+    {
         return None;
     }
     // Two platforms may each decode the same object.

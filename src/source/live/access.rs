@@ -79,8 +79,13 @@ impl Context {
             let named: Vec<_> = platform::kinds().iter().copied().filter(|kind| !kind.namespace.is_empty()).collect();
             plan.add_references(&self.read(&named, None).await?);
         }
-        let targets = plan.within(namespace.as_deref()).targets(&discovery);
+        let on_demand = plan.on_demand_targets(&discovery);
+        let mut targets = plan.within(namespace.as_deref()).targets(&discovery);
         let mut platforms = plan::platforms(targets.iter().map(|target| &target.key));
+        // Pods are only read from a server that is itself a cluster in view, not from one that manages others.
+        if is_plain || platforms.iter().filter_map(|name| platform::by_name(*name)).any(|it| !it.has_namespaces()) {
+            targets.extend(on_demand);
+        }
         let missing =
             namespaces::missing(&self.connection, if platforms.is_empty() { &[] } else { &chosen }, &[]).await;
         let listed = targets.iter().filter(|target| !matches!(target.key.kind.read, Read::Polled(_)));

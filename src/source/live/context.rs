@@ -18,11 +18,11 @@ use super::request::ApiRequest;
 use super::resources::ApiResource;
 use super::supervisor::Supervisor;
 use super::watcher::ReadMode;
-use super::{discovery, json, url};
+use super::{discovery, json, query, url};
 use crate::model::{ObjectRef, Text};
 use crate::platform;
 use crate::source::{ApiError, ApiFuture, FeedMode, ObjectResponse, Server, Sink};
-use crate::store::{Event, Kind, SourceId};
+use crate::store::{Event, Kind, Query, QueryId, SourceId};
 
 pub struct Context {
     pub(super) connection: Arc<Connection>,
@@ -79,9 +79,13 @@ impl Server for Context {
     }
 
     fn feed(&self, sink: Sink, mode: FeedMode) -> BoxFuture<'_, ()> {
-        let mode = if mode == FeedMode::Watch { ReadMode::Watch } else { ReadMode::Once };
+        let mode = ReadMode::from(mode);
         // The error is dropped, because it has already reached the sink as the source's state.
         Supervisor::new(Arc::clone(&self.connection), self.plan(platform::kinds()), mode, sink).run().map(drop).boxed()
+    }
+
+    fn query(&self, id: QueryId, query: Query, sink: Sink, mode: FeedMode) -> BoxFuture<'_, ()> {
+        Box::pin(async move { query::run(&self.connection, id, &query, mode.into(), &sink).await })
     }
 
     fn read<'a>(&'a self, kinds: &'a [&'static Kind], namespace: Option<&'a str>) -> ApiFuture<'a, Vec<Event>> {
@@ -120,7 +124,9 @@ impl Server for Context {
             let mut list = self.fetch_object(ApiRequest::get(&path)).await?.object;
             let mut events = list["items"].as_array_mut().map(std::mem::take).unwrap_or_default();
             // Events about an earlier object with the same name are left out.
-            events.retain(|event| event["involvedObject"]["uid"].as_str().is_none_or(|uid| object.uid == uid));
+            if !object.uid.is_empty() {
+                events.retain(|event| event["involvedObject"]["uid"].as_str().is_none_or(|uid| object.uid == uid));
+            }
             Ok(events)
         })
     }

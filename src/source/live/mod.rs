@@ -24,6 +24,7 @@ mod message;
 mod namespaces;
 mod plan;
 mod probe;
+mod query;
 mod request;
 mod resources;
 mod supervisor;

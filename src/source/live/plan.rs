@@ -16,6 +16,8 @@ pub struct WatchTarget {
     pub resource: Option<ApiResource>,
     /// The kind's own need, unless this source depends on it more than others do.
     pub need: Need,
+    /// Each is the name of a query parameter, with its value.
+    pub selectors: Vec<(&'static str, Text)>,
     /// The namespace to read instead, if listing in all namespaces is forbidden.
     pub fallback: Option<Text>,
 }
@@ -26,13 +28,11 @@ impl WatchTarget {
         self.need != Need::Detail
     }
 
-    /// Returns the path with the kind's selector. It ends in `?` or `&`, so that parameters can be appended.
+    /// Returns the path with its selectors. It ends in `?` or `&`, so that parameters can be appended.
     pub fn query(&self, namespace: &str) -> String {
         let path = self.resource.as_ref().map(|resource| resource.path(namespace)).unwrap_or_default();
-        match self.key.kind.field_selector {
-            "" => path + "?",
-            selector => format!("{path}?fieldSelector={}&", url::encode(selector)),
-        }
+        let used = self.selectors.iter().filter(|(_, selector)| !selector.is_empty());
+        used.fold(path + "?", |query, (name, selector)| format!("{query}{name}={}&", url::encode(selector)))
     }
 
     /// Returns the name of the only object that is read, if the kind's selector names one.
@@ -141,6 +141,12 @@ impl WatchPlan {
         targets
     }
 
+    /// Returns the widest lists that queries may ask for.
+    pub fn on_demand_targets(&self, discovery: &Discovery) -> Vec<WatchTarget> {
+        let kinds = self.kinds.iter().filter(|kind| kind.read == Read::OnDemand);
+        kinds.flat_map(|kind| self.targets_for(discovery, kind, kind.group, kind.name)).collect()
+    }
+
     fn targets_for(&self, discovery: &Discovery, kind: &'static Kind, group: &str, name: &str) -> Vec<WatchTarget> {
         let (key, resource) = (ListKey::new(kind, group, name), discovery.find(group, name));
         let is_essential_here = self.is_plain && !self.are_nodes_optional && plain::is_essential(kind);
@@ -148,6 +154,7 @@ impl WatchPlan {
             key: ListKey { namespace, ..key.clone() },
             resource: resource.cloned(),
             need: if is_essential_here { Need::Verdict } else { kind.need },
+            selectors: vec![("fieldSelector", kind.field_selector.into())],
             fallback,
         };
         match resource {

@@ -23,6 +23,7 @@ pub enum Command {
     SortBy(Column),
     Describe,
     Yaml,
+    K9s,
     Copy,
     Mark,
     MarkAll,
@@ -109,7 +110,8 @@ pub const SECTIONS: &[(&str, &[Binding])] = &[
         "Inspect and share",
         &[
             bind("d", "describe", Command::Describe, "Describe, with Events"),
-            bind("y", "yaml", Command::Yaml, "Fetch the live YAML"),
+            bind("y", "yaml", Command::Yaml, "YAML of the reason's object"),
+            bind("K", "k9s", Command::K9s, "Open that object in k9s"),
             bind("n", "next-match", Command::NextMatch, "Next match in a document"),
             bind("c", "copy", Command::Copy, "Copy, also over SSH"),
             bind("ctrl-s", "save", Command::Export(ExportFormat::Json), "Save what is shown as JSON"),

@@ -46,12 +46,11 @@ pub fn search(detail: &mut Detail, words: &str) {
 fn whole_text(detail: &Detail) -> Option<String> {
     let index = detail.cursor(detail.pane).index;
     match detail.pane {
-        Pane::Machines => detail.selected_machine().map(describe::machine),
         Pane::Conditions => detail.lanes.get(index).map(|lane| describe::condition(&lane.condition)),
         Pane::Timeline => detail
             .timeline
             .get(index)
             .map(|item| format!("{}\n{}", format_full_time(item.change.entry.at), item.sentence())),
-        Pane::Pools | Pane::Details => None,
+        Pane::Pools | Pane::Machines | Pane::Details => None,
     }
 }

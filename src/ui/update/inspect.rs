@@ -1,11 +1,12 @@
 //! Handles the YAML and describe commands, the pager that shows them, and copying.
 
 use crate::model::{ObjectRef, Text, Tone};
+use crate::ui::detail::Pane;
 use crate::ui::job::JobId;
 use crate::ui::keys::Command;
 use crate::ui::overlay::Pager;
 use crate::ui::rows::Row;
-use crate::ui::{App, Effect, Job, Origin, describe, kubectl};
+use crate::ui::{App, Effect, Job, Origin, Subject, Warnings, describe, kubectl};
 
 fn has_server(app: &App) -> bool {
     matches!(app.origin(), Origin::Live | Origin::Demo)
@@ -15,18 +16,70 @@ fn title(object: &ObjectRef) -> String {
     format!("{} {}", object.kind, object.name)
 }
 
-/// Fetches the YAML of the selected pool in the pools tab, and otherwise that of the cluster.
-pub fn yaml(app: &mut App) -> Option<Effect> {
+/// Returns the object of the selected machine, pool or cluster.
+fn subject(app: &App) -> Option<Subject> {
     let cluster = app.cluster()?;
+    let row = app.tab_state().selected();
+    let pool = match &app.detail {
+        Some(detail) if is_on_machine(app) => {
+            let own = Subject::of_machine(&cluster, detail.pool()?, detail.selected_machine()?).into_iter().next();
+            return own.or_else(|| Some(Subject::of_pool(&cluster, detail.pool()?)));
+        }
+        // The detail opens on the slowest pool, while the reason that it shows is still the cluster's.
+        Some(detail) => {
+            let first = cluster.slowest_pool().or(cluster.pools.first());
+            detail.pool().filter(|pool| detail.pane == Pane::Pools && first.is_some_and(|it| it.name != pool.name))
+        }
+        None => row.as_deref().and_then(Row::pool),
+    };
+    Some(pool.map_or_else(|| Subject::of_cluster(&cluster), |pool| Subject::of_pool(&cluster, pool)))
+}
+
+pub fn yaml(app: &mut App) -> Option<Effect> {
+    let Subject { source, object } = subject(app)?;
     if !has_server(app) {
         app.show_toast(Tone::Unknown, "YAML is fetched from the server, and files and the past have none");
         return None;
     }
-    let row = app.tab_state().selected().filter(|_| app.detail.is_none());
-    let object = kubectl::nearest_object(&cluster, row.as_deref().and_then(Row::pool)).clone();
     let job_id = app.next_job_id();
     app.pager = Some(Pager::new(title(&object), "", Some(job_id)));
-    Some(Effect::Start(Job::Yaml { job_id, source: cluster.id.source.clone(), object }))
+    Some(Effect::Start(Job::Yaml { job_id, source, object }))
+}
+
+pub fn k9s(app: &mut App) -> Option<Effect> {
+    let subject = subject(app)?;
+    if app.origin() != Origin::Live {
+        app.show_toast(Tone::Unknown, "k9s needs a kube context, and the demo, files and the past have none");
+        return None;
+    }
+    Some(Effect::K9s(subject))
+}
+
+pub fn is_on_machine(app: &App) -> bool {
+    app.detail.as_ref().is_some_and(|detail| detail.pane == Pane::Machines && detail.selected_machine().is_some())
+}
+
+pub fn describe_machine(app: &mut App) -> Option<Effect> {
+    let detail = app.detail.as_ref()?;
+    let machine = detail.selected_machine()?;
+    let subjects = Subject::of_machine(&detail.cluster, detail.pool()?, machine);
+    let (title, text) = (detail.cluster.id.to_string(), describe::machine(machine));
+    let job_id = (has_server(app) && !subjects.is_empty()).then(|| app.next_job_id());
+    app.pager = Some(Pager::new(title, &text, job_id));
+    Some(Effect::Start(Job::Warnings(job_id?, subjects)))
+}
+
+pub fn show_warnings(app: &mut App, job_id: JobId, warnings: &[Warnings]) {
+    let section = |Warnings { object, events }: &Warnings| {
+        let lines = events.as_ref().map_or_else(not_fetched, |events| describe::events(events, app.clock));
+        format!("\nWarning Events of {object}:\n{lines}")
+    };
+    let text = warnings.iter().map(section).collect::<Vec<_>>().join("\n");
+    fetched(app, job_id, Ok(text));
+}
+
+fn not_fetched(why: &Text) -> String {
+    format!("  could not be fetched: {why}")
 }
 
 pub fn describe(app: &mut App) -> Option<Effect> {
@@ -45,7 +98,7 @@ pub fn describe(app: &mut App) -> Option<Effect> {
 
 pub fn fetched(app: &mut App, job_id: JobId, text: Result<String, Text>) {
     if let Some(pager) = app.pager.as_mut().filter(|pager| pager.pending_job == Some(job_id)) {
-        pager.append(&text.unwrap_or_else(|why| format!("  could not be fetched: {why}")));
+        pager.append(&text.unwrap_or_else(|why| not_fetched(&why)));
     }
 }
 

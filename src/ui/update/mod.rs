@@ -48,6 +48,7 @@ fn handle_message(app: &mut App, message: Msg) -> Vec<Effect> {
         Msg::Events(job_id, events) => {
             inspect::fetched(app, job_id, events.map(|events| super::describe::events(&events, app.clock)));
         }
+        Msg::Warnings(job_id, warnings) => inspect::show_warnings(app, job_id, &warnings),
         Msg::Past(job_id, past) => data::apply_past(app, job_id, past),
         Msg::Completed(Ok(text)) => app.show_toast(Tone::Good, text),
         Msg::Completed(Err(text)) => app.show_toast(Tone::Bad, text),
@@ -85,8 +86,10 @@ fn handle_command(app: &mut App, command: Command) -> Vec<Effect> {
         _ if app.pager.is_some() => inspect::page(app, command),
         Command::Seek(minutes) => effect = data::step(app, minutes),
         Command::Present => data::present(app),
+        Command::Describe | Command::Open if inspect::is_on_machine(app) => effect = inspect::describe_machine(app),
         Command::Describe => effect = inspect::describe(app),
         Command::Yaml => effect = inspect::yaml(app),
+        Command::K9s => effect = inspect::k9s(app),
         Command::Ask(verb) => effect = act::ask(app, verb),
         Command::ActionMenu => act::list_offers(app),
         _ if app.detail.is_some() => effect = cluster::handle_command(app, command),

@@ -79,6 +79,7 @@ fn hints(app: &App, limit: usize) -> Line<'static> {
             (Describe, "describe"),
             (Yaml, "yaml"),
             (Copy, "copy"),
+            (Command::K9s, "k9s"),
             (Command::ActionMenu, "act"),
             (Filter, "search"),
             save,

@@ -4,6 +4,7 @@ mod cluster;
 mod pool;
 mod render;
 mod v1beta1;
+mod workload;
 
 use chrono::TimeDelta;
 use serde_json::json;
@@ -16,9 +17,13 @@ use cluster::{Cluster, NEW, OLD, Style};
 use pool::Fault;
 use render::Part;
 
+/// The cluster whose own API is a source too, of the same name.
+const WORKLOAD_IN_VIEW: &str = "pay";
+
 pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {
     let start = |(source, cluster): (&'static str, Cluster)| {
-        let mut controller = Controller { source, cluster: cluster.simulated_until(now), written: Vec::new() };
+        let mut controller =
+            Controller { source, cluster: cluster.simulated_until(now), written: Vec::new(), workload: Vec::new() };
         controller.write(world);
         Box::new(controller) as Box<dyn Simulation>
     };
@@ -107,6 +112,7 @@ struct Controller {
     source: &'static str,
     cluster: Cluster,
     written: Vec<(Part, ObjectPath)>,
+    workload: Vec<ObjectPath>,
 }
 
 impl Simulation for Controller {
@@ -170,6 +176,23 @@ impl Controller {
             if self.written.iter().all(|(_, kept)| *kept != address) {
                 world.delete(&address);
             }
+        }
+        if self.cluster.name == WORKLOAD_IN_VIEW {
+            self.write_workload(world);
+        }
+    }
+
+    fn write_workload(&mut self, world: &mut World) {
+        let objects = workload::objects(&self.cluster, |name| {
+            let machine = self.written.iter().find(|(_, it)| it.kind == "Machine" && it.name == name);
+            machine
+                .and_then(|(_, address)| world.get(address))
+                .map(|it| it["spec"]["providerID"].clone())
+                .unwrap_or_default()
+        });
+        let written = objects.into_iter().map(|object| world.put(WORKLOAD_IN_VIEW, object)).collect();
+        for address in std::mem::replace(&mut self.workload, written).iter().filter(|it| !self.workload.contains(it)) {
+            world.delete(address);
         }
     }
 }

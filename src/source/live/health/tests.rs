@@ -8,7 +8,13 @@ use crate::store::ListKey;
 fn list(need: Need, phase: Phase, was_listed: bool) -> ListStatus {
     let kind = platform::kinds().iter().find(|kind| kind.need == need).unwrap();
     let resource = ApiResource { api_version: "a/v1".into(), kind: "A".into(), plural: "as".into(), namespaced: true };
-    let target = WatchTarget { key: ListKey::new(kind, "a", "A"), resource: Some(resource), need, fallback: None };
+    let target = WatchTarget {
+        key: ListKey::new(kind, "a", "A"),
+        resource: Some(resource),
+        need,
+        selectors: Vec::new(),
+        fallback: None,
+    };
     ListStatus { phase, version: was_listed.then(String::new), ..ListStatus::new(target, false) }
 }
 

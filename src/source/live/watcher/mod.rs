@@ -22,6 +22,7 @@ use super::plan::WatchTarget;
 use super::request::{ApiRequest, METADATA_LIST};
 use super::{backoff, json, probe};
 use crate::model::Text;
+use crate::source::FeedMode;
 use crate::store::{ListError, Object, Read};
 
 /// A server that has just started refuses a request or two, so only this many failures in a row count as persistent.
@@ -37,6 +38,12 @@ pub enum ReadMode {
     Once,
     /// List once, bypassing the server's cache.
     Consistent,
+}
+
+impl From<FeedMode> for ReadMode {
+    fn from(mode: FeedMode) -> Self {
+        if mode == FeedMode::Watch { Self::Watch } else { Self::Once }
+    }
 }
 
 pub struct Watcher {

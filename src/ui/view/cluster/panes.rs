@@ -120,7 +120,8 @@ fn timeline(canvas: &mut Canvas, area: Rect, detail: &Detail, list: &List) {
 pub fn details(canvas: &Canvas, detail: &Detail, limit: usize) -> Vec<Line<'static>> {
     let theme = canvas.theme;
     let mut lines = Vec::new();
-    for (title, facts) in describe::details(&detail.cluster, canvas.now) {
+    let location = detail.selected_machine().and_then(describe::location);
+    for (title, facts) in location.into_iter().chain(describe::details(&detail.cluster, canvas.now)) {
         lines.push(styled(title.to_uppercase(), theme.muted.bold()).into());
         for (tone, fact) in facts {
             let style = tone.map(|tone| theme.tone(tone)).unwrap_or_default();
