@@ -58,8 +58,8 @@ fn maintain_says_whether_a_run_follows() {
     let upgrading = json!({"status": {"lastMaintenance": report, "retryCycleStartTime": minutes_ago(8)}});
     let busy = || run("Reconcile", "Processing");
     check(&[
-        ("failed, no change", Maintain, failed(), steady(), &["effect: no retry", "never: redeploys"]),
-        ("failed, a change", Maintain, failed(), update(), &["never: no retry", "effect: redeploys"]),
+        ("failed, no change", Maintain, failed(), steady(), &["effect: not a retry", "never: redeploys"]),
+        ("failed, a change", Maintain, failed(), update(), &["never: not a retry", "effect: redeploys"]),
         ("failed and confined", Maintain, failed().with(confined()), update(), &[
             "effect: rolls out at the next maintenance", "never: roll out now", "never: redeploys",
         ]),
