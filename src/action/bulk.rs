@@ -110,7 +110,7 @@ impl Run<'_> {
                 Ok(accepted) => passed.push((preview, accepted)),
                 Err(TurnError::Failed((Stage::NotSent, _)) | TurnError::Stopped) => {}
                 Err(TurnError::Failed((stage, message))) => {
-                    // A write with an unknown outcome may have been applied, so its turn stays open for a continuation.
+                    // A write with an unknown outcome may have been applied, so its turn stays open for `continue`.
                     if stage != Stage::Unknown {
                         self.warn_on_error(self.journal.end_turn(preview, stage).await);
                     }

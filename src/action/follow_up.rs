@@ -13,7 +13,7 @@ use crate::platform::{self, SentWrite};
 
 /// How long a follow-up waits for others that need a fresh read too, so that they share one.
 const READ_DELAY: Duration = Duration::from_millis(250);
-/// A controller that picks a write up in two steps can look as if it had undone it, so a revert must last this many polls.
+/// A revert must last this many polls, because a write that is picked up in two steps can briefly look undone.
 const POLLS_TO_CONFIRM_REVERT: u32 = 5;
 
 impl Run<'_> {
@@ -27,7 +27,7 @@ impl Run<'_> {
         loop {
             tokio::time::sleep(POLL_INTERVAL).await;
             let Some(watched) = self.watched(preview, accepted) else { return SentWrite::gone(reply) };
-            // An action that has broken its cluster may never end.
+            // Stop at an outage, because an action that has broken its cluster may never finish.
             if let Some(end) = outage(&watched).filter(|_| accepted.was_healthy == Some(true)) {
                 return end;
             }
@@ -100,8 +100,8 @@ impl FollowUp {
         Self { sent, pickup_timeout, stage: Stage::Sent, has_progressed: false, reverted_polls: 0, last_read: sent }
     }
 
-    /// Returns the final stage once the cluster has been unreadable for too long. A pause takes seconds, a rollout
-    /// hours.
+    /// Returns the final stage once the cluster has been unreadable for too long. The limit is shorter for a pause or a
+    /// resume, which takes only seconds.
     fn give_up(&self, verb: Verb, now: Time) -> Option<StageUpdate> {
         let is_quick = matches!(verb, Verb::Pause | Verb::Resume);
         let limit = if is_quick { TimeDelta::seconds(30) } else { TimeDelta::minutes(10) };

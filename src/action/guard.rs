@@ -28,8 +28,8 @@ pub fn changes(plan: &Plan, object: &Value) -> Vec<(String, Value)> {
         .collect()
 }
 
-/// Whether a change keeps the preview valid, provided that planning again gives the same plan. A status changes by
-/// itself during a long run. But a new timestamp in it records that something was done, perhaps this same write.
+/// Whether a changed precondition keeps the preview valid, provided that planning again gives the same plan. Status
+/// fields change on their own, but a new timestamp there shows that something was done, perhaps this same write.
 pub fn is_routine((pointer, value): &(String, Value)) -> bool {
     pointer.starts_with("/status/") && value.as_str().is_none_or(|text| text.parse::<Time>().is_err())
 }
@@ -99,7 +99,7 @@ pub fn is_conflict(error: &ApiError) -> bool {
 
 /// Whether the plan changes `before`, and `current` has all of those changes.
 pub fn is_applied_in(plan: &Plan, before: &Value, current: &Value) -> bool {
-    /// Others may have added to a map that the patch made.
+    /// Ignores extra keys, since others may have added them to a map that the patch created.
     fn contains_all(current: &Value, wanted: &Value) -> bool {
         match wanted {
             Value::Object(fields) => fields.iter().all(|(key, wanted)| contains_all(&current[key], wanted)),

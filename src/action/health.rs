@@ -21,9 +21,9 @@ pub(super) enum Obstacle {
     Busy(Text),
     /// A reconcile that may be routine. It does not restart the soak, since it can recur more often than a soak lasts.
     Routine(Text),
-    /// It must clear within [`RECOVERY_TIMEOUT`]. Meanwhile the run starts no other cluster.
+    /// A problem that must clear within [`RECOVERY_TIMEOUT`]. Meanwhile the run starts no other cluster.
     Suspect(StageUpdate),
-    /// It ends the turn, and so the run, at once.
+    /// A problem that ends the turn at once, which stops the run.
     Fatal(StageUpdate),
 }
 
@@ -51,8 +51,7 @@ impl HealthCheck {
         let unread =
             |why: &str| Some(Obstacle::Suspect((Stage::Unhealthy, format!("its health cannot be read: {why}").into())));
         match (self.was_healthy, cluster) {
-            // The run did not break it. An action is often meant to fix such a cluster, and takes time to have an
-            // effect.
+            // The cluster was unhealthy before the write. The action may be meant to fix that, which takes time.
             (Some(false), _) if self.soak.is_none() => None,
             (_, Some(cluster)) if cluster.stale_since.is_some() && self.was_healthy.is_some() => {
                 unread("its data is stale")
@@ -159,7 +158,7 @@ pub(super) fn outage(cluster: &Cluster) -> Option<StageUpdate> {
     Some((Stage::Unhealthy, message.into()))
 }
 
-/// Returns the health that a turn is compared with. It is `None` for a cluster that is not meant to be serving.
+/// Returns the cluster's health before a write, or `None` if the cluster is not meant to be serving.
 pub(super) fn health_before(cluster: &Cluster) -> Option<bool> {
     cluster.healthy.filter(|_| !matches!(cluster.state, State::Creating | State::Deleting | State::Hibernated))
 }

@@ -16,7 +16,7 @@ use super::jsonl::{WriteError, append, blocking, open};
 use crate::model::{Delivery, Preview, RunMember, RunOptions, RunRecord, Stage, Text, Time, WriteRecord};
 
 const VERSION: u32 = 1;
-/// An older run is no longer offered.
+/// A run that is older than this can no longer be continued.
 const MAX_AGE: TimeDelta = TimeDelta::days(7);
 
 #[derive(Serialize, Deserialize)]
@@ -42,12 +42,12 @@ fn written(uid: &Text, delivery: Delivery, write: &WriteRecord) -> [JournalEntry
 #[derive(Default)]
 pub(super) struct Journal {
     pub id: Text,
-    /// The handle holds the lock.
+    /// The file is kept open, because closing it would release the lock.
     file: Option<(PathBuf, File)>,
 }
 
 impl Journal {
-    /// Returns once the run is on disk, and earlier runs of the same request no longer offer its clusters.
+    /// Writes the run to disk, and marks its clusters as superseded in earlier runs of the same request.
     pub async fn begin(
         folder: Option<PathBuf>,
         previews: &[Preview],

@@ -34,8 +34,7 @@ pub use records::RecordReader;
 use crate::model::{Change, Cluster, ClusterId, Refusal, Snapshot, SourceState, Text, Time};
 use crate::source::{ApiError, Server};
 
-/// The most requests for single objects that a preview or run has in flight, and so the most that an interrupt waits
-/// for.
+/// How many requests for single objects a preview or run may have in flight. An interrupt waits for no more than these.
 const MAX_REQUESTS: usize = 8;
 
 pub struct ActionExecutor {
@@ -119,7 +118,7 @@ impl ActionExecutor {
                     distinct().insert(pair);
                     Ok(())
                 }
-                // That context does not show the cluster, or its server has no such kind.
+                // A context that may not read the cluster, or whose server lacks its kind, does not protect it.
                 Err(ApiError::Answered { code: 403, .. }) => Ok(()),
                 Err(ApiError::NotSent(_)) if is_live => Ok(()),
                 Err(error) => Err(Refusal::new(format!(

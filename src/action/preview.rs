@@ -12,7 +12,7 @@ use super::{ActionExecutor, MAX_REQUESTS, guard};
 use crate::model::{Cluster, Plan, PlanError, Preview, Refusal, Request, Text, Time, Verb};
 use crate::source::{ApiError, ObjectResponse, Server};
 
-/// A patch's test can fail harmlessly, as when somebody adds the object's first annotation, so it is tried this often.
+/// How many times a patch is tried. Its tests can fail harmlessly, as when somebody adds the first annotation.
 pub(super) const MAX_CONFLICTS: usize = 4;
 
 impl ActionExecutor {

@@ -125,7 +125,7 @@ impl FreshRead {
 /// Lets the clusters of one preview or run share their reads. With a read per cluster, the cost would be quadratic.
 pub(super) struct SharedReads<'a> {
     executor: &'a ActionExecutor,
-    /// Use [`Scope::narrow`]. A run reads at each turn, so it must not list all clusters each time.
+    /// Whether to use [`Scope::narrow`]. A run reads at each turn, so it must not list all clusters each time.
     is_narrow: bool,
     /// The clusters that the next read covers. Each accepts only a read that began after its instant.
     clusters: Mutex<HashMap<ClusterId, Instant>>,

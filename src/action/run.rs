@@ -72,8 +72,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Handles the failure of a journal entry that no write depends on. Without the entry, the outcome reads as
-    /// unknown.
+    /// Warns if a journal entry that no write depends on could not be stored.
     pub fn warn_on_error(&self, recorded: Result<(), WriteError>) {
         recorded.unwrap_or_else(|error| self.executor.audit.warn(error.to_string()));
     }

@@ -34,7 +34,7 @@ enum Attempt {
 }
 
 impl Run<'_> {
-    /// The error is the cluster's final stage: refused, not sent or unknown.
+    /// Sends the write. The error is the cluster's final stage: refused, not sent or unknown.
     pub(super) async fn send(&self, preview: &Preview) -> Result<Accepted, StageUpdate> {
         let target = &preview.plan.target;
         let token = (target.object.uid.clone(), target.resource_version.clone(), preview.at);
@@ -82,8 +82,8 @@ impl Run<'_> {
         }
     }
 
-    /// The plan comes from a list, and the patch's tests from a get. They are consistent if the tested fields have the
-    /// same values before that list, at the preview, and after it, at the write.
+    /// Plans again, and refuses the write if anything has changed. The target is fetched at the preview and again here,
+    /// and the plan is made in between, so it rests on the values that the patch tests.
     async fn check(&self, preview: &Preview) -> Result<Checked<'_>, Refusal> {
         let (id, plan) = (&preview.cluster, &preview.plan);
         let server = self.executor.writable(id)?;
@@ -163,7 +163,7 @@ fn plan_again(read: &FreshRead, preview: &Preview, now: Time) -> Result<Cluster,
         }
         Err(other) => Err(other.into()),
     };
-    // A time in the patch stays as it was previewed, but what is allowed and what would follow are checked for now.
+    // Plan for the preview's time to get the same timestamps, and for now to check that the plan still holds.
     let ((_, mut plan), (cluster, current)) = (plan_at(preview.at)?, plan_at(now)?);
     let has_aged = current.patch == plan.patch && current != plan;
     if plan.fallback.as_ref().is_some_and(|fallback| fallback.patch == confirmed.patch) {

@@ -123,7 +123,7 @@ impl Config {
         Ok(config)
     }
 
-    /// Returns the theme. If the terminal is to decide, it also returns the theme for a light background.
+    /// Returns the theme. For `auto`, it returns both the dark theme and the light one.
     pub fn palettes(&self, given: Option<&str>) -> Result<(Palette, Option<Palette>), ConfigError> {
         let load = |name| themes::load(name, self.themes.as_deref());
         match given.or(self.screen.theme.as_ref().map(|name| name.get_ref().as_str())) {

@@ -63,7 +63,7 @@ fn the_manual_gives_every_setting_with_its_default() {
     let manual = include_str!("../../docs/configuration.md");
     let sample = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
     assert_eq!(format!("{:?}", read(sample).unwrap()), format!("{:?}", Config::default()));
-    // Serde's complaint about an unknown key is the list of all that it knows.
+    // Serde's error for an unknown key lists all the valid keys.
     for probe in ["x = 1", "screen.x = 1"] {
         let complaint = toml::from_str::<Config>(probe).unwrap_err();
         for key in complaint.message().split('`').skip(3).step_by(2) {

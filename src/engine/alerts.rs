@@ -24,7 +24,7 @@ impl AlertState {
         Some(Self { problem, awaits_done: matches!(cluster.state, State::Upgrading | State::Pending | State::Failed) })
     }
 
-    /// Returns the state after `cluster`, and what to raise. The first known state raises nothing.
+    /// Returns the new state and the alert to raise, if any. The first known state raises none.
     pub fn advance(before: Option<Self>, cluster: &Cluster) -> (Option<Self>, Option<AlertKind>) {
         let (Some(before), Some(mut after)) = (before, Self::of(cluster)) else {
             return (before.or(Self::of(cluster)), None);

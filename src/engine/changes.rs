@@ -9,10 +9,10 @@ use crate::model::{
 };
 use crate::store::ConditionTransition;
 
-/// An older timestamp on an object belongs to an earlier change than the one that was just seen.
+/// A timestamp that is older than this belongs to an earlier change than the one that was just seen.
 const MAX_TIMESTAMP_AGE: TimeDelta = TimeDelta::minutes(2);
 
-/// The condition changes of the objects that are, or just were, this cluster's.
+/// Returns the condition changes of the objects that belong to the cluster now or did in its previous verdict.
 pub fn transitions(
     cluster: &Cluster,
     previous: Option<&Cluster>,
@@ -62,7 +62,7 @@ fn watch(source: &str, lost: Option<Time>, why: Option<&str>, now: Time) -> Entr
     }
 }
 
-/// The milestones between two verdicts. Machines are compared only under an unbroken watch.
+/// Returns the timeline entries for what changed between two verdicts. Machines are only compared if `is_unbroken`.
 pub fn between(before: &Cluster, after: &Cluster, is_unbroken: bool, now: Time) -> Vec<Change> {
     let mut entries = Vec::new();
     if let (Some(from), Some(to)) = (&before.target_version, &after.target_version)

@@ -1,4 +1,4 @@
-//! When an upgrade will end, from the pace of its machines.
+//! Estimates when an upgrade will end, from its pace: the seconds that each machine takes.
 
 use chrono::TimeDelta;
 
@@ -87,7 +87,7 @@ fn estimate_end(cluster: &Cluster, now: &Now) -> Option<Time> {
     running_ends.max(Some(start + TimeDelta::try_seconds(rest)?))
 }
 
-/// When the machine under way will be done. Once it is overdue the time moves on in steps, so it never lies in the past.
+/// Returns when the current machine will be done. Once it is overdue, the time advances in steps to stay in the future.
 fn next_machine(latest: Time, pace: i64, now: &Now) -> Time {
     let step = (pace / 4).max(15);
     let late = (now.time() - latest).num_seconds() - pace;

@@ -12,8 +12,8 @@ use crate::model::{
 };
 use crate::store::RootId;
 
-/// Equal for two verdicts on the same cluster. Clusters from files are never merged, since files may be from different
-/// times.
+/// Identifies the verdicts that describe the same cluster. Clusters from files are never merged, since files may be
+/// from different times.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Identity {
     Live(ClusterKey),

@@ -1,4 +1,4 @@
-//! Whether a cluster serves, and for how long it has not.
+//! Tracks how long a cluster has been unhealthy, and decides when that is an outage.
 
 use chrono::TimeDelta;
 

@@ -54,7 +54,7 @@ impl Engine {
         self.store.apply(source, event, now);
     }
 
-    /// Takes stall clocks, pace and timelines from the clusters as an earlier run left them.
+    /// Restores the idle times, paces and timelines that an earlier process recorded.
     pub fn restore(&mut self, past: RestoredState) {
         self.restored = past.into();
         self.store.dirty_all();
@@ -116,7 +116,7 @@ impl Engine {
         }
         let stored = self.store.root(root)?;
         let (objects, now) = (Objects::new(&self.store, stored), Now::new(time));
-        // A row that may have to give way to another platform's appears late, unless it has been shown before.
+        // Hide a new cluster for as long as a source that is still listing may show it under another platform.
         let cluster = platform::assess(&stored.object, &objects, &now)
             .filter(|cluster| !cluster.awaits_owner || previous.is_some() || self.restored.has(&cluster.id));
         let result = cluster.map(|cluster| {

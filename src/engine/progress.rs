@@ -1,4 +1,4 @@
-//! When an upgrade last moved, and whether it has stalled.
+//! Tracks when an upgrade last made progress, and detects stalls.
 
 use chrono::TimeDelta;
 
@@ -8,8 +8,8 @@ use crate::platform;
 
 /// Adds what a watch saw to the times that the platform took from the objects.
 ///
-/// `is_unbroken` means that the cluster was watched without a gap since `before`. Only then has a difference just
-/// happened.
+/// `is_unbroken` means that the cluster was watched without a gap since `before`. Only then can a difference between
+/// the two be dated to `now`.
 pub fn track(cluster: &mut Cluster, before: Option<&Cluster>, is_unbroken: bool, now: Time) {
     if !is_running(cluster) {
         if cluster.state != State::Pending {
@@ -46,7 +46,7 @@ fn carry_progress(cluster: &mut Cluster, before: &Cluster, is_unbroken: bool, no
         cluster.last_progress = cluster.last_progress.max(before.last_progress).max(Some(now));
         return;
     }
-    // The objects cannot always tell a first new machine from one that replaces another new one, but a watch can.
+    // Recreating a new machine is not progress. The objects do not always show that, but a watch sees it.
     cluster.pace.is_recreating =
         is_unbroken && (before.pace.is_recreating || pools().any(|(old, new)| has_lost_new_machine(old, new)));
     let reported = cluster.last_progress.filter(|_| !cluster.pace.is_recreating);
@@ -89,7 +89,7 @@ fn discount_pauses(cluster: &mut Cluster, before: Option<&Cluster>, is_unbroken:
     cluster.pace.held_since = held_since.filter(|_| is_unbroken && is_held(cluster));
 }
 
-/// Where the objects hold no time at all, an upgrade has been idle at least since a watch first saw it.
+/// Starts the idle time at `now` for an upgrade whose objects have no timestamps.
 pub fn start_idle_clock(cluster: &mut Cluster, now: Time) {
     if cluster.state == State::Upgrading && matches!(cluster.pace.clock, StallClock::Progress | StallClock::NoMachines)
     {
@@ -149,7 +149,7 @@ fn is_held(cluster: &Cluster) -> bool {
 
 /// The number of machines, operators and steps that are done.
 fn done(cluster: &Cluster) -> u32 {
-    // What an autoscaler adds to a pool that has no part in the upgrade, or has finished it, must not hide a stall.
+    // Ignore pools that are not rolling, so that machines added by an autoscaler do not hide a stall.
     let counted = |pool: &Pool| match pool.outdated {
         Some(0) if pool.began.is_none() => 0,
         _ => pool.updated.unwrap_or(u32::from(pool.complete == Some(true))),

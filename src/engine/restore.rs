@@ -14,7 +14,7 @@ use crate::model::{
 pub struct Restored {
     /// The restored clusters that have not been assessed yet.
     clusters: FxHashMap<ClusterId, Arc<Cluster>>,
-    /// By source, oldest first.
+    /// The restored changes of each source, oldest first.
     changes: FxHashMap<Text, Vec<Change>>,
 }
 
@@ -37,7 +37,7 @@ impl Restored {
         self.clusters.contains_key(id)
     }
 
-    /// Returns the restored version of a cluster, once. One that only had the same name stays, to be reported as removed.
+    /// Removes and returns the restored version of a cluster. If it was recreated, the old one stays for `removals`.
     pub fn take(&mut self, cluster: &Cluster) -> Option<Arc<Cluster>> {
         if is_recreated(&self.clusters.get(&cluster.id)?.object.uid, &cluster.object.uid) {
             return None;

@@ -10,7 +10,7 @@ use super::Engine;
 use crate::model::{Change, RestoredState, Snapshot, Time, Update};
 use crate::store::{Event, SourceId};
 
-/// The longest that a flood of events may keep the next snapshot back.
+/// The longest time for which a flood of events may delay the next snapshot.
 const MAX_BATCH_TIME: Duration = Duration::from_millis(50);
 
 /// Input for the engine that does not come from a source.
@@ -25,7 +25,7 @@ pub struct Inbox {
     pub commands: mpsc::UnboundedReceiver<EngineCommand>,
 }
 
-/// Runs until every source has ended. The latest snapshot wins; `record` gets every update.
+/// Runs until every source has ended. `snapshots` holds only the latest snapshot, while `record` gets every update.
 pub async fn run(
     mut engine: Engine,
     mut inbox: Inbox,

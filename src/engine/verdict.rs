@@ -77,7 +77,7 @@ pub struct Differences {
 #[derive(Clone, Debug)]
 struct Baseline {
     cluster: Arc<Cluster>,
-    /// The sources that were watched without a break since. It is `None` after a gap or a doubt.
+    /// The sources that have been watched without a break since this verdict. It is `None` after a gap or a doubt.
     watched_sources: Option<Vec<SourceId>>,
     alert_state: Option<AlertState>,
 }
@@ -95,7 +95,7 @@ pub struct Context<'a> {
     /// Changes that no object shows, such as actions.
     pub added_changes: &'a [Change],
     pub stall_after: TimeDelta,
-    /// Something runs the queries, so their answers will come.
+    /// Whether a task is running the queries, so that their answers will arrive.
     pub runs_queries: bool,
 }
 
@@ -186,7 +186,7 @@ fn observed_entries(cluster: &Cluster, changes: &[Change], context: &Context, no
     entries
 }
 
-/// Later comparisons and copies of an unchanged pool then cost the same for any number of machines.
+/// Reuses the previous list of machines where it is unchanged, which makes later comparisons and copies cheap.
 fn share_unchanged_machines(cluster: &mut Cluster, previous: Option<&Cluster>) {
     for (pool, old) in cluster.pools.iter_mut().zip(previous.iter().flat_map(|previous| &previous.pools)) {
         if pool.machines == old.machines {
@@ -207,8 +207,8 @@ fn withhold_done(cluster: &mut Cluster, previous: Option<&Cluster>) {
     }
 }
 
-/// From a first list alone, an upgrade can look like a routine operation. An earlier verdict that saw it begin knows
-/// better.
+/// Keeps the state `upgrading` if an earlier verdict saw the upgrade begin. From a first list alone, an upgrade can
+/// look like a routine operation.
 fn keep_upgrading(cluster: &mut Cluster, earlier: &Cluster) {
     let is_running = platform::has_unfinished_operation(cluster);
     let saw_it_begin = earlier.state == State::Upgrading

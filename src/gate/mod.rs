@@ -215,7 +215,7 @@ impl<'a> Gate<'a> {
     }
 }
 
-/// Finds a chosen cluster, which may have moved to another context. One that only has its name does not count.
+/// Finds a chosen cluster, which may have moved to another context. A new cluster of the same name does not count.
 fn current<'a>(snapshot: &'a Snapshot, id: &ClusterId, key: Option<&ClusterKey>) -> Option<&'a Arc<Cluster>> {
     snapshot
         .get(id)

@@ -14,7 +14,7 @@ const MAX_CHANGES: usize = 200_000;
 #[derive(Default)]
 pub(super) struct Batch {
     pub at: Time,
-    /// The sources, if they have changed. That happened before anything else in this batch.
+    /// The sources, if they have changed. They are applied before anything else in this batch.
     pub sources: Option<Arc<[Source]>>,
     pub changes: Vec<Change>,
     /// `None` stands for a cluster that is gone.
@@ -53,7 +53,7 @@ impl From<Update> for Batch {
 
 pub(super) fn enqueue(queue: &mut Vec<Batch>, batch: Batch) {
     let is_behind = queue.len() >= MAX_BATCHES;
-    // A moment of rest between two upgrades needs its own frame, since that ends the first one.
+    // Do not merge away an `up-to-date` state between two upgrades, since its frame ends the first upgrade.
     let hides_rest = |last: &Batch| {
         batch.clusters.iter().any(|(id, new)| match (last.clusters.get(id), new) {
             (Some(Some(old)), Some(new)) => old.state == State::UpToDate && new.state != old.state,

@@ -114,7 +114,7 @@ impl Coverage {
         gaps
     }
 
-    /// The two ends of every source's gaps that reach beyond `since`.
+    /// Returns the entries for the start and end of each gap that had not ended before `since`.
     pub fn changes_after(&self, since: Time) -> impl Iterator<Item = Change> {
         self.spans.keys().flat_map(move |source| {
             let gaps =
@@ -124,7 +124,7 @@ impl Coverage {
         })
     }
 
-    /// Each source as the process with the fullest view saw it. A source that no process saw is stale.
+    /// Returns each source as the process that saw the most of it recorded it. A source that none saw is stale.
     pub fn sources(&self) -> impl Iterator<Item = Source> {
         self.spans.iter().filter_map(|(name, spans)| {
             let fullness = |span: &&Span| (span.source.state == SourceState::Live, span.source.is_complete());

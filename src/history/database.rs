@@ -18,9 +18,9 @@ use crate::model::{Text, Time};
 
 const VERSION: u32 = 2;
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"flwt");
-/// Checking a larger file would delay the first record by seconds. Damage in it is found when that part is read.
+/// A larger file is not checked for damage when it is opened, since that would delay the first record by seconds.
 const MAX_BYTES_CHECKED: u64 = 128 << 20;
-/// The operating system caches the file too.
+/// SQLite's own cache can be small, because the operating system caches the file too.
 const SMALL_CACHE: &str = "PRAGMA cache_size = -512";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long to wait for another connection that may be migrating a large file.
@@ -50,7 +50,7 @@ pub(super) fn open_to_write(path: &Path) -> Result<Connection> {
     Ok(db)
 }
 
-/// Returns `None` if nothing was ever recorded there. The connection sees one instant, whatever others write meanwhile.
+/// Returns `None` if nothing was ever recorded. The connection does not see what other processes write later.
 pub(super) fn open_to_read(path: &Path) -> Result<Option<Connection>> {
     if !path.is_file() {
         return Ok(None);
@@ -161,7 +161,7 @@ fn migrate(db: &mut Connection) -> Result<()> {
     match version(&transaction)? {
         0 => migration::create_tables(&transaction)?,
         1 => migration::from_version_1(&transaction)?,
-        // Another process came first.
+        // Another process has migrated the file in the meantime.
         _ => return Ok(()),
     }
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;

@@ -23,8 +23,8 @@ const SET_ASIDE: &str = "
     ALTER TABLE spans RENAME TO old_spans; ALTER TABLE changes RENAME TO old_changes;
     ALTER TABLE frames RENAME TO old_frames; ALTER TABLE upgrades RENAME TO old_upgrades;";
 
-/// Each name stays one source, and gets the last server that was live under it. The horizon, before which retention had
-/// removed everything, becomes the start of the spans that reach across it.
+/// Each context name becomes one source, with the last server that was live under it. Spans are cut to start at the
+/// `horizon`, the time before which version 1 had deleted everything.
 const COPY: &str = "
     INSERT INTO sources (name, server)
     SELECT source, (SELECT body ->> 'server' FROM old_spans WHERE source = named.source AND body ->> 'server' NOTNULL

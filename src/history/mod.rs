@@ -7,8 +7,8 @@
 //! - An *upgrade* sums up the frames from the start of an upgrade to its end.
 //! - A *span* is a period in which one *run* of a process saw a source in one state.
 //!
-//! A *gap* is a period that no live span covers. Gaps are never stored, so a process that is killed leaves a true one.
-//! `docs/history.md` is the manual.
+//! A *gap* is a period that no live span covers. Gaps are computed from the spans, so they are correct even after a
+//! process was killed. `docs/history.md` is the manual.
 
 mod batch;
 mod changes;

@@ -47,7 +47,7 @@ pub struct Period {
 }
 
 impl History {
-    /// The reader's contexts as last recorded by `now`. Each timeline ends in a gap, unless another process is watching.
+    /// Returns the last recorded state of the reader's contexts. Timelines end in a gap unless a process is watching.
     pub fn restore(&self, now: Time) -> Result<RestoredState> {
         let (since, mut restored) = (now - Snapshot::RECENT_PERIOD, RestoredState::default());
         let mut starts: BTreeMap<_, _> = self.contexts.iter().map(|context| (&context.name, now)).collect();
@@ -147,7 +147,7 @@ impl History {
     }
 }
 
-/// Adds the pace of the last upgrade. Leaves out what the first list will bring, which would be in memory twice.
+/// Adds the pace of the last upgrade. To save memory, it drops the details that the first list will bring again.
 fn restorable(db: &Connection, row: i64, mut cluster: Cluster) -> Result<Cluster> {
     if cluster.seconds_per_machine.is_none() {
         cluster.seconds_per_machine = last_upgrade(db, row)?.and_then(|last| last.seconds_per_machine());
@@ -164,7 +164,7 @@ fn restorable(db: &Connection, row: i64, mut cluster: Cluster) -> Result<Cluster
     })
 }
 
-/// A gap begins after the changes of its first second, and ends before those of its last.
+/// The sort key of an entry. Within one second, a gap's end comes first and a gap's start comes last.
 fn order(entry: &Entry) -> (Time, i8) {
     match entry.event {
         TimelineEvent::WatchLost => (entry.at, 1),

@@ -18,10 +18,10 @@ use crate::model::{Text, Time, Update};
 /// A process that is killed loses at most this much.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(250);
 const RETRY_DELAY: TimeDelta = TimeDelta::seconds(5);
-/// Finding damage can take a check of the whole file.
+/// An unusable file is retried less often, because finding damage can mean checking the whole file.
 const UNUSABLE_RETRY_DELAY: TimeDelta = TimeDelta::minutes(10);
 
-/// Dropping it flushes too, but does not wait for that.
+/// A handle to the writing thread. Dropping it starts a last flush, but does not wait for it.
 pub struct Recorder {
     queue: Arc<Mutex<Vec<Batch>>>,
     /// The thread ends when this is dropped.
@@ -77,18 +77,18 @@ struct Failure {
     /// The first attempt that failed.
     since: Time,
     last_attempt: Time,
-    /// It holds the whole fleet, so that a new writer can start from it.
+    /// The unwritten changes and the whole fleet, so that a new writer can start from them.
     backlog: Batch,
 }
 
-/// The thread's work, with the time as an argument.
+/// The state of the writing thread. Its methods take the time as an argument, so that tests can set it.
 pub(super) struct RecorderState {
     path: PathBuf,
     retention: Retention,
     report: Box<dyn Fn(Report)>,
     writer: Option<Writer>,
     failure: Option<Failure>,
-    /// The changes that a full backlog has had no room for.
+    /// The number of changes that were lost because the backlog was full.
     dropped: usize,
 }
 

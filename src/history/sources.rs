@@ -12,7 +12,7 @@ use crate::model::{ClusterId, Source, Text};
 /// The name under which each source is shown, by its row.
 pub(super) type SourceNames = BTreeMap<i64, Text>;
 
-/// The row of the source that a context reaches. Its name decides only where an address is missing.
+/// Returns the row of the source that a context reaches. It matches by name only if an address is missing.
 pub(super) fn find(db: &Connection, context: &Source) -> Result<Option<i64>> {
     // Version 1 had a source for each context, so several rows can have one server.
     let mut query = db.prepare_cached(

@@ -225,7 +225,7 @@ pub struct Preview {
     /// The time at which the plan was made. Timestamps in the patch derive from it.
     pub at: Time,
     pub plan: Plan,
-    /// The server's own warnings.
+    /// Warnings that are not part of the plan: the server's own, and one for a cluster that is already unhealthy.
     pub notes: Vec<Text>,
 }
 

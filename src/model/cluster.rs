@@ -130,7 +130,7 @@ impl ObjectRef {
 #[serde(default, rename_all = "camelCase")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a field of the snapshot format")]
 pub struct Cluster {
-    /// The engine sets `id.source`.
+    /// `platform::assess` sets `id.source` for every platform.
     #[serde(flatten)]
     pub id: ClusterId,
     /// Set from the platform's claim and its evidence.
@@ -146,7 +146,7 @@ pub struct Cluster {
     pub blocked: bool,
     /// Whether the platform says that the cluster serves. With `false`, a reason says why not.
     pub healthy: Option<bool>,
-    /// Taken from the objects. The engine fills it in from what a watch saw.
+    /// When the cluster became unhealthy. The engine corrects the objects' time with what a watch saw.
     pub unhealthy_since: Option<Time>,
     /// Set by the engine once the cluster has been unhealthy for longer than a normal rollout explains.
     pub outage: bool,
@@ -157,7 +157,7 @@ pub struct Cluster {
     pub routine_status: Option<Text>,
     pub current_version: Option<Text>,
     pub target_version: Option<Text>,
-    /// Set by the engine from the machines. A platform sets it only for machines that it can count but not list.
+    /// The oldest version in use. The engine sets it, except for machines that a platform can count but not list.
     pub oldest_version: Option<Text>,
     /// The lowest Kubernetes version that the cluster runs, on every platform.
     pub kubernetes_version: Option<Text>,
@@ -171,7 +171,7 @@ pub struct Cluster {
     pub last_progress: Option<Time>,
     /// `last_progress` plus the time spent paused since. A platform sets it to the end of the latest pause.
     pub idle_since: Option<Time>,
-    /// Set by the engine.
+    /// Set by the engine: the estimated end of the running upgrade.
     pub eta: Option<Time>,
     /// Set by the engine: the pace of this cluster's latest rollout.
     pub seconds_per_machine: Option<u32>,
@@ -234,7 +234,7 @@ impl Cluster {
         self.state == State::Pending && self.pools.iter().all(|pool| pool.complete != Some(false))
     }
 
-    /// Machines done and machines that exist, over the pools that can be counted. `None` if none can.
+    /// Returns the number of machines that are done and the total, over the pools that can be counted, if any can.
     pub fn machines_done(&self) -> Option<(u32, u32)> {
         let counts = self.pools.iter().filter_map(|pool| Some((pool.updated.unwrap_or(0), pool.total?)));
         let sum = counts.reduce(|sum, pool| (sum.0.saturating_add(pool.0), sum.1.saturating_add(pool.1)));
@@ -271,7 +271,7 @@ pub enum StallClock {
     Progress,
     /// Like `Progress` with four times the timeout, because the step shows no machines. An error cancels the extension.
     NoMachines,
-    /// The timeout counts from this time. The reason is added once it has passed.
+    /// The timeout counts from this time. The reason is added when the timeout expires.
     Since(Time, Reason),
     Never,
 }

@@ -13,7 +13,7 @@ use super::{Cluster, Machine, PlatformName, Reason, Selector, Snapshot, Text, Ti
 
 type Comparison = fn(Ordering) -> bool;
 type Test = fn(&Cluster, &str) -> bool;
-/// Measures a span at the given time. It is `None` where the cluster has no such span.
+/// Measures a duration, such as the idle time, at the given instant. It is `None` if the cluster has none.
 type Measure = fn(&Cluster, Time) -> Option<TimeDelta>;
 
 const SIGNS: [char; 5] = ['<', '>', '=', ':', ','];
@@ -103,7 +103,7 @@ fn in_region(cluster: &Cluster, value: &str) -> bool {
     has_label_named(cluster, "region", value) || in_zone(cluster, value)
 }
 
-/// Whether the word is in anything that an alert about the cluster may give, other than its name.
+/// Whether the word occurs in one of the cluster's reasons, machines, seed, region or zones.
 fn mentions(cluster: &Cluster, word: &str) -> bool {
     has_reason(cluster, word)
         || has_machine(cluster, word)
@@ -170,7 +170,7 @@ impl Term {
                 }
                 return Ok(Some(Self::Version(accepts, wanted.into())));
             }
-            // With `=`, this is a label of that name.
+            // Durations take only `<` and `>` comparisons, so `idle=x` is read as a label selector.
             for (name, measure) in SPANS.into_iter().filter(|_| sign.starts_with(['<', '>'])) {
                 if let Some(span) = strip_name(word, name).and_then(|rest| rest.strip_prefix(sign)) {
                     return Ok(Some(Self::Span(measure, accepts, parse_duration(span)?)));
@@ -180,7 +180,7 @@ impl Term {
         if let Some((name, _)) = word.split_once(['<', '>']) {
             return Err(unknown("comparison", name, ["version", "idle", "expires"]));
         }
-        // A provider ID is a URL.
+        // A provider ID such as `aws:///i-123` is a plain word, despite its colon.
         if word.split_once(':').is_some_and(|(_, rest)| rest.starts_with("//")) {
             return Ok(None);
         }
@@ -247,7 +247,7 @@ impl Filter {
         if Text::new(text).trim().is_empty() {
             return Err("it is empty; is a shell variable unset?".to_owned());
         }
-        // A term that lacks its value would take the next term as that.
+        // A term that lacks its value would swallow the next term.
         if let Some(pair) = words.windows(2).find(|pair| pair[0].ends_with(SIGNS) && pair[1].contains(&SIGNS[..4])) {
             return incomplete(pair[0]);
         }
@@ -277,10 +277,10 @@ impl Filter {
         self.terms.iter().any(|term| if let Term::Not(term) = term { is_span(term) } else { is_span(term) })
     }
 
-    /// Returns the matching clusters, with an exact name first. It never guesses, so it may choose what is written to.
+    /// Returns the matching clusters, with an exact name first. It never guesses, so it is safe for choosing targets.
     ///
-    /// If any cluster's name has all the words, they mean names. A user who types a name and then acts must not get
-    /// another cluster whose error happens to quote it.
+    /// If some cluster's name contains all the words, only names are searched. A user who types a name and then acts
+    /// must not get another cluster whose error happens to quote it.
     pub fn select<'a>(&self, snapshot: &'a Snapshot, now: Time) -> Vec<&'a Arc<Cluster>> {
         if self.words.is_empty() {
             return self.candidates(snapshot, now).collect();
@@ -304,7 +304,7 @@ impl Filter {
         self.ranked(snapshot, now, |_, name| pattern.score(Utf32Str::new(name, &mut characters), &mut matcher))
     }
 
-    /// Whether all that [`Self::select_or_guess`] returns is a guess.
+    /// Whether [`Self::select_or_guess`] has to fall back on similar names.
     pub fn guesses(&self, snapshot: &Snapshot, now: Time) -> bool {
         !self.words.is_empty() && self.select(snapshot, now).is_empty()
     }

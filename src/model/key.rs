@@ -35,8 +35,8 @@ impl Cluster {
     }
 }
 
-/// Whether two `uid`s of one name prove that its cluster was deleted and created again. A server's address proves
-/// nothing, since it only stands in for a `uid` that could not be read.
+/// Whether two `uid`s under one name prove that the cluster was deleted and created again. A plain cluster whose `uid`
+/// cannot be read has its server's address in that field, which proves nothing.
 pub fn is_recreated(old_uid: &str, new_uid: &str) -> bool {
     old_uid != new_uid && [old_uid, new_uid].iter().all(|uid| !uid.is_empty() && !uid.contains("://"))
 }

@@ -46,7 +46,7 @@ impl Cluster {
     }
 }
 
-/// One window and its forecast, as the screen, the command and the hand-over show it.
+/// One maintenance window and its forecast, in the form in which they are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WindowForecast<'a> {
     pub at: Option<Time>,
@@ -86,7 +86,7 @@ pub struct Maintenance {
     /// The changes and errors as judged at the window's `next_start`.
     pub next_window: Option<Forecast>,
     pub next_minor: Option<Text>,
-    /// What the pinned pools would do in the step to `next_minor`.
+    /// How the pools that set their own version would change in the step to `next_minor`.
     pub next_minor_pools: Vec<VersionChange>,
     /// The versions in use that have an expiry date, soonest first.
     pub expiries: Vec<Expiry>,
@@ -145,7 +145,7 @@ pub struct Expiry {
     pub update: Option<ExpiryUpdate>,
 }
 
-/// The window that ends the use of an expiring version.
+/// The maintenance window in which an expiring version is replaced.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ExpiryUpdate {

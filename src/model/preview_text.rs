@@ -7,11 +7,11 @@ use super::{Preview, Text};
 /// The parts of a preview, in the order in which they are shown.
 #[derive(Debug, Default)]
 pub struct PreviewText {
-    /// What follows for every cluster.
+    /// The effects that all clusters share.
     pub effects: Vec<String>,
     /// What cannot be undone or should be fixed first, and the server's own warnings.
     pub warnings: Vec<String>,
-    /// What follows for only some of the clusters. It comes after the warnings, since it can be long.
+    /// The effects on only some of the clusters. They come after the warnings, since the list can be long.
     pub own_effects: Vec<String>,
     /// One line for each cluster.
     pub clusters: Vec<String>,

@@ -40,7 +40,7 @@ pub enum Rank {
 /// What an operator does about a reason.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Advice {
-    /// Whole sentences, which hold however long the reason has lasted.
+    /// The text is whole sentences, and applies however long the reason has lasted.
     Act(&'static str),
     /// The reason passes by itself. The text is a clause that says what to do if it does not.
     Wait(&'static str),
@@ -176,7 +176,7 @@ impl Serialize for Reason {
     }
 }
 
-/// The first release stored no summary. Its messages start with the cause, and give the place in brackets.
+/// Derives the summary if it is missing, as in data from the first release, from the start of the message.
 impl<'de> Deserialize<'de> for Reason {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut reason = Self::deserialize(deserializer)?;
@@ -214,7 +214,7 @@ impl Reason {
         Self { summary: summary::fit(&summary.into()), ..self }
     }
 
-    /// Takes the summary from the deepest clause of a controller's message, unless that is empty.
+    /// Takes the summary from the innermost clause of a controller's message, unless that is empty.
     pub fn quoting(self, message: &str) -> Self {
         match summary::refused_eviction(message).or_else(|| summary::deepest_clause(message)) {
             Some(clause) => self.summarized(clause),
@@ -222,7 +222,7 @@ impl Reason {
         }
     }
 
-    /// Like [`Self::quoting`], for the error of a machine in `pool`. A shortage reads the same on every cloud.
+    /// Like [`Self::quoting`], for a machine in `pool`. A lack of quota or capacity is worded alike for all clouds.
     pub fn quoting_machine(self, message: &str, pool: &str) -> Self {
         match summary::shortage(message) {
             Some((cause, phrase)) => Self { cause: cause.into(), ..self }.summarized(format!("{phrase} in {pool}")),
@@ -236,7 +236,7 @@ impl Reason {
         &self.summary[..end.unwrap_or(self.summary.len())]
     }
 
-    /// Sets the object, unless the reason already has a deeper one.
+    /// Sets the object, unless the reason already has one.
     pub fn default_to(&mut self, object: &ObjectRef) {
         if self.object.is_none() {
             *self = std::mem::take(self).about(object.clone());

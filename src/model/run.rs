@@ -24,7 +24,7 @@ pub struct RunOptions {
     pub at_once: usize,
     /// For how long a cluster must be done and healthy before its turn ends.
     pub soak_seconds: Option<u64>,
-    /// Why it is done, in the user's words.
+    /// The reason that the user gave for the run.
     pub reason: Option<Text>,
 }
 
@@ -87,7 +87,7 @@ pub struct RunMember {
 }
 
 impl RunMember {
-    /// A cluster that was created again under its name is another cluster.
+    /// Whether this is the same cluster. One that was created again under the same name is not.
     pub fn is(&self, cluster: &Cluster) -> bool {
         self.uid == cluster.object.uid && self.cluster.name == cluster.id.name
     }
@@ -189,7 +189,7 @@ impl RunRecord {
         }
     }
 
-    /// Such as `maintain: 1 of 8 sent; confirmed by anna at 10:42 (INC-123); the run was interrupted`.
+    /// Describes the run, as in `maintain: 1 of 8 sent; the run was interrupted; confirmed by anna at 10:42 (INC-123)`.
     pub fn sentence(&self, now: Time) -> String {
         let others = [(Delivery::Unknown, "with an unknown outcome"), (Delivery::Superseded, "in a later run")];
         let others = others.map(|(delivery, words)| match self.count(delivery) {
@@ -209,7 +209,7 @@ impl RunRecord {
         )
     }
 
-    /// Such as `not sent (2 clusters): a/pay, a/web`.
+    /// Lists the unsent clusters, as in `not sent (2 clusters): a/pay, a/web`.
     pub fn list_unsent(&self) -> String {
         let names: Vec<_> = self.unsent().map(|member| member.cluster.to_string()).collect();
         format!("not sent ({}): {}", count(names.len(), "cluster"), names.join(", "))

@@ -171,7 +171,7 @@ impl Totals {
                 count => counts.insert(key.clone(), count),
             };
         }
-        // While Machines are still being listed, those that the pool counts have not been assessed yet.
+        // A pool's own count is only used if the cluster is fully visible. Otherwise the listed machines count.
         let is_in_view = !cluster.has(&NOT_VISIBLE);
         let counted =
             |pool: &Pool| pool.total.filter(|_| is_in_view).map_or(pool.machines.len(), |total| total as usize);
@@ -248,7 +248,7 @@ impl Snapshot {
         self.sources.iter().find(|source| source.name == name)
     }
 
-    /// Replaces the cluster with the same identity.
+    /// Adds the cluster, or replaces the one with the same id.
     pub fn insert(&mut self, cluster: Arc<Cluster>) {
         // Most changes leave a row where it is, and then need not split the vector.
         if self.get(&cluster.id).is_some_and(|old| old.attention() != cluster.attention()) {

@@ -6,9 +6,9 @@ use super::{Reason, Text};
 const BREAKS: [&str; 9] = [" (", "; ", ": ", ", ", ". ", " because ", " while ", " in ", " on "];
 /// A sentence cannot end in one of these.
 const VERBS: [&str; 5] = [" is", " are", " was", " not", " still"];
-/// What is left of a sentence must be this long to still say something.
+/// A shortened sentence must keep at least this many bytes to be meaningful.
 const MIN_LENGTH: usize = 14;
-/// Each layer of a Go program puts its own words and one of these before the error that it got.
+/// The separators that Go programs put between their own words and the error that they wrap.
 const WRAPPERS: [&str; 4] = [": ", " due to - ", "desc = ", "message = "];
 /// Cloud SDKs append these to an error.
 const TRAILERS: [&str; 4] = ["status code: ", "request id: ", " [ERR_", "Original Error: Code="];

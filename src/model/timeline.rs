@@ -116,7 +116,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// The reported entries that no watch observed too.
+    /// Returns the reported entries that are not also among the observed ones.
     pub fn unobserved_reports(&self) -> impl Iterator<Item = &Entry> {
         self.reported.iter().filter(|entry| self.observed.iter().all(|other| other.identity() != entry.identity()))
     }

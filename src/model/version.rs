@@ -92,7 +92,7 @@ fn split_suffix(text: &str, mark: char) -> Option<(&str, &str)> {
 
 impl Ord for Version<'_> {
     fn cmp(&self, other: &Self) -> Ordering {
-        // Semver refuses a number with leading zeros, which sorts lowest here.
+        // A suffix that semver rejects, such as a number with leading zeros, sorts lowest.
         let pre = |version: &Self| (Prerelease::new(version.pre).ok(), version.pre);
         self.core().cmp(&other.core()).then_with(|| pre(self).cmp(&pre(other)))
     }

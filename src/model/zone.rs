@@ -99,8 +99,8 @@ impl Zone {
         times.into_iter().flatten().find(|time| *time <= now)
     }
 
-    /// The first instant at which the clock shows this, under the zone's name `name` unless that is empty. When summer
-    /// time ends there are two, and when it starts there is none.
+    /// Returns the first instant at which the zone shows `clock` and, unless `name` is empty, has that name. A clock
+    /// time occurs twice when summer time ends, and may not occur at all when it starts.
     fn instant(&self, clock: NaiveDateTime, name: &str) -> Option<Time> {
         let as_utc = Time::from(DateTime::from_naive_utc_and_offset(clock, chrono::Utc));
         let candidates = [-1, 1].map(|days| as_utc - self.offset(as_utc + TimeDelta::days(days)));

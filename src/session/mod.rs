@@ -155,7 +155,7 @@ impl Session {
             let (sender, problem) = (command_sender.clone(), problem.clone());
             tokio::task::spawn_blocking(move || match history.restore(started) {
                 Ok(restored) => drop(sender.send(EngineCommand::Restore(restored))),
-                // A session that records is told by the recorder, which also knows when the problem has passed.
+                // If the session records, the recorder reports the problem, and also when it has passed.
                 Err(_) if mode.stores() => {}
                 Err(error) => drop(problem.send_replace(Some(format!("{error:#}").into()))),
             })
@@ -170,7 +170,7 @@ impl Session {
             })
         });
         let engine = tokio::spawn(async move {
-            // The screen never waits for the disk, but a command answers only once and needs the stall clocks for that.
+            // A command answers only once, so it waits for the restored idle times. The screen never waits.
             if let Some(restore) = restore.filter(|_| mode != SessionMode::Monitor) {
                 restore.await.ok();
             }
@@ -216,7 +216,7 @@ impl Session {
         self.history.is_some()
     }
 
-    /// Why live sources come without their past, if they do.
+    /// Returns why the history is not available, if it is turned off or failing.
     pub fn missing_history(&self) -> Option<Text> {
         if self.audit_log.is_some() && self.history.is_none() {
             return Some("the history is turned off".into());
@@ -237,7 +237,7 @@ impl Session {
         }
     }
 
-    /// Waits until every source has finished its first list and answered its queries, or until the deadline, and returns the fleet.
+    /// Returns the fleet once every source has finished its first list and its queries, or at the deadline.
     pub async fn listed(&self, deadline: TimeDelta) -> Arc<Snapshot> {
         let mut snapshots = self.snapshots.clone();
         let is_listed = |snapshot: &Arc<Snapshot>| {

@@ -69,7 +69,7 @@ impl Settings {
     }
 }
 
-/// Adds the actions of other processes to `snapshot`. They are only in the history, and a hand-over must have them.
+/// Adds the actions of other processes, which only the history has, to the timelines in `snapshot`.
 pub fn with_actions_of(snapshot: &Snapshot, recorded: &Snapshot) -> Snapshot {
     let mut merged = snapshot.clone();
     for (cluster, recorded) in

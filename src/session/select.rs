@@ -102,8 +102,7 @@ impl Settings {
         fleet.sources.iter().filter_map(gap).collect()
     }
 
-    /// Explains why the source may hold a matching cluster that it does not show. A missing list of machines hides
-    /// none.
+    /// Explains why the source may hold a matching cluster that it does not show, or returns `None` if it cannot.
     fn unread(&self, source: &Source, query: Query) -> Option<String> {
         // Stored data does not say which part is missing, and a cluster's state depends on every part.
         let is_stored = source.state == SourceState::File || matches!(self.input, Input::History { .. });

@@ -28,7 +28,7 @@ pub enum Read {
     WhenReferenced,
     /// By polling this path, which returns a single object. It is read on a plain cluster, or once it is referred to.
     Polled(&'static str),
-    /// No server has the kind. The source makes its object itself.
+    /// No server has this kind. The source creates the object.
     Never,
     /// Only through the [`Query`](super::Query) of an assessment.
     OnDemand,
@@ -55,7 +55,7 @@ pub struct Kind {
     pub requires_any: &'static [&'static Kind],
     /// Names repeat between clusters, so objects from different files stay apart.
     pub per_file: bool,
-    /// Rules can ask for the objects that a watch recently saw go.
+    /// Rules can ask for the objects that were recently deleted.
     pub keeps_deleted: bool,
     /// For files: whether this kind can decode an object whose group and kind no [`Kind`] names.
     pub could_decode: fn(group: &str, name: &str) -> bool,

@@ -10,7 +10,7 @@ use super::transition::{ConditionTransition, transitions};
 use super::{Event, Key, Kind, ListError, ListKey, Need, Object, ObjectId, Queries, Query, SourceId, Stored};
 use crate::model::{FailedList, Source, SourceState, Text, Time};
 
-/// How long a deleted object is kept at the least, if its kind asks for that.
+/// The minimum time for which a deleted object is kept, if its kind sets [`Kind::keeps_deleted`].
 const KEEP_DELETED: TimeDelta = TimeDelta::minutes(30);
 
 /// Something that an assessment can read and an event can change.
@@ -64,7 +64,7 @@ pub struct Store {
     dirty: FxHashSet<RootId>,
     transitions: Vec<ConditionTransition>,
     damaged: Vec<BTreeMap<(&'static str, ObjectId), Text>>,
-    /// The damaged objects whose cluster is unknown.
+    /// The objects that failed to decode and whose cluster is unknown.
     pub(super) unattributed: Vec<Arc<Stored>>,
     sources_changed: bool,
     pub(super) queries: Queries,
@@ -285,7 +285,7 @@ impl Store {
         self.roots.remove(&root);
         self.queries.set_wanted(root, Vec::new());
         self.dirty.insert(root);
-        // A dependency that never changes again would keep its deleted readers forever.
+        // Sweep out deleted roots now and then, since a dependency that never changes would keep them forever.
         self.deleted_roots += 1;
         if self.deleted_roots > self.roots.len() {
             self.deleted_roots = 0;
@@ -333,7 +333,7 @@ impl Store {
     }
 }
 
-/// A kind without a name is indexed by object name, which even a damaged object has.
+/// Kinds with an empty [`Kind::name`] are exempt. They are indexed by object name, which even a damaged object has.
 fn is_unattributed(object: &Object) -> bool {
     object.kind.need == Need::Verdict && !object.kind.name.is_empty() && object.is_unattributed
 }

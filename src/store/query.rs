@@ -22,7 +22,7 @@ pub struct Query {
     pub field_selector: Text,
 }
 
-/// Identifies one run of a query. One that is wanted again gets a new id, and so starts with a new list.
+/// Identifies one run of a query. A query that is stopped and wanted again gets a new id, and so a new list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct QueryId(u64);
 

@@ -59,7 +59,7 @@ impl<R> Deref for Found<'_, R> {
 pub enum Answer<'a, R> {
     /// The cluster is assessed again once the answer has come.
     Pending,
-    /// The source is files that hold no object of the kind.
+    /// The source consists of files, and they hold no object of the kind.
     LeftOut,
     Failed(Text),
     Listed(Vec<Found<'a, R>>),
@@ -105,8 +105,8 @@ impl<'a> Objects<'a> {
         objects
     }
 
-    /// Runs `read` on a view for `root` whose lookups cause no doubt and no staleness here. That view returns every
-    /// copy of each object that is stored, even from a list that is incomplete or has failed since.
+    /// Runs `read` on a separate view for `root`, whose lookups add no doubt or staleness to this one. That view
+    /// returns every stored copy of each object, even from a list that is incomplete or has failed since.
     pub fn aside<T>(&self, root: Root<'a>, read: impl FnOnce(&Self) -> T) -> T {
         let (reads, sources, doubts, queries) = Default::default();
         let view = Self { store: self.store, root, reads, sources, doubts, queries, is_aside: true };
@@ -154,9 +154,9 @@ impl<'a> Objects<'a> {
         (source != self.root.source).then(|| &self.store.sources[source.0].name)
     }
 
-    /// The objects of the root's source under a [`Key::Local`](super::Key::Local), by namespace and name.
+    /// Returns the objects of the root's source under a [`Key::Local`](super::Key::Local), by namespace and name.
     ///
-    /// `None` while the kind is forbidden or still listing: that is not the same as none. For a kind of
+    /// Returns `None`, not an empty list, while the kind is forbidden or still listing. For a kind of
     /// [`Need::Verdict`], the cluster then cannot be proven `up-to-date`.
     pub fn list<R: Resource>(&self, kind: &'static Kind, key: &str) -> Option<Vec<Found<'a, R>>> {
         self.list_whole(kind, key, kind.need == Need::Verdict)
@@ -198,7 +198,7 @@ impl<'a> Objects<'a> {
         })
     }
 
-    /// Whether the source is files that hold no object of this kind. Its server may have had some all the same.
+    /// Whether the source consists of files with no object of this kind. The server may still have had some.
     pub fn is_left_out(&self, kind: &'static Kind) -> bool {
         self.is_from_files() && !self.store.lists[self.root.source.0].keys().any(|list_key| list_key.kind == kind)
     }
@@ -225,15 +225,15 @@ impl<'a> Objects<'a> {
         found
     }
 
-    /// Like [`Self::peek`], in another source.
+    /// Returns the objects of `source` under a key. An incomplete list gives no objects and causes no doubt.
     pub fn list_in<R: Resource>(&self, source: SourceId, kind: &'static Kind, key: &str) -> Vec<Found<'a, R>> {
         self.indexed(Dependency::Indexed(Some(source), kind, key.into()), |sync_state| *sync_state == SyncState::Listed)
     }
 
-    /// Asks for objects on demand. What cannot be read is no doubt, so the answer must never prove anything.
+    /// Asks for objects on demand. A failed query causes no doubt, so a rule must never use the answer as proof.
     ///
     /// Files and the demo send all of their objects up front. Those are looked up under the field selector as a
-    /// [`Key::Local`](super::Key::Local), or else under the namespace, so the caller must apply a label selector itself.
+    /// [`Key::Local`](super::Key::Local), or else under the namespace, so the caller must apply any label selector.
     pub fn query<R: Resource>(&self, query: Query) -> Answer<'a, R> {
         let (id, source) = (query.source, &self.store.sources[query.source.0]);
         self.reads.borrow_mut().push(Dependency::SyncState(id));
@@ -273,8 +273,8 @@ impl<'a> Objects<'a> {
         self.doubts.borrow().clone()
     }
 
-    /// Each kind that was asked for in the root's source and could not be listed, with the cause.
-    /// Unlike [`Self::doubts`], this covers [`Self::peek`] and kinds of [`Need::Detail`].
+    /// Returns each kind that was asked for in the root's source and could not be listed, with the cause. Unlike
+    /// [`Self::doubts`], this covers [`Self::list_partial`] and kinds of [`Need::Detail`].
     pub fn unread(&self) -> Vec<(&'static Kind, Text)> {
         let source = self.root.source;
         let unread = |dependency: &Dependency| {

@@ -136,7 +136,7 @@ proptest! {
         (0..VERSIONS.len()).for_each(|object| live.take(&Step::Put(object, 0)));
         live.engine.flush();
         for step in &steps { live.take(step); }
-        // A plain cluster remembers a Node that went for 30 minutes, which a new engine cannot know.
+        // For 30 minutes a plain cluster remembers a deleted Node, which a new engine cannot know about.
         live.engine.advance(TimeDelta::minutes(30));
         let incremental = live.engine.inner.snapshot().clone();
 

@@ -21,7 +21,7 @@ pub(super) enum Piece<T> {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct PoolDelta {
-    /// Without its machines.
+    /// The pool without its machines.
     pool: Pool,
     /// The index of the old pool from which machines are kept.
     base: Option<usize>,
@@ -72,7 +72,7 @@ fn pieces<T: PartialEq, D>(
     name: fn(&T) -> &Text,
     changed: impl Fn(&T, Option<usize>) -> D,
 ) -> Vec<Piece<D>> {
-    // Items mostly keep their order, and then need no index.
+    // The index is built lazily, because items that keep their order do not need it.
     let by_name = LazyCell::new(|| old.iter().map(name).zip(0..).collect::<FxHashMap<&Text, usize>>());
     let (mut pieces, mut next) = (Vec::new(), 0);
     for item in new {
@@ -103,7 +103,7 @@ fn join<T: Clone, D>(old: &[T], pieces: Vec<Piece<D>>, make: impl Fn(D) -> Optio
 mod tests {
     use super::*;
 
-    /// Few names and values, so that items are kept, changed, moved and repeated.
+    /// Draws from few names and values, so that items are kept, changed, moved and repeated.
     fn random_pools(random: &mut fastrand::Rng) -> Vec<Pool> {
         let pool = |_| {
             let (name, count) = (random.u8(..3).to_string().into(), random.usize(..6));

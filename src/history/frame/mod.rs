@@ -22,7 +22,7 @@ use crate::model::{Actions, Cluster, ClusterId, Condition, ConditionValue, Pool,
 
 /// Loading a frame decodes its whole chain, so chains are kept short.
 const CHAIN_LENGTH: usize = 32;
-/// A large cluster gets longer chains, so that each frame pays for at most this many machines of the complete one.
+/// A chain may have one frame for this many machines, so a large cluster is stored in full less often.
 const MACHINES_PER_FRAME: usize = 16;
 /// How much of the text before the last head is part of the prefix. This is part of the file format.
 const PREFIX_BYTES: usize = 8192;
@@ -37,14 +37,14 @@ struct Head {
 }
 
 impl Head {
-    /// Leaves out the cluster's id too, since its source's name depends on who reads it.
+    /// Drops the pools and the timeline, and also the id, since the name of a source depends on who reads it.
     fn of(cluster: &Cluster) -> Self {
         let rest =
             Cluster { id: ClusterId::default(), pools: Vec::new(), timeline: Timeline::default(), ..cluster.clone() };
         Self { cluster: rest, max_done: cluster.pace.max_done }
     }
 
-    /// Equal for two heads that differ only by heartbeats, rewritten messages or a routine reconcile.
+    /// Returns a hash that ignores heartbeats, rewritten messages and routine reconciles.
     fn digest(&self) -> Result<i64> {
         let mut cluster = self.cluster.clone();
         let silent = |condition: &Condition| ConditionValue { message: None, ..(**condition).clone() }.since(None);
@@ -65,7 +65,7 @@ pub(super) fn is_idle(cluster: &Cluster) -> bool {
     matches!(cluster.state, State::UpToDate | State::Hibernated) || cluster.routine_status.is_some()
 }
 
-/// The frame that holds at a time, and since when. It is `None` if the cluster does not exist then.
+/// Returns the id and time of the cluster's latest frame up to `at`, or `None` if the cluster did not exist then.
 pub(super) fn find(db: &Connection, cluster: i64, at: Time) -> Result<Option<(i64, Time)>> {
     let mut query = db.prepare_cached(
         "SELECT id, at, body NOTNULL FROM frames WHERE cluster = ? AND at <= ? ORDER BY at DESC, id DESC LIMIT 1",
@@ -99,7 +99,7 @@ struct Chain {
 }
 
 impl Chain {
-    /// Goes on from `known` if that is an earlier part of the same chain.
+    /// Decodes the chain up to `frame`. It resumes from `known` if that is an earlier part of the same chain.
     fn load(db: &Connection, frame: i64, known: Self) -> Result<Self> {
         let resume_at = known.frame.filter(|_| !known.prefix.is_empty());
         let mut query = db.prepare_cached("SELECT base, body FROM frames WHERE id = ?1 AND coalesce(base, 0) < ?1")?;
@@ -167,7 +167,7 @@ impl Chain {
 /// What [`FrameWriter::store`] did.
 pub(super) enum Stored {
     Unchanged,
-    /// With the cluster of the frame before, if there is one.
+    /// A frame was added. This holds the cluster from the previous frame, if there is one.
     Changed(Option<Box<Cluster>>),
 }
 

@@ -1,4 +1,4 @@
-//! Wrong clocks and long absences.
+//! Tests wrong clocks and long periods without recording.
 
 use super::*;
 use crate::history::Outcome;

@@ -1,4 +1,4 @@
-//! Files that cannot be written, or must not be.
+//! Tests files that cannot or must not be written.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

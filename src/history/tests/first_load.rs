@@ -1,4 +1,4 @@
-//! What the objects remember of the time before a process started.
+//! Tests what is recorded from the objects' own timestamps about the time before a process started.
 
 use super::*;
 use crate::model::{ConditionValue, ObjectConditions, Reason};

@@ -1,4 +1,4 @@
-//! Which server and which cluster a record belongs to.
+//! Tests which server and which cluster a record belongs to.
 
 use super::*;
 use crate::history::Outcome;

@@ -113,7 +113,7 @@ impl File {
         process
     }
 
-    /// As a reader with the context `eu` sees it.
+    /// Opens the history as a reader with the context `eu`.
     fn history(&self) -> History {
         History { path: self.path(), contexts: vec![source(SourceState::Syncing)] }
     }

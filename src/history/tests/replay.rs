@@ -1,4 +1,4 @@
-//! What one process records comes back.
+//! Tests that what one process records can be replayed.
 
 use super::*;
 use crate::history::Recorder;

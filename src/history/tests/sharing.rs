@@ -1,4 +1,4 @@
-//! Several processes on one file.
+//! Tests several processes that share one file.
 
 use super::*;
 use crate::model::NOT_VISIBLE;
@@ -92,7 +92,7 @@ fn processes_that_start_together_on_no_file_all_record() {
     assert_eq!((file.rows("changes"), file.rows("frames")), (6, 1));
 }
 
-/// `pay` as a process sees it that may not list machines.
+/// Returns `pay` as seen by a process that may not list machines.
 fn without_machines() -> Cluster {
     let reasons = vec![NOT_VISIBLE.because("machines are forbidden")];
     Cluster { state: State::Unknown, reasons, pools: Vec::new(), ..cluster("pay", None) }

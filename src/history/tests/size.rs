@@ -1,4 +1,4 @@
-//! How the file grows, and how retention bounds it.
+//! Tests how the file grows, and how retention bounds it.
 
 use super::*;
 use crate::model::{ConditionValue, Operation, Reason};

@@ -1,4 +1,4 @@
-//! The record that an upgrade leaves.
+//! Tests the records of upgrades.
 
 use super::*;
 use crate::history::batch::enqueue;

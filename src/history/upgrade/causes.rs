@@ -10,7 +10,7 @@ use crate::model::{Reason, Text, Time};
 #[derive(Clone, Copy, Debug)]
 pub struct Observed {
     pub at: Time,
-    /// The last second in which the frame before was known to hold. It equals `at` unless there was a gap.
+    /// The last second in which the previous frame was known to be current. It equals `at` unless there was a gap.
     pub last_watched: Time,
 }
 
@@ -84,7 +84,7 @@ impl Causes {
 }
 
 impl Cause {
-    /// An earlier `time` takes back what a clock that was ahead has added.
+    /// Adds the time since the last count. An earlier `time` subtracts instead, which corrects a clock that was ahead.
     fn count_until(&mut self, time: Time) {
         let added = self.counted_until.replace(time).map_or(0, |until| (time - until).num_seconds());
         self.seconds = (self.seconds + added).max(0);

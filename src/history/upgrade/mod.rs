@@ -120,20 +120,20 @@ impl Upgrade {
         }
     }
 
-    /// Opens a record if the cluster is upgrading, or has reached another version unseen.
+    /// Opens a record if the cluster is upgrading, or has changed its version while no process watched.
     ///
-    /// `before` is its previous frame, and `proven` the version that it was last proven to run. A Shoot that is seen
-    /// from the garden has no version of its own while an operation runs.
+    /// `before` is its previous frame, and `proven` the version that it was last proven to run. That is needed because
+    /// a Shoot whose Nodes are not in view reports no version while an operation runs.
     pub(super) fn begin(before: Option<&Cluster>, proven: Option<Text>, cluster: &Cluster, at: Time) -> Option<Self> {
         let was_running = before.and_then(running_version).cloned().or(proven);
-        // A pool that was left behind earlier has no part in the control plane's next step.
+        // If the control plane moves, the upgrade starts from its version, even if a pool runs an older one.
         let control_plane = before.and_then(|before| before.current_version.clone());
         let control_plane =
             control_plane.filter(|version| cluster.target_version.as_ref().is_some_and(|to| is_below(version, to)));
         let from = control_plane.or_else(|| was_running.clone()).or_else(|| running_version(cluster).cloned());
         let is_other_version = from.is_some() && cluster.target_version.is_some() && from != cluster.target_version;
         let has_moved = was_running.is_some() && was_running.as_ref() != running_version(cluster);
-        // An old version is also no longer seen when the machines that run it go out of view.
+        // The oldest version also changes when machines go out of view, and that is not an upgrade.
         let has_lost_view = before.is_some_and(|before| {
             before.state == State::UpToDate
                 && before.target_version == cluster.target_version
@@ -204,7 +204,7 @@ impl Upgrade {
         }
     }
 
-    /// Takes back the ends and stalls that a process whose clock was ahead has dated after `time`.
+    /// Removes the ends and stalls that are dated after `time`. A process whose clock was ahead recorded them.
     pub(super) fn forget_after(&mut self, time: Time) {
         if self.ended > Some(time) {
             (self.ended, self.ended_unseen, self.removed) = (None, false, false);
@@ -298,7 +298,7 @@ fn is_below(version: &str, target: &str) -> bool {
     Match::AtLeast.test(version, target) == Some(false)
 }
 
-/// For a failure that fell into a gap, the time that the objects give: that of the failed operation, or else of the
+/// Returns when a failure began if that was during a gap. It uses the time of the failed operation, or else that of the
 /// latest bad condition.
 fn failed_since(cluster: &Cluster, observed: Observed) -> Option<Time> {
     if !observed.is_after_gap() {

@@ -20,7 +20,7 @@ pub(super) struct Duplicates {
     now: Time,
     /// The latest heartbeat of any other run.
     others_heartbeat: Option<Time>,
-    /// Rows of other runs that stand for a change of this one. Each does so once, so that no flap is lost.
+    /// The rows of other runs that already matched a change. Each matches only once, so a repeated change is kept.
     matched: FxHashMap<i64, Time>,
 }
 
@@ -33,7 +33,7 @@ impl Duplicates {
         Ok(())
     }
 
-    /// Whether another run has stored this change under no key or another one. Equal keys are left to the index.
+    /// Whether another run has stored this change with no key or a different one. The unique index catches equal keys.
     pub fn is_duplicate(&mut self, db: &Connection, cluster: i64, change: &Change, watch: WatchTimes) -> Result<bool> {
         let Entry { at, object, event, reason, .. } = &change.entry;
         let earliest = match watch.live_since.filter(|&since| self.now - since > LIST_PERIOD) {

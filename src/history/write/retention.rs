@@ -51,8 +51,8 @@ pub struct Retention {
 impl Retention {
     pub(super) fn enforce(self, db: &Connection, now: Time) -> Result<()> {
         let margin = self.max_age / 40;
-        // A clock that is wrong looks just like a long absence. Age is therefore counted up to the last time of
-        // recording that lies at least `margin` back, which after a jump of the clock is the time before the jump.
+        // A clock that jumped ahead must not delete the history. Age is therefore measured from the latest recorded
+        // time that is at least `margin` old, which after a jump is a time before the jump.
         let mut query = db.prepare_cached("SELECT max(min(heartbeat, ?1)) FROM runs WHERE started <= ?1")?;
         if let Some(confirmed) = query.query_row([now - margin], |row| row.get::<_, Option<Time>>(0))? {
             // A process that was killed has left its views behind.
@@ -73,7 +73,7 @@ impl Retention {
     }
 }
 
-/// The time of the row that ends the oldest eighth of the changes and frames from `since` on.
+/// Returns the time up to which the oldest eighth of the changes and frames after `since` were recorded.
 fn end_of_oldest_eighth(db: &Connection, since: Time) -> Result<Option<Time>> {
     let query =
         "WITH times AS (SELECT at FROM change_rows WHERE at >= ?1 UNION ALL SELECT at FROM frames WHERE at >= ?1)

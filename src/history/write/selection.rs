@@ -8,7 +8,7 @@ use crate::history::frame::is_idle;
 use crate::model::{Cluster, ClusterEvent, Entry, State, Time, TimelineEvent, Tone};
 use crate::platform;
 
-/// Whether the entry is the start or the good end of an operation that changes nothing, such as an hourly reconcile.
+/// Whether the entry starts or successfully ends an operation that changes nothing, such as an hourly reconcile.
 pub(super) fn is_routine(db: &Connection, row: i64, entry: &Entry, before: &Cluster, after: &Cluster) -> Result<bool> {
     let runs_normally = |cluster: &Cluster| {
         let operation = cluster.operation.as_ref().filter(|operation| operation.kind == entry.reason);
@@ -22,7 +22,7 @@ pub(super) fn is_routine(db: &Connection, row: i64, entry: &Entry, before: &Clus
     Ok(last_status(db, row, entry)?.is_none_or(|status| platform::condition_tone("", &status) == Tone::Good))
 }
 
-/// What the objects remember of a period, oldest first.
+/// Returns the entries that the objects' own timestamps give for a period, oldest first.
 ///
 /// The good conditions of pools and machines are left out. They are many, and the cluster's frame sums them up.
 pub(super) fn remembered(cluster: &Cluster, since: Time, until: Time) -> Vec<Entry> {

@@ -91,7 +91,7 @@ impl Spans {
         Ok(row)
     }
 
-    /// Moves on to `at`, where the sources may have changed.
+    /// Records a heartbeat at `at` and any change of the sources. Returns the sources that have begun a live span.
     pub fn advance(
         &mut self,
         db: &Connection,
@@ -140,7 +140,7 @@ impl Spans {
         let watch = self.watches.entry(source.name.clone()).or_insert(first);
         let mut since = at;
         if watch.times.live_since.is_some() {
-            // A watch is found to be dead some time after its last contact.
+            // A dead watch is noticed late, so the span ends at the last contact.
             if source.state == SourceState::Stale {
                 since = source.since.unwrap_or(at).min(at);
             }
@@ -162,7 +162,7 @@ impl Spans {
             let row = identity::source_row(db, source, fleet)?;
             let mut insert = db.prepare_cached("INSERT INTO spans (run, source, since, body) VALUES (?, ?, ?, ?)")?;
             watch.open_span = Some(insert.insert((self.run, row, since, serde_json::to_string(source)?))?);
-            // Until the source is live, its clusters may yet show that it is a known one at a new address.
+            // Cache the row only once the source is live, since its clusters may show that it is a known server.
             watch.source_row = watch.times.live_since.map(|_| row);
         }
         Ok(())

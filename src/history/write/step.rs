@@ -50,7 +50,7 @@ impl WriterState {
         let resumed = self.spans.advance(db, batch.at, batch.sources.as_ref(), &self.fleet)?;
         let mut due: BTreeMap<_, _> =
             batch.clusters.keys().map(|id| (id.clone(), Observed::unbroken(batch.at))).collect();
-        // The process with the fuller view may have ended.
+        // Check the deferred clusters again, since the process with the fuller view may have ended.
         if self.deferred_checked != batch.at {
             self.deferred_checked = batch.at;
             for (id, cluster) in self.deferred.drain() {
@@ -195,11 +195,11 @@ impl Step<'_> {
 
     fn store_change(&mut self, id: &ClusterId, change: &Change) -> Result<()> {
         let entry = &change.entry;
-        // The spans say when a watch was lost, and know whether another process went on watching.
+        // Gaps are computed from the spans, which also show whether another process went on watching.
         if entry.event.is_watch() {
             return Ok(());
         }
-        // Milestones are conclusions from a view. Conditions and actions are facts, whoever sees them.
+        // Entries that the engine derived are left to the process that sees more. Conditions and actions are kept.
         if self.state.deferred.contains_key(id) && entry.is_milestone() && !entry.event.is_action() {
             return Ok(());
         }
@@ -256,7 +256,7 @@ impl Step<'_> {
             return Ok(());
         }
         let last = frame::find(self.db, row, self.at)?.map(|(frame, _)| frame::load(self.db, frame, id)).transpose()?;
-        // A cluster that two contexts reach is shown under one of them, and not always the same.
+        // A cluster that two contexts reach may only have moved to the other context.
         let key = last.as_ref().and_then(Cluster::key);
         let twin =
             self.state.fleet.values().find(|other| other.id.name == id.name && key.is_some() && other.key() == key);

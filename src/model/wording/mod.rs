@@ -121,7 +121,7 @@ impl Cluster {
         })
     }
 
-    /// From the oldest version that still runs, to the target.
+    /// Returns the range from the oldest version that still runs to the target.
     pub fn versions(&self) -> VersionRange<'_> {
         let (from, to) = (self.oldest_version.as_ref().or(self.current_version.as_ref()), self.target_version.as_ref());
         // `1.33.2 → 1.33` would read as a step back.
@@ -151,7 +151,7 @@ impl Cluster {
         }
     }
 
-    /// A machine that is done for the old target only waits for the new one.
+    /// Returns the activity to show. Before the upgrade starts, a machine that is done is shown as waiting.
     pub fn activity_of(&self, machine: &Machine) -> Activity {
         if machine.activity == Activity::Done && self.is_not_started() { Activity::Waiting } else { machine.activity }
     }
