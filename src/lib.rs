@@ -1,6 +1,7 @@
 //! A terminal monitor for Kubernetes fleet upgrades. `docs/architecture.md` describes the layers.
 
 mod action;
+mod check;
 mod cli;
 mod config;
 mod engine;

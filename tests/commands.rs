@@ -191,7 +191,8 @@ fn every_demo_command_in_the_manual_works() {
     assert!(lines.len() > 5);
     let sandbox = Sandbox::default();
     for line in lines {
-        run(&sandbox, line.split(['#', '|']).next().unwrap().trim_start_matches("fleetwatch")).exits(0);
+        let code = line.split_once("# exits with ").map_or(0, |(_, code)| code.parse().unwrap());
+        run(&sandbox, line.split(['#', '|']).next().unwrap().trim_start_matches("fleetwatch")).exits(code);
     }
 }
 
@@ -235,4 +236,43 @@ fn a_filter_with_a_missing_part_is_a_usage_error() {
     for filter in ["", " ", "!", "ns:", "reason:,quota", "team=", "org-a/", "!ns: state:failed", "idle>", "state:up"] {
         sandbox.run(&["--demo", "pause", "--yes", "--filter", filter]).exits(2).prints("--filter");
     }
+}
+
+#[test]
+fn check_takes_its_goal_from_the_option_or_else_the_settings() {
+    let sandbox = Sandbox::default();
+    let check = |line: &str| run(&sandbox, &format!("--demo check -o json {line}"));
+    assert_eq!(check("org-a/dev").exits(5).json()[0]["goal"], "1.33");
+    check("ocp-tools").exits(3).prints("PodDisruptionBudget/artifact-cache").prints("webhook-down");
+    check("--goal 4.18").exits(2).prints("like 1.34");
+    check("-l no=such").exits(5).prints("nothing was checked");
+    sandbox.write("config/fleetwatch/config.toml", "goal = '1.40'\n");
+    check("org-a/dev").exits(3).prints("goal-skips-minor");
+    assert_eq!(check("org-a/dev --goal v1.32.10").exits(5).json()[0]["goal"], "1.32.10");
+    // As a number it would read as 1.4.
+    sandbox.write("config/fleetwatch/config.toml", "goal = 1.40\n");
+    check("").exits(1).prints("line 1");
+    sandbox.write("config/fleetwatch/config.toml", "");
+    run(&sandbox, "--demo wait --goal 1.34").exits(2);
+}
+
+#[test]
+fn check_finds_blockers_in_files_and_names_what_they_lack() {
+    let sandbox = Sandbox::default();
+    let status =
+        json!({"nodeInfo": {"kubeletVersion": "v1.33.4"}, "conditions": [{"type": "Ready", "status": "True"}]});
+    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a"}, "status": status});
+    let budget = json!({
+        "apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"namespace": "shop", "name": "db"},
+        "spec": {"selector": {}}, "status": {"currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1},
+    });
+    let slice = json!({"apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "metadata": {"name": "db"}});
+    sandbox.write(
+        "shop/all.json",
+        &json!({"apiVersion": "v1", "kind": "List", "items": [node, budget, slice]}).to_string(),
+    );
+    sandbox.write("shop/version.json", &json!({"serverVersion": {"gitVersion": "v1.33.4"}}).to_string());
+    run(&sandbox, "--from shop status").exits(0);
+    let ran = run(&sandbox, "--from shop check").exits(3).prints("PodDisruptionBudget/db");
+    ran.prints("the files hold no mutatingwebhookconfigurations").prints("files hold no metrics");
 }

@@ -8,10 +8,10 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::values::{non_empty, one_of, parse_time};
-use super::{act, diff, doctor, forecast, history, output, record, snapshot, status, wait};
+use super::{act, check, diff, doctor, forecast, history, output, record, snapshot, status, wait};
 use crate::config::Config;
 use crate::model::wording::state_words;
-use crate::model::{Filter, PlatformName, Selector, parse_duration};
+use crate::model::{Filter, Goal, PlatformName, Selector, parse_duration};
 use crate::session::{self, Input, Settings};
 use crate::source::live;
 
@@ -45,6 +45,8 @@ pub enum Command {
     Snapshot(snapshot::Args),
     /// Say what the next maintenance will change, and which versions expire
     Forecast(forecast::Args),
+    /// Say what would block an upgrade to the goal
+    Check(check::Args),
     /// Start maintenance now, after a preview
     Maintain(act::PoolArgs),
     /// Retry what failed, after a preview
@@ -87,6 +89,9 @@ pub struct Options {
     pub offline: Offline,
     #[command(flatten)]
     pub selection: Selection,
+    /// The Kubernetes minor or patch that `check` tests for [default: each cluster's next minor]
+    #[arg(long, global = true, value_name = "VERSION", help_heading = "Settings")]
+    pub goal: Option<Goal>,
     /// Refuse every action
     #[arg(long, global = true, help_heading = "Settings")]
     pub read_only: bool,
@@ -225,6 +230,7 @@ impl Options {
                 connect_timeout: config.connect_timeout,
             },
             selection: session::Selection { selector, platforms, states, filter },
+            given_goal: self.goal,
             read_only: self.read_only || config.read_only,
             keeps_history: config.history && !self.no_history,
             stall_after: self.stall_after.unwrap_or(config.stall_after),

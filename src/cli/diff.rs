@@ -55,7 +55,7 @@ fn open(settings: &Settings, side: &Path) -> anyhow::Result<Snapshot> {
     let time = side.to_str().and_then(|text| settings.config.screen.timezone.parse_time(text, now, now).ok());
     Ok(match time.filter(|_| !side.exists()) {
         Some(at) => settings.recorded_at(at)?,
-        None => settings.filter_stored(&files::read(settings, &[side.into()], None)?),
+        None => settings.filter_stored(&files::read(settings, &[side.into()], None)?.0),
     })
 }
 

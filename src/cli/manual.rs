@@ -6,7 +6,7 @@ use std::path::Path;
 use clap::{Arg, Command};
 
 use super::args::Cli;
-use crate::model::Level;
+use crate::model::{Code, Level};
 use crate::platform;
 
 /// Compares all that follows `heading` in a page with `text`.
@@ -22,20 +22,34 @@ fn assert_section(page: &str, heading: &str, text: &str) {
     }
 }
 
+fn code_table(codes: impl Iterator<Item = &'static Code>) -> String {
+    let mut table = "| code | level | meaning | what to do |\n| --- | --- | --- | --- |\n".to_owned();
+    for code in codes {
+        let level = match code.level {
+            Level::Blocker => "blocker",
+            Level::Warning => "warning",
+            Level::Info => "info",
+        };
+        writeln!(table, "| `{}` | {level} | {} | {} |", code.name, code.meaning, code.advice).unwrap();
+    }
+    table
+}
+
 #[test]
 fn each_platform_page_lists_its_reason_codes() {
-    for platform in platform::ALL {
-        let mut table = "| code | level | meaning | what to do |\n| --- | --- | --- | --- |\n".to_owned();
-        for code in platform::codes(platform.name()) {
-            let level = match code.level {
-                Level::Blocker => "blocker",
-                Level::Warning => "warning",
-                Level::Info => "info",
-            };
-            writeln!(table, "| `{}` | {level} | {} | {} |", code.name, code.meaning, code.advice).unwrap();
-        }
-        assert_section(&format!("platforms/{}.md", platform.name().as_str()), "## Reason codes", &table);
+    for name in platform::ALL.iter().map(|platform| platform.name()) {
+        assert_section(
+            &format!("platforms/{}.md", name.as_str()),
+            "## Reason codes",
+            &code_table(platform::codes(name)),
+        );
     }
+}
+
+#[test]
+fn the_check_page_lists_its_codes() {
+    let codes = crate::check::CODES.iter().chain(platform::PREFLIGHT_CODES);
+    assert_section("check.md", "## Codes", &code_table(codes.copied()));
 }
 
 fn row(argument: &Arg) -> String {

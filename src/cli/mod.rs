@@ -2,6 +2,7 @@
 
 mod act;
 mod args;
+mod check;
 mod completions;
 mod diff;
 mod doctor;
@@ -71,6 +72,9 @@ fn start(Cli { command, options }: Cli) -> anyhow::Result<Exit> {
     if no_history && is_live && matches!(command, Some(Command::History(_))) {
         bail!(usage("this command reads the history; leave out --no-history"));
     }
+    if settings.given_goal.is_some() && matches!(command, Some(Command::Wait(_))) {
+        bail!(usage("wait does not take --goal; use --version"));
+    }
     let is_monitor = command.is_none() && io::stdout().is_terminal();
     let stores = is_live && (is_monitor || command.as_ref().is_some_and(Command::stores));
     let _log = logging::init(verbosity, is_monitor, stores);
@@ -90,6 +94,7 @@ async fn run(settings: &Settings, command: Option<Command>, theme: Option<&str>)
         Some(Command::Status(args)) => status::run(settings, &args).await,
         Some(Command::Snapshot(args)) => snapshot::run(settings, &args).await,
         Some(Command::Forecast(args)) => forecast::run(settings, &args).await,
+        Some(Command::Check(args)) => check::run(settings, &args).await,
         Some(Command::Maintain(args)) => act::run(settings, Verb::Maintain, args.pool, &args.common).await,
         Some(Command::Retry(args)) => act::run(settings, Verb::Retry, args.machine, &args.common).await,
         Some(Command::Reconcile(args)) => act::run(settings, Verb::Reconcile, None, &args).await,

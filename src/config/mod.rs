@@ -17,7 +17,7 @@ use toml::Spanned;
 
 use self::document::Document;
 pub use self::error::ConfigError;
-use crate::model::{Text, Zone};
+use crate::model::{Goal, Text, Zone};
 use crate::ui::{ColorDepth, Group, Keymap, Palette, Sort};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -31,6 +31,8 @@ pub struct Config {
     pub namespaces: Vec<String>,
     /// Names that `--context` takes in place of these contexts or globs.
     pub groups: BTreeMap<String, Vec<String>>,
+    /// The default for `--goal`.
+    pub goal: Option<Goal>,
     pub read_only: bool,
     /// Contexts, globs or groups that are read-only even where `read_only` is not set.
     pub read_only_contexts: Vec<String>,
@@ -62,6 +64,7 @@ impl Default for Config {
             contexts: Vec::new(),
             namespaces: Vec::new(),
             groups: BTreeMap::new(),
+            goal: None,
             read_only: false,
             read_only_contexts: Vec::new(),
             stall_after: TimeDelta::minutes(30),

@@ -143,6 +143,11 @@ impl Engine {
 
 /// Assesses objects that will not change, such as files or a fresh read.
 pub fn assess_once(sources: Vec<(Source, Vec<Event>)>, stall_after: TimeDelta, now: Time) -> Snapshot {
+    assess_and_keep(sources, stall_after, now).0
+}
+
+/// Like [`assess_once`], but also returns the objects.
+pub fn assess_and_keep(sources: Vec<(Source, Vec<Event>)>, stall_after: TimeDelta, now: Time) -> (Snapshot, Store) {
     // The sources start as `syncing`, so that their objects are not reported as newly added.
     let mut engine = Engine::new(vec![Source::default(); sources.len()], stall_after);
     for (index, (source, events)) in sources.into_iter().enumerate() {
@@ -151,7 +156,7 @@ pub fn assess_once(sources: Vec<(Source, Vec<Event>)>, stall_after: TimeDelta, n
         }
     }
     engine.flush(now);
-    engine.snapshot().clone()
+    (engine.snapshot().clone(), engine.store)
 }
 
 fn sorted(roots: FxHashSet<RootId>) -> Vec<RootId> {

@@ -88,6 +88,9 @@ pub struct Maintenance {
     pub next_minor: Option<Text>,
     /// How the pools that set their own version would change in the step to `next_minor`.
     pub next_minor_pools: Vec<VersionChange>,
+    /// The later Kubernetes versions that the profile offers, up to the next minor. It is `None` without the profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offered: Option<Vec<Text>>,
     /// The versions in use that have an expiry date, soonest first.
     pub expiries: Vec<Expiry>,
 }

@@ -9,11 +9,13 @@ mod dedup;
 mod entry_log;
 mod export_format;
 mod filter;
+mod goal;
 mod key;
 mod labels;
 mod maintenance;
 mod pool;
 mod preview_text;
+mod readiness;
 mod reason;
 mod run;
 mod snapshot;
@@ -38,6 +40,7 @@ pub use condition::{Condition, ConditionValue, Conditions, Tone};
 pub use entry_log::EntryLog;
 pub use export_format::ExportFormat;
 pub use filter::{Filter, running_versions};
+pub use goal::Goal;
 pub use key::{ClusterKey, is_recreated};
 pub use labels::{LAST_APPLIED, Labels, Selector};
 pub use maintenance::{
@@ -46,6 +49,7 @@ pub use maintenance::{
 };
 pub use pool::{Activity, Machine, Pool, Role};
 pub use preview_text::PreviewText;
+pub use readiness::{NotChecked, Readiness};
 #[expect(unused_imports, reason = "no other layer names it yet")]
 pub use reason::SourcedRef;
 pub use reason::{

@@ -3,6 +3,7 @@
 //! A *root* is an object that may stand for a cluster, such as a Cluster or a Shoot. A *verdict* is the [`Cluster`]
 //! that the rules produce from a root and its related objects.
 
+pub mod check_kinds;
 mod cluster_api;
 pub mod drain;
 mod gardener;
@@ -10,10 +11,11 @@ mod giant_swarm;
 mod kubernetes;
 pub mod lifecycle;
 mod macros;
-mod node;
+pub mod node;
 mod openshift;
 mod planning;
 mod pointer;
+mod preflight;
 mod proof;
 mod sent_write;
 mod server_version;
@@ -40,9 +42,10 @@ pub use cluster_api::fleet;
 pub use gardener::{Constraint, TimeWindow};
 #[cfg(feature = "internals")]
 pub use kubernetes::plain_cluster;
-pub use kubernetes::source as plain;
+pub use kubernetes::{END_OF_LIFE, source as plain};
 use planning::PlanInputs;
 pub use planning::{find, is_read_by_plans, is_self_contained, plan};
+pub use preflight::{Preflight, Upgrade};
 use proof::{Assessment, Claim, Evidence, Observed};
 pub use sent_write::SentWrite;
 pub use status::{
@@ -60,7 +63,7 @@ pub static ALL: &[&dyn Platform] = &[
 ];
 
 /// Kubernetes supports a kubelet that is this many minors older than its API server.
-const MAX_SKEW: u64 = 3;
+pub const MAX_SKEW: u64 = 3;
 const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
 pub trait Platform: Sync {
@@ -115,6 +118,21 @@ pub trait Platform: Sync {
     /// What its plans need to read, where that is less than all that they ask for.
     fn plan_inputs(&self) -> PlanInputs {
         PlanInputs::default()
+    }
+
+    /// Predicts from a verdict what the platform would refuse or hold back in an upgrade.
+    fn preflight(&self, _cluster: &Cluster, _upgrade: Upgrade) -> Preflight {
+        Preflight::default()
+    }
+
+    /// Whether a Node that is already cordoned keeps its pool from updating.
+    fn cordons_block_upgrades(&self) -> bool {
+        false
+    }
+
+    /// Whether its clusters record the users of each API in [`check_kinds::REQUEST_COUNTS`].
+    fn counts_api_requests(&self) -> bool {
+        false
     }
 
     /// Returns how far a write has come (`Sent`, `PickedUp`, `Finished`, `Failed` or `Reverted`), with a message.
@@ -237,13 +255,18 @@ pub fn kinds() -> &'static [&'static Kind] {
     &KINDS
 }
 
+/// The kinds that are kept from files and from the demo.
+pub fn decoded_kinds() -> impl Iterator<Item = &'static Kind> {
+    kinds().iter().chain(check_kinds::KINDS).copied()
+}
+
 /// Decodes an object from a file or the demo as each kind that reads it.
 pub fn decode(api_version: &str, name: &str, json: &[u8]) -> Vec<(ListKey, Object)> {
     let group = group_of(api_version);
     let is_named = |kind: &Kind| kind.group == group && kind.name == name;
-    let is_known = kinds().iter().any(|kind| is_named(kind));
+    let is_known = decoded_kinds().any(is_named);
     let readers =
-        kinds().iter().filter(|kind| if is_known { is_named(kind) } else { (kind.could_decode)(group, name) });
+        decoded_kinds().filter(|kind| if is_known { is_named(kind) } else { (kind.could_decode)(group, name) });
     readers.filter_map(|kind| Some((ListKey::new(kind, group, name), kind.decode(json)?))).collect()
 }
 
@@ -251,3 +274,11 @@ pub fn decode(api_version: &str, name: &str, json: &[u8]) -> Vec<(ListKey, Objec
 pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
+
+/// The codes that only a platform's preflight gives, for the manual.
+#[cfg(test)]
+pub static PREFLIGHT_CODES: &[&Code] = &[
+    &cluster_api::preflight::CONTROL_PLANE_UNSTABLE,
+    &gardener::preflight::GOAL_NOT_OFFERED,
+    &gardener::preflight::CONVERSION_WEBHOOKS,
+];

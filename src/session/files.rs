@@ -7,10 +7,10 @@ use anyhow::Context;
 use super::{SessionError, Settings};
 use crate::model::{Snapshot, Source, SourceState, Time};
 use crate::source::file::{self, Content};
-use crate::store::Event;
+use crate::store::{Event, Store};
 use crate::{engine, export};
 
-pub fn read(settings: &Settings, paths: &[PathBuf], now: Option<Time>) -> Result<Snapshot, SessionError> {
+pub fn read(settings: &Settings, paths: &[PathBuf], now: Option<Time>) -> Result<(Snapshot, Store), SessionError> {
     let inputs = file::read(paths, &mut (settings.start_progress)())?;
     let (mut objects, mut saved) = (Vec::new(), Vec::new());
     for input in inputs {
@@ -35,9 +35,10 @@ pub fn read(settings: &Settings, paths: &[PathBuf], now: Option<Time>) -> Result
             source.message = Some(format!("judged at {now}, the time given with --now").into());
         }
     }
-    let assessed = (!objects.is_empty())
-        .then(|| engine::assess_once(objects, settings.stall_after, now.or(captured).unwrap_or_else(Time::now)));
-    Ok(assessed.into_iter().chain(saved).reduce(merge).unwrap_or_default())
+    let (assessed, store) = (!objects.is_empty())
+        .then(|| engine::assess_and_keep(objects, settings.stall_after, now.or(captured).unwrap_or_else(Time::now)))
+        .unzip();
+    Ok((assessed.into_iter().chain(saved).reduce(merge).unwrap_or_default(), store.unwrap_or_default()))
 }
 
 /// Marks a saved snapshot's sources as files, because what was live then must not read as live now.

@@ -21,6 +21,7 @@ pub use self::replay::with_actions_of;
 pub use self::select::{Gap, Resolved};
 pub use self::settings::{Input, Selection, Settings};
 use crate::action::{ActionExecutor, AuditLog, RecordReader};
+use crate::check::Checker;
 use crate::config::paths;
 use crate::engine::run::{EngineCommand, Inbox};
 use crate::engine::{self, Engine};
@@ -55,6 +56,7 @@ pub struct Session {
     /// The whole fleet. [`Settings::select`] picks clusters from it.
     pub snapshots: watch::Receiver<Arc<Snapshot>>,
     pub executor: Arc<ActionExecutor>,
+    pub checker: Checker,
     /// The latest warning that belongs to no source, such as a history that cannot be written.
     pub notices: watch::Receiver<Option<Text>>,
     /// Why the history cannot be read or written, for as long as that lasts.
@@ -76,11 +78,13 @@ impl Session {
                 Self { history: Some(settings.history()?), ..Self::fixed(settings.recorded_at(*at)?) }
             }
             Input::Files { paths, now } => {
-                Self::fixed(settings.filter_namespaces(&files::read(settings, paths, *now)?))
+                let (fleet, store) = files::read(settings, paths, *now)?;
+                Self { checker: Checker::Files(Arc::new(store)), ..Self::fixed(settings.filter_namespaces(&fleet)) }
             }
-            Input::Demo { now: Some(now) } if mode == SessionMode::Once => {
-                Self::fixed(demo_at(*now, settings.stall_after))
-            }
+            Input::Demo { now: Some(now) } if mode == SessionMode::Once => Self {
+                checker: Checker::Servers(demo::servers(*now)),
+                ..Self::fixed(demo_at(*now, settings.stall_after))
+            },
             Input::Demo { now: Some(_) } => return Err(SessionError::RunningDemoWithNow),
             Input::Demo { now: None } => {
                 let servers = demo::servers(Time::now());
@@ -108,6 +112,7 @@ impl Session {
             snapshots,
             executor,
             history_problem: notices.clone(),
+            checker: Checker::Recorded,
             notices,
             history: None,
             audit_log: None,
@@ -189,10 +194,12 @@ impl Session {
 
         let add_change = move |change| drop(command_sender.send(EngineCommand::AddChange(change)));
         let audit = AuditLog::new(audit_log.clone(), warn);
+        let checker = Checker::Servers(servers.clone());
         let executor = Arc::new(ActionExecutor::new(servers, read_only, snapshots.clone(), audit, add_change));
         Self {
             snapshots,
             executor,
+            checker,
             notices,
             history_problem,
             history,
@@ -250,6 +257,23 @@ impl Session {
         Arc::clone(&self.snapshots.borrow())
     }
 
+    /// Returns the whole fleet once it is listed, or as far as it is at the deadline.
+    pub async fn read_and_close(self, settings: &Settings) -> Snapshot {
+        let mut snapshot = Snapshot::clone(&*self.listed(settings.deadline).await);
+        if self.engine.is_some() {
+            let deadline = format_duration(settings.deadline);
+            let late = Text::from(format!("not read whole within {deadline}; --deadline allows longer"));
+            let explain = |source: &Source| match source.state {
+                SourceState::Syncing => Source { message: Some(late.clone()), ..source.clone() },
+                _ => source.clone(),
+            };
+            (snapshot.sources, snapshot.taken_at) = (snapshot.sources.iter().map(explain).collect(), Time::now());
+        }
+        snapshot.records = Arc::new(self.records());
+        self.close().await;
+        snapshot
+    }
+
     /// Like [`Self::finish`], for a command whose result does not depend on the history. The recorder has warned already.
     pub async fn close(self) {
         self.finish().await.ok();
@@ -266,20 +290,7 @@ impl Session {
 
 /// Reads the whole fleet once, from the servers, the files or the history.
 pub async fn read_once(settings: &Settings) -> Result<Snapshot, SessionError> {
-    let session = Session::open(settings, SessionMode::Once)?;
-    let mut snapshot = Snapshot::clone(&*session.listed(settings.deadline).await);
-    if session.engine.is_some() {
-        let deadline = format_duration(settings.deadline);
-        let late = Text::from(format!("not read whole within {deadline}; --deadline allows longer"));
-        let explain = |source: &Source| match source.state {
-            SourceState::Syncing => Source { message: Some(late.clone()), ..source.clone() },
-            _ => source.clone(),
-        };
-        (snapshot.sources, snapshot.taken_at) = (snapshot.sources.iter().map(explain).collect(), Time::now());
-    }
-    snapshot.records = Arc::new(session.records());
-    session.close().await;
-    Ok(snapshot)
+    Ok(Session::open(settings, SessionMode::Once)?.read_and_close(settings).await)
 }
 
 /// A source that has only the name and the address of its context so far.

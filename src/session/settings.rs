@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 
 use super::SessionError;
 use crate::config::Config;
-use crate::model::{Cluster, Filter, PlatformName, Selector, Snapshot, Source, Text, Time};
+use crate::model::{Cluster, Filter, Goal, PlatformName, Selector, Snapshot, Source, Text, Time};
 use crate::source::live;
 
 pub struct Settings {
@@ -17,6 +17,8 @@ pub struct Settings {
     /// The contexts and namespaces as the command line gives them. [`Self::live_options`] adds the config's.
     pub given: live::Options,
     pub selection: Selection,
+    /// The goal on the command line. [`Self::goal`] falls back to the config's.
+    pub given_goal: Option<Goal>,
     pub read_only: bool,
     pub keeps_history: bool,
     pub stall_after: TimeDelta,
@@ -77,6 +79,10 @@ impl Selection {
 }
 
 impl Settings {
+    pub fn goal(&self) -> Option<Goal> {
+        self.given_goal.or(self.config.goal)
+    }
+
     pub fn live_options(&self) -> live::Options {
         let mut options = self.given.clone();
         options.contexts = self.config.without_groups(self.requested_contexts()).cloned().collect();

@@ -7,7 +7,9 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use serde_json::Value;
 
-use super::{ApiError, ApiFuture, FeedMode, JSON_PATCH_TEST_FAILED, ObjectResponse, Server, Sink, apply_patch};
+use super::{
+    ApiError, ApiFuture, FeedMode, JSON_PATCH_TEST_FAILED, ObjectResponse, Scan, Server, Sink, TakeItem, apply_patch,
+};
 use crate::model::{ObjectRef, PlatformName, Source, SourceState, Text, Time};
 use crate::platform::world::{ObjectPath, Simulation, World};
 use crate::platform::{self, ALL};
@@ -39,6 +41,7 @@ impl Demo {
                 platforms.entry(path.source.clone()).or_insert_with(|| platform.name());
             }
         }
+        platform::check_kinds::demo(&mut world, now);
         Self { world, simulations, platforms, last_step: now, unsent: BTreeMap::new(), stored_at: BTreeMap::new() }
     }
 
@@ -167,6 +170,16 @@ impl Server for DemoServer {
 
     fn get<'a>(&'a self, object: &'a ObjectRef) -> ApiFuture<'a, Option<Value>> {
         Box::pin(async { Ok(self.demo().world.get(&self.path_of(object)).cloned()) })
+    }
+
+    fn scan<'a>(&'a self, scan: Scan<'a>, take: TakeItem<'a>) -> ApiFuture<'a, ()> {
+        for (path, object) in self.demo().world.objects() {
+            let is_in_scope = scan.namespace.is_empty() || path.namespace == scan.namespace;
+            if path.source == self.source.name && path.kind == scan.kind.name && is_in_scope {
+                take(object.to_string().as_bytes());
+            }
+        }
+        Box::pin(async { Ok(()) })
     }
 
     fn events<'a>(&'a self, object: &'a ObjectRef) -> ApiFuture<'a, Vec<Value>> {

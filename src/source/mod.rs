@@ -55,6 +55,25 @@ pub enum ApiError {
 
 pub type ApiFuture<'a, T> = BoxFuture<'a, Result<T, ApiError>>;
 
+/// One list of a kind that is served at `v1`. An empty namespace or selector means all.
+#[derive(Clone, Copy, Debug)]
+pub struct Scan<'a> {
+    pub kind: &'static Kind,
+    pub namespace: &'a str,
+    pub label_selector: &'a str,
+    pub field_selector: &'a str,
+    pub metadata_only: bool,
+}
+
+impl Scan<'_> {
+    pub fn all(kind: &'static Kind) -> Self {
+        Self { kind, namespace: "", label_selector: "", field_selector: "", metadata_only: false }
+    }
+}
+
+/// Receives the JSON of each item of a list.
+pub type TakeItem<'a> = &'a mut (dyn FnMut(&[u8]) + Send);
+
 #[derive(Clone, Debug)]
 pub struct ObjectResponse {
     pub object: Value,
@@ -89,6 +108,19 @@ pub trait Server: Send + Sync {
 
     /// Returns `None` if there is no such object.
     fn get<'a>(&'a self, object: &'a ObjectRef) -> ApiFuture<'a, Option<Value>>;
+
+    /// Streams a list, bypassing discovery and the server's cache. The demo ignores the selectors.
+    fn scan<'a>(&'a self, scan: Scan<'a>, take: TakeItem<'a>) -> ApiFuture<'a, ()>;
+
+    /// Returns the API server's version, if it has one.
+    fn version(&self) -> ApiFuture<'_, Option<Text>> {
+        Box::pin(async { Ok(None) })
+    }
+
+    /// Returns the lines of the API server's metrics that start with `prefix`. The demo has none.
+    fn metric<'a>(&'a self, _prefix: &'a str) -> ApiFuture<'a, Vec<String>> {
+        Box::pin(async { Ok(Vec::new()) })
+    }
 
     /// Returns the core Events about an object.
     fn events<'a>(&'a self, object: &'a ObjectRef) -> ApiFuture<'a, Vec<Value>>;

@@ -95,6 +95,11 @@ impl Kind {
         }
     }
 
+    /// Returns its `apiVersion` at `v1`, for the built-in kinds that are read without discovery.
+    pub fn stable_api_version(&self) -> Text {
+        if self.group.is_empty() { "v1".into() } else { format!("{}/v1", self.group).into() }
+    }
+
     /// Returns `None` for an object that no rule would read.
     pub fn decode(&'static self, json: &[u8]) -> Option<Object> {
         (self.decode)(self, json)

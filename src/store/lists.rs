@@ -115,6 +115,17 @@ impl Store {
     }
 
     /// The roots that were added or removed, or whose dependencies have changed.
+    /// Returns all objects of a kind in the source with this name. An object that several files hold is returned once.
+    pub fn objects(&self, source: &str, kind: &Kind) -> Vec<&Object> {
+        let lists =
+            self.sources.iter().zip(&self.lists).filter(|(it, _)| it.name == source).flat_map(|(_, lists)| lists);
+        let all = lists.filter(|(list_key, _)| list_key.kind == kind).flat_map(|(_, contents)| &contents.objects);
+        let mut all: Vec<_> = all.collect();
+        all.sort_by_key(|&(id, _)| (&id.namespace, &id.name, std::cmp::Reverse(&id.path)));
+        all.dedup_by_key(|&mut (id, _)| (&id.namespace, &id.name));
+        all.into_iter().map(|(_, (stored, _))| &stored.object).collect()
+    }
+
     pub fn take_dirty(&mut self) -> FxHashSet<RootId> {
         std::mem::take(&mut self.dirty)
     }

@@ -9,7 +9,7 @@ use super::cursor::Cursor;
 use super::detail::Detail;
 use super::frame::FrameInfo;
 use super::job::JobId;
-use super::overlay::{Choice, Menu, Overlay, Pager, Prompt};
+use super::overlay::{CheckRun, Choice, Menu, Overlay, Pager, Prompt};
 use super::rows::{self, Action, FleetLayout, Group, Row, Sort, Tab, TabState};
 use super::{Keymap, Theme};
 use crate::model::{Cluster, ClusterId, Filter, Records, Report, Snapshot, Stage, Text, Time, Tone, Zone};
@@ -102,6 +102,7 @@ pub struct App {
     pub(super) marks: BTreeMap<ClusterId, Text>,
     pub(super) detail: Option<Detail>,
     pub(super) pager: Option<Pager>,
+    pub(super) check: CheckRun,
     pub(super) overlay: Option<Overlay>,
     pub(super) prompt: Option<Prompt>,
     /// The actions confirmed since the start, oldest first.

@@ -30,6 +30,12 @@ pub enum Job {
     Stop(JobId),
     /// Deletes the record of the abandoned run with this id.
     Discard(Text),
+    /// Runs the readiness checks, and ends the run before it.
+    Check {
+        job_id: JobId,
+        clusters: Vec<Arc<Cluster>>,
+        now: Time,
+    },
     Yaml {
         job_id: JobId,
         source: Text,

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::job::{Job, JobId};
 use super::keys::Key;
 use super::subject::Subject;
-use crate::model::{PlanError, Preview, Records, Report, Snapshot, Text, Time};
+use crate::model::{PlanError, Preview, Readiness, Records, Report, Snapshot, Text, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mouse {
@@ -49,6 +49,8 @@ pub enum Msg {
         result: Box<Result<Preview, PlanError>>,
     },
     Reported(JobId, Report),
+    /// Further results of a [`Job::Check`].
+    Checked(JobId, Vec<Readiness>),
     Yaml(JobId, Result<String, Text>),
     Events(JobId, Result<Vec<Value>, Text>),
     Warnings(JobId, Vec<Warnings>),

@@ -9,7 +9,7 @@ use super::dialog::Dialog;
 use super::job::JobId;
 use super::rows::{Group, Sort};
 use super::text::{clean_line, contains_words, wrap};
-use crate::model::{Cluster, ExportFormat, Request};
+use crate::model::{Cluster, ExportFormat, Readiness, Request};
 
 const MAX_INPUT_BYTES: usize = 512;
 
@@ -70,6 +70,13 @@ pub fn insert(input: &mut Input, character: char) {
     if input.value().len() < MAX_INPUT_BYTES {
         input.handle(InputRequest::InsertChar(character));
     }
+}
+
+/// The latest run of the readiness checks, whose results the pager shows.
+#[derive(Default)]
+pub struct CheckRun {
+    pub total: usize,
+    pub results: Vec<Readiness>,
 }
 
 /// A scrollable document: YAML, a description, or the full text of a row.

@@ -24,7 +24,7 @@ const ACTIONS: &[&str] = &[
     "maintain retail",
 ];
 
-fn manifest(name: &str) -> Vec<Value> {
+pub fn manifest(name: &str) -> Vec<Value> {
     let text = std::fs::read_to_string(format!("{}/deploy/{name}", env!("CARGO_MANIFEST_DIR"))).expect("the manifest");
     serde_saphyr::from_multiple(&text).expect("YAML")
 }

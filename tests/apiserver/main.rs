@@ -3,6 +3,7 @@
 mod actions;
 mod agreement;
 mod bulk;
+mod check;
 mod deploy;
 mod drains;
 mod evictions;
@@ -27,6 +28,7 @@ fn main() -> std::process::ExitCode {
     ];
     let others = support::tests![
         deploy::the_viewer_sees_all_and_writes_nothing_and_the_operator_takes_every_action,
+        check::it_names_what_blocks_and_never_passes_what_it_could_not_read,
         agreement::every_platform_reads_the_same_live_and_from_files,
         plain::a_server_with_no_crd_is_one_cluster_until_another_platform_shows_it,
         actions::gardener_takes_maintain_retry_and_reconcile,

@@ -62,6 +62,14 @@ impl Server for FaultyServer {
         self.real.get(object)
     }
 
+    fn scan<'a>(
+        &'a self,
+        scan: crate::source::Scan<'a>,
+        take: crate::source::TakeItem<'a>,
+    ) -> crate::source::ApiFuture<'a, ()> {
+        self.real.scan(scan, take)
+    }
+
     fn events<'a>(&'a self, object: &'a ObjectRef) -> BoxFuture<'a, Result<Vec<Value>, ApiError>> {
         self.real.events(object)
     }

@@ -145,7 +145,7 @@ fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
         let title = format!("{}{scope}", resource.trim_end_matches('.'));
         let (writes, reads): (Vec<&str>, Vec<&str>) =
             access.missing_verbs.iter().partition(|verb| Grant::of(verb) == Grant::Write);
-        let (label, gain) = match (reads.contains(&"list"), access.need) {
+        let (label, gain) = match (reads.contains(&"list") || access.is_url(), access.need) {
             (true, Need::Detail) => ("optional", access.kind.purpose),
             (true, _) => ("MISSING", access.kind.purpose),
             _ if reads.contains(&"watch") => ("optional", "changes as they happen, in place of repeated lists"),

@@ -40,6 +40,9 @@ pub fn manifests(rights: &AccessReport, grant: Grant) -> String {
 
 fn rule(access: &ResourceAccess, grant: Grant) -> Option<String> {
     let verbs: Vec<_> = access.missing_verbs.iter().filter(|verb| Grant::of(verb) == grant).collect();
+    if access.is_url() && !verbs.is_empty() {
+        return Some(format!("- {{nonResourceURLs: {}, verbs: {}}}\n", json!([access.resource]), json!(verbs)));
+    }
     let names = access.name.as_ref().map(|name| format!(", resourceNames: {}", json!([name]))).unwrap_or_default();
     let (groups, resources) = (json!([access.group]), json!([access.resource]));
     (!verbs.is_empty())

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::StreamExt;
 use futures::future::BoxFuture;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
@@ -11,8 +12,9 @@ use tokio::task::JoinSet;
 use super::export::save;
 use super::{inspect, k9s};
 use crate::action::RecordReader;
+use crate::check;
 use crate::cli::output::print_stderr;
-use crate::model::{Cluster, Preview, Records, Request, RunMember, RunOptions, Snapshot, Text};
+use crate::model::{Cluster, Preview, Records, Request, RunMember, RunOptions, Snapshot, Text, Time};
 use crate::session::{Input, Session, Settings, with_actions_of};
 use crate::source::Server;
 use crate::ui::{Host, Job, JobId, Msg, Subject, Warnings};
@@ -29,6 +31,7 @@ pub struct Jobs<'a> {
     stops: HashMap<JobId, watch::Sender<bool>>,
     /// Replacing one of these sets cancels its task. Only the latest preview and the latest past snapshot are needed.
     preview_task: JoinSet<()>,
+    check_task: JoinSet<()>,
     history_task: JoinSet<()>,
 }
 
@@ -37,8 +40,8 @@ impl<'a> Jobs<'a> {
         if let Some(reader) = session.record_reader() {
             tokio::spawn(watch_records(reader, answers.clone()));
         }
-        let [must_finish, preview_task, history_task] = [(); 3].map(|()| JoinSet::new());
-        Self { settings, session, answers, must_finish, stops: HashMap::new(), preview_task, history_task }
+        let [must_finish, preview_task, check_task, history_task] = [(); 4].map(|()| JoinSet::new());
+        Self { settings, session, answers, must_finish, stops: HashMap::new(), preview_task, check_task, history_task }
     }
 
     /// Stops every run from sending further writes.
@@ -83,6 +86,19 @@ impl<'a> Jobs<'a> {
         });
     }
 
+    fn check(&mut self, job_id: JobId, clusters: Vec<Arc<Cluster>>, now: Time) {
+        let (fleet, answers) = (Arc::clone(&self.session.snapshots.borrow()), self.answers.clone());
+        let options = check::Options { fleet, goal: self.settings.goal(), now, timeout: self.settings.deadline };
+        // The screen lays out its text once for each batch.
+        let batch = clusters.len().max(1);
+        let batches = self.session.checker.clone().run(clusters, options).ready_chunks(batch);
+        self.check_task = JoinSet::new();
+        self.check_task.spawn(batches.for_each(move |results| {
+            answers.send(Msg::Checked(job_id, results)).ok();
+            std::future::ready(())
+        }));
+    }
+
     fn send(&mut self, job_id: JobId, previews: Vec<Preview>, in_flight: Vec<RunMember>, options: RunOptions) {
         let (executor, answers) = (Arc::clone(&self.session.executor), self.answers.clone());
         let ((stop, stopped), (reporter, mut reports)) = (watch::channel(false), mpsc::unbounded_channel());
@@ -103,6 +119,7 @@ impl Host for Jobs<'_> {
         match job {
             Job::Preview { job_id, clusters, request } => self.preview(job_id, clusters, request),
             Job::Send { job_id, previews, in_flight, options } => self.send(job_id, previews, in_flight, options),
+            Job::Check { job_id, clusters, now } => self.check(job_id, clusters, now),
             Job::Discard(run) => {
                 let (reader, answers) = (self.session.record_reader(), self.answers.clone());
                 self.must_finish.spawn_blocking(move || {

@@ -18,6 +18,7 @@ pub(super) mod node;
 pub(super) mod objects;
 mod pool;
 mod pool_reasons;
+pub(super) mod preflight;
 mod progress;
 pub(super) mod reasons;
 mod release_upgrade;
@@ -32,8 +33,8 @@ mod view;
 
 use super::node::{Node, NodeUsage};
 use super::world::{Simulation, World};
-use super::{Assessment, Platform, SentWrite};
-use crate::model::{Code, Now, Plan, PlatformName, Pool, Refusal, Request, Stage, Text, Time, Tone};
+use super::{Assessment, Platform, Preflight, SentWrite, Upgrade};
+use crate::model::{Cluster, Code, Now, Plan, PlatformName, Pool, Refusal, Request, Stage, Text, Time, Tone};
 use crate::store::{Found, Kind, ListKey, Object, Objects, Root};
 #[cfg(any(test, feature = "internals"))]
 pub use demo::fleet;
@@ -89,6 +90,10 @@ impl Platform for ClusterApi {
     // matching label may be missing, so a read of one cluster alone could miss a Machine.
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal> {
         actions::plan(root.get().ok_or_else(|| Refusal::new("it is not a Cluster"))?, objects, request, now)
+    }
+
+    fn preflight(&self, cluster: &Cluster, upgrade: Upgrade) -> Preflight {
+        preflight::preflight(cluster, upgrade)
     }
 
     fn follow(&self, write: &SentWrite) -> (Stage, Text) {

@@ -14,8 +14,8 @@ mod tests;
 mod wording;
 
 use hold::Drainer;
-pub use queries::KINDS;
 use queries::Workload;
+pub use queries::{BUDGETS, KINDS, PODS};
 use reasons::Explained;
 use wording::HeldPod;
 

@@ -20,6 +20,7 @@ mod machines;
 mod node;
 mod objects;
 mod pools;
+pub(super) mod preflight;
 mod reasons;
 mod state;
 #[cfg(test)]
@@ -32,8 +33,8 @@ pub use window::TimeWindow;
 
 use super::node::{Node, NodeUsage};
 use super::world::{Simulation, World};
-use super::{Assessment, Platform, SentWrite};
-use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
+use super::{Assessment, Platform, Preflight, SentWrite, Upgrade};
+use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
 use crate::store::{Found, Kind, Object, Objects, Root};
 
 pub struct Gardener;
@@ -83,6 +84,10 @@ impl Platform for Gardener {
     fn plan_inputs(&self) -> super::PlanInputs {
         let maintain_only = vec![&kinds::PROFILE, &kinds::NAMESPACED_PROFILE];
         super::PlanInputs { unused: vec![&kinds::EVENT], maintain_only, is_self_contained: true }
+    }
+
+    fn preflight(&self, cluster: &Cluster, upgrade: Upgrade) -> Preflight {
+        preflight::preflight(cluster, upgrade)
     }
 
     fn follow(&self, write: &SentWrite) -> (Stage, Text) {

@@ -22,6 +22,7 @@ mod state;
 #[cfg(test)]
 pub(super) mod tests;
 
+pub use codes::END_OF_LIFE;
 #[cfg(feature = "internals")]
 pub use demo::cluster as plain_cluster;
 

@@ -18,6 +18,7 @@ mod objects;
 mod operators;
 mod pool_reasons;
 mod pools;
+mod preflight;
 mod progress;
 mod reasons;
 mod state;
@@ -28,8 +29,8 @@ mod upgrade_config;
 
 use super::node::{NODES, NodeUsage};
 use super::world::{Simulation, World};
-use super::{Assessment, Layout, Platform, SentWrite};
-use crate::model::{Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
+use super::{Assessment, Layout, Platform, Preflight, SentWrite, Upgrade};
+use crate::model::{Cluster, Code, Now, Plan, PlatformName, Refusal, Request, Stage, Text, Time, Tone};
 use crate::store::{Kind, ListKey, Object, Objects};
 use facts::Facts;
 
@@ -93,6 +94,18 @@ impl Platform for OpenShift {
             maintain_only: vec![&CLUSTER_VERSIONS, &CONFIG_MAPS, &MACHINE_CONFIGS, &NODES, &UPGRADE_CONFIGS],
             is_self_contained: false,
         }
+    }
+
+    fn preflight(&self, cluster: &Cluster, upgrade: Upgrade) -> Preflight {
+        preflight::preflight(cluster, upgrade)
+    }
+
+    fn cordons_block_upgrades(&self) -> bool {
+        true
+    }
+
+    fn counts_api_requests(&self) -> bool {
+        true
     }
 
     fn follow(&self, write: &SentWrite) -> (Stage, Text) {

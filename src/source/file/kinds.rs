@@ -14,5 +14,5 @@ pub fn is_misspelled(api_version: &str, name: &str) -> bool {
 
 pub fn is_read(api_version: &str, name: &str) -> bool {
     let group = group_of(api_version);
-    platform::kinds().iter().any(|kind| kind.group == group && kind.name == name || (kind.could_decode)(group, name))
+    platform::decoded_kinds().any(|kind| kind.group == group && kind.name == name || (kind.could_decode)(group, name))
 }

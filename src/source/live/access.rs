@@ -15,6 +15,7 @@ use super::plan::{self, WatchTarget};
 use super::request::ApiRequest;
 use super::resources::Discovery;
 use crate::model::{PlatformName, Text};
+use crate::platform::check_kinds::{self, REQUEST_COUNTS};
 use crate::platform::{self, plain};
 use crate::source::{ApiError, Server};
 use crate::store::{Event, Kind, Need, Read, ResourceRef};
@@ -52,6 +53,13 @@ pub struct ResourceAccess {
     pub missing_verbs: Vec<&'static str>,
 }
 
+impl ResourceAccess {
+    /// Whether `resource` is a path such as `/metrics`, which RBAC calls a non-resource URL.
+    pub fn is_url(&self) -> bool {
+        self.resource.starts_with('/')
+    }
+}
+
 impl Context {
     /// `verbs` returns the verbs to check for a kind.
     pub async fn access_report(
@@ -59,7 +67,6 @@ impl Context {
         verbs: impl Fn(&Kind) -> &'static [&'static str],
     ) -> Result<AccessReport, ApiError> {
         let discovery = discover(&self.connection).await?;
-        let version = ApiRequest::get("/version").fetch::<Value>(&self.connection).await.unwrap_or_default();
         let mut plan = self.plan(platform::kinds());
         // The roots show which further kinds they refer to, and whether only the context's namespace is allowed.
         let roots: Vec<_> = platform::kinds().iter().copied().filter(|kind| kind.need == Need::Root).collect();
@@ -83,7 +90,9 @@ impl Context {
         let mut targets = plan.within(namespace.as_deref()).targets(&discovery);
         let mut platforms = plan::platforms(targets.iter().map(|target| &target.key));
         // Pods are only read from a server that is itself a cluster in view, not from one that manages others.
-        if is_plain || platforms.iter().filter_map(|name| platform::by_name(*name)).any(|it| !it.has_namespaces()) {
+        let is_cluster =
+            is_plain || platforms.iter().filter_map(|name| platform::by_name(*name)).any(|it| !it.has_namespaces());
+        if is_cluster {
             targets.extend(on_demand);
         }
         let missing =
@@ -97,13 +106,17 @@ impl Context {
         if platforms.is_empty() {
             warnings.push(plan::no_platform_message());
         }
+        let mut resources: Vec<_> = futures::stream::iter(reviews).buffered(4).try_collect().await?;
+        if is_cluster {
+            resources.extend(review_check(&self.connection, &discovery).await?);
+        }
         Ok(AccessReport {
-            kubernetes_version: version["gitVersion"].as_str().and_then(|version| Text::new(version).as_version()),
+            kubernetes_version: self.version().await.unwrap_or_default(),
             warnings,
             platforms,
             subject: self.connection.username.get().cloned(),
             has_outage: !missing.is_empty() || broken.iter().any(|target| target.is_essential()),
-            resources: futures::stream::iter(reviews).buffered(4).try_collect().await?,
+            resources,
         })
     }
 }
@@ -121,7 +134,7 @@ async fn review(connection: &Arc<Connection>, target: &WatchTarget, verbs: &[&'s
     let kind = target.key.kind;
     let (api_version, plural) = target.resource.as_ref().map_or(("", ""), |it| (&it.api_version, &it.plural));
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    let mut access = ResourceAccess {
+    let access = ResourceAccess {
         kind,
         need: target.need,
         group: group.into(),
@@ -131,11 +144,44 @@ async fn review(connection: &Arc<Connection>, target: &WatchTarget, verbs: &[&'s
         name: target.object_name().map(Text::new),
         missing_verbs: Vec::new(),
     };
+    with_missing_verbs(connection, access, verbs).await
+}
+
+/// Reviews what `check` reads in all namespaces besides the kinds of the plan.
+async fn review_check(connection: &Arc<Connection>, discovery: &Discovery) -> Result<Vec<ResourceAccess>> {
+    // The others are built in, although discovery may leave them out.
+    let is_served = |kind: &Kind| *kind != REQUEST_COUNTS || discovery.find(kind.group, kind.name).is_some();
+    let reviews = check_kinds::READ_BY_CHECK.iter().filter(|kind| is_served(kind)).map(|&kind| {
+        let (group, version, resource) = (kind.group.into(), "v1".into(), kind.plural.into());
+        let access = ResourceAccess {
+            kind,
+            need: Need::Detail,
+            group,
+            version,
+            resource,
+            namespace: None,
+            name: None,
+            missing_verbs: Vec::new(),
+        };
+        let verbs = if access.is_url() { &["get"] } else { &["list"] };
+        with_missing_verbs(connection, access, verbs)
+    });
+    futures::future::try_join_all(reviews).await
+}
+
+async fn with_missing_verbs(
+    connection: &Arc<Connection>,
+    mut access: ResourceAccess,
+    verbs: &[&'static str],
+) -> Result<ResourceAccess> {
     for verb in verbs {
-        let ResourceAccess { namespace, name, .. } = &access;
-        let attributes =
-            json!({"group": group, "resource": plural, "namespace": namespace, "name": name, "verb": verb});
-        let review = json!({"spec": {"resourceAttributes": attributes}});
+        let ResourceAccess { group, resource, namespace, name, .. } = &access;
+        let spec = if access.is_url() {
+            json!({"nonResourceAttributes": {"path": resource, "verb": verb}})
+        } else {
+            json!({"resourceAttributes": {"group": group, "resource": resource, "namespace": namespace, "name": name, "verb": verb}})
+        };
+        let review = json!({"spec": spec});
         let request = ApiRequest::post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &review);
         if request.fetch::<Value>(connection).await?["status"]["allowed"] != true {
             access.missing_verbs.push(verb);

@@ -18,10 +18,10 @@ use super::request::ApiRequest;
 use super::resources::ApiResource;
 use super::supervisor::Supervisor;
 use super::watcher::ReadMode;
-use super::{discovery, json, query, url};
+use super::{discovery, json, query, scan, url};
 use crate::model::{ObjectRef, Text};
 use crate::platform;
-use crate::source::{ApiError, ApiFuture, FeedMode, ObjectResponse, Server, Sink};
+use crate::source::{ApiError, ApiFuture, FeedMode, ObjectResponse, Scan, Server, Sink, TakeItem};
 use crate::store::{Event, Kind, Query, QueryId, SourceId};
 
 pub struct Context {
@@ -113,6 +113,21 @@ impl Server for Context {
                 Err(error) => Err(error.into()),
             }
         })
+    }
+
+    fn scan<'a>(&'a self, scan: Scan<'a>, take: TakeItem<'a>) -> ApiFuture<'a, ()> {
+        Box::pin(async move { Ok(scan::list(&self.connection, scan, take).await?) })
+    }
+
+    fn version(&self) -> ApiFuture<'_, Option<Text>> {
+        Box::pin(async {
+            let version = ApiRequest::get("/version").fetch::<Value>(&self.connection).await?;
+            Ok(version["gitVersion"].as_str().and_then(|version| Text::new(version).as_version()))
+        })
+    }
+
+    fn metric<'a>(&'a self, prefix: &'a str) -> ApiFuture<'a, Vec<String>> {
+        Box::pin(async move { Ok(scan::metric(&self.connection, prefix).await?) })
     }
 
     fn events<'a>(&'a self, object: &'a ObjectRef) -> ApiFuture<'a, Vec<Value>> {

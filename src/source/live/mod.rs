@@ -27,6 +27,7 @@ mod probe;
 mod query;
 mod request;
 mod resources;
+mod scan;
 mod supervisor;
 mod tls;
 mod url;

@@ -17,7 +17,7 @@ use crate::ui::rows::{Action, Tab};
 use crate::ui::{App, Effect, Job, Key, Origin, PASTE_REFUSED};
 
 /// Returns the open cluster, or else the marked ones, or else the selected one.
-fn subjects(app: &App) -> Vec<Arc<Cluster>> {
+pub fn subjects(app: &App) -> Vec<Arc<Cluster>> {
     if app.detail.is_some() || app.marks.is_empty() {
         return app.cluster().into_iter().collect();
     }

@@ -1,6 +1,7 @@
 //! Applies each message to the [`App`]. A key goes to the topmost overlay or view.
 
 mod act;
+mod check;
 mod cluster;
 mod data;
 mod inspect;
@@ -44,6 +45,7 @@ fn handle_message(app: &mut App, message: Msg) -> Vec<Effect> {
         Msg::Notice(notice) => app.notice = notice,
         Msg::Previewed { job_id, index, result } => act::previewed(app, job_id, index, *result),
         Msg::Reported(job_id, report) => act::reported(app, job_id, report),
+        Msg::Checked(job_id, results) => check::checked(app, job_id, results),
         Msg::Yaml(job_id, yaml) => inspect::fetched(app, job_id, yaml),
         Msg::Events(job_id, events) => {
             inspect::fetched(app, job_id, events.map(|events| super::describe::events(&events, app.clock)));
@@ -88,6 +90,7 @@ fn handle_command(app: &mut App, command: Command) -> Vec<Effect> {
         Command::Present => data::present(app),
         Command::Describe | Command::Open if inspect::is_on_machine(app) => effect = inspect::describe_machine(app),
         Command::Describe => effect = inspect::describe(app),
+        Command::Check | Command::CheckAll => effect = check::start(app, command == Command::CheckAll),
         Command::Yaml => effect = inspect::yaml(app),
         Command::K9s => effect = inspect::k9s(app),
         Command::Ask(verb) => effect = act::ask(app, verb),

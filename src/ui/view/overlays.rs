@@ -74,7 +74,14 @@ pub fn pager(canvas: &mut Canvas, area: Rect, pager: &Pager) {
     for (row, (text, is_start)) in inner.rows().zip(&pager.rows[shown]) {
         let key = text.find(": ").or(text.strip_suffix(':').map(str::len)).filter(|_| *is_start);
         let (key, value) = text.split_at(key.map_or(0, |end| end + 1));
-        canvas.line(row, &vec![styled(key, theme.accent), plain(value)].into());
+        let style = match key.trim_start() {
+            "not ready:" | "blocker:" => theme.bad,
+            "warning:" => theme.warning,
+            "not fully checked:" | "not checked:" => theme.unknown,
+            "ready:" if !key.starts_with(' ') => theme.good,
+            _ => theme.accent,
+        };
+        canvas.line(row, &vec![styled(key, style), plain(value)].into());
         if pager.matches(text) {
             canvas.highlight(row.outer(Margin::new(1, 0)));
         }

@@ -65,6 +65,12 @@ impl<'a> Candidates<'a> {
         Some(Self { current, above: list.into_iter().filter_map(candidate).collect() })
     }
 
+    /// Admission lets a Shoot be updated to any version in its profile, whatever its classification.
+    pub fn within_one_minor(&self) -> Vec<Text> {
+        let near = self.above.iter().filter(|it| it.version.minor.saturating_sub(self.current.minor) <= 1);
+        near.map(|it| it.text.clone()).collect()
+    }
+
     pub fn kubernetes(&self, trigger: Trigger) -> Option<&'a Text> {
         self.best_patch().or_else(|| self.next_minor().filter(|_| trigger.is_forced()))
     }

@@ -29,6 +29,8 @@ pub fn maintenance(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Maint
         if let Some(next) = &maintenance.next_minor {
             maintenance.next_minor_pools = next_minor_pools(shoot, next, profile, now);
         }
+        let candidates = Candidates::new(shoot.version(), &profile.kubernetes.versions, now);
+        maintenance.offered = candidates.as_ref().map(Candidates::within_one_minor);
         maintenance.expiries = expiries(shoot, profile);
         add_updates(&mut maintenance, shoot, profile);
     }

@@ -1,0 +1,64 @@
+//! `fleetwatch check`: what would block an upgrade to the goal.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use futures::StreamExt;
+
+use super::exit::Exit;
+use super::output::{self, print_stderr};
+use super::sources::report_resolved;
+use super::values::cluster_name;
+use crate::check::Options;
+use crate::model::Readiness;
+use crate::session::{Input, Session, SessionMode, Settings};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Clusters, as [NAMESPACE/]NAME [default: all that are selected]
+    #[arg(value_name = "CLUSTER", value_parser = cluster_name)]
+    clusters: Vec<String>,
+    /// Print each cluster's findings as JSON
+    #[arg(short, long, value_name = "FORMAT", value_parser = ["json"])]
+    output: Option<String>,
+}
+
+pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
+    let session = Session::open(settings, SessionMode::Once)?;
+    let checker = session.checker.clone();
+    let fleet = Arc::new(session.read_and_close(settings).await);
+    let chosen = settings.select(&fleet, &args.clusters)?;
+    let now = fleet.taken_at;
+    let options = Options { fleet, goal: settings.goal(), now, timeout: settings.deadline };
+    let mut all: Vec<_> = checker.run(chosen.fleet.clusters().iter().cloned().collect(), options).collect().await;
+    Readiness::sort(&mut all);
+
+    let mut out = output::stdout();
+    if args.output.is_some() {
+        serde_json::to_writer_pretty(&mut out, &all)?;
+        writeln!(out)?;
+    } else if !all.is_empty() {
+        if matches!(settings.input, Input::Files { .. } | Input::History { .. }) {
+            writeln!(out, "As of {now}, not live:")?;
+        }
+        all.iter().try_for_each(|readiness| writeln!(out, "{readiness}"))?;
+        writeln!(out, "{}", Readiness::summary(&all))?;
+    }
+    out.flush()?;
+
+    let is_seen_whole = report_resolved(&chosen) == Exit::Done && chosen.gaps.is_empty();
+    // An incomplete source has had its warning.
+    for gap in chosen.gaps.iter().filter(|gap| gap.name.is_none() && gap.is_permanent) {
+        print_stderr(format_args!("warning: {}", gap.why));
+    }
+    // The worst cluster comes first.
+    Ok(match all.first().map(Readiness::ready) {
+        Some(Some(false)) => Exit::Failed,
+        Some(Some(true)) if is_seen_whole => Exit::Done,
+        Some(_) => Exit::CannotTell,
+        None => {
+            print_stderr("No cluster was found, so nothing was checked.");
+            Exit::CannotTell
+        }
+    })
+}

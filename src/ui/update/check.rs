@@ -1,0 +1,45 @@
+//! Runs the readiness checks, and shows their findings in the pager as they arrive.
+
+use std::sync::Arc;
+
+use super::act;
+use crate::model::wording::{count, thousands};
+use crate::model::{Readiness, Tone};
+use crate::ui::job::JobId;
+use crate::ui::overlay::{CheckRun, Pager};
+use crate::ui::{App, Effect, Job, Origin};
+
+/// Checks the clusters that an action would be for. If there are none, or `is_for_all`, it checks all that the filter
+/// admits.
+pub fn start(app: &mut App, is_for_all: bool) -> Option<Effect> {
+    if app.origin() == Origin::Past {
+        app.show_toast(Tone::Unknown, "The checks read the cluster as it is now, and this is the past");
+        return None;
+    }
+    let mut clusters = act::subjects(app);
+    if is_for_all || clusters.is_empty() {
+        clusters = app.filter.select(app.snapshot(), app.now()).into_iter().map(Arc::clone).collect();
+    }
+    if clusters.is_empty() {
+        app.show_toast(Tone::Unknown, "There is no cluster to check");
+        return None;
+    }
+    let job_id = app.next_job_id();
+    app.check = CheckRun { total: clusters.len(), results: Vec::new() };
+    app.pager = Some(Pager::new(format!("Checking {}", count(clusters.len(), "cluster")), "", Some(job_id)));
+    Some(Effect::Start(Job::Check { job_id, clusters, now: app.now() }))
+}
+
+pub fn checked(app: &mut App, job_id: JobId, results: Vec<Readiness>) {
+    let Some(pager) = app.pager.as_mut().filter(|pager| pager.pending_job == Some(job_id)) else { return };
+    let CheckRun { total, results: all } = &mut app.check;
+    all.extend(results);
+    Readiness::sort(all);
+    pager.lines.clear();
+    pager.append(&all.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
+    pager.title = format!("Checked {}", Readiness::summary(all));
+    if all.len() < *total {
+        pager.title = format!("{}; {} to go", pager.title, thousands(*total - all.len()));
+        pager.pending_job = Some(job_id);
+    }
+}
