@@ -31,7 +31,7 @@ fn main() {
     create(&server, "/api/v1/nodes", 0..nodes / 10, node);
     server.patch(&node(0), &json!({"spec": {"unschedulable": true}}));
 
-    println!("{:>8}{:>10}{:>12}{:>24}", "Nodes", "pods", "peak MiB", "s until the pod is named");
+    println!("{:>8}{:>10}{:>12}{:>27}", "Nodes", "pods", "peak MiB", "s until the pod is named");
     report(&sandbox, nodes / 10, PODS_ON_LEAVING_NODE);
     create(&server, "/api/v1/nodes", nodes / 10..nodes, node);
     report(&sandbox, nodes, PODS_ON_LEAVING_NODE);
@@ -58,5 +58,5 @@ fn report(sandbox: &Sandbox, nodes: usize, pods: usize) {
     terminal.wait_for("app0-0");
     let seconds = began.elapsed().as_secs_f64();
     let peak = measure::mebibytes(terminal.id(), "VmHWM").expect("a running program");
-    println!("{nodes:>8}{pods:>10}{peak:>12.1}{seconds:>24.2}");
+    println!("{nodes:>8}{pods:>10}{peak:>12.1}{seconds:>27.2}");
 }

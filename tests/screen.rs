@@ -107,7 +107,7 @@ fn yaml_and_events_are_fetched_and_text_is_copied() {
     let sandbox = Sandbox::default();
     let terminal = demo(&sandbox, &[]);
     terminal.send("/org-a/pay\ry");
-    terminal.wait_for("apiVersion: cluster.x-k8s.io/");
+    terminal.wait_for("kind: PodDisruptionBudget");
     terminal.send("qdG");
     terminal.wait_until("the Events", |screen| screen.contains("Events:") && !screen.contains("fetching"));
     terminal.send("qc");

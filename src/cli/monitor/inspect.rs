@@ -77,6 +77,20 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::model::Time;
+    use crate::source::demo::{self, Demo};
+
+    #[tokio::test]
+    async fn a_machines_warnings_include_those_of_its_infrastructure() {
+        let now = Time::now();
+        let (_, machine) = Demo::new(now).list("eu").find(|(list_key, _)| list_key.kind.name == "Machine").unwrap();
+        let (name, namespace) = (machine.meta().name.clone(), Some(machine.meta().namespace.clone()));
+        let (api_version, kind) = ("cluster.x-k8s.io/v1beta2".into(), "Machine".into());
+        let object = ObjectRef { api_version, kind, namespace, name: name.clone(), ..ObjectRef::default() };
+        let server = demo::servers(now).into_iter().find(|server| server.name() == "eu").unwrap();
+        let asked: Vec<_> = warnings(&*server, &object).await.iter().map(|it| it.object.to_string()).collect();
+        assert_eq!(asked, [format!("Machine/{name}"), format!("AWSMachine/{name}")]);
+    }
 
     #[test]
     fn nothing_that_a_container_is_given_is_shown() {

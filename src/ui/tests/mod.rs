@@ -6,6 +6,7 @@ mod fleet;
 mod frames;
 mod interaction;
 mod property;
+mod subjects;
 mod time;
 mod writes;
 
