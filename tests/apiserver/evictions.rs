@@ -126,5 +126,5 @@ pub fn the_predicted_answer_is_the_servers() {
             server.delete(&node(&case.name, OLD));
         }
     }
-    assert_eq!(Vec::from_iter(answers.keys().copied()), [201, 403, 429, 500], "each answer occurs: {answers:?}");
+    assert_eq!(answers.keys().copied().collect::<Vec<_>>(), [201, 403, 429, 500], "each answer occurs: {answers:?}");
 }

@@ -1,7 +1,6 @@
 //! Declares the Pod and the `PodDisruptionBudget`, each with only the fields that decide an eviction.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use crate::model::{Condition, Conditions, Labels, Selector, Text, Time};
 use crate::platform::identity;
@@ -184,5 +183,5 @@ impl Budget {
 }
 
 fn count_entries<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
-    Ok(std::collections::BTreeMap::<String, IgnoredAny>::deserialize(deserializer)?.len())
+    Ok(std::collections::BTreeMap::<String, Option<Time>>::deserialize(deserializer)?.len())
 }
