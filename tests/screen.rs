@@ -108,7 +108,10 @@ fn yaml_and_events_are_fetched_and_text_is_copied() {
     let terminal = demo(&sandbox, &[]);
     terminal.send("/org-a/pay\ry");
     terminal.wait_for("kind: PodDisruptionBudget");
-    terminal.send("qdG");
+    terminal.send("qd");
+    // How far `G` scrolls is only known once the text is drawn.
+    terminal.wait_for("Platform: cluster-api");
+    terminal.send("G");
     terminal.wait_until("the Events", |screen| screen.contains("Events:") && !screen.contains("fetching"));
     terminal.send("qc");
     terminal.wait_for("Copied");

@@ -83,7 +83,8 @@ mod tests {
     #[tokio::test]
     async fn a_machines_warnings_include_those_of_its_infrastructure() {
         let now = Time::now();
-        let (_, machine) = Demo::new(now).list("eu").find(|(list_key, _)| list_key.kind.name == "Machine").unwrap();
+        let (_, machine) =
+            Demo::new(now).list("eu").find(|(_, object)| object.title().starts_with("Machine/pay-")).unwrap();
         let (name, namespace) = (machine.meta().name.clone(), Some(machine.meta().namespace.clone()));
         let (api_version, kind) = ("cluster.x-k8s.io/v1beta2".into(), "Machine".into());
         let object = ObjectRef { api_version, kind, namespace, name: name.clone(), ..ObjectRef::default() };
