@@ -5,7 +5,7 @@ use chrono::{NaiveDate, NaiveTime};
 use crate::model::Time;
 
 const FIRST_MINOR: u64 = 27;
-/// The year, month and day of each minor from [`FIRST_MINOR`] on.
+/// The end-of-life date of each minor from [`FIRST_MINOR`] on, as year, month and day.
 const ENDS: [(i32, u32, u32); 11] = [
     (2024, 7, 16),
     (2024, 10, 22),
@@ -20,7 +20,7 @@ const ENDS: [(i32, u32, u32); 11] = [
     (2027, 10, 28),
 ];
 
-/// Returns `None` for a minor that is newer than the table. An older one ended before the date that is returned.
+/// Returns when support ends, or `None` for a minor newer than the table. An older minor gets the table's first date.
 pub fn end_of_life((major, minor): (u64, u64)) -> Option<Time> {
     let index = usize::try_from(minor.saturating_sub(FIRST_MINOR)).ok().filter(|_| major == 1)?;
     let &(year, month, day) = ENDS.get(index)?;

@@ -74,7 +74,7 @@ pub trait Platform: Sync {
     /// Lists its reason codes, most useful first. This order breaks ties between reasons of the same rank.
     fn codes(&self) -> &'static [&'static Code];
 
-    /// The conditions that are good when `False`, each with what `True` means.
+    /// The conditions that are good when `False`, each with the tone to show when it is `True`.
     fn negative_conditions(&self) -> &'static [(&'static str, Tone)] {
         &[]
     }
@@ -89,7 +89,7 @@ pub trait Platform: Sync {
         None
     }
 
-    /// The Nodes in any source that belong to the cluster of `root`. A platform whose clusters are each their own source has no need of this.
+    /// The Nodes in any source that belong to `root`. This is not needed if each cluster is its own source.
     fn own_nodes<'a>(&self, _root: &Object, _objects: &Objects<'a>) -> Vec<Found<'a, node::Node>> {
         Vec::new()
     }
@@ -115,7 +115,7 @@ pub trait Platform: Sync {
     /// Plans the write that `request` asks for, on a root that this platform recognized. Its times come from `now`.
     fn plan(&self, root: &Object, objects: &Objects, request: &Request, now: &Now) -> Result<Plan, Refusal>;
 
-    /// What its plans need to read, where that is less than all that they ask for.
+    /// Narrows down the kinds that must be readable for a plan. By default, all kinds that it asks for must be.
     fn plan_inputs(&self) -> PlanInputs {
         PlanInputs::default()
     }
@@ -163,7 +163,7 @@ pub trait Layout: Sync {
         None
     }
 
-    /// How the paths of objects start, below that folder. The dump's other files may be in any format.
+    /// The path prefixes, below the dump's folder, of the files that hold objects. Other files may be in any format.
     fn object_paths(&self) -> &'static [&'static str] {
         &[]
     }

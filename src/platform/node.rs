@@ -52,7 +52,7 @@ impl NodeUsage {
     };
 }
 
-/// What the methods in this file read. A Node's uid recognizes it in another context to the same cluster.
+/// What the methods in this file read. Nodes are indexed by uid to detect two contexts that reach the same cluster.
 static COMMON_USAGE: NodeUsage = NodeUsage {
     labels: &[GKE_OPERATION, ZONE_LABELS[0], ZONE_LABELS[1]],
     taints: LEAVING_TAINTS,
@@ -141,7 +141,7 @@ impl Node {
             || self.metadata.labels.value(GKE_OPERATION) == "drain"
     }
 
-    /// The latest of its deletion and its cordon. Most taints have no time.
+    /// Returns when it was deleted or tainted as leaving, whichever is later. Most taints record no time.
     pub fn leaving_since(&self) -> Option<Time> {
         let tainted = LEAVING_TAINTS.iter().filter_map(|key| self.taint(key)?.time_added);
         tainted.chain(self.metadata.deletion_timestamp).max()

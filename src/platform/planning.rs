@@ -1,4 +1,4 @@
-//! Finds a cluster in a fresh read and plans a write to it. If a guard's objects could not be read, planning fails.
+//! Finds a cluster in a fresh read and plans a write to it. Planning fails if an object that it checks is unreadable.
 
 use super::{ALL, assess, by_name};
 use crate::model::{Cluster, ClusterId, Now, Plan, PlanError, Refusal, Request, State, Text, Time, Verb};
@@ -7,9 +7,9 @@ use crate::store::{Kind, Need, Objects, SourceId, Store, Stored};
 /// What a platform's plans need to read. By default, they need every kind that they ask for.
 #[derive(Default)]
 pub struct PlanInputs {
-    /// Kinds that the platform asks for while it plans, although no guard uses them.
+    /// Kinds that the platform asks for while it plans, although no plan depends on them.
     pub unused: Vec<&'static Kind>,
-    /// Kinds that the platform asks for in every plan, although only the guards of `maintain` use them.
+    /// Kinds that the platform asks for in every plan, although only `maintain` depends on them.
     pub maintain_only: Vec<&'static Kind>,
     /// Whether a plan can be made and followed from the cluster's own object and the kinds that are not roots.
     pub is_self_contained: bool,

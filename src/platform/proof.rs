@@ -26,9 +26,9 @@ pub enum Claim {
     Hibernated,
     /// The cluster's reasons say why.
     Unknown,
-    /// Nothing runs, but an upgrade is set for later. The evidence is about the version that runs now.
+    /// No upgrade is running, but one is scheduled. The evidence is about the version that runs now.
     Scheduled(Evidence),
-    /// Nothing runs and nothing is asked for.
+    /// No upgrade is running or requested.
     AtRest(Evidence),
 }
 
@@ -107,7 +107,7 @@ impl Assessment {
     }
 }
 
-/// A reason that names no deeper object is about its pool's object, or else about its cluster's.
+/// Points each reason that has no object yet at its pool's object, or else at its cluster's.
 fn fill_objects(cluster: &mut Cluster) {
     for pool in &mut cluster.pools {
         let object = pool.object.as_ref().unwrap_or(&cluster.object);

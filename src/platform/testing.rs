@@ -54,7 +54,7 @@ pub fn all_reasons(cluster: &Cluster) -> impl Iterator<Item = &Reason> {
     cluster.reasons.iter().chain(cluster.pools.iter().flat_map(|pool| &pool.reasons))
 }
 
-/// Holds the reasons of every fixture to the snapshot format.
+/// Asserts that a reason has the summary and the object that the snapshot format requires.
 fn assert_complete(reason: &Reason) {
     assert!((1..=Reason::MAX_SUMMARY).contains(&reason.summary.chars().count()), "{reason:?}");
     assert!(reason.object.is_some() && reason.object_ref.is_some(), "{reason:?}");

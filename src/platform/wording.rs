@@ -10,7 +10,7 @@ pub fn pluralize(count: impl Display, noun: &str) -> String {
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
-/// Joins the essence of a message and its detail, which may be empty.
+/// Returns `essence: detail`, or only `essence` if the detail is empty.
 pub fn with_detail(essence: &str, detail: &str) -> String {
     if detail.is_empty() { essence.to_owned() } else { format!("{essence}: {detail}") }
 }

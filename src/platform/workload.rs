@@ -1,7 +1,7 @@
 //! Joins a cluster with its *workload source*, which is the source that serves the cluster's own Nodes.
 //!
-//! Each platform says which Nodes are a cluster's own. The same answer gives that cluster its workload source, and keeps
-//! the Nodes from getting a second row. All lookups are made aside, so a workload source that is down changes no verdict.
+//! Each platform says which Nodes are a cluster's own. That also keeps those Nodes from being shown as a plain cluster.
+//! All lookups go through `Objects::aside`, so a workload source that is down changes no verdict.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -25,7 +25,7 @@ pub enum Owner {
     Nobody,
 }
 
-/// Finds out who shows the cluster that has these Nodes.
+/// Returns whether another platform already shows the cluster that has these Nodes.
 pub fn owner<'a>(nodes: &[Found<'a, Node>], objects: &Objects<'a>) -> Owner {
     let uids: FxHashSet<_> = nodes.iter().filter_map(|node| node.resource.metadata.uid.non_empty()).collect();
     let is_among = |owned: &Found<Node>| {
@@ -34,7 +34,7 @@ pub fn owner<'a>(nodes: &[Found<'a, Node>], objects: &Objects<'a>) -> Owner {
     let mut owner = Owner::Nobody;
     for platform in ALL {
         let Some(roots) = objects.aside(objects.root(), |view| platform.possible_owners(nodes, view)) else { continue };
-        // Without Nodes, a root was found through an object that names it outright.
+        // If there are no Nodes, the root was found through an object that names it, such as Gardener's `shoot-info`.
         if roots.into_iter().any(|root| nodes.is_empty() || own_nodes(root, objects).iter().any(is_among)) {
             return Owner::InView;
         }

@@ -35,7 +35,7 @@ impl ObjectPath {
 
 #[derive(Debug)]
 pub struct World {
-    /// It is seeded, so that every demo runs the same way.
+    /// The generator is seeded, so that every demo runs the same way.
     pub rng: fastrand::Rng,
     objects: BTreeMap<ObjectPath, Value>,
     changed: BTreeSet<ObjectPath>,
@@ -74,7 +74,7 @@ impl World {
         self.objects.get(address)
     }
 
-    /// Does nothing if the object is gone.
+    /// Changes an object in place, unless it is gone.
     pub fn edit(&mut self, address: &ObjectPath, change: impl FnOnce(&mut Value)) {
         if let Some(mut object) = self.get(address).cloned() {
             change(&mut object);

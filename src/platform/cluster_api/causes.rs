@@ -11,7 +11,7 @@ use crate::model::{Code, Level, Now, ObjectRef, Rank, Reason, Text};
 use crate::platform::Claim;
 use crate::store::Resource;
 
-/// A problem is never a blocker. It becomes a warning once it has lasted longer than it would in a healthy rollout.
+/// Builds the reason for a problem. Its level is info at first, and warning once it outlasts a routine error.
 pub fn reason(code: &Code, problem: &Problem, location: impl Display, now: &Now) -> Reason {
     let condition = &problem.condition;
     let message = message_or_reason(condition).map_or("no reason is given", Text::as_str).trim_start_matches("* ");
@@ -40,7 +40,7 @@ pub fn controller_error<'a>(
     // or leaves, and in the cluster's summary conditions, such as `Ready`.
     let is_expected = || pool.map_or(problem.is_summary(), |pool| pool.has_machine_in_transit(now));
     let is_transient = reason.level == Level::Info && (is_expected() || !problem.is_error());
-    // Providers also use false conditions for remarks, so on a cluster at rest only an explicit error counts.
+    // Providers also use false conditions for harmless notes, so at rest only an explicit error counts.
     let is_remark = matches!(claim, Claim::AtRest(_) | Claim::Scheduled(_)) && !problem.is_explicit;
     Some(if is_transient || is_remark { reason.ranked(Rank::Note) } else { reason })
 }

@@ -24,7 +24,7 @@ pub(super) fn gather(view: &ClusterView, now: &Now) -> Evidence {
     }
 }
 
-/// Machines that have long been down do not prove what runs. If the Cluster reports the outage, `unhealthy` covers it.
+/// Returns a reason if all control plane Machines are down, unless the Cluster itself reports the outage.
 fn control_plane_down(view: &ClusterView, now: &Now) -> Option<Reason> {
     let pool = view.control_plane().filter(|pool| !pool.machines.is_empty() && view.cluster.outage().is_none())?;
     let is_down = |machine: &Machine| match machine.phase {
@@ -59,7 +59,7 @@ fn observe(pool: &Pool, cluster_target: Option<&Text>, now: &Now) -> Vec<Observe
         // A MachineDeployment reports no version, only that all its Machines come from the current template.
         return vec![if pool.count_source == CountSource::Counters { Observed::RunSucceeded } else { Observed::Empty }];
     }
-    // A Machine that is ahead of its pool makes the pool roll, so only a service that upgraded itself gets here.
+    // `AtLeast` allows for a managed service that upgraded itself. Any other pool with a newer Machine is rolling.
     let runs = |reported, wanted| Observed::Runs { part: pool.name.clone(), reported, wanted, compare: Match::AtLeast };
     pairs.into_iter().map(|(reported, wanted)| runs(reported.clone(), wanted.clone())).collect()
 }

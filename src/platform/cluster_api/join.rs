@@ -139,7 +139,7 @@ fn missing_owner(meta: &Meta) -> Option<&'static Kind> {
     }
 }
 
-/// Whether a pool counts Machines although none is in view. Hosted control planes and MachinePools count other things.
+/// Whether a pool's status counts Machines, but none is in view. Hosted control planes and MachinePools may have none.
 fn counts_absent_machines(pools: &[PoolMembers]) -> bool {
     let counts_machines = |object: &PoolObject| {
         matches!(object.pool_kind(), PoolKind::Kubeadm | PoolKind::Deployment | PoolKind::Set)

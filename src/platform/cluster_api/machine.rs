@@ -69,8 +69,8 @@ impl<'a> Phase<'a> {
 }
 
 fn deletion_step(machine: &MachineObject) -> (Step, Option<&Condition>) {
-    /// Each step has a reason in the new-style `Deleting` condition, and an old-style condition that is false
-    /// meanwhile.
+    /// Each entry is a step, its reason in the new-style `Deleting` condition, and the old-style condition that is
+    /// false during that step.
     const STEPS: [(Step, &str, &str); 4] = [
         (Step::Drain, "DrainingNode", "DrainingSucceeded"),
         (Step::Volumes, "WaitingForVolumeDetach", "VolumeDetachSucceeded"),
@@ -178,7 +178,7 @@ impl<'a> Machine<'a> {
         of_condition.and_then(message_or_reason)
     }
 
-    /// `updated` is `None` if its pool cannot tell whether it is done.
+    /// Converts the Machine for the snapshot. `updated` is `None` if its pool cannot tell whether it is done.
     pub fn to_model(&self, updated: Option<bool>, now: &Now) -> model::Machine {
         let object = self.object;
         let deleting_since = self.deleting_since();
@@ -219,7 +219,7 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// Falls back on the reason if the message is empty or only counts steps.
+/// Returns the condition's message, or its reason if the message is empty or only says `1 of 2 completed`.
 pub fn message_or_reason(condition: &Condition) -> Option<&Text> {
     let message = condition.message.as_ref().filter(|message| !counts_steps(message));
     [message, condition.reason.as_ref()].into_iter().flatten().find_map(Text::non_empty)

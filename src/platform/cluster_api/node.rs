@@ -39,7 +39,7 @@ pub fn possible_owners<'a>(nodes: &[Found<Node>], objects: &Objects<'a>) -> Opti
     (!keys.is_empty()).then(|| clusters.map(|cluster| cluster.as_root()).collect())
 }
 
-/// Names repeat between management clusters, so the annotations are enough only if the Cluster has no provider IDs.
+/// Returns the Cluster's Nodes. Names repeat between management clusters, so any known provider IDs must match too.
 pub fn own_nodes<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> Vec<Found<'a, Node>> {
     let key = cluster_key(&cluster.metadata.namespace, &cluster.metadata.name);
     let mut nodes = objects.list_all_sources::<Node>(&NODES, &key);

@@ -16,7 +16,7 @@ pub enum CountSource {
     Machines,
     /// It is scaled to zero.
     Empty,
-    /// A MachinePool's `status.versions`, which it may lack.
+    /// The pool is a MachinePool, and is counted by `status.versions` if it has that field.
     VersionList,
     Counters,
     /// Only a version is reported, as by a hosted control plane.
@@ -51,7 +51,7 @@ pub struct Context<'a> {
     pub machines_hidden: bool,
     /// The version that the control plane installs in place on the pools that ask for none.
     pub in_place_version: Option<&'a Text>,
-    /// The lowest kubelet among the control plane's Machines, where worker pools own them.
+    /// The lowest kubelet version of the control plane's Machines, if they belong to worker pools.
     pub server_kubelet: Option<&'a Text>,
     /// Workers that were created before this time are being replaced.
     pub replace_before: Option<Time>,
@@ -275,7 +275,7 @@ impl<'a> Pool<'a> {
         }
     }
 
-    /// Before v1.9 only the counters show a new template, and controllers replace the oldest Machines first.
+    /// Marks as many of the oldest Machines outdated as the counters say. Before v1.9 there is no other sign.
     fn outdate_by_counters(&mut self) {
         let Some(object) = self.object.filter(|object| !object.is_stale()) else { return };
         let lacks_sets =
@@ -306,7 +306,7 @@ impl<'a> Pool<'a> {
         }
     }
 
-    /// A service that upgraded itself past its spec is not behind.
+    /// Returns a reported version that does not match the spec. A control plane that is ahead of its spec is accepted.
     fn find_outdated_version(&self) -> Option<&'a Text> {
         let is_ahead = |version| self.role == Role::ControlPlane && is_higher(Some(version), self.spec_version);
         let is_accepted = |version| self.accepts(Some(version), self.spec_version) || is_ahead(version);

@@ -33,7 +33,7 @@ pub fn of(pool: &Pool, view: &ClusterView, now: &Now) -> Vec<Reason> {
         reasons.of_health(&notable, now);
         reasons.of_versions(&notable);
     }
-    // No step runs in a pool that a person holds, so that person's choice should be the first reason.
+    // Nothing runs while the pool is paused or awaits a manual deletion, so that reason should come first.
     if is_paused || pool.awaits_manual_deletion() {
         reasons.list.iter_mut().filter(|reason| reason.rank == Rank::Step).for_each(|reason| reason.rank = Rank::Note);
     }
@@ -94,7 +94,7 @@ fn remediation<'a>(machine: &Machine<'a>) -> Option<&'a Condition> {
 }
 
 impl Reasons<'_> {
-    /// The summary is `what`, followed by the pool.
+    /// Adds a reason whose summary is `what`, followed by the pool's name.
     fn add(&mut self, code: &Code, what: impl Display) {
         self.add_summarized(code, format!("{what} in {}", self.name), what);
     }
@@ -107,7 +107,7 @@ impl Reasons<'_> {
         self.list.push(self.locate(code.because(self.message(&what, found, quote)), what, found));
     }
 
-    /// Makes the reason one about the first Machine, with `what` and the pool as its summary.
+    /// Points the reason at the first matching Machine, and summarizes it as `what` and the pool's name.
     fn locate(&self, reason: Reason, what: impl Display, found: &Matches) -> Reason {
         reason.summarized(format!("{what} in {}", self.name)).about(found.first.object.reference())
     }
@@ -117,7 +117,7 @@ impl Reasons<'_> {
         format!("{what} ({}){quote}", self.location(found))
     }
 
-    /// Names the Node too, where the advice is to look at it.
+    /// Names the pool and the Machine for a message. The Node is added if the advice is to look at it.
     fn location(&self, found: &Matches) -> String {
         let needs_node = matches!(found.first.phase, Phase::NotReady(_) | Phase::Deleting(Step::Volumes, _));
         let node = found.node().filter(|_| needs_node).map(|node| format!(" with Node {node}")).unwrap_or_default();
@@ -234,7 +234,7 @@ impl Reasons<'_> {
                 self.add(&codes::SCALING, format_args!("scaling from {total} to {}", machines(desired)));
             }
         }
-        // In other states the missing objects are not what holds the cluster back.
+        // Missing objects are the main cause only if the state is unknown.
         let rank = if view.state == State::Unknown { Rank::Late } else { Rank::Note };
         self.list.extend(evidence::missing_data(pool).map(|reason| reason.ranked(rank)));
     }
@@ -303,8 +303,8 @@ impl Reasons<'_> {
         }
     }
 
-    /// Every new Machine is unready at first, so this is a normal step until it is late or its provider reports an
-    /// error.
+    /// Adds a reason for unready Machines. Every new Machine is unready at first, so this is a normal step until it is
+    /// late or its provider reports an error.
     fn add_unready(&mut self, code: &Code, [coming, late]: [&str; 2], found: &Matches, now: &Now) {
         let (is_young, quote) = (found.first.is_young(now), found.first.explanation());
         let error = found.first.problem().filter(|problem| problem.is_error() && (!is_young || problem.is_explicit));

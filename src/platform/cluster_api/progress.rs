@@ -15,7 +15,7 @@ use crate::model::{Cluster, Entry, MachineEvent, Role, StallClock, State, Time, 
 
 /// Without a topology, rollouts that are further apart than this belong to separate upgrades.
 const MAX_PAUSE_BETWEEN_POOLS: TimeDelta = TimeDelta::hours(2);
-/// A Machine that is created later than this after the previous step replaces another new one, which is not progress.
+/// A Machine created more than this long after the last step is taken to replace a failed new one, and is no progress.
 const MAX_CREATION_DELAY: TimeDelta = TimeDelta::minutes(5);
 /// Only this many of the latest events go into the timeline, however large the cluster is.
 const MAX_MACHINE_EVENTS: usize = 120;
@@ -53,7 +53,7 @@ pub fn fill(cluster: &mut Cluster, view: &ClusterView) {
     cluster.timeline.reported.extend(machine_events(view, &periods));
 }
 
-/// Dates the upgrade if no Machine does. A controller's error cannot be older than the request that caused it.
+/// Estimates from conditions when the upgrade was requested, for when no Machine shows its start.
 fn requested_at(view: &ClusterView) -> Option<Time> {
     let reported =
         view.cluster.status.health.when_false("TopologyReconciled").or_else(|| state::rollout_condition(view));
@@ -81,14 +81,14 @@ fn is_unfinished(pool: &Pool) -> bool {
 
 fn held_pools(view: &ClusterView) -> Vec<bool> {
     let is_held = |pool: &Pool| {
-        // The annotation stops only the Cluster's own controllers, so a pool that is rolling goes on.
+        // The `paused` annotation stops only the Cluster's own controllers, so a pool that is rolling goes on.
         view.cluster.spec.paused
             || (view.cluster.is_paused() && !pool.is_rolling())
             || pool.paused_by().is_some()
             || (!pool.is_rolling() && (pool.deferred_by().is_some() || pool.scheduled.is_some()))
             || (pool.is_rolling() && pool.awaits_manual_deletion())
     };
-    // A pool that is queued only behind held pools or a person's hook is held too.
+    // A pool is also held if it is queued only behind held pools, or behind a hook that a person must remove.
     let mut running = view.active_pools().filter(|pool| pool.is_rolling()).peekable();
     let is_queue_held = match running.peek() {
         Some(_) => running.all(is_held),

@@ -11,7 +11,7 @@ use crate::model::{Condition, Level, NOT_VISIBLE, Now, Pool, Rank, Reason, State
 use crate::platform::wording::pluralize;
 use crate::store::Resource;
 
-/// `current` is the version that the control plane runs.
+/// Returns the cluster's reasons, including those of its pools. `current` is the version that the control plane runs.
 pub(super) fn of(view: &ClusterView, current: Option<&Text>, pools: &[Pool], now: &Now) -> Vec<Reason> {
     let mut reasons = failure_reasons(view, now);
     reasons.extend(lifecycle_reasons(view, now).into_iter().chain(of_versions(view, current)).flatten());
@@ -73,7 +73,7 @@ pub fn paused(cluster: &ClusterObject) -> Option<Reason> {
     Some(codes::PAUSED.because(message).summarized(summary))
 }
 
-/// The controller's message has the hook's name, such as `BeforeClusterUpgrade`, somewhere in it.
+/// Summarizes a blocking hook by its name, such as `BeforeClusterUpgrade`, if the controller's message contains it.
 fn hook_summary(message: &str) -> String {
     let mut words = message.split(|letter: char| !letter.is_ascii_alphabetic());
     let name =
@@ -131,7 +131,7 @@ fn lifecycle_reasons(view: &ClusterView, now: &Now) -> [Option<Reason>; 8] {
     });
     let unobserved = (view.state == State::Pending && topology::is_unobserved(cluster))
         .then(|| codes::STATUS_STALE.because("the topology controller has not seen the latest edit").ranked(step));
-    // In other states the missing objects are not what holds the cluster back.
+    // Missing objects are the main cause only if the state is unknown.
     let unseen = (view.state == State::Unknown && view.lacks_status(now)).then(|| no_status(cluster));
     let rank = if view.state == State::Unknown { Rank::Late } else { Rank::Note };
     [

@@ -15,7 +15,7 @@ const TIME_PER_MACHINE: TimeDelta = TimeDelta::minutes(15);
 impl<'a> Pool<'a> {
     /// The condition in which the pool's controller says that it is rolling.
     pub fn rollout_condition(&self) -> Option<&'a Condition> {
-        // AKS says so in the reason of a condition that is otherwise about readiness.
+        // AKS reports a rollout in the reason of a readiness condition.
         let is_busy = |it: &Condition| {
             self.is(PoolKind::Provider) && it.is_false() && ["Updating", "Upgrading"].contains(&it.reason())
         };
@@ -89,7 +89,7 @@ impl<'a> Pool<'a> {
         ended.filter_map(|condition| condition.since).max()
     }
 
-    /// A pool that never rolled has these conditions too, from before its first Machine joined.
+    /// Like `rollout_ended`, but ignores the conditions that a new pool gets before its first Machine joins.
     fn reported_end(&self) -> Option<Time> {
         let end = self.rollout_ended()?;
         let joined_before = |machine: &Machine| machine.object.joined().is_some_and(|joined| joined < end);

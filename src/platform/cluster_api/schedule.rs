@@ -32,7 +32,7 @@ pub struct Schedule<'a> {
     pub at: Time,
 }
 
-/// The operator runs in UTC, where Go accepts the name of any zone and ignores it.
+/// Parses a scheduled time as UTC. The operator also accepts any zone name and ignores it.
 pub fn parse_time(text: &str) -> Option<Time> {
     let (time, zone) = text.rsplit_once(' ')?;
     let is_zone = zone.len() >= 3 && zone.starts_with(|first: char| first.is_ascii_uppercase() || "+-".contains(first));
@@ -97,14 +97,14 @@ impl<'a> Schedule<'a> {
                 format!("This overwrites the agreed time, {}.", format_time(self.at)).into(),
                 "An upgrade that has begun cannot be undone. It replaces every node that the release changes.".into(),
             ],
-            // An earlier schedule's announcement can hide the new one, and then only the release label shows the
-            // pickup.
+            // If an earlier schedule was already announced, the first sign of pickup is the change of the release
+            // label, so the timeout must reach past the scheduled time.
             pickup_timeout: LEAD_TIME + TimeDelta::minutes(15),
         })
     }
 }
 
-/// A schedule that was brought forward is followed to the end of its upgrade.
+/// Follows a schedule that was brought forward until its upgrade ends.
 pub fn follow(write: &SentWrite) -> (Stage, Text) {
     let Some(current) = write.current else { return SentWrite::gone(write.reply) };
     let read = |object: &Value, map: &str, key: &str| object["metadata"][map][key].as_str().map(Text::from);

@@ -11,7 +11,7 @@ use crate::model::{Condition, Now, Role};
 use crate::platform::Claim;
 use crate::store::Objects;
 
-/// The topology controller also reports transient errors, and retries by itself.
+/// A topology error counts as a failure only after this long, since the controller retries transient errors.
 pub const ROUTINE_TOPOLOGY_ERROR: TimeDelta = TimeDelta::minutes(5);
 
 /// Builds the view of a cluster and decides its claim.
@@ -93,14 +93,14 @@ fn is_upgrading(view: &ClusterView) -> bool {
         || view.active_pools().any(|pool| pool.rollout == RolloutState::Begun || is_left_behind(pool))
 }
 
-/// A creation ends when the cluster is first available, which is well after its control plane first answers.
+/// Whether the cluster has yet to become available for the first time, which is long after its API first answers.
 fn was_never_available(view: &ClusterView) -> bool {
     let cluster = view.cluster;
     let Some(initialized) = cluster.initialized_at() else { return false };
     if cluster.status.health.is_true("Available") {
         return false;
     }
-    // The Cluster's condition loses its time when it passes through `Unknown`, and older releases have none.
+    // Pools are checked too, as the Cluster's `Available` may be missing, or lose its time by passing `Unknown`.
     let is_unavailable =
         |pool: &Pool| pool.object.is_some_and(|object| object.status.health.is_unavailable_since(initialized));
     cluster.was_never_available() || view.active_pools().any(is_unavailable)

@@ -69,7 +69,7 @@ impl WorkerEntry<'_> {
     }
 }
 
-/// Some releases leave the step's annotation behind, so it counts only while the topology is unreconciled.
+/// Whether a chained upgrade is running. Some releases leave its annotation behind, so the condition is checked too.
 pub fn in_chained_upgrade(cluster: &ClusterObject) -> bool {
     !cluster.metadata.annotations.value(STEP).is_empty() && !cluster.status.health.is_true("TopologyReconciled")
 }
@@ -107,7 +107,7 @@ pub fn blocking_hook(cluster: &ClusterObject) -> Option<&Condition> {
     })
 }
 
-/// Unlike an extension's hook, this one stays until somebody removes it.
+/// Whether an annotation acts as an upgrade hook. Unlike an extension's hook, it blocks until somebody removes it.
 pub fn has_hook_annotation(cluster: &ClusterObject) -> bool {
     cluster.metadata.annotations.iter().any(|(key, _)| key.starts_with(HOOK_PREFIX))
 }

@@ -3,7 +3,7 @@
 use crate::model::{Match, Text, Version};
 use crate::platform::MAX_SKEW;
 
-/// Returns true if the versions cannot be compared. Callers use [`is_invalid`] so that this never counts as done.
+/// Whether `have` matches `want`. It is also true if they cannot be compared, so callers check [`is_invalid`] too.
 pub fn matches(have: Option<&Text>, want: Option<&Text>) -> bool {
     have.zip(want).is_none_or(|(have, want)| have == want || Match::Provider.test(have, want).unwrap_or(true))
 }

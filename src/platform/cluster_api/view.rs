@@ -30,7 +30,7 @@ pub struct ClusterView<'a> {
 }
 
 impl<'a> ClusterView<'a> {
-    /// Leaves the claim unknown. `state::evaluate` returns a view with the claim decided.
+    /// Builds a view whose claim is still unknown. Use `state::evaluate` to get one with the claim decided.
     pub fn new(cluster: &'a ClusterObject, objects: &Objects<'a>, now: &Now) -> Self {
         let mut reader = ObjectReader::new(cluster, objects);
         let members = join::pools(cluster, &mut reader);
@@ -79,8 +79,8 @@ impl<'a> ClusterView<'a> {
         self.pools.iter().filter(|pool| pool.role == Role::Worker)
     }
 
-    /// Whether the Cluster is a manifest, a stripped dump or a copy by `clusterctl move`. A new one needs no status
-    /// yet.
+    /// Whether the Cluster should have a status but has none, like a manifest, a stripped dump or a copy made by
+    /// `clusterctl move`. A new Cluster is not expected to have one yet.
     pub fn lacks_status(&self, now: &Now) -> bool {
         let cluster = self.cluster;
         let is_new =
@@ -97,7 +97,7 @@ impl<'a> ClusterView<'a> {
         self.pools.iter().filter(|pool| !pool.is_deleting())
     }
 
-    /// A Cluster never clears a failure, so its own counts only while its infrastructure is not ready.
+    /// Whether a terminal failure still applies. The Cluster's is never cleared, so ready infrastructure overrides it.
     pub fn has_active_failure(&self) -> bool {
         let health = &self.cluster.status.health;
         self.control_plane_object().is_some_and(|object| object.status.health.failure.is_some())

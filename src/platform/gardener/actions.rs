@@ -45,7 +45,7 @@ pub fn plan(shoot: &Shoot, profile: Option<&Profile>, request: &Request, now: &N
     Ok(plan)
 }
 
-/// Gardener removes the annotation at once, so a racing write only shows in the generation or the status.
+/// Returns the fields to test. Gardener removes the annotation at once, so only other fields reveal a racing write.
 fn preconditions(shoot: &Shoot, verb: Verb) -> Vec<String> {
     let fields = [GENERATION, DELETION, "/status/lastOperation/type", "/status/lastOperation/state"];
     let mut pointers = pointer::list(&fields, &[OPERATION, IGNORE]);

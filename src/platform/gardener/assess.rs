@@ -59,7 +59,7 @@ pub fn assess(shoot: &Shoot, objects: &Objects, now: &Now) -> Assessment {
     Assessment { cluster, claim }
 }
 
-/// Returns the lowest version that runs. A pool's own comes from its Nodes, or else from a spec that is proven.
+/// Returns the lowest running version. A pool's comes from its Nodes, or else from a spec known to be rolled out.
 fn kubernetes_version(cluster: &Cluster) -> Option<&Text> {
     let mut versions: Vec<_> = cluster.current_version.iter().collect();
     for pool in cluster.pools.iter().filter(|pool| pool.role == Role::Worker && pool.total != Some(0)) {

@@ -32,7 +32,7 @@ fn summary(check: &Condition) -> String {
     }
 }
 
-/// Reports failing checks. They only outrank the running step if the cluster should serve and is down or unchecked.
+/// Reports failing checks. They rank as a note unless the cluster should serve, and is down or has stopped reporting.
 pub fn reason(shoot: &Shoot, should_serve: bool) -> Option<Reason> {
     let bad: Vec<_> = shoot.status.conditions.iter().filter(|it| it.is_false() || it.status == "Unknown").collect();
     let names: Vec<_> = bad.iter().map(|check| format!("{} is {}", check.kind, check.status)).collect();

@@ -56,7 +56,7 @@ pub struct RelatedObjects<'a> {
     other_sources: OtherSources<'a>,
 }
 
-/// By kind and name, the source of each object that is not in the Shoot's own.
+/// Maps an object's kind and name to its source, for objects that are not in the same source as the Shoot.
 type OtherSources<'a> = FxHashMap<(&'a str, &'a str), &'a Text>;
 
 #[derive(Default)]
@@ -110,7 +110,7 @@ impl<'a> RelatedObjects<'a> {
         Self { other_sources: finder.other_sources.into_inner(), ..related }
     }
 
-    /// Makes the reason one about an object of the seed or the shoot.
+    /// Points the reason at an object in the seed or the shoot cluster, and records that object's source.
     pub fn about(&self, reason: Reason, object: &impl Resource) -> Reason {
         match self.other_sources.get(&(object.type_meta().1.as_str(), object.meta().name.as_str())) {
             Some(source) => reason.about_in(source, object.reference()),
@@ -123,7 +123,7 @@ impl<'a> RelatedObjects<'a> {
     }
 }
 
-/// Uses the pool label, or else parses the name `ID-POOL[-zN]`. A pool's own name may also end in `-zN`.
+/// Finds the pool by its label, or else from the name `ID-POOL[-zN]`. A pool's own name may also end in `-zN`.
 fn pool_of_deployment(shoot: &Shoot, deployment: &MachineDeployment) -> Option<Text> {
     deployment.labelled_pool().cloned().or_else(|| {
         let whole = deployment.metadata.name.strip_prefix(shoot.status.technical_id.as_str())?.strip_prefix('-')?;
@@ -163,7 +163,7 @@ fn is_same_host(machine: &Machine, node: &Node) -> bool {
         && node.spec.provider_id == machine.spec.provider_id
 }
 
-/// Whether a rule assigns a Node to this Shoot or to another one. It is `None` if the rule does not apply.
+/// `Some(true)` assigns a Node to this Shoot, and `Some(false)` to another. `None` means that the rule does not apply.
 type Ownership = Option<bool>;
 
 struct Finder<'s, 'a> {
@@ -287,7 +287,7 @@ impl<'s, 'a> Finder<'s, 'a> {
         self.only(shoots.into_iter().filter(|shoot| info.refers_to(shoot)))
     }
 
-    /// A rule applies only where it leads to exactly one Shoot.
+    /// Returns whether `shoots` is this Shoot or another one, or `None` unless it holds exactly one distinct Shoot.
     fn only(&self, mut shoots: impl Iterator<Item = Found<'a, Shoot>>) -> Ownership {
         let first = shoots.next()?;
         shoots.all(|other| first.is_same_as(&other)).then(|| self.shoot.is_same_as(&first))

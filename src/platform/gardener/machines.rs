@@ -42,7 +42,7 @@ pub fn assess_machine(host: &Host, target: Option<PoolTarget>) -> (Machine, Vec<
         None => (Activity::Waiting, None),
     };
     problems.extend(health_problem.map(|(.., problem)| problem));
-    // A machine that is unhealthy or changing shows its health problem, which is last, if it has one.
+    // An unhealthy or changing machine shows its last problem, because the health problem was appended last.
     let message = if activity <= Activity::Joining { problems.last() } else { problems.first() };
     let node_phase = |node: &Node| if node.is_ready() { "Ready" } else { "NotReady" }.into();
     let phase = host.machine.and_then(|machine| machine.status.current_status.phase.non_empty().cloned());

@@ -230,7 +230,7 @@ impl PoolChecks<'_> {
         reasons.into_iter().flatten().map(|reason| self.about_pool(reason)).collect()
     }
 
-    /// A reason that names no deeper object is about the pool's first MachineDeployment, which is in the seed.
+    /// Points a reason that has no object yet at the pool's first MachineDeployment, which is in the seed.
     fn about_pool(&self, reason: Reason) -> Reason {
         match self.objects.deployments.first().filter(|_| reason.object.is_none()) {
             Some(deployment) => self.related.about(reason, *deployment),
@@ -238,7 +238,7 @@ impl PoolChecks<'_> {
         }
     }
 
-    /// Prefers the Node for what the Node itself reports, and otherwise the Machine.
+    /// Points the reason at the Node if the Node itself reports the problem, and otherwise at the Machine.
     fn about_host(&self, reason: Reason, index: usize) -> Reason {
         let host = &self.objects.hosts[index];
         let is_of_node = [&KUBELET_MISMATCH, &KUBE_PROXY_MISMATCH, &IMAGE_MISMATCH].iter().any(|code| reason.is(code))
@@ -258,7 +258,7 @@ impl PoolChecks<'_> {
             .map_or_else(|| name.to_string(), |node| format!("{name}, Node {node}"))
     }
 
-    /// Builds the reason for `count` machines in the state `word`. Only an error is summarized by its own words.
+    /// Builds the reason for `count` machines in the state `word`. The summary uses `quote` only for an error.
     fn with_quote(&self, code: &Code, count: usize, word: &str, quote: &str, location: &str) -> Reason {
         let (machines, pool) = (pluralize(count, "machine"), &self.pool.name);
         let reason = code.because(format!("{count} {word}: {quote} ({location})"));

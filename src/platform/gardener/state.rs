@@ -1,4 +1,4 @@
-//! Decides a Shoot's state. Gardener has no status for upgrades: every change and the hourly routine are a `Reconcile`.
+//! Decides a Shoot's state. Gardener has no upgrade status, and reports changes and hourly runs alike as `Reconcile`.
 
 use chrono::TimeDelta;
 

@@ -72,7 +72,7 @@ fn replacements(pool: &Pool, hosts: &[Host], began: Time) -> Vec<Time> {
         // If a machine became ready later than this, its readiness has only flapped.
         steps.extend([created].into_iter().chain(machine.since.filter(|ready| *ready <= created + CREATION_TIMEOUT)));
     }
-    // A machine's first creation closely follows other progress. A later one only replaces a machine that timed out.
+    // A new machine is progress only if it closely follows another step. A later one replaces a machine that timed out.
     let follows_step =
         |at: &Time| steps.iter().chain([&began]).any(|step| *step <= *at && *at < *step + CREATION_TIMEOUT);
     let first: Vec<_> = coming.into_iter().map(|(_, at)| at).filter(follows_step).collect();

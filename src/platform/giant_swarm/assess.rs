@@ -139,7 +139,7 @@ fn evidence<'a>(
     Evidence { target: Some(release.clone()), control_plane, pools, contrary: Vec::new() }
 }
 
-/// Lists the cluster's AzureMachines in all namespaces, except those that have another Cluster of the same name.
+/// Lists the cluster's AzureMachines in all namespaces, except in namespaces with another Cluster of the same name.
 fn azure_machines<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> Option<Vec<&'a AzureMachine>> {
     let name = &cluster.metadata.name;
     let is_ours = |machine: &&AzureMachine| {
@@ -186,7 +186,7 @@ fn decide(cluster: &ClusterObject, release: &Text, pools: &[Pool], now: &Now) ->
     }
 }
 
-/// `changes` holds, for each pool, when the `Upgrading` of each of its objects last changed.
+/// Sets the upgrade's times. For each pool, `changes` holds when its objects' `Upgrading` conditions last changed.
 fn fill_progress(cluster: &mut Cluster, state: State, object: &ClusterObject, changes: &[Vec<Option<Time>>]) {
     cluster.pace.sequential = true;
     for pool in &mut cluster.pools {

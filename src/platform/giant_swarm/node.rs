@@ -30,7 +30,7 @@ pub fn possible_owners<'a>(nodes: &[Found<Node>], objects: &Objects<'a>) -> Opti
     (!names.is_empty()).then(|| clusters.map(|cluster| cluster.as_root()).collect())
 }
 
-/// Azure writes the same provider ID in either case.
+/// Returns the Nodes of the cluster's MachinePools. Azure writes provider IDs in both upper and lower case.
 pub fn own_nodes<'a>(cluster: &ClusterObject, objects: &Objects<'a>) -> Vec<Found<'a, Node>> {
     let pools = machine_pools(&cluster_key(&cluster.metadata.namespace, &cluster.metadata.name), objects);
     let of_pool = |pool: &PoolObject| {

@@ -69,7 +69,7 @@ impl<'a> Component<'a> {
     }
 }
 
-/// `code` is one that [`Component::obstacle`] returns.
+/// Summarizes the state of `part` for a `code` that [`Component::obstacle`] returned.
 fn summary(code: &Code, part: &str) -> String {
     let state = match code {
         _ if *code == codes::CREATING => "is being created",

@@ -20,7 +20,7 @@ use crate::platform::node::{NODES, Node};
 use crate::platform::workload::{self, Owner};
 use crate::store::{Object, Objects, Resource};
 
-/// A Node that another pool got longer ago than this is no step of the running upgrade.
+/// Progress in a pool that is not rolling counts towards the running upgrade only if it is more recent than this.
 const MAX_POOL_GAP: TimeDelta = TimeDelta::hours(24);
 
 /// Returns `None` if the source has no Nodes, or if another platform shows their cluster.
@@ -96,7 +96,7 @@ fn shown_pools(pools: &[Pool], facts: &Facts, situation: Situation, now: &Now) -
     hosted.into_iter().chain(pools.iter().map(show)).collect()
 }
 
-/// Other pools count only if the rolling ones hold no time, so that an autoscaler elsewhere cannot hide a stall.
+/// Returns the rolling pools' last progress. Other pools are only a fallback, so an autoscaler cannot hide a stall.
 fn last_progress(pools: &[Pool], now: &Now) -> Option<Time> {
     let latest =
         |is_rolling| pools.iter().filter(|it| it.is_rolling == is_rolling).filter_map(Pool::last_progress).max();

@@ -1,4 +1,4 @@
-//! Makes a plain cluster of each folder that holds Nodes, and assigns the other objects from files to those clusters.
+//! Treats each folder that holds Nodes as a plain cluster, and assigns the other objects from files to those clusters.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -11,20 +11,20 @@ use crate::platform::node::{NODES, Node};
 use crate::platform::server_version::{SERVER_VERSION, ServerVersion};
 use crate::store::{Found, Kind, Objects, Resource};
 
-/// For this long after a lower version has answered, the control plane is taken to run two.
+/// After `/version` falls to a lower version, the API servers are assumed to run mixed versions for this long.
 const MIXED_SERVERS_PERIOD: TimeDelta = TimeDelta::minutes(5);
 
-/// A list is empty if its kind is not visible.
+/// The objects of one plain cluster. A list is empty if its kind is not visible.
 pub struct Facts<'a> {
     pub is_from_files: bool,
-    /// The API server's version as it is written, which may not be a version.
+    /// The version text that the API server reports, which may not parse.
     pub server_text: Option<&'a Text>,
     pub server: Option<Release<'a>>,
     pub has_mixed_servers: bool,
     pub nodes: Vec<&'a Node>,
-    /// The Nodes that a watch saw go, each with that time.
+    /// The Nodes whose deletion a watch saw, each with the time of that deletion.
     pub deleted_nodes: Vec<(Time, &'a Node)>,
-    /// Karpenter's claims by the name of their Node, including those that a watch saw go.
+    /// Karpenter's claims by the name of their Node, including those whose deletion a watch saw.
     pub claims: FxHashMap<&'a str, &'a NodeClaim>,
     pub node_pools: Vec<&'a NodePool>,
     pub plans: Vec<&'a UpgradePlan>,

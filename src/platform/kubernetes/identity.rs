@@ -32,8 +32,8 @@ pub fn object(root: &ApiServer, objects: &Objects) -> ObjectRef {
     ObjectRef { api_version: "v1".into(), kind: "Namespace".into(), namespace: None, name: "kube-system".into(), uid }
 }
 
-/// Contexts that share Nodes get the same key, whatever their users may read. A proxy can serve several clusters at
-/// one address, so contexts with different Nodes never do.
+/// Returns the key that identifies the cluster. Contexts that share Nodes get the same key, whatever their users may
+/// read. Contexts with different Nodes never do, because a proxy can serve several clusters at one address.
 fn key(address: &Text, view: &Objects) -> Text {
     let uid = |source: SourceId| {
         let found = view.list_in::<SystemNamespace>(source, &SYSTEM_NAMESPACE, WHOLE_SERVER);

@@ -88,7 +88,7 @@ impl Node {
         Release::parse(&self.status.node_info.kubelet_version)
     }
 
-    /// A virtual kubelet is no machine, and reports a version of its own.
+    /// Whether the Node is a virtual kubelet, which has no machine and reports a version unrelated to the cluster's.
     pub fn is_virtual(&self) -> bool {
         self.metadata.labels.value("type") == "virtual-kubelet"
     }
@@ -101,7 +101,7 @@ impl Node {
         self.metadata.annotations.value(GKE_OPERATION).contains("UPGRADE_NODES")
     }
 
-    /// AKS sets a Node aside after its drain has failed.
+    /// Whether AKS has set the Node aside because its drain failed.
     pub(super) fn is_quarantined(&self) -> bool {
         self.metadata.labels.value(AKS_STATUS) == "Quarantined"
     }

@@ -33,7 +33,7 @@ resource! {
 }
 
 resource! {
-    /// A Plan of the system-upgrade-controller. Those with other images patch the operating system, and are dropped.
+    /// A Plan of the system-upgrade-controller. Plans that do not use a k3s or RKE2 upgrade image are dropped.
     UpgradePlan { spec: PlanSpec, status: PlanStatus },
     keys: |it| {
         let upgrades_kubernetes = ["k3s-upgrade", "rke2-upgrade"].iter().any(|name| it.spec.upgrade.image.contains(name));
@@ -72,7 +72,7 @@ fn drift<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Condition>
     Ok(Conditions::deserialize(deserializer)?.get("Drifted").filter(|it| it.is_true()).cloned())
 }
 
-/// The controller writes `-` for `+`, because it uses the version as an image tag.
+/// Decodes a Plan's version and restores its `+`, which the controller replaces with `-` to form an image tag.
 fn plan_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Text>, D::Error> {
     Ok(Text::from(Text::deserialize(deserializer)?.replace("-k3s", "+k3s").replace("-rke2", "+rke2")).as_version())
 }

@@ -18,7 +18,7 @@ pub fn is_recent(time: Option<Time>, now: &Now) -> bool {
     time.is_some_and(|time| !now.reached(time + STEP_PERIOD))
 }
 
-/// A Node, and what its pool makes of it.
+/// A Node, and how it compares with the rest of its pool.
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Member<'a> {
     pub node: &'a Node,
@@ -68,17 +68,17 @@ pub struct Pool<'a> {
     pub name: &'a str,
     pub kind: PoolKind,
     pub members: Vec<Member<'a>>,
-    /// The version that the Nodes are compared with. A pool that is behind shows another one.
+    /// The version that the Nodes are compared with. A pool that is behind displays the API server's minor instead.
     pub target: Option<Release<'a>>,
     /// The Plans that select an old Node.
     pub open_plans: Vec<&'a UpgradePlan>,
     pub is_rolling: bool,
     pub is_behind: bool,
-    /// When a watch last saw a kubelet rise, or a Node with a lower one go.
+    /// When a watch last saw a kubelet upgraded, or a Node with an old kubelet deleted.
     pub rose_at: Option<Time>,
-    /// When a watch last saw a kubelet rise, or an old Node go.
+    /// When a watch last saw a kubelet upgraded, or any old Node deleted.
     stepped_at: Option<Time>,
-    /// GKE marks only the Nodes in hand, so nothing tells which others are done if the kubelet stays the same.
+    /// Whether done Nodes cannot be counted. GKE marks only the Nodes it is working on, and the kubelet may not change.
     is_uncountable: bool,
 }
 
@@ -218,7 +218,7 @@ impl<'a> Pool<'a> {
             Some(server) => Some(server.minor().into()),
             None => self.target.map(|target| target.text.into()),
         };
-        // The engine keeps the first start that it is given. Files hold too little to tell one.
+        // The engine keeps the first start time that it is given. Files hold too little history to give one.
         let began = (self.is_rolling && !facts.is_from_files).then(|| self.first_sign().unwrap_or(now.time()));
         model::Pool {
             name: self.name.into(),

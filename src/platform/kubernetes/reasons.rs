@@ -70,14 +70,14 @@ pub fn of_pool(pool: &Pool, pools: &[Pool], facts: &Facts, situation: Situation,
     reasons.into_iter().flatten().map(in_pool).collect()
 }
 
-/// Some Nodes of a pool, of which there is at least one.
+/// The Nodes of a pool that match a test: the one that a message names, and how many there are.
 struct Nodes<'p, 'a> {
     first: &'p Member<'a>,
     count: usize,
 }
 
 impl Nodes<'_, '_> {
-    /// Such as `2 nodes`.
+    /// Returns a phrase such as `2 nodes`.
     fn counted(&self) -> String {
         count(self.count, "node")
     }
@@ -103,12 +103,12 @@ impl<'p, 'a> PoolReasons<'p, 'a> {
         Some(Nodes { first: members.next()?, count: members.count() + 1 })
     }
 
-    /// A reason that gives the cluster its state comes before the reasons that merely add to it.
+    /// Raises the reason to `rank` if the cluster is in `situation`, so that the cause of its state comes first.
     fn leading_in(&self, situation: Situation, rank: Rank, reason: Reason) -> Reason {
         if self.situation == situation { reason.ranked(rank) } else { reason }
     }
 
-    /// What is left of a rolling pool comes before remarks about the other pools.
+    /// Ranks the reason as a step if the pool is rolling, so that it comes before notes about other pools.
     fn step_if_rolling(&self, reason: Reason) -> Reason {
         if self.pool.is_rolling { reason.ranked(Rank::Step) } else { reason }
     }

@@ -8,7 +8,7 @@ pub struct Release<'a> {
     /// The version without a leading `v`.
     pub text: &'a str,
     pub series: (u64, u64),
-    /// The three numbers, whether it is no pre-release, and the vendor's build. The hash that EKS adds has no order.
+    /// Sorts by version number, then releases after pre-releases, then by vendor build. The hash of EKS is ignored.
     pub order: ((u64, u64, u64), bool, u64),
 }
 
@@ -30,7 +30,7 @@ impl<'a> Release<'a> {
         releases.into_iter().min_by_key(|release| release.order)
     }
 
-    /// Such as `1.33`.
+    /// Returns the major and minor version, such as `1.33`.
     pub fn minor(self) -> String {
         format!("{}.{}", self.series.0, self.series.1)
     }

@@ -7,7 +7,7 @@ use super::release::Release;
 use crate::model::{Match, NOT_PROVEN, Now, Text};
 use crate::platform::{Claim, Evidence, Observed};
 
-/// The variants are in the order in which they are tried.
+/// Where a plain cluster stands. The first variant that applies is chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Situation {
     PlanFailed,
@@ -65,8 +65,8 @@ pub fn is_cordoned(member: &Member) -> bool {
     member.node.spec.unschedulable && member.may_be_draining()
 }
 
-/// Returns a higher kubelet than this pool's that a watch has just seen another pool reach. A patch upgrade leaves no
-/// other sign between two pools.
+/// Returns a kubelet version above this pool's that a watch has just seen another pool reach. That is the only sign of
+/// a patch upgrade that has finished one pool and not yet started the next.
 pub fn risen_above<'a>(pool: &Pool, pools: &[Pool<'a>], now: &Now) -> Option<Release<'a>> {
     let own = Release::highest(pool.kubelets()).filter(|_| pool.kind != PoolKind::Fargate && !pool.is_rolling)?;
     let risen = pools.iter().filter(|other| other.kind != PoolKind::Fargate && is_recent(other.rose_at, now));

@@ -82,7 +82,7 @@ fn waiting_config<'a>(facts: &Facts<'a>, state: State) -> Result<&'a UpgradeConf
         return refuse(format!("no upgrade is scheduled: there is no UpgradeConfig named {MANAGED_NAME}"));
     };
     if state != State::Pending {
-        // It is decided later whether a cluster at rest is up to date, so the message does not name that state.
+        // A cluster at rest is still `Unknown` here, as its evidence is checked later, so the message omits that state.
         let why = if state == State::Unknown { String::new() } else { format!(": the cluster is {}", state.as_str()) };
         refuse(format!("no upgrade is waiting{why}"))
     } else if facts.has_stale_config() {

@@ -33,7 +33,7 @@ fn unseen(message: String) -> Observed {
     Observed::Unseen(NOT_VISIBLE.because(message))
 }
 
-/// No node of the pool is behind, or the cluster would not be at rest. This checks that all of them were seen.
+/// Returns a pool's evidence. At rest no visible node is behind, so this mainly checks that all nodes were seen.
 fn pool(facts: &Facts, assessed: &AssessedPool) -> Observed {
     let (name, counted) = (&assessed.pool.name, assessed.object.status.machine_count.unwrap_or(0));
     if assessed.pool.complete.is_none() {

@@ -52,7 +52,7 @@ impl<'a> Facts<'a> {
         // A root that is damaged or has become forbidden is not in any list, but still represents its cluster.
         let listed = objects.list_partial::<UpgradeConfig>(&UPGRADE_CONFIGS, key);
         let all_configs = distinct(root.get().into_iter().chain(listed.into_iter().map(|found| found.resource)));
-        // The operator only reads one name. Another UpgradeConfig is only used if there is no ClusterVersion either.
+        // The operator reads only the managed UpgradeConfig. Any other is used only if there is no ClusterVersion.
         let managed = all_configs.iter().find(|config| config.is_managed());
         let config = managed.or(all_configs.first().filter(|_| own_version.is_none())).copied();
         if own_version.is_none() && !std::ptr::eq(config?, root.get()?) {

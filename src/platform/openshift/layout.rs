@@ -41,7 +41,7 @@ impl Layout for MustGather {
     }
 }
 
-/// Only the groups of Kubernetes and OpenShift themselves can be ruled out, since any other may be a provider's.
+/// Whether no rule reads this resource. Only built-in groups are ruled out, since any other may be a provider's.
 fn is_unread(group: &str, resource: &str) -> bool {
     let is_built_in = ["core", "apps", "batch", "policy", "autoscaling"].contains(&group)
         || [".k8s.io", ".openshift.io", ".coreos.com"].iter().any(|domain| group.ends_with(domain));
@@ -108,7 +108,7 @@ fn set_type(object: &mut Value, kind: &Kind) {
     }
 }
 
-/// The operator replaces each letter and digit of the name with `x`. Without it, the cluster is named after its ID.
+/// Restores the type, and clears a name that Insights has masked with `x`. The cluster is then named after its ID.
 fn restore_infrastructure(object: &mut Value) {
     set_type(object, &INFRASTRUCTURES);
     if let Some(Value::String(name)) = object.pointer_mut("/status/infrastructureName")
@@ -118,7 +118,7 @@ fn restore_infrastructure(object: &mut Value) {
     }
 }
 
-/// The operator leaves out what it fails to list and what would exceed the archive's size limit, and says so only here.
+/// Checks for missing objects. Only this file says what Insights failed to list or dropped to fit its size limit.
 fn read_gather_reports(content: &[u8]) -> DumpInfo {
     const NEEDED: &[&str] = &["version", "operators", "nodes", "machine_config_pools", "machine_configs"];
 

@@ -77,7 +77,7 @@ impl Node {
         self.metadata.labels.value(OS_LABEL) == "windows"
     }
 
-    /// A node without a status is neither ready nor down.
+    /// Whether the node reports that it is not ready. A node without a status is neither ready nor down.
     pub fn is_down(&self) -> bool {
         self.ready_condition().is_some_and(|ready| !ready.is_true())
     }

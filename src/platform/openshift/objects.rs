@@ -49,7 +49,7 @@ resource!(
 );
 
 resource!(
-    /// Its `spec` holds pull secrets, and is never decoded.
+    /// Only the metadata is decoded, because the `spec` holds pull secrets.
     MachineConfig {},
     keys: |_| vec![Key::Cluster]
 );

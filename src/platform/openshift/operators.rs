@@ -57,7 +57,7 @@ pub fn last_finish(facts: &Facts, version: &ClusterVersion, started: Option<Time
 }
 
 fn is_updated(operator: &Operator, version: &ClusterVersion) -> bool {
-    // In a multi-arch migration, all operators have the right version from the start, and this one finishes last.
+    // In a multi-arch migration, all operators have the right version from the start, and `machine-config` ends last.
     let is_migrating = version.is_migrating() && operator.metadata.name == MACHINE_CONFIG;
     operator.version() == Some(&version.status.desired.version) && !is_migrating
 }

@@ -62,7 +62,7 @@ pub fn of_cluster(assessed: &AssessedPool, pause_advice: Option<&str>, now: &Now
             .because(format!("{name} is paused at {counts}"))
             .summarized(format!("Pool {name} is paused at {counts}"));
         reasons.push(match pause_advice {
-            // The last operator waits for these nodes, so nothing else can finish first.
+            // The `machine-config` operator waits for these nodes, so this pause holds up the whole upgrade.
             _ if pool.role == Role::ControlPlane && assessed.is_rolling_out() => reason.ranked(Rank::Late),
             Some(advice) if pool.role == Role::Worker => Reason { advice: advice.into(), ..reason },
             _ => reason,

@@ -66,7 +66,7 @@ fn machines(assessed: &AssessedPool, began: Time) -> Option<Time> {
     assessed.update_times(began).map(|at| at_max_unavailable_since.map_or(at, |full| at.min(full))).chain(turn).max()
 }
 
-/// Returns since when the same nodes have used up `maxUnavailable`. No other node can have been updated since then.
+/// Returns when the nodes now updating filled `maxUnavailable`. No other node can have been updated since then.
 fn at_max_unavailable_since(assessed: &AssessedPool) -> Option<Time> {
     let allowed = assessed.object.spec.max_unavailable.non_empty().map_or(Ok(1), |it| it.parse::<usize>()).ok()?;
     let is_under_way = |it: &&Machine| it.activity <= Activity::Joining && it.activity != Activity::NotReady;

@@ -8,7 +8,7 @@ use crate::model::{Condition, Step, Text, Time};
 use crate::platform::macros::{parts, resource};
 use crate::store::Key;
 
-/// The operator ignores every other name.
+/// The operator ignores an UpgradeConfig with any other name.
 pub const MANAGED_NAME: &str = "managed-upgrade-config";
 pub const CONFIG_MAP_NAME: &str = "managed-upgrade-operator-config";
 

@@ -146,8 +146,8 @@ fn remediation(current: &Value) -> (Stage, String) {
 fn pause(write: &SentWrite, verb: Verb, current: &Value) -> (Stage, String) {
     let object = &write.preview.plan.target.object;
     let health = Health::deserialize(&current["status"]).unwrap_or_default();
-    // The condition came in v1.9. A MachineDeployment's `spec.paused` does not set it,
-    // and on a pool it stays true while the Cluster is paused.
+    // The `Paused` condition exists since Cluster API v1.9. A MachineDeployment's `spec.paused` does not set it, and on
+    // a pool it stays true while the Cluster is paused.
     let is_reliable = object.kind != "MachineDeployment" && !(verb == Verb::Resume && write.cluster.paused);
     let lags = is_reliable && health.get("Paused").is_some_and(|paused| paused.is_true() != (verb == Verb::Pause));
     match verb {

@@ -105,7 +105,7 @@ fn maintain_offers(view: &ClusterView, now: &Now) -> Result<Vec<Offer>, Refusal>
     collect_offers(results, "the cluster has no pool in view")
 }
 
-/// Returns the offers that passed their checks. If none did, it returns the first refusal, or else `none`.
+/// Returns the offers that passed their checks, or else the first refusal. `none` is the refusal for no results.
 fn collect_offers(results: impl Iterator<Item = Result<Offer, Refusal>>, none: &str) -> Result<Vec<Offer>, Refusal> {
     let (mut offers, mut obstacle) = (Vec::new(), None);
     for result in results {

@@ -73,7 +73,7 @@ fn resume_warnings(view: &ClusterView, now: &Now) -> Vec<Text> {
     let is_marked = |machine: &&Machine| machine.object.metadata.annotations.has(REMEDIATE);
     let machines = view.active_pools().flat_map(|pool| &pool.machines);
     let leaving: Vec<_> = machines.filter(|machine| machine.is_deleting() || is_marked(machine)).collect();
-    // With only the annotation, these Machines are already leaving, and naming them would make the preview unstable.
+    // The annotation alone does not stop these Machines from leaving, so their names would keep changing the preview.
     let leaving = (view.cluster.spec.paused && !leaving.is_empty())
         .then(|| join_names(leaving.iter().map(|machine| machine.name().as_str())));
     let overdue = view.schedule.filter(|schedule| now.reached(schedule.at));

@@ -112,7 +112,7 @@ fn check<'a>(
     Err(refuse(obstacle.as_deref().unwrap_or("is selected by no MachineHealthCheck, so nothing would replace it")))
 }
 
-/// Whether the check is known to count the Machine as unhealthy already. It never counts one without a Node as healthy.
+/// Whether the check already counts the Machine as unhealthy. That is only known for a Machine without a Node.
 fn is_counted(check: &HealthCheck, machine: &Machine) -> bool {
     !machine.object.has_node() && check.status.has_unhealthy
 }

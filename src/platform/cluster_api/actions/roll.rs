@@ -85,7 +85,7 @@ fn check<'a>(view: &ClusterView, pool: &Pool<'a>) -> Result<(&'a PoolObject, u32
     }
 }
 
-/// If the topology sets a rollout time, that one is patched, because its controller would overwrite the pool's.
+/// Patches the topology's rollout time if it has one, since the topology controller would overwrite the pool's.
 fn through_topology(view: &ClusterView, pool: &Pool, at: Time) -> Option<Patch> {
     let (entry, path, name_test) = match pool.entry {
         Some(entry) => (entry.spec, entry.path(), Some(name_test(&entry))),

@@ -37,7 +37,7 @@ pub struct Cluster {
     pub rolling: TimedFlag,
     pub lacks_workers: TimedFlag,
     pub next_upgrade: Option<Time>,
-    /// What a hosted control plane reports.
+    /// The version that the control plane reports if it is hosted.
     pub hosted_version: Version,
 }
 

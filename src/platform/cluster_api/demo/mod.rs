@@ -17,7 +17,7 @@ use cluster::{Cluster, NEW, OLD, Style};
 use pool::Fault;
 use render::Part;
 
-/// The cluster whose own API is a source too, of the same name.
+/// The cluster whose workload API server is also a demo source. That source has the cluster's name.
 const WORKLOAD_IN_VIEW: &str = "pay";
 
 pub fn populate(world: &mut World, now: Time) -> Vec<Box<dyn Simulation>> {

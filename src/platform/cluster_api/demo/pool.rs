@@ -94,7 +94,7 @@ pub struct Pool {
     pub deferred: bool,
     /// The fault occurs once this many machines are new.
     pub fault: Option<(usize, Fault)>,
-    /// The usual seconds per machine.
+    /// How many seconds it usually takes to replace one machine.
     pace: i64,
     rng: Rng,
 }

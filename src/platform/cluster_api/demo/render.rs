@@ -80,7 +80,7 @@ fn condition(kind: &str, holds: bool, reason: &str, message: &str, since: Time) 
     json!({"type": kind, "status": status, "reason": reason, "message": message, "lastTransitionTime": since})
 }
 
-/// A condition whose reason is its type, or `Not` and its type.
+/// Builds a condition whose reason is its type, prefixed with `Not` if the condition is false.
 fn simple_condition(kind: &str, holds: bool, since: Time) -> Value {
     condition(kind, holds, &format!("{}{kind}", if holds { "" } else { "Not" }), "", since)
 }

@@ -9,7 +9,7 @@ const NAMESPACE: &str = "payments";
 const APP: &str = "ledger";
 const REPLICAS: usize = 4;
 
-/// `provider_id` returns the one that a Machine's object has, if any.
+/// Returns the Nodes, pods and budget. `provider_id` looks up a Machine's provider ID by the Machine's name.
 pub fn objects(cluster: &Cluster, provider_id: impl Fn(&str) -> Value) -> Vec<Value> {
     let machines = || cluster.pools.iter().flat_map(|pool| &pool.machines).filter(|machine| machine.joined.is_some());
     let pods = (0..REPLICAS).filter_map(|index| {

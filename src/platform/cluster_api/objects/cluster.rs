@@ -19,7 +19,7 @@ pub struct ClusterObject {
     /// When a watch saw the topology controller's error appear. The condition's own time may be an upgrade's start.
     #[serde(skip)]
     topology_error_seen: Option<Time>,
-    /// A watch saw it while it was being created, and has not seen it available since.
+    /// Whether a watch saw the cluster being created, and has not seen it available since.
     #[serde(skip)]
     is_still_new: bool,
 }
@@ -69,7 +69,7 @@ pub struct EntryMeta {
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Status {
     pub health: Health,
-    /// A controller has written a status.
+    /// Whether any controller has written a status.
     pub is_written: bool,
     pub observed_generation: Option<i64>,
     /// The generation that the topology controller last saw. `observed_generation` is another controller's.
@@ -164,7 +164,7 @@ impl ClusterObject {
 impl Resource for ClusterObject {
     identity!();
 
-    /// Giant Swarm asks whether another namespace has a Cluster of the same name, and Nodes name theirs from another source.
+    /// Giant Swarm uses the local key to look in other namespaces, and Nodes in other sources use the global one.
     fn keys(&self) -> Vec<Key> {
         let key = Text::from(super::cluster_key(&self.metadata.namespace, &self.metadata.name));
         vec![Key::Local(key.clone()), Key::Global(key)]

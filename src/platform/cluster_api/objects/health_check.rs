@@ -21,7 +21,7 @@ pub struct HealthCheck {
 #[serde(from = "RawStatus")]
 pub struct Status {
     pub health: Health,
-    /// It counts fewer Machines as healthy than it selects.
+    /// Whether the check selects more Machines than it counts as healthy.
     pub has_unhealthy: bool,
     remediations_allowed: Option<u32>,
 }

@@ -10,7 +10,7 @@ use crate::store::{Key, Meta, Resource};
 
 /// This label marks EKS Anywhere's external etcd, whose Machines never become nodes.
 const ETCD_CLUSTER: &str = "cluster.x-k8s.io/etcd-cluster";
-/// A node that turns ready this long after its infrastructure did has been ready before.
+/// A node that becomes ready more than this long after its infrastructure is assumed to have been ready before.
 const MAX_JOIN_TIME: TimeDelta = TimeDelta::minutes(30);
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -41,7 +41,7 @@ pub struct Spec {
 #[serde(from = "RawStatus")]
 pub struct Status {
     pub health: Health,
-    /// A controller has written a status.
+    /// Whether any controller has written a status.
     pub is_written: bool,
     pub phase: Text,
     kubelet: Option<Text>,
@@ -109,7 +109,7 @@ impl MachineObject {
         self.status.node.is_some() || (self.status.phase == "Running" && self.metadata.labels.has(ETCD_CLUSTER))
     }
 
-    /// Nothing else in the objects proves that the controllers are v1.9 or later.
+    /// Whether the status is new-style, which is the only proof that the controllers are v1.9 or later.
     pub fn has_new_style_status(&self) -> bool {
         self.status.has_new_style || self.api_version.ends_with("/v1beta2")
     }
@@ -118,14 +118,14 @@ impl MachineObject {
         self.status.health.get("Updating").filter(|updating| updating.reason() == "InPlaceUpdateFailed")
     }
 
-    /// A failure is never cleared, so one on a Machine that has recovered does not count.
+    /// Whether the Machine has failed. Controllers never clear a failure, so it is ignored once the Machine is healthy.
     pub fn is_failed(&self) -> bool {
         let Status { health, phase, .. } = &self.status;
         let has_recovered = || health.is_true("Ready") && health.is_true("NodeHealthy");
         self.failed_update().is_some() || ((health.failure.is_some() || *phase == "Failed") && !has_recovered())
     }
 
-    /// The old-style `Ready` ignores the node, so `NodeHealthy` is checked too.
+    /// Returns `Ready` or `NodeHealthy` if it is not true. Both are needed, as the old-style `Ready` ignores the node.
     pub fn unready_condition(&self) -> Option<&Condition> {
         let asked = ["Ready", "NodeHealthy"].into_iter().filter_map(|kind| self.status.health.get(kind));
         asked.into_iter().find(|condition| !condition.is_true())

@@ -69,7 +69,7 @@ pub fn cluster_key(namespace: &str, cluster: &str) -> String {
     [namespace, "/", cluster].concat()
 }
 
-/// Falls back on the label if an object's spec could not be decoded.
+/// Returns the name of an object's Cluster. It comes from the label if the spec could not be decoded.
 fn cluster_of<'a>(meta: &'a Meta, cluster_name: &'a Text) -> Option<&'a Text> {
     cluster_name.non_empty().or_else(|| meta.labels.get(CLUSTER_NAME))
 }
@@ -82,7 +82,7 @@ fn index_key(meta: &Meta, cluster: &Text) -> Key {
     Key::Local(cluster_key(&meta.namespace, cluster).into())
 }
 
-/// Drops the `v` while decoding, so that no assessment has to.
+/// Decodes a version without its leading `v`, so that rules need not strip it.
 fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Text>, D::Error> {
     Ok(Text::deserialize(deserializer)?.as_version())
 }

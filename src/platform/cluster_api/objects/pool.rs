@@ -17,7 +17,7 @@ pub static CONTROL_PLANES: Kind = Kind {
     ..Kind::of::<PoolObject>("capi-control-plane", "controlplane.cluster.x-k8s.io", "", "control planes")
 };
 
-/// Files are decoded before the Clusters' references are known. Some providers use their `...Cluster` as control plane.
+/// Guesses by name, as files are decoded before the references are known. A provider's `...Cluster` may be one too.
 fn may_be_control_plane(group: &str, kind: &str) -> bool {
     let is_part = ["Template", "Machine", "Config", "List"].iter().any(|ending| kind.ends_with(ending));
     let is_of_provider = group.ends_with(".cluster.x-k8s.io") && kind.ends_with("Cluster");
@@ -60,7 +60,7 @@ pub struct Spec {
     /// GKE's deprecated name for `version`.
     #[serde(deserialize_with = "super::version")]
     control_plane_version: Option<Text>,
-    /// HyperShift asks for an image, and only the status tells its version.
+    /// The release image that HyperShift asks for. Only the status gives that image's version.
     release_image: Text,
     pub template: Template,
     rollout: Rollout,
@@ -120,7 +120,7 @@ struct Named {
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Status {
     pub health: Health,
-    /// A controller has written a status.
+    /// Whether any controller has written a status.
     pub is_written: bool,
     pub is_up: bool,
     /// The control plane runs on no Node, even where it has Machines.
@@ -270,7 +270,7 @@ impl PoolObject {
         Some(self.replicas().map_or(ready, |replicas| ready.min(replicas)))
     }
 
-    /// Cluster API's own controllers leave zeroes out.
+    /// Reads a missing counter as zero where Cluster API's own controllers wrote the status, since they omit zeroes.
     fn counter(&self, written: Option<u32>) -> Option<u32> {
         written.or((self.status.observed_generation.is_some() && self.pool_kind() != PoolKind::Provider).then_some(0))
     }
@@ -284,7 +284,7 @@ impl Resource for PoolObject {
         if self.is_control_plane() {
             return vec![Key::Local(Self::control_plane_key(&meta.namespace, &self.kind, &meta.name).into())];
         }
-        // Giant Swarm joins by the label alone.
+        // Giant Swarm finds a cluster's pools by the label alone, so the label gets a key too.
         let by_label = meta.labels.get(CLUSTER_NAME).filter(|label| Some(*label) != self.cluster_name());
         let clusters = self.cluster_name().into_iter().chain(by_label).map(|cluster| super::index_key(meta, cluster));
         // Giant Swarm's Nodes name only their MachinePool.

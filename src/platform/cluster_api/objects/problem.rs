@@ -74,9 +74,9 @@ impl From<RawCondition> for Condition {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Error,
-    /// This includes a new-style condition that has a message, since those have no severity.
+    /// A new-style condition has no severity, so it normally counts as a warning if it has a message.
     Warning,
-    /// It waits for something, or cannot be determined.
+    /// The controller is only waiting for something, or the status is unknown.
     Info,
 }
 
@@ -104,7 +104,7 @@ pub fn reports_rollout(condition: &Condition) -> bool {
 }
 
 impl Problem {
-    /// `severity` is the old-style field, and empty on a new-style condition.
+    /// Returns the problem that a condition reports, if any. `severity` is empty for a new-style condition.
     pub(super) fn of(condition: &Condition, severity: &str) -> Option<Self> {
         let (kind, message) = (condition.kind.as_str(), condition.message());
         if condition.is_true() != ends_with_any(kind, BAD_WHEN_TRUE)
@@ -115,7 +115,7 @@ impl Problem {
         {
             return None;
         }
-        // The second form is what Cluster API writes for a provider that has not reported anything.
+        // Cluster API writes `... is false` for a provider that has not reported anything.
         let only_waits = message.starts_with("Waiting") || message.ends_with(" is false");
         let words = format!("{} {message}", condition.reason()).to_lowercase();
         let is_explicit = !severity.is_empty() || words.contains("fail") || words.contains("error");

@@ -44,7 +44,7 @@ pub struct RawStatus {
     pub node_info: NodeInfo,
     pub deletion: Deletion,
     pub workers: WorkerCount,
-    // A new MachinePool may have nothing but these, and its status is then not empty.
+    // These are decoded only so that the status of a new MachinePool, which may have nothing else, counts as written.
     bootstrap_ready: Option<IgnoredAny>,
     infrastructure_ready: Option<IgnoredAny>,
 }
@@ -55,7 +55,7 @@ pub struct NodeRef {
     pub name: Text,
 }
 
-/// The other API version's status, inside this one's.
+/// The fields of another API version, found in `status.v1beta2` or `status.deprecated.v1beta1`.
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Nested {
@@ -79,7 +79,7 @@ pub struct AppliedSpec {
 #[serde(default)]
 pub struct VersionStatus {
     pub desired: Release,
-    /// Newest first.
+    /// The newest release comes first.
     pub history: Vec<Release>,
 }
 
@@ -153,7 +153,7 @@ pub struct Deletion {
 pub struct Health {
     /// The conditions that are shown: the first non-empty list of `status.v1beta2`, `status` and `status.deprecated`.
     pub primary: Conditions,
-    /// The types that only the other lists have.
+    /// The conditions from the remaining lists whose types are not in `primary`.
     others: Box<[Condition]>,
     /// The problem closest to the root cause comes first.
     problems: Box<[Problem]>,
@@ -208,7 +208,7 @@ impl Health {
         self.problems.iter()
     }
 
-    /// Whether `Available` has not been true since before `time`.
+    /// Whether `Available` is not true, and last changed before `time`.
     pub fn is_unavailable_since(&self, time: Time) -> bool {
         self.get("Available").is_some_and(|it| !it.is_true() && it.since.is_some_and(|since| since < time))
     }

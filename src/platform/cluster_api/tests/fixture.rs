@@ -258,7 +258,7 @@ impl Fixture {
         self.verdict().reasons.into_iter().find(|reason| reason.code == code)
     }
 
-    /// Also asserts that the verdict offers exactly the requests that can be planned.
+    /// Plans a request, and asserts that the verdict offers exactly the requests that can be planned.
     pub fn plan(&self, verb: Verb, target: Option<&str>) -> Result<Plan, Refusal> {
         let request = Request { verb, target: target.map(Text::from) };
         let plan = testing::plan(&self.store(), "tea", &request, now());
@@ -268,7 +268,7 @@ impl Fixture {
         plan
     }
 
-    /// The objects after the plan's body was applied as a server would.
+    /// Returns the objects after applying the plan's patch as a server would.
     pub fn apply(&self, plan: &Plan) -> Self {
         let name = plan.target.object.name.as_str();
         let mut fixture = self.clone().with(name, &json!({"metadata": {"resourceVersion": "7"}}));

@@ -6,7 +6,7 @@ use super::fixture::{Fixture, asks_for, core, hosted, labelled, managed, object,
 use crate::platform::cluster_api::kinds::MACHINES;
 use crate::platform::testing::minutes_ago;
 
-/// As `UPDATED/TOTAL/DESIRED COMPLETE`, with `?` for what is unknown.
+/// Formats a pool as `UPDATED/TOTAL/DESIRED COMPLETE`, with `?` for what is unknown.
 fn counts(fixture: &Fixture, name: &str) -> String {
     let pool = fixture.pool(name);
     let [updated, total, desired] =

@@ -21,7 +21,7 @@ fn check(verb: Verb, rows: &[(&str, Fixture, &str, &[&str])]) {
     }
 }
 
-/// On its way to 1.35.0, with the control plane at the step 1.33.2.
+/// Puts the cluster in a chained upgrade to 1.35.0, with the control plane at the step 1.33.2.
 fn at_step(fixture: Fixture) -> Fixture {
     let fixture = fixture.spec("tea", &json!({"topology": {"version": "v1.35.0"}}));
     fixture.annotate("tea", STEP, "v1.33.2")

@@ -66,7 +66,7 @@ fn release(label: &str, upgrading: &str) -> Fixture {
     steady().with("tea", &json!({"metadata": {"labels": labels, "annotations": annotations}}))
 }
 
-/// The Cluster's own controller has seen an edit, and the topology controller has seen that generation.
+/// The Cluster was edited and its own controller has seen that. The topology controller is at `seen_by_topology`.
 fn edited(seen_by_topology: i64) -> Fixture {
     let reconciled = json!({"type": "TopologyReconciled", "status": "True", "observedGeneration": seen_by_topology});
     managed("v1.33.2").stale("tea").status("tea", &json!({"observedGeneration": 2, "conditions": [reconciled]}))

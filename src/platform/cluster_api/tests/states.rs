@@ -20,7 +20,7 @@ fn not_up() -> Fixture {
     steady().status("cp", &json!({"initialized": null}))
 }
 
-/// `md` has no Machine in view, and counts so many of its two as new.
+/// `md` has no Machine in view, and its status counts `up_to_date` of its two as new.
 fn counted(up_to_date: u32) -> Fixture {
     steady().without(&["w-1", "w-2"]).status("md", &json!({"upToDateReplicas": up_to_date}))
 }

@@ -1,4 +1,4 @@
-//! Predicts which versions one maintenance would write, now or in a later window. Later ones may update further.
+//! Predicts which versions a single maintenance would write, now or in a later window.
 
 mod candidates;
 mod compatibility;
@@ -52,7 +52,7 @@ pub fn predict(shoot: &Shoot, profile: Option<&Profile>, now: &Now) -> Forecast 
     }
 }
 
-/// Finds the window that replaces each expiring version: the next one if it does so, or else the first after expiry.
+/// Finds when each expiring version is replaced: in the next window, or else in the first one after it expires.
 fn add_updates(maintenance: &mut Maintenance, shoot: &Shoot, profile: &Profile) {
     let window = TimeWindow::of(shoot).filter(|_| !shoot.metadata.is_deleting());
     let (Some(window), Some(next_start), Some(next)) =
@@ -158,7 +158,7 @@ struct PlannedPool<'a> {
 }
 
 impl<'a> Planner<'a> {
-    /// Gardener chooses images for the Kubernetes versions before maintenance, so the order of these steps is free.
+    /// Plans a maintenance. Gardener picks images by the old Kubernetes versions, so the two choices are independent.
     fn new(shoot: &'a Shoot, profile: &'a Profile, now: &'a Now) -> Self {
         let mut planner = Self { shoot, profile, now, changes: Vec::new(), errors: Vec::new() };
         let control_plane = planner.kubernetes(None, shoot.version(), None);

@@ -25,7 +25,7 @@ impl Planner<'_> {
         }
     }
 
-    /// From Kubernetes 1.34, the etcd encryption key is rotated in one step.
+    /// Explains why a queued two-step rotation of the etcd key is refused, as it is from Kubernetes 1.34 on.
     fn dropped_operation(&self, control_plane: &str) -> Option<String> {
         Version::parse(control_plane).filter(|version| version.series() >= (1, 34))?;
         let dropped = ["rotate-etcd-encryption-key-start", "rotate-etcd-encryption-key-complete"];

@@ -60,7 +60,7 @@ impl ReplicaSpec {
 }
 
 impl MachineOperation {
-    /// A forced deletion also reports `Failed`, but its description says that it continues, so it does not count.
+    /// Whether the operation has failed. A forced deletion also reports `Failed`, but continues, so it does not count.
     pub fn has_failed(&self) -> bool {
         self.state == "Failed" && !self.description.contains("shall continue")
     }

@@ -35,7 +35,7 @@ fn gardener() -> Vec<Value> {
     ]
 }
 
-/// Its first Node carries the signs of every platform above, and its second was added by hand.
+/// Returns a cluster whose first Node has the labels and annotations of several platforms. Its second has none of them.
 fn workload(address: &str) -> Vec<Value> {
     let annotations = json!({
         "cluster.x-k8s.io/cluster-name": "pay",
