@@ -60,7 +60,7 @@ pub fn script(shell: Shell) -> anyhow::Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// `clap_complete` would offer hidden commands too.
+/// Returns the command line without its hidden commands, which `clap_complete` would otherwise offer.
 fn without_hidden_commands() -> clap::Command {
     let all = Cli::named("fleetwatch");
     clap::Command::new("fleetwatch")

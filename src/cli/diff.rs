@@ -49,7 +49,7 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     Ok(if exits.contains(&Exit::CannotTell) { Exit::CannotTell } else { Exit::Done })
 }
 
-/// A file wins over a time that is written in the same way.
+/// Reads `side` as a time in the history, unless it is not a time or a file of that name exists.
 fn open(settings: &Settings, side: &Path) -> anyhow::Result<Snapshot> {
     let now = Time::now();
     let time = side.to_str().and_then(|text| settings.config.screen.timezone.parse_time(text, now, now).ok());

@@ -20,7 +20,7 @@ use crate::config::paths;
 use crate::model::{Text, Time};
 
 const CRATE: &str = "fleetwatch";
-/// This target has the sources' changes of state and the warnings, which `fleetwatch.log` gets by default.
+/// The target of warnings and source state changes, which `fleetwatch.log` gets by default.
 const DEFAULT_TARGET: &str = "fleetwatch::session";
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_QUEUED_LINES: usize = 4096;
@@ -28,8 +28,8 @@ const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Installs the subscriber, if anything is to be logged. Keep the result until the program ends.
 ///
-/// What the user asked for goes to stderr, or for the monitor to the file. With `stores`, the file also gets
-/// [`DEFAULT_TARGET`].
+/// Events enabled by `-v` or `RUST_LOG` go to stderr, or to `fleetwatch.log` in the monitor. If `stores` is set, the
+/// file also gets the events of [`DEFAULT_TARGET`].
 pub fn init(verbosity: u8, is_monitor: bool, stores: bool) -> Option<FlushOnDrop> {
     let requested = requested_targets(verbosity, &std::env::var("RUST_LOG").unwrap_or_default());
     let (for_file, for_stderr) = if is_monitor { (requested, None) } else { (None, requested) };

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
-/// A reader that stops early, such as `head`, is not an error. The command goes on, so its exit code stays correct.
+/// Returns a buffered stdout that ignores a closed pipe, so that piping into `head` does not change the exit code.
 pub fn stdout() -> impl Write {
     BufWriter::new(IgnoreClosedPipe(io::stdout()))
 }

@@ -19,7 +19,7 @@ pub fn report_sources(snapshot: &Snapshot) -> Exit {
 /// Like [`report_sources`], but also warns about names that may mean a cluster that was not seen.
 pub fn report_resolved(resolved: &Resolved) -> Exit {
     let mut exit = report_sources(&resolved.fleet);
-    // A listing shows which sources it covers, but the one cluster found for a name looks like the whole answer.
+    // One cluster found by name looks like a complete answer, so warn if an unread source may hold another.
     for gap in resolved.gaps.iter().filter(|gap| gap.name.is_some()) {
         print_stderr(format_args!("warning: {}", gap.why));
         exit = Exit::CannotTell;

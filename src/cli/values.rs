@@ -31,7 +31,7 @@ pub fn parse_time(option: &str, text: Option<&str>, config: &Config) -> anyhow::
     time.map_err(|why| usage(format!("{option}: {why}")).into())
 }
 
-/// Parses one of a model's enums by its own names.
+/// Returns a parser that accepts the `name` of any value in `all`.
 pub fn one_of<T: Copy + Send + Sync>(
     all: &'static [T],
     name: fn(T) -> &'static str,

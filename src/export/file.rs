@@ -1,4 +1,4 @@
-//! Saves an export to a path, without harm to what is there.
+//! Saves an export to a path, and keeps the owner, permissions and links of an existing file.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Write};
@@ -15,7 +15,8 @@ use crate::model::{ExportFormat, Snapshot};
 /// Linux gives up on a chain of symbolic links at this length too.
 const MAX_LINKS: usize = 40;
 
-/// Appends to a stream. A regular file is replaced atomically, unless that would change its owner or break a hard link.
+/// Writes an export to `path`, appending if it is a pipe or a device. A regular file is replaced atomically, unless
+/// that would change its owner or break a hard link.
 pub fn save(format: ExportFormat, snapshot: &Snapshot, path: &Path) -> Result<()> {
     let save = || match open_stream(path)? {
         Some(mut stream) => write(format, snapshot, &mut stream),
@@ -32,7 +33,7 @@ pub fn file_id(metadata: &Metadata) -> (u64, u64) {
 /// Opens a device, a pipe, or a file that this process was given as a descriptor. Returns `None` for any other path.
 fn open_stream(path: &Path) -> io::Result<Option<File>> {
     let Ok(target) = path.metadata() else { return Ok(None) };
-    // Writing through the descriptor itself moves the offset that the shell shares.
+    // Reopening stdout or stderr would not advance the file offset that the shell shares, so their descriptor is used.
     for descriptor in [io::stdout().as_fd(), io::stderr().as_fd()] {
         let stream = File::from(descriptor.try_clone_to_owned()?);
         if file_id(&stream.metadata()?) == file_id(&target) {
@@ -60,7 +61,7 @@ fn replace(format: ExportFormat, snapshot: &Snapshot, path: &Path) -> Result<()>
     let create = || tempfile::Builder::new().prefix(".fleetwatch-").make_in(folder, |name| File::create_new(name));
     let Ok(old) = path.metadata() else { return write_and_rename(format, snapshot, create()?, path) };
 
-    // A rename needs no right to the file, so that right is tested by opening it.
+    // A rename would succeed without write permission on the file, so the permission is checked by opening it.
     ensure!(!old.permissions().readonly(), "it is read-only; make it writable or choose another name");
     let mut file = File::options().write(true).open(path)?;
     let create_alike = || -> io::Result<_> {

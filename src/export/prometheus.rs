@@ -91,7 +91,7 @@ pub(super) fn write(snapshot: &Snapshot, out: &mut impl Write) -> io::Result<()>
     Ok(())
 }
 
-/// Only a recorder has this metric, so it is not among those of a snapshot.
+/// Writes the `history_up` gauge. It is separate from the others because only `fleetwatch record` serves it.
 pub fn write_history_metric(is_up: bool, out: &mut impl Write) -> io::Result<()> {
     family(out, "history_up", "Whether the history is being written.", [(Vec::new(), flag(is_up))])
 }

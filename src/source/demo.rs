@@ -82,7 +82,6 @@ impl Demo {
         events
     }
 
-    /// Returns all objects of one source.
     pub fn list(&self, source: &str) -> impl Iterator<Item = (ListKey, Object)> {
         let own = self.world.objects().filter(move |(path, _)| path.source == source);
         own.flat_map(|(path, object)| decode(path, object))

@@ -35,7 +35,7 @@ pub struct Splitter {
     list_depth: Option<usize>,
     has_comma: bool,
     last_event: Option<Event>,
-    /// If the last chunk ended inside a string, where to go on in the next: 1 after a backslash, and otherwise 0.
+    /// If the last chunk ended inside a string, the offset to resume at: 1 after a backslash, and otherwise 0.
     open_string: Option<usize>,
 }
 

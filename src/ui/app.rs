@@ -74,11 +74,11 @@ pub(super) struct Toast {
     pub until: Option<Time>,
 }
 
-/// A look at a cluster as it was at a timeline entry.
+/// The state of viewing a cluster as it was at the time of a timeline entry.
 pub(super) struct Revisit {
     /// The cluster to open when the history answers.
     pub to_open: Option<ClusterId>,
-    /// The past that was shown before, or `None` for the present.
+    /// The history snapshot to return to afterwards, or `None` to return to the present.
     pub came_from: Option<Arc<Snapshot>>,
 }
 

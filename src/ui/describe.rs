@@ -126,7 +126,7 @@ fn pool(cluster: &Cluster, pool: &Pool) -> String {
     format!("{}: {machines}, target {}{reasons}", pool.name, or_unknown(pool.target_version.as_ref()))
 }
 
-/// Says where a machine runs. It returns `None` if nothing of that is known.
+/// Describes a machine's node, provider ID and zone. Returns `None` if none of them is known.
 pub fn location(machine: &Machine) -> Option<Section> {
     let facts = [("node", &machine.node), ("provider ID", &machine.provider_id), ("zone", &machine.zone)];
     let lines = plain(facts.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value.as_ref()?))));

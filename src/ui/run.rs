@@ -34,7 +34,7 @@ pub trait Host {
     /// Returns the part of the fleet that the command line selected.
     fn select(&self, snapshot: Arc<Snapshot>) -> Arc<Snapshot>;
 
-    /// Does the same for a snapshot from the history, which also holds what other processes watched.
+    /// Like [`Self::select`], for a snapshot from the history, which may also hold what other processes watched.
     fn select_past(&self, snapshot: &Snapshot) -> Arc<Snapshot>;
 }
 

@@ -77,7 +77,7 @@ impl RunArgs {
 enum ChosenBy<'a> {
     Names,
     Selector,
-    /// They are the remainder of this run, which also left these clusters in flight.
+    /// They are the unsent clusters of an earlier run. The slice holds the writes that the run left in flight.
     Continuation(&'a RunRecord, &'a [RunMember]),
 }
 
@@ -155,7 +155,7 @@ async fn preview_and_send(
     // A closed pipe is an error here, since nothing may be written without its preview being shown.
     print_preview(request, &previews, &left_out).context(PREVIEW_NOT_SHOWN)?;
 
-    // A script that is run again must not skip past the cluster that stopped it. A pause is exempt, since it is urgent.
+    // A script that is rerun must not skip the cluster that stopped its last run. Pausing is urgent, so it is exempt.
     if args.yes && !args.dry_run && request.verb != Verb::Pause && !remedies.is_empty() {
         let remedies = remedies.join("\n");
         bail!("refused, since an unfinished run has yet to send some of these clusters; nothing was sent\n{remedies}");
@@ -194,7 +194,7 @@ async fn preview_and_send(
 fn hint(cluster: &Cluster, request: &Request, error: &PlanError) -> &'static str {
     match request.verb {
         _ if !cluster.actions.lacks_target(request) => "",
-        // The refusal can be about the cluster itself, as when it is paused already.
+        // No hint is given if the refusal is about the cluster itself, as when it is already paused.
         Verb::Pause | Verb::Resume if !error.to_string().to_lowercase().contains("pool") => "",
         Verb::Retry => " (name one with --machine)",
         _ => " (name one with --pool)",

@@ -91,8 +91,8 @@ fn remedy(run: &RunRecord) -> String {
     format!("{first}`fleetwatch continue {}` previews the rest, and with --discard forgets the run", run.id)
 }
 
-/// Warns about the unfinished runs that share a cluster with a preview. For each run that a bulk action would overtake,
-/// it returns what the user can do about it.
+/// Warns about the unfinished runs that include any of `clusters`. If a bulk action would write to clusters that such a
+/// run has not sent yet, the result says how to continue or discard that run.
 pub(super) fn warn_of_overlap(records: &Records, clusters: &[Arc<Cluster>], is_bulk: bool) -> io::Result<Vec<String>> {
     let (mut remedies, mut others) = (Vec::new(), Vec::new());
     for run in records.runs.iter().filter(|run| run.has_any_of(clusters)) {

@@ -23,7 +23,7 @@ async fn fetch(server: &dyn Server, object: &ObjectRef) -> Result<Value, Text> {
     found.ok_or_else(|| format!("{} has no such object", server.name()).into())
 }
 
-/// Hides what a container is given, at any depth: its variables, its command line and the headers of its probes.
+/// Hides the environment values, command line and probe headers of every container in `tree`.
 fn hide_secrets(tree: &mut Value) {
     match tree {
         Value::Array(items) => items.iter_mut().for_each(hide_secrets),

@@ -26,7 +26,7 @@ pub struct Jobs<'a> {
     settings: &'a Settings,
     session: &'a Session,
     answers: mpsc::UnboundedSender<Msg>,
-    /// Writes and exports, which are waited for at the end.
+    /// The tasks of writes and exports, which must finish before the program exits.
     must_finish: JoinSet<()>,
     stops: HashMap<JobId, watch::Sender<bool>>,
     /// Replacing one of these sets cancels its task. Only the latest preview and the latest past snapshot are needed.

@@ -18,7 +18,7 @@ use crate::export;
 use crate::model::{ExportFormat, Snapshot, Text, Time};
 use crate::session::{Input, Session, Settings};
 
-/// Idle clients must not use up the file descriptors that the watches need.
+/// Connections are limited so that idle clients cannot use up the file descriptors that the watches need.
 const MAX_CONNECTIONS: usize = 64;
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(30);
 

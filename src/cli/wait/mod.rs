@@ -62,7 +62,7 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     display.clear();
     session.close().await;
     let (rows, out) = (rows?, &mut io::stdout().lock());
-    // The exit code stands even if nobody reads the output.
+    // A write error is ignored, so that a closed pipe does not change the exit code.
     if args.output.is_some() { result::write_json(&rows, out) } else { result::write_lines(&rows, out) }.ok();
     Ok(match worst(&rows) {
         GateOutcome::Done => Exit::Done,

@@ -44,7 +44,7 @@ impl ProgressDisplay {
         Some(format!("still waiting after {minutes}m, {done} of {} done; {} {}", rows.len(), worst.name, line(worst)))
     }
 
-    /// Returns how soon it must be called again, even if nothing changes.
+    /// Shows `rows`, and returns how soon to call this again even if they have not changed.
     pub fn show(&mut self, rows: &[Row]) -> Duration {
         if let Some(reminder) = self.reminder(rows, Instant::now()).filter(|_| !self.draws_bars) {
             print_stderr(format_args!("{} {reminder}", Time::now()));
@@ -99,7 +99,7 @@ fn line(row: &Row) -> String {
 fn bar(row: &Row) -> String {
     let filled = match row.cluster.as_ref().and_then(|cluster| cluster.progress().filled(BAR_WIDTH, 1)) {
         _ if row.outcome == GateOutcome::Done => BAR_WIDTH,
-        // A cluster can be complete on another version than the one that is waited for.
+        // The bar is not full until the cluster passes. It may be complete on a version other than `--version`.
         Some(filled) => filled.min(BAR_WIDTH - 1),
         None => return format!("[{}]", "?".repeat(BAR_WIDTH as usize)),
     };

@@ -100,7 +100,7 @@ fn name(id: &ClusterId) -> String {
     format!("{id} ({})", id.source)
 }
 
-/// Returns the entries that matter to a reader who was away. Unwatched periods use the objects' own timestamps.
+/// Returns the timeline entries worth reporting. If the start of an upgrade was not observed, an entry is added for it.
 fn notable_entries(cluster: &Cluster, now: Time) -> Vec<Entry> {
     let mut entries = cluster.timeline.entries();
     entries.retain(|entry| (now - LOOK_BACK..=now).contains(&entry.at) && !entry.event.is_watch());

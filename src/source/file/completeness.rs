@@ -1,4 +1,4 @@
-//! Checks that the objects of a dump come from one server, that each counts once, and that their clusters are there.
+//! Checks a dump for objects from several servers, for duplicate objects, and for objects whose cluster is missing.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
@@ -42,7 +42,7 @@ pub fn drop_older_copies(objects: &mut Vec<(ListKey, Object)>) {
         let known = newest.entry((list_key.clone(), object.id())).or_insert(key);
         *known = key.max(*known);
     }
-    // A damaged copy has lost these numbers, and may be the newest.
+    // A copy that failed to decode has no revision to compare, so it is kept in case it is the newest.
     objects.retain(|(list_key, object)| {
         object.decode_error.is_some()
             || newest[&(list_key.clone(), object.id())] == (object.meta().creation_timestamp, revision(object))
@@ -50,7 +50,7 @@ pub fn drop_older_copies(objects: &mut Vec<(ListKey, Object)>) {
     objects.sort_by_key(|(_, object)| object.decode_error.is_some());
 }
 
-/// Describes files that hold no cluster, since "no clusters" would read as a fleet with nothing to do.
+/// Returns an error if the files hold parts of clusters but no cluster, which would look like an empty fleet.
 pub fn no_clusters(objects: &[(ListKey, Object)]) -> Option<Text> {
     let holds = |test: &dyn Fn(&Kind) -> bool| objects.iter().any(|(list_key, _)| test(list_key.kind));
     let has_roots = holds(&|kind| kind.need == Need::Root && !plain::is_root(kind));

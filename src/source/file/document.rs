@@ -23,7 +23,7 @@ pub enum Format {
     Yaml,
 }
 
-/// Takes a document as JSON in parts: first the items of its list one by one, and then the envelope around them.
+/// Decodes a JSON document in parts: first each item of its list, and then the envelope, which is all the rest.
 pub struct Document<'a> {
     parsed: &'a mut ParsedFile,
     format: Format,

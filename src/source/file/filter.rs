@@ -146,7 +146,7 @@ impl Fence {
         self.symbol == open.symbol && self.length >= open.length && self.indent < open.indent + 4 && !self.has_language
     }
 
-    /// Returns false only if the fence is seen to close without any word of an object, as around a log or a script.
+    /// Returns false only if `content` closes the fence before any key of an object appears, as in a quoted log.
     fn may_hold_objects(&self, content: &[u8]) -> bool {
         let mut lines = content.split(|byte| matches!(byte, b'\n' | b'\r')).flat_map(str::from_utf8);
         let is_end = |line: &str| Self::parse(line).is_some_and(|fence| fence.closes(self));

@@ -17,7 +17,7 @@ pub fn join(paths: Vec<LoadedPath>) -> Vec<LoadedPath> {
             None => sources.push((index, path)),
         }
     }
-    // Nodes are a plain cluster of their own if their version is beside them, or if no other cluster could claim them.
+    // Nodes form a plain cluster if their folder also holds the server version, or if no other cluster was given.
     let has_clusters = sources.iter().any(|(_, source)| !source.is_saved());
     let bases_with =
         |kind| -> HashSet<_> { parts.iter().filter(|(_, it)| it.holds(kind)).map(|(_, it)| it.base.clone()).collect() };

@@ -24,7 +24,7 @@ pub fn role(path: &str) -> Option<FileRole> {
     layouts().find_map(|layout| layout.role(path))
 }
 
-/// Returns the folder of the dump that this path is proof of. It is empty or ends with `/`.
+/// If `path` identifies a known kind of dump, returns the dump's root folder, which is empty or ends with `/`.
 pub fn dump_root(path: &str) -> Option<&str> {
     layouts().find_map(|layout| layout.root(path))
 }
@@ -57,7 +57,7 @@ pub fn file_type(path: &str) -> FileType {
 /// Returns whether kubectl would take the name for a resource, as it does `machines.cluster.x-k8s.io` and `nodes.v1.`.
 fn is_resource_name(name: &str) -> bool {
     let last_part = name.trim_end_matches('.').rsplit('.').next();
-    // Providers have API groups of their own, so the top-level domain has to be enough.
+    // Providers have API groups that are not known here, so only the top-level domain is compared.
     let mut domains = platform::kinds().iter().filter_map(|kind| Some(kind.group.rsplit_once('.')?.1));
     // Karpenter's domain is also the extension of shell scripts.
     if last_part == Some("sh") {

@@ -23,8 +23,8 @@ pub fn write_unquoted(text: &str, key: &str, parent_key: &str, out: &mut Vec<u8>
     }
 }
 
-/// Gives valid JSON the rules that YAML gets: unquoted values go through [`write_unquoted`], and no key may repeat.
-/// `serde_json` cannot do this, because it hands over `1.30` as a float.
+/// Applies the YAML rules to valid JSON: unquoted values go through [`write_unquoted`], and no key may repeat.
+/// `serde_json` cannot do this, because it parses `1.30` as a float.
 pub fn normalize_json(json: &[u8], line: usize) -> Result<Vec<u8>, FileError> {
     let text = |bytes| str::from_utf8(bytes).unwrap_or_default();
     let mut out = Vec::with_capacity(json.len());

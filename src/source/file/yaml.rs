@@ -135,7 +135,7 @@ impl Transcoder<'_, '_> {
         }
     }
 
-    /// Reads a top-level map. Where its first key comes again, another of kubectl's outputs was appended.
+    /// Reads a top-level map. If its first key repeats, another kubectl output was appended and a new document starts.
     fn top_map(&mut self, parsed: &mut ParsedFile) -> Result<(), FileError> {
         let mut key = self.key()?;
         while let Some(first_key) = key.clone() {
@@ -163,7 +163,7 @@ impl Transcoder<'_, '_> {
         Ok(())
     }
 
-    /// Writes a top-level field to `out`, unless it is the list of items. Then it returns what [`Self::items`] does.
+    /// Writes a top-level field to `out`. A list of `items` goes to `document` instead, and its last item is returned.
     fn top_field(
         &mut self,
         key: String,

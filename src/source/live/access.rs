@@ -25,7 +25,7 @@ use crate::store::{Event, Kind, Need, Read, ResourceRef};
 pub struct AccessReport {
     pub kubernetes_version: Option<Text>,
     pub platforms: Vec<PlatformName>,
-    /// These name unavailable API groups and missing namespaces.
+    /// Warnings about unavailable API groups, missing namespaces, and a server without any known platform.
     pub warnings: Vec<Text>,
     pub resources: Vec<ResourceAccess>,
     /// The name that RBAC knows the user by, if the server reports it.
@@ -61,7 +61,7 @@ impl ResourceAccess {
 }
 
 impl Context {
-    /// `verbs` returns the verbs to check for a kind.
+    /// Checks the permissions for each kind that would be read. `verbs` returns the verbs to check for a kind.
     pub async fn access_report(
         &self,
         verbs: impl Fn(&Kind) -> &'static [&'static str],

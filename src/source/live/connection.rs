@@ -1,4 +1,4 @@
-//! What all requests to one context share: the HTTP client, and credentials that are renewed before they expire.
+//! Holds the HTTP client and the credentials that all requests to one context share, and renews the credentials.
 
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -210,7 +210,7 @@ impl Connection {
 
     pub fn set_credential(&self, credential: Credential) {
         let now = Time::now();
-        // If it seems to have expired already, two clocks may just differ, so the server gets to decide.
+        // An expiry in the past may be clock skew, so it is ignored and the server decides whether the token is valid.
         let expires_at = credential.expiration_timestamp.filter(|expiry| *expiry > now);
         tracing::debug!(source = %self.name, expires_at = expires_at.map(tracing::field::display), "got a credential");
         let mut state = self.state();

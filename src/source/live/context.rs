@@ -58,7 +58,7 @@ impl Context {
     }
 }
 
-/// The program does not wait for its background work when it exits, but it does drop its contexts.
+/// Waits for OIDC refreshes. The program abandons its background tasks when it exits, but it does drop its contexts.
 impl Drop for Context {
     fn drop(&mut self) {
         oidc::finish_refreshes();

@@ -110,7 +110,7 @@ pub fn summarize(lists: &[ListStatus], initial_state: Option<SourceState>) -> He
     let is_unreadable = |list: &ListStatus| list.has_failed() && !roots().any(|root| root.substitutes_for(list));
     let is_incomplete = |list: &ListStatus| initial_state.is_none() && (list.phase.is_pending() || is_too_narrow(list));
     let warning = |list: &ListStatus| match &list.phase {
-        // A cluster that needs the polled object says so itself.
+        // If a cluster needs the polled object, its own reasons report that the object is missing.
         _ if list.is_forbidden() && matches!(list.target.key.kind.read, Read::Polled(_)) => None,
         Phase::Retrying(why) | Phase::Polling(why) | Phase::Failed(ListError { why, .. }) => Some(why.clone()),
         _ if list.is_fallback && (list.is_root() || roots_span_namespaces) => {

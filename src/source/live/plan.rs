@@ -14,9 +14,9 @@ pub struct WatchTarget {
     pub key: ListKey,
     /// This is `None` if discovery does not offer the resource, as when its API group is unavailable.
     pub resource: Option<ApiResource>,
-    /// The kind's own need, unless this source depends on it more than others do.
+    /// How much verdicts depend on this list. It is the kind's `need`, except that a plain cluster needs its Nodes.
     pub need: Need,
-    /// Each is the name of a query parameter, with its value.
+    /// The selectors, as pairs of a query parameter and its value.
     pub selectors: Vec<(&'static str, Text)>,
     /// The namespace to read instead, if listing in all namespaces is forbidden.
     pub fallback: Option<Text>,

@@ -24,7 +24,7 @@ pub const METADATA_WATCH: &str = "application/json;as=PartialObjectMetadata;g=me
 /// No object, page of events or discovery document comes near this size.
 pub const MAX_BODY_BYTES: usize = 64 << 20;
 
-/// The default, for a request that a user waits for.
+/// The default timeout, which suits a request that a user is waiting for.
 const TIMEOUT: Duration = Duration::from_secs(15);
 
 /// How often a request is repeated after a 429, as in client-go.

@@ -34,7 +34,7 @@ pub struct Discovery {
     resources: BTreeMap<Text, BTreeMap<Text, ApiResource>>,
     /// The groups that exist, but did not say what they serve.
     pub unavailable: BTreeSet<Text>,
-    /// Whether each group took a request, for lack of aggregated discovery. It is then repeated less often.
+    /// Whether the server lacks aggregated discovery. Each group then needs a request, so discovery runs less often.
     pub is_per_group: bool,
 }
 

@@ -174,7 +174,7 @@ impl Supervisor {
         self.watchers.lists().iter().any(|list| list.had_objects || list.version.is_some())
     }
 
-    /// Nodes that cannot be listed may exist.
+    /// Returns whether the server may have Nodes, which includes the case that they cannot be listed.
     fn has_nodes(&self) -> bool {
         let mut nodes = self.watchers.lists().iter().filter(|list| plain::is_essential(list.target.key.kind));
         nodes.any(|list| list.had_objects || list.has_failed())
@@ -191,7 +191,7 @@ impl Supervisor {
         if initial_state.is_none() && !has_platform {
             health.message = Some(plan::no_platform_message());
         }
-        // `-n` applies to every context, but a seed or a workload cluster has no clusters to look for in it.
+        // `-n` applies to every context, so a missing namespace is not reported for a server that has no root kinds.
         let has_roots = lists.iter().any(|list| list.target.key.kind.need == Need::Root);
         // A restore can bring objects back before their Namespace, and then the name is not a mistake.
         let had_objects = |name: &Text| lists.iter().any(|list| list.had_objects && list.target.key.namespace == *name);
@@ -259,7 +259,7 @@ impl Supervisor {
     }
 }
 
-/// Finds CRDs that come, go or change their version. For a source with nothing to watch, it is also the heartbeat.
+/// Repeats discovery to notice changed CRDs. For a source with nothing to watch, this is also the heartbeat.
 async fn rediscover(connection: Arc<Connection>, period: Duration, discover_now: Arc<Notify>, sender: Sender) {
     let mut failures = 0;
     loop {

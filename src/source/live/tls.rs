@@ -81,7 +81,7 @@ fn certified_key(certificate: &[u8], key: &[u8], provider: &CryptoProvider) -> R
 #[derive(Debug)]
 struct Trust {
     chains: Arc<dyn ServerCertVerifier>,
-    /// A server may also present one of these itself.
+    /// The authority's own certificates, which are also accepted as the server's certificate.
     pinned: Vec<CertificateDer<'static>>,
 }
 
@@ -103,7 +103,7 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, Error> {
         let Some(Trust { chains, pinned }) = &self.trust else { return Ok(ServerCertVerified::assertion()) };
         match chains.verify_server_cert(certificate, intermediates, name, ocsp, now) {
-            // `Other` is the error for an authority that acts as a server. Both arise only after the dates were checked.
+            // rustls gives `Other` if a CA certificate is used by a server. Both errors come after the date checks.
             Err(Error::InvalidCertificate(CertificateError::UnknownIssuer | CertificateError::Other(_)))
                 if pinned.iter().any(|own| own[..] == certificate[..]) =>
             {

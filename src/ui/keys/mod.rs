@@ -104,10 +104,10 @@ impl Default for Keymap {
 }
 
 impl Keymap {
-    /// Gives each named command these keys in place of its own.
+    /// Binds each named command to the given keys instead of its default ones.
     ///
     /// # Errors
-    /// The index of the first change that is unknown, clashes or is unsafe, and why.
+    /// Returns the index of the first change that is unknown, clashes or is unsafe, with a message.
     pub fn with(changes: &[(&str, Vec<&str>)]) -> Result<Self, (usize, String)> {
         let mut map = Self::default();
         map.0.retain(|(_, binding)| changes.iter().all(|(name, _)| *name != binding.name));

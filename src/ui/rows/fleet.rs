@@ -10,9 +10,9 @@ use super::{Row, Rows};
 use crate::model::wording::unknown;
 use crate::model::{Attention, Cluster, Filter, Snapshot, Text, Time};
 
-/// This many clusters with one problem would push other problems off a small screen.
+/// Clusters with the same problem are folded once there are this many, so that other problems stay on screen.
 const MIN_ALIKE: usize = 8;
-/// How many of them keep their own row.
+/// How many clusters with a folded problem keep their own row.
 const EXAMPLES: usize = 2;
 
 /// What the fleet is grouped by. Users write a variant's name or `label:KEY`.
@@ -107,12 +107,12 @@ pub fn rows(snapshot: &Snapshot, filter: &Filter, layout: &FleetLayout, now: Tim
     groups.into_iter().flat_map(with_heading).chain(fold).collect()
 }
 
-/// What clusters have in common when they read as one problem.
+/// Returns the key by which clusters with the same problem are folded, or `None` if the cluster has no problem.
 pub fn problem(cluster: &Cluster) -> Option<(Attention, &str)> {
     Some((cluster.attention(), cluster.why()?.problem())).filter(|(attention, _)| *attention <= Attention::Error)
 }
 
-/// Returns rows for the first `shown` clusters, with each repeated problem folded. It is `None` if there is none.
+/// Returns rows for the first `shown` clusters with repeated problems folded, or `None` if there is nothing to fold.
 fn fold_problems(snapshot: &Snapshot, shown: usize) -> Option<Vec<Row>> {
     let mut alike = BTreeMap::<_, Vec<_>>::new();
     for cluster in snapshot.clusters().iter().take_while(|cluster| cluster.attention() <= Attention::Error) {

@@ -18,7 +18,7 @@ pub enum DueKind {
         index: usize,
     },
     Expiry(usize),
-    /// The update that the expiry of this index forces, in a window after the next.
+    /// An update that the expiry at this index forces in a window later than the next one.
     Forced(usize),
     /// A window that changes no version.
     Nothing,

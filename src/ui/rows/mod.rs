@@ -40,7 +40,7 @@ impl Tab {
 #[derive(Clone)]
 pub enum Row {
     Cluster(Arc<Cluster>),
-    /// The heading of this many clusters.
+    /// A group's heading, with its name and its number of clusters.
     Group(Text, usize),
     /// Stands for this many healthy clusters.
     Folded(usize),

@@ -95,7 +95,7 @@ pub fn is_routine(change: &Change) -> bool {
     }
 }
 
-/// A search finds routine changes too.
+/// Returns the rows. Routine changes are included only if `unfolded` is set or there is a search.
 pub fn rows(snapshot: &Snapshot, filter: &Filter, search: &str, unfolded: bool, now: Time) -> Rows {
     let chosen: Option<HashSet<_>> = (!filter.is_empty())
         .then(|| filter.select_or_guess(snapshot, now).into_iter().map(|cluster| &cluster.id).collect());

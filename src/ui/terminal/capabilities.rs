@@ -19,7 +19,6 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
-    /// `variable` looks up the environment.
     pub fn detect(variable: impl Fn(&str) -> Option<String>) -> Self {
         let get = |name: &str| variable(name).filter(|value| !value.is_empty());
         let term = get("TERM").unwrap_or_default();

@@ -28,7 +28,7 @@ pub struct Input {
 #[derive(Default)]
 pub struct EventReader {
     last_read: Option<Instant>,
-    /// More input was waiting behind the last event. Unlike the clock, this holds however late the thread runs.
+    /// Whether more input was queued after the last event. Unlike timing, this works even if the thread runs late.
     has_backlog: bool,
 }
 

@@ -83,7 +83,7 @@ pub fn apply_past(app: &mut App, job_id: JobId, past: Result<Arc<Snapshot>, Text
     }
 }
 
-/// Opens the cluster of a timeline entry, if one waits for this past. Returns false if the past cannot show it.
+/// Opens the cluster of a pending revisit, if there is one. Returns false if `past` has no record of it at that time.
 fn open_revisited(app: &mut App, past: &Snapshot, is_too_early: bool) -> bool {
     let Some(id) = app.revisit.as_mut().and_then(|revisit| revisit.to_open.take()) else { return true };
     let Some(cluster) = past.get(&id).filter(|_| !is_too_early) else {

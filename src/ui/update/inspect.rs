@@ -25,7 +25,7 @@ fn subject(app: &App) -> Option<Subject> {
             let own = Subject::of_machine(&cluster, detail.pool()?, detail.selected_machine()?).into_iter().next();
             return own.or_else(|| Some(Subject::of_pool(&cluster, detail.pool()?)));
         }
-        // The detail opens on the slowest pool, while the reason that it shows is still the cluster's.
+        // The view opens on the slowest pool but shows the cluster's reason, so that pool stands for the cluster.
         Some(detail) => {
             let first = cluster.slowest_pool().or(cluster.pools.first());
             detail.pool().filter(|pool| detail.pane == Pane::Pools && first.is_some_and(|it| it.name != pool.name))

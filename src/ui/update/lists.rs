@@ -93,7 +93,7 @@ fn back(app: &mut App) -> bool {
     true
 }
 
-/// A timeline entry opens its cluster at once, and as it was then when the history has answered.
+/// Opens the selected row. A timeline entry shows its cluster as it is now, until the history returns its past state.
 fn open_or_revisit(app: &mut App) -> Option<Effect> {
     let selected = app.tab_state().selected().map(std::borrow::Cow::into_owned);
     let effect = if let Some(Row::Timeline(item)) = selected { revisit::open(app, &item.change) } else { None };
@@ -167,7 +167,7 @@ pub fn search(app: &mut App, words: &str) {
     app.refresh();
 }
 
-/// The key that closes views is often pressed once too often, and that must not end a confirmed run.
+/// Refuses to quit while writes are queued, because the key that closes views is easily pressed once too often.
 fn may_quit(app: &mut App) -> bool {
     let queued = app.actions.iter().filter(|action| action.report.stage == Stage::Queued).count();
     if queued > 0 {

@@ -9,7 +9,7 @@ use crate::ui::{App, Effect};
 
 /// Asks the history for the time of the change. Returns `None` if there is no history, or that time is shown already.
 pub fn open(app: &mut App, change: &Change) -> Option<Effect> {
-    // A cluster no longer exists at the end of the second in which it was removed.
+    // The history no longer has a cluster in the second of its removal, so this asks for the second before.
     let is_removal = change.entry.event == TimelineEvent::Cluster(ClusterEvent::Removed);
     let at = change.entry.at - TimeDelta::seconds(is_removal.into());
     let cluster = change.cluster.clone().filter(|_| app.options.has_history && at < app.now())?;

@@ -64,7 +64,7 @@ fn define(which: Column, app: &App, names: NameColumn, width: usize) -> Definiti
     }
 }
 
-/// The room that other columns leave for a summary. Long names get theirs first, so that WHY is not dropped for them.
+/// Returns the width that the WHY column asks for. It shrinks beside long names, so that the column is not dropped.
 fn why_width(width: usize, names: NameColumn) -> usize {
     const STATE_AND_MACHINES: usize = 31;
     (width * 2 / 7).clamp(24, 44).min(width.saturating_sub(names.limit + STATE_AND_MACHINES).max(12))

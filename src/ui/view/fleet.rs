@@ -68,7 +68,7 @@ fn selected_cluster(canvas: &mut Canvas, area: Rect, cluster: &Cluster) {
     let mut title = cells::name(&cluster.id, theme);
     title.spans.iter_mut().for_each(|span| span.style = Style::new().bold());
     title.push_span(styled(format!("  {} · {}", cluster.id.platform.as_str(), cluster.id.source), theme.muted));
-    // A narrow table has no room for the versions.
+    // The title repeats the versions, because a narrow table drops their column.
     title.push_span(styled(format!(" · {}", cluster.versions()), theme.muted));
     let inner = canvas.panel(area, title, false);
     let (limit, height) = (usize::from(inner.width), usize::from(inner.height));

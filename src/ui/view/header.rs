@@ -15,7 +15,7 @@ use crate::ui::text::{tail, wrap};
 use crate::ui::{App, Origin};
 
 const MAX_SOURCE_NAME: usize = 40;
-/// `fleetwatch continue` accepts a prefix of a run's id.
+/// How many characters of a run's id are shown. `fleetwatch continue` accepts a prefix.
 const SHORT_RUN_ID: usize = 8;
 
 pub fn lines(app: &App, limit: usize, height: u16) -> Vec<Line<'static>> {

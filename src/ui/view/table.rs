@@ -18,7 +18,7 @@ pub const ALWAYS: u8 = u8::MAX;
 
 pub struct ColumnSpec {
     pub title: String,
-    /// The last column grows to fill the table, so there this is the smallest useful width.
+    /// The column's greatest width. The last column grows to fill the table, so this is its smallest useful width.
     pub max_width: usize,
     /// If two columns do not both fit, the one with the lower priority is dropped. With 0 it is never shown.
     pub priority: u8,
@@ -106,7 +106,7 @@ impl List {
         self.cursor.window(self.len, area.height.saturating_sub(1).into())
     }
 
-    /// `rows` are those of [`Self::window`].
+    /// Draws the table and its cursor. `rows` must hold only the rows in [`Self::window`].
     pub fn draw(&self, canvas: &mut Canvas, area: Rect, specs: &[ColumnSpec], rows: &[Cells]) -> Vec<Rect> {
         let columns = draw(canvas, area, specs, rows);
         let body = Rect { y: area.y + 1, height: area.height.saturating_sub(1), ..area };

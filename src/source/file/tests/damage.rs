@@ -1,4 +1,4 @@
-//! Files that are cut off, malformed or too large: no damage goes unreported.
+//! Tests that files which are cut off, malformed or too large are always reported.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

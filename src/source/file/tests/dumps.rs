@@ -1,4 +1,4 @@
-//! Archives and dumps: which of their files are read, and how those combine.
+//! Tests which files of an archive or a dump are read, and how they are combined.
 
 use super::*;
 

@@ -1,4 +1,4 @@
-//! YAML, JSON and pasted text: every spelling of the same objects reads the same.
+//! Tests that the same objects are read from YAML, JSON and pasted text.
 
 use super::*;
 

@@ -39,7 +39,7 @@ pub fn finish_refreshes() {
     drop(REFRESHING.write());
 }
 
-/// This is set once the program handles Ctrl-C and SIGTERM itself, and so exits through [`finish_refreshes`].
+/// This is set once the program handles Ctrl-C and SIGTERM itself. It then calls [`finish_refreshes`] as it exits.
 static SIGNALS_ARE_HANDLED: AtomicBool = AtomicBool::new(false);
 
 pub fn leave_signals_to_caller() {
@@ -82,7 +82,7 @@ pub async fn id_token(files: &Arc<KubeconfigFiles>, user: &str, config: &Arc<Oid
 fn refresh(files: &KubeconfigFiles, user: &str, known: &Oidc, is_awaited: impl Fn() -> bool) -> Result<Credential> {
     let store = TokenStore::lock(files);
     let merged = files.merged().map_err(|error| RequestError::NotSent(format!("{error:#}").into()))?;
-    // The name may belong to another login by now, whose token this server must not get.
+    // The user entry may now belong to another issuer or client, whose token must not be sent to this server.
     let config = merged.user(user).and_then(|user| user.auth_provider?.config);
     let config =
         config.filter(|config| config.idp_issuer_url == known.idp_issuer_url && config.client_id == known.client_id);
@@ -147,7 +147,7 @@ impl<'a> Issuer<'a> {
         token_url.ok_or_else(|| unavailable(&format!("its discovery names no token endpoint ({status})")))
     }
 
-    /// Like Go's oauth2, this names the client in the header first, and then in the form, as some issuers require.
+    /// Like Go's oauth2, this sends the client's credentials in the header, and on a 4xx retries with them in the form.
     fn refresh(&self, token_url: &str, refresh_token: &str) -> Result<Value> {
         let (id, secret) = (url::encode(&self.config.client_id.0), url::encode(&self.config.client_secret.0));
         let form = format!("grant_type=refresh_token&refresh_token={}", url::encode(refresh_token));
@@ -210,7 +210,7 @@ fn login_error(why: &str) -> RequestError {
     RequestError::Login(why.into())
 }
 
-/// Whatever happened at the issuer, no request has gone to the API server.
+/// Reports a failure at the issuer as `NotSent`, because no request has gone to the API server.
 fn unavailable(cause: &impl std::fmt::Display) -> RequestError {
     RequestError::NotSent(format!("cannot get a token from the OIDC issuer: {cause}").into())
 }

@@ -40,7 +40,7 @@ impl Watcher {
         }
         self.connection.mark_heard();
         if self.mode != ReadMode::Consistent {
-            // The objects are on screen already, but they prove nothing until the list is announced as complete.
+            // The objects may be from the cache of a frozen etcd, so etcd is probed before the list counts as complete.
             probe::storage(&self.connection, &self.target).await?;
         }
         self.sender.send(WatcherMsg::Listed(version.clone())).await;

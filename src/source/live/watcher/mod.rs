@@ -82,7 +82,7 @@ impl Watcher {
             let next = match self.list().await {
                 Ok(()) if self.mode != ReadMode::Watch => return self.set_phase(Phase::Current).await,
                 Ok(()) => {
-                    // The source may read as complete again now, so kinds that are polled must catch up at once.
+                    // This list has recovered and the source may look complete again, so waiting lists retry now.
                     if std::mem::take(&mut self.list_failures) >= MAX_ATTEMPTS {
                         self.connection.retry_now();
                     }
@@ -187,7 +187,7 @@ impl Watcher {
     /// Only a 403 rules the fallback out. Any other failure is reported later for that namespace, with its cause.
     async fn can_fall_back(&self) -> bool {
         let Some(namespace) = &self.target.fallback else { return false };
-        // The user is told only of the watches' fallbacks. Any other would be mistaken for a read of everything.
+        // A consistent read falls back only where the watch did, because the user is told of no other fallback.
         if self.mode == ReadMode::Consistent && !self.connection.known().fallen_back.contains(&self.target.key) {
             return false;
         }

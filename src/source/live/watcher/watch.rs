@@ -83,7 +83,7 @@ impl Watcher {
             outcome?;
             unread = chunk[last + 1..].to_vec();
         }
-        // A killed server can look like one that ends the watch, and what comes up next may be another cluster.
+        // An early end may mean that the server was killed. Its replacement may be another cluster, so this relists.
         if !unread.is_empty() || began.elapsed() < period.mul_f32(0.9) {
             return Err(RequestError::WatchEndedEarly);
         }
