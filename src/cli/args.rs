@@ -180,7 +180,7 @@ pub struct Selection {
 
 impl Command {
     /// Whether the command keeps files, such as the audit log or the history, when its sources are live.
-    pub fn stores(&self) -> bool {
+    pub fn writes_state_files(&self) -> bool {
         use Command::{Continue, Maintain, Pause, Reconcile, Record, Resume, Retry};
         matches!(self, Maintain(_) | Retry(_) | Reconcile(_) | Pause(_) | Resume(_) | Continue(_) | Record(_))
     }

@@ -28,14 +28,16 @@ const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Installs the subscriber, if anything is to be logged. Keep the result until the program ends.
 ///
-/// Events enabled by `-v` or `RUST_LOG` go to stderr, or to `fleetwatch.log` in the monitor. If `stores` is set, the
+/// Events enabled by `-v` or `RUST_LOG` go to stderr, or to `fleetwatch.log` in the monitor. If `writes_state_files` is set, the
 /// file also gets the events of [`DEFAULT_TARGET`].
-pub fn init(verbosity: u8, is_monitor: bool, stores: bool) -> Option<FlushOnDrop> {
+pub fn init(verbosity: u8, is_monitor: bool, writes_state_files: bool) -> Option<FlushOnDrop> {
     let requested = requested_targets(verbosity, &std::env::var("RUST_LOG").unwrap_or_default());
     let (for_file, for_stderr) = if is_monitor { (requested, None) } else { (None, requested) };
-    let file = paths::log().ok().filter(|_| stores || for_file.is_some()).map(|path| LogFile::start(path.into()));
+    let file =
+        paths::log().ok().filter(|_| writes_state_files || for_file.is_some()).map(|path| LogFile::start(path.into()));
     let (file, flush) = file.unzip();
-    let file_layer = file.map(|file| layer(move |line| file.send(line), for_file.unwrap_or_default(), stores));
+    let file_layer =
+        file.map(|file| layer(move |line| file.send(line), for_file.unwrap_or_default(), writes_state_files));
     let stderr_layer = for_stderr.map(|targets| layer(print_stderr, targets, false));
     if file_layer.is_some() || stderr_layer.is_some() {
         tracing::subscriber::set_global_default(tracing_subscriber::registry().with(file_layer).with(stderr_layer))

@@ -1,7 +1,7 @@
 //! Joins a cluster with its *workload source*, which is the source that serves the cluster's own Nodes.
 //!
 //! Each platform says which Nodes are a cluster's own. That also keeps those Nodes from being shown as a plain cluster.
-//! All lookups go through `Objects::aside`, so a workload source that is down changes no verdict.
+//! All lookups go through `Objects::isolated`, so a workload source that is down changes no verdict.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

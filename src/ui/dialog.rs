@@ -93,7 +93,7 @@ impl Dialog {
     }
 
     /// How many clusters may be in flight together.
-    pub fn in_flight(&self) -> usize {
+    pub fn max_in_flight(&self) -> usize {
         self.at_once.min(self.previews().count() + self.inherited.len()).max(1)
     }
 
@@ -104,7 +104,7 @@ impl Dialog {
 
     pub fn options(&self) -> RunOptions {
         let reason = Text::new(self.reason.value().trim()).non_empty().cloned();
-        RunOptions { at_once: self.in_flight(), soak_seconds: self.soak_seconds, reason }
+        RunOptions { at_once: self.max_in_flight(), soak_seconds: self.soak_seconds, reason }
     }
 
     pub fn confirmation(&self) -> Confirmation {

@@ -54,7 +54,10 @@ impl<'a> Jobs<'a> {
         self.must_finish.join_all().await;
     }
 
-    fn and_reply(&self, work: impl Future<Output = Msg> + Send + 'static) -> impl Future<Output = ()> + Send + 'static {
+    fn send_result(
+        &self,
+        work: impl Future<Output = Msg> + Send + 'static,
+    ) -> impl Future<Output = ()> + Send + 'static {
         let answers = self.answers.clone();
         async move { drop(answers.send(work.await)) }
     }
@@ -74,7 +77,7 @@ impl<'a> Jobs<'a> {
             }
         };
         let all = futures::future::join_all(subjects.into_iter().map(fetch));
-        tokio::spawn(self.and_reply(async move { Msg::Warnings(job_id, all.await.concat()) }));
+        tokio::spawn(self.send_result(async move { Msg::Warnings(job_id, all.await.concat()) }));
     }
 
     fn preview(&mut self, job_id: JobId, clusters: Vec<Arc<Cluster>>, request: Request) {
@@ -136,12 +139,12 @@ impl Host for Jobs<'_> {
             Job::Yaml { job_id, source, object } => {
                 let server = self.server(&source);
                 let yaml = async move { inspect::yaml(&*server?, &object).await };
-                tokio::spawn(self.and_reply(async move { Msg::Yaml(job_id, yaml.await) }));
+                tokio::spawn(self.send_result(async move { Msg::Yaml(job_id, yaml.await) }));
             }
             Job::Events { job_id, source, object } => {
                 let server = self.server(&source);
                 let events = async move { server?.events(&object).await.map_err(|error| error.to_string().into()) };
-                tokio::spawn(self.and_reply(async move { Msg::Events(job_id, events.await) }));
+                tokio::spawn(self.send_result(async move { Msg::Events(job_id, events.await) }));
             }
             Job::Warnings(job_id, subjects) => self.warnings(job_id, subjects),
             Job::Export { format, snapshot, only } => {
@@ -159,7 +162,8 @@ impl Host for Jobs<'_> {
             Job::Past(job_id, at) => {
                 let past = self.session.past(at);
                 let describe = |error| format!("{:#}", anyhow::Error::from(error)).into();
-                let work = self.and_reply(async move { Msg::Past(job_id, past.await.map(Arc::new).map_err(describe)) });
+                let work =
+                    self.send_result(async move { Msg::Past(job_id, past.await.map(Arc::new).map_err(describe)) });
                 self.history_task = JoinSet::new();
                 self.history_task.spawn(work);
             }

@@ -93,23 +93,23 @@ pub fn pools<'a>(cluster: &'a ClusterObject, reader: &mut ObjectReader<'a, '_>) 
     let mut pools = vec![control_plane(cluster, reader.objects)];
     pools.extend(workers(cluster, &objects));
     pools.push(PoolMembers::new("standalone", Role::Worker, Origin::Standalone));
-    let directory = PoolIndex::new(&pools, &sets);
+    let pool_index = PoolIndex::new(&pools, &sets);
     for set in &sets {
-        if let Some(pool) = directory.owner_of(set) {
+        if let Some(pool) = pool_index.owner_of(set) {
             pools[pool].sets.push(set);
         }
     }
     let standalone = pools.len() - 1;
     for machine in reader.list::<MachineObject>(&MACHINES) {
-        let set = machine.metadata.owner("MachineSet").and_then(|name| directory.sets.get(name.as_str())).copied();
-        pools[directory.pool_of(machine, set).unwrap_or(standalone)].machines.push((machine, set));
+        let set = machine.metadata.owner("MachineSet").and_then(|name| pool_index.sets.get(name.as_str())).copied();
+        pools[pool_index.pool_of(machine, set).unwrap_or(standalone)].machines.push((machine, set));
     }
     // A Machine whose owner is missing must not count as standalone, or it would be done on any version.
     let unowned = pools[standalone].machines.iter().map(|(machine, _)| &machine.metadata);
     let mut missing: Vec<_> = unowned.filter(|meta| !meta.is_deleting()).filter_map(missing_owner).collect();
     let is_orphan = |set: &&PoolObject| {
         set.metadata.owner("MachineDeployment").is_some()
-            && directory.owner_of(set).is_none()
+            && pool_index.owner_of(set).is_none()
             && set.replicas() > Some(0)
     };
     let has_orphans = sets.iter().any(|set| !set.metadata.is_deleting() && is_orphan(set));
@@ -204,14 +204,14 @@ struct PoolIndex<'a> {
 
 impl<'a> PoolIndex<'a> {
     fn new(pools: &[PoolMembers<'a>], sets: &[&'a PoolObject]) -> Self {
-        let mut directory =
+        let mut pool_index =
             Self { sets: sets.iter().map(|set| (set.metadata.name.as_str(), *set)).collect(), ..Self::default() };
         for (index, pool) in pools.iter().enumerate() {
             let names = match (pool.object().map(PoolObject::pool_kind), pool.entry) {
-                (Some(PoolKind::Deployment), _) => &mut directory.deployments,
-                (Some(PoolKind::Set), _) => &mut directory.standalone_sets,
-                (Some(PoolKind::MachinePool), _) => &mut directory.machine_pools,
-                (None, Some(entry)) => directory.unseen.entry(entry.list.label).or_default(),
+                (Some(PoolKind::Deployment), _) => &mut pool_index.deployments,
+                (Some(PoolKind::Set), _) => &mut pool_index.standalone_sets,
+                (Some(PoolKind::MachinePool), _) => &mut pool_index.machine_pools,
+                (None, Some(entry)) => pool_index.unseen.entry(entry.list.label).or_default(),
                 _ => continue,
             };
             names.insert(pool.name.clone(), index);
@@ -219,7 +219,7 @@ impl<'a> PoolIndex<'a> {
                 names.insert(hashed_label(&pool.name).into(), index);
             }
         }
-        directory
+        pool_index
     }
 
     fn owner_of(&self, set: &PoolObject) -> Option<usize> {

@@ -8,8 +8,8 @@ use super::facts::Facts;
 use super::node::PoolKind;
 use super::objects::ApiServer;
 use super::pool::{self, Pool};
-use super::release::Release;
 use super::state::Situation;
+use super::version::KubernetesVersion;
 use super::{identity, reasons};
 use crate::model::{
     self, Actions, Availability, Cluster, ClusterId, Labels, Now, Pace, PlatformName, Role, SourceState, Text, Time,
@@ -46,9 +46,10 @@ pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Assessment>
 
     let distribution = Distribution::of(nodes.iter().map(|node| node.resource));
     let refused = Availability { available: false, why: distribution.refusal().0 };
-    let planned = Release::highest(facts.plans.iter().filter_map(|&plan| Release::parse(plan.version()?)));
-    let running = Release::lowest(pools.iter().flat_map(Pool::kubelets).chain(facts.server));
-    let text = |release: Option<Release>| release.map(|release| Text::new(release.text));
+    let planned =
+        KubernetesVersion::highest(facts.plans.iter().filter_map(|&plan| KubernetesVersion::parse(plan.version()?)));
+    let running = KubernetesVersion::lowest(pools.iter().flat_map(Pool::kubelets).chain(facts.server));
+    let text = |release: Option<KubernetesVersion>| release.map(|release| Text::new(release.text));
     let down = || pools.iter().filter(|pool| !pool.any(|member| member.node.is_ready()));
     let down_since = |pool: &Pool| pool.members.iter().filter_map(|it| it.node.ready_condition()?.since).max();
     let rolling = || pools.iter().filter(|pool| pool.is_rolling && !facts.is_from_files);

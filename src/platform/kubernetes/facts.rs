@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::kinds::{NODE_CLAIMS, NODE_POOLS, PLANS};
 use super::objects::{NodeClaim, NodePool, UpgradePlan};
-use super::release::Release;
+use super::version::KubernetesVersion;
 use crate::model::{Now, Text, Time};
 use crate::platform::node::{NODES, Node};
 use crate::platform::server_version::{SERVER_VERSION, ServerVersion};
@@ -19,7 +19,7 @@ pub struct Facts<'a> {
     pub is_from_files: bool,
     /// The version text that the API server reports, which may not parse.
     pub server_text: Option<&'a Text>,
-    pub server: Option<Release<'a>>,
+    pub server: Option<KubernetesVersion<'a>>,
     pub has_mixed_servers: bool,
     pub nodes: Vec<&'a Node>,
     /// The Nodes whose deletion a watch saw, each with the time of that deletion.
@@ -35,8 +35,10 @@ impl<'a> Facts<'a> {
         let nodes = required::<Node>(&NODES, key, objects).into_iter().filter(|node| !node.is_virtual()).collect();
         let versions = objects.list_required::<ServerVersion>(&SERVER_VERSION, key).unwrap_or_default();
         // If files disagree, the highest version is the one that makes nothing look done too early.
-        let version =
-            versions.iter().map(|it| it.resource).max_by_key(|it| Release::parse(&it.git_version).map(|it| it.order));
+        let version = versions
+            .iter()
+            .map(|it| it.resource)
+            .max_by_key(|it| KubernetesVersion::parse(&it.git_version).map(|it| it.order));
         let fell_from = version.and_then(|version| version.fell_from.as_ref());
         let higher = fell_from.filter(|(_, at)| !now.reached(*at + MIXED_SERVERS_PERIOD)).map(|(higher, _)| higher);
         let server_text = higher.or(version.map(|version| &version.git_version));
@@ -45,7 +47,7 @@ impl<'a> Facts<'a> {
         Self {
             is_from_files: objects.is_from_files(),
             server_text,
-            server: server_text.and_then(|text| Release::parse(text)),
+            server: server_text.and_then(|text| KubernetesVersion::parse(text)),
             has_mixed_servers: higher.is_some(),
             nodes,
             deleted_nodes: objects.deleted(&NODES),

@@ -16,11 +16,11 @@ mod node;
 mod objects;
 mod pool;
 mod reasons;
-mod release;
 pub mod source;
 mod state;
 #[cfg(test)]
 pub(super) mod tests;
+mod version;
 
 pub use codes::END_OF_LIFE;
 #[cfg(feature = "internals")]

@@ -1,6 +1,6 @@
 //! Interprets the labels, annotations and taints that cloud providers and installers put on a Node.
 
-use super::release::Release;
+use super::version::KubernetesVersion;
 use crate::model::Time;
 use crate::platform::node::{Node, NodeUsage};
 
@@ -84,8 +84,8 @@ pub fn pool_of(node: &Node) -> (&str, PoolKind) {
 }
 
 impl Node {
-    pub(super) fn kubelet(&self) -> Option<Release<'_>> {
-        Release::parse(&self.status.node_info.kubelet_version)
+    pub(super) fn kubelet(&self) -> Option<KubernetesVersion<'_>> {
+        KubernetesVersion::parse(&self.status.node_info.kubelet_version)
     }
 
     /// Whether the Node is a virtual kubelet, which has no machine and reports a version unrelated to the cluster's.

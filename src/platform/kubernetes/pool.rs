@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use super::facts::Facts;
 use super::node::{PoolKind, pool_of};
 use super::objects::{NodeClaim, UpgradePlan};
-use super::release::Release;
+use super::version::KubernetesVersion;
 use crate::model::{self, Activity, Machine, Now, Role, Text, Time};
 use crate::platform::node::Node;
 
@@ -22,7 +22,7 @@ pub fn is_recent(time: Option<Time>, now: &Now) -> bool {
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Member<'a> {
     pub node: &'a Node,
-    pub kubelet: Option<Release<'a>>,
+    pub kubelet: Option<KubernetesVersion<'a>>,
     /// Its `NodeClaim`, if that has drifted.
     pub drifted: Option<&'a NodeClaim>,
     pub is_marked: bool,
@@ -69,7 +69,7 @@ pub struct Pool<'a> {
     pub kind: PoolKind,
     pub members: Vec<Member<'a>>,
     /// The version that the Nodes are compared with. A pool that is behind displays the API server's minor instead.
-    pub target: Option<Release<'a>>,
+    pub target: Option<KubernetesVersion<'a>>,
     /// The Plans that select an old Node.
     pub open_plans: Vec<&'a UpgradePlan>,
     pub is_rolling: bool,
@@ -93,21 +93,21 @@ pub fn pools<'a>(facts: &Facts<'a>, now: &Now) -> Vec<Pool<'a>> {
     groups.into_iter().map(|((_, name), (kind, members))| Pool::new(name, kind, members, facts, now)).collect()
 }
 
-fn target<'a>(kind: PoolKind, members: &[Member<'a>], facts: &Facts<'a>) -> Option<Release<'a>> {
+fn target<'a>(kind: PoolKind, members: &[Member<'a>], facts: &Facts<'a>) -> Option<KubernetesVersion<'a>> {
     let plans = facts.plans.iter().filter(|plan| members.iter().any(|member| plan.selects(member.node)));
-    let follows_server = |server: &Release| {
+    let follows_server = |server: &KubernetesVersion| {
         let is_lower = |member: &Member| member.kubelet.is_some_and(|kubelet| kubelet.series < server.series);
         kind == PoolKind::Fargate || kind == PoolKind::ControlPlane && members.iter().all(is_lower)
     };
     let left_alone = members.iter().filter(|member| !member.is_marked && member.drifted.is_none());
-    Release::highest(plans.filter_map(|&plan| Release::parse(plan.version()?)))
+    KubernetesVersion::highest(plans.filter_map(|&plan| KubernetesVersion::parse(plan.version()?)))
         .or(facts.server.filter(follows_server))
-        .or_else(|| Release::highest(left_alone.filter_map(|member| member.kubelet)))
+        .or_else(|| KubernetesVersion::highest(left_alone.filter_map(|member| member.kubelet)))
 }
 
 impl<'a> Pool<'a> {
     fn new(name: &'a str, kind: PoolKind, mut members: Vec<Member<'a>>, facts: &Facts<'a>, now: &Now) -> Self {
-        let highest = Release::highest(members.iter().filter_map(|member| member.kubelet)).map(|it| it.order);
+        let highest = KubernetesVersion::highest(members.iter().filter_map(|member| member.kubelet)).map(|it| it.order);
         let is_uncountable = members
             .iter()
             .any(|member| member.node.is_in_gke_upgrade() && member.kubelet.map(|it| it.order) == highest);
@@ -164,9 +164,10 @@ impl<'a> Pool<'a> {
                 || (has_old || self.any(|member| member.node.is_returning)) && is_recent(self.stepped_at, now))
     }
 
-    fn mark_behind(&mut self, server: Option<Release>) {
-        let is_lower =
-            |release: Option<Release>| release.zip(server).is_some_and(|(it, server)| it.series < server.series);
+    fn mark_behind(&mut self, server: Option<KubernetesVersion>) {
+        let is_lower = |release: Option<KubernetesVersion>| {
+            release.zip(server).is_some_and(|(it, server)| it.series < server.series)
+        };
         if self.kind == PoolKind::ControlPlane
             || self.is_rolling
             || self.kind != PoolKind::Fargate && !is_lower(self.target)
@@ -183,13 +184,14 @@ impl<'a> Pool<'a> {
         self.members.iter().any(test)
     }
 
-    pub fn kubelets(&self) -> impl Iterator<Item = Release<'a>> {
+    pub fn kubelets(&self) -> impl Iterator<Item = KubernetesVersion<'a>> {
         self.members.iter().filter_map(|member| member.kubelet)
     }
 
     /// Whether its Nodes differ in a way that only an unfinished rollout explains.
-    pub fn is_torn(&self) -> bool {
-        let is_minor_below = |kubelet: Release| self.target.is_some_and(|target| kubelet.series < target.series);
+    pub fn has_mixed_versions(&self) -> bool {
+        let is_minor_below =
+            |kubelet: KubernetesVersion| self.target.is_some_and(|target| kubelet.series < target.series);
         self.kind == PoolKind::Managed && self.any(|member| member.is_old)
             || self.kind != PoolKind::Fargate && self.kubelets().any(is_minor_below)
     }

@@ -4,8 +4,8 @@ use super::codes;
 use super::facts::Facts;
 use super::node::PoolKind;
 use super::pool::{Member, Pool};
-use super::release::Release;
 use super::state::{self, Situation};
+use super::version::KubernetesVersion;
 use crate::model::wording::count;
 use crate::model::{Code, Level, Now, ObjectRef, Rank, Reason, UNHEALTHY, VERSION_UNKNOWN};
 use crate::platform::MAX_SKEW;
@@ -104,7 +104,7 @@ impl<'p, 'a> PoolReasons<'p, 'a> {
     }
 
     /// Raises the reason to `rank` if the cluster is in `situation`, so that the cause of its state comes first.
-    fn leading_in(&self, situation: Situation, rank: Rank, reason: Reason) -> Reason {
+    fn rank_if(&self, situation: Situation, rank: Rank, reason: Reason) -> Reason {
         if self.situation == situation { reason.ranked(rank) } else { reason }
     }
 
@@ -177,7 +177,7 @@ impl<'p, 'a> PoolReasons<'p, 'a> {
             let summary = format!("{} still on {own}, control plane on {server}", nodes.counted());
             (nodes, summary)
         } else {
-            let higher = state::risen_above(self.pool, pools, self.now)?;
+            let higher = state::newer_version_elsewhere(self.pool, pools, self.now)?;
             let nodes = self.nodes(|_| true)?;
             let summary = format!("{} not yet on {}", nodes.counted(), higher.text);
             (nodes, summary)
@@ -191,7 +191,8 @@ impl<'p, 'a> PoolReasons<'p, 'a> {
         if pool.is_rolling || pool.kind == PoolKind::Fargate || !pool.open_plans.is_empty() || pool.any(is_explained) {
             return None;
         }
-        let highest = Release::highest(pool.kubelets().chain(pool.target.filter(|_| pool.is_torn())))?;
+        let highest =
+            KubernetesVersion::highest(pool.kubelets().chain(pool.target.filter(|_| pool.has_mixed_versions())))?;
         let reason = if let Some(nodes) = self.nodes(|it| it.kubelet.is_some_and(|own| own.order < highest.order)) {
             let summary = format!("no rollout seen, yet {} below {}", nodes.counted(), highest.text);
             nodes.reason(&codes::MIXED_VERSIONS, &summary, "")
@@ -203,7 +204,11 @@ impl<'p, 'a> PoolReasons<'p, 'a> {
                 "",
             )
         };
-        Some(if pool.is_torn() { self.leading_in(Situation::Torn, Rank::Late, reason) } else { reason })
+        Some(if pool.has_mixed_versions() {
+            self.rank_if(Situation::MixedVersions, Rank::Late, reason)
+        } else {
+            reason
+        })
     }
 
     fn cordoned(&self) -> Option<Reason> {
@@ -219,7 +224,7 @@ impl<'p, 'a> PoolReasons<'p, 'a> {
             return Some(nodes.reason(&codes::NODE_CORDONED, &format!("{} cordoned", nodes.counted()), ""));
         }
         let summary = format!("{} cordoned, perhaps the first drain", nodes.counted());
-        Some(self.leading_in(Situation::Cordoned, Rank::Late, nodes.reason(&codes::NODE_CORDONED, &summary, "")))
+        Some(self.rank_if(Situation::Cordoned, Rank::Late, nodes.reason(&codes::NODE_CORDONED, &summary, "")))
     }
 
     /// A Node that is new, or that is being drained and shut down, is not ready for some minutes in any rollout.
@@ -239,7 +244,7 @@ impl<'p, 'a> PoolReasons<'p, 'a> {
         Some(if reason.level == Level::Info {
             self.step_if_rolling(reason)
         } else {
-            self.leading_in(Situation::Rolling, Rank::Late, reason)
+            self.rank_if(Situation::Rolling, Rank::Late, reason)
         })
     }
 
@@ -250,7 +255,7 @@ impl<'p, 'a> PoolReasons<'p, 'a> {
 
     fn skew(&self) -> Option<Reason> {
         let server = self.facts.server?;
-        let is_outside = |kubelet: Release| {
+        let is_outside = |kubelet: KubernetesVersion| {
             let allowed = if kubelet.series < FIRST_WITH_FULL_SKEW { MAX_SKEW - 1 } else { MAX_SKEW };
             kubelet.series > server.series
                 || (kubelet.series.0, kubelet.series.1.saturating_add(allowed)) < server.series
@@ -265,7 +270,7 @@ impl<'p, 'a> PoolReasons<'p, 'a> {
         let nodes = self.nodes(|member| member.kubelet.is_none())?;
         let summary = format!("no kubelet version is known for {}", nodes.counted());
         let reason = nodes.reason(&VERSION_UNKNOWN, &summary, &nodes.first.node.status.node_info.kubelet_version);
-        Some(self.leading_in(Situation::Unseen, Rank::Late, reason.ranked(Rank::Note)))
+        Some(self.rank_if(Situation::Unseen, Rank::Late, reason.ranked(Rank::Note)))
     }
 
     fn old_version(&self) -> Option<Reason> {

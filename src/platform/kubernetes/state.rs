@@ -3,7 +3,7 @@
 use super::facts::Facts;
 use super::node::PoolKind;
 use super::pool::{Member, Pool, is_recent};
-use super::release::Release;
+use super::version::KubernetesVersion;
 use crate::model::{Match, NOT_PROVEN, Now, Text};
 use crate::platform::{Claim, Evidence, Observed};
 
@@ -17,7 +17,7 @@ pub enum Situation {
     Requested,
     /// Something is forbidden, or a version is not known.
     Unseen,
-    Torn,
+    MixedVersions,
     /// A pool that is behind has a cordoned Node, which may be the first drain of its rollout.
     Cordoned,
     Behind,
@@ -39,11 +39,11 @@ impl Situation {
             Self::Requested
         } else if has_doubts || facts.server.is_none() || any_node(|member| member.kubelet.is_none()) {
             Self::Unseen
-        } else if pools.iter().any(Pool::is_torn) {
-            Self::Torn
+        } else if pools.iter().any(Pool::has_mixed_versions) {
+            Self::MixedVersions
         } else if pools.iter().any(|pool| pool.is_behind && pool.any(is_cordoned)) {
             Self::Cordoned
-        } else if pools.iter().any(|pool| pool.is_behind || risen_above(pool, pools, now).is_some()) {
+        } else if pools.iter().any(|pool| pool.is_behind || newer_version_elsewhere(pool, pools, now).is_some()) {
             Self::Behind
         } else {
             Self::AtRest
@@ -56,7 +56,7 @@ impl Situation {
             (Self::Rolling, _) => Claim::Upgrading,
             (Self::Requested | Self::Behind, _) => Claim::Pending,
             (Self::AtRest, Some(server)) => Claim::AtRest(evidence(server, facts, pools)),
-            (Self::Unseen | Self::Torn | Self::Cordoned | Self::AtRest, _) => Claim::Unknown,
+            (Self::Unseen | Self::MixedVersions | Self::Cordoned | Self::AtRest, _) => Claim::Unknown,
         }
     }
 }
@@ -67,21 +67,23 @@ pub fn is_cordoned(member: &Member) -> bool {
 
 /// Returns a kubelet version above this pool's that a watch has just seen another pool reach. That is the only sign of
 /// a patch upgrade that has finished one pool and not yet started the next.
-pub fn risen_above<'a>(pool: &Pool, pools: &[Pool<'a>], now: &Now) -> Option<Release<'a>> {
-    let own = Release::highest(pool.kubelets()).filter(|_| pool.kind != PoolKind::Fargate && !pool.is_rolling)?;
+pub fn newer_version_elsewhere<'a>(pool: &Pool, pools: &[Pool<'a>], now: &Now) -> Option<KubernetesVersion<'a>> {
+    let own =
+        KubernetesVersion::highest(pool.kubelets()).filter(|_| pool.kind != PoolKind::Fargate && !pool.is_rolling)?;
     let risen = pools.iter().filter(|other| other.kind != PoolKind::Fargate && is_recent(other.rose_at, now));
-    Release::highest(risen.flat_map(Pool::kubelets)).filter(|highest| highest.order > own.order)
+    KubernetesVersion::highest(risen.flat_map(Pool::kubelets)).filter(|highest| highest.order > own.order)
 }
 
 /// Kubelets are compared with the API server by minor only, because EKS patches its servers on its own schedule.
-fn evidence(server: Release, facts: &Facts, pools: &[Pool]) -> Evidence {
-    let runs = |part: Text, release: Release| Observed::Runs {
+fn evidence(server: KubernetesVersion, facts: &Facts, pools: &[Pool]) -> Evidence {
+    let runs = |part: Text, release: KubernetesVersion| Observed::Runs {
         part,
         reported: release.minor().into(),
         wanted: server.minor().into(),
         compare: Match::AtLeast,
     };
-    let of_pool = |pool: &Pool| Some(runs(format!("pool {}", pool.name).into(), Release::lowest(pool.kubelets())?));
+    let of_pool =
+        |pool: &Pool| Some(runs(format!("pool {}", pool.name).into(), KubernetesVersion::lowest(pool.kubelets())?));
     let mixed = || {
         let message = format!("some API servers run {}, and others still answer with a lower version", server.text);
         NOT_PROVEN.because(message).summarized("API servers answer with different versions")

@@ -3,7 +3,6 @@
 use strum::IntoStaticStr;
 
 use crate::model::{Activity, Condition, Machine, Text, Time};
-use crate::platform::ZONE_LABEL;
 use crate::platform::node::{Node, NodeUsage};
 
 const MCO_PREFIX: &str = "machineconfiguration.openshift.io/";
@@ -128,7 +127,7 @@ impl Node {
             message,
             node: Some(self.metadata.name.clone()),
             provider_id: self.spec.provider_id.non_empty().cloned(),
-            zone: self.metadata.labels.get(ZONE_LABEL).cloned(),
+            zone: self.zone().cloned(),
         }
     }
 

@@ -30,11 +30,11 @@ pub fn last_progress(facts: &Facts, pools: &[AssessedPool], began: Time) -> Time
     let is_released = facts.config_in(Phase::Failed).or(running_config(facts)).is_none_or(|config| {
         config.version() == facts.pool_target() || facts.version.is_some_and(ClusterVersion::is_applying)
     });
-    let add_release_reasons = control_plane(facts)
+    let control_plane_progress = control_plane(facts)
         .into_iter()
         .chain(pools.iter().filter_map(|assessed| machines(assessed, began)))
         .filter(|_| is_released);
-    add_release_reasons.chain(furthest_step).fold(began, Time::max)
+    control_plane_progress.chain(furthest_step).fold(began, Time::max)
 }
 
 fn running_config<'a>(facts: &Facts<'a>) -> Option<&'a UpgradeConfig> {

@@ -182,7 +182,7 @@ impl LoadedPath {
         warnings.extend(remarks.into_iter().chain(self.warnings));
         if warnings.len() > MAX_WARNINGS {
             let more = warnings.split_off(MAX_WARNINGS).len();
-            warnings.push(format!("{more} more files have errors").into());
+            warnings.push(format!("{more} more files have errors or warnings").into());
         }
         let name = if self.merged == 0 { self.name } else { format!("{} (+{})", self.name, self.merged) };
         let source = Source {

@@ -192,5 +192,5 @@ pub fn platforms<'a>(lists: impl Iterator<Item = &'a ListKey>) -> Vec<PlatformNa
 pub fn no_platform_message() -> Text {
     let roots = platform::kinds().iter().filter(|kind| kind.need == Need::Root && !plain::is_root(kind));
     let names: Vec<_> = roots.map(|kind| format!("{}.{}", kind.plural, kind.group)).collect();
-    format!("it has no Nodes, and none of the kinds that were sought: {}", names.join(", ")).into()
+    format!("it has no Nodes, and none of these kinds: {}", names.join(", ")).into()
 }

@@ -131,7 +131,7 @@ fn fold_problems(snapshot: &Snapshot, shown: usize) -> Option<Vec<Row>> {
             Some(all) if Arc::ptr_eq(all[0], cluster) => {
                 let mut all = all.iter().copied().cloned();
                 rows.extend(all.by_ref().take(EXAMPLES).map(Row::Cluster));
-                rows.push(Row::Alike(all.collect()));
+                rows.push(Row::SameCause(all.collect()));
             }
             Some(_) => {}
         }

@@ -45,7 +45,7 @@ pub enum Row {
     /// Stands for this many healthy clusters.
     Folded(usize),
     /// Stands for further clusters with the problem of the row above. It is never empty.
-    Alike(Vec<Arc<Cluster>>),
+    SameCause(Vec<Arc<Cluster>>),
     Pool(Arc<Cluster>, usize),
     Timeline(Box<TimelineRow>),
     Due(Due),
@@ -60,13 +60,13 @@ impl Row {
             Self::Cluster(cluster) | Self::Pool(cluster, _) | Self::Due(Due { cluster, .. }) => Some(&cluster.id),
             Self::Timeline(item) => item.change.cluster.as_ref(),
             Self::Action(action) => Some(&action.report.cluster),
-            Self::Group(..) | Self::Folded(_) | Self::Alike(_) | Self::Version(_) | Self::Source(_) => None,
+            Self::Group(..) | Self::Folded(_) | Self::SameCause(_) | Self::Version(_) | Self::Source(_) => None,
         }
     }
 
     /// The clusters that the row shows, or that are folded into it because of their problem.
     pub fn cluster_ids(&self) -> impl Iterator<Item = &ClusterId> {
-        let folded = if let Self::Alike(clusters) = self { clusters.as_slice() } else { &[] };
+        let folded = if let Self::SameCause(clusters) = self { clusters.as_slice() } else { &[] };
         self.cluster_id().into_iter().chain(folded.iter().map(|cluster| &cluster.id))
     }
 
@@ -80,7 +80,7 @@ impl Row {
         self.cluster_id() == other.cluster_id()
             && match (self, other) {
                 (Self::Cluster(_), Self::Cluster(_)) | (Self::Folded(_), Self::Folded(_)) => true,
-                (Self::Alike(a), Self::Alike(b)) => fleet::problem(&a[0]) == fleet::problem(&b[0]),
+                (Self::SameCause(a), Self::SameCause(b)) => fleet::problem(&a[0]) == fleet::problem(&b[0]),
                 (Self::Group(a, _), Self::Group(b, _)) => a == b,
                 (Self::Pool(..), Self::Pool(..)) => {
                     self.pool().map(|pool| &pool.name) == other.pool().map(|pool| &pool.name)
@@ -127,8 +127,9 @@ impl Rows {
         let position = if let Row::Cluster(cluster) = row { snapshot.position(&cluster.id) } else { None };
         let fold = || position.and(matches!(self.built.last()?, Row::Folded(_)).then(|| self.len() - 1));
         let built = || Some(self.leading + self.built.iter().position(|built| built.is_same(row))?);
-        let holds =
-            |built: &Row| matches!(built, Row::Alike(_)) && built.cluster_ids().any(|id| Some(id) == row.cluster_id());
+        let holds = |built: &Row| {
+            matches!(built, Row::SameCause(_)) && built.cluster_ids().any(|id| Some(id) == row.cluster_id())
+        };
         let alike = || Some(self.leading + self.built.iter().position(holds)?);
         position.filter(|position| *position < self.leading).or_else(built).or_else(alike).or_else(fold)
     }
@@ -157,7 +158,7 @@ impl TabState {
         let mut found = selected.and_then(|row| rows.find(&row, snapshot));
         if !self.is_user_selected || is_newest {
             let is_open = |index: &usize| {
-                *index < page && !matches!(rows.get(*index).as_deref(), Some(Row::Folded(_) | Row::Alike(_)))
+                *index < page && !matches!(rows.get(*index).as_deref(), Some(Row::Folded(_) | Row::SameCause(_)))
             };
             found = found.filter(|index| is_open(index) && !self.was_loading && !is_newest).or(Some(0));
         }

@@ -11,7 +11,7 @@ enum Lag {
     Blocked,
     Open,
     /// The pool cannot be seen, its data is stale, or its upgrade has not begun.
-    Unproven,
+    Unknown,
     Complete,
 }
 
@@ -20,7 +20,7 @@ fn lag(cluster: &Cluster, pool: &Pool) -> Lag {
         Some(false) if pool.is_blocked() => Lag::Blocked,
         Some(false) => Lag::Open,
         _ if cluster.pool_progress(pool).is_complete() => Lag::Complete,
-        _ => Lag::Unproven,
+        _ => Lag::Unknown,
     }
 }
 

@@ -164,8 +164,8 @@ pub fn press(app: &mut App, key: Key) -> Option<Effect> {
         (KeyCode::Char('k'), false) if !is_typing => dialog.scroll(Motion::Up),
         (KeyCode::PageDown, _) | (KeyCode::Char('f'), true) => dialog.scroll(Motion::PageDown),
         (KeyCode::PageUp, _) | (KeyCode::Char('b'), true) => dialog.scroll(Motion::PageUp),
-        (KeyCode::Left, _) if dialog.is_bulk() => dialog.at_once = (dialog.in_flight() - 1).max(1),
-        (KeyCode::Right, _) if dialog.is_bulk() => dialog.at_once = dialog.in_flight() + 1,
+        (KeyCode::Left, _) if dialog.is_bulk() => dialog.at_once = (dialog.max_in_flight() - 1).max(1),
+        (KeyCode::Right, _) if dialog.is_bulk() => dialog.at_once = dialog.max_in_flight() + 1,
         _ if is_typing => overlay::edit(&mut dialog.typed, key),
         _ => {}
     }

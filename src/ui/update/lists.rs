@@ -117,7 +117,7 @@ pub fn open(app: &mut App) {
             };
             app.detail = Some(detail);
         }
-        (Row::Folded(_) | Row::Alike(_), _) => {
+        (Row::Folded(_) | Row::SameCause(_), _) => {
             app.layout.unfolded = true;
             app.refresh();
         }

@@ -146,7 +146,7 @@ fn controls(dialog: &Dialog, theme: &Theme, limit: usize) -> Vec<Line<'static>> 
         line.extend(footer::input(&dialog.typed, limit.saturating_sub(width(&line))));
         lines.push(line);
         hint = if dialog.is_bulk() {
-            format!("{} at once (← → changes it)", dialog.in_flight())
+            format!("{} at once (← → changes it)", dialog.max_in_flight())
         } else {
             "then enter; esc cancels".into()
         };

@@ -33,7 +33,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         Row::Folded(clusters) => {
             Some(fold_row(app, format!("● {} more, all healthy", thousands(*clusters)), app.options.theme.good))
         }
-        Row::Alike(clusters) => alike_row(app, clusters),
+        Row::SameCause(clusters) => same_cause_row(app, clusters),
         _ => cells::group(row, &app.options.theme),
     });
 
@@ -57,7 +57,7 @@ fn fold_row(app: &App, text: String, style: Style) -> Cells {
     Cells::FullWidth(vec![styled(text, style), styled(hint, app.options.theme.muted)].into())
 }
 
-fn alike_row(app: &App, clusters: &[Arc<Cluster>]) -> Option<Cells> {
+fn same_cause_row(app: &App, clusters: &[Arc<Cluster>]) -> Option<Cells> {
     let (attention, problem) = problem(clusters.first()?)?;
     let (symbol, style) = cells::attention(attention, &app.options.theme);
     Some(fold_row(app, format!("{symbol} {} more like this: {problem}", thousands(clusters.len())), style))

@@ -4,7 +4,7 @@ use crate::model::Version;
 
 /// A version such as `1.33.4-gke.1200`. Compare two by their `order`.
 #[derive(Clone, Copy, Debug)]
-pub struct Release<'a> {
+pub struct KubernetesVersion<'a> {
     /// The version without a leading `v`.
     pub text: &'a str,
     pub series: (u64, u64),
@@ -12,7 +12,7 @@ pub struct Release<'a> {
     pub order: ((u64, u64, u64), bool, u64),
 }
 
-impl<'a> Release<'a> {
+impl<'a> KubernetesVersion<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let version = Version::parse(text).filter(|version| version.parts > 1)?;
         let build = (version.pre.strip_prefix("gke."))
