@@ -179,6 +179,7 @@ fn diff_reports_what_happened_and_follows_a_cluster_out_of_the_chosen_state() {
     sandbox.write("new.json", &later.to_string());
 
     sandbox.run(&["diff", "old.json", "new.json"]).exits(0).prints("(2h30m): 1 finished, 1 came, 1 went");
+    sandbox.run(&["diff", "25:00", "old.json"]).exits(1).prints("no such file").prints("is not a time");
     sandbox.run(&["diff", "old.json", "old.json"]).exits(0).prints("nothing changed");
     let found =
         sandbox.run(&["diff", "old.json", "--from", "new.json", "--state", "stalled", "-o", "json"]).exits(0).json();

@@ -30,14 +30,25 @@ fn an_input_is_refused_under_any_name() {
     let sandbox = Sandbox::default();
     let dump = sandbox.write("dump/fleet.json", SAVED);
     symlink(&dump, sandbox.home().join("link.json")).unwrap();
-    for (from, file) in
-        [("dump/fleet.json", "dump/fleet.json"), ("dump/fleet.json", "link.json"), ("dump", "link.json")]
-    {
+    fs::hard_link(&dump, sandbox.home().join("hard.json")).unwrap();
+    sandbox.write("kubeconfig", "contexts: []");
+    sandbox.run(&["--kubeconfig", "kubeconfig", "snapshot", "--file", "kubeconfig"]).exits(2).prints("is an input");
+    for (from, file) in [
+        ("dump/fleet.json", "dump/fleet.json"),
+        ("dump/fleet.json", "link.json"),
+        ("dump", "link.json"),
+        ("dump", "hard.json"),
+    ] {
         sandbox.run(&["--from", from, "snapshot", "--file", file]).exits(2).prints("which is an input");
     }
     let mut piped = sandbox.command(&["--from", "-", "snapshot", "--file", "link.json"]);
     assert_eq!(piped.stdin(File::open(dump).unwrap()).output().unwrap().status.code(), Some(2));
     assert_eq!(read(&sandbox, "dump/fleet.json"), SAVED);
+}
+
+#[test]
+fn a_dash_means_stdout() {
+    assert!(save(&Sandbox::default(), "-").stdout.starts_with('{'));
 }
 
 #[test]

@@ -49,14 +49,15 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     Ok(if exits.contains(&Exit::CannotTell) { Exit::CannotTell } else { Exit::Done })
 }
 
-/// Reads `side` as a time in the history, unless it is not a time or a file of that name exists.
+/// Reads `side` as a file if one of that name exists, and otherwise as a time in the history.
 fn open(settings: &Settings, side: &Path) -> anyhow::Result<Snapshot> {
     let now = Time::now();
-    let time = side.to_str().and_then(|text| settings.config.screen.timezone.parse_time(text, now, now).ok());
-    Ok(match time.filter(|_| !side.exists()) {
-        Some(at) => settings.recorded_at(at)?,
-        None => settings.filter_stored(&files::read(settings, &[side.into()], None)?.0),
-    })
+    if side == "-" || side.exists() {
+        return Ok(settings.filter_stored(&files::read(settings, &[side.into()], None)?.0));
+    }
+    let at = settings.config.screen.timezone.parse_time(&side.to_string_lossy(), now, now);
+    let at = at.map_err(|hint| anyhow::anyhow!("cannot read {}: there is no such file, and {hint}", side.display()))?;
+    Ok(settings.recorded_at(at)?)
 }
 
 fn print(old: &Snapshot, new: &Snapshot, differences: &[Difference], out: &mut impl Write) -> io::Result<()> {

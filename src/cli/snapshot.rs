@@ -1,6 +1,7 @@
 //! `fleetwatch snapshot` writes the fleet in an export format.
 
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::exit::{Exit, usage};
@@ -11,6 +12,7 @@ use crate::config::paths;
 use crate::export;
 use crate::model::ExportFormat;
 use crate::session::{self, Input, Settings};
+use crate::source::live;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -26,7 +28,8 @@ pub struct Args {
 }
 
 pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
-    if let Some(path) = args.file.as_deref().filter(|path| is_input(settings, path)) {
+    let file = args.file.as_deref().filter(|path| *path != "-");
+    if let Some(path) = file.filter(|path| is_input(settings, path)) {
         anyhow::bail!(usage(format!(
             "--file would replace {}, which is an input; choose another name",
             path.display()
@@ -34,8 +37,8 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     }
     let chosen = settings.select(&session::read_once(settings).await?, &args.clusters)?;
     let snapshot = &chosen.fleet;
-    let format = args.output.or(args.file.as_deref().and_then(ExportFormat::of_path)).unwrap_or_default();
-    if let Some(path) = &args.file {
+    let format = args.output.or(file.and_then(ExportFormat::of_path)).unwrap_or_default();
+    if let Some(path) = file {
         export::save(format, snapshot, path)?;
     } else {
         let mut out = output::stdout();
@@ -45,16 +48,18 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
     Ok(report_resolved(&chosen))
 }
 
-/// Whether `target` is a file that the fleet is read from.
+/// Whether `target` is a kubeconfig, one of our own files, or a file that the fleet is read from.
 fn is_input(settings: &Settings, target: &Path) -> bool {
     if !target.is_file() {
         return false;
     }
     let id = |path: &Path| path.metadata().ok().as_ref().map(export::file_id);
     let is_target = |input: &Path| id(if input == "-" { "/dev/stdin".as_ref() } else { input }) == id(target);
-    let Input::Files { paths: inputs, .. } = &settings.input else {
-        return paths::history().is_ok_and(|history| is_target(&history));
-    };
+    let own = [paths::history(), paths::audit_log(), paths::config_folder().map(|folder| folder.join("config.toml"))];
+    if own.into_iter().flatten().chain(live::kubeconfig_paths(&settings.given)).any(|path| is_target(&path)) {
+        return true;
+    }
+    let Input::Files { paths: inputs, .. } = &settings.input else { return false };
     // Files of these formats are skipped when a folder is read.
     let is_skipped = matches!(
         ExportFormat::of_path(target),
@@ -63,5 +68,19 @@ fn is_input(settings: &Settings, target: &Path) -> bool {
     let holds_target = |input: &Path| {
         target.canonicalize().is_ok_and(|target| target.ancestors().any(|folder| id(folder) == id(input)))
     };
-    inputs.iter().any(|input| is_target(input) || !is_skipped && holds_target(input))
+    let has_hard_links = target.metadata().is_ok_and(|metadata| metadata.nlink() > 1);
+    inputs.iter().any(|input| {
+        is_target(input) || !is_skipped && holds_target(input) || has_hard_links && any_file_in(input, &is_target)
+    })
+}
+
+/// Whether any file below `folder` passes `test`. Symbolic links to folders are not followed.
+fn any_file_in(folder: &Path, test: &dyn Fn(&Path) -> bool) -> bool {
+    folder.read_dir().into_iter().flatten().flatten().any(|entry| {
+        if entry.file_type().is_ok_and(|it| it.is_dir()) {
+            any_file_in(&entry.path(), test)
+        } else {
+            test(&entry.path())
+        }
+    })
 }

@@ -75,6 +75,10 @@ pub(super) fn is_stored(db: &Connection, cluster: i64, entry: &Entry) -> Result<
     Ok(query.exists((cluster, entry.at, &entry.object, entry.event.kind(), entry.event.status()))?)
 }
 
+pub(super) fn any_stored(db: &Connection, cluster: i64) -> Result<bool> {
+    Ok(db.prepare_cached("SELECT 1 FROM changes WHERE cluster = ?")?.exists([cluster])?)
+}
+
 /// The hash is the same in every process of one build. Between builds, a mismatch costs one repeated row.
 pub(super) fn hash(value: impl Hash) -> i64 {
     let mut hasher = DefaultHasher::new();

@@ -34,6 +34,17 @@ fn the_first_load_stores_what_the_objects_remember_once() {
 }
 
 #[test]
+fn a_problem_that_version_1_stored_no_entry_for_gets_its_entries() {
+    let file = File::new();
+    file.watch(100, &[failed()]).quit(105);
+    rusqlite::Connection::open(file.path()).unwrap().execute("DELETE FROM change_rows", []).unwrap();
+    file.watch(110, &[failed()]).quit(115);
+    file.watch(120, &[failed()]).quit(125);
+    let summary = file.summary(125);
+    assert!(summary.starts_with("40 False, 50 False, 105 lost") && summary.matches("failed").count() == 1, "{summary}");
+}
+
+#[test]
 fn a_later_load_stores_what_they_remember_of_the_gap() {
     let file = File::new();
     file.watch(41, &[cluster("pay", None)]).quit(45);

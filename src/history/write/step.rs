@@ -221,24 +221,38 @@ impl Step<'_> {
 
     fn store_cluster(&mut self, row: i64, cluster: &Cluster, observed: Observed) -> Result<()> {
         self.state.spans.set_seen(self.db, &cluster.id.source, row, self.at)?;
+        let had_no_changes = observed.is_after_gap() && !changes::any_stored(self.db, row)?;
         if observed.is_after_gap() {
-            for entry in selection::remembered(cluster, observed.last_watched, self.at) {
-                if !changes::is_stored(self.db, row, &entry)?
-                    && !selection::is_routine(self.db, row, &entry, cluster, cluster)?
-                {
-                    self.insert(row, &entry, None)?;
-                }
-            }
+            self.store_remembered(row, cluster, observed.last_watched)?;
         }
-        let Stored::Changed(before) = self.state.frames.store(self.db, row, cluster, self.at)? else { return Ok(()) };
-        if before.is_none()
-            && let Some(entry) = selection::initial_problem(cluster, self.at)
-        {
+        let stored = self.state.frames.store(self.db, row, cluster, self.at)?;
+        // Version 1 of the file has no entry for a problem that began before its recording did.
+        let lacks_entry = match &stored {
+            Stored::Changed(None) => true,
+            Stored::Changed(Some(before)) => had_no_changes && selection::initial_problem(before, self.at).is_some(),
+            Stored::Unchanged => had_no_changes,
+        };
+        if lacks_entry && let Some(entry) = selection::initial_problem(cluster, self.at) {
+            if had_no_changes {
+                self.store_remembered(row, cluster, Time::default())?;
+            }
             self.insert(row, &entry, None)?;
         }
+        let Stored::Changed(before) = stored else { return Ok(()) };
         let mut update = self.db.prepare_cached("UPDATE clusters SET uid = ?1 WHERE id = ?2 AND uid IS NOT ?1")?;
         update.execute((&cluster.object.uid, row))?;
         upgrades::follow(self.db, row, before.as_deref(), cluster, observed)
+    }
+
+    fn store_remembered(&mut self, row: i64, cluster: &Cluster, since: Time) -> Result<()> {
+        for entry in selection::remembered(cluster, since, self.at) {
+            if !changes::is_stored(self.db, row, &entry)?
+                && !selection::is_routine(self.db, row, &entry, cluster, cluster)?
+            {
+                self.insert(row, &entry, None)?;
+            }
+        }
+        Ok(())
     }
 
     /// Records that another cluster has taken the name of the one in this row.

@@ -82,6 +82,10 @@ pub fn connect(options: &Options) -> anyhow::Result<Vec<Arc<Context>>> {
     Ok(names.into_iter().map(|name| context(name, ContextConfig::load(&merged, name, options))).collect())
 }
 
+pub fn kubeconfig_paths(options: &Options) -> Vec<PathBuf> {
+    KubeconfigFiles::find(options).regular().map(PathBuf::from).collect()
+}
+
 /// Returns the name of every context in the kubeconfig.
 pub fn context_names(options: &Options) -> Vec<String> {
     KubeconfigFiles::find(options).merged().unwrap_or_default().context_names().into_iter().map(str::to_owned).collect()

@@ -5,7 +5,10 @@ use std::collections::{HashMap, HashSet};
 use chrono::TimeDelta;
 
 use super::{Row, Rows};
-use crate::model::{Change, Entry, Filter, MachineEvent, Snapshot, Text, Time, TimelineEvent, Tone, format_duration};
+use crate::model::{
+    Change, ClusterEvent, ClusterId, Entry, Filter, MachineEvent, Snapshot, Text, Time, TimelineEvent, Tone,
+    format_duration,
+};
 use crate::platform;
 use crate::ui::text::contains_words;
 
@@ -59,15 +62,22 @@ impl TimelineRow {
     }
 }
 
-fn subject(change: &Change) -> impl Eq + std::hash::Hash {
-    (&change.source, &change.cluster, &change.entry.object, change.entry.event.kind())
+/// What a change is about: its cluster, source, object and type.
+type Subject<'a> = (&'a Option<ClusterId>, &'a Text, &'a Text, &'a str);
+
+fn subject(change: &Change) -> Subject<'_> {
+    (&change.cluster, &change.source, &change.entry.object, change.entry.event.kind())
 }
 
 /// Folds the flaps of each condition into one row. `changes` must be ordered newest first.
 pub fn fold_flaps<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<TimelineRow> {
     let mut items: Vec<TimelineRow> = Vec::new();
-    let mut open = HashMap::new();
+    let mut open: HashMap<Subject, usize> = HashMap::new();
     for change in changes {
+        // The earlier changes belong to another cluster of the same name.
+        if matches!(change.entry.event, TimelineEvent::Cluster(ClusterEvent::Added | ClusterEvent::Removed)) {
+            open.retain(|(cluster, ..), _| **cluster != change.cluster);
+        }
         if !change.entry.is_milestone() {
             let index = open.entry(subject(change)).or_insert(items.len());
             if let Some(item) = items.get_mut(*index).filter(|item| item.began - change.entry.at <= FLAP_WINDOW) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ratatui::layout::Position;
 
 use super::{Screen, fleet};
-use crate::model::{Alert, AlertKind, ExportFormat, Snapshot, Source};
+use crate::model::{Alert, AlertKind, Change, Entry, ExportFormat, Snapshot, Source, TimelineEvent};
 use crate::ui::{Effect, Job, Mouse, Msg, Options, Origin};
 
 fn wide() -> Screen {
@@ -130,6 +130,18 @@ fn the_timeline_folds_flaps_and_is_searchable() {
     let mut screen = wide();
     screen.press("t").shows(&["api", "flapped 4 times within 3m, now True"]).lacks("store-06");
     assert_eq!(screen.press("/created enter").shows(&["store-06"]).listed(), ["logs"]);
+}
+
+#[test]
+fn the_timeline_does_not_fold_across_a_recreated_cluster() {
+    let mut screen = wide();
+    let id = screen.named("api").id;
+    let change = |(minutes, kind, status)| {
+        Change::of(&id, Entry::new(fleet::ago(minutes), "Shoot/api", TimelineEvent::parse(kind, status), ""))
+    };
+    let changes = [(3, "Operation", "Processing"), (2, "State", "removed"), (1, "Operation", "Succeeded")].map(change);
+    screen.change_fleet(|all| all.recent = changes.into_iter().collect());
+    screen.press("t").shows(&["Operation Processing"]).shows(&["Operation Succeeded"]);
 }
 
 #[test]

@@ -57,7 +57,7 @@ impl KubeconfigFiles {
     }
 
     /// Returns the regular files, which unlike pipes can be read again and written.
-    fn regular(&self) -> impl Iterator<Item = &Path> {
+    pub fn regular(&self) -> impl Iterator<Item = &Path> {
         self.files.iter().map(|file| file.path.as_path()).filter(|path| path.is_file())
     }
 
