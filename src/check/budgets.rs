@@ -6,7 +6,7 @@ use futures::StreamExt;
 
 use super::codes::{BUDGET_EXHAUSTED, BUDGET_NEVER, BUDGET_OVERLAP, BUDGET_STALE};
 use super::workload::{Workload, reference};
-use super::{CheckResult, Outcome};
+use super::{CheckResult, RuleResult};
 use crate::model::{Level, Reason, Text, Time};
 use crate::platform::drain::eviction::{self, Refusal};
 use crate::platform::drain::objects::{Budget, Pod};
@@ -41,7 +41,7 @@ pub async fn check(workload: Workload<'_>, now: Time) -> CheckResult {
     }
     let reads: Vec<_> = namespaces.iter().map(|(namespace, budgets)| read_pods(workload, namespace, budgets)).collect();
     let reads: Vec<_> = futures::stream::iter(reads).buffered(MAX_NAMESPACES).collect().await;
-    let mut outcome = Outcome::default();
+    let mut outcome = RuleResult::default();
     for (budgets, pods) in namespaces.values().zip(reads) {
         // The status is enough for every rule but the one about overlaps.
         let pods = pods.unwrap_or_else(|why| {

@@ -53,12 +53,12 @@ pub struct Options {
 
 /// What a check found, and what it could not look at.
 #[derive(Debug, Default)]
-struct Outcome {
+struct RuleResult {
     findings: Vec<Reason>,
     not_checked: Vec<Text>,
 }
 
-impl Outcome {
+impl RuleResult {
     /// Adds the result of a rule.
     fn add(&mut self, result: Result<Option<Reason>, Text>) {
         match result {
@@ -69,14 +69,14 @@ impl Outcome {
     }
 }
 
-impl FromIterator<Reason> for Outcome {
+impl FromIterator<Reason> for RuleResult {
     fn from_iter<I: IntoIterator<Item = Reason>>(findings: I) -> Self {
         Self { findings: findings.into_iter().collect(), not_checked: Vec::new() }
     }
 }
 
 /// The error says why the check could not run at all.
-type CheckResult = Result<Outcome, Text>;
+type CheckResult = Result<RuleResult, Text>;
 
 impl Checker {
     /// Yields each cluster's result as soon as it is known.
@@ -124,7 +124,7 @@ impl Checker {
         ];
         let (mut findings, mut not_checked) = (Vec::new(), Vec::new());
         for (check, source, result) in results {
-            let outcome = result.unwrap_or_else(|why| Outcome { findings: Vec::new(), not_checked: vec![why] });
+            let outcome = result.unwrap_or_else(|why| RuleResult { findings: Vec::new(), not_checked: vec![why] });
             // The verdict and the platform's preflight may give the same reason.
             if check == "platform" {
                 findings.retain(|known: &Reason| outcome.findings.iter().all(|finding| finding.code != known.code));

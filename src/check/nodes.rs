@@ -1,6 +1,6 @@
 //! Checks for Nodes that are down or cordoned, and notes the versions of their kubelets.
 
-use super::Outcome;
+use super::RuleResult;
 use super::codes::{NODE_CORDONED, NODE_DOWN};
 use super::versions::Kubelets;
 use super::workload::{Workload, reference};
@@ -10,7 +10,7 @@ use crate::source::Scan;
 
 #[derive(Default)]
 pub struct Nodes {
-    pub outcome: Outcome,
+    pub outcome: RuleResult,
     pub kubelets: Kubelets,
 }
 

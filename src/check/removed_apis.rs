@@ -24,7 +24,7 @@ pub async fn check(
 ) -> CheckResult {
     // A patch removes no API.
     if !upgrade.is_minor() {
-        return Ok(super::Outcome::default());
+        return Ok(super::RuleResult::default());
     }
     let workload = workload?;
     if !has_request_counts {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::codes::{NOT_RUNNING, UPGRADE_UNFINISHED};
-use super::{CheckResult, Outcome};
+use super::{CheckResult, RuleResult};
 use crate::model::{Cluster, Level, Reason, State, Text, UNHEALTHY};
 use crate::platform::{self, Upgrade};
 
@@ -14,7 +14,7 @@ pub fn current(cluster: &Cluster) -> Result<(), Text> {
 
 pub fn check(cluster: &Cluster) -> CheckResult {
     current(cluster)?;
-    let mut outcome: Outcome = cluster.reasons.iter().filter(|it| it.level == Level::Blocker).cloned().collect();
+    let mut outcome: RuleResult = cluster.reasons.iter().filter(|it| it.level == Level::Blocker).cloned().collect();
     if cluster.healthy == Some(false) && outcome.findings.iter().all(|finding| !finding.is(&UNHEALTHY)) {
         let reason = cluster.reasons.iter().find(|reason| reason.is(&UNHEALTHY)).cloned();
         let reason = reason.unwrap_or_else(|| UNHEALTHY.because("the platform says that the cluster does not serve"));
@@ -43,7 +43,7 @@ fn state(cluster: &Cluster) -> Result<Option<Reason>, Text> {
     Ok(Some(code.because(if why.is_empty() { summary } else { why }).summarized(summary)))
 }
 
-pub fn platform_refusals(cluster: &Cluster, upgrade: Upgrade) -> Outcome {
+pub fn platform_refusals(cluster: &Cluster, upgrade: Upgrade) -> RuleResult {
     let preflight = platform::by_name(cluster.id.platform).map(|it| it.preflight(cluster, upgrade)).unwrap_or_default();
-    Outcome { findings: preflight.findings, not_checked: preflight.not_checked.into_iter().collect() }
+    RuleResult { findings: preflight.findings, not_checked: preflight.not_checked.into_iter().collect() }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::codes::{END_OF_LIFE, GOAL_SKIPS_MINOR, SKEW_NEXT, VERSION_SKEW};
-use super::{CheckResult, Outcome};
+use super::{CheckResult, RuleResult};
 use crate::model::wording::count;
 use crate::model::{Cluster, ObjectRef, Reason, Role, State, Text, Time, Version};
 use crate::platform::{self, Upgrade, lifecycle};
@@ -31,7 +31,7 @@ pub fn control_plane(cluster: &Cluster) -> Option<Version<'_>> {
     [&cluster.current_version, &cluster.kubernetes_version].into_iter().flatten().find_map(|text| kubernetes(text))
 }
 
-pub fn check(upgrade: Upgrade, now: Time) -> Outcome {
+pub fn check(upgrade: Upgrade, now: Time) -> RuleResult {
     [skips_minor(upgrade), end_of_life(upgrade, now)].into_iter().flatten().collect()
 }
 
@@ -58,7 +58,7 @@ fn end_of_life(upgrade @ Upgrade { from, goal }: Upgrade, now: Time) -> Option<R
 /// Uses the Nodes if they were read, and otherwise the machines of the verdict.
 pub fn skew(cluster: &Cluster, nodes: Result<Kubelets, Text>, upgrade: Upgrade) -> CheckResult {
     let kubelets = nodes.or_else(|why| of_machines(cluster).ok_or(why))?;
-    let mut outcome = Outcome::default();
+    let mut outcome = RuleResult::default();
     for (minor, group) in kubelets.0 {
         // While a control plane is upgraded, its servers answer in turn and its new nodes are ahead of the old ones.
         if cluster.state == State::Upgrading && minor == upgrade.from.minor.checked_add(1) {

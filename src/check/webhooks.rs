@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::codes::WEBHOOK_DOWN;
 use super::workload::{Workload, reference};
-use super::{CheckResult, Outcome};
+use super::{CheckResult, RuleResult};
 use crate::model::{Level, Reason, Text};
 use crate::platform::check_kinds::{
     AdmissionRule, ENDPOINT_SLICES, EndpointSlice, MUTATING_WEBHOOKS, SERVICE_NAME_LABEL, SERVICES, Service,
@@ -51,7 +51,7 @@ enum Backend {
 }
 
 pub async fn check(workload: Workload<'_>) -> CheckResult {
-    let mut outcome = Outcome::default();
+    let mut outcome = RuleResult::default();
     let mut backends = BTreeMap::new();
     for kind in [&VALIDATING_WEBHOOKS, &MUTATING_WEBHOOKS] {
         let configurations = workload.list::<WebhookConfiguration>(Scan::all(kind)).await.unwrap_or_else(|why| {

@@ -9,7 +9,7 @@ use super::exit::{Exit, usage};
 use super::sources::report_resolved;
 use super::values::{cluster_name, parse_time};
 use super::{output, table};
-use crate::history::{Outcome, Period, Upgrade};
+use crate::history::{Period, Upgrade, UpgradeOutcome};
 use crate::model::wording::{VersionRange, count};
 use crate::model::{Change, ClusterId, Entry, Snapshot, Time, TimelineEvent, format_duration};
 use crate::session::{self, Input, Settings};
@@ -54,7 +54,7 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
         (timelines(&chosen.fleet, since, given_until), report_resolved(&chosen))
     } else {
         let mut period = settings.recorded(&args.clusters, (since.unwrap_or(until - DEFAULT_PERIOD), until))?;
-        period.upgrades.retain(|(_, upgrade)| upgrade.outcome() == Outcome::Done && upgrade.ended >= since);
+        period.upgrades.retain(|(_, upgrade)| upgrade.outcome() == UpgradeOutcome::Done && upgrade.ended >= since);
         (period, Exit::Done)
     };
     let mut out = output::stdout();

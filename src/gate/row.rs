@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::criteria::GateOutcome;
 use crate::model::{Cluster, Source};
-use crate::session::Gap;
+use crate::session::UnseenPart;
 
 /// A cluster that is waited for, or a source that may hide one.
 #[derive(Debug)]
@@ -26,7 +26,7 @@ impl Row {
         Self::unknown(&format!("{}:*", source.name), source.describe_problem())
     }
 
-    pub(super) fn of_gap(gap: Gap) -> Self {
+    pub(super) fn of_gap(gap: UnseenPart) -> Self {
         let name = format!("{}:{}", gap.source, gap.name.as_deref().unwrap_or("*"));
         Self { is_permanent: gap.is_permanent, ..Self::unknown(&name, gap.why) }
     }

@@ -26,8 +26,8 @@ mod upgrade;
 mod write;
 
 pub use read::{History, Period, TooEarly};
-pub use recorder::{Recorder, Report};
+pub use recorder::{Recorder, RecorderReport};
 #[cfg(test)]
 pub use tests::recording;
-pub use upgrade::{Outcome, Upgrade};
+pub use upgrade::{Upgrade, UpgradeOutcome};
 pub use write::Retention;

@@ -31,14 +31,14 @@ pub struct Recorder {
 
 /// What the recorder reports when writing stops or resumes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Report {
+pub struct RecorderReport {
     pub is_failing: bool,
     pub message: Text,
 }
 
 impl Recorder {
     /// Returns at once. A failure that repeats is reported once.
-    pub fn start(path: PathBuf, retention: Retention, report: impl Fn(Report) + Send + 'static) -> Self {
+    pub fn start(path: PathBuf, retention: Retention, report: impl Fn(RecorderReport) + Send + 'static) -> Self {
         let queue = Arc::<Mutex<Vec<Batch>>>::default();
         let (running, ended) = mpsc::channel();
         let shared = Arc::clone(&queue);
@@ -85,7 +85,7 @@ struct Failure {
 pub(super) struct RecorderState {
     path: PathBuf,
     retention: Retention,
-    report: Box<dyn Fn(Report)>,
+    report: Box<dyn Fn(RecorderReport)>,
     writer: Option<Writer>,
     failure: Option<Failure>,
     /// The number of changes that were lost because the backlog was full.
@@ -93,7 +93,7 @@ pub(super) struct RecorderState {
 }
 
 impl RecorderState {
-    pub fn new(path: PathBuf, retention: Retention, report: Box<dyn Fn(Report)>) -> Self {
+    pub fn new(path: PathBuf, retention: Retention, report: Box<dyn Fn(RecorderReport)>) -> Self {
         Self { path, retention, report, writer: None, failure: None, dropped: 0 }
     }
 
@@ -142,7 +142,7 @@ impl RecorderState {
         let error = explain(error);
         if earlier.as_ref().is_none_or(|earlier| earlier.error.to_string() != error.to_string()) {
             let message = format!("history is not recorded in {}: {error:#}", self.path.display()).into();
-            (self.report)(Report { is_failing: true, message });
+            (self.report)(RecorderReport { is_failing: true, message });
         }
         let mut backlog = self.writer.take().map(Writer::into_backlog).unwrap_or_default();
         backlog.extend(batches);
@@ -159,7 +159,7 @@ impl RecorderState {
     }
 
     fn report_success(&mut self, was_failing: bool, dropped: usize) {
-        let report = |message: String| (self.report)(Report { is_failing: false, message: message.into() });
+        let report = |message: String| (self.report)(RecorderReport { is_failing: false, message: message.into() });
         if dropped > 0 {
             report(format!("history lacks {} that the disk did not take in time", count(dropped, "change")));
         }

@@ -33,7 +33,9 @@ pub fn owner<'a>(nodes: &[Found<'a, Node>], objects: &Objects<'a>) -> Owner {
     };
     let mut owner = Owner::Nobody;
     for platform in ALL {
-        let Some(roots) = objects.aside(objects.root(), |view| platform.possible_owners(nodes, view)) else { continue };
+        let Some(roots) = objects.isolated(objects.root(), |view| platform.possible_owners(nodes, view)) else {
+            continue;
+        };
         // If there are no Nodes, the root was found through an object that names it, such as Gardener's `shoot-info`.
         if roots.into_iter().any(|root| nodes.is_empty() || own_nodes(root, objects).iter().any(is_among)) {
             return Owner::InView;
@@ -49,7 +51,7 @@ pub fn join(cluster: &mut Cluster, objects: &Objects) {
     let source = if is_own_server(cluster) {
         Some(objects.root().source)
     } else {
-        let sources = objects.aside(objects.root(), |view| sources_of(&nodes, view));
+        let sources = objects.isolated(objects.root(), |view| sources_of(&nodes, view));
         sources.into_iter().min_by_key(|source| !objects.is_current(*source, &NODES))
     };
     cluster.workload_source = source.map(|source| objects.source_at(source).name.clone());
@@ -63,7 +65,7 @@ pub fn nodes<'a>(cluster: &Cluster, objects: &Objects<'a>) -> Vec<Found<'a, Node
     let root = objects.root();
     let mut nodes = own_nodes(root, objects);
     if let Some(key) = root.object.cluster_key().filter(|_| is_own_server(cluster)) {
-        nodes = objects.aside(root, |view| view.list_partial(&NODES, key));
+        nodes = objects.isolated(root, |view| view.list_partial(&NODES, key));
     }
     let mut sources = nodes.iter().map(|node| node.source).collect::<BTreeSet<_>>().into_iter();
     let source = sources.find(|source| cluster.workload_source.as_ref() == Some(&objects.source_at(*source).name));
@@ -87,7 +89,7 @@ pub fn sources_of(nodes: &[Found<Node>], objects: &Objects) -> Vec<SourceId> {
 }
 
 fn own_nodes<'a>(root: Root<'a>, objects: &Objects<'a>) -> Vec<Found<'a, Node>> {
-    objects.aside(root, |view| ALL.iter().flat_map(|platform| platform.own_nodes(root.object, view)).collect())
+    objects.isolated(root, |view| ALL.iter().flat_map(|platform| platform.own_nodes(root.object, view)).collect())
 }
 
 fn complete_machines(cluster: &mut Cluster, nodes: &[Found<Node>]) {

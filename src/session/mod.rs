@@ -18,14 +18,14 @@ use tokio::task::{JoinHandle, JoinSet};
 
 pub use self::error::{SelectError, SessionError};
 pub use self::replay::with_actions_of;
-pub use self::select::{Gap, Resolved};
+pub use self::select::{Resolved, UnseenPart};
 pub use self::settings::{Input, Selection, Settings};
 use crate::action::{ActionExecutor, AuditLog, RecordReader};
 use crate::check::Checker;
 use crate::config::paths;
 use crate::engine::run::{EngineCommand, Inbox};
 use crate::engine::{self, Engine};
-use crate::history::{History, Recorder, Report, Retention, TooEarly};
+use crate::history::{History, Recorder, RecorderReport, Retention, TooEarly};
 use crate::model::{Records, Snapshot, Source, SourceState, Text, Time, format_duration};
 use crate::source::demo::{self, Demo};
 use crate::source::{FeedMode, Server, Sink, live};
@@ -169,7 +169,7 @@ impl Session {
         let retention = Retention { max_age: config.history_max_age, max_bytes: config.history_max_bytes };
         let mut recorder = history.as_ref().filter(|_| mode.stores()).map(|history| {
             let warn = warn.clone();
-            Recorder::start(history.path.clone(), retention, move |Report { is_failing, message }| {
+            Recorder::start(history.path.clone(), retention, move |RecorderReport { is_failing, message }| {
                 problem.send_replace(is_failing.then(|| message.clone()));
                 warn(message);
             })

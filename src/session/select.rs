@@ -14,10 +14,10 @@ pub struct Resolved {
     /// The clusters that were found, with all sources.
     pub fleet: Snapshot,
     /// If there is a gap, `fleet` may lack a cluster that was meant, or hold another one of the same name.
-    pub gaps: Vec<Gap>,
+    pub gaps: Vec<UnseenPart>,
 }
 
-pub struct Gap {
+pub struct UnseenPart {
     /// The name that was looked for, or `None` for a selection.
     pub name: Option<String>,
     pub source: String,
@@ -29,14 +29,14 @@ pub struct Gap {
 
 /// The name or selection that gaps are checked for.
 #[derive(Clone, Copy, Default)]
-struct Query<'a> {
+struct NameQuery<'a> {
     /// `None` stands for every cluster that the selection admits.
     name: Option<&'a str>,
     /// The one cluster in view that has the name.
     found: Option<&'a ClusterId>,
 }
 
-impl Query<'_> {
+impl NameQuery<'_> {
     /// Returns the namespace of a name that is written `NAMESPACE/NAME`.
     fn namespace(&self) -> Option<&str> {
         Some(self.name?.split_once('/')?.0)
@@ -58,12 +58,12 @@ impl Settings {
     pub fn resolve(&self, snapshot: &Snapshot, names: &[String]) -> Result<Resolved, SelectError> {
         let admitted = self.admitted(snapshot);
         if names.is_empty() {
-            return Ok(Resolved { gaps: self.gaps(&admitted, Query::default()), fleet: admitted });
+            return Ok(Resolved { gaps: self.gaps(&admitted, NameQuery::default()), fleet: admitted });
         }
         let (mut named, mut gaps) = (HashSet::new(), Vec::new());
         for name in names {
             let found = find(&admitted, name)?;
-            let unseen = self.gaps(&admitted, Query { name: Some(name), found });
+            let unseen = self.gaps(&admitted, NameQuery { name: Some(name), found });
             if found.is_none() && unseen.is_empty() {
                 return Err(not_found(&admitted, name));
             }
@@ -72,8 +72,11 @@ impl Settings {
             } else {
                 "is not in what could be read"
             };
-            let explain =
-                |gap: Gap| Gap { name: Some(name.clone()), why: format!("`{name}` {lead}: {}", gap.why), ..gap };
+            let explain = |gap: UnseenPart| UnseenPart {
+                name: Some(name.clone()),
+                why: format!("`{name}` {lead}: {}", gap.why),
+                ..gap
+            };
             gaps.extend(unseen.into_iter().map(explain));
             named.extend(found);
         }
@@ -89,7 +92,7 @@ impl Settings {
         Ok(resolved)
     }
 
-    fn gaps(&self, fleet: &Snapshot, query: Query) -> Vec<Gap> {
+    fn gaps(&self, fleet: &Snapshot, query: NameQuery) -> Vec<UnseenPart> {
         let gap = |source: &Source| {
             let unread = self.unread(source, query).map(|why| match fleet.sources.len() {
                 2.. if source.state != SourceState::File => format!("{why}; name the context with --context"),
@@ -97,13 +100,13 @@ impl Settings {
             });
             let is_permanent = unread.is_none();
             let why = unread.or_else(|| self.other_namespaces(source, query))?;
-            Some(Gap { name: None, source: source.name.to_string(), why, is_permanent })
+            Some(UnseenPart { name: None, source: source.name.to_string(), why, is_permanent })
         };
         fleet.sources.iter().filter_map(gap).collect()
     }
 
     /// Explains why the source may hold a matching cluster that it does not show, or returns `None` if it cannot.
-    fn unread(&self, source: &Source, query: Query) -> Option<String> {
+    fn unread(&self, source: &Source, query: NameQuery) -> Option<String> {
         // Stored data does not say which part is missing, and a cluster's state depends on every part.
         let is_stored = source.state == SourceState::File || matches!(self.input, Input::History { .. });
         // Only a complete source proves that a name is absent.
@@ -116,7 +119,7 @@ impl Settings {
         Some(format!("{} is incomplete ({}); {}", source.name, list.why, remedy(list, query)))
     }
 
-    fn may_hide(&self, source: &Source, list: &FailedList, query: Query) -> bool {
+    fn may_hide(&self, source: &Source, list: &FailedList, query: NameQuery) -> bool {
         let mut owners = owners(list).filter(|name| self.selection.admits_platform(*name));
         if query.namespace().is_some_and(|namespace| list.namespace.non_empty().is_some_and(|own| own != namespace)) {
             return false;
@@ -132,7 +135,7 @@ impl Settings {
     }
 
     /// Explains the gap that a source leaves if it may list only its context's namespace.
-    fn other_namespaces(&self, source: &Source, query: Query) -> Option<String> {
+    fn other_namespaces(&self, source: &Source, query: NameQuery) -> Option<String> {
         let is_read = |namespace: &str| source.namespaces.iter().any(|read| read == namespace);
         let chosen = &self.given.namespaces;
         let is_covered = match (query.namespace(), query.found) {
@@ -164,7 +167,7 @@ fn owners(list: &FailedList) -> impl Iterator<Item = PlatformName> {
 
 /// Says how to get past a failed list. `--platform` is enough only with a name, because a selector needs a complete
 /// source for exit code 0.
-fn remedy(list: &FailedList, query: Query) -> String {
+fn remedy(list: &FailedList, query: NameQuery) -> String {
     match query.found {
         Some(found) if owners(list).all(|name| name != found.platform) => {
             format!("add --platform {} to mean the one that was found", found.platform.as_str())

@@ -73,7 +73,7 @@ pub struct Objects<'a> {
     sources: RefCell<Vec<SourceId>>,
     doubts: RefCell<Vec<Text>>,
     queries: RefCell<Vec<Query>>,
-    /// The view was made by [`Self::aside`].
+    /// The view was made by [`Self::isolated`].
     is_aside: bool,
 }
 
@@ -107,7 +107,7 @@ impl<'a> Objects<'a> {
 
     /// Runs `read` on a separate view for `root`, whose lookups add no doubt or staleness to this one. That view
     /// returns every stored copy of each object, even from a list that is incomplete or has failed since.
-    pub fn aside<T>(&self, root: Root<'a>, read: impl FnOnce(&Self) -> T) -> T {
+    pub fn isolated<T>(&self, root: Root<'a>, read: impl FnOnce(&Self) -> T) -> T {
         let (reads, sources, doubts, queries) = Default::default();
         let view = Self { store: self.store, root, reads, sources, doubts, queries, is_aside: true };
         let result = read(&view);
@@ -369,6 +369,6 @@ impl<'a> Objects<'a> {
     }
 }
 
-fn covers(list_key: &str, namespace: &str) -> bool {
-    list_key.is_empty() || namespace.is_empty() || list_key == namespace
+fn covers(listed_namespace: &str, namespace: &str) -> bool {
+    listed_namespace.is_empty() || namespace.is_empty() || listed_namespace == namespace
 }

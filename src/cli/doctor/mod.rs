@@ -38,7 +38,7 @@ enum Format {
 }
 
 #[derive(Debug, Serialize)]
-struct Report {
+struct ContextReport {
     name: Text,
     server: Text,
     user: Text,
@@ -89,13 +89,13 @@ pub async fn run(settings: &Settings, args: &Args) -> anyhow::Result<Exit> {
         out.flush()?;
     }
     let cannot_list = |access: &ResourceAccess| access.need != Need::Detail && access.missing_verbs.contains(&"list");
-    let is_usable = |report: &Report| {
+    let is_usable = |report: &ContextReport| {
         report.reachable && !report.rights.has_outage && !report.rights.resources.iter().any(cannot_list)
     };
     Ok(if is_rbac || reports.iter().all(is_usable) { Exit::Done } else { Exit::CannotTell })
 }
 
-async fn check(settings: &Settings, context: &Context, is_read_only: bool) -> Report {
+async fn check(settings: &Settings, context: &Context, is_read_only: bool) -> ContextReport {
     let deadline = settings.deadline;
     let verbs = |kind: &Kind| -> &'static [&'static str] {
         let needs_patch = !is_read_only && actions_needing_patch(kind).is_some();
@@ -109,7 +109,7 @@ async fn check(settings: &Settings, context: &Context, is_read_only: bool) -> Re
         };
     let (name, server, user) = (context.name(), context.address(), context.user());
     let rbac = [Grant::Read, Grant::Write].map(|grant| rbac::manifests(&rights, grant)).concat();
-    Report { name, server, user, reachable: error.is_none(), error, rights, rbac }
+    ContextReport { name, server, user, reachable: error.is_none(), error, rights, rbac }
 }
 
 /// Describes the actions that need the right to patch this kind.
@@ -117,8 +117,8 @@ fn actions_needing_patch(kind: &Kind) -> Option<&'static str> {
     Some(kind.patched_for).filter(|gain| !gain.is_empty())
 }
 
-fn print(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let Report { name, server, user, rights, .. } = report;
+fn print(report: &ContextReport, out: &mut impl Write) -> io::Result<()> {
+    let ContextReport { name, server, user, rights, .. } = report;
     writeln!(out, "{name}")?;
     let mut line = |label: &str, text: &str| writeln!(out, "  {label:<10} {text}");
     let version = rights.kubernetes_version.as_ref().map(|version| format!(", Kubernetes {version}"));

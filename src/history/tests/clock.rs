@@ -1,7 +1,7 @@
 //! Tests wrong clocks and long periods without recording.
 
 use super::*;
-use crate::history::Outcome;
+use crate::history::UpgradeOutcome;
 
 const DAY: i64 = 86_400;
 
@@ -68,7 +68,7 @@ fn a_run_in_the_future_leaves_no_stall_and_no_end_in_a_running_upgrade() {
         start(&file, 200 * DAY, future).quit(200 * DAY + 5);
         start(&file, 30, cluster("pay", Some(4))).see(40, cluster("pay", Some(20)));
         let [(_, upgrade)] = &file.period(40).upgrades[..] else { panic!("one upgrade") };
-        assert_eq!((upgrade.outcome(), upgrade.ended, upgrade.stalls.len()), (Outcome::Done, Some(at(40)), 0));
+        assert_eq!((upgrade.outcome(), upgrade.ended, upgrade.stalls.len()), (UpgradeOutcome::Done, Some(at(40)), 0));
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tests which server and which cluster a record belongs to.
 
 use super::*;
-use crate::history::Outcome;
+use crate::history::UpgradeOutcome;
 
 fn context(name: &str, server: &str) -> Source {
     Source { name: name.into(), server: Some(server.into()), ..source(SourceState::Live) }
@@ -88,7 +88,7 @@ fn a_cluster_that_moves_between_two_contexts_of_one_server_is_not_removed() {
 
 #[test]
 fn a_cluster_that_is_recreated_unseen_is_a_removal_and_an_addition() {
-    for (before, want) in [(None, &[][..]), (Some(3), &[Outcome::Removed])] {
+    for (before, want) in [(None, &[][..]), (Some(3), &[UpgradeOutcome::Removed])] {
         let file = File::new();
         file.watch(10, &[cluster("pay", before)]).quit(15);
         file.watch(20, &[recreated(Some(20))]).quit(25);

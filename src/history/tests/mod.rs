@@ -19,7 +19,7 @@ use tempfile::TempDir;
 
 use super::batch::Batch;
 use super::recorder::RecorderState;
-use super::{History, Period, Report, Retention};
+use super::{History, Period, RecorderReport, Retention};
 use crate::model::{
     Activity, Change, Cluster, ClusterId, Entry, Machine, ObjectRef, Pool, Snapshot, Source, SourceState, State, Text,
     Time, Update,
@@ -101,7 +101,7 @@ impl File {
         let recorder = RecorderState::new(
             self.path(),
             retention,
-            Box::new(move |report: Report| noted.borrow_mut().push(report.message)),
+            Box::new(move |report: RecorderReport| noted.borrow_mut().push(report.message)),
         );
         Process { recorder, second, warnings }
     }

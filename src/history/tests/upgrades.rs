@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::history::batch::enqueue;
-use crate::history::{Outcome, Upgrade};
+use crate::history::{Upgrade, UpgradeOutcome};
 use crate::model::{Level, Reason};
 
 #[test]
@@ -18,7 +18,7 @@ fn the_record_has_versions_pools_stalls_and_actions_across_a_restart() {
     );
     process.see(100, cluster("pay", Some(6)));
     process.quit(110);
-    assert_eq!(file.period(110).upgrades[0].1.outcome(), Outcome::Running);
+    assert_eq!(file.period(110).upgrades[0].1.outcome(), UpgradeOutcome::Running);
     file.watch(120, &[cluster("pay", Some(7))]).see(210, cluster("pay", Some(20)));
 
     let [(_, upgrade)] = &file.period(210).upgrades[..] else { panic!("one upgrade") };
@@ -72,7 +72,7 @@ fn recorded(steps: &[(State, &str, &str, &str)]) -> Vec<[String; 2]> {
     let upgrades = file.period(3000).upgrades;
     upgrades
         .into_iter()
-        .filter(|(_, upgrade)| upgrade.outcome() == Outcome::Done)
+        .filter(|(_, upgrade)| upgrade.outcome() == UpgradeOutcome::Done)
         .map(|(_, upgrade)| [upgrade.from, upgrade.to].map(|it| it.unwrap().to_string()))
         .collect()
 }
@@ -113,7 +113,7 @@ fn a_stall_has_each_cause_with_how_long_it_held_and_the_longest_first() {
     process.see(1860, held_by("budget", true));
     process.idle_until(2000);
     let running = &file.period(2000).upgrades[0].1;
-    assert_eq!((running.outcome(), causes(running)), (Outcome::Stalled, vec![("budget", 1840), ("quota", 100)]));
+    assert_eq!((running.outcome(), causes(running)), (UpgradeOutcome::Stalled, vec![("budget", 1840), ("quota", 100)]));
 
     process.see(2997, held_by("retry", true));
     process.see(3000, cluster("pay", Some(20)));

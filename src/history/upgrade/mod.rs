@@ -42,7 +42,7 @@ pub struct Upgrade {
 
 /// How an upgrade ended, or how it stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum UpgradeOutcome {
     Running,
     Stalled,
     /// It stays open, since a retry may still finish it.
@@ -110,13 +110,13 @@ impl Stall {
 }
 
 impl Upgrade {
-    pub fn outcome(&self) -> Outcome {
+    pub fn outcome(&self) -> UpgradeOutcome {
         match (self.ended, self.stalls.last().filter(|stall| stall.ended.is_none())) {
-            (Some(_), _) if self.removed => Outcome::Removed,
-            (Some(_), _) => Outcome::Done,
-            (None, Some(stall)) if stall.failed => Outcome::Failed,
-            (None, Some(_)) => Outcome::Stalled,
-            (None, None) => Outcome::Running,
+            (Some(_), _) if self.removed => UpgradeOutcome::Removed,
+            (Some(_), _) => UpgradeOutcome::Done,
+            (None, Some(stall)) if stall.failed => UpgradeOutcome::Failed,
+            (None, Some(_)) => UpgradeOutcome::Stalled,
+            (None, None) => UpgradeOutcome::Running,
         }
     }
 

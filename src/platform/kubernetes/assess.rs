@@ -30,7 +30,7 @@ pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Assessment>
     if objects.source().state == SourceState::Syncing {
         return None;
     }
-    let nodes = objects.aside(objects.root(), |view| view.list_partial::<Node>(&NODES, key));
+    let nodes = objects.isolated(objects.root(), |view| view.list_partial::<Node>(&NODES, key));
     let owner = workload::owner(&nodes, objects);
     let is_listed = objects.list::<Node>(&NODES, key).is_some() && objects.doubts().is_empty();
     if owner == Owner::InView || is_listed && nodes.iter().all(|node| node.is_virtual()) {

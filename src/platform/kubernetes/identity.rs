@@ -27,7 +27,7 @@ pub fn object(root: &ApiServer, objects: &Objects) -> ObjectRef {
     let uid = if objects.is_from_files() {
         Text::default()
     } else {
-        objects.aside(objects.root(), |view| key(&root.address, view))
+        objects.isolated(objects.root(), |view| key(&root.address, view))
     };
     ObjectRef { api_version: "v1".into(), kind: "Namespace".into(), namespace: None, name: "kube-system".into(), uid }
 }
