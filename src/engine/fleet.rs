@@ -77,9 +77,14 @@ impl Fleet {
         update.sources = sources;
 
         let (mut touched, mut found) = (Vec::new(), FxHashMap::default());
+        let mut still_assessed = FxHashSet::default();
         for (root, result) in verdicts {
             let (verdict, differences) = result.unzip();
             found.extend(differences.map(|differences| (root, differences)));
+            // A plain cluster gets another key once its `uid` can be read, and has then not been removed.
+            if verdict.is_some() {
+                still_assessed.extend(self.verdicts.get(&root).map(|old| Arc::as_ptr(&old.cluster)));
+            }
             self.replace(root, verdict, &mut touched, now);
         }
         let (mut left, mut entered) = (Vec::new(), Vec::new());
@@ -97,7 +102,8 @@ impl Fleet {
                 self.duplicates.remove(&identity);
             }
             if shown.as_ref().map(Arc::as_ptr) != best.as_ref().map(Arc::as_ptr) {
-                left.extend(shown.clone().map(|shown| (shown, best.is_none())));
+                let is_gone = |shown: &Arc<Cluster>| best.is_none() && !still_assessed.contains(&Arc::as_ptr(shown));
+                left.extend(shown.as_ref().map(|shown| (Arc::clone(shown), is_gone(shown))));
                 entered.extend(best.map(|best| (shown.filter(|shown| shown.id == best.id), best)));
             }
         }

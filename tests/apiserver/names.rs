@@ -98,7 +98,7 @@ pub fn a_failed_list_of_clusters_may_hide_a_namesake_and_one_of_machines_does_no
     fixture.fail_lists_of("machines", 403);
     fixture.run("pause --state up-to-date --state unknown --yes").exits(1).prints("forbidden to list machines");
     fixture.run("pause --filter !reason:drain --yes").exits(1).prints("forbidden to list machines");
-    fixture.run("wait --filter !reason:drain --timeout 0s").exits(5);
+    fixture.run("wait --filter !reason:drain --timeout 0s").exits(3).prints("lab is incomplete");
     assert_eq!(fixture.writes(), 0);
     fixture.run("pause pay --platform cluster-api --yes").exits(0);
 }

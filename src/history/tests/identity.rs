@@ -68,6 +68,27 @@ fn a_source_keeps_its_history_when_its_context_is_renamed_or_its_server_moves() 
 }
 
 #[test]
+fn a_plain_cluster_that_moves_to_another_context_is_not_removed() {
+    for (first, second, first_uid) in [("a", "b", "uid"), ("b", "a", "uid"), ("a", "b", "https://eu")] {
+        let contexts = [first, second].map(|name| context(name, "https://eu"));
+        let plain = |context: &Source, uid: &str| {
+            let mut cluster = through(context, cluster("pay", None));
+            (cluster.id.namespace, cluster.id.name, cluster.object.uid) = (None, context.name.clone(), uid.into());
+            cluster
+        };
+        let (file, before) = (File::new(), plain(&contexts[0], first_uid));
+        let mut process = file.process(10, LARGE_LIMITS);
+        let sources = Some(contexts.clone().into());
+        process.send(10, Update { sources, ..update(std::slice::from_ref(&before)) });
+        process.send(11, Update { removed: vec![before.id], ..update(&[plain(&contexts[1], "uid")]) });
+        process.quit(15);
+        let snapshot = history_of(&file, &contexts[1]).snapshot_at(at(12)).unwrap();
+        assert_eq!(names(&snapshot), [format!("{second}: {second}")]);
+        assert_eq!((file.rows("changes"), file.rows("clusters")), (0, 1), "{first} to {second}");
+    }
+}
+
+#[test]
 fn a_renamed_context_reads_its_history_before_it_has_recorded_any() {
     let file = File::new();
     file.watch(10, &[cluster("pay", None)]).quit(15);

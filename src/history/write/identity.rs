@@ -43,8 +43,8 @@ fn at_former_address(db: &Connection, context: &Source, fleet: &Fleet) -> Result
     Ok(own.find_map(|cluster| known.get(&cluster.object.uid)).copied())
 }
 
-/// Finds or adds a cluster's row. `uid` is empty if it is not known.
-pub(super) fn cluster_row(db: &Connection, source: i64, id: &ClusterId, uid: &str) -> Result<i64> {
+/// Finds or adds a cluster's row. `uid` is empty if it is not known. Only a cluster that is shown renames its row.
+pub(super) fn cluster_row(db: &Connection, source: i64, id: &ClusterId, uid: &str, is_shown: bool) -> Result<i64> {
     let (namespace, platform) = (id.namespace.as_deref().unwrap_or_default(), id.platform.as_str());
     let key = (source, namespace, &id.name, platform);
     let mut query =
@@ -53,13 +53,15 @@ pub(super) fn cluster_row(db: &Connection, source: i64, id: &ClusterId, uid: &st
         return Ok(row);
     }
     // A cluster that is the server itself has no namespace, and can be named after the context.
+    // Where its `uid` cannot be read, the address stands in. A space in that means that several clusters share it.
     if namespace.is_empty() && !uid.is_empty() {
         let mut rename = db.prepare_cached(
-            "UPDATE clusters SET name = ?1 WHERE id =
-                 (SELECT id FROM clusters WHERE source = ?2 AND namespace = '' AND platform = ?3 AND uid = ?4)
+            "UPDATE clusters SET name = iif(?5, ?1, name) WHERE id =
+                 (SELECT id FROM clusters WHERE source = ?2 AND namespace = '' AND platform = ?3
+                  AND (uid = ?4 OR (uid || ?4 LIKE '%://%' AND uid || ?4 NOT LIKE '% %')) ORDER BY uid = ?4 DESC)
              RETURNING id",
         )?;
-        if let Some(row) = rename.query_row((&id.name, source, platform, uid), |row| row.get(0)).optional()? {
+        if let Some(row) = rename.query_row((&id.name, source, platform, uid, is_shown), |row| row.get(0)).optional()? {
             return Ok(row);
         }
     }

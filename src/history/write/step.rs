@@ -128,7 +128,13 @@ impl Step<'_> {
         }
         let source = self.state.spans.source_row(self.db, &id.source, &self.state.fleet)?;
         let cluster = self.state.fleet.get(id).or_else(|| self.before.get(id));
-        let row = identity::cluster_row(self.db, source, id, cluster.map_or("", |cluster| &cluster.object.uid))?;
+        let row = identity::cluster_row(
+            self.db,
+            source,
+            id,
+            cluster.map_or("", |cluster| &cluster.object.uid),
+            self.state.fleet.contains_key(id),
+        )?;
         self.rows.insert(id.clone(), row);
         Ok(row)
     }
@@ -266,14 +272,15 @@ impl Step<'_> {
 
     /// Records that the engine no longer shows a cluster under this id.
     fn store_absence(&mut self, row: i64, id: &ClusterId, observed: Observed) -> Result<()> {
-        if identity::stored_uid(self.db, row)?.is_none() {
+        let is_renamed =
+            self.rows.iter().any(|(other, its_row)| *its_row == row && self.state.fleet.contains_key(other));
+        if is_renamed || identity::stored_uid(self.db, row)?.is_none() {
             return Ok(());
         }
         let last = frame::find(self.db, row, self.at)?.map(|(frame, _)| frame::load(self.db, frame, id)).transpose()?;
         // A cluster that two contexts reach may only have moved to the other context.
         let key = last.as_ref().and_then(Cluster::key);
-        let twin =
-            self.state.fleet.values().find(|other| other.id.name == id.name && key.is_some() && other.key() == key);
+        let twin = self.state.fleet.values().find(|other| key.is_some() && other.key() == key);
         let twin = twin.map(|twin| twin.id.clone());
         if twin.as_ref().map(|twin| self.row(twin)).transpose()? == Some(row) {
             return Ok(());

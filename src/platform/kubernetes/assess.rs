@@ -76,7 +76,7 @@ pub fn assess(root: &Object, objects: &Objects, now: &Now) -> Option<Assessment>
         awaits_owner: owner == Owner::NotInView && objects.is_any_source_syncing(),
         ..Cluster::default()
     };
-    Some(Assessment { cluster, claim: situation.claim(&facts, &pools) })
+    Some(Assessment { cluster, claim: situation.claim(&facts, &pools, now) })
 }
 
 fn shown_pools(pools: &[Pool], facts: &Facts, situation: Situation, now: &Now) -> Vec<model::Pool> {

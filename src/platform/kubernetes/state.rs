@@ -1,10 +1,10 @@
 //! Decides what state a plain cluster's pools add up to.
 
 use super::facts::Facts;
-use super::node::PoolKind;
+use super::node::{PoolKind, pool_of};
 use super::pool::{Member, Pool, is_recent};
 use super::version::KubernetesVersion;
-use crate::model::{Match, NOT_PROVEN, Now, Text};
+use crate::model::{Match, NOT_PROVEN, Now, Reason, Text};
 use crate::platform::{Claim, Evidence, Observed};
 
 /// Where a plain cluster stands. The first variant that applies is chosen.
@@ -50,12 +50,12 @@ impl Situation {
         }
     }
 
-    pub fn claim(self, facts: &Facts, pools: &[Pool]) -> Claim {
+    pub fn claim(self, facts: &Facts, pools: &[Pool], now: &Now) -> Claim {
         match (self, facts.server) {
             (Self::PlanFailed | Self::Quarantined, _) => Claim::Failed,
             (Self::Rolling, _) => Claim::Upgrading,
             (Self::Requested | Self::Behind, _) => Claim::Pending,
-            (Self::AtRest, Some(server)) => Claim::AtRest(evidence(server, facts, pools)),
+            (Self::AtRest, Some(server)) => Claim::AtRest(evidence(server, facts, pools, now)),
             (Self::Unseen | Self::MixedVersions | Self::Cordoned | Self::AtRest, _) => Claim::Unknown,
         }
     }
@@ -75,7 +75,7 @@ pub fn newer_version_elsewhere<'a>(pool: &Pool, pools: &[Pool<'a>], now: &Now) -
 }
 
 /// Kubelets are compared with the API server by minor only, because EKS patches its servers on its own schedule.
-fn evidence(server: KubernetesVersion, facts: &Facts, pools: &[Pool]) -> Evidence {
+fn evidence(server: KubernetesVersion, facts: &Facts, pools: &[Pool], now: &Now) -> Evidence {
     let runs = |part: Text, release: KubernetesVersion| Observed::Runs {
         part,
         reported: release.minor().into(),
@@ -92,6 +92,27 @@ fn evidence(server: KubernetesVersion, facts: &Facts, pools: &[Pool]) -> Evidenc
         target: Some(server.text.into()),
         control_plane: runs("the API server".into(), server),
         pools: pools.iter().filter_map(of_pool).collect(),
-        contrary: facts.has_mixed_servers.then(mixed).into_iter().collect(),
+        contrary: facts
+            .has_mixed_servers
+            .then(mixed)
+            .into_iter()
+            .chain(emptied_pool(server, facts, pools, now))
+            .collect(),
     }
+}
+
+/// A pool without surge has no Nodes between the deletion of its old ones and the arrival of their replacements.
+fn emptied_pool(server: KubernetesVersion, facts: &Facts, pools: &[Pool], now: &Now) -> Option<Reason> {
+    let highest = KubernetesVersion::highest(pools.iter().flat_map(Pool::kubelets));
+    facts.deleted_nodes.iter().find_map(|&(at, node)| {
+        let ((name, kind), kubelet) = (pool_of(node), node.kubelet()?);
+        let is_old = kubelet.series < server.series || highest.is_some_and(|highest| kubelet.order < highest.order);
+        // Fargate and the autoscalers empty their pools as a matter of course.
+        let is_scaling = matches!(kind, PoolKind::Fargate | PoolKind::Karpenter) || node.is_scaled_down();
+        (is_old && !is_scaling && pools.iter().all(|pool| pool.name != name) && is_recent(Some(at), now)).then(|| {
+            let message =
+                format!("pool {name} has lost its last Nodes, on {}, and no new one has joined", kubelet.text);
+            NOT_PROVEN.because(message).summarized(format!("no new node has joined pool {name}"))
+        })
+    })
 }

@@ -60,6 +60,25 @@ fn a_patch_upgrade_is_not_done_between_two_pools() {
 }
 
 #[test]
+fn a_pool_whose_old_nodes_go_before_the_new_ones_come_is_not_done() {
+    let eks = |name, kubelet| member(EKS_POOL, name, kubelet);
+    let emptied = || {
+        let mut fleet = Fleet::plain(NEW, &[eks("a1", NEW), eks("b1", OLD)]);
+        assert_eq!(fleet.verdict(), "pending workers-behind 1/1 0/1");
+        fleet.delete(&eks("b1", OLD));
+        assert_eq!(fleet.verdict(), "unknown not-proven 1/1");
+        assert_eq!(fleet.alerts, []);
+        fleet
+    };
+    let mut replaced = emptied();
+    replaced.put(0, &eks("b2", NEW));
+    assert_eq!(replaced.verdict(), "up-to-date - 1/1 1/1");
+    let mut removed = emptied();
+    removed.wait(30);
+    assert_eq!(removed.verdict(), "up-to-date - 1/1");
+}
+
+#[test]
 fn api_servers_that_answer_in_turn_do_not_finish_an_upgrade() {
     let mut fleet = Fleet::plain(OLD, &[node("a1", OLD)]);
     for answer in [NEW, OLD, NEW, OLD] {
