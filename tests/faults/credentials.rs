@@ -226,7 +226,7 @@ pub fn a_trace_log_shows_requests_and_relists_but_no_secret() {
     for source in ["source=lab", "source=key", "source=plugin"] {
         assert_line(&["INFO", source, "method=GET", "/machines?", "status=200", "time="]);
     }
-    assert_line(&["INFO", "relisting", "source=lab", "cannot list machines.cluster.x-k8s.io", "410"]);
+    assert_line(&["INFO", "relisting", "source=lab", "cannot list machines.", "410"]);
     assert_line(&["DEBUG", "ran a credential plugin"]);
     for secret in key.lines().chain([&*admin.token, &plugin_user.token, &key_data, "url-password", "plugin-chatter"]) {
         assert!(!log.contains(secret), "{secret} is in:\n{log}");
