@@ -50,8 +50,6 @@ pub use maintenance::{
 pub use pool::{Activity, Machine, Pool, Role};
 pub use preview_text::PreviewText;
 pub use readiness::{NotChecked, Readiness};
-#[expect(unused_imports, reason = "no other layer names it yet")]
-pub use reason::SourcedRef;
 pub use reason::{
     Advice, Code, DRAIN_NOT_VISIBLE, Level, NOT_PROVEN, NOT_VISIBLE, Rank, Reason, SHARED_CODES, UNHEALTHY,
     VERSION_UNKNOWN, sort_reasons,
