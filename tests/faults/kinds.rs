@@ -9,9 +9,9 @@ pub fn a_crd_is_followed_as_it_comes_changes_its_version_and_goes() {
     let server = ApiServer::bare(&[]);
     let gateway = Gateway::to(&server);
     let sandbox = Sandbox::new(&Kubeconfig::default().context("lab", &server, gateway.url(), &User::admin()));
-    sandbox.run(&["status"]).exits(0).prints("none of the kinds").prints("shoots.core.gardener.cloud");
+    sandbox.run(&["status"]).exits(0).prints("none of these kinds").prints("shoots.core.gardener.cloud");
     let monitor = Monitor { terminal: sandbox.terminal(&[]), sandbox };
-    monitor.terminal.wait_for("none of the kinds");
+    monitor.terminal.wait_for("none of these kinds");
 
     let (crd, mut shoot) = (Crd::new("core.gardener.cloud", "v1beta1", "Shoot"), failed_shoot("garden-a", "first"));
     server.install(&[crd]);
@@ -31,7 +31,7 @@ pub fn a_crd_is_followed_as_it_comes_changes_its_version_and_goes() {
     drop(row);
 
     server.delete(&crd.definition());
-    monitor.terminal.wait_for("none of the kinds");
+    monitor.terminal.wait_for("none of these kinds");
     monitor.wait_for_states(&[]);
 }
 
