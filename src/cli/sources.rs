@@ -34,7 +34,7 @@ fn warnings(source: &Source) -> Vec<String> {
     }
     let is_message_a_warning = source.message.as_ref().is_some_and(|message| source.warnings.contains(message));
     let has_problem = source.is_lost() || !source.is_complete() && !is_message_a_warning;
-    // If a server has none of these kinds, its message says which ones were looked for.
+    // If a server has none of the kinds, its message says which ones were looked for.
     let is_bare = source.state == SourceState::Live && source.platforms.is_empty();
     let skips_message = source.message.is_some() && (has_problem || !is_bare && !is_message_a_warning);
     let named = |note: &str| match source.state {
